@@ -1,0 +1,114 @@
+import type { ReasonOf } from "./ending.js";
+import type { AssistantBlock, JsonObject, Message } from "./messages.js";
+
+export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
+export interface Usage {
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+}
+
+/** USD per million tokens. */
+export interface Rates {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  cacheWrite1h: number;
+}
+
+export interface Price extends Rates {
+  /** Rates for the whole request once its prompt is longer than `promptTokens`. */
+  above?: { promptTokens: number; rates: Rates };
+}
+
+export interface ModelInfo {
+  contextWindow: number;
+  maxOutputTokens: number;
+  /** Null where the price is unknown. */
+  price: Price | null;
+  /** The levels that the model takes: none for a model without effort. */
+  efforts: readonly Effort[];
+}
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  inputSchema: JsonObject;
+}
+
+export interface ModelRequest {
+  /** Who asks: the main loop, a sub-agent, compaction or a side question. */
+  purpose: "main" | "agent" | "compaction" | "side";
+  model: string;
+  system: string;
+  tools: readonly ToolDefinition[];
+  /** Messages are never changed in place, so work on one can be cached by its identity. */
+  messages: readonly Message[];
+  maxTokens: number;
+  effort?: Effort | undefined;
+}
+
+/** What one call is billed for. */
+export interface Charge {
+  usage: Usage;
+  /** The part of `cache_write_tokens` that was written for an hour. */
+  cacheWrite1hTokens?: number;
+  /** The premium that the reply announced, such as 1.1 for US-only inference. */
+  priceFactor?: number;
+}
+
+export interface ModelReply extends Charge {
+  /** A tool call whose JSON was cut by `max_tokens` is left out, and counted in `cutCalls`. */
+  content: AssistantBlock[];
+  stopReason: string;
+  /** The category of a refusal. */
+  stopDetail?: string;
+  cutCalls?: number;
+  /** The size of the prompt, where `usage` sums several passes over it. */
+  promptTokens?: number;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  onText(text: string): void;
+}
+
+/** One attempt at one call. Retries, caps and billing belong to the engine. */
+export interface Model {
+  /** Rejects with a `ModelError`, also when `signal` aborts it. */
+  call(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  info(model: string): ModelInfo;
+}
+
+export interface ModelFault {
+  /** The engine mends `overflow` by compacting, and `thinking_rejected` by dropping thinking. */
+  kind: ReasonOf<"api_error"> | "overflow" | "thinking_rejected";
+  retryable: boolean;
+  httpStatus?: number | undefined;
+  requestId?: string | undefined;
+  retryAfterMs?: number | undefined;
+  /** For a stream that broke after it began: the counts it gave, and an estimate of its output. */
+  partial?: Charge | undefined;
+}
+
+export class ModelError extends Error {
+  readonly fault: ModelFault;
+
+  constructor(message: string, fault: ModelFault) {
+    super(message);
+    this.name = "ModelError";
+    this.fault = fault;
+  }
+}
+
+export function noUsage(): Usage {
+  return { input_tokens: 0, output_tokens: 0, cache_read_tokens: 0, cache_write_tokens: 0 };
+}
+
+export function promptTokensOf(usage: Usage): number {
+  return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
+}

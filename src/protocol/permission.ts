@@ -1,0 +1,50 @@
+import type { JsonObject } from "./messages.js";
+
+/** Where a rule stands: a policy file or a preset, and its line. */
+export interface RuleRef {
+  source: string;
+  line: number;
+}
+
+/** What one shell call gets beyond what every command gets. */
+export interface Grants {
+  /** Names or patterns of variables. */
+  env: readonly string[];
+  /** Host names, `localhost:PORT` or `all`. */
+  network: readonly string[];
+  /** Whether `.git` is writable, but for its config and hooks. */
+  gitWrite: boolean;
+}
+
+export interface Decision {
+  decision: "allow" | "deny";
+  /** For a denial, what the model is told: which part was refused, and why. */
+  reason?: string;
+  rule?: RuleRef | null;
+  /** YAML for the narrowest rule that would allow the call. */
+  suggestion?: string | null;
+  /** This denial ends the run. */
+  stop?: boolean;
+  /** This call only reads, so it may run beside others that do. */
+  readOnly?: boolean;
+  grants?: Grants;
+  /** Added to the call's result, such as that a grant was withheld. */
+  note?: string;
+}
+
+export type CanUseTool = (name: string, input: JsonObject) => Decision | Promise<Decision>;
+
+/** The policy's view of files, for the parts that meet many of them. Paths are absolute. */
+export interface PathRules {
+  /** The decision that `Read` would get: links are followed. */
+  canRead(path: string): boolean;
+  /** The remaining checks go by the name alone and never touch the disk. */
+  canWrite(path: string): boolean;
+  isScratch(path: string): boolean;
+  /** A read deny or a protection covers it. For a folder: all that is in it too. */
+  isHidden(path: string, isFolder: boolean): boolean;
+  /** A write deny or a protection covers it. For a folder: all that is in it too. */
+  isSealed(path: string, isFolder: boolean): boolean;
+  /** The literal start of each allow, deny or scratch pattern outside the workspace. */
+  outside: readonly { path: string; access: "read" | "write" | "deny" }[];
+}

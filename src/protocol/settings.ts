@@ -1,0 +1,48 @@
+import type { Limits } from "./events.js";
+import type { JsonObject } from "./messages.js";
+import type { Price } from "./model.js";
+import type { RuleRef } from "./permission.js";
+
+export const HOOK_EVENTS = [
+  "SessionStart",
+  "UserPromptSubmit",
+  "PreToolUse",
+  "PostToolUse",
+  "PostToolUseFailure",
+  "Stop",
+  "PreCompact",
+  "SessionEnd",
+] as const;
+export type HookEvent = (typeof HOOK_EVENTS)[number];
+
+export interface HookConfig {
+  event: HookEvent;
+  /** The `matcher`, compiled: takes a tool's name, a session's source or a compaction's trigger. */
+  matches(subject: string): boolean;
+  /** The `if` rule, compiled. */
+  appliesTo?: ((name: string, input: JsonObject) => boolean) | undefined;
+  command: string;
+  args?: string[] | undefined;
+  env: Record<string, string>;
+  timeoutMs?: number | undefined;
+  at: RuleRef;
+}
+
+/** `${VAR}` and `${VAR:-default}` in the strings are still to be filled from our environment. */
+export type McpServerConfig = { name: string; optional: boolean; at: RuleRef } & (
+  | { type: "stdio"; command: string; args: string[]; env: Record<string, string> }
+  | { type: "http"; url: string; headers: Record<string, string> }
+);
+
+/** All of a policy that is not a rule, merged over what it extends. */
+export interface PolicySettings {
+  /** Names or patterns, with `*` as the wildcard. */
+  env: string[];
+  unmask: string[];
+  network: string[];
+  sandbox: "auto" | "required" | "off";
+  limits: Partial<Limits>;
+  prices: Record<string, Price>;
+  hooks: HookConfig[];
+  mcp: McpServerConfig[];
+}

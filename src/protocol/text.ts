@@ -1,0 +1,46 @@
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+
+/** Replaces every secret in a text. */
+export type Mask = (text: string) => string;
+
+/** Whoever cuts text keeps this much more than it shows, masks, and only then cuts. */
+export const SECRET_SPAN = 16_384;
+
+/** A file that a person saved, as text with LF line ends. Its BOM, if any, names the encoding. */
+export function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes, "utf-8").replaceAll("\r\n", "\n");
+}
+
+/** Keeps head and tail within about `limit` characters, and says how much is left out. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.floor(limit / 2);
+  const gap = `\n[… ${text.length - 2 * half} characters left out …]\n`;
+  return (text.slice(0, half) + gap + text.slice(text.length - half)).toWellFormed();
+}
+
+/** One line of at most `limit` characters. */
+export function oneLine(text: string, limit: number): string {
+  const line = text.replace(/\s+/g, " ").trim();
+  return line.length <= limit ? line : `${line.slice(0, limit - 1).toWellFormed()}…`;
+}
+
+/** A copy of a JSON value in which `change` was applied to every string, keys included. */
+export function mapStrings<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === "string") return change(value) as T;
+  if (Array.isArray(value)) return value.map((item: unknown) => mapStrings(item, change)) as T;
+  if (value === null || typeof value !== "object") return value;
+  const entries = Object.entries(value).map(([key, item]) => [
+    change(key),
+    mapStrings(item, change),
+  ]);
+  return Object.fromEntries(entries) as T;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function formatCost(usd: number | null): string {
+  return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
+}

@@ -1,0 +1,5 @@
+import { execFileSync } from "node:child_process";
+
+export default function buildTheCommand() {
+  execFileSync(process.execPath, ["scripts/build.js", "--command-only"], { stdio: "inherit" });
+}
