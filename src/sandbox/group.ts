@@ -1,0 +1,82 @@
+import type { ChildProcess } from "node:child_process";
+import { constants } from "node:os";
+
+/** From TERM to KILL. A stopped tool has one second in all to return. */
+const GRACE_MS = 500;
+const POLL_MS = 10;
+
+export interface Supervision {
+  signal?: AbortSignal | undefined;
+  timeoutMs?: number | undefined;
+  /** The group that does the work, where that is not the child's own. */
+  innerGroup?: () => number | undefined;
+}
+
+export interface Exit {
+  /** Null where we stopped it. Death by another's signal is 128 + its number, as in a shell. */
+  exitCode: number | null;
+  timedOut: boolean;
+  /** Members of its group outlived it, and were killed. */
+  leftovers: boolean;
+}
+
+const liveGroups = new Set<number>();
+
+/** Waits for a child that leads its own process group. Nothing of that group is left afterwards. */
+export async function supervise(
+  child: ChildProcess,
+  pid: number,
+  { signal, timeoutMs, innerGroup }: Supervision,
+): Promise<Exit> {
+  if (liveGroups.size === 0) process.on("exit", killLiveGroups);
+  liveGroups.add(pid);
+
+  let killTimer: NodeJS.Timeout | undefined;
+  let killed = false;
+  let timedOut = false;
+  const kill = () => {
+    killed = true;
+    signalGroup(innerGroup?.() ?? pid, "SIGKILL");
+  };
+  const stop = () => {
+    if (killTimer) return;
+    signalGroup(innerGroup?.() ?? pid, "SIGTERM");
+    killTimer = setTimeout(kill, GRACE_MS);
+  };
+  const expire = () => {
+    timedOut = !killTimer;
+    stop();
+  };
+  const deadline = timeoutMs === undefined ? undefined : setTimeout(expire, timeoutMs);
+  signal?.addEventListener("abort", stop);
+  if (signal?.aborted) stop();
+
+  await new Promise((resolve) => child.once("exit", resolve));
+  clearTimeout(deadline);
+  signal?.removeEventListener("abort", stop);
+  // The leader is often the first to go on TERM. The others still get their time to clean up.
+  while (killTimer && !killed && signalGroup(pid, 0)) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+  clearTimeout(killTimer);
+  const leftovers = signalGroup(pid, "SIGKILL");
+
+  liveGroups.delete(pid);
+  if (liveGroups.size === 0) process.off("exit", killLiveGroups);
+  if (killTimer) return { exitCode: null, timedOut, leftovers: false };
+  const exitCode = child.signalCode ? 128 + constants.signals[child.signalCode] : child.exitCode;
+  return { exitCode, timedOut, leftovers };
+}
+
+function killLiveGroups(): void {
+  for (const group of liveGroups) signalGroup(group, "SIGKILL");
+}
+
+/** Whether the group had a member to take the signal. */
+function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(-group, signal);
+  } catch {
+    return false;
+  }
+}
