@@ -1,0 +1,146 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
+import { Ajv2019 } from "ajv/dist/2019.js";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import formats from "ajv-formats";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { JsonObject } from "../protocol/messages.js";
+import { decodeText, oneLine } from "../protocol/text.js";
+
+const MAX_BYTES = 256 * 1024;
+const MAX_DEPTH = 64;
+const MAX_PROBLEMS = 20;
+
+export interface OutputSchema {
+  /** The `output` parameter of `Report`, as the model is shown it. */
+  parameter: JsonObject;
+  judge(output: unknown): { value: unknown; problems: string[] };
+}
+
+export async function loadOutputSchema(file: string): Promise<OutputSchema> {
+  try {
+    const schema = await readSchema(file);
+    const validate = compile(schema);
+    return { parameter: parameterFor(schema), judge: (output) => judge(validate, output) };
+  } catch (error) {
+    throw new ConfigError("input", `--output-schema ${file}: ${messageOf(error)}`);
+  }
+}
+
+async function readSchema(file: string): Promise<JsonObject> {
+  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error) => {
+    throw new Error(`it cannot be read (${messageOf(error)}). Check the path.`);
+  });
+  if (bytes.length > MAX_BYTES) {
+    throw new Error(`it is over ${MAX_BYTES / 1024} KiB. Keep only what the output needs.`);
+  }
+  let schema: unknown;
+  try {
+    schema = JSON.parse(decodeText(bytes));
+  } catch (error) {
+    throw new Error(`it is not JSON (${oneLine(messageOf(error), 200)}). Mend its syntax.`);
+  }
+  if (schema === true) return {};
+  if (schema === null || typeof schema !== "object" || Array.isArray(schema)) {
+    throw new Error('it is no schema that an output can meet. Start from {"type": "object"}.');
+  }
+  if (deeperThan(MAX_DEPTH, schema)) {
+    throw new Error(`it nests more than ${MAX_DEPTH} levels deep. Move parts into $defs.`);
+  }
+  return schema as JsonObject;
+}
+
+function deeperThan(levels: number, value: unknown): boolean {
+  if (value === null || typeof value !== "object") return false;
+  return levels === 0 || Object.values(value).some((item) => deeperThan(levels - 1, item));
+}
+
+/** `$async` is ajv's own keyword. It would turn each verdict into a promise, which is truthy. */
+function compile({ $schema, $async: _, ...schema }: JsonObject): ValidateFunction {
+  const options: Options = {
+    strict: false,
+    logger: false,
+    allErrors: true,
+    ownProperties: true,
+    multipleOfPrecision: 9,
+    code: { regExp: Object.assign(pattern, { code: "pattern" }) },
+  };
+  const drafts = draftsFor($schema).map((Draft) => new Draft(options));
+  const ajv = drafts.find((draft) => draft.validateSchema(schema));
+  if (!ajv) {
+    const problems = describe(drafts[0]?.errors ?? [], "schema").slice(0, 3);
+    throw new Error(`it is not a valid JSON Schema: ${problems.join("; ")}.`);
+  }
+  formats.default(ajv);
+  ajv.removeKeyword("id");
+  try {
+    const validate = ajv.compile(schema);
+    validate(null);
+    return validate;
+  } catch (error) {
+    if (error instanceof RangeError) throw new Error("a $ref leads back to itself. Remove it.");
+    if (!(error instanceof Ajv.MissingRefError)) throw error;
+    throw new Error(`$ref ${error.missingRef} is not in this file. Put its target under $defs.`);
+  }
+}
+
+/** A schema that names no draft may still use the older form of `items`, which 2019-09 reads. */
+function draftsFor(name: unknown) {
+  if (name === undefined || /json-schema\.org\/schema#?$/.test(String(name))) {
+    return [Ajv2020, Ajv2019];
+  }
+  if (String(name).includes("2020-12")) return [Ajv2020];
+  if (String(name).includes("2019-09")) return [Ajv2019];
+  if (/draft-0[67]/.test(String(name))) return [Ajv];
+  throw new Error(`$schema is ${JSON.stringify(name)}. Use draft 7, 2019-09 or 2020-12.`);
+}
+
+/** Schemas from other languages escape characters such as `\-`, which Unicode mode refuses. */
+function pattern(source: string, flags: string): RegExp {
+  try {
+    return new RegExp(source, flags);
+  } catch {
+    return new RegExp(source);
+  }
+}
+
+/** The schema goes in as text: embedded, its `$ref`s would move, and the API might refuse keywords. */
+function parameterFor(schema: JsonObject): JsonObject {
+  return {
+    ...(typeof schema.type === "string" && { type: schema.type }),
+    description: `Must satisfy this JSON Schema: ${JSON.stringify(schema)}`,
+  };
+}
+
+function judge(validate: ValidateFunction, output: unknown): ReturnType<OutputSchema["judge"]> {
+  if (output === undefined) return { value: null, problems: ["output is missing"] };
+  if (validate(output)) return { value: output, problems: [] };
+  const problems = describe(validate.errors ?? [], "output");
+  const inner = jsonInside(output);
+  return inner !== undefined && validate(inner)
+    ? { value: inner, problems: [] }
+    : { value: null, problems };
+}
+
+/** Models often send a parameter that has no plain type as a string of JSON. */
+function jsonInside(output: unknown): unknown {
+  try {
+    return typeof output === "string" ? JSON.parse(output) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function describe(errors: readonly ErrorObject[], root: string): string[] {
+  const lines = errors.map(({ instancePath, message, params }) => {
+    const subject: unknown =
+      params.allowedValues ??
+      params.allowedValue ??
+      params.additionalProperty ??
+      params.unevaluatedProperty;
+    const detail = subject === undefined ? "" : `: ${JSON.stringify(subject)}`;
+    return oneLine(`${root}${instancePath} ${message}${detail}`, 300);
+  });
+  return [...new Set(lines)].slice(0, MAX_PROBLEMS);
+}

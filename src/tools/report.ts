@@ -1,0 +1,77 @@
+import { relative, resolve } from "node:path";
+import * as z from "zod/mini";
+import { type Finding, SEVERITIES } from "../protocol/events.js";
+import type { JsonObject } from "../protocol/messages.js";
+import type { Tool } from "../protocol/tool.js";
+import { defineTool } from "./define.js";
+
+export interface Report {
+  outcome: "pass" | "fail";
+  summary: string;
+  findings: Finding[];
+  output: unknown;
+}
+
+interface ReportToolOptions {
+  workspace: string;
+  /** What the model is shown as the `output` parameter. */
+  outputParameter?: JsonObject | undefined;
+  onReport(report: Report): void;
+}
+
+// Strict, because findings under a misspelt key would pass `--fail-on` unseen.
+const finding = z.strictObject({
+  path: z.optional(z.string()),
+  line: z.optional(z.int()),
+  end_line: z.optional(z.int()),
+  severity: z.enum(SEVERITIES),
+  message: z.string().check(z.minLength(1)),
+  suggestion: z.optional(z.string().check(z.describe("Code to replace those lines"))),
+});
+
+export function reportTool({ workspace, outputParameter, onReport }: ReportToolOptions): Tool {
+  const tool = defineTool({
+    name: "Report",
+    description: "End the run with a verdict. Use fail if the task is not done.",
+    input: z.strictObject({
+      outcome: z.enum(["pass", "fail"]),
+      summary: z.string(),
+      findings: z.optional(z.array(finding)),
+      output: z.optional(z.unknown().check(z.meta(outputParameter ?? {}))),
+    }),
+    run({ outcome, summary, findings = [], output }) {
+      onReport({ outcome, summary, output, findings: findings.map((f) => tidy(f, workspace)) });
+      return { text: "Report received.", final: true };
+    },
+  });
+  return {
+    ...tool,
+    validate: (input) => tool.validate?.(withoutNulls(input)),
+    run: (input, context) => tool.run(withoutNulls(input), context),
+  };
+}
+
+function tidy(given: z.infer<typeof finding>, workspace: string): Finding {
+  const path = (given.path && relative(workspace, resolve(workspace, given.path))) || null;
+  const line = path && given.line && given.line > 0 ? given.line : null;
+  return {
+    path,
+    line,
+    end_line: line && given.end_line && given.end_line >= line ? given.end_line : null,
+    severity: given.severity,
+    message: given.message,
+    suggestion: given.suggestion || null,
+  };
+}
+
+/** Models write null for "none". Saying so in the schema would cost bytes on every turn. */
+function withoutNulls({ findings, ...rest }: JsonObject): JsonObject {
+  const present = (item: unknown) =>
+    item !== null && typeof item === "object"
+      ? Object.fromEntries(Object.entries(item).filter(([, value]) => value !== null))
+      : item;
+  return {
+    ...rest,
+    findings: Array.isArray(findings) ? findings.map(present) : (findings ?? undefined),
+  };
+}

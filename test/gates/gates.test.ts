@@ -1,0 +1,124 @@
+import { describe, expect, test } from "vitest";
+import { gatesWith } from "./support.js";
+
+describe("Report", () => {
+  test("is small, as every request carries it", async () => {
+    const { name, description, inputSchema } = (await gatesWith()).reportTool;
+    expect(JSON.stringify({ name, description, inputSchema }).length).toBeLessThan(680);
+  });
+
+  test("is final, and its findings are made whole and relative to the workspace", async () => {
+    const gates = await gatesWith();
+    const note = { severity: "note", message: "m" };
+    const findings = [
+      { ...note, path: "/repo/app/src/a.ts", line: 3, end_line: 5, suggestion: "x" },
+      { ...note, path: "./src//b.ts", line: 9, end_line: 2, suggestion: "" },
+      { ...note, path: "../lib/c.ts", line: 0, end_line: 4 },
+      { ...note, path: null, line: 7, end_line: null, suggestion: null },
+    ];
+    expect(gates.reportTool.validate({ outcome: "pass", summary: "", findings })).toBeUndefined();
+    expect(gates.send({ findings }).final).toBe(true);
+    const none = { ...note, line: null, end_line: null, suggestion: null };
+    expect(gates.report().findings).toEqual([
+      { ...note, path: "src/a.ts", line: 3, end_line: 5, suggestion: "x" },
+      { ...none, path: "src/b.ts", line: 9 },
+      { ...none, path: "../lib/c.ts" },
+      { ...none, path: null },
+    ]);
+  });
+
+  test.each([
+    [{ issues: [] }, "issues"],
+    [{ outcome: "ok" }, "outcome"],
+    [{ findings: [{ severity: "high", message: "m" }] }, "findings.0.severity"],
+    [{ findings: [{ severity: "note", message: "m", file: "a" }] }, "file"],
+  ])("refuses %j", async (input, named) => {
+    const { reportTool } = await gatesWith();
+    expect(reportTool.validate({ outcome: "pass", summary: "", ...input })).toContain(named);
+  });
+});
+
+describe("the report that counts", () => {
+  test("without gates there is nothing to say or to fail", async () => {
+    const gates = await gatesWith();
+    expect([gates.instructions, await gates.failures()]).toEqual(["", []]);
+  });
+
+  test("a reported failure is sent back by no gate", async () => {
+    const gates = await gatesWith({ requireChanges: true });
+    gates.send({ outcome: "fail" });
+    expect((await gates.failures()).map(({ reason, repair }) => [reason, repair])).toEqual([
+      ["no_changes", undefined],
+      ["reported_failure", undefined],
+    ]);
+  });
+
+  test("a pass survives reading, but not work after a stop", async () => {
+    const gates = await gatesWith({ requireReport: true });
+    gates.send({});
+    gates.ran("Write");
+    expect(await gates.failures()).toEqual([]);
+    gates.ran("Read");
+    expect(await gates.failures()).toEqual([]);
+    gates.ran("Edit");
+    expect(await gates.failures()).toMatchObject([
+      { reason: "no_report", repair: expect.stringContaining("older") },
+    ]);
+    expect(gates.report()).toBeUndefined();
+    gates.send({});
+    expect(await gates.failures()).toEqual([]);
+  });
+
+  test("a failure stands through later work, until a follow-up begins", async () => {
+    const gates = await gatesWith();
+    gates.send({ outcome: "fail" });
+    await gates.failures();
+    gates.ran("Edit");
+    expect(await gates.failures()).toMatchObject([{ reason: "reported_failure" }]);
+    gates.reset();
+    expect(await gates.failures()).toEqual([]);
+  });
+});
+
+test.each([
+  ["error", "warning", []],
+  ["warning", "warning", ["findings"]],
+  ["note", "error", ["findings"]],
+  ["warning", "note", []],
+])("--fail-on %s with a finding of severity %s", async (failOn, severity, reasons) => {
+  const gates = await gatesWith({ failOn });
+  expect(await gates.failures()).toMatchObject([{ reason: "no_report" }]);
+  gates.send({ findings: [{ severity, message: "m" }] });
+  const failures = await gates.failures();
+  expect(failures.map(({ reason }) => reason)).toEqual(reasons);
+  expect(failures.filter(({ repair }) => repair)).toEqual([]);
+});
+
+test("each required call needs a success of its own", async () => {
+  const gates = await gatesWith({ requireCalls: ["lint", "post"] });
+  gates.ran("Bash", { command: "lint" });
+  gates.ran("Bash", { command: "post" }, true);
+  expect((await gates.failures()).map(({ detail }) => detail)).toEqual([
+    "No call of `post` succeeded",
+  ]);
+});
+
+test("plan mode is not asked for the change that it forbids", async () => {
+  const [failure] = await (
+    await gatesWith({ requireChanges: true, planMode: () => true })
+  ).failures();
+  expect([failure.reason, failure.repair]).toEqual(["no_changes", undefined]);
+});
+
+test.each([
+  [{ verify: ["true", " "] }, "--verify is empty"],
+  [{ verify: ["# npm test\n\n# later"] }, "--verify is empty"],
+  [{ requireChanges: true, inGit: false }, "needs a git repository"],
+  [{ requireCalls: [""] }, "--require-call is empty"],
+  [{ requireCalls: ["gh pr comment"], offersCall: () => false }, "never allows"],
+])("%j cannot work", async (options, message) => {
+  await expect(gatesWith(options)).rejects.toMatchObject({
+    reason: "usage",
+    message: expect.stringContaining(message),
+  });
+});
