@@ -1,0 +1,85 @@
+import MarkdownIt from "markdown-it";
+
+export const HOSTILE = [
+  "<img src=x onerror=alert(1)> ![i](https://example.com/i.png) [l](https://example.com)",
+  "@octocat #12 www.example.com a@example.com",
+  "::error::live",
+  "  ::add-mask::live ##[error]live",
+  "```",
+  "</details> ]]> </failure> &amp; %0A \u001b[31m \u0000 \r::error::live",
+].join("\n");
+
+export const LIVE_COMMAND = /^\s*::|##\[/m;
+
+export function result(fields = {}) {
+  return {
+    type: "result",
+    schema_version: 1,
+    status: "success",
+    reason: "completed",
+    exit_code: 0,
+    text: "Done",
+    output: null,
+    findings: [],
+    gates: [],
+    denials: [],
+    changed_files: [],
+    violations: [],
+    turns: 2,
+    duration_ms: 1500,
+    usage: { input_tokens: 10, output_tokens: 5, cache_read_tokens: 1000, cache_write_tokens: 0 },
+    cost_usd: 0.25,
+    cost_by_model: { "claude-sonnet-5-6": 0.25 },
+    sandbox: "bubblewrap",
+    error: null,
+    ...fields,
+  };
+}
+
+export function finding(fields = {}) {
+  const rest = { end_line: null, severity: "error", message: "Wrong", suggestion: null };
+  return { path: "src/a.ts", line: 3, ...rest, ...fields };
+}
+
+/** A result with the same text in every place that a model or a tool can reach. */
+export function resultFullOf(text) {
+  return result({
+    status: "failed",
+    reason: "verify",
+    exit_code: 1,
+    text,
+    output: { [text]: text },
+    findings: [
+      finding({ path: text, message: text, suggestion: text }),
+      finding({ message: text }),
+    ],
+    gates: [{ name: "verify", passed: false, detail: text }],
+    denials: [
+      {
+        id: "1",
+        name: "Bash",
+        input: { command: text },
+        reason: text,
+        rule: null,
+        suggestion: text,
+      },
+    ],
+    changed_files: [text],
+    error: { message: text, retryable: false, http_status: null, request_id: null },
+  });
+}
+
+const reader = new MarkdownIt({ html: true, linkify: true });
+
+export const render = (markdown) => reader.render(markdown);
+
+/** What a reader of this Markdown would find to be HTML, a link, an image or a mention. */
+export function liveParts(markdown) {
+  return reader
+    .parse(markdown, {})
+    .flatMap((token) => token.children ?? token)
+    .filter(
+      ({ type, content }) =>
+        /^(html_|link_|image)/.test(type) || (type === "text" && /@\w|#\d/.test(content)),
+    );
+}
