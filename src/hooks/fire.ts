@@ -1,0 +1,131 @@
+import { formatDuration } from "../protocol/duration.js";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { Emit } from "../protocol/events.js";
+import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
+import type { HookConfig, HookEvent } from "../protocol/settings.js";
+import { type Mask, mapStrings } from "../protocol/text.js";
+import type { StepContext } from "../protocol/tool.js";
+import { fillValues } from "../protocol/variables.js";
+import { childEnvironment } from "../sandbox/environment.js";
+import { runProcess } from "../sandbox/process.js";
+import { type Answer, mergeAnswers, readAnswer } from "./answer.js";
+
+export interface HookOptions {
+  workspace: string;
+  sessionId: string;
+  transcriptPath: string | undefined;
+  env: Record<string, string | undefined>;
+  policyEnv: string[];
+  planMode: () => boolean;
+  mask: Mask;
+}
+
+/** Runs the hooks that match, side by side. Nothing if there are none. */
+export type Fire = (
+  event: HookEvent,
+  input: JsonObject,
+  step: StepContext,
+  about?: { subject: string; call?: ToolUseBlock },
+) => Promise<Answer | undefined>;
+
+const USUAL_TIMEOUT_MS = 600_000;
+const PROMPT_TIMEOUT_MS = 30_000;
+
+/** A cancelled job is killed within seconds, and the result is still to be written. */
+const SESSION_END_MS = 1500;
+
+export function createFire(configs: HookConfig[], options: HookOptions): Fire {
+  const hooks = configs.map((config) => prepare(config, options));
+  return async (event, input, step, about) => {
+    const matching = hooks.filter((hook) => hook.event === event && applies(hook, about));
+    if (matching.length === 0) return undefined;
+    const common = {
+      session_id: options.sessionId,
+      transcript_path: options.transcriptPath ?? "",
+      cwd: options.workspace,
+      permission_mode: options.planMode() ? "plan" : "dontAsk",
+      hook_event_name: event,
+    };
+    const stdin = `${JSON.stringify(mapStrings({ ...common, ...input }, options.mask))}\n`;
+    const answers = withoutDuplicates(matching).map(async (hook) =>
+      settle(hook, await run(hook, stdin, step.signal, options), step.emit),
+    );
+    return mergeAnswers(await Promise.all(answers));
+  };
+}
+
+/** The hook with its whole environment, ready to start. */
+function prepare(hook: HookConfig, { env, policyEnv, workspace }: HookOptions): HookConfig {
+  const project = { CLAUDE_PROJECT_DIR: workspace };
+  try {
+    const own = fillValues(hook.env, { ...env, ...project });
+    return { ...hook, env: { ...childEnvironment(env, policyEnv), ...project, ...own } };
+  } catch (error) {
+    throw new ConfigError("policy", `${placeOf(hook)}: in this hook's env, ${messageOf(error)}`);
+  }
+}
+
+function applies(hook: HookConfig, about: Parameters<Fire>[3]): boolean {
+  if (!about) return true;
+  if (!hook.matches(about.subject)) return false;
+  return about.call && hook.appliesTo ? hook.appliesTo(about.call.name, about.call.input) : true;
+}
+
+function withoutDuplicates(hooks: HookConfig[]): HookConfig[] {
+  const keys = hooks.map(({ command, args, env }) => JSON.stringify([command, args, env]));
+  return hooks.filter((_, index) => keys.indexOf(keys[index] ?? "") === index);
+}
+
+async function run(
+  hook: HookConfig,
+  input: string,
+  signal: AbortSignal,
+  { workspace, mask }: HookOptions,
+): Promise<Answer> {
+  // A shell expands the variable itself, and so keeps the path one word of text.
+  const locate = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => workspace);
+  const [file, args] = hook.args
+    ? [locate(hook.command), hook.args.map(locate)]
+    : ["/bin/sh", ["-c", hook.command]];
+  const timeoutMs = timeoutOf(hook);
+  const ran = await runProcess(file, args, {
+    cwd: workspace,
+    env: hook.env,
+    input,
+    timeoutMs,
+    signal,
+    mask,
+  });
+  if (ran.startError !== undefined) return { fault: `could not start: ${mask(ran.startError)}` };
+  if (ran.timedOut) return { fault: `timed out after ${formatDuration(timeoutMs)}` };
+  if (ran.exitCode === null) return { fault: "was stopped by a signal" };
+  return readAnswer(hook.event, { ...ran, exitCode: ran.exitCode }, mask);
+}
+
+function timeoutOf({ event, timeoutMs }: HookConfig): number {
+  if (event === "SessionEnd") return Math.min(timeoutMs ?? SESSION_END_MS, SESSION_END_MS);
+  return timeoutMs ?? (event === "UserPromptSubmit" ? PROMPT_TIMEOUT_MS : USUAL_TIMEOUT_MS);
+}
+
+/** Tells what the hook did. A guard that broke has checked nothing, so its call is denied. */
+function settle(hook: HookConfig, answer: Answer, emit: Emit): Answer {
+  const { event } = hook;
+  const fault = answer.fault && `The ${event} hook at ${placeOf(hook)} ${answer.fault}`;
+  const message = [answer.stop ?? answer.block, fault, answer.notice].filter(Boolean).join("\n");
+  emit({ type: "hook", event, outcome: outcomeOf(answer), ...(message && { message }) });
+  if (!fault) return answer;
+  if (event === "PreToolUse") return { ...answer, block: answer.block ?? fault };
+  emit({ type: "warning", code: "hook", message: fault });
+  return answer;
+}
+
+function outcomeOf({ stop, block, fault, input, output }: Answer): string {
+  if (stop !== undefined) return "stopped";
+  if (block !== undefined) return "blocked";
+  if (fault !== undefined) return "failed";
+  return input !== undefined || output !== undefined ? "rewrote" : "ok";
+}
+
+function placeOf({ at }: HookConfig): string {
+  return `${at.source}:${at.line}`;
+}

@@ -1,0 +1,138 @@
+import { resolve } from "node:path";
+import type { Ending } from "../protocol/ending.js";
+import type { CompactionTrigger } from "../protocol/events.js";
+import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
+import type { HookConfig } from "../protocol/settings.js";
+import type { StopCheck } from "../protocol/stop-check.js";
+import type { CallObserver, StepContext } from "../protocol/tool.js";
+import type { Answer } from "./answer.js";
+import { createFire, type Fire, type HookOptions } from "./fire.js";
+
+export interface PromptEffect {
+  /** For the model, beside the prompt. */
+  context?: string;
+  ending?: Ending;
+}
+
+export interface Hooks {
+  observer: CallObserver;
+  stopCheck: StopCheck;
+  sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect>;
+  userPrompt(text: string, step: StepContext): Promise<PromptEffect>;
+  preCompact(
+    trigger: CompactionTrigger,
+    focus: string | undefined,
+    step: StepContext,
+  ): Promise<void>;
+  /** Runs also after an abort, for a second and a half at most. */
+  sessionEnd(reason: string, step: StepContext): Promise<void>;
+}
+
+const MAX_STOP_BLOCKS = 8;
+const FILE_TOOLS = ["Read", "Write", "Edit"];
+
+export function createHooks(configs: HookConfig[], options: HookOptions): Hooks {
+  const fire = createFire(configs, options);
+  return {
+    observer: observeCalls(fire, options.workspace),
+    stopCheck: checkStop(fire),
+    async sessionStart(source, model, step) {
+      const answer = await fire("SessionStart", { source, model }, step, { subject: source });
+      return { context: answer?.context, ending: endingOf(answer) };
+    },
+    async userPrompt(prompt, step) {
+      const answer = await fire("UserPromptSubmit", { prompt }, step);
+      if (answer?.block === undefined)
+        return { context: answer?.context, ending: endingOf(answer) };
+      return { ending: { reason: "hook", message: `A hook refused the prompt: ${answer.block}` } };
+    },
+    async preCompact(cause, focus, step) {
+      const trigger = cause === "manual" ? "manual" : "auto";
+      const input = { trigger, custom_instructions: focus ?? "" };
+      await fire("PreCompact", input, step, { subject: trigger });
+    },
+    async sessionEnd(reason, { emit }) {
+      const step = { emit, signal: new AbortController().signal };
+      await fire("SessionEnd", { reason }, step, { subject: reason });
+    },
+  };
+}
+
+function observeCalls(fire: Fire, workspace: string): CallObserver {
+  const describe = (call: ToolUseBlock) => ({
+    tool_name: call.name,
+    tool_input: withAbsolutePath(call, workspace),
+    tool_use_id: call.id,
+  });
+  return {
+    async before(call, step) {
+      const answer = await fire("PreToolUse", describe(call), step, { subject: call.name, call });
+      if (!answer) return undefined;
+      return {
+        input: answer.input,
+        deny: answer.block ?? answer.stop,
+        context: answer.context,
+        ending: endingOf(answer),
+      };
+    },
+    async after(call, output, step) {
+      const event = output.isError ? "PostToolUseFailure" : "PostToolUse";
+      const outcome = output.isError
+        ? { error: output.text, is_interrupt: step.signal.aborted }
+        : { tool_response: output.response ?? usualResponse(call, output.text, workspace) };
+      const input = { ...describe(call), ...outcome, duration_ms: output.durationMs };
+      const answer = await fire(event, input, step, { subject: call.name, call });
+      if (!answer) return undefined;
+      const objection = answer.block && `A hook objects: ${answer.block}`;
+      return {
+        text: answer.output,
+        context: [objection, answer.context].filter(Boolean).join("\n") || undefined,
+        ending: endingOf(answer),
+      };
+    },
+  };
+}
+
+function checkStop(fire: Fire): StopCheck {
+  const repairs = { left: MAX_STOP_BLOCKS };
+  let active = false;
+  return {
+    name: "hook",
+    repairs,
+    async check(context) {
+      const input = { stop_hook_active: active, last_assistant_message: context.text ?? "" };
+      const answer = await fire("Stop", input, context);
+      if (!answer) return undefined;
+      const ending = endingOf(answer);
+      if (ending) return { passed: false, detail: answer.stop ?? "", ending };
+      active = answer.block !== undefined;
+      if (answer.block === undefined) {
+        repairs.left = MAX_STOP_BLOCKS;
+        return { passed: true, detail: "No Stop hook blocked." };
+      }
+      return {
+        passed: false,
+        detail: answer.block,
+        ending: { reason: "hook", message: `A Stop hook still blocks: ${answer.block}` },
+        repair:
+          `A Stop hook says that you are not done: ${answer.block}\n${answer.context ?? ""}`.trim(),
+      };
+    },
+  };
+}
+
+function endingOf(answer: Answer | undefined): Ending | undefined {
+  if (answer?.stop === undefined) return undefined;
+  return { reason: "hook", message: `A hook ended the run: ${answer.stop}` };
+}
+
+function withAbsolutePath({ name, input }: ToolUseBlock, workspace: string): JsonObject {
+  if (!FILE_TOOLS.includes(name) || typeof input.file_path !== "string") return input;
+  return { ...input, file_path: resolve(workspace, input.file_path) };
+}
+
+/** Scripts index `tool_response` with `jq`, which fails on a string. */
+function usualResponse(call: ToolUseBlock, text: string, workspace: string): JsonObject {
+  if (!FILE_TOOLS.includes(call.name)) return { content: text };
+  return { filePath: withAbsolutePath(call, workspace).file_path, success: true, content: text };
+}
