@@ -43,6 +43,8 @@ export interface ToolDefinition {
 export interface ModelRequest {
   /** Who asks: the main loop, a sub-agent, compaction or a side question. */
   purpose: "main" | "agent" | "compaction" | "side";
+  /** For a sub-agent, the id of the call that started it. */
+  parentId?: string | undefined;
   model: string;
   system: string;
   tools: readonly ToolDefinition[];

@@ -1,0 +1,36 @@
+import type { Warn } from "../protocol/events.js";
+import { CONVERSATION_COMMANDS } from "./conversation.js";
+import { CommandRegistry, parseCommand } from "./registry.js";
+import { SET_COMMANDS } from "./set.js";
+import { SHOW_COMMANDS } from "./show.js";
+
+interface PromptCommand {
+  name: string;
+  description: string;
+  expand(args: string): string;
+}
+
+/** The built-in commands, and then the project's own, which only ever yield a prompt. */
+export function createCommands(prompts: readonly PromptCommand[], warn: Warn): CommandRegistry {
+  const registry = new CommandRegistry();
+  for (const command of [...SHOW_COMMANDS, ...SET_COMMANDS, ...CONVERSATION_COMMANDS]) {
+    registry.register(command);
+  }
+  for (const { name, description, expand } of prompts) {
+    if (registry.find(name) || parseCommand(`/${name}`)?.name !== name) {
+      const why = registry.find(name) ? "the name is taken" : "that is no command name";
+      warn("command_skipped", `The project's /${name} is not a command here: ${why}. Rename it.`);
+      continue;
+    }
+    registry.register({
+      name,
+      desc: description,
+      run(args, { prompt }) {
+        const text = expand(args);
+        prompt(text);
+        return text;
+      },
+    });
+  }
+  return registry;
+}

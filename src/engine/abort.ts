@@ -1,0 +1,49 @@
+import type { Clock } from "../protocol/clock.js";
+import { type Ending, STATUS_OF_REASON } from "../protocol/ending.js";
+
+/** A host says how the run ends by aborting with an `Ending` as the reason. */
+export function endingOfAbort(signal: AbortSignal): Ending {
+  const given = signal.reason as Partial<Ending> | undefined;
+  if (given?.reason !== undefined && given.reason in STATUS_OF_REASON) return given as Ending;
+  return { reason: "control", message: "The run was aborted." };
+}
+
+/** Calls `listener` once `signal` has aborted. The function that it returns stops listening. */
+export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
+  else signal?.addEventListener("abort", listener, { once: true });
+  return () => signal?.removeEventListener("abort", listener);
+}
+
+/** The work's value, or nothing once `signal` has aborted and the grace is over. */
+export async function unlessAbandoned<T>(
+  work: T | Promise<T>,
+  { signal, clock, graceMs = 1000 }: { signal: AbortSignal; clock: Clock; graceMs?: number },
+): Promise<T | undefined> {
+  let cancel: (() => void) | undefined;
+  let unlisten: (() => void) | undefined;
+  const abandoned = new Promise<undefined>((resolve) => {
+    unlisten = onAbort(signal, () => {
+      cancel = clock.after(graceMs, () => resolve(undefined));
+    });
+  });
+  try {
+    return await Promise.race([work, abandoned]);
+  } finally {
+    unlisten?.();
+    cancel?.();
+  }
+}
+
+export function sleep(ms: number, clock: Clock, signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve();
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      cancel();
+      unlisten();
+      resolve();
+    };
+    const cancel = clock.after(ms, wake);
+    const unlisten = onAbort(signal, wake);
+  });
+}

@@ -1,0 +1,118 @@
+import type { Ending } from "../protocol/ending.js";
+import type { UserMessageKind } from "../protocol/events.js";
+import { textBlock } from "../protocol/messages.js";
+import type { StepContext } from "../protocol/tool.js";
+import { endingOfAbort } from "./abort.js";
+import { compactIfDue } from "./compaction.js";
+import type { Conversation } from "./conversation.js";
+import type { Input } from "./inbox.js";
+import { LimitWatch } from "./limit-watch.js";
+import { runStopChecks } from "./stop-checks.js";
+import { Turns } from "./turns.js";
+
+export interface Outcome {
+  ending: Ending;
+  /** The model's final answer, if it came to one. */
+  text: string | null;
+  turns: number;
+}
+
+const CLEARED: Ending = {
+  reason: "control",
+  message: "The history was cleared before the task was done, and no other task followed.",
+};
+
+/** Takes one task to its end. */
+export class Loop {
+  readonly #conversation: Conversation;
+  readonly #step: StepContext;
+  readonly #turns: Turns;
+  readonly #limits = new LimitWatch();
+  /** Whether the history holds something that the model has not answered. */
+  #callIsDue = false;
+
+  constructor(conversation: Conversation, step: StepContext) {
+    this.#conversation = conversation;
+    this.#step = step;
+    this.#turns = new Turns(conversation, step);
+  }
+
+  async run(task: Input): Promise<Outcome> {
+    const ending = (await this.#take(task)) ?? (await this.#untilDone());
+    const text = this.#callIsDue ? null : this.#turns.answer;
+    return { ending, text, turns: this.#turns.count };
+  }
+
+  /** The outer loop: when the model would stop, follow-ups come first, then the stop checks. */
+  async #untilDone(): Promise<Ending> {
+    const { inbox, settings } = this.#conversation;
+    for (;;) {
+      const stopped = await this.#untilModelStops();
+      if (stopped) return stopped;
+
+      const followUp = inbox.followUps.shift();
+      if (followUp !== undefined) {
+        const refused = await this.#take(followUp, "follow_up");
+        if (refused) return refused;
+        continue;
+      }
+
+      const context = { ...this.#step, text: this.#turns.answer };
+      const { ending, repair, fatal } = await runStopChecks(settings, context);
+      if (repair !== undefined) this.#tell("gate", repair);
+      else if (fatal || inbox.isEmpty) return ending;
+    }
+  }
+
+  /** The inner loop: steering, limits, compaction, the model, its tools. */
+  async #untilModelStops(): Promise<Ending | undefined> {
+    const { history, inbox, settings } = this.#conversation;
+    const { signal, emit } = this.#step;
+    for (;;) {
+      for (let next = inbox.steering.shift(); next !== undefined; next = inbox.steering.shift()) {
+        const refused = await this.#take(next, "steer");
+        if (refused) return refused;
+      }
+      if (signal.aborted) return endingOfAbort(signal);
+      if (!this.#callIsDue) return undefined;
+      if (history.messages.length === 0) return inbox.isEmpty ? CLEARED : undefined;
+
+      if (this.#turns.count >= settings.maxRounds) {
+        const message = `The work was not done after ${settings.maxRounds} turns. Raise --max-turns.`;
+        return { reason: "max_turns", message };
+      }
+      const tooLong = await compactIfDue(this.#conversation, this.#step);
+      if (tooLong) return tooLong;
+      const warning = this.#limits.review(this.#turns.count, settings, emit);
+      if (warning) this.#tell("notice", warning);
+
+      const { ending, notice, finished } = await this.#turns.next();
+      if (ending) return signal.aborted ? endingOfAbort(signal) : ending;
+      if (notice) this.#tell("notice", notice);
+      if (finished) this.#callIsDue = false;
+    }
+  }
+
+  async #take(input: Input, kind?: UserMessageKind): Promise<Ending | undefined> {
+    const { history } = this.#conversation;
+    const given = typeof input === "function" ? await input(this.#step) : input;
+    const { text, data = [], ending } = typeof given === "string" ? { text: given } : given;
+    if (ending) return ending;
+    history.addUser(data);
+    if (text?.trim()) {
+      history.addInstruction(text);
+      if (kind) this.#step.emit({ type: "user_message", kind, text });
+      this.#callIsDue = true;
+    }
+    // A command may have loaded a history that is already answered.
+    const isAnswered = history.messages.at(-1)?.role === "assistant";
+    if (this.#callIsDue && isAnswered) this.#tell("notice", "Go on with the task.");
+    return undefined;
+  }
+
+  #tell(kind: UserMessageKind, text: string): void {
+    this.#conversation.history.addUser([textBlock(text)]);
+    this.#step.emit({ type: "user_message", kind, text });
+    this.#callIsDue = true;
+  }
+}

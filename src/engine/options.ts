@@ -1,0 +1,86 @@
+import { type Clock, systemClock } from "../protocol/clock.js";
+import type { CompactionTrigger, Denial } from "../protocol/events.js";
+import type { JournalEntry } from "../protocol/journal.js";
+import type { Effort, Model } from "../protocol/model.js";
+import type { CanUseTool } from "../protocol/permission.js";
+import type { StopCheck } from "../protocol/stop-check.js";
+import type { Mask } from "../protocol/text.js";
+import type { CallObserver, StepContext } from "../protocol/tool.js";
+import { CostTracker } from "./cost-tracker.js";
+import { TokenBudget } from "./token-budget.js";
+import { ToolRegistry } from "./tool-registry.js";
+
+/** A value that can change is a getter, and is read each round. */
+export interface EngineOptions {
+  model: Model;
+  getModel(): string;
+  canUseTool: CanUseTool;
+  registry?: ToolRegistry;
+  /** Engines that share these share their caps. */
+  budget?: TokenBudget;
+  cost?: CostTracker;
+  getSystemPrompt?(): string;
+  getEffort?(): Effort | undefined;
+  /** Model calls for one `submitMessage`. */
+  maxRounds?: number;
+  /** Milliseconds for one tool call. */
+  toolTimeout?: number;
+  maxRetries?: number;
+  /** Engines that share the list share the limit. */
+  denials?: Denial[];
+  maxDenials?: number;
+  /** Tokens. By default the model's, at most 200,000. */
+  contextWindow?: number;
+  stopChecks?: readonly StopCheck[];
+  observers?: readonly CallObserver[];
+  beforeCompaction?(
+    trigger: CompactionTrigger,
+    focus: string | undefined,
+    step: StepContext,
+  ): Promise<void>;
+  /** Abort it with an `Ending` as the reason to say how the run ends. */
+  signal?: AbortSignal;
+  /** When the host will abort, by `clock`. No retry waits past it, and the model is warned. */
+  deadline?: { from: number; at: number };
+  clock?: Clock;
+  mask?: Mask;
+  record?(entry: JournalEntry): void;
+  /** For a sub-agent, the id of the call that started it. */
+  parentId?: string;
+}
+
+const DEFAULT_WINDOW = 200_000;
+
+export const ENGINE_DEFAULTS = {
+  maxRounds: 100,
+  toolTimeout: 600_000,
+  maxRetries: 8,
+  maxDenials: 20,
+};
+
+type Optional = "contextWindow" | "beforeCompaction" | "signal" | "deadline" | "parentId";
+export type Settings = Required<Omit<EngineOptions, Optional>> & Pick<EngineOptions, Optional>;
+
+export function settingsOf(options: EngineOptions): Settings {
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  return {
+    ...ENGINE_DEFAULTS,
+    registry: new ToolRegistry(),
+    budget: new TokenBudget(),
+    cost: new CostTracker(),
+    getSystemPrompt: () => "",
+    getEffort: () => undefined,
+    denials: [],
+    stopChecks: [],
+    observers: [],
+    clock: systemClock,
+    mask: (text) => text,
+    record: () => {},
+    ...(Object.fromEntries(given) as unknown as EngineOptions),
+  };
+}
+
+export function windowOf(settings: Pick<Settings, "contextWindow" | "model" | "getModel">): number {
+  const { contextWindow } = settings.model.info(settings.getModel());
+  return settings.contextWindow ?? Math.min(contextWindow, DEFAULT_WINDOW);
+}

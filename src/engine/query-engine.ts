@@ -1,0 +1,133 @@
+import type { Ending } from "../protocol/ending.js";
+import type { EventBody } from "../protocol/events.js";
+import type { HistoryChange } from "../protocol/journal.js";
+import type { Message } from "../protocol/messages.js";
+import type { StepContext } from "../protocol/tool.js";
+import { onAbort } from "./abort.js";
+import { Channel } from "./channel.js";
+import { compact } from "./compaction.js";
+import { Conversation } from "./conversation.js";
+import { instructionsIn } from "./history.js";
+import type { Input } from "./inbox.js";
+import { Loop, type Outcome } from "./loop.js";
+import { type EngineOptions, settingsOf, windowOf } from "./options.js";
+import { tokensOf } from "./prompt-size.js";
+import { askAside } from "./side-query.js";
+
+/** Estimates, in tokens. */
+export interface ContextUse {
+  window: number;
+  total: number;
+  system: number;
+  tools: number;
+}
+
+/** Runs a model with tools. It does no I/O of its own: all of that is passed in. */
+export class QueryEngine {
+  /** How the last `submitMessage` ended, for callers who iterate with `for await`. */
+  outcome: Outcome | undefined;
+  readonly #conversation: Conversation;
+  #running = false;
+
+  constructor(options: EngineOptions) {
+    this.#conversation = new Conversation(settingsOf(options));
+  }
+
+  /** Takes a task to its end. A caller who stops iterating aborts it. */
+  async *submitMessage(task: Input): AsyncGenerator<EventBody, Outcome> {
+    if (this.#running)
+      throw new Error("A task is under way. Use steer() or followUp() to add to it.");
+    const { settings, history } = this.#conversation;
+    const { parentId, signal } = settings;
+    const events = new Channel<EventBody>();
+    const stop = new AbortController();
+    const unlisten = onAbort(signal, () => stop.abort(signal?.reason));
+    const emit = (event: EventBody): void =>
+      events.push(parentId === undefined ? event : { parent_id: parentId, ...event });
+
+    this.#running = true;
+    history.closeInterrupted();
+    const loop = new Loop(this.#conversation, { signal: stop.signal, emit });
+    const finished = loop.run(task).finally(() => {
+      this.#running = false;
+      events.close();
+    });
+    // A failure is thrown below, after the events that came before it.
+    const settled = finished.catch(() => {});
+    try {
+      yield* events;
+      this.outcome = await finished;
+      return this.outcome;
+    } finally {
+      stop.abort();
+      await settled;
+      unlisten();
+    }
+  }
+
+  get isRunning(): boolean {
+    return this.#running;
+  }
+
+  /** Whether steering waits for the current batch of tools. */
+  get hasSteering(): boolean {
+    return this.#conversation.inbox.steering.length > 0;
+  }
+
+  /** Enters after the current batch of tools, before the next model call. */
+  steer(input: Input): void {
+    this.#conversation.inbox.steering.push(input);
+  }
+
+  /** Enters when the model would stop. */
+  followUp(input: Input): void {
+    this.#conversation.inbox.followUps.push(input);
+  }
+
+  /** A side question, at any time. It is billed, and leaves no trace in the history. */
+  ask(question: string, step: StepContext = this.#silentStep()): Promise<string | Ending> {
+    return askAside(this.#conversation, question, step);
+  }
+
+  /** Call it between tasks, or from an input that is a function. An ending tells why it failed. */
+  compact(focus?: string, step: StepContext = this.#silentStep()): Promise<Ending | undefined> {
+    return compact(this.#conversation, { trigger: "manual", focus }, step);
+  }
+
+  getMessages(): readonly Message[] {
+    return [...this.#conversation.history.messages];
+  }
+
+  /** Thinking blocks are dropped, since a changed history voids their signatures. */
+  setMessages(messages: readonly Message[]): void {
+    this.#conversation.history.replace(messages, instructionsIn(messages));
+  }
+
+  /** The history in the form that `restore` takes. */
+  snapshot(): HistoryChange[] {
+    return this.#conversation.history.snapshot();
+  }
+
+  /** Takes over a recorded history, and returns the ids of the calls in it that had no result. */
+  restore(changes: readonly HistoryChange[], { record = false } = {}): string[] {
+    const { history, settings } = this.#conversation;
+    history.restore(changes);
+    if (record) for (const change of history.snapshot()) settings.record(change);
+    return history.closeInterrupted().map((call) => call.id);
+  }
+
+  contextUse(): ContextUse {
+    const { system, tools } = this.#conversation.currentPrefix();
+    return {
+      window: windowOf(this.#conversation.settings),
+      total: this.#conversation.size(),
+      system: tokensOf(system),
+      tools: tokensOf(tools),
+    };
+  }
+
+  #silentStep(): StepContext {
+    const signal = this.#conversation.settings.signal ?? new AbortController().signal;
+    return { signal, emit: () => {} };
+  }
+}

@@ -1,0 +1,43 @@
+import type { Ending } from "../protocol/ending.js";
+import { type Message, textOf } from "../protocol/messages.js";
+import type { StepContext } from "../protocol/tool.js";
+import type { Conversation } from "./conversation.js";
+import { withLastText, withoutThinking } from "./history.js";
+
+const MAX_ANSWER_TOKENS = 4000;
+
+/** Answers from a snapshot of the history, which stays as it is. No tool runs. */
+export async function askAside(
+  conversation: Conversation,
+  question: string,
+  step: StepContext,
+): Promise<string | Ending> {
+  const { history, door, settings } = conversation;
+  const text = `A side question. Answer it briefly from what you know so far, and call no tool: ${settings.mask(question)}`;
+  const current = conversation.currentPrefix();
+  const bound = history.isBoundTo(current) ? history.prefix : undefined;
+  const snapshot = [...answeredPart(conversation)];
+  const ask = (messages: readonly Message[]): ReturnType<typeof door.call> => {
+    const request = conversation.requestOf("side", bound ?? current, withLastText(messages, text));
+    return door.call({ ...request, maxTokens: MAX_ANSWER_TOKENS }, step);
+  };
+
+  let passage = await ask(bound ? snapshot : withoutThinking(snapshot));
+  if ("ending" in passage && passage.mendBy === "dropping_thinking") {
+    passage = await ask(withoutThinking(snapshot));
+  }
+  if ("ending" in passage) return passage.ending;
+  const answer = textOf(passage.reply.content).trim();
+  const message = `The model gave no answer (stop reason: ${passage.reply.stopReason}).`;
+  return answer || { reason: "bad_response", message };
+}
+
+/** While tools run, their reply is left out: the API refuses a call without its result. */
+function answeredPart({ history }: Conversation): readonly Message[] {
+  const { messages } = history;
+  if (history.unanswered().length === 0) return messages;
+  return messages.slice(
+    0,
+    messages.findLastIndex((message) => message.role === "assistant"),
+  );
+}

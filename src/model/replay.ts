@@ -1,0 +1,54 @@
+import type { JournalEntry } from "../protocol/journal.js";
+import { textOf } from "../protocol/messages.js";
+import { type Model, ModelError, type ModelRequest } from "../protocol/model.js";
+
+type Recorded = Extract<JournalEntry, { type: "reply" }>;
+
+/** A model that gives the replies of a recorded session, in order. */
+export class Replay implements Model {
+  readonly info: Model["info"];
+  /** By the call that started a sub-agent, since those may run side by side. */
+  readonly #replies = new Map<string | undefined, Recorded[]>();
+  readonly #decisions = new Map<string, string>();
+
+  constructor(entries: readonly JournalEntry[], info: Model["info"]) {
+    this.info = info;
+    for (const entry of entries) {
+      if (entry.type === "permission") this.#decisions.set(entry.id, entry.decision);
+      if (entry.type !== "reply") continue;
+      const queue = this.#replies.get(entry.parent_id) ?? [];
+      this.#replies.set(entry.parent_id, queue);
+      queue.push(entry);
+    }
+  }
+
+  call: Model["call"] = async (request, { onText }) => {
+    const { reply } = this.#next(request);
+    const text = textOf(reply.content);
+    if (text) onText(text);
+    return reply;
+  };
+
+  /** How this run's entry departs from the recording, if it does. */
+  divergence(entry: JournalEntry): string | undefined {
+    if (entry.type !== "permission") return undefined;
+    const recorded = this.#decisions.get(entry.id) ?? entry.decision;
+    if (recorded === entry.decision) return undefined;
+    return `The replay diverged: the decision on ${entry.id} was ${recorded} and is now ${entry.decision}. Mend the policy, or record the session again.`;
+  }
+
+  #next({ purpose, parentId }: ModelRequest): Recorded {
+    if (purpose === "side") throw diverged("a session holds no answers to side questions");
+    const queue = this.#replies.get(parentId) ?? [];
+    // Tool output may be shorter this time, so that a recorded summary is not asked for.
+    while (purpose !== "compaction" && queue[0]?.purpose === "compaction") queue.shift();
+    if (!queue[0]) throw diverged("its replies have run out");
+    if (queue[0].purpose !== purpose) throw diverged("it holds no summary at this point");
+    return queue.shift() as Recorded;
+  }
+}
+
+function diverged(why: string): ModelError {
+  const message = `The replay diverged: ${why}. Use the flags of the recorded run, or record it again.`;
+  return new ModelError(message, { kind: "replay_diverged", retryable: false });
+}

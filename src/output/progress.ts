@@ -1,0 +1,85 @@
+import { formatDuration } from "../protocol/duration.js";
+import type { RunEvent, RunResult } from "../protocol/events.js";
+import type { JsonObject } from "../protocol/messages.js";
+import { formatCost, oneLine, plural } from "../protocol/text.js";
+
+const STEP_CHARS = 160;
+const MESSAGE_CHARS = 1000;
+
+/** What a person who reads the CI log is told of an event: a short line or two, or nothing. */
+export function progressOf(event: RunEvent): string {
+  const indent = event.parent_id === undefined ? "" : "  ";
+  return linesOf(event)
+    .map((line) => `agent: ${indent}${inert(line)}\n`)
+    .join("");
+}
+
+function linesOf(event: RunEvent): string[] {
+  const step = (text: string): string[] => [oneLine(text.slice(0, STEP_CHARS * 10), STEP_CHARS)];
+  const message = (text: string): string[] => [oneLine(text, MESSAGE_CHARS)];
+  switch (event.type) {
+    case "run_start":
+      return message(`${event.model}, policy ${event.policy}, sandbox ${event.sandbox}`);
+    case "assistant":
+      return event.text.trim() ? step(`turn ${event.turn}: ${event.text}`) : [];
+    case "tool_call":
+      return step(`> ${event.name} ${subjectOf(event.input)}`);
+    case "permission":
+      return event.decision === "deny" ? message(`denied: ${event.reason}`) : [];
+    case "tool_result":
+      return event.is_error && !event.content.startsWith("Denied: ")
+        ? step(`${event.name} failed: ${event.content}`)
+        : [];
+    case "user_message":
+      return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
+    case "gate":
+      return step(`gate ${event.name} ${event.passed ? "passed" : "failed"}: ${event.detail}`);
+    case "retry":
+      return message(
+        `retry ${event.attempt} in ${formatDuration(event.delay_ms)}: ${event.message}`,
+      );
+    case "compaction":
+      return [`compacted from ${event.tokens_before} to ${event.tokens_after} tokens`];
+    case "command":
+      return event.text.split("\n", 40).flatMap((line) => step(`/${event.name}: ${line}`));
+    case "hook":
+      return event.message ? step(`${event.event} hook ${event.outcome}: ${event.message}`) : [];
+    case "control":
+      return event.accepted ? [] : message(`control message refused: ${event.message}`);
+    case "warning":
+      return message(`warning: ${event.message}`);
+    case "result":
+      return [...(event.error?.message.split("\n", 20).flatMap(message) ?? []), verdictOf(event)];
+    default:
+      return [];
+  }
+}
+
+function subjectOf({
+  command,
+  pattern,
+  file_path,
+  description,
+  name,
+  outcome,
+}: JsonObject): string {
+  const subject = command ?? pattern ?? file_path ?? description ?? name ?? outcome;
+  return typeof subject === "string" ? subject : "";
+}
+
+function verdictOf(result: RunResult): string {
+  const status = result.status === "success" ? "success" : `${result.status} (${result.reason})`;
+  const changed = result.changed_files.length;
+  return [
+    status,
+    ...(changed > 0 ? [`${plural(changed, "file")} changed`] : []),
+    plural(result.turns, "turn"),
+    formatDuration(result.duration_ms),
+    formatCost(result.cost_usd),
+  ].join(", ");
+}
+
+/** No line starts with `::`, thanks to its prefix. This defuses the rest, and terminal escapes. */
+function inert(line: string): string {
+  return line.replaceAll("##[", "## [").replace(/\p{Cc}/gu, " ");
+}

@@ -1,0 +1,69 @@
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { JournalEntry } from "../protocol/journal.js";
+import { decodeText, type Mask, mapStrings } from "../protocol/text.js";
+
+export const SESSION_VERSION = 1;
+
+export interface SessionWriter {
+  /** Returns once the line is written, so that a kill cannot lose a step that was acted on. */
+  append(entry: JournalEntry): void;
+  close(): void;
+}
+
+/** Starts a session file. It replaces an earlier session, and no other kind of file. */
+export function startSession(file: string, mask: Mask): SessionWriter {
+  const header = { type: "session", version: SESSION_VERSION, created: new Date().toISOString() };
+  return writing(file, mask, () => {
+    if (holdsSomethingElse(file)) throw new Error("it is not a session file. Choose another name");
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, `${JSON.stringify(header)}\n`);
+  });
+}
+
+/** Appends to a session file. `mended` is its text where the bytes cannot be appended to. */
+export function continueSession(
+  file: string,
+  mended: string | undefined,
+  mask: Mask,
+): SessionWriter {
+  return writing(file, mask, () => {
+    if (mended === undefined) return;
+    const draft = `${file}.${process.pid}.tmp`;
+    writeFileSync(draft, mended, { mode: statSync(file).mode });
+    renameSync(draft, file);
+  });
+}
+
+function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
+  let descriptor: number;
+  try {
+    prepare();
+    descriptor = openSync(file, "a");
+  } catch (error) {
+    throw new ConfigError("input", `Cannot write the session to ${file}: ${messageOf(error)}.`);
+  }
+  return {
+    append: (entry) => writeFileSync(descriptor, `${JSON.stringify(mapStrings(entry, mask))}\n`),
+    close: () => closeSync(descriptor),
+  };
+}
+
+function holdsSomethingElse(file: string): boolean {
+  if (!existsSync(file) || statSync(file).size === 0) return false;
+  const descriptor = openSync(file, "r");
+  const start = Buffer.alloc(100);
+  readSync(descriptor, start);
+  closeSync(descriptor);
+  return !/^\s*\{\s*"type":\s*"session"/.test(decodeText(start));
+}
