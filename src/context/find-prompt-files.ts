@@ -25,6 +25,7 @@ export async function findPromptFiles(
 class Search {
   readonly found = new Map<string, ParsedPromptFile>();
   readonly #reader: ProjectReader;
+  readonly #limitsMet = new Set<string>();
   #files = 0;
   #folders = 0;
 
@@ -47,7 +48,7 @@ class Search {
     for (const entry of await this.#list(folder)) {
       const path = join(folder, entry);
       if (prefix.length > MAX_COMMAND_DEPTH) {
-        return this.#reader.skip(folder, `it lies more than ${MAX_COMMAND_DEPTH} folders deep`);
+        return this.#warnOnce(folder, `it lies more than ${MAX_COMMAND_DEPTH} folders deep`);
       }
       if (!/\.md$/i.test(entry)) {
         await this.commands(path, [...prefix, entry]);
@@ -80,9 +81,13 @@ class Search {
   }
 
   #isPast(count: number, limit: number, things: string, path: string): boolean {
-    if (count === limit + 1) {
-      this.#reader.skip(path, `only the first ${limit} ${things} of skills and commands are read`);
-    }
-    return count > limit;
+    if (count <= limit) return false;
+    this.#warnOnce(path, `only the first ${limit} ${things} of skills and commands are read`);
+    return true;
+  }
+
+  #warnOnce(path: string, limit: string): void {
+    if (!this.#limitsMet.has(limit)) this.#reader.skip(path, limit);
+    this.#limitsMet.add(limit);
   }
 }
