@@ -5,7 +5,7 @@ import { type ParsedPromptFile, type PromptFile, parsePromptFile } from "./promp
 const MAX_FILES = 500;
 const MAX_FOLDERS = 1000;
 const MAX_COMMAND_DEPTH = 4;
-const NAME = /^\w[\w.:-]{0,127}$/;
+const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_:-]{0,127}$/u;
 
 /** The skills and commands in `homes`. Of two with one name, a skill wins, then the earlier home. */
 export async function findPromptFiles(
@@ -34,9 +34,9 @@ class Search {
   }
 
   async skills(parent: string): Promise<void> {
-    for (const name of await this.#list(parent)) {
-      if (this.found.has(name)) continue;
-      const folder = join(parent, name);
+    for (const entry of await this.#list(parent)) {
+      const name = nameOf([entry]);
+      const folder = join(parent, entry);
       const names = await this.#list(folder);
       if (names.length === 0 || !this.#admits(name, folder)) continue;
       const file = await this.#reader.textNamed("SKILL.md", folder, names);
@@ -54,8 +54,8 @@ class Search {
         await this.commands(path, [...prefix, entry]);
         continue;
       }
-      const name = [...prefix, entry.slice(0, -".md".length)].join(":");
-      if (this.found.has(name) || !this.#admits(name, path)) continue;
+      const name = nameOf([...prefix, entry.slice(0, -".md".length)]);
+      if (!this.#admits(name, path)) continue;
       const text = await this.#reader.text(path);
       if (text !== undefined) this.#add(name, path, text);
     }
@@ -63,7 +63,7 @@ class Search {
 
   #add(name: string, path: string, text: string, skillFolder?: string): void {
     const file = parsePromptFile(name, text, skillFolder);
-    if (file) this.found.set(name, file);
+    if (file) this.found.set(name.toLowerCase(), file);
     else this.#reader.skip(path, "it holds no prompt");
   }
 
@@ -74,6 +74,7 @@ class Search {
   }
 
   #admits(name: string, path: string): boolean {
+    if (this.found.has(name.toLowerCase())) return false;
     if (this.#isPast(++this.#files, MAX_FILES, "files", path)) return false;
     if (NAME.test(name)) return true;
     this.#reader.skip(path, "its name may hold only letters, digits and _ . : -");
@@ -90,4 +91,9 @@ class Search {
     if (!this.#limitsMet.has(limit)) this.#reader.skip(path, limit);
     this.#limitsMet.add(limit);
   }
+}
+
+/** A dot would make `/name` read as a file's path. */
+function nameOf(parts: string[]): string {
+  return parts.join(":").replaceAll(".", "-").normalize();
 }

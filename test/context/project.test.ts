@@ -51,12 +51,16 @@ test("skills are listed by description, and commands are named by their folders"
       ".agents/skills/README.md": "Not a skill",
       ".claude/skills/pdf/SKILL.md": "shadowed",
       ".claude/skills/ship/skill.md": "---\ndisable-model-invocation: true\n---\nShip",
-      ".claude/commands/pdf.md": "shadowed",
-      ".claude/commands/web/lint.MD": "Lint",
+      ".claude/commands/PDF.md": "shadowed",
+      ".claude/commands/web/lint.css.MD": "Lint",
       ".claude/commands/notes.txt": "Not a command",
     }),
   );
-  expect([names(skills), names(commands), warnings]).toEqual([["pdf"], ["ship", "web:lint"], []]);
+  expect([names(skills), names(commands), warnings]).toEqual([
+    ["pdf"],
+    ["ship", "web:lint-css"],
+    [],
+  ]);
   expect(skillsSection).toMatch(/\n- pdf: Fill forms$/);
   expect(skills[0].expand("")).toMatch(/Steps$/);
 });
