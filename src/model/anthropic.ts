@@ -1,0 +1,35 @@
+import type { Model } from "../protocol/model.js";
+import { attempt } from "./attempt.js";
+import { modelInfo } from "./catalogue.js";
+import { connect } from "./client.js";
+import type { ModelOptions } from "./options.js";
+import { requestBody } from "./request.js";
+
+export { type ModelOptions, PROVIDERS, type Provider } from "./options.js";
+
+const DEFAULT_IDLE_TIMEOUT_MS = 120_000;
+
+/** Claude, through Anthropic's API or a cloud's. Throws a `ConfigError` if the set-up is wrong. */
+export async function createModel(options: ModelOptions = {}): Promise<Model> {
+  const { provider = "anthropic", env = process.env, prices, onSecret = () => {} } = options;
+  const idleMs = options.idleTimeoutMs ?? DEFAULT_IDLE_TIMEOUT_MS;
+  const connection = await connect(provider, env, onSecret);
+  return {
+    info: (model) => modelInfo(model, prices, connection.regional),
+
+    async call(request, callOptions) {
+      const body = requestBody(request, provider);
+      const debug = options.debug?.();
+      const { purpose } = request;
+      debug?.({ type: "request", purpose, body: JSON.parse(body) });
+      try {
+        const reply = await attempt(connection, request, body, { ...callOptions, idleMs });
+        debug?.({ type: "reply", purpose, reply });
+        return reply;
+      } catch (error) {
+        debug?.({ type: "error", purpose, message: String(error) });
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,177 @@
+import { type AssistantBlock, callsOf, type JsonObject } from "../protocol/messages.js";
+import type { Charge, ModelReply } from "../protocol/model.js";
+import { chargeOf, updated, type WireUsage } from "./usage.js";
+
+/** Code takes more tokens than prose, and an estimate of spend should err upwards. */
+const BYTES_PER_TOKEN = 3;
+
+/** The stop reasons after which every tool call must be whole. Any other may have cut one. */
+const FINISHED = ["tool_use", "end_turn", "stop_sequence", "pause_turn"];
+
+type Typed = JsonObject & { type: string };
+
+export type StreamEvent =
+  | { type: "message_start"; message: { usage?: WireUsage } }
+  | { type: "content_block_start"; index: number; content_block: Typed }
+  | { type: "content_block_delta"; index: number; delta: Typed }
+  | { type: "content_block_stop"; index: number }
+  | { type: "message_delta"; delta: Stop; usage?: WireUsage }
+  | { type: "message_stop" };
+
+interface Stop {
+  stop_reason?: string | null;
+  stop_details?: { category?: string | null } | null;
+}
+
+interface Draft {
+  block: Typed;
+  /** The fragments of a call's input. */
+  json: string;
+  closed: boolean;
+}
+
+/**
+ * Builds a reply from the events of a stream, and throws if they do not make a whole one. The SDK
+ * has its own, but that mends a cut tool call into one that looks whole.
+ */
+export class Assembly {
+  complete = false;
+  readonly #drafts = new Map<number, Draft>();
+  readonly #onText: (text: string) => void;
+  #usage: WireUsage = {};
+  #charge: ReturnType<typeof chargeOf> | undefined;
+  #stop: Stop = {};
+  #bytes = 0;
+
+  constructor(onText: (text: string) => void) {
+    this.#onText = onText;
+  }
+
+  add(event: StreamEvent): void {
+    switch (event.type) {
+      case "message_start":
+        if (this.#charge) throw new Error("a second message began before the first had ended");
+        this.#count(event.message.usage);
+        break;
+      case "content_block_start":
+        if (this.#drafts.has(event.index)) throw new Error(`block ${event.index} began twice`);
+        this.#drafts.set(event.index, { block: event.content_block, json: "", closed: false });
+        break;
+      case "content_block_delta":
+        this.#extend(this.#draft(event.index), event.delta);
+        break;
+      case "content_block_stop":
+        this.#draft(event.index).closed = true;
+        break;
+      case "message_delta":
+        if (event.delta.stop_reason) this.#stop = event.delta;
+        this.#count(event.usage);
+        break;
+      case "message_stop":
+        this.complete = true;
+    }
+  }
+
+  reply(): ModelReply {
+    const stopReason = this.#stop.stop_reason;
+    if (!this.complete) throw new Error("it ended before the reply was complete");
+    if (!stopReason) throw new Error("it gave no stop reason");
+    if (!this.#charge || this.#usage.output_tokens === undefined) {
+      throw new Error("it gave no token counts, and without them no cap could hold");
+    }
+    const finished = FINISHED.includes(stopReason);
+    const drafts = [...this.#drafts.values()];
+    const blocks = drafts.map((draft) => whole(draft, finished || draft !== drafts.at(-1)));
+    const cutCalls = drafts.filter(
+      ({ block }, i) => !blocks[i] && block.type === "tool_use",
+    ).length;
+    if (finished && blocks.includes(undefined)) {
+      throw new Error(
+        cutCalls ? "a tool call's input is not a JSON object" : "a block never ended",
+      );
+    }
+    const content = blocks.filter((block) => block !== undefined).filter(canBeSentBack);
+    checkCalls(content, stopReason);
+    const stopDetail = this.#stop.stop_details?.category;
+    return {
+      content,
+      stopReason,
+      ...(stopDetail && { stopDetail }),
+      ...(cutCalls > 0 && { cutCalls }),
+      ...this.#charge,
+    };
+  }
+
+  /** What a broken stream is billed: the counts that it gave, or more if more output came. */
+  partial(maxTokens: number): Charge | undefined {
+    if (!this.#charge || this.#stop.stop_reason) return this.#charge;
+    const { usage } = this.#charge;
+    const estimate = Math.min(Math.ceil(this.#bytes / BYTES_PER_TOKEN), maxTokens);
+    const output_tokens = Math.max(usage.output_tokens, estimate);
+    return { ...this.#charge, usage: { ...usage, output_tokens } };
+  }
+
+  #count(usage: WireUsage | undefined): void {
+    this.#usage = updated(this.#usage, usage);
+    this.#charge = chargeOf(this.#usage);
+  }
+
+  #draft(index: number): Draft {
+    const draft = this.#drafts.get(index);
+    if (!draft) throw new Error(`block ${index} never began`);
+    return draft;
+  }
+
+  #extend(draft: Draft, { type, ...fields }: Typed): void {
+    const { block } = draft;
+    if (type === "signature_delta") {
+      block.signature = fields.signature;
+    } else if (type === "citations_delta") {
+      block.citations = [
+        ...(Array.isArray(block.citations) ? block.citations : []),
+        fields.citation,
+      ];
+    } else {
+      // Text, thinking and the deltas of blocks that we do not know all extend a field by its name.
+      for (const [name, text] of Object.entries(fields)) {
+        if (typeof text !== "string") continue;
+        this.#bytes += Buffer.byteLength(text);
+        if (type === "input_json_delta") draft.json += text;
+        else if (name in block) block[name] = `${block[name] ?? ""}${text}`;
+        if (type === "text_delta" && text) this.#onText(text);
+      }
+    }
+  }
+}
+
+/** The block, or nothing if it is cut. No fragments mean no input only if the model went on. */
+function whole({ block, json, closed }: Draft, wentOn: boolean): AssistantBlock | undefined {
+  if (!("input" in block))
+    return closed || !wentOn ? (block as unknown as AssistantBlock) : undefined;
+  const input = json ? parsed(json) : wentOn && block.input;
+  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
+  return closed && isObject ? ({ ...block, input } as AssistantBlock) : undefined;
+}
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The API sends blank text, and thinking cut before its signature, but takes neither back. */
+function canBeSentBack(block: AssistantBlock): boolean {
+  if (block.type === "text") return block.text.trim() !== "";
+  return block.type !== "thinking" || Boolean(block.signature);
+}
+
+function checkCalls(content: readonly AssistantBlock[], stopReason: string): void {
+  const calls = callsOf(content);
+  if (stopReason === "tool_use" && calls.length === 0) {
+    throw new Error("it stopped for a tool call and made none");
+  }
+  const ids = new Set(calls.filter(({ id, name }) => id && name).map(({ id }) => id));
+  if (ids.size < calls.length) throw new Error("a tool call lacks a name, or an id of its own");
+}

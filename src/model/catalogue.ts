@@ -1,0 +1,129 @@
+import { EFFORTS, type Effort, type ModelInfo, type Price, type Rates } from "../protocol/model.js";
+
+export const DEFAULT_MODEL = "claude-sonnet-5-6";
+
+/** What a cloud charges extra for staying in one region, and the API for staying in the US. */
+export const REGIONAL_PREMIUM = 1.1;
+
+export interface ModelEntry extends ModelInfo {
+  /** Sent when no effort is asked for, so that a change of the API's default changes no run. */
+  defaultEffort?: Effort;
+  /** The model thinks adaptively, but only if the request says so. */
+  thinksOnRequest?: true;
+  /** Where a cloud does not use the plain name. */
+  bedrockSuffix?: string;
+  vertexSuffix?: string;
+  /** Served by Bedrock's older integration, which has an API version of its own. */
+  legacyOnBedrock?: true;
+}
+
+const LARGE = { contextWindow: 1_000_000, maxOutputTokens: 128_000, efforts: EFFORTS };
+const MEDIUM = { ...LARGE, defaultEffort: "medium" } as const;
+const HIGH = { ...LARGE, defaultEffort: "high" } as const;
+const V4_7 = { ...HIGH, thinksOnRequest: true } as const;
+const V4_6 = { ...V4_7, efforts: ["low", "medium", "high", "max"], legacyOnBedrock: true } as const;
+const V4_5 = { contextWindow: 200_000, maxOutputTokens: 64_000, legacyOnBedrock: true } as const;
+
+const CATALOGUE = new Map<string, ModelEntry>([
+  ["claude-sonnet-5-6", { ...MEDIUM, price: rates(2, 10, 0.1) }],
+  ["claude-sonnet-5-5", { ...HIGH, price: rates(2, 10, 0.1) }],
+  ["claude-sonnet-5", { ...HIGH, price: rates(2, 10, 0.2) }],
+  ["claude-sonnet-4-6", { ...V4_6, price: rates(3, 15, 0.3) }],
+  ["claude-opus-5-6", { ...MEDIUM, price: rates(4, 20, 0.2) }],
+  ["claude-opus-5-5", { ...MEDIUM, price: rates(4, 20, 0.2) }],
+  ["claude-opus-5", { ...HIGH, price: rates(5, 25, 0.5) }],
+  ["claude-opus-4-8", { ...V4_7, price: rates(5, 25, 0.5) }],
+  ["claude-opus-4-7", { ...V4_7, price: rates(5, 25, 0.5) }],
+  ["claude-opus-4-6", { ...V4_6, price: rates(5, 25, 0.5), bedrockSuffix: "-v1" }],
+  [
+    "claude-opus-4-5",
+    {
+      ...V4_5,
+      ...dated("20251101"),
+      efforts: ["low", "medium", "high"],
+      defaultEffort: "high",
+      price: rates(5, 25, 0.5),
+    },
+  ],
+  ["claude-fable-5-2", { ...HIGH, price: rates(8, 40, 0.2) }],
+  ["claude-fable-5-1", { ...HIGH, price: rates(10, 50, 0.25) }],
+  ["claude-fable-5", { ...HIGH, price: rates(10, 50, 1) }],
+  [
+    "claude-haiku-5-5",
+    {
+      ...MEDIUM,
+      price: {
+        ...rates(0.1, 0.5, 0.01),
+        above: { promptTokens: 100_000, rates: rates(0.5, 2.5, 0.05) },
+      },
+    },
+  ],
+  ["claude-haiku-4-5", { ...V4_5, ...dated("20251001"), efforts: [], price: rates(1, 5, 0.1) }],
+]);
+
+export const KNOWN_MODELS: readonly string[] = [...CATALOGUE.keys()];
+
+/** Limits that any current model meets. Effort is sent to such a model only when asked for. */
+const UNKNOWN: ModelEntry = {
+  contextWindow: 200_000,
+  maxOutputTokens: 32_000,
+  efforts: EFFORTS,
+  price: null,
+};
+
+/** A price in `prices` is what the user pays, so it wins and takes no premium. */
+export function modelInfo(
+  id: string,
+  prices: Record<string, Price> = {},
+  regional = isRegionalOnBedrock(id),
+): ModelInfo {
+  const { contextWindow, maxOutputTokens, efforts, price } = entryOf(id);
+  const own = [id, plainName(id)].find((name) => Object.hasOwn(prices, name));
+  const listed = price && regional ? withPremium(price) : price;
+  return { contextWindow, maxOutputTokens, efforts, price: (own && prices[own]) || listed };
+}
+
+export function entryOf(id: string): ModelEntry {
+  return CATALOGUE.get(plainName(id)) ?? UNKNOWN;
+}
+
+/** A plain name becomes the global inference profile. Any other id is the user's own choice. */
+export function bedrockId(id: string): string {
+  if (!/^claude-[\w-]+$/.test(id)) return id;
+  const suffix = entryOf(id).bedrockSuffix;
+  return `global.anthropic.${suffix ? plainName(id) + suffix : id}`;
+}
+
+export function vertexId(id: string): string {
+  const suffix = entryOf(id).vertexSuffix;
+  return suffix && /^claude-[\w-]+$/.test(id) ? plainName(id) + suffix : id;
+}
+
+/** The id without the path, region, date and version that clouds and gateways add to it. */
+function plainName(id: string): string {
+  return id
+    .slice(id.lastIndexOf("/") + 1)
+    .replace(/^([a-z-]+\.)?anthropic\./, "")
+    .replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
+}
+
+function isRegionalOnBedrock(id: string): boolean {
+  return id.includes("anthropic.claude-") && !id.includes("global.anthropic.");
+}
+
+function rates(input: number, output: number, cacheRead: number): Rates {
+  return { input, output, cacheRead, cacheWrite: input * 1.25, cacheWrite1h: input * 2 };
+}
+
+function dated(date: string): Pick<ModelEntry, "bedrockSuffix" | "vertexSuffix"> {
+  return { bedrockSuffix: `-${date}-v1:0`, vertexSuffix: `@${date}` };
+}
+
+function withPremium({ input, output, cacheRead, above }: Price): Price {
+  const raised = rates(
+    input * REGIONAL_PREMIUM,
+    output * REGIONAL_PREMIUM,
+    cacheRead * REGIONAL_PREMIUM,
+  );
+  return above ? { ...raised, above: { ...above, rates: withPremium(above.rates) } } : raised;
+}

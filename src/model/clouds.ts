@@ -1,0 +1,90 @@
+import { existsSync } from "node:fs";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { CommonOptions, Connection } from "./client.js";
+import { address, credential, type Environment, type Provider, variable } from "./options.js";
+
+// These SDKs are optional installs outside the bundle. An import is resolved from this file, so a
+// package of the same name in the workspace is never run.
+
+export async function bedrock(env: Environment, common: CommonOptions): Promise<Connection> {
+  const { AnthropicBedrock } = await installed("bedrock", import("@anthropic-ai/bedrock-sdk"));
+  const apiKey = credential(env, "AWS_BEARER_TOKEN_BEDROCK") ?? null;
+  const options = {
+    ...common,
+    apiKey,
+    awsRegion:
+      variable(env, "AWS_REGION") ??
+      variable(env, "AWS_DEFAULT_REGION") ??
+      missing("bedrock", "AWS_REGION"),
+    baseURL: address(env, "ANTHROPIC_BEDROCK_BASE_URL"),
+  };
+  const awsAccessKey = credential(env, "AWS_ACCESS_KEY_ID");
+  const awsSecretKey = credential(env, "AWS_SECRET_ACCESS_KEY");
+  const awsSessionToken = credential(env, "AWS_SESSION_TOKEN");
+  return {
+    // Without keys the SDK tries AWS's usual chain: profiles, web identity, the runner's role.
+    client:
+      awsAccessKey && awsSecretKey
+        ? new AnthropicBedrock({ ...options, awsAccessKey, awsSecretKey, awsSessionToken })
+        : new AnthropicBedrock(options),
+    credentials: apiKey
+      ? "AWS_BEARER_TOKEN_BEDROCK"
+      : "the AWS credentials, and that they allow bedrock:InvokeModelWithResponseStream",
+  };
+}
+
+export async function vertex(env: Environment, common: CommonOptions): Promise<Connection> {
+  const { AnthropicVertex } = await installed("vertex", import("@anthropic-ai/vertex-sdk"));
+  const region = variable(env, "CLOUD_ML_REGION") ?? missing("vertex", "CLOUD_ML_REGION");
+  const projectId =
+    variable(env, "ANTHROPIC_VERTEX_PROJECT_ID") ??
+    variable(env, "GOOGLE_CLOUD_PROJECT") ??
+    missing("vertex", "ANTHROPIC_VERTEX_PROJECT_ID");
+  const file = variable(env, "GOOGLE_APPLICATION_CREDENTIALS");
+  if (file && !existsSync(file)) {
+    throw new ConfigError(
+      "credentials",
+      `GOOGLE_APPLICATION_CREDENTIALS names ${file}, which does not exist. Log in to Google Cloud in an earlier step.`,
+    );
+  }
+  const baseURL = address(env, "ANTHROPIC_VERTEX_BASE_URL");
+  return {
+    client: new AnthropicVertex({ ...common, region, projectId, baseURL }),
+    credentials: "the Google credentials, and that they may use Vertex AI in this project",
+    regional: region !== "global",
+  };
+}
+
+export async function foundry(env: Environment, common: CommonOptions): Promise<Connection> {
+  const { AnthropicFoundry } = await installed("foundry", import("@anthropic-ai/foundry-sdk"));
+  const key = "ANTHROPIC_FOUNDRY_API_KEY";
+  const apiKey = credential(env, key) ?? missing("foundry", key);
+  const baseURL = address(env, "ANTHROPIC_FOUNDRY_BASE_URL") ?? null;
+  const resource = baseURL
+    ? null
+    : (variable(env, "ANTHROPIC_FOUNDRY_RESOURCE") ??
+      missing("foundry", "ANTHROPIC_FOUNDRY_RESOURCE"));
+  return {
+    client: new AnthropicFoundry({ ...common, apiKey, baseURL, resource }),
+    credentials: key,
+  };
+}
+
+async function installed<Module>(provider: Provider, loading: Promise<Module>): Promise<Module> {
+  const name = `@anthropic-ai/${provider}-sdk`;
+  try {
+    return await loading;
+  } catch (error) {
+    const isAbsent = messageOf(error).includes(`Cannot find package '${name}'`);
+    throw new ConfigError(
+      "usage",
+      `--provider ${provider} needs ${name}, which ` +
+        (isAbsent ? "is not installed. " : `could not be loaded: ${messageOf(error)}. `) +
+        `Run \`npm install ${name}\` where checkrein is installed, with --global if checkrein is global.`,
+    );
+  }
+}
+
+function missing(provider: Provider, name: string): never {
+  throw new ConfigError("credentials", `--provider ${provider} needs ${name}. Set it.`);
+}

@@ -1,0 +1,128 @@
+import type { Agent, IncomingHttpHeaders } from "node:http";
+import type { ClientOptions } from "@anthropic-ai/sdk/client";
+import { address, type Environment, variable } from "./options.js";
+
+export type Fetch = NonNullable<ClientOptions["fetch"]>;
+
+/** NAT gateways forget a quiet connection without a word, some after four minutes. */
+const KEEP_ALIVE_MS = 60_000;
+
+const MAX_TEXT_BYTES = 1024 * 1024;
+
+interface Outgoing {
+  method: string;
+  headers: Record<string, string>;
+  body: string | undefined;
+  signal: AbortSignal | undefined;
+}
+
+interface Incoming {
+  statusCode: number;
+  headers: IncomingHttpHeaders;
+  body: AsyncIterable<Uint8Array>;
+}
+
+type Send = (url: URL, request: Outgoing) => Promise<Incoming>;
+
+/** No connection could be made. The SDK keeps this as the cause of its own error. */
+export class Unreachable extends Error {}
+
+/**
+ * As much of `fetch` as the SDKs use. Node's own compiles an HTTP parser and builds web streams,
+ * which costs more than all the rest of a short run, and it ignores the proxy variables.
+ * Redirects are not followed, so a credential goes to one host only.
+ */
+export async function createFetch(
+  env: Environment,
+  onHeaders: (headers: Record<string, string>) => void,
+): Promise<Fetch> {
+  const httpProxy = proxyAddress(env, "http_proxy");
+  const httpsProxy = proxyAddress(env, "https_proxy");
+  const noProxy = variable(env, "no_proxy") ?? variable(env, "NO_PROXY") ?? "";
+  const hasProxy = Boolean(httpProxy || httpsProxy);
+  const send = hasProxy ? await proxied({ httpProxy, httpsProxy, noProxy }) : direct();
+
+  return async (input, init = {}) => {
+    const url = new URL(String(input));
+    const headers = Object.fromEntries(new Headers(init.headers));
+    onHeaders(headers);
+    const incoming = await send(url, {
+      method: init.method ?? "GET",
+      headers,
+      body: init.body as string | undefined,
+      signal: init.signal ?? undefined,
+    }).catch((cause: unknown) => {
+      throw new Unreachable(`Could not reach ${url.host}${hasProxy ? " (a proxy is set)" : ""}`, {
+        cause,
+      });
+    });
+    return responseOf(incoming, url);
+  };
+}
+
+function direct(): Send {
+  const agents = new Map<string, Agent>();
+  return async (url, { body, ...options }) => {
+    // TLS is loaded only for an address that needs it.
+    const { Agent, request } =
+      url.protocol === "https:"
+        ? process.getBuiltinModule("node:https")
+        : process.getBuiltinModule("node:http");
+    // Node lets the process end while a kept socket is idle.
+    const agent =
+      agents.get(url.protocol) ?? new Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
+    agents.set(url.protocol, agent);
+    return new Promise((resolve, reject) => {
+      request(url, { ...options, agent }, (response) =>
+        resolve({
+          statusCode: response.statusCode ?? 0,
+          headers: response.headers,
+          body: response,
+        }),
+      )
+        .on("error", reject)
+        .end(body);
+    });
+  };
+}
+
+async function proxied(
+  proxies: Record<"httpProxy" | "httpsProxy" | "noProxy", string>,
+): Promise<Send> {
+  const { EnvHttpProxyAgent } = (await import("undici")).default;
+  // Ours is the only idle timeout.
+  const agent = new EnvHttpProxyAgent({ ...proxies, headersTimeout: 0, bodyTimeout: 0 });
+  return (url, options) =>
+    agent.request({ ...options, origin: url.origin, path: url.pathname + url.search });
+}
+
+/** As in curl, the lower-case name wins and `host:port` is enough. */
+function proxyAddress(env: Environment, lowerCase: string): string {
+  const name = variable(env, lowerCase) ? lowerCase : lowerCase.toUpperCase();
+  const value = variable(env, name);
+  const url = value && !value.includes("://") ? `http://${value}` : value;
+  return address({ [name]: url }, name) ?? "";
+}
+
+function responseOf({ statusCode: status, headers, body }: Incoming, url: URL): Response {
+  const pairs = Object.entries(headers).map(([name, value]) => [name, String(value)]);
+  return {
+    ok: status >= 200 && status < 300,
+    status,
+    url: url.href,
+    headers: new Headers(pairs as [string, string][]),
+    body,
+    text: () => textOf(body),
+  } as unknown as Response;
+}
+
+async function textOf(body: AsyncIterable<Uint8Array>): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MAX_TEXT_BYTES) break;
+  }
+  return Buffer.concat(chunks).toString();
+}

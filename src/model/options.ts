@@ -1,0 +1,43 @@
+import { ConfigError } from "../protocol/ending.js";
+import type { JsonObject } from "../protocol/messages.js";
+import type { Price } from "../protocol/model.js";
+
+export const PROVIDERS = ["anthropic", "bedrock", "vertex", "foundry"] as const;
+export type Provider = (typeof PROVIDERS)[number];
+
+export type Environment = Record<string, string | undefined>;
+
+export interface ModelOptions {
+  provider?: Provider | undefined;
+  /** Credentials, address and proxy. By default the process's own. */
+  env?: Environment | undefined;
+  /** By model id. They beat the catalogue's. */
+  prices?: Record<string, Price> | undefined;
+  /** The longest wait for the next bytes of a reply, its headers included. */
+  idleTimeoutMs?: number | undefined;
+  /** Asked at each call: where to put the full request and its outcome, if anywhere. */
+  debug?: (() => ((entry: JsonObject) => void) | undefined) | undefined;
+  /** Told of each token that is fetched in mid-run, so that it can be masked. */
+  onSecret?: ((value: string) => void) | undefined;
+}
+
+/** A CI system sets the variable of a missing secret to nothing, so blank means unset. */
+export function variable(env: Environment, name: string): string | undefined {
+  return env[name]?.trim() || undefined;
+}
+
+/** The message never repeats the value, which may hold a password. */
+export function address(env: Environment, name: string): string | undefined {
+  const value = variable(env, name);
+  if (value === undefined || (/^https?:\/\//i.test(value) && URL.canParse(value))) return value;
+  throw new ConfigError("usage", `${name} is not a URL. Write it as https://host or http://host.`);
+}
+
+export function credential(env: Environment, name: string): string | undefined {
+  const value = variable(env, name);
+  if (value === undefined || /^[ -~]+$/.test(value)) return value;
+  throw new ConfigError(
+    "credentials",
+    `${name} holds a line break or another character that no key has. Copy the key again.`,
+  );
+}
