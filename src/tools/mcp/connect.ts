@@ -1,0 +1,49 @@
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import type { McpServerConfig } from "../../protocol/settings.js";
+import type { Tool } from "../../protocol/tool.js";
+import { offerTools } from "./offer.js";
+import { McpServer, type ServerOptions } from "./server.js";
+
+export interface McpOptions extends ServerOptions {
+  offers(name: string): boolean;
+  /** Once it aborts, nothing more is awaited and no tools are given. */
+  signal: AbortSignal;
+}
+
+export interface McpConnection {
+  tools: Tool[];
+  /** Ends every server and its children within about a second. */
+  close(): Promise<void>;
+}
+
+/** Starts the servers side by side, and gives the tools of theirs that the policy could allow. */
+export async function connectMcp(
+  configs: McpServerConfig[],
+  options: McpOptions,
+): Promise<McpConnection> {
+  const servers = configs.map((config) => new McpServer(config, options));
+  const close = async () => void (await Promise.all(servers.map((server) => server.close())));
+  try {
+    await Promise.all(servers.map((server) => start(server, options)));
+  } catch (error) {
+    await close();
+    if (options.signal.aborted) return { tools: [], close };
+    throw error;
+  }
+  return { tools: offerTools(servers, options), close };
+}
+
+async function start(server: McpServer, { signal, warn }: McpOptions): Promise<void> {
+  try {
+    await server.start(signal);
+  } catch (error) {
+    if (signal.aborted || server.closed) throw error;
+    const { at, optional } = server.config;
+    const problem = `${at.source}:${at.line}: ${server.label} cannot be used: ${messageOf(error)}`;
+    if (!optional) {
+      throw new ConfigError("mcp", `${problem}\nMend it, or mark it \`optional: true\`.`);
+    }
+    warn("mcp", `${problem}\nIt is optional, so the run goes on without it.`);
+    await server.close();
+  }
+}

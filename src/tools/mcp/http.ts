@@ -1,0 +1,56 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type FetchLike,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
+import { messageOf } from "../../protocol/ending.js";
+import type { Link } from "./link.js";
+
+const FAREWELL_MS = 500;
+const MAX_MESSAGE_CHARS = 1000;
+
+export function httpLink(
+  url: URL,
+  headers: Record<string, string>,
+  env: Record<string, string | undefined>,
+): Link {
+  // Node's own fetch ignores proxy variables, and gives up on a tool after five minutes.
+  const dispatcher = new EnvHttpProxyAgent({
+    httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
+    httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
+    noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
+  const send = (to: string | URL, init?: RequestInit) => fetch(to, { ...init, dispatcher });
+  const transport = new StreamableHTTPClientTransport(url, {
+    requestInit: { headers },
+    fetch: send as unknown as FetchLike,
+  });
+  return {
+    transport,
+    explain: withCauses,
+    async close() {
+      // A server that does not hear the farewell lets the session expire.
+      const farewell = transport.terminateSession().catch(() => {});
+      await Promise.race([farewell, sleep(FAREWELL_MS, undefined, { ref: false })]);
+      await transport.close();
+      await dispatcher.destroy();
+    },
+  };
+}
+
+/** "fetch failed" alone helps nobody. */
+function withCauses(error: unknown): string {
+  const status = error instanceof SdkHttpError ? ` (HTTP ${error.status})` : "";
+  const cause = error instanceof Error && error.cause ? `: ${withCauses(error.cause)}` : "";
+  return shortened(messageOf(error)) + status + cause;
+}
+
+/** A message may quote a whole error page. It is cut between words: half a secret is not masked. */
+function shortened(message: string): string {
+  if (message.length <= MAX_MESSAGE_CHARS) return message;
+  return `${message.slice(0, message.lastIndexOf(" ", MAX_MESSAGE_CHARS) + 1)}…`;
+}

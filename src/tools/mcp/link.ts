@@ -1,0 +1,54 @@
+import type { Transport } from "@modelcontextprotocol/client";
+import { isMaskable, urlCredentials } from "../../protocol/secret.js";
+import type { McpServerConfig } from "../../protocol/settings.js";
+import { fillFromEnvironment, fillValues } from "../../protocol/variables.js";
+import { childEnvironment } from "../../sandbox/environment.js";
+import { httpLink } from "./http.js";
+import { StdioLink } from "./stdio.js";
+
+/** The way to one server. */
+export interface Link {
+  transport: Transport;
+  /** The error, with what this kind of link knows of its cause. */
+  explain(error: unknown): string;
+  close(): Promise<void>;
+}
+
+export interface LinkOptions {
+  workspace: string;
+  env: Record<string, string | undefined>;
+  policyEnv: string[];
+  /** Told of each credential that a server is given, so that it is masked from then on. */
+  onSecret(value: string): void;
+}
+
+const CREDENTIAL_NAME = /authorization|cookie|credential|key|passw|secret|token/i;
+
+export function openLink(config: McpServerConfig, options: LinkOptions): Link {
+  const { workspace, policyEnv, onSecret } = options;
+  const env = { ...options.env, CLAUDE_PROJECT_DIR: workspace };
+  const fill = (text: string) => fillFromEnvironment(text, env);
+  if (config.type === "stdio") {
+    const own = fillValues(config.env, env);
+    credentialsIn(Object.entries(own)).forEach(onSecret);
+    return new StdioLink(fill(config.command), config.args.map(fill), {
+      cwd: workspace,
+      env: { ...childEnvironment(env, policyEnv), ...own },
+    });
+  }
+  const headers = fillValues(config.headers, env);
+  const url = URL.parse(fill(config.url));
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new Error(`${config.url} does not give an http or https address without a login.`);
+  }
+  credentialsIn([...Object.entries(headers), ...url.searchParams]).forEach(onSecret);
+  return httpLink(url, headers, env);
+}
+
+/** The variable behind `Authorization: Bearer ${GH_PAT}` need not be named like a secret. */
+function credentialsIn(entries: [string, string][]): string[] {
+  const named = entries
+    .filter(([name]) => CREDENTIAL_NAME.test(name) && !/(dir|file|path|tokens)$/i.test(name))
+    .map(([, value]) => value.trim().replace(/^(bearer|basic|token) +/i, ""));
+  return [...named, ...entries.flatMap(([, value]) => urlCredentials(value))].filter(isMaskable);
+}

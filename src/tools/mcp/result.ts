@@ -1,0 +1,51 @@
+import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
+import { messageOf } from "../../protocol/ending.js";
+import type { ImageBlock } from "../../protocol/messages.js";
+import type { ToolOutput } from "../../protocol/tool.js";
+import { imageBlock } from "../image.js";
+
+const MAX_IMAGES = 5;
+
+/** What the model cannot be shown is named in its place, never dropped in silence. */
+export function toolOutput({ content, structuredContent, isError }: CallToolResult): ToolOutput {
+  const lines: string[] = [];
+  const images: ImageBlock[] = [];
+  for (const part of content.map(convert)) {
+    if (typeof part === "string") lines.push(part);
+    else if (isError) lines.push("[An image is left out: an error holds only text.]");
+    else if (images.length < MAX_IMAGES) images.push(part);
+    else lines.push(`[An image is left out: a result holds at most ${MAX_IMAGES}.]`);
+  }
+  if (structuredContent !== undefined && !content.some((block) => block.type === "text")) {
+    lines.push(JSON.stringify(structuredContent));
+  }
+  const text = lines.join("\n").trim() || (images.length > 0 ? "[image]" : "[no output]");
+  return { text, images, isError: isError === true };
+}
+
+function convert(block: ContentBlock): string | ImageBlock {
+  switch (block.type) {
+    case "text":
+      return block.text;
+    case "image":
+    case "audio":
+      return binary(block.data, block.mimeType);
+    case "resource_link":
+      return `[Resource ${block.uri}: ${block.description ?? block.name}]`;
+    case "resource": {
+      const { resource } = block;
+      if ("text" in resource) return `[Resource ${resource.uri}]\n${resource.text}`;
+      return binary(resource.blob, resource.uri);
+    }
+  }
+}
+
+/** The bytes decide what it is: the API refuses an image whose declared type is wrong. */
+function binary(base64: string, what: string): string | ImageBlock {
+  const bytes = Buffer.from(base64, "base64");
+  try {
+    return imageBlock(bytes, what) ?? `[Left out: ${what}, ${bytes.length} bytes of binary data.]`;
+  } catch (error) {
+    return `[Left out: ${messageOf(error)}]`;
+  }
+}

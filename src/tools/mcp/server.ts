@@ -1,0 +1,108 @@
+import { type CallToolResult, Client, type Tool } from "@modelcontextprotocol/client";
+import manifest from "../../../package.json" with { type: "json" };
+import { formatDuration } from "../../protocol/duration.js";
+import { messageOf } from "../../protocol/ending.js";
+import type { Warn } from "../../protocol/events.js";
+import type { JsonObject } from "../../protocol/messages.js";
+import type { McpServerConfig } from "../../protocol/settings.js";
+import { type Link, type LinkOptions, openLink } from "./link.js";
+
+export interface ServerOptions extends LinkOptions {
+  warn: Warn;
+}
+
+const START_TIMEOUT_MS = 30_000;
+const MAX_PAGES = 100;
+
+/** The client needs a timeout of its own, but the caller's signal is what bounds a request. */
+const NEVER_MS = 2 ** 31 - 1;
+
+/** One server, from its start to its end. Errors say what a person needs to mend it. */
+export class McpServer {
+  readonly config: McpServerConfig;
+  readonly label: string;
+  tools: Tool[] = [];
+  readonly #options: ServerOptions;
+  readonly #client: Client;
+  #link: Link | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(config: McpServerConfig, options: ServerOptions) {
+    this.config = config;
+    this.label = `MCP server "${config.name}"`;
+    this.#options = options;
+    this.#client = new Client(
+      { name: manifest.name, version: manifest.version },
+      {
+        listMaxPages: MAX_PAGES,
+        // The default logger is the console, and stdout holds only events.
+        logger: {},
+        // Some stdio servers exit on the probe for a newer protocol.
+        versionNegotiation: { mode: config.type === "http" ? "auto" : "legacy" },
+      },
+    );
+  }
+
+  get closed(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  async start(signal: AbortSignal): Promise<void> {
+    const waitMs = startTimeout(this.#options.env.MCP_TIMEOUT);
+    signal.throwIfAborted();
+    this.#link = openLink(this.config, this.#options);
+    const late = `it was not ready after ${formatDuration(waitMs)} (MCP_TIMEOUT sets the wait, in ms)`;
+    try {
+      this.tools = await within(waitMs, late, signal, this.#listTools(this.#link));
+    } catch (error) {
+      throw this.#explain(error);
+    }
+    if (this.tools.length === 0) throw new Error("it lists no tools.");
+    this.#client.onclose = () => {
+      if (this.closed) return;
+      const { message } = this.#explain("the connection closed");
+      this.#options.warn("mcp", `${this.label} was lost, so its tools will fail: ${message}`);
+    };
+  }
+
+  async call(name: string, input: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
+    try {
+      return await this.#client.callTool({ name, arguments: input }, { signal, timeout: NEVER_MS });
+    } catch (error) {
+      throw new Error(`${this.label} failed: ${this.#explain(error).message}`);
+    }
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= Promise.resolve().then(() => this.#link?.close());
+    return this.#closing;
+  }
+
+  async #listTools({ transport }: Link): Promise<Tool[]> {
+    await this.#client.connect(transport, { timeout: NEVER_MS });
+    return (await this.#client.listTools(undefined, { timeout: NEVER_MS })).tools;
+  }
+
+  #explain(error: unknown): Error {
+    return new Error(this.#link?.explain(error) ?? messageOf(error));
+  }
+}
+
+function startTimeout(setting: string | undefined): number {
+  if (!setting) return START_TIMEOUT_MS;
+  if (/^[1-9]\d{0,8}$/.test(setting)) return Number(setting);
+  throw new Error(`MCP_TIMEOUT is "${setting}". Expected milliseconds, such as 60000.`);
+}
+
+/** A request's own timeout would cover neither the notifications nor the sum of the pages. */
+function within<T>(ms: number, late: string, signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    const timer = setTimeout(() => reject(new Error(late)), ms).unref();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", abort);
+    });
+  });
+}
