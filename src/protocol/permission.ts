@@ -46,5 +46,10 @@ export interface PathRules {
   /** A write deny or a protection covers it. For a folder: all that is in it too. */
   isSealed(path: string, isFolder: boolean): boolean;
   /** The literal start of each allow, deny or scratch pattern outside the workspace. */
-  outside: readonly { path: string; access: "read" | "write" | "deny" }[];
+  outside: readonly {
+    path: string;
+    access: "read" | "write" | "deny";
+    /** The pattern goes on below this path, so it is a folder even if it does not exist yet. */
+    isFolder?: boolean;
+  }[];
 }

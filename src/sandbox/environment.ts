@@ -11,6 +11,11 @@ export const CERTIFICATE_VARIABLES = [
   "PIP_CERT",
 ];
 
+export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [
+  name,
+  name.toLowerCase(),
+]);
+
 /** Who and where we are, and where the toolchains lie. None of these holds a secret. */
 const BASE = [
   ...["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_*", "TZ", "CI"],

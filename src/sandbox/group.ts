@@ -36,11 +36,11 @@ export async function supervise(
   let timedOut = false;
   const kill = () => {
     killed = true;
-    signalGroup(innerGroup?.() ?? pid, "SIGKILL");
+    for (const group of [innerGroup?.(), pid]) signalGroup(group, "SIGKILL");
   };
   const stop = () => {
     if (killTimer) return;
-    signalGroup(innerGroup?.() ?? pid, "SIGTERM");
+    if (!signalGroup(innerGroup?.(), "SIGTERM")) signalGroup(pid, "SIGTERM");
     killTimer = setTimeout(kill, GRACE_MS);
   };
   const expire = () => {
@@ -73,9 +73,9 @@ function killLiveGroups(): void {
 }
 
 /** Whether the group had a member to take the signal. */
-function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
+function signalGroup(group: number | undefined, signal: NodeJS.Signals | 0): boolean {
   try {
-    return process.kill(-group, signal);
+    return group !== undefined && process.kill(-group, signal);
   } catch {
     return false;
   }

@@ -1,4 +1,10 @@
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { resolve } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { openShell } from "../../src/sandbox/shell.js";
 
 let counter = 0;
 
@@ -13,4 +19,75 @@ export function sleeper() {
     }
   };
   return { command: `sleep ${seconds}`, pids: () => readdirSync("/proc").filter(isOurs) };
+}
+
+const under = (root, names) => (path) =>
+  names.some((name) => `${path}/`.startsWith(`${resolve(root, name)}/`));
+
+/** Path rules from plain lists of paths, each of which covers all that is in it. */
+function rules(workspace, { hidden = [], sealed = [], outside = [] }) {
+  const isHidden = under(workspace, [...hidden, ".git/config"]);
+  const isSealed = under(workspace, [...hidden, ...sealed, ".git"]);
+  const allowed = (access) =>
+    outside.filter((rule) => access.includes(rule.access)).map((rule) => rule.only ?? rule.path);
+  return {
+    isHidden,
+    isSealed,
+    canRead: (path) =>
+      under(workspace, [".", ...allowed(["read", "write"])])(path) && !isHidden(path),
+    canWrite: (path) => under(workspace, [".", ...allowed(["write"])])(path) && !isSealed(path),
+    isScratch: () => false,
+    outside,
+  };
+}
+
+function repositoryAround(workspace) {
+  const args = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
+  const git = spawnSync("git", ["rev-parse", ...args, "--show-prefix"], { cwd: workspace });
+  if (git.status !== 0) return undefined;
+  const [root, gitDir, commonDir, prefix] = git.stdout.toString().split("\n");
+  return { root, gitDir, commonDir, prefix };
+}
+
+/** A shell in this workspace, closed when the test ends. `sh(command, options)` runs in it. */
+export async function shellIn(workspace, options = {}) {
+  const { env = {}, settings = {}, secrets = [], planMode = () => false } = options;
+  const warnings = [];
+  const shell = await openShell({
+    workspace,
+    repository: repositoryAround(workspace),
+    settings: { env: [], network: [], sandbox: "required", ...settings },
+    paths: rules(workspace, options),
+    planMode,
+    env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env },
+    mask: (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text),
+    warn: (code, message) => warnings.push({ code, message }),
+  });
+  onTestFinished(() => shell.close());
+  const sh = (command, { grants = {}, ...rest } = {}) =>
+    shell.run(command, {
+      signal: new AbortController().signal,
+      grants: { env: [], network: [], gitWrite: false, ...grants },
+      ...rest,
+    });
+  /** The output of a command that must succeed. */
+  const ok = async (command, callOptions = {}) => {
+    const result = await sh(command, callOptions);
+    expect(result, result.sandboxFault ?? result.output).toMatchObject({ exitCode: 0 });
+    return result.output;
+  };
+  return { shell, sh, ok, warnings };
+}
+
+/** An HTTP server on loopback that answers with its name. `seen` holds what it was asked for. */
+export async function server(name, host = "127.0.0.1") {
+  const seen = [];
+  const http = createServer((request, response) => {
+    seen.push(request.url);
+    response.end(name);
+  });
+  await once(http.listen(0, host), "listening");
+  onTestFinished(() => void http.close().closeAllConnections());
+  const { port } = http.address();
+  return { http, port, seen, url: `http://${host}:${port}` };
 }

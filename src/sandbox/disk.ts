@@ -1,0 +1,57 @@
+/** Questions about paths, to which "missing" and "forbidden" are ordinary answers. */
+import { accessSync, constants, type Dirent, lstatSync, readdirSync, realpathSync } from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+
+/** Whether `path` is `folder` or lies in it, by name. */
+export function within(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+}
+
+/** The folders strictly between `top` and `path`, the deepest first. */
+export function foldersBetween(top: string, path: string): string[] {
+  const folders: string[] = [];
+  for (let at = dirname(path); at.length > top.length; at = dirname(at)) folders.push(at);
+  return folders;
+}
+
+/** A link is not followed. */
+export function kindOf(path: string): "folder" | "link" | "file" | undefined {
+  const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+  if (!stats) return undefined;
+  if (stats.isSymbolicLink()) return "link";
+  return stats.isDirectory() ? "folder" : "file";
+}
+
+export function realPath(path: string): string | undefined {
+  return attempt(() => realpathSync.native(path));
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+export function permits(path: string, mode: number): boolean {
+  return attempt(() => accessSync(path, mode) ?? true) ?? false;
+}
+
+/** The absolute folders on a `PATH`, but for those in `untrusted`, which a command could fill. */
+export function searchPath(path: string, untrusted: string): string[] {
+  const folders = path.split(":").map((folder) => join(folder, "."));
+  return [...new Set(folders)].filter(
+    (folder) => isAbsolute(folder) && (untrusted === "/" || !within(untrusted, folder)),
+  );
+}
+
+export function findProgram(name: string, folders: readonly string[]): string | undefined {
+  return folders
+    .map((folder) => join(folder, name))
+    .find((file) => kindOf(file) !== undefined && permits(file, constants.X_OK));
+}
+
+function attempt<T>(ask: () => T): T | undefined {
+  try {
+    return ask();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,67 @@
+import { ConfigError } from "../protocol/ending.js";
+import type { Warn } from "../protocol/events.js";
+import type { PathRules } from "../protocol/permission.js";
+import type { PolicySettings } from "../protocol/settings.js";
+import type { Shell } from "../protocol/shell.js";
+import type { Mask } from "../protocol/text.js";
+import type { Repository } from "../protocol/workspace.js";
+import { searchPath } from "./disk.js";
+import { childEnvironment, type Environment } from "./environment.js";
+import { type Isolation, probe } from "./isolation.js";
+import type { Runner } from "./runner.js";
+
+export interface ShellOptions {
+  workspace: string;
+  repository: Repository | undefined;
+  settings: PolicySettings;
+  paths: PathRules;
+  planMode: () => boolean;
+  env: Environment;
+  mask: Mask;
+  warn: Warn;
+}
+
+export interface ShellSetup extends ShellOptions {
+  /** What every command gets. */
+  baseEnv: Record<string, string>;
+  /** Where our own helpers are looked for: never in the checkout. */
+  programFolders: string[];
+}
+
+export const UNENFORCED =
+  "an allowed command can use the network, read denied files and our own environment, and write anywhere, in plan mode too";
+
+/** Probes the sandbox. All else waits for the first command, since many runs have none. */
+export async function openShell(options: ShellOptions): Promise<Shell> {
+  const baseEnv = childEnvironment(options.env, options.settings.env);
+  const checkout = options.repository?.root ?? options.workspace;
+  const setup = { ...options, baseEnv, programFolders: searchPath(baseEnv.PATH ?? "", checkout) };
+  const isolation = await chooseIsolation(setup);
+  let runner: Promise<Runner> | undefined;
+  return {
+    kind: isolation ? "bubblewrap" : "none",
+    envNames: Object.keys(baseEnv).sort(),
+    async run(command, commandOptions) {
+      runner ??= import("./runner.js").then(({ Runner }) => new Runner(setup, isolation));
+      return (await runner).run(command, commandOptions);
+    },
+    close: async () => (await runner)?.close(),
+  };
+}
+
+async function chooseIsolation(setup: ShellSetup): Promise<Isolation | undefined> {
+  if (setup.settings.sandbox === "off") return undefined;
+  const found = await probe(setup.programFolders);
+  if ("bwrap" in found) return found;
+  if (setup.settings.sandbox === "required") {
+    throw new ConfigError(
+      "sandbox",
+      `The policy requires a sandbox, but ${found.problem}. ${found.fix}`,
+    );
+  }
+  setup.warn(
+    "no_sandbox",
+    `Commands run without a sandbox, because ${found.problem}: ${UNENFORCED}. ${found.fix}`,
+  );
+  return undefined;
+}

@@ -1,0 +1,228 @@
+import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { MAX_RESULT_CHARS } from "../../src/protocol/tool.js";
+import { testWithSandbox } from "../support/needs.js";
+import { folder } from "../support/project.js";
+import { shellIn, sleeper } from "./support.js";
+
+const sandboxed = testWithSandbox();
+
+describe.each([
+  ["required", sandboxed],
+  ["off", test],
+])("with sandbox: %s", (sandbox, test) => {
+  async function open({ settings = {}, ...options } = {}) {
+    const project = folder({ "sub/a.txt": "a" });
+    const shell = await shellIn(project.dir, { ...options, settings: { sandbox, ...settings } });
+    return { project, ...shell };
+  }
+
+  test("both streams come in the order written, also by their names in /dev", async () => {
+    const { sh } = await open();
+    expect(
+      await sh("echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 你好 >/dev/stderr; exit 7"),
+    ).toEqual({ output: "1\n2\n3\n你好\n", exitCode: 7, timedOut: false, notes: [] });
+  });
+
+  test("each call starts afresh in the workspace", async () => {
+    const { ok, project } = await open();
+    await ok("cd sub; export A=1");
+    expect(await ok('pwd; echo "$A$#"')).toBe(`${project.dir}\n0\n`);
+  });
+
+  test("a command's own failure is no fault of the sandbox", async () => {
+    const { sh } = await open();
+    for (const [command, exitCode] of [
+      ["echo 'bwrap: setting up uid map: Permission denied' >&2; echo 'bridge: x' >&2; exit 1", 1],
+      ["no-such-program", 127],
+      ["if", 2],
+      ["--version", 127],
+      ["kill -KILL $$", 137],
+      ["kill 0", 143],
+    ]) {
+      const result = await sh(command);
+      expect([command, result.exitCode, result.sandboxFault]).toEqual([
+        command,
+        exitCode,
+        undefined,
+      ]);
+    }
+  });
+
+  test("a command that no process could be given is refused", async () => {
+    const { sh, ok } = await open();
+    expect(await sh("echo \0")).toMatchObject({
+      exitCode: 126,
+      output: expect.stringContaining("NUL"),
+    });
+    expect((await sh(`: ${"x".repeat(131_070)}`)).output).toContain("shorter than 128 KiB");
+    await ok(`: ${"x".repeat(131_069)}`);
+  });
+
+  test("calls that run at once keep their output apart", async () => {
+    const { ok } = await open();
+    const words = ["a", "b", "c", "d"];
+    expect(await Promise.all(words.map((w) => ok(`echo ${w}; sleep 0.05; echo ${w}`)))).toEqual(
+      words.map((w) => `${w}\n${w}\n`),
+    );
+  });
+
+  test("a background job is ended, and the result says so", async () => {
+    const { sh } = await open();
+    const { command, pids } = sleeper();
+    const result = await sh(`${command} & echo ok`);
+    expect(result).toMatchObject({ output: "ok\n", exitCode: 0 });
+    expect(result.notes.join()).toContain("background process was ended");
+    await expect.poll(pids).toEqual([]);
+    expect((await sh("sleep 0.01 & wait; echo a | cat")).notes).toEqual([]);
+  });
+
+  test("a timeout sends TERM with time to clean up, then KILL, to that call alone", async () => {
+    const { sh, ok, project } = await open();
+    await ok("true");
+    const { command, pids } = sleeper();
+    const other = sh("until [ -e go ]; do sleep 0.05; done; echo spared");
+    const result = await sh(
+      `(trap 'sleep 0.05; echo cleaned; exit' TERM; ${command} & wait) &
+       (trap '' TERM; ${command}) & echo begun; ${command}`,
+      { timeoutMs: 1000 },
+    );
+    expect(result).toMatchObject({ exitCode: null, timedOut: true });
+    expect(result.output).toMatch(/^begun\n.*cleaned\n/s);
+    await expect.poll(pids).toEqual([]);
+    project.write("go", "");
+    expect((await other).output).toBe("spared\n");
+  });
+
+  test("an abort gives the output so far", async () => {
+    const { sh } = await open();
+    const { command, pids } = sleeper();
+    const abort = new AbortController();
+    const result = sh(`echo begun; ${command}`, { signal: abort.signal });
+    await expect.poll(pids, { timeout: 20_000 }).toHaveLength(1);
+    abort.abort();
+    const output = expect.stringMatching(/^begun\n/);
+    expect(await result).toEqual({ output, exitCode: null, timedOut: false, notes: [] });
+    expect(pids()).toEqual([]);
+  });
+
+  test("a call that is aborted before it starts runs nothing", async () => {
+    const { sh, project } = await open();
+    const abort = new AbortController();
+    const result = sh("touch ran", { signal: abort.signal });
+    abort.abort();
+    expect(await result).toEqual({ output: "", exitCode: null, timedOut: false, notes: [] });
+    expect(existsSync(project.path("ran"))).toBe(false);
+  });
+
+  test("closing ends what runs and removes the private folder", async () => {
+    const temp = folder();
+    const { sh, shell } = await open({ env: { TMPDIR: temp.dir } });
+    const { command, pids } = sleeper();
+    const result = sh(command);
+    await expect.poll(pids, { timeout: 20_000 }).toHaveLength(1);
+    expect(readdirSync(temp.dir)).toHaveLength(1);
+    await shell.close();
+    expect([pids(), readdirSync(temp.dir), (await result).exitCode]).toEqual([[], [], null]);
+  });
+
+  test("nothing waits for input, a terminal, a pager or an editor", async () => {
+    const { sh, ok } = await open({
+      env: { EDITOR: "vi", PAGER: "less" },
+      settings: { env: ["*"] },
+    });
+    await ok("git init -q; git config user.name a; git config user.email a@example.com; git add .");
+    expect((await sh("git commit")).output).toContain("empty commit message");
+    expect(await ok("git commit -qm first; git -p log --format=%s; cat; $EDITOR x")).toBe(
+      "first\n",
+    );
+    expect((await sh("read -r answer </dev/tty")).exitCode).toBe(1);
+  });
+
+  test("long output is cut to head and tail", async () => {
+    const { ok } = await open();
+    const output = await ok("seq 3000000");
+    expect(output.length).toBeLessThan(MAX_RESULT_CHARS - 2000);
+    expect(output).toMatch(/^1\n2\n.*\[… 22861896 bytes left out …\].*\n3000000\n$/s);
+  });
+
+  test("a secret that is printed in two pieces is masked", async () => {
+    const { ok } = await open({ secrets: ["fake-token-123"] });
+    expect(await ok("printf fake-to; sleep 0.05; printf ken-123")).toBe("***");
+  });
+
+  test("a command gets the base set, the policy's variables and its own grants", async () => {
+    const never = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GITHUB_ENV", "GITHUB_OUTPUT"];
+    const names = [...never, "UV_A", "NPM_TOKEN", "OTHER", "GITHUB_SHA"];
+    const { ok, shell } = await open({
+      env: Object.fromEntries(names.map((name) => [name, "value"])),
+      settings: { env: ["UV_*", "GITHUB_*", "ANTHROPIC_API_KEY"] },
+    });
+    const given = async (env) => {
+      const output = await ok("env", { grants: { env } });
+      return names.filter((name) => output.includes(`${name}=`));
+    };
+    expect(await given(["NPM_TOKEN"])).toEqual(["UV_A", "NPM_TOKEN", "GITHUB_SHA"]);
+    expect(await given([])).toEqual(["UV_A", "GITHUB_SHA"]);
+    expect(await given(["*"])).toEqual(["UV_A", "NPM_TOKEN", "OTHER", "GITHUB_SHA"]);
+    expect(names.filter((name) => shell.envNames.includes(name))).toEqual(["UV_A", "GITHUB_SHA"]);
+  });
+
+  test("a workspace that has gone is a fault", async () => {
+    const { ok, sh, project } = await open();
+    await ok("true");
+    rmSync(project.dir, { recursive: true });
+    expect((await sh("true")).sandboxFault).toContain(project.dir);
+  });
+});
+
+sandboxed("a process that leaves its group ends with the call too", async () => {
+  const { sh } = await shellIn(folder().dir);
+  const { command, pids } = sleeper();
+  expect((await sh(`setsid ${command} & sleep 0.1`)).notes).toHaveLength(1);
+  expect(pids()).toEqual([]);
+});
+
+test("with no sandbox, a process that left its group cannot write into a later result", async () => {
+  const { ok } = await shellIn(folder().dir, { settings: { sandbox: "off" } });
+  await ok("set -m; (sleep 0.2; echo late) &");
+  expect(await ok("sleep 0.4; echo next")).toBe("next\n");
+});
+
+describe("where bubblewrap does not work", () => {
+  function broken() {
+    const bin = folder({
+      bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1",
+    });
+    chmodSync(bin.path("bwrap"), 0o755);
+    return { PATH: `${bin.dir}:${process.env.PATH}` };
+  }
+
+  test("auto warns of what is lost, and goes on", async () => {
+    const settings = { sandbox: "auto" };
+    const { shell, ok, warnings } = await shellIn(folder().dir, { env: broken(), settings });
+    expect([shell.kind, await ok("echo hi")]).toEqual(["none", "hi\n"]);
+    expect(warnings).toEqual([
+      { code: "no_sandbox", message: expect.stringMatching(/uid map.*can use the network/) },
+    ]);
+  });
+
+  test("required is a configuration error that names the fix", async () => {
+    await expect(shellIn(folder().dir, { env: { PATH: folder().dir } })).rejects.toMatchObject({
+      reason: "sandbox",
+      message: expect.stringMatching(/not installed.* bubblewrap$/),
+    });
+  });
+
+  test("off neither probes nor warns", async () => {
+    const settings = { sandbox: "off" };
+    expect((await shellIn(folder().dir, { env: broken(), settings })).warnings).toEqual([]);
+  });
+});
+
+sandboxed("a bwrap or bash in the checkout is never taken for the real one", async () => {
+  const project = folder({ "bin/bwrap": "#!/bin/sh\nexit 1", "bin/bash": "#!/bin/sh\nexit 1" });
+  for (const name of ["bin/bwrap", "bin/bash"]) chmodSync(project.path(name), 0o755);
+  const env = { PATH: `${project.path("bin")}:bin:${process.env.PATH}` };
+  expect(await (await shellIn(project.dir, { env })).ok("echo hi")).toBe("hi\n");
+});
