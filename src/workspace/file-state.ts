@@ -1,0 +1,116 @@
+import { createHash, type Hash } from "node:crypto";
+import * as fs from "node:fs";
+
+/** A larger file is never read: it has changed if it was written to. */
+export const MAX_COMPARED_BYTES = 100 * 1024 * 1024;
+
+const LFS_VERSION = "version https://git-lfs.github.com/spec/v1";
+
+export const MODE = { file: "100644", program: "100755", link: "120000", unreadable: "unreadable" };
+
+export interface FileState {
+  mode: string;
+  size: number;
+  inode: number;
+  /** No program can set this back, as it can the time of modification. */
+  changedAt: number;
+  /** Seen within a clock tick of its last change: a further one might leave `changedAt` as it is. */
+  fresh: boolean;
+  /** The id that the bytes on disk would have as a git blob, once it has been worked out. */
+  hash: string | undefined;
+}
+
+/** Nothing for what git does not track either: pipes, sockets and devices. */
+export function stateOf(stats: fs.Stats): FileState | undefined {
+  const mode = modeOf(stats);
+  if (!mode) return undefined;
+  const tick = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
+  const fresh = stats.ctimeMs > Date.now() - tick;
+  return {
+    mode,
+    size: stats.size,
+    inode: stats.ino,
+    changedAt: stats.ctimeMs,
+    fresh,
+    hash: undefined,
+  };
+}
+
+/** A folder that cannot be listed, which could hide anything. */
+export const UNREADABLE: Readonly<FileState> = {
+  mode: MODE.unreadable,
+  size: 0,
+  inode: 0,
+  changedAt: 0,
+  fresh: false,
+  hash: undefined,
+};
+
+/** What can be told without reading the file: whether it is the same, or nothing. */
+export function sameByStats(before: FileState, now: FileState): boolean | undefined {
+  if (before.mode !== now.mode || before.size !== now.size) return false;
+  const untouched = before.changedAt === now.changedAt && before.inode === now.inode;
+  return untouched && !(before.fresh && before.hash) ? true : undefined;
+}
+
+/** Nothing if the file cannot be read, or is too large. */
+export function blobId(path: fs.PathLike, state: FileState, algorithm: string): string | undefined {
+  if (state.mode === MODE.unreadable || state.size > MAX_COMPARED_BYTES) return undefined;
+  return unlessOutOfReach(() =>
+    state.mode === MODE.link
+      ? idOf(fs.readlinkSync(path, "buffer"), algorithm)
+      : digest(path, createHash(algorithm).update(`blob ${state.size}\0`)),
+  );
+}
+
+/** The id of the blob that git stores for the file under Git LFS, or when it converts line ends. */
+export function convertedId(
+  by: "lfs" | "eol",
+  path: fs.PathLike,
+  state: FileState,
+  algorithm: string,
+): string | undefined {
+  if (state.mode === MODE.link || !state.hash) return undefined;
+  return unlessOutOfReach(() => {
+    const stored =
+      by === "eol"
+        ? fs.readFileSync(path, "latin1").replaceAll("\r\n", "\n")
+        : `${LFS_VERSION}\noid sha256:${digest(path, createHash("sha256"))}\nsize ${state.size}\n`;
+    return idOf(Buffer.from(stored, "latin1"), algorithm);
+  });
+}
+
+/** Nothing if the file is gone or may not be read. Any other fault is thrown. */
+export function unlessOutOfReach<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    const { code = "" } = error as NodeJS.ErrnoException;
+    if (["ENOENT", "ENOTDIR", "EACCES", "EPERM"].includes(code)) return undefined;
+    throw error;
+  }
+}
+
+function modeOf(stats: fs.Stats): string | undefined {
+  if (stats.isFile()) return stats.mode & 0o100 ? MODE.program : MODE.file;
+  return stats.isSymbolicLink() ? MODE.link : undefined;
+}
+
+function idOf(bytes: Buffer, algorithm: string): string {
+  return createHash(algorithm).update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
+}
+
+let chunk: Buffer | undefined;
+
+function digest(path: fs.PathLike, hash: Hash): string {
+  chunk ??= Buffer.allocUnsafe(256 * 1024);
+  const file = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  try {
+    for (let size = fs.readSync(file, chunk); size > 0; size = fs.readSync(file, chunk)) {
+      hash.update(chunk.subarray(0, size));
+    }
+    return hash.digest("hex");
+  } finally {
+    fs.closeSync(file);
+  }
+}

@@ -1,0 +1,55 @@
+import * as fs from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+
+/** Where a path really leads, though its last names may not exist yet. */
+export function realPath(path: string): string {
+  const absolute = resolve(path);
+  const real = quietly(() => fs.realpathSync.native(absolute));
+  return real ?? join(realPath(dirname(absolute)), basename(absolute));
+}
+
+/** Tests whether a file takes our stdout or stderr: by `> file`, or by `| tee file` on Linux. */
+export function outputFiles(): (path: string) => boolean {
+  const streams = [1, 2].flatMap((fd) => quietly(() => fs.fstatSync(fd)) ?? []);
+  const pipes = streams.filter((stream) => stream.isFIFO()).map(({ ino }) => `pipe:[${ino}]`);
+  const files = [...streams, ...writtenByReaders(new Set(pipes))].filter((file) => file.isFile());
+  return (path) => {
+    const stats = files.length > 0 ? quietly(() => fs.lstatSync(path)) : undefined;
+    return files.some(({ dev, ino }) => stats?.dev === dev && stats.ino === ino);
+  };
+}
+
+/** What the later programs of our pipeline have open for writing. */
+function writtenByReaders(pipes: Set<string>): fs.Stats[] {
+  if (pipes.size === 0) return [];
+  const readers = (quietly(() => fs.readdirSync("/proc")) ?? [])
+    .filter((name) => /^\d+$/.test(name))
+    .map((pid) => ({ fds: `/proc/${pid}/fd`, input: linkOf(`/proc/${pid}/fd/0`) }));
+  const written: fs.Stats[] = [];
+  for (const pipe of pipes) {
+    for (const { fds } of readers.filter(({ input }) => input === pipe)) {
+      const output = linkOf(`${fds}/1`);
+      if (output?.startsWith("pipe:")) pipes.add(output);
+      for (const fd of quietly(() => fs.readdirSync(fds)) ?? []) {
+        quietly(() => {
+          // The link's own mode tells how the file was opened.
+          if (fs.lstatSync(`${fds}/${fd}`).mode & 0o200) written.push(fs.statSync(`${fds}/${fd}`));
+        });
+      }
+    }
+  }
+  return written;
+}
+
+function linkOf(path: string): string | undefined {
+  return quietly(() => fs.readlinkSync(path));
+}
+
+/** Processes end while we look, and those of other users are closed to us. */
+function quietly<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
