@@ -1,3 +1,23 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 
-export function addReportCommand(_program: Command): void {}
+const FORMATS = ["markdown", "json", "junit", "sarif", "github-review"] as const;
+
+export interface ReportFlags {
+  format: (typeof FORMATS)[number];
+  diff?: string;
+}
+
+export function addReportCommand(program: Command): void {
+  program
+    .command("report")
+    .description("Make one report of one or many runs; exit 0 only if all of them passed")
+    .argument("<events...>", "files that hold the stdout of agent run; - is stdin")
+    .addOption(
+      new Option("--format <format>", "what to print").choices(FORMATS).default("markdown"),
+    )
+    .option("--diff <file>", "the pull request's diff, for github-review")
+    .action(async (files: string[], flags: ReportFlags) => {
+      const { report } = await import("./report-action.js");
+      process.exitCode = await report(files, flags);
+    });
+}

@@ -6,6 +6,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JsonObject } from "../protocol/messages.js";
+import { deeperThan } from "../protocol/nesting.js";
 import { decodeText, oneLine } from "../protocol/text.js";
 
 const MAX_BYTES = 256 * 1024;
@@ -49,11 +50,6 @@ async function readSchema(file: string): Promise<JsonObject> {
     throw new Error(`it nests more than ${MAX_DEPTH} levels deep. Move parts into $defs.`);
   }
   return schema as JsonObject;
-}
-
-function deeperThan(levels: number, value: unknown): boolean {
-  if (value === null || typeof value !== "object") return false;
-  return levels === 0 || Object.values(value).some((item) => deeperThan(levels - 1, item));
 }
 
 /** `$async` is ajv's own keyword. It would turn each verdict into a promise, which is truthy. */

@@ -1,0 +1,61 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import manifest from "../../package.json" with { type: "json" };
+import { inertText } from "../output/inert.js";
+import { junitReport } from "../output/report/junit.js";
+import { jsonReport, markdownReport } from "../output/report/overview.js";
+import { type LoggedRun, readLog, unreadable } from "../output/report/read-log.js";
+import { hunksOf, reviewReport } from "../output/report/review.js";
+import { sarifReport } from "../output/report/sarif.js";
+import { endingOf, passed } from "../output/run-record.js";
+import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
+import { decodeText, oneLine } from "../protocol/text.js";
+import type { ReportFlags } from "./report.js";
+
+const MAX_DIFF_BYTES = 64 * 1024 * 1024;
+
+/** Prints the report and gives the exit code. One bad log never costs the others their report. */
+export async function report(files: string[], flags: ReportFlags): Promise<number> {
+  const render = await rendererFor(flags);
+  const runs: LoggedRun[] = [];
+  for (const file of new Set(files)) {
+    const found = await readLog(file, file === "-" ? process.stdin : createReadStream(file)).catch(
+      (error) => [unreadable(file, `${messageOf(error)}. Name files that agent run wrote.`)],
+    );
+    for (const run of found) runs.push(run);
+  }
+
+  // A reader that has seen enough, such as `head`, does not change the verdict.
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+  process.stdout.write(render(runs));
+  const failed = runs.filter((run) => !passed(run));
+  for (const run of failed) {
+    const line = `${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`;
+    process.stderr.write(`${inertText(oneLine(line, 500))}\n`);
+  }
+  if (failed.some((run) => run.reason === "unreadable")) return EXIT_CODES.config_error;
+  return failed.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
+}
+
+async function rendererFor({ format, diff }: ReportFlags): Promise<(runs: LoggedRun[]) => string> {
+  if (format === "github-review") {
+    if (!diff) throw new ConfigError("usage", "--format github-review needs --diff FILE.");
+    const hunks = hunksOf(await readDiff(diff), diff);
+    return (runs) => reviewReport(runs, hunks);
+  }
+  if (diff !== undefined) throw new ConfigError("usage", "--diff needs --format github-review.");
+  if (format === "sarif") return (runs) => sarifReport(runs, manifest.version);
+  return { markdown: markdownReport, json: jsonReport, junit: junitReport }[format];
+}
+
+async function readDiff(file: string): Promise<string> {
+  const bytes = await buffer(createReadStream(file, { end: MAX_DIFF_BYTES })).catch((error) => {
+    throw new ConfigError("input", `--diff ${file}: ${messageOf(error)}. Check the path.`);
+  });
+  if (bytes.length > MAX_DIFF_BYTES) {
+    throw new ConfigError("input", `--diff ${file} is over 64 MiB. Leave generated files out.`);
+  }
+  return decodeText(bytes);
+}

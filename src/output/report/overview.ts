@@ -1,0 +1,88 @@
+/** The reports that add runs up: JSON and Markdown. */
+import { SCHEMA_VERSION } from "../../protocol/events.js";
+import { noUsage, type Usage } from "../../protocol/model.js";
+import { formatCost, oneLine, plural } from "../../protocol/text.js";
+import { inertJson, inertText } from "../inert.js";
+import { code, fit, inline } from "../markdown.js";
+import { endingOf, passed } from "../run-record.js";
+import { mark, runSummary } from "../summary.js";
+import type { LoggedRun } from "./read-log.js";
+
+/** Under the 1 MiB of a step summary, where this report usually goes. */
+const MAX_MARKDOWN_BYTES = 900_000;
+const MAX_ROWS = 1000;
+
+export function jsonReport(runs: readonly LoggedRun[]): string {
+  const report = { schema_version: SCHEMA_VERSION, passed: runs.every(passed) };
+  return `${inertJson({ ...report, totals: totalsOf(runs), runs }, 2)}\n`;
+}
+
+export function markdownReport(runs: readonly LoggedRun[]): string {
+  const [only] = runs;
+  if (only && runs.length === 1) return inertText(fit(runSummary(only), MAX_MARKDOWN_BYTES));
+  const ordered = runs.toSorted((a, b) => Number(passed(a)) - Number(passed(b)));
+  const blocks = [
+    `# ${headline(runs)}`,
+    table(ordered),
+    ...ordered.flatMap((run) => runSummary(run, code(run.file))),
+  ];
+  return inertText(fit(blocks, MAX_MARKDOWN_BYTES));
+}
+
+/** Markdown, such as `✅ 3 of 3 runs passed · $1.20`. */
+export function headline(runs: readonly LoggedRun[]): string {
+  const totals = totalsOf(runs);
+  const cost = `${totals.cost_usd === null ? "at least " : ""}${formatCost(totals.known_cost_usd)}`;
+  const count = `${totals.passed} of ${plural(totals.runs, "run")} passed`;
+  return `${mark(totals.failed === 0)} ${count} · ${inline(cost)}`;
+}
+
+function table(runs: readonly LoggedRun[]): string {
+  const rows = runs
+    .slice(0, MAX_ROWS)
+    .map((run) => [
+      code(oneLine(run.file, 200)).replaceAll("|", "\\|"),
+      `${mark(passed(run))} ${inline(oneLine(endingOf(run), 100))}`,
+      run.findings.length,
+      run.changed_files.length,
+      run.denials.length,
+      run.turns,
+      inline(formatCost(run.cost_usd)),
+    ]);
+  const head = ["Run", "Verdict", "Findings", "Changed", "Denied", "Turns", "Cost"];
+  const align = head.map((_, column) => (column < 2 ? "---" : "--:"));
+  const lines = [head, align, ...rows].map((cells) => `| ${cells.join(" | ")} |`);
+  if (runs.length > MAX_ROWS) lines.push("", `_And ${runs.length - MAX_ROWS} more._`);
+  return lines.join("\n");
+}
+
+function totalsOf(runs: readonly LoggedRun[]) {
+  const total = (of: (run: LoggedRun) => number) => runs.reduce((sum, run) => sum + of(run), 0);
+  const usage = noUsage();
+  for (const kind of Object.keys(usage) as (keyof Usage)[]) {
+    usage[kind] = total((run) => run.usage[kind]);
+  }
+  const byModel = new Map<string, number | null>();
+  for (const [model, cost] of runs.flatMap((run) => Object.entries(run.cost_by_model))) {
+    const earlier = byModel.get(model);
+    byModel.set(model, cost === null || earlier === null ? null : round(cost + (earlier ?? 0)));
+  }
+  const knownCost = round(total((run) => run.cost_usd ?? 0));
+  return {
+    runs: runs.length,
+    passed: total((run) => Number(passed(run))),
+    failed: total((run) => Number(!passed(run))),
+    findings: total((run) => run.findings.length),
+    denials: total((run) => run.denials.length),
+    turns: total((run) => run.turns),
+    duration_ms: total((run) => run.duration_ms),
+    usage,
+    cost_usd: runs.some((run) => run.cost_usd === null) ? null : knownCost,
+    known_cost_usd: knownCost,
+    cost_by_model: Object.fromEntries(byModel),
+  };
+}
+
+function round(usd: number): number {
+  return Number(usd.toFixed(9));
+}

@@ -1,0 +1,92 @@
+/** The body of GitHub's create-a-review call. One comment off the diff would reject all of it. */
+import { parsePatch } from "diff";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import type { Finding } from "../../protocol/events.js";
+import { clip, oneLine } from "../../protocol/text.js";
+import { inertJson } from "../inert.js";
+import { code, fenced, fit, inline, prose } from "../markdown.js";
+import { endingOf, findingsOf, passed } from "../run-record.js";
+import { findingBlock, mark, SEVERITY_LABELS } from "../summary.js";
+import { headline } from "./overview.js";
+import type { LoggedRun } from "./read-log.js";
+
+const MAX_BODY_BYTES = 65_536;
+const MAX_TEXT_CHARS = 8000;
+const MAX_COMMENTS = 50;
+
+/** For each file, the lines of the new version that each hunk shows. */
+export type Hunks = Map<string, { first: number; last: number }[]>;
+
+export function reviewReport(runs: readonly LoggedRun[], hunks: Hunks): string {
+  const comments: object[] = [];
+  const others: Finding[] = [];
+  for (const finding of findingsOf(runs)) {
+    const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks);
+    if (comment) comments.push(comment);
+    else others.push(finding);
+  }
+  const verdicts = runs.flatMap((run) => verdictBlocks(run, runs.length === 1));
+  const blocks = [
+    ...(runs.length > 1 ? [`## ${headline(runs)}`] : []),
+    ...verdicts,
+    ...(others.length > 0 ? ["### Other findings", ...others.map(findingBlock)] : []),
+  ];
+  return `${inertJson({ event: "COMMENT", body: fit(blocks, MAX_BODY_BYTES), comments }, 2)}\n`;
+}
+
+/** Among many runs, only those that failed are named: the room is kept for findings. */
+function verdictBlocks(run: LoggedRun, alone: boolean): string[] {
+  const ending = inline(oneLine(endingOf(run), 100));
+  if (!alone) return passed(run) ? [] : [`${mark(false)} ${code(run.file)}: ${ending}`];
+  const texts = [run.error?.message, run.text].flatMap((text) => text || []);
+  return [
+    `## ${mark(passed(run))} Agent review: ${ending}`,
+    ...texts.map((text) => prose(clip(text, MAX_TEXT_CHARS))),
+  ];
+}
+
+function commentFor(finding: Finding, hunks: Hunks): object | undefined {
+  const { path, line: from, suggestion } = finding;
+  if (path === null || from === null) return undefined;
+  const to = Math.max(from, finding.end_line ?? from);
+  const hunk = hunks.get(path)?.find(({ first, last }) => first <= to && from <= last);
+  if (!hunk) return undefined;
+
+  const start = Math.max(from, hunk.first);
+  const line = Math.min(to, hunk.last);
+  const blocks = [
+    `**${SEVERITY_LABELS[finding.severity]}**`,
+    prose(clip(finding.message, MAX_TEXT_CHARS)),
+  ];
+  if (suggestion) {
+    // One click commits a suggestion, so it must be whole and lie on exactly its lines.
+    const exact = start === from && line === to && suggestion.length <= MAX_TEXT_CHARS;
+    blocks.push(fenced(clip(suggestion, MAX_TEXT_CHARS), exact ? "suggestion" : ""));
+  }
+  const range = start < line && { start_line: start, start_side: "RIGHT" };
+  return { path, ...range, line, side: "RIGHT", body: fit(blocks, MAX_BODY_BYTES) };
+}
+
+export function hunksOf(diff: string, name: string): Hunks {
+  const refuse = (cause: string) =>
+    new ConfigError("input", `--diff ${name}: ${cause}. Make it with git diff or gh pr diff.`);
+  let files: ReturnType<typeof parsePatch>;
+  try {
+    files = parsePatch(diff);
+  } catch (error) {
+    throw refuse(oneLine(messageOf(error), 200));
+  }
+  const hunks: Hunks = new Map();
+  for (const { oldFileName, newFileName, hunks: parts } of files) {
+    if (newFileName === undefined) continue;
+    // Equal names mean `--no-prefix`, where `b/` is a real folder.
+    const path = oldFileName === newFileName ? newFileName : newFileName.replace(/^b\//, "");
+    const shown = parts.filter((part) => part.newLines > 0);
+    hunks.set(
+      path,
+      shown.map((part) => ({ first: part.newStart, last: part.newStart + part.newLines - 1 })),
+    );
+  }
+  if (hunks.size === 0 && diff.trim() !== "") throw refuse("it is not a unified diff");
+  return hunks;
+}
