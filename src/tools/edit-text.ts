@@ -4,22 +4,24 @@ type Span = readonly [start: number, end: number];
 
 export interface Matches {
   spans: Span[];
-  /** The text was found with the carriage returns that it spelt out, so line ends are meant. */
+  /** Whether the new text's line ends stay as they are, or become those of the file. */
   literal: boolean;
 }
 
 /** With `overlapping`, "aa" is in "aaa" twice: that is no unique match. */
 export function findMatches(text: string, wanted: string, overlapping: boolean): Matches {
+  // Found with the carriage returns that it spells out: then line ends are meant.
   if (wanted.includes("\r") && text.includes(wanted)) {
     return { spans: occurrences(text, wanted, overlapping), literal: true };
   }
   const spans = occurrences(withLf(text), withLf(wanted), overlapping);
   const [startOf, endOf] = [positionsIn(text), positionsIn(text)];
-  return { spans: spans.map(([start, end]) => [startOf(start), endOf(end)]), literal: false };
+  const literal = !text.includes("\r\n") && !wanted.includes("\r\n");
+  return { spans: spans.map(([start, end]) => [startOf(start), endOf(end)]), literal };
 }
 
 export function replaceMatches(text: string, matches: Matches, replacement: string): string {
-  const asGiven = matches.literal || !replacement.includes("\n") || !text.includes("\r\n");
+  const asGiven = matches.literal || !replacement.includes("\n");
   const lastBreak = text.lastIndexOf("\n");
   const parts: string[] = [];
   let [done, nextBreak] = [0, -1];

@@ -47,7 +47,9 @@ export function globFilter(glob: string, folders: string[]): (path: string) => b
     const excluded = globFilter(glob.slice(1), folders);
     return (path) => !excluded(path);
   }
-  const matches = picomatch(glob.endsWith("/") ? `${glob}**` : glob, { dot: true, posix: true });
+  // Plain brackets are a folder's name, as in `app/(shop)`, and not a group.
+  const pattern = glob.replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, "\\($1\\)").replace(/\/$/, "/**");
+  const matches = picomatch(pattern, { dot: true, posix: true });
   // To picomatch a wildcard never covers a line break in a name.
   const test = (name: string) => matches(name.replace(/[\r\n]/g, " "));
   if (!glob.includes("/")) return (path) => test(basename(path));
