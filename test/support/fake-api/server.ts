@@ -58,7 +58,7 @@ export async function startFakeApi(script, options = {}) {
     url: "",
     /** The parsed body of every request for a message, refused or not. */
     requests: [],
-    /** `{ method, path, headers, bytes }` of every request to any path. */
+    /** `{ method, path, headers, bytes, readAt, answeredAt }` of every request to any path. */
     received: [],
     /** The message of each 400 for an invalid request. */
     rejected: [],
@@ -102,7 +102,8 @@ export async function startFakeApi(script, options = {}) {
   async function handle(request, response) {
     const bytes = await buffer(request);
     const { method, url: path, headers } = request;
-    api.received.push({ method, path, headers, bytes: bytes.length });
+    const record = { method, path, headers, bytes: bytes.length, readAt: performance.now() };
+    api.received.push(record);
     response.setHeader("request-id", `req_${api.received.length}`);
     if (method !== "POST" || !dialect.accepts(path)) {
       return send(response, (await elsewhere?.(request, String(bytes))) ?? httpError(404));
@@ -124,6 +125,7 @@ export async function startFakeApi(script, options = {}) {
       cache_read_tokens: usage.cache_read_input_tokens ?? 0,
       cache_write_tokens: usage.cache_creation_input_tokens ?? 0,
     });
+    record.answeredAt = performance.now();
     stream(response, events, step, dialect);
   }
 

@@ -1,0 +1,55 @@
+// `npm run bench`: prepares with the network, then measures without it. See docs/performance.md.
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { Argument, Command } from "commander";
+import { build } from "esbuild";
+
+const PARTS = ["peer", "turns", "files", "rules", "logs", "cache", "policy", "memory"];
+const PEER = { name: "@anthropic-ai/claude-code", version: "2.1.358" };
+const ROOT = join(import.meta.dirname, "..");
+
+const program = new Command("npm run bench --")
+  .addArgument(new Argument("[parts...]", "what to measure; by default all").choices(PARTS))
+  .option("--runs <n>", "runs behind each median; growth and memory take a third of them", "15")
+  .option("--commands <file>", 'for `policy`: JSON Lines with a "command" each')
+  .parse();
+const parts = program.args.length > 0 ? program.args : PARTS;
+const { runs, commands = join(ROOT, "../shared/data/agent-commands.jsonl") } = program.opts();
+if (!/^[1-9]\d*$/.test(runs)) program.error("--runs must be a whole number above 0");
+for (const tool of ["bwrap", "time", "git"]) {
+  if (spawnSync(tool, ["--version"]).status === 0) continue;
+  program.error("The benchmark needs Linux and: apt-get install bubblewrap time git");
+}
+
+execFileSync(process.execPath, ["scripts/build.js"], { cwd: ROOT, stdio: "inherit" });
+const peer = parts.includes("peer") ? installedPeer() : undefined;
+
+// The fake API and the policy are TypeScript, which Node 20 cannot run.
+const measure = join(ROOT, "bench/.build/measure.js");
+await build({
+  entryPoints: [join(ROOT, "bench/measure.js")],
+  outfile: measure,
+  bundle: true,
+  packages: "external",
+  platform: "node",
+  format: "esm",
+});
+
+const settings = { root: ROOT, parts, runs: Number(runs), peer, commands: resolve(commands) };
+const onlyLoopback = ["--unshare-net", "--dev-bind", "/", "/", "--die-with-parent"];
+const command = [...onlyLoopback, process.execPath, measure, JSON.stringify(settings)];
+process.exitCode = spawnSync("bwrap", command, { stdio: "inherit" }).status ?? 1;
+
+/** The peer's own program. No install script runs, so none of its code ever has a network. */
+function installedPeer() {
+  const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+  const prefix = join(cache, "checkrein-bench", `claude-code-${PEER.version}`);
+  const program = join(prefix, "node_modules", `${PEER.name}-linux-${process.arch}`, "claude");
+  if (!existsSync(program)) {
+    const install = ["install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
+    execFileSync("npm", [...install, `${PEER.name}@${PEER.version}`], { stdio: [0, 2, 2] });
+  }
+  return { ...PEER, program };
+}
