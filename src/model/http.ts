@@ -1,5 +1,6 @@
 import type { Agent, IncomingHttpHeaders } from "node:http";
 import type { ClientOptions } from "@anthropic-ai/sdk/client";
+import { LightHeaders } from "./headers.js";
 import { address, type Environment, variable } from "./options.js";
 
 export type Fetch = NonNullable<ClientOptions["fetch"]>;
@@ -44,7 +45,7 @@ export async function createFetch(
 
   return async (input, init = {}) => {
     const url = new URL(String(input));
-    const headers = Object.fromEntries(new Headers(init.headers));
+    const headers = Object.fromEntries(new LightHeaders(init.headers));
     onHeaders(headers);
     const incoming = await send(url, {
       method: init.method ?? "GET",
@@ -105,12 +106,11 @@ function proxyAddress(env: Environment, lowerCase: string): string {
 }
 
 function responseOf({ statusCode: status, headers, body }: Incoming, url: URL): Response {
-  const pairs = Object.entries(headers).map(([name, value]) => [name, String(value)]);
   return {
     ok: status >= 200 && status < 300,
     status,
     url: url.href,
-    headers: new Headers(pairs as [string, string][]),
+    headers: new LightHeaders(headers),
     body,
     text: () => textOf(body),
   } as unknown as Response;

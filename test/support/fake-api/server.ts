@@ -29,6 +29,7 @@ const sse = (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n
 const DIRECT = {
   accepts: (path) => path === "/v1/messages",
   credential: (headers) => /^Bearer (.+)/.exec(headers.authorization ?? "")?.[1],
+  version: (headers, _json) => headers["anthropic-version"],
   /** The request as the Messages API itself would get it. */
   body: (json, _path) => json,
   contentType: "text/event-stream",
@@ -77,12 +78,12 @@ export async function startFakeApi(script, options = {}) {
     return httpError(status, { message });
   }
 
-  function refusal(headers, body, bytes) {
+  function refusal({ headers, bytes }, json, body) {
     const credential = dialect.credential(headers);
     const passes = typeof key === "function" ? key(credential) : !key || credential === key;
     if (!credential || !passes) return httpError(401, { message: "invalid bearer token" });
     if (bytes > 32 * 2 ** 20) return reject("Request exceeds the maximum size", 413);
-    if (!headers["anthropic-version"]) return reject("anthropic-version: header is required");
+    if (!dialect.version(headers, json)) return reject("anthropic-version: header is required");
     const problem = problemWith(body, { scriptedThinking, paused });
     if (problem) return reject(problem);
     const tokens = promptTokens(body);
@@ -108,9 +109,10 @@ export async function startFakeApi(script, options = {}) {
     if (method !== "POST" || !dialect.accepts(path)) {
       return send(response, (await elsewhere?.(request, String(bytes))) ?? httpError(404));
     }
-    const body = dialect.body(JSON.parse(String(bytes)), path);
+    const json = JSON.parse(String(bytes));
+    const body = dialect.body(json, path);
     if (strict) api.requests.push(body);
-    const step = (strict && refusal(headers, body, bytes.length)) || (await nextStep(body));
+    const step = (strict && refusal(record, json, body)) || (await nextStep(body));
     if (step.delayMs) await sleep(step.delayMs);
     if (step.kind !== "reply") return send(response, step);
 
