@@ -1,0 +1,20 @@
+# Build, test and lint a JavaScript or TypeScript project. Installing needs a rule of your own.
+version: 1
+extends: [inspect]
+allow:
+  - run: [npm test, npm run test, npm run test:*, npm run build, npm run build:*, npm ls]
+  - run: [npm run lint, npm run lint:*, npm run typecheck, npm run check, npm run format]
+  - run: [pnpm test, pnpm build, pnpm lint, pnpm typecheck]
+  - run: [pnpm run test, pnpm run build, pnpm run lint, pnpm run typecheck]
+  - run: [yarn test, yarn build, yarn lint, yarn typecheck]
+  - run: [yarn run test, yarn run build, yarn run lint, yarn run typecheck]
+  - run: [npx tsc, npx eslint, npx prettier, npx biome, npx vitest, npx jest, node --test]
+  - run: [node --version, npm --version]
+    exact: true
+env: [NODE_ENV]
+scratch:
+  - "**/node_modules/{.cache,.vite,.vite-temp}"
+  - "**/*.tsbuildinfo"
+  - .eslintcache
+  - .nyc_output
+  - coverage

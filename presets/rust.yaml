@@ -1,0 +1,11 @@
+# Build, test and lint a Rust crate. Build it once before the run, which unpacks its dependencies.
+version: 1
+extends: [inspect]
+allow:
+  - run: [cargo build, cargo check, cargo test, cargo clippy, cargo fmt, cargo doc]
+  - run: [cargo nextest run, cargo tree, cargo metadata]
+  - run: [cargo --version, rustc --version]
+    exact: true
+  - read: [~/.rustup, ~/.cargo/registry, ~/.cargo/git]
+env: [RUSTUP_TOOLCHAIN, RUSTFLAGS, RUST_BACKTRACE]
+scratch: [target]

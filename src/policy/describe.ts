@@ -1,0 +1,62 @@
+import { oneLine } from "../protocol/text.js";
+import { KINDS, type Kind, type Policy, type Rule, type Rules } from "./policy.js";
+
+const MAX_LINE = 600;
+
+/** The `run` rules of these are too many to list on every turn. */
+const SUMMARIES: Readonly<Record<string, string>> = {
+  inspect: "read-only commands (ls, cat, grep, find, sed -n, git diff…)",
+  node: "npm/pnpm/yarn test and run build|lint|typecheck, npx tsc|eslint|prettier|vitest|jest",
+  python: "pytest, ruff, mypy, black (also by python -m or uv run)",
+  go: "go build|test|vet|fmt, gofmt, golangci-lint run",
+  rust: "cargo build|check|test|clippy|fmt",
+  github: "gh pr|issue|run view|list, gh pr diff|checks",
+  "git-commit": "git add|commit|branch|switch -c",
+};
+
+/** For the model and for `/permissions`. Its length is bounded, however many rules there are. */
+export function describePolicy(policy: Policy): string {
+  const { allow, deny, scratch, presets, settings } = policy;
+  const own = (rules: readonly Rule[]) => rules.filter(({ entry }) => !entry.preset);
+  const allowed: Record<Kind, string[]> = {
+    read: ofKind(allow, "read").map(describeRule),
+    write: [...ofKind(allow, "write"), ...own(scratch)].map(describeRule),
+    run: [
+      ...presets.flatMap(({ name }) => SUMMARIES[name] ?? []),
+      ...own(allow.run).map(describeRule),
+    ],
+    tool: allow.tool.map(describeRule),
+  };
+  const lines = [
+    ...KINDS.map((kind) => listed(`Allowed ${kind}`, allowed[kind])),
+    ...KINDS.map((kind) => listed(`Denied ${kind}`, ofKind(deny, kind).map(describeRule))),
+    listed("Network", settings.network),
+    "All else is denied. Every command and redirect in a Bash call must be allowed.",
+  ];
+  return lines.filter((line) => line !== "").join("\n");
+}
+
+function ofKind({ paths, run, tool }: Rules, kind: Kind): Rule[] {
+  return [...paths, ...run, ...tool].filter((rule) => rule.kind === kind);
+}
+
+function describeRule({ text, pattern, except, entry }: Rule): string {
+  const remarks = [
+    (pattern as { exact?: boolean }).exact ? "exactly" : "",
+    except.length > 0 ? `except ${except.map((each) => each.text).join(", ")}` : "",
+    entry.stop ? "ends the run" : "",
+  ].filter((remark) => remark !== "");
+  return oneLine(remarks.length > 0 ? `${text} (${remarks.join("; ")})` : text, 200);
+}
+
+function listed(title: string, items: readonly string[]): string {
+  if (items.length === 0) return "";
+  const distinct = [...new Set(items)];
+  let room = MAX_LINE;
+  const shown = distinct.filter((item) => {
+    room -= item.length + 2;
+    return room >= 0;
+  });
+  const more = distinct.length - shown.length;
+  return `${title}: ${shown.join("; ")}${more > 0 ? `; and ${more} more` : ""}`;
+}

@@ -1,0 +1,88 @@
+/** All that a decision asks of the disk. It only looks. */
+import {
+  type Dirent,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
+import { dirname, isAbsolute, join } from "node:path";
+import type { Wildcard } from "./policy.js";
+import { fits } from "./wildcard.js";
+
+const MAX_LINKS = 40;
+const MAX_PATH = 4096;
+export const MAX_GLOB_MATCHES = 10_000;
+
+/** Where the system would arrive, also if the end does not exist yet. Nothing for a loop of links. */
+export function realPath(path: string): string | undefined {
+  if (path.length > MAX_PATH) return undefined;
+  if (existsSync(path)) return attempt(() => realpathSync.native(path));
+  const pending = path.split("/").reverse();
+  let real = "/";
+  let links = 0;
+  for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    const next = join(real, name);
+    const target = isLink(next) ? attempt(() => readlinkSync(next)) : undefined;
+    if (target === undefined) real = next;
+    else if (++links > MAX_LINKS) return undefined;
+    else {
+      pending.push(...target.split("/").reverse());
+      real = isAbsolute(target) ? "/" : dirname(next);
+    }
+  }
+  return real;
+}
+
+function isLink(path: string): boolean {
+  return attempt(() => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) === true;
+}
+
+export function isFolder(path: string): boolean {
+  return attempt(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) === true;
+}
+
+export function entriesOf(folder: string): Dirent[] {
+  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+/** Not normalised: after a link, `..` leads elsewhere than it reads. */
+export function from(folder: string, path: string): string {
+  return isAbsolute(path) ? path : `${folder}/${path}`;
+}
+
+/** What bash could make of a glob, or nothing if that is too much. `?` and `[…]` count as `*`. */
+export function expandGlob(shape: Wildcard, cwd: string): string[] | undefined {
+  let found = [""];
+  const segments = shape.join("\0").split("/");
+  for (const [index, segment] of segments.entries()) {
+    const pieces = segment.split("\0");
+    const slash = index < segments.length - 1 ? "/" : "";
+    const next: string[] = [];
+    for (const start of found) {
+      const names = pieces.length === 1 ? pieces : matchesIn(from(cwd, start), pieces);
+      for (const name of names) next.push(start + name + slash);
+      if (next.length > MAX_GLOB_MATCHES) return undefined;
+    }
+    found = next;
+  }
+  return found.filter((path) => existsSync(from(cwd, path))).sort();
+}
+
+function matchesIn(folder: string, pieces: Wildcard): string[] {
+  const dotFiles = pieces[0]?.startsWith(".");
+  return entriesOf(folder)
+    .map(({ name }) => name)
+    .filter((name) => (dotFiles || !name.startsWith(".")) && fits(pieces, name));
+}
+
+/** What we cannot reach, a command of ours cannot reach either. */
+function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,92 @@
+import { literal, type Word } from "../shell/line.js";
+import type { Inspection, Operand } from "./inspect.js";
+import { has, readArguments } from "./options.js";
+import type { Program } from "./programs.js";
+
+export const GIT_LOOKS =
+  "blame branch cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status tag";
+
+const UNSAFE =
+  "--output --ext-diff --textconv --filters --open-files-in-pager --show-signature --help";
+const COMMON: Program = {
+  operands: "content",
+  unsafe: UNSAFE,
+  flags: "--text --filter --exclude --ignore-rev",
+  files: "-O --contents --ignore-revs-file --exclude-from --pathspec-from-file",
+};
+const HISTORY: Program = { ...COMMON, valued: "-S -G -L -I --grep --author" };
+const SUBCOMMANDS: Readonly<Record<string, Program>> = {
+  blame: { ...COMMON, valued: "-L", files: `-S ${COMMON.files}` },
+  diff: HISTORY,
+  grep: {
+    ...COMMON,
+    unsafe: `-O ${UNSAFE}`,
+    valued: "-e -m -A -B -C",
+    files: "-f",
+    recursive: "--no-index --untracked",
+  },
+  log: HISTORY,
+  "ls-files": { ...COMMON, valued: "-x", files: `-X ${COMMON.files}` },
+  show: HISTORY,
+};
+
+/** With these alone, `git branch` and `git tag` list and change nothing. */
+const LISTING =
+  /^(-[arv]+|-l|--(list|all|remotes|verbose|show-current|no-color|(sort|format|contains|merged|no-merged|points-at)=.*))$/;
+
+/** The words before the subcommand that change nothing but where git looks. */
+export function plainGitOptions(args: readonly Word[]): { count: number; folder: string } {
+  let count = 0;
+  let folder = "";
+  for (;;) {
+    const [word, next] = [args[count], args[count + 1]];
+    if (word?.text === "--no-pager") count += 1;
+    else if (word?.text === "-C" && next?.kind === "literal" && folder === "") {
+      folder = `${next.text || "."}/`;
+      count += 2;
+    } else return { count, folder };
+  }
+}
+
+export function inspectGit(all: readonly Word[]): Inspection | undefined {
+  const { count, folder } = plainGitOptions(all);
+  const [subcommand, ...args] = all.slice(count);
+  const name = subcommand?.kind === "literal" ? subcommand.text : "";
+  if (!/^\S+$/.test(name) || !has(GIT_LOOKS, name)) return undefined;
+  const here = literal(folder || ".");
+  const operands: Operand[] = [{ word: here, use: "names", implied: true }];
+  if (name === "branch" || name === "tag") {
+    const lists = args.some(({ text }) => text === "--list" || text === "-l");
+    const other = args.find(
+      ({ kind, text }) => kind !== "literal" || !(LISTING.test(text) || (lists && text[0] !== "-")),
+    );
+    return { unsafe: other && `the argument ${other.text}`, operands };
+  }
+
+  const program = SUBCOMMANDS[name] ?? COMMON;
+  const { options, operands: named, computed } = readArguments(program, args);
+  const inFolder = (word: Word) =>
+    word.kind === "literal" && word.text[0] !== "/" ? literal(folder + word.text) : word;
+  const given = (list: string) => options.filter((option) => has(list, option.name));
+  if (name === "grep" && given("-e -f").length === 0) named.shift();
+  // Outside the index git reads the disk, as `diff` and `grep` do. A path that leaves does it too.
+  const leaves = named.some(({ text }) => /^\/|(^|\/)\.\.(\/|$)/.test(text));
+  const onDisk = given("--no-index --untracked").length > 0 || (name === "diff" && leaves);
+  if (onDisk && !named.some(({ text }) => !/[*?[:]/.test(text))) named.push(literal("."));
+  for (const word of named) {
+    const path = word.kind === "literal" && !onDisk && /^(?::\d)?[^:]*:(.+)$/s.exec(word.text)?.[1];
+    if (path) operands.push({ word: inFolder(literal(path)), use: "content" });
+    else operands.push({ word: inFolder(word), use: onDisk ? "tree" : "mention" });
+  }
+  for (const { value } of given(program.files ?? "")) {
+    if (value) operands.push({ word: inFolder(value), use: "content" });
+  }
+  for (const { value } of name === "log" ? given("-L") : []) {
+    const path = value?.text.split(":").at(-1);
+    if (path) operands.push({ word: inFolder(literal(path)), use: "content" });
+  }
+  const [option] = given(program.unsafe ?? "");
+  const [word] = computed;
+  const unsafe = word && `${word.text}, which could be any option`;
+  return { unsafe: option ? `the option ${option.name}` : unsafe, operands };
+}

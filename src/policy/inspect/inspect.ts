@@ -1,0 +1,132 @@
+/** Tells whether a command only looks, and at which files. */
+import { literal, type Word } from "../shell/line.js";
+import { findRoots, splitFind } from "../shell/wrappers.js";
+import { fits } from "../wildcard.js";
+import { inspectGit } from "./git.js";
+import { type Arguments, has, readArguments } from "./options.js";
+import { PROGRAMS, type Program } from "./programs.js";
+
+export interface Operand {
+  word: Word;
+  /** `tree`: all that is in a folder too. `mention`: a path, a revision or other text. */
+  use: "content" | "names" | "tree" | "mention";
+  /** No operand was given, so it is the current folder. */
+  implied?: boolean;
+  /** What a search of a tree leaves out. */
+  skips?: (name: string, isFolder: boolean) => boolean;
+  followsLinks?: boolean;
+}
+
+export interface Inspection {
+  /** What makes it more than a look, such as "the option -i". */
+  unsafe?: string | undefined;
+  operands: Operand[];
+}
+
+/** Nothing for a program that is not one of the `inspect` preset. Globs are already expanded. */
+export function inspect(words: readonly Word[]): Inspection | undefined {
+  const [{ text: name } = literal(""), ...args] = words;
+  if (name === "git") return inspectGit(args);
+  if (name === "find") return inspectFind(words);
+  if (name === "command") return /^-[vV]$/.test(args[0]?.text ?? "") ? { operands: [] } : undefined;
+  const program = Object.hasOwn(PROGRAMS, name) ? PROGRAMS[name] : undefined;
+  if (!program) return undefined;
+  if (program.operands === "text") return { operands: [] };
+
+  const parsed = readArguments(program, args);
+  const { options, computed } = parsed;
+  const given = (list: string | undefined) => options.filter((option) => has(list, option.name));
+  const paths = [...parsed.operands];
+  const scripts = given(program.scriptOptions).map(({ value }) => value);
+  // A computed word could be the option that gives the script, so then every operand may be a file.
+  if (program.scriptOptions !== undefined && scripts.length === 0 && paths.length > 0) {
+    const shifts = computed.some(({ foundIn }) => !foundIn);
+    scripts.push(shifts ? paths[0] : paths.shift());
+  }
+  const recursive = program.recursive === true || given(program.recursive).length > 0;
+  const use = recursive ? "tree" : program.operands;
+  const search = recursive ? searchOf(name, parsed) : {};
+  const optionFiles = options.filter(
+    (option) =>
+      has(program.files, option.name) ||
+      (has(program.pairs, option.name) && option.name.endsWith("file")),
+  );
+  const operands: Operand[] = [...paths, ...computed]
+    .filter(({ text }) => text !== "-")
+    .map((word) => ({ word, use, ...search }));
+  if (paths.length + computed.length === 0 && use !== "content") {
+    operands.push({ word: literal("."), use, implied: true, ...search });
+  }
+  for (const { value } of optionFiles) if (value) operands.push({ word: value, use: "tree" });
+  return { unsafe: unsafeIn(program, parsed, scripts), operands };
+}
+
+export function opensFiles(name: string): boolean {
+  const listed = Object.hasOwn(PROGRAMS, name) && PROGRAMS[name]?.operands !== "text";
+  return listed || name === "git" || name === "find";
+}
+
+function unsafeIn(
+  program: Program,
+  { options, operands, computed }: Arguments,
+  scripts: readonly (Word | undefined)[],
+): string | undefined {
+  const option = options.find(({ name }) => has(program.unsafe, name));
+  if (option) return `the option ${option.name}`;
+  const { isPlainScript, maxOperands } = program;
+  const isPlain = (word?: Word) =>
+    word?.kind === "literal" && !word.globbed && isPlainScript?.(word.text);
+  if (isPlainScript && !scripts.every(isPlain)) return "a script that may do more than print";
+  const counted = [...operands, ...computed];
+  if (
+    maxOperands &&
+    (counted.length > maxOperands || counted.some(({ kind }) => kind !== "literal"))
+  ) {
+    return "an output file";
+  }
+  // Names from a listing start with a dash only if someone made them so; `wc` could then only read.
+  const [word] = computed.filter(({ foundIn }) => !foundIn || program.unsafe !== "--files0-from");
+  return word && program.unsafe ? `${word.text}, which could be any option` : undefined;
+}
+
+/** The filters of `grep` and `rg`, as far as they are plain names and stars. */
+function searchOf(name: string, { options }: Arguments): Pick<Operand, "skips" | "followsLinks"> {
+  const given = (list: string) => options.filter((option) => has(list, option.name));
+  const globs = (list: string) => given(list).map(({ value }) => value?.text ?? "?");
+  const isPlain = (glob: string) => /^[\w.*-]+$/.test(glob);
+  const matches = (list: string[], file: string) =>
+    list.some((glob) => isPlain(glob) && fits(glob.split("*"), file));
+  if (name === "diff") return { followsLinks: true };
+  const rg = name === "rg";
+  const includes = globs(rg ? "-g --glob" : "--include");
+  const excludes = globs(rg ? "--iglob -t --type" : "--exclude --exclude-from");
+  const onlyIncludes = includes.length > 0 && includes.every(isPlain) && excludes.length === 0;
+  const hidden = given("-. -u --hidden --unrestricted --iglob --ignore-file").length > 0;
+  const skipsDot = (file: string, isFolder: boolean) =>
+    !hidden &&
+    includes.every((glob) => isPlain(glob) && !matches([glob], file)) &&
+    (isFolder || excludes.length === 0);
+  const folders = globs("--exclude-dir");
+  return {
+    followsLinks: given(rg ? "-L --follow" : "-R --dereference-recursive").length > 0,
+    skips(file, isFolder) {
+      if (rg && file.startsWith(".") && skipsDot(file, isFolder)) return true;
+      if (isFolder) return matches(folders, file);
+      if (onlyIncludes) return !matches(includes, file);
+      return !rg && includes.length === 0 && matches(globs("--exclude"), file);
+    },
+  };
+}
+
+function inspectFind(words: readonly Word[]): Inspection {
+  const args = splitFind(words).own.slice(1);
+  const risky = args.find(
+    ({ kind, text }) =>
+      kind !== "literal" || /^-(delete|fprint[0f]?|fls|files0-from|D)$/.test(text),
+  );
+  const roots = findRoots(args);
+  return {
+    unsafe: risky && (risky.kind === "literal" ? `the option ${risky.text}` : risky.text),
+    operands: roots.map((word) => ({ word, use: "names", implied: !args.includes(word) })),
+  };
+}

@@ -1,0 +1,102 @@
+/** The decision on one `Bash` call. */
+import { basename, dirname } from "node:path";
+import type { Decision } from "../protocol/permission.js";
+import { grantsFor, type Judged } from "./grants.js";
+import { inspect, opensFiles } from "./inspect/inspect.js";
+import { where } from "./policy.js";
+import type { RunJudge } from "./run-judge.js";
+import { analyse } from "./shell/analyse.js";
+import { type Command, literal, textOf, type Unreadable } from "./shell/line.js";
+import {
+  about,
+  expand,
+  judgeOperand,
+  judgeRedirect,
+  type Scene,
+  writesFile,
+} from "./shell-files.js";
+import { decide, quoted, type Verdict } from "./verdict.js";
+
+const PLAN_MODE = "In plan mode with no sandbox, only commands that just read may run.";
+
+export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision {
+  const line = analyse(text, scene.workspace);
+  if (line.fault) {
+    return decide([
+      { refused: `The command is denied because ${line.fault}. Write it more simply.` },
+    ]);
+  }
+  const judged = line.commands.map((command) => judgeCommand(command, runs, scene));
+  const decision = decide([
+    ...line.unreadable.map((part) => judgeUnreadable(part, runs, scene)),
+    ...judged.flatMap(({ verdicts }) => verdicts),
+    ...line.redirects.flatMap((redirect) => judgeRedirect(redirect, scene)),
+  ]);
+  if (decision.decision === "deny") return decision;
+  if (line.unreadable.length > 0) {
+    judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
+  }
+  const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
+  return { ...decision, readOnly, ...grantsFor(judged, scene.planMode) };
+}
+
+function judgeUnreadable({ what, instead }: Unreadable, runs: RunJudge, scene: Scene): Verdict {
+  const { anyCommand, hideable } = runs;
+  const cause = `${what} is denied, because its effect cannot be read`;
+  if (!anyCommand) return { refused: `${cause}. ${instead}` };
+  if (hideable) {
+    const rule = `the rule "run: ${hideable.text}" (${where(hideable.entry.at)})`;
+    return { refused: `${cause} and could get round ${rule}. ${instead}` };
+  }
+  return scene.planMode && !scene.sandboxed ? { refused: PLAN_MODE } : { rule: anyCommand };
+}
+
+function judgeCommand(
+  command: Command,
+  runs: RunJudge,
+  scene: Scene,
+): Judged & { verdicts: Verdict[] } {
+  const verdicts: Verdict[] = runs.denials(command);
+  const shown = quoted(textOf(command));
+  if (command.transparent && command.assignments.length === 0) {
+    return { rules: [], looks: true, verdicts };
+  }
+  const { unsafe, looks, reads } = inspectCommand(command, scene);
+  const matching = runs.matching(command);
+  const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
+  const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
+  const [variable] = runs.unnamed(command, usable[0]);
+
+  if (rules.length > 0 || (command.transparent && !variable)) verdicts.push({ rule: rules[0] });
+  else {
+    const cause =
+      variable && (usable.length > 0 || command.transparent)
+        ? `no run rule allows setting ${variable.text.split("=")[0]}`
+        : matching.length > 0
+          ? `the inspect preset does not allow it with ${unsafe}, and no other run rule does`
+          : "no run rule allows it";
+    verdicts.push({ refused: `${shown} is denied: ${cause}.`, needs: runs.draft(command) });
+  }
+  if (!looks && scene.planMode && !scene.sandboxed) {
+    verdicts.push({ refused: `${shown} is denied. ${PLAN_MODE}` });
+  }
+  const program = command.words[0]?.text;
+  return { program, rules, looks, verdicts: verdicts.concat(reads.map(about(shown))) };
+}
+
+function inspectCommand(command: Command, scene: Scene) {
+  const [program = literal(""), ...args] = command.words;
+  // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
+  const installed = /^(\/usr)?(\/local)?\/bin$/.test(dirname(program.text));
+  const name = installed ? literal(basename(program.text)) : program;
+  let unsafe: string | undefined;
+  let looks = !installed && command.assignments.length === 0;
+  const reads = command.cwds.flatMap((cwd) => {
+    const words = opensFiles(name.text) ? args.flatMap((arg) => expand(arg, cwd)) : args;
+    const inspection = inspect([name, ...words]);
+    unsafe ??= inspection?.unsafe;
+    looks &&= inspection !== undefined && !inspection.unsafe;
+    return inspection?.operands.flatMap((operand) => judgeOperand(operand, cwd, scene)) ?? [];
+  });
+  return { unsafe, looks, reads };
+}

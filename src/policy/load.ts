@@ -1,0 +1,129 @@
+import { readFileSync, statSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import { nearest } from "../protocol/nearest.js";
+import { decodeText } from "../protocol/text.js";
+import type { ProjectFiles } from "../protocol/workspace.js";
+import { realPath } from "./disk.js";
+import type { Policy } from "./policy.js";
+import { addRules } from "./rules.js";
+import type { PolicyDocument } from "./schema.js";
+import { addSettings } from "./settings.js";
+import { validate } from "./validate.js";
+import { eachOf } from "./values.js";
+import { MAX_POLICY_BYTES, YamlFile } from "./yaml-file.js";
+
+export type { Policy } from "./policy.js";
+
+export const PRESETS = ["inspect", "node", "python", "go", "rust", "github", "git-commit"];
+export const MAX_FILES = 64;
+
+export interface LoadOptions {
+  /** The workspace. The policy's own path stays relative to the process's folder. */
+  cwd?: string | undefined;
+  vars?: Record<string, string> | undefined;
+  /** Where the policy and what it extends are read from. By default, the disk. */
+  files?: ProjectFiles | undefined;
+}
+
+/** With no file, the `inspect` preset. A mistake is a `ConfigError` with its file and line. */
+export async function loadPolicy(file?: string, options: LoadOptions = {}): Promise<Policy> {
+  const policy = emptyPolicy(file ?? "preset:inspect", resolve(options.cwd ?? "."));
+  const variables = options.vars ?? {};
+  const read = options.files ? options.files.read.bind(options.files) : readFromDisk;
+
+  async function add(yaml: YamlFile, document: PolicyDocument, chain: string[], preset?: string) {
+    const parents = eachOf(yaml, ["extends"], document.extends, (name, path) => ({ name, path }));
+    for (const { name, path } of parents) {
+      const fail = (message: string) => yaml.error(path, message);
+      if (PRESETS.includes(name)) await addPreset(name);
+      else if (!/[./]/.test(name)) throw fail(unknownPreset(name));
+      else await addFile(isAbsolute(name) ? name : join(dirname(yaml.source), name), chain, fail);
+    }
+    const origin = { file: yaml, document, variables, preset };
+    addRules(policy, origin);
+    addSettings(policy, origin);
+  }
+
+  async function addPreset(name: string) {
+    if (policy.presets.some((preset) => preset.name === name)) return;
+    const path = fileURLToPath(new URL(`../../presets/${name}.yaml`, import.meta.url));
+    policy.presets.push({ name, file: path });
+    const yaml = new YamlFile(`preset:${name}`, decodeText(readFileSync(path)));
+    // The tests validate the presets, so that no run has to.
+    await add(yaml, yaml.value as PolicyDocument, [], name);
+  }
+
+  async function addFile(source: string, chain: string[], fail: (message: string) => Error) {
+    const path = resolve(source);
+    if (chain.some((earlier) => resolve(earlier) === path)) {
+      throw fail(
+        `"extends" goes round in a cycle: ${[...chain, source].join(" -> ")}. Remove one step.`,
+      );
+    }
+    if (policy.files.includes(path)) return;
+    if (policy.files.push(path) > MAX_FILES) {
+      throw fail(`A policy may be made of at most ${MAX_FILES} files. Merge some of them.`);
+    }
+    const bytes = await read(path, MAX_POLICY_BYTES).catch((error: unknown) => {
+      throw fail(`Cannot read the policy ${source}: ${messageOf(error)}`);
+    });
+    if (!bytes) throw fail(missingFile(source));
+    const yaml = new YamlFile(source, decodeText(bytes));
+    await add(yaml, await validate(yaml), [...chain, source]);
+  }
+
+  if (file === undefined) await addPreset("inspect");
+  else await addFile(file, [], (message) => new ConfigError("policy", message));
+  return policy;
+}
+
+function emptyPolicy(source: string, workspace: string): Policy {
+  return {
+    source,
+    files: [],
+    workspace: realPath(workspace) ?? workspace,
+    workspaceAlias: workspace,
+    presets: [],
+    allow: { paths: [], run: [], tool: [] },
+    deny: { paths: [], run: [], tool: [] },
+    scratch: [],
+    unprotect: [],
+    tests: [],
+    settings: {
+      env: [],
+      unmask: [],
+      network: [],
+      sandbox: "auto",
+      limits: {},
+      prices: {},
+      hooks: [],
+      mcp: [],
+    },
+  };
+}
+
+async function readFromDisk(path: string, maxBytes: number): Promise<Uint8Array | undefined> {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  if (!stats.isFile() && !stats.isFIFO()) throw new Error("it is no file. Name a YAML file.");
+  const bytes = stats.size > maxBytes ? undefined : readFileSync(path);
+  if (bytes && bytes.length <= maxBytes) return bytes;
+  throw new Error(
+    `it is larger than the limit of ${maxBytes / 1024} KiB. Split it with "extends".`,
+  );
+}
+
+function unknownPreset(name: string): string {
+  const meant = nearest(name, PRESETS);
+  const fix = meant ? `Did you mean "${meant}"?` : `The presets are ${PRESETS.join(", ")}.`;
+  return `There is no preset "${name}". ${fix} Name a file by its path, as in ./base.yaml.`;
+}
+
+function missingFile(source: string): string {
+  const fix = PRESETS.includes(source)
+    ? `To use that preset, write a policy with "extends: [${source}]".`
+    : "Check the path, or write one with `agent init`.";
+  return `The policy ${source} does not exist. ${fix}`;
+}

@@ -1,0 +1,88 @@
+/** A loaded policy: plain data, merged over all that it extends. */
+import type { RuleRef } from "../protocol/permission.js";
+import type { PolicySettings } from "../protocol/settings.js";
+
+export const KINDS = ["read", "write", "run", "tool"] as const;
+export type Kind = (typeof KINDS)[number];
+export type Access = "read" | "write";
+
+/** The literal pieces of a word, with a wildcard between each two. */
+export type Wildcard = readonly string[];
+
+export interface PathPattern {
+  /** The absolute, literal start. Empty for a pattern that matches at any depth. */
+  base: string;
+  /** What must match below the base. Empty where the base is all. */
+  glob: string;
+  ignoreCase: boolean;
+}
+
+export interface RunPattern {
+  /** The `NAME=value` words before the program. */
+  assignments: Wildcard[];
+  words: Wildcard[];
+  exact: boolean;
+  /** Shell syntax in the rule, which no single command holds. */
+  syntax?: string | undefined;
+}
+
+/** One entry of `allow` or `deny`, shared by all of its patterns. */
+export interface Entry {
+  at: RuleRef;
+  preset?: string | undefined;
+  reason?: string | undefined;
+  stop?: boolean | undefined;
+  env?: string[] | undefined;
+  network?: string[] | undefined;
+}
+
+export interface Rule<Pattern = unknown> {
+  kind: Kind;
+  /** The pattern as people read it, with its variables filled. */
+  text: string;
+  pattern: Pattern;
+  except: { text: string; pattern: Pattern }[];
+  entry: Entry;
+}
+
+export interface Rules {
+  paths: Rule<PathPattern>[];
+  run: Rule<RunPattern>[];
+  tool: Rule<Wildcard>[];
+}
+
+/** A call in the form of `tests` and `--calls`. */
+export interface Call {
+  kind: Kind;
+  subject: string;
+}
+
+export interface PolicyTest extends Call {
+  expect: "allow" | "deny";
+  at: RuleRef;
+}
+
+export interface Policy {
+  /** The file as it was named, or `preset:inspect`. */
+  source: string;
+  /** The absolute paths of the policy and the files that it extends. */
+  files: string[];
+  /** The real path of the workspace. */
+  workspace: string;
+  /** The workspace as it was named, which may lead through a link. */
+  workspaceAlias: string;
+  presets: { name: string; file: string }[];
+  allow: Rules;
+  deny: Rules;
+  scratch: Rule<PathPattern>[];
+  unprotect: string[];
+  settings: PolicySettings;
+  tests: PolicyTest[];
+}
+
+/** A mistake in one value of a policy. The loader adds the file and the line. */
+export class Mistake extends Error {}
+
+export function where({ source, line }: RuleRef): string {
+  return `${source}:${line}`;
+}

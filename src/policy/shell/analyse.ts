@@ -1,0 +1,201 @@
+/** Walks a command line as bash would, and lists all that it could run and open. */
+import type * as Bash from "unbash";
+import { parse } from "unbash";
+import { expandGlob } from "../disk.js";
+import { type Cwds, type Line, unknown, type Word } from "./line.js";
+import {
+  type After,
+  deeper,
+  MAX_NESTING,
+  type Place,
+  stay,
+  TooMuch,
+  union,
+  wordContext,
+} from "./place.js";
+import { readRedirect, runCommand, setVariable } from "./simple-command.js";
+import { readArithmetic, readText, readWords } from "./words.js";
+import { listedBy } from "./wrappers.js";
+
+export const MAX_COMMAND_CHARS = 256 * 1024;
+export const MAX_STEPS = 5000;
+const MAX_LOOP_VALUES = 200;
+
+export function analyse(text: string, cwd: string): Line {
+  const line: Line = { commands: [], redirects: [], unreadable: [] };
+  let steps = 0;
+  const script = (source: string | Bash.ParsedScript | undefined, place: Place): After => {
+    const parsed = typeof source === "string" ? parse(source) : source;
+    const [error] = parsed?.errors ?? [];
+    if (!parsed || error) throw new TooMuch(`it does not parse (${error?.message ?? "too deep"})`);
+    return list(parsed.commands, place);
+  };
+  const step = () => {
+    if (++steps > MAX_STEPS) throw new TooMuch(`it has more than ${MAX_STEPS} parts`);
+  };
+  try {
+    if (text.includes("\0")) throw new TooMuch("it holds a NUL character");
+    if (text.length > MAX_COMMAND_CHARS) {
+      throw new TooMuch(`it is longer than ${MAX_COMMAND_CHARS} characters`);
+    }
+    script(text, { line, script, step, cwds: [cwd], bound: new Map(), depth: 0, decisive: true });
+  } catch (error) {
+    if (error instanceof TooMuch) line.fault = error.message;
+    else if (error instanceof RangeError) line.fault = `it nests deeper than ${MAX_NESTING} levels`;
+    else throw error;
+  }
+  return line;
+}
+
+function list(statements: readonly Bash.Statement[], outer: Place): After {
+  let after = stay(outer.cwds);
+  for (const [index, { command, background }] of statements.entries()) {
+    const decisive = outer.decisive && !background && index === statements.length - 1;
+    const next = visit(command, { ...deeper(outer), cwds: after.any, decisive });
+    after = background ? stay(after.any) : next;
+  }
+  return after;
+}
+
+function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: Place): After {
+  place.step();
+  const aside = { ...place, decisive: false };
+  const context = wordContext(place);
+  switch (node.type) {
+    case "Command":
+      return runCommand(node, place);
+    case "AndOr":
+      return andOr(node, place);
+    case "Pipeline":
+      return pipeline(node, place);
+    case "CompoundList":
+      return list(node.commands, place);
+    case "BraceGroup":
+      return list(node.body.commands, place);
+    case "Subshell":
+      list(node.body.commands, place);
+      return stay(place.cwds);
+    case "Redirected": {
+      for (const redirect of node.redirects) readRedirect(redirect, place);
+      const after = visit(node.command, place);
+      return { ok: after.ok, any: union(after.any, place.cwds) };
+    }
+    case "If": {
+      const branches = [node, ...node.elif].flatMap((each) => [each.clause, each.then]);
+      return anyOf(node.else ? [...branches, node.else] : branches, aside);
+    }
+    case "Case":
+      for (const word of [node.word, ...node.items.flatMap((item) => item.pattern)]) {
+        readText(word, word.value, context);
+      }
+      return anyOf(
+        node.items.map((item) => item.body),
+        aside,
+      );
+    case "While":
+      return loop([node.clause, node.body], aside);
+    case "For":
+    case "Select":
+      return forEach(node, aside);
+    case "TestCommand":
+      readTest(node.expression, place);
+      return stay(place.cwds);
+    case "ArithmeticCommand":
+      readArithmetic(node.expression, node.body, context);
+      return stay(place.cwds);
+    case "ArithmeticFor":
+      for (const each of [node.initialize, node.test, node.update]) {
+        readArithmetic(each, "for ((…))", context);
+      }
+      return loop([node.body], aside);
+    case "Function":
+    case "Coproc":
+      context.unreadable(`A ${node.type.toLowerCase()}`, "Write the commands out.");
+      return stay(union(place.cwds, visit(node.body, aside).any));
+  }
+}
+
+function andOr({ commands, operators }: Bash.AndOr, place: Place): After {
+  let after = stay(place.cwds);
+  for (const [index, command] of commands.entries()) {
+    const decisive = place.decisive && !operators.includes("||", Math.max(0, index - 1));
+    const orElse = operators[index - 1] === "||";
+    const next = visit(command, { ...place, cwds: orElse ? after.any : after.ok, decisive });
+    after = {
+      ok: orElse ? union(after.ok, next.ok) : next.ok,
+      any: index === 0 ? next.any : union(after.any, next.any),
+    };
+  }
+  return after;
+}
+
+function pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): After {
+  const negated = prefixes.some(({ type }) => type === "Negation");
+  let after = stay(place.cwds);
+  let input: Word | undefined;
+  for (const [index, command] of commands.entries()) {
+    const decisive = place.decisive && !negated && index === commands.length - 1;
+    const before = place.line.commands.length;
+    const simple = command.type === "Command";
+    after = visit(command, { ...place, decisive, input: simple ? input : undefined });
+    const [only, ...more] = place.line.commands.slice(before);
+    input = simple && only && more.length === 0 ? listedBy(only.words) : undefined;
+  }
+  return commands.length > 1 ? stay(place.cwds) : negated ? stay(after.any) : after;
+}
+
+/** Any of these may run, in this order. */
+function anyOf(bodies: readonly Bash.CompoundList[], place: Place): After {
+  let { cwds } = place;
+  for (const body of bodies) cwds = union(cwds, list(body.commands, { ...place, cwds }).any);
+  return stay(cwds);
+}
+
+/** A loop that changes folder may start its next round anywhere. */
+function loop(bodies: readonly Bash.CompoundList[], place: Place): After {
+  const after = anyOf(bodies, place);
+  const moved = after.any.some((cwd) => !place.cwds.includes(cwd));
+  return moved ? anyOf(bodies, { ...place, cwds: union(after.any, [undefined]) }) : after;
+}
+
+/** Where the values can be listed, the body is judged once for each. */
+function forEach(node: Bash.For | Bash.Select, place: Place): After {
+  const name = node.name.value;
+  setVariable(name, place);
+  const words = node.wordlist?.flatMap((word) => readWords(word, wordContext(place)));
+  const values = node.type === "For" ? valuesOf(words ?? [unknown("$@")], place.cwds) : undefined;
+  if (!values?.length) return loop([node.body], place);
+  let after = stay(place.cwds);
+  for (const value of values) {
+    const bound = new Map(place.bound).set(name, value);
+    after = anyOf([node.body], { ...place, cwds: after.any, bound });
+  }
+  return after;
+}
+
+function valuesOf(words: readonly Word[], [cwd, ...others]: Cwds): string[] | undefined {
+  const values: string[] = [];
+  for (const word of words) {
+    const listable = word.kind === "glob" && cwd !== undefined && others.length === 0;
+    const matches = word.kind === "literal" ? [word.text] : listable && expandGlob(word.shape, cwd);
+    // With no match yet, the files may be made earlier in the same line.
+    if (!matches || matches.length === 0) return undefined;
+    values.push(...matches);
+  }
+  return values.length <= MAX_LOOP_VALUES ? values : undefined;
+}
+
+function readTest(node: Bash.TestExpression, place: Place): void {
+  if (node.type === "TestLogical") for (const each of node.operands) readTest(each, place);
+  else if (node.type === "TestNot") readTest(node.operand, place);
+  else if (node.type === "TestGroup") readTest(node.expression, place);
+  else {
+    const context = wordContext(place);
+    const operands = node.type === "TestUnary" ? [node.operand] : [node.left, node.right];
+    const words = operands.map((word) => readText(word, word.value, context));
+    const evaluates = /^-(v|R|eq|ne|lt|le|gt|ge)$/.test(node.operator);
+    if (evaluates && !words.every(({ text }) => /^"?(-?\d+|\$[?#])"?$/.test(text))) {
+      context.unreadable(`[[ … ${node.operator} … ]]`, 'Use [ "$a" -eq 1 ] or [ -n "$a" ].');
+    }
+  }
+}

@@ -1,0 +1,73 @@
+/** What a command line would do, as far as its text tells. */
+import type { Access, Wildcard } from "../policy.js";
+
+export interface Word {
+  /** `one` and `many` are known only at run time: one word, or any number of them. */
+  kind: "literal" | "glob" | "one" | "many";
+  /** The value if it is known; else how it was written. */
+  text: string;
+  shape: Wildcard;
+  /** A glob gave it, so bash may give fewer words here, or others. */
+  globbed?: boolean;
+  /** For a file that `find` hands on: the folders that it searches. */
+  foundIn?: readonly Word[] | undefined;
+}
+
+/** The folders that a command may start in. `undefined` is one that is not known. */
+export type Cwds = readonly (string | undefined)[];
+
+export interface Command {
+  /** Empty where variables are only set. */
+  words: readonly Word[];
+  /** As `NAME=value`, without the harmless ones. */
+  assignments: readonly Word[];
+  /** The harmless ones, which a rule may still name. */
+  harmless: readonly Word[];
+  /** The words of the wrappers around it. */
+  via: readonly Word[];
+  cwds: Cwds;
+  /** It only starts a command that is listed too, so it needs no allow. A deny still counts. */
+  transparent: boolean;
+  /** The line cannot succeed unless this did. */
+  decisive: boolean;
+}
+
+export interface Redirect {
+  access: Access;
+  target: Word;
+  cwds: Cwds;
+  text: string;
+}
+
+/** Syntax whose effect cannot be read. */
+export interface Unreadable {
+  what: string;
+  /** A plainer way to say it. */
+  instead: string;
+}
+
+export interface Line {
+  commands: Command[];
+  redirects: Redirect[];
+  unreadable: Unreadable[];
+  /** Why the line cannot be judged at all: it does not parse, or is past a limit. */
+  fault?: string;
+}
+
+export function literal(text: string): Word {
+  return { kind: "literal", text, shape: [text] };
+}
+
+export function unknown(text: string, kind: "one" | "many" = "many"): Word {
+  return { kind, text, shape: ["", ""] };
+}
+
+export function isKnown(word: Word): boolean {
+  return word.kind === "literal" || word.kind === "glob";
+}
+
+export function textOf({ assignments, words }: Pick<Command, "assignments" | "words">): string {
+  const shown = ({ kind, text }: Word) =>
+    kind === "literal" && /^$|\s/.test(text) ? `'${text}'` : text;
+  return [...assignments, ...words].map(shown).join(" ");
+}

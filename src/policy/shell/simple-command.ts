@@ -1,0 +1,216 @@
+/** One command: its assignments, its redirects, and what it starts in turn. */
+import { basename, resolve } from "node:path";
+import type * as Bash from "unbash";
+import { from, isFolder } from "../disk.js";
+import { assignedBy, builtinDoubt } from "./builtins.js";
+import { type Command, isKnown, unknown, type Word } from "./line.js";
+import { type After, deeper, type Place, stay, union, wordContext } from "./place.js";
+import { assignment, isEvaluated, isHarmless } from "./variables.js";
+import { readText, readWords } from "./words.js";
+import { SHELLS, shellScript, splitFind, unwrap } from "./wrappers.js";
+
+interface Invocation {
+  words: readonly Word[];
+  assignments: readonly Word[];
+  via: readonly Word[];
+  /** A here-document or here-string on stdin. */
+  stdin?: Word | undefined;
+}
+
+const WRITE_IT_OUT = "Write the command out.";
+
+export function runCommand(node: Bash.Command, place: Place): After {
+  const context = wordContext(place);
+  const assignments = node.prefix.flatMap((each) =>
+    each.type === "Assignment" ? [readAssignment(each, place)] : [],
+  );
+  const name = node.name ? readWords(node.name, context) : [];
+  const computed = node.name?.parts?.some(({ type }) => /Expansion$/.test(type));
+  const args = node.args.flatMap((each) =>
+    each.type === "Word" ? readWords(each, context) : [readAssignment(each, place)],
+  );
+  const words = [...(computed ? [unknown(node.name?.text ?? "")] : name), ...args];
+  let stdin: Word | undefined;
+  for (const redirect of node.redirects) {
+    const text = readRedirect(redirect, place);
+    if (redirect.operator.startsWith("<")) stdin = redirect.descriptor ? undefined : text;
+  }
+  const redirected = node.redirects.length > 0;
+  const input = node.redirects.some((each) => each.operator[0] === "<") ? undefined : place.input;
+  const after = invoke({ words, assignments, via: [], stdin }, { ...place, input });
+  // A redirect that fails keeps the command from running.
+  return redirected ? { ok: after.ok, any: union(after.any, place.cwds) } : after;
+}
+
+export function setVariable(name: string, place: Place): void {
+  invoke({ words: [], assignments: [assignment(name, unknown("…", "one"))], via: [] }, place);
+}
+
+function invoke(call: Invocation, place: Place): After {
+  place.step();
+  const { unreadable } = wordContext(place);
+  const [program, ...args] = call.words;
+  if (program && program.kind !== "literal") {
+    unreadable(`A command whose name is computed (${program.text})`, "Write the program's name.");
+    return stay(place.cwds);
+  }
+  const command = record(call, place);
+  if (!program) return stay(place.cwds);
+  const name = basename(program.text);
+  const bare = name === program.text;
+  const doubt = bare && builtinDoubt(name, args);
+  if (doubt) place.line.unreadable.push(doubt);
+
+  const wrapped = unwrap(name, args, place.input);
+  if (wrapped) {
+    command.transparent = bare && !wrapped.needsRule;
+    if (!wrapped.inner) {
+      unreadable(`This use of \`${name}\``, "Give it only its usual options, written out.");
+      return stay(place.cwds);
+    }
+    // The variables set before a wrapper are judged with the command inside it.
+    if (command.transparent) command.assignments = [];
+    const start = args.indexOf(wrapped.inner[0] as Word);
+    const inner = {
+      words: wrapped.inner,
+      assignments: [...call.assignments, ...wrapped.assignments],
+      via: [...call.via, ...call.words.slice(0, start + 1)],
+      stdin: name === "xargs" ? undefined : call.stdin,
+    };
+    const decisive = place.decisive && name !== "xargs";
+    const after = invoke(inner, { ...deeper(place), decisive, input: undefined });
+    return name === "command" || name === "builtin" ? after : stay(place.cwds);
+  }
+  if (SHELLS.has(name)) runShell(command, call, place);
+  else if (name === "find") runFind(command, call, place);
+  else if (bare && /^(cd|pushd|popd)$/.test(name)) return changeFolder(name, args, place);
+  return stay(place.cwds);
+}
+
+function record({ words, assignments, via }: Invocation, place: Place): Command {
+  const name = words[0]?.text ?? "";
+  const set = assignedBy(name, words.slice(1));
+  // `IFS= read` holds for that one builtin.
+  const prefixes = assignments.filter(({ text }) => !(name === "read" && text.startsWith("IFS=")));
+  for (const word of [...prefixes, ...set]) {
+    if (isEvaluated(word) || place.bound.has(word.text.split("=")[0] ?? "")) {
+      const what = `Setting ${word.text.split("=")[0]}`;
+      place.line.unreadable.push({ what, instead: "Leave that variable as it is." });
+    }
+  }
+  const all = name === "read" ? [...prefixes, ...set] : prefixes;
+  const harmless = all.filter((word) => isHarmless(word, name !== "" && name !== "read"));
+  const exportsLittle =
+    name === "export" && set.length > 0 && set.every((word) => isHarmless(word, true));
+  const command = {
+    words,
+    assignments: all.filter((word) => !harmless.includes(word)),
+    harmless,
+    via,
+    cwds: place.cwds,
+    transparent: exportsLittle || words.length === 0 || (name === "exec" && words.length === 1),
+    decisive: place.decisive,
+  };
+  place.line.commands.push(command);
+  return command;
+}
+
+function runShell(command: Command, { stdin }: Invocation, place: Place): void {
+  const [program, ...args] = command.words;
+  const source = shellScript(args);
+  if (source === undefined) return;
+  const script = source === "stdin" ? stdin : source;
+  // Other shells have a syntax of their own, and a login shell runs a profile first.
+  const login = args.some((word) => word !== script && /^-\w*l/.test(word.text));
+  command.transparent = /^(ba)?sh$/.test(program?.text ?? "") && !login;
+  // A script on stdin shares it with its commands, which can swallow a part and so change the rest.
+  const plain = script?.kind === "literal" && source !== "stdin";
+  // Dash reads `$'…'`, `&>`, `[[` and `((` in its own way.
+  const foreign =
+    basename(program?.text ?? "") !== "bash" && /\$'|&>|\[\[|\(\(/.test(script?.text ?? "");
+  if (!plain || foreign) {
+    const what = `What \`${program?.text}\` would run here`;
+    place.line.unreadable.push({ what, instead: WRITE_IT_OUT });
+  }
+  if (script?.kind === "literal") {
+    place.script(script.text, { ...place, bound: new Map(), input: undefined });
+  }
+}
+
+function runFind(command: Command, { assignments }: Invocation, place: Place): void {
+  const { own, actions } = splitFind(command.words);
+  const couldAct = (word: Word) =>
+    word.kind === "many" || (actions.length > 0 && !isKnown(word) && word.shape[0] === "");
+  const hidden = own.some(
+    (word, at) => at > 1 && !isKnown(word) && !own[at - 1]?.text.startsWith("-"),
+  );
+  if (command.words.some(couldAct) || hidden) {
+    const what = "A computed argument of `find`";
+    place.line.unreadable.push({ what, instead: "Write the value out." });
+  }
+  for (const { words, elsewhere } of actions) {
+    const cwds = elsewhere ? [undefined] : place.cwds;
+    invoke(
+      { words, assignments, via: [] },
+      { ...deeper(place), cwds, decisive: false, input: undefined },
+    );
+  }
+}
+
+function changeFolder(name: string, args: readonly Word[], { cwds }: Place): After {
+  const [target, ...more] = args[0]?.text === "--" ? args.slice(1) : args;
+  const plain = target?.kind === "literal" && more.length === 0 && !/^[-+]/.test(target.text);
+  if (name === "popd" || !plain) return { ok: [undefined], any: union(cwds, [undefined]) };
+  const path = target.text;
+  const moved = (cwd: string | undefined) =>
+    cwd === undefined && !path.startsWith("/") ? undefined : resolve(cwd ?? "/", path);
+  const ok = union([], cwds.map(moved));
+  const exists = (cwd: string | undefined) => cwd !== undefined && isFolder(from(cwd, path));
+  const sure = cwds.every(exists) && ok.every((cwd) => cwd !== undefined && isFolder(cwd));
+  // Where `..` after a link names no folder, bash follows the link instead.
+  const astray = !sure && path.split("/").includes("..") && cwds.some(exists);
+  const reached = astray ? union(ok, [undefined]) : ok;
+  return { ok: reached, any: sure ? ok : union(reached, cwds) };
+}
+
+function readAssignment(node: Bash.Assignment, place: Place): Word {
+  const context = wordContext(place);
+  const { value, index, name } = node;
+  const words = value.type === "Word" ? [value] : value.elements;
+  const [read] = [...words, ...(index ? [index] : [])].map((word) =>
+    readText(word, word.value, context),
+  );
+  if (index || value.type !== "Word") context.unreadable("An array", "Use plain words.");
+  const plain = read && value.type === "Word" && !node.append;
+  return assignment(name, plain ? read : unknown(node.text.slice(name.length + 1), "one"));
+}
+
+/** Returns the text of a here-document or here-string. */
+export function readRedirect(node: Bash.Redirection, place: Place): Word | undefined {
+  const context = wordContext(place);
+  if (node.descriptor?.type === "FileDescriptorVariable") {
+    context.unreadable(`The redirect {${node.descriptor.name}}`, "Use a number.");
+  }
+  if (node.type === "HereDoc") return readText(node.body, node.body.text, context);
+  if (!node.target) return undefined;
+  if (node.type === "HereString") return readText(node.target, node.target.value, context);
+  const { operator, descriptor } = node;
+  const number = descriptor?.type === "FileDescriptor" ? descriptor.value : undefined;
+  const text = `${number ?? ""}${operator} ${node.target.text}`;
+  const isOutput = [1, 2].includes(number ?? (operator[0] === "<" ? 0 : 1));
+  for (const target of readWords(node.target, context)) {
+    const copies = operator.endsWith("&") && /^(\d+-?|-)$/.test(target.text);
+    // `> /dev/stdout` opens for writing whatever that descriptor was opened on.
+    if (isOutput && (copies ? !/^[12-]$/.test(target.text) : operator === "<")) {
+      context.unreadable(`The redirect \`${text}\``, "Redirect to a file, or use 2>&1.");
+    }
+    if (copies) continue;
+    // Bash expands the target of `>&` twice.
+    if (operator === ">&" && (target.kind !== "literal" || /[$`*?[~{<>'"\\]/.test(target.text))) {
+      context.unreadable(`The redirect \`${text}\``, "Use > file 2>&1.");
+    }
+    const access = operator === "<" || operator === "<&" ? "read" : "write";
+    place.line.redirects.push({ access, target, cwds: place.cwds, text });
+  }
+  return undefined;
+}

@@ -1,0 +1,62 @@
+/** What the policy says to one part of a call, and how the parts make one decision. */
+import { stringify } from "yaml";
+import type { Decision } from "../protocol/permission.js";
+import { oneLine } from "../protocol/text.js";
+import { type Kind, type Rule, where } from "./policy.js";
+
+/** An entry for `allow`, as it would be written. */
+export type Draft = Partial<Record<Kind, string | string[]>> & { exact?: true };
+
+export interface Refusal {
+  refused: string;
+  /** The deny that matched. */
+  rule?: Rule | undefined;
+  stop?: boolean | undefined;
+  /** The allow that is missing, where one would help. */
+  needs?: Draft | undefined;
+}
+
+export type Verdict = Refusal | { rule?: Rule | undefined };
+
+const MAX_REASONS = 3;
+
+export function isRefusal(verdict: Verdict): verdict is Refusal {
+  return "refused" in verdict;
+}
+
+/** `what` begins the sentence, as in "Writing `a.txt`". */
+export function deniedBy(rule: Rule, what: string): Refusal {
+  const { at, reason, stop } = rule.entry;
+  const refused = `${what} is denied by the rule "${rule.kind}: ${rule.text}" (${where(at)}).`;
+  return { refused: reason ? `${refused} ${reason.trim()}` : refused, rule, stop };
+}
+
+/** One refused part denies the whole call. */
+export function decide(verdicts: readonly Verdict[]): Decision {
+  const weight = ({ stop, rule, needs }: Refusal) => (stop ? 3 : rule ? 2 : needs ? 0 : 1);
+  const refusals = verdicts.filter(isRefusal).sort((a, b) => weight(b) - weight(a));
+  const [gravest] = refusals;
+  if (!gravest) {
+    const rules = verdicts.flatMap(({ rule }) => rule ?? []);
+    const rule = rules.find(({ entry }) => entry.preset !== "inspect") ?? rules[0];
+    const reason = rule ? `Allowed by "${rule.kind}: ${rule.text}".` : "Needs no rule.";
+    return { decision: "allow", reason, rule: rule?.entry.at ?? null, suggestion: null };
+  }
+  const reasons = [...new Set(refusals.map(({ refused }) => refused))];
+  return {
+    decision: "deny",
+    reason: reasons.slice(0, MAX_REASONS).join(" "),
+    rule: gravest.rule?.entry.at ?? null,
+    suggestion: gravest.needs ? draftsAsYaml(refusals.flatMap(({ needs }) => needs ?? [])) : null,
+    ...(gravest.stop && { stop: true }),
+  };
+}
+
+export function draftsAsYaml(drafts: readonly Draft[]): string {
+  const distinct = new Map(drafts.map((draft) => [JSON.stringify(draft), draft]));
+  return stringify([...distinct.values()], { lineWidth: 0, blockQuote: false }).trimEnd();
+}
+
+export function quoted(text: string): string {
+  return `\`${oneLine(text, 120)}\``;
+}
