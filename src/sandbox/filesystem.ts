@@ -51,7 +51,10 @@ export async function planFilesystem(
   const isBlank = (path: string) => blanks.some(({ at }) => within(at, path));
   const covers = [...blanks, ...git.configs.filter(({ at }) => visible(at) && !isBlank(at))];
   // In a linked worktree, `.git` is a file that names the git folder.
-  const seals = [...new Set([...sealed, ...(repository ? [join(repository.root, ".git")] : [])])]
+  const gitLink = repository ? [join(repository.root, ".git")] : [];
+  // Whoever could write to a redirected stdout could forge the result.
+  const ourOutput = [1, 2].flatMap((descriptor) => realPath(`/proc/self/fd/${descriptor}`) ?? []);
+  const seals = [...new Set([...sealed, ...gitLink, ...ourOutput.filter(visible)])]
     .filter((path) => path !== repository?.commonDir)
     .map((path) => itself(path));
 

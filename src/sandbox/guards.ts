@@ -8,6 +8,9 @@ import { type Mount, mountOver, shows } from "./mounts.js";
 /** A deny such as `package.json` matches thousands of files in these, and each would be a mount. */
 const DEPENDENCY_FOLDERS = ["node_modules", "site-packages"];
 
+/** Packages ship such files. They are no secret, and a mount on one would make `npm ci` fail. */
+const PUBLISHED_DOTENV = /^\.env(\.|$)/;
+
 const FOLDERS_AT_ONCE = 64;
 
 export interface Guards {
@@ -23,6 +26,8 @@ interface Visit {
   kind: "folder" | "link" | "file" | undefined;
   /** Whether a command could write here, so that a seal is needed. */
   open: boolean;
+  /** Whether it lies among installed packages. */
+  installed?: boolean | undefined;
 }
 
 export async function findGuards(
@@ -35,7 +40,7 @@ export async function findGuards(
   const own = new Set(starts);
   const folders: Visit[] = [];
 
-  const visit = ({ path, kind, open }: Visit) => {
+  const visit = ({ path, kind, open, installed }: Visit) => {
     if (!kind) return;
     if (kind === "link") {
       // A mount cannot cover a link, so it covers what the link leads to.
@@ -44,13 +49,22 @@ export async function findGuards(
       return;
     }
     const isFolder = kind === "folder";
-    if (paths.isHidden(path, isFolder)) return void guards.hidden.push(path);
-    const sealed = open && paths.isSealed(path, isFolder);
+    if (paths.isHidden(path, isFolder)) {
+      if (!installed || !PUBLISHED_DOTENV.test(basename(path))) guards.hidden.push(path);
+      return;
+    }
+    const sealed = open && !installed && paths.isSealed(path, isFolder);
     if (sealed) guards.sealed.push(path);
     if (!isFolder) return;
     const name = basename(path);
     if (name === ".git") guards.gitDirs.push(path);
-    else folders.push({ path, kind, open: open && !sealed && !DEPENDENCY_FOLDERS.includes(name) });
+    else
+      folders.push({
+        path,
+        kind,
+        open: open && !sealed,
+        installed: installed || DEPENDENCY_FOLDERS.includes(name),
+      });
   };
 
   for (const path of own) {
@@ -71,12 +85,13 @@ export async function findGuards(
   return { hidden, sealed, gitDirs: guards.gitDirs };
 }
 
-async function list({ path, open }: Visit): Promise<Visit[]> {
+async function list({ path, open, installed }: Visit): Promise<Visit[]> {
   const entries = await readdir(path, { withFileTypes: true }).catch(() => []);
   return entries.map((entry) => ({
     path: join(path, entry.name),
     kind: entry.isDirectory() ? "folder" : entry.isSymbolicLink() ? "link" : "file",
     open,
+    installed,
   }));
 }
 

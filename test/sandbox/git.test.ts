@@ -61,7 +61,11 @@ test("git sees its config, includes too, without credentials", async () => {
   project.git("clone", "-q", library.dir, "second");
   project.git("remote", "add", "origin", `https://x:${SECRET}@example.com/a.git`);
   project.git("config", `url.https://${SECRET}@example.com/.insteadOf`, "git@example.com:");
-  project.git("config", `includeIf.gitdir:${project.path(".git")}.path`, temp.path("credentials.config"));
+  project.git(
+    "config",
+    `includeIf.gitdir:${project.path(".git")}.path`,
+    temp.path("credentials.config"),
+  );
   project.git("config", "include.path", "more.config");
   for (const file of [".git/more.config", ".git/modules/lib/config", "second/.git/config"]) {
     appendFileSync(project.path(file), header);

@@ -36,7 +36,10 @@ test("HOME and /tmp are private and last for the run, around a workspace that li
   const { ok } = await shellIn(home.path("work/repo"), options);
   await ok("test ! -e ~/.ssh && echo 1 > ~/kept; echo 2 > /tmp/kept-in-sandbox; echo 3 > b.txt");
   expect(await ok("cat ~/kept /tmp/kept-in-sandbox ~/work/repo/b.txt")).toBe("1\n2\n3\n");
-  expect([existsSync(home.path("kept")), existsSync("/tmp/kept-in-sandbox")]).toEqual([false, false]);
+  expect([existsSync(home.path("kept")), existsSync("/tmp/kept-in-sandbox")]).toEqual([
+    false,
+    false,
+  ]);
   await (await shellIn(home.path("work/repo"), options)).ok("test ! -e ~/kept");
 });
 
@@ -75,7 +78,7 @@ test("plan mode makes all but the private folders read-only, call by call", asyn
 });
 
 test("denied reads are hidden by every route", async () => {
-  const project = folder({ ".env": SECRET, "a/b/key": SECRET, "vault/x": SECRET, "real": SECRET });
+  const project = folder({ ".env": SECRET, "a/b/key": SECRET, "vault/x": SECRET, real: SECRET });
   symlinkSync("real", project.path("linked"));
   symlinkSync("nowhere", project.path("dangling"));
   const hidden = [".env", "a/b/key", "vault", "linked", "dangling"];
@@ -93,7 +96,9 @@ test("denied reads are hidden by every route", async () => {
 test("a sealed path cannot be changed, nor carried off with its parent", async () => {
   const file = ".github/workflows/ci.yml";
   const project = folder({ [file]: "on: push", "ci/policy.yaml": "version: 1", "a.txt": "a" });
-  const { sh, ok } = await shellIn(project.dir, { sealed: [".github/workflows", "ci/policy.yaml"] });
+  const { sh, ok } = await shellIn(project.dir, {
+    sealed: [".github/workflows", "ci/policy.yaml"],
+  });
   for (const command of [
     `echo x > ${file}`,
     "touch .github/workflows/new.yml",
@@ -111,7 +116,10 @@ test("a sealed path cannot be changed, nor carried off with its parent", async (
 
 test("a guarded path that vanishes is not made again, and is guarded when it is back", async () => {
   const project = folder({ ".env": SECRET, "gen/out/a": "a" });
-  const { sh, ok } = await shellIn(project.dir, { hidden: [".env", "absent"], sealed: ["gen/out"] });
+  const { sh, ok } = await shellIn(project.dir, {
+    hidden: [".env", "absent"],
+    sealed: ["gen/out"],
+  });
   await ok("true");
   for (const name of [".env", "gen"]) rmSync(project.path(name), { recursive: true });
   expect([await ok("ls -A"), readdirSync(project.dir)]).toEqual(["", []]);
@@ -126,6 +134,14 @@ test("a sealed path that has become a link does not show what it leads to", asyn
   rmSync(project.path("sealed"), { recursive: true });
   symlinkSync(other.dir, project.path("sealed"));
   expect((await sh("cat sealed/a")).output).toContain("No such file");
+});
+
+test("installed packages can be removed, whatever names they hold", async () => {
+  const [dotenv, manifest] = ["node_modules/a/.env", "node_modules/a/package.json"];
+  const project = folder({ [dotenv]: "A=1", [manifest]: "{}", "node_modules/b/key": SECRET });
+  const hidden = [dotenv, "node_modules/b/key"];
+  const { ok } = await shellIn(project.dir, { hidden, sealed: [manifest] });
+  expect((await ok("rm -r node_modules/a && cat node_modules/b/key")).trim()).toBe("");
 });
 
 test("past the limits, seals give way with a warning and hidden files never do", async () => {
@@ -196,7 +212,13 @@ test("toolchains under the real home work, without the credentials beside them",
   for (const name of Object.keys(programs)) chmodSync(home.path(name), 0o755);
   symlinkSync("../share/pipx/venvs/four/bin/four", home.path(".local/bin/four"));
   symlinkSync("1.0", home.path("sdk/current"));
-  const bins = [".nvm/versions/node/v1/bin", ".pyenv/shims", ".cargo/bin", ".local/bin", ".fly/bin"];
+  const bins = [
+    ".nvm/versions/node/v1/bin",
+    ".pyenv/shims",
+    ".cargo/bin",
+    ".local/bin",
+    ".fly/bin",
+  ];
   const PATH = [...bins, "sdk/current/bin", "gone/bin", "."].map(home.path).join(":");
   const env = { HOME: home.dir, PATH: `${PATH}:/usr/bin:/bin` };
   const { sh, ok } = await shellIn(folder().dir, { env });

@@ -15,7 +15,10 @@ async function upstream() {
   proxy.http.on("connect", (request, near) => {
     proxy.seen.push(`CONNECT ${request.url} ${request.headers["proxy-authorization"]}`);
     near.write("HTTP/1.1 200 OK\r\n\r\n");
-    near.on("error", () => {}).pipe(connect(target.port, "127.0.0.1")).pipe(near);
+    near
+      .on("error", () => {})
+      .pipe(connect(target.port, "127.0.0.1"))
+      .pipe(near);
   });
   const url = proxy.url.replace("//", "//user:pass@");
   return { ...proxy, env: { HTTP_PROXY: url, HTTPS_PROXY: url } };
@@ -107,9 +110,14 @@ test("the runner's NO_PROXY is honoured", async () => {
 test("a call that runs beside a granted one gets nothing from it", async () => {
   const service = await server("service");
   const { sh, ok } = await shellIn(folder().dir);
-  const granted = sh("touch up; until [ -e done ]; do sleep 0.02; done", granting(`localhost:${service.port}`));
+  const granted = sh(
+    "touch up; until [ -e done ]; do sleep 0.02; done",
+    granting(`localhost:${service.port}`),
+  );
   const beside = `until [ -e up ]; do sleep 0.02; done; ${curl(service.url)} 2>/dev/null; echo $?`;
-  expect(await ok(`${beside}; test -e /run/network; echo $?; find /tmp ~ -type s; touch done`)).toBe("7\n1\n");
+  expect(
+    await ok(`${beside}; test -e /run/network; echo $?; find /tmp ~ -type s; touch done`),
+  ).toBe("7\n1\n");
   await granted;
 });
 

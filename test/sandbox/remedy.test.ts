@@ -20,6 +20,8 @@ test.each([
 });
 
 test("the install command fits the system and the user", () => {
-  expect(installCommand("git", host({}))).toBe("sudo apt-get update && sudo apt-get install -y git");
+  expect(installCommand("git", host({}))).toBe(
+    "sudo apt-get update && sudo apt-get install -y git",
+  );
   expect(installCommand("git", host({ "/sbin/apk": "" }, true))).toBe("apk add git");
 });

@@ -5,6 +5,8 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { openShell } from "../../src/sandbox/shell.js";
+import { call, fakeApi, say } from "../support/fake-api.js";
+import { folder } from "../support/project.js";
 
 let counter = 0;
 
@@ -21,21 +23,21 @@ export function sleeper() {
   return { command: `sleep ${seconds}`, pids: () => readdirSync("/proc").filter(isOurs) };
 }
 
-const under = (root, names) => (path) =>
+const covering = (root, names) => (path) =>
   names.some((name) => `${path}/`.startsWith(`${resolve(root, name)}/`));
 
 /** Path rules from plain lists of paths, each of which covers all that is in it. */
 function rules(workspace, { hidden = [], sealed = [], outside = [] }) {
-  const isHidden = under(workspace, [...hidden, ".git/config"]);
-  const isSealed = under(workspace, [...hidden, ...sealed, ".git"]);
+  const isHidden = covering(workspace, [...hidden, ".git/config"]);
+  const isSealed = covering(workspace, [...hidden, ...sealed, ".git"]);
   const allowed = (access) =>
     outside.filter((rule) => access.includes(rule.access)).map((rule) => rule.only ?? rule.path);
   return {
     isHidden,
     isSealed,
     canRead: (path) =>
-      under(workspace, [".", ...allowed(["read", "write"])])(path) && !isHidden(path),
-    canWrite: (path) => under(workspace, [".", ...allowed(["write"])])(path) && !isSealed(path),
+      covering(workspace, [".", ...allowed(["read", "write"])])(path) && !isHidden(path),
+    canWrite: (path) => covering(workspace, [".", ...allowed(["write"])])(path) && !isSealed(path),
     isScratch: () => false,
     outside,
   };
@@ -91,3 +93,15 @@ export async function server(name, host = "127.0.0.1") {
   const { port } = http.address();
   return { http, port, seen, url: `http://${host}:${port}` };
 }
+
+/** The arguments of a run under this policy, which is kept outside the workspace. */
+export function under(policy, ...args) {
+  const file = folder({ "ci.yaml": `version: 1\n${policy}\n` }).path("ci.yaml");
+  return ["--task", "Do the work", "--policy", file, ...args];
+}
+
+/** A model that runs these commands, one a turn, and then says that it is done. */
+export const running = (...commands) =>
+  fakeApi([...commands.map((command) => call("Bash", { command })), say("Done.")]);
+
+export const contents = (run) => run.of("tool_result").map(({ content }) => content);
