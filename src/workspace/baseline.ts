@@ -14,6 +14,7 @@ export type Differences = Map<Name, FileState | undefined>;
 /** The working tree at the start of a run, and how it differs now. */
 export class Baseline {
   readonly tree: WorkingTree;
+  /** All but the files that git watches. */
   readonly files = new Map<Name, FileState>();
   /** Holds the earlier content that git lacks: that of modified and untracked files. */
   copies: string | undefined;
@@ -31,7 +32,7 @@ export class Baseline {
     this.algorithm = await hashAlgorithm(this.repository);
     await this.tree.scan((name, state) => {
       this.files.set(name, state);
-      const entry = this.tree.index.get(name);
+      const entry = this.tree.index.entries.get(name);
       if (state.fresh || !entry?.clean) this.fingerprint(name, state);
       if (entry?.clean || !keepContent || !state.hash) return;
       // Without the user's filters, git takes an LFS file with new times for a modified one.
@@ -43,13 +44,12 @@ export class Baseline {
 
   async differences(): Promise<Differences> {
     const found: Differences = new Map();
-    const missing = new Set(this.files.keys());
+    const suspects = await this.tree.index.suspects();
+    const missing = new Set([...this.files.keys(), ...suspects]);
     await this.tree.scan((name, now) => {
       missing.delete(name);
-      const entry = this.tree.index.get(name);
-      const blob = entry?.clean ? entry : undefined;
-      if (!this.same(name, this.files.get(name), now, blob)) found.set(name, now);
-    });
+      if (!this.isUnchanged(name, now)) found.set(name, now);
+    }, suspects);
     for (const name of missing) found.set(name, undefined);
     return found;
   }
@@ -73,8 +73,19 @@ export class Baseline {
   }
 
   discard(): void {
+    this.tree.index.discard();
     if (this.copies) removePrivateFolder(this.copies);
     this.copies = undefined;
+  }
+
+  private isUnchanged(name: Name, now: FileState): boolean {
+    const entry = this.tree.index.entries.get(name);
+    if (!entry?.watched) {
+      return this.same(name, this.files.get(name), now, entry?.clean ? entry : undefined);
+    }
+    // Git has compared the content, but without the LFS filter.
+    this.fingerprint(name, now);
+    return entry.mode === now.mode && this.isBlob(entry, name, now, ["lfs"]);
   }
 
   private isBlob({ id }: IndexEntry, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {

@@ -24,8 +24,7 @@ export interface FileState {
 export function stateOf(stats: fs.Stats): FileState | undefined {
   const mode = modeOf(stats);
   if (!mode) return undefined;
-  const tick = stats.ctimeMs % 1000 === 0 ? 2000 : 50;
-  const fresh = stats.ctimeMs > Date.now() - tick;
+  const fresh = isFresh(stats);
   return {
     mode,
     size: stats.size,
@@ -34,6 +33,11 @@ export function stateOf(stats: fs.Stats): FileState | undefined {
     fresh,
     hash: undefined,
   };
+}
+
+export function isFresh({ ctimeMs }: fs.Stats): boolean {
+  const tick = ctimeMs % 1000 === 0 ? 2000 : 50;
+  return ctimeMs > Date.now() - tick;
 }
 
 /** A folder that cannot be listed, which could hide anything. */

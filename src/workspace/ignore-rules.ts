@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import type { Repository } from "../protocol/workspace.js";
 import { configValue, gitConfig } from "./config.js";
 import { unlessOutOfReach } from "./file-state.js";
-import { folderOf, type Name, nulSeparated, onDisk, recordsOf } from "./names.js";
+import { foldersAbove, type Name, nulSeparated, onDisk, recordsOf } from "./names.js";
 import { withPrivateGit } from "./private-git.js";
 
 /** What git ignored when the run began. A `.gitignore` edited later hides nothing. */
@@ -67,16 +67,6 @@ export class IgnoreRules {
     if (!/^[^#\r\n]/m.test(rules)) return;
     this.byFolder.set(folder, `${this.byFolder.get(folder) ?? ""}${rules}\n`);
   }
-}
-
-export function foldersAbove(names: Iterable<Name>): Set<Name> {
-  const folders = new Set([""]);
-  for (const name of names) {
-    for (let folder = folderOf(name); !folders.has(folder); folder = folderOf(folder)) {
-      folders.add(folder);
-    }
-  }
-  return folders;
 }
 
 function readRules(path: fs.PathLike, stat: (path: fs.PathLike) => fs.Stats): string {

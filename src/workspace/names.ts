@@ -24,6 +24,16 @@ export function folderOf(name: Name): Name {
   return name.slice(0, name.lastIndexOf("/", name.length - 2) + 1);
 }
 
+export function foldersAbove(names: Iterable<Name>): Set<Name> {
+  const folders = new Set([""]);
+  for (const name of names) {
+    for (let folder = folderOf(name); !folders.has(folder); folder = folderOf(folder)) {
+      folders.add(folder);
+    }
+  }
+  return folders;
+}
+
 export function nulSeparated(records: readonly string[]): Buffer {
   return Buffer.from(records.map((record) => `${record}\0`).join(""), "latin1");
 }

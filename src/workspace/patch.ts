@@ -4,8 +4,7 @@ import type { Warn } from "../protocol/events.js";
 import type { Mask } from "../protocol/text.js";
 import type { Baseline, Differences } from "./baseline.js";
 import { MAX_COMPARED_BYTES, unlessOutOfReach } from "./file-state.js";
-import { foldersAbove } from "./ignore-rules.js";
-import { asText, type Name, nulSeparated, onDisk } from "./names.js";
+import { asText, foldersAbove, type Name, nulSeparated, onDisk } from "./names.js";
 import { realPath } from "./own-files.js";
 import { type FilePatch, secretsIn } from "./patch-secrets.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "./private-git.js";
@@ -63,8 +62,8 @@ function clearedTarget({ file, realAtStart }: Target, root: string): string {
 async function diff(git: PrivateGit, baseline: Baseline, changes: Differences) {
   const { repository, tree, files } = baseline;
   const names = [...changes.keys()];
-  const earlier = names.filter((name) => files.has(name));
-  const dirty = earlier.filter((name) => !tree.index.get(name)?.clean);
+  const earlier = names.filter((name) => files.has(name) || tree.index.entries.get(name)?.watched);
+  const dirty = earlier.filter((name) => !tree.index.entries.get(name)?.clean);
   const update = async (args: string[], records: string[], workTree?: string) => {
     if (records.length === 0) return;
     const input = nulSeparated(records);
@@ -75,7 +74,7 @@ async function diff(git: PrivateGit, baseline: Baseline, changes: Differences) {
 
   copyFile(join(repository.commonDir, "info/attributes"), join(git.dir, "info"), "attributes");
   const indexed = earlier.flatMap((name) => {
-    const entry = tree.index.get(name);
+    const entry = tree.index.entries.get(name);
     return entry ? [`${entry.mode} ${entry.id}\t${name}`] : [];
   });
   await update(["--index-info"], indexed);

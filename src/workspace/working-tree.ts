@@ -2,28 +2,30 @@ import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Repository } from "../protocol/workspace.js";
-import { type FileState, stateOf, UNREADABLE, unlessOutOfReach } from "./file-state.js";
-import { type IndexEntry, readIndex, SUBMODULE } from "./git-index.js";
-import { foldersAbove, IgnoreRules } from "./ignore-rules.js";
-import { asText, type Name, onDisk } from "./names.js";
+import { type FileState, isFresh, stateOf, UNREADABLE, unlessOutOfReach } from "./file-state.js";
+import { StartIndex } from "./git-index.js";
+import { IgnoreRules } from "./ignore-rules.js";
+import { asText, folderOf, foldersAbove, type Name, onDisk } from "./names.js";
 import { hashAlgorithm, isPrivateFolder } from "./private-git.js";
 import { repositoryAt } from "./repository.js";
 
-/** A scan lets the event loop run after this many files. */
-const FILES_PER_TICK = 2000;
+/** A scan lets the event loop run after this many folders. */
+const FOLDERS_PER_TICK = 500;
 
-type Visit = (name: Name, state: FileState) => void;
+/** A folder's name ends in a slash. */
+type Entry = [name: Name, stats: Stats];
 
 /**
  * The files that git tracked or did not ignore when the run began, and all that have come since
  * and that it would not have ignored then. Files in submodules and nested repositories count as
- * any others. Only the first scan looks at an index, a config or a `.gitignore`.
+ * any others. Only the first scan looks at the user's index, config and `.gitignore` files.
  */
 export class WorkingTree {
-  readonly index = new Map<Name, IndexEntry>();
+  readonly index = new StartIndex();
   /** The repository, and those nested in it. */
   readonly repositories: Repository[] = [];
-  private readonly trackedFolders = new Set<Name>();
+  /** The names in each folder that git does not watch, good while the folder stays as it was. */
+  private readonly listings = new Map<Name, { changedAt: number; inode: number; names: Name[] }>();
   private readonly rules: IgnoreRules;
 
   constructor(
@@ -38,38 +40,65 @@ export class WorkingTree {
     return [...foldersAbove([`${folder}x`])].some((above) => this.rules.isIgnored(above));
   }
 
-  async scan(visit: Visit): Promise<void> {
+  /** Visits each file; of those that git watches, only the `suspects`. */
+  async scan(visit: (name: Name, state: FileState) => void, suspects = new Set<Name>()) {
     const first = this.repositories.length === 0;
     if (first) await this.addRepository("", this.repository);
-    const folders: Name[] = [""];
-    const take = (name: Name, stats: Stats) => {
+    for (const name of suspects) this.listings.delete(folderOf(name));
+    const folders: Entry[] = [["", lstatSync(this.repository.root)]];
+    const take = ([name, stats]: Entry) => {
       const state = stateOf(stats);
       if (state) visit(name, state);
-      else if (stats.isDirectory()) folders.push(name);
+      else if (stats.isDirectory()) folders.push([name, stats]);
     };
     let seen = 0;
     // Git is asked once a round, about all new names together.
     while (folders.length > 0) {
-      const unknown = new Map<Name, Stats>();
-      for (let folder = folders.pop(); folder !== undefined; folder = folders.pop()) {
-        const entries = this.list(folder);
-        if (!entries) visit(folder.slice(0, -1), UNREADABLE);
-        else if (first) await this.learn(folder, entries);
-        for (const [name, stats] of entries ?? []) {
-          const counts = this.counts(name);
-          if (counts === undefined) unknown.set(name, stats);
-          else if (counts) take(name, stats);
-          if (++seen % FILES_PER_TICK === 0) await setImmediate();
+      const unknown: Entry[] = [];
+      for (let next = folders.pop(); next; next = folders.pop()) {
+        const [folder, stats] = next;
+        try {
+          const names = this.listed(folder, stats) ?? readFolder(this.repository.root, folder);
+          if (first && names.some((name) => name.includes(".git"))) await this.learn(folder, names);
+          for (const entry of this.entriesOf(next, names, suspects)) {
+            const counts = this.counts(entry[0]);
+            if (counts === undefined) unknown.push(entry);
+            else if (counts) take(entry);
+          }
+        } catch (error) {
+          const { code } = error as NodeJS.ErrnoException;
+          if (folder === "" || (code !== "EACCES" && code !== "ENOENT")) throw error;
+          if (code === "EACCES") visit(folder.slice(0, -1), UNREADABLE);
         }
+        if (++seen % FOLDERS_PER_TICK === 0) await setImmediate();
       }
-      await this.rules.judge([...unknown.keys()]);
-      for (const [name, stats] of unknown) if (!this.rules.isIgnored(name)) take(name, stats);
+      await this.rules.judge(unknown.map(([name]) => name));
+      for (const entry of unknown) if (!this.rules.isIgnored(entry[0])) take(entry);
     }
+  }
+
+  private listed(folder: Name, { ctimeMs, ino }: Stats): Name[] | undefined {
+    const known = this.listings.get(folder);
+    return known?.changedAt === ctimeMs && known.inode === ino ? known.names : undefined;
+  }
+
+  private entriesOf([folder, own]: Entry, all: Name[], suspects: Set<Name>): Entry[] {
+    const names = all.filter(
+      (name) => !this.index.entries.get(name)?.watched || suspects.has(name),
+    );
+    const unwatched = names.filter((name) => !suspects.has(name));
+    if (!isFresh(own)) {
+      this.listings.set(folder, { changedAt: own.ctimeMs, inode: own.ino, names: unwatched });
+    }
+    return names.flatMap((name): Entry[] => {
+      const stats = lstatSync(onDisk(this.repository.root, name), { throwIfNoEntry: false });
+      return stats ? [[stats.isDirectory() ? `${name}/` : name, stats]] : [];
+    });
   }
 
   /** Nothing if git must be asked. */
   private counts(name: Name): boolean | undefined {
-    if (this.index.has(name) || this.trackedFolders.has(name)) return true;
+    if (this.index.folders.has(name) || this.index.entries.has(name)) return true;
     if (/(?:^|\/)\.git\/?$/.test(name)) return false;
     const ignored = this.rules.isIgnored(name);
     if (ignored !== undefined) return !ignored;
@@ -77,45 +106,24 @@ export class WorkingTree {
     return isPrivateFolder(path) || this.isScratch(path) ? false : undefined;
   }
 
-  /** A folder's entries, those of folders ending in a slash; nothing if it may not be read. */
-  private list(folder: Name): Map<Name, Stats> | undefined {
-    const { root } = this.repository;
-    const entries = new Map<Name, Stats>();
-    try {
-      for (const entry of readdirSync(onDisk(root, folder), "latin1")) {
-        const name = folder + entry;
-        const stats = lstatSync(onDisk(root, name), { throwIfNoEntry: false });
-        if (stats) entries.set(stats.isDirectory() ? `${name}/` : name, stats);
-      }
-    } catch (error) {
-      const { code } = error as NodeJS.ErrnoException;
-      if (folder !== "" && code === "EACCES") return undefined;
-      if (folder === "" || code !== "ENOENT") throw error;
-    }
-    return entries;
-  }
-
-  private async learn(folder: Name, entries: Map<Name, Stats>): Promise<void> {
-    if (folder !== "" && (entries.has(`${folder}.git`) || entries.has(`${folder}.git/`))) {
+  private async learn(folder: Name, names: Name[]): Promise<void> {
+    if (folder !== "" && names.includes(`${folder}.git`)) {
       const root = join(this.repository.root, asText(folder.slice(0, -1)));
       const nested = unlessOutOfReach(() => repositoryAt(root));
-      const same = async (other: Repository) =>
-        (await hashAlgorithm(other)) === (await hashAlgorithm(this.repository));
-      if (nested && (await same(nested))) await this.addRepository(folder, nested);
+      if (nested && (await hashAlgorithm(nested)) === (await hashAlgorithm(this.repository))) {
+        await this.addRepository(folder, nested);
+      }
     }
-    if (entries.has(`${folder}.gitignore`)) this.rules.addGitignore(folder);
+    if (names.includes(`${folder}.gitignore`)) this.rules.addGitignore(folder);
   }
 
   private async addRepository(folder: Name, repository: Repository): Promise<void> {
     this.repositories.push(repository);
     await this.rules.addRepository(folder, repository);
-    const names: Name[] = [];
-    for (const [inner, entry] of await readIndex(repository)) {
-      const name = folder + inner;
-      if (entry.mode === SUBMODULE) this.trackedFolders.add(`${name}/`);
-      else this.index.set(name, entry);
-      names.push(name);
-    }
-    for (const above of foldersAbove(names)) this.trackedFolders.add(above);
+    await this.index.add(folder, repository);
   }
+}
+
+function readFolder(root: string, folder: Name): Name[] {
+  return readdirSync(onDisk(root, folder), "latin1").map((entry) => folder + entry);
 }

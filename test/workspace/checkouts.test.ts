@@ -115,6 +115,60 @@ describe("checkouts as they come", () => {
   });
 });
 
+describe("a large repository, whose clean files git watches", () => {
+  const long = "x".repeat(200);
+  const filler = Array.from({ length: 600 }, (_, index) => [`filler/${index}-${long}`, ""]);
+  const large = () => repository({ ...FILES, ...Object.fromEntries(filler), run: "", "d/e": "" });
+
+  test("every kind of change is seen, whatever is done to the user's index", async () => {
+    const project = large();
+    sh(project, "echo dirty | tee -a src/b.txt docs/c.txt; git update-index --split-index");
+    const { changed } = await changesOf(
+      await settled(project),
+      `echo ONE > a.txt; echo run >> src/b.txt; chmod +x run; touch filler/1-* filler/new
+       rm filler/2-*; mv d moved; ln -s moved d; git add -A; git commit -qm all`,
+    );
+    const gone = `filler/2-${long}`;
+    expect(changed).toEqual([
+      "a.txt",
+      "d",
+      "d/e",
+      gone,
+      "filler/new",
+      "moved/e",
+      "run",
+      "src/b.txt",
+    ]);
+  });
+
+  test("each look is right, after a change is made, undone and made again", async () => {
+    const project = await settled(large());
+    const { tracker } = await track(project);
+    for (const [script, changed] of [
+      ["rm a.txt; echo 1 > docs/new", ["a.txt", "docs/new"]],
+      ["echo one > a.txt; rm docs/new; sleep 0.1", []],
+      ["echo other > a.txt; echo more >> docs/c.txt", ["a.txt", "docs/c.txt"]],
+    ]) {
+      sh(project, script);
+      expect((await tracker.current()).changed).toEqual(changed);
+    }
+    await tracker.finish();
+  });
+
+  test("no submodule's config is run, and .git stays as it was", async () => {
+    const [project, library, marks] = [large(), repository({ lib: "1\n" }), folder()];
+    sh(project, `git -c protocol.file.allow=always submodule -q add ${library.dir} sub`);
+    sh(project, `git -C sub config core.fsmonitor 'touch ${marks.path("ran")}'; touch a.txt run`);
+    const everything = () => sh(project, "find .git -type f -exec cksum {} + | sort");
+    const before = everything();
+    const run = await track(project);
+    sh(project, "echo 2 > sub/lib; touch run");
+    expect((await run.finish()).changed).toEqual(["sub/lib"]);
+    expect(everything()).toBe(before);
+    expect(existsSync(marks.path("ran"))).toBe(false);
+  });
+});
+
 describe("our git calls", () => {
   test("leave all of .git as it was", async () => {
     const project = repository(FILES);

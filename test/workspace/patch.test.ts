@@ -42,12 +42,13 @@ test("with no changes, an earlier patch is emptied", async () => {
 test("a link made in the run does not redirect the patch", async () => {
   const [project, outside] = [repository({ a: "1\n" }), folder({ file: "mine" })];
   const [direct, inFolder] = [project.path("run.patch"), project.path("out/run.patch")];
-  const { tracker } = await track(project, { ownFiles: [direct, inFolder] });
+  const { tracker } = await track(project, { ownFiles: [direct] });
+  const other = await track(project, { ownFiles: [inFolder] });
   sh(project, `echo 2 > a; ln -s ${outside.path("file")} run.patch; ln -s ${outside.dir} out`);
   await tracker.finish(direct);
   expect(project.read("run.patch")).toContain("-1\n+2\n");
   expect(outside.read("file")).toBe("mine");
-  await expect(tracker.finish(inFolder)).rejects.toThrow("became a link");
+  await expect(other.tracker.finish(inFolder)).rejects.toThrow("became a link");
   expect(existsSync(outside.path("run.patch"))).toBe(false);
 });
 
