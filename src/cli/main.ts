@@ -5,14 +5,23 @@ import { addDoctorCommand } from "./doctor.js";
 import { addInitCommand } from "./init.js";
 import { addPolicyCommand } from "./policy.js";
 import { addReportCommand } from "./report.js";
+import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run.js";
 
-const program = new Command("agent").version(manifest.version).exitOverride();
+const program = new Command("agent")
+  .description("The coding agent that a CI pipeline can trust with nobody watching.")
+  .version(manifest.version)
+  // Else `agent run --task --version` would print the version and exit 0.
+  .enablePositionalOptions()
+  .addHelpText("after", RUN_HELP)
+  .exitOverride();
+addRunCommand(program);
 addPolicyCommand(program);
 addReportCommand(program);
 addInitCommand(program);
 addDoctorCommand(program);
 
 program.parseAsync().catch((error: unknown) => {
+  if (error instanceof BadRunFlags) return refuseRun(error);
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : EXIT_CODES.config_error;
   } else if (error instanceof ConfigError) {

@@ -10,12 +10,14 @@ interface PromptCommand {
   expand(args: string): string;
 }
 
+const BUILT_IN = [...SHOW_COMMANDS, ...SET_COMMANDS, ...CONVERSATION_COMMANDS];
+
+export const BUILT_IN_NAMES = BUILT_IN.map((command) => command.name);
+
 /** The built-in commands, and then the project's own, which only ever yield a prompt. */
 export function createCommands(prompts: readonly PromptCommand[], warn: Warn): CommandRegistry {
   const registry = new CommandRegistry();
-  for (const command of [...SHOW_COMMANDS, ...SET_COMMANDS, ...CONVERSATION_COMMANDS]) {
-    registry.register(command);
-  }
+  for (const command of BUILT_IN) registry.register(command);
   for (const { name, description, expand } of prompts) {
     if (registry.find(name) || parseCommand(`/${name}`)?.name !== name) {
       const why = registry.find(name) ? "the name is taken" : "that is no command name";

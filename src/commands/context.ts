@@ -2,7 +2,7 @@ import type { CostTracker } from "../engine/cost-tracker.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import type { TokenBudget } from "../engine/token-budget.js";
 import type { ToolRegistry } from "../engine/tool-registry.js";
-import type { Denial, Limits } from "../protocol/events.js";
+import type { Denial, Limits, MessageId } from "../protocol/events.js";
 import type { HistoryChange } from "../protocol/journal.js";
 import type { ModelInfo } from "../protocol/model.js";
 import type { StepContext } from "../protocol/tool.js";
@@ -19,7 +19,7 @@ export interface CommandContext extends AnswerSink {
   engine: QueryEngine;
   step: StepContext;
   /** The id of the control message that carried the command. */
-  messageId: string | null;
+  messageId: MessageId;
   /** Gives the model this text as the user's next message. */
   prompt(text: string): void;
   commands(): readonly { name: string; desc: string; args?: string }[];

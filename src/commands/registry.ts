@@ -19,6 +19,11 @@ export interface Command<Context = CommandContext> {
 // biome-ignore lint/suspicious/noConfusingVoidType: a command without an answer needs no return.
 type Answer = string | void;
 
+interface Invocation<Context> {
+  command: Command<Context>;
+  args: string;
+}
+
 /** A command could not do its job. `ending` is how a run that depends on it ends. */
 export class CommandError extends Error {
   readonly ending: Ending;
@@ -55,22 +60,23 @@ export class CommandRegistry<Context extends object = CommandContext> {
     return this.#commands.get(name.toLowerCase());
   }
 
-  /** The command that the input calls; nothing for plain text. Throws if it cannot run as written. */
-  resolve(
-    input: string,
-    context: Context,
-  ): { command: Command<Context>; args: string } | undefined {
+  /** The command that the input calls; nothing for plain text. Throws for an unknown name. */
+  lookUp(input: string): Invocation<Context> | undefined {
     const line = parseCommand(input);
     if (!line) return undefined;
     const command = this.find(line.name);
-    if (!command) {
-      const near = nearest(line.name, [...this.#commands.keys()]);
-      const hint = near ? `Did you mean /${near}?` : "/help lists the commands.";
-      throw new CommandError(`Unknown command /${line.name}. ${hint}`);
-    }
-    const problem = command.check?.(line.args, context);
-    if (problem !== undefined) throw new CommandError(`/${command.name}: ${problem}`);
-    return { command, args: line.args };
+    if (command) return { command, args: line.args };
+    const near = nearest(line.name, [...this.#commands.keys()]);
+    const hint = near ? `Did you mean /${near}?` : "/help lists the commands.";
+    throw new CommandError(`Unknown command /${line.name}. ${hint}`);
+  }
+
+  /** The same, and throws also for arguments that the command does not take. */
+  resolve(input: string, context: Context): Invocation<Context> | undefined {
+    const found = this.lookUp(input);
+    const problem = found?.command.check?.(found.args, context);
+    if (problem !== undefined) throw new CommandError(`/${found?.command.name}: ${problem}`);
+    return found;
   }
 
   /** Runs the input if it is a command, and tells whether it was one. */

@@ -27,7 +27,7 @@ export const SHOW_COMMANDS: Command[] = [
     `max retries: ${limits.retries}`,
     `max denials: ${limits.denials}`,
     `max repairs: ${limits.repairs}`,
-    `context window: ${engine.contextUse().window}`,
+    `context window: ${engine.window}`,
   ]),
 
   showing("tools", "List the tools on offer", ({ tools }) =>

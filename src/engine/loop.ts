@@ -38,6 +38,7 @@ export class Loop {
   }
 
   async run(task: Input): Promise<Outcome> {
+    this.#conversation.history.closeInterrupted();
     const ending = (await this.#take(task)) ?? (await this.#untilDone());
     const text = this.#callIsDue ? null : this.#turns.answer;
     return { ending, text, turns: this.#turns.count };

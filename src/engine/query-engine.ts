@@ -1,5 +1,5 @@
 import type { Ending } from "../protocol/ending.js";
-import type { EventBody } from "../protocol/events.js";
+import type { Emit, EventBody } from "../protocol/events.js";
 import type { HistoryChange } from "../protocol/journal.js";
 import type { Message } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
@@ -27,7 +27,7 @@ export class QueryEngine {
   /** How the last `submitMessage` ended, for callers who iterate with `for await`. */
   outcome: Outcome | undefined;
   readonly #conversation: Conversation;
-  #running = false;
+  #stop: AbortController | undefined;
 
   constructor(options: EngineOptions) {
     this.#conversation = new Conversation(settingsOf(options));
@@ -35,43 +35,54 @@ export class QueryEngine {
 
   /** Takes a task to its end. A caller who stops iterating aborts it. */
   async *submitMessage(task: Input): AsyncGenerator<EventBody, Outcome> {
-    if (this.#running)
-      throw new Error("A task is under way. Use steer() or followUp() to add to it.");
-    const { settings, history } = this.#conversation;
-    const { parentId, signal } = settings;
     const events = new Channel<EventBody>();
-    const stop = new AbortController();
-    const unlisten = onAbort(signal, () => stop.abort(signal?.reason));
-    const emit = (event: EventBody): void =>
-      events.push(parentId === undefined ? event : { parent_id: parentId, ...event });
-
-    this.#running = true;
-    history.closeInterrupted();
-    const loop = new Loop(this.#conversation, { signal: stop.signal, emit });
-    const finished = loop.run(task).finally(() => {
-      this.#running = false;
-      events.close();
-    });
+    const finished = this.run(task, (event) => events.push(event));
+    const stop = this.#stop;
     // A failure is thrown below, after the events that came before it.
-    const settled = finished.catch(() => {});
+    const settled = finished.catch(() => {}).then(() => events.close());
     try {
       yield* events;
-      this.outcome = await finished;
-      return this.outcome;
+      return await finished;
     } finally {
-      stop.abort();
+      stop?.abort();
       await settled;
-      unlisten();
     }
   }
 
-  get isRunning(): boolean {
-    return this.#running;
+  /** The same for a host with events of its own: each is handed over the moment that it happens. */
+  run(task: Input, onEvent: Emit): Promise<Outcome> {
+    if (this.#stop) throw new Error("A task is under way. Add to it with steer() or followUp().");
+    const { parentId, signal } = this.#conversation.settings;
+    const stop = new AbortController();
+    const unlisten = onAbort(signal, () => stop.abort(signal?.reason));
+    const emit: Emit = (event) =>
+      onEvent(parentId === undefined ? event : { parent_id: parentId, ...event });
+    this.#stop = stop;
+    return new Loop(this.#conversation, { signal: stop.signal, emit })
+      .run(task)
+      .then((outcome) => {
+        this.outcome = outcome;
+        return outcome;
+      })
+      .finally(() => {
+        this.#stop = undefined;
+        unlisten();
+      });
   }
 
-  /** Whether steering waits for the current batch of tools. */
-  get hasSteering(): boolean {
-    return this.#conversation.inbox.steering.length > 0;
+  get isRunning(): boolean {
+    return this.#stop !== undefined;
+  }
+
+  /** How many messages wait for their turn. */
+  get waiting(): { steering: number; followUps: number } {
+    const { steering, followUps } = this.#conversation.inbox;
+    return { steering: steering.length, followUps: followUps.length };
+  }
+
+  /** The tokens that the prompt is kept within. */
+  get window(): number {
+    return windowOf(this.#conversation.settings);
   }
 
   /** Enters after the current batch of tools, before the next model call. */
@@ -119,7 +130,7 @@ export class QueryEngine {
   contextUse(): ContextUse {
     const { system, tools } = this.#conversation.currentPrefix();
     return {
-      window: windowOf(this.#conversation.settings),
+      window: this.window,
       total: this.#conversation.size(),
       system: tokensOf(system),
       tools: tokensOf(tools),

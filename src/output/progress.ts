@@ -2,6 +2,7 @@ import { formatDuration } from "../protocol/duration.js";
 import type { RunEvent, RunResult } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import { formatCost, oneLine, plural } from "../protocol/text.js";
+import { inertText } from "./inert.js";
 
 const STEP_CHARS = 160;
 const MESSAGE_CHARS = 1000;
@@ -10,7 +11,7 @@ const MESSAGE_CHARS = 1000;
 export function progressOf(event: RunEvent): string {
   const indent = event.parent_id === undefined ? "" : "  ";
   return linesOf(event)
-    .map((line) => `agent: ${indent}${inert(line)}\n`)
+    .map((line) => `agent: ${indent}${inertText(line)}\n`)
     .join("");
 }
 
@@ -77,9 +78,4 @@ function verdictOf(result: RunResult): string {
     formatDuration(result.duration_ms),
     formatCost(result.cost_usd),
   ].join(", ");
-}
-
-/** No line starts with `::`, thanks to its prefix. This defuses the rest, and terminal escapes. */
-function inert(line: string): string {
-  return line.replaceAll("##[", "## [").replace(/\p{Cc}/gu, " ");
 }

@@ -91,6 +91,9 @@ export interface RunResult {
   } | null;
 }
 
+/** The `id` of a control message, as it was sent. */
+export type MessageId = string | number | null;
+
 export type UserMessageKind = "steer" | "follow_up" | "gate" | "notice";
 export type CompactionTrigger = "auto" | "manual" | "overflow";
 
@@ -130,9 +133,9 @@ export type EventBody = { parent_id?: string } & (
   | { type: "retry"; attempt: number; delay_ms: number; message: string }
   | { type: "compaction"; trigger: CompactionTrigger; tokens_before: number; tokens_after: number }
   | { type: "command"; name: string; text: string }
-  | { type: "side_answer"; id: string | null; text: string }
+  | { type: "side_answer"; id: MessageId; text: string }
   | { type: "hook"; event: string; outcome: string; message?: string }
-  | { type: "control"; id: string | null; accepted: boolean; message?: string }
+  | { type: "control"; id: MessageId; accepted: boolean; message?: string }
   | { type: "warning"; code: string; message: string }
   | RunResult
 );

@@ -1,0 +1,100 @@
+/** Reads what the user gives a run to work on. */
+import { createReadStream } from "node:fs";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import { type ImageBlock, textBlock, type UserBlock } from "../protocol/messages.js";
+import { decodeText } from "../protocol/text.js";
+
+const MIB = 2 ** 20;
+export const MAX_TASK_BYTES = 2 * MIB;
+/** In base64, this much still fits into the smallest request that a provider takes. */
+const MAX_ATTACHED_BYTES = 14 * MIB;
+const MAX_ATTACHED_TEXT_BYTES = 4 * MIB;
+const MAX_ATTACHMENTS = 200;
+/** With more, the API takes only small images. */
+const MAX_IMAGES = 20;
+
+export type ByteSource = AsyncIterable<Uint8Array>;
+
+export async function readTask(file: string, stdin: () => ByteSource): Promise<string> {
+  const limit = "a task is at most 2 MiB. Put data into --attach, or into the workspace";
+  return textIn(await readUpTo(file, stdin, MAX_TASK_BYTES, limit), file, "text");
+}
+
+export async function readAttachments(
+  files: readonly string[],
+  stdin: () => ByteSource,
+  asImage: (bytes: Uint8Array, name: string) => ImageBlock | undefined,
+): Promise<UserBlock[]> {
+  const refuse = (limit: string): never => {
+    throw new ConfigError("input", `Too much is attached: ${limit}. ${ATTACH_LESS}.`);
+  };
+  if (files.length > MAX_ATTACHMENTS) refuse(`at most ${MAX_ATTACHMENTS} files`);
+  const blocks: UserBlock[] = [];
+  const used = { bytes: 0, text: 0, images: 0 };
+  for (const file of files) {
+    const limit = `attachments are at most 14 MiB together. ${ATTACH_LESS}`;
+    const bytes = await readUpTo(file, stdin, MAX_ATTACHED_BYTES - used.bytes, limit);
+    used.bytes += bytes.length;
+    const name = JSON.stringify(nameOf(file));
+    const image = imageIn(() => asImage(bytes, nameOf(file)));
+    if (image) {
+      if (++used.images > MAX_IMAGES) refuse(`at most ${MAX_IMAGES} images`);
+      blocks.push(textBlock(`The attachment ${name} is this image:`), image);
+    } else {
+      const text = textIn(bytes, file, "text, or a JPEG, PNG, GIF or WebP image");
+      used.text += Buffer.byteLength(text);
+      if (used.text > MAX_ATTACHED_TEXT_BYTES) refuse("at most 4 MiB of text together");
+      // The data must not be able to close its own frame.
+      const framed = text.replace(/<(?=\/?attachment)/gi, "&lt;");
+      blocks.push(textBlock(`<attachment name=${name}>\n${framed}\n</attachment>`));
+    }
+  }
+  return blocks;
+}
+
+const ATTACH_LESS = "Attach a part, or leave the file in the workspace for the model to search";
+
+async function readUpTo(
+  file: string,
+  stdin: () => ByteSource,
+  maxBytes: number,
+  limit: string,
+): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of file === "-" ? stdin() : (createReadStream(file) as ByteSource)) {
+      size += chunk.length;
+      if (size > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    const fix = "Check the path: it is relative to the current folder, not to --cwd.";
+    throw new ConfigError("input", `Cannot read ${nameOf(file)}: ${messageOf(error)}. ${fix}`);
+  }
+  if (size > maxBytes) throw new ConfigError("input", `${nameOf(file)} is too large: ${limit}.`);
+  return Buffer.concat(chunks);
+}
+
+/** A log may hold a stray NUL. A binary file, or UTF-16 without a BOM, holds many. */
+function textIn(bytes: Uint8Array, file: string, expected: string): string {
+  const text = decodeText(bytes);
+  const clean = text.replaceAll("\0", "");
+  if (text.length - clean.length <= text.length / 1000) return clean;
+  throw new ConfigError(
+    "input",
+    `${nameOf(file)} is binary. Give ${expected}; save text as UTF-8.`,
+  );
+}
+
+function imageIn(read: () => ImageBlock | undefined): ImageBlock | undefined {
+  try {
+    return read();
+  } catch (error) {
+    throw new ConfigError("input", messageOf(error));
+  }
+}
+
+function nameOf(file: string): string {
+  return file === "-" ? "stdin" : file;
+}

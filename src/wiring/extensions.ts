@@ -1,0 +1,53 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import type { Memory } from "../context/memory.js";
+import { loadProjectContext, type ProjectContext } from "../context/project.js";
+import type { Hooks } from "../hooks/hooks.js";
+import type { Ground } from "./ground.js";
+import type { RunScope } from "./scope.js";
+
+/** What a team brings along. The code for each is loaded only if the run has it. */
+export interface Extensions {
+  project: ProjectContext;
+  memory: Memory | undefined;
+  hooks: Hooks | undefined;
+}
+
+export async function loadExtensions(
+  scope: RunScope,
+  ground: Ground,
+  session: { id: string; file: string | undefined },
+): Promise<Extensions> {
+  const { options, env, events, secrets } = scope;
+  const { workspace, files, policy, state } = ground;
+  const { mask } = secrets;
+  const root = ground.repository?.root ?? workspace;
+  const canRead = (path: string): boolean => mayInstruct(path, root, ground);
+  const project = await loadProjectContext({ workspace, root, files, canRead, warn: events.warn });
+
+  const memory =
+    options.memory === undefined
+      ? undefined
+      : await (await import("../context/memory.js")).openMemory(options.memory, mask);
+
+  if (policy.settings.hooks.length === 0) return { project, memory, hooks: undefined };
+  const hooks = (await import("../hooks/hooks.js")).createHooks(policy.settings.hooks, {
+    workspace,
+    sessionId: session.id,
+    transcriptPath: session.file,
+    env,
+    policyEnv: policy.settings.env,
+    planMode: () => state.planMode,
+    mask,
+  });
+  return { project, memory, hooks };
+}
+
+/** Above the workspace no `**` reaches, so there a file counts unless a rule hides it. */
+function mayInstruct(path: string, root: string, { workspace, paths }: Ground): boolean {
+  if (paths.canRead(path)) return true;
+  const isAbove = (file: string): boolean =>
+    file.startsWith(join(root, "/")) && !file.startsWith(join(workspace, "/"));
+  const real = existsSync(path) ? realpathSync(path) : path;
+  return [path, real].every((file) => isAbove(file) && !paths.isHidden(file, false));
+}

@@ -1,0 +1,49 @@
+import type { CostTracker } from "../engine/cost-tracker.js";
+import type { TokenBudget } from "../engine/token-budget.js";
+import type { Gates } from "../gates/gates.js";
+import { findSecrets } from "../output/secrets.js";
+import { systemClock } from "../protocol/clock.js";
+import type { Ending } from "../protocol/ending.js";
+import type { Denial } from "../protocol/events.js";
+import type { Shell } from "../protocol/shell.js";
+import type { StepContext } from "../protocol/tool.js";
+import type { ChangeTracker } from "../protocol/workspace.js";
+import { EventLog } from "./event-log.js";
+import type { RunOptions } from "./options.js";
+import { Secrets } from "./secrets.js";
+
+/** What a run has from its first moment, and what set-up adds: it must be able to end at any point. */
+export class RunScope {
+  readonly options: RunOptions;
+  readonly env: Record<string, string | undefined>;
+  readonly startedAt = systemClock.now();
+  readonly secrets: Secrets;
+  readonly events: EventLog;
+  readonly step: StepContext;
+  readonly denials: Denial[] = [];
+  /** Each runs once the work is over, beside the others. */
+  readonly closers: (() => unknown)[] = [];
+  readonly #stop = new AbortController();
+
+  cost?: CostTracker;
+  budget?: TokenBudget;
+  shell?: Shell;
+  changes?: ChangeTracker;
+  gates?: Gates;
+  /** Runs after the changes are counted, and before the result. */
+  lastly?: () => Promise<void>;
+
+  constructor(options: RunOptions) {
+    this.options = options;
+    this.env = options.env ?? process.env;
+    this.secrets = new Secrets(findSecrets(this.env, []));
+    this.events = new EventLog(options, this.secrets);
+    this.step = { signal: this.#stop.signal, emit: this.events.emit };
+  }
+
+  readonly stdin = (): AsyncIterable<Uint8Array> => this.options.stdin ?? process.stdin;
+
+  abort(ending: Ending): void {
+    this.#stop.abort(ending);
+  }
+}
