@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { Ending } from "../protocol/ending.js";
 import type { CompactionTrigger } from "../protocol/events.js";
@@ -128,7 +129,8 @@ function endingOf(answer: Answer | undefined): Ending | undefined {
 
 function withAbsolutePath({ name, input }: ToolUseBlock, workspace: string): JsonObject {
   if (!FILE_TOOLS.includes(name) || typeof input.file_path !== "string") return input;
-  return { ...input, file_path: resolve(workspace, input.file_path) };
+  const path = input.file_path.replace(/^~(?=\/)/, homedir);
+  return { ...input, file_path: resolve(workspace, path) };
 }
 
 /** Scripts index `tool_response` with `jq`, which fails on a string. */

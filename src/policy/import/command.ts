@@ -1,0 +1,97 @@
+/** `Bash(…)`. There a pattern is matched against the command's text; here, word by word. */
+import type { Wildcard } from "../policy.js";
+import { parseRunPattern, writeWord } from "../run-pattern.js";
+import { isAnything } from "../wildcard.js";
+import { type DraftRule, leftOut, type Translation } from "./draft.js";
+
+/** The start of a pattern that is plain words: no operator, expansion or open quote. */
+const PLAIN = /^(?:[ \t]|'[^']*'|"[^"\\$`]*"|\\[^*]|[^\s'"\\$|&;<>`()])*/;
+const HARMLESS_REDIRECT = / (2>&1|[12]?> ?\/dev\/null)(?= |$)/g;
+const NEVER_BY_PREFIX = ["watch", "setsid", "ionice", "flock"];
+const FIND_ACTIONS = ["-exec", "-execdir", "-ok", "-okdir", "-delete"];
+
+export function allowCommand(pattern: string): Translation {
+  const { words, open, whole } = readPattern(pattern);
+  if (!whole) return leftOut("It holds shell syntax, and a rule names one plain command.");
+  if (words.length === 0) return { rules: [run("*")] };
+  if (!open && words.every(isAssignment)) return leftOut("It names no command.");
+  const program = words[0]?.join("") ?? "";
+  if (open && NEVER_BY_PREFIX.includes(program)) {
+    return leftOut(
+      "It starts any other command, so Claude Code does not allow it by prefix either.",
+    );
+  }
+  const rule = run(words.map(writeWord).join(" "));
+  if (!open) rule.options = { exact: true };
+  else if (program === "find")
+    rule.options = { except: FIND_ACTIONS.map((each) => `find ${each}`) };
+  const spans = words.some(
+    (word, index) => word.length > (index === words.length - 1 && word.at(-1) === "" ? 2 : 1),
+  );
+  const note = "A * before the end now stands for one word, or a part of one.";
+  return spans ? { rules: [rule], note: ["stricter", note] } : { rules: [rule] };
+}
+
+export function denyCommand(pattern: string): Translation {
+  const { words, open, whole } = readPattern(pattern);
+  const start = words.findIndex((word) => !isAssignment(word));
+  const assignments = words.splice(0, start < 0 ? words.length : start);
+  const [program, ...args] = words;
+  if (!whole && assignments.length === 0 && words.every(isAnything)) {
+    return { rules: [], note: ["wider", "It is about shell syntax, which a rule cannot name."] };
+  }
+  // A `*` could span spaces, so what lies on its two sides may be in different words.
+  const heads = program ? programsOf(program) : [[]];
+  const rules = heads.map((head) =>
+    run([...assignments, ...head, ...args.flatMap(apart)].map(writeWord).join(" ") || "*"),
+  );
+  if (!whole) return { rules, note: ["stricter", "What comes before its shell syntax is denied."] };
+  if (!open) return { rules, note: ["stricter", "It is now denied with further arguments too."] };
+  return { rules };
+}
+
+/** `open`: further words may follow. `whole`: the words are all of the pattern. */
+function readPattern(written: string): { words: Wildcard[]; open: boolean; whole: boolean } {
+  const pattern = written.replace(/:\*$/, " *").replace(HARMLESS_REDIRECT, "");
+  const [plain = ""] = PLAIN.exec(pattern) ?? [];
+  const whole = plain === pattern;
+  // The digit of `2>` is no word, and a word that a quote or an expansion goes on with is unfinished.
+  const rest = pattern.slice(plain.length);
+  const text = /^[<>]/.test(rest)
+    ? plain.replace(/ \d$/, "")
+    : plain + (/^['"\\$`]/.test(rest) ? "*" : "");
+  const parsed = text.trim() === "" ? undefined : parseRunPattern(text);
+  // Quotes do not hide a `*` from Claude Code.
+  const words = [...(parsed?.assignments ?? []), ...(parsed?.words ?? [])].map((word) =>
+    word.join("*").split(/\*+/),
+  );
+  const open = /\*$/.test(pattern);
+  if (open && isAnything(words.at(-1))) words.pop();
+  return { words, open, whole };
+}
+
+/** `a*b*c` as `a*`, `*b*` and `*c`. */
+function apart(word: Wildcard): Wildcard[] {
+  if (word.length === 1) return [word];
+  const last = word.length - 1;
+  return word.flatMap((piece, index) =>
+    piece === "" ? [] : [[...(index > 0 ? [""] : []), piece, ...(index < last ? [""] : [])]],
+  );
+}
+
+/** Each way to share a first word's pieces between the program and its arguments. */
+function programsOf(word: Wildcard): Wildcard[][] {
+  return word.map((_, index) =>
+    index === word.length - 1
+      ? [word]
+      : [[...word.slice(0, index + 1), ""], ...apart(["", ...word.slice(index + 1)])],
+  );
+}
+
+function isAssignment([start = ""]: Wildcard): boolean {
+  return /^[A-Za-z_]\w*=/.test(start);
+}
+
+function run(pattern: string): DraftRule {
+  return { kind: "run", pattern };
+}

@@ -1,0 +1,57 @@
+import type { JsonObject } from "../../protocol/messages.js";
+import type { Kind } from "../policy.js";
+
+export interface DraftRule {
+  kind: Kind;
+  pattern: string;
+  /** The rule's other keys, such as `exact`. */
+  options?: JsonObject | undefined;
+}
+
+/** How the policy differs from its source, the most pressing first. */
+const DIFFERENCES = ["wider", "left out", "stricter", "to do"] as const;
+export type Difference = (typeof DIFFERENCES)[number];
+
+export interface Note {
+  difference: Difference;
+  subjects: string[];
+  why: string;
+}
+
+/** A policy in the making, with all that could not be carried over as it was. */
+export class Draft {
+  readonly allow: DraftRule[] = [];
+  readonly deny: DraftRule[] = [];
+  readonly folders: string[] = [];
+  readonly network = new Set<string>();
+  readonly hooks = new Map<string, JsonObject[]>();
+  readonly mcp = new Map<string, unknown>();
+  wasSandboxed = false;
+  needsSandbox = false;
+  readonly #notes = new Map<string, { difference: Difference; why: string; of: Set<string> }>();
+
+  /** Subjects with one explanation share a note. */
+  note(difference: Difference, subject: string, why: string): void {
+    const note = this.#notes.get(difference + why) ?? { difference, why, of: new Set() };
+    this.#notes.set(difference + why, note);
+    note.of.add(subject);
+  }
+
+  notes(): Note[] {
+    return DIFFERENCES.flatMap((wanted) =>
+      [...this.#notes.values()]
+        .filter(({ difference }) => difference === wanted)
+        .map(({ difference, of, why }) => ({ difference, subjects: [...of], why })),
+    );
+  }
+}
+
+/** What one permission rule becomes. */
+export interface Translation {
+  rules: DraftRule[];
+  note?: [Difference, string] | undefined;
+}
+
+export function leftOut(why: string): Translation {
+  return { rules: [], note: ["left out", why] };
+}

@@ -1,0 +1,85 @@
+/** Claude Code's permissions, hooks and servers as a policy. */
+import { ConfigError } from "../../protocol/ending.js";
+import { Draft } from "./draft.js";
+import { addPermission } from "./permission.js";
+import { remarksOn, render } from "./render.js";
+import { addSettings, parseSettings } from "./settings.js";
+import { splitToolList } from "./tool-list.js";
+import { problemWith } from "./trial.js";
+
+export interface ImportSources {
+  /** `anchor` is where the file's `/x` patterns start: `.` for a project's settings. */
+  files: { name: string; text: string; anchor: string }[];
+  allowedTools: string[];
+  disallowedTools: string[];
+}
+
+export interface Imported {
+  yaml: string;
+  /** Lines on how it differs from its sources. They also head the YAML, as comments. */
+  remarks: string[];
+}
+
+const NEEDS_NETWORK =
+  /^(git (push|pull|fetch|clone)|(npm|pnpm|yarn|bun) (i|ci|install|add)|(pip3?|uv|poetry) (install|sync|add)|go (get|mod)|cargo (fetch|install)|curl|wget|gh)\b/;
+
+export async function importPolicy(sources: ImportSources): Promise<Imported> {
+  const draft = new Draft();
+  for (const { name, text, anchor } of sources.files) {
+    await addSettings(draft, parseSettings(name, text), anchor);
+  }
+  for (const rule of sources.allowedTools.flatMap(splitToolList)) {
+    addPermission(draft, "allow", rule, ".");
+  }
+  for (const rule of sources.disallowedTools.flatMap(splitToolList)) {
+    addPermission(draft, "deny", rule, ".");
+  }
+  openFolders(draft);
+  grantGithub(draft);
+  noteWhatIsStillNeeded(draft);
+
+  const remarks = remarksOn(draft);
+  const yaml = render(draft, remarks);
+  const problem = await problemWith(yaml);
+  if (problem) throw new ConfigError("input", `The imported policy would not load: ${problem}`);
+  return { yaml, remarks };
+}
+
+/** An additional directory is to Claude Code what the workspace is. */
+function openFolders(draft: Draft): void {
+  const writable = draft.allow.some(({ kind, pattern }) => kind === "write" && pattern === "**");
+  for (const pattern of draft.folders)
+    draft.allow.push({ kind: writable ? "write" : "read", pattern });
+}
+
+/** Outside its sandbox, Claude Code gave every command the network and all variables. */
+function grantGithub(draft: Draft): void {
+  if (draft.wasSandboxed) return;
+  for (const rule of draft.allow) {
+    if (rule.kind !== "run" || !/^gh( |$)/.test(rule.pattern)) continue;
+    rule.options = {
+      ...rule.options,
+      env: ["GH_TOKEN", "GITHUB_TOKEN", "GH_REPO"],
+      network: ["api.github.com"],
+    };
+  }
+}
+
+function noteWhatIsStillNeeded(draft: Draft): void {
+  for (const { kind, pattern, options } of draft.allow) {
+    const server = /^mcp__(.+?)__/.exec(pattern)?.[1];
+    if (kind === "tool" && server && !draft.mcp.has(server)) {
+      draft.note("to do", pattern, "Name its server under `mcp`.");
+    }
+    const offline = !options?.network && draft.network.size === 0;
+    if (kind === "run" && offline && NEEDS_NETWORK.test(pattern)) {
+      const fix = "Commands get no network or credentials unless a rule has `network` and `env`.";
+      draft.note("to do", pattern, fix);
+    }
+  }
+  const kinds = draft.allow.map(({ kind }) => kind);
+  if (kinds.includes("run") && !kinds.includes("write")) {
+    const fix = "A run in which a command changes a file ends with exit 3 unless one covers it.";
+    draft.note("to do", "no write rule", fix);
+  }
+}

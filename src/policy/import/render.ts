@@ -1,0 +1,71 @@
+import { Document, isMap, isScalar, visit } from "yaml";
+import type { Draft, DraftRule, Note } from "./draft.js";
+
+const READ_ONLY_SET =
+  "The inspect preset stands in for the read-only commands that Claude Code allows without a rule.";
+
+/** What an older YAML reader, a terminal or a runner could take for a line's end or an order. */
+const UNSAFE = /[^\P{Cc}\n]|[\u2028\u2029\ufeff\ufffe\uffff]|#(?=#\[)/gu;
+
+export function render(draft: Draft, remarks: string[]): string {
+  const document = new Document(
+    {
+      version: 1,
+      extends: ["inspect"],
+      allow: entries(draft.allow),
+      deny: entries(draft.deny),
+      network: draft.network.size > 0 ? [...draft.network] : undefined,
+      sandbox: draft.needsSandbox ? "required" : undefined,
+      hooks: draft.hooks.size > 0 ? draft.hooks : undefined,
+      mcp: draft.mcp.size > 0 ? draft.mcp : undefined,
+    },
+    { aliasDuplicateObjects: false, compat: "yaml-1.1" },
+  );
+  visit(document, {
+    Scalar(_, scalar) {
+      const text = String(scalar.value);
+      if (escaped(text) !== text || /^\s*::/m.test(text)) scalar.type = "QUOTE_DOUBLE";
+    },
+    Seq(_, list) {
+      list.flow = list.items.every(isScalar) && list.items.join(", ").length < 60;
+    },
+  });
+  for (const { key } of isMap(document.contents) ? document.contents.items.slice(2) : []) {
+    if (isScalar(key)) key.spaceBefore = true;
+  }
+  const comments = ["Imported from Claude Code.", ...remarks];
+  const body = escaped(
+    document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true }),
+  );
+  return `${comments.map((line) => `# ${line}\n`).join("")}${body}`;
+}
+
+/** Lines that are safe in a comment. */
+export function remarksOn(draft: Draft): string[] {
+  return [READ_ONLY_SET, ...draft.notes().flatMap(describeNote)];
+}
+
+function describeNote({ difference, subjects, why }: Note): string[] {
+  const lines = [`${difference}: ${why}`, ...subjects.map((subject) => `  - ${subject}`)];
+  return lines.map((line) => escaped(line).replaceAll("\n", "\\n"));
+}
+
+function escaped(text: string): string {
+  return text.replace(UNSAFE, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** Rules that differ only in their pattern share an entry, and so can share a call's grants. */
+function entries(rules: DraftRule[]): object[] | undefined {
+  if (rules.length === 0) return undefined;
+  const groups = new Map<string, { rule: DraftRule; patterns: Set<string> }>();
+  for (const rule of rules) {
+    const key = JSON.stringify([rule.kind, rule.options]);
+    const group = groups.get(key) ?? { rule, patterns: new Set() };
+    groups.set(key, group);
+    group.patterns.add(rule.pattern);
+  }
+  return [...groups.values()].map(({ rule, patterns }) => ({
+    [rule.kind]: patterns.size === 1 ? rule.pattern : [...patterns],
+    ...rule.options,
+  }));
+}
