@@ -1,5 +1,13 @@
 /** Questions about paths, to which "missing" and "forbidden" are ordinary answers. */
-import { accessSync, constants, type Dirent, lstatSync, readdirSync, realpathSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  type Dirent,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+} from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 
 /** Whether `path` is `folder` or lies in it, by name. */
@@ -28,6 +36,11 @@ export function realPath(path: string): string | undefined {
 
 export function entriesOf(folder: string): Dirent[] {
   return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+/** Empty unless it is a regular file that we may read. */
+export function textOf(file: string): string {
+  return attempt(() => (lstatSync(file).isFile() ? readFileSync(file, "utf8") : "")) ?? "";
 }
 
 export function permits(path: string, mode: number): boolean {

@@ -1,7 +1,7 @@
 /** The mounts of each command, from what was found once for the run. */
-import { constants, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
-import { foldersBetween, kindOf, permits, realPath, within } from "./disk.js";
+import { foldersBetween, kindOf, realPath, within } from "./disk.js";
 import { viewGit } from "./git-view.js";
 import { findGuards, type Guards, outermost, searchStarts } from "./guards.js";
 import { planLayout } from "./layout.js";
@@ -12,9 +12,6 @@ import { StandIns } from "./stand-ins.js";
 /** Each mount slows every command, and the more there are, the more each does. */
 const MAX_HIDDEN = 1000;
 const MAX_SEALED = 100;
-
-/** Root owns these, and so reads them without any capability. */
-const SYSTEM_SECRETS = ["/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private"];
 
 export interface Filesystem {
   home: string;
@@ -43,8 +40,8 @@ export async function planFilesystem(
   const git = await viewGit(setup, found, standIns, home);
 
   const visible = (path: string) => shows([...all, ...git.areas(false)], path);
-  const secrets = [...SYSTEM_SECRETS, ...layout.credentials, ownFolder].filter(
-    (path) => visible(path) && realPath(path) === path && permits(path, constants.R_OK),
+  const secrets = [...layout.credentials, ownFolder].filter(
+    (path) => visible(path) && realPath(path) === path,
   );
   const { hidden, sealed } = withinLimits(found, setup);
   const blanks = outermost([...hidden, ...secrets]).flatMap((path) => standIns.blank(path));

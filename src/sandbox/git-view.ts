@@ -1,8 +1,8 @@
 /** The repository as git sees it from inside the sandbox. */
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import type { Repository } from "../protocol/workspace.js";
-import { entriesOf, kindOf, realPath, within } from "./disk.js";
+import { entriesOf, kindOf, realPath, textOf, within } from "./disk.js";
 import {
   type ConfigEntry,
   DEFAULT_IDENTITY,
@@ -146,8 +146,4 @@ function borrowedObjects(commonDir: string): string[] {
     .split("\n")
     .flatMap((line) => (line ? (realPath(resolve(objects, line)) ?? []) : []))
     .filter((store) => basename(store) === "objects" && kindOf(join(store, "pack")));
-}
-
-function textOf(file: string): string {
-  return kindOf(file) === "file" ? readFileSync(file, "utf8") : "";
 }

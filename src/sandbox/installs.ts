@@ -1,7 +1,7 @@
 /** The toolchains outside the system folders, without the credentials that lie beside them. */
 import { readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { entriesOf, kindOf, realPath, within } from "./disk.js";
+import { entriesOf, kindOf, realPath, textOf, within } from "./disk.js";
 import { CERTIFICATE_VARIABLES } from "./environment.js";
 import type { Mount } from "./mounts.js";
 import type { ShellSetup } from "./shell.js";
@@ -12,9 +12,17 @@ const PROGRAM_FOLDERS = ["bin", "sbin", "shims", "condabin"];
 const INSTALL_PARTS = ["lib", "lib64", "libexec", "versions", "installs", "pyvenv.cfg"];
 
 const CREDENTIAL_FILES = [
-  ...["credentials", "credentials.toml", "credentials.json", "auth.json", ".env", ".netrc"],
-  ...[".npmrc", "etc/npmrc", "pip.conf", ".condarc"],
+  "credentials",
+  "credentials.toml",
+  "credentials.json",
+  "auth.json",
+  ".env",
+  ".netrc",
 ];
+
+/** These hold settings that the install needs, and only sometimes a login. */
+const SETTINGS_FILES = [".npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml"];
+const LOGIN = /auth|token|password|secret|:\/\/[^\s/]*@|\/t\//i;
 
 /** Too many to look through, and their links stay within the system. */
 const SYSTEM_PROGRAMS = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
@@ -97,8 +105,18 @@ export function findInstalls(
 
   return {
     mounts: Array.from(wanted, ([at, from]) => ({ at, from })),
-    credentials: [...roots]
-      .flatMap((root) => CREDENTIAL_FILES.map((name) => join(root, name)))
-      .filter((file) => kindOf(file) === "file"),
+    credentials: [...roots].flatMap((root) => [
+      ...CREDENTIAL_FILES.map((name) => join(root, name)).filter((file) => textOf(file) !== ""),
+      ...SETTINGS_FILES.map((name) => join(root, name)).filter((file) => LOGIN.test(textOf(file))),
+    ]),
   };
+}
+
+/** Root owns these, and so reads them without any capability. Most containers have none. */
+export function systemCredentials(): string[] {
+  const shadows = ["/etc/shadow", "/etc/shadow-"].filter((file) => textOf(file).includes("$"));
+  const keyFolders = ["/etc/ssh", "/etc/ssl/private"].filter((folder) =>
+    entriesOf(folder).some(({ name }) => textOf(join(folder, name)).includes("PRIVATE KEY")),
+  );
+  return [...shadows, ...keyFolders];
 }

@@ -51,6 +51,8 @@ function system(): Omit<Isolation, "bwrap"> {
     "--disable-userns",
     ...["--die-with-parent", "--new-session", "--as-pid-1", "--proc", "/proc", "--dev", "/dev"],
   ];
+  // Root needs no capability to write the kernel's settings, and bubblewrap leaves them open.
+  if (process.getuid?.() === 0) args.push("--remount-ro", "/proc");
   const systemPaths: string[] = [];
   for (const path of SYSTEM) {
     const kind = kindOf(path);

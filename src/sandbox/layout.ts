@@ -3,7 +3,7 @@ import { constants, mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { PathRules } from "../protocol/permission.js";
 import { entriesOf, kindOf, permits, realPath, within } from "./disk.js";
-import { findInstalls } from "./installs.js";
+import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
 import type { ShellSetup } from "./shell.js";
 
@@ -19,7 +19,7 @@ export interface Layout {
   /** By the policy's rules on paths outside the workspace. */
   ruled: Mount[];
   installs: Mount[];
-  /** Files with credentials that would be seen along with an install. */
+  /** Files with credentials that would be seen along with the system or an install. */
   credentials: string[];
 }
 
@@ -70,7 +70,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     checkout,
     ruled,
     installs,
-    credentials: found.credentials,
+    credentials: [...found.credentials, ...systemCredentials()],
   };
 }
 

@@ -18,7 +18,7 @@ test("the workspace is writable, the system is not, and the rest is not there", 
   const { sh, ok } = await shellIn(project.dir);
   await ok(`echo made > a.txt; test ! -e ${other.dir}`);
   expect(project.read("a.txt")).toBe("made\n");
-  await ok("test ! -w /usr && test ! -w /etc && ! grep -qs root /etc/shadow");
+  await ok("test ! -w /usr && test ! -w /etc && test ! -w /proc/sys/kernel/core_pattern");
   expect((await sh("mkdir /elsewhere")).output).toContain("Read-only file system");
 });
 
@@ -204,7 +204,7 @@ test("toolchains under the real home work, without the credentials beside them",
   ];
   const home = folder({
     ...programs,
-    ...Object.fromEntries(secrets.map((name) => [name, SECRET])),
+    ...Object.fromEntries(secrets.map((name) => [name, `token=${SECRET}`])),
     ...{ ".nvm/versions/node/v1/lib/data": "1", ".pyenv/versions/data": "2", ".rustup/data": "3" },
     ...{ ".cargo/registry/data": "3", "go/pkg/mod/data": "3", "sdk/1.0/lib/data": "5" },
     ...{ ".local/share/pipx/venvs/four/lib/data": "4", ".local/bin/x": "", ".fly/bin/x": "" },
