@@ -13,7 +13,11 @@ export function pathRules(policy: Policy, options: { ownFiles?: string[] } = {})
     paths.isBanned(access, path, isFolder);
   const outside = (rules: PathRule[], access: PathRules["outside"][number]["access"]) =>
     rules
-      .map(({ pattern }) => ({ path: pattern.base, access }))
+      .map(({ pattern, text }) => ({
+        path: pattern.base,
+        access,
+        ...((pattern.glob !== "" || /[/*]$/.test(text)) && { isFolder: true }),
+      }))
       .filter(({ path }) => path !== "" && within(policy.workspace, path) === undefined);
   const ofKind = (rules: PathRule[], kind: string) => rules.filter((rule) => rule.kind === kind);
   return {

@@ -7,7 +7,6 @@ import type { Environment } from "./environment.js";
 import type { Network } from "./network.js";
 
 const SOCKETS = "/run/network";
-const FIRST_UNPRIVILEGED_PORT = 1024;
 
 /** Above the range from which Linux hands out ports, so no server of a test meets it by chance. */
 const PROXY_PORT = 63128;
@@ -46,12 +45,6 @@ export async function openBridge(
   ours: Environment,
   ownFolder: string,
 ): Promise<Pick<Network, "mounts" | "env" | "bridge" | "close">> {
-  const low = ports.find((port) => port < FIRST_UNPRIVILEGED_PORT);
-  if (low !== undefined) {
-    throw new Error(
-      `localhost:${low} cannot be forwarded, since nothing in the sandbox may listen below port ${FIRST_UNPRIVILEGED_PORT}. Publish the service on a higher port, or grant \`all\``,
-    );
-  }
   const handlers = new Map(ports.map((port) => [port, (near: Socket) => forward(near, port)]));
   let env = {};
   if (hosts.length > 0) {

@@ -1,9 +1,11 @@
 /** What one call may reach. Nothing of it is left for the next. */
+import { ConfigError } from "../protocol/ending.js";
 import { realPath } from "./disk.js";
 import { type Environment, namedVariables, PROXY_VARIABLES } from "./environment.js";
 import { itself, type Mount } from "./mounts.js";
 
 const FORWARD = /^(?:localhost|127\.0\.0\.1):(\d+)$/;
+const FIRST_UNPRIVILEGED_PORT = 1024;
 
 /** How curl, git, Node, Python and Go say that they found no network. */
 const NO_NETWORK =
@@ -41,9 +43,7 @@ export async function openNetwork(
       env: namedVariables(ours, PROXY_VARIABLES),
     };
   }
-  const ports = [
-    ...new Set(granted.flatMap((grant) => FORWARD.exec(grant)?.[1] ?? []).map(Number)),
-  ];
+  const ports = forwardedPorts(granted);
   const hosts = granted.filter((grant) => !FORWARD.test(grant));
   const refused = new Set<string>();
   const notes = (output: string, failed: boolean) => {
@@ -53,6 +53,17 @@ export async function openNetwork(
   if (granted.length === 0) return { ...NOTHING, notes };
   const { openBridge } = await import("./bridge.js");
   return { ...NOTHING, notes, ...(await openBridge({ hosts, ports, refused }, ours, ownFolder)) };
+}
+
+export function forwardedPorts(grants: readonly string[]): number[] {
+  if (grants.includes("all")) return [];
+  const ports = grants.flatMap((grant) => FORWARD.exec(grant)?.[1] ?? []).map(Number);
+  const low = ports.find((port) => port < FIRST_UNPRIVILEGED_PORT);
+  if (low === undefined) return [...new Set(ports)];
+  throw new ConfigError(
+    "sandbox",
+    `localhost:${low} cannot be forwarded, since nothing in the sandbox may listen below port ${FIRST_UNPRIVILEGED_PORT}. Publish the service on a higher port.`,
+  );
 }
 
 /** A connection that never came to the proxy shows only in what the command printed. */

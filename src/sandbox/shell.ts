@@ -37,6 +37,10 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
   const checkout = options.repository?.root ?? options.workspace;
   const setup = { ...options, baseEnv, programFolders: searchPath(baseEnv.PATH ?? "", checkout) };
   const isolation = await chooseIsolation(setup);
+  // A grant that cannot be kept is refused now, before a model call is paid for.
+  if (isolation && options.settings.network.length > 0) {
+    (await import("./network.js")).forwardedPorts(options.settings.network);
+  }
   let runner: Promise<Runner> | undefined;
   return {
     kind: isolation ? "bubblewrap" : "none",

@@ -118,3 +118,14 @@ test("a clone that borrows its objects works", async () => {
   const { ok } = await shellIn(parent.path("clone"));
   expect(await ok("git show HEAD:a.txt")).toBe("a");
 });
+
+test("unprotect gives back the credentials, or a writable .git, but never the hooks", async () => {
+  const project = repository();
+  project.git("config", "http.extraheader", SECRET);
+  const open = (lifted) =>
+    shellIn(project.dir, { policy: `allow: [{ write: "**" }]\nunprotect: [${lifted}]` });
+  const [plain, config, all] = [await open(""), await open(".git/config"), await open(".git/**")];
+  expect((await plain.sh("git config http.extraheader || git branch a")).exitCode).toBe(128);
+  expect(await config.ok("git config http.extraheader")).toBe(`${SECRET}\n`);
+  await all.ok("git branch a && ! git config http.extraheader && ! touch .git/hooks/pre-commit");
+});

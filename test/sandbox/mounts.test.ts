@@ -182,6 +182,24 @@ test("a pattern in the home itself shows what it matches, not the home", async (
   expect(await ok("test ! -e ~/.ssh && touch ~/b && cat ~/a.txt")).toBe("a");
 });
 
+test("a rule on the whole home holds, with its denies and the workspace in it", async () => {
+  const home = folder({ "a.txt": "a", ".ssh/id": SECRET, "repo/ci/x": "x", "repo/.env": SECRET });
+  const open = (kind) =>
+    shellIn(home.path("repo"), {
+      env: { HOME: home.dir },
+      policy: `allow: [{ ${kind}: "${home.dir}/**" }, { write: "${home.dir}/new/**" }]
+deny: [{ read: "${home.dir}/.ssh" }, { write: ci/x }]`,
+    });
+  for (const kind of ["read", "write"]) {
+    const { sh, ok } = await open(kind);
+    await ok(`cat ~/a.txt && touch ~/made ~/new/${kind} ./${kind}`);
+    expect(existsSync(home.path("made"))).toBe(kind === "write");
+    expect(existsSync(home.path(`new/${kind}`))).toBe(true);
+    expect((await sh("cat ~/.ssh/id .env")).output).not.toContain(SECRET);
+    expect((await sh("mv ci old || touch ci/x")).exitCode).toBe(1);
+  }
+});
+
 test("a rule that opens our temporary folder does not open what we keep in it", async () => {
   const temp = folder();
   const outside = [{ path: temp.dir, access: "write" }];

@@ -107,6 +107,19 @@ test("the runner's NO_PROXY is honoured", async () => {
   expect(await ok(curl(direct.url), granting("127.0.0.2"))).toBe("direct");
 });
 
+test("a granted host or port where nothing listens is the command's failure", async () => {
+  const gone = await server("gone");
+  gone.http.close();
+  const { sh } = await shellIn(folder().dir);
+  const grant = granting("127.0.0.1", `localhost:${gone.port}`);
+  for (const command of ["", "--noproxy x", "-p --noproxy x"].map((flags) =>
+    curl(gone.url, flags),
+  )) {
+    const { exitCode, notes } = await sh(command, grant);
+    expect([exitCode > 0, notes]).toEqual([true, []]);
+  }
+});
+
 test("a call that runs beside a granted one gets nothing from it", async () => {
   const service = await server("service");
   const { sh, ok } = await shellIn(folder().dir);
@@ -146,4 +159,6 @@ test("behind the bridge a command behaves as ever", async () => {
 test("a port that cannot be forwarded is a fault that names the fix", async () => {
   const { sh } = await shellIn(folder().dir);
   expect((await sh("true", granting("localhost:80"))).sandboxFault).toContain("higher port");
+  const settings = { network: ["localhost:80"] };
+  await expect(shellIn(folder().dir, { settings })).rejects.toMatchObject({ reason: "sandbox" });
 });

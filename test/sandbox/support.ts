@@ -1,10 +1,12 @@
-import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { loadPolicy } from "../../src/policy/load.js";
+import { pathRules } from "../../src/policy/path-rules.js";
 import { openShell } from "../../src/sandbox/shell.js";
+import { findRepository } from "../../src/workspace/repository.js";
 import { call, fakeApi, say } from "../support/fake-api.js";
 import { folder } from "../support/project.js";
 
@@ -43,12 +45,9 @@ function rules(workspace, { hidden = [], sealed = [], outside = [] }) {
   };
 }
 
-function repositoryAround(workspace) {
-  const args = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
-  const git = spawnSync("git", ["rev-parse", ...args, "--show-prefix"], { cwd: workspace });
-  if (git.status !== 0) return undefined;
-  const [root, gitDir, commonDir, prefix] = git.stdout.toString().split("\n");
-  return { root, gitDir, commonDir, prefix };
+async function rulesOf(cwd, policy) {
+  const file = folder({ "ci.yaml": `version: 1\n${policy}\n` }).path("ci.yaml");
+  return pathRules(await loadPolicy(file, { cwd }));
 }
 
 /** A shell in this workspace, closed when the test ends. `sh(command, options)` runs in it. */
@@ -57,9 +56,9 @@ export async function shellIn(workspace, options = {}) {
   const warnings = [];
   const shell = await openShell({
     workspace,
-    repository: repositoryAround(workspace),
+    repository: await findRepository(workspace),
     settings: { env: [], network: [], sandbox: "required", ...settings },
-    paths: rules(workspace, options),
+    paths: options.policy ? await rulesOf(workspace, options.policy) : rules(workspace, options),
     planMode,
     env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env },
     mask: (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text),
