@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { build } from "esbuild";
+import { lightHeaders } from "./light-headers.js";
 
 rmSync("dist/cli", { recursive: true, force: true });
 
@@ -21,5 +22,6 @@ await build({
   banner: {
     js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
   },
+  plugins: [lightHeaders],
   logLevel: "warning",
 });

@@ -44,8 +44,7 @@ export async function attempt(
     await read(opened.data, assembly);
     return assembly.reply();
   } catch (error) {
-    const { client, credentials } = connection;
-    const circumstances = { model: request.model, baseURL: client.baseURL, credentials };
+    const circumstances = { model: request.model, credentials: connection.credentials };
     let explained: Explained;
     if (signal.aborted) explained = ABORTED;
     else if (stop.signal.aborted || isTimeout(error)) explained = silence(idleMs);

@@ -5,7 +5,7 @@ import { address, credential, type Environment, type Provider, variable } from "
 
 export interface Connection {
   /** Only the base class: the full client would load every resource of the API at start-up. */
-  client: Pick<BaseAnthropic, "post" | "baseURL">;
+  client: Pick<BaseAnthropic, "post">;
   /** What to look at when the service refuses the credentials. */
   credentials: string;
   /** After a 401 the SDK fetches another token. */

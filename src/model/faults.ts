@@ -11,12 +11,11 @@ export type Explained = ModelFault & { message: string };
 
 export interface Circumstances {
   model: string;
-  baseURL: string;
   /** What to check when credentials are refused. */
   credentials: string;
 }
 
-/** An error inside a stream has a type and no status. The capitals are Bedrock's. */
+/** An error inside a stream has a type and no status. Those in camel case are Bedrock's. */
 const STATUS_OF_TYPE: Record<string, number> = {
   invalid_request_error: 400,
   validationException: 400,
@@ -86,7 +85,7 @@ function diagnosis(
   status: number,
   said: string,
   error: APIError,
-  { model, baseURL, credentials }: Circumstances,
+  { model, credentials }: Circumstances,
 ): [ModelFault["kind"], string] {
   if (status === 402 || OUT_OF_FUNDS.test(said)) {
     return ["billing", "Add credit to the account, or raise its spend limit."];
@@ -102,7 +101,7 @@ function diagnosis(
     return ["bad_response", `It redirects to ${location}. Set the base URL to the final address.`];
   }
   if (status !== 404) return ["bad_request", ""];
-  if (/\/v1\/?$/.test(baseURL) && !said.includes(model)) {
+  if (error.request?.url.endsWith("/v1/v1/messages")) {
     return ["bad_request", "The base URL ends in /v1, which is added to it again. Leave it out."];
   }
   const likely = KNOWN_MODELS.includes(model) ? undefined : nearest(model, KNOWN_MODELS);

@@ -63,7 +63,7 @@ export async function createFetch(
 
 function direct(): Send {
   const agents = new Map<string, Agent>();
-  return async (url, { body, ...options }) => {
+  return async (url, { body, signal, ...options }) => {
     // TLS is loaded only for an address that needs it.
     const { Agent, request } =
       url.protocol === "https:"
@@ -73,16 +73,14 @@ function direct(): Send {
     const agent =
       agents.get(url.protocol) ?? new Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
     agents.set(url.protocol, agent);
+    signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
-      request(url, { ...options, agent }, (response) =>
-        resolve({
-          statusCode: response.statusCode ?? 0,
-          headers: response.headers,
-          body: response,
-        }),
-      )
-        .on("error", reject)
-        .end(body);
+      const outgoing = request(url, { ...options, agent }, (body) =>
+        resolve({ statusCode: body.statusCode ?? 0, headers: body.headers, body }),
+      );
+      // Node's `signal` option passes an error, which is uncaught on a socket that was just freed.
+      signal?.addEventListener("abort", () => outgoing.destroy());
+      outgoing.on("error", reject).end(body);
     });
   };
 }
