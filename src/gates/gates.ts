@@ -18,6 +18,8 @@ export interface GateOptions extends WorkOptions {
   failOn?: Severity | undefined;
   maxRepairs: number;
   inGit: boolean;
+  /** The run is in plan mode, and no message can come that would end it. */
+  staysInPlan?: boolean;
   /** Findings' paths are made relative to it. By default the current folder. */
   workspace?: string;
   provesCall(pattern: string, name: string, input: JsonObject): boolean;
@@ -115,6 +117,9 @@ function refuseUnworkable({ verify, requireChanges, requireCalls, ...options }: 
   }
   if (requireChanges && !options.inGit) {
     refuse("--require-changes needs a git repository. Check the project out with git.");
+  }
+  if (requireChanges && options.staysInPlan) {
+    refuse("--require-changes cannot pass under --plan. Add --follow-up '/plan off' and a task.");
   }
   for (const pattern of requireCalls) {
     if (pattern.trim() === "") refuse("--require-call is empty. Name a command or a tool.");

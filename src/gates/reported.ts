@@ -1,6 +1,6 @@
 /** Gates on the model's report. */
 import { SEVERITIES, type Severity } from "../protocol/events.js";
-import { oneLine, plural } from "../protocol/text.js";
+import { plural } from "../protocol/text.js";
 import type { Report } from "../tools/report.js";
 import { fail, type Gate, pass } from "./gate.js";
 import type { OutputSchema } from "./output-schema.js";
@@ -57,7 +57,7 @@ export function outcomeGate(report: Current): Gate {
     check() {
       const given = report();
       if (given?.outcome !== "fail") return undefined;
-      return fail("reported_failure", `The model reported failure: ${oneLine(given.summary, 300)}`);
+      return fail("reported_failure", `The model reported failure\n${given.summary}`);
     },
   };
 }

@@ -22,7 +22,8 @@ export function verifyGate(command: string, options: WorkOptions): Gate {
   const { shell, changes, toolTimeoutMs: timeoutMs, planMode, grantsFor } = options;
   // Without these options `npm test | tail` and a failing first line would both pass.
   const script = `set -eo pipefail; ${command}`;
-  const shown = `\`${oneLine(command, 200)}\``;
+  // Not cut: events are masked later, and half a secret would not be found.
+  const shown = `\`${oneLine(command, Infinity)}\``;
   return {
     name: "verify",
     async check({ signal }) {

@@ -1,6 +1,6 @@
 import { createGates, type Gates } from "../gates/gates.js";
 import { createCanUseTool } from "../policy/can-use-tool.js";
-import { provesCall } from "../policy/required-call.js";
+import { offersCall, provesCall } from "../policy/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
@@ -54,7 +54,9 @@ export async function setUpGuards(scope: RunScope, ground: Ground): Promise<Guar
     shell,
     changes,
     planMode,
+    staysInPlan: options.plan && !options.control && !options.followUp?.length,
     provesCall,
+    offersCall: (pattern) => offersCall(policy, pattern),
     grantsFor: async (command) => (await decide("Bash", { command })).grants,
   });
   scope.gates = gates;

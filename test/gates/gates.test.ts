@@ -114,6 +114,7 @@ test.each([
   [{ verify: ["true", " "] }, "--verify is empty"],
   [{ verify: ["# npm test\n\n# later"] }, "--verify is empty"],
   [{ requireChanges: true, inGit: false }, "needs a git repository"],
+  [{ requireChanges: true, staysInPlan: true }, "under --plan"],
   [{ requireCalls: [""] }, "--require-call is empty"],
   [{ requireCalls: ["gh pr comment"], offersCall: () => false }, "never allows"],
 ])("%j cannot work", async (options, message) => {
