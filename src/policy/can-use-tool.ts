@@ -5,7 +5,6 @@ import type { Decision } from "../protocol/permission.js";
 import { isFolder } from "./disk.js";
 import { judgeLine } from "./judge-line.js";
 import { PathJudge } from "./path-judge.js";
-import { isProc } from "./path-rules.js";
 import type { Policy } from "./policy.js";
 import { RunJudge } from "./run-judge.js";
 import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
@@ -27,7 +26,7 @@ export function createCanUseTool(
 ): (name: string, input: JsonObject) => Decision {
   const { workspace } = policy;
   const paths = new PathJudge(policy, ownFiles);
-  let runs: RunJudge | undefined;
+  let shell: { runs: RunJudge; paths: PathJudge } | undefined;
 
   function judgeFile(use: "read" | "write" | "search", named: unknown): Verdict {
     if (typeof named !== "string" || named.includes("\0")) {
@@ -37,7 +36,6 @@ export function createCanUseTool(
       workspace,
       named.startsWith("~/") ? join(homedir(), named.slice(2)) : named,
     );
-    if (isProc(path)) return { refused: "No file tool may open /proc." };
     if (use === "write") return paths.judge(use, path);
     return use === "search" && isFolder(path) ? paths.judgeSearch(path) : paths.judge("read", path);
   }
@@ -60,13 +58,13 @@ export function createCanUseTool(
     if (name !== "Bash") return decide([]);
     if (typeof input.command !== "string")
       return decide([{ refused: "The command must be text." }]);
-    runs ??= new RunJudge(policy);
-    return judgeLine(input.command, runs, {
-      paths,
+    shell ??= { runs: new RunJudge(policy), paths: new PathJudge(policy, ownFiles, "command") };
+    return judgeLine(input.command, shell.runs, {
+      paths: shell.paths,
       workspace,
       sandboxed: sandboxed?.() ?? false,
       planMode: planning,
-      anyCommand: runs.anyCommand !== undefined,
+      anyCommand: shell.runs.anyCommand !== undefined,
     });
   };
 }

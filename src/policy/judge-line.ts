@@ -2,11 +2,12 @@
 import { basename, dirname } from "node:path";
 import type { Decision } from "../protocol/permission.js";
 import { grantsFor, type Judged } from "./grants.js";
+import { mayBeForged } from "./inspect/git.js";
 import { inspect, opensFiles } from "./inspect/inspect.js";
 import { where } from "./policy.js";
 import type { RunJudge } from "./run-judge.js";
 import { analyse } from "./shell/analyse.js";
-import { type Command, literal, textOf, type Unreadable } from "./shell/line.js";
+import { type Command, type Line, literal, textOf, type Unreadable } from "./shell/line.js";
 import {
   about,
   expand,
@@ -26,7 +27,7 @@ export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision 
       { refused: `The command is denied because ${line.fault}. Write it more simply.` },
     ]);
   }
-  const judged = line.commands.map((command) => judgeCommand(command, runs, scene));
+  const judged = line.commands.map((command) => judgeCommand(command, line, runs, scene));
   const decision = decide([
     ...line.unreadable.map((part) => judgeUnreadable(part, runs, scene)),
     ...judged.flatMap(({ verdicts }) => verdicts),
@@ -53,6 +54,7 @@ function judgeUnreadable({ what, instead }: Unreadable, runs: RunJudge, scene: S
 
 function judgeCommand(
   command: Command,
+  line: Line,
   runs: RunJudge,
   scene: Scene,
 ): Judged & { verdicts: Verdict[] } {
@@ -61,7 +63,7 @@ function judgeCommand(
   if (command.transparent && command.assignments.length === 0) {
     return { rules: [], looks: true, verdicts };
   }
-  const { unsafe, looks, reads } = inspectCommand(command, scene);
+  const { unsafe, looks, reads } = inspectCommand(command, line, scene);
   const matching = runs.matching(command);
   const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
   const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
@@ -84,7 +86,7 @@ function judgeCommand(
   return { program, rules, looks, verdicts: verdicts.concat(reads.map(about(shown))) };
 }
 
-function inspectCommand(command: Command, scene: Scene) {
+function inspectCommand(command: Command, line: Line, scene: Scene) {
   const [program = literal(""), ...args] = command.words;
   // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
   const installed = /^(\/usr)?(\/local)?\/bin$/.test(dirname(program.text));
@@ -95,7 +97,10 @@ function inspectCommand(command: Command, scene: Scene) {
     const words = opensFiles(name.text) ? args.flatMap((arg) => expand(arg, cwd)) : args;
     const inspection = inspect([name, ...words]);
     unsafe ??= inspection?.unsafe;
-    looks &&= inspection !== undefined && !inspection.unsafe;
+    if (inspection && name.text === "git" && mayBeForged(inspection, cwd, line)) {
+      unsafe ??= "a folder that may hold a repository of the model's making";
+    }
+    looks &&= inspection !== undefined && !unsafe;
     return inspection?.operands.flatMap((operand) => judgeOperand(operand, cwd, scene)) ?? [];
   });
   return { unsafe, looks, reads };

@@ -6,6 +6,8 @@ import type { Access, Policy } from "./policy.js";
 import { BUILT_IN, protections } from "./protections.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "./verdict.js";
 
+type Opener = "file tool" | "command";
+
 const VERBS = { read: "Reading", write: "Writing" };
 
 /** The path rules of a policy, with the built-in protections. All paths are absolute. */
@@ -13,10 +15,12 @@ export class PathJudge {
   readonly allows: Record<Access, PathIndex>;
   readonly denies: Record<Access, PathIndex>;
   readonly #policy: Policy;
+  readonly #opener: Opener;
   readonly #ours = new Map<string, string>();
 
-  constructor(policy: Policy, ownFiles: readonly string[] = []) {
+  constructor(policy: Policy, ownFiles: readonly string[] = [], opener: Opener = "file tool") {
     this.#policy = policy;
+    this.#opener = opener;
     const index = (rules: PathRule[]) => new PathIndex(rules, policy.workspace);
     // A preset's scratch is for its programs' caches: it opens nothing to the model's own writes.
     const allows = [...policy.allow.paths, ...policy.scratch.filter(({ entry }) => !entry.preset)];
@@ -93,6 +97,10 @@ export class PathJudge {
     const doing = () => `${VERBS[access]} ${quoted(this.show(path))}`;
     if (real === undefined) {
       return { refused: `${doing()} is denied: the path is too long, or a loop of links.` };
+    }
+    // A file tool runs in our own process, whose environment holds the API key.
+    if (this.#opener === "file tool" && [path, real].some((each) => /^\/proc(\/|$)/.test(each))) {
+      return { refused: `${doing()} is never allowed: it is in /proc.` };
     }
     const linked = () => `${doing()}, which leads to ${quoted(this.show(real))},`;
     const byName = this.ban(access, path, wholeFolder);

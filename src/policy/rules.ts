@@ -1,4 +1,5 @@
 /** Adds the rules, scratch and tests of one file to a policy. */
+import { checkCall } from "./calls.js";
 import { fillPath, parsePathPattern } from "./path-pattern.js";
 import { type Entry, KINDS, type Kind, Mistake, type Policy, type Rule } from "./policy.js";
 import { checkUnprotect } from "./protections.js";
@@ -47,7 +48,11 @@ export function addRules(policy: Policy, origin: Origin): void {
     file.within(["tests", index], () => {
       const kind = kindOf(test, "test");
       const subject = fill(test[kind] ?? "", variables).replaceAll("\\${", "${");
-      policy.tests.push({ kind, subject, expect: test.expect, at: file.at(["tests", index]) });
+      policy.tests.push({
+        ...checkCall({ kind, subject }),
+        expect: test.expect,
+        at: file.at(["tests", index]),
+      });
     });
   }
 }

@@ -191,3 +191,17 @@ test("the preset lists just the programs whose arguments are understood", async 
     [...Object.keys(PROGRAMS), ...git, "find", "command -v"].sort(),
   );
 });
+
+test("git does not look into a bare repository that the model could have made", async () => {
+  const { run } = await under(
+    { ...inspect, allow: [{ write: "src/**" }] },
+    { files: { ...files, "src/made/HEAD": "", "src/made/refs/x": "" } },
+  );
+  const commands = [
+    "git -C src/made log",
+    "cd src/made/refs; git log",
+    "echo >src/HEAD; git -C src log",
+  ];
+  expect(notDecided("deny", run, commands)).toEqual([]);
+  expect(run("git -C src log").decision).toBe("allow");
+});

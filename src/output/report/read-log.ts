@@ -112,7 +112,9 @@ function incomplete(reason: string, message: string) {
 }
 
 /** Splits on LF alone. A line past the limit is given as nothing, and ends the reading. */
-async function* linesOf(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string | undefined> {
+export async function* linesOf(
+  bytes: AsyncIterable<Uint8Array>,
+): AsyncGenerator<string | undefined> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let rest = "";
   for await (const chunk of bytes) {

@@ -1,4 +1,7 @@
-import { literal, type Word } from "../shell/line.js";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { from, realPath } from "../disk.js";
+import { type Line, literal, type Word } from "../shell/line.js";
 import type { Inspection, Operand } from "./inspect.js";
 import { has, readArguments } from "./options.js";
 import type { Program } from "./programs.js";
@@ -89,4 +92,21 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
   const [word] = computed;
   const unsafe = word && `${word.text}, which could be any option`;
   return { unsafe: option ? `the option ${option.name}` : unsafe, operands };
+}
+
+/** Git takes any folder with a `HEAD` for a bare repository, and runs what the config there names. */
+export function mayBeForged(
+  { operands }: Inspection,
+  cwd: string | undefined,
+  line: Line,
+): boolean {
+  const makesHead = line.redirects.some(
+    ({ access, target }) => access === "write" && /(^|\/)HEAD$/i.test(target.text),
+  );
+  if (makesHead || cwd === undefined) return true;
+  let folder = realPath(from(cwd, operands[0]?.word.text ?? ".")) ?? "/";
+  for (; folder !== "/" && !existsSync(join(folder, ".git")); folder = dirname(folder)) {
+    if (existsSync(join(folder, "HEAD")) && !/\/\.git(\/|$)/.test(folder)) return true;
+  }
+  return false;
 }
