@@ -18,7 +18,7 @@ const ROUND = `
   const paths = { canWrite: () => true, isScratch: () => false };
   const start = performance.now();
   const repository = await findRepository(workspace);
-  const tracker = trackChanges({ workspace, repository, paths, ownFiles: [], mask: (text) => text, warn() {} });
+  const tracker = trackChanges({ workspace, repository, paths, patchFile: patch, ownFiles: [], mask: (text) => text, warn() {} });
   await tracker.ready;
   const ready = performance.now();
   appendFileSync(workspace + "/src/0/0.js", "// edited\\n");

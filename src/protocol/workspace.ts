@@ -21,6 +21,8 @@ export interface Changes {
   changed: string[];
   /** The changed paths that no write rule allows. */
   violations: string[];
+  /** Those violations that a rule allows, but that would have put a secret into the patch. */
+  withheld?: string[];
 }
 
 export interface ChangeTracker {
@@ -28,6 +30,7 @@ export interface ChangeTracker {
   ready: Promise<void>;
   /** A file tool wrote this absolute path. Outside git, nothing else is known. */
   noteWrite(path: string): void;
+  /** After `finish`, the final changes: also if their patch could not be written. */
   current(): Promise<Changes>;
   /** Runs a gate's command. What it writes is no part of the run's changes. */
   excluding<T>(work: () => Promise<T>): Promise<T>;

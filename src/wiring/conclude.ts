@@ -38,7 +38,13 @@ export async function conclude(
   const countChanges = async (): Promise<void> => {
     await attempt(() => scope.shell?.close());
     await attempt(async () => {
-      changes = (await scope.changes?.finish(scope.options.patch)) ?? NO_CHANGES;
+      if (!scope.changes) return;
+      try {
+        changes = await scope.changes.finish(scope.options.patch);
+      } catch (error) {
+        changes = await scope.changes.current().catch(() => NO_CHANGES);
+        throw error;
+      }
     });
     await attempt(() => scope.lastly?.());
   };
@@ -50,8 +56,7 @@ export async function conclude(
     );
   }
 
-  if (changes.violations.length > 0 && cameToItsEnd(ending))
-    ending = outOfPolicy(changes.violations);
+  if (changes.violations.length > 0 && cameToItsEnd(ending)) ending = outOfPolicy(changes);
   if (ending.reason === "completed" && denials.length > 0) {
     const count = `${plural(denials.length, "call")} ${denials.length === 1 ? "was" : "were"} denied`;
     events.warn(
@@ -73,8 +78,13 @@ function cameToItsEnd({ reason }: Ending): boolean {
   return reason === "completed" || (STATUS_OF_REASON[reason] === "failed" && reason !== "refusal");
 }
 
-function outOfPolicy(paths: readonly string[]): Ending {
+function outOfPolicy({ violations, withheld = [] }: Changes): Ending {
+  const paths = withheld.length > 0 ? withheld : violations;
   const list = oneLine(paths.slice(0, 20).join(", "), 500);
+  if (withheld.length > 0) {
+    const message = `A secret was written to ${list}, which the patch leaves out. If the value is no secret, name its variable under \`unmask\`.`;
+    return { reason: "out_of_policy_changes", message };
+  }
   return {
     reason: "out_of_policy_changes",
     message: `${plural(paths.length, "file")} changed that no write rule allows: ${list}. Allow the paths, list them under \`scratch\`, or have git ignore them.`,

@@ -22,7 +22,11 @@ export async function loadExtensions(
   const { workspace, files, policy, state } = ground;
   const { mask } = secrets;
   const root = ground.repository?.root ?? workspace;
-  const canRead = (path: string): boolean => mayInstruct(path, root, ground);
+  // What the checkout has made a link of must not decide which of a trusted ref's files count.
+  const canRead = (path: string): boolean =>
+    options.trustedRef === undefined
+      ? mayInstruct(path, root, ground)
+      : !ground.paths.isHidden(path, false);
   const project = await loadProjectContext({ workspace, root, files, canRead, warn: events.warn });
 
   const memory =

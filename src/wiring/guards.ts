@@ -28,7 +28,7 @@ export async function setUpGuards(scope: RunScope, ground: Ground): Promise<Guar
     mask: scope.secrets.mask,
     warn: scope.events.warn,
   };
-  const changes = trackChanges({ ...common, ownFiles });
+  const changes = trackChanges({ ...common, ownFiles, patchFile: options.patch });
   scope.changes = changes;
   const shell = await openShell({ ...common, settings: policy.settings, planMode, env });
   scope.shell = shell;

@@ -12,12 +12,12 @@ export interface TrackerOptions {
   workspace: string;
   repository: Repository | undefined;
   paths: PathRules;
-  /** Our own output files, absolute. The files that take stdout and stderr need not be named. */
+  /** Real paths of our own output files, stdout and stderr aside. The list may grow in the run. */
   ownFiles: string[];
   mask: Mask;
   warn: Warn;
-  /** False if no patch will be asked for, which spares copying the files that start dirty. */
-  patch?: boolean;
+  /** The patch that `finish` will be asked for. Only then are the files that start dirty copied. */
+  patchFile?: string | undefined;
 }
 
 /** Returns at once: the starting state is taken while the first model call runs. */
@@ -29,8 +29,9 @@ export function trackChanges(options: TrackerOptions): ChangeTracker {
 class GitTracker implements ChangeTracker {
   readonly ready: Promise<void>;
   private readonly baseline: Baseline;
-  /** Where each of our own files really was at the start. */
-  private readonly ownFiles: Map<string, string>;
+  /** Where the patch's path led before the run could put a link in its way. */
+  private readonly patchPath: string | undefined;
+  private final: Changes | undefined;
   private takesOutput = (_path: string) => false;
   /** The files that only a gate has changed, as it left them. */
   private readonly byGates: Differences = new Map();
@@ -40,7 +41,7 @@ class GitTracker implements ChangeTracker {
     private readonly options: TrackerOptions,
   ) {
     this.baseline = new Baseline(repository, options.paths);
-    this.ownFiles = new Map(options.ownFiles.map((file) => [file, realPath(file)]));
+    this.patchPath = options.patchFile && realPath(options.patchFile);
     this.ready = this.loudly(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
     this.ready.catch(() => {});
@@ -48,7 +49,7 @@ class GitTracker implements ChangeTracker {
 
   noteWrite(): void {}
 
-  current = async (): Promise<Changes> => this.describe(await this.differences());
+  current = async (): Promise<Changes> => this.final ?? this.describe(await this.differences());
 
   excluding = async <T>(work: () => Promise<T>): Promise<T> => {
     const before = await this.differences();
@@ -67,10 +68,11 @@ class GitTracker implements ChangeTracker {
   finish = async (patchFile?: string): Promise<Changes> => {
     try {
       const differences = await this.differences();
-      if (patchFile === undefined) return this.describe(differences);
+      this.final = this.describe(differences);
+      if (patchFile === undefined) return this.final;
       const { writePatch } = await import("./patch.js");
       const allowed = [...differences].filter(([name]) => this.isAllowed(name));
-      const target = { file: patchFile, realAtStart: this.ownFiles.get(patchFile) };
+      const target = this.patchPath ?? realPath(patchFile);
       const withheld = await writePatch(
         this.baseline,
         new Map(allowed),
@@ -87,7 +89,7 @@ class GitTracker implements ChangeTracker {
   };
 
   private async start(): Promise<void> {
-    await this.baseline.take(this.options.patch ?? true);
+    await this.baseline.take(this.patchPath !== undefined);
     this.takesOutput = outputFiles();
     if (!this.baseline.tree.ignores(nameOf(this.repository.prefix))) return;
     this.options.warn(
@@ -99,7 +101,7 @@ class GitTracker implements ChangeTracker {
   private async differences(): Promise<Differences> {
     await this.ready;
     const found = await this.loudly(() => this.baseline.differences());
-    const own = new Set(this.ownFiles.values());
+    const own = new Set([...this.options.ownFiles, this.patchPath]);
     for (const [name, now] of found) {
       const path = this.baseline.pathOf(name);
       const byGate =
@@ -121,7 +123,8 @@ class GitTracker implements ChangeTracker {
     const shown = (some: Name[]) =>
       some.map((name) => relative(workspace, this.baseline.pathOf(name))).sort();
     const violations = names.filter((name) => withheld.has(name) || !this.isAllowed(name));
-    return { changed: shown(names), violations: shown(violations) };
+    const secret = withheld.size > 0 && { withheld: shown([...withheld]) };
+    return { changed: shown(names), violations: shown(violations), ...secret };
   }
 
   private async loudly<T>(work: () => Promise<T>): Promise<T> {

@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import type { Warn } from "../protocol/events.js";
 import type { Mask } from "../protocol/text.js";
 import type { Baseline, Differences } from "./baseline.js";
@@ -9,19 +9,14 @@ import { realPath } from "./own-files.js";
 import { type FilePatch, secretsIn } from "./patch-secrets.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "./private-git.js";
 
-interface Target {
-  file: string;
-  realAtStart: string | undefined;
-}
-
-/** Writes the changes for `git apply`. Returns the files left out because they gained a secret. */
+/** Writes the changes to a real path. Returns the files left out because they gained a secret. */
 export async function writePatch(
   baseline: Baseline,
   changes: Differences,
-  target: Target,
+  file: string,
   { mask, warn }: { mask: Mask; warn: Warn },
 ): Promise<Set<Name>> {
-  const file = clearedTarget(target, baseline.repository.root);
+  clear(file, baseline.repository.root);
   const withheld = new Set<Name>();
   const parts: string[] = [];
   if (changes.size > 0) {
@@ -47,15 +42,13 @@ const SECRET_WARNINGS = {
 };
 
 /** No earlier patch may outlive a failure, and no link that the run made may redirect this one. */
-function clearedTarget({ file, realAtStart }: Target, root: string): string {
-  const path = realAtStart ?? resolve(file);
-  if (realAtStart && realPath(dirname(path)) !== dirname(path)) {
+function clear(path: string, root: string): void {
+  if (realPath(dirname(path)) !== dirname(path)) {
     throw new Error("a folder on the way to it became a link during the run.");
   }
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
   if (stats && !stats.isDirectory() && path.startsWith(`${root}/`)) fs.rmSync(path);
   else if (stats?.isFile()) fs.truncateSync(path);
-  return path;
 }
 
 /** Both sides go through git's own index, so that line ends are as `git apply` expects them. */

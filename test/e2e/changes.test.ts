@@ -106,6 +106,16 @@ testWith("test", "-d", "/proc/self/fd").each([
   });
 });
 
+test("a link that a command puts in the patch's place is not followed", async () => {
+  const outside = folder({ file: "mine" });
+  const script = `echo 2 > src/a; ln -sf ${outside.path("file")} run.patch`;
+  const project = repository({ "ci.yaml": policy(), "job.sh": script, "src/a": "1\n" });
+  const api = await fakeApi([job(), say("Done.")]);
+  await runAgent([...ARGS, "--patch", "run.patch"], { cwd: project.dir, api });
+  expect(outside.read("file")).toBe("mine");
+  expect(project.read("run.patch")).toContain("-1\n+2\n");
+});
+
 test("the patch is written after a signal", async () => {
   const project = repository({
     "ci.yaml": policy(),

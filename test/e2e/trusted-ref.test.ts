@@ -45,7 +45,9 @@ test.each([
 
 test("its instructions and skills do not reach the model", async () => {
   const project = pullRequest((project) => {
-    project.write("AGENTS.md", "Rules of the pull request.");
+    project.write("other.md", "Rules of the pull request.");
+    rmSync(project.path("AGENTS.md"));
+    symlinkSync("other.md", project.path("AGENTS.md"));
     project.write(
       ".agents/skills/x/SKILL.md",
       "---\ndescription: Skill of the pull request\n---\nHi",

@@ -35,15 +35,15 @@ test("a patch that takes a secret out of a file is written, with a warning", asy
 
 test("with no changes, an earlier patch is emptied", async () => {
   const [project, out] = [repository({ a: "1" }), folder({ "run.patch": "stale" })];
-  await (await track(project)).tracker.finish(out.path("run.patch"));
+  await (await track(project, { patchFile: out.path("run.patch") })).finish();
   expect(out.read("run.patch")).toBe("");
 });
 
 test("a link made in the run does not redirect the patch", async () => {
   const [project, outside] = [repository({ a: "1\n" }), folder({ file: "mine" })];
   const [direct, inFolder] = [project.path("run.patch"), project.path("out/run.patch")];
-  const { tracker } = await track(project, { ownFiles: [direct] });
-  const other = await track(project, { ownFiles: [inFolder] });
+  const { tracker } = await track(project, { patchFile: direct });
+  const other = await track(project, { patchFile: inFolder });
   sh(project, `echo 2 > a; ln -s ${outside.path("file")} run.patch; ln -s ${outside.dir} out`);
   await tracker.finish(direct);
   expect(project.read("run.patch")).toContain("-1\n+2\n");

@@ -27,15 +27,21 @@ export async function settled(project) {
 /** Starts tracking. `finish` gives the changes, the patch and the warnings. */
 export async function track(
   project,
-  { cwd = project.dir, secrets = [], ownFiles = [], ...rules } = {},
+  {
+    cwd = project.dir,
+    secrets = [],
+    ownFiles = [],
+    patchFile = folder().path("out/run.patch"),
+    ...rules
+  } = {},
 ) {
   const warnings = [];
-  const patchFile = folder().path("out/run.patch");
   const tracker = trackChanges({
     workspace: cwd,
     repository: await findRepository(cwd),
     paths: { canWrite: () => true, isScratch: () => false, ...rules },
     ownFiles,
+    patchFile,
     mask: createMask(secrets),
     warn: (code, message) => warnings.push({ code, message }),
   });
