@@ -31,6 +31,22 @@ async function report(logs, format, { extra = {}, args = [] } = {}) {
 }
 
 describe("reading logs", () => {
+  test("a version 1 log, which must never be edited, still opens", async () => {
+    const file = "test/output/fixtures/events-v1.ndjson";
+    const { code, stdout } = await agent(["report", file, "--format", "json"]);
+    expect(code).toBe(0);
+    expect(JSON.parse(stdout).runs).toMatchObject([
+      {
+        repo_prefix: "api/",
+        cost_usd: 0.0044278,
+        output: { port: 8080 },
+        findings: [{ path: "src/port.txt", line: 1, severity: "warning" }],
+        denials: [{ name: "Bash" }],
+        warnings: [{ code: "denials" }],
+      },
+    ]);
+  });
+
   test("no log that is empty, cut, damaged or failed is a pass", async () => {
     const { code, json } = await report(
       {
