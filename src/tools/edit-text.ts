@@ -73,7 +73,7 @@ function withLineEnds(replacement: string, old: string, usual: string): string {
   const oldLines = old.split("\n").slice(0, -1);
   const oldEnds = oldLines.map((line) => (line.endsWith("\r") ? "\r\n" : "\n"));
   const endsByText = new Map<string, string[]>();
-  for (const [index, line] of oldLines.entries()) {
+  for (const [index, line] of [...oldLines.entries()].reverse()) {
     const key = line.replace(/\r$/, "");
     const ends = endsByText.get(key) ?? [];
     ends.push(oldEnds[index] ?? usual);
@@ -83,7 +83,7 @@ function withLineEnds(replacement: string, old: string, usual: string): string {
   const last = lines.pop();
   const ended = lines.map(
     (line, index) =>
-      line + (endsByText.get(line)?.shift() ?? oldEnds[index] ?? oldEnds.at(-1) ?? usual),
+      line + (endsByText.get(line)?.pop() ?? oldEnds[index] ?? oldEnds.at(-1) ?? usual),
   );
   return ended.join("") + last;
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { createMask } from "../../src/output/mask.js";
 import { trackChanges } from "../../src/workspace/changes.js";
 import { findRepository } from "../../src/workspace/repository.js";
@@ -45,6 +45,8 @@ export async function track(
     mask: createMask(secrets),
     warn: (code, message) => warnings.push({ code, message }),
   });
+  // Removes its temporary files.
+  onTestFinished(() => tracker.finish().catch(() => {}));
   await tracker.ready;
   const finish = async () => ({
     ...(await tracker.finish(patchFile)),
