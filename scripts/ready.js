@@ -2,4 +2,7 @@
 import { execSync } from "node:child_process";
 import { existsSync } from "node:fs";
 
-if (!existsSync("node_modules/esbuild")) execSync("npm ci --include=dev", { stdio: [0, 2, 2] });
+const run = (command) => execSync(command, { stdio: [0, 2, 2] });
+
+if (!existsSync("node_modules/esbuild")) run("npm ci --include=dev");
+if (!existsSync("dist/cli")) run("npm run build --silent");

@@ -1,0 +1,5 @@
+<template>
+  <main>
+    <h1>Hello</h1>
+  </main>
+</template>
