@@ -108,7 +108,8 @@ function addRule(
       text: fill(text, variables),
       pattern: checkToolName(text)
         .split("*")
-        .map((piece) => fill(piece, variables)),
+        // A server's `db.drop` is offered as `db_drop`, and a deny of either must hold.
+        .map((piece) => fill(piece, variables).replace(/[^\w-]/g, "_")),
     }));
   } else {
     add(rules.paths, (each, broad, of) => {

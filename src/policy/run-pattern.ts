@@ -1,4 +1,5 @@
 /** The text of a `run` rule. Quotes and backslashes work as in the shell; `*` is the one wildcard. */
+import { homedir } from "node:os";
 import { Mistake, type RunPattern, type Wildcard } from "./policy.js";
 import { fill, type Variables } from "./variables.js";
 import { isAnything } from "./wildcard.js";
@@ -37,7 +38,8 @@ export function parseRunPattern(text: string, exact = false, variables?: Variabl
       }
     } else {
       if (/^[|&;<>`]$/.test(token)) syntax ??= `"${token}"`;
-      append(token);
+      // A command's `~` is expanded before it is matched.
+      append(word ? token : token.replace(/^~(?=\/|$)/, homedir));
     }
   }
   if (words.length === 0) throw new Mistake('The pattern is empty. Write "*" for any command.');
