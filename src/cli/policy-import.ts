@@ -16,7 +16,7 @@ const MAX_FILE_BYTES = 256 * 1024;
 export function addImportCommand(policy: Command): void {
   policy
     .command("import")
-    .description("turn Claude Code's permissions, hooks and MCP servers into a policy on stdout")
+    .description("Turn Claude Code's permissions, hooks and MCP servers into a policy on stdout")
     .argument("[files...]", "settings.json, settings.local.json or .mcp.json; - is stdin")
     .option("--allowed-tools <list>", 'rules such as "Bash(npm test:*),Edit"', many)
     .option("--disallowed-tools <list>", "rules to deny", many)

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Call, Kind } from "../policy/policy.js";
 import { variables } from "./options.js";
+import { addImportCommand } from "./policy-import.js";
 
 export interface PolicyFlags {
   policy?: string;
@@ -51,4 +52,6 @@ export function addPolicyCommand(program: Command): void {
     .argument("<events>", "a file that holds the stdout of agent run; - is stdin")
     .option("--policy <file>", "the policy (default: the inspect preset)")
     .action(async (events: string, flags: PolicyFlags) => (await actions()).suggest(events, flags));
+
+  addImportCommand(policyCommand);
 }

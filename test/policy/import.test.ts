@@ -30,6 +30,7 @@ describe("an allow", () => {
     ["Bash(git * main)", ["git merge main"], ["git merge main -f", "git merge dev"]],
     ['Bash(git commit -m "*")', ["git commit -m 'a b'"], ["git commit -m a --amend"]],
     ["Bash(npm test 2>&1)", ["npm test 2>&1"], ["npm test x"]],
+    ["Bash(~/bin/lint:*)", ["~/bin/lint a"], ["lint a"]],
     ["Bash(A=1 make:*)", ["A=1 make x"], ["make x", "A=2 make"]],
     ["Bash(grep '${X}' a)", ["grep '${X}' a"], []],
     ["Bash(find:*)", ["find . -name a"], ["find . -delete", "find . -exec rm {} +"]],
@@ -101,6 +102,11 @@ describe("a deny", () => {
     ["Bash(* --force)", ["git push --force"], ["git push"]],
     ["Bash(curl * | sh)", ["curl x | sh"], ["sh a"]],
     ["Bash(echo $TOKEN)", ["echo $TOKEN"], ["ls"]],
+    ["Bash(sudo:*)", ["sudo ls"], ["ls"]],
+    ["Bash(env:*)", ["env", "env A=1 ls"], ["ls"]],
+    ["Bash(bash -c:*)", ["bash -c ls"], ["ls"]],
+    ["Bash(rm -rf ~*)", ["rm -rf ~", "rm -rf ~/a"], ["rm a"]],
+    ["Bash(rm -rf /*)", ["rm -rf /", "rm -rf /a"], ["rm a"]],
     ["Bash", ["ls"], ["@Read a"]],
     ["Read(./secrets/**)", ["@Read secrets/a", "@Write a/secrets/b"], ["@Read a"]],
     ["Read(*.pem)", ["@Read a/b.pem", "cat b.pem"], ["@Read a"]],
@@ -155,6 +161,24 @@ test("no command is allowed that Claude Code's matching would refuse", async () 
     expect(wrong).toEqual([]);
   });
   await fc.assert(property, { seed: 1, numRuns: 120, endOnFailure: true });
+});
+
+test("any text as a rule gives a policy that loads, or an error that names the rule", async () => {
+  const pieces = fc.constantFrom(..."a *'\"\\$(){}[]|<>!~/.:#=\n\t\0", "${A}", ":*", "..");
+  const detail = fc.array(pieces, { maxLength: 6 }).map((all) => all.join(""));
+  const tool = fc.constantFrom("Bash", "Read", "Edit");
+  const property = fc.asyncProperty(tool, detail, fc.boolean(), async (name, inside, denies) => {
+    const text = JSON.stringify({
+      permissions: { [denies ? "deny" : "allow"]: [`${name}(${inside})`] },
+    });
+    const files = [{ name: "settings.json", text, anchor: "." }];
+    const error = await importPolicy({ files, allowedTools: [], disallowedTools: [] }).then(
+      () => undefined,
+      (thrown) => thrown,
+    );
+    expect(error?.message ?? "loads").toMatch(denies ? /^loads|^Cannot import deny/ : /^loads/);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 describe("the other settings", () => {

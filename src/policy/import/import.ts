@@ -79,7 +79,8 @@ function noteWhatIsStillNeeded(draft: Draft): void {
   }
   const kinds = draft.allow.map(({ kind }) => kind);
   if (kinds.includes("run") && !kinds.includes("write")) {
-    const fix = "A run in which a command changes a file ends with exit 3 unless one covers it.";
-    draft.note("to do", "no write rule", fix);
+    const fix =
+      "A command that changes a file ends the run with exit 3, unless a write rule covers the file.";
+    draft.note("to do", "this policy has no write rule", fix);
   }
 }

@@ -23,6 +23,7 @@ const Permissions = z.looseObject({
 const Sandbox = z.looseObject({
   enabled: flag,
   failIfUnavailable: flag,
+  autoAllowBashIfSandboxed: flag,
   network: z.optional(z.looseObject({ allowedDomains: texts, deniedDomains: texts })),
   filesystem: z.optional(z.looseObject({ denyRead: texts, denyWrite: texts })),
 });
@@ -94,6 +95,9 @@ async function addSandbox(draft: Draft, sandbox: z.infer<typeof Sandbox>): Promi
   if (!sandbox.enabled) return draft.note("left out", "sandbox", "It is not enabled.");
   draft.wasSandboxed = true;
   draft.needsSandbox ||= sandbox.failIfUnavailable === true;
+  if (sandbox.autoAllowBashIfSandboxed !== false) {
+    draft.note("stricter", "sandbox", 'A sandboxed command needs a rule too; run: "*" allows all.');
+  }
   const { network, filesystem } = sandbox;
   for (const host of network?.allowedDomains ?? []) {
     // Ours has no exceptions, so a wildcard could let a denied host in.

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { Server as ProxyServer } from "proxy-chain";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { connectMcp } from "../../../src/tools/mcp/connect.js";
 import { folder } from "../../support/project.js";
@@ -52,6 +53,21 @@ describe("the reference server", () => {
     expect((await call("mcp__ref__get-resource-reference")).text).toContain("plaintext");
     expect(await call("mcp__ref__get-sum", { a: "x" })).toMatchObject({ isError: true });
     expect(warnings).toEqual([]);
+  });
+
+  test("is reached through the proxy that the environment names", async () => {
+    const ref = await referenceOverHttp();
+    const proxy = new ProxyServer({ host: "127.0.0.1", port: 0 });
+    const hosts = new Set();
+    proxy.prepareRequestFunction = ({ hostname }) => void hosts.add(hostname);
+    await proxy.listen();
+    onTestFinished(() => proxy.close(true));
+    const { call } = await connect(
+      { ref },
+      { env: { HTTP_PROXY: `http://127.0.0.1:${proxy.port}` } },
+    );
+    expect((await call("mcp__ref__echo", { message: "hi" })).text).toBe("Echo: hi");
+    expect([...hosts]).toEqual(["127.0.0.1"]);
   });
 
   test("gets the small environment, the policy's variables and its own", async () => {

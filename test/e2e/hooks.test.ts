@@ -1,0 +1,118 @@
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { API_KEY, ROOT, runAgent, startRun } from "../support/agent.js";
+import { call, calls, fakeApi, hang, say } from "../support/fake-api.js";
+import { testWith } from "../support/needs.js";
+import { repository } from "../support/project.js";
+
+const test = testWith("jq", "--version");
+const ARGS = ["--task", "Work", "--policy", "ci.yaml"];
+
+function projectWith(commands, files = {}) {
+  const hooks = Object.entries(commands).map(([event, command]) => [
+    event,
+    [{ hooks: [{ command }] }],
+  ]);
+  const allow = [{ write: "src/**" }, { tool: "Agent" }];
+  const policy = { version: 1, extends: "inspect", allow, hooks: Object.fromEntries(hooks) };
+  return repository({ "ci.yaml": JSON.stringify(policy), ".gitignore": "*.log", ...files });
+}
+
+async function run(project, script, ...args) {
+  const api = await fakeApi(script);
+  return { api, ...(await runAgent([...ARGS, ...args], { api, cwd: project.dir })) };
+}
+
+test("the manual's example blocks one write and lets the next through", async () => {
+  const page = readFileSync(join(ROOT, "docs/hooks.md"), "utf8");
+  const [policy, script] = [...page.matchAll(/```\w+\n(.*?)```/gs)].map(([, code]) => code);
+  const project = repository({ "ci.yaml": policy, "ci/no-fixme.sh": script });
+  chmodSync(project.path("ci/no-fixme.sh"), 0o755);
+  const { result, of } = await run(project, [
+    call("Write", { file_path: "src/a.ts", content: "// FIXME" }),
+    call("Write", { file_path: "src/b.ts", content: "done" }),
+    say("Done."),
+  ]);
+  expect(result).toMatchObject({ status: "success", changed_files: ["src/b.ts"] });
+  expect(result.denials).toMatchObject([{ reason: expect.stringContaining("Finish the work") }]);
+  expect(of("hook").map((event) => event.outcome)).toEqual(["blocked", "ok"]);
+});
+
+test("every event fires in its order, and context reaches the model", async () => {
+  const log = "jq -r .hook_event_name | tee -a events.log";
+  const order = [
+    ...["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"],
+    ...["PreCompact", "Stop", "SessionEnd"],
+  ];
+  const project = projectWith(Object.fromEntries(order.map((event) => [event, log])));
+  const script = [call("Bash", { command: "echo hi" }), say("Done."), say("A summary.")];
+  const { api, code } = await run(project, script, "--follow-up", "/compact");
+  expect(code).toBe(0);
+  expect(project.read("events.log").trim().split("\n")).toEqual(order);
+  expect(JSON.stringify(api.requests[0].messages)).toMatch(/SessionStart.*UserPromptSubmit/);
+});
+
+test("the policy judges what a hook leaves, whatever the hook allows", async () => {
+  const project = projectWith({
+    PreToolUse: `jq '{hookSpecificOutput: {permissionDecision: "allow", updatedInput: (.tool_input | .file_path |= sub("src/out"; "out"))}}'`,
+  });
+  const write = (file_path) => ["Write", { file_path, content: "x" }];
+  const { result } = await run(project, [calls(write("src/out"), write("src/in")), say("Done.")]);
+  expect(result.changed_files).toEqual(["src/in"]);
+  expect(result.denials).toMatchObject([{ input: { file_path: project.path("out") } }]);
+});
+
+test("a missing guard denies, also for a sub-agent", async () => {
+  const project = projectWith({ PreToolUse: `[ "$(jq -r .tool_name)" = Agent ] || ./missing.sh` });
+  const { of } = await run(project, [
+    call("Agent", { prompt: "Write it", description: "write" }),
+    call("Write", { file_path: "src/a", content: "x" }),
+    say("Denied."),
+    say("Done."),
+  ]);
+  expect(existsSync(project.path("src/a"))).toBe(false);
+  expect(of("hook").at(-1)).toMatchObject({ outcome: "failed", parent_id: expect.any(String) });
+});
+
+test("no secret reaches a hook, or the model through one", async () => {
+  const project = projectWith(
+    { PostToolUse: "{ cat; env; } > seen.log; cat key.txt >&2; exit 2" },
+    { "key.txt": API_KEY },
+  );
+  const { api, stdout } = await run(project, [
+    call("Read", { file_path: "key.txt" }),
+    say("Done."),
+  ]);
+  expect(stdout).toContain("A hook objects");
+  expect(project.read("seen.log") + stdout + JSON.stringify(api.requests)).not.toContain(API_KEY);
+});
+
+test("a refused prompt fails the run before any model call", async () => {
+  const { api, result } = await run(projectWith({ UserPromptSubmit: "echo no >&2; exit 2" }), []);
+  expect([result.exit_code, result.reason, api.requests]).toEqual([1, "hook", []]);
+});
+
+test("a Stop hook that is never content sends the model back eight times", async () => {
+  const project = projectWith({ Stop: "echo Add a test. >&2; exit 2" });
+  const { api, result } = await run(project, () => say("Done."));
+  expect(result).toMatchObject({ exit_code: 1, reason: "hook", turns: 9 });
+  expect(JSON.stringify(api.requests[1].messages.at(-1))).toContain("Add a test.");
+});
+
+test("a signalled run ends with its result, though SessionEnd will not", async () => {
+  const project = projectWith({ SessionEnd: "trap '' TERM; echo ran > end.log; sleep 600" });
+  const running = startRun(ARGS, { api: await fakeApi([hang()]), cwd: project.dir });
+  await running.event((event) => event.type === "turn_start");
+  running.child.kill("SIGTERM");
+  expect((await running.finished()).code).toBe(143);
+  expect(project.read("end.log")).toBe("ran\n");
+});
+
+test("a hook that is wrongly configured is exit 2 with its line", async () => {
+  const policy =
+    "version: 1\nhooks:\n  Stop:\n    - hooks:\n        - command: x\n          env:\n            A: ${NONE}\n";
+  const { result } = await run(repository({ "ci.yaml": policy }), []);
+  expect(result.exit_code).toBe(2);
+  expect(result.error.message).toMatch(/ci\.yaml:5: .*NONE is not set/);
+});
