@@ -63,7 +63,7 @@ export function act(project, workflow, { api, event = "push", payload = {} } = {
   const args = [
     ...[event, "-W", home.path("workflow.yml"), "-e", home.path("event.json")],
     ...["-P", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"],
-    ...["--no-cache-server", "--action-offline-mode"],
+    ...["--no-cache-server", "--action-offline-mode", "--env", "GITHUB_REPOSITORY=acme/app"],
     ...["-s", `ANTHROPIC_API_KEY=${API_KEY}`, "-s", "GITHUB_TOKEN=fake-token-0123"],
     ...["--env", `ANTHROPIC_BASE_URL=${api.url}`, "--env", `KEPT=${kept.dir}`],
     ...[PLACEHOLDER, ...Object.keys(STAND_INS)].flatMap((name) => [
@@ -75,6 +75,9 @@ export function act(project, workflow, { api, event = "push", payload = {} } = {
     HOME: home.dir,
     PATH: `${home.path("bin")}:${process.env.PATH}`,
     ACT_DISABLE_VERSION_CHECK: "1",
+    npm_config_offline: "true",
+    npm_config_audit: "false",
+    npm_config_update_notifier: "false",
   });
   const child = spawn("act", args, { cwd: project.dir, env, stdio: ["ignore", "pipe", "pipe"] });
   onTestFinished(() => void child.kill("SIGKILL"));

@@ -1,0 +1,92 @@
+# Runs one task in every folder of packages/, a job each, then merges the reports and the cost.
+name: Every package
+
+on:
+  workflow_dispatch:
+    inputs:
+      task:
+        description: What should be done in each package?
+        required: true
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  list:
+    runs-on: ubuntu-latest
+    outputs:
+      packages: ${{ steps.list.outputs.packages }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - id: list
+        run: |
+          packages=$(git ls-tree -d -z --name-only HEAD:packages | jq -Rsc 'split("\u0000") - [""]')
+          echo "packages=$packages" >> "$GITHUB_OUTPUT"
+
+  package:
+    needs: list
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      max-parallel: 8 # mind the API's rate limit
+      matrix:
+        package: ${{ fromJSON(needs.list.outputs.packages) }}
+    env:
+      PACKAGE: ${{ matrix.package }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - run: npm ci && mkdir "$RUNNER_TEMP/runs"
+
+      - id: agent
+        uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        with:
+          task: "In packages/${{ matrix.package }}: ${{ inputs.task }}"
+          policy: ci.yaml
+          var: PACKAGE=${{ matrix.package }}
+          verify: npm test --workspace "packages/$PACKAGE"
+          require-report: true
+          patch: ${{ runner.temp }}/runs/${{ matrix.package }}.patch
+
+      - if: always() && steps.agent.outputs.events
+        env:
+          EVENTS: ${{ steps.agent.outputs.events }}
+        run: cp "$EVENTS" "$RUNNER_TEMP/runs/$PACKAGE.ndjson"
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with:
+          name: run-${{ matrix.package }}
+          path: ${{ runner.temp }}/runs
+
+  report:
+    needs: [list, package]
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
+        with:
+          install-only: true
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: run-*
+          merge-multiple: true
+          path: runs
+      # The logs are named from the list, not by a glob, so a job that left none is seen.
+      - env:
+          PACKAGES: ${{ needs.list.outputs.packages }}
+        run: |
+          mapfile -t logs < <(jq -r '.[] | "runs/\(.).ndjson"' <<< "$PACKAGES")
+          agent report "${logs[@]}" >> "$GITHUB_STEP_SUMMARY"
