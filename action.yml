@@ -21,6 +21,8 @@ inputs:
     description: The model's id.
   effort:
     description: low, medium, high, xhigh or max.
+  provider:
+    description: anthropic, bedrock, vertex or foundry.
   instructions:
     description: Appended to the system prompt.
   max-turns:

@@ -31,7 +31,8 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
   return [
     `## ${mark(passed(run))} ${title}: ${inline(oneLine(endingOf(run), 100))}`,
     ...errorBlocks(run),
-    figures(run),
+    // Only a result has figures.
+    ...(run.sandbox === null ? [] : [figures(run)]),
     ...section("Gates", run.gates, gateBlock),
     ...section("Changed against the policy", run.violations, fileLine),
     ...section("Warnings", run.warnings, ({ message }) => `- ${line(message)}`),
@@ -62,7 +63,7 @@ function figures({ usage, ...run }: RunRecord): string {
     `${count(promptTokensOf(usage))} tokens in (${count(usage.cache_read_tokens)} cached)`,
     `${count(usage.output_tokens)} out`,
     ...Object.keys(run.cost_by_model).map(code),
-    ...(run.sandbox === null ? [] : [`sandbox: ${line(run.sandbox)}`]),
+    `sandbox: ${line(String(run.sandbox))}`,
   ].join(" · ");
 }
 

@@ -102,6 +102,7 @@ describe("reading logs", () => {
     const { code, stdout, stderr } = await agent(["report", "-", "gone.ndjson"], { input: log() });
     expect(code).toBe(2);
     expect(stdout).toContain("1 of 2 runs passed · at least \\$0.2500");
+    expect(stdout.match(/tokens in/g)).toHaveLength(1);
     expect(stderr).toContain("gone.ndjson: incomplete (unreadable). ENOENT");
   });
 
