@@ -12,7 +12,8 @@ const MAY_IMPORT = {
   "index.ts": ALL_BUT_CLI,
   wiring: ALL_BUT_CLI,
   tools: ["sandbox"],
-  gates: ["sandbox", "workspace"],
+  gates: ["tools"],
+  init: ["workspace"],
   hooks: ["sandbox", "workspace"],
   commands: ["engine"],
 };

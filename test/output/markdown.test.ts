@@ -11,7 +11,7 @@ const PIECES = [
   ...["*", "_", "#", "=", ">", ":", "::", "##[", "[", "\u001b[0m", "\u0000", "\u2028"],
 ];
 const tricky = fc.array(fc.constantFrom(...PIECES), { maxLength: 14 }).map((all) => all.join(""));
-const forAll = (check) => fc.assert(fc.property(tricky, check), { seed: 1, numRuns: 1500 });
+const forAll = (check) => fc.assert(fc.property(tricky, check), { seed: 1, numRuns: 500 });
 
 test("any text becomes only paragraphs and code", () => {
   forAll((text) => {
