@@ -8,7 +8,7 @@ import {
   realpathSync,
   statSync,
 } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Wildcard } from "./policy.js";
 import { fits } from "./wildcard.js";
 
@@ -24,8 +24,12 @@ export function realPath(path: string): string | undefined {
   let real = "/";
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
+    if (name === "") continue;
     const next = join(real, name);
-    const target = isLink(next) ? attempt(() => readlinkSync(next)) : undefined;
+    const stats = attempt(() => lstatSync(next, { throwIfNoEntry: false }));
+    // Nothing below a missing folder can be a link.
+    if (!stats && !pending.includes("..")) return resolve(next, pending.reverse().join("/").replace(/^\/+/, ""));
+    const target = stats?.isSymbolicLink() ? attempt(() => readlinkSync(next)) : undefined;
     if (target === undefined) real = next;
     else if (++links > MAX_LINKS) return undefined;
     else {
@@ -34,10 +38,6 @@ export function realPath(path: string): string | undefined {
     }
   }
   return real;
-}
-
-function isLink(path: string): boolean {
-  return attempt(() => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) === true;
 }
 
 export function isFolder(path: string): boolean {

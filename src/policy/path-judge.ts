@@ -50,8 +50,15 @@ export class PathJudge {
   /** For a search that is filtered file by file, or that shows only names. */
   judgeSearch(path: string, unresolved = path): Verdict {
     const { read } = this.allows;
+    // From above the workspace, or above a rule's own folder, it would cross what is none of ours.
+    const isBelow = (folder: string, each: string) => within(folder, each) !== undefined;
     const allowed = (each: string) =>
-      read.find(each) ?? read.rules.find(({ pattern }) => reaches(pattern, each));
+      read.find(each) ??
+      read.rules.find(({ pattern }) =>
+        isBelow(this.#policy.workspace, each)
+          ? reaches(pattern, each)
+          : pattern.glob !== "" && isBelow(pattern.base, each),
+      );
     return this.#both("read", path, unresolved, allowed, true);
   }
 

@@ -53,11 +53,11 @@ export function escapeGlob(path: string): string {
   return path.replace(/[\\*?[\]{}!$,]|^~|(?<=[*?+@!])\(|^\(/g, "\\$&");
 }
 
-export function unescapeGlob(text: string): string {
+function unescapeGlob(text: string): string {
   return text.replace(/\\(.)/gs, "$1");
 }
 
-export function isGlob(text: string): boolean {
+function isGlob(text: string): boolean {
   return /[*?[{]/.test(text.replace(/\\./gs, ""));
 }
 
@@ -65,7 +65,7 @@ export function isGlob(text: string): boolean {
 export function covers(pattern: PathPattern, path: string, workspace: string): boolean {
   const below = pattern.base === "" ? ownPart(path, workspace) : belowBase(pattern, path);
   if (below === undefined) return false;
-  return pattern.glob === "" || matcherOf(pattern)(below);
+  return pattern.glob === "" || expressionOf(pattern).test(below);
 }
 
 /** Whether the pattern could cover something in this folder. */
@@ -82,7 +82,7 @@ export function within(folder: string, path: string): string | undefined {
 }
 
 /** A path without the folders that it shares with the workspace, whose names no rule means. */
-export function ownPart(path: string, workspace: string): string {
+function ownPart(path: string, workspace: string): string {
   return within(workspace, path) ?? ownPart(path, posix.dirname(workspace));
 }
 
@@ -94,23 +94,13 @@ function fold({ ignoreCase }: PathPattern, text: string): string {
   return ignoreCase ? text.toLowerCase() : text;
 }
 
-const matchers = new WeakMap<PathPattern, (path: string) => boolean>();
+const compiled = new WeakMap<PathPattern, RegExp>();
 
-function matcherOf(pattern: PathPattern): (path: string) => boolean {
-  let matcher = matchers.get(pattern);
-  if (!matcher) {
-    // Most paths lack the pattern's literal text, so most patterns are never compiled.
-    const pieces = /[[{\\]/.test(pattern.glob) ? [] : fold(pattern, pattern.glob).split(/[*?/]/);
-    const needle = pieces.reduce((a, b) => (b.length > a.length ? b : a), "");
-    let compiled: RegExp | undefined;
-    matcher = (path) => {
-      if (!fold(pattern, path).includes(needle)) return false;
-      compiled ??= compile(pattern);
-      return compiled.test(path);
-    };
-    matchers.set(pattern, matcher);
-  }
-  return matcher;
+/** Compiled at its first use: most patterns of a large policy never have one. */
+function expressionOf(pattern: PathPattern): RegExp {
+  const expression = compiled.get(pattern) ?? compile(pattern);
+  compiled.set(pattern, expression);
+  return expression;
 }
 
 function compile({ base, glob, ignoreCase }: PathPattern): RegExp {

@@ -13,7 +13,7 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { RuleRef } from "../protocol/permission.js";
 import { Mistake, where } from "./policy.js";
 
-export const MAX_POLICY_BYTES = 512 * 1024;
+export const MAX_POLICY_BYTES = 256 * 1024;
 export const MAX_DEPTH = 20;
 export const MAX_VALUES = 100_000;
 const MAX_ALIAS_COUNT = 1000;
@@ -84,7 +84,7 @@ export class YamlFile {
     const fail = (message: string) => this.#errorAt(this.#lineOf(viaAlias ?? node), message);
     if (depth > MAX_DEPTH) throw fail(`This nests deeper than ${MAX_DEPTH} levels. Flatten it.`);
     if (++seen.values > MAX_VALUES) {
-      throw fail(`With its aliases the policy has more than ${MAX_VALUES} values. Use fewer.`);
+      throw fail(`The policy has more than ${MAX_VALUES} values, counting aliases. Use fewer.`);
     }
     if (isAlias(node)) {
       const target = seen.anchors.get(node.source);

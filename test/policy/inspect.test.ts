@@ -135,6 +135,8 @@ test.each([[[]], [[{ run: "*" }]]])(
     cat ~/.ssh/id_rsa
     cd src && cat ../.env
     cd /etc && ls
+    find / -name x
+    ls ..
     head -n 1 -- .env
     grep KEY .env
     grep -e KEY .env

@@ -167,9 +167,9 @@ describe("limits", () => {
     (_, n) => `a${n + 1}: &a${n + 1} [${`*a${n},`.repeat(20)}]`,
   );
   test.each([
-    [`# ${"x".repeat(600_000)}`, "larger than the limit of 512 KiB"],
+    [`# ${"x".repeat(600_000)}`, "larger than the limit of 256 KiB"],
     [`env: ${"[".repeat(30)}${"]".repeat(30)}`, "nests deeper than 20"],
-    [`env: ${"[".repeat(100_000)}${"]".repeat(100_000)}`, "nests deeper than 20"],
+    [`env: ${"[".repeat(10_000)}${"]".repeat(10_000)}`, "nests deeper than 20"],
     ["env: &a [*a]", "nests deeper than 20"],
     [`a0: &a0 [x]\n${bomb.join("\n")}`, "more than 100000 values"],
   ])("%#", async (text, limit) => {

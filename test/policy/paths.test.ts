@@ -152,7 +152,7 @@ test("a search may start above what is readable, since it is filtered file by fi
   );
   const grep = (path) => canUse("Grep", { pattern: "x", path });
   expect(notDecided("allow", grep, [undefined, ".", "src", "src/a"])).toEqual([]);
-  expect(notDecided("deny", grep, ["docs", "README.md", "src/keys", "/etc"])).toEqual([]);
+  expect(notDecided("deny", grep, ["docs", "README.md", "src/keys", "/etc", ".."])).toEqual([]);
   const all = ["src/a", "src/keys/k", "src/.env", "docs/b"];
   expect(all.filter((name) => paths.canRead(project.path(name)))).toEqual(["src/a"]);
 });
