@@ -28,7 +28,8 @@ export function realPath(path: string): string | undefined {
     const next = join(real, name);
     const stats = attempt(() => lstatSync(next, { throwIfNoEntry: false }));
     // Nothing below a missing folder can be a link.
-    if (!stats && !pending.includes("..")) return resolve(next, pending.reverse().join("/").replace(/^\/+/, ""));
+    if (!stats && !pending.includes(".."))
+      return resolve(next, pending.reverse().join("/").replace(/^\/+/, ""));
     const target = stats?.isSymbolicLink() ? attempt(() => readlinkSync(next)) : undefined;
     if (target === undefined) real = next;
     else if (++links > MAX_LINKS) return undefined;

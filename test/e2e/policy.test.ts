@@ -41,16 +41,25 @@ describe("a run", () => {
       say("Done"),
     ]);
     expect(code).toBe(0);
-    expect(of("permission").map(({ decision }) => decision)).toEqual(["deny", "deny", "deny", "allow"]);
+    expect(of("permission").map(({ decision }) => decision)).toEqual([
+      "deny",
+      "deny",
+      "deny",
+      "allow",
+    ]);
     expect(of("permission")[0].suggestion).toBe("- run: touch m\n  exact: true");
-    expect([project.path("src/b"), project.path("m"), outside.path("x")].filter(existsSync)).toEqual([]);
+    expect(
+      [project.path("src/b"), project.path("m"), outside.path("x")].filter(existsSync),
+    ).toEqual([]);
     expect(JSON.stringify(api.requests[1].messages)).toContain("`touch m` is denied");
     expect(stdout).not.toContain("in-the-env-file");
   });
 
   test("ends at a stop rule", async () => {
     const project = repository({ "ci.yaml": POLICY });
-    const { code, result, api } = await run(project, () => call("Bash", { command: "git -C . push" }));
+    const { code, result, api } = await run(project, () =>
+      call("Bash", { command: "git -C . push" }),
+    );
     expect([code, result.reason, api.requests.length]).toEqual([3, "stop_rule", 1]);
     expect(result.denials).toMatchObject([{ rule: { source: "ci.yaml", line: 6 } }]);
   });
@@ -72,7 +81,9 @@ describe("a run", () => {
 
 describe("agent policy check", () => {
   test("passes the example of the manual", async () => {
-    const [, example] = /```yaml\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/policy.md"), "utf8"));
+    const [, example] = /```yaml\n(.*?)```/s.exec(
+      readFileSync(join(ROOT, "docs/policy.md"), "utf8"),
+    );
     expect(await policyIn(folder({ "ci.yaml": example }), "check")).toEqual({
       code: 0,
       stdout: "ci.yaml: valid, 0 warnings, 3 of 3 tests passed\n",
@@ -81,8 +92,14 @@ describe("agent policy check", () => {
   });
 
   test("exits 1 for a failed test, and prints warnings", async () => {
-    const policy = "version: 1\nallow: [tool: Bash]\ntests:\n  - { run: 'ls ${DIR}', expect: allow }";
-    const { code, stdout } = await policyIn(folder({ "ci.yaml": policy }), "check", "--var", "DIR=a");
+    const policy =
+      "version: 1\nallow: [tool: Bash]\ntests:\n  - { run: 'ls ${DIR}', expect: allow }";
+    const { code, stdout } = await policyIn(
+      folder({ "ci.yaml": policy }),
+      "check",
+      "--var",
+      "DIR=a",
+    );
     expect(code).toBe(1);
     expect(stdout.split("\n")).toEqual([
       expect.stringMatching(/^ci.yaml:2: warning: "tool: Bash" can never match/),
@@ -140,7 +157,11 @@ test("agent policy suggest judges a run from another folder, and its rules work"
     ),
     say("Done"),
   ]);
-  const changed = { version: 1, allow: [{ read: "**" }, { write: "docs" }], deny: [{ read: "*.txt" }] };
+  const changed = {
+    version: 1,
+    allow: [{ read: "**" }, { write: "docs" }],
+    deny: [{ read: "*.txt" }],
+  };
   const project = folder({ "ci.yaml": JSON.stringify(changed), events });
   const { code, stdout } = await policyIn(project, "suggest", "events");
   expect(code).toBe(0);
