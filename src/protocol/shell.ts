@@ -5,6 +5,8 @@ export interface CommandOptions {
   signal: AbortSignal;
   timeoutMs?: number | undefined;
   grants?: Grants | undefined;
+  /** The policy found that it only reads, so it needs no sandbox to itself. */
+  readOnly?: boolean | undefined;
 }
 
 export interface CommandResult {

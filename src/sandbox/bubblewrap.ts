@@ -1,33 +1,16 @@
 import { join } from "node:path";
 import { oneLine } from "../protocol/text.js";
 import { planFilesystem } from "./filesystem.js";
+import { LEFTOVERS, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "./init.js";
 import type { Isolation } from "./isolation.js";
-import type { Launch, Launcher } from "./launcher.js";
+import { BASH_FLAGS, type Launcher, type Program } from "./launcher.js";
 import { openNetwork } from "./network.js";
 import type { ShellSetup } from "./shell.js";
-
-const LEFTOVERS = "checkrein: leftovers";
-
-/**
- * The sandbox's first process. When it exits, the kernel kills all the others, so after TERM it
- * waits for them. Only it and the bridge keep our stderr: a command's own goes with its stdout.
- */
-const init = (start: string) => `trap 'stopped=1' TERM
-${start}
-status=$?
-while [ "\${stopped-}" ] && kill -s 0 -- -1 2>/dev/null; do sleep 0.02; done
-kill -s 0 -- -1 2>/dev/null && echo '${LEFTOVERS}' >&2
-exit $status`;
-
-const DIRECT = '"$@" 2>&1';
-
-/** Node's options are meant for the command, and the bridge hands them on. */
-const BRIDGED = 'COMMAND_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS= "$@"';
 
 /** These steer the loader, so bubblewrap itself, which starts outside the sandbox, never gets them. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 
-const REPORTS: Launch["reports"] = {
+const REPORTS: Program["reports"] = {
   innerGroup(status) {
     const pid = /"child-pid": *(\d+)/.exec(status)?.[1];
     return pid === undefined ? undefined : Number(pid);
@@ -54,7 +37,7 @@ export async function bubblewrapLauncher(
     if (name in setup.baseEnv) places[name] = join(home, path);
   }
 
-  return async ({ argv, env, grants }) => {
+  return async ({ bash, command, env, grants, readOnly }) => {
     const network = await openNetwork(grants.network, setup.env, ownFolder);
     const mounts = filesystem.mount({
       readOnly: setup.planMode(),
@@ -63,8 +46,9 @@ export async function bubblewrapLauncher(
     });
     const variables = Object.entries({ ...env, ...places, ...network.env });
     const forLoader = variables.filter(([name]) => LOADER_VARIABLE.test(name));
-    return {
+    const sandbox = (init: string[]): Program => ({
       file: isolation.bwrap,
+      cwd: "/",
       // Not by --setenv: arguments are open to every user of the machine.
       env: Object.fromEntries(variables.filter((variable) => !forLoader.includes(variable))),
       args: [
@@ -74,12 +58,28 @@ export async function bubblewrapLauncher(
         ...forLoader.flatMap((variable) => ["--setenv", ...variable]),
         // A write to any other place must fail, not vanish with the sandbox.
         ...["--remount-ro", "/"],
-        ...["--chdir", setup.workspace, "--json-status-fd", "3", "--", "/bin/sh", "-c"],
-        ...[init(network.bridge.length > 0 ? BRIDGED : DIRECT), "sandbox"],
-        ...network.bridge,
-        ...argv,
+        ...["--chdir", setup.workspace, "--json-status-fd", "3", "--", ...init],
       ],
       reports: REPORTS,
+    });
+    const shell = [bash, ...BASH_FLAGS];
+    const script = network.bridge.length > 0 ? RUN_BRIDGED : RUN_ONE;
+    const granted = grants.gitWrite || grants.env.length + grants.network.length > 0;
+    return {
+      program: sandbox([
+        "/bin/sh",
+        "-c",
+        script,
+        "init",
+        ...network.bridge,
+        ...shell,
+        command,
+        "bash",
+      ]),
+      shared:
+        readOnly && !granted
+          ? { key: mounts.identity(), program: sandbox([...shell, RUN_MANY, "init", ...shell]) }
+          : undefined,
       finish(output, failed) {
         network.close();
         mounts.finish();

@@ -1,18 +1,21 @@
 import { namedVariables, PROXY_VARIABLES } from "./environment.js";
 import { DEFAULT_IDENTITY, readConfig } from "./git-config.js";
-import type { Launcher } from "./launcher.js";
+import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./shell.js";
 
 /** Starts commands as they are, where there is no sandbox. */
 export function directLauncher(setup: ShellSetup): Launcher {
   let identity: Promise<Record<string, string>> | undefined;
-  return async ({ argv: [file, ...args], env, grants }) => {
+  return async ({ bash, command, env, grants }) => {
     if (grants.gitWrite) identity ??= commitIdentity(setup);
     const proxies = grants.network.length > 0 ? namedVariables(setup.env, PROXY_VARIABLES) : {};
     return {
-      file,
-      args,
-      env: { ...(grants.gitWrite ? await identity : {}), ...proxies, ...env },
+      program: {
+        file: bash,
+        args: [...BASH_FLAGS, command, "bash"],
+        cwd: setup.workspace,
+        env: { ...(grants.gitWrite ? await identity : {}), ...proxies, ...env },
+      },
       finish: () => [],
     };
   };

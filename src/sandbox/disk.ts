@@ -30,6 +30,12 @@ export function kindOf(path: string): "folder" | "link" | "file" | undefined {
   return stats.isDirectory() ? "folder" : "file";
 }
 
+/** Tells a file from one that takes its place, which may well get the same inode. */
+export function identityOf(path: string): string {
+  const stats = attempt(() => lstatSync(path));
+  return `${stats?.dev}:${stats?.ino}:${stats?.birthtimeMs}`;
+}
+
 export function realPath(path: string): string | undefined {
   return attempt(() => realpathSync.native(path));
 }

@@ -1,7 +1,7 @@
 /** The mounts of each command, from what was found once for the run. */
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
-import { foldersBetween, kindOf, realPath, within } from "./disk.js";
+import { foldersBetween, identityOf, kindOf, realPath, within } from "./disk.js";
 import { viewGit } from "./git-view.js";
 import { findGuards, type Guards, outermost, searchStarts } from "./guards.js";
 import { planLayout } from "./layout.js";
@@ -17,6 +17,8 @@ export interface Filesystem {
   home: string;
   mount(call: { readOnly: boolean; gitWrite: boolean; extra: Mount[] }): {
     args: string[];
+    /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
+    identity(): string;
     finish(): void;
   };
 }
@@ -75,11 +77,14 @@ export async function planFilesystem(
       const guards = [...locked, ...covered];
       for (const { at, from } of real) clearMountPoint(areas, privates, at, from);
       const reached = areas.filter((area) => !privates.includes(area));
+      const args = [
+        ...pinArguments(reached, [...guards, ...real]),
+        ...bindArguments([...areas, ...guards, ...extra]),
+      ];
+      const mounted = [...guards.map(({ at }) => at), ...real.map(({ from }) => from)];
       return {
-        args: [
-          ...pinArguments(reached, [...guards, ...real]),
-          ...bindArguments([...areas, ...guards, ...extra]),
-        ],
+        args,
+        identity: () => [...args, ...mounted.map(identityOf)].join("\0"),
         finish: () => void (gitWritable && git.removeNewControls(controls)),
       };
     },

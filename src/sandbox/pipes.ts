@@ -25,8 +25,14 @@ export class Pipes {
     this.#folder = folder;
   }
 
-  /** Lends `work` the writing end of a pipe, and captures what is written until it is done. */
-  async into<T>(capture: Capture, work: (descriptor: number) => Promise<T>): Promise<T> {
+  /**
+   * Lends `work` the writing end of a pipe, and captures what is written until it is done.
+   * `flush` captures at once all that has been written so far.
+   */
+  async into<T>(
+    capture: Pick<Capture, "add">,
+    work: (descriptor: number, flush: () => void) => Promise<T>,
+  ): Promise<T> {
     const path = this.#idle.pop() ?? (await this.#make());
     const reading = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     const writing = openSync(path, constants.O_WRONLY);
@@ -36,7 +42,7 @@ export class Pipes {
     const options = { fd: reading, writable: false, onread: { buffer, callback: take } };
     const reader = new Socket(options as SocketConstructorOpts).resume();
     try {
-      return await work(writing);
+      return await work(writing, () => readToEnd(reading, buffer, take));
     } finally {
       // The command could change the mode through /dev/stdout.
       fchmodSync(writing, 0o600);

@@ -1,8 +1,6 @@
 import { chmodSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
-import { execa } from "execa";
 import { messageOf } from "../protocol/ending.js";
 import type { CommandOptions, CommandResult } from "../protocol/shell.js";
 import { MAX_RESULT_CHARS } from "../protocol/tool.js";
@@ -11,11 +9,13 @@ import { Capture } from "./capture.js";
 import { directLauncher } from "./direct.js";
 import { entriesOf, findProgram, realPath, within } from "./disk.js";
 import { namedVariables } from "./environment.js";
-import { supervise } from "./group.js";
+import type { Exit } from "./group.js";
 import type { Isolation } from "./isolation.js";
 import type { Launch, Launcher } from "./launcher.js";
 import { Pipes } from "./pipes.js";
+import { SharedSandbox } from "./shared.js";
 import type { ShellSetup } from "./shell.js";
+import { start } from "./start.js";
 
 /** The rest of a result is left for notes. */
 const MAX_OUTPUT_CHARS = MAX_RESULT_CHARS - 3000;
@@ -35,6 +35,8 @@ export class Runner {
   readonly #running = new Map<AbortController, Promise<CommandResult>>();
   readonly #closed = new AbortController();
   #tools: { bash: string; pipes: Pipes; launcher: Promise<Launcher> } | undefined;
+  #shared: SharedSandbox | undefined;
+  #allSharedEnded: Promise<unknown> = Promise.resolve();
   #removeFolder = () => {};
 
   constructor(setup: ShellSetup, isolation: Isolation | undefined) {
@@ -66,6 +68,8 @@ export class Runner {
     this.#closed.abort();
     for (const call of this.#running.keys()) call.abort();
     await Promise.all(this.#running.values());
+    this.#shared?.retire();
+    await this.#allSharedEnded;
     this.#removeFolder();
   }
 
@@ -75,45 +79,36 @@ export class Runner {
     this.#tools ??= this.#prepare();
     const { bash, pipes, launcher } = this.#tools;
     const launch = await (await launcher)({
-      argv: [bash, "--norc", "-c", "--", command, "bash"],
+      bash,
+      command,
+      readOnly: options.readOnly === true,
       env: grants.env.length > 0 ? { ...namedVariables(env, grants.env), ...baseEnv } : baseEnv,
       grants: { ...grants, network: [...settings.network, ...grants.network] },
     });
 
     const capture = new Capture(MAX_OUTPUT_CHARS);
-    const { leftovers, ...exit } = await pipes
-      .into(capture, (pipe) => this.#start(launch, pipe, options))
-      .catch((error: unknown) => {
-        launch.finish("", false);
-        throw error;
-      });
+    const running: Promise<Exit> =
+      this.#sharedFor(launch, pipes)?.run(command, capture, options) ??
+      pipes.into(capture, (pipe) => start(launch.program, pipe, options));
+    const { leftovers, ...exit } = await running.catch((error: unknown) => {
+      launch.finish("", false);
+      throw error;
+    });
+    // A command that writes may have moved what the shared sandbox has mounted.
+    if (!options.readOnly) this.#shared?.retire();
     const output = capture.text(mask);
     const notes = launch.finish(output, exit.exitCode !== 0).map(mask);
     return { ...exit, output, notes: leftovers ? [LEFTOVERS, ...notes] : notes };
   }
 
-  async #start({ file, args, env, reports }: Launch, pipe: number, options: CommandOptions) {
-    options.signal.throwIfAborted();
-    // execa takes any open descriptor, though its types list only the first few.
-    const output = pipe as 9;
-    const child = execa(file, args, {
-      cwd: reports ? "/" : this.#setup.workspace,
-      env,
-      extendEnv: false,
-      detached: true,
-      buffer: false,
-      reject: false,
-      stdio: reports ? ["ignore", output, "pipe", "pipe"] : ["ignore", output, output],
-    });
-    if (child.pid === undefined) throw new Error((await child).originalMessage);
-    const [stderr, status] = [collect(child.stdio[2]), collect(child.stdio[3])];
-    const innerGroup = () => reports?.innerGroup(status());
-    const exit = await supervise(child, child.pid, { ...options, innerGroup });
-    await child;
-    if (!reports || exit.exitCode === null) return exit;
-    const fault = reports.fault(status(), stderr());
-    if (fault) throw new Error(fault);
-    return { ...exit, leftovers: reports.leftovers(stderr()) };
+  /** A sandbox that earlier commands have left, or that later ones can use, if the launch allows. */
+  #sharedFor({ shared }: Launch, pipes: Pipes): SharedSandbox | undefined {
+    if (!shared || this.#shared?.busy) return undefined;
+    if (this.#shared?.fits(shared.key)) return this.#shared;
+    this.#shared?.retire();
+    this.#shared = new SharedSandbox(shared.key, shared.program, pipes);
+    this.#allSharedEnded = Promise.all([this.#allSharedEnded, this.#shared.ended]);
+    return this.#shared;
   }
 
   #prepare() {
@@ -143,15 +138,6 @@ function whyNotRunnable(command: string): string | undefined {
   if (command.includes("\0")) return "Not run: a command cannot hold a NUL character.";
   if (Buffer.byteLength(command) <= MAX_COMMAND_BYTES) return undefined;
   return "Not run: a command must be shorter than 128 KiB. Put long text in a file, in pieces.";
-}
-
-/** The last few lines that have come so far. */
-function collect(stream: Readable | null | undefined): () => string {
-  let text = "";
-  stream?.on("data", (chunk: Buffer) => {
-    text = (text + chunk.toString()).slice(-2000);
-  });
-  return () => text;
 }
 
 function remove(folder: string): void {

@@ -16,9 +16,9 @@ export function bashTool(shell: Shell): Tool {
       command: z.string().check(z.minLength(1)),
       timeout: z.optional(z.number().check(z.nonnegative(), z.describe("ms"))),
     }),
-    async run({ command, timeout }, { signal, decision }) {
+    async run({ command, timeout }, { signal, decision: { grants, readOnly } }) {
       const timeoutMs = timeout ? Math.min(timeout, LONGEST_TIMEOUT_MS) : undefined;
-      const result = await shell.run(command, { signal, timeoutMs, grants: decision.grants });
+      const result = await shell.run(command, { signal, timeoutMs, grants, readOnly });
       return result.sandboxFault === undefined
         ? finished(result, timeoutMs)
         : broken(result.sandboxFault);

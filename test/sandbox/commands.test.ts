@@ -8,12 +8,17 @@ import { shellIn, sleeper } from "./support.js";
 const sandboxed = testWithSandbox();
 
 describe.each([
-  ["required", sandboxed],
-  ["off", test],
-])("with sandbox: %s", (sandbox, test) => {
+  ["a sandbox for each command", "required", false, sandboxed],
+  ["a shared sandbox", "required", true, sandboxed],
+  ["no sandbox", "off", false, test],
+])("with %s", (_, sandbox, readOnly, test) => {
   async function open({ settings = {}, ...options } = {}) {
     const project = folder({ "sub/a.txt": "a" });
-    const shell = await shellIn(project.dir, { ...options, settings: { sandbox, ...settings } });
+    const shell = await shellIn(project.dir, {
+      ...options,
+      readOnly,
+      settings: { sandbox, ...settings },
+    });
     return { project, ...shell };
   }
 
@@ -22,6 +27,12 @@ describe.each([
     expect(
       await sh("echo 1; echo 2 >&2; echo 3 >/dev/stdout; echo 你好 >/dev/stderr; exit 7"),
     ).toEqual({ output: "1\n2\n3\n你好\n", exitCode: 7, timedOut: false, notes: [] });
+  });
+
+  test("a command arrives byte for byte", async () => {
+    const { ok } = await open({ env: { LANG: "C.UTF-8" } });
+    const text = " 你好 \\n \\\n$x `y` \x01\x7f\t'\" ";
+    expect(await ok(`cat <<'END'\n${text}\nEND`)).toBe(`${text}\n`);
   });
 
   test("each call starts afresh in the workspace", async () => {
@@ -182,6 +193,36 @@ sandboxed("a process that leaves its group ends with the call too", async () => 
   expect((await sh(`setsid ${command} & sleep 0.1`)).notes).toHaveLength(1);
   expect(pids()).toEqual([]);
 });
+
+sandboxed("only commands that read, and have no grant, share a sandbox", async () => {
+  const { ok } = await shellIn(folder().dir, { readOnly: true });
+  const sameSandbox = async (first, second) => {
+    await ok("touch /dev/shm/mark", first);
+    return (await ok("ls /dev/shm", second)) === "mark\n";
+  };
+  expect(await sameSandbox({}, {})).toBe(true);
+  for (const other of [{ readOnly: false }, { grants: { env: ["A"] } }]) {
+    expect(await sameSandbox({}, other)).toBe(false);
+    await ok("true", { readOnly: false });
+    expect(await sameSandbox(other, {})).toBe(false);
+  }
+});
+
+sandboxed(
+  "a shared sandbox is made anew when a hidden file is replaced or the mode changes",
+  async () => {
+    const project = folder({ ".env": "first" });
+    let planning = false;
+    const options = { readOnly: true, hidden: [".env"], planMode: () => planning };
+    const { ok } = await shellIn(project.dir, options);
+    await ok("test -w .");
+    rmSync(project.path(".env"));
+    project.write(".env", "again");
+    expect((await ok("cat .env")).trim()).toBe("");
+    planning = true;
+    await ok("test ! -w .");
+  },
+);
 
 test("with no sandbox, a process that left its group cannot write into a later result", async () => {
   const { ok } = await shellIn(folder().dir, { settings: { sandbox: "off" } });

@@ -69,6 +69,7 @@ export async function shellIn(workspace, options = {}) {
     shell.run(command, {
       signal: new AbortController().signal,
       grants: { env: [], network: [], gitWrite: false, ...grants },
+      readOnly: options.readOnly,
       ...rest,
     });
   /** The output of a command that must succeed. */
