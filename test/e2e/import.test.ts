@@ -52,6 +52,7 @@ test("a file saved on Windows, or piped in, gives the same policy", async () => 
 test.each([
   [[], /nothing to import/],
   [["missing"], /Cannot read missing/],
+  [["empty"], /it is empty/],
   [["comment"], /not JSON on line 2/],
   [["shape"], /permissions\.deny: .*expected array/],
   [["other"], /no permissions, hooks/],
@@ -60,6 +61,7 @@ test.each([
 ])("%j is exit 2, with no policy", async (args, why) => {
   const project = folder({
     comment: '{\n  // mine\n  "permissions": {}\n}',
+    empty: "\n",
     shape: '{"permissions": {"deny": "Bash"}}',
     other: '{"name": "a-package"}',
     huge: " ".repeat(300_000),

@@ -26,6 +26,7 @@ describe("an allow", () => {
     ["Bash(npm test)", ["npm test", "npm test 2>&1 | tail"], ["npm test -u", "npm ci"]],
     ["Bash(npm test:*)", ["npm test", "npm test -- a"], ["npm testx"]],
     ["Bash(npm test *)", ["npm test", "npm test -- a"], ["npm testx"]],
+    ["Bash(npm\u00a0test:*)", ["npm test"], ["npm ci"]],
     ["Bash(make lint*)", ["make lint", "make lint-go V=1"], ["make all"]],
     ["Bash(git * main)", ["git merge main"], ["git merge main -f", "git merge dev"]],
     ['Bash(git commit -m "*")', ["git commit -m 'a b'"], ["git commit -m a --amend"]],

@@ -52,7 +52,10 @@ export function denyCommand(pattern: string): Translation {
 
 /** `open`: further words may follow. `whole`: the words are all of the pattern. */
 function readPattern(written: string): { words: Wildcard[]; open: boolean; whole: boolean } {
-  const pattern = written.replace(/:\*$/, " *").replace(HARMLESS_REDIRECT, "");
+  const pattern = written
+    .replaceAll("\u00a0", " ")
+    .replace(/:\*$/, " *")
+    .replace(HARMLESS_REDIRECT, "");
   const [plain = ""] = PLAIN.exec(pattern) ?? [];
   const whole = plain === pattern;
   // The digit of `2>` is no word, and a word that a quote or an expansion goes on with is unfinished.

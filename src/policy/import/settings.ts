@@ -44,6 +44,7 @@ const NO_COUNTERPART = "A policy has no such setting.";
 
 export function parseSettings(name: string, text: string): Settings {
   const fail = (why: string) => new ConfigError("input", `Cannot import ${name}: ${why}`);
+  if (text.trim() === "") throw fail("it is empty. Name a Claude Code settings file.");
   let json: unknown;
   try {
     json = JSON.parse(text);
