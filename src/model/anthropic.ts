@@ -18,10 +18,12 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
     info: (model) => modelInfo(model, prices, connection.regional),
 
     async call(request, callOptions) {
-      const body = requestBody(request, provider);
+      const bytes = requestBody(request, provider);
+      // A cloud's SDK rewrites the body, and reads it only if it is a string.
+      const body = provider === "anthropic" ? bytes : bytes.toString();
       const debug = options.debug?.();
       const { purpose } = request;
-      debug?.({ type: "request", purpose, body: JSON.parse(body) });
+      debug?.({ type: "request", purpose, body: JSON.parse(bytes.toString()) });
       try {
         const reply = await attempt(connection, request, body, { ...callOptions, idleMs });
         debug?.({ type: "reply", purpose, reply });

@@ -27,7 +27,7 @@ interface Opened {
 export async function attempt(
   connection: Connection,
   request: ModelRequest,
-  body: string,
+  body: string | Uint8Array,
   { signal, onText, idleMs }: CallOptions & { idleMs: number },
 ): Promise<ModelReply> {
   const assembly = new Assembly(onText);
@@ -64,7 +64,7 @@ export async function attempt(
 
 async function open(
   { client, renews }: Connection,
-  body: string,
+  body: string | Uint8Array,
   signal: AbortSignal,
   idleMs: number,
 ): Promise<Opened> {

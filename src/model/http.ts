@@ -13,7 +13,7 @@ const MAX_TEXT_BYTES = 1024 * 1024;
 interface Outgoing {
   method: string;
   headers: Record<string, string>;
-  body: string | undefined;
+  body: string | Uint8Array | undefined;
   signal: AbortSignal | undefined;
 }
 
@@ -50,7 +50,7 @@ export async function createFetch(
     const incoming = await send(url, {
       method: init.method ?? "GET",
       headers,
-      body: init.body as string | undefined,
+      body: init.body as Outgoing["body"],
       signal: init.signal ?? undefined,
     }).catch((cause: unknown) => {
       throw new Unreachable(`Could not reach ${url.host}${hasProxy ? " (a proxy is set)" : ""}`, {

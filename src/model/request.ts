@@ -6,13 +6,15 @@ import type { Provider } from "./options.js";
 
 const CACHED = { cache_control: { type: "ephemeral" } };
 
-const messageJson = new WeakMap<Message, string>();
+const COMMA = Buffer.from(",");
+
+const encoded = new WeakMap<Message, Buffer>();
 
 /**
- * The body of a streaming call, as JSON. A message is serialised once, however many requests
+ * The body of a streaming call, as JSON. A message is encoded once, however many requests
  * carry it, so each request extends the one before byte for byte, as the cache needs.
  */
-export function requestBody(request: ModelRequest, provider: Provider): string {
+export function requestBody(request: ModelRequest, provider: Provider): Buffer {
   const { model, system, tools } = request;
   const entry = entryOf(model);
   const effort = effortFor(entry, request.effort);
@@ -37,10 +39,13 @@ export function requestBody(request: ModelRequest, provider: Provider): string {
   });
   // Not every model on Bedrock takes the top-level marker, but all take one on a block.
   const marked = onBedrock ? request.messages.length - 1 : -1;
-  const messages = request.messages.map((message, index) =>
-    index === marked ? json(withMarker(message)) : jsonOnce(message),
-  );
-  return `${settings.slice(0, -1)},"messages":[${messages.join(",")}]}`;
+  const pieces: Buffer[] = [Buffer.from(`${settings.slice(0, -1)},"messages":[`)];
+  for (const [index, message] of request.messages.entries()) {
+    if (index > 0) pieces.push(COMMA);
+    pieces.push(index === marked ? Buffer.from(json(withMarker(message))) : encodedOnce(message));
+  }
+  pieces.push(Buffer.from("]}"));
+  return Buffer.concat(pieces);
 }
 
 /** The highest level that the model takes and that is not above the one asked for. */
@@ -53,10 +58,11 @@ function withMarker({ role, content }: Message): object {
   return { role, content: [...content.slice(0, -1), { ...content.at(-1), ...CACHED }] };
 }
 
-function jsonOnce(message: Message): string {
-  const text = messageJson.get(message) ?? json({ role: message.role, content: message.content });
-  messageJson.set(message, text);
-  return text;
+function encodedOnce(message: Message): Buffer {
+  const { role, content } = message;
+  const bytes = encoded.get(message) ?? Buffer.from(json({ role, content }));
+  encoded.set(message, bytes);
+  return bytes;
 }
 
 /** The API refuses a lone surrogate, which is the only kind that `JSON.stringify` escapes. */

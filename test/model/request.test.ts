@@ -53,7 +53,7 @@ test("a request extends the one before, is read from the cache, and reuses the s
   const { usage } = await ask({ messages: second });
 
   const [before, after] = [first, second].map((messages) =>
-    requestBody(request({ messages }), "anthropic"),
+    String(requestBody(request({ messages }), "anthropic")),
   );
   expect(after.startsWith(before.slice(0, -"]}".length))).toBe(true);
   expect(usage.cache_read_tokens).toBe(api.billed[0].cache_write_tokens);
