@@ -18,6 +18,5 @@ allow:
       - gh repo view
       - gh label list
       - gh search
-    except: gh --web
     env: [GH_TOKEN, GITHUB_TOKEN, GH_REPO]
     network: [api.github.com]

@@ -78,9 +78,10 @@ export function expandGlob(shape: Wildcard, cwd: string): string[] | undefined {
 
 function matchesIn(folder: string, pieces: Wildcard): string[] {
   const dotFiles = pieces[0]?.startsWith(".");
-  return entriesOf(folder)
-    .map(({ name }) => name)
-    .filter((name) => (dotFiles || !name.startsWith(".")) && fits(pieces, name));
+  // Before version 5.2, bash lets `.*` match the folder above.
+  return ["..", ...entriesOf(folder).map(({ name }) => name)].filter(
+    (name) => (dotFiles || !name.startsWith(".")) && fits(pieces, name),
+  );
 }
 
 /** What we cannot reach, a command of ours cannot reach either. */

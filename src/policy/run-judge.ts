@@ -4,8 +4,8 @@ import { file } from "./path-index.js";
 import type { Policy, Rule, RunPattern } from "./policy.js";
 import { type Hit, hits, isSurely, programName, programOf, startsWith } from "./run-match.js";
 import { isAnyCommand, writeWord } from "./run-pattern.js";
+import { launchedBy } from "./shell/launchers.js";
 import { type Command, isKnown, textOf, type Word } from "./shell/line.js";
-import { launchedBy } from "./shell/wrappers.js";
 import { type Draft, deniedBy, quoted, type Refusal } from "./verdict.js";
 
 export type RunRule = Rule<RunPattern>;

@@ -57,7 +57,8 @@ export function judgeOperand(operand: Operand, cwd: string | undefined, scene: S
   if (word.foundIn) {
     const roots = word.foundIn.flatMap((root) => expand(root, cwd));
     const each = use === "names" ? use : "tree";
-    return roots.flatMap((root) => judgeOperand({ word: root, use: each }, cwd, scene));
+    const search = { use: each, followsLinks: true, splitsNames: word.kind === "many" } as const;
+    return roots.flatMap((root) => judgeOperand({ word: root, ...search }, cwd, scene));
   }
   const file = locate(word, cwd);
   if (!file) return [computed(word, scene)];
@@ -130,6 +131,9 @@ function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal
       if (operand.skips?.(entry.name, holdsMore)) continue;
       if (++seen > MAX_SEARCH_ENTRIES) {
         return { refused: `It would search over ${MAX_SEARCH_ENTRIES} files. Use the Grep tool.` };
+      }
+      if (operand.splitsNames && /[\s'"\\]/.test(entry.name)) {
+        return { refused: `xargs may split the name ${quoted(entry.name)}. Use find -exec.` };
       }
       if (holdsMore) folders.add(path);
       else if (paths.isBanned("read", path) || !paths.allows.read.find(path)) {

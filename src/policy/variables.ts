@@ -23,7 +23,9 @@ function lookUp(written: string, name: string, variables: Variables): string {
   if (value === undefined) {
     const meant = nearest(name, Object.keys(variables));
     const given = meant ? ` (${meant} was given)` : "";
-    throw new Mistake(`${written} has no value${given}. Pass --var ${name}=VALUE.`);
+    throw new Mistake(
+      `${written} has no value${given}. Pass --var ${name}=VALUE, or write \\${written} to keep the text.`,
+    );
   }
   if (value.trim() === "") {
     throw new Mistake(

@@ -26,8 +26,10 @@ export class YamlFile {
   readonly #lines = new LineCounter();
   readonly #document: Document;
 
-  constructor(source: string, text: string) {
+  constructor(source: string, saved: string) {
     this.source = source;
+    // YAML ends a line at a lone CR too, but the parser would read on, as through a comment.
+    const text = saved.replaceAll("\r", "\n");
     if (text.includes("\0")) {
       throw this.#errorAt(1, "This is not text, or is UTF-16 with no BOM. Save it as UTF-8.");
     }
@@ -129,6 +131,8 @@ function explain(code: string, message: string, line = ""): string {
   if (code === "RESOURCE_EXHAUSTION")
     return `This nests deeper than ${MAX_DEPTH} levels. Flatten it.`;
   if (code === "MULTIPLE_DOCS") return 'A policy is one YAML document. Remove the "---".';
+  if (line.startsWith("```")) return "This is a Markdown fence. Remove it, and the one at the end.";
+  if (line.includes("\u00a0")) return "This line has a no-break space. Type a plain one.";
   const fix =
     code === "TAB_AS_INDENT"
       ? "Indent with spaces."

@@ -120,7 +120,7 @@ test.each([
   ["python", ["python -m pytest -x", "uv run ruff check"], ["pip install x", "python x.py"]],
   ["go", ["go test ./...", "gofmt -l ."], ["go run .", "go get x"]],
   ["rust", ["cargo test", "cargo clippy"], ["cargo publish", "cargo install x"]],
-  ["github", ["gh pr view 1", "gh run list"], ["gh pr merge 1", "gh api x", "gh pr view --web"]],
+  ["github", ["gh pr view 1", "gh run list"], ["gh pr merge 1", "gh api x"]],
   [
     "git-commit",
     ["git add -A && git commit -m x", "git branch b"],

@@ -160,6 +160,7 @@ describe("a deny", () => {
       git -c alias.p=push p
       eval 'git push'
       $git push
+      sudo $git push
       rm -fr x
       rm -r -v -f x
       git commit --no-verif
@@ -278,7 +279,9 @@ describe("syntax whose effect cannot be read", () => {
 });
 
 describe("a redirect", () => {
-  const policy = { allow: [{ run: ["cat", "echo", "cd", "mkdir", "true"] }, { write: "src/**" }] };
+  const policy = {
+    allow: [{ run: ["cat", "echo", "cd", "mkdir", "true", "break"] }, { write: "src/**" }],
+  };
 
   test("is judged where the shell will be", async () => {
     const { run } = await under(policy, { files });
@@ -304,6 +307,10 @@ describe("a redirect", () => {
       env cd src; echo x > a.txt
       cd "$d" && echo x > src/a.txt
       cd src; while true; do echo x > a.txt; cd ..; done
+      cd src; for n in a; do cd ..; break; cd src; done; echo x > a.txt
+      for _ in src/a; do true b; echo x > $_; done
+      echo x > src/-o
+      echo x 63< src/a.ts > /dev/fd/63
       echo x > src/../a.txt
       echo x > "src/$name"
       echo x >& a.txt

@@ -116,6 +116,11 @@ test("a file's name cannot become an option", async () => {
   expect(run("sort ./*").decision).toBe("allow");
 });
 
+test("a file's name cannot become two through xargs", async () => {
+  const { run } = await under(inspect, { files: { ...files, "src/a .env": "" } });
+  expect(run("find src -type f | xargs cat").reason).toContain("may split the name");
+});
+
 test.each([[[]], [[{ run: "*" }]]])(
   "operands are judged as reads (also under %j)",
   async (allow) => {
@@ -159,6 +164,9 @@ test.each([[[]], [[{ run: "*" }]]])(
     git -C src diff --no-index ../.env a.ts
     git diff --no-index . src
     git grep --no-index KEY
+    git grep --no-index KEY app '*'
+    cat app/.?/.env
+    find src -exec cat {} +
     git blame --contents=.env README.md
     git -C /etc status
     cat .git/config`;

@@ -75,6 +75,7 @@ test("a version 1 policy means what it always did", async () => {
 test.each([
   ["a BOM", Buffer.from(`\ufeff${FROZEN}`)],
   ["CRLF", Buffer.from(FROZEN.replaceAll("\n", "\r\n"))],
+  ["CR", Buffer.from(FROZEN.replaceAll("\n", "\r"))],
   ["UTF-16", Buffer.from(`\ufeff${FROZEN.replaceAll("\n", "\r\n")}`, "utf16le")],
 ])("a file with %s loads as the clean one does", async (_, bytes) => {
   const { project, policy } = await under(FROZEN);
@@ -154,6 +155,8 @@ describe("a mistake is reported with its line and its fix", () => {
   test.each([
     ["", 'Start it with "version: 1"'],
     ["allow: []", 'Add "version: 1"'],
+    ["```yaml\nversion: 1\n```", "Markdown fence"],
+    ["version:\u00a01\nallow: []", "no-break space"],
     ["version: 2", "policies of version 1, not 2"],
     ["v\0e\0r\0", "UTF-16 with no BOM"],
   ])("%j", async (text, fix) => {

@@ -75,7 +75,8 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
   // Outside the index git reads the disk, as `diff` and `grep` do. A path that leaves does it too.
   const leaves = named.some(({ text }) => /^\/|(^|\/)\.\.(\/|$)/.test(text));
   const onDisk = given("--no-index --untracked").length > 0 || (name === "diff" && leaves);
-  if (onDisk && !named.some(({ text }) => !/[*?[:]/.test(text))) named.push(literal("."));
+  const everywhere = named.length === 0 || named.some(({ text }) => /[*?[:]/.test(text));
+  if (onDisk && everywhere) named.push(literal("."));
   for (const word of named) {
     const path = word.kind === "literal" && !onDisk && /^(?::\d)?[^:]*:(.+)$/s.exec(word.text)?.[1];
     if (path) operands.push({ word: inFolder(literal(path)), use: "content" });

@@ -1,6 +1,7 @@
 /** Tells whether a command only looks, and at which files. */
+
+import { findRoots, splitFind } from "../shell/find.js";
 import { literal, type Word } from "../shell/line.js";
-import { findRoots, splitFind } from "../shell/wrappers.js";
 import { fits } from "../wildcard.js";
 import { inspectGit } from "./git.js";
 import { type Arguments, has, readArguments } from "./options.js";
@@ -15,6 +16,8 @@ export interface Operand {
   /** What a search of a tree leaves out. */
   skips?: (name: string, isFolder: boolean) => boolean;
   followsLinks?: boolean;
+  /** The names go through `xargs`, which may split them into other names. */
+  splitsNames?: boolean;
 }
 
 export interface Inspection {

@@ -2,6 +2,7 @@
 import type * as Bash from "unbash";
 import { parse } from "unbash";
 import { expandGlob } from "../disk.js";
+import { listedBy } from "./find.js";
 import { type Cwds, type Line, unknown, type Word } from "./line.js";
 import {
   type After,
@@ -13,9 +14,9 @@ import {
   union,
   wordContext,
 } from "./place.js";
-import { readRedirect, runCommand, setVariable } from "./simple-command.js";
+import { readRedirect } from "./redirects.js";
+import { runCommand, setVariable } from "./simple-command.js";
 import { readArithmetic, readText, readWords } from "./words.js";
-import { listedBy } from "./wrappers.js";
 
 export const MAX_COMMAND_CHARS = 256 * 1024;
 export const MAX_STEPS = 5000;
@@ -147,7 +148,13 @@ function pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): After {
 /** Any of these may run, in this order. */
 function anyOf(bodies: readonly Bash.CompoundList[], place: Place): After {
   let { cwds } = place;
-  for (const body of bodies) cwds = union(cwds, list(body.commands, { ...place, cwds }).any);
+  for (const body of bodies) {
+    const before = place.line.commands.length;
+    cwds = union(cwds, list(body.commands, { ...place, cwds }).any);
+    for (const command of place.line.commands.slice(before)) {
+      if (/^(break|continue)$/.test(command.words[0]?.text ?? "")) cwds = union(cwds, command.cwds);
+    }
+  }
   return stay(cwds);
 }
 
@@ -164,7 +171,8 @@ function forEach(node: Bash.For | Bash.Select, place: Place): After {
   setVariable(name, place);
   const words = node.wordlist?.flatMap((word) => readWords(word, wordContext(place)));
   const values = node.type === "For" ? valuesOf(words ?? [unknown("$@")], place.cwds) : undefined;
-  if (!values?.length) return loop([node.body], place);
+  // Bash itself changes `$_` after every command.
+  if (!values?.length || name === "_") return loop([node.body], place);
   let after = stay(place.cwds);
   for (const value of values) {
     const bound = new Map(place.bound).set(name, value);

@@ -71,3 +71,11 @@ export function textOf({ assignments, words }: Pick<Command, "assignments" | "wo
     kind === "literal" && /^$|\s/.test(text) ? `'${text}'` : text;
   return [...assignments, ...words].map(shown).join(" ");
 }
+
+/** Puts a value where `find` or `xargs` has its `{}`. */
+export function replaceMark(word: Word, mark: string, value: Word): Word {
+  if (!word.text.includes(mark)) return word;
+  if (word.kind !== "literal") return unknown(word.text);
+  if (word.text === mark) return { ...value, text: mark };
+  return { kind: "one", text: word.text, shape: word.text.split(mark) };
+}

@@ -3,11 +3,14 @@ import { basename, resolve } from "node:path";
 import type * as Bash from "unbash";
 import { from, isFolder } from "../disk.js";
 import { assignedBy, builtinDoubt } from "./builtins.js";
+import { splitFind } from "./find.js";
+import { launchesComputed } from "./launchers.js";
 import { type Command, isKnown, unknown, type Word } from "./line.js";
 import { type After, deeper, type Place, stay, union, wordContext } from "./place.js";
+import { readRedirect } from "./redirects.js";
 import { assignment, isEvaluated, isHarmless } from "./variables.js";
 import { readText, readWords } from "./words.js";
-import { SHELLS, shellScript, splitFind, unwrap } from "./wrappers.js";
+import { SHELLS, shellScript, unwrap } from "./wrappers.js";
 
 interface Invocation {
   words: readonly Word[];
@@ -80,6 +83,9 @@ function invoke(call: Invocation, place: Place): After {
     const decisive = place.decisive && name !== "xargs";
     const after = invoke(inner, { ...deeper(place), decisive, input: undefined });
     return name === "command" || name === "builtin" ? after : stay(place.cwds);
+  }
+  if (launchesComputed(call.words)) {
+    unreadable(`A computed command for \`${name}\``, "Write the program's name.");
   }
   if (SHELLS.has(name)) runShell(command, call, place);
   else if (name === "find") runFind(command, call, place);
@@ -183,34 +189,4 @@ function readAssignment(node: Bash.Assignment, place: Place): Word {
   if (index || value.type !== "Word") context.unreadable("An array", "Use plain words.");
   const plain = read && value.type === "Word" && !node.append;
   return assignment(name, plain ? read : unknown(node.text.slice(name.length + 1), "one"));
-}
-
-/** Returns the text of a here-document or here-string. */
-export function readRedirect(node: Bash.Redirection, place: Place): Word | undefined {
-  const context = wordContext(place);
-  if (node.descriptor?.type === "FileDescriptorVariable") {
-    context.unreadable(`The redirect {${node.descriptor.name}}`, "Use a number.");
-  }
-  if (node.type === "HereDoc") return readText(node.body, node.body.text, context);
-  if (!node.target) return undefined;
-  if (node.type === "HereString") return readText(node.target, node.target.value, context);
-  const { operator, descriptor } = node;
-  const number = descriptor?.type === "FileDescriptor" ? descriptor.value : undefined;
-  const text = `${number ?? ""}${operator} ${node.target.text}`;
-  const isOutput = [1, 2].includes(number ?? (operator[0] === "<" ? 0 : 1));
-  for (const target of readWords(node.target, context)) {
-    const copies = operator.endsWith("&") && /^(\d+-?|-)$/.test(target.text);
-    // `> /dev/stdout` opens for writing whatever that descriptor was opened on.
-    if (isOutput && (copies ? !/^[12-]$/.test(target.text) : operator === "<")) {
-      context.unreadable(`The redirect \`${text}\``, "Redirect to a file, or use 2>&1.");
-    }
-    if (copies) continue;
-    // Bash expands the target of `>&` twice.
-    if (operator === ">&" && (target.kind !== "literal" || /[$`*?[~{<>'"\\]/.test(target.text))) {
-      context.unreadable(`The redirect \`${text}\``, "Use > file 2>&1.");
-    }
-    const access = operator === "<" || operator === "<&" ? "read" : "write";
-    place.line.redirects.push({ access, target, cwds: place.cwds, text });
-  }
-  return undefined;
 }

@@ -70,8 +70,12 @@ function readPart(part: Bash.WordPart, quoted: boolean, context: WordContext): P
   switch (part.type) {
     case "Literal":
     case "SingleQuoted":
-    case "AnsiCQuoted":
       return [part.value];
+    case "AnsiCQuoted":
+      // Escapes past ASCII give bytes, which may spell another character than they seem to.
+      return [
+        /\P{ASCII}/u.test(part.value) && text.includes("\\") ? { kind: "one", text } : part.value,
+      ];
     case "DoubleQuoted":
     case "LocaleString":
       return ["", ...part.parts.flatMap((child) => readPart(child, true, context))];

@@ -1,6 +1,5 @@
 /** Programs whose job is to start another command. */
-import { basename } from "node:path";
-import { isKnown, literal, unknown, type Word } from "./line.js";
+import { replaceMark, unknown, type Word } from "./line.js";
 import { isAssignment } from "./variables.js";
 
 export interface Wrapped {
@@ -89,13 +88,6 @@ function withInput(
   return cancelled ? [...replaced, input] : replaced;
 }
 
-function replaceMark(word: Word, mark: string, value: Word): Word {
-  if (!word.text.includes(mark)) return word;
-  if (word.kind !== "literal") return unknown(word.text);
-  if (word.text === mark) return { ...value, text: mark };
-  return { kind: "one", text: word.text, shape: word.text.split(mark) };
-}
-
 /** The text that a shell would run: `stdin` if it reads it there, nothing if it runs a file. */
 export function shellScript(args: readonly Word[]): Word | "stdin" | undefined {
   let command = false;
@@ -112,73 +104,3 @@ export function shellScript(args: readonly Word[]): Word | "stdin" | undefined {
   }
   return "stdin";
 }
-
-export interface Find {
-  /** Its words without the commands that it starts. */
-  own: Word[];
-  actions: { words: Word[]; elsewhere: boolean }[];
-}
-
-export function splitFind(words: readonly Word[]): Find {
-  const find: Find = { own: [], actions: [] };
-  const foundIn = findRoots(words.slice(1));
-  // What `find` hands on starts with the folder that it searches, so never with a dash.
-  const [root] = foundIn;
-  const shape = foundIn.length === 1 && root?.kind === "literal" ? [root.text, ""] : ["", ""];
-  const found: Word = { kind: "one", text: "{}", shape, foundIn };
-  for (let at = 0; at < words.length; at++) {
-    const word = words[at] as Word;
-    if (!/^-(exec|ok)(dir)?$/.test(word.text)) {
-      find.own.push(word);
-      // A value is not an action: `-name -exec`.
-      if (FIND_VALUED.test(word.text) && at + 1 < words.length) find.own.push(words[++at] as Word);
-      continue;
-    }
-    const action: Word[] = [];
-    const ends = ({ text }: Word) => text === ";" || (text === "+" && action.at(-1)?.text === "{}");
-    while (++at < words.length && !ends(words[at] as Word)) action.push(words[at] as Word);
-    const inner = action.map((each) => replaceMark(each, "{}", found));
-    find.actions.push({ words: inner, elsewhere: word.text.endsWith("dir") });
-  }
-  return find;
-}
-
-export const FIND_VALUED =
-  /^-(i?(l?name|path|wholename|regex)|regextype|x?type|printf|fprint[0f]?|fls|(max|min)depth|[acm](time|min|newer)|newer(..)?|samefile|size|perm|user|group|[ug]id|inum|links|used|fstype|context|files0-from|D)$/;
-
-export function findRoots(args: readonly Word[]): Word[] {
-  const start = args.findIndex(({ text }) => !/^(-[HLP]|-O\d|--)$/.test(text));
-  const rest = start < 0 ? [] : args.slice(start);
-  const end = rest.findIndex(({ text }) => /^(-.|[(!]$)/.test(text));
-  const roots = end < 0 ? rest : rest.slice(0, end);
-  return roots.length > 0 ? roots : [literal(".")];
-}
-
-/** What `xargs` gets from a command that only lists files. */
-export function listedBy(words: readonly Word[]): Word | undefined {
-  const text = words.map((word) => word.text);
-  if (!words.every(isKnown)) return undefined;
-  const lists =
-    text[0] === "find"
-      ? !text.some((each) => /^-(f?printf|f?ls|exec|ok|files0|L$|follow)/.test(each))
-      : /^git ls-files( -z| [\w*.][\w*./-]*)*$/.test(text.join(" ")) && !text.join().includes("..");
-  if (!lists) return undefined;
-  const foundIn = text[0] === "find" ? findRoots(words.slice(1)) : [literal(".")];
-  return { ...unknown("(the input of xargs)"), foundIn };
-}
-
-const LAUNCHERS =
-  /^(sudo|doas|su|runuser|setsid|watch|flock|ionice|chrt|taskset|[sl]trace|unshare|nsenter|chroot|busybox|parallel|script|xvfb-run|npx|bunx|uvx|pipx|corepack|cross-env|dotenv)( |$)|^(uv|poetry|pipenv|pdm|hatch|conda|npm|pnpm|yarn|bundle|mise) (run|exec|dlx|x)$|^python[\d.]* -m$/;
-
-/** For a deny alone: every command that a program with a syntax of its own might start. */
-export function launchedBy(words: readonly Word[]): (readonly Word[])[] {
-  const name = basename(words[0]?.text ?? "");
-  const aliases = name === "git" && words.some(({ text }) => /^alias\./i.test(text));
-  if (!aliases && !LAUNCHERS.test(`${name} ${words[1]?.text ?? ""}`)) return [];
-  const split = (word: Word) =>
-    word.kind === "literal" ? word.text.split(/[\s;&|()`'"=!]+/).map(literal) : [word];
-  const all = words.flatMap(split).slice(0, MAX_LAUNCHER_WORDS);
-  return all.map((_, index) => all.slice(index));
-}
-
-const MAX_LAUNCHER_WORDS = 500;

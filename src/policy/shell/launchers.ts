@@ -1,0 +1,30 @@
+/** Programs that start a command by a syntax of their own. Each needs its own allow. */
+import { basename } from "node:path";
+import { isKnown, literal, type Word } from "./line.js";
+
+const MAX_LAUNCHER_WORDS = 500;
+
+const LAUNCHERS =
+  /^(sudo|doas|su|runuser|setsid|watch|flock|ionice|chrt|taskset|[sl]trace|unshare|nsenter|chroot|busybox|parallel|script|xvfb-run|npx|bunx|uvx|pipx|corepack|cross-env|dotenv)( |$)|^(uv|poetry|pipenv|pdm|hatch|conda|npm|pnpm|yarn|bundle|mise) (run|exec|dlx|x)$|^python[\d.]* -m$/;
+
+/** For a deny alone: every command that a program with a syntax of its own might start. */
+export function launchedBy(words: readonly Word[]): (readonly Word[])[] {
+  const name = basename(words[0]?.text ?? "");
+  const aliases = name === "git" && words.some(({ text }) => /^alias\./i.test(text));
+  if (!aliases && !ownWords(words)) return [];
+  const split = (word: Word) =>
+    word.kind === "literal" ? word.text.split(/[\s;&|()`'"=!]+/).map(literal) : [word];
+  const all = words.flatMap(split).slice(0, MAX_LAUNCHER_WORDS);
+  return all.map((_, index) => all.slice(index));
+}
+
+export function launchesComputed(words: readonly Word[]): boolean {
+  const own = ownWords(words);
+  const rest = own ? words.slice(own.split(" ").length) : [];
+  const first = rest.find(({ text }) => !text.startsWith("-"));
+  return first !== undefined && !isKnown(first);
+}
+
+function ownWords([program, next]: readonly Word[]): string | undefined {
+  return LAUNCHERS.exec(`${basename(program?.text ?? "")} ${next?.text ?? ""}`)?.[0].trim();
+}
