@@ -16,7 +16,7 @@ import {
   type Scene,
   writesFile,
 } from "./shell-files.js";
-import { decide, quoted, type Verdict } from "./verdict.js";
+import { decide, isRefusal, quoted, type Verdict } from "./verdict.js";
 
 const PLAN_MODE = "In plan mode with no sandbox, only commands that just read may run.";
 
@@ -59,7 +59,7 @@ function judgeCommand(
   scene: Scene,
 ): Judged & { verdicts: Verdict[] } {
   const verdicts: Verdict[] = runs.denials(command);
-  const shown = quoted(textOf(command));
+  const shown = () => quoted(textOf(command));
   if (command.transparent && command.assignments.length === 0) {
     return { rules: [], looks: true, verdicts };
   }
@@ -77,13 +77,15 @@ function judgeCommand(
         : matching.length > 0
           ? `the inspect preset does not allow it with ${unsafe}, and no other run rule does`
           : "no run rule allows it";
-    verdicts.push({ refused: `${shown} is denied: ${cause}.`, needs: runs.draft(command) });
+    verdicts.push({ refused: `${shown()} is denied: ${cause}.`, needs: runs.draft(command) });
   }
   if (!looks && scene.planMode && !scene.sandboxed) {
-    verdicts.push({ refused: `${shown} is denied. ${PLAN_MODE}` });
+    verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
   const program = command.words[0]?.text;
-  return { program, rules, looks, verdicts: verdicts.concat(reads.map(about(shown))) };
+  const refusals = reads.filter(isRefusal);
+  if (refusals.length === 0) return { program, rules, looks, verdicts };
+  return { program, rules, looks, verdicts: verdicts.concat(refusals.map(about(shown()))) };
 }
 
 function inspectCommand(command: Command, line: Line, scene: Scene) {

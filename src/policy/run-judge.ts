@@ -72,7 +72,7 @@ export class RunJudge {
       if (hit === "no" || rule.except.some(excepted)) return [];
       const what = quoted(textOf(command));
       if (hit === "yes") return [deniedBy(rule, what)];
-      const denial = deniedBy(rule, `${what} has a computed argument, so it could be what`);
+      const denial = deniedBy(rule, `${what}, with an argument that could be anything,`);
       return [{ rule, refused: `${denial.refused} Write the arguments out.` }];
     });
   }

@@ -1,5 +1,4 @@
 /** What the policy says to one part of a call, and how the parts make one decision. */
-import { stringify } from "yaml";
 import type { Decision } from "../protocol/permission.js";
 import { oneLine } from "../protocol/text.js";
 import { type Kind, type Rule, where } from "./policy.js";
@@ -53,8 +52,18 @@ export function decide(verdicts: readonly Verdict[]): Decision {
 }
 
 export function draftsAsYaml(drafts: readonly Draft[]): string {
-  const distinct = new Map(drafts.map((draft) => [JSON.stringify(draft), draft]));
-  return stringify([...distinct.values()], { lineWidth: 0, blockQuote: false }).trimEnd();
+  const entries = drafts.map((draft) =>
+    Object.entries(draft)
+      .map(([key, value]) => `${key}: ${asYaml(value)}`)
+      .join("\n  "),
+  );
+  return [...new Set(entries)].map((entry) => `- ${entry}`).join("\n");
+}
+
+/** Any JSON is YAML, so only plain words need telling apart. A serialiser would cost a denial more. */
+function asYaml(value: unknown): string {
+  const plain = /^(?!(true|false|null)$)([a-z]|\.?\/)([\w ./=*@-]*[\w./*])?$/i;
+  return typeof value === "string" && plain.test(value) ? value : JSON.stringify(value);
 }
 
 export function quoted(text: string): string {

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { agent, parseLines, ROOT, runAgent } from "../support/agent.js";
 import { call, calls, fakeApi, say } from "../support/fake-api.js";
+import { testWith } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 
 const POLICY = `version: 1
@@ -78,6 +79,23 @@ describe("a run", () => {
     expect(result.error.message).toBe('ci.yaml:9: Unknown key "denny". Did you mean "deny"?');
   });
 });
+
+testWith("python3", "--version")(
+  "a preset's caches are neither changes nor violations",
+  async () => {
+    const project = repository({
+      "ci.yaml": "version: 1\nextends: [python]",
+      "test_a.py": "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): pass\n",
+    });
+    const { result, of } = await run(project, [
+      call("Bash", { command: "python3 -m unittest" }),
+      say("Done"),
+    ]);
+    expect(of("tool_result")[0]).toMatchObject({ is_error: false });
+    expect(existsSync(project.path("__pycache__"))).toBe(true);
+    expect(result).toMatchObject({ status: "success", changed_files: [], violations: [] });
+  },
+);
 
 describe("agent policy check", () => {
   test("passes the example of the manual", async () => {

@@ -39,7 +39,16 @@ export function analyse(text: string, cwd: string): Line {
     if (text.length > MAX_COMMAND_CHARS) {
       throw new TooMuch(`it is longer than ${MAX_COMMAND_CHARS} characters`);
     }
-    script(text, { line, script, step, cwds: [cwd], bound: new Map(), depth: 0, decisive: true });
+    script(text, {
+      line,
+      script,
+      step,
+      cwds: [cwd],
+      bound: new Map(),
+      depth: 0,
+      decisive: true,
+      input: undefined,
+    });
   } catch (error) {
     if (error instanceof TooMuch) line.fault = error.message;
     else if (error instanceof RangeError) line.fault = `it nests deeper than ${MAX_NESTING} levels`;
@@ -50,9 +59,10 @@ export function analyse(text: string, cwd: string): Line {
 
 function list(statements: readonly Bash.Statement[], outer: Place): After {
   let after = stay(outer.cwds);
+  const depth = deeper(outer);
   for (const [index, { command, background }] of statements.entries()) {
     const decisive = outer.decisive && !background && index === statements.length - 1;
-    const next = visit(command, { ...deeper(outer), cwds: after.any, decisive });
+    const next = visit(command, { ...outer, depth, cwds: after.any, decisive });
     after = background ? stay(after.any) : next;
   }
   return after;
@@ -60,11 +70,10 @@ function list(statements: readonly Bash.Statement[], outer: Place): After {
 
 function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: Place): After {
   place.step();
+  if (node.type === "Command") return runCommand(node, place);
   const aside = { ...place, decisive: false };
   const context = wordContext(place);
   switch (node.type) {
-    case "Command":
-      return runCommand(node, place);
     case "AndOr":
       return andOr(node, place);
     case "Pipeline":

@@ -14,7 +14,7 @@ export interface Place {
   depth: number;
   decisive: boolean;
   /** The files that the command before the pipe lists. */
-  input?: Word | undefined;
+  input: Word | undefined;
 }
 
 /** The folders that the shell may be in after a command: if it succeeded, and in any case. */
@@ -29,9 +29,9 @@ export class TooMuch extends Error {}
 export const MAX_NESTING = 32;
 const MAX_CWDS = 8;
 
-export function deeper(place: Place): Place {
+export function deeper(place: Place): number {
   if (place.depth >= MAX_NESTING) throw new TooMuch(`it nests deeper than ${MAX_NESTING} levels`);
-  return { ...place, depth: place.depth + 1 };
+  return place.depth + 1;
 }
 
 export function stay(cwds: Cwds): After {

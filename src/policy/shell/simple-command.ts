@@ -81,7 +81,7 @@ function invoke(call: Invocation, place: Place): After {
       stdin: name === "xargs" ? undefined : call.stdin,
     };
     const decisive = place.decisive && name !== "xargs";
-    const after = invoke(inner, { ...deeper(place), decisive, input: undefined });
+    const after = invoke(inner, { ...place, depth: deeper(place), decisive, input: undefined });
     return name === "command" || name === "builtin" ? after : stay(place.cwds);
   }
   if (launchesComputed(call.words)) {
@@ -158,7 +158,7 @@ function runFind(command: Command, { assignments }: Invocation, place: Place): v
     const cwds = elsewhere ? [undefined] : place.cwds;
     invoke(
       { words, assignments, via: [] },
-      { ...deeper(place), cwds, decisive: false, input: undefined },
+      { ...place, depth: deeper(place), cwds, decisive: false, input: undefined },
     );
   }
 }
