@@ -32,7 +32,7 @@ check_node() {
 build() (
   cd "$root"
   npm ci --include=dev --ignore-scripts --no-audit --no-fund
-  npm run build --silent
+  npm run build --silent -- --command-only
 )
 
 sandbox_works() {

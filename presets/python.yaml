@@ -4,7 +4,8 @@ extends: [inspect]
 allow:
   - run: [pytest, ruff check, ruff format, mypy, pyright, black, isort, flake8, pylint]
   - run: [python -m pytest, python -m unittest, python -m ruff, python -m mypy, python -m black]
-  - run: [python3 -m pytest, python3 -m unittest, python3 -m ruff, python3 -m mypy, python3 -m black]
+  - run:
+      [python3 -m pytest, python3 -m unittest, python3 -m ruff, python3 -m mypy, python3 -m black]
   - run: [uv run pytest, uv run ruff, uv run mypy, uv run pyright, uv run black]
   - run: [poetry run pytest, poetry run ruff, poetry run mypy, poetry run black]
   - run: [python --version, python3 --version, pip list]

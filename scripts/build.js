@@ -1,27 +1,80 @@
-import { rmSync } from "node:fs";
-import { build } from "esbuild";
-import { lightHeaders } from "./light-headers.js";
-
-rmSync("dist/cli", { recursive: true, force: true });
-
 // Bundles lie two folders deep, as source files do, so one relative URL finds `presets/` from both.
-await build({
-  entryPoints: ["src/cli/main.ts"],
-  outdir: "dist/cli",
+import { execSync } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+import { writeCodeCache } from "./build/code-cache.js";
+import { lightHeaders } from "./build/light-headers.js";
+import { notices } from "./build/notices.js";
+import { setAside } from "./build/set-aside.js";
+
+const common = {
   bundle: true,
-  splitting: true,
   platform: "node",
   target: "node20",
-  format: "esm",
-  external: [
-    "@vscode/ripgrep",
-    "@anthropic-ai/bedrock-sdk",
-    "@anthropic-ai/vertex-sdk",
-    "@anthropic-ai/foundry-sdk",
-  ],
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-  },
-  plugins: [lightHeaders],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: "none",
+  metafile: true,
   logLevel: "warning",
-});
+  external: ["bedrock", "vertex", "foundry"].map((cloud) => `@anthropic-ai/${cloud}-sdk`),
+};
+
+/** CommonJS in one file: only that can start from a V8 code cache, and it needs no ESM loader. */
+async function buildCommand() {
+  rmSync("dist/cli", { recursive: true, force: true });
+  const script = {
+    ...common,
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__fileUrl" },
+    banner: {
+      js: '"use strict";const __fileUrl=require("node:url").pathToFileURL(__filename).href;',
+    },
+  };
+  const rare = setAside({
+    ajv: /^ajv/,
+    mcp: /^@modelcontextprotocol\//,
+    undici: /^undici$/,
+    proxy: /^proxy-chain$/,
+  });
+  const main = await build({
+    ...script,
+    entryPoints: ["src/cli/main.ts"],
+    outfile: "dist/cli/main.cjs",
+    plugins: [lightHeaders, rare.plugin],
+  });
+  const aside = await Promise.all(
+    rare.entries("dist/cli").map((entry) => build({ ...script, ...entry })),
+  );
+  writeCodeCache();
+  return [main, ...aside];
+}
+
+function buildLibrary() {
+  for (const folder of ["dist/library", "dist/types"])
+    rmSync(folder, { recursive: true, force: true });
+  execSync(
+    "npx --no-install tsc --noEmit false --declaration --emitDeclarationOnly --rootDir src --outDir dist/types",
+    {
+      stdio: "inherit",
+    },
+  );
+  return build({
+    ...common,
+    entryPoints: ["src/index.ts"],
+    outdir: "dist/library",
+    format: "esm",
+    splitting: true,
+    external: [...common.external, "@vscode/ripgrep"],
+    banner: {
+      js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
+    },
+    plugins: [lightHeaders],
+  });
+}
+
+const builds = await buildCommand();
+if (!process.argv.includes("--command-only")) {
+  builds.push(await buildLibrary());
+  writeFileSync("dist/NOTICES.txt", notices(builds.map(({ metafile }) => metafile)));
+}

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { DEFAULT_MODEL } from "../model/catalogue.js";
+import { PROVIDERS } from "../model/options.js";
 import { DURATION_FORMS, parseDuration } from "../protocol/duration.js";
 import { SEVERITIES } from "../protocol/events.js";
 import { EFFORTS } from "../protocol/model.js";
-import { PROVIDERS } from "../wiring/options.js";
 import { many, variables } from "./options.js";
 
 export function addRunFlags(command: Command): Command {

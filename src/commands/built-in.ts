@@ -1,4 +1,5 @@
 import type { Warn } from "../protocol/events.js";
+import type { CommandContext } from "./context.js";
 import { CONVERSATION_COMMANDS } from "./conversation.js";
 import { CommandRegistry, parseCommand } from "./registry.js";
 import { SET_COMMANDS } from "./set.js";
@@ -15,8 +16,11 @@ const BUILT_IN = [...SHOW_COMMANDS, ...SET_COMMANDS, ...CONVERSATION_COMMANDS];
 export const BUILT_IN_NAMES = BUILT_IN.map((command) => command.name);
 
 /** The built-in commands, and then the project's own, which only ever yield a prompt. */
-export function createCommands(prompts: readonly PromptCommand[], warn: Warn): CommandRegistry {
-  const registry = new CommandRegistry();
+export function createCommands(
+  prompts: readonly PromptCommand[],
+  warn: Warn,
+): CommandRegistry<CommandContext> {
+  const registry = new CommandRegistry<CommandContext>();
   for (const command of BUILT_IN) registry.register(command);
   for (const { name, description, expand } of prompts) {
     if (registry.find(name) || parseCommand(`/${name}`)?.name !== name) {

@@ -39,7 +39,7 @@ export class CommandError extends Error {
 /** A further slash or a dot makes the first word a path, as in `/src/a.ts is broken`. */
 const COMMAND_LINE = /^\s*\/([\p{L}\p{N}_][\p{L}\p{N}_:-]*)(?:\s+(.*))?$/su;
 
-export class CommandRegistry<Context extends object = CommandContext> {
+export class CommandRegistry<Context extends object = AnswerSink> {
   readonly #commands = new Map<string, Command<Context>>();
 
   register(command: Command<Context>): this {

@@ -75,7 +75,7 @@ async function installed<Module>(provider: Provider, loading: Promise<Module>): 
   try {
     return await loading;
   } catch (error) {
-    const isAbsent = messageOf(error).includes(`Cannot find package '${name}'`);
+    const isAbsent = new RegExp(`Cannot find (package|module) '${name}'`).test(messageOf(error));
     throw new ConfigError(
       "usage",
       `--provider ${provider} needs ${name}, which ` +

@@ -1,6 +1,6 @@
 /**
  * As much of `Headers` as the SDK uses. The first mention of Node's own loads all of its `fetch`,
- * so the build gives the SDK this one instead (scripts/light-headers.js).
+ * so the build gives the SDK this one instead (scripts/build/light-headers.js).
  */
 export class LightHeaders {
   readonly #values = new Map<string, string>();

@@ -16,7 +16,7 @@ export interface ControlOrigin {
 }
 
 interface Parts {
-  commands: CommandRegistry;
+  commands: CommandRegistry<CommandContext>;
   context: SharedContext;
   hooks: Hooks | undefined;
   gates: Gates;

@@ -1,9 +1,8 @@
 import { ENGINE_DEFAULTS } from "../engine/options.js";
+import type { Provider } from "../model/options.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { Limits, RunEvent, Severity } from "../protocol/events.js";
 import type { Effort, Model } from "../protocol/model.js";
-
-export const PROVIDERS = ["anthropic", "bedrock", "vertex", "foundry"] as const;
 
 /** The flags of `agent run`, in camel case. Durations are milliseconds. */
 export interface RunOptions {
@@ -16,7 +15,7 @@ export interface RunOptions {
   trustedRef?: string;
   model?: string;
   effort?: Effort;
-  provider?: (typeof PROVIDERS)[number];
+  provider?: Provider;
   instructions?: string;
   maxTurns?: number;
   /** USD. `"none"` lifts the cap. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 
-const SOURCE = JSON.stringify(join(import.meta.dirname, "../src/model/headers.ts"));
+const SOURCE = JSON.stringify(join(import.meta.dirname, "../../src/model/headers.ts"));
 
 /** An esbuild plugin: inside the Anthropic SDK, and nowhere else, `Headers` means ours. */
 export const lightHeaders = {
