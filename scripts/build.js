@@ -5,6 +5,7 @@ import { build } from "esbuild";
 import { writeCodeCache } from "./build/code-cache.js";
 import { lightHeaders } from "./build/light-headers.js";
 import { notices } from "./build/notices.js";
+import { privateZod } from "./build/private-zod.js";
 import { setAside } from "./build/set-aside.js";
 
 const common = {
@@ -69,7 +70,7 @@ function buildLibrary() {
     banner: {
       js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
     },
-    plugins: [lightHeaders],
+    plugins: [lightHeaders, privateZod],
   });
 }
 

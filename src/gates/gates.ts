@@ -1,5 +1,5 @@
 import { ConfigError } from "../protocol/ending.js";
-import type { Severity } from "../protocol/events.js";
+import type { Severity, Warn } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, Tool } from "../protocol/tool.js";
@@ -23,7 +23,8 @@ export interface GateOptions extends WorkOptions {
   /** Findings' paths are made relative to it. By default the current folder. */
   workspace?: string;
   provesCall(pattern: string, name: string, input: JsonObject): boolean;
-  offersCall?: (pattern: string) => boolean;
+  offersCall(pattern: string): boolean;
+  warn: Warn;
 }
 
 export interface Gates {
@@ -42,6 +43,11 @@ const CHANGE_NOTHING = new Set(["Read", "Grep", "Glob", "Skill", "Remember", "Re
 
 export async function createGates(options: GateOptions): Promise<Gates> {
   refuseUnworkable(options);
+  // Not refused: that the one call was denied is the very verdict that this gate is asked for.
+  for (const pattern of options.requireCalls.filter((call) => !options.offersCall(call))) {
+    const message = `--require-call '${pattern}' will fail: the policy never allows it. Add an allow rule for it.`;
+    options.warn("call_not_allowed", message);
+  }
   const { outputSchema, failOn, workspace = process.cwd() } = options;
   const schema =
     outputSchema === undefined
@@ -123,9 +129,6 @@ function refuseUnworkable({ verify, requireChanges, requireCalls, ...options }: 
   }
   for (const pattern of requireCalls) {
     if (pattern.trim() === "") refuse("--require-call is empty. Name a command or a tool.");
-    if (options.offersCall?.(pattern) === false) {
-      refuse(`--require-call '${pattern}': the policy never allows it. Add an allow rule for it.`);
-    }
   }
 }
 

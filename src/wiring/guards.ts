@@ -56,6 +56,7 @@ export async function setUpGuards(scope: RunScope, ground: Ground): Promise<Guar
     planMode,
     staysInPlan: options.plan && !options.control && !options.followUp?.length,
     provesCall,
+    warn: scope.events.warn,
     offersCall: (pattern) => offersCall(policy, pattern),
     grantsFor: async (command) => (await decide("Bash", { command })).grants,
   });

@@ -137,6 +137,12 @@ describe("--require-call", () => {
     expect((await run(script, [...flags, "--require-call", "Write"])).code).toBe(0);
   });
 
+  test("one that the policy never allows is a warning at the start, and exit 1", async () => {
+    const never = ["--require-call", "gh pr comment", "--max-repairs", "0"];
+    const { ending, events } = await run([bash("gh pr comment 1"), say("Posted")], never);
+    expect([ending, events[1].code]).toEqual([[1, "no_call"], "call_not_allowed"]);
+  });
+
   test("without it, a success with denials warns", async () => {
     const { code, of } = await run([bash("gh pr comment 1"), say("Posted")], []);
     expect(code).toBe(0);
@@ -196,7 +202,7 @@ describe("reports", () => {
 test.each([
   [["--verify", ""], "usage"],
   [["--require-changes"], "usage"],
-  [["--require-call", "gh pr comment"], "usage"],
+  [["--require-call", " "], "usage"],
   [["--fail-on", "high"], "usage"],
   [["--output-schema", "post.sh"], "input"],
   [["--output-schema", "gone.json"], "input"],

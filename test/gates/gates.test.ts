@@ -116,7 +116,6 @@ test.each([
   [{ requireChanges: true, inGit: false }, "needs a git repository"],
   [{ requireChanges: true, staysInPlan: true }, "under --plan"],
   [{ requireCalls: [""] }, "--require-call is empty"],
-  [{ requireCalls: ["gh pr comment"], offersCall: () => false }, "never allows"],
 ])("%j cannot work", async (options, message) => {
   await expect(gatesWith(options)).rejects.toMatchObject({
     reason: "usage",

@@ -12,6 +12,7 @@ export async function gatesWith(options = {}) {
     inGit: true,
     workspace: "/repo/app",
     planMode: () => false,
+    offersCall: () => true,
     provesCall: (pattern, _name, input) => input.command === pattern,
     changes: { current: async () => ({ changed: [], violations: [] }) },
     ...options,

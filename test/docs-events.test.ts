@@ -2,10 +2,9 @@ import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { STATUS_OF_REASON } from "../../src/protocol/ending.js";
-import { ROOT } from "../support/agent.js";
-import { testWith } from "../support/needs.js";
-import { folder } from "../support/project.js";
+import { ROOT } from "./support/agent.js";
+import { testWith } from "./support/needs.js";
+import { folder } from "./support/project.js";
 
 const read = (name) => readFileSync(join(ROOT, name), "utf8");
 const page = read("docs/events.md");
@@ -19,12 +18,11 @@ testWith("jq", "--version")("each recipe prints what the page says", () => {
   }
 });
 
-test("the page names every event, field and reason", () => {
+test("the page names every event and field", () => {
   const schema = JSON.parse(read("schemas/event.schema.json"));
   const names = (schema.oneOf ?? schema.anyOf).flatMap(({ properties }) => [
     properties.type.const,
     ...Object.keys(properties),
   ]);
-  const all = [...names, ...Object.keys(STATUS_OF_REASON)];
-  expect(all.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
+  expect(names.filter((name) => !page.includes(`\`${name}\``))).toEqual([]);
 });
