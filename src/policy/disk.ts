@@ -16,12 +16,16 @@ const MAX_LINKS = 40;
 const MAX_PATH = 4096;
 export const MAX_GLOB_MATCHES = 10_000;
 
-/** Where the system would arrive, also if the end does not exist yet. Nothing for a loop of links. */
-export function realPath(path: string): string | undefined {
+/**
+ * Where the system would arrive, also if the end does not exist yet. Nothing for a loop of links.
+ * `realFolder` is known to hold no link, which saves looking at the way to it.
+ */
+export function realPath(path: string, realFolder = ""): string | undefined {
   if (path.length > MAX_PATH) return undefined;
   if (existsSync(path)) return attempt(() => realpathSync.native(path));
-  const pending = path.split("/").reverse();
-  let real = "/";
+  const known = path.startsWith(`${realFolder}/`) ? realFolder : "";
+  const pending = path.slice(known.length).split("/").reverse();
+  let real = known || "/";
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     if (name === "") continue;

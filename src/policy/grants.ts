@@ -16,23 +16,27 @@ export function grantsFor(
   planMode: boolean,
 ): Pick<Decision, "grants" | "note"> {
   const acting = commands.filter(({ looks }) => !looks);
-  const entries = new Set(commands.flatMap(({ rules }) => rules.map(({ entry }) => entry)));
-  const granting = [...entries].filter(({ env, network }) => env?.length || network?.length);
-  const coversAll = (entry: Entry) =>
-    acting.every(({ rules }) => rules.some((rule) => rule.entry === entry));
-  const granted = granting.filter(coversAll);
-  const collect = (key: "env" | "network") => [
-    ...new Set(granted.flatMap((entry) => entry[key] ?? [])),
-  ];
-  const grants = { env: collect("env"), network: collect("network"), gitWrite: false };
+  const granting = new Set<Entry>();
+  for (const { rules } of commands) {
+    for (const { entry } of rules) {
+      if (entry.env?.length || entry.network?.length) granting.add(entry);
+    }
+  }
+  const grants = { env: [] as string[], network: [] as string[], gitWrite: false };
+  for (const entry of granting) {
+    if (!acting.every(({ rules }) => rules.some((rule) => rule.entry === entry))) continue;
+    grants.env = [...new Set(grants.env.concat(entry.env ?? []))];
+    grants.network = [...new Set(grants.network.concat(entry.network ?? []))];
+  }
 
-  const notes = granting.flatMap(({ env = [], network = [], at }) => {
+  const notes: string[] = [];
+  for (const { env = [], network = [], at } of granting) {
     const withheld = [
       ...env.filter((name) => !grants.env.includes(name)),
       ...network.filter((host) => !grants.network.includes(host)).map((host) => `network ${host}`),
     ];
-    return withheld.length > 0 ? [`${withheld.join(", ")} (granted at ${where(at)})`] : [];
-  });
+    if (withheld.length > 0) notes.push(`${withheld.join(", ")} (granted at ${where(at)})`);
+  }
   const isGit = ({ program }: Judged) => /^((\/usr)?(\/local)?\/bin\/)?git$/.test(program ?? "");
   const writesGit = !planMode && acting.some(isGit);
   grants.gitWrite = writesGit && acting.every(isGit);

@@ -1,5 +1,4 @@
 /** The decision on one `Bash` call. */
-import { basename, dirname } from "node:path";
 import type { Decision } from "../protocol/permission.js";
 import { grantsFor, type Judged } from "./grants.js";
 import { mayBeForged } from "./inspect/git.js";
@@ -16,7 +15,7 @@ import {
   type Scene,
   writesFile,
 } from "./shell-files.js";
-import { decide, isRefusal, quoted, type Verdict } from "./verdict.js";
+import { decide, isRefusal, quoted, type Refusal, type Verdict } from "./verdict.js";
 
 const PLAN_MODE = "In plan mode with no sandbox, only commands that just read may run.";
 
@@ -28,17 +27,18 @@ export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision 
     ]);
   }
   const judged = line.commands.map((command) => judgeCommand(command, line, runs, scene));
-  const decision = decide([
-    ...line.unreadable.map((part) => judgeUnreadable(part, runs, scene)),
-    ...judged.flatMap(({ verdicts }) => verdicts),
-    ...line.redirects.flatMap((redirect) => judgeRedirect(redirect, scene)),
-  ]);
+  const decision = decide(
+    line.unreadable
+      .map((part) => judgeUnreadable(part, runs, scene))
+      .concat(...judged.map(({ verdicts }) => verdicts))
+      .concat(...line.redirects.map((redirect) => judgeRedirect(redirect, scene))),
+  );
   if (decision.decision === "deny") return decision;
   if (line.unreadable.length > 0) {
     judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
   }
   const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
-  return { ...decision, readOnly, ...grantsFor(judged, scene.planMode) };
+  return Object.assign(decision, { readOnly }, grantsFor(judged, scene.planMode));
 }
 
 function judgeUnreadable({ what, instead }: Unreadable, runs: RunJudge, scene: Scene): Verdict {
@@ -63,7 +63,7 @@ function judgeCommand(
   if (command.transparent && command.assignments.length === 0) {
     return { rules: [], looks: true, verdicts };
   }
-  const { unsafe, looks, reads } = inspectCommand(command, line, scene);
+  const { unsafe, looks, refusals } = inspectCommand(command, line, scene);
   const matching = runs.matching(command);
   const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
   const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
@@ -83,27 +83,31 @@ function judgeCommand(
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
   const program = command.words[0]?.text;
-  const refusals = reads.filter(isRefusal);
   if (refusals.length === 0) return { program, rules, looks, verdicts };
   return { program, rules, looks, verdicts: verdicts.concat(refusals.map(about(shown()))) };
 }
 
 function inspectCommand(command: Command, line: Line, scene: Scene) {
-  const [program = literal(""), ...args] = command.words;
+  const written = command.words[0]?.text ?? "";
   // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
-  const installed = /^(\/usr)?(\/local)?\/bin$/.test(dirname(program.text));
-  const name = installed ? literal(basename(program.text)) : program;
+  const name = written.replace(/^(\/usr)?(\/local)?\/bin\//, "");
+  const args = command.words.slice(1);
+  const globs = opensFiles(name) && args.some(({ kind }) => kind === "glob");
+  let looks = name === written && command.assignments.length === 0;
   let unsafe: string | undefined;
-  let looks = !installed && command.assignments.length === 0;
-  const reads = command.cwds.flatMap((cwd) => {
-    const words = opensFiles(name.text) ? args.flatMap((arg) => expand(arg, cwd)) : args;
-    const inspection = inspect([name, ...words]);
-    unsafe ??= inspection?.unsafe;
-    if (inspection && name.text === "git" && mayBeForged(inspection, cwd, line)) {
+  const refusals: Refusal[] = [];
+  for (const cwd of command.cwds) {
+    const words = globs ? args.flatMap((arg) => expand(arg, cwd)) : args;
+    const inspection = inspect([literal(name), ...words]);
+    if (!inspection) return { looks: false, refusals };
+    unsafe ??= inspection.unsafe;
+    if (name === "git" && mayBeForged(inspection, cwd, line)) {
       unsafe ??= "a folder that may hold a repository of the model's making";
     }
-    looks &&= inspection !== undefined && !unsafe;
-    return inspection?.operands.flatMap((operand) => judgeOperand(operand, cwd, scene)) ?? [];
-  });
-  return { unsafe, looks, reads };
+    looks &&= !unsafe;
+    for (const operand of inspection.operands) {
+      refusals.push(...judgeOperand(operand, cwd, scene).filter(isRefusal));
+    }
+  }
+  return { unsafe, looks, refusals };
 }

@@ -100,7 +100,7 @@ export class PathJudge {
     wholeFolder: boolean,
   ): Verdict {
     const path = this.unalias(written);
-    const real = realPath(unresolved);
+    const real = realPath(unresolved, this.#policy.workspace);
     const doing = () => `${VERBS[access]} ${quoted(this.show(path))}`;
     if (real === undefined) {
       return { refused: `${doing()} is denied: the path is too long, or a loop of links.` };
@@ -115,6 +115,7 @@ export class PathJudge {
     const ban = byTarget?.stop ? byTarget : (byName ?? byTarget);
     if (ban) return ban;
     const rule = allowed(path);
+    if (rule && real === path) return { rule };
     const missing = [path, real].filter((each) => !(each === path ? rule : allowed(each)));
     if (missing.length === 0) return { rule };
     const patterns = [...new Set(missing)].map((each) => escapeGlob(this.show(each)));

@@ -38,12 +38,11 @@ export class RunJudge {
   /** Every allow whose words the command starts with, whatever variables it sets besides. */
   matching(command: Command): RunRule[] {
     const [program, ...args] = command.words;
-    const names = [program, command.via[0]].flatMap((word) => word?.text ?? []);
     const skipped = program?.text === "git" ? plainGitOptions(args).count : 0;
     const plainGit = skipped > 0 && { ...command, words: command.words.toSpliced(1, skipped) };
     const excepted = ({ except }: RunRule) =>
       except.some(({ pattern }) => broadly(pattern, command) !== "no");
-    return this.#allows.candidates(names).filter((rule) => {
+    return this.#allows.candidates([command.words, command.via]).filter((rule) => {
       const seen = plainGit && rule.entry.preset === "inspect" ? plainGit : command;
       const matches = isAnyCommand(rule.pattern) || startsWith(rule.pattern, seen, this.#workspace);
       return matches && !excepted(rule);
@@ -62,10 +61,8 @@ export class RunJudge {
 
   denials(command: Command): Refusal[] {
     if (!this.hideable) return [];
-    const names = [command.words, ...launchedBy(command.words)].flatMap(
-      ([word]) => word?.text ?? [],
-    );
-    return this.#denies.candidates(names).flatMap((rule): Refusal[] => {
+    const commands = [command.words, ...launchedBy(command.words)];
+    return this.#denies.candidates(commands).flatMap((rule): Refusal[] => {
       const hit = broadly(rule.pattern, command);
       const excepted = ({ pattern }: RunRule["except"][number]) =>
         startsWith(pattern, command, this.#workspace);
@@ -115,8 +112,12 @@ class RunIndex {
     }
   }
 
-  candidates(programs: readonly string[]): RunRule[] {
-    const names = new Set(programs.map((program) => basename(program).toLowerCase()));
-    return [...names].flatMap((name) => this.#byProgram.get(name) ?? []).concat(this.#others);
+  candidates(commands: readonly (readonly Word[])[]): RunRule[] {
+    let rules = this.#others;
+    for (const [program] of commands) {
+      const named = program && this.#byProgram.get(basename(program.text).toLowerCase());
+      if (named) rules = named.concat(rules);
+    }
+    return rules;
   }
 }

@@ -6,6 +6,10 @@ import { fits, isAnything, lowerCase, overlap } from "./wildcard.js";
 
 /** Whether the command starts with the pattern's words. Further assignments are not judged here. */
 export function startsWith(pattern: RunPattern, command: Command, workspace: string): boolean {
+  const { via } = command;
+  // Most rules for the same program differ in their second word.
+  const second = pattern.words[1];
+  if (second && via.length === 0 && !isSurely(second, command.words[1])) return false;
   const assigned = pattern.assignments.every((shape) =>
     [...command.assignments, ...command.harmless].some((word) => isSurely(shape, word)),
   );
@@ -18,7 +22,6 @@ export function startsWith(pattern: RunPattern, command: Command, workspace: str
   const program = programOf(command, workspace);
   if (program && matches([program, ...command.words.slice(1)])) return true;
   // A rule may name a wrapper, but then it must go on to the command inside.
-  const { via } = command;
   return via.length > 0 && shapes.length > via.length && matches([...via, ...command.words]);
 }
 

@@ -36,7 +36,7 @@ export function decide(verdicts: readonly Verdict[]): Decision {
   const refusals = verdicts.filter(isRefusal).sort((a, b) => weight(b) - weight(a));
   const [gravest] = refusals;
   if (!gravest) {
-    const rules = verdicts.flatMap(({ rule }) => rule ?? []);
+    const rules = verdicts.map(({ rule }) => rule).filter((rule) => rule !== undefined);
     const rule = rules.find(({ entry }) => entry.preset !== "inspect") ?? rules[0];
     const reason = rule ? `Allowed by "${rule.kind}: ${rule.text}".` : "Needs no rule.";
     return { decision: "allow", reason, rule: rule?.entry.at ?? null, suggestion: null };

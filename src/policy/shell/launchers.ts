@@ -20,7 +20,8 @@ export function launchedBy(words: readonly Word[]): (readonly Word[])[] {
 
 export function launchesComputed(words: readonly Word[]): boolean {
   const own = ownWords(words);
-  const rest = own ? words.slice(own.split(" ").length) : [];
+  if (!own) return false;
+  const rest = words.slice(own.split(" ").length);
   const first = rest.find(({ text }) => !text.startsWith("-"));
   return first !== undefined && !isKnown(first);
 }

@@ -6,6 +6,7 @@ import { readText, readWords } from "./words.js";
 
 /** Returns the text of a here-document or here-string. */
 export function readRedirect(node: Bash.Redirection, place: Place): Word | undefined {
+  place.step();
   const context = wordContext(place);
   const { operator, descriptor } = node;
   const number = descriptor?.type === "FileDescriptor" ? descriptor.value : undefined;

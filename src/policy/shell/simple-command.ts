@@ -24,23 +24,28 @@ const WRITE_IT_OUT = "Write the command out.";
 
 export function runCommand(node: Bash.Command, place: Place): After {
   const context = wordContext(place);
-  const assignments = node.prefix.flatMap((each) =>
-    each.type === "Assignment" ? [readAssignment(each, place)] : [],
-  );
-  const name = node.name ? readWords(node.name, context) : [];
-  const computed = node.name?.parts?.some(({ type }) => /Expansion$/.test(type));
-  const args = node.args.flatMap((each) =>
-    each.type === "Word" ? readWords(each, context) : [readAssignment(each, place)],
-  );
-  const words = [...(computed ? [unknown(node.name?.text ?? "")] : name), ...args];
+  const assignments: Word[] = [];
+  for (const each of node.prefix) {
+    if (each.type === "Assignment") assignments.push(readAssignment(each, place));
+  }
+  let words = node.name ? readWords(node.name, context) : [];
+  if (node.name?.parts?.some(({ type }) => type.endsWith("Expansion"))) {
+    words = [unknown(node.name.text)];
+  }
+  for (const each of node.args) {
+    if (each.type === "Word") words.push(...readWords(each, context));
+    else words.push(readAssignment(each, place));
+  }
   let stdin: Word | undefined;
+  let here = place;
   for (const redirect of node.redirects) {
     const text = readRedirect(redirect, place);
-    if (redirect.operator.startsWith("<")) stdin = redirect.descriptor ? undefined : text;
+    if (!redirect.operator.startsWith("<")) continue;
+    stdin = redirect.descriptor ? undefined : text;
+    here = { ...place, input: undefined };
   }
   const redirected = node.redirects.length > 0;
-  const input = node.redirects.some((each) => each.operator[0] === "<") ? undefined : place.input;
-  const after = invoke({ words, assignments, via: [], stdin }, { ...place, input });
+  const after = invoke({ words, assignments, via: [], stdin }, here);
   // A redirect that fails keeps the command from running.
   return redirected ? { ok: after.ok, any: union(after.any, place.cwds) } : after;
 }
@@ -59,8 +64,8 @@ function invoke(call: Invocation, place: Place): After {
   }
   const command = record(call, place);
   if (!program) return stay(place.cwds);
-  const name = basename(program.text);
-  const bare = name === program.text;
+  const bare = !program.text.includes("/");
+  const name = bare ? program.text : basename(program.text);
   const doubt = bare && builtinDoubt(name, args);
   if (doubt) place.line.unreadable.push(doubt);
 

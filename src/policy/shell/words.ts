@@ -18,8 +18,10 @@ const MAX_BRACE_WORDS = 256;
 const WRITE_IT_OUT = "Write the value out.";
 
 export function readWords(word: Bash.Word, context: WordContext): Word[] {
+  const { parts, text, value } = word;
+  if (!parts) return [text[0] === "~" ? assemble(withHome([value], text), text) : literal(value)];
   let variants: Piece[][] = [[]];
-  for (const part of word.parts ?? []) {
+  for (const part of parts) {
     const choices = part.type === "BraceExpansion" ? braceChoices(part.text) : undefined;
     if (choices && variants.length * choices.length <= MAX_BRACE_WORDS) {
       variants = variants.flatMap((start) => choices.map((choice) => [...start, choice]));
@@ -28,11 +30,10 @@ export function readWords(word: Bash.Word, context: WordContext): Word[] {
       for (const variant of variants) variant.push(...pieces);
     }
   }
-  if (!word.parts) variants = [[word.value]];
-  const words = variants.map((pieces) => assemble(withHome(pieces, word.text), word.text));
+  const words = variants.map((pieces) => assemble(withHome(pieces, text), text));
   // Bash drops an empty word that braces gave, unless it was quoted.
-  const keepsEmpty = variants.length === 1 || /['"]/.test(word.text);
-  return keepsEmpty ? words : words.filter(({ text }) => text !== "");
+  const keepsEmpty = variants.length === 1 || /['"]/.test(text);
+  return keepsEmpty ? words : words.filter((each) => each.text !== "");
 }
 
 /** For text that bash neither splits nor globs: an assigned value, a here-document. */
@@ -168,6 +169,7 @@ function withHome(pieces: Piece[], written: string): Piece[] {
 }
 
 function assemble(pieces: readonly Piece[], written: string): Word {
+  if (pieces.every((piece) => typeof piece === "string")) return literal(pieces.join(""));
   const shape = [""];
   const kinds = new Set<string>();
   let text = "";
@@ -179,7 +181,6 @@ function assemble(pieces: readonly Piece[], written: string): Word {
       kinds.add(piece.kind);
     }
   }
-  if (kinds.size === 0) return literal(text);
   if (kinds.has("many") || kinds.size > 1) return unknown(written);
   return kinds.has("glob") ? { kind: "glob", text, shape } : { kind: "one", text: written, shape };
 }
