@@ -9,14 +9,14 @@ const file = join(folder, "main.cjs");
 // V8 checks its own version, but not Node's patches to it. So only the same Node finds the cache.
 const cacheFile = join(folder, `main.${process.version}-${process.platform}-${process.arch}.cache`);
 
-function compile(cachedData) {
-  const source = `(function (require, __filename, __dirname) {${readFileSync(file, "utf8")}\n})`;
-  return new Script(source, { filename: file, cachedData });
-}
-
 function start() {
-  const script = compile(existsSync(cacheFile) ? readFileSync(cacheFile) : undefined);
+  // The build leaves only ASCII in the file, which this encoding reads without decoding.
+  const script = new Script(readFileSync(file, "latin1"), {
+    filename: file,
+    cachedData: existsSync(cacheFile) ? readFileSync(cacheFile) : undefined,
+  });
   script.runInThisContext()(createRequire(file), file, folder);
+  return script;
 }
 
-module.exports = { cacheFile, compile, start };
+module.exports = { cacheFile, start };

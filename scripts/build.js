@@ -1,6 +1,6 @@
 // Bundles lie two folders deep, as source files do, so one relative URL finds `presets/` from both.
 import { execSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { writeCodeCache } from "./build/code-cache.js";
 import { lightHeaders } from "./build/light-headers.js";
@@ -41,14 +41,22 @@ async function buildCommand() {
   const main = await build({
     ...script,
     entryPoints: ["src/cli/main.ts"],
-    outfile: "dist/cli/main.cjs",
+    write: false,
     plugins: [lightHeaders, rare.plugin],
   });
+  mkdirSync("dist/cli", { recursive: true });
+  writeFileSync("dist/cli/main.cjs", asFunction(main.outputFiles[0].text));
   const aside = await Promise.all(
     rare.entries("dist/cli").map((entry) => build({ ...script, ...entry })),
   );
-  writeCodeCache();
+  await writeCodeCache();
   return [main, ...aside];
+}
+
+/** The form that bin/bundle.js runs. esbuild escapes what is not ASCII, but not in patterns. */
+function asFunction(code) {
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `(function(require,__filename,__dirname){${code.replace(/[\u0080-\uffff]/g, escaped)}})`;
 }
 
 function buildLibrary() {

@@ -1,0 +1,5 @@
+const { writeFileSync } = require("node:fs");
+const { cacheFile, start } = require("../../bin/bundle.js");
+
+const script = start();
+process.on("exit", () => writeFileSync(cacheFile, script.createCachedData()));
