@@ -49,7 +49,11 @@ async function buildCommand() {
   const aside = await Promise.all(
     rare.entries("dist/cli").map((entry) => build({ ...script, ...entry })),
   );
-  await writeCodeCache();
+  await writeCodeCache().catch((error) => {
+    console.warn(
+      `The command works, but may start slowly: its code cache failed. ${error.message}`,
+    );
+  });
   return [main, ...aside];
 }
 

@@ -46,7 +46,7 @@ export async function writeCodeCache() {
       () => run("git", "add", "."),
       () => {},
     );
-    const job = ["run", "--task", "Edit a.txt", "--policy", "ci.yaml"];
+    const job = ["run", "--task", "Edit a.txt", "--policy", "ci.yaml", "--max-retries", "0"];
     await run(process.execPath, join(import.meta.dirname, "record-cache.cjs"), ...job);
   } finally {
     server.close();
