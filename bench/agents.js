@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { startFakeApi } from "../test/support/fake-api/server.js";
@@ -23,6 +23,15 @@ export const OURS = {
     );
   },
 };
+
+/** As it runs under any Node but the one that built it. */
+export function withoutCodeCache() {
+  const copy = emptyFolder();
+  const options = { recursive: true, filter: (file) => !file.endsWith(".cache") };
+  for (const part of ["bin", "dist/cli", "presets"])
+    cpSync(join(settings.root, part), join(copy, part), options);
+  return { ...OURS, command: OURS.command.with(1, join(copy, "bin/agent.js")) };
+}
 
 export const PEER = {
   command: [

@@ -36,3 +36,13 @@ export const echoCalls = (rounds) =>
   times(rounds, (i) => ["Bash", { command: `echo round ${i}` }, `round ${i}`]);
 
 export const echoJob = (rounds) => ({ dir: repository({}), calls: echoCalls(rounds) });
+
+/** Unlike a plain `echo`, each of these needs a sandbox of its own. */
+export function shellWriteJob(rounds) {
+  const write = (i) => [
+    "Bash",
+    { command: `echo ${i} > src/out.txt && echo round ${i}` },
+    `round ${i}`,
+  ];
+  return { dir: repository({ "src/out.txt": "" }), calls: times(rounds, write) };
+}

@@ -1,6 +1,6 @@
-import { OURS, PEER, runJob } from "../agents.js";
+import { OURS, PEER, runJob, withoutCodeCache } from "../agents.js";
 import { interleaved, median, withSpread } from "../figures.js";
-import { echoJob, editJob, readJob } from "../jobs.js";
+import { echoJob, editJob, readJob, shellWriteJob } from "../jobs.js";
 import { settings } from "../settings.js";
 
 const ROUNDS = 60;
@@ -9,6 +9,8 @@ export async function peer() {
   const edit = await byBoth(editJob());
   const read = await byBoth(readJob(ROUNDS));
   const echo = await byBoth(echoJob(ROUNDS));
+  const write = await byBoth(shellWriteJob(ROUNDS));
+  const uncached = await byBoth(editJob(), withoutCodeCache());
   return {
     title: `Against Claude Code ${settings.peer.version}, ${settings.runs} runs each`,
     columns: ["", "checkrein", "Claude Code `--bare`", "Ratio", "At most", "Aim"],
@@ -18,22 +20,24 @@ export async function peer() {
       row("A round with a 2 KB `Read`, ms", read, (run) => run.roundMs, 0.4, 0.25),
       row("A round with `echo` in the shell, ms", echo, (run) => run.roundMs, 0.9, 0.5),
       row("First request, bytes", edit, (run) => run.requests[0].bytes, 1.5, 1),
+      row("A round with a command that writes, ms", write, (run) => run.roundMs),
+      row("Start to exit with no code cache, ms", uncached, (run) => run.ms),
     ],
   };
 }
 
-async function byBoth(job) {
-  const measures = [OURS, PEER].map((agent) => () => runJob(agent, job));
+async function byBoth(job, ours = OURS) {
+  const measures = [ours, PEER].map((agent) => () => runJob(agent, job));
   // One run each that does not count brings both programs into the page cache.
   await interleaved(1, ...measures);
   return interleaved(settings.runs, ...measures);
 }
 
-function row(name, runs, figureOf, most, aim) {
+function row(name, runs, figureOf, most = "", aim = "") {
   const [ours, theirs] = runs.map((each) => each.map(figureOf));
   const ratio = median(ours) / median(theirs);
   return {
     cells: [name, withSpread(ours), withSpread(theirs), ratio.toFixed(2), most, aim],
-    holds: ratio <= most,
+    holds: most ? ratio <= most : undefined,
   };
 }
