@@ -5,7 +5,7 @@ import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, Tool } from "../protocol/tool.js";
 import { type Report, reportTool } from "../tools/report.js";
 import type { Gate } from "./gate.js";
-import { findingsGate, outcomeGate, reportGate, schemaGate } from "./reported.js";
+import { failingFindings, findingsGate, outcomeGate, reportGate, schemaGate } from "./reported.js";
 import { callGate, changesGate, verifyGate, type WorkOptions } from "./work.js";
 
 export interface GateOptions extends WorkOptions {
@@ -59,6 +59,9 @@ export async function createGates(options: GateOptions): Promise<Gates> {
   // A pass speaks only for the work before it. A failure stands until another report replaces it.
   const report = () =>
     latest?.outdated && latest.report.outcome === "pass" ? undefined : latest?.report;
+  // No gate sends such a report back, or the next one could pass by leaving the bad news out.
+  const isDamning = (given: Report | undefined) =>
+    given !== undefined && (given.outcome === "fail" || failingFindings(given, failOn).length > 0);
 
   const gates = [
     ...options.verify.map((command) => verifyGate(command, options)),
@@ -78,8 +81,8 @@ export async function createGates(options: GateOptions): Promise<Gates> {
       async check(context) {
         if (latest) latest.judged = true;
         const verdict = await check(context);
-        const gaveUp = report()?.outcome === "fail";
-        return verdict?.passed === false && gaveUp ? { ...verdict, repair: undefined } : verdict;
+        const lost = verdict?.passed === false && isDamning(report());
+        return lost ? { ...verdict, repair: undefined } : verdict;
       },
     })),
     observer: {
@@ -95,7 +98,8 @@ export async function createGates(options: GateOptions): Promise<Gates> {
       workspace,
       outputParameter: schema?.parameter,
       onReport(given) {
-        latest = { report: given, judged: false, outdated: false };
+        const whole = latest && !latest.judged ? joined(latest.report, given) : given;
+        latest = { report: whole, judged: false, outdated: false };
       },
     }),
     instructions: instructionsFor(options),
@@ -107,6 +111,17 @@ export async function createGates(options: GateOptions): Promise<Gates> {
     reset() {
       latest = undefined;
     },
+  };
+}
+
+/** Calls in one reply are parts of one report, so the last must not hide the others. */
+function joined(first: Report, second: Report): Report {
+  const findings = [...first.findings, ...second.findings];
+  return {
+    outcome: first.outcome === "fail" ? "fail" : second.outcome,
+    summary: [...new Set([first.summary, second.summary])].join("\n\n"),
+    findings: [...new Map(findings.map((it) => [JSON.stringify(it), it])).values()],
+    output: second.output === undefined ? first.output : second.output,
   };
 }
 

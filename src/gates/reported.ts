@@ -1,5 +1,5 @@
 /** Gates on the model's report. */
-import { SEVERITIES, type Severity } from "../protocol/events.js";
+import { type Finding, SEVERITIES, type Severity } from "../protocol/events.js";
 import { plural } from "../protocol/text.js";
 import type { Report } from "../tools/report.js";
 import { fail, type Gate, pass } from "./gate.js";
@@ -38,16 +38,21 @@ export function schemaGate(report: Current, schema: OutputSchema): Gate {
 
 /** Never sent back: the easy repair would be to leave the finding out. */
 export function findingsGate(report: Current, failOn: Severity): Gate {
-  const failing = SEVERITIES.slice(0, SEVERITIES.indexOf(failOn) + 1);
   return {
     name: "fail-on",
     check() {
-      const found = report()?.findings.filter(({ severity }) => failing.includes(severity));
-      if (!found) return undefined;
+      const given = report();
+      if (!given) return undefined;
+      const found = failingFindings(given, failOn);
       const detail = `${plural(found.length, "finding")} at or above ${failOn}`;
       return found.length === 0 ? pass(detail) : fail("findings", detail);
     },
   };
+}
+
+export function failingFindings({ findings }: Report, failOn: Severity | undefined): Finding[] {
+  const failing = SEVERITIES.slice(0, failOn ? SEVERITIES.indexOf(failOn) + 1 : 0);
+  return findings.filter(({ severity }) => failing.includes(severity));
 }
 
 /** Always on. The model's word can fail a run, and never passes one. */

@@ -53,6 +53,31 @@ describe("the report that counts", () => {
     ]);
   });
 
+  test.each([
+    ["error", false],
+    ["warning", true],
+  ])("with a finding of severity %s, another gate may ask again: %s", async (severity, asks) => {
+    const gates = await gatesWith({ failOn: "error", requireCalls: ["post"] });
+    gates.send({ findings: [{ severity, message: "m" }] });
+    expect((await gates.failures()).some(({ repair }) => repair)).toBe(asks);
+  });
+
+  test("reports in one reply add up, and a later reply's replaces them", async () => {
+    const gates = await gatesWith({ failOn: "error" });
+    const bug = { severity: "error", message: "bug" };
+    gates.send({ outcome: "fail", summary: "One", findings: [bug], output: 1 });
+    gates.send({ summary: "Two", findings: [bug, { severity: "note", message: "nit" }] });
+    expect(gates.report()).toMatchObject({
+      outcome: "fail",
+      summary: "One\n\nTwo",
+      findings: [bug, { message: "nit" }],
+      output: 1,
+    });
+    expect(await gates.failures()).toHaveLength(2);
+    gates.send({});
+    expect(await gates.failures()).toEqual([]);
+  });
+
   test("a pass survives reading, but not work after a stop", async () => {
     const gates = await gatesWith({ requireReport: true });
     gates.send({});
