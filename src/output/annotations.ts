@@ -22,7 +22,9 @@ export function annotationsOf(run: RunRecord): Annotation[] {
   const warning = (title: string, message: string) =>
     ({ severity: "warning", title, message }) as const;
   const failedGates = run.gates.filter((gate) => !gate.passed);
-  const explained = passed(run) || (run.status === "failed" && failedGates.length > 0);
+  // A refusal can end a run in the middle of a repair, and no gate speaks of that.
+  const byGate = run.status === "failed" && run.reason !== "refusal" && failedGates.length > 0;
+  const explained = passed(run) || byGate;
   return [
     ...(explained ? [] : [error(`Agent run: ${endingOf(run)}`, run.error?.message ?? run.reason)]),
     ...failedGates.map((gate) => error(`Gate failed: ${gate.name}`, gate.detail)),

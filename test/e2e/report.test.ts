@@ -141,6 +141,7 @@ testWith("xmllint", "--version")("JUnit is read back by xmllint", async () => {
     "2",
     "1",
   ]);
+  expect(read("//system-out")).toContain("\nsrc/a.ts:3: error: <img");
   expect(read("//testsuite/@name")).toBe('a&"b');
   expect(read("//testsuite[2]/testcase[3]/@name")).toBe("gate: verify 2");
   expect(read("//failure")).toContain("  ::add-mask::live ##[error]live\n```\n</details> ]]>");

@@ -78,6 +78,15 @@ test("a result with no start still explains itself", () => {
   ]);
 });
 
+test("a refusal is named, also after a gate has failed", () => {
+  const gates = [{ name: "verify", passed: false, detail: "exited 1" }];
+  const ending = { status: "failed", reason: "refusal", exit_code: 1, error: { message: "No" } };
+  expect(publish([result({ ...ending, gates })]).commands).toEqual([
+    "::error title=Agent run%3A failed (refusal)::No",
+    "::error title=Gate failed%3A verify::exited 1",
+  ]);
+});
+
 test("hostile text adds no command, markup or output", () => {
   const { commands, summary, outputs } = publish([resultFullOf(HOSTILE)]);
   expect(commands).toHaveLength(4);

@@ -30,7 +30,9 @@ function suite(run: LoggedRun): string {
   );
   const notes = [
     run.text ?? "",
-    ...findingsOf([run]).map((it) => `${it.severity} ${placeOf(it)}: ${it.message}`),
+    ...findingsOf([run]).map((it) =>
+      [placeOf(it), it.severity, it.message].filter(Boolean).join(": "),
+    ),
     ...deniedCalls(run).map(({ call, reason }) => `denied ${call}: ${reason}`),
     formatCost(run.cost_usd),
   ];
