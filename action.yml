@@ -22,7 +22,7 @@ inputs:
   effort:
     description: low, medium, high, xhigh or max.
   provider:
-    description: anthropic, bedrock, vertex or foundry.
+    description: anthropic, bedrock, vertex or foundry. That cloud's SDK is installed, also under install-only.
   instructions:
     description: Appended to the system prompt.
   max-turns:
@@ -109,6 +109,7 @@ runs:
       shell: bash
       env:
         CHECKREIN_ROOT: ${{ github.action_path }}
+        CHECKREIN_PROVIDER: ${{ inputs.provider }}
       run: bash "$CHECKREIN_ROOT/action/install.sh"
 
     # A cancelled job signals only the step's first process, so the run must be that process.

@@ -3,9 +3,23 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Most of the time of `npm ci` would go to these, and the command is built without them.
+unneeded=(
+  @biomejs/biome @microsoft/jest-sarif @modelcontextprotocol/server-everything
+  @types/node @types/picomatch fast-check markdown-it typescript vitest
+)
+cloud_sdk=
+for cloud in bedrock vertex foundry; do
+  if [[ $cloud == "${CHECKREIN_PROVIDER-}" ]]; then
+    cloud_sdk=@anthropic-ai/$cloud-sdk
+  else
+    unneeded+=("@anthropic-ai/$cloud-sdk")
+  fi
+done
+
 main() {
   check_node
-  node "$root/bin/agent.js" --version >/dev/null 2>&1 || build
+  is_built || build
 
   local home
   home=$(mktemp -d "$RUNNER_TEMP/checkrein.XXXXXX")
@@ -24,13 +38,24 @@ main() {
 }
 
 check_node() {
-  node -e 'const [a, b] = process.versions.node.split("."); process.exit(a * 1000 + +b < 20020 ? 1 : 0)' && return
-  echo "::error::checkrein needs Node 20.20 or later on PATH. Add actions/setup-node before this step."
+  local major minor
+  IFS=v. read -r _ major minor _ <<<"$(node --version)"
+  ((major == 20 && minor >= 20 || major == 22 && minor >= 3 || major > 22)) && return
+  echo "::error::checkrein needs Node 20.20, or 22.3 and later, on PATH. Add actions/setup-node before this step."
   exit 2
 }
 
+is_built() {
+  [[ -z $cloud_sdk || -d $root/node_modules/$cloud_sdk ]] &&
+    node "$root/bin/agent.js" --version >/dev/null 2>&1
+}
+
+# `npm ci` installs what package.json names at the locked versions, and passes over the lock's rest.
 build() (
   cd "$root"
+  cp package.json "$RUNNER_TEMP/checkrein-package.json"
+  trap 'mv "$RUNNER_TEMP/checkrein-package.json" package.json' EXIT
+  npm pkg delete peerDependencies "${unneeded[@]/#/devDependencies.}"
   npm ci --include=dev --ignore-scripts --no-audit --no-fund
   npm run build --silent -- --command-only
 )

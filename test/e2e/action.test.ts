@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
@@ -154,4 +154,63 @@ test.each([
   });
   expect([status, stdout]).toEqual([0, ""]);
   expect(files.read("log")).toBe(changes ? "-n apparmor_parser --replace\n" : "");
+});
+
+/** Runs install.sh in a checkout that is not built, with an npm that only notes what it is asked. */
+function install(env = {}, standIns = {}) {
+  const programs = {
+    npm: '[ "$1" != pkg ] || PATH=${PATH#*:} exec npm "$@"\n[ "$1" != ci ] || cp package.json asked.json',
+    ...standIns,
+  };
+  const root = folder({ "package.json": readFileSync(join(ROOT, "package.json"), "utf8") });
+  cpSync(join(ROOT, "action"), root.path("action"), { recursive: true });
+  const runner = folder();
+  for (const [name, script] of Object.entries(programs)) {
+    runner.write(name, `#!/bin/sh\n${script}`);
+    chmodSync(runner.path(name), 0o755);
+  }
+  const { status, stdout } = spawnSync("bash", [root.path("action/install.sh")], {
+    encoding: "utf8",
+    env: environment({
+      ...env,
+      HOME: runner.dir,
+      PATH: `${runner.dir}:${process.env.PATH}`,
+      RUNNER_TEMP: runner.dir,
+      GITHUB_PATH: runner.path("path"),
+      GITHUB_OUTPUT: runner.path("output"),
+      npm_config_update_notifier: "false",
+    }),
+  });
+  return { status, stdout, root };
+}
+
+test.each(["", "vertex"])("for provider %j, it installs just what the source imports", (cloud) => {
+  const { status, root } = install({ CHECKREIN_PROVIDER: cloud });
+  const manifest = readFileSync(join(ROOT, "package.json"), "utf8");
+  expect([status, root.read("package.json")]).toEqual([0, manifest]);
+
+  const source = ["src", "scripts"]
+    .flatMap((top) => readdirSync(join(ROOT, top), { recursive: true }).map((it) => join(top, it)))
+    .filter((file) => /\.[jt]s$/.test(file))
+    .map((file) => readFileSync(join(ROOT, file), "utf8"))
+    .join("");
+  const needed = (name) =>
+    /\/\w+-sdk$/.test(name)
+      ? name.endsWith(`/${cloud}-sdk`)
+      : new RegExp(`(from |import\\()"${name}["/]`).test(source);
+  expect(Object.keys(JSON.parse(root.read("asked.json")).devDependencies)).toEqual(
+    Object.keys(JSON.parse(manifest).devDependencies).filter(needed),
+  );
+});
+
+test.each([
+  ["v20.19.5", 2],
+  ["v21.7.3", 2],
+  ["v22.2.0", 2],
+  ["v20.20.0", 0],
+  ["v22.3.0", 0],
+  ["v24.0.0", 0],
+])("on Node %s the install exits %i", (version, exit) => {
+  const { status, stdout } = install({}, { node: `echo ${version}` });
+  expect([status, stdout.includes("needs Node")]).toEqual([exit, exit === 2]);
 });
