@@ -46,15 +46,20 @@ export function continueSession(
 }
 
 function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
-  let descriptor: number;
-  try {
-    prepare();
-    descriptor = openSync(file, "a");
-  } catch (error) {
-    throw new ConfigError("input", `Cannot write the session to ${file}: ${messageOf(error)}.`);
-  }
+  const loudly = <T>(write: () => T): T => {
+    try {
+      return write();
+    } catch (error) {
+      throw new ConfigError("input", `Cannot write the session to ${file}: ${messageOf(error)}.`);
+    }
+  };
+  loudly(prepare);
+  const descriptor = loudly(() => openSync(file, "a"));
   return {
-    append: (entry) => writeFileSync(descriptor, `${JSON.stringify(mapStrings(entry, mask))}\n`),
+    append(entry) {
+      const line = `${JSON.stringify(mapStrings(entry, mask))}\n`;
+      loudly(() => writeFileSync(descriptor, line));
+    },
     close: () => closeSync(descriptor),
   };
 }

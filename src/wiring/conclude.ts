@@ -40,7 +40,7 @@ export async function conclude(
     await attempt(async () => {
       if (!scope.changes) return;
       try {
-        changes = await scope.changes.finish(scope.options.patch);
+        changes = await scope.changes.finish(scope.patch);
       } catch (error) {
         changes = await scope.changes.current().catch(() => NO_CHANGES);
         throw error;

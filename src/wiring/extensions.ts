@@ -1,8 +1,8 @@
-import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Memory } from "../context/memory.js";
 import { loadProjectContext, type ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
+import { realPath } from "../workspace/own-files.js";
 import type { Ground } from "./ground.js";
 import type { RunScope } from "./scope.js";
 
@@ -16,7 +16,7 @@ export interface Extensions {
 export async function loadExtensions(
   scope: RunScope,
   ground: Ground,
-  session: { id: string; file: string | undefined },
+  sessionFile: string | undefined,
 ): Promise<Extensions> {
   const { options, env, events, secrets } = scope;
   const { workspace, files, policy, state } = ground;
@@ -37,8 +37,8 @@ export async function loadExtensions(
   if (policy.settings.hooks.length === 0) return { project, memory, hooks: undefined };
   const hooks = (await import("../hooks/hooks.js")).createHooks(policy.settings.hooks, {
     workspace,
-    sessionId: session.id,
-    transcriptPath: session.file,
+    sessionId: scope.runId,
+    transcriptPath: sessionFile && realPath(sessionFile),
     env,
     policyEnv: policy.settings.env,
     planMode: () => state.planMode,
@@ -52,6 +52,6 @@ function mayInstruct(path: string, root: string, { workspace, paths }: Ground): 
   if (paths.canRead(path)) return true;
   const isAbove = (file: string): boolean =>
     file.startsWith(join(root, "/")) && !file.startsWith(join(workspace, "/"));
-  const real = existsSync(path) ? realpathSync(path) : path;
+  const real = realPath(path);
   return [path, real].every((file) => isAbove(file) && !paths.isHidden(file, false));
 }

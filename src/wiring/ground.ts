@@ -1,5 +1,4 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
 import { type AppState, createAppState } from "../commands/app-state.js";
 import { DEFAULT_MODEL } from "../model/catalogue.js";
 import { findSecrets } from "../output/secrets.js";
@@ -15,6 +14,7 @@ import { gitCredentials } from "../workspace/credentials.js";
 import { diskFiles, trustedFiles } from "../workspace/files.js";
 import { findRepository } from "../workspace/repository.js";
 import { chosenLimits, DEFAULT_LIMITS } from "./options.js";
+import { ownFilesOf } from "./own-files.js";
 import type { RunScope } from "./scope.js";
 
 /** Where a run takes place, and under which rules. */
@@ -56,25 +56,17 @@ export async function loadGround(scope: RunScope): Promise<Ground> {
 
   const chosen = chosenLimits(options, policy.settings.limits);
   const limits = { ...DEFAULT_LIMITS, ...chosen };
-  const { session, resume, patch, memory, debugLog } = options;
-  const ownFiles = [session, resume, patch, memory, debugLog]
-    .filter((file) => file !== undefined)
-    .map(realPathOf);
+  const root = repository?.root ?? workspace;
+  const ownFiles = ownFilesOf(options, { root, policyFiles: policy.files });
   const state = createAppState({
     model: options.model ?? DEFAULT_MODEL,
     effort: options.effort,
     planMode: options.plan,
-    debug: debugLog !== undefined,
+    debug: options.debugLog !== undefined,
   });
   const paths = pathRules(policy, { ownFiles });
   const deadline = armDeadline(scope, limits.timeout_ms);
   return { workspace, repository, files, policy, paths, ownFiles, chosen, limits, deadline, state };
-}
-
-/** Also of a file that does not exist yet. */
-export function realPathOf(file: string): string {
-  const path = resolve(file);
-  return existsSync(path) ? realpathSync(path) : join(realPathOf(dirname(path)), basename(path));
 }
 
 function workspaceAt(folder: string): string {

@@ -1,20 +1,19 @@
-import { randomUUID } from "node:crypto";
 import manifest from "../../package.json" with { type: "json" };
 import { BUILT_IN_NAMES, createCommands } from "../commands/built-in.js";
 import type { Input } from "../engine/inbox.js";
 import type { QueryEngine } from "../engine/query-engine.js";
-import { describePolicy } from "../policy/describe.js";
 import { type RunStart, SCHEMA_VERSION } from "../protocol/events.js";
-import { textBlock } from "../protocol/messages.js";
-import { plural } from "../protocol/text.js";
-import { emptyFile, openDebugLog } from "./debug-log.js";
+import type { Shell } from "../protocol/shell.js";
+import { commandContext } from "./command-context.js";
+import { openDebugLog } from "./debug-log.js";
 import { assembleEngine } from "./engine.js";
 import { loadExtensions } from "./extensions.js";
-import { loadGround, realPathOf } from "./ground.js";
+import { type Ground, loadGround } from "./ground.js";
 import { setUpGuards } from "./guards.js";
-import { Messages } from "./messages.js";
+import { Messages, type SharedContext } from "./messages.js";
 import { connectModel } from "./model.js";
-import { readOpening, surelyCallsModel } from "./opening.js";
+import { firstInput, readOpening, surelyCallsModel } from "./opening.js";
+import { claimOwnFiles, emptyOutputs } from "./own-files.js";
 import { Recording } from "./recording.js";
 import type { RunScope } from "./scope.js";
 
@@ -28,97 +27,59 @@ export interface Prepared {
 /** Loads and connects all parts of a run. What is wrong with its set-up is thrown from here. */
 export async function prepare(scope: RunScope): Promise<Prepared> {
   const { options, events, step } = scope;
-  const runId = randomUUID();
   const ground = await loadGround(scope);
-  const { policy, state } = ground;
   const opening = await readOpening(scope);
+  const texts = [opening.task, ...opening.followUps];
   const recording = new Recording(scope);
   await recording.read();
-  if (options.patch !== undefined) emptyFile(options.patch, "--patch");
-  const debugLog = openDebugLog(options.debugLog, scope.secrets.mask);
-
-  const transcript = recording.file && realPathOf(recording.file);
-  const extensions = await loadExtensions(scope, ground, { id: runId, file: transcript });
+  const extensions = await loadExtensions(scope, ground, recording.file);
   const { project, memory, hooks } = extensions;
   const commands = createCommands([...project.commands, ...project.skills], events.warn);
-  for (const text of [opening.task, ...opening.followUps]) commands.lookUp(text);
+  for (const text of texts) commands.lookUp(text);
+  claimOwnFiles(options);
 
   // The model's SDK loads while git and the sandbox's probe run.
-  const isSurelyCalled = surelyCallsModel(opening, BUILT_IN_NAMES);
+  const debugLog = openDebugLog(scope);
+  const isSurelyCalled = surelyCallsModel(texts, BUILT_IN_NAMES);
   const guarding = setUpGuards(scope, ground);
   const connecting = connectModel(scope, ground, { recording, debugLog, isSurelyCalled });
   await Promise.allSettled([guarding, connecting]);
   const [guards, metered] = [await guarding, await connecting];
   const { engine, registry } = await assembleEngine(scope, ground, { guards, metered, extensions });
+  const parts = { engine, registry, metered, commands, memory, recording, debugLog };
+  const context = commandContext(scope, ground, parts);
+  const messages = new Messages({ commands, context, hooks, step, gates: guards.gates });
+  for (const text of texts) messages.inspect(text);
 
-  const limits = { ...ground.limits, context_window: engine.window };
-  const messages = new Messages({
-    commands,
-    hooks,
-    step,
-    gates: guards.gates,
-    context: {
-      state,
-      engine,
-      limits,
-      tools: registry,
-      cost: metered.cost,
-      budget: metered.budget,
-      modelInfo: metered.model.info,
-      commands: () => commands.list(),
-      policy: {
-        source: policy.source,
-        describe: () => describePolicy(policy),
-        denials: scope.denials,
-      },
-      notes: () => memory?.notes(),
-      debugLogPath: debugLog.path,
-      loadSession: (file) => recording.loadHistory(file),
-      async saveSession(file, history) {
-        recording.saveHistory(file, history);
-        ground.ownFiles.push(realPathOf(file));
-      },
-    },
-  });
-  for (const text of [opening.task, ...opening.followUps]) messages.inspect(text);
+  // Only a run that really starts replaces what an earlier one wrote.
+  step.signal.throwIfAborted();
+  recording.open(engine);
+  emptyOutputs(options);
+  scope.patch = options.patch;
+
   for (const text of opening.followUps) engine.followUp(messages.input(text));
-  messages.pendingData.push(...opening.attachments);
+  const task = firstInput(scope, ground, { opening, messages, hooks, changes: guards.changes });
+  return { start: startEvent(scope, ground, context, guards.shell), engine, messages, task };
+}
 
-  const resumed = recording.open();
-  const interrupted = resumed && engine.restore(resumed.history, { record: resumed.isNewToFile });
-  if (interrupted?.length) {
-    const calls = `${plural(interrupted.length, "call")} of the earlier run had no result`;
-    events.warn(
-      "interrupted_call",
-      `${calls}, and will not be run again: ${interrupted.join(", ")}.`,
-    );
-  }
-
-  const task: Input = async (turnStep) => {
-    if (hooks) {
-      scope.lastly = () => hooks.sessionEnd("other", step);
-      const source = resumed ? "resume" : "startup";
-      const started = await guards.changes.excluding(() =>
-        hooks.sessionStart(source, state.model, turnStep),
-      );
-      if (started.ending) return { ending: started.ending };
-      if (started.context) messages.pendingData.push(textBlock(started.context));
-    }
-    return messages.take(opening.task, turnStep);
-  };
-  const start: RunStart = {
+function startEvent(
+  { runId }: RunScope,
+  { workspace, repository, policy, state }: Ground,
+  { tools, limits }: SharedContext,
+  shell: Shell,
+): RunStart {
+  return {
     type: "run_start",
     schema_version: SCHEMA_VERSION,
     run_id: runId,
     version: manifest.version,
     model: state.model,
-    cwd: ground.workspace,
-    repo_prefix: ground.repository?.prefix ?? "",
-    tools: registry.list().map((tool) => tool.name),
-    env: guards.shell.envNames,
+    cwd: workspace,
+    repo_prefix: repository?.prefix ?? "",
+    tools: tools.list().map((tool) => tool.name),
+    env: shell.envNames,
     policy: policy.source,
     limits,
-    sandbox: guards.shell.kind,
+    sandbox: shell.kind,
   };
-  return { start, engine, messages, task };
 }

@@ -1,8 +1,9 @@
-import { ConfigError } from "../protocol/ending.js";
+import type { QueryEngine } from "../engine/query-engine.js";
 import { type HistoryChange, isHistoryChange, type JournalEntry } from "../protocol/journal.js";
+import { plural } from "../protocol/text.js";
 import type { Session } from "../session/read.js";
 import { continueSession, type SessionWriter, startSession } from "../session/write.js";
-import { realPathOf } from "./ground.js";
+import { isSameFile } from "./own-files.js";
 import type { RunScope } from "./scope.js";
 
 /** The run's session files: the one that it resumes, the one that it replays, the one it writes. */
@@ -24,19 +25,13 @@ export class Recording {
   /** Reads only, so that a run which fails in set-up leaves every session as it was. */
   async read(): Promise<void> {
     const { resume, replay } = this.#scope.options;
-    if (replay !== undefined && this.#writesTo(replay)) {
-      throw new ConfigError(
-        "usage",
-        "--replay would be written over. Give --session another file.",
-      );
-    }
     if (resume !== undefined) this.#resumed = await this.#load(resume);
     if (replay !== undefined) this.replayed = (await this.#load(replay)).entries;
   }
 
-  /** Starts to write. Returns the history to resume, and whether the file still lacks it. */
-  open(): { history: HistoryChange[]; isNewToFile: boolean } | undefined {
-    const { options, secrets } = this.#scope;
+  /** Starts to write. The engine takes over the history that is resumed, if any. */
+  open(engine: QueryEngine): void {
+    const { options, secrets, events } = this.#scope;
     const appends = options.resume !== undefined && this.#writesTo(options.resume);
     if (this.file !== undefined) {
       this.#writer = appends
@@ -49,7 +44,13 @@ export class Recording {
     }
     const history = this.#resumed?.entries.filter(isHistoryChange);
     this.#resumed = undefined;
-    return history && { history, isNewToFile: !appends };
+    const interrupted = history ? engine.restore(history, { record: !appends }) : [];
+    if (interrupted.length === 0) return;
+    const calls = `${plural(interrupted.length, "call")} of the earlier run had no result`;
+    events.warn(
+      "interrupted_call",
+      `${calls}, and will not be run again: ${interrupted.join(", ")}.`,
+    );
   }
 
   append(entry: JournalEntry): void {
@@ -78,6 +79,6 @@ export class Recording {
   }
 
   #writesTo(file: string): boolean {
-    return this.file !== undefined && realPathOf(this.file) === realPathOf(file);
+    return this.file !== undefined && isSameFile(this.file, file);
   }
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { CostTracker } from "../engine/cost-tracker.js";
 import type { TokenBudget } from "../engine/token-budget.js";
 import type { Gates } from "../gates/gates.js";
@@ -16,6 +17,7 @@ import { Secrets } from "./secrets.js";
 export class RunScope {
   readonly options: RunOptions;
   readonly env: Record<string, string | undefined>;
+  readonly runId = randomUUID();
   readonly startedAt = systemClock.now();
   readonly secrets: Secrets;
   readonly events: EventLog;
@@ -30,6 +32,8 @@ export class RunScope {
   shell?: Shell;
   changes?: ChangeTracker;
   gates?: Gates;
+  /** Set once the run has started: a fault in set-up leaves an earlier patch alone. */
+  patch?: string;
   /** Runs after the changes are counted, and before the result. */
   lastly?: () => Promise<void>;
 

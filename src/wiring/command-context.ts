@@ -1,0 +1,49 @@
+import type { CommandContext } from "../commands/context.js";
+import type { CommandRegistry } from "../commands/registry.js";
+import type { Memory } from "../context/memory.js";
+import type { QueryEngine } from "../engine/query-engine.js";
+import type { ToolRegistry } from "../engine/tool-registry.js";
+import { describePolicy } from "../policy/describe.js";
+import { realPath } from "../workspace/own-files.js";
+import type { DebugLog } from "./debug-log.js";
+import type { Ground } from "./ground.js";
+import type { SharedContext } from "./messages.js";
+import type { MeteredModel } from "./model.js";
+import type { Recording } from "./recording.js";
+import type { RunScope } from "./scope.js";
+
+interface Parts {
+  engine: QueryEngine;
+  registry: ToolRegistry;
+  metered: MeteredModel;
+  commands: CommandRegistry<CommandContext>;
+  memory: Memory | undefined;
+  recording: Recording;
+  debugLog: DebugLog;
+}
+
+/** The parts of a run that its slash commands may touch. */
+export function commandContext(
+  { denials }: RunScope,
+  { state, limits, policy, ownFiles }: Ground,
+  { engine, registry, metered, commands, memory, recording, debugLog }: Parts,
+): SharedContext {
+  return {
+    state,
+    engine,
+    limits: { ...limits, context_window: engine.window },
+    tools: registry,
+    cost: metered.cost,
+    budget: metered.budget,
+    modelInfo: metered.model.info,
+    commands: () => commands.list(),
+    policy: { source: policy.source, describe: () => describePolicy(policy), denials },
+    notes: () => memory?.notes(),
+    debugLogPath: debugLog.path,
+    loadSession: (file) => recording.loadHistory(file),
+    async saveSession(file, history) {
+      recording.saveHistory(file, history);
+      ownFiles.push(realPath(file));
+    },
+  };
+}

@@ -1,0 +1,100 @@
+/** The files that a run writes itself. Until its set-up is sound, none of them loses a byte. */
+import * as fs from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import { realPath } from "../workspace/own-files.js";
+import type { RunOptions } from "./options.js";
+
+interface Named {
+  flag: string;
+  file: string;
+}
+
+/** Their real paths. Throws if writing one would destroy another file of the run, or of the user. */
+export function ownFilesOf(
+  options: RunOptions,
+  { root, policyFiles }: { root: string; policyFiles: readonly string[] },
+): string[] {
+  const { session, resume, replay, patch, memory, debugLog, taskFile, attach = [] } = options;
+  const forks = session !== undefined && resume !== undefined && !isSameFile(session, resume);
+  const written = [
+    ...(session === undefined ? named("--resume", resume) : named("--session", session)),
+    ...named("--memory", memory),
+    ...named("--patch", patch),
+    ...named("--debug-log", debugLog),
+  ];
+  if (written.length === 0) return [];
+  const read = [
+    ...named("--task-file", taskFile),
+    ...named("--attach", ...attach),
+    ...named("the policy", ...policyFiles),
+    ...named("--output-schema", options.outputSchema),
+    ...named("--replay", replay),
+    ...named("--resume", forks ? resume : undefined),
+  ].filter(({ file }) => file !== "-");
+  const taken = [...read, ...named("stdout", "/dev/stdout")];
+
+  for (const { flag, file } of written) {
+    // Whoever wrote the checkout could aim such a link at any file of the runner.
+    if (resolve(file).startsWith(join(root, "/")) && statOf(file, fs.lstatSync)?.isSymbolicLink()) {
+      const message = `${flag} ${file} is a symbolic link in the checkout. Name the file itself.`;
+      throw new ConfigError("input", message);
+    }
+    const other = taken.find((each) => isSameFile(each.file, file));
+    if (other && !statOf(file)?.isCharacterDevice()) {
+      const message = `${flag} ${file} would write over the file of ${other.flag}. Give ${flag} another file.`;
+      throw new ConfigError("usage", message);
+    }
+    taken.push({ flag, file });
+  }
+  return [...written, ...named("--resume", resume)].map(({ file }) => realPath(file));
+}
+
+/** Makes those that are missing: the sandbox can keep a command only from a file that exists. */
+export function claimOwnFiles({ patch, debugLog, memory }: RunOptions): void {
+  const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
+  for (const each of [...outputsOf({ patch, debugLog }), ...named("--memory", newMemory)]) {
+    writing(each, () => {
+      fs.mkdirSync(dirname(each.file), { recursive: true });
+      fs.appendFileSync(each.file, "");
+    });
+  }
+}
+
+/** What an earlier run wrote must not pass for this one's, even after a kill. */
+export function emptyOutputs(options: RunOptions): void {
+  for (const each of outputsOf(options)) writing(each, () => fs.writeFileSync(each.file, ""));
+}
+
+/** By any of its names, and also where it does not exist yet. */
+export function isSameFile(a: string, b: string): boolean {
+  const [first, second] = [statOf(a), statOf(b)];
+  if (!first || !second) return realPath(a) === realPath(b);
+  return first.dev === second.dev && first.ino === second.ino;
+}
+
+function writing({ flag, file }: Named, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    const message = `Cannot write ${flag} ${file}: ${messageOf(error)}. Choose another path.`;
+    throw new ConfigError("input", message);
+  }
+}
+
+function outputsOf({ patch, debugLog }: RunOptions): Named[] {
+  return [...named("--patch", patch), ...named("--debug-log", debugLog)];
+}
+
+function named(flag: string, ...files: (string | undefined)[]): Named[] {
+  return files.flatMap((file) => (file === undefined ? [] : { flag, file }));
+}
+
+/** Whoever opens a path that cannot be looked at tells why. */
+function statOf(file: string, stat = fs.statSync): fs.BigIntStats | undefined {
+  try {
+    return stat(file, { bigint: true });
+  } catch {
+    return undefined;
+  }
+}
