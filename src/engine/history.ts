@@ -177,7 +177,7 @@ export function withoutThinking(messages: readonly Message[]): Message[] {
   return kept;
 }
 
-function isThinking(block: UserBlock | AssistantBlock): boolean {
+export function isThinking(block: UserBlock | AssistantBlock): boolean {
   return block.type === "thinking" || block.type === "redacted_thinking";
 }
 

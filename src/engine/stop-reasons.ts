@@ -1,6 +1,7 @@
 import type { Ending } from "../protocol/ending.js";
 import { callsOf, textOf } from "../protocol/messages.js";
 import type { ModelReply } from "../protocol/model.js";
+import { isThinking } from "./history.js";
 
 export type Action =
   | { do: "finish" }
@@ -29,7 +30,8 @@ export function actionFor(reply: ModelReply): Action {
       return cutShort(hasCalls || (reply.cutCalls ?? 0) > 0, textOf(content) !== "");
     case "pause_turn": {
       // A paused turn is resent as it is, but one that ends in text would be a forbidden prefill.
-      const notice = content.at(-1)?.type === "text" ? "Go on." : undefined;
+      const last = content.findLast((block) => !isThinking(block));
+      const notice = last?.type === "text" ? "Go on." : undefined;
       return { ...unusable("paused"), keep: true, notice };
     }
     case "schema_enforcement_failed":

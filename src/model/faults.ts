@@ -30,7 +30,9 @@ const STATUS_OF_TYPE: Record<string, number> = {
 
 const OUT_OF_FUNDS =
   /spend_limit_reached|credit balance is too low|You have reached your specified/i;
-const TOO_LONG = /prompt is too long|input is too long/i;
+/** A history with many images is too long in its own way: past 20, each must also be smaller. */
+const TOO_LONG =
+  /prompt is too long|input is too long|too much media|image dimensions exceed max allowed size/i;
 const BAD_THINKING =
   /bound to a different conversation|thinking.*cannot be modified|Invalid `(signature|data)`/i;
 

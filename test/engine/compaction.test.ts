@@ -75,3 +75,18 @@ test("a first request that is too long ends at once: nothing of it is cut silent
   expect((await drain(await engineOn(api))).ending.reason).toBe("context");
   expect(api.requests).toHaveLength(1);
 });
+
+test("a history with more large images than the API takes is compacted", async () => {
+  // The header of a PNG that is 2,560 pixels wide.
+  const data = Buffer.from("89504e470d0a1a0a0000000d4948445200000a00000005a00806000000", "hex");
+  const source = { type: "base64", media_type: "image/png", data: data.toString("base64") };
+  const shoot = tool("Shoot", () => ({ text: "Taken.", images: [{ type: "image", source }] }));
+  let shots = 0;
+  const next = () => (shots++ < 25 ? call("Shoot") : say("Done."));
+  const api = await fakeApi((body) => (asksForSummary(body) ? say("SUMMARY") : next()), {
+    expectRejected: true,
+  });
+  const run = await drain(await engineOn(api, { tools: [shoot] }));
+  expect(run.ending.reason).toBe("completed");
+  expect(run.of("compaction")).toMatchObject([{ trigger: "overflow" }]);
+});

@@ -154,3 +154,13 @@ test("the host can read and replace the messages", async () => {
   await drain(engine, "Second.");
   expect(textsOf(api.requests[1])).toEqual(["Other.", "One.", "Second."]);
 });
+
+test("a pause after text and thinking is not resent as a prefill", async () => {
+  const content = [
+    { type: "text", text: "So far." },
+    { type: "thinking", thinking: "And now" },
+  ];
+  const api = await fakeApi([reply({ content, stop_reason: "pause_turn" }), say("Done.")]);
+  expect((await drain(await engineOn(api))).ending.reason).toBe("completed");
+  expect(lastText(api.requests[1])).toBe("Go on.");
+});
