@@ -20,9 +20,9 @@ const CARRY_ON = "Go on with the task from where you stopped.";
 
 export async function readOpening({ options, stdin }: RunScope): Promise<Opening> {
   const file = options.task === "-" ? "-" : options.taskFile;
-  const followUps = [...(options.followUp ?? [])];
+  const followUps = options.followUp ?? [];
   const given = file === undefined ? options.task : await readTask(file, stdin);
-  const task = given ?? followUps.shift() ?? CARRY_ON;
+  const task = given ?? CARRY_ON;
   if (task.trim() === "") {
     throw new ConfigError(
       "input",

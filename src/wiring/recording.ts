@@ -1,4 +1,5 @@
 import type { QueryEngine } from "../engine/query-engine.js";
+import { ConfigError } from "../protocol/ending.js";
 import { type HistoryChange, isHistoryChange, type JournalEntry } from "../protocol/journal.js";
 import { plural } from "../protocol/text.js";
 import type { Session } from "../session/read.js";
@@ -24,8 +25,14 @@ export class Recording {
 
   /** Reads only, so that a run which fails in set-up leaves every session as it was. */
   async read(): Promise<void> {
-    const { resume, replay } = this.#scope.options;
+    const { resume, replay, task, taskFile } = this.#scope.options;
     if (resume !== undefined) this.#resumed = await this.#load(resume);
+    if (this.#resumed && (task ?? taskFile) === undefined && !hasMessages(this.#resumed)) {
+      throw new ConfigError(
+        "input",
+        `${resume} holds no task to go on with. Give one with --task.`,
+      );
+    }
     if (replay !== undefined) this.replayed = (await this.#load(replay)).entries;
   }
 
@@ -81,4 +88,9 @@ export class Recording {
   #writesTo(file: string): boolean {
     return this.file !== undefined && isSameFile(this.file, file);
   }
+}
+
+function hasMessages({ entries }: Session): boolean {
+  const last = entries.findLast(({ type }) => type === "message" || type === "history");
+  return last?.type === "history" ? last.messages.length > 0 : last !== undefined;
 }

@@ -88,6 +88,15 @@ test.each([[["--model", "claude-opus-5-6", "--policy", "ci.yaml"]], [[]]])(
   },
 );
 
+test("a resume goes on with its task before a follow-up, and not at all after /clear", async () => {
+  const { project, api, session } = await recorded(["--max-turns", "1"]);
+  const args = ["--resume", session, "--policy", "ci.yaml"];
+  const options = { api, cwd: project.dir };
+  const resumed = await runAgent([...args, "--follow-up", "/clear"], options);
+  expect(resumed.result).toMatchObject({ status: "success", changed_files: ["a.txt"] });
+  expect((await runAgent(args, options)).result.error.message).toContain("holds no task");
+});
+
 test("a compacted session resumes compacted, and --session leaves the resumed file alone", async () => {
   const { project, api, session } = await recorded(["--follow-up", "/compact"]);
   const before = readFileSync(session, "utf8");
@@ -144,6 +153,11 @@ test("a session that is cut at any line, or in the middle of one, resumes twice 
         policy: project.path("ci.yaml"),
         env,
       };
+      // Until its second line is whole, a session holds no task.
+      if (index === 0 || (index === 1 && end !== line)) {
+        expect(await run(options)).toMatchObject({ reason: "input", turns: 0 });
+        continue;
+      }
       expect(await run(options)).toMatchObject({ text: "Resumed.", changed_files: [] });
       expect(await run(options)).toMatchObject({ text: "Resumed." });
     }
