@@ -1,5 +1,5 @@
 import { type Clock, systemClock } from "../protocol/clock.js";
-import type { CompactionTrigger, Denial } from "../protocol/events.js";
+import type { CompactionTrigger, Denial, GateResult } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import type { Effort, Model } from "../protocol/model.js";
 import type { CanUseTool } from "../protocol/permission.js";
@@ -32,6 +32,8 @@ export interface EngineOptions {
   /** Tokens. By default the model's, at most 200,000. */
   contextWindow?: number;
   stopChecks?: readonly StopCheck[];
+  /** Is given the verdicts of the last time that the stop checks ran. */
+  verdicts?: GateResult[];
   observers?: readonly CallObserver[];
   beforeCompaction?(
     trigger: CompactionTrigger,
@@ -72,6 +74,7 @@ export function settingsOf(options: EngineOptions): Settings {
     getEffort: () => undefined,
     denials: [],
     stopChecks: [],
+    verdicts: [],
     observers: [],
     clock: systemClock,
     mask: (text) => text,

@@ -7,20 +7,23 @@ const PRECEDENCE = Object.keys(STATUS_OF_REASON);
 
 /** How the run ends if the model stops now, and what to tell it if it gets another try. */
 export async function runStopChecks(
-  { stopChecks, clock }: Settings,
+  { stopChecks, verdicts, clock }: Settings,
   context: StopContext,
 ): Promise<{ ending: Ending; repair?: string; fatal?: true }> {
   const { signal, emit } = context;
   const failures: Ending[] = [];
   const repairs: string[] = [];
   const charged = new Set<StopCheck["repairs"]>();
+  verdicts.length = 0;
   for (const check of stopChecks) {
     const verdict = await unlessAbandoned(check.check(context), { signal, clock });
     if (signal.aborted) return { ending: endingOfAbort(signal), fatal: true };
     if (!verdict) continue;
-    emit({ type: "gate", name: check.name, passed: verdict.passed, detail: verdict.detail });
+    const told = { name: check.name, passed: verdict.passed, detail: verdict.detail };
+    verdicts.push(told);
+    emit({ type: "gate", ...told });
     if (verdict.passed) continue;
-    if (STATUS_OF_REASON[verdict.ending.reason] !== "failed")
+    if (verdict.fatal || STATUS_OF_REASON[verdict.ending.reason] !== "failed")
       return { ending: verdict.ending, fatal: true };
     failures.push(verdict.ending);
     if (verdict.repair !== undefined && check.repairs.left > 0) {

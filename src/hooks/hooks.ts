@@ -105,7 +105,7 @@ function checkStop(fire: Fire): StopCheck {
       const answer = await fire("Stop", input, context);
       if (!answer) return undefined;
       const ending = endingOf(answer);
-      if (ending) return { passed: false, detail: answer.stop ?? "", ending };
+      if (ending) return { passed: false, detail: answer.stop ?? "", ending, fatal: true };
       active = answer.block !== undefined;
       if (answer.block === undefined) {
         repairs.left = MAX_STOP_BLOCKS;

@@ -15,6 +15,8 @@ export type StopVerdict =
       ending: Ending;
       /** What the model is told. Absent where it cannot mend the failure. */
       repair?: string;
+      /** The run ends at once, whatever else could be mended or is queued. */
+      fatal?: true;
     };
 
 /**

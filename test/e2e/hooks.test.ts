@@ -116,3 +116,9 @@ test("a hook that is wrongly configured is exit 2 with its line", async () => {
   expect(result.exit_code).toBe(2);
   expect(result.error.message).toMatch(/ci\.yaml:5: .*NONE is not set/);
 });
+
+test("a Stop hook's `continue: false` ends the run though a gate has repairs left", async () => {
+  const project = projectWith({ Stop: `echo '{"continue":false,"stopReason":"Frozen."}'` });
+  const { result } = await run(project, () => say("Done."), "--verify", "false");
+  expect(result).toMatchObject({ reason: "hook", turns: 1 });
+});
