@@ -1,7 +1,7 @@
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 } as const;
 
 /** Node fires a timer at once if its delay is longer than this. */
-const LONGEST_MS = 2 ** 31 - 1;
+export const LONGEST_MS = 2 ** 31 - 1;
 
 export const DURATION_FORMS = "a duration such as 500ms, 90s, 15m or 1h, of at most 596h";
 

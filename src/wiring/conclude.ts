@@ -109,7 +109,7 @@ function resultOf(
     text: status === "api_error" ? null : (report?.summary ?? text),
     output: report?.output ?? null,
     findings: report?.findings ?? [],
-    gates: events.gates,
+    gates: scope.verdicts,
     denials: scope.denials,
     changed_files: changes.changed,
     violations: changes.violations,

@@ -4,13 +4,14 @@ import { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tool-registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { offersTool } from "../policy/offer.js";
+import { rememberTool } from "../tools/remember.js";
 import type { Extensions } from "./extensions.js";
 import type { Ground } from "./ground.js";
 import type { Guards } from "./guards.js";
 import type { MeteredModel } from "./model.js";
 import type { RunScope } from "./scope.js";
 import { subAgentTool } from "./sub-agents.js";
-import { mayChangeFiles, memoryTools, registryOf, workingTools } from "./tools.js";
+import { mayChangeFiles, registryOf, workingTools } from "./tools.js";
 
 export async function assembleEngine(
   scope: RunScope,
@@ -28,7 +29,7 @@ export async function assembleEngine(
   const notes = memory?.notes().trim();
   const background = [
     project.instructions,
-    project.skillsSection,
+    offersTool(policy, "Skill") ? project.skillsSection : "",
     notes ? `# Your notes from earlier runs\n\n${notes}` : "",
     scope.options.instructions ?? "",
   ];
@@ -62,7 +63,7 @@ export async function assembleEngine(
     state.planMode || !tools.some(({ name }) => mayChangeFiles(name));
   const ownTools = [
     ...(offersTool(policy, "Agent") ? [subAgentTool(forSubAgents, canOnlyRead)] : []),
-    ...memoryTools(extensions),
+    ...(memory && offersTool(policy, "Remember") ? [rememberTool(memory)] : []),
     gates.reportTool,
   ];
   const registry = registryOf([...tools, ...ownTools], ground);
@@ -71,6 +72,7 @@ export async function assembleEngine(
     registry,
     getSystemPrompt: promptFor(false),
     stopChecks: hooks ? [...gates.checks, hooks.stopCheck] : gates.checks,
+    verdicts: scope.verdicts,
     signal: scope.step.signal,
   });
   return { engine, registry };

@@ -1,13 +1,11 @@
-import type { Emit, EventBody, GateResult, RunEvent, Warn } from "../protocol/events.js";
+import type { Emit, EventBody, RunEvent, Warn } from "../protocol/events.js";
 import { mapStrings } from "../protocol/text.js";
 import type { RunOptions } from "./options.js";
 import type { Secrets } from "./secrets.js";
 
-/** The one way out for events: masks them, numbers them, and keeps what the result repeats. */
+/** The one way out for events: masks them, numbers them, and counts the turns. */
 export class EventLog {
   turns = 0;
-  /** The verdicts of the last time that the model would stop. */
-  gates: GateResult[] = [];
   readonly #options: Pick<RunOptions, "onEvent" | "deltas">;
   readonly #secrets: Secrets;
   #seq = 0;
@@ -16,7 +14,6 @@ export class EventLog {
   #early: EventBody[] | undefined = [];
   /** By sub-agent, the streamed text that could still turn out to be the start of a secret. */
   readonly #unsettled = new Map<string | undefined, string>();
-  readonly #gateRound = new Set<GateResult>();
 
   constructor(options: Pick<RunOptions, "onEvent" | "deltas">, secrets: Secrets) {
     this.#options = options;
@@ -48,13 +45,7 @@ export class EventLog {
     const { parent_id } = event;
     if (event.type === "assistant") this.#stream("", parent_id, { isEnd: true });
     if (event.type === "retry" || event.type === "turn_start") this.#unsettled.delete(parent_id);
-    if (parent_id !== undefined) return;
-    if (event.type === "assistant") this.turns++;
-    if (event.type === "gate") {
-      this.#gateRound.add({ name: event.name, passed: event.passed, detail: event.detail });
-      this.gates = [...this.#gateRound];
-    }
-    if (event.type === "user_message" || event.type === "command") this.#gateRound.clear();
+    if (event.type === "assistant" && parent_id === undefined) this.turns++;
   }
 
   #stream(text: string, parent_id: string | undefined, { isEnd = false } = {}): void {

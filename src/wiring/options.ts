@@ -1,7 +1,8 @@
 import { ENGINE_DEFAULTS } from "../engine/options.js";
 import type { Provider } from "../model/options.js";
+import { LONGEST_MS } from "../protocol/duration.js";
 import { ConfigError } from "../protocol/ending.js";
-import type { Limits, RunEvent, Severity } from "../protocol/events.js";
+import { type Limits, type RunEvent, SEVERITIES, type Severity } from "../protocol/events.js";
 import type { Effort, Model } from "../protocol/model.js";
 
 /** The flags of `agent run`, in camel case. Durations are milliseconds. */
@@ -88,6 +89,10 @@ export function chosenLimits(options: RunOptions, ofPolicy: Partial<Limits>): Pa
   for (const [name, value] of given) {
     // NaN would pass every comparison with a cap.
     if (value != null && !(value >= 0)) refuse(`The limit ${name} is ${value}. Give 0 or more.`);
+    // A timer that is set further ahead fires at once.
+    if (name.endsWith("_ms") && value && value > LONGEST_MS) {
+      refuse(`The limit ${name} is ${value}. Give at most ${LONGEST_MS}.`);
+    }
   }
   return Object.fromEntries(given.filter(([, value]) => value !== undefined));
 }
@@ -102,6 +107,10 @@ export function refuseContradictions(options: RunOptions): void {
     refuse(
       "Stdin can serve only one of the task, an attachment and --control. Use a file for the rest.",
     );
+  }
+  // In plain JavaScript a misspelt severity would be a gate that cannot fail.
+  if (options.failOn !== undefined && !SEVERITIES.includes(options.failOn)) {
+    refuse(`failOn is "${options.failOn}". Give one of ${SEVERITIES.join(", ")}.`);
   }
   if (followUp.some((text) => text.trim() === ""))
     refuse("A --follow-up is empty. Give it a text.");

@@ -4,8 +4,8 @@ import type { TokenBudget } from "../engine/token-budget.js";
 import type { Gates } from "../gates/gates.js";
 import { findSecrets } from "../output/secrets.js";
 import { systemClock } from "../protocol/clock.js";
-import type { Ending } from "../protocol/ending.js";
-import type { Denial } from "../protocol/events.js";
+import { type Ending, messageOf } from "../protocol/ending.js";
+import type { Denial, GateResult, RunEvent } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
 import type { StepContext } from "../protocol/tool.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
@@ -23,6 +23,7 @@ export class RunScope {
   readonly events: EventLog;
   readonly step: StepContext;
   readonly denials: Denial[] = [];
+  readonly verdicts: GateResult[] = [];
   /** Each runs once the work is over, beside the others. */
   readonly closers: (() => unknown)[] = [];
   readonly #stop = new AbortController();
@@ -41,11 +42,23 @@ export class RunScope {
     this.options = options;
     this.env = options.env ?? process.env;
     this.secrets = new Secrets(findSecrets(this.env, []));
-    this.events = new EventLog(options, this.secrets);
+    this.events = new EventLog({ deltas: options.deltas, onEvent: this.#tell }, this.secrets);
     this.step = { signal: this.#stop.signal, emit: this.events.emit };
   }
 
   readonly stdin = (): AsyncIterable<Uint8Array> => this.options.stdin ?? process.stdin;
+
+  /** A listener that throws ends the run, which must still be wound down. */
+  readonly #tell = (event: RunEvent): void => {
+    try {
+      this.options.onEvent?.(event);
+    } catch (error) {
+      this.abort({
+        reason: "crash",
+        message: `An event could not be passed on: ${messageOf(error)}`,
+      });
+    }
+  };
 
   abort(ending: Ending): void {
     this.#stop.abort(ending);

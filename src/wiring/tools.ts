@@ -8,7 +8,6 @@ import { editTool } from "../tools/edit.js";
 import { globTool } from "../tools/glob.js";
 import { grepTool } from "../tools/grep.js";
 import { readTool } from "../tools/read.js";
-import { rememberTool } from "../tools/remember.js";
 import { skillTool } from "../tools/skill.js";
 import { writeTool } from "../tools/write.js";
 import type { Extensions } from "./extensions.js";
@@ -37,13 +36,9 @@ export async function workingTools(
   const { skills } = parts.project;
   return [
     ...Object.entries(makers).flatMap(([name, make]) => (offersTool(policy, name) ? [make()] : [])),
-    ...(skills.length > 0 ? [skillTool(skills)] : []),
+    ...(skills.length > 0 && offersTool(policy, "Skill") ? [skillTool(skills)] : []),
     ...(await mcpTools(scope, ground)),
   ];
-}
-
-export function memoryTools({ memory }: Extensions): Tool[] {
-  return memory ? [rememberTool(memory)] : [];
 }
 
 /** Offers these tools. A call to another that exists is a denial, and to an invented one an error. */

@@ -122,3 +122,18 @@ test("messages that were piped in before the start are all taken", async () => {
   await runAgent(["--task", "/help", "--control"], { api, input, cwd: repository().dir });
   expect(api.requests.map(lastText)).toEqual(["One.", "Two."]);
 });
+
+test("a command between two gates leaves both verdicts in the result", async () => {
+  const project = repository();
+  const gates = ["--verify", "false", "--verify", "until [ -e go ]; do sleep 0.02; done"];
+  const running = startRun(["--task", "Work.", "--control", "--max-repairs", "0", ...gates], {
+    api: await fakeApi([say("Done.")]),
+    cwd: project.dir,
+  });
+  await running.event(({ type }) => type === "gate");
+  running.send({ type: "command", text: "/cost" });
+  await running.event(({ type }) => type === "command");
+  project.write("go", "");
+  const { result } = await running.finished();
+  expect(result.gates.map(({ passed }) => passed)).toEqual([false, true]);
+});

@@ -41,3 +41,14 @@ test("a file of a newer version is exit 2, and is left as it was", async () => {
   expect((await run(project, [])).result).toMatchObject({ exit_code: 2, reason: "input" });
   expect(project.read("notes/memory.md")).toBe(newer);
 });
+
+test("Remember and Skill are neither offered nor mentioned when the policy denies them", async () => {
+  const project = repository({
+    "ci.yaml": "version: 1\nextends: [inspect]\ndeny:\n  - tool: [Skill, Remember]\n",
+    ".agents/skills/release/SKILL.md": "Cut a release.",
+  });
+  const script = [call("Skill", { name: "release" }), say("Done.")];
+  const { api, result } = await run(project, script, "--policy", "ci.yaml");
+  expect(JSON.stringify(api.requests[0])).not.toMatch(/"(Skill|Remember)"|Cut a release/);
+  expect(result.denials).toMatchObject([{ name: "Skill" }]);
+});

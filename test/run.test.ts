@@ -1,0 +1,23 @@
+import { expect, test } from "vitest";
+import { run } from "../src/run.js";
+import { API_KEY } from "./support/agent.js";
+import { fakeApi, say } from "./support/fake-api.js";
+import { repository } from "./support/project.js";
+
+async function runWith(options) {
+  const api = await fakeApi([say("Done.")]);
+  const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url };
+  return run({ task: "Work.", cwd: repository().dir, env, ...options });
+}
+
+test("a listener that always throws ends the run, and run() still gives a result", async () => {
+  const onEvent = () => JSON.parse("{");
+  expect(await runWith({ onEvent })).toMatchObject({ reason: "crash", turns: 0 });
+});
+
+test.each([{ timeout: Infinity }, { toolTimeout: 2 ** 31 }, { failOn: "warn" }])(
+  "%o, which no flag can give, is refused",
+  async (options) => {
+    expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
+  },
+);
