@@ -2,7 +2,6 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Decision } from "../protocol/permission.js";
-import { isFolder } from "./disk.js";
 import { judgeLine } from "./judge-line.js";
 import { PathJudge } from "./path-judge.js";
 import type { Policy } from "./policy.js";
@@ -36,8 +35,9 @@ export function createCanUseTool(
       workspace,
       named.startsWith("~/") ? join(homedir(), named.slice(2)) : named,
     );
-    if (use === "write") return paths.judge(use, path);
-    return use === "search" && isFolder(path) ? paths.judgeSearch(path) : paths.judge("read", path);
+    const target = paths.targetOf(path);
+    if (use === "search" && target.isFolder) return paths.judgeSearch(path, target);
+    return paths.judge(use === "write" ? use : "read", path, target);
   }
 
   return (name, input) => {

@@ -8,7 +8,7 @@ import {
   realpathSync,
   statSync,
 } from "node:fs";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute } from "node:path";
 import type { Wildcard } from "./policy.js";
 import { fits } from "./wildcard.js";
 
@@ -16,24 +16,38 @@ const MAX_LINKS = 40;
 const MAX_PATH = 4096;
 export const MAX_GLOB_MATCHES = 10_000;
 
-/**
- * Where the system would arrive, also if the end does not exist yet. Nothing for a loop of links.
- * `realFolder` is known to hold no link, which saves looking at the way to it.
- */
-export function realPath(path: string, realFolder = ""): string | undefined {
-  if (path.length > MAX_PATH) return undefined;
-  if (existsSync(path)) return attempt(() => realpathSync.native(path));
+export interface Target {
+  /** Where the system would arrive, also if the end does not exist yet. Nothing for a loop of links. */
+  real: string | undefined;
+  exists: boolean;
+  isFolder: boolean;
+}
+
+/** `realFolder` is known to hold no link, which saves looking at the way to it. */
+export function targetOf(path: string, realFolder = ""): Target {
+  if (path.length > MAX_PATH) return { real: undefined, exists: false, isFolder: false };
+  if (!existsSync(path)) return { real: wayTo(path, realFolder), exists: false, isFolder: false };
+  return { real: attempt(() => realpathSync.native(path)), exists: true, isFolder: isFolder(path) };
+}
+
+export function realPath(path: string): string | undefined {
+  return targetOf(path).real;
+}
+
+function wayTo(path: string, realFolder: string): string | undefined {
   const known = path.startsWith(`${realFolder}/`) ? realFolder : "";
   const pending = path.slice(known.length).split("/").reverse();
   let real = known || "/";
   let links = 0;
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
-    if (name === "") continue;
-    const next = join(real, name);
+    if (name === "" || name === ".") continue;
+    const next = name === ".." ? dirname(real) : `${real === "/" ? "" : real}/${name}`;
     const stats = attempt(() => lstatSync(next, { throwIfNoEntry: false }));
     // Nothing below a missing folder can be a link.
-    if (!stats && !pending.includes(".."))
-      return resolve(next, pending.reverse().join("/").replace(/^\/+/, ""));
+    if (!stats && !pending.includes("..")) {
+      const rest = pending.filter((step) => step !== "" && step !== ".");
+      return rest.reduceRight((folder, step) => `${folder}/${step}`, next);
+    }
     const target = stats?.isSymbolicLink() ? attempt(() => readlinkSync(next)) : undefined;
     if (target === undefined) real = next;
     else if (++links > MAX_LINKS) return undefined;
@@ -45,8 +59,9 @@ export function realPath(path: string, realFolder = ""): string | undefined {
   return real;
 }
 
+/** Only a folder is found with a slash at its end. That costs a fraction of a `stat`. */
 export function isFolder(path: string): boolean {
-  return attempt(() => statSync(path, { throwIfNoEntry: false })?.isDirectory()) === true;
+  return path !== "" && existsSync(`${path}/`);
 }
 
 export function isFile(path: string): boolean {

@@ -27,12 +27,12 @@ export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision 
     ]);
   }
   const judged = line.commands.map((command) => judgeCommand(command, line, runs, scene));
-  const decision = decide(
-    line.unreadable
-      .map((part) => judgeUnreadable(part, runs, scene))
-      .concat(...judged.map(({ verdicts }) => verdicts))
-      .concat(...line.redirects.map((redirect) => judgeRedirect(redirect, scene))),
+  const unreadable = line.unreadable.map((part) => judgeUnreadable(part, runs, scene));
+  const verdicts = unreadable.concat(
+    ...judged.map((each) => each.verdicts),
+    ...line.redirects.map((redirect) => judgeRedirect(redirect, scene)),
   );
+  const decision = decide(verdicts);
   if (decision.decision === "deny") return decision;
   if (line.unreadable.length > 0) {
     judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
@@ -67,7 +67,7 @@ function judgeCommand(
   const matching = runs.matching(command);
   const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
   const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
-  const [variable] = runs.unnamed(command, usable[0]);
+  const variable = runs.unnamed(command, usable[0])[0];
 
   if (rules.length > 0 || (command.transparent && !variable)) verdicts.push({ rule: rules[0] });
   else {
@@ -91,14 +91,13 @@ function inspectCommand(command: Command, line: Line, scene: Scene) {
   const written = command.words[0]?.text ?? "";
   // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
   const name = written.replace(/^(\/usr)?(\/local)?\/bin\//, "");
-  const args = command.words.slice(1);
-  const globs = opensFiles(name) && args.some(({ kind }) => kind === "glob");
+  const words = name === written ? command.words : command.words.with(0, literal(name));
+  const globs = words.some(({ kind }) => kind === "glob") && opensFiles(name);
   let looks = name === written && command.assignments.length === 0;
   let unsafe: string | undefined;
   const refusals: Refusal[] = [];
   for (const cwd of command.cwds) {
-    const words = globs ? args.flatMap((arg) => expand(arg, cwd)) : args;
-    const inspection = inspect([literal(name), ...words]);
+    const inspection = inspect(globs ? words.flatMap((word) => expand(word, cwd)) : words);
     if (!inspection) return { looks: false, refusals };
     unsafe ??= inspection.unsafe;
     if (name === "git" && mayBeForged(inspection, cwd, line)) {

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { realPath } from "./disk.js";
+import { realPath, type Target, targetOf } from "./disk.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { escapeGlob, reaches, within } from "./path-pattern.js";
 import type { Access, Policy } from "./policy.js";
@@ -42,13 +42,17 @@ export class PathJudge {
     return this.#policy.workspaceAlias;
   }
 
+  targetOf(unresolved: string): Target {
+    return targetOf(unresolved, this.#policy.workspace);
+  }
+
   /** The path as it is written and its real target must both pass. */
-  judge(access: Access, path: string, unresolved = path): Verdict {
-    return this.#both(access, path, unresolved, (each) => this.allows[access].find(each), false);
+  judge(access: Access, path: string, target = this.targetOf(path)): Verdict {
+    return this.#both(access, path, target, (each) => this.allows[access].find(each), false);
   }
 
   /** For a search that is filtered file by file, or that shows only names. */
-  judgeSearch(path: string, unresolved = path): Verdict {
+  judgeSearch(path: string, target: Target): Verdict {
     const { read } = this.allows;
     // From above the workspace, or above a rule's own folder, it would cross what is none of ours.
     const isBelow = (folder: string, each: string) => within(folder, each) !== undefined;
@@ -59,7 +63,7 @@ export class PathJudge {
           ? reaches(pattern, each)
           : pattern.glob !== "" && isBelow(pattern.base, each),
       );
-    return this.#both("read", path, unresolved, allowed, true);
+    return this.#both("read", path, target, allowed, true);
   }
 
   /** Why a deny or a protection covers the path, by its name alone. */
@@ -95,12 +99,11 @@ export class PathJudge {
   #both(
     access: Access,
     written: string,
-    unresolved: string,
+    { real }: Target,
     allowed: (path: string) => PathRule | undefined,
     wholeFolder: boolean,
   ): Verdict {
     const path = this.unalias(written);
-    const real = realPath(unresolved, this.#policy.workspace);
     const doing = () => `${VERBS[access]} ${quoted(this.show(path))}`;
     if (real === undefined) {
       return { refused: `${doing()} is denied: the path is too long, or a loop of links.` };

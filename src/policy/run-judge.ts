@@ -1,11 +1,10 @@
-import { basename } from "node:path";
 import { plainGitOptions } from "./inspect/git.js";
 import { file } from "./path-index.js";
 import type { Policy, Rule, RunPattern } from "./policy.js";
 import { type Hit, hits, isSurely, programName, programOf, startsWith } from "./run-match.js";
 import { isAnyCommand, writeWord } from "./run-pattern.js";
 import { launchedBy } from "./shell/launchers.js";
-import { type Command, isKnown, textOf, type Word } from "./shell/line.js";
+import { type Command, isKnown, nameOf, textOf, type Word } from "./shell/line.js";
 import { type Draft, deniedBy, quoted, type Refusal } from "./verdict.js";
 
 export type RunRule = Rule<RunPattern>;
@@ -37,12 +36,12 @@ export class RunJudge {
 
   /** Every allow whose words the command starts with, whatever variables it sets besides. */
   matching(command: Command): RunRule[] {
-    const [program, ...args] = command.words;
-    const skipped = program?.text === "git" ? plainGitOptions(args).count : 0;
-    const plainGit = skipped > 0 && { ...command, words: command.words.toSpliced(1, skipped) };
+    const { words, via } = command;
+    const skipped = words[0]?.text === "git" ? plainGitOptions(words.slice(1)).count : 0;
+    const plainGit = skipped > 0 && { ...command, words: words.toSpliced(1, skipped) };
     const excepted = ({ except }: RunRule) =>
       except.some(({ pattern }) => broadly(pattern, command) !== "no");
-    return this.#allows.candidates([command.words, command.via]).filter((rule) => {
+    return this.#allows.candidates(via.length > 0 ? [words, via] : [words]).filter((rule) => {
       const seen = plainGit && rule.entry.preset === "inspect" ? plainGit : command;
       const matches = isAnyCommand(rule.pattern) || startsWith(rule.pattern, seen, this.#workspace);
       return matches && !excepted(rule);
@@ -78,7 +77,7 @@ export class RunJudge {
   draft(command: Command): Draft | undefined {
     const program = programOf(command, this.#workspace);
     if (command.words.length > 0 && !program) return undefined;
-    const words = program ? [program, ...command.words.slice(1)] : [];
+    const words = program ? command.words.with(0, program) : [];
     const isPlain = (word: Word) =>
       isKnown(word) && word.text.length <= LONGEST_SUGGESTED_WORD && !word.text.includes("\n");
     const open = words.findIndex((word, index) => index > 0 && !isPlain(word));
@@ -112,11 +111,11 @@ class RunIndex {
     }
   }
 
-  candidates(commands: readonly (readonly Word[])[]): RunRule[] {
+  candidates(commands: readonly (readonly Word[])[]): readonly RunRule[] {
     let rules = this.#others;
-    for (const [program] of commands) {
-      const named = program && this.#byProgram.get(basename(program.text).toLowerCase());
-      if (named) rules = named.concat(rules);
+    for (const words of commands) {
+      const named = this.#byProgram.get(nameOf(words).toLowerCase());
+      if (named) rules = rules.length > 0 ? named.concat(rules) : named;
     }
     return rules;
   }

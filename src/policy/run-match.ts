@@ -13,21 +13,21 @@ export function startsWith(pattern: RunPattern, command: Command, workspace: str
   const assigned = pattern.assignments.every((shape) =>
     [...command.assignments, ...command.harmless].some((word) => isSurely(shape, word)),
   );
-  const [first, ...rest] = pattern.words;
+  const first = pattern.words[0];
   if (!assigned || !first) return false;
-  const shapes = [plainProgram(first), ...rest];
+  const shapes = pattern.words.with(0, plainProgram(first));
   const matches = (words: readonly Word[]) =>
     (pattern.exact ? words.length === shapes.length : words.length >= shapes.length) &&
     shapes.every((shape, index) => isSurely(shape, words[index]));
   const program = programOf(command, workspace);
-  if (program && matches([program, ...command.words.slice(1)])) return true;
+  if (program && matches(command.words.with(0, program))) return true;
   // A rule may name a wrapper, but then it must go on to the command inside.
   return via.length > 0 && shapes.length > via.length && matches([...via, ...command.words]);
 }
 
 /** A script's path is taken from the workspace, so that `cd` cannot swap the script. */
 export function programOf({ words, cwds }: Command, workspace: string): Word | undefined {
-  const [program] = words;
+  const program = words[0];
   if (!program?.text.includes("/") || isAbsolute(program.text)) return program;
   const [cwd] = cwds;
   if (cwd === undefined || cwds.length > 1) return undefined;

@@ -1,5 +1,4 @@
 /** The files that a command line opens: its redirects, and the operands of `inspect` programs. */
-import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { entriesOf, expandGlob, from, isFolder, realPath } from "./disk.js";
 import type { Operand } from "./inspect/inspect.js";
@@ -46,7 +45,8 @@ export function judgeRedirect({ access, target, cwds, text }: Redirect, scene: S
     const free = file && needsNoRule(access, file, scene);
     if (free) return free;
     if (access === "write" && scene.planMode) return { refused: "Plan mode allows no writing." };
-    return file ? scene.paths.judge(access, file.path, file.unresolved) : computed(word, scene);
+    if (!file) return computed(word, scene);
+    return scene.paths.judge(access, file.path, scene.paths.targetOf(file.unresolved));
   };
   const verdicts = cwds.flatMap((cwd) => expand(target, cwd).map((word) => judge(word, cwd)));
   return verdicts.map(about(`The redirect ${quoted(text)}`));
@@ -66,11 +66,12 @@ export function judgeOperand(operand: Operand, cwd: string | undefined, scene: S
   const { path, unresolved } = file;
   const free = needsNoRule("read", file, scene);
   if (free) return [free];
-  if (use === "mention" && !existsSync(unresolved)) return [paths.ban("read", path) ?? {}];
-  if (!isFolder(unresolved)) return [paths.judge("read", path, unresolved)];
-  const real = realPath(unresolved) ?? path;
+  const target = paths.targetOf(unresolved);
+  if (use === "mention" && !target.exists) return [paths.ban("read", path) ?? {}];
+  if (!target.isFolder) return [paths.judge("read", path, target)];
+  const real = target.real ?? path;
   const home = implied && within(scene.workspace, real) !== undefined;
-  const folder = home ? (paths.ban("read", real, true) ?? {}) : paths.judgeSearch(path, unresolved);
+  const folder = home ? (paths.ban("read", real, true) ?? {}) : paths.judgeSearch(path, target);
   if (use !== "tree" || isRefusal(folder)) return [folder];
   // The sandbox hides what is denied, but not what is merely not allowed.
   const hidden = scene.sandboxed && paths.allows.read.find(real, true);

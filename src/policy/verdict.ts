@@ -34,7 +34,7 @@ export function deniedBy(rule: Rule, what: string): Refusal {
 export function decide(verdicts: readonly Verdict[]): Decision {
   const weight = ({ stop, rule, needs }: Refusal) => (stop ? 3 : rule ? 2 : needs ? 0 : 1);
   const refusals = verdicts.filter(isRefusal).sort((a, b) => weight(b) - weight(a));
-  const [gravest] = refusals;
+  const gravest = refusals[0];
   if (!gravest) {
     const rules = verdicts.map(({ rule }) => rule).filter((rule) => rule !== undefined);
     const rule = rules.find(({ entry }) => entry.preset !== "inspect") ?? rules[0];

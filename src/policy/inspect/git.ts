@@ -55,7 +55,7 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
   const { count, folder } = plainGitOptions(all);
   const [subcommand, ...args] = all.slice(count);
   const name = subcommand?.kind === "literal" ? subcommand.text : "";
-  if (!/^\S+$/.test(name) || !has(GIT_LOOKS, name)) return undefined;
+  if (!has(GIT_LOOKS, name)) return undefined;
   const here = literal(folder || ".");
   const operands: Operand[] = [{ word: here, use: "names", implied: true }];
   if (name === "branch" || name === "tag") {

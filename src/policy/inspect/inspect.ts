@@ -14,11 +14,13 @@ export interface Operand {
   /** No operand was given, so it is the current folder. */
   implied?: boolean;
   /** What a search of a tree leaves out. */
-  skips?: (name: string, isFolder: boolean) => boolean;
-  followsLinks?: boolean;
+  skips?: ((name: string, isFolder: boolean) => boolean) | undefined;
+  followsLinks?: boolean | undefined;
   /** The names go through `xargs`, which may split them into other names. */
   splitsNames?: boolean;
 }
+
+type Search = Pick<Operand, "skips" | "followsLinks">;
 
 export interface Inspection {
   /** What makes it more than a look, such as "the option -i". */
@@ -26,20 +28,24 @@ export interface Inspection {
   operands: Operand[];
 }
 
+const NO_SEARCH: Search = {};
+const BY_NAME = new Map(Object.entries(PROGRAMS));
+
 /** Nothing for a program that is not one of the `inspect` preset. Globs are already expanded. */
 export function inspect(words: readonly Word[]): Inspection | undefined {
-  const [{ text: name } = literal(""), ...args] = words;
+  const name = words[0]?.text ?? "";
+  const args = words.slice(1);
   if (name === "git") return inspectGit(args);
   if (name === "find") return inspectFind(words);
   if (name === "command") return /^-[vV]$/.test(args[0]?.text ?? "") ? { operands: [] } : undefined;
-  const program = Object.hasOwn(PROGRAMS, name) ? PROGRAMS[name] : undefined;
+  const program = BY_NAME.get(name);
   if (!program) return undefined;
   if (program.operands === "text") return { operands: [] };
 
   const parsed = readArguments(program, args);
   const { options, computed } = parsed;
   const given = (list: string | undefined) => options.filter((option) => has(list, option.name));
-  const paths = [...parsed.operands];
+  const paths = parsed.operands.slice();
   const scripts = given(program.scriptOptions).map(({ value }) => value);
   // A computed word could be the option that gives the script, so then every operand may be a file.
   if (program.scriptOptions !== undefined && scripts.length === 0 && paths.length > 0) {
@@ -48,24 +54,25 @@ export function inspect(words: readonly Word[]): Inspection | undefined {
   }
   const recursive = program.recursive === true || given(program.recursive).length > 0;
   const use = recursive ? "tree" : program.operands;
-  const search = recursive ? searchOf(name, parsed) : {};
+  const { skips, followsLinks } = recursive ? searchOf(name, parsed) : NO_SEARCH;
   const optionFiles = options.filter(
     (option) =>
       has(program.files, option.name) ||
       (has(program.pairs, option.name) && option.name.endsWith("file")),
   );
-  const operands: Operand[] = [...paths, ...computed]
+  const operands: Operand[] = paths
+    .concat(computed)
     .filter(({ text }) => text !== "-")
-    .map((word) => ({ word, use, ...search }));
+    .map((word) => ({ word, use, skips, followsLinks }));
   if (paths.length + computed.length === 0 && use !== "content") {
-    operands.push({ word: literal("."), use, implied: true, ...search });
+    operands.push({ word: literal("."), use, implied: true, skips, followsLinks });
   }
   for (const { value } of optionFiles) if (value) operands.push({ word: value, use: "tree" });
   return { unsafe: unsafeIn(program, parsed, scripts), operands };
 }
 
 export function opensFiles(name: string): boolean {
-  const listed = Object.hasOwn(PROGRAMS, name) && PROGRAMS[name]?.operands !== "text";
+  const listed = (BY_NAME.get(name)?.operands ?? "text") !== "text";
   return listed || name === "git" || name === "find";
 }
 
@@ -80,7 +87,7 @@ function unsafeIn(
   const isPlain = (word?: Word) =>
     word?.kind === "literal" && !word.globbed && isPlainScript?.(word.text);
   if (isPlainScript && !scripts.every(isPlain)) return "a script that may do more than print";
-  const counted = [...operands, ...computed];
+  const counted = operands.concat(computed);
   if (
     maxOperands &&
     (counted.length > maxOperands || counted.some(({ kind }) => kind !== "literal"))
@@ -88,12 +95,12 @@ function unsafeIn(
     return "an output file";
   }
   // Names from a listing start with a dash only if someone made them so; `wc` could then only read.
-  const [word] = computed.filter(({ foundIn }) => !foundIn || program.unsafe !== "--files0-from");
+  const word = computed.find(({ foundIn }) => !foundIn || program.unsafe !== "--files0-from");
   return word && program.unsafe ? `${word.text}, which could be any option` : undefined;
 }
 
 /** The filters of `grep` and `rg`, as far as they are plain names and stars. */
-function searchOf(name: string, { options }: Arguments): Pick<Operand, "skips" | "followsLinks"> {
+function searchOf(name: string, { options }: Arguments): Search {
   const given = (list: string) => options.filter((option) => has(list, option.name));
   const globs = (list: string) => given(list).map(({ value }) => value?.text ?? "?");
   const isPlain = (glob: string) => /^[\w.*-]+$/.test(glob);

@@ -9,8 +9,13 @@ export interface Arguments {
   computed: Word[];
 }
 
+const lists = new Map<string, Set<string>>();
+
+/** `list` is one of our own, with spaces between its names. */
 export function has(list: string | undefined, name: string): boolean {
-  return list !== undefined && ` ${list} `.includes(` ${name} `);
+  if (!list) return false;
+  if (!lists.has(list)) lists.set(list, new Set(list.split(" ")));
+  return lists.get(list)?.has(name) === true;
 }
 
 export function readArguments(program: Program, args: readonly Word[]): Arguments {

@@ -8,6 +8,7 @@ import {
   type After,
   deeper,
   MAX_NESTING,
+  onward,
   type Place,
   stay,
   TooMuch,
@@ -27,7 +28,7 @@ export function analyse(text: string, cwd: string): Line {
   let steps = 0;
   const script = (source: string | Bash.ParsedScript | undefined, place: Place): After => {
     const parsed = typeof source === "string" ? parse(source) : source;
-    const [error] = parsed?.errors ?? [];
+    const error = parsed?.errors?.[0];
     if (!parsed || error) throw new TooMuch(`it does not parse (${error?.message ?? "too deep"})`);
     return list(parsed.commands, place);
   };
@@ -60,9 +61,11 @@ export function analyse(text: string, cwd: string): Line {
 function list(statements: readonly Bash.Statement[], outer: Place): After {
   let after = stay(outer.cwds);
   const depth = deeper(outer);
-  for (const [index, { command, background }] of statements.entries()) {
-    const decisive = outer.decisive && !background && index === statements.length - 1;
-    const next = visit(command, { ...outer, depth, cwds: after.any, decisive });
+  const { input } = outer;
+  for (const statement of statements) {
+    const { command, background } = statement;
+    const decisive = outer.decisive && !background && statement === statements.at(-1);
+    const next = visit(command, onward(outer, { cwds: after.any, depth, decisive, input }));
     after = background ? stay(after.any) : next;
   }
   return after;
@@ -71,13 +74,11 @@ function list(statements: readonly Bash.Statement[], outer: Place): After {
 function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: Place): After {
   place.step();
   if (node.type === "Command") return runCommand(node, place);
+  if (node.type === "AndOr") return andOr(node, place);
+  if (node.type === "Pipeline") return pipeline(node, place);
   const aside = { ...place, decisive: false };
   const context = wordContext(place);
   switch (node.type) {
-    case "AndOr":
-      return andOr(node, place);
-    case "Pipeline":
-      return pipeline(node, place);
     case "CompoundList":
       return list(node.commands, place);
     case "BraceGroup":
@@ -142,14 +143,16 @@ function andOr({ commands, operators }: Bash.AndOr, place: Place): After {
 function pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): After {
   const negated = prefixes.some(({ type }) => type === "Negation");
   let after = stay(place.cwds);
-  let input: Word | undefined;
-  for (const [index, command] of commands.entries()) {
-    const decisive = place.decisive && !negated && index === commands.length - 1;
-    const before = place.line.commands.length;
+  let listed: Word | undefined;
+  const { line, cwds, depth } = place;
+  for (const command of commands) {
+    const decisive = place.decisive && !negated && command === commands.at(-1);
+    const before = line.commands.length;
     const simple = command.type === "Command";
-    after = visit(command, { ...place, decisive, input: simple ? input : undefined });
-    const [only, ...more] = place.line.commands.slice(before);
-    input = simple && only && more.length === 0 ? listedBy(only.words) : undefined;
+    const input = simple ? listed : undefined;
+    after = visit(command, onward(place, { cwds, depth, decisive, input }));
+    const only = simple && line.commands.length === before + 1 && line.commands[before];
+    listed = only ? listedBy(only.words) : undefined;
   }
   return commands.length > 1 ? stay(place.cwds) : negated ? stay(after.any) : after;
 }

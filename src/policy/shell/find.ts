@@ -1,5 +1,5 @@
 /** The commands that `find` starts, and the files that it hands on. */
-import { isKnown, literal, replaceMark, unknown, type Word } from "./line.js";
+import { isKnown, literal, replaceMark, type Word } from "./line.js";
 
 export interface Find {
   /** Its words without the commands that it starts. */
@@ -44,13 +44,14 @@ export function findRoots(args: readonly Word[]): Word[] {
 
 /** What `xargs` gets from a command that only lists files. */
 export function listedBy(words: readonly Word[]): Word | undefined {
+  const name = words[0]?.text;
+  if ((name !== "find" && name !== "git") || !words.every(isKnown)) return undefined;
   const text = words.map((word) => word.text);
-  if (!words.every(isKnown)) return undefined;
   const lists =
-    text[0] === "find"
+    name === "find"
       ? !text.some((each) => /^-(f?printf|f?ls|exec|ok|files0|L$|follow)/.test(each))
       : /^git ls-files( -z| [\w*.][\w*./-]*)*$/.test(text.join(" ")) && !text.join().includes("..");
   if (!lists) return undefined;
-  const foundIn = text[0] === "find" ? findRoots(words.slice(1)) : [literal(".")];
-  return { ...unknown("(the input of xargs)"), foundIn };
+  const foundIn = name === "find" ? findRoots(words.slice(1)) : [literal(".")];
+  return { kind: "many", text: "(the input of xargs)", shape: ["", ""], foundIn };
 }

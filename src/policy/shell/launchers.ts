@@ -1,6 +1,5 @@
 /** Programs that start a command by a syntax of their own. Each needs its own allow. */
-import { basename } from "node:path";
-import { isKnown, literal, type Word } from "./line.js";
+import { isKnown, literal, nameOf, type Word } from "./line.js";
 
 const MAX_LAUNCHER_WORDS = 500;
 
@@ -9,7 +8,7 @@ const LAUNCHERS =
 
 /** For a deny alone: every command that a program with a syntax of its own might start. */
 export function launchedBy(words: readonly Word[]): (readonly Word[])[] {
-  const name = basename(words[0]?.text ?? "");
+  const name = nameOf(words);
   const aliases = name === "git" && words.some(({ text }) => /^alias\./i.test(text));
   if (!aliases && !ownWords(words)) return [];
   const split = (word: Word) =>
@@ -26,6 +25,6 @@ export function launchesComputed(words: readonly Word[]): boolean {
   return first !== undefined && !isKnown(first);
 }
 
-function ownWords([program, next]: readonly Word[]): string | undefined {
-  return LAUNCHERS.exec(`${basename(program?.text ?? "")} ${next?.text ?? ""}`)?.[0].trim();
+function ownWords(words: readonly Word[]): string | undefined {
+  return LAUNCHERS.exec(`${nameOf(words)} ${words[1]?.text ?? ""}`)?.[0].trim();
 }

@@ -62,6 +62,12 @@ export function unknown(text: string, kind: "one" | "many" = "many"): Word {
   return { kind, text, shape: ["", ""] };
 }
 
+/** The base name of a command's program. */
+export function nameOf(words: readonly Word[]): string {
+  const text = words[0]?.text ?? "";
+  return text.slice(text.lastIndexOf("/") + 1);
+}
+
 export function isKnown(word: Word): boolean {
   return word.kind === "literal" || word.kind === "glob";
 }
@@ -69,7 +75,7 @@ export function isKnown(word: Word): boolean {
 export function textOf({ assignments, words }: Pick<Command, "assignments" | "words">): string {
   const shown = ({ kind, text }: Word) =>
     kind === "literal" && /^$|\s/.test(text) ? `'${text}'` : text;
-  return [...assignments, ...words].map(shown).join(" ");
+  return assignments.concat(words).map(shown).join(" ");
 }
 
 /** Puts a value where `find` or `xargs` has its `{}`. */

@@ -34,6 +34,14 @@ export function deeper(place: Place): number {
   return place.depth + 1;
 }
 
+/** Written out, as every command passes here and a spread costs several times as much. */
+export function onward(
+  { line, script, step, bound }: Place,
+  { cwds, depth, decisive, input }: Pick<Place, "cwds" | "depth" | "decisive" | "input">,
+): Place {
+  return { line, script, step, cwds, bound, depth, decisive, input };
+}
+
 export function stay(cwds: Cwds): After {
   return { ok: cwds, any: cwds };
 }

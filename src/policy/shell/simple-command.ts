@@ -1,11 +1,11 @@
 /** One command: its assignments, its redirects, and what it starts in turn. */
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import type * as Bash from "unbash";
 import { from, isFolder } from "../disk.js";
 import { assignedBy, builtinDoubt } from "./builtins.js";
 import { splitFind } from "./find.js";
 import { launchesComputed } from "./launchers.js";
-import { type Command, isKnown, unknown, type Word } from "./line.js";
+import { type Command, isKnown, nameOf, unknown, type Word } from "./line.js";
 import { type After, deeper, type Place, stay, union, wordContext } from "./place.js";
 import { readRedirect } from "./redirects.js";
 import { assignment, isEvaluated, isHarmless } from "./variables.js";
@@ -56,8 +56,10 @@ export function setVariable(name: string, place: Place): void {
 
 function invoke(call: Invocation, place: Place): After {
   place.step();
-  const { unreadable } = wordContext(place);
-  const [program, ...args] = call.words;
+  const unreadable = (what: string, instead: string) =>
+    place.line.unreadable.push({ what, instead });
+  const program = call.words[0];
+  const args = call.words.slice(1);
   if (program && program.kind !== "literal") {
     unreadable(`A command whose name is computed (${program.text})`, "Write the program's name.");
     return stay(place.cwds);
@@ -65,7 +67,7 @@ function invoke(call: Invocation, place: Place): After {
   const command = record(call, place);
   if (!program) return stay(place.cwds);
   const bare = !program.text.includes("/");
-  const name = bare ? program.text : basename(program.text);
+  const name = nameOf(call.words);
   const doubt = bare && builtinDoubt(name, args);
   if (doubt) place.line.unreadable.push(doubt);
 
@@ -103,7 +105,7 @@ function record({ words, assignments, via }: Invocation, place: Place): Command 
   const set = assignedBy(name, words.slice(1));
   // `IFS= read` holds for that one builtin.
   const prefixes = assignments.filter(({ text }) => !(name === "read" && text.startsWith("IFS=")));
-  for (const word of [...prefixes, ...set]) {
+  for (const word of prefixes.concat(set)) {
     if (isEvaluated(word) || place.bound.has(word.text.split("=")[0] ?? "")) {
       const what = `Setting ${word.text.split("=")[0]}`;
       place.line.unreadable.push({ what, instead: "Leave that variable as it is." });
@@ -137,8 +139,7 @@ function runShell(command: Command, { stdin }: Invocation, place: Place): void {
   // A script on stdin shares it with its commands, which can swallow a part and so change the rest.
   const plain = script?.kind === "literal" && source !== "stdin";
   // Dash reads `$'…'`, `&>`, `[[` and `((` in its own way.
-  const foreign =
-    basename(program?.text ?? "") !== "bash" && /\$'|&>|\[\[|\(\(/.test(script?.text ?? "");
+  const foreign = nameOf(command.words) !== "bash" && /\$'|&>|\[\[|\(\(/.test(script?.text ?? "");
   if (!plain || foreign) {
     const what = `What \`${program?.text}\` would run here`;
     place.line.unreadable.push({ what, instead: WRITE_IT_OUT });

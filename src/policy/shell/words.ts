@@ -20,6 +20,9 @@ const WRITE_IT_OUT = "Write the value out.";
 export function readWords(word: Bash.Word, context: WordContext): Word[] {
   const { parts, text, value } = word;
   if (!parts) return [text[0] === "~" ? assemble(withHome([value], text), text) : literal(value)];
+  if (!parts.some(({ type }) => type === "BraceExpansion")) {
+    return [assemble(withHome(piecesOf(parts, false, context), text), text)];
+  }
   let variants: Piece[][] = [[]];
   for (const part of parts) {
     const choices = part.type === "BraceExpansion" ? braceChoices(part.text) : undefined;
@@ -42,7 +45,7 @@ export function readText(
   value: string,
   context: WordContext,
 ): Word {
-  const pieces = parts?.flatMap((part) => readPart(part, true, context)) ?? [value];
+  const pieces = parts ? piecesOf(parts, true, context) : [value];
   return assemble(pieces, text);
 }
 
@@ -66,6 +69,12 @@ export function readArithmetic(
   if (node) visit(node);
 }
 
+function piecesOf(parts: readonly Bash.WordPart[], quoted: boolean, context: WordContext): Piece[] {
+  const pieces: Piece[] = [];
+  for (const part of parts) for (const piece of readPart(part, quoted, context)) pieces.push(piece);
+  return pieces;
+}
+
 function readPart(part: Bash.WordPart, quoted: boolean, context: WordContext): Piece[] {
   const { text } = part;
   switch (part.type) {
@@ -79,7 +88,7 @@ function readPart(part: Bash.WordPart, quoted: boolean, context: WordContext): P
       ];
     case "DoubleQuoted":
     case "LocaleString":
-      return ["", ...part.parts.flatMap((child) => readPart(child, true, context))];
+      return part.parts.length > 0 ? piecesOf(part.parts, true, context) : [""];
     case "Glob":
       if (readParts(part.parts, context)) return [{ kind: quoted ? "one" : "many", text }];
       return [quoted ? part.value : { kind: "glob", text: part.value }];
@@ -109,8 +118,7 @@ function readPart(part: Bash.WordPart, quoted: boolean, context: WordContext): P
 
 /** Judges what runs inside the parts, and tells whether any is only known at run time. */
 function readParts(parts: readonly Bash.WordPart[] | undefined, context: WordContext): boolean {
-  const pieces = parts?.flatMap((part) => readPart(part, true, context)) ?? [];
-  return pieces.some((piece) => typeof piece !== "string");
+  return piecesOf(parts ?? [], true, context).some((piece) => typeof piece !== "string");
 }
 
 function variable(name: string, text: string, quoted: boolean, { bound }: WordContext): Piece {
@@ -162,10 +170,10 @@ function braceChoices(text: string): string[] | undefined {
 }
 
 function withHome(pieces: Piece[], written: string): Piece[] {
-  const [first, ...rest] = pieces;
+  const first = pieces[0];
   if (!written.startsWith("~") || typeof first !== "string") return pieces;
   const ours = /^~(\/|$)/.test(written);
-  return [ours ? homedir() + first.slice(1) : { kind: "one", text: first }, ...rest];
+  return pieces.with(0, ours ? homedir() + first.slice(1) : { kind: "one", text: first });
 }
 
 function assemble(pieces: readonly Piece[], written: string): Word {
