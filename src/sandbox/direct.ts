@@ -1,29 +1,51 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { belongsToAnother } from "./disk.js";
 import { namedVariables, PROXY_VARIABLES } from "./environment.js";
-import { DEFAULT_IDENTITY, readConfig } from "./git-config.js";
+import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig, type Setting } from "./git-config.js";
+import { excludeRules, ourFiles } from "./git-excludes.js";
 import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./shell.js";
 
 /** Starts commands as they are, where there is no sandbox. */
-export function directLauncher(setup: ShellSetup): Launcher {
-  let identity: Promise<Record<string, string>> | undefined;
+export function directLauncher(setup: ShellSetup, ownFolder: string): Launcher {
+  const { repository } = setup;
+  // Git refuses another user's checkout, and a job container's usually is.
+  const trust =
+    repository && [repository.root, repository.gitDir].some(belongsToAnother)
+      ? [{ key: "safe.directory", value: repository.root }]
+      : [];
+  let forWriting: Promise<Record<string, string>> | undefined;
   return async ({ bash, command, env, grants }) => {
-    if (grants.gitWrite) identity ??= commitIdentity(setup);
+    if (grants.gitWrite) forWriting ??= commitVariables(setup, trust, ownFolder);
+    const git = grants.gitWrite ? await forWriting : asVariables(trust);
     const proxies = grants.network.length > 0 ? namedVariables(setup.env, PROXY_VARIABLES) : {};
     return {
       program: {
         file: bash,
         args: [...BASH_FLAGS, command, "bash"],
         cwd: setup.workspace,
-        env: { ...(grants.gitWrite ? await identity : {}), ...proxies, ...env },
+        env: { ...git, ...proxies, ...env },
       },
       finish: () => [],
     };
   };
 }
 
+async function commitVariables(setup: ShellSetup, trust: Setting[], ownFolder: string) {
+  const { repository } = setup;
+  const config = await readConfig(setup, repository?.gitDir);
+  const settings = [...trust, ...NO_UPKEEP];
+  if (repository) {
+    const file = join(ownFolder, "gitignore");
+    writeFileSync(file, excludeRules(setup, repository.root, config, ourFiles(setup)));
+    settings.push({ key: "core.excludesfile", value: file });
+  }
+  return { ...identityVariables(config), ...asVariables(settings) };
+}
+
 /** Whom git's config names, else ourselves: git refuses to commit for nobody. */
-async function commitIdentity(setup: ShellSetup): Promise<Record<string, string>> {
-  const config = await readConfig(setup, setup.repository?.gitDir);
+function identityVariables(config: Setting[]): Record<string, string> {
   const variables: Record<string, string> = {};
   for (const [field, fallback] of Object.entries(DEFAULT_IDENTITY)) {
     const value = config.findLast(({ key }) => key === `user.${field}`)?.value ?? fallback;
@@ -31,4 +53,13 @@ async function commitIdentity(setup: ShellSetup): Promise<Record<string, string>
     variables[`GIT_COMMITTER_${field.toUpperCase()}`] = value;
   }
   return variables;
+}
+
+function asVariables(settings: Setting[]): Record<string, string> {
+  if (settings.length === 0) return {};
+  const pairs = settings.flatMap(({ key, value }, index) => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: String(settings.length), ...Object.fromEntries(pairs) };
 }

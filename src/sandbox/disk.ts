@@ -36,6 +36,11 @@ export function identityOf(path: string): string {
   return `${stats?.dev}:${stats?.ino}:${stats?.birthtimeMs}`;
 }
 
+export function belongsToAnother(path: string): boolean {
+  const owner = attempt(() => lstatSync(path).uid);
+  return owner !== undefined && owner !== process.getuid?.();
+}
+
 export function realPath(path: string): string | undefined {
   return attempt(() => realpathSync.native(path));
 }

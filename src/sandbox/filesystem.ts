@@ -2,6 +2,7 @@
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { foldersBetween, identityOf, kindOf, realPath, within } from "./disk.js";
+import { ourFiles } from "./git-excludes.js";
 import { viewGit } from "./git-view.js";
 import { findGuards, type Guards, outermost, searchStarts } from "./guards.js";
 import { planLayout } from "./layout.js";
@@ -52,8 +53,8 @@ export async function planFilesystem(
   // In a linked worktree, `.git` is a file that names the git folder.
   const gitLink = repository ? [join(repository.root, ".git")] : [];
   // Whoever could write to a redirected stdout could forge the result.
-  const ourOutput = [1, 2].flatMap((descriptor) => realPath(`/proc/self/fd/${descriptor}`) ?? []);
-  const seals = [...new Set([...sealed, ...gitLink, ...ourOutput.filter(visible)])]
+  const ourOutput = ourFiles(setup).filter(visible);
+  const seals = [...new Set([...sealed, ...gitLink, ...ourOutput])]
     .filter((path) => path !== repository?.commonDir)
     .map((path) => itself(path));
 

@@ -7,6 +7,12 @@ import type { ShellSetup } from "./shell.js";
 
 export const DEFAULT_IDENTITY = { name: "checkrein", email: "checkrein@localhost" };
 
+/** Git's upkeep goes on in the background, where we would kill it and leave its locks behind. */
+export const NO_UPKEEP: Setting[] = [
+  { key: "maintenance.auto", value: "false" },
+  { key: "gc.auto", value: "0" },
+];
+
 const CONFIG_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_*SYSTEM"];
 const SECRET_KEY = /^credential\.|\.(extraheader|cookiefile|sslkey)$|(token|secret|pass(word)?)$/;
 const URL_LOGIN = /(?<=https?:\/\/)[^\s/]*@/gi;

@@ -1,6 +1,6 @@
 /** The repository as git sees it from inside the sandbox. */
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join, relative, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Repository } from "../protocol/workspace.js";
 import { entriesOf, kindOf, realPath, textOf, within } from "./disk.js";
 import {
@@ -8,10 +8,12 @@ import {
   DEFAULT_IDENTITY,
   formatConfig,
   holdsCredential,
+  NO_UPKEEP,
   readConfig,
   type Setting,
   withoutCredentials,
 } from "./git-config.js";
+import { excludeRules, gitPatterns, ourFiles } from "./git-excludes.js";
 import type { Guards } from "./guards.js";
 import { itself, type Mount } from "./mounts.js";
 import type { ShellSetup } from "./shell.js";
@@ -75,7 +77,13 @@ export async function viewGit(
     const file = join(repository.commonDir, "config");
     const lifted = within(workspace, file) && paths.canRead(file);
     const settings = lifted ? entries.filter(({ scope }) => scope === "local") : configs.get(file);
-    configs.set(file, [...(settings ?? []), ...overlookHidden(repository, guards.hidden, home)]);
+    configs.set(file, [
+      ...(settings ?? []),
+      ...NO_UPKEEP,
+      // A branch's upstream would go into the config, which is read-only.
+      { key: "branch.autosetupmerge", value: "false" },
+      ...overlook(setup, repository, entries, guards.hidden, home),
+    ]);
   }
 
   const controlPaths = ownDirs.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
@@ -113,20 +121,29 @@ function personalSettings(entries: ConfigEntry[]): Setting[] {
   ];
 }
 
-/** Else `git diff` would print a hidden file as deleted lines, and `git add -A` commit its blank. */
-function overlookHidden({ root }: Repository, hidden: string[], home: Mount): Setting[] {
-  const patterns = hidden
-    .filter((path) => within(root, path))
-    .map((path) => `/${relative(root, path).replace(/[\t-\r *[\\"]/g, "?")}`);
-  if (patterns.length === 0) return [];
-  const list = (name: string, suffix: string) => {
-    writeFileSync(join(home.from, name), patterns.map((line) => `${line}${suffix}\n`).join(""));
-    return join(home.at, name);
+/**
+ * Else `git diff` would print a hidden file as deleted lines, and `git add -A` would commit its
+ * blank, our own output and what the user ignores everywhere.
+ */
+function overlook(
+  setup: ShellSetup,
+  { root }: Repository,
+  config: Setting[],
+  hidden: string[],
+  home: Mount,
+): Setting[] {
+  const file = (key: string, name: string, text: string): Setting[] => {
+    if (text === "") return [];
+    writeFileSync(join(home.from, name), text);
+    return [{ key, value: join(home.at, name) }];
   };
+  const excludes = excludeRules(setup, root, config, [...hidden, ...ourFiles(setup)]);
+  const attributes = gitPatterns(root, hidden).map((pattern) => `${pattern} filter=hidden\n`);
+  const filter = { key: "filter.hidden.clean", value: "git cat-file blob :0:%f" };
   return [
-    { key: "core.excludesfile", value: list(".hidden.gitignore", "") },
-    { key: "core.attributesfile", value: list(".hidden.gitattributes", " filter=hidden") },
-    { key: "filter.hidden.clean", value: "git cat-file blob :0:%f" },
+    ...file("core.excludesfile", ".hidden.gitignore", excludes),
+    ...file("core.attributesfile", ".hidden.gitattributes", attributes.join("")),
+    ...(attributes.length > 0 ? [filter] : []),
   ];
 }
 

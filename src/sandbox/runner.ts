@@ -129,7 +129,7 @@ export class Runner {
     process.on("exit", this.#removeFolder);
     const launcher = this.#isolation
       ? bubblewrapLauncher(setup, this.#isolation, folder, this.#closed.signal)
-      : Promise.resolve(directLauncher(setup));
+      : Promise.resolve(directLauncher(setup, folder));
     return { bash, pipes: new Pipes(mkfifo, folder), launcher };
   }
 }

@@ -15,6 +15,8 @@ export interface ShellOptions {
   repository: Repository | undefined;
   settings: PolicySettings;
   paths: PathRules;
+  /** Real paths of the files that the run keeps, stdout and stderr aside. No commit takes them. */
+  ownFiles?: readonly string[];
   planMode: () => boolean;
   env: Environment;
   mask: Mask;

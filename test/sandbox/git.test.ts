@@ -33,7 +33,42 @@ for (const [sandbox, check] of [
     await ok("git commit --allow-empty -qm Third", WRITE);
     expect(author(project)).toBe('A "B" C <a@example.com> Third');
   });
+
+  check(
+    `sandbox ${sandbox}: a commit takes no file of ours, nor one the user ignores`,
+    async () => {
+      for (const files of [
+        { ".config/git/ignore": ".idea" },
+        { ".gitconfig": "[core]\nexcludesFile = ~/ignored\n", ignored: ".idea\n" },
+      ]) {
+        const project = repository();
+        for (const name of ["logs/a [1].jsonl", ".idea/x"]) project.write(name, "x");
+        const { ok } = await shellIn(project.dir, {
+          settings: { sandbox },
+          env: { HOME: folder(files).dir },
+          ownFiles: [project.path("logs/a [1].jsonl")],
+        });
+        await ok(COMMIT, WRITE);
+        expect(project.git("ls-files")).toBe("b.txt\n");
+      }
+    },
+  );
+
+  check(`sandbox ${sandbox}: a commit starts no upkeep that would be killed half way`, async () => {
+    const project = repository();
+    const { ok } = await shellIn(project.dir, { settings: { sandbox } });
+    const trace = await ok("GIT_TRACE=1 git commit --allow-empty -qm Second", WRITE);
+    expect(trace).toContain("git commit");
+    expect(trace).not.toMatch(/git (maintenance|gc)/);
+  });
 }
+
+test("a branch starts from a remote one without an error", async () => {
+  const project = folder();
+  project.git("clone", "-q", repository().dir, ".");
+  const { ok } = await shellIn(project.dir);
+  expect(await ok("git switch -qc fix origin/main", WRITE)).toBe("");
+});
 
 test("with the grant, nothing that makes git run a program can be changed", async () => {
   const [project, library] = [repository(), repository({ "a.txt": "a" })];

@@ -59,6 +59,7 @@ export async function shellIn(workspace, options = {}) {
     repository: await findRepository(workspace),
     settings: { env: [], network: [], sandbox: "required", ...settings },
     paths: options.policy ? await rulesOf(workspace, options.policy) : rules(workspace, options),
+    ownFiles: options.ownFiles,
     planMode,
     env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env },
     mask: (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text),

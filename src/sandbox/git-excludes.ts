@@ -1,0 +1,34 @@
+/** What `git add -A` must pass over, though no rule of the repository says so. */
+import { isAbsolute, join, relative, resolve } from "node:path";
+import { realPath, textOf, within } from "./disk.js";
+import type { Setting } from "./git-config.js";
+import type { ShellSetup } from "./shell.js";
+
+/** The files that take our stdout and stderr, and those that the run keeps itself. */
+export function ourFiles({ ownFiles = [] }: ShellSetup): string[] {
+  const streams = [1, 2].flatMap((descriptor) => realPath(`/proc/self/fd/${descriptor}`) ?? []);
+  return [...streams, ...ownFiles];
+}
+
+/** The text of an excludes file: the user's own, of which git reads only one, and these paths. */
+export function excludeRules(
+  { env }: ShellSetup,
+  root: string,
+  config: readonly Setting[],
+  paths: readonly string[],
+): string {
+  const home = isAbsolute(env.HOME ?? "") ? (env.HOME ?? "") : "/nonexistent";
+  const named = config.findLast(({ key }) => key === "core.excludesfile")?.value;
+  const file =
+    named?.replace(/^~(?=\/)/, () => home) ??
+    join(env.XDG_CONFIG_HOME || join(home, ".config"), "git/ignore");
+  const personal = textOf(realPath(resolve(root, file)) ?? "");
+  return [personal, ...gitPatterns(root, paths)].flatMap((rules) => rules && `${rules}\n`).join("");
+}
+
+/** For ignore and attribute files alike, which escape differently. */
+export function gitPatterns(root: string, paths: readonly string[]): string[] {
+  return paths
+    .filter((path) => within(root, path))
+    .map((path) => `/${relative(root, path).replace(/[\t-\r *[\\"]/g, "?")}`);
+}
