@@ -10,6 +10,7 @@ import { oneLine } from "../protocol/text.js";
 import type { Repository } from "../protocol/workspace.js";
 import { findProgram, kindOf, realPath, searchPath } from "../sandbox/disk.js";
 import { probe } from "../sandbox/isolation.js";
+import { rootsHandicap } from "../sandbox/ownership.js";
 import { installCommand } from "../sandbox/remedy.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
 import { findRepository } from "../workspace/repository.js";
@@ -53,10 +54,15 @@ export async function doctor(options: DoctorOptions): Promise<number> {
   return exitCode;
 }
 
-async function sandbox({ programFolders }: Runner): Promise<Verdict> {
+async function sandbox({ cwd, programFolders }: Runner): Promise<Verdict> {
   const found = await probe(programFolders);
-  if ("bwrap" in found) return { state: "ok", detail: await versionOf(found.bwrap) };
-  return { state: "missing", detail: `${found.problem}, so ${UNENFORCED}`, fix: found.fix };
+  if (!("bwrap" in found)) {
+    return { state: "missing", detail: `${found.problem}, so ${UNENFORCED}`, fix: found.fix };
+  }
+  const version = await versionOf(found.bwrap);
+  const handicap = rootsHandicap(cwd);
+  if (!handicap) return { state: "ok", detail: version };
+  return { state: "note", detail: `${version}, but ${handicap.problem}`, fix: handicap.fix };
 }
 
 /** Runs one command the way that a run with no policy would, with all of its mounts. */

@@ -5,6 +5,7 @@ import { LEFTOVERS, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "./init.js";
 import type { Isolation } from "./isolation.js";
 import { BASH_FLAGS, type Launcher, type Program } from "./launcher.js";
 import { openNetwork } from "./network.js";
+import { rootsHandicap } from "./ownership.js";
 import type { ShellSetup } from "./shell.js";
 
 /** These steer the loader, so bubblewrap itself, which starts outside the sandbox, never gets them. */
@@ -29,6 +30,10 @@ export async function bubblewrapLauncher(
   ownFolder: string,
   signal: AbortSignal,
 ): Promise<Launcher> {
+  const handicap = rootsHandicap(setup.workspace);
+  if (handicap) {
+    setup.warn("sandbox_owner", `Commands may fail, because ${handicap.problem}. ${handicap.fix}`);
+  }
   const filesystem = await planFilesystem(setup, isolation.systemPaths, ownFolder, signal);
   const { home } = filesystem;
   const moved = { CARGO_HOME: ".cargo", GOPATH: "go", GOMODCACHE: "go/pkg/mod" };

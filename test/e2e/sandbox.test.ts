@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { contents, running, under } from "../sandbox/support.js";
-import { API_KEY, BIN, ROOT, runAgent } from "../support/agent.js";
+import { API_KEY, agent, BIN, ROOT, runAgent } from "../support/agent.js";
 import { call, fakeApi, say } from "../support/fake-api.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
@@ -215,3 +215,32 @@ sandboxed("it works for an ordinary user, who leaves no private folder behind", 
   expect(contents(run).map((text) => text.trim())).toEqual([String(uid), "s.sh"]);
   expect([run.code, run.result.sandbox, readdirSync(temp.dir)]).toEqual([0, "bubblewrap", []]);
 });
+
+for (const [sandbox, check] of [
+  ["required", sandboxed],
+  ["off", test],
+]) {
+  check(
+    `sandbox ${sandbox}: root works in another user's checkout, or is told why not`,
+    async (context) => {
+      context.skip(process.getuid() !== 0, "only root can give a folder away");
+      const project = repository({ "a.txt": "a" });
+      execFileSync("chown", ["-R", "65534", project.dir]);
+      chmodSync(project.dir, 0o755);
+      const api = await running("git status --short", "touch b.txt");
+      const run = await runAgent(under(`${ANYTHING}\nsandbox: "${sandbox}"`), {
+        cwd: project.dir,
+        api,
+      });
+      const codes = run.of("warning").map(({ code }) => code);
+      expect(contents(run)[0]).toBe("(no output)");
+      if (sandbox === "off") {
+        expect([run.result.changed_files, codes]).toEqual([["b.txt"], []]);
+        return;
+      }
+      expect(codes).toEqual(["sandbox_owner"]);
+      const { stdout } = await agent(["doctor"], { cwd: project.dir });
+      expect(stdout).toMatch(/^note +sandbox .*another user.*\n.*chown/m);
+    },
+  );
+}
