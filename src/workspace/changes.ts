@@ -35,6 +35,7 @@ class GitTracker implements ChangeTracker {
   private takesOutput = (_path: string) => false;
   /** The files that only a gate has changed, as it left them. */
   private readonly byGates: Differences = new Map();
+  private gateEnded: Promise<unknown> | undefined;
 
   constructor(
     private readonly repository: Repository,
@@ -51,21 +52,15 @@ class GitTracker implements ChangeTracker {
 
   current = async (): Promise<Changes> => this.final ?? this.describe(await this.differences());
 
-  excluding = async <T>(work: () => Promise<T>): Promise<T> => {
-    const before = await this.differences();
-    try {
-      return await work();
-    } finally {
-      for (const name of before.keys()) this.byGates.delete(name);
-      for (const [name, state] of await this.differences()) {
-        if (before.has(name)) continue;
-        if (state) this.baseline.fingerprint(name, state);
-        this.byGates.set(name, state);
-      }
-    }
+  excluding = <T>(work: () => Promise<T>): Promise<T> => {
+    const result = this.runGate(work);
+    this.gateEnded = result.catch(() => {});
+    return result;
   };
 
   finish = async (patchFile?: string): Promise<Changes> => {
+    // A run that is stopped does not wait for its gate, whose writes would be taken for the model's.
+    await this.gateEnded;
     try {
       const differences = await this.differences();
       this.final = this.describe(differences);
@@ -96,6 +91,20 @@ class GitTracker implements ChangeTracker {
       "workspace_ignored",
       `Git ignores the workspace ${this.repository.prefix}, so no change in it is seen. Run "git init" there, or choose another folder.`,
     );
+  }
+
+  private async runGate<T>(work: () => Promise<T>): Promise<T> {
+    const before = await this.differences();
+    try {
+      return await work();
+    } finally {
+      for (const name of before.keys()) this.byGates.delete(name);
+      for (const [name, state] of await this.differences()) {
+        if (before.has(name)) continue;
+        if (state) this.baseline.fingerprint(name, state);
+        this.byGates.set(name, state);
+      }
+    }
   }
 
   private async differences(): Promise<Differences> {

@@ -103,7 +103,9 @@ export class WorkingTree {
     const ignored = this.rules.isIgnored(name);
     if (ignored !== undefined) return !ignored;
     const path = join(this.repository.root, asText(name.replace(/\/$/, "")));
-    return isPrivateFolder(path) || this.isScratch(path) ? false : undefined;
+    // A scratch folder is entered all the same: a deny may cover a file in it.
+    const passedOver = name.endsWith("/") ? isPrivateFolder(path) : this.isScratch(path);
+    return passedOver ? false : undefined;
   }
 
   private async learn(folder: Name, names: Name[]): Promise<void> {

@@ -99,6 +99,15 @@ describe("what counts as a change", () => {
     expect((await run.finish()).changed).toEqual(["logs/x"]);
   });
 
+  test("a denied file counts in a scratch folder that git has never seen", async () => {
+    const project = repository(FILES);
+    const isScratch = (path) => path.startsWith(project.path("out")) && !path.endsWith(".key");
+    const run = await track(project, { isScratch, canWrite: isScratch });
+    sh(project, "mkdir -p out/deep; touch out/a out/deep/b out/deep/c.key");
+    const denied = ["out/deep/c.key"];
+    expect(await run.finish()).toEqual({ changed: denied, violations: denied, patch: "" });
+  });
+
   test("our temporary files do not count when TMPDIR is in the repository", async () => {
     const project = repository(FILES);
     sh(project, "mkdir tmp; echo dirty > a.txt");
@@ -192,6 +201,19 @@ describe("a gate's command", () => {
     const { changed, patch } = await run.finish();
     expect(changed).toEqual(["a.txt"]);
     expect(patch).toContain("-one\n+gate\n+model\n");
+  });
+
+  test("what it wrote does not count though the run ends before it does", async () => {
+    const project = repository(FILES);
+    const run = await track(project);
+    const ended = await new Promise((resolve) => {
+      run.tracker.excluding(async () => {
+        sh(project, "echo gate > a.txt");
+        resolve(run.finish());
+        await new Promise((later) => setTimeout(later, 200));
+      });
+    });
+    expect(ended).toEqual({ changed: [], violations: [], patch: "" });
   });
 
   test("a file of the model's that it rewrites is in the patch as the gate left it", async () => {
