@@ -35,9 +35,10 @@ export async function bubblewrapLauncher(
     setup.warn("sandbox_owner", `Commands may fail, because ${handicap.problem}. ${handicap.fix}`);
   }
   const filesystem = await planFilesystem(setup, isolation.systemPaths, ownFolder, signal);
-  const { home } = filesystem;
+  const { home, gitHome } = filesystem;
   const moved = { CARGO_HOME: ".cargo", GOPATH: "go", GOMODCACHE: "go/pkg/mod" };
   const places: Record<string, string> = { HOME: home, TMPDIR: "/tmp" };
+  if (gitHome !== home) places.GIT_CONFIG_GLOBAL = join(gitHome, ".gitconfig");
   for (const [name, path] of Object.entries(moved)) {
     if (name in setup.baseEnv) places[name] = join(home, path);
   }

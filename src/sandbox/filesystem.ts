@@ -16,6 +16,8 @@ const MAX_SEALED = 100;
 
 export interface Filesystem {
   home: string;
+  /** Where git finds its global config. */
+  gitHome: string;
   mount(call: { readOnly: boolean; gitWrite: boolean; extra: Mount[] }): {
     args: string[];
     /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
@@ -33,14 +35,13 @@ export async function planFilesystem(
   const { paths, repository } = setup;
   const system = systemPaths.map((path) => itself(path));
   const layout = planLayout(setup, system, ownFolder);
-  const { privates, checkout, ruled, installs } = layout;
+  const { privates, checkout, ruled, installs, gitHome } = layout;
   const all = [...system, ...privates, ...installs, ...ruled, ...checkout];
 
   const starts = searchStarts([...checkout, ...ruled], all, paths);
   const found = await findGuards(starts, all, paths, signal);
   const standIns = new StandIns(ownFolder);
-  const home = { at: layout.home, from: join(ownFolder, "home") };
-  const git = await viewGit(setup, found, standIns, home);
+  const git = await viewGit(setup, found, standIns, gitHome);
 
   const visible = (path: string) => shows([...all, ...git.areas(false)], path);
   const secrets = [...layout.credentials, ownFolder].filter(
@@ -60,6 +61,7 @@ export async function planFilesystem(
 
   return {
     home: layout.home,
+    gitHome: gitHome.at,
     mount({ readOnly, gitWrite, extra }) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
       const controls = gitWritable ? git.controls() : [];

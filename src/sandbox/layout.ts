@@ -12,6 +12,8 @@ const THE_SANDBOXS_OWN = ["/proc", "/dev"];
 
 export interface Layout {
   home: string;
+  /** The private home. Where a rule shows the real one, it stands aside and serves git alone. */
+  gitHome: Mount;
   /** `HOME` and `/tmp`, which last for the run. */
   privates: Mount[];
   /** The workspace, and the repository around it. */
@@ -42,10 +44,12 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     if (adds && !within(workspace, mount.from) && !within(ownFolder, mount.from)) ruled.push(mount);
   }
   const replaced = (path: string) => ruled.some(({ at }) => within(at, path));
-  const privates = [
-    { at: "/tmp", from: join(ownFolder, "tmp"), writable: true },
-    { at: home, from: join(ownFolder, "home"), writable: true },
-  ];
+  const gitHome = {
+    at: replaced(home) ? SPARE_HOME : home,
+    from: join(ownFolder, "home"),
+    writable: true,
+  };
+  const privates = [{ at: "/tmp", from: join(ownFolder, "tmp"), writable: true }, gitHome];
   for (const { from } of privates) mkdirSync(from);
 
   const checkout = [itself(workspace, true)];
@@ -66,6 +70,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
 
   return {
     home,
+    gitHome,
     privates: privates.filter(({ at }) => !replaced(at)),
     checkout,
     ruled,

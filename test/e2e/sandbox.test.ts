@@ -59,9 +59,9 @@ sandboxed("a script cannot change the policy, a workflow or git's hooks", async 
   expect(run.result.changed_files).toEqual([]);
 });
 
-sandboxed("a script cannot write into a redirected stdout", async () => {
+sandboxed("a redirected stdout can be neither written nor committed", async () => {
   const project = repository({ "script.sh": "echo forged > events.ndjson" });
-  const api = await running("sh script.sh");
+  const api = await running("sh script.sh", "git add -A");
   const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url };
   const args = [
     "-c",
@@ -74,6 +74,7 @@ sandboxed("a script cannot write into a redirected stdout", async () => {
   ];
   await promisify(execFile)("/bin/sh", args, { cwd: project.dir, env });
   expect(project.read("events.ndjson")).toMatch(/^\{.*"run_start".*Read-only file system/s);
+  expect(project.git("status", "--short")).toBe("?? events.ndjson\n");
 });
 
 sandboxed("npm test may write ignored files and a cache, but no other file", async () => {

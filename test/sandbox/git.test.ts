@@ -125,6 +125,18 @@ test("hidden files are neither shown by git diff nor changed by git add", async 
   expect(project.git("status", "--short")).toBe("?? .env.local\n");
 });
 
+test("where a rule shows the real home, hidden files and the identity still hold", async () => {
+  const [project, home] = [repository({ ".env": SECRET }), folder()];
+  const { ok } = await shellIn(project.dir, {
+    env: { HOME: home.dir },
+    hidden: [".env"],
+    outside: [{ path: home.dir, access: "write", isFolder: true }],
+  });
+  expect(await ok(`touch ~/a; git diff; ${COMMIT}`, WRITE)).toBe("");
+  expect(project.git("show", "--format=%an", "--name-only")).toBe("checkrein\n\nb.txt\n");
+  expect(existsSync(home.path("a"))).toBe(true);
+});
+
 test("a linked worktree works, and its main checkout is not seen", async () => {
   const main = repository({ "a.txt": "a" });
   const tree = folder().path("tree");
