@@ -1,7 +1,8 @@
 /** Puts foreign text into GitHub's Markdown so that it reads as written and does nothing. */
 import { printable } from "./inert.js";
 
-const FENCED = /^ {0,3}```[^`\n]*\n([\s\S]*?)\n {0,3}```[ \t]*$/m;
+/** At any indentation, as in a nested list. */
+const FENCED = /^[ \t]*```[^`\n]*\n([\s\S]*?)\n[ \t]*```[ \t]*$/m;
 const SPAN = /`([^`\n]+)`/;
 /** GitHub links these after parsing, so no backslash stops it. Only code is left alone. */
 const LINKED = /@|\/\/|www\.|(?:#|\bGH-)\d|mailto:|xmpp:/i;

@@ -43,6 +43,12 @@ test("an ordinary answer reads as it was written", () => {
   );
 });
 
+test("code in a nested list keeps its indentation", () => {
+  expect(render(prose("- Try:\n    ```py\n    if a:\n        b()\n    ```"))).toBe(
+    "<p>- Try:</p>\n<pre><code>    if a:\n        b()\n</code></pre>\n",
+  );
+});
+
 test("a size limit counts bytes and drops whole blocks", () => {
   const fitted = fit(["one", "好".repeat(100), "three"], 300);
   expect(fitted).toMatch(/^one\n\n_The rest is left out.*\n$/);
