@@ -1,7 +1,8 @@
+import { execSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { agent } from "../support/agent.js";
+import { agent, BIN } from "../support/agent.js";
 import { testWith } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 import { actionlint } from "../support/workflows.js";
@@ -72,6 +73,12 @@ test("a package's workflow goes to the repository's root, with the action that i
     uses: "acme/tools@v1",
     with: { policy: "services/api/ci.yaml", cwd: "services/api/" },
   });
+});
+
+test("the command that it advises runs as printed, whatever the folder's name", async () => {
+  const project = repository({ "Sam's $app/go.mod": "" });
+  const [, args] = /run: agent (.*)/.exec(await initialised(project, "--cwd", "Sam's $app"));
+  expect(() => execSync(`node "${BIN}" ${args}`, { cwd: project.dir })).not.toThrow();
 });
 
 test.each([
