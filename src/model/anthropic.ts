@@ -14,11 +14,14 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
   const { provider = "anthropic", env = process.env, prices, onSecret = () => {} } = options;
   const idleMs = options.idleTimeoutMs ?? DEFAULT_IDLE_TIMEOUT_MS;
   const connection = await connect(provider, env, onSecret);
+  /** The memory of a request that was answered, and so is no longer being sent. */
+  let spare: ArrayBufferLike | undefined;
   return {
     info: (model) => modelInfo(model, prices, connection.regional),
 
     async call(request, callOptions) {
-      const bytes = requestBody(request, provider);
+      const bytes = requestBody(request, provider, spare);
+      spare = undefined;
       // A cloud's SDK rewrites the body, and reads it only if it is a string.
       const body = provider === "anthropic" ? bytes : bytes.toString();
       const debug = options.debug?.();
@@ -26,6 +29,7 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
       debug?.({ type: "request", purpose, body: JSON.parse(bytes.toString()) });
       try {
         const reply = await attempt(connection, request, body, { ...callOptions, idleMs });
+        spare = bytes.buffer;
         debug?.({ type: "reply", purpose, reply });
         return reply;
       } catch (error) {

@@ -13,8 +13,13 @@ const encoded = new WeakMap<Message, Buffer>();
 /**
  * The body of a streaming call, as JSON. A message is encoded once, however many requests
  * carry it, so each request extends the one before byte for byte, as the cache needs.
+ * It is written into `spare` if it fits.
  */
-export function requestBody(request: ModelRequest, provider: Provider): Buffer {
+export function requestBody(
+  request: ModelRequest,
+  provider: Provider,
+  spare?: ArrayBufferLike,
+): Buffer {
   const { model, system, tools } = request;
   const entry = entryOf(model);
   const effort = effortFor(entry, request.effort);
@@ -45,7 +50,17 @@ export function requestBody(request: ModelRequest, provider: Provider): Buffer {
     pieces.push(index === marked ? Buffer.from(json(withMarker(message))) : encodedOnce(message));
   }
   pieces.push(Buffer.from("]}"));
-  return Buffer.concat(pieces);
+  return joined(pieces, spare);
+}
+
+/** With room to grow: a new copy of the history for each turn piles up faster than it is freed. */
+function joined(pieces: readonly Buffer[], spare: ArrayBufferLike | undefined): Buffer {
+  const size = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  const room = spare && spare.byteLength >= size ? spare : new ArrayBuffer(size * 2);
+  const body = Buffer.from(room, 0, size);
+  let filled = 0;
+  for (const piece of pieces) filled += piece.copy(body, filled);
+  return body;
 }
 
 /** The highest level that the model takes and that is not above the one asked for. */

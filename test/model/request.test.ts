@@ -7,6 +7,17 @@ import { modelOn, request, user } from "./harness.js";
 
 const sent = (fields) => JSON.parse(requestBody(request(fields), "anthropic"));
 
+test("a body reuses spare memory that is large enough, and holds nothing of the body before", () => {
+  const [short, long] = ["a", "b".repeat(5000)].map((system) => request({ system }));
+  const first = requestBody(short, "anthropic");
+  const expected = String(first);
+  const grown = requestBody(long, "anthropic", first.buffer);
+  expect(JSON.parse(grown).system[0].text).toBe(long.system);
+  const again = requestBody(short, "anthropic", grown.buffer);
+  expect(again.buffer === grown.buffer).toBe(true);
+  expect(String(again)).toBe(expected);
+});
+
 test("every model gets a valid request at every effort", () => {
   for (const model of [...KNOWN_MODELS, "my-model"]) {
     for (const effort of [undefined, ...EFFORTS]) {
