@@ -7,7 +7,7 @@ import { EFFORTS } from "../protocol/model.js";
 import { many, variables } from "./options.js";
 
 export function addRunFlags(command: Command): Command {
-  return command
+  command
     .optionsGroup("The task:")
     .option("--task <text>", "the task, or a slash command; - is stdin", once)
     .option("--task-file <file>", "the same, from a file", path)
@@ -78,6 +78,24 @@ export function addRunFlags(command: Command): Command {
     .option("--deltas", "add text_delta events")
     .option("--quiet", "no progress on stderr")
     .option("--no-github", "no step summary, step outputs or annotations");
+  refuseFlagsAsValues(command);
+  return command;
+}
+
+/** `--instructions $UNSET --require-changes` would drop the gate, and the run could pass. */
+function refuseFlagsAsValues({ options }: Command): void {
+  for (const option of options.filter(({ required }) => required)) {
+    const { parseArg } = option;
+    option.argParser((value: string, earlier: unknown) => {
+      const [name] = value.split("=", 1);
+      if (options.some(({ long }) => long === name)) {
+        throw new InvalidArgumentError(
+          "That is a flag, so the value is missing. Is a variable unset?",
+        );
+      }
+      return parseArg ? parseArg(value, earlier) : value;
+    });
+  }
 }
 
 /** A second policy or task would silently void the first. */

@@ -35,6 +35,9 @@ export function ownFilesOf(
   const taken = [...read, ...named("stdout", "/dev/stdout")];
 
   for (const { flag, file } of written) {
+    if (file === "-") {
+      throw new ConfigError("usage", `${flag} cannot be -: stdout holds only events. Name a file.`);
+    }
     // Whoever wrote the checkout could aim such a link at any file of the runner.
     if (resolve(file).startsWith(join(root, "/")) && statOf(file, fs.lstatSync)?.isSymbolicLink()) {
       const message = `${flag} ${file} is a symbolic link in the checkout. Name the file itself.`;
