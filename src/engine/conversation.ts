@@ -32,7 +32,10 @@ export class Conversation {
       .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
     const raw = { model: getModel(), system: getSystemPrompt(), tools };
     const key = JSON.stringify(raw);
-    if (this.#known?.key !== key) this.#known = { key, prefix: mapStrings(raw, mask) };
+    if (this.#known?.key !== key) {
+      // An id that a CACHE_KEY also holds would be masked into a model with no price and no cap.
+      this.#known = { key, prefix: { ...mapStrings(raw, mask), model: raw.model } };
+    }
     return this.#known.prefix;
   }
 

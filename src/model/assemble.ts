@@ -1,5 +1,6 @@
 import { type AssistantBlock, callsOf, type JsonObject } from "../protocol/messages.js";
 import type { Charge, ModelReply } from "../protocol/model.js";
+import { deeperThan } from "../protocol/nesting.js";
 import { chargeOf, updated, type WireUsage } from "./usage.js";
 
 /** Code takes more tokens than prose, and an estimate of spend should err upwards. */
@@ -7,6 +8,9 @@ const BYTES_PER_TOKEN = 3;
 
 /** The stop reasons after which every tool call must be whole. Any other may have cut one. */
 const FINISHED = ["tool_use", "end_turn", "stop_sequence", "pause_turn"];
+
+/** Far above any real input, and far below what would overflow the stack of whoever walks it. */
+const MAX_NESTING = 200;
 
 type Typed = JsonObject & { type: string };
 
@@ -91,6 +95,8 @@ export class Assembly {
       );
     }
     const content = blocks.filter((block) => block !== undefined).filter(canBeSentBack);
+    if (deeperThan(MAX_NESTING, content))
+      throw new Error(`it nests over ${MAX_NESTING} levels deep`);
     checkCalls(content, stopReason);
     const stopDetail = this.#stop.stop_details?.category;
     return {

@@ -76,3 +76,10 @@ test("each kind of token has its price, and an unknown one makes the total null"
   expect(cost.record("mystery", million, null)).toBeNull();
   expect(cost.totalUsd).toBeNull();
 });
+
+test("the model keeps its id, and so its price, though the id looks like a secret", async () => {
+  const api = await fakeApi([say("Done.")]);
+  const mask = (text) => text.replaceAll("claude-sonnet-5-6", "***");
+  const run = await drain(await engineOn(api, { mask, cost: new CostTracker(1) }));
+  expect(run.of("assistant")[0].cost_usd).toBeGreaterThan(0);
+});

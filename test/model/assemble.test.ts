@@ -143,6 +143,16 @@ test("later counts replace earlier ones, and premiums are kept", async () => {
 test.each([
   ["not a JSON object", [start(), open(CALL), json('{"content":"a'), close(), ...end("tool_use")]],
   ["not a JSON object", [start(), open(CALL), json("[1]"), close(), ...end("tool_use")]],
+  [
+    "levels deep",
+    [
+      start(),
+      open(CALL),
+      json(`{"a":${"[".repeat(9000)}${"]".repeat(9000)}}`),
+      close(),
+      ...end("tool_use"),
+    ],
+  ],
   ["never ended", [start(), open({ type: "text", text: "a" }), ...end("end_turn")]],
   ["made none", [start(), ...end("tool_use")]],
   ["id of its own", [start(), open(CALL), close(), open(CALL, 1), close(1), ...end("tool_use")]],
