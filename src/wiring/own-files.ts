@@ -4,6 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { realPath } from "../workspace/own-files.js";
 import type { RunOptions } from "./options.js";
+import type { RunScope } from "./scope.js";
 
 interface Named {
   flag: string;
@@ -54,14 +55,17 @@ export function ownFilesOf(
 }
 
 /** Makes those that are missing: the sandbox can keep a command only from a file that exists. */
-export function claimOwnFiles({ patch, debugLog, memory }: RunOptions): void {
+export function claimOwnFiles({ options, closers }: RunScope): void {
+  const { memory } = options;
   const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
-  for (const each of [...outputsOf({ patch, debugLog }), ...named("--memory", newMemory)]) {
+  for (const each of [...outputsOf(options), ...named("--memory", newMemory)]) {
     writing(each, () => {
       fs.mkdirSync(dirname(each.file), { recursive: true });
       fs.appendFileSync(each.file, "");
     });
   }
+  // A run that keeps no note, as in plan mode, leaves no file behind.
+  if (newMemory) closers.push(() => statOf(newMemory)?.size === 0n && fs.rmSync(newMemory));
 }
 
 /** What an earlier run wrote must not pass for this one's, even after a kill. */

@@ -36,7 +36,7 @@ export async function prepare(scope: RunScope): Promise<Prepared> {
   const { project, memory, hooks } = extensions;
   const commands = createCommands([...project.commands, ...project.skills], events.warn);
   for (const text of texts) commands.lookUp(text);
-  claimOwnFiles(options);
+  claimOwnFiles(scope);
 
   // The model's SDK loads while git and the sandbox's probe run.
   const debugLog = openDebugLog(scope);

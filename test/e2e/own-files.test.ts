@@ -97,6 +97,6 @@ testWithSandbox()("a command cannot write a memory or session file that is new",
   const args = [...ARGS, "--memory", "new.md", "--session", "new.jsonl"];
   const { of } = await runAgent(args, { api, cwd: project.dir });
   expect(of("tool_result")[0].content).toMatch(/new\.md: Read-only.*new\.jsonl: Read-only/s);
-  expect(project.read("new.md")).toBe("");
+  expect(existsSync(project.path("new.md"))).toBe(false);
   expect(project.read("new.jsonl")).not.toMatch(/^planted/m);
 });
