@@ -35,7 +35,7 @@ export interface Gates {
   instructions: string;
   /** The report that counts. Its `output` is null unless it satisfies the schema. */
   report(): Report | undefined;
-  /** A follow-up began: the earlier report no longer counts. */
+  /** A follow-up began: an earlier pass no longer counts, and bad news stands until replaced. */
   reset(): void;
 }
 
@@ -109,7 +109,7 @@ export async function createGates(options: GateOptions): Promise<Gates> {
       return given && { ...given, output: output ?? null };
     },
     reset() {
-      latest = undefined;
+      latest = latest && isDamning(latest.report) ? { ...latest, judged: true } : undefined;
     },
   };
 }
@@ -119,7 +119,7 @@ function joined(first: Report, second: Report): Report {
   const findings = [...first.findings, ...second.findings];
   return {
     outcome: first.outcome === "fail" ? "fail" : second.outcome,
-    summary: [...new Set([first.summary, second.summary])].join("\n\n"),
+    summary: [...new Set([first.summary, second.summary])].join("\n\n").trim(),
     findings: [...new Map(findings.map((it) => [JSON.stringify(it), it])).values()],
     output: second.output === undefined ? first.output : second.output,
   };

@@ -46,7 +46,15 @@ export function reportTool({ workspace, outputParameter, onReport }: ReportToolO
   });
   return {
     ...tool,
-    validate: (input) => tool.validate?.(withoutNulls(input)),
+    validate(input) {
+      const problem = tool.validate?.(withoutNulls(input));
+      // The model may never send it again, and a failure that it has owned up to must not pass.
+      if (problem !== undefined && input.outcome === "fail") {
+        const summary = typeof input.summary === "string" ? input.summary : "";
+        onReport({ outcome: "fail", summary, findings: [], output: undefined });
+      }
+      return problem;
+    },
     run: (input, context) => tool.run(withoutNulls(input), context),
   };
 }

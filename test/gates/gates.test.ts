@@ -94,14 +94,32 @@ describe("the report that counts", () => {
     expect(await gates.failures()).toEqual([]);
   });
 
-  test("a failure stands through later work, until a follow-up begins", async () => {
+  test("a failure stands through later work and a follow-up, until another report", async () => {
     const gates = await gatesWith();
     gates.send({ outcome: "fail" });
     await gates.failures();
     gates.ran("Edit");
     expect(await gates.failures()).toMatchObject([{ reason: "reported_failure" }]);
     gates.reset();
+    expect(await gates.failures()).toMatchObject([{ reason: "reported_failure" }]);
+    gates.send({ outcome: "pass" });
     expect(await gates.failures()).toEqual([]);
+  });
+
+  test("a follow-up drops a pass, but not a failing finding", async () => {
+    const gates = await gatesWith({ failOn: "error" });
+    gates.send({});
+    gates.reset();
+    expect(await gates.failures()).toMatchObject([{ reason: "no_report" }]);
+    gates.send({ findings: [{ severity: "error", message: "Broken" }] });
+    gates.reset();
+    expect(await gates.failures()).toMatchObject([{ reason: "findings" }]);
+  });
+
+  test("a report of failure counts even if the rest of it is malformed", async () => {
+    const gates = await gatesWith();
+    expect(gates.reportTool.validate({ outcome: "fail", findings: "many" })).toContain("findings");
+    expect(await gates.failures()).toMatchObject([{ reason: "reported_failure" }]);
   });
 });
 
