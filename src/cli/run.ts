@@ -27,7 +27,7 @@ Stdout is NDJSON, and its last line is always the result. The exit code:
 export class BadRunFlags extends Error {}
 
 export function addRunCommand(program: Command): void {
-  addRunFlags(program.command("run").description("run one task to its end"))
+  addRunFlags(program.command("run").description("Run one task to its end"))
     .addHelpText("after", RUN_HELP)
     .configureOutput({ outputError: () => {} })
     .exitOverride((error: CommanderError) => {

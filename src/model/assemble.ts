@@ -152,7 +152,7 @@ export class Assembly {
 
 /** The block, or nothing if it is cut. No fragments mean no input only if the model went on. */
 function whole({ block, json, closed }: Draft, wentOn: boolean): AssistantBlock | undefined {
-  if (!("input" in block))
+  if (block.type !== "tool_use" && !("input" in block))
     return closed || !wentOn ? (block as unknown as AssistantBlock) : undefined;
   const input = json ? parsed(json) : wentOn && block.input;
   const isObject = typeof input === "object" && input !== null && !Array.isArray(input);

@@ -32,6 +32,7 @@ function linesOf(event: RunEvent): string[] {
         ? step(`${event.name} failed: ${event.content}`)
         : [];
     case "user_message":
+      if (event.kind === "gate") return ["the failure goes back to the model"];
       return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
     case "gate":
       return step(`gate ${event.name} ${event.passed ? "passed" : "failed"}: ${event.detail}`);

@@ -95,6 +95,12 @@ test("a call with no fragments has an empty input", async () => {
   expect((await replyTo(call("Glob"))).content[1].input).toEqual({});
 });
 
+test("a call whose start has no input takes it from the fragments", async () => {
+  const { input: _, ...bare } = CALL;
+  const step = streamOf(start(), open(bare), json('{"a":1}'), close(), ...end("tool_use"));
+  expect((await replyTo(step)).content).toEqual([{ ...bare, input: { a: 1 } }]);
+});
+
 test.each([1, 2, 50])("a call cut at %i tokens is left out and counted", async (maxTokens) => {
   const step = call("Write", { content: "x".repeat(400) }, { usage: { output_tokens: 900 } });
   const answer = await replyTo(step, { maxTokens });
