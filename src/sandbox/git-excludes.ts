@@ -1,8 +1,36 @@
-/** What `git add -A` must pass over, though no rule of the repository says so. */
+/** What git must pass over, though no rule of the repository says so. */
+import { writeFileSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { realPath, textOf, within } from "./disk.js";
 import type { Setting } from "./git-config.js";
+import type { Mount } from "./mounts.js";
 import type { ShellSetup } from "./shell.js";
+
+/**
+ * Settings for the sandbox. Else `git diff` would print a hidden file as deleted lines, and
+ * `git add -A` would commit its blank, our own output and what the user ignores everywhere.
+ */
+export function overlook(
+  setup: ShellSetup,
+  root: string,
+  config: Setting[],
+  hidden: string[],
+  home: Mount,
+): Setting[] {
+  const file = (key: string, name: string, text: string): Setting[] => {
+    if (text === "") return [];
+    writeFileSync(join(home.from, name), text);
+    return [{ key, value: join(home.at, name) }];
+  };
+  const excludes = excludeRules(setup, root, config, [...hidden, ...ourFiles(setup)]);
+  const attributes = gitPatterns(root, hidden).map((pattern) => `${pattern} filter=hidden\n`);
+  const filter = { key: "filter.hidden.clean", value: "git cat-file blob :0:%f" };
+  return [
+    ...file("core.excludesfile", ".hidden.gitignore", excludes),
+    ...file("core.attributesfile", ".hidden.gitattributes", attributes.join("")),
+    ...(attributes.length > 0 ? [filter] : []),
+  ];
+}
 
 /** The files that take our stdout and stderr, and those that the run keeps itself. */
 export function ourFiles({ ownFiles = [] }: ShellSetup): string[] {
@@ -27,7 +55,7 @@ export function excludeRules(
 }
 
 /** For ignore and attribute files alike, which escape differently. */
-export function gitPatterns(root: string, paths: readonly string[]): string[] {
+function gitPatterns(root: string, paths: readonly string[]): string[] {
   return paths
     .filter((path) => within(root, path))
     .map((path) => `/${relative(root, path).replace(/[\t-\r *[\\"]/g, "?")}`);

@@ -1,7 +1,6 @@
 /** The repository as git sees it from inside the sandbox. */
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import type { Repository } from "../protocol/workspace.js";
 import { entriesOf, kindOf, realPath, textOf, within } from "./disk.js";
 import {
   type ConfigEntry,
@@ -13,7 +12,7 @@ import {
   type Setting,
   withoutCredentials,
 } from "./git-config.js";
-import { excludeRules, gitPatterns, ourFiles } from "./git-excludes.js";
+import { overlook } from "./git-excludes.js";
 import type { Guards } from "./guards.js";
 import { itself, type Mount } from "./mounts.js";
 import type { ShellSetup } from "./shell.js";
@@ -82,7 +81,7 @@ export async function viewGit(
       ...NO_UPKEEP,
       // A branch's upstream would go into the config, which is read-only.
       { key: "branch.autosetupmerge", value: "false" },
-      ...overlook(setup, repository, entries, guards.hidden, home),
+      ...overlook(setup, repository.root, entries, guards.hidden, home),
     ]);
   }
 
@@ -118,32 +117,6 @@ function personalSettings(entries: ConfigEntry[]): Setting[] {
     { key: "user.name", value: DEFAULT_IDENTITY.name },
     { key: "user.email", value: DEFAULT_IDENTITY.email },
     ...entries.filter(({ scope, key }) => /^(system|global)$/.test(scope) && PERSONAL.test(key)),
-  ];
-}
-
-/**
- * Else `git diff` would print a hidden file as deleted lines, and `git add -A` would commit its
- * blank, our own output and what the user ignores everywhere.
- */
-function overlook(
-  setup: ShellSetup,
-  { root }: Repository,
-  config: Setting[],
-  hidden: string[],
-  home: Mount,
-): Setting[] {
-  const file = (key: string, name: string, text: string): Setting[] => {
-    if (text === "") return [];
-    writeFileSync(join(home.from, name), text);
-    return [{ key, value: join(home.at, name) }];
-  };
-  const excludes = excludeRules(setup, root, config, [...hidden, ...ourFiles(setup)]);
-  const attributes = gitPatterns(root, hidden).map((pattern) => `${pattern} filter=hidden\n`);
-  const filter = { key: "filter.hidden.clean", value: "git cat-file blob :0:%f" };
-  return [
-    ...file("core.excludesfile", ".hidden.gitignore", excludes),
-    ...file("core.attributesfile", ".hidden.gitattributes", attributes.join("")),
-    ...(attributes.length > 0 ? [filter] : []),
   ];
 }
 

@@ -5,6 +5,14 @@ import { constants } from "node:os";
 const GRACE_MS = 500;
 const POLL_MS = 10;
 
+/** How execa must start a child for `supervise`: as the leader of a group, with nothing implied. */
+export const SUPERVISED = {
+  extendEnv: false,
+  detached: true,
+  buffer: false,
+  reject: false,
+} as const;
+
 export interface Supervision {
   signal?: AbortSignal | undefined;
   timeoutMs?: number | undefined;

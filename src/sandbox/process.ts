@@ -1,7 +1,7 @@
 import { messageOf } from "../protocol/ending.js";
 import type { Mask } from "../protocol/text.js";
 import { Capture } from "./capture.js";
-import { supervise } from "./group.js";
+import { SUPERVISED, supervise } from "./group.js";
 
 /** Characters kept of each stream. */
 const MAX_OUTPUT = 4_000_000;
@@ -40,10 +40,7 @@ export async function runProcess(
     const child = execa(file, args, {
       cwd,
       env,
-      extendEnv: false,
-      detached: true,
-      buffer: false,
-      reject: false,
+      ...SUPERVISED,
       stdin: input === undefined ? "ignore" : "pipe",
     });
     if (child.pid === undefined) {

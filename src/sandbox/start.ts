@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
-import { type Exit, supervise } from "./group.js";
+import { type Exit, SUPERVISED, supervise } from "./group.js";
 import type { Program } from "./launcher.js";
 
 export interface StartOptions {
@@ -21,10 +21,7 @@ export async function start(program: Program, pipe: number, options: StartOption
   const child = execa(file, args, {
     cwd,
     env,
-    extendEnv: false,
-    detached: true,
-    buffer: false,
-    reject: false,
+    ...SUPERVISED,
     stdio: reports ? [input, output, "pipe", "pipe"] : [input, output, output],
   });
   if (child.pid === undefined) throw new Error((await child).originalMessage);
