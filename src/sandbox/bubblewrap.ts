@@ -32,7 +32,7 @@ export async function bubblewrapLauncher(
 ): Promise<Launcher> {
   const handicap = rootsHandicap(setup.workspace);
   if (handicap) {
-    setup.warn("sandbox_owner", `Commands may fail, because ${handicap.problem}. ${handicap.fix}`);
+    setup.warn("sandbox_mounts", `Commands may fail, because ${handicap.problem}. ${handicap.fix}`);
   }
   const filesystem = await planFilesystem(setup, isolation.systemPaths, ownFolder, signal);
   const { home, gitHome } = filesystem;

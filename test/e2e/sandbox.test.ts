@@ -239,7 +239,7 @@ for (const [sandbox, check] of [
         expect([run.result.changed_files, codes]).toEqual([["b.txt"], []]);
         return;
       }
-      expect(codes).toEqual(["sandbox_owner"]);
+      expect(codes).toEqual(["sandbox_mounts"]);
       const { stdout } = await agent(["doctor"], { cwd: project.dir });
       expect(stdout).toMatch(/^note +sandbox .*another user.*\n.*chown/m);
     },
