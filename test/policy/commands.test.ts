@@ -264,6 +264,10 @@ describe("syntax whose effect cannot be read", () => {
   test.each([
     ["echo 'a", "does not parse"],
     ["echo $(if)", "does not parse"],
+    ["echo (", "does not parse"],
+    ["ls; echo \\\n ( > a | ls", "does not parse"],
+    ["ls `echo (`", "does not parse"],
+    ["ls; bash -c 'echo (; ls'", "does not parse"],
     ["bash -c 'echo |'", "does not parse"],
     ["echo a\0b", "NUL"],
     [`echo ${"$(echo ".repeat(40)}${")".repeat(40)}`, "nests deeper than 32"],

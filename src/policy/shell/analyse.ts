@@ -30,7 +30,8 @@ export function analyse(text: string, cwd: string): Line {
     const parsed = typeof source === "string" ? parse(source) : source;
     const error = parsed?.errors?.[0];
     if (!parsed || error) throw new TooMuch(`it does not parse (${error?.message ?? "too deep"})`);
-    return list(parsed.commands, place);
+    const own = typeof source === "string" ? source : (parsed.source ?? place.source);
+    return list(parsed.commands, own === place.source ? place : { ...place, source: own });
   };
   const step = () => {
     if (++steps > MAX_STEPS) throw new TooMuch(`it has more than ${MAX_STEPS} parts`);
@@ -44,6 +45,7 @@ export function analyse(text: string, cwd: string): Line {
       line,
       script,
       step,
+      source: text,
       cwds: [cwd],
       bound: new Map(),
       depth: 0,

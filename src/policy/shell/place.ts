@@ -9,6 +9,8 @@ export interface Place {
   script(source: string | Bash.ParsedScript | undefined, place: Place): After;
   /** Counts work, and throws past the limit. */
   step(): void;
+  /** The text that the positions in the syntax tree refer to. */
+  source: string;
   cwds: Cwds;
   bound: ReadonlyMap<string, string>;
   depth: number;
@@ -36,10 +38,10 @@ export function deeper(place: Place): number {
 
 /** Written out, as every command passes here and a spread costs several times as much. */
 export function onward(
-  { line, script, step, bound }: Place,
+  { line, script, step, source, bound }: Place,
   { cwds, depth, decisive, input }: Pick<Place, "cwds" | "depth" | "decisive" | "input">,
 ): Place {
-  return { line, script, step, cwds, bound, depth, decisive, input };
+  return { line, script, step, source, cwds, bound, depth, decisive, input };
 }
 
 export function stay(cwds: Cwds): After {

@@ -6,7 +6,7 @@ import { assignedBy, builtinDoubt } from "./builtins.js";
 import { splitFind } from "./find.js";
 import { launchesComputed } from "./launchers.js";
 import { type Command, isKnown, nameOf, unknown, type Word } from "./line.js";
-import { type After, deeper, type Place, stay, union, wordContext } from "./place.js";
+import { type After, deeper, type Place, stay, TooMuch, union, wordContext } from "./place.js";
 import { readRedirect } from "./redirects.js";
 import { assignment, isEvaluated, isHarmless } from "./variables.js";
 import { readText, readWords } from "./words.js";
@@ -23,6 +23,10 @@ interface Invocation {
 const WRITE_IT_OUT = "Write the command out.";
 
 export function runCommand(node: Bash.Command, place: Place): After {
+  // The parser drops a bracket here, where it has looked for a function's `()`.
+  if (node.name && /^(\\\n|[ \t])*\(/.test(place.source.slice(node.name.end))) {
+    throw new TooMuch("it does not parse (unexpected token '(')");
+  }
   const context = wordContext(place);
   const assignments: Word[] = [];
   for (const each of node.prefix) {
