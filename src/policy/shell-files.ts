@@ -5,8 +5,9 @@ import type { Operand } from "./inspect/inspect.js";
 import type { PathJudge } from "./path-judge.js";
 import { within } from "./path-pattern.js";
 import type { Access } from "./policy.js";
-import { literal, type Redirect, unknown, type Word } from "./shell/line.js";
+import { type Found, literal, type Redirect, unknown, type Word } from "./shell/line.js";
 import { isRefusal, quoted, type Refusal, type Verdict } from "./verdict.js";
+import { fits } from "./wildcard.js";
 
 export interface Scene {
   paths: PathJudge;
@@ -54,12 +55,7 @@ export function judgeRedirect({ access, target, cwds, text }: Redirect, scene: S
 
 export function judgeOperand(operand: Operand, cwd: string | undefined, scene: Scene): Verdict[] {
   const { word, use, implied } = operand;
-  if (word.foundIn) {
-    const roots = word.foundIn.flatMap((root) => expand(root, cwd));
-    const each = use === "names" ? use : "tree";
-    const search = { use: each, followsLinks: true, splitsNames: word.kind === "many" } as const;
-    return roots.flatMap((root) => judgeOperand({ word: root, ...search }, cwd, scene));
-  }
+  if (word.found) return judgeFound(word.found, use, cwd, scene);
   const file = locate(word, cwd);
   if (!file) return [computed(word, scene)];
   const { paths } = scene;
@@ -76,6 +72,23 @@ export function judgeOperand(operand: Operand, cwd: string | undefined, scene: S
   // The sandbox hides what is denied, but not what is merely not allowed.
   const hidden = scene.sandboxed && paths.allows.read.find(real, true);
   return [(hidden ? undefined : unreadableIn(real, operand, paths)) ?? folder];
+}
+
+function judgeFound(
+  { roots, name, piped }: Found,
+  use: Operand["use"],
+  cwd: string | undefined,
+  scene: Scene,
+): Verdict[] {
+  const search: Omit<Operand, "word"> = {
+    use: use === "names" ? use : "tree",
+    followsLinks: true,
+    splitsNames: piped,
+    // A program that reads folders would read all in one that has the name.
+    skips: name && use === "content" ? (file, folder) => !folder && !fits(name, file) : undefined,
+  };
+  const words = roots.flatMap((root) => expand(root, cwd));
+  return words.flatMap((word) => judgeOperand({ word, ...search }, cwd, scene));
 }
 
 /** Says which part of the line a refusal is about. */
@@ -139,7 +152,7 @@ function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal
       if (holdsMore) folders.add(path);
       else if (paths.isBanned("read", path) || !paths.allows.read.find(path)) {
         return {
-          refused: `It would also read ${quoted(paths.show(path))}, which the policy does not allow. Use the Grep tool, or narrow the search to other folders or with --include.`,
+          refused: `It would also read ${quoted(paths.show(path))}, which the policy does not allow. Use the Grep tool, or narrow the search to other folders or file names (grep --include, rg -g, find -name).`,
         };
       }
     }

@@ -75,6 +75,10 @@ test("the preset allows everyday looking, which may run in parallel", async () =
     find . -name '*.ts' -not -path './node_modules/*' | sort -t/ -k2 | uniq -c | head -n 5
     find src -name '*.ts' | xargs grep -l x
     find src -type f -exec wc -l {} +
+    find . -name '*.ts' 2>/dev/null | xargs grep -l x
+    find . -type f -name '*.ts' -exec grep -l x {} +
+    find . -name '*.ts' | grep -v node_modules | sort | head -n 20 | xargs wc -l
+    rg -g '*.ts' -g '!node_modules' KEY
     for f in src/*.ts; do echo "$f"; head -3 "$f"; done
     git status --short && git --no-pager diff --stat HEAD~1..HEAD -- src
     git -C src log --oneline -5 --format='%h: %s' -Sfoo
@@ -119,6 +123,21 @@ test("a file's name cannot become an option", async () => {
 test("a file's name cannot become two through xargs", async () => {
   const { run } = await under(inspect, { files: { ...files, "src/a .env": "" } });
   expect(run("find src -type f | xargs cat").reason).toContain("may split the name");
+  expect(run("find src -type f | xargs -I{} cat {}").reason).toContain("may split the name");
+});
+
+test("what xargs gets is known only while nothing else can be in the pipe", async () => {
+  const { run } = await under(inspect, { files });
+  const commands = lines`
+    find src -newer 'a .env b' 2>&1 | xargs cat
+    find src -newer 'a .env b' |& xargs cat
+    find src | xargs -d x cat
+    find src | grep -o '[.].*' | xargs cat
+    find src | grep . README.md | xargs cat
+    find src | head -c 3 | xargs cat
+    find src | sort README.md | xargs cat
+    find src | sort < README.md | xargs cat`;
+  for (const command of commands) expect(run(command).reason, command).toContain("cannot be told");
 });
 
 test.each([[[]], [[{ run: "*" }]]])(
@@ -157,6 +176,13 @@ test.each([[[]], [[{ run: "*" }]]])(
     for f in .e*; do cat "$f"; done
     find . -name .env -exec cat {} +
     find . | xargs cat
+    find . | sort | xargs cat
+    find . ! -name '*.ts' | xargs cat
+    find . -name '*.ts' -o -type f | xargs cat
+    find . -print -name '*.ts' | xargs cat
+    find . -exec cat {} + -name '*.ts'
+    find . -type f -name '*nv' -exec cat {} +
+    find . -name . | xargs grep -r KEY
     git show HEAD:.env
     git show :.env
     git log -p -- .env

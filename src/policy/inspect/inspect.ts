@@ -49,7 +49,7 @@ export function inspect(words: readonly Word[]): Inspection | undefined {
   const scripts = given(program.scriptOptions).map(({ value }) => value);
   // A computed word could be the option that gives the script, so then every operand may be a file.
   if (program.scriptOptions !== undefined && scripts.length === 0 && paths.length > 0) {
-    const shifts = computed.some(({ foundIn }) => !foundIn);
+    const shifts = computed.some(({ found }) => !found);
     scripts.push(shifts ? paths[0] : paths.shift());
   }
   const recursive = program.recursive === true || given(program.recursive).length > 0;
@@ -95,7 +95,7 @@ function unsafeIn(
     return "an output file";
   }
   // Names from a listing start with a dash only if someone made them so; `wc` could then only read.
-  const word = computed.find(({ foundIn }) => !foundIn || program.unsafe !== "--files0-from");
+  const word = computed.find(({ found }) => !found || program.unsafe !== "--files0-from");
   return word && program.unsafe ? `${word.text}, which could be any option` : undefined;
 }
 
@@ -108,7 +108,8 @@ function searchOf(name: string, { options }: Arguments): Search {
     list.some((glob) => isPlain(glob) && fits(glob.split("*"), file));
   if (name === "diff") return { followsLinks: true };
   const rg = name === "rg";
-  const includes = globs(rg ? "-g --glob" : "--include");
+  // A glob with `!` only leaves more out.
+  const includes = rg ? globs("-g --glob").filter((glob) => glob[0] !== "!") : globs("--include");
   const excludes = globs(rg ? "--iglob -t --type" : "--exclude --exclude-from");
   const onlyIncludes = includes.length > 0 && includes.every(isPlain) && excludes.length === 0;
   const hidden = given("-. -u --hidden --unrestricted --iglob --ignore-file").length > 0;

@@ -3,7 +3,7 @@ import type * as Bash from "unbash";
 import { parse } from "unbash";
 import { expandGlob } from "../disk.js";
 import { listedBy } from "./find.js";
-import { type Cwds, type Line, unknown, type Word } from "./line.js";
+import { type Cwds, type Found, type Line, unknown, type Word } from "./line.js";
 import {
   type After,
   deeper,
@@ -142,10 +142,10 @@ function andOr({ commands, operators }: Bash.AndOr, place: Place): After {
   return after;
 }
 
-function pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): After {
+function pipeline({ commands, operators, prefixes }: Bash.Pipeline, place: Place): After {
   const negated = prefixes.some(({ type }) => type === "Negation");
   let after = stay(place.cwds);
-  let listed: Word | undefined;
+  let listed: Found | undefined;
   const { line, cwds, depth } = place;
   for (const command of commands) {
     const decisive = place.decisive && !negated && command === commands.at(-1);
@@ -154,9 +154,18 @@ function pipeline({ commands, prefixes }: Bash.Pipeline, place: Place): After {
     const input = simple ? listed : undefined;
     after = visit(command, onward(place, { cwds, depth, decisive, input }));
     const only = simple && line.commands.length === before + 1 && line.commands[before];
-    listed = only ? listedBy(only.words) : undefined;
+    listed = only ? listedBy(only.words, input) : undefined;
+    // An error message in the pipe would pass for names, and may repeat any argument.
+    if (listed && simple && (operators.includes("|&") || !command.redirects.every(dropsErrors))) {
+      listed = undefined;
+    }
   }
   return commands.length > 1 ? stay(place.cwds) : negated ? stay(after.any) : after;
+}
+
+function dropsErrors(node: Bash.Redirection): boolean {
+  const isStderr = node.descriptor?.type === "FileDescriptor" && node.descriptor.value === 2;
+  return isStderr && node.type === "Redirect" && node.target?.text === "/dev/null";
 }
 
 /** Any of these may run, in this order. */

@@ -9,8 +9,17 @@ export interface Word {
   shape: Wildcard;
   /** A glob gave it, so bash may give fewer words here, or others. */
   globbed?: boolean;
-  /** For a file that `find` hands on: the folders that it searches. */
-  foundIn?: readonly Word[] | undefined;
+  /** For a file that `find` or `git ls-files` hands on. */
+  found?: Found | undefined;
+}
+
+export interface Found {
+  /** The folders that are searched. */
+  roots: readonly Word[];
+  /** Every file's name fits this. */
+  name?: Wildcard | undefined;
+  /** The names go through `xargs`, which may make other names of them. */
+  piped: boolean;
 }
 
 /** The folders that a command may start in. `undefined` is one that is not known. */

@@ -1,6 +1,6 @@
 /** Where the walk over a command line stands. */
 import type * as Bash from "unbash";
-import type { Cwds, Line, Word } from "./line.js";
+import type { Cwds, Found, Line } from "./line.js";
 import type { WordContext } from "./words.js";
 
 export interface Place {
@@ -16,7 +16,7 @@ export interface Place {
   depth: number;
   decisive: boolean;
   /** The files that the command before the pipe lists. */
-  input: Word | undefined;
+  input: Found | undefined;
 }
 
 /** The folders that the shell may be in after a command: if it succeeded, and in any case. */

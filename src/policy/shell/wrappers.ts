@@ -1,5 +1,5 @@
 /** Programs whose job is to start another command. */
-import { replaceMark, unknown, type Word } from "./line.js";
+import { type Found, replaceMark, unknown, type Word } from "./line.js";
 import { isAssignment } from "./variables.js";
 
 export interface Wrapped {
@@ -50,7 +50,7 @@ export function isWrapper(name: string): boolean {
 }
 
 /** Nothing for a program that is no wrapper, or that starts no command here. */
-export function unwrap(name: string, args: readonly Word[], input?: Word): Wrapped | undefined {
+export function unwrap(name: string, args: readonly Word[], input?: Found): Wrapped | undefined {
   const wrapper = WRAPPERS.get(name);
   if (!wrapper || (name === "command" && /^-[vV]$/.test(args[0]?.text ?? ""))) return undefined;
   if (args.length === 1 && /^--(help|version)$/.test(args[0]?.text ?? "")) return undefined;
@@ -73,11 +73,12 @@ export function unwrap(name: string, args: readonly Word[], input?: Word): Wrapp
   return { inner, assignments, needsRule: name === "env" && options.length > 0 };
 }
 
-function withInput(
-  options: Word[],
-  words: Word[],
-  input = unknown("(the input of xargs)"),
-): Word[] {
+function withInput(options: Word[], words: Word[], found: Found | undefined): Word[] {
+  // With a delimiter of its own, it could cut any name out of a longer one.
+  const cuts = options.some(
+    ({ text }, at) => text.startsWith("-d") && (text.slice(2) || options[at + 1]?.text) !== "\\n",
+  );
+  const input = { ...unknown("(the input of xargs)"), found: cuts ? undefined : found };
   const at = options.findLastIndex(({ text }) => /^-[iI]/.test(text));
   const option = options[at]?.text;
   if (option === undefined) return [...words, input];
