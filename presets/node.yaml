@@ -9,7 +9,7 @@ allow:
   - run: [yarn test, yarn build, yarn lint, yarn typecheck]
   - run: [yarn run test, yarn run build, yarn run lint, yarn run typecheck]
   - run: [npx tsc, npx eslint, npx prettier, npx biome, npx vitest, npx jest, node --test]
-  - run: [node --version, npm --version]
+  - run: [node --version, node -v, npm --version, npm -v]
     exact: true
 env: [NODE_ENV]
 scratch:

@@ -8,7 +8,7 @@ allow:
       [python3 -m pytest, python3 -m unittest, python3 -m ruff, python3 -m mypy, python3 -m black]
   - run: [uv run pytest, uv run ruff, uv run mypy, uv run pyright, uv run black]
   - run: [poetry run pytest, poetry run ruff, poetry run mypy, poetry run black]
-  - run: [python --version, python3 --version, pip list]
+  - run: [python --version, python3 --version, python -V, python3 -V, pip list]
     exact: true
 env: [VIRTUAL_ENV, PYTHONPATH]
 scratch:

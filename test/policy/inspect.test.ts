@@ -38,7 +38,17 @@ const WRITES_OR_RUNS = lines`
   awk '{ print > "out" }' README.md
   awk '{ print | "sh" }' README.md
   awk 'BEGIN { getline x < ".env" }'
+  awk '{ print "a;" > "out" }' README.md
+  awk '{ print /;/ > "out" }' README.md
+  awk '{ print 1, # ;\n 2 > "out" }' README.md
+  awk '{ print 1; printf("}") | "sh" }' README.md
+  awk 'BEGIN { f = "sys" "tem"; @f("touch m") }'
   awk -f src/a.ts README.md
+  date -us tomorrow
+  date 01010000
+  file -C -m src/a.ts
+  git branch --merged main -d old
+  git diff-tree --output=f HEAD
   uniq README.md out
   uniq src/*.ts
   rg --pre ./x a src
@@ -86,6 +96,10 @@ test("the preset allows everyday looking, which may run in parallel", async () =
     git diff --text origin/main...HEAD
     git branch --show-current; git branch -a; git tag -l 'v*'
     awk -F: 'NR>=2 || $1 { print $1 }' README.md
+    awk '/^@@|^diff/ { print $1 " -> " $2 } NR>5||$3 { exit }' README.md
+    sed -E 's/^[^/]*\///' README.md
+    git branch --contains HEAD; git tag --points-at HEAD; git diff-tree --name-only -r HEAD
+    date +%F; date -d yesterday; file README.md; type node; sleep 1
     jq -r --arg a b '.include' README.md
     cut -d/ -f1 README.md | tr a-z A-Z
     set -euo pipefail; [ -f "$x" ] || echo "no: $?"
@@ -166,6 +180,7 @@ test.each([[[]], [[{ run: "*" }]]])(
     grep -e KEY .env
     grep --reg=KEY .env
     grep -f .env README.md
+    date -f .env
     grep -r KEY
     grep -rn KEY . --exclude-dir=.git
     grep -R KEY src

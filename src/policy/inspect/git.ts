@@ -7,7 +7,7 @@ import { has, readArguments } from "./options.js";
 import type { Program } from "./programs.js";
 
 export const GIT_LOOKS =
-  "blame branch cat-file describe diff grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show status tag";
+  "blame branch cat-file check-ignore describe diff diff-tree for-each-ref grep log ls-files ls-tree merge-base rev-list rev-parse shortlog show show-ref status tag";
 
 const UNSAFE =
   "--output --ext-diff --textconv --filters --open-files-in-pager --show-signature --help";
@@ -21,6 +21,7 @@ const HISTORY: Program = { ...COMMON, valued: "-S -G -L -I --grep --author" };
 const SUBCOMMANDS: Readonly<Record<string, Program>> = {
   blame: { ...COMMON, valued: "-L", files: `-S ${COMMON.files}` },
   diff: HISTORY,
+  "diff-tree": HISTORY,
   grep: {
     ...COMMON,
     unsafe: `-O ${UNSAFE}`,
@@ -34,8 +35,9 @@ const SUBCOMMANDS: Readonly<Record<string, Program>> = {
 };
 
 /** With these alone, `git branch` and `git tag` list and change nothing. */
-const LISTING =
-  /^(-[arv]+|-l|--(list|all|remotes|verbose|show-current|no-color|(sort|format|contains|merged|no-merged|points-at)=.*))$/;
+const LISTING = /^(-[arv]+|--(all|remotes|verbose|show-current|no-color|(sort|format)=.*))$/;
+/** After one of these, an operand is a pattern or a commit, and no name to create. */
+const SELECTING = /^(-l|--list|--(contains|merged|no-merged|points-at)(=.*)?)$/;
 
 /** The words before the subcommand that change nothing but where git looks. */
 export function plainGitOptions(args: readonly Word[]): { count: number; folder: string } {
@@ -59,10 +61,10 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
   const here = literal(folder || ".");
   const operands: Operand[] = [{ word: here, use: "names", implied: true }];
   if (name === "branch" || name === "tag") {
-    const lists = args.some(({ text }) => text === "--list" || text === "-l");
-    const other = args.find(
-      ({ kind, text }) => kind !== "literal" || !(LISTING.test(text) || (lists && text[0] !== "-")),
-    );
+    const lists = args.some(({ text }) => SELECTING.test(text));
+    const onlyLists = (text: string) =>
+      text[0] === "-" ? LISTING.test(text) || SELECTING.test(text) : lists;
+    const other = args.find(({ kind, text }) => kind !== "literal" || !onlyLists(text));
     return { unsafe: other && `the argument ${other.text}`, operands };
   }
 

@@ -56,6 +56,15 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   comm: CONTENT,
   continue: TEXT,
   cut: { operands: "content", valued: "-b -c -d -f --bytes --characters --delimiter --fields" },
+  // An operand that is no format sets the clock.
+  date: {
+    operands: "content",
+    unsafe: "-s --set",
+    valued: "-d --date --rfc-3339",
+    files: "-f -r --file --reference",
+    scriptOptions: "",
+    isPlainScript: (format) => format.startsWith("+"),
+  },
   diff: {
     operands: "content",
     unsafe: "-l --paginate",
@@ -75,8 +84,14 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   exit: TEXT,
   false: TEXT,
   fgrep: GREP,
+  file: {
+    operands: "content",
+    unsafe: "-C -f -m -z -Z --compile --files-from --magic-file --uncompress --uncompress-noreport",
+    valued: "-e -F -P",
+  },
   grep: GREP,
   head: { operands: "content", valued: "-n -c --lines --bytes" },
+  id: TEXT,
   jq: {
     operands: "content",
     unsafe: "-f -L --from-file --library-path --run-tests",
@@ -88,6 +103,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   ls: { operands: "names", valued: "-I -T -w --ignore --hide" },
   md5sum: CHECKSUM,
   nl: { operands: "content", valued: "-b -d -f -h -i -l -n -s -v -w" },
+  nproc: TEXT,
   od: { operands: "content", valued: "-A -j -N -S -t" },
   paste: { operands: "content", valued: "-d" },
   printf: TEXT,
@@ -115,6 +131,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   seq: TEXT,
   set: TEXT,
   sha256sum: CHECKSUM,
+  sleep: TEXT,
   sort: {
     operands: "content",
     unsafe: "-o -T -y --output --temporary-directory --compress-program --files0-from",
@@ -129,6 +146,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   // Its options take their values from later words, wherever they stand in a cluster.
   tree: { operands: "names", unsafe: "-o -R -H --fromfile --fromtabfile --infofile --gitfile" },
   true: TEXT,
+  type: TEXT,
   uname: TEXT,
   uniq: { operands: "content", valued: "-f -s -w", maxOperands: 1 },
   wc: { operands: "content", unsafe: "--files0-from" },

@@ -15,9 +15,11 @@ export function isPlainSed(script: string): boolean {
 let sedCommand: RegExp | undefined;
 
 function sedGrammar(): RegExp {
-  // Versions of sed disagree on a delimiter inside brackets, so there may be none.
+  // Some versions of sed end a pattern at a delimiter inside brackets. That pattern fails to
+  // compile, but by then what reads as a `w` flag has made its file.
+  const delimiter = (end: string) => String.raw`[${end}](?![^]*[${end}][\s\dgpiImMe]*w)`;
   const bracket = (end: string) =>
-    String.raw`\[(?:\^\]|\]|\^(?!\])|(?![\^\]]))(?:\[:\w+:\]|[^\][${end}\n])*\]`;
+    String.raw`\[(?:\^\]|\]|\^(?!\])|(?![\^\]]))(?:\[:\w+:\]|[^\][${end}\n]|${delimiter(end)})*\]`;
   const regex = (end: string) => String.raw`(?:[^\\[${end}\n]|\\.|${bracket(end)})*`;
   const address = String.raw`(?:\d+(?:~\d+)?|[+~]\d+|\$|/${regex("/")}/I?)`;
   const substitutions = [..."/|#,@:!%"].map(
@@ -30,12 +32,18 @@ function sedGrammar(): RegExp {
   );
 }
 
+/** A print whose end is certain, as it holds no regular expression or comment, and has no target. */
+const PLAIN_PRINT = /^(?:[^"/#;}>|]|"(?:[^"\\\n]|\\.)*")*(?:[;}]|$)/;
+
 export function isPlainAwk(script: string): boolean {
-  const opens = /system|getline|ARG[CV]|SYMTAB|extension|[@|]|\\\r?\n/;
-  const prints = script.indexOf("print");
-  return (
-    !opens.test(script.replaceAll(" || ", " ")) && (prints < 0 || !script.includes(">", prints))
-  );
+  if (script.length > MAX_SCRIPT) return false;
+  if (/system|getline|ARG[CV]|SYMTAB|extension|@\s*\w|\\\r?\n/.test(script)) return false;
+  // Without getline, only a print can have a pipe or a file after it.
+  const text = script.replaceAll("||", "&&");
+  return [...text.matchAll(/print/g)].every(({ index }) => {
+    const rest = text.slice(index);
+    return !/[>|]/.test(rest) || PLAIN_PRINT.test(rest);
+  });
 }
 
 export function isPlainJq(script: string): boolean {
