@@ -3,6 +3,18 @@ import { lines, notDecided, under } from "./support.js";
 
 const files = { "src/a.ts": "", "sub/b.txt": "", "README.md": "" };
 
+test("the git-commit preset makes branches, and throws no work away", async () => {
+  const { run } = await under({ extends: ["git-commit"] });
+  const making = ["git checkout -b fix", "git switch -c fix main", "git branch fix"];
+  const losing = lines`
+    git checkout -b fix -f
+    git switch -c fix --force
+    git switch -c fix --discard-changes
+    git branch -D main`;
+  expect(notDecided("allow", run, making)).toEqual([]);
+  expect(notDecided("deny", run, losing)).toEqual([]);
+});
+
 describe("an allow", () => {
   const policy = { allow: [{ run: ["npm test", "cd", "git status", "head", "git log"] }] };
 
