@@ -6,7 +6,15 @@ import { inspect, opensFiles } from "./inspect/inspect.js";
 import { where } from "./policy.js";
 import type { RunJudge } from "./run-judge.js";
 import { analyse } from "./shell/analyse.js";
-import { type Command, type Line, literal, textOf, type Unreadable } from "./shell/line.js";
+import {
+  type Command,
+  isKnown,
+  type Line,
+  literal,
+  textOf,
+  type Unreadable,
+  type Word,
+} from "./shell/line.js";
 import {
   about,
   expand,
@@ -73,11 +81,11 @@ function judgeCommand(
   else {
     const cause =
       variable && (usable.length > 0 || command.transparent)
-        ? `no run rule allows setting ${variable.text.split("=")[0]}`
+        ? notNamed(variable, command)
         : matching.length > 0
-          ? `the inspect preset does not allow it with ${unsafe}, and no other run rule does`
-          : "no run rule allows it";
-    verdicts.push({ refused: `${shown()} is denied: ${cause}.`, needs: runs.draft(command) });
+          ? notALook(unsafe, command)
+          : "no run rule allows it.";
+    verdicts.push({ refused: `${shown()} is denied: ${cause}`, needs: runs.draft(command) });
   }
   if (!looks && scene.planMode && !scene.sandboxed) {
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
@@ -85,6 +93,20 @@ function judgeCommand(
   const program = command.words[0]?.text;
   if (refusals.length === 0) return { program, rules, looks, verdicts };
   return { program, rules, looks, verdicts: verdicts.concat(refusals.map(about(shown()))) };
+}
+
+function notNamed(variable: Word, { words }: Command): string {
+  const [name = ""] = variable.text.split("=");
+  const own = words.length === 0 && name !== name.toLowerCase();
+  const fix = own ? " A variable of the line's own needs none if its name is in lower case." : "";
+  return `no run rule allows setting ${name}.${fix}`;
+}
+
+function notALook(unsafe: string | undefined, { words }: Command): string {
+  const fix = words.every(isKnown)
+    ? ""
+    : " Get the value in one call, and write it out in the next.";
+  return `the inspect preset does not allow it with ${unsafe}, and no other run rule does.${fix}`;
 }
 
 function inspectCommand(command: Command, line: Line, scene: Scene) {

@@ -46,6 +46,7 @@ const WRITES_OR_RUNS = lines`
   awk -f src/a.ts README.md
   date -us tomorrow
   date 01010000
+  date -Id --set=tomorrow
   file -C -m src/a.ts
   git branch --merged main -d old
   git diff-tree --output=f HEAD
@@ -118,6 +119,14 @@ test("the preset leaves out what writes or runs something", async () => {
     reason: expect.stringContaining("does not allow it with the option -i"),
     suggestion: "- run: sed -i s/a/b/ src/a.ts\n  exact: true",
   });
+});
+
+test.each([
+  ["git diff $(git merge-base HEAD main)", "write it out in the next"],
+  ["for FILE in src/*.ts; do cat $FILE; done", "if its name is in lower case"],
+])("the denial of %s gives a way that is allowed", async (command, way) => {
+  const { run } = await under(inspect, { files });
+  expect(run(command).reason).toContain(way);
 });
 
 test("a rule of the user's own allows those, but not as read-only", async () => {

@@ -56,10 +56,10 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   comm: CONTENT,
   continue: TEXT,
   cut: { operands: "content", valued: "-b -c -d -f --bytes --characters --delimiter --fields" },
-  // An operand that is no format sets the clock.
+  // An operand that is no format sets the clock. The optional value of -I could hide a -s.
   date: {
     operands: "content",
-    unsafe: "-s --set",
+    unsafe: "-s -I --set",
     valued: "-d --date --rfc-3339",
     files: "-f -r --file --reference",
     scriptOptions: "",
