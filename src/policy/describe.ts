@@ -1,5 +1,6 @@
 import { oneLine } from "../protocol/text.js";
 import { KINDS, type Kind, type Policy, type Rule, type Rules } from "./policy.js";
+import { protections } from "./protections.js";
 
 const MAX_LINE = 600;
 
@@ -27,9 +28,19 @@ export function describePolicy(policy: Policy): string {
     ],
     tool: allow.tool.map(describeRule),
   };
+  const builtIn = protections(policy.workspace, policy.unprotect).filter(
+    ({ kind }) => allowed[kind].length > 0,
+  );
+  // A long list is cut at its end, and the model must know what ends the run.
+  const denied = (kind: Kind) => [
+    ...ofKind(deny, kind)
+      .sort((a, b) => Number(b.entry.stop ?? false) - Number(a.entry.stop ?? false))
+      .map(describeRule),
+    ...builtIn.filter((rule) => rule.kind === kind).map(({ text }) => text),
+  ];
   const lines = [
     ...KINDS.map((kind) => listed(`Allowed ${kind}`, allowed[kind])),
-    ...KINDS.map((kind) => listed(`Denied ${kind}`, ofKind(deny, kind).map(describeRule))),
+    ...KINDS.map((kind) => listed(`Denied ${kind}`, denied(kind))),
     listed("Network", settings.network),
     "All else is denied. Every command and redirect in a Bash call must be allowed.",
   ];

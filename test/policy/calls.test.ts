@@ -139,16 +139,20 @@ test("the model is told what is allowed, at a bounded length", async () => {
     allow: [{ write: ["src/**", "test/**"] }, { run: "npm ci", exact: true }],
     deny: [{ run: "git push", stop: true }],
   });
-  expect(describePolicy(policy).split("\n").slice(0, 4)).toEqual([
+  expect(describePolicy(policy).split("\n").slice(0, 6)).toEqual([
     "Allowed read: **",
     "Allowed write: src/**; test/**",
     expect.stringMatching(/^Allowed run: read-only commands \(.*\); npm ci \(exactly\)$/),
+    "Denied read: .env; .env.*; .git/config",
+    "Denied write: .git/**; .github/workflows/**",
     "Denied run: git push (ends the run)",
   ]);
   const allow = Array.from({ length: 500 }, (_, index) => ({ run: `task${index} run` }));
   const large = describePolicy((await under({ extends: PRESETS, allow })).policy);
   expect(large).toMatch(/and \d+ more/);
-  expect(large.length).toBeLessThan(1000);
+  expect(large.length).toBeLessThan(1100);
+  const deny = [...allow, { run: "git push", stop: true }];
+  expect(describePolicy((await under({ deny })).policy)).toContain("git push (ends the run)");
 });
 
 describe("a required call", () => {
