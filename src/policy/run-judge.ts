@@ -1,7 +1,7 @@
 import { plainGitOptions } from "./inspect/git.js";
 import { file } from "./path-index.js";
 import type { Policy, Rule, RunPattern } from "./policy.js";
-import { type Hit, hits, isSurely, programName, programOf, startsWith } from "./run-match.js";
+import { type Hit, hits, isSurelySet, programName, programOf, startsWith } from "./run-match.js";
 import { isAnyCommand, writeWord } from "./run-pattern.js";
 import { launchedBy } from "./shell/launchers.js";
 import { type Command, isKnown, nameOf, textOf, type Word } from "./shell/line.js";
@@ -55,7 +55,7 @@ export class RunJudge {
     const shapes = [...this.#variables, ...(rule ? [rule] : [])].flatMap(
       ({ pattern }) => pattern.assignments,
     );
-    return command.assignments.filter((word) => !shapes.some((shape) => isSurely(shape, word)));
+    return command.assignments.filter((word) => !shapes.some((shape) => isSurelySet(shape, word)));
   }
 
   denials(command: Command): Refusal[] {

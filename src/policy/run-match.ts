@@ -11,7 +11,7 @@ export function startsWith(pattern: RunPattern, command: Command, workspace: str
   const second = pattern.words[1];
   if (second && via.length === 0 && !isSurely(second, command.words[1])) return false;
   const assigned = pattern.assignments.every((shape) =>
-    [...command.assignments, ...command.harmless].some((word) => isSurely(shape, word)),
+    [...command.assignments, ...command.harmless].some((word) => isSurelySet(shape, word)),
   );
   const first = pattern.words[0];
   if (!assigned || !first) return false;
@@ -39,7 +39,14 @@ export function plainProgram(shape: Wildcard): Wildcard {
   return !text.includes("/") || isAbsolute(text) ? shape : `./${normalize(text)}`.split("\0");
 }
 
-export function isSurely(shape: Wildcard, word: Word | undefined): boolean {
+/** `NAME=*` stands for any value, also one that is computed. */
+export function isSurelySet(shape: Wildcard, assignment: Word): boolean {
+  const [start = ""] = shape;
+  const anyValue = /^\w+=\0$/.test(shape.join("\0"));
+  return anyValue ? assignment.shape[0]?.startsWith(start) === true : isSurely(shape, assignment);
+}
+
+function isSurely(shape: Wildcard, word: Word | undefined): boolean {
   if (!word) return false;
   if (isAnything(shape)) return true;
   if (shape.length === 1) return word.kind === "literal" && word.text === shape[0];

@@ -15,6 +15,20 @@ test("the git-commit preset makes branches, and throws no work away", async () =
   expect(notDecided("deny", run, losing)).toEqual([]);
 });
 
+test("a rule for any value of a variable covers one that is computed", async () => {
+  const { run } = await under({
+    allow: [{ run: ["pytest", "PYTHONPATH=*", "SEED=* make", "OUT=build/* make"] }],
+  });
+  const any = lines`
+    PYTHONPATH=$PWD:$PYTHONPATH pytest
+    PYTHONPATH=../lib pytest
+    env PYTHONPATH="$PWD" pytest
+    SEED=$RANDOM make`;
+  const others = ["OUT=build/$x make", "OUT=build/../x make", "env SEED=$x make", "SEEDS=$x make"];
+  expect(notDecided("allow", run, any)).toEqual([]);
+  expect(notDecided("deny", run, others)).toEqual([]);
+});
+
 describe("an allow", () => {
   const policy = { allow: [{ run: ["npm test", "cd", "git status", "head", "git log"] }] };
 
