@@ -29,6 +29,18 @@ test("a rule for any value of a variable covers one that is computed", async () 
   expect(notDecided("deny", run, others)).toEqual([]);
 });
 
+test("a deny holds for the commands that git itself starts", async () => {
+  const { run } = await under({ allow: [{ run: "*" }], deny: [{ run: ["git push", "curl"] }] });
+  const commands = lines`
+    git rebase -x 'git push' HEAD~1
+    git rebase --exec='curl x' HEAD~1
+    git bisect run curl x
+    git submodule foreach 'git push'
+    /usr/lib/git-core/git-push`;
+  expect(notDecided("deny", run, commands)).toEqual([]);
+  expect(run("git rebase origin/curl").decision).toBe("allow");
+});
+
 describe("an allow", () => {
   const policy = { allow: [{ run: ["npm test", "cd", "git status", "head", "git log"] }] };
 

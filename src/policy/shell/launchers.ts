@@ -9,12 +9,23 @@ const LAUNCHERS =
 /** For a deny alone: every command that a program with a syntax of its own might start. */
 export function launchedBy(words: readonly Word[]): (readonly Word[])[] {
   const name = nameOf(words);
-  const aliases = name === "git" && words.some(({ text }) => /^alias\./i.test(text));
-  if (!aliases && !ownWords(words)) return [];
+  // Git keeps each subcommand as a program too.
+  if (name.startsWith("git-")) return [[literal("git"), literal(name.slice(4)), ...words.slice(1)]];
+  if (!(name === "git" && gitLaunches(words)) && !ownWords(words)) return [];
   const split = (word: Word) =>
     word.kind === "literal" ? word.text.split(/[\s;&|()`'"=!]+/).map(literal) : [word];
   const all = words.flatMap(split).slice(0, MAX_LAUNCHER_WORDS);
   return all.map((_, index) => all.slice(index));
+}
+
+function gitLaunches(words: readonly Word[]): boolean {
+  const has = (test: RegExp) => words.some(({ text }) => test.test(text));
+  return (
+    has(/^alias\./i) ||
+    (has(/^rebase$/) && has(/^(-[a-z]*x|--ex)/)) ||
+    (has(/^bisect$/) && has(/^run$/)) ||
+    (has(/^submodule$/) && has(/^foreach$/))
+  );
 }
 
 export function launchesComputed(words: readonly Word[]): boolean {
