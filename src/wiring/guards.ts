@@ -25,10 +25,11 @@ export async function setUpGuards(scope: RunScope, ground: Ground): Promise<Guar
     workspace,
     repository,
     paths,
+    ownFiles,
     mask: scope.secrets.mask,
     warn: scope.events.warn,
   };
-  const changes = trackChanges({ ...common, ownFiles, patchFile: options.patch });
+  const changes = trackChanges({ ...common, patchFile: options.patch });
   scope.changes = changes;
   const shell = await openShell({ ...common, settings: policy.settings, planMode, env });
   scope.shell = shell;

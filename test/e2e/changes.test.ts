@@ -106,6 +106,14 @@ testWith("test", "-d", "/proc/self/fd").each([
   });
 });
 
+test("a command's `git add -A` leaves our own files out", async () => {
+  const project = repository({ "ci.yaml": "version: 1\nextends: [git-commit]\n" });
+  const api = await fakeApi([call("Bash", { command: "git add -A" }), say("Done.")]);
+  const run = await runAgent([...ARGS, "--session", "s.jsonl"], { cwd: project.dir, api });
+  expect(run.of("tool_result")[0].is_error).toBe(false);
+  expect(project.git("status", "--short")).toBe("?? s.jsonl\n");
+});
+
 test("a link that a command puts in the patch's place is not followed", async () => {
   const outside = folder({ file: "mine" });
   const script = `echo 2 > src/a; ln -sf ${outside.path("file")} run.patch`;
