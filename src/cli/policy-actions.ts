@@ -9,6 +9,7 @@ import { loadPolicy } from "../policy/load.js";
 import { type Call, Mistake, type Policy, where } from "../policy/policy.js";
 import { kindOf } from "../policy/rules.js";
 import { Suggester } from "../policy/suggest.js";
+import { attempt } from "../protocol/attempt.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
 import { SCHEMA_VERSION } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
@@ -117,11 +118,7 @@ async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonOb
 }
 
 function parseJson(line = ""): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(line));
 }
 
 function asInput<T>(place: string, read: () => T): T {

@@ -4,6 +4,7 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv"
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
+import { attempt } from "../protocol/attempt.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JsonObject } from "../protocol/messages.js";
 import { deeperThan } from "../protocol/nesting.js";
@@ -121,11 +122,7 @@ function judge(validate: ValidateFunction, output: unknown): ReturnType<OutputSc
 
 /** Models often send a parameter that has no plain type as a string of JSON. */
 function jsonInside(output: unknown): unknown {
-  try {
-    return typeof output === "string" ? JSON.parse(output) : undefined;
-  } catch {
-    return undefined;
-  }
+  return typeof output === "string" ? attempt(() => JSON.parse(output)) : undefined;
 }
 
 function describe(errors: readonly ErrorObject[], root: string): string[] {

@@ -1,3 +1,4 @@
+import { attempt } from "../protocol/attempt.js";
 import { type AssistantBlock, callsOf, type JsonObject } from "../protocol/messages.js";
 import type { Charge, ModelReply } from "../protocol/model.js";
 import { deeperThan } from "../protocol/nesting.js";
@@ -154,17 +155,9 @@ export class Assembly {
 function whole({ block, json, closed }: Draft, wentOn: boolean): AssistantBlock | undefined {
   if (block.type !== "tool_use" && !("input" in block))
     return closed || !wentOn ? (block as unknown as AssistantBlock) : undefined;
-  const input = json ? parsed(json) : wentOn && block.input;
+  const input = json ? attempt<unknown>(() => JSON.parse(json)) : wentOn && block.input;
   const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
   return closed && isObject ? ({ ...block, input } as AssistantBlock) : undefined;
-}
-
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }
 
 /** The API sends blank text, and thinking cut before its signature, but takes neither back. */

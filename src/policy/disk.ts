@@ -1,4 +1,4 @@
-/** All that a decision asks of the disk. It only looks. */
+/** All that a decision asks of the disk. It only looks: what we cannot reach, a command cannot. */
 import {
   type Dirent,
   existsSync,
@@ -9,6 +9,7 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
+import { attempt } from "../protocol/attempt.js";
 import type { Wildcard } from "./policy.js";
 import { fits } from "./wildcard.js";
 
@@ -101,13 +102,4 @@ function matchesIn(folder: string, pieces: Wildcard): string[] {
   return ["..", ...entriesOf(folder).map(({ name }) => name)].filter(
     (name) => (dotFiles || !name.startsWith(".")) && fits(pieces, name),
   );
-}
-
-/** What we cannot reach, a command of ours cannot reach either. */
-function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
 }

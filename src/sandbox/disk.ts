@@ -9,6 +9,7 @@ import {
   realpathSync,
 } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { attempt } from "../protocol/attempt.js";
 
 /** Whether `path` is `folder` or lies in it, by name. */
 export function within(folder: string, path: string): boolean {
@@ -70,12 +71,4 @@ export function findProgram(name: string, folders: readonly string[]): string | 
   return folders
     .map((folder) => join(folder, name))
     .find((file) => kindOf(file) !== undefined && permits(file, constants.X_OK));
-}
-
-function attempt<T>(ask: () => T): T | undefined {
-  try {
-    return ask();
-  } catch {
-    return undefined;
-  }
 }

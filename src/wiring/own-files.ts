@@ -1,6 +1,7 @@
 /** The files that a run writes itself. Until its set-up is sound, none of them loses a byte. */
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { attempt } from "../protocol/attempt.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { realPath } from "../workspace/own-files.js";
 import type { RunOptions } from "./options.js";
@@ -99,9 +100,5 @@ function named(flag: string, ...files: (string | undefined)[]): Named[] {
 
 /** Whoever opens a path that cannot be looked at tells why. */
 function statOf(file: string, stat = fs.statSync): fs.BigIntStats | undefined {
-  try {
-    return stat(file, { bigint: true });
-  } catch {
-    return undefined;
-  }
+  return attempt(() => stat(file, { bigint: true }));
 }

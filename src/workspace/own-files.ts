@@ -1,28 +1,29 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { attempt } from "../protocol/attempt.js";
 
 /** Where a path really leads, though its last names may not exist yet. */
 export function realPath(path: string): string {
   const absolute = resolve(path);
-  const real = quietly(() => fs.realpathSync.native(absolute));
+  const real = attempt(() => fs.realpathSync.native(absolute));
   return real ?? join(realPath(dirname(absolute)), basename(absolute));
 }
 
 /** Tests whether a file takes our stdout or stderr: by `> file`, or by `| tee file` on Linux. */
 export function outputFiles(): (path: string) => boolean {
-  const streams = [1, 2].flatMap((fd) => quietly(() => fs.fstatSync(fd)) ?? []);
+  const streams = [1, 2].flatMap((fd) => attempt(() => fs.fstatSync(fd)) ?? []);
   const pipes = streams.filter((stream) => stream.isFIFO()).map(({ ino }) => `pipe:[${ino}]`);
   const files = [...streams, ...writtenByReaders(new Set(pipes))].filter((file) => file.isFile());
   return (path) => {
-    const stats = files.length > 0 ? quietly(() => fs.lstatSync(path)) : undefined;
+    const stats = files.length > 0 ? attempt(() => fs.lstatSync(path)) : undefined;
     return files.some(({ dev, ino }) => stats?.dev === dev && stats.ino === ino);
   };
 }
 
-/** What the later programs of our pipeline have open for writing. */
+/** What the later programs of our pipeline have open for writing. Any may end while we look. */
 function writtenByReaders(pipes: Set<string>): fs.Stats[] {
   if (pipes.size === 0) return [];
-  const readers = (quietly(() => fs.readdirSync("/proc")) ?? [])
+  const readers = (attempt(() => fs.readdirSync("/proc")) ?? [])
     .filter((name) => /^\d+$/.test(name))
     .map((pid) => ({ fds: `/proc/${pid}/fd`, input: linkOf(`/proc/${pid}/fd/0`) }));
   const written: fs.Stats[] = [];
@@ -30,8 +31,8 @@ function writtenByReaders(pipes: Set<string>): fs.Stats[] {
     for (const { fds } of readers.filter(({ input }) => input === pipe)) {
       const output = linkOf(`${fds}/1`);
       if (output?.startsWith("pipe:")) pipes.add(output);
-      for (const fd of quietly(() => fs.readdirSync(fds)) ?? []) {
-        quietly(() => {
+      for (const fd of attempt(() => fs.readdirSync(fds)) ?? []) {
+        attempt(() => {
           // The link's own mode tells how the file was opened.
           if (fs.lstatSync(`${fds}/${fd}`).mode & 0o200) written.push(fs.statSync(`${fds}/${fd}`));
         });
@@ -42,14 +43,5 @@ function writtenByReaders(pipes: Set<string>): fs.Stats[] {
 }
 
 function linkOf(path: string): string | undefined {
-  return quietly(() => fs.readlinkSync(path));
-}
-
-/** Processes end while we look, and those of other users are closed to us. */
-function quietly<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
+  return attempt(() => fs.readlinkSync(path));
 }
