@@ -12,6 +12,8 @@ interface Named {
   file: string;
 }
 
+const STDOUT: Named = { flag: "stdout", file: "/dev/stdout" };
+
 /** Their real paths. Throws if writing one would destroy another file of the run, or of the user. */
 export function ownFilesOf(
   options: RunOptions,
@@ -34,7 +36,7 @@ export function ownFilesOf(
     ...named("--replay", replay),
     ...named("--resume", forks ? resume : undefined),
   ].filter(({ file }) => file !== "-");
-  const taken = [...read, ...named("stdout", "/dev/stdout")];
+  const taken = [...read, STDOUT];
 
   for (const { flag, file } of written) {
     if (file === "-") {
@@ -45,14 +47,23 @@ export function ownFilesOf(
       const message = `${flag} ${file} is a symbolic link in the checkout. Name the file itself.`;
       throw new ConfigError("input", message);
     }
-    const other = taken.find((each) => isSameFile(each.file, file));
-    if (other && !statOf(file)?.isCharacterDevice()) {
-      const message = `${flag} ${file} would write over the file of ${other.flag}. Give ${flag} another file.`;
-      throw new ConfigError("usage", message);
-    }
+    refuseClash({ flag, file }, taken);
     taken.push({ flag, file });
   }
   return [...written, ...named("--resume", resume)].map(({ file }) => realPath(file));
+}
+
+/** These may still be empty, and would later be written over the saved session. */
+export function refuseSaveOverOutputs(options: RunOptions, file: string): void {
+  const taken = [...outputsOf(options), ...named("--memory", options.memory), STDOUT];
+  refuseClash({ flag: "/save", file }, taken);
+}
+
+function refuseClash({ flag, file }: Named, taken: readonly Named[]): void {
+  const other = taken.find((each) => isSameFile(each.file, file));
+  if (!other || statOf(file)?.isCharacterDevice()) return;
+  const message = `${flag} ${file} would write over the file of ${other.flag}. Give ${flag} another file.`;
+  throw new ConfigError("usage", message);
 }
 
 /** Makes those that are missing: the sandbox can keep a command only from a file that exists. */

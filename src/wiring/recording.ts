@@ -4,7 +4,7 @@ import { type HistoryChange, isHistoryChange, type JournalEntry } from "../proto
 import { plural } from "../protocol/text.js";
 import type { Session } from "../session/read.js";
 import { continueSession, type SessionWriter, startSession } from "../session/write.js";
-import { isSameFile } from "./own-files.js";
+import { isSameFile, refuseSaveOverOutputs } from "./own-files.js";
 import type { RunScope } from "./scope.js";
 
 /** The run's session files: the one that it resumes, the one that it replays, the one it writes. */
@@ -71,6 +71,7 @@ export class Recording {
   saveHistory(file: string, history: readonly HistoryChange[]): void {
     // The run's own session holds the history already, and more.
     if (this.#writesTo(file)) return;
+    refuseSaveOverOutputs(this.#scope.options, file);
     const writer = startSession(file, this.#scope.secrets.mask);
     for (const change of history) writer.append(change);
     writer.close();

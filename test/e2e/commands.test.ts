@@ -152,6 +152,14 @@ test("/save never writes over a file that is no session", async () => {
   expect(project.read("a.txt")).toBe("alpha\n");
 });
 
+test.each(["--patch", "--debug-log", "--memory"])("/save refuses the file of %s", async (flag) => {
+  const { result } = await runAgent(["--task", "/save out", flag, "out"], {
+    cwd: repository().dir,
+  });
+  expect(result.exit_code).toBe(2);
+  expect(result.error.message).toContain(`would write over the file of ${flag}`);
+});
+
 test("a task that starts with a path is no command, and attachments wait for the first prompt", async () => {
   const api = await fakeApi([say("Done.")]);
   const args = ["--task", "/clear", "--attach", "a.txt", "--follow-up", "/src/a.ts is broken"];
