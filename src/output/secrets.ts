@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { isMaskable, urlCredentials } from "../protocol/secret.js";
+import { isInOwnName } from "./own-names.js";
 
 const SECRET_NAME =
   /TOKEN(?!IZ)|SECRET|PASSW(?:OR)?D|PASSPHRASE|CREDENTIAL|KEYS?(?![A-Z])|(?:^|_)(?:PASS|PAT|AUTH|AUTHORIZATION|CREDS)(?![A-Z])|_PWD$/;
@@ -14,7 +15,7 @@ export function findSecrets(
   const found = Object.entries(env).flatMap(([name, value]) =>
     value && !exempt.some((pattern) => pattern.test(name)) ? secretsIn(name, value.trim()) : [],
   );
-  return [...new Set(found.filter(isMaskable))];
+  return [...new Set(found.filter((value) => isMaskable(value) && !isInOwnName(value)))];
 }
 
 function secretsIn(name: string, value: string): string[] {

@@ -98,3 +98,14 @@ test("a file that gains a secret stays out of the patch, and the run fails", asy
   expect(everything).toContain("+++ b/ok");
   expect(everything).not.toContain(TOKEN);
 });
+
+test("variables that hold our own field names leave the events and the session whole", async () => {
+  const project = repository({ "a.txt": "alpha\n" });
+  const env = { SORT_KEY: "duration_ms", ID_KEY: "tool_use", PATH_KEY: "file_path" };
+  const api = await fakeApi([call("Read", { file_path: "a.txt" }), say("Done.")]);
+  const options = { cwd: project.dir, env };
+  const first = await runAgent(["--task", "Read", "--session", "s.jsonl"], { ...options, api });
+  expect(first.stdout + project.read("s.jsonl")).not.toContain("***");
+  const again = await runAgent(["--task", "Read", "--replay", "s.jsonl"], options);
+  expect(again.of("tool_result")[0].content).toContain("alpha");
+});

@@ -1,7 +1,10 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import * as z from "zod/mini";
 import { createMask } from "../../src/output/mask.js";
 import { findSecrets } from "../../src/output/secrets.js";
+import { entrySchema } from "../../src/session/format.js";
 
 const SECRET = 'fake/"token" +é~0123456789???>>>';
 
@@ -88,4 +91,17 @@ describe("which values are secrets", () => {
     const env = { CACHE_KEY: "linux-node-20", PUBLIC_KEY_A: "abcd-1234", KEY: "wxyz-1234" };
     expect(findSecrets(env, ["CACHE_KEY", "PUBLIC_*"])).toEqual(["wxyz-1234"]);
   });
+});
+
+test("no field or fixed value of an event or a session counts as a secret", () => {
+  const events = readFileSync("schemas/event.schema.json", "utf8");
+  const names: unknown[] = [];
+  JSON.parse(`[${events}, ${JSON.stringify(z.toJSONSchema(entrySchema))}]`, (key, value) => {
+    if (key === "properties") names.push(...Object.keys(value));
+    if (key === "enum" || key === "const") names.push(...[value].flat());
+    return value;
+  });
+  expect(names).toEqual(expect.arrayContaining(["exit_code", "max_turns", "tool_use_id"]));
+  expect(names.flatMap((name) => findSecrets({ SORT_KEY: String(name) }, []))).toEqual([]);
+  expect(findSecrets({ DB_PASSWORD: "my_exit_code" }, [])).toEqual(["my_exit_code"]);
 });
