@@ -101,6 +101,6 @@ async function summarise(
   return undefined;
 }
 
-export function hasReplies({ history }: Conversation): boolean {
+function hasReplies({ history }: Conversation): boolean {
   return history.messages.some((message) => message.role === "assistant");
 }

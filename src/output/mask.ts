@@ -1,7 +1,7 @@
 import { isMaskable } from "../protocol/secret.js";
 import type { Mask } from "../protocol/text.js";
 
-export const MASKED = "***";
+const MASKED = "***";
 
 /** Secrets are sought with these taken out, so that no wrapping or indenting hides one. */
 const LINE_BREAK = /\r?\n[ \t]*/g;

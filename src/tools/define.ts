@@ -22,7 +22,7 @@ export function defineTool<Input>({ input, run, ...rest }: ToolSpec<Input>): Too
 }
 
 /** Every byte of a schema is paid for on every turn, so what tells the model nothing is dropped. */
-export function shortSchema(input: z.ZodMiniType): JsonObject {
+function shortSchema(input: z.ZodMiniType): JsonObject {
   const { $schema: _, ...schema } = z.toJSONSchema(input, {
     io: "input",
     override({ jsonSchema }) {
