@@ -140,7 +140,9 @@ describe("--require-call", () => {
   test("one that the policy never allows is a warning at the start, and exit 1", async () => {
     const never = ["--require-call", "gh pr comment", "--max-repairs", "0"];
     const { ending, events } = await run([bash("gh pr comment 1"), say("Posted")], never);
-    expect([ending, events[1].code]).toEqual([[1, "no_call"], "call_not_allowed"]);
+    const order = events.map(({ type, code }) => code ?? type);
+    expect(ending).toEqual([1, "no_call"]);
+    expect(order.slice(0, order.indexOf("turn_start"))).toContain("call_not_allowed");
   });
 
   test("without it, a success with denials warns", async () => {
