@@ -96,7 +96,8 @@ export function findingBlock(finding: Finding): string {
 
 function denialBlock(denial: ReturnType<typeof deniedCalls>[number]): string {
   const times = denial.times > 1 ? ` (${denial.times} times)` : "";
-  const rule = denial.rule ? ` (${code(`${denial.rule.source}:${denial.rule.line}`)})` : "";
+  const place = denial.rule && `${denial.rule.source}:${denial.rule.line}`;
+  const rule = place && !denial.reason.includes(place) ? ` (${code(place)})` : "";
   const head = `🚫 ${code(denial.call)}${times}: ${line(denial.reason)}${rule}`;
   if (!denial.suggestion) return head;
   return `${head}  \nTo allow it:\n\n${fenced(clip(denial.suggestion, MAX_ITEM_CHARS), "yaml")}`;

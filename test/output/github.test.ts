@@ -70,6 +70,12 @@ test("annotations put the verdict first, and name files from the repository's ro
   expect(summary).toContain("- `packages/api/a.ts`");
 });
 
+test.each(["Denied (ci.yaml:9).", "Denied."])("the summary names the rule once: %s", (reason) => {
+  const rule = { source: "ci.yaml", line: 9 };
+  const denial = { name: "Bash", input: { command: "git push" }, reason, rule, suggestion: null };
+  expect(publish([result({ denials: [denial] })]).summary.match(/ci\.yaml:9/g)).toHaveLength(1);
+});
+
 test("a result with no start still explains itself", () => {
   const error = { message: "Set ANTHROPIC_API_KEY" };
   const ending = { status: "config_error", reason: "credentials", exit_code: 2, error };
