@@ -15,13 +15,19 @@ function skippedBecause(why) {
   return Object.assign(skipped, { each: () => skipped });
 }
 
-/** `test`, if this command works here. If not, a visible skip; under `.ci/run`, a failure. */
-export function testWith(program, ...args) {
-  if (spawnSync(program, args, { stdio: "ignore" }).status === 0) return test;
-  const why = `${program} is missing or does not work here`;
-  if (process.env.CHECKREIN_NO_SKIPS) throw new Error(why);
-  return skippedBecause(why);
+/** `test`, if its need is met. If not, a visible skip; under `.ci/run`, a failure. */
+function testIf(met, whyNot) {
+  if (met) return test;
+  if (process.env.CHECKREIN_NO_SKIPS) throw new Error(whyNot);
+  return skippedBecause(whyNot);
 }
+
+export function testWith(program, ...args) {
+  const works = spawnSync(program, args, { stdio: "ignore" }).status === 0;
+  return testIf(works, `${program} is missing or does not work here`);
+}
+
+export const testAsRoot = () => testIf(process.getuid?.() === 0, "it needs root");
 
 export const testWithSandbox = () =>
   testWith("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true");

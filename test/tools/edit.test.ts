@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { findMatches, replaceMatches } from "../../src/tools/edit-text.js";
-import { testWith } from "../support/needs.js";
+import { testAsRoot } from "../support/needs.js";
 import { folder } from "../support/project.js";
 import { fileTools, utf16be, utf16le } from "./file-support.js";
 
@@ -112,11 +112,7 @@ describe("saving", () => {
     expect(written).toEqual(["target", "later/file", "one"].map(project.path));
   });
 
-  testWith(
-    "sh",
-    "-c",
-    'test "$(id -u)" = 0',
-  )("as root, the owner stays", async () => {
+  testAsRoot()("as root, the owner stays", async () => {
     const project = folder({ f: "old" });
     fs.chownSync(project.path("f"), 4321, 4322);
     await fileTools(project).write({ file_path: "f", content: "new" });

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { findRepository } from "../../src/workspace/repository.js";
-import { testWith } from "../support/needs.js";
+import { testAsRoot } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 import { changesOf, settled, sh, track } from "./support.js";
 
@@ -46,11 +46,7 @@ describe("checkouts as they come", () => {
     expect(changed).toEqual(["src/b.txt", "src/new"]);
   });
 
-  testWith(
-    "sh",
-    "-c",
-    'test "$(id -u)" = 0',
-  )("owned by another user", async () => {
+  testAsRoot()("owned by another user", async () => {
     const project = repository(FILES);
     sh(project, "chown -R 4321 .");
     const run = await track(project);
