@@ -12,9 +12,10 @@ import { Suggester } from "../policy/suggest.js";
 import { attempt } from "../protocol/attempt.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
 import { SCHEMA_VERSION } from "../protocol/events.js";
-import type { JsonObject } from "../protocol/messages.js";
+import { isJsonObject, type JsonObject } from "../protocol/messages.js";
 import { oneLine, plural } from "../protocol/text.js";
 import type { ExplainFlags, PolicyFlags } from "./policy.js";
+import { print } from "./print.js";
 
 export async function check(flags: PolicyFlags): Promise<number> {
   const policy = await load(flags);
@@ -104,8 +105,8 @@ async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonOb
       const place = `${file}:${++number}`;
       if (line?.trim() === "") continue;
       const value = parseJson(line);
-      if (typeof value === "object" && value !== null && !Array.isArray(value)) {
-        yield [value as JsonObject, place];
+      if (isJsonObject(value)) {
+        yield [value, place];
       } else {
         const message = `${place}: Each line must be one whole JSON object, such as ${example}.`;
         throw new ConfigError("input", message);
@@ -127,12 +128,4 @@ function asInput<T>(place: string, read: () => T): T {
   } catch (error) {
     throw error instanceof Mistake ? new ConfigError("input", `${place}: ${error.message}`) : error;
   }
-}
-
-/** A reader that has seen enough, such as `head`, does not change the exit code. */
-function print(text: string): void {
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") throw error;
-  });
-  process.stdout.write(text);
 }

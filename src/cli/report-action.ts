@@ -10,6 +10,7 @@ import { sarifReport } from "../output/report/sarif.js";
 import { endingOf, passed } from "../output/run-record.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
 import { decodeText, oneLine } from "../protocol/text.js";
+import { print } from "./print.js";
 import type { ReportFlags } from "./report.js";
 
 const MAX_DIFF_BYTES = 64 * 1024 * 1024;
@@ -25,11 +26,7 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
     for (const run of found) runs.push(run);
   }
 
-  // A reader that has seen enough, such as `head`, does not change the verdict.
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") throw error;
-  });
-  process.stdout.write(render(runs));
+  print(render(runs));
   const failed = runs.filter((run) => !passed(run));
   for (const run of failed) {
     const line = `${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`;

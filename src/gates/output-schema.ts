@@ -6,7 +6,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { attempt } from "../protocol/attempt.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import type { JsonObject } from "../protocol/messages.js";
+import { isJsonObject, type JsonObject } from "../protocol/messages.js";
 import { deeperThan } from "../protocol/nesting.js";
 import { decodeText, oneLine } from "../protocol/text.js";
 
@@ -44,13 +44,13 @@ async function readSchema(file: string): Promise<JsonObject> {
     throw new Error(`it is not JSON (${oneLine(messageOf(error), 200)}). Mend its syntax.`);
   }
   if (schema === true) return {};
-  if (schema === null || typeof schema !== "object" || Array.isArray(schema)) {
+  if (!isJsonObject(schema)) {
     throw new Error('it is no schema that an output can meet. Start from {"type": "object"}.');
   }
   if (deeperThan(MAX_DEPTH, schema)) {
     throw new Error(`it nests more than ${MAX_DEPTH} levels deep. Move parts into $defs.`);
   }
-  return schema as JsonObject;
+  return schema;
 }
 
 /** `$async` is ajv's own keyword. It would turn each verdict into a promise, which is truthy. */

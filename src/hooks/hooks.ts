@@ -1,11 +1,10 @@
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import type { Ending } from "../protocol/ending.js";
 import type { CompactionTrigger } from "../protocol/events.js";
 import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
 import type { HookConfig } from "../protocol/settings.js";
 import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, StepContext } from "../protocol/tool.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import type { Answer } from "./answer.js";
 import { createFire, type Fire, type HookOptions } from "./fire.js";
 
@@ -129,8 +128,7 @@ function endingOf(answer: Answer | undefined): Ending | undefined {
 
 function withAbsolutePath({ name, input }: ToolUseBlock, workspace: string): JsonObject {
   if (!FILE_TOOLS.includes(name) || typeof input.file_path !== "string") return input;
-  const path = input.file_path.replace(/^~(?=\/)/, homedir);
-  return { ...input, file_path: resolve(workspace, path) };
+  return { ...input, file_path: resolvePath(workspace, input.file_path) };
 }
 
 /** Scripts index `tool_response` with `jq`, which fails on a string. */

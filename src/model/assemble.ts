@@ -1,5 +1,10 @@
 import { attempt } from "../protocol/attempt.js";
-import { type AssistantBlock, callsOf, type JsonObject } from "../protocol/messages.js";
+import {
+  type AssistantBlock,
+  callsOf,
+  isJsonObject,
+  type JsonObject,
+} from "../protocol/messages.js";
 import type { Charge, ModelReply } from "../protocol/model.js";
 import { deeperThan } from "../protocol/nesting.js";
 import { chargeOf, updated, type WireUsage } from "./usage.js";
@@ -156,8 +161,7 @@ function whole({ block, json, closed }: Draft, wentOn: boolean): AssistantBlock 
   if (block.type !== "tool_use" && !("input" in block))
     return closed || !wentOn ? (block as unknown as AssistantBlock) : undefined;
   const input = json ? attempt<unknown>(() => JSON.parse(json)) : wentOn && block.input;
-  const isObject = typeof input === "object" && input !== null && !Array.isArray(input);
-  return closed && isObject ? ({ ...block, input } as AssistantBlock) : undefined;
+  return closed && isJsonObject(input) ? ({ ...block, input } as AssistantBlock) : undefined;
 }
 
 /** The API sends blank text, and thinking cut before its signature, but takes neither back. */

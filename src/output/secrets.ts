@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { isMaskable, urlCredentials } from "../protocol/secret.js";
+import { anyOf } from "../protocol/text.js";
 import { isInOwnName } from "./own-names.js";
 
 const SECRET_NAME =
@@ -11,9 +12,9 @@ export function findSecrets(
   env: Record<string, string | undefined>,
   unmask: readonly string[],
 ): string[] {
-  const exempt = unmask.map(namePattern);
+  const exempt = anyOf(unmask);
   const found = Object.entries(env).flatMap(([name, value]) =>
-    value && !exempt.some((pattern) => pattern.test(name)) ? secretsIn(name, value.trim()) : [],
+    value && !exempt.test(name) ? secretsIn(name, value.trim()) : [],
   );
   return [...new Set(found.filter((value) => isMaskable(value) && !isInOwnName(value)))];
 }
@@ -49,8 +50,4 @@ function jsonSecrets(value: string): string[] {
     // It is not JSON, and is masked as it stands.
   }
   return found;
-}
-
-function namePattern(pattern: string): RegExp {
-  return new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`);
 }

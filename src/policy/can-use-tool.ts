@@ -1,7 +1,6 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Decision } from "../protocol/permission.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { judgeLine } from "./judge-line.js";
 import { PathJudge } from "./path-judge.js";
 import type { Policy } from "./policy.js";
@@ -31,10 +30,7 @@ export function createCanUseTool(
     if (typeof named !== "string" || named.includes("\0")) {
       return { refused: "The path must be text, with no NUL character." };
     }
-    const path = resolve(
-      workspace,
-      named.startsWith("~/") ? join(homedir(), named.slice(2)) : named,
-    );
+    const path = resolvePath(workspace, named);
     const target = paths.targetOf(path);
     if (use === "search" && target.isFolder) return paths.judgeSearch(path, target);
     return paths.judge(use === "write" ? use : "read", path, target);

@@ -1,8 +1,8 @@
 /** A hook's `matcher` and `if`, in Claude Code's syntax. In doubt a hook runs: it may be a guard. */
-import { homedir } from "node:os";
-import { basename, resolve } from "node:path";
+import { basename } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { JsonObject } from "../protocol/messages.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { realPath } from "./disk.js";
 import { covers, parsePathPattern } from "./path-pattern.js";
 import { Mistake } from "./policy.js";
@@ -67,7 +67,7 @@ function pathCondition(detail: string, workspace: string): (input: JsonObject) =
   const pattern = parsePathPattern(text, { workspace, anyDepth: true, ignoreCase: true });
   return (input) => {
     const named = String(input.file_path ?? input.path ?? ".");
-    const path = resolve(workspace, named.startsWith("~/") ? homedir() + named.slice(1) : named);
+    const path = resolvePath(workspace, named);
     return [path, realPath(path) ?? path].some((each) => covers(pattern, each, workspace));
   };
 }

@@ -67,3 +67,7 @@ export function textOf(blocks: readonly (UserBlock | AssistantBlock)[]): string 
 export function callsOf(blocks: readonly (UserBlock | AssistantBlock)[]): ToolUseBlock[] {
   return blocks.filter((block) => block.type === "tool_use");
 }
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,3 +1,5 @@
+import { attempt } from "./attempt.js";
+
 /** Masking a shorter value, or one plain word, would garble more than it hides. */
 export function isMaskable(value: string): boolean {
   return value.length >= 8 && !/^(?:[A-Za-z][a-z]{0,14}|[A-Z]{1,15})$/.test(value);
@@ -11,13 +13,5 @@ export function urlCredentials(text: string): string[] {
       return user.length >= 20 ? [user] : [];
     },
   );
-  return found.flatMap((value) => [value, percentDecoded(value)]);
-}
-
-function percentDecoded(value: string): string {
-  try {
-    return decodeURIComponent(value);
-  } catch {
-    return value;
-  }
+  return found.flatMap((value) => [value, attempt(() => decodeURIComponent(value)) ?? value]);
 }

@@ -44,3 +44,11 @@ export function plural(count: number, noun: string): string {
 export function formatCost(usd: number | null): string {
   return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
 }
+
+/** Matches a whole name against patterns in which only `*` is special. */
+export function anyOf(patterns: readonly string[]): RegExp {
+  const sources = patterns.map((pattern) =>
+    pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*"),
+  );
+  return new RegExp(`^(?:${sources.join("|")})$`);
+}

@@ -1,3 +1,5 @@
+import { anyOf } from "../protocol/text.js";
+
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** Each names a file or folder of trusted certificates. */
@@ -65,12 +67,4 @@ export function namedVariables(
     if (value !== undefined && wanted.test(name) && !never.test(name)) chosen[name] = value;
   }
   return chosen;
-}
-
-/** Matches a whole name against patterns in which only `*` is special. */
-export function anyOf(patterns: readonly string[]): RegExp {
-  const sources = patterns.map((pattern) =>
-    pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*"),
-  );
-  return new RegExp(`^(?:${sources.join("|")})$`);
 }

@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import { RequestError, Server } from "proxy-chain";
-import { anyOf, type Environment } from "./environment.js";
+import { anyOf } from "../protocol/text.js";
+import type { Environment } from "./environment.js";
 
 const MAX_REFUSALS_NOTED = 5;
 const MAX_HOST_LENGTH = 253;

@@ -1,11 +1,8 @@
 import * as z from "zod/mini";
-import { formatDuration } from "../protocol/duration.js";
+import { formatDuration, LONGEST_MS } from "../protocol/duration.js";
 import type { CommandResult, Shell } from "../protocol/shell.js";
 import type { Tool, ToolOutput } from "../protocol/tool.js";
 import { defineTool } from "./define.js";
-
-/** Node fires a timer at once if its delay is longer than this. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 export function bashTool(shell: Shell): Tool {
   return defineTool({
@@ -17,7 +14,7 @@ export function bashTool(shell: Shell): Tool {
       timeout: z.optional(z.number().check(z.nonnegative(), z.describe("ms"))),
     }),
     async run({ command, timeout }, { signal, decision: { grants, readOnly } }) {
-      const timeoutMs = timeout ? Math.min(timeout, LONGEST_TIMEOUT_MS) : undefined;
+      const timeoutMs = timeout ? Math.min(timeout, LONGEST_MS) : undefined;
       const result = await shell.run(command, { signal, timeoutMs, grants, readOnly });
       return result.sandboxFault === undefined
         ? finished(result, timeoutMs)

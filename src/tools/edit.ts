@@ -3,15 +3,10 @@ import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { decodeText, type Mask, plural } from "../protocol/text.js";
 import type { Tool } from "../protocol/tool.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { defineTool } from "./define.js";
 import { findMatches, lineNumbers, replaceMatches } from "./edit-text.js";
-import {
-  encodingOf,
-  type FileToolOptions,
-  regularFile,
-  resolvePath,
-  statIfThere,
-} from "./file-access.js";
+import { encodingOf, type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
 import { saveFile } from "./save-file.js";
 
 const MAX_EDIT_BYTES = 32 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import { type Stats, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, relative, resolve } from "node:path";
+import { relative } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import type { PathRules } from "../protocol/permission.js";
 
 export interface FileToolOptions {
@@ -8,11 +8,6 @@ export interface FileToolOptions {
   paths: PathRules;
   /** Gets the real, absolute path of each file that a tool has changed. */
   onWrite(path: string): void;
-}
-
-/** The path that the policy judged. */
-export function resolvePath(workspace: string, path: string): string {
-  return resolve(workspace, path.startsWith("~/") ? join(homedir(), path.slice(2)) : path);
 }
 
 /** Relative inside the workspace, absolute outside it. */
@@ -41,6 +36,5 @@ export function regularFile(stats: Stats | undefined, name: string): Stats {
 
 /** The encoding that a file's first bytes name. */
 export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
-  return bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
+  return getBOMEncoding(bytes) ?? "utf-8";
 }

@@ -1,8 +1,9 @@
 import picomatch from "picomatch";
 import * as z from "zod/mini";
 import type { Tool } from "../protocol/tool.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { defineTool } from "./define.js";
-import { type FileToolOptions, resolvePath } from "./file-access.js";
+import type { FileToolOptions } from "./file-access.js";
 import { firstReadable, globFilter, isSearchable, listedPath, page, ripgrep } from "./ripgrep.js";
 
 const MAX_FILES = 500;

@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import type { Tool, ToolContext } from "../protocol/tool.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { defineTool } from "./define.js";
-import { type FileToolOptions, resolvePath } from "./file-access.js";
+import type { FileToolOptions } from "./file-access.js";
 import { firstBytes, isBinary, type Line, pickLines, shortened } from "./file-lines.js";
 import {
   firstReadable,

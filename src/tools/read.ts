@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { plural } from "../protocol/text.js";
 import { MAX_RESULT_CHARS, type Tool, type ToolContext } from "../protocol/tool.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { defineTool } from "./define.js";
-import { type FileToolOptions, regularFile, resolvePath, statIfThere } from "./file-access.js";
+import { type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
 import { firstBytes, isBinary, pickLines, shortened } from "./file-lines.js";
 import { checkImageBytes, imageBlock, imageType } from "./image.js";
 

@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { plural } from "../protocol/text.js";
 import type { Tool } from "../protocol/tool.js";
+import { resolvePath } from "../protocol/tool-path.js";
 import { defineTool } from "./define.js";
-import { type FileToolOptions, regularFile, resolvePath, statIfThere } from "./file-access.js";
+import { type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
 import { saveFile } from "./save-file.js";
 
 export function writeTool({ workspace, onWrite }: FileToolOptions): Tool {

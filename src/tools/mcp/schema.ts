@@ -1,5 +1,5 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
-import type { JsonObject } from "../../protocol/messages.js";
+import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { mapStrings } from "../../protocol/text.js";
 
 const MAX_SCHEMA_CHARS = 100_000;
@@ -34,7 +34,7 @@ export function acceptedSchema(listed: JsonObject): JsonObject {
 /** Rewrites what older drafts and OpenAPI say differently from draft 2020-12. */
 function modernise(node: unknown): unknown {
   if (Array.isArray(node)) return node.map(modernise);
-  if (!isObject(node)) return node;
+  if (!isJsonObject(node)) return node;
   const { $schema: _, nullable, ...schema } = node;
   if (nullable === true && typeof schema.type === "string" && schema.type !== "null") {
     schema.type = [schema.type, "null"];
@@ -49,7 +49,7 @@ function modernise(node: unknown): unknown {
   }
   for (const [key, value] of Object.entries(schema)) {
     if (HOLD_SCHEMAS.includes(key)) schema[key] = modernise(value);
-    if (HOLD_NAMED_SCHEMAS.includes(key) && isObject(value)) {
+    if (HOLD_NAMED_SCHEMAS.includes(key) && isJsonObject(value)) {
       const entries = Object.entries(value).map(([name, each]) => [name, modernise(each)]);
       schema[key] = Object.fromEntries(entries);
     }
@@ -61,11 +61,11 @@ function modernise(node: unknown): unknown {
 function flatten(schema: JsonObject): JsonObject & { properties: JsonObject } {
   const { allOf, anyOf, oneOf, ...root } = schema;
   const branches = (list: unknown) =>
-    (Array.isArray(list) ? list : []).filter(isObject).map((branch) => resolve(branch, schema));
+    (Array.isArray(list) ? list : []).filter(isJsonObject).map((branch) => resolve(branch, schema));
   const binding = [root, ...branches(allOf)];
   const shapes = new Map<string, unknown[]>();
   for (const { properties } of [...binding, ...branches(anyOf), ...branches(oneOf)]) {
-    for (const [name, shape] of Object.entries(isObject(properties) ? properties : {})) {
+    for (const [name, shape] of Object.entries(isJsonObject(properties) ? properties : {})) {
       shapes.set(name, [...(shapes.get(name) ?? []), shape]);
     }
   }
@@ -79,10 +79,6 @@ function flatten(schema: JsonObject): JsonObject & { properties: JsonObject } {
 function resolve(branch: JsonObject, root: JsonObject): JsonObject {
   const [, place = "", name = ""] = /^#\/(\$defs|definitions)\/(.+)$/.exec(`${branch.$ref}`) ?? [];
   const definitions = root[place];
-  const target = isObject(definitions) ? definitions[name] : undefined;
-  return isObject(target) ? target : branch;
-}
-
-function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  const target = isJsonObject(definitions) ? definitions[name] : undefined;
+  return isJsonObject(target) ? target : branch;
 }

@@ -1,6 +1,6 @@
 import { type CallToolResult, Client, type Tool } from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
-import { formatDuration } from "../../protocol/duration.js";
+import { formatDuration, LONGEST_MS } from "../../protocol/duration.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
@@ -15,7 +15,7 @@ const START_TIMEOUT_MS = 30_000;
 const MAX_PAGES = 100;
 
 /** The client needs a timeout of its own, but the caller's signal is what bounds a request. */
-const NEVER_MS = 2 ** 31 - 1;
+const NEVER_MS = LONGEST_MS;
 
 /** One server, from its start to its end. Errors say what a person needs to mend it. */
 export class McpServer {
