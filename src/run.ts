@@ -1,10 +1,10 @@
 import { endingOfAbort, onAbort, unlessAbandoned } from "./engine/abort.js";
-import { systemClock } from "./protocol/clock.js";
 import type { Ending } from "./protocol/ending.js";
 import type { RunResult, Stamp } from "./protocol/events.js";
+import { systemClock } from "./util/clock.js";
 import { conclude, endingOfError } from "./wiring/conclude.js";
-import { Control } from "./wiring/control.js";
-import { readControl } from "./wiring/control-lines.js";
+import { Control } from "./wiring/input/control.js";
+import { readControl } from "./wiring/input/control-lines.js";
 import { type RunOptions, refuseContradictions } from "./wiring/options.js";
 import { prepare } from "./wiring/prepare.js";
 import { RunScope } from "./wiring/scope.js";

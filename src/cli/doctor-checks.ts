@@ -1,19 +1,19 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { createModel } from "../model/anthropic.js";
-import { createMask } from "../output/mask.js";
-import { findSecrets } from "../output/secrets.js";
 import { loadPolicy } from "../policy/load.js";
-import { pathRules } from "../policy/path-rules.js";
+import { pathRules } from "../policy/paths/path-rules.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { oneLine } from "../protocol/text.js";
 import type { Repository } from "../protocol/workspace.js";
+import { rootsHandicap } from "../sandbox/bubblewrap/ownership.js";
+import { probe } from "../sandbox/bubblewrap/probe.js";
+import { installCommand } from "../sandbox/bubblewrap/remedy.js";
 import { findProgram, kindOf, realPath, searchPath } from "../sandbox/disk.js";
-import { probe } from "../sandbox/isolation.js";
-import { rootsHandicap } from "../sandbox/ownership.js";
-import { installCommand } from "../sandbox/remedy.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
-import { findRepository } from "../workspace/repository.js";
+import { findSecrets } from "../secrets/find.js";
+import { createMask } from "../secrets/mask.js";
+import { oneLine } from "../util/text.js";
+import { findRepository } from "../workspace/git/repository.js";
 import type { DoctorOptions } from "./doctor.js";
 
 const TIMEOUT_MS = 60_000;

@@ -3,9 +3,9 @@ import manifest from "../../package.json" with { type: "json" };
 import { ConfigError, EXIT_CODES } from "../protocol/ending.js";
 import { addDoctorCommand } from "./doctor.js";
 import { addInitCommand } from "./init.js";
-import { addPolicyCommand } from "./policy.js";
+import { addPolicyCommand } from "./policy/command.js";
 import { addReportCommand } from "./report.js";
-import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run.js";
+import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run/command.js";
 
 const program = new Command("agent")
   .description("The coding agent that a CI pipeline can trust with nobody watching.")

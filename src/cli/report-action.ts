@@ -9,7 +9,7 @@ import { hunksOf, reviewReport } from "../output/report/review.js";
 import { sarifReport } from "../output/report/sarif.js";
 import { endingOf, passed } from "../output/run-record.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
-import { decodeText, oneLine } from "../protocol/text.js";
+import { decodeText, oneLine } from "../util/text.js";
 import { print } from "./print.js";
 import type { ReportFlags } from "./report.js";
 

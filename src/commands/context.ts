@@ -1,7 +1,7 @@
-import type { CostTracker } from "../engine/cost-tracker.js";
+import type { CostTracker } from "../engine/budget/cost-tracker.js";
+import type { TokenBudget } from "../engine/budget/token-budget.js";
 import type { QueryEngine } from "../engine/query-engine.js";
-import type { TokenBudget } from "../engine/token-budget.js";
-import type { ToolRegistry } from "../engine/tool-registry.js";
+import type { ToolRegistry } from "../engine/tools/registry.js";
 import type { Denial, Limits, MessageId } from "../protocol/events.js";
 import type { HistoryChange } from "../protocol/journal.js";
 import type { ModelInfo } from "../protocol/model.js";

@@ -1,5 +1,5 @@
 /** The commands that work on the history. */
-import { plural } from "../protocol/text.js";
+import { plural } from "../util/text.js";
 import { type Command, CommandError } from "./registry.js";
 import { noArguments } from "./show.js";
 

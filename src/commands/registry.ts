@@ -1,5 +1,5 @@
 import type { Ending } from "../protocol/ending.js";
-import { nearest } from "../protocol/nearest.js";
+import { nearest } from "../util/nearest.js";
 import type { AnswerSink, CommandContext } from "./context.js";
 
 export interface Command<Context = CommandContext> {

@@ -1,5 +1,5 @@
 /** The commands that set a field of the `AppState`. */
-import { unpricedMessage } from "../engine/reservation.js";
+import { unpricedMessage } from "../engine/budget/reservation.js";
 import { EFFORTS, type Effort } from "../protocol/model.js";
 import { STYLES, type Style } from "./app-state.js";
 import type { Command } from "./registry.js";

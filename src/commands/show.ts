@@ -1,8 +1,8 @@
 /** The commands that show something and change nothing. */
-import { tokensOf } from "../engine/prompt-size.js";
-import { formatDuration } from "../protocol/duration.js";
+import { tokensOf } from "../engine/budget/prompt-size.js";
 import { promptTokensOf, type Usage } from "../protocol/model.js";
-import { formatCost, oneLine, plural } from "../protocol/text.js";
+import { formatDuration } from "../util/duration.js";
+import { formatCost, oneLine, plural } from "../util/text.js";
 import type { CommandContext } from "./context.js";
 import type { Command } from "./registry.js";
 

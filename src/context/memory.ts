@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { clip, decodeText, type Mask } from "../protocol/text.js";
+import { clip, decodeText, type Mask } from "../util/text.js";
 
 export interface Memory {
   /** The notes as Markdown, masked and bounded; empty if there are none. */

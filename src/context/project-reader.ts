@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
-import { decodeText } from "../protocol/text.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
+import { decodeText } from "../util/text.js";
 
 export interface ProjectSource {
   workspace: string;

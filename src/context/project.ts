@@ -1,5 +1,5 @@
 import { join, relative, sep } from "node:path";
-import { oneLine } from "../protocol/text.js";
+import { oneLine } from "../util/text.js";
 import { ProjectReader, type ProjectSource } from "./project-reader.js";
 import type { PromptFile } from "./prompt-file.js";
 

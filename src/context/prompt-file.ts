@@ -1,5 +1,5 @@
 import { parseDocument } from "yaml";
-import { oneLine } from "../protocol/text.js";
+import { oneLine } from "../util/text.js";
 
 /** A skill or a command: a named prompt from a Markdown file. */
 export interface PromptFile {

@@ -2,7 +2,7 @@
 import { createReadStream } from "node:fs";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { type ImageBlock, textBlock, type UserBlock } from "../protocol/messages.js";
-import { decodeText } from "../protocol/text.js";
+import { decodeText } from "../util/text.js";
 
 const MIB = 2 ** 20;
 export const MAX_TASK_BYTES = 2 * MIB;

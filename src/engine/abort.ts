@@ -1,5 +1,5 @@
-import type { Clock } from "../protocol/clock.js";
 import { type Ending, STATUS_OF_REASON } from "../protocol/ending.js";
+import type { Clock } from "../util/clock.js";
 
 /** A host says how the run ends by aborting with an `Ending` as the reason. */
 export function endingOfAbort(signal: AbortSignal): Ending {

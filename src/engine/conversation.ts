@@ -1,10 +1,10 @@
 import type { Prefix } from "../protocol/journal.js";
 import type { Message } from "../protocol/messages.js";
 import type { ModelRequest } from "../protocol/model.js";
-import { mapStrings } from "../protocol/text.js";
-import { Door } from "./door.js";
-import { History } from "./history.js";
+import { mapStrings } from "../util/text.js";
+import { History } from "./history/history.js";
 import { Inbox } from "./inbox.js";
+import { Door } from "./model-caller.js";
 import type { Settings } from "./options.js";
 
 /** Room for a reply. More would only hold more of the caps while the call is under way. */

@@ -3,10 +3,10 @@ import type { UserMessageKind } from "../protocol/events.js";
 import { textBlock } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
 import { endingOfAbort } from "./abort.js";
-import { compactIfDue } from "./compaction.js";
+import { LimitWatch } from "./budget/limit-watch.js";
 import type { Conversation } from "./conversation.js";
+import { compactIfDue } from "./history/compaction.js";
 import type { Input } from "./inbox.js";
-import { LimitWatch } from "./limit-watch.js";
 import { runStopChecks } from "./stop-checks.js";
 import { Turns } from "./turns.js";
 

@@ -1,14 +1,14 @@
-import { type Clock, systemClock } from "../protocol/clock.js";
 import type { CompactionTrigger, Denial, GateResult } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import type { Effort, Model } from "../protocol/model.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { StopCheck } from "../protocol/stop-check.js";
-import type { Mask } from "../protocol/text.js";
 import type { CallObserver, StepContext } from "../protocol/tool.js";
-import { CostTracker } from "./cost-tracker.js";
-import { TokenBudget } from "./token-budget.js";
-import { ToolRegistry } from "./tool-registry.js";
+import { type Clock, systemClock } from "../util/clock.js";
+import type { Mask } from "../util/text.js";
+import { CostTracker } from "./budget/cost-tracker.js";
+import { TokenBudget } from "./budget/token-budget.js";
+import { ToolRegistry } from "./tools/registry.js";
 
 /** A value that can change is a getter, and is read each round. */
 export interface EngineOptions {

@@ -4,14 +4,14 @@ import type { HistoryChange } from "../protocol/journal.js";
 import type { Message } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
 import { onAbort } from "./abort.js";
+import { tokensOf } from "./budget/prompt-size.js";
 import { Channel } from "./channel.js";
-import { compact } from "./compaction.js";
 import { Conversation } from "./conversation.js";
-import { instructionsIn } from "./history.js";
+import { compact } from "./history/compaction.js";
+import { instructionsIn } from "./history/history.js";
 import type { Input } from "./inbox.js";
 import { Loop, type Outcome } from "./loop.js";
 import { type EngineOptions, settingsOf, windowOf } from "./options.js";
-import { tokensOf } from "./prompt-size.js";
 import { askAside } from "./side-query.js";
 
 /** Estimates, in tokens. */

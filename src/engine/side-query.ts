@@ -2,7 +2,7 @@ import type { Ending } from "../protocol/ending.js";
 import { type Message, textOf } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
 import type { Conversation } from "./conversation.js";
-import { withLastText, withoutThinking } from "./history.js";
+import { withLastText, withoutThinking } from "./history/history.js";
 
 const MAX_ANSWER_TOKENS = 4000;
 

@@ -1,7 +1,7 @@
 import type { Ending } from "../protocol/ending.js";
 import { callsOf, textOf } from "../protocol/messages.js";
 import type { ModelReply } from "../protocol/model.js";
-import { isThinking } from "./history.js";
+import { isThinking } from "./history/history.js";
 
 export type Action =
   | { do: "finish" }

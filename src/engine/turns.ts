@@ -2,12 +2,12 @@ import type { Ending } from "../protocol/ending.js";
 import { callsOf, textOf } from "../protocol/messages.js";
 import type { ModelReply } from "../protocol/model.js";
 import type { StepContext } from "../protocol/tool.js";
-import { compact } from "./compaction.js";
 import { type Conversation, USUAL_MAX_TOKENS } from "./conversation.js";
-import type { Passage } from "./door.js";
+import { compact } from "./history/compaction.js";
+import type { Passage } from "./model-caller.js";
 import { actionFor } from "./stop-reasons.js";
-import { StuckWatch } from "./stuck.js";
-import { declineBatch, runBatch } from "./tool-batch.js";
+import { declineBatch, runBatch } from "./tools/batch.js";
+import { StuckWatch } from "./tools/stuck.js";
 
 export interface TurnResult {
   ending?: Ending | undefined;

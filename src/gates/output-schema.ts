@@ -4,11 +4,11 @@ import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv"
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
-import { attempt } from "../protocol/attempt.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { isJsonObject, type JsonObject } from "../protocol/messages.js";
-import { deeperThan } from "../protocol/nesting.js";
-import { decodeText, oneLine } from "../protocol/text.js";
+import { deeperThan } from "../util/nesting.js";
+import { decodeText, oneLine } from "../util/text.js";
+import { attempt } from "../util/try-or.js";
 
 const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 64;

@@ -1,7 +1,7 @@
 /** Gates on the model's report. */
 import { type Finding, SEVERITIES, type Severity } from "../protocol/events.js";
-import { plural } from "../protocol/text.js";
 import type { Report } from "../tools/report.js";
+import { plural } from "../util/text.js";
 import { fail, type Gate, pass } from "./gate.js";
 import type { OutputSchema } from "./output-schema.js";
 

@@ -1,9 +1,10 @@
 /** Gates on what the model did. They believe nothing that it says. */
-import { formatDuration } from "../protocol/duration.js";
+
 import type { Grants } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
-import { clip, oneLine, plural } from "../protocol/text.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
+import { formatDuration } from "../util/duration.js";
+import { clip, oneLine, plural } from "../util/text.js";
 import { fail, type Gate, pass } from "./gate.js";
 
 const DETAIL_CHARS = 3000;

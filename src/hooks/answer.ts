@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../protocol/messages.js";
-import { describeIssues, IN_ENGLISH } from "../protocol/schema-issues.js";
 import type { HookEvent } from "../protocol/settings.js";
-import { clip, type Mask, mapStrings, oneLine } from "../protocol/text.js";
+import { describeIssues, IN_ENGLISH } from "../util/schema-issues.js";
+import { clip, type Mask, mapStrings, oneLine } from "../util/text.js";
 
 /** What a hook asked for, whichever of the several ways it chose to say it. All of it is masked. */
 export interface Answer {

@@ -1,13 +1,13 @@
-import { formatDuration } from "../protocol/duration.js";
+import { childEnvironment } from "../process/environment.js";
+import { runProcess } from "../process/supervised.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
 import type { HookConfig, HookEvent } from "../protocol/settings.js";
-import { type Mask, mapStrings } from "../protocol/text.js";
 import type { StepContext } from "../protocol/tool.js";
-import { fillValues } from "../protocol/variables.js";
-import { childEnvironment } from "../sandbox/environment.js";
-import { runProcess } from "../sandbox/process.js";
+import { formatDuration } from "../util/duration.js";
+import { fillValues } from "../util/fill-variables.js";
+import { type Mask, mapStrings } from "../util/text.js";
 import { type Answer, mergeAnswers, readAnswer } from "./answer.js";
 
 export interface HookOptions {

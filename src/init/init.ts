@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { findRepository } from "../workspace/repository.js";
+import { findRepository } from "../workspace/git/repository.js";
 import { detectProject } from "./project.js";
 import { PLACEHOLDER_ACTION, policyFor, testCommands, workflowFor } from "./templates.js";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { decodeText } from "../protocol/text.js";
+import { decodeText } from "../util/text.js";
 
 /** One language of a project, and what its job needs. */
 export interface Stack {

@@ -1,9 +1,9 @@
 import type { Model } from "../protocol/model.js";
-import { attempt } from "./attempt.js";
 import { modelInfo } from "./catalogue.js";
 import { connect } from "./client.js";
 import type { ModelOptions } from "./options.js";
 import { requestBody } from "./request.js";
+import { attempt } from "./send.js";
 
 export { type ModelOptions, PROVIDERS, type Provider } from "./options.js";
 

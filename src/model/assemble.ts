@@ -1,4 +1,3 @@
-import { attempt } from "../protocol/attempt.js";
 import {
   type AssistantBlock,
   callsOf,
@@ -6,7 +5,8 @@ import {
   type JsonObject,
 } from "../protocol/messages.js";
 import type { Charge, ModelReply } from "../protocol/model.js";
-import { deeperThan } from "../protocol/nesting.js";
+import { deeperThan } from "../util/nesting.js";
+import { attempt } from "../util/try-or.js";
 import { chargeOf, updated, type WireUsage } from "./usage.js";
 
 /** Code takes more tokens than prose, and an estimate of spend should err upwards. */

@@ -1,7 +1,7 @@
 import type { APIError } from "@anthropic-ai/sdk/core/error";
 import type { ModelFault } from "../protocol/model.js";
-import { nearest } from "../protocol/nearest.js";
-import { oneLine } from "../protocol/text.js";
+import { nearest } from "../util/nearest.js";
+import { oneLine } from "../util/text.js";
 import { KNOWN_MODELS } from "./catalogue.js";
 import { Unreachable } from "./http.js";
 

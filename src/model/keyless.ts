@@ -5,7 +5,7 @@ import { loadConfig } from "@anthropic-ai/sdk/lib/credentials";
 import { oidcFederationProvider } from "@anthropic-ai/sdk/lib/credentials/oidc-federation";
 import { WorkloadIdentityError } from "@anthropic-ai/sdk/lib/credentials/types";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { decodeText } from "../protocol/text.js";
+import { decodeText } from "../util/text.js";
 import type { Fetch } from "./http.js";
 import { type Environment, variable } from "./options.js";
 

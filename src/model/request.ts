@@ -1,6 +1,6 @@
 import type { Message } from "../protocol/messages.js";
 import { EFFORTS, type Effort, type ModelRequest } from "../protocol/model.js";
-import { mapStrings } from "../protocol/text.js";
+import { mapStrings } from "../util/text.js";
 import { bedrockId, entryOf, type ModelEntry, vertexId } from "./catalogue.js";
 import type { Provider } from "./options.js";
 

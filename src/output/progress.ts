@@ -1,7 +1,7 @@
-import { formatDuration } from "../protocol/duration.js";
 import type { RunEvent, RunResult } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
-import { formatCost, oneLine, plural } from "../protocol/text.js";
+import { formatDuration } from "../util/duration.js";
+import { formatCost, oneLine, plural } from "../util/text.js";
 import { inertText } from "./inert.js";
 
 const STEP_CHARS = 160;

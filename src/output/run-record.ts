@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { type Denial, type Finding, type RunResult, SEVERITIES } from "../protocol/events.js";
-import { oneLine } from "../protocol/text.js";
+import { oneLine } from "../util/text.js";
 
 /** What every report is made from: a run's result, and the little else that it needs of the events. */
 export interface RunRecord extends Omit<RunResult, "type" | "schema_version" | Widened> {

@@ -1,8 +1,9 @@
 /** One run in Markdown, as blocks, the most important first. */
-import { formatDuration } from "../protocol/duration.js";
+
 import type { Finding, GateResult } from "../protocol/events.js";
 import { promptTokensOf } from "../protocol/model.js";
-import { clip, formatCost, oneLine, plural } from "../protocol/text.js";
+import { formatDuration } from "../util/duration.js";
+import { clip, formatCost, oneLine, plural } from "../util/text.js";
 import { code, fenced, inline, prose } from "./markdown.js";
 import {
   deniedCalls,

@@ -1,10 +1,10 @@
 import type { JsonObject } from "../protocol/messages.js";
 import type { Decision } from "../protocol/permission.js";
-import { resolvePath } from "../protocol/tool-path.js";
-import { judgeLine } from "./judge-line.js";
-import { PathJudge } from "./path-judge.js";
+import { resolvePath } from "../util/tool-path.js";
+import { judgeLine } from "./commands/judge-line.js";
+import { RunJudge } from "./commands/run-judge.js";
+import { PathJudge } from "./paths/path-judge.js";
 import type { Policy } from "./policy.js";
-import { RunJudge } from "./run-judge.js";
 import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
 import { decide, type Verdict } from "./verdict.js";
 

@@ -1,6 +1,6 @@
-import { oneLine } from "../protocol/text.js";
+import { oneLine } from "../util/text.js";
+import { protections } from "./paths/protections.js";
 import { KINDS, type Kind, type Policy, type Rule, type Rules } from "./policy.js";
-import { protections } from "./protections.js";
 
 const MAX_LINE = 600;
 

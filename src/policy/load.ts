@@ -2,17 +2,17 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { nearest } from "../protocol/nearest.js";
-import { decodeText } from "../protocol/text.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
-import { realPath } from "./disk.js";
+import { nearest } from "../util/nearest.js";
+import { decodeText } from "../util/text.js";
+import { addRules } from "./config/rules.js";
+import type { PolicyDocument } from "./config/schema.js";
+import { addSettings } from "./config/settings.js";
+import { validate } from "./config/validate.js";
+import { eachOf } from "./config/values.js";
+import { MAX_POLICY_BYTES, YamlFile } from "./config/yaml-file.js";
+import { realPath } from "./paths/disk.js";
 import type { Policy } from "./policy.js";
-import { addRules } from "./rules.js";
-import type { PolicyDocument } from "./schema.js";
-import { addSettings } from "./settings.js";
-import { validate } from "./validate.js";
-import { eachOf } from "./values.js";
-import { MAX_POLICY_BYTES, YamlFile } from "./yaml-file.js";
 
 export type { Policy } from "./policy.js";
 

@@ -1,6 +1,6 @@
-import { within } from "./path-pattern.js";
+import { isAnyCommand } from "./commands/run-pattern.js";
+import { within } from "./paths/path-pattern.js";
 import type { Access, Policy } from "./policy.js";
-import { isAnyCommand } from "./run-pattern.js";
 import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
 import { isRefusal } from "./verdict.js";
 

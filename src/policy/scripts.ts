@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { RuleRef } from "../protocol/permission.js";
-import { isFile, realPath } from "./disk.js";
+import { isFile, realPath } from "./paths/disk.js";
 import type { Policy } from "./policy.js";
 
 export interface Script {

@@ -1,6 +1,6 @@
 /** What the policy says to one part of a call, and how the parts make one decision. */
 import type { Decision } from "../protocol/permission.js";
-import { oneLine } from "../protocol/text.js";
+import { oneLine } from "../util/text.js";
 import { type Kind, type Rule, where } from "./policy.js";
 
 /** An entry for `allow`, as it would be written. */

@@ -1,9 +1,9 @@
+import type { Mask } from "../util/text.js";
 import type { Ending } from "./ending.js";
 import type { Emit } from "./events.js";
 import type { ImageBlock, JsonObject, ToolUseBlock } from "./messages.js";
 import type { ToolDefinition } from "./model.js";
 import type { Decision } from "./permission.js";
-import type { Mask } from "./text.js";
 
 /** The most characters of one tool result that the model gets. The engine cuts what is longer. */
 export const MAX_RESULT_CHARS = 30_000;

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { namedVariables, PROXY_VARIABLES } from "../process/environment.js";
 import { belongsToAnother } from "./disk.js";
-import { namedVariables, PROXY_VARIABLES } from "./environment.js";
-import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig, type Setting } from "./git-config.js";
-import { excludeRules, ourFiles } from "./git-excludes.js";
+import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig, type Setting } from "./git/config.js";
+import { excludeRules, ourFiles } from "./git/excludes.js";
 import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./shell.js";
 

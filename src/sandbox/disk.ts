@@ -9,7 +9,7 @@ import {
   realpathSync,
 } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { attempt } from "../protocol/attempt.js";
+import { attempt } from "../util/try-or.js";
 
 /** Whether `path` is `folder` or lies in it, by name. */
 export function within(folder: string, path: string): boolean {

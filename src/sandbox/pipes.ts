@@ -3,7 +3,7 @@ import { closeSync, constants, fchmodSync, openSync, readSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import type { Capture } from "./capture.js";
+import type { Capture } from "../process/capture.js";
 
 const CHUNK_BYTES = 65_536;
 

@@ -1,19 +1,19 @@
 import { chmodSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Capture } from "../process/capture.js";
+import { namedVariables } from "../process/environment.js";
+import type { Exit } from "../process/group.js";
 import { messageOf } from "../protocol/ending.js";
 import type { CommandOptions, CommandResult } from "../protocol/shell.js";
 import { MAX_RESULT_CHARS } from "../protocol/tool.js";
-import { bubblewrapLauncher } from "./bubblewrap.js";
-import { Capture } from "./capture.js";
+import { bubblewrapLauncher } from "./bubblewrap/launcher.js";
+import type { Isolation } from "./bubblewrap/probe.js";
+import { SharedSandbox } from "./bubblewrap/shared.js";
 import { directLauncher } from "./direct.js";
 import { entriesOf, findProgram, realPath, within } from "./disk.js";
-import { namedVariables } from "./environment.js";
-import type { Exit } from "./group.js";
-import type { Isolation } from "./isolation.js";
 import type { Launch, Launcher } from "./launcher.js";
 import { Pipes } from "./pipes.js";
-import { SharedSandbox } from "./shared.js";
 import type { ShellSetup } from "./shell.js";
 import { start } from "./start.js";
 

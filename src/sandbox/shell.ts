@@ -1,13 +1,13 @@
+import { childEnvironment, type Environment } from "../process/environment.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { PathRules } from "../protocol/permission.js";
 import type { PolicySettings } from "../protocol/settings.js";
 import type { Shell } from "../protocol/shell.js";
-import type { Mask } from "../protocol/text.js";
 import type { Repository } from "../protocol/workspace.js";
+import type { Mask } from "../util/text.js";
+import { type Isolation, probe } from "./bubblewrap/probe.js";
 import { searchPath } from "./disk.js";
-import { childEnvironment, type Environment } from "./environment.js";
-import { type Isolation, probe } from "./isolation.js";
 import type { Runner } from "./runner.js";
 
 export interface ShellOptions {
@@ -41,7 +41,7 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
   const isolation = await chooseIsolation(setup);
   // A grant that cannot be kept is refused now, before a model call is paid for.
   if (isolation && options.settings.network.length > 0) {
-    (await import("./network.js")).forwardedPorts(options.settings.network);
+    (await import("./network/network.js")).forwardedPorts(options.settings.network);
   }
   let runner: Promise<Runner> | undefined;
   return {

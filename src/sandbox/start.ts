@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
-import { type Exit, SUPERVISED, supervise } from "./group.js";
+import { type Exit, SUPERVISED, supervise } from "../process/group.js";
 import type { Program } from "./launcher.js";
 
 export interface StartOptions {

@@ -3,8 +3,8 @@ import * as z from "zod/mini";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import type { Message } from "../protocol/messages.js";
-import { describeIssues, IN_ENGLISH } from "../protocol/schema-issues.js";
-import { decodeText } from "../protocol/text.js";
+import { describeIssues, IN_ENGLISH } from "../util/schema-issues.js";
+import { decodeText } from "../util/text.js";
 import { entrySchema } from "./format.js";
 import { SESSION_VERSION } from "./write.js";
 

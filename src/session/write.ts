@@ -11,7 +11,7 @@ import {
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
-import { decodeText, type Mask, mapStrings } from "../protocol/text.js";
+import { decodeText, type Mask, mapStrings } from "../util/text.js";
 
 export const SESSION_VERSION = 1;
 

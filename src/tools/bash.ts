@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
-import { formatDuration, LONGEST_MS } from "../protocol/duration.js";
 import type { CommandResult, Shell } from "../protocol/shell.js";
 import type { Tool, ToolOutput } from "../protocol/tool.js";
+import { formatDuration, LONGEST_MS } from "../util/duration.js";
 import { defineTool } from "./define.js";
 
 export function bashTool(shell: Shell): Tool {

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { JsonObject } from "../protocol/messages.js";
-import { describeIssues, IN_ENGLISH } from "../protocol/schema-issues.js";
 import type { Tool, ToolContext } from "../protocol/tool.js";
+import { describeIssues, IN_ENGLISH } from "../util/schema-issues.js";
 
 interface ToolSpec<Input> extends Omit<Tool, "inputSchema" | "validate" | "run"> {
   input: z.ZodMiniType<Input>;

@@ -1,6 +1,5 @@
 import { CommandError } from "../commands/registry.js";
 import { unlessAbandoned } from "../engine/abort.js";
-import { systemClock } from "../protocol/clock.js";
 import {
   ConfigError,
   type Ending,
@@ -10,8 +9,9 @@ import {
 } from "../protocol/ending.js";
 import { type RunResult, SCHEMA_VERSION } from "../protocol/events.js";
 import { noUsage } from "../protocol/model.js";
-import { oneLine, plural } from "../protocol/text.js";
 import type { Changes } from "../protocol/workspace.js";
+import { systemClock } from "../util/clock.js";
+import { oneLine, plural } from "../util/text.js";
 import type { RunScope } from "./scope.js";
 
 const NO_CHANGES: Changes = { changed: [], violations: [] };

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { JsonObject } from "../protocol/messages.js";
-import { mapStrings } from "../protocol/text.js";
+import { mapStrings } from "../util/text.js";
 import type { RunScope } from "./scope.js";
 
 export interface DebugLog {

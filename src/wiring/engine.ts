@@ -1,7 +1,7 @@
 import { systemPrompt } from "../context/system-prompt.js";
 import type { EngineOptions } from "../engine/options.js";
 import { QueryEngine } from "../engine/query-engine.js";
-import type { ToolRegistry } from "../engine/tool-registry.js";
+import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { offersTool } from "../policy/offer.js";
 import { rememberTool } from "../tools/remember.js";

@@ -1,11 +1,11 @@
 import { createGates, type Gates } from "../gates/gates.js";
 import { createCanUseTool } from "../policy/can-use-tool.js";
-import { offersCall, provesCall } from "../policy/required-call.js";
+import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
 import { openShell } from "../sandbox/shell.js";
-import { trackChanges } from "../workspace/changes.js";
+import { trackChanges } from "../workspace/changes/tracker.js";
 import type { Ground } from "./ground.js";
 import type { RunScope } from "./scope.js";
 

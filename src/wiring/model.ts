@@ -1,6 +1,6 @@
-import { CostTracker } from "../engine/cost-tracker.js";
-import { unpricedMessage } from "../engine/reservation.js";
-import { TokenBudget } from "../engine/token-budget.js";
+import { CostTracker } from "../engine/budget/cost-tracker.js";
+import { unpricedMessage } from "../engine/budget/reservation.js";
+import { TokenBudget } from "../engine/budget/token-budget.js";
 import { modelInfo } from "../model/catalogue.js";
 import { Replay } from "../model/replay.js";
 import { ConfigError } from "../protocol/ending.js";

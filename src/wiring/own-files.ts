@@ -1,8 +1,8 @@
 /** The files that a run writes itself. Until its set-up is sound, none of them loses a byte. */
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { attempt } from "../protocol/attempt.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
+import { attempt } from "../util/try-or.js";
 import { realPath } from "../workspace/own-files.js";
 import type { RunOptions } from "./options.js";
 import type { RunScope } from "./scope.js";

@@ -1,9 +1,9 @@
 import type { QueryEngine } from "../engine/query-engine.js";
 import { ConfigError } from "../protocol/ending.js";
 import { type HistoryChange, isHistoryChange, type JournalEntry } from "../protocol/journal.js";
-import { plural } from "../protocol/text.js";
 import type { Session } from "../session/read.js";
 import { continueSession, type SessionWriter, startSession } from "../session/write.js";
+import { plural } from "../util/text.js";
 import { isSameFile, refuseSaveOverOutputs } from "./own-files.js";
 import type { RunScope } from "./scope.js";
 

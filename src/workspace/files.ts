@@ -19,7 +19,7 @@ export async function trustedFiles(
   repository: Repository | undefined,
   ref: string,
 ): Promise<ProjectFiles> {
-  const { filesAtRef } = await import("./trusted-ref.js");
+  const { filesAtRef } = await import("./git/trusted-ref.js");
   return filesAtRef(repository, ref, diskFiles);
 }
 

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { attempt } from "../protocol/attempt.js";
+import { attempt } from "../util/try-or.js";
 
 /** Where a path really leads, though its last names may not exist yet. */
 export function realPath(path: string): string {

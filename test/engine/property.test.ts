@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CostTracker } from "../../src/engine/cost-tracker.js";
-import { TokenBudget } from "../../src/engine/token-budget.js";
+import { CostTracker } from "../../src/engine/budget/cost-tracker.js";
+import { TokenBudget } from "../../src/engine/budget/token-budget.js";
 import { run } from "../../src/run.js";
 import { API_KEY } from "../support/agent.js";
 import { drain, engineOn, quickClock, tool } from "../support/engine.js";

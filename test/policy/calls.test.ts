@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { offersCall, provesCall } from "../../src/policy/commands/required-call.js";
 import { describePolicy } from "../../src/policy/describe.js";
 import { PRESETS } from "../../src/policy/load.js";
 import { offersTool } from "../../src/policy/offer.js";
-import { offersCall, provesCall } from "../../src/policy/required-call.js";
 import { lines, notDecided, under } from "./support.js";
 
 describe("grants", () => {

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { toolCall } from "../../src/policy/calls.js";
+import { toolCall } from "../../src/policy/authoring/calls.js";
 import { loadPolicy, PRESETS } from "../../src/policy/load.js";
 import { trustedFiles } from "../../src/workspace/files.js";
-import { findRepository } from "../../src/workspace/repository.js";
+import { findRepository } from "../../src/workspace/git/repository.js";
 import { ROOT } from "../support/agent.js";
 import { folder, repository } from "../support/project.js";
 import { notDecided, under } from "./support.js";

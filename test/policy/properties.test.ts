@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { toolCall } from "../../src/policy/calls.js";
+import { toolCall } from "../../src/policy/authoring/calls.js";
 import { createCanUseTool } from "../../src/policy/can-use-tool.js";
 import { loadPolicy } from "../../src/policy/load.js";
 import { analyse } from "../../src/policy/shell/analyse.js";

@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
 import { createCanUseTool } from "../../src/policy/can-use-tool.js";
 import { loadPolicy } from "../../src/policy/load.js";
-import { pathRules } from "../../src/policy/path-rules.js";
+import { pathRules } from "../../src/policy/paths/path-rules.js";
 import { folder } from "../support/project.js";
 
 /** A workspace with a policy, which is YAML text or its keys but for `version`. */

@@ -4,9 +4,9 @@ import { createServer } from "node:http";
 import { resolve } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { loadPolicy } from "../../src/policy/load.js";
-import { pathRules } from "../../src/policy/path-rules.js";
+import { pathRules } from "../../src/policy/paths/path-rules.js";
 import { openShell } from "../../src/sandbox/shell.js";
-import { findRepository } from "../../src/workspace/repository.js";
+import { findRepository } from "../../src/workspace/git/repository.js";
 import { call, fakeApi, say } from "../support/fake-api.js";
 import { folder } from "../support/project.js";
 

@@ -1,5 +1,5 @@
 import { QueryEngine } from "../../src/engine/query-engine.js";
-import { ToolRegistry } from "../../src/engine/tool-registry.js";
+import { ToolRegistry } from "../../src/engine/tools/registry.js";
 import { createModel } from "../../src/model/anthropic.js";
 import { API_KEY } from "./agent.js";
 

@@ -1,9 +1,9 @@
-import { createMask } from "../../src/output/mask.js";
-import { editTool } from "../../src/tools/edit.js";
-import { globTool } from "../../src/tools/glob.js";
-import { grepTool } from "../../src/tools/grep.js";
-import { readTool } from "../../src/tools/read.js";
-import { writeTool } from "../../src/tools/write.js";
+import { createMask } from "../../src/secrets/mask.js";
+import { editTool } from "../../src/tools/files/edit.js";
+import { readTool } from "../../src/tools/files/read.js";
+import { writeTool } from "../../src/tools/files/write.js";
+import { globTool } from "../../src/tools/search/glob.js";
+import { grepTool } from "../../src/tools/search/grep.js";
 
 /** The file tools on a project, as functions of their input. `written` is what they reported. */
 export function fileTools(project, { canRead = () => true, secrets = [] } = {}) {

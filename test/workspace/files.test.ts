@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { gitCredentials } from "../../src/workspace/credentials.js";
 import { diskFiles, trustedFiles } from "../../src/workspace/files.js";
-import { findRepository } from "../../src/workspace/repository.js";
+import { gitCredentials } from "../../src/workspace/git/credentials.js";
+import { findRepository } from "../../src/workspace/git/repository.js";
 import { folder, repository } from "../support/project.js";
 import { sh } from "./support.js";
 

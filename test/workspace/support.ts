@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
-import { createMask } from "../../src/output/mask.js";
-import { trackChanges } from "../../src/workspace/changes.js";
-import { findRepository } from "../../src/workspace/repository.js";
+import { createMask } from "../../src/secrets/mask.js";
+import { trackChanges } from "../../src/workspace/changes/tracker.js";
+import { findRepository } from "../../src/workspace/git/repository.js";
 import { folder } from "../support/project.js";
 
 export function sh(project, script) {

@@ -1,4 +1,4 @@
-import { clip, formatCost, oneLine } from "../../protocol/text.js";
+import { clip, formatCost, oneLine } from "../../util/text.js";
 import { printable } from "../inert.js";
 import { deniedCalls, endingOf, findingsOf, passed, placeOf } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";

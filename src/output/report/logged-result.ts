@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { SEVERITIES } from "../../protocol/events.js";
-import { deeperThan } from "../../protocol/nesting.js";
+import { deeperThan } from "../../util/nesting.js";
 
 const MAX_DEPTH = 1000;
 

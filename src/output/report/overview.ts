@@ -1,7 +1,7 @@
 /** The reports that add runs up: JSON and Markdown. */
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import { noUsage, type Usage } from "../../protocol/model.js";
-import { formatCost, oneLine, plural } from "../../protocol/text.js";
+import { formatCost, oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, fit, inline } from "../markdown.js";
 import { endingOf, passed } from "../run-record.js";

@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { noUsage } from "../../protocol/model.js";
-import { describeIssues, IN_ENGLISH } from "../../protocol/schema-issues.js";
+import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import type { RunRecord } from "../run-record.js";
 import { loggedResult } from "./logged-result.js";
 

@@ -2,7 +2,7 @@
 import { parsePatch } from "diff";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Finding } from "../../protocol/events.js";
-import { clip, oneLine } from "../../protocol/text.js";
+import { clip, oneLine } from "../../util/text.js";
 import { inertJson } from "../inert.js";
 import { code, fenced, fit, inline, prose } from "../markdown.js";
 import { endingOf, findingsOf, passed } from "../run-record.js";

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import type { Finding } from "../../protocol/events.js";
-import { clip } from "../../protocol/text.js";
+import { clip } from "../../util/text.js";
 import { inertJson } from "../inert.js";
 import { endingOf, findingsOf, passed } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";

@@ -1,6 +1,7 @@
 /** `Bash(…)`. There a pattern is matched against the command's text; here, word by word. */
+
+import { parseRunPattern, writeWord } from "../commands/run-pattern.js";
 import type { Wildcard } from "../policy.js";
-import { parseRunPattern, writeWord } from "../run-pattern.js";
 import { isAnything } from "../wildcard.js";
 import { type DraftRule, leftOut, type Translation } from "./draft.js";
 

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { parsePathPattern } from "../path-pattern.js";
+import { parsePathPattern } from "../paths/path-pattern.js";
 
 /** A pattern of `Read(…)` or `Edit(…)`, which is gitignore's with other roots, as a glob of ours. */
 export function pathPattern(written: string, anchor: string, effect: "allow" | "deny"): string {

@@ -1,6 +1,6 @@
 /** One permission rule. Where ours cannot say the same, an allow shrinks and a deny grows. */
 import { ConfigError } from "../../protocol/ending.js";
-import { nearest } from "../../protocol/nearest.js";
+import { nearest } from "../../util/nearest.js";
 import { Mistake } from "../policy.js";
 import { fits } from "../wildcard.js";
 import { allowCommand, denyCommand } from "./command.js";

@@ -1,10 +1,10 @@
 /** A `settings.json` or an `.mcp.json`. */
 import * as z from "zod/mini";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
-import { nearest } from "../../protocol/nearest.js";
-import { describeIssues, IN_ENGLISH } from "../../protocol/schema-issues.js";
 import { HOOK_EVENTS } from "../../protocol/settings.js";
-import { escapeGlob } from "../path-pattern.js";
+import { nearest } from "../../util/nearest.js";
+import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
+import { escapeGlob } from "../paths/path-pattern.js";
 import type { Draft } from "./draft.js";
 import { addPermission } from "./permission.js";
 import { problemWithPart } from "./trial.js";

@@ -1,5 +1,5 @@
 import { ConfigError } from "../../protocol/ending.js";
-import { oneLine } from "../../protocol/text.js";
+import { oneLine } from "../../util/text.js";
 
 /** The rules of `--allowedTools`. Commas, spaces and quotes part them, but not inside brackets. */
 export function splitToolList(list: string): string[] {

@@ -1,6 +1,6 @@
 import { ConfigError } from "../../protocol/ending.js";
+import { MAX_POLICY_BYTES } from "../config/yaml-file.js";
 import { loadPolicy } from "../load.js";
-import { MAX_POLICY_BYTES } from "../yaml-file.js";
 
 /** What the loader would say against this policy, so that the importer need not know its rules. */
 export async function problemWith(yaml: string): Promise<string | undefined> {

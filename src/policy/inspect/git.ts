@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { from, realPath } from "../disk.js";
+import { from, realPath } from "../paths/disk.js";
 import { type Line, literal, type Word } from "../shell/line.js";
 import type { Inspection, Operand } from "./inspect.js";
 import { has, readArguments } from "./options.js";

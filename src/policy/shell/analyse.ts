@@ -1,7 +1,7 @@
 /** Walks a command line as bash would, and lists all that it could run and open. */
 import type * as Bash from "unbash";
 import { parse } from "unbash";
-import { expandGlob } from "../disk.js";
+import { expandGlob } from "../paths/disk.js";
 import { listedBy } from "./find.js";
 import { type Cwds, type Found, type Line, unknown, type Word } from "./line.js";
 import {

@@ -1,8 +1,8 @@
 import type { Transport } from "@modelcontextprotocol/client";
-import { isMaskable, urlCredentials } from "../../protocol/secret.js";
+import { childEnvironment } from "../../process/environment.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
-import { fillFromEnvironment, fillValues } from "../../protocol/variables.js";
-import { childEnvironment } from "../../sandbox/environment.js";
+import { isMaskable, urlCredentials } from "../../secrets/values.js";
+import { fillFromEnvironment, fillValues } from "../../util/fill-variables.js";
 import { httpLink } from "./http.js";
 import { StdioLink } from "./stdio.js";
 

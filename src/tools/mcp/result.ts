@@ -2,7 +2,7 @@ import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client"
 import { messageOf } from "../../protocol/ending.js";
 import type { ImageBlock } from "../../protocol/messages.js";
 import type { ToolOutput } from "../../protocol/tool.js";
-import { imageBlock } from "../image.js";
+import { imageBlock } from "../files/image.js";
 
 const MAX_IMAGES = 5;
 

@@ -1,6 +1,6 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
-import { mapStrings } from "../../protocol/text.js";
+import { mapStrings } from "../../util/text.js";
 
 const MAX_SCHEMA_CHARS = 100_000;
 const PARAMETER_NAME = /^[\w.-]{1,64}$/;

@@ -1,10 +1,10 @@
 import { type CallToolResult, Client, type Tool } from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
-import { formatDuration, LONGEST_MS } from "../../protocol/duration.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
+import { formatDuration, LONGEST_MS } from "../../util/duration.js";
 import { type Link, type LinkOptions, openLink } from "./link.js";
 
 export interface ServerOptions extends LinkOptions {

@@ -8,8 +8,8 @@ import {
   serializeMessage,
   type Transport,
 } from "@modelcontextprotocol/client";
+import { supervise } from "../../process/group.js";
 import { messageOf } from "../../protocol/ending.js";
-import { supervise } from "../../sandbox/group.js";
 import type { Link } from "./link.js";
 
 interface Place {

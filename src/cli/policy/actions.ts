@@ -1,0 +1,131 @@
+import { createReadStream } from "node:fs";
+import { inertJson, inertText } from "../../output/inert.js";
+import { linesOf } from "../../output/report/read-log.js";
+import { checkCall, toolCall } from "../../policy/authoring/calls.js";
+import { lint } from "../../policy/authoring/lint.js";
+import { Suggester } from "../../policy/authoring/suggest.js";
+import { createCanUseTool } from "../../policy/can-use-tool.js";
+import { kindOf } from "../../policy/config/rules.js";
+import { loadPolicy } from "../../policy/load.js";
+import { isFolder } from "../../policy/paths/disk.js";
+import { type Call, Mistake, type Policy, where } from "../../policy/policy.js";
+import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
+import { SCHEMA_VERSION } from "../../protocol/events.js";
+import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { oneLine, plural } from "../../util/text.js";
+import { attempt } from "../../util/try-or.js";
+import { print } from "../print.js";
+import type { ExplainFlags, PolicyFlags } from "./command.js";
+
+export async function check(flags: PolicyFlags): Promise<number> {
+  const policy = await load(flags);
+  const canUse = createCanUseTool(policy, { sandboxed: () => policy.settings.sandbox !== "off" });
+  const warnings = lint(policy).map(({ at, message }) => `${where(at)}: warning: ${message}`);
+  const failures = policy.tests.flatMap((test) => {
+    const { decision, reason } = canUse(...toolCall(test));
+    const call = `"${test.kind}: ${oneLine(test.subject, 120)}"`;
+    const failure = `test failed: expected ${test.expect} for ${call}, got ${decision}. ${reason}`;
+    return decision === test.expect ? [] : [`${where(test.at)}: ${failure}`];
+  });
+  const { length } = policy.tests;
+  const tests =
+    length === 0 ? "no tests" : `${length - failures.length} of ${plural(length, "test")} passed`;
+  const summary = `${policy.source}: valid, ${plural(warnings.length, "warning")}, ${tests}`;
+  print(`${inertText([...warnings, ...failures, summary].join("\n"))}\n`);
+  return failures.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
+}
+
+export async function explain(given: readonly Call[], flags: ExplainFlags): Promise<number> {
+  const policy = await load(flags);
+  const calls = given.map((call) => asInput(`--${call.kind}`, () => checkCall(call)));
+  if (flags.calls !== undefined) {
+    for await (const [line, place] of objectsIn(flags.calls, '{"run":"ls"}')) {
+      calls.push(asInput(place, () => callOf(line)));
+    }
+  }
+  if (calls.length === 0) {
+    throw new ConfigError("usage", "Name a call: --run, --read, --write, --tool or --calls FILE.");
+  }
+  const canUse = createCanUseTool(policy, {
+    sandboxed: () => flags.sandbox && policy.settings.sandbox !== "off",
+    planMode: () => flags.plan === true,
+  });
+  const decisions = calls.map((call, index) => {
+    const { readOnly: _, grants, ...decision } = canUse(...toolCall(call));
+    const granted = grants && (grants.gitWrite || grants.env.length + grants.network.length > 0);
+    return {
+      type: "permission",
+      id: `${index + 1}`,
+      ...decision,
+      ...(granted && {
+        grants: { env: grants.env, network: grants.network, git: grants.gitWrite },
+      }),
+      call: { [call.kind]: call.subject },
+    };
+  });
+  print(decisions.map((each) => `${inertJson(each)}\n`).join(""));
+  const denied = decisions.some(({ decision }) => decision === "deny");
+  return denied ? EXIT_CODES.denied : EXIT_CODES.success;
+}
+
+export async function suggest(file: string, flags: PolicyFlags): Promise<void> {
+  const suggester = new Suggester(await load(flags));
+  let events = 0;
+  for await (const [event, place] of objectsIn(file, "an event of agent run")) {
+    if (typeof event.type !== "string") {
+      throw new ConfigError("input", `${place}: This is no event. Name the stdout of agent run.`);
+    }
+    if (Number(event.schema_version) > SCHEMA_VERSION) {
+      throw new ConfigError("input", `${place}: A newer checkrein wrote this. Read it with one.`);
+    }
+    suggester.take(event);
+    events += 1;
+  }
+  if (events === 0)
+    throw new ConfigError("input", `${file} is empty. Name the stdout of agent run.`);
+  print(inertText(suggester.toYaml()));
+}
+
+function load({ policy, cwd, var: vars }: PolicyFlags): Promise<Policy> {
+  if (!isFolder(cwd)) throw new ConfigError("usage", `--cwd ${cwd} is no folder. Check the path.`);
+  return loadPolicy(policy, { cwd, vars });
+}
+
+function callOf(line: JsonObject): Call {
+  const kind = kindOf(line, "call");
+  const subject = line[kind];
+  if (typeof subject !== "string") throw new Mistake(`"${kind}" must be a string.`);
+  return checkCall({ kind, subject });
+}
+
+async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonObject, string]> {
+  let number = 0;
+  try {
+    for await (const line of linesOf(file === "-" ? process.stdin : createReadStream(file))) {
+      const place = `${file}:${++number}`;
+      if (line?.trim() === "") continue;
+      const value = parseJson(line);
+      if (isJsonObject(value)) {
+        yield [value, place];
+      } else {
+        const message = `${place}: Each line must be one whole JSON object, such as ${example}.`;
+        throw new ConfigError("input", message);
+      }
+    }
+  } catch (error) {
+    if (error instanceof ConfigError) throw error;
+    throw new ConfigError("input", `Cannot read ${file}: ${messageOf(error)}. Check the path.`);
+  }
+}
+
+function parseJson(line = ""): unknown {
+  return attempt(() => JSON.parse(line));
+}
+
+function asInput<T>(place: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof Mistake ? new ConfigError("input", `${place}: ${error.message}`) : error;
+  }
+}

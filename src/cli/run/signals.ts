@@ -1,0 +1,38 @@
+import { constants } from "node:os";
+import { endingOfAbort, onAbort } from "../../engine/abort.js";
+import { type Ending, exitCodeOf } from "../../protocol/ending.js";
+import { endingOfError } from "../../wiring/conclude.js";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
+/** After a signal, a reader that takes nothing is not waited for longer than this. */
+const LAST_WRITE_MS = 2500;
+
+/** Aborts with the right `Ending` on a signal, a closed stdout or an error that nothing caught. */
+export function watchProcess(): AbortController {
+  const stop = new AbortController();
+  const end = (ending: Ending): void => stop.abort(ending);
+  for (const name of SIGNALS) {
+    const exitCode = 128 + constants.signals[name];
+    process.on(name, () => end({ reason: "signal", exitCode, message: `${name} ended the run.` }));
+  }
+  process.stdout.on("error", () => {
+    const exitCode = 128 + constants.signals.SIGPIPE;
+    end({ reason: "output_closed", exitCode, message: "Stdout was closed, which ends the run." });
+  });
+  // Progress is a courtesy: a run does not depend on anyone reading it.
+  process.stderr.on("error", () => {});
+  process.on("uncaughtException", (error) => end(endingOfError(error)));
+  return stop;
+}
+
+/** `process.exit` alone would cut what a slow reader has not taken yet. */
+export function exitWhenWritten(code: number, stop: AbortSignal): void {
+  // A result that never reached its reader is no pass.
+  const exitUnheard = (): never => process.exit(code || exitCodeOf(endingOfAbort(stop)));
+  onAbort(stop, () => {
+    if (endingOfAbort(stop).reason === "signal") setTimeout(exitUnheard, LAST_WRITE_MS);
+  });
+  process.stdout.write("", (error) => {
+    process.stderr.write("", () => (error ? setImmediate(exitUnheard) : process.exit(code)));
+  });
+}

@@ -1,0 +1,89 @@
+import {
+  type Charge,
+  noUsage,
+  type Price,
+  promptTokensOf,
+  type Rates,
+  type Usage,
+} from "../../protocol/model.js";
+import { Allowance } from "./allowance.js";
+import { addUsage } from "./token-budget.js";
+
+export interface ModelSpend {
+  usage: Usage;
+  /** Null where the price is unknown. */
+  costUsd: number | null;
+}
+
+/** An organisation can be set to US-only inference, and only a reply tells that it costs more. */
+const UNSEEN_PREMIUM = 1.1;
+
+/** Counts USD by model, against a hard cap if it is given one. */
+export class CostTracker extends Allowance {
+  /** Whether a model with no price may be called although the cap cannot cover it. */
+  readonly allowsUnpriced: boolean;
+  readonly #byModel = new Map<string, ModelSpend>();
+  readonly #premiums = new Map<string, number>();
+
+  constructor(limitUsd: number | null = null, { allowUnpriced = false } = {}) {
+    super(limitUsd);
+    this.allowsUnpriced = allowUnpriced || limitUsd === null;
+  }
+
+  get byModel(): ReadonlyMap<string, ModelSpend> {
+    return this.#byModel;
+  }
+
+  /** Null once a model with no price was called: a part of the sum is not the sum. */
+  get totalUsd(): number | null {
+    const unpriced = [...this.#byModel.values()].some((spend) => spend.costUsd === null);
+    return unpriced ? null : rounded(this.spent);
+  }
+
+  /** Bills one call, and returns its cost. */
+  record(model: string, charge: Charge, price: Price | null): number | null {
+    const cost = price && costOf(charge, price);
+    const before = this.#byModel.get(model) ?? { usage: noUsage(), costUsd: 0 };
+    this.#byModel.set(model, {
+      usage: addUsage(before.usage, charge.usage),
+      costUsd: cost === null || before.costUsd === null ? null : rounded(before.costUsd + cost),
+    });
+    this.#premiums.set(model, Math.max(charge.priceFactor ?? 1, this.#premiums.get(model) ?? 0));
+    this.spend(cost ?? 0);
+    return cost;
+  }
+
+  /** The most that a prompt of this size, and each token of its reply, can cost. */
+  worstCase(
+    model: string,
+    promptTokens: number,
+    price: Price,
+  ): { prompt: number; perToken: number } {
+    const rates = ratesFor(promptTokens, price);
+    const scale = (this.#premiums.get(model) ?? UNSEEN_PREMIUM) / 1e6;
+    return {
+      prompt: promptTokens * Math.max(rates.input, rates.cacheWrite, rates.cacheRead) * scale,
+      perToken: rates.output * scale,
+    };
+  }
+}
+
+function costOf({ usage, cacheWrite1hTokens = 0, priceFactor = 1 }: Charge, price: Price): number {
+  const rates = ratesFor(promptTokensOf(usage), price);
+  const microUsd =
+    usage.input_tokens * rates.input +
+    usage.output_tokens * rates.output +
+    usage.cache_read_tokens * rates.cacheRead +
+    (usage.cache_write_tokens - cacheWrite1hTokens) * rates.cacheWrite +
+    cacheWrite1hTokens * rates.cacheWrite1h;
+  return rounded((microUsd * priceFactor) / 1e6);
+}
+
+function ratesFor(promptTokens: number, price: Price): Rates {
+  return price.above && promptTokens > price.above.promptTokens ? price.above.rates : price;
+}
+
+/** Keeps binary fractions, such as 0.30000000000000004, out of what users read. */
+function rounded(usd: number): number {
+  return Math.round(usd * 1e10) / 1e10;
+}

@@ -1,0 +1,61 @@
+/** Shortens a history without a model. A cut falls before a reply, so calls keep their results. */
+import {
+  type Message,
+  type TextBlock,
+  textBlock,
+  type UserBlock,
+} from "../../protocol/messages.js";
+import { clip } from "../../util/text.js";
+import { tokensOf } from "../budget/prompt-size.js";
+import { instructionsIn } from "./history.js";
+
+const SHORTEST_RESULT_CHARS = 200;
+
+/** As many of the latest turns as fit, whole. */
+export function lastTurns(messages: readonly Message[], tokens: number): Message[] {
+  let start = messages.length;
+  let size = 0;
+  for (let index = messages.length - 1; index > 0; index--) {
+    size += tokensOf(messages[index]);
+    if (size > tokens) break;
+    if (messages[index]?.role === "assistant") start = index;
+  }
+  return messages.slice(start);
+}
+
+/** As many of the latest turns as fit once their tool results are cut down. */
+export function shortened(messages: readonly Message[], tokens: number): Message[] {
+  const results = messages.flatMap(({ content }) =>
+    content.filter((b) => b.type === "tool_result"),
+  );
+  const chars = Math.max(SHORTEST_RESULT_CHARS, Math.floor((tokens * 2) / (results.length || 1)));
+  const cut = messages.map(
+    (message): Message =>
+      message.role === "user"
+        ? { role: "user", content: message.content.map((block) => cutResult(block, chars)) }
+        : message,
+  );
+  return lastTurns(cut, tokens);
+}
+
+/** A history that opens with the instructions, unless the kept turns still hold them. */
+export function restarted(
+  pinned: readonly string[],
+  opening: readonly TextBlock[],
+  kept: readonly Message[],
+): Message[] {
+  const keptTexts = instructionsIn(kept);
+  let end = pinned.length;
+  while (end > 1 && keptTexts.includes(pinned[end - 1] as string)) end--;
+  const content = [...pinned.slice(0, end).map(textBlock), ...opening];
+  return [{ role: "user", content: content.length > 0 ? content : [textBlock("Go on.")] }, ...kept];
+}
+
+function cutResult(block: UserBlock, chars: number): UserBlock {
+  if (block.type !== "tool_result") return block;
+  const text =
+    typeof block.content === "string"
+      ? block.content
+      : block.content.map((part) => (part.type === "text" ? part.text : "[image]")).join("\n");
+  return { ...block, content: clip(text, chars) };
+}

@@ -1,0 +1,224 @@
+/** What is valid in a policy, but probably not what its author meant. */
+import { join } from "node:path";
+import type { RuleRef } from "../../protocol/permission.js";
+import { nearest } from "../../util/nearest.js";
+import type { RunRule } from "../commands/run-judge.js";
+import { hits } from "../commands/run-match.js";
+import { isAnyCommand } from "../commands/run-pattern.js";
+import { inspect } from "../inspect/inspect.js";
+import { entriesOf } from "../paths/disk.js";
+import type { PathRule } from "../paths/path-index.js";
+import { PathJudge } from "../paths/path-judge.js";
+import { covers, reaches, within } from "../paths/path-pattern.js";
+import { pathRules } from "../paths/path-rules.js";
+import { BUILT_IN } from "../paths/protections.js";
+import { type Policy, type Rule, type Wildcard, where } from "../policy.js";
+import { scriptsOf } from "../scripts.js";
+import { literal } from "../shell/line.js";
+import { isWrapper } from "../shell/wrappers.js";
+import { ALWAYS_ALLOWED, FILE_TOOLS } from "../tool-rules.js";
+import { fits, lowerCase, overlap } from "../wildcard.js";
+
+export interface Warning {
+  code: "never_matches" | "covered" | "any_command" | "needs_sandbox" | "writable_script";
+  at: RuleRef;
+  message: string;
+}
+
+const RUNS_ANYTHING =
+  /^((ba|da|z|k)?sh|(node|deno|bun|python[\d.]*|perl|ruby|php)( -[cemprE]| --eval)?|sudo|doas|su|watch|setsid|flock|parallel|source|ssh|npx|bunx|uvx|make|git|g?awk|npm|pnpm|yarn|uv|docker( run)?|(npm|pnpm|yarn|bundle) (exec|dlx)|(uv|poetry|pipx|go|deno) run)( \*)?$/;
+
+export function lint(policy: Policy): Warning[] {
+  const paths = new PathJudge(policy);
+  const { allow, deny } = policy;
+  const each = <R extends Rule>(
+    code: Warning["code"],
+    rules: readonly R[],
+    find: (rule: R) => string | false | undefined,
+  ): Warning[] =>
+    rules.flatMap((rule) => {
+      const found = !rule.entry.preset && find(rule);
+      const message = `"${rule.kind}: ${rule.text}" ${found}`;
+      return found ? [{ code, at: rule.entry.at, message }] : [];
+    });
+  const anyCommand = allow.run.find(runsAnything);
+  const runsCode = anyCommand ?? allow.run.find((rule) => !onlyLooks(rule));
+  const exposed = policy.settings.sandbox !== "required" && runsCode;
+  const warnings = [
+    ...each("never_matches", [...allow.paths, ...deny.paths], (rule) => deadPath(rule, policy)),
+    ...each("never_matches", allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
+    ...each("never_matches", deny.run, deadCommand),
+    ...each("never_matches", allow.tool, (rule) => builtInTool(rule) || deadTool(rule, policy)),
+    ...each("never_matches", deny.tool, (rule) => !isBuiltIn(rule.text) && deadTool(rule, policy)),
+    ...each("covered", allow.paths, (rule) => covered(coveringPath(rule, paths))),
+    ...each("covered", allow.run, (rule) => covered(coveringCommand(rule, deny.run))),
+    ...each("covered", allow.tool, (rule) => covered(coveringTool(rule, deny.tool))),
+    ...each("any_command", allow.run, (rule) => runsAnything(rule) && ANY_COMMAND),
+    ...each("needs_sandbox", deny.paths, ({ kind }) => kind === "read" && exposed && leak(exposed)),
+    ...each("needs_sandbox", deny.run, () => anyCommand && bypass(anyCommand)),
+    ...(exposed ? exposedDotEnv(policy, paths, exposed) : []),
+    ...writableScripts(policy, runsCode),
+  ];
+  return warnings.sort((a, b) => a.at.source.localeCompare(b.at.source) || a.at.line - b.at.line);
+}
+
+const ANY_COMMAND =
+  "amounts to any command, so only the sandbox limits what runs. Name the commands or scripts that the task needs.";
+
+function named({ kind, text, entry }: Rule): string {
+  return entry === BUILT_IN
+    ? `the built-in protection of ${text}`
+    : `"${kind}: ${text}" (${where(entry.at)})`;
+}
+
+function never(why: string): string {
+  return `can never match: ${why}`;
+}
+
+function leak(program: Rule): string {
+  return `can be kept only by the sandbox: ${named(program)} runs code that can open any file. Set "sandbox: required".`;
+}
+
+function bypass(program: Rule): string {
+  return `stops only what is typed: a script under ${named(program)} can do the same, and then only the sandbox limits it.`;
+}
+
+function covered(deny: Rule | undefined): string | undefined {
+  const fix = deny?.entry === BUILT_IN ? 'Add it to "unprotect".' : 'Give the deny an "except".';
+  return deny && `allows nothing: it is covered by ${named(deny)}, and deny beats allow. ${fix}`;
+}
+
+function wordsOf({ pattern }: RunRule): string[] {
+  return pattern.words.map((word) => word.join("*"));
+}
+
+function runsAnything(rule: RunRule): boolean {
+  if (rule.entry.preset) return false;
+  const text = wordsOf(rule)
+    .join(" ")
+    .replace(/^\/\S*\//, "");
+  return isAnyCommand(rule.pattern) || (!rule.pattern.exact && RUNS_ANYTHING.test(text));
+}
+
+function onlyLooks(rule: RunRule): boolean {
+  if (rule.entry.preset === "inspect" || rule.pattern.words.length === 0) return true;
+  const words = wordsOf(rule);
+  return !/^(sed|awk)$/.test(words[0] ?? "") && inspect(words.map(literal)) !== undefined;
+}
+
+function deadPath({ text, pattern, except }: PathRule, { workspace }: Policy): string | undefined {
+  if (/(?<!\\)\$[A-Z_]{2}/.test(text)) return never("a variable is written ${NAME}.");
+  if (/, /.test(text)) return never("it is one pattern. Write a list: [a, b].");
+  if (/[^/{,]\*\*|\*\*[^/},]/.test(text)) {
+    return "does not reach into folders: ** must stand alone between slashes, as in src/**/*.ts.";
+  }
+  const top = /^\/[^/]+/.exec(pattern.base)?.[0];
+  const has = (folder: string) => entriesOf(folder).some(({ name }) => `/${name}` === top);
+  if (text.startsWith("/") && has(workspace) && !has("/")) {
+    return never(`a leading / is the machine's root. Write ${text.slice(1)}.`);
+  }
+  const idle = except.find(
+    (each) => each.pattern.base !== "" && !reaches(pattern, each.pattern.base),
+  );
+  if (idle) return `has an exception that can never match: ${idle.text} lies outside it.`;
+  const whole = except.find(
+    (each) =>
+      each.text === text || (!each.pattern.glob && covers(each.pattern, pattern.base, workspace)),
+  );
+  return whole && never(`its exception ${whole.text} covers all of it.`);
+}
+
+function deadCommand(rule: RunRule): string | undefined {
+  const words = wordsOf(rule);
+  if (/^[A-Z]\w+\(/.test(rule.text)) {
+    return never("write the command alone, or convert it with `agent policy import`.");
+  }
+  if (
+    /\s/.test(words[0] ?? "") ||
+    words[0]?.endsWith(",") ||
+    /\w, \w/.test(rule.text.split(/["']/)[0] ?? "")
+  ) {
+    return never("write one command a pattern, without quotes round it all, as in [ls, npm test].");
+  }
+  if (
+    words.at(-1)?.endsWith(":*") &&
+    !/^(yarn|pnpm|rake|task)$| run$/.test(words.slice(0, -1).join(" "))
+  ) {
+    return 'matches only a word with a colon in it. Drop ":*": a rule already allows further words.';
+  }
+  return undefined;
+}
+
+function deadAllow(rule: RunRule): string | undefined {
+  const [program = "", second] = wordsOf(rule);
+  const { syntax } = rule.pattern;
+  if (syntax) {
+    return never(`it holds ${syntax}, and each command and redirect is judged alone. Split it.`);
+  }
+  const passesOn =
+    (/^(ba)?sh$/.test(program) && second === "-c") ||
+    (isWrapper(program) && program !== "env" && (second ?? "*") === "*");
+  return passesOn ? never("the command inside is what is judged. Allow that one.") : undefined;
+}
+
+function isBuiltIn(name: string): boolean {
+  return name === "Bash" || FILE_TOOLS.has(name) || ALWAYS_ALLOWED.includes(name);
+}
+
+function builtInTool({ text }: Rule): string | false {
+  const needs = ALWAYS_ALLOWED.includes(text) ? "needs no rule" : "takes read, write or run rules";
+  return isBuiltIn(text) && never(`${text} ${needs}.`);
+}
+
+function deadTool({ text, pattern }: Rule<Wildcard>, { settings }: Policy): string | undefined {
+  const prefixes = settings.mcp.map(({ name }) => `mcp__${name}__`);
+  if (fits(pattern, "Agent") || prefixes.some((prefix) => overlap(pattern, [prefix, ""]))) {
+    return undefined;
+  }
+  if (prefixes.includes(`${text}__`)) return never(`for all its tools, write ${text}__*.`);
+  if (text.startsWith("mcp__")) return never('"mcp" has no such server.');
+  return never(nearest(text, ["Agent"]) ? 'did you mean "Agent"?' : "there is no such tool.");
+}
+
+function coveringPath({ kind, pattern }: PathRule, paths: PathJudge): Rule | undefined {
+  // Read as a path, a glob is matched only by a deny that is at least as wide.
+  const sample = join(pattern.base, pattern.glob.replaceAll("**", "*/*").replaceAll("*", "\0\0"));
+  const denies = paths.denies[kind === "write" ? "write" : "read"];
+  const rule = denies.find(sample, true);
+  return rule ?? (denies.find(sample)?.entry === BUILT_IN ? denies.find(sample) : undefined);
+}
+
+function coveringCommand(rule: RunRule, denies: readonly RunRule[]): Rule | undefined {
+  const words = wordsOf(rule).map(literal);
+  return denies.find(
+    ({ pattern, except }) => except.length === 0 && hits(pattern, words, []) === "yes",
+  );
+}
+
+function coveringTool({ text }: Rule, denies: readonly Rule<Wildcard>[]): Rule | undefined {
+  return denies.find(
+    ({ pattern, except }) => except.length === 0 && fits(lowerCase(pattern), text.toLowerCase()),
+  );
+}
+
+function exposedDotEnv({ workspace }: Policy, paths: PathJudge, program: RunRule): Warning[] {
+  const present = entriesOf(workspace).map(({ name }) => name);
+  const name = [...present, ...(runsAnything(program) ? [".env"] : [])].find(
+    (each) => paths.denies.read.find(join(workspace, each))?.entry === BUILT_IN,
+  );
+  const message = `The built-in protection of ${name} ${leak(program)}`;
+  return name ? [{ code: "needs_sandbox", at: program.entry.at, message }] : [];
+}
+
+function writableScripts(policy: Policy, runsCode: Rule | undefined): Warning[] {
+  const rules = pathRules(policy);
+  const unguarded = policy.settings.sandbox === "off" && runsCode;
+  return scriptsOf(policy).flatMap(({ path, owner, at }): Warning[] => {
+    const name = within(policy.workspace, path);
+    const fix = rules.canWrite(path)
+      ? `Add "write: ${name ?? path}" to "deny".`
+      : unguarded && name && `With "sandbox: off", ${named(unguarded)} can write any file.`;
+    const message = `The model could rewrite ${name ?? path}, which ${owner} runs outside the sandbox. ${fix}`;
+    return fix ? [{ code: "writable_script", at, message }] : [];
+  });
+}

@@ -1,0 +1,134 @@
+/** The decision on one `Bash` call. */
+import type { Decision } from "../../protocol/permission.js";
+import { mayBeForged } from "../inspect/git.js";
+import { inspect, opensFiles } from "../inspect/inspect.js";
+import { where } from "../policy.js";
+import { analyse } from "../shell/analyse.js";
+import {
+  type Command,
+  isKnown,
+  type Line,
+  literal,
+  textOf,
+  type Unreadable,
+  type Word,
+} from "../shell/line.js";
+import { decide, isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
+import { grantsFor, type Judged } from "./grants.js";
+import type { RunJudge } from "./run-judge.js";
+import {
+  about,
+  expand,
+  judgeOperand,
+  judgeRedirect,
+  type Scene,
+  writesFile,
+} from "./shell-files.js";
+
+const PLAN_MODE = "In plan mode with no sandbox, only commands that just read may run.";
+
+export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision {
+  const line = analyse(text, scene.workspace);
+  if (line.fault) {
+    return decide([
+      { refused: `The command is denied because ${line.fault}. Write it more simply.` },
+    ]);
+  }
+  const judged = line.commands.map((command) => judgeCommand(command, line, runs, scene));
+  const unreadable = line.unreadable.map((part) => judgeUnreadable(part, runs, scene));
+  const verdicts = unreadable.concat(
+    ...judged.map((each) => each.verdicts),
+    ...line.redirects.map((redirect) => judgeRedirect(redirect, scene)),
+  );
+  const decision = decide(verdicts);
+  if (decision.decision === "deny") return decision;
+  if (line.unreadable.length > 0) {
+    judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
+  }
+  const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
+  return Object.assign(decision, { readOnly }, grantsFor(judged, scene.planMode));
+}
+
+function judgeUnreadable({ what, instead }: Unreadable, runs: RunJudge, scene: Scene): Verdict {
+  const { anyCommand, hideable } = runs;
+  const cause = `${what} is denied, because its effect cannot be read`;
+  if (!anyCommand) return { refused: `${cause}. ${instead}` };
+  if (hideable) {
+    const rule = `the rule "run: ${hideable.text}" (${where(hideable.entry.at)})`;
+    return { refused: `${cause} and could get round ${rule}. ${instead}` };
+  }
+  return scene.planMode && !scene.sandboxed ? { refused: PLAN_MODE } : { rule: anyCommand };
+}
+
+function judgeCommand(
+  command: Command,
+  line: Line,
+  runs: RunJudge,
+  scene: Scene,
+): Judged & { verdicts: Verdict[] } {
+  const verdicts: Verdict[] = runs.denials(command);
+  const shown = () => quoted(textOf(command));
+  if (command.transparent && command.assignments.length === 0) {
+    return { rules: [], looks: true, verdicts };
+  }
+  const { unsafe, looks, refusals } = inspectCommand(command, line, scene);
+  const matching = runs.matching(command);
+  const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
+  const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
+  const variable = runs.unnamed(command, usable[0])[0];
+
+  if (rules.length > 0 || (command.transparent && !variable)) verdicts.push({ rule: rules[0] });
+  else {
+    const cause =
+      variable && (usable.length > 0 || command.transparent)
+        ? notNamed(variable, command)
+        : matching.length > 0
+          ? notALook(unsafe, command)
+          : "no run rule allows it.";
+    verdicts.push({ refused: `${shown()} is denied: ${cause}`, needs: runs.draft(command) });
+  }
+  if (!looks && scene.planMode && !scene.sandboxed) {
+    verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
+  }
+  const program = command.words[0]?.text;
+  if (refusals.length === 0) return { program, rules, looks, verdicts };
+  return { program, rules, looks, verdicts: verdicts.concat(refusals.map(about(shown()))) };
+}
+
+function notNamed(variable: Word, { words }: Command): string {
+  const [name = ""] = variable.text.split("=");
+  const own = words.length === 0 && name !== name.toLowerCase();
+  const fix = own ? " A variable of the line's own needs none if its name is in lower case." : "";
+  return `no run rule allows setting ${name}.${fix}`;
+}
+
+function notALook(unsafe: string | undefined, { words }: Command): string {
+  const fix = words.every(isKnown)
+    ? ""
+    : " Get the value in one call, and write it out in the next.";
+  return `the inspect preset does not allow it with ${unsafe}, and no other run rule does.${fix}`;
+}
+
+function inspectCommand(command: Command, line: Line, scene: Scene) {
+  const written = command.words[0]?.text ?? "";
+  // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
+  const name = written.replace(/^(\/usr)?(\/local)?\/bin\//, "");
+  const words = name === written ? command.words : command.words.with(0, literal(name));
+  const globs = words.some(({ kind }) => kind === "glob") && opensFiles(name);
+  let looks = name === written && command.assignments.length === 0;
+  let unsafe: string | undefined;
+  const refusals: Refusal[] = [];
+  for (const cwd of command.cwds) {
+    const inspection = inspect(globs ? words.flatMap((word) => expand(word, cwd)) : words);
+    if (!inspection) return { looks: false, refusals };
+    unsafe ??= inspection.unsafe;
+    if (name === "git" && mayBeForged(inspection, cwd, line)) {
+      unsafe ??= "a folder that may hold a repository of the model's making";
+    }
+    looks &&= !unsafe;
+    for (const operand of inspection.operands) {
+      refusals.push(...judgeOperand(operand, cwd, scene).filter(isRefusal));
+    }
+  }
+  return { unsafe, looks, refusals };
+}

@@ -1,0 +1,122 @@
+import { plainGitOptions } from "../inspect/git.js";
+import { file } from "../paths/path-index.js";
+import type { Policy, Rule, RunPattern } from "../policy.js";
+import { launchedBy } from "../shell/launchers.js";
+import { type Command, isKnown, nameOf, textOf, type Word } from "../shell/line.js";
+import { type Draft, deniedBy, quoted, type Refusal } from "../verdict.js";
+import { type Hit, hits, isSurelySet, programName, programOf, startsWith } from "./run-match.js";
+import { isAnyCommand, writeWord } from "./run-pattern.js";
+
+export type RunRule = Rule<RunPattern>;
+
+const LONGEST_SUGGESTED_WORD = 80;
+
+/** The `run` rules of a policy, indexed by program. */
+export class RunJudge {
+  /** The `run: "*"` rule, if there is one. */
+  readonly anyCommand: RunRule | undefined;
+  /** A deny or an exception, which syntax that cannot be read could hide. */
+  readonly hideable: RunRule | undefined;
+  readonly #allows: RunIndex;
+  readonly #denies: RunIndex;
+  /** Rules that only name a variable: it may be set for any allowed command. */
+  readonly #variables: RunRule[];
+  readonly #workspace: string;
+
+  constructor({ allow, deny, workspace }: Policy) {
+    const any = allow.run.filter(({ pattern }) => isAnyCommand(pattern));
+    const whole = any.find(({ except }) => except.length === 0);
+    this.anyCommand = whole ?? any[0];
+    this.hideable = deny.run[0] ?? (whole ? undefined : any[0]);
+    this.#allows = new RunIndex(allow.run);
+    this.#denies = new RunIndex(deny.run);
+    this.#variables = allow.run.filter(({ pattern }) => pattern.words.length === 0);
+    this.#workspace = workspace;
+  }
+
+  /** Every allow whose words the command starts with, whatever variables it sets besides. */
+  matching(command: Command): RunRule[] {
+    const { words, via } = command;
+    const skipped = words[0]?.text === "git" ? plainGitOptions(words.slice(1)).count : 0;
+    const plainGit = skipped > 0 && { ...command, words: words.toSpliced(1, skipped) };
+    const excepted = ({ except }: RunRule) =>
+      except.some(({ pattern }) => broadly(pattern, command) !== "no");
+    return this.#allows.candidates(via.length > 0 ? [words, via] : [words]).filter((rule) => {
+      const seen = plainGit && rule.entry.preset === "inspect" ? plainGit : command;
+      const matches = isAnyCommand(rule.pattern) || startsWith(rule.pattern, seen, this.#workspace);
+      return matches && !excepted(rule);
+    });
+  }
+
+  /** The assignments that neither this rule nor a rule for the variable allows. */
+  unnamed(command: Command, rule?: RunRule): Word[] {
+    if (rule && isAnyCommand(rule.pattern)) return [];
+    if (command.assignments.length === 0) return [];
+    const shapes = [...this.#variables, ...(rule ? [rule] : [])].flatMap(
+      ({ pattern }) => pattern.assignments,
+    );
+    return command.assignments.filter((word) => !shapes.some((shape) => isSurelySet(shape, word)));
+  }
+
+  denials(command: Command): Refusal[] {
+    if (!this.hideable) return [];
+    const commands = [command.words, ...launchedBy(command.words)];
+    return this.#denies.candidates(commands).flatMap((rule): Refusal[] => {
+      const hit = broadly(rule.pattern, command);
+      const excepted = ({ pattern }: RunRule["except"][number]) =>
+        startsWith(pattern, command, this.#workspace);
+      if (hit === "no" || rule.except.some(excepted)) return [];
+      const what = quoted(textOf(command));
+      if (hit === "yes") return [deniedBy(rule, what)];
+      const denial = deniedBy(rule, `${what}, with an argument that could be anything,`);
+      return [{ rule, refused: `${denial.refused} Write the arguments out.` }];
+    });
+  }
+
+  /** The narrowest rule for a command. Long and computed words are left open. */
+  draft(command: Command): Draft | undefined {
+    const program = programOf(command, this.#workspace);
+    if (command.words.length > 0 && !program) return undefined;
+    const words = program ? command.words.with(0, program) : [];
+    const isPlain = (word: Word) =>
+      isKnown(word) && word.text.length <= LONGEST_SUGGESTED_WORD && !word.text.includes("\n");
+    const open = words.findIndex((word, index) => index > 0 && !isPlain(word));
+    const variables = command.assignments.map((word) =>
+      isPlain(word) ? word.shape : [`${word.text.split("=")[0]}=`, ""],
+    );
+    const shapes = (open < 0 ? words : words.slice(0, open)).map(({ shape }) => shape);
+    const run = [...variables, ...shapes].map(writeWord).join(" ");
+    return open < 0 && program ? { run, exact: true } : { run };
+  }
+}
+
+function broadly(pattern: RunPattern, command: Command): Hit {
+  const set = [...command.assignments, ...command.harmless];
+  const assigned = pattern.words.length === 0 ? [...set, ...command.words] : set;
+  const found = [command.words, ...launchedBy(command.words)].map((words) =>
+    hits(pattern, words, assigned),
+  );
+  return found.includes("yes") ? "yes" : found.includes("maybe") ? "maybe" : "no";
+}
+
+class RunIndex {
+  readonly #byProgram = new Map<string, RunRule[]>();
+  readonly #others: RunRule[] = [];
+
+  constructor(rules: readonly RunRule[]) {
+    for (const rule of rules) {
+      const [name, ...more] = programName(rule.pattern.words[0] ?? ["", ""]);
+      if (name !== undefined && more.length === 0) file(this.#byProgram, name, rule);
+      else this.#others.push(rule);
+    }
+  }
+
+  candidates(commands: readonly (readonly Word[])[]): readonly RunRule[] {
+    let rules = this.#others;
+    for (const words of commands) {
+      const named = this.#byProgram.get(nameOf(words).toLowerCase());
+      if (named) rules = rules.length > 0 ? named.concat(rules) : named;
+    }
+    return rules;
+  }
+}

@@ -1,0 +1,161 @@
+/** The files that a command line opens: its redirects, and the operands of `inspect` programs. */
+import { isAbsolute, join, resolve } from "node:path";
+import type { Operand } from "../inspect/inspect.js";
+import { entriesOf, expandGlob, from, isFolder, realPath } from "../paths/disk.js";
+import type { PathJudge } from "../paths/path-judge.js";
+import { within } from "../paths/path-pattern.js";
+import type { Access } from "../policy.js";
+import { type Found, literal, type Redirect, unknown, type Word } from "../shell/line.js";
+import { isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
+import { fits } from "../wildcard.js";
+
+export interface Scene {
+  paths: PathJudge;
+  workspace: string;
+  sandboxed: boolean;
+  planMode: boolean;
+  /** `run: "*"` is allowed, so a file whose name is computed may be opened. */
+  anyCommand: boolean;
+}
+
+export const MAX_SEARCH_ENTRIES = 200_000;
+
+const FREE: Record<Access, RegExp> = {
+  read: /^\/dev\/(null|zero|u?random|stdin|fd\/(0|63))$/,
+  write: /^\/dev\/(null|stdout|stderr|fd\/(1|2|63))$/,
+};
+
+export function expand(word: Word, cwd: string | undefined): Word[] {
+  if (word.kind !== "glob") return [word];
+  const start = isAbsolute(word.text) ? "/" : cwd;
+  const matches = start === undefined ? undefined : expandGlob(word.shape, start);
+  if (!matches || matches.some((name) => name.startsWith("-"))) return [unknown(word.text)];
+  return (matches.length > 0 ? matches : [word.text]).map((name) => ({
+    ...literal(name),
+    globbed: true,
+  }));
+}
+
+export function writesFile({ access, target }: Redirect): boolean {
+  return access === "write" && !(target.kind === "literal" && FREE.write.test(target.text));
+}
+
+export function judgeRedirect({ access, target, cwds, text }: Redirect, scene: Scene): Verdict[] {
+  const judge = (word: Word, cwd: string | undefined): Verdict => {
+    const file = locate(word, cwd);
+    const free = file && needsNoRule(access, file, scene);
+    if (free) return free;
+    if (access === "write" && scene.planMode) return { refused: "Plan mode allows no writing." };
+    if (!file) return computed(word, scene);
+    return scene.paths.judge(access, file.path, scene.paths.targetOf(file.unresolved));
+  };
+  const verdicts = cwds.flatMap((cwd) => expand(target, cwd).map((word) => judge(word, cwd)));
+  return verdicts.map(about(`The redirect ${quoted(text)}`));
+}
+
+export function judgeOperand(operand: Operand, cwd: string | undefined, scene: Scene): Verdict[] {
+  const { word, use, implied } = operand;
+  if (word.found) return judgeFound(word.found, use, cwd, scene);
+  const file = locate(word, cwd);
+  if (!file) return [computed(word, scene)];
+  const { paths } = scene;
+  const { path, unresolved } = file;
+  const free = needsNoRule("read", file, scene);
+  if (free) return [free];
+  const target = paths.targetOf(unresolved);
+  if (use === "mention" && !target.exists) return [paths.ban("read", path) ?? {}];
+  if (!target.isFolder) return [paths.judge("read", path, target)];
+  const real = target.real ?? path;
+  const home = implied && within(scene.workspace, real) !== undefined;
+  const folder = home ? (paths.ban("read", real, true) ?? {}) : paths.judgeSearch(path, target);
+  if (use !== "tree" || isRefusal(folder)) return [folder];
+  // The sandbox hides what is denied, but not what is merely not allowed.
+  const hidden = scene.sandboxed && paths.allows.read.find(real, true);
+  return [(hidden ? undefined : unreadableIn(real, operand, paths)) ?? folder];
+}
+
+function judgeFound(
+  { roots, name, piped }: Found,
+  use: Operand["use"],
+  cwd: string | undefined,
+  scene: Scene,
+): Verdict[] {
+  const search: Omit<Operand, "word"> = {
+    use: use === "names" ? use : "tree",
+    followsLinks: true,
+    splitsNames: piped,
+    // A program that reads folders would read all in one that has the name.
+    skips: name && use === "content" ? (file, folder) => !folder && !fits(name, file) : undefined,
+  };
+  const words = roots.flatMap((root) => expand(root, cwd));
+  return words.flatMap((word) => judgeOperand({ word, ...search }, cwd, scene));
+}
+
+/** Says which part of the line a refusal is about. */
+export function about(part: string): (verdict: Verdict) => Verdict {
+  return (verdict) =>
+    isRefusal(verdict) ? { ...verdict, refused: `${part}: ${verdict.refused}` } : verdict;
+}
+
+interface File {
+  path: string;
+  unresolved: string;
+}
+
+function locate(word: Word, cwd: string | undefined): File | undefined {
+  const start = isAbsolute(word.text) ? "/" : cwd;
+  if (word.kind !== "literal" || start === undefined) return undefined;
+  return { path: resolve(start, word.text), unresolved: from(start, word.text) };
+}
+
+function needsNoRule(access: Access, file: File, scene: Scene): Verdict | undefined {
+  const { path, unresolved } = file;
+  if (FREE[access].test(unresolved)) return {};
+  if (!scene.sandboxed || within("/tmp", path) === undefined) return undefined;
+  // A workspace that lies in /tmp is mounted there, with the repository around it.
+  const shared = [scene.workspace, scene.paths.workspaceAlias].flatMap(
+    (workspace) => /^\/tmp\/[^/]+/.exec(workspace) ?? [],
+  );
+  const climbs = unresolved.split("/").includes("..");
+  if (climbs || shared.some((top) => within(top, path) !== undefined)) return undefined;
+  // A search of all /tmp would reach that workspace.
+  if (path === "/tmp" && shared.length > 0) return undefined;
+  return scene.paths.ban(access, path) ?? {};
+}
+
+function computed(word: Word, { anyCommand }: Scene): Verdict {
+  if (anyCommand) return {};
+  const cause =
+    word.kind === "literal"
+      ? `The folder that ${quoted(word.text)} lies in cannot be told. Use \`cd\` with a literal path, outside loops.`
+      : `Which files ${quoted(word.text)} stands for cannot be told. Write the paths out.`;
+  return { refused: cause };
+}
+
+function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal | undefined {
+  const folders = new Set([root]);
+  let seen = 0;
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder)) {
+      const link = entry.isSymbolicLink();
+      if (link && !operand.followsLinks) continue;
+      const written = join(folder, entry.name);
+      const path = link ? (realPath(written) ?? written) : written;
+      const holdsMore = link ? isFolder(path) : entry.isDirectory();
+      if (operand.skips?.(entry.name, holdsMore)) continue;
+      if (++seen > MAX_SEARCH_ENTRIES) {
+        return { refused: `It would search over ${MAX_SEARCH_ENTRIES} files. Use the Grep tool.` };
+      }
+      if (operand.splitsNames && /[\s'"\\]/.test(entry.name)) {
+        return { refused: `xargs may split the name ${quoted(entry.name)}. Use find -exec.` };
+      }
+      if (holdsMore) folders.add(path);
+      else if (paths.isBanned("read", path) || !paths.allows.read.find(path)) {
+        return {
+          refused: `It would also read ${quoted(paths.show(path))}, which the policy does not allow. Use the Grep tool, or narrow the search to other folders or file names (grep --include, rg -g, find -name).`,
+        };
+      }
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,149 @@
+/** Adds the rules, scratch and tests of one file to a policy. */
+import { checkCall } from "../authoring/calls.js";
+import { parseRunPattern } from "../commands/run-pattern.js";
+import { fillPath, parsePathPattern } from "../paths/path-pattern.js";
+import { checkUnprotect } from "../paths/protections.js";
+import { type Entry, KINDS, type Kind, Mistake, type Policy, type Rule } from "../policy.js";
+import type { PolicyDocument } from "./schema.js";
+import { checkHost, checkVariableName, eachOf } from "./values.js";
+import { fill, type Variables } from "./variables.js";
+import type { KeyPath, YamlFile } from "./yaml-file.js";
+
+export interface Origin {
+  file: YamlFile;
+  document: PolicyDocument;
+  variables: Variables;
+  preset?: string | undefined;
+}
+
+type Written = NonNullable<PolicyDocument["allow"]>[number] &
+  NonNullable<PolicyDocument["deny"]>[number];
+
+export function addRules(policy: Policy, origin: Origin): void {
+  const { file, document, variables, preset } = origin;
+  const { workspace } = policy;
+  for (const effect of ["allow", "deny"] as const) {
+    for (const [index, written] of (document[effect] ?? []).entries()) {
+      addRule(policy, origin, effect, written, [effect, index]);
+    }
+  }
+  const scratch = eachOf(file, ["scratch"], document.scratch, (written, path) => {
+    const text = fillPath(written, variables);
+    const pattern = parsePathPattern(text, { workspace, anyDepth: false, ignoreCase: false });
+    return {
+      kind: "write" as const,
+      text,
+      pattern,
+      except: [],
+      entry: { at: file.at(path), preset },
+    };
+  });
+  const unprotect = eachOf(file, ["unprotect"], document.unprotect, (text) => {
+    checkUnprotect(text, workspace);
+    return text;
+  });
+  policy.scratch = policy.scratch.concat(scratch);
+  policy.unprotect = policy.unprotect.concat(unprotect);
+  for (const [index, test] of (document.tests ?? []).entries()) {
+    file.within(["tests", index], () => {
+      const kind = kindOf(test, "test");
+      const subject = fill(test[kind] ?? "", variables).replaceAll("\\${", "${");
+      policy.tests.push({
+        ...checkCall({ kind, subject }),
+        expect: test.expect,
+        at: file.at(["tests", index]),
+      });
+    });
+  }
+}
+
+function addRule(
+  policy: Policy,
+  { file, variables, preset }: Origin,
+  effect: "allow" | "deny",
+  written: Written,
+  path: KeyPath,
+): void {
+  const kind = file.within(path, () => kindOf(written, "rule"));
+  const misplaced = (["exact", "env", "network"] as const).find((key) => key in written);
+  if (misplaced && kind !== "run") {
+    throw file.error([...path, misplaced], `"${misplaced}" belongs on a run rule. Remove it here.`);
+  }
+  const filled = (key: "env" | "network", check: (text: string) => string) =>
+    eachOf(file, [...path, key], written[key], (text) => check(fill(text, variables, noWildcard)));
+  const entry: Entry = {
+    at: file.at(path),
+    preset,
+    reason: written.reason,
+    stop: written.stop,
+    env: filled("env", checkVariableName),
+    network: filled("network", checkHost),
+  };
+  /** An exception is read the other way round: narrowly in a deny, and broadly in an allow. */
+  function add<P>(rules: Rule<P>[], parse: (text: string, broad: boolean, of?: P) => Parsed<P>) {
+    const deny = effect === "deny";
+    const parsed = eachOf(file, [...path, kind], written[kind], (text) => parse(text, deny));
+    if (parsed.length === 0) throw file.error(path, `"${kind}" is an empty list. Remove the rule.`);
+    for (const { text, pattern } of parsed) {
+      const except = eachOf(file, [...path, "except"], written.except, (each) =>
+        parse(each, !deny, pattern),
+      );
+      rules.push({ kind, text, pattern, except, entry });
+    }
+  }
+
+  const rules = policy[effect];
+  if (kind === "run") {
+    add(rules.run, (text, broad, of) => {
+      const pattern = parseRunPattern(text, !of && written.exact, variables);
+      if (broad && pattern.syntax) {
+        throw new Mistake(
+          `\`${text}\` holds ${pattern.syntax}, so it would stop nothing: a rule is matched against one command at a time. Name each command alone.`,
+        );
+      }
+      return { text: fill(text, variables), pattern };
+    });
+  } else if (kind === "tool") {
+    add(rules.tool, (text) => ({
+      text: fill(text, variables),
+      pattern: checkToolName(text)
+        .split("*")
+        // A server's `db.drop` is offered as `db_drop`, and a deny of either must hold.
+        .map((piece) => fill(piece, variables).replace(/[^\w-]/g, "_")),
+    }));
+  } else {
+    add(rules.paths, (each, broad, of) => {
+      const text = fillPath(each, variables);
+      const reading = { anyDepth: broad || of?.base === "", ignoreCase: broad };
+      return { text, pattern: parsePathPattern(text, { workspace: policy.workspace, ...reading }) };
+    });
+  }
+}
+
+interface Parsed<Pattern> {
+  text: string;
+  pattern: Pattern;
+}
+
+export function kindOf(written: Partial<Record<Kind, unknown>>, noun: string): Kind {
+  const [kind, second] = KINDS.filter((each) => written[each] !== undefined);
+  if (!kind) throw new Mistake(`This ${noun} needs one of ${KINDS.join(", ")}.`);
+  if (second) {
+    throw new Mistake(
+      `This ${noun} has both "${kind}" and "${second}". Split it into two ${noun}s.`,
+    );
+  }
+  return kind;
+}
+
+function checkToolName(text: string): string {
+  if (!/[\s(),]/.test(text)) return text;
+  throw new Mistake(
+    `"${text}" is no tool name. Write a name such as mcp__github__get_*; commands go under "run".`,
+  );
+}
+
+function noWildcard(value: string, name: string): string {
+  if (!value.includes("*") && value.toLowerCase() !== "all") return value;
+  throw new Mistake(`--var ${name}=${value} would widen the grant. Give one plain name.`);
+}

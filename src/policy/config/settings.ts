@@ -1,0 +1,118 @@
+/** Adds all of one file that is not a rule. Lists grow; a single value replaces the earlier one. */
+import { HOOK_EVENTS, type McpServerConfig } from "../../protocol/settings.js";
+import { Mistake, type Policy } from "../policy.js";
+import { compileCondition, compileMatcher } from "./hook-conditions.js";
+import type { Origin } from "./rules.js";
+import type { PolicyDocument } from "./schema.js";
+import { checkDuration, checkHost, checkVariableName, eachOf } from "./values.js";
+
+/** The usual multiples of the input price. */
+const CACHE = { read: 0.1, write: 1.25, write1h: 2 };
+
+export function addSettings(policy: Policy, origin: Origin): void {
+  const { settings } = policy;
+  const { file, document } = origin;
+  for (const key of ["env", "unmask", "network"] as const) {
+    const added = eachOf(
+      file,
+      [key],
+      document[key],
+      key === "network" ? checkHost : checkVariableName,
+    );
+    settings[key] = [...new Set([...settings[key], ...added])];
+  }
+  settings.sandbox = document.sandbox ?? settings.sandbox;
+  addLimits(policy, origin);
+  for (const [model, price] of Object.entries(document.prices ?? {})) {
+    const { input, output, cache_read, cache_write = input * CACHE.write } = price;
+    settings.prices[model] = {
+      input,
+      output,
+      cacheRead: cache_read ?? input * CACHE.read,
+      cacheWrite: cache_write,
+      cacheWrite1h: Math.max(cache_write, input * CACHE.write1h),
+    };
+  }
+  addHooks(policy, origin);
+  for (const [name, written] of Object.entries(document.mcp ?? {})) {
+    const common = { name, optional: written.optional ?? false, at: file.at(["mcp", name]) };
+    const server = { ...common, ...file.within(["mcp", name], () => transportOf(name, written)) };
+    settings.mcp = [...settings.mcp.filter((earlier) => earlier.name !== name), server];
+  }
+}
+
+function addLimits({ settings: { limits } }: Policy, { file, document }: Origin): void {
+  const written = document.limits ?? {};
+  for (const key of ["turns", "denials"] as const) {
+    if (written[key] !== undefined) limits[key] = written[key];
+  }
+  for (const key of ["cost_usd", "total_tokens"] as const) {
+    const value = written[key];
+    if (value !== undefined) limits[key] = value === "none" ? null : value;
+  }
+  for (const key of ["timeout", "tool_timeout"] as const) {
+    const value = written[key];
+    if (value === undefined) continue;
+    limits[`${key}_ms`] = file.within(["limits", key], () => checkDuration(value));
+  }
+}
+
+function addHooks(policy: Policy, { file, document }: Origin): void {
+  for (const event of HOOK_EVENTS) {
+    for (const [group, { matcher, hooks }] of (document.hooks?.[event] ?? []).entries()) {
+      const here = ["hooks", event, group];
+      const matches = file.within([...here, "matcher"], () => compileMatcher(matcher));
+      for (const [index, { command, args, env, timeout, if: condition }] of hooks.entries()) {
+        const path = [...here, "hooks", index];
+        const appliesTo = file.within([...path, "if"], () => {
+          if (condition === undefined) return undefined;
+          if (event.includes("ToolUse")) return compileCondition(condition, policy.workspace);
+          throw new Mistake(`"if" tests a tool call, and ${event} has none. Remove it.`);
+        });
+        const timeoutMs = file.within([...path, "timeout"], () =>
+          timeout === undefined ? undefined : checkDuration(timeout),
+        );
+        const process = { command, args: args?.map(String), env: asText(env), timeoutMs };
+        policy.settings.hooks.push({ event, matches, appliesTo, ...process, at: file.at(path) });
+      }
+    }
+  }
+}
+
+type Server = NonNullable<PolicyDocument["mcp"]>[string];
+type Transport<T = McpServerConfig> = T extends unknown
+  ? Omit<T, "name" | "optional" | "at">
+  : never;
+
+function transportOf(name: string, server: Server): Transport {
+  const { command, url } = server;
+  if (!/^[\w-]+$/.test(name) || name.includes("__")) {
+    throw new Mistake(`"${name}" becomes part of tool names. Use letters, digits, - and single _.`);
+  }
+  const stdio = (server.type ?? (url === undefined ? "stdio" : "http")) === "stdio";
+  const foreign = stdio ? ["url", "headers"] : ["command", "args", "env"];
+  const stray = foreign.find((key) => key in server);
+  if (stray) {
+    const kind = stdio ? "stdio" : "http";
+    throw new Mistake(
+      `The ${kind} server "${name}" cannot have "${stray}". Remove it, or set "type".`,
+    );
+  }
+  if (command !== undefined) {
+    return {
+      type: "stdio",
+      command,
+      args: server.args?.map(String) ?? [],
+      env: asText(server.env),
+    };
+  }
+  if (url === undefined) throw new Mistake(`The server "${name}" needs a "command" or a "url".`);
+  if (!url.includes("${") && !(/^https?:\/\//i.test(url) && URL.canParse(url))) {
+    throw new Mistake(`The "url" of "${name}" is no address. Start it with https:// or http://.`);
+  }
+  return { type: "http", url, headers: asText(server.headers) };
+}
+
+function asText(values: Record<string, unknown> = {}): Record<string, string> {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value)]));
+}

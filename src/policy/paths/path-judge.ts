@@ -1,0 +1,134 @@
+import { resolve } from "node:path";
+import type { Access, Policy } from "../policy.js";
+import { deniedBy, quoted, type Refusal, type Verdict } from "../verdict.js";
+import { realPath, type Target, targetOf } from "./disk.js";
+import { PathIndex, type PathRule } from "./path-index.js";
+import { escapeGlob, reaches, within } from "./path-pattern.js";
+import { BUILT_IN, protections } from "./protections.js";
+
+type Opener = "file tool" | "command";
+
+const VERBS = { read: "Reading", write: "Writing" };
+
+/** The path rules of a policy, with the built-in protections. All paths are absolute. */
+export class PathJudge {
+  readonly allows: Record<Access, PathIndex>;
+  readonly denies: Record<Access, PathIndex>;
+  readonly #policy: Policy;
+  readonly #opener: Opener;
+  readonly #ours = new Map<string, string>();
+
+  constructor(policy: Policy, ownFiles: readonly string[] = [], opener: Opener = "file tool") {
+    this.#policy = policy;
+    this.#opener = opener;
+    const index = (rules: PathRule[]) => new PathIndex(rules, policy.workspace);
+    // A preset's scratch is for its programs' caches: it opens nothing to the model's own writes.
+    const allows = [...policy.allow.paths, ...policy.scratch.filter(({ entry }) => !entry.preset)];
+    const denies = [...protections(policy.workspace, policy.unprotect), ...policy.deny.paths];
+    this.allows = { read: index(allows), write: index(allows.filter(isKind("write"))) };
+    this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
+    const own = (files: readonly string[], what: string) => {
+      for (const path of files.map((file) => resolve(file))) {
+        for (const name of [this.unalias(path), realPath(path) ?? path]) {
+          this.#ours.set(name.toLowerCase(), what);
+        }
+      }
+    };
+    own(ownFiles, "a file that the run itself keeps");
+    own([...policy.files, ...policy.presets.map(({ file }) => file)], "part of the policy");
+  }
+
+  get workspaceAlias(): string {
+    return this.#policy.workspaceAlias;
+  }
+
+  targetOf(unresolved: string): Target {
+    return targetOf(unresolved, this.#policy.workspace);
+  }
+
+  /** The path as it is written and its real target must both pass. */
+  judge(access: Access, path: string, target = this.targetOf(path)): Verdict {
+    return this.#both(access, path, target, (each) => this.allows[access].find(each), false);
+  }
+
+  /** For a search that is filtered file by file, or that shows only names. */
+  judgeSearch(path: string, target: Target): Verdict {
+    const { read } = this.allows;
+    // From above the workspace, or above a rule's own folder, it would cross what is none of ours.
+    const isBelow = (folder: string, each: string) => within(folder, each) !== undefined;
+    const allowed = (each: string) =>
+      read.find(each) ??
+      read.rules.find(({ pattern }) =>
+        isBelow(this.#policy.workspace, each)
+          ? reaches(pattern, each)
+          : pattern.glob !== "" && isBelow(pattern.base, each),
+      );
+    return this.#both("read", path, target, allowed, true);
+  }
+
+  /** Why a deny or a protection covers the path, by its name alone. */
+  ban(access: Access, path: string, wholeFolder = false, what?: string): Refusal | undefined {
+    const rule = this.denies[access].find(path, wholeFolder);
+    const ours = access === "write" && this.#ours.get(path.toLowerCase());
+    if (!rule && !ours) return undefined;
+    const doing = what ?? `${VERBS[access]} ${quoted(this.show(path))}`;
+    if (rule && rule.entry !== BUILT_IN) return deniedBy(rule, doing);
+    if (ours) return { refused: `${doing} is never allowed: it is ${ours}.` };
+    return {
+      refused: `${doing} is denied by the built-in protection of ${rule?.text}, which only "unprotect" in the policy lifts.`,
+    };
+  }
+
+  isBanned(access: Access, path: string, wholeFolder = false): boolean {
+    if (access === "write" && this.#ours.has(path.toLowerCase())) return true;
+    return this.denies[access].find(path, wholeFolder) !== undefined;
+  }
+
+  /** A path through the workspace's own link is judged as one in the workspace. */
+  unalias(path: string): string {
+    const { workspace, workspaceAlias } = this.#policy;
+    const rest = workspace === workspaceAlias ? undefined : within(workspaceAlias, path);
+    return rest === undefined ? path : resolve(workspace, rest);
+  }
+
+  show(path: string): string {
+    const rest = within(this.#policy.workspace, path);
+    return rest === undefined ? path : rest || ".";
+  }
+
+  #both(
+    access: Access,
+    written: string,
+    { real }: Target,
+    allowed: (path: string) => PathRule | undefined,
+    wholeFolder: boolean,
+  ): Verdict {
+    const path = this.unalias(written);
+    const doing = () => `${VERBS[access]} ${quoted(this.show(path))}`;
+    if (real === undefined) {
+      return { refused: `${doing()} is denied: the path is too long, or a loop of links.` };
+    }
+    // A file tool runs in our own process, whose environment holds the API key.
+    if (this.#opener === "file tool" && [path, real].some((each) => /^\/proc(\/|$)/.test(each))) {
+      return { refused: `${doing()} is never allowed: it is in /proc.` };
+    }
+    const linked = () => `${doing()}, which leads to ${quoted(this.show(real))},`;
+    const byName = this.ban(access, path, wholeFolder);
+    const byTarget = real === path ? undefined : this.ban(access, real, wholeFolder, linked());
+    const ban = byTarget?.stop ? byTarget : (byName ?? byTarget);
+    if (ban) return ban;
+    const rule = allowed(path);
+    if (rule && real === path) return { rule };
+    const missing = [path, real].filter((each) => !(each === path ? rule : allowed(each)));
+    if (missing.length === 0) return { rule };
+    const patterns = [...new Set(missing)].map((each) => escapeGlob(this.show(each)));
+    return {
+      refused: `${missing.includes(real) && real !== path ? linked() : doing()} is denied: no ${access} rule allows it.`,
+      needs: { [access]: patterns.length === 1 ? patterns[0] : patterns },
+    };
+  }
+}
+
+function isKind(kind: Access): (rule: PathRule) => boolean {
+  return (rule) => rule.kind === kind;
+}

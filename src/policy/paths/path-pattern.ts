@@ -1,0 +1,139 @@
+import { homedir } from "node:os";
+import { posix, resolve } from "node:path";
+import picomatch from "picomatch";
+import { fill, type Variables } from "../config/variables.js";
+import { Mistake, type PathPattern } from "../policy.js";
+
+export interface Reading {
+  workspace: string;
+  /** A pattern with no slash matches at any depth. */
+  anyDepth: boolean;
+  ignoreCase: boolean;
+}
+
+export function parsePathPattern(text: string, reading: Reading): PathPattern {
+  const { workspace, anyDepth, ignoreCase } = reading;
+  checkSyntax(text);
+  const segments = text.split("/").filter((segment) => segment !== "" && segment !== ".");
+  if (anyDepth && /^[^/]+\/?$/.test(text) && !/^(\*\*|~|\.\.?)\/?$/.test(text)) {
+    return { base: "", glob: segments.join(""), ignoreCase };
+  }
+  const inHome = /^~(\/|$)/.test(text);
+  if (inHome) segments.shift();
+  const root = inHome ? homedir() : text.startsWith("/") ? "/" : workspace;
+  const firstGlob = segments.findIndex(isGlob);
+  const rest = firstGlob < 0 ? [] : segments.splice(firstGlob);
+  if (rest.includes("..")) {
+    throw new Mistake(`"${text}" has ".." after a wildcard. Name the folder itself.`);
+  }
+  const glob = rest.join("/");
+  const base = resolve(root, ...segments.map(unescapeGlob));
+  return { base, glob: glob === "**" || glob === "**/*" ? "" : glob, ignoreCase };
+}
+
+/** A value stays literal text, and cannot lead out of the folder that the pattern names. */
+export function fillPath(text: string, variables: Variables): string {
+  const filled = fill(text, variables, (value, name, offset) => {
+    const nothing = /^\.?\/?$/.test(posix.normalize(value)) && (offset > 0 || value[0] === "/");
+    if (nothing || value.split("/").includes("..")) {
+      throw new Mistake(
+        `--var ${name}=${value} would widen "${text}". Give a plain name or path, with no "..".`,
+      );
+    }
+    return escapeGlob(value);
+  });
+  const steps = (pattern: string) => pattern.split("/").filter((step) => step === "..").length;
+  if (steps(filled) > steps(text)) {
+    throw new Mistake(`Its variables turn "${text}" into "${filled}". Give values with no "..".`);
+  }
+  return filled;
+}
+
+export function escapeGlob(path: string): string {
+  return path.replace(/[\\*?[\]{}!$,]|^~|(?<=[*?+@!])\(|^\(/g, "\\$&");
+}
+
+function unescapeGlob(text: string): string {
+  return text.replace(/\\(.)/gs, "$1");
+}
+
+function isGlob(text: string): boolean {
+  return /[*?[{]/.test(text.replace(/\\./gs, ""));
+}
+
+/** Whether the pattern covers an absolute path: it matches the path, or a folder above it. */
+export function covers(pattern: PathPattern, path: string, workspace: string): boolean {
+  const below = pattern.base === "" ? ownPart(path, workspace) : belowBase(pattern, path);
+  if (below === undefined) return false;
+  return pattern.glob === "" || expressionOf(pattern).test(below);
+}
+
+/** Whether the pattern could cover something in this folder. */
+export function reaches(pattern: PathPattern, folder: string): boolean {
+  if (pattern.base === "" || belowBase(pattern, folder) !== undefined) return true;
+  return within(fold(pattern, folder), fold(pattern, pattern.base)) !== undefined;
+}
+
+/** The rest of `path` below `folder`: empty for the folder itself, nothing if it is elsewhere. */
+export function within(folder: string, path: string): string | undefined {
+  if (folder === "/") return path.slice(1);
+  const inside = path.startsWith(folder) && (path[folder.length] ?? "/") === "/";
+  return inside ? path.slice(folder.length + 1) : undefined;
+}
+
+/** A path without the folders that it shares with the workspace, whose names no rule means. */
+function ownPart(path: string, workspace: string): string {
+  return within(workspace, path) ?? ownPart(path, posix.dirname(workspace));
+}
+
+function belowBase(pattern: PathPattern, path: string): string | undefined {
+  return within(fold(pattern, pattern.base), fold(pattern, path));
+}
+
+function fold({ ignoreCase }: PathPattern, text: string): string {
+  return ignoreCase ? text.toLowerCase() : text;
+}
+
+const compiled = new WeakMap<PathPattern, RegExp>();
+
+/** Compiled at its first use: most patterns of a large policy never have one. */
+function expressionOf(pattern: PathPattern): RegExp {
+  const expression = compiled.get(pattern) ?? compile(pattern);
+  compiled.set(pattern, expression);
+  return expression;
+}
+
+function compile({ base, glob, ignoreCase }: PathPattern): RegExp {
+  // Picomatch lets regular-expression syntax through, and route folders have names like `(shop)`.
+  const plain = glob.replace(/\\(.)|[()|+"]/gs, (whole, escaped: string | undefined) =>
+    escaped === "\\" ? "[\\\\]" : escaped ? whole : `\\${whole}`,
+  );
+  const whole = base === "" ? `**/${plain}` : plain;
+  const options = { dot: true, posix: true, nonegate: true, noextglob: true, fastpaths: false };
+  const sources = [whole, `${whole}/**/*`].map((each) => picomatch.makeRe(each, options).source);
+  return new RegExp(sources.join("|"), ignoreCase ? "is" : "s");
+}
+
+const MAX_WILDCARDS = 12;
+
+function checkSyntax(text: string): void {
+  const bare = text.replace(/\\./gs, "_");
+  const unpaired = (open: string, close: string) =>
+    bare.split(open).length !== bare.split(close).length;
+  const faults: [boolean, string][] = [
+    [text.trim() === "", 'is empty. Write "**" for the whole workspace'],
+    [text.includes("\0"), "holds a NUL character. Remove it"],
+    [text.startsWith("!"), 'starts with "!". Put what to leave out under "except"'],
+    [/^~[^/]/.test(text), 'starts with "~" and a name. Write ~/ or an absolute path'],
+    [/\\([\w.]|\*\*|$)/.test(text.replaceAll("\\\\", "")), "has a backslash. Separate with /"],
+    [unpaired("[", "]"), 'has an unpaired bracket. Close it, or write "\\[" for the character'],
+    [unpaired("{", "}"), 'has an unpaired brace. Close it, or write "\\{" for the character'],
+    [/[*?+@!]\(/.test(bare), 'is an extended glob. Use {a,b} or "except"'],
+    [
+      bare.split(/\*+/).length > MAX_WILDCARDS + 1,
+      `has more than ${MAX_WILDCARDS} wildcards. Split it into several patterns`,
+    ],
+  ];
+  const fault = faults.find(([found]) => found);
+  if (fault) throw new Mistake(`The pattern "${text}" ${fault[1]}.`);
+}

@@ -1,0 +1,39 @@
+import type { PathRules } from "../../protocol/permission.js";
+import type { Access, Policy } from "../policy.js";
+import { scriptsOf } from "../scripts.js";
+import { isRefusal } from "../verdict.js";
+import { PathIndex, type PathRule } from "./path-index.js";
+import { PathJudge } from "./path-judge.js";
+import { within } from "./path-pattern.js";
+
+export function pathRules(policy: Policy, options: { ownFiles?: string[] } = {}): PathRules {
+  const { allow, deny, workspace } = policy;
+  const paths = new PathJudge(policy, options.ownFiles);
+  const scratch = new PathIndex(policy.scratch, workspace);
+  const isScratch = (path: string) =>
+    scratch.find(path) !== undefined && !paths.isBanned("write", path);
+  const canWrite = (path: string) =>
+    paths.allows.write.find(path) ? !paths.isBanned("write", path) : isScratch(path);
+  // A change to a hook's script would be a violation, but only after the hook had run it.
+  const scripts = new Set(scriptsOf(policy).flatMap(({ path }) => (canWrite(path) ? [] : path)));
+  const outside = (rules: PathRule[], access: "read" | "write" | "deny") =>
+    rules
+      .filter(({ pattern: { base } }) => base !== "" && within(workspace, base) === undefined)
+      .map(({ pattern, text }) => {
+        const isFolder = pattern.glob !== "" || /[/*]$/.test(text);
+        return { path: pattern.base, access, isFolder };
+      });
+  const allowed = (access: Access) => allow.paths.filter(({ kind }) => kind === access);
+  return {
+    canRead: (path) => !isRefusal(paths.judge("read", path)),
+    canWrite,
+    isScratch,
+    isHidden: (path, isFolder) => paths.isBanned("read", path, isFolder),
+    isSealed: (path, isFolder) => scripts.has(path) || paths.isBanned("write", path, isFolder),
+    outside: [
+      ...outside(allowed("read"), "read"),
+      ...outside([...allowed("write"), ...policy.scratch], "write"),
+      ...outside(deny.paths, "deny"),
+    ],
+  };
+}

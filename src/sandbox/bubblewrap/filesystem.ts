@@ -1,0 +1,131 @@
+/** The mounts of each command, from what was found once for the run. */
+import { rmSync } from "node:fs";
+import { join, relative } from "node:path";
+import { foldersBetween, identityOf, kindOf, realPath, within } from "../disk.js";
+import { ourFiles } from "../git/excludes.js";
+import { viewGit } from "../git/view.js";
+import type { ShellSetup } from "../shell.js";
+import { planLayout } from "./layout.js";
+import { bindArguments, itself, type Mount, mountOver, pinArguments, shows } from "./mounts.js";
+import { StandIns } from "./placeholders.js";
+import { findGuards, type Guards, outermost, searchStarts } from "./protected-paths.js";
+
+/** Each mount slows every command, and the more there are, the more each does. */
+const MAX_HIDDEN = 1000;
+const MAX_SEALED = 100;
+
+export interface Filesystem {
+  home: string;
+  /** Where git finds its global config. */
+  gitHome: string;
+  mount(call: { readOnly: boolean; gitWrite: boolean; extra: Mount[] }): {
+    args: string[];
+    /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
+    identity(): string;
+    finish(): void;
+  };
+}
+
+export async function planFilesystem(
+  setup: ShellSetup,
+  systemPaths: string[],
+  ownFolder: string,
+  signal: AbortSignal,
+): Promise<Filesystem> {
+  const { paths, repository } = setup;
+  const system = systemPaths.map((path) => itself(path));
+  const layout = planLayout(setup, system, ownFolder);
+  const { privates, checkout, ruled, installs, gitHome } = layout;
+  const all = [...system, ...privates, ...installs, ...ruled, ...checkout];
+
+  const starts = searchStarts([...checkout, ...ruled], all, paths);
+  const found = await findGuards(starts, all, paths, signal);
+  const standIns = new StandIns(ownFolder);
+  const git = await viewGit(setup, found, standIns, gitHome);
+
+  const visible = (path: string) => shows([...all, ...git.areas(false)], path);
+  const secrets = [...layout.credentials, ownFolder].filter(
+    (path) => visible(path) && realPath(path) === path,
+  );
+  const { hidden, sealed } = withinLimits(found, setup);
+  const blanks = outermost([...hidden, ...secrets]).flatMap((path) => standIns.blank(path));
+  const isBlank = (path: string) => blanks.some(({ at }) => within(at, path));
+  const covers = [...blanks, ...git.configs.filter(({ at }) => visible(at) && !isBlank(at))];
+  // In a linked worktree, `.git` is a file that names the git folder.
+  const gitLink = repository ? [join(repository.root, ".git")] : [];
+  // Whoever could write to a redirected stdout could forge the result.
+  const ourOutput = ourFiles(setup).filter(visible);
+  const seals = [...new Set([...sealed, ...gitLink, ...ourOutput])]
+    .filter((path) => path !== repository?.commonDir)
+    .map((path) => itself(path));
+
+  return {
+    home: layout.home,
+    gitHome: gitHome.at,
+    mount({ readOnly, gitWrite, extra }) {
+      const gitWritable = !readOnly && (gitWrite || git.unprotected);
+      const controls = gitWritable ? git.controls() : [];
+      const shown = [...installs, ...ruled.filter(stillItself)].filter(({ from }) => kindOf(from));
+      const real = [...shown, ...checkout, ...git.areas(gitWritable)];
+      const areas = [
+        ...privates,
+        ...(readOnly ? real.map(({ at, from }) => ({ at, from })) : real),
+      ];
+
+      // To mount on a path that has gone would create it.
+      const covered = covers.filter(({ at, from }) => kindOf(at) === kindOf(from));
+      const locked = [...seals, ...controls.map((path) => itself(path))].filter(
+        ({ at }) => mountOver([...areas, ...covered], at)?.writable && stillItself(itself(at)),
+      );
+      const guards = [...locked, ...covered];
+      for (const { at, from } of real) clearMountPoint(areas, privates, at, from);
+      const reached = areas.filter((area) => !privates.includes(area));
+      const args = [
+        ...pinArguments(reached, [...guards, ...real]),
+        ...bindArguments([...areas, ...guards, ...extra]),
+      ];
+      const mounted = [...guards.map(({ at }) => at), ...real.map(({ from }) => from)];
+      return {
+        args,
+        identity: () => [...args, ...mounted.map(identityOf)].join("\0"),
+        finish: () => void (gitWritable && git.removeNewControls(controls)),
+      };
+    },
+  };
+}
+
+function withinLimits({ hidden, sealed }: Guards, { workspace, warn }: ShellSetup) {
+  if (hidden.length > MAX_HIDDEN) {
+    throw new Error(
+      `the policy hides ${hidden.length} separate paths, such as ${relative(workspace, hidden.at(-1) ?? "")}, and at most ${MAX_HIDDEN} can be mounted. Deny their folders instead`,
+    );
+  }
+  if (sealed.length > MAX_SEALED) {
+    warn(
+      "sandbox_mounts",
+      `The policy denies writing to ${sealed.length} separate paths. The ${MAX_SEALED} shallowest are read-only to commands; a change to another is a violation afterwards. Deny their folders to seal them all.`,
+    );
+  }
+  return { hidden, sealed: sealed.slice(0, MAX_SEALED) };
+}
+
+/** It exists, and no link has taken its place to lead a mount elsewhere. */
+function stillItself({ from }: Mount): boolean {
+  return realPath(from) === from;
+}
+
+/** A command may leave a link in a private folder just where bubblewrap makes its mount points. */
+function clearMountPoint(areas: Mount[], privates: Mount[], at: string, from: string): void {
+  const outer = mountOver(
+    areas.filter((area) => area.at !== at),
+    at,
+  );
+  if (!outer || !privates.includes(outer)) return;
+  for (const path of [...foldersBetween(outer.at, at).reverse(), at]) {
+    const onRunner = outer.from + path.slice(outer.at.length);
+    const kind = kindOf(onRunner);
+    if (kind && kind !== (path === at ? kindOf(from) : "folder")) {
+      rmSync(onRunner, { recursive: true });
+    }
+  }
+}

@@ -1,0 +1,122 @@
+/** The toolchains outside the system folders, without the credentials that lie beside them. */
+import { readlinkSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { CERTIFICATE_VARIABLES } from "../../process/environment.js";
+import { entriesOf, kindOf, realPath, textOf, within } from "../disk.js";
+import type { ShellSetup } from "../shell.js";
+import type { Mount } from "./mounts.js";
+
+const PROGRAM_FOLDERS = ["bin", "sbin", "shims", "condabin"];
+
+/** With one of these beside it, a folder of programs is part of an install that they need. */
+const INSTALL_PARTS = ["lib", "lib64", "libexec", "versions", "installs", "pyvenv.cfg"];
+
+const CREDENTIAL_FILES = [
+  "credentials",
+  "credentials.toml",
+  "credentials.json",
+  "auth.json",
+  ".env",
+  ".netrc",
+];
+
+/** These hold settings that the install needs, and only sometimes a login. */
+const SETTINGS_FILES = [".npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml"];
+const LOGIN = /auth|token|password|secret|:\/\/[^\s/]*@|\/t\//i;
+
+/** Too many to look through, and their links stay within the system. */
+const SYSTEM_PROGRAMS = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
+
+const MAX_LINK_HOPS = 8;
+
+export interface Places {
+  /** The real home, and where the private one stands in the sandbox. */
+  realHome: string;
+  home: string;
+  /** Whether a folder holds much else, so that it is never shown for a program's sake. */
+  isShared(folder: string): boolean;
+}
+
+export function findInstalls(
+  { baseEnv: env, programFolders, repository, workspace }: ShellSetup,
+  { realHome, home, isShared }: Places,
+): { mounts: Mount[]; credentials: string[] } {
+  const checkout = repository?.root ?? workspace;
+  const wanted = new Map<string, string>();
+  const roots = new Set([env.CARGO_HOME ?? "/usr/local/cargo"]);
+
+  const show = (path: string | undefined, at = path) => {
+    const real = path && isAbsolute(path) ? realPath(path) : undefined;
+    // What the checkout links to is the choice of whoever wrote the checkout.
+    if (!real || !path || !at || isShared(real) || within(checkout, path)) return;
+    if (at === path) wanted.set(real, real);
+    wanted.set(resolve(at), real);
+  };
+  const installAround = (folder: string) => {
+    const root = dirname(folder);
+    if (!PROGRAM_FOLDERS.includes(basename(folder)) || isShared(root)) return undefined;
+    if (!roots.has(root) && !INSTALL_PARTS.some((part) => kindOf(join(root, part))))
+      return undefined;
+    if (root === env.CARGO_HOME) return undefined;
+    roots.add(root);
+    return root;
+  };
+  const showProgram = (file: string, hops = 0) => {
+    if (within(checkout, file)) return;
+    const isLink = kindOf(file) === "link";
+    // A script of an npm package needs the rest of that package, and its dependencies.
+    const packages = /^.*?\/node_modules(?=\/)/.exec(file)?.[0];
+    if (hops > 0 || !isLink) show(installAround(dirname(file)) ?? packages ?? file);
+    if (isLink && hops < MAX_LINK_HOPS) {
+      showProgram(resolve(realPath(dirname(file)) ?? "/", readlinkSync(file)), hops + 1);
+    }
+  };
+
+  showProgram(process.execPath);
+  for (const folder of programFolders) {
+    if (SYSTEM_PROGRAMS.includes(folder) || !kindOf(folder)) continue;
+    const real = realPath(folder) ?? folder;
+    show(installAround(folder) ?? folder);
+    if (real !== folder) show(installAround(real));
+    if (folder === join(realHome, ".local/bin")) show(join(realHome, ".local/lib"));
+    for (const entry of entriesOf(folder)) {
+      if (entry.isSymbolicLink()) showProgram(join(folder, entry.name));
+    }
+  }
+  for (const name of ["JAVA_HOME", "GOROOT", "RUSTUP_HOME", ...CERTIFICATE_VARIABLES]) {
+    show(env[name]);
+  }
+  for (const folder of env.LD_LIBRARY_PATH?.split(":") ?? []) show(folder);
+
+  // What earlier steps of the job fetched, where each tool looks for it under the private home.
+  const cargo = env.CARGO_HOME ?? join(realHome, ".cargo");
+  const goPath = env.GOPATH?.split(":")[0] || join(realHome, "go");
+  show(join(cargo, "registry"), join(home, ".cargo/registry"));
+  show(join(cargo, "git"), join(home, ".cargo/git"));
+  show(env.GOMODCACHE ?? join(goPath, "pkg/mod"), join(home, "go/pkg/mod"));
+  for (const path of [
+    ".rustup",
+    ".local/share/uv/python",
+    ".cache/node/corepack",
+    ".cache/ms-playwright",
+  ]) {
+    show(join(realHome, path), join(home, path));
+  }
+
+  return {
+    mounts: Array.from(wanted, ([at, from]) => ({ at, from })),
+    credentials: [...roots].flatMap((root) => [
+      ...CREDENTIAL_FILES.map((name) => join(root, name)).filter((file) => textOf(file) !== ""),
+      ...SETTINGS_FILES.map((name) => join(root, name)).filter((file) => LOGIN.test(textOf(file))),
+    ]),
+  };
+}
+
+/** Root owns these, and so reads them without any capability. Most containers have none. */
+export function systemCredentials(): string[] {
+  const shadows = ["/etc/shadow", "/etc/shadow-"].filter((file) => textOf(file).includes("$"));
+  const keyFolders = ["/etc/ssh", "/etc/ssl/private"].filter((folder) =>
+    entriesOf(folder).some(({ name }) => textOf(join(folder, name)).includes("PRIVATE KEY")),
+  );
+  return [...shadows, ...keyFolders];
+}

@@ -1,0 +1,114 @@
+/** Which of the runner's folders a command sees at all. `guards.ts` covers parts of them again. */
+import { constants, mkdirSync } from "node:fs";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import type { PathRules } from "../../protocol/permission.js";
+import { entriesOf, kindOf, permits, realPath, within } from "../disk.js";
+import type { ShellSetup } from "../shell.js";
+import { findInstalls, systemCredentials } from "./installs.js";
+import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
+
+const SPARE_HOME = "/run/home";
+const THE_SANDBOXS_OWN = ["/proc", "/dev"];
+
+export interface Layout {
+  home: string;
+  /** The private home. Where a rule shows the real one, it stands aside and serves git alone. */
+  gitHome: Mount;
+  /** `HOME` and `/tmp`, which last for the run. */
+  privates: Mount[];
+  /** The workspace, and the repository around it. */
+  checkout: Mount[];
+  /** By the policy's rules on paths outside the workspace. */
+  ruled: Mount[];
+  installs: Mount[];
+  /** Files with credentials that would be seen along with the system or an install. */
+  credentials: string[];
+}
+
+export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string): Layout {
+  const { workspace, repository, paths } = setup;
+  const root = repository?.root ?? workspace;
+  const realHome = isAbsolute(setup.env.HOME ?? "") ? resolve(setup.env.HOME ?? "") : SPARE_HOME;
+  // At its usual path, `~/x` means the same to a command as to the policy.
+  const taken = [root, ...THE_SANDBOXS_OWN, ...system.map(({ at }) => at)];
+  const clashes = within(realHome, "/tmp") || taken.some((path) => within(path, realHome));
+  const home = clashes ? SPARE_HOME : realHome;
+  const holdsPrivate = (folder: string) => within(folder, home) || within(folder, "/tmp");
+
+  const ruled: Mount[] = [];
+  const byRule = paths.outside.flatMap((rule) => ruleMounts(rule, paths, holdsPrivate));
+  const writableFirst = byRule.toSorted((a, b) => Number(b.writable) - Number(a.writable));
+  for (const mount of outermostFirst(writableFirst)) {
+    const over = mountOver([...system, ...ruled], mount.at);
+    const adds = !over || (mount.writable && !over.writable && mount.at === mount.from);
+    if (adds && !within(workspace, mount.from) && !within(ownFolder, mount.from)) ruled.push(mount);
+  }
+  const replaced = (path: string) => ruled.some(({ at }) => within(at, path));
+  const gitHome = {
+    at: replaced(home) ? SPARE_HOME : home,
+    from: join(ownFolder, "home"),
+    writable: true,
+  };
+  const privates = [{ at: "/tmp", from: join(ownFolder, "tmp"), writable: true }, gitHome];
+  for (const { from } of privates) mkdirSync(from);
+
+  const checkout = [itself(workspace, true)];
+  if (root !== workspace && !replaced(root)) checkout.push(itself(root));
+
+  const shared = [realHome, realPath(realHome) ?? realHome].flatMap((folder) =>
+    [".local", ".config", ".cache"].map((name) => join(folder, name)),
+  );
+  shared.push(root, ownFolder, "/tmp", "/opt", "/srv", "/var", "/run");
+  const isShared = (folder: string) => shared.some((path) => within(folder, path));
+  const found = findInstalls(setup, { realHome, home, isShared });
+  const installs: Mount[] = [];
+  for (const mount of outermostFirst(found.mounts)) {
+    const over = mountOver([...system, ...checkout, ...ruled, ...installs], mount.at);
+    if (!over && !within(root, mount.from) && !paths.isHidden(mount.from, true))
+      installs.push(mount);
+  }
+
+  return {
+    home,
+    gitHome,
+    privates: privates.filter(({ at }) => !replaced(at)),
+    checkout,
+    ruled,
+    installs,
+    credentials: [...found.credentials, ...systemCredentials()],
+  };
+}
+
+function ruleMounts(
+  { path, access, isFolder }: PathRules["outside"][number],
+  paths: PathRules,
+  holdsPrivate: (folder: string) => boolean,
+): Mount[] {
+  if (access === "deny" || THE_SANDBOXS_OWN.some((own) => within(own, path))) return [];
+  const writable = access === "write";
+  const allows = (file: string) =>
+    writable ? paths.canWrite(file) || paths.isScratch(file) : paths.canRead(file);
+  const allowsAll = (folder: string) => allows(join(folder, "any", "file"));
+
+  // `~/*.txt` must not show the whole home, and `/tmp/**` to read must leave `/tmp` writable.
+  if (path === "/" || (holdsPrivate(path) && !(writable && allowsAll(path)))) {
+    return entriesOf(path)
+      .filter((entry) => !entry.isSymbolicLink())
+      .map((entry) => join(path, entry.name))
+      .filter((child) => child !== "/run" && (allows(child) || allowsAll(child)))
+      .flatMap((child) => ruleMounts({ path: child, access }, paths, holdsPrivate));
+  }
+  if (writable && isFolder) makeFolder(path);
+  const real = realPath(path) ?? path;
+  const mount = itself(real, writable);
+  return real === path ? [mount] : [mount, { ...mount, at: path }];
+}
+
+/** Only what exists can be mounted. Where we may not make it, a command could not either. */
+function makeFolder(path: string): void {
+  let existing = path;
+  while (!kindOf(existing)) existing = dirname(existing);
+  if (kindOf(existing) === "folder" && permits(existing, constants.W_OK)) {
+    mkdirSync(path, { recursive: true });
+  }
+}

@@ -1,0 +1,67 @@
+import { dirname } from "node:path";
+import { foldersBetween, within } from "../disk.js";
+
+/** Shows `from`, a real path of the runner, at `at` in the sandbox. */
+export interface Mount {
+  at: string;
+  from: string;
+  writable?: boolean;
+}
+
+const PINS = "/run/pins";
+
+export const itself = (path: string, writable = false): Mount => ({
+  at: path,
+  from: path,
+  writable,
+});
+
+/** The mount through which the sandbox sees this path. Of two at one place, the later counts. */
+export function mountOver(mounts: readonly Mount[], path: string): Mount | undefined {
+  let deepest: Mount | undefined;
+  for (const mount of mounts) {
+    if (within(mount.at, path) && mount.at.length >= (deepest?.at.length ?? 0)) deepest = mount;
+  }
+  return deepest;
+}
+
+/** Whether the sandbox sees the runner's own file at this path. */
+export function shows(mounts: readonly Mount[], path: string): boolean {
+  const mount = mountOver(mounts, path);
+  return mount !== undefined && mount.from === mount.at;
+}
+
+export function outermostFirst<T extends { at: string }>(mounts: readonly T[]): T[] {
+  return mounts.toSorted((a, b) => a.at.length - b.at.length);
+}
+
+export function bindArguments(mounts: readonly Mount[]): string[] {
+  return outermostFirst(mounts).flatMap(({ at, from, writable }) => [
+    writable ? "--bind" : "--ro-bind",
+    from,
+    at,
+  ]);
+}
+
+/**
+ * Keeps a command from renaming a guarded path's parent, which would carry it out of our sight.
+ * Linux renames no folder that is a mount point anywhere in the namespace. So the parents get
+ * mounts in a second view, which is then covered: in the real one, files still move freely.
+ */
+export function pinArguments(areas: readonly Mount[], guards: readonly Mount[]): string[] {
+  const parents = new Map<Mount, Set<string>>();
+  for (const { at } of guards) {
+    const area = mountOver(areas, dirname(at));
+    if (!area?.writable) continue;
+    for (const folder of foldersBetween(area.at, at)) {
+      parents.set(area, (parents.get(area) ?? new Set()).add(folder.slice(area.at.length)));
+    }
+  }
+  const args = [...parents].flatMap(([area, folders], index) => [
+    ...["--ro-bind", area.from, `${PINS}/${index}`],
+    ...[...folders]
+      .sort((a, b) => b.length - a.length)
+      .flatMap((folder) => ["--tmpfs", `${PINS}/${index}${folder}`]),
+  ]);
+  return args.length > 0 ? [...args, "--tmpfs", PINS] : [];
+}

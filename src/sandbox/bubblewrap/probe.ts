@@ -1,0 +1,64 @@
+import { execFile } from "node:child_process";
+import { readlinkSync } from "node:fs";
+import { oneLine } from "../../util/text.js";
+import { findProgram, kindOf } from "../disk.js";
+
+/** What of the root is shown, read-only. Not all of it: `/run` and `/var` hold the host's sockets. */
+const SYSTEM = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/nix/store"];
+
+const PROBE_TIMEOUT_MS = 10_000;
+
+export interface Isolation {
+  bwrap: string;
+  /** The namespaces, `/proc`, `/dev` and the system: what every sandbox starts with. */
+  args: string[];
+  systemPaths: string[];
+}
+
+export interface NoIsolation {
+  problem: string;
+  fix: string;
+}
+
+/** Tries one empty command in bubblewrap, which is looked for in `programFolders`. */
+export async function probe(programFolders: string[]): Promise<Isolation | NoIsolation> {
+  if (process.platform !== "linux") {
+    return { problem: "bubblewrap needs Linux", fix: "Use a Linux runner." };
+  }
+  const bwrap = findProgram("bwrap", programFolders);
+  if (!bwrap) {
+    return {
+      problem: "bubblewrap is not installed",
+      fix: `Install it: ${(await import("./remedy.js")).installCommand("bubblewrap")}`,
+    };
+  }
+  const isolation = { bwrap, ...system() };
+  const problem = await new Promise<string | undefined>((resolve) => {
+    const args = [...isolation.args, "/bin/sh", "-c", ":"];
+    execFile(bwrap, args, { env: {}, timeout: PROBE_TIMEOUT_MS }, (error, _, stderr) => {
+      const cause = oneLine(stderr, 300) || `it ended with ${error?.signal ?? error?.code}`;
+      resolve(error ? `bubblewrap does not work here (${cause})` : undefined);
+    });
+  });
+  if (problem === undefined) return isolation;
+  return { problem, fix: (await import("./remedy.js")).remedyFor(problem) };
+}
+
+function system(): Omit<Isolation, "bwrap"> {
+  const args = [
+    ...["--unshare-all", "--unshare-user", "--cap-drop", "ALL"],
+    // In a user namespace of its own, a command could shed the mounts that pin folders in place.
+    "--disable-userns",
+    ...["--die-with-parent", "--new-session", "--as-pid-1", "--proc", "/proc", "--dev", "/dev"],
+  ];
+  // Root needs no capability to write the kernel's settings, and bubblewrap leaves them open.
+  if (process.getuid?.() === 0) args.push("--remount-ro", "/proc");
+  const systemPaths: string[] = [];
+  for (const path of SYSTEM) {
+    const kind = kindOf(path);
+    if (!kind) continue;
+    systemPaths.push(path);
+    args.push(...(kind === "link" ? ["--symlink", readlinkSync(path)] : ["--ro-bind", path]), path);
+  }
+  return { args, systemPaths };
+}

@@ -1,0 +1,139 @@
+/** The repository as git sees it from inside the sandbox. */
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { itself, type Mount } from "../bubblewrap/mounts.js";
+import type { StandIns } from "../bubblewrap/placeholders.js";
+import type { Guards } from "../bubblewrap/protected-paths.js";
+import { entriesOf, kindOf, realPath, textOf, within } from "../disk.js";
+import type { ShellSetup } from "../shell.js";
+import {
+  type ConfigEntry,
+  DEFAULT_IDENTITY,
+  formatConfig,
+  holdsCredential,
+  NO_UPKEEP,
+  readConfig,
+  type Setting,
+  withoutCredentials,
+} from "./config.js";
+import { overlook } from "./excludes.js";
+
+/** By these, a git folder tells git outside the sandbox what to run. */
+const CONTROLS = ["config", "config.worktree", "commondir", "hooks"];
+
+/** What is carried over from the user's own config. Signing, say, would fail without its keys. */
+const PERSONAL = /^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|filter\.lfs\..*)$/;
+
+const MAY_HOLD_CREDENTIALS = /extraheader|credential|include|token|secret|pass|:\/\/[^\s/]*@/i;
+
+export interface GitView {
+  /** The repository's git folder, and the object stores that it borrows from. */
+  areas(writable: boolean): Mount[];
+  /** Config files without their credentials. */
+  configs: Mount[];
+  /** What stays read-only while the git folder is writable. */
+  controls(): string[];
+  /** Removes the controls that a command made where there were none to mount. */
+  removeNewControls(known: readonly string[]): void;
+  /** The policy has lifted the protection of `.git`. */
+  unprotected: boolean;
+}
+
+export async function viewGit(
+  setup: ShellSetup,
+  guards: Guards,
+  standIns: StandIns,
+  home: Mount,
+): Promise<GitView> {
+  const { repository, workspace, paths, mask } = setup;
+  const ownDirs = repository ? gitDirsIn(repository.commonDir) : [];
+  const otherDirs = [...ownDirs, ...guards.gitDirs.flatMap(gitDirsIn)].filter((dir) => {
+    const text = textOf(join(dir, "config")) + textOf(join(dir, "config.worktree"));
+    return (
+      dir !== repository?.commonDir && (MAY_HOLD_CREDENTIALS.test(text) || mask(text) !== text)
+    );
+  });
+  const entries = await readConfig(setup, repository?.gitDir);
+  writeFileSync(join(home.from, ".gitconfig"), formatConfig(personalSettings(entries)));
+
+  const configs = new Map<string, Setting[]>();
+  const clean = (found: ConfigEntry[], dirs: { gitDir: string; commonDir: string }) => {
+    const secret = found.filter((entry) => holdsCredential(entry, mask));
+    for (const file of new Set(secret.map((entry) => entry.file))) {
+      const own = found.filter((entry) => entry.file === file);
+      configs.set(realPath(file) ?? file, withoutCredentials(own, mask));
+    }
+    const scope = (name: string) => found.filter((entry) => entry.scope === name);
+    configs.set(join(dirs.commonDir, "config"), withoutCredentials(scope("local"), mask));
+    configs.set(join(dirs.gitDir, "config.worktree"), withoutCredentials(scope("worktree"), mask));
+  };
+  for (const dir of new Set(otherDirs)) {
+    // A config that git cannot read, as in a test's fixture, is shown empty.
+    clean(await readConfig(setup, dir).catch(() => []), { gitDir: dir, commonDir: dir });
+  }
+  if (repository) {
+    clean(entries, repository);
+    const file = join(repository.commonDir, "config");
+    const lifted = within(workspace, file) && paths.canRead(file);
+    const settings = lifted ? entries.filter(({ scope }) => scope === "local") : configs.get(file);
+    configs.set(file, [
+      ...(settings ?? []),
+      ...NO_UPKEEP,
+      // A branch's upstream would go into the config, which is read-only.
+      { key: "branch.autosetupmerge", value: "false" },
+      ...overlook(setup, repository.root, entries, guards.hidden, home),
+    ]);
+  }
+
+  const controlPaths = ownDirs.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
+  const borrowed = repository
+    ? borrowedObjects(repository.commonDir).map((dir) => itself(dir))
+    : [];
+  const refs = join(repository?.commonDir ?? "/", "refs");
+  return {
+    areas: (writable) => (repository ? [itself(repository.commonDir, writable), ...borrowed] : []),
+    configs: [...configs]
+      .filter(([file]) => kindOf(file) === "file")
+      .map(([file, settings]) => standIns.withText(file, formatConfig(settings))),
+    controls() {
+      if (repository && !kindOf(join(repository.commonDir, "hooks"))) {
+        mkdirSync(join(repository.commonDir, "hooks"));
+      }
+      return controlPaths.filter(kindOf);
+    },
+    removeNewControls(known) {
+      for (const path of controlPaths) {
+        if (!known.includes(path)) rmSync(path, { recursive: true, force: true });
+      }
+    },
+    unprotected: within(workspace, refs) && paths.canWrite(refs) && !paths.isSealed(refs, true),
+  };
+}
+
+function personalSettings(entries: ConfigEntry[]): Setting[] {
+  return [
+    // The checkout often belongs to another user than a container's.
+    { key: "safe.directory", value: "*" },
+    { key: "user.name", value: DEFAULT_IDENTITY.name },
+    { key: "user.email", value: DEFAULT_IDENTITY.email },
+    ...entries.filter(({ scope, key }) => /^(system|global)$/.test(scope) && PERSONAL.test(key)),
+  ];
+}
+
+/** A git folder, with those of its worktrees and submodules. A submodule's name may hold slashes. */
+function gitDirsIn(dir: string): string[] {
+  const isGitDir = kindOf(join(dir, "HEAD")) !== undefined;
+  const below = entriesOf(dir)
+    .filter((entry) => entry.isDirectory())
+    .map((entry) => join(dir, entry.name))
+    .filter((path) => !isGitDir || ["modules", "worktrees"].includes(basename(path)));
+  return [...(isGitDir ? [dir] : []), ...below.flatMap(gitDirsIn)];
+}
+
+function borrowedObjects(commonDir: string): string[] {
+  const objects = join(commonDir, "objects");
+  return textOf(join(objects, "info/alternates"))
+    .split("\n")
+    .flatMap((line) => (line ? (realPath(resolve(objects, line)) ?? []) : []))
+    .filter((store) => basename(store) === "objects" && kindOf(join(store, "pack")));
+}

@@ -1,0 +1,94 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync } from "node:fs";
+import * as z from "zod/mini";
+import type { Tool } from "../../protocol/tool.js";
+import { decodeText, type Mask, plural } from "../../util/text.js";
+import { resolvePath } from "../../util/tool-path.js";
+import { defineTool } from "../define.js";
+import { findMatches, lineNumbers, replaceMatches } from "./edit-text.js";
+import { encodingOf, type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
+import { saveFile } from "./save-file.js";
+
+const MAX_EDIT_BYTES = 32 * 1024 * 1024;
+const LISTED_LINES = 20;
+
+export function editTool({ workspace, onWrite }: FileToolOptions): Tool {
+  return defineTool({
+    name: "Edit",
+    description: "Replace exact text in a file. It must match once, unless replace_all.",
+    input: z.object({
+      file_path: z.string().check(z.minLength(1)),
+      old_string: z.string(),
+      new_string: z.string(),
+      replace_all: z.optional(z.boolean()),
+    }),
+    async run({ file_path: name, old_string, new_string, replace_all = false }, { mask }) {
+      if (old_string === "") throw new Error("old_string is empty. Write creates a file.");
+      if (old_string === new_string) throw new Error("old_string and new_string are the same.");
+      const path = resolvePath(workspace, name);
+      const stats = regularFile(statIfThere(path), name);
+      if (stats.size > MAX_EDIT_BYTES) {
+        throw new Error(`${name} is over Edit's limit of 32 MB. Change it with a shell command.`);
+      }
+      const bytes = readFileSync(path);
+      const file = editable(bytes);
+      const matches = findMatches(file.text, file.encode(old_string), !replace_all);
+      if (matches.spans.length === 0) throw new Error(await noMatch(name, bytes, old_string, mask));
+
+      const count = matches.spans.length;
+      const lines = lineNumbers(file.text, matches.spans.slice(0, LISTED_LINES));
+      const where = `line${count > 1 ? "s" : ""} ${lines.join(", ")}${count > LISTED_LINES ? ", …" : ""}`;
+      if (count > 1 && !replace_all) {
+        throw new Error(
+          `old_string matches ${count} times in ${name}, at ${where}. Add text around it to pick one, or set replace_all.`,
+        );
+      }
+      const edited = file.toBytes(replaceMatches(file.text, matches, file.encode(new_string)));
+      if (edited.equals(bytes)) return `${name} already has this content.`;
+      onWrite(saveFile(path, edited, stats));
+      const mixes = /[^\0-\x7f]/.test(new_string) && isLegacy(bytes);
+      const note = mixes ? " The file is not UTF-8, but the new text was written as UTF-8." : "";
+      return `Edited ${name}: ${plural(count, "replacement")}, at ${where}.${note}`;
+    },
+  });
+}
+
+/** A file as one character for each of its code units, which turns back into the very same bytes. */
+function editable(bytes: Buffer) {
+  const encoding = encodingOf(bytes);
+  if (encoding === "utf-8") {
+    return {
+      text: bytes.toString("latin1"),
+      encode: (text: string) => Buffer.from(text).toString("latin1"),
+      toBytes: (text: string) => Buffer.from(text, "latin1"),
+    };
+  }
+  const ordered = (units: Buffer) => (encoding === "utf-16be" ? units.swap16() : units);
+  const even = bytes.length - (bytes.length % 2);
+  return {
+    text: ordered(Buffer.from(bytes.subarray(0, even))).toString("utf16le"),
+    encode: (text: string) => text,
+    toBytes: (text: string) =>
+      Buffer.concat([ordered(Buffer.from(text, "utf16le")), bytes.subarray(even)]),
+  };
+}
+
+function isLegacy(bytes: Buffer): boolean {
+  return encodingOf(bytes) === "utf-8" && !isUtf8(bytes);
+}
+
+async function noMatch(name: string, bytes: Buffer, wanted: string, mask: Mask): Promise<string> {
+  const { nearestText } = await import("./nearest-text.js");
+  const text = decodeText(bytes);
+  const masked = mask(text);
+  const parts = [`old_string was not found in ${name}.`];
+  if (/[^\0-\x7f]/.test(wanted) && isLegacy(bytes)) {
+    parts.push("The file is not UTF-8: match only ASCII text, beside the bytes shown as \ufffd.");
+  }
+  if (masked !== text && wanted.includes("***")) {
+    parts.push("*** stands for a secret and cannot be matched: match the text beside it.");
+  }
+  const nearest = nearestText(masked, wanted);
+  parts.push(nearest ? `The nearest text is:\n${nearest}` : "Read the file for its present text.");
+  return parts.join(" ");
+}

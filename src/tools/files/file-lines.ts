@@ -1,0 +1,161 @@
+import { closeSync, constants, openSync, readSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import { type Mask, SECRET_SPAN } from "../../util/text.js";
+import { encodingOf } from "./file-access.js";
+
+const CHUNK_BYTES = 64 * 1024;
+/** How much of a very long line is kept from each of its ends. */
+const EDGE = 10_000;
+const KEPT = EDGE + SECRET_SPAN;
+
+/** A very long line has only its ends: `text` is then its start. */
+export interface Line {
+  number: number;
+  text: string;
+  tail: string;
+  /** How many characters lie between `text` and `tail`. */
+  gap: number;
+}
+
+export interface LineRequest {
+  /** Asked of each line in turn, until it says "done". */
+  pick(line: Line): "take" | "skip" | "done";
+  /** Read on to the end, to learn how many lines there are. */
+  count?: boolean;
+  mask: Mask;
+  signal: AbortSignal;
+}
+
+/**
+ * Chosen lines of a text file, in flat memory. They are masked together with the text around
+ * them, so a secret is found though it runs over several lines or past the last one chosen.
+ */
+export async function pickLines(path: string, request: LineRequest) {
+  const held: Line[] = [];
+  const taken = new Set<number>();
+  let before: Line[] = [];
+  let [beforeSize, sinceTaken, total, done] = [0, Infinity, 0, false];
+  for await (const lines of readLines(path, request.signal)) {
+    for (const line of lines) {
+      total = line.number;
+      const choice: string = done ? "done" : request.pick(line);
+      done = choice === "done";
+      if (choice === "take") {
+        for (const earlier of lastSpan(before)) held.push(earlier);
+        held.push(line);
+        taken.add(line.number);
+        [before, beforeSize, sinceTaken] = [[], 0, 0];
+      } else if (sinceTaken < SECRET_SPAN) {
+        held.push(line);
+        sinceTaken += sizeOf(line);
+      } else if (!done) {
+        before.push(line);
+        beforeSize += sizeOf(line);
+        if (beforeSize > 8 * SECRET_SPAN) [before, beforeSize] = [lastSpan(before), 0];
+      } else if (!request.count) {
+        return { lines: maskTaken(held, taken, request.mask), total: undefined };
+      }
+    }
+  }
+  return { lines: maskTaken(held, taken, request.mask), total };
+}
+
+/** A line in about `width` characters: its start and its end, and how much lies between. */
+export function shortened({ text, tail, gap }: Line, width: number): string {
+  if (gap === 0 && text.length <= width) return text;
+  const [start, end] = [text.slice(0, width / 2), (gap ? tail : text).slice(-width / 2)];
+  const leftOut = text.length + gap + tail.length - start.length - end.length;
+  return `${start}[… ${leftOut} characters of this line left out …]${end}`.toWellFormed();
+}
+
+export function firstBytes(path: string): Buffer {
+  const file = open(path);
+  try {
+    const bytes = Buffer.allocUnsafe(8000);
+    return bytes.subarray(0, readSync(file, bytes));
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Git's test: a NUL among the first bytes. */
+export function isBinary(start: Uint8Array): boolean {
+  return encodingOf(start) === "utf-8" && start.includes(0);
+}
+
+function open(path: string): number {
+  return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+}
+
+function sizeOf(line: Line): number {
+  return line.text.length + line.tail.length + 1;
+}
+
+function lastSpan(lines: Line[]): Line[] {
+  let size = 0;
+  const start = lines.findLastIndex((line) => {
+    size += sizeOf(line);
+    return size >= SECRET_SPAN;
+  });
+  return lines.slice(Math.max(start, 0));
+}
+
+function maskTaken(held: Line[], taken: Set<number>, mask: Mask): Line[] {
+  const pieces = held.flatMap((line) => (line.gap ? [line.text, line.tail] : [line.text]));
+  const masked = mask(pieces.join("\n")).split("\n").values();
+  const next = () => masked.next().value ?? "";
+  const lines = held.map((line) => {
+    if (line.gap === 0) return { ...line, text: next() };
+    // What borders on the gap may be half a secret, which no mask finds.
+    const [start, end] = [next(), next()];
+    const [text, tail] = [start.slice(0, -SECRET_SPAN), end.slice(SECRET_SPAN)];
+    const dropped = start.length + end.length - text.length - tail.length;
+    return { ...line, text, tail, gap: line.gap + dropped };
+  });
+  return lines.filter((line) => taken.has(line.number));
+}
+
+/** The lines of each chunk, without their LF or CRLF. */
+async function* readLines(path: string, signal: AbortSignal): AsyncGenerator<Line[]> {
+  let line: Line = { number: 1, text: "", tail: "", gap: 0 };
+  for await (const chunk of readText(path, signal)) {
+    const whole: Line[] = [];
+    for (const [index, piece] of chunk.split("\n").entries()) {
+      if (index > 0) {
+        const end = line.gap ? "tail" : "text";
+        if (line[end].endsWith("\r")) line[end] = line[end].slice(0, -1);
+        whole.push(line);
+        line = { number: line.number + 1, text: "", tail: "", gap: 0 };
+      }
+      append(line, piece);
+    }
+    yield whole;
+  }
+  if (line.text !== "") yield [line];
+}
+
+function append(line: Line, piece: string): void {
+  if (line.gap === 0) {
+    line.text += piece;
+    if (line.text.length <= 2 * KEPT) return;
+    [line.text, line.tail] = [line.text.slice(0, KEPT), line.text.slice(KEPT)];
+  } else line.tail += piece;
+  line.gap += line.tail.length - KEPT;
+  line.tail = line.tail.slice(-KEPT);
+}
+
+async function* readText(path: string, signal: AbortSignal): AsyncGenerator<string> {
+  const file = open(path);
+  try {
+    const bytes = Buffer.allocUnsafe(CHUNK_BYTES);
+    let size = readSync(file, bytes);
+    const decoder = new TextDecoder(encodingOf(bytes.subarray(0, size)));
+    for (; size > 0; size = readSync(file, bytes)) {
+      yield decoder.decode(bytes.subarray(0, size), { stream: true });
+      if (size === CHUNK_BYTES) await setImmediate(undefined, { signal });
+    }
+    yield decoder.decode();
+  } finally {
+    closeSync(file);
+  }
+}

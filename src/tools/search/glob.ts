@@ -1,0 +1,40 @@
+import picomatch from "picomatch";
+import * as z from "zod/mini";
+import type { Tool } from "../../protocol/tool.js";
+import { resolvePath } from "../../util/tool-path.js";
+import { defineTool } from "../define.js";
+import type { FileToolOptions } from "../files/file-access.js";
+import { firstReadable, globFilter, isSearchable, listedPath, page, ripgrep } from "./ripgrep.js";
+
+const MAX_FILES = 500;
+
+export function globTool(options: FileToolOptions): Tool {
+  const { workspace } = options;
+  return defineTool({
+    name: "Glob",
+    description: "List files by a pattern such as src/**/*.ts. Skips what git ignores.",
+    readOnly: true,
+    input: z.object({ pattern: z.string().check(z.minLength(1)), path: z.optional(z.string()) }),
+    async run({ pattern, path = "." }, { signal }) {
+      const { root, glob } = startOf(pattern, resolvePath(workspace, path));
+      const listing = isSearchable(root, options)
+        ? await ripgrep(["--files", "--", root], workspace, signal)
+        : "";
+      const found = listing
+        .split("\0")
+        .slice(0, -1)
+        .filter(globFilter(glob, [root, workspace]));
+      const { files, more } = firstReadable(found, MAX_FILES, options);
+      if (files.length === 0) return "No files match.";
+      const rows = files.map((file) => listedPath(workspace, file));
+      return page(rows, more, "Narrow the pattern or the path.");
+    },
+  });
+}
+
+/** A pattern that leads out of the folder says itself where to look. */
+function startOf(pattern: string, folder: string): { root: string; glob: string } {
+  if (!/^(?:~|\.\.)?\//.test(pattern)) return { root: folder, glob: pattern };
+  const { base, glob } = picomatch.scan(pattern, { unescape: true });
+  return { root: resolvePath(folder, base), glob: glob ? `./${glob}` : "*" };
+}

@@ -1,0 +1,78 @@
+import { CommandError } from "../../commands/registry.js";
+import type { QueryEngine } from "../../engine/query-engine.js";
+import { messageOf } from "../../protocol/ending.js";
+import type { RunScope } from "../scope.js";
+import type { ControlMessage } from "./control-lines.js";
+import type { Messages } from "./messages.js";
+
+const MAX_WAITING = 1000;
+const MAX_AT_ONCE = 10;
+
+/** Acknowledges each control message, and hands it to the engine or runs it at once. */
+export class Control {
+  readonly #scope: RunScope;
+  readonly #engine: QueryEngine;
+  readonly #messages: Messages;
+  readonly #running = new Set<Promise<unknown>>();
+
+  constructor(scope: RunScope, engine: QueryEngine, messages: Messages) {
+    this.#scope = scope;
+    this.#engine = engine;
+    this.#messages = messages;
+  }
+
+  async serve(incoming: AsyncIterable<ControlMessage>): Promise<void> {
+    for await (const message of incoming) {
+      const { id } = message;
+      try {
+        const act = this.#actionFor(message);
+        this.#scope.events.emit({ type: "control", id, accepted: true });
+        act();
+      } catch (error) {
+        if (!(error instanceof CommandError)) throw error;
+        this.#scope.events.emit({ type: "control", id, accepted: false, message: error.message });
+      }
+    }
+  }
+
+  /** Waits for the side questions that are still open. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#running);
+  }
+
+  #actionFor(message: ControlMessage): () => void {
+    const engine = this.#engine;
+    if (message.type === "invalid") throw new CommandError(message.problem);
+    if (message.type === "abort") {
+      return () =>
+        this.#scope.abort({ reason: "control", message: "An abort message ended the run." });
+    }
+    if (!engine.isRunning) throw new CommandError("The run is ending.");
+    const { steering, followUps } = engine.waiting;
+    if (steering + followUps >= MAX_WAITING) {
+      throw new CommandError(`${MAX_WAITING} messages are waiting already. Send it again later.`);
+    }
+
+    const text = message.type === "btw" ? `/btw ${message.text}` : message.text;
+    const { isCommand, atOnce } = this.#messages.inspect(text);
+    if (message.type === "command" && !isCommand) {
+      throw new CommandError("A command starts with /name. Send other text as a steer.");
+    }
+    const input = this.#messages.input(text, message);
+    if (message.type === "follow_up") return () => engine.followUp(input);
+    // Commands keep their order, so one that comes behind waiting input waits too.
+    const mayOvertake = steering === 0 || /^\s*\/btw\s/i.test(text);
+    if (!atOnce || !mayOvertake) return () => engine.steer(input);
+    if (this.#running.size >= MAX_AT_ONCE) {
+      throw new CommandError(`${MAX_AT_ONCE} side questions are open. Wait for an answer.`);
+    }
+    return () => this.#runNow(this.#messages.take(text, this.#scope.step, message));
+  }
+
+  #runNow(work: Promise<unknown>): void {
+    const watched = work
+      .catch((error: unknown) => this.#scope.abort({ reason: "crash", message: messageOf(error) }))
+      .finally(() => this.#running.delete(watched));
+    this.#running.add(watched);
+  }
+}

@@ -1,0 +1,66 @@
+import { parseCommand } from "../../commands/registry.js";
+import { MAX_TASK_BYTES, readAttachments, readTask } from "../../context/task.js";
+import type { Input } from "../../engine/inbox.js";
+import type { Hooks } from "../../hooks/hooks.js";
+import { ConfigError } from "../../protocol/ending.js";
+import { textBlock, type UserBlock } from "../../protocol/messages.js";
+import type { ChangeTracker } from "../../protocol/workspace.js";
+import type { Ground } from "../ground.js";
+import type { RunScope } from "../scope.js";
+import type { Messages } from "./messages.js";
+
+/** What the command line tells the run to do. */
+export interface Opening {
+  task: string;
+  followUps: string[];
+  attachments: UserBlock[];
+}
+
+const CARRY_ON = "Go on with the task from where you stopped.";
+
+export async function readOpening({ options, stdin }: RunScope): Promise<Opening> {
+  const file = options.task === "-" ? "-" : options.taskFile;
+  const followUps = options.followUp ?? [];
+  const given = file === undefined ? options.task : await readTask(file, stdin);
+  const task = given ?? CARRY_ON;
+  if (task.trim() === "") {
+    throw new ConfigError(
+      "input",
+      "The task is empty. Say what to do, with --task or --task-file.",
+    );
+  }
+  if (Buffer.byteLength(task) > MAX_TASK_BYTES) {
+    throw new ConfigError("input", "The task is over the limit of 2 MiB. Put data into --attach.");
+  }
+  if (!options.attach?.length) return { task, followUps, attachments: [] };
+  const { imageBlock } = await import("../../tools/files/image.js");
+  return { task, followUps, attachments: await readAttachments(options.attach, stdin, imageBlock) };
+}
+
+/** The task and its attachments, once the SessionStart hooks have had their say. */
+export function firstInput(
+  scope: RunScope,
+  { state }: Ground,
+  parts: { opening: Opening; messages: Messages; hooks: Hooks | undefined; changes: ChangeTracker },
+): Input {
+  const { opening, messages, hooks, changes } = parts;
+  return async (step) => {
+    messages.pendingData.push(...opening.attachments);
+    if (hooks) {
+      scope.lastly = () => hooks.sessionEnd("other", scope.step);
+      const source = scope.options.resume === undefined ? "startup" : "resume";
+      const started = await changes.excluding(() => hooks.sessionStart(source, state.model, step));
+      if (started.ending) return { ending: started.ending };
+      if (started.context) messages.pendingData.push(textBlock(started.context));
+    }
+    return messages.take(opening.task, step);
+  };
+}
+
+/** If not, a missing key matters only once a command does call the model. */
+export function surelyCallsModel(texts: readonly string[], builtIn: readonly string[]): boolean {
+  return texts.some((text) => {
+    const name = parseCommand(text)?.name.toLowerCase();
+    return name === undefined || name === "btw" || !builtIn.includes(name);
+  });
+}

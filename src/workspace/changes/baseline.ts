@@ -1,0 +1,105 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import type { PathRules } from "../../protocol/permission.js";
+import type { Repository } from "../../protocol/workspace.js";
+import { asText, folderOf, type Name, onDisk } from "../git/names.js";
+import { hashAlgorithm, privateFolder, removePrivateFolder } from "../git/private-git.js";
+import { blobId, convertedId, type FileState, MODE, sameByStats } from "./file-state.js";
+import type { IndexEntry } from "./git-index.js";
+import { WorkingTree } from "./working-tree.js";
+
+/** Each file that is not as it was at the start, with its state now: none, if it is gone. */
+export type Differences = Map<Name, FileState | undefined>;
+
+/** The working tree at the start of a run, and how it differs now. */
+export class Baseline {
+  readonly tree: WorkingTree;
+  /** All but the files that git watches. */
+  readonly files = new Map<Name, FileState>();
+  /** Holds the earlier content that git lacks: that of modified and untracked files. */
+  copies: string | undefined;
+  private algorithm = "sha1";
+
+  constructor(
+    readonly repository: Repository,
+    private readonly paths: PathRules,
+  ) {
+    this.tree = new WorkingTree(repository, (path) => paths.isScratch(path));
+  }
+
+  /** `keepContent` is for a patch: only what a write rule covers can be in one. */
+  async take(keepContent: boolean): Promise<void> {
+    this.algorithm = await hashAlgorithm(this.repository);
+    await this.tree.scan((name, state) => {
+      this.files.set(name, state);
+      const entry = this.tree.index.entries.get(name);
+      if (state.fresh || !entry?.clean) this.fingerprint(name, state);
+      if (entry?.clean || !keepContent || !state.hash) return;
+      // Without the user's filters, git takes an LFS file with new times for a modified one.
+      if (entry?.mode === state.mode && this.isBlob(entry, name, state, ["lfs"]))
+        entry.clean = true;
+      else if (this.paths.canWrite(this.pathOf(name))) this.keep(name, state);
+    });
+  }
+
+  async differences(): Promise<Differences> {
+    const found: Differences = new Map();
+    const suspects = await this.tree.index.suspects();
+    const missing = new Set([...this.files.keys(), ...suspects]);
+    await this.tree.scan((name, now) => {
+      missing.delete(name);
+      if (!this.isUnchanged(name, now)) found.set(name, now);
+    }, suspects);
+    for (const name of missing) found.set(name, undefined);
+    return found;
+  }
+
+  /** `before` is known by its fingerprint, or else as `blob`. */
+  same(name: Name, before?: FileState, now?: FileState, blob?: IndexEntry): boolean {
+    if (!before || !now) return before === now;
+    const quick = sameByStats(before, now);
+    if (quick !== undefined) return quick;
+    this.fingerprint(name, now);
+    if (before.hash) return before.hash === now.hash;
+    return blob !== undefined && this.isBlob(blob, name, now, ["lfs", "eol"]);
+  }
+
+  fingerprint(name: Name, state: FileState): void {
+    state.hash ??= blobId(onDisk(this.repository.root, name), state, this.algorithm);
+  }
+
+  pathOf(name: Name): string {
+    return join(this.repository.root, asText(name));
+  }
+
+  discard(): void {
+    this.tree.index.discard();
+    if (this.copies) removePrivateFolder(this.copies);
+    this.copies = undefined;
+  }
+
+  private isUnchanged(name: Name, now: FileState): boolean {
+    const entry = this.tree.index.entries.get(name);
+    if (!entry?.watched) {
+      return this.same(name, this.files.get(name), now, entry?.clean ? entry : undefined);
+    }
+    // Git has compared the content, but without the LFS filter.
+    this.fingerprint(name, now);
+    return entry.mode === now.mode && this.isBlob(entry, name, now, ["lfs"]);
+  }
+
+  private isBlob({ id }: IndexEntry, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {
+    const path = onDisk(this.repository.root, name);
+    return (
+      state.hash === id || ways.some((by) => convertedId(by, path, state, this.algorithm) === id)
+    );
+  }
+
+  private keep(name: Name, state: FileState): void {
+    this.copies ??= privateFolder();
+    const [from, to] = [onDisk(this.repository.root, name), onDisk(this.copies, name)];
+    fs.mkdirSync(onDisk(this.copies, folderOf(name)), { recursive: true });
+    if (state.mode === MODE.link) fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);
+    else fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
+  }
+}

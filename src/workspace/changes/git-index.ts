@@ -1,0 +1,123 @@
+import { copyFileSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import type { Repository } from "../../protocol/workspace.js";
+import { folderOf, type Name, recordsOf } from "../git/names.js";
+import {
+  type PrivateGit,
+  privateFolder,
+  removePrivateFolder,
+  withPrivateGit,
+} from "../git/private-git.js";
+
+const SUBMODULE = "160000";
+/** About 1,500 files. From here on git checks files quicker than we do, though it must start first. */
+const LARGE_INDEX_BYTES = 128 * 1024;
+
+/** A record "H 100644 ID 0\tNAME" of a listing, which is cut up only if the file changes. */
+export class IndexEntry {
+  /** The file on disk was this blob at the start, so its content need not be read or kept. */
+  clean: boolean;
+  /** Git tells if it changes: we do not look at it until then. */
+  watched: boolean;
+
+  constructor(
+    private readonly listing: string,
+    private readonly start: number,
+    watched: boolean,
+  ) {
+    // Any other letter is for a file that is modified, unmerged or taken on trust.
+    this.clean = listing[start] === "H";
+    this.watched = watched && this.clean;
+  }
+
+  get mode(): string {
+    return this.listing.slice(this.start + 2, this.start + 8);
+  }
+
+  get id(): string {
+    return this.listing.slice(this.start + 9, this.listing.indexOf(" ", this.start + 9));
+  }
+}
+
+/** What the indexes of a repository and of those in it held at the start. They are only read. */
+export class StartIndex {
+  readonly entries = new Map<Name, IndexEntry>();
+  /** The folders that hold a tracked file or are a submodule. */
+  readonly folders = new Set<Name>([""]);
+  private readonly copies: { folder: Name; repository: Repository; dir: string }[] = [];
+
+  /** Adds the index of the repository that lies in `folder`. */
+  async add(folder: Name, repository: Repository): Promise<void> {
+    const index = join(repository.gitDir, "index");
+    const stats = statSync(index, { throwIfNoEntry: false });
+    if (!stats) return;
+    return withPrivateGit(repository, [repository], async (git) => {
+      linkSharedIndexes(repository, git);
+      const list = async (watched: boolean, ...flags: string[]) => {
+        const { stdout } = await git.run(["ls-files", "-z", "-v", "--stage", ...flags], { index });
+        this.addRecords(folder, stdout.toString("latin1"), watched);
+      };
+      if (stats.size < LARGE_INDEX_BYTES) return list(false, "--modified");
+
+      const dir = privateFolder();
+      this.copies.push({ folder, repository, dir });
+      const copy = join(dir, "index");
+      copyFileSync(index, copy);
+      // By its index's time git knows which files are too new to be judged by theirs.
+      utimesSync(copy, stats.atime, Math.floor(stats.mtimeMs / 1000));
+      const refresh = ["update-index", "--no-split-index", "--ignore-submodules", "--refresh"];
+      const dirty = git
+        .run(refresh, { index: copy, accept: 1 })
+        .then(({ stdout }) => (stdout.length === 0 ? [] : modified(git, dir)));
+      const [, changed] = await Promise.all([list(true), dirty]);
+      for (const name of changed) {
+        const entry = this.entries.get(folder + name);
+        if (entry) entry.clean = entry.watched = false;
+      }
+    });
+  }
+
+  /** The watched files that git finds changed or gone. */
+  async suspects(): Promise<Set<Name>> {
+    const found = new Set<Name>();
+    for (const { folder, repository, dir } of this.copies) {
+      const names = await withPrivateGit(repository, [repository], (git) => modified(git, dir));
+      for (const name of names)
+        if (this.entries.get(folder + name)?.watched) found.add(folder + name);
+    }
+    return found;
+  }
+
+  discard(): void {
+    for (const { dir } of this.copies) removePrivateFolder(dir);
+  }
+
+  private addRecords(folder: Name, listing: string, watched: boolean): void {
+    for (let start = 0, end = 0; start < listing.length; start = end + 1) {
+      end = listing.indexOf("\0", start);
+      const entry = new IndexEntry(listing, start, watched);
+      const name = folder + listing.slice(listing.indexOf("\t", start) + 1, end);
+      if (entry.mode === SUBMODULE) this.folders.add(`${name}/`);
+      else this.entries.set(name, entry);
+      for (let above = folderOf(name); !this.folders.has(above); above = folderOf(above)) {
+        this.folders.add(above);
+      }
+    }
+  }
+}
+
+/** Git seeks the other half of a split index in the git directory. */
+function linkSharedIndexes({ gitDir }: Repository, git: PrivateGit): void {
+  for (const name of readdirSync(gitDir)) {
+    if (name.startsWith("sharedindex.")) symlinkSync(join(gitDir, name), join(git.dir, name));
+  }
+}
+
+/** Git must not enter a submodule: there it would read the submodule's own config. */
+async function modified(git: PrivateGit, dir: string): Promise<Name[]> {
+  const index = join(dir, "index");
+  // Git would take a missing index for an empty one, and find nothing changed.
+  statSync(index);
+  const args = ["diff", "--name-only", "-z", "--no-renames", "--ignore-submodules=all"];
+  return recordsOf((await git.run(args, { index })).stdout);
+}

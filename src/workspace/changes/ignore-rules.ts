@@ -1,0 +1,75 @@
+import * as fs from "node:fs";
+import { join, resolve } from "node:path";
+import type { Repository } from "../../protocol/workspace.js";
+import { configValue, gitConfig } from "../git/config.js";
+import { foldersAbove, type Name, nulSeparated, onDisk, recordsOf } from "../git/names.js";
+import { withPrivateGit } from "../git/private-git.js";
+import { unlessOutOfReach } from "./file-state.js";
+
+/** What git ignored when the run began. A `.gitignore` edited later hides nothing. */
+export class IgnoreRules {
+  private readonly byFolder = new Map<Name, string>();
+  private readonly verdicts = new Map<Name, boolean>();
+
+  constructor(private readonly repository: Repository) {}
+
+  /** Takes the rules that hold in all of a repository, which lies in `folder`. */
+  async addRepository(folder: Name, repository: Repository): Promise<void> {
+    const { HOME = "/nonexistent", XDG_CONFIG_HOME } = process.env;
+    const personal =
+      configValue(await gitConfig(repository), "core.excludesfile")?.replace(/^~(?=\/)/, HOME) ??
+      join(XDG_CONFIG_HOME || join(HOME, ".config"), "git/ignore");
+    // The rules of the repository around it do not reach into a nested one.
+    if (folder !== "") this.add(folder, "!*");
+    this.add(folder, readRules(resolve(repository.root, personal), fs.statSync));
+    this.add(folder, readRules(join(repository.commonDir, "info/exclude"), fs.statSync));
+  }
+
+  addGitignore(folder: Name): void {
+    this.add(folder, readRules(onDisk(this.repository.root, `${folder}.gitignore`), fs.lstatSync));
+  }
+
+  /** Nothing until `judge` has seen the name. A folder's name ends in a slash. */
+  isIgnored(name: Name): boolean | undefined {
+    return this.verdicts.get(name);
+  }
+
+  /** Asks git, in a tree that holds nothing but the rules and the folders in question. */
+  async judge(names: readonly Name[]): Promise<void> {
+    for (const name of names) this.verdicts.set(name, false);
+    const ruled = [...foldersAbove(names)].filter((folder) => this.byFolder.has(folder));
+    if (ruled.length === 0) return;
+    // The leading "./" keeps git from reading a colon as the start of pathspec magic.
+    const asked = new Map(names.map((name) => [`./${name.replace(/\/$/, "")}`, name]));
+    const { stdout } = await withPrivateGit(this.repository, [], (git) => {
+      const workTree = join(git.dir, "rules");
+      for (const folder of ruled) {
+        fs.mkdirSync(onDisk(workTree, folder), { recursive: true });
+        const rules = this.byFolder.get(folder) ?? "";
+        fs.writeFileSync(onDisk(workTree, `${folder}.gitignore`), rules, "latin1");
+      }
+      for (const name of names) {
+        if (!name.endsWith("/") || /(?:^|\/)\.gitignore\//.test(name)) continue;
+        fs.mkdirSync(onDisk(workTree, name), { recursive: true });
+      }
+      const input = nulSeparated([...asked.keys()]);
+      return git.run(["check-ignore", "--no-index", "-z", "--stdin"], {
+        workTree,
+        input,
+        accept: 1,
+      });
+    });
+    for (const record of recordsOf(stdout)) this.verdicts.set(asked.get(record) ?? record, true);
+  }
+
+  /** Of two rules that match, git takes the later. */
+  private add(folder: Name, rules: string): void {
+    if (!/^[^#\r\n]/m.test(rules)) return;
+    this.byFolder.set(folder, `${this.byFolder.get(folder) ?? ""}${rules}\n`);
+  }
+}
+
+function readRules(path: fs.PathLike, stat: (path: fs.PathLike) => fs.Stats): string {
+  const text = unlessOutOfReach(() => (stat(path).isFile() ? fs.readFileSync(path, "latin1") : ""));
+  return text?.replace(/^\xef\xbb\xbf/, "") ?? "";
+}

@@ -1,0 +1,97 @@
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Repository } from "../../protocol/workspace.js";
+import { configValue, gitConfig } from "./config.js";
+import { type GitOptions, type GitOutput, git } from "./git.js";
+
+/** All that is taken over from the user's config. None of these can name a program. */
+const KEPT_SETTINGS = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase"];
+
+export interface PrivateGit {
+  /** A temporary folder, which is also the git directory. */
+  dir: string;
+  run(args: string[], options?: PrivateOptions): Promise<GitOutput>;
+}
+
+interface PrivateOptions extends Pick<GitOptions, "input" | "accept"> {
+  workTree?: string;
+  index?: string;
+}
+
+/**
+ * Runs git on the user's files from a throwaway git directory. Its config is ours, so no filter,
+ * hook, diff driver or monitor exists to be run, and all that git writes lands there.
+ * `lenders` are the repositories whose objects it may read.
+ */
+export async function withPrivateGit<T>(
+  repository: Repository,
+  lenders: readonly Repository[],
+  work: (git: PrivateGit) => Promise<T>,
+): Promise<T> {
+  const config = await gitConfig(repository);
+  const settings = KEPT_SETTINGS.flatMap((key) => {
+    const value = configValue(config, `core.${key}`);
+    return value && /^\w+$/.test(value) ? [`${key} = ${value}`] : [];
+  });
+  const format = (await hashAlgorithm(repository)) === "sha256" ? SHA256 : [];
+  const dir = privateFolder();
+  try {
+    for (const name of ["objects", "refs"]) fs.mkdirSync(join(dir, name));
+    fs.writeFileSync(join(dir, "HEAD"), "ref: refs/heads/none\n");
+    fs.writeFileSync(
+      join(dir, "config"),
+      ["[core]", "safecrlf = false", ...settings, ...format, ""].join("\n"),
+    );
+    const stores = lenders.map(({ commonDir }) => JSON.stringify(join(commonDir, "objects")));
+    return await work({
+      dir,
+      run: (args, { workTree = repository.root, index, ...options } = {}) =>
+        git(args, {
+          ...options,
+          cwd: workTree,
+          env: {
+            GIT_DIR: dir,
+            GIT_WORK_TREE: workTree,
+            GIT_INDEX_FILE: index,
+            GIT_ALTERNATE_OBJECT_DIRECTORIES: stores.join(":"),
+            GIT_CONFIG_NOSYSTEM: "1",
+            GIT_ATTR_NOSYSTEM: "1",
+          },
+        }),
+    });
+  } finally {
+    removePrivateFolder(dir);
+  }
+}
+
+const SHA256 = ["repositoryformatversion = 1", "[extensions]", "objectformat = sha256"];
+
+export async function hashAlgorithm(repository: Repository): Promise<"sha1" | "sha256"> {
+  const format = configValue(await gitConfig(repository), "extensions.objectformat");
+  return format === "sha256" ? format : "sha1";
+}
+
+const live = new Set<string>();
+
+export function privateFolder(): string {
+  const dir = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), "checkrein-git-")));
+  if (live.size === 0) process.on("exit", removeAll);
+  live.add(dir);
+  return dir;
+}
+
+/** `TMPDIR` may lie in the repository. */
+export function isPrivateFolder(path: string): boolean {
+  return live.has(path);
+}
+
+export function removePrivateFolder(dir: string): void {
+  fs.rmSync(dir, { recursive: true, force: true });
+  live.delete(dir);
+  if (live.size === 0) process.off("exit", removeAll);
+}
+
+function removeAll(): void {
+  for (const dir of live) removePrivateFolder(dir);
+}

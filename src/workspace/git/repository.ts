@@ -1,0 +1,33 @@
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import type { Repository } from "../../protocol/workspace.js";
+import { gitProgram } from "./git.js";
+
+/** The repository around the workspace; nothing if there is none, or no git to read it with. */
+export async function findRepository(workspace: string): Promise<Repository | undefined> {
+  if (!gitProgram()) return undefined;
+  const start = realpathSync(workspace);
+  for (let root = start; ; root = dirname(root)) {
+    const found = repositoryAt(root);
+    if (found) return { ...found, prefix: root === start ? "" : `${relative(root, start)}/` };
+    if (root === dirname(root)) return undefined;
+  }
+}
+
+/** Read from the disk: `git rev-parse` costs a process, and refuses another user's checkout. */
+export function repositoryAt(root: string): Repository | undefined {
+  const dotGit = join(root, ".git");
+  const gitDir = pointedTo(dotGit, "gitdir: ") ?? dotGit;
+  const commonDir = pointedTo(join(gitDir, "commondir"), "") ?? gitDir;
+  if (!existsSync(join(gitDir, "HEAD")) || !existsSync(join(commonDir, "objects")))
+    return undefined;
+  return { root, gitDir: realpathSync(gitDir), commonDir: realpathSync(commonDir), prefix: "" };
+}
+
+function pointedTo(file: string, label: string): string | undefined {
+  if (!existsSync(file) || !statSync(file).isFile()) return undefined;
+  const text = readFileSync(file, "utf8");
+  return text.startsWith(label)
+    ? resolve(dirname(file), text.slice(label.length).trim())
+    : undefined;
+}

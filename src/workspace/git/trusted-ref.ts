@@ -1,0 +1,138 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import type { ProjectFiles, Repository } from "../../protocol/workspace.js";
+import { gitIn } from "./git.js";
+
+const MAX_LINKS = 40;
+const [FOLDER, LINK, SUBMODULE] = ["040000", "120000", "160000"];
+
+interface Entry {
+  mode: string;
+  id: string;
+}
+
+export async function filesAtRef(
+  repository: Repository | undefined,
+  ref: string,
+  outside: ProjectFiles,
+): Promise<ProjectFiles> {
+  if (!repository) {
+    throw new ConfigError(
+      "usage",
+      "--trusted-ref needs a git repository, and git on PATH. Run in a checkout, or leave the flag out.",
+    );
+  }
+  const tree = new RefTree(repository, ref, await commitOf(repository, ref));
+  return {
+    async read(path, maxBytes) {
+      const names = namesInside(repository.root, path);
+      if (!names) return outside.read(path, maxBytes);
+      const entry = await tree.find(names);
+      if (!entry) return undefined;
+      if (!entry.mode.startsWith("100")) throw new Error(`${path} is not a regular file in ${ref}`);
+      return tree.content(entry, path, maxBytes);
+    },
+    async list(folder) {
+      const names = namesInside(repository.root, folder);
+      if (!names) return outside.list(folder);
+      const entry = await tree.find(names);
+      return entry?.mode === FOLDER ? [...(await tree.entries(entry)).keys()].sort() : [];
+    },
+  };
+}
+
+async function commitOf(repository: Repository, ref: string): Promise<string> {
+  const verify = ["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`];
+  const { stdout, stderr } = await gitIn(repository, verify, { accept: 128 });
+  const commit = stdout.toString().trim();
+  if (!/^[\da-f]+$/.test(commit)) {
+    const branch = ref.replace(/^(?:refs\/remotes\/)?origin\//, "");
+    const source = branch === ref ? ref : `${branch}:refs/remotes/origin/${branch}`;
+    const then = branch === ref ? ", and name it by its commit or as origin/BRANCH" : "";
+    throw new ConfigError(
+      "usage",
+      `--trusted-ref ${ref} is not a commit in this checkout. Fetch it first (git fetch --depth=1 origin ${source})${then}.`,
+    );
+  }
+  // A pull request's branch may itself be called `origin/main`, and git would prefer it.
+  if (stderr.includes("is ambiguous")) {
+    throw new ConfigError(
+      "usage",
+      `--trusted-ref ${ref} names more than one ref. Give the full name, such as refs/remotes/origin/main, or a commit.`,
+    );
+  }
+  return commit;
+}
+
+/** The path's names below the root. Links count only on the way there: the checkout's never do. */
+function namesInside(root: string, path: string): string[] | undefined {
+  const names = resolve(path).split("/").filter(Boolean);
+  for (let depth = 0; depth <= names.length; depth++) {
+    const start = join("/", ...names.slice(0, depth));
+    if (!existsSync(start)) break;
+    const reached = relative(root, realpathSync(start)).split("/").filter(Boolean);
+    if (reached[0] !== "..") return [...reached, ...names.slice(depth)];
+  }
+  return undefined;
+}
+
+/** One commit's files, read a folder at a time, so that the repository's size does not matter. */
+class RefTree {
+  private readonly folders = new Map<string, Map<string, Entry>>();
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly ref: string,
+    private readonly commit: string,
+  ) {}
+
+  /** Follows links as the ref has them. */
+  async find(names: readonly string[], links = 0): Promise<Entry | undefined> {
+    let entry: Entry | undefined = { mode: FOLDER, id: this.commit };
+    for (const [depth, name] of names.entries()) {
+      if (entry.mode !== FOLDER) return undefined;
+      entry = (await this.entries(entry)).get(name);
+      if (!entry || entry.mode === SUBMODULE) return undefined;
+      if (entry.mode !== LINK) continue;
+      const { root } = this.repository;
+      const link = join(root, ...names.slice(0, depth + 1));
+      const target = resolve(link, "..", (await this.content(entry, link, 4096)).toString());
+      const next = relative(root, join(target, ...names.slice(depth + 1))).split("/");
+      if (next[0] === ".." || links === MAX_LINKS) {
+        throw new Error(`${link} is a link that leads to no file of ${this.ref}`);
+      }
+      return this.find(next.filter(Boolean), links + 1);
+    }
+    return entry;
+  }
+
+  async entries(folder: Entry): Promise<Map<string, Entry>> {
+    const known = this.folders.get(folder.id);
+    if (known) return known;
+    const { stdout } = await gitIn(this.repository, ["ls-tree", "-z", "--full-tree", folder.id]);
+    const rows = stdout.toString().matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g);
+    const entries = new Map(
+      [...rows].map(([, mode = "", id = "", name = ""]) => [name, { mode, id }]),
+    );
+    this.folders.set(folder.id, entries);
+    return entries;
+  }
+
+  async content(file: Entry, path: string, maxBytes: number): Promise<Buffer> {
+    const tooLarge = new Error(`${path} is larger than ${maxBytes} bytes in ${this.ref}`);
+    // The limit also bounds stderr, which must have room for git's own message.
+    const limit = { maxBytes: maxBytes + 4096 };
+    const { stdout } = await gitIn(this.repository, ["cat-file", "blob", file.id], limit).catch(
+      (error: Error) => {
+        if (error.cause instanceof RangeError) throw tooLarge;
+        throw new ConfigError(
+          "input",
+          `${path} of ${this.ref} is not in this clone (${messageOf(error)}). Fetch the ref without --filter.`,
+        );
+      },
+    );
+    if (stdout.length > maxBytes) throw tooLarge;
+    return stdout;
+  }
+}

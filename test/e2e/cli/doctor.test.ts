@@ -1,0 +1,47 @@
+import { chmodSync, readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { API_KEY, agent } from "../../support/agent.js";
+import { fakeApi } from "../../support/fake-api.js";
+import { testWithSandbox } from "../../support/needs.js";
+import { folder, repository } from "../../support/project.js";
+
+testWithSandbox()(
+  "a runner that has everything passes, and nothing is sent or changed",
+  async () => {
+    const [project, api] = [repository(), await fakeApi([])];
+    const env = { ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url };
+    const { code, stdout } = await agent(["doctor"], { cwd: project.dir, env });
+    expect(stdout.match(/^ok +\w+/gm), stdout).toHaveLength(6);
+    expect(stdout).toMatch(/sandbox +bubblewrap \d/);
+    expect(stdout).not.toContain(API_KEY);
+    expect([code, api.requests, readdirSync(project.dir)]).toEqual([0, [], [".git"]]);
+  },
+);
+
+test("each missing thing comes with its fix", async () => {
+  const { code, stdout } = await agent(["doctor"], {
+    cwd: folder().dir,
+    env: { PATH: folder().dir },
+  });
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^missing +sandbox .*not installed.*\n +Install it: .* bubblewrap$/m);
+  expect(stdout).toMatch(/^missing +git .*\n +Install it: .* git$/m);
+  expect(stdout).toMatch(/^missing +credentials .*Set ANTHROPIC_API_KEY/m);
+});
+
+test("a bubblewrap that fails is quoted, and a folder outside git is only noted", async () => {
+  const bin = folder({
+    bwrap: "#!/bin/sh\necho 'bwrap: Unknown option --disable-userns' >&2; exit 1",
+  });
+  chmodSync(bin.path("bwrap"), 0o755);
+  const env = { PATH: `${bin.dir}:${process.env.PATH}`, ANTHROPIC_API_KEY: API_KEY };
+  const { code, stdout } = await agent(["doctor", "--cwd", folder().dir], { env });
+  expect(stdout).toMatch(/Unknown option.*\n +Install bubblewrap 0.8 or later/);
+  expect(stdout).toMatch(/^note +repository/m);
+  expect([code, stdout.match(/^missing/gm).length]).toEqual([1, 1]);
+});
+
+test("a workspace that does not exist is a usage error", async () => {
+  const { code, stderr } = await agent(["doctor", "--cwd", "no-such-folder"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("no-such-folder is not a folder")]);
+});

@@ -1,0 +1,254 @@
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { gzipSync } from "node:zlib";
+import sarifSchema from "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json";
+import { Ajv } from "ajv";
+import addFormats from "ajv-formats";
+import { describe, expect, test } from "vitest";
+import {
+  finding,
+  HOSTILE,
+  LIVE_COMMAND,
+  liveParts,
+  render,
+  result,
+  resultFullOf,
+} from "../../output/support.js";
+import { agent } from "../../support/agent.js";
+import { testWith } from "../../support/needs.js";
+import { folder, repository } from "../../support/project.js";
+
+const lines = (...events) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
+const begun = (repo_prefix = "") => ({ type: "run_start", schema_version: 1, repo_prefix });
+const log = (fields = {}, prefix = "") => lines(begun(prefix), result(fields));
+const FAILED = { status: "failed", reason: "verify", exit_code: 1 };
+
+async function report(logs, format, { extra = {}, args = [] } = {}) {
+  const cwd = folder({ ...logs, ...extra }).dir;
+  const run = await agent(["report", ...Object.keys(logs), "--format", format, ...args], { cwd });
+  expect(run.stdout + run.stderr).not.toMatch(LIVE_COMMAND);
+  return { ...run, json: run.stdout.startsWith("{") ? JSON.parse(run.stdout) : undefined };
+}
+
+describe("reading logs", () => {
+  test("a version 1 log, which must never be edited, still opens", async () => {
+    const file = "test/output/fixtures/events-v1.ndjson";
+    const { code, stdout } = await agent(["report", file, "--format", "json"]);
+    expect(code).toBe(0);
+    expect(JSON.parse(stdout).runs).toMatchObject([
+      {
+        repo_prefix: "api/",
+        cost_usd: 0.0044278,
+        output: { port: 8080 },
+        findings: [{ path: "src/port.txt", line: 1, severity: "warning" }],
+        denials: [{ name: "Bash" }],
+        warnings: [{ code: "denials" }],
+      },
+    ]);
+  });
+
+  test("no log that is empty, cut, damaged or failed is a pass", async () => {
+    const { code, json } = await report(
+      {
+        empty: "\n",
+        cut: lines(begun()),
+        torn: log().slice(0, -20),
+        goesOn: log() + lines(begun()),
+        restarted: lines(begun()) + log(),
+        mixed: `progress\n${log()}`,
+        bare: lines({ type: "result", status: "success" }),
+        newer: log({ schema_version: 2 }),
+        failed: log(FAILED),
+        atOdds: log({ exit_code: 1 }),
+      },
+      "json",
+    );
+    expect([code, json.passed, json.totals.passed]).toEqual([1, false, 2]);
+    expect(json.runs.map((run) => `${run.file} ${run.reason}`)).toEqual([
+      "empty empty",
+      "cut cut",
+      "torn damaged",
+      "goesOn completed",
+      "goesOn (run 2) cut",
+      "restarted cut",
+      "restarted (run 2) completed",
+      "mixed damaged",
+      "bare damaged",
+      "newer damaged",
+      "failed verify",
+      "atOdds completed",
+    ]);
+    expect(json.runs[9].error.message).toContain("Line 2 has schema version 2");
+    expect(json.totals).toMatchObject({ cost_usd: null, known_cost_usd: 1.25 });
+  });
+
+  test("logs as Windows saves them, and as later releases write them, read the same", async () => {
+    const text = `${"é".repeat(70_000)}\u2028好`;
+    const windows = `\ufeff${log({ text }).replaceAll("\n", "\r\n\r\n")}`;
+    const { code, json } = await report(
+      {
+        windows,
+        powershell: Buffer.from(windows, "utf16le"),
+        resultOnly: lines(result({ text })).trimEnd(),
+        later: lines(begun(), { type: "new_kind" }, result({ text, new_field: 1 })),
+      },
+      "json",
+    );
+    expect(code).toBe(0);
+    expect(json.runs.map((run) => run.text === text)).toEqual([true, true, true, true]);
+  });
+
+  test("stdin is a log; a missing file is exit 2, and the others are still reported", async () => {
+    const { code, stdout, stderr } = await agent(["report", "-", "gone.ndjson"], { input: log() });
+    expect(code).toBe(2);
+    expect(stdout).toContain("1 of 2 runs passed · at least \\$0.2500");
+    expect(stdout.match(/tokens in/g)).toHaveLength(1);
+    expect(stderr).toContain("gone.ndjson: incomplete (unreadable). ENOENT");
+  });
+
+  test("hundreds of runs add up, and the failures come first", async () => {
+    const logs = Array.from({ length: 300 }, (_, n) => [`${n}|.log`, log(n === 200 ? FAILED : {})]);
+    const { code, stdout } = await report(Object.fromEntries(logs), "markdown");
+    expect(code).toBe(1);
+    expect(stdout).toContain("❌ 299 of 300 runs passed · \\$75.00");
+    expect(render(stdout)).toMatch(
+      /<tbody>\n<tr>\n<td><code>200\|.log<\/code><\/td>\n<td>❌ failed/,
+    );
+  });
+});
+
+test("Markdown keeps hostile text as text", async () => {
+  const { stdout } = await report({ a: lines(resultFullOf(HOSTILE)), b: log() }, "markdown");
+  expect(liveParts(stdout)).toEqual([]);
+  expect(render(stdout)).toContain("&lt;img src=x onerror=alert(1)&gt;");
+});
+
+testWith("xmllint", "--version")("JUnit is read back by xmllint", async () => {
+  const gates = Array(2).fill({ name: "verify", passed: true, detail: "ok" });
+  const logs = { 'a&"b': lines(resultFullOf(HOSTILE)), good: log({ gates }), empty: "" };
+  const { stdout: input } = await report(logs, "junit");
+  const read = (path) =>
+    execFileSync("xmllint", ["--xpath", `string(${path})`, "-"], { input })
+      .toString()
+      .trim();
+  expect(["tests", "failures", "errors"].map((name) => read(`/*/@${name}`))).toEqual([
+    "6",
+    "2",
+    "1",
+  ]);
+  expect(["testcase", "failure", "error"].map((tag) => read(`count(//${tag})`))).toEqual([
+    "6",
+    "2",
+    "1",
+  ]);
+  expect(read("//system-out")).toContain("\nsrc/a.ts:3: error: <img");
+  expect(read("//testsuite/@name")).toBe('a&"b');
+  expect(read("//testsuite[2]/testcase[3]/@name")).toBe("gate: verify 2");
+  expect(read("//failure")).toContain("  ::add-mask::live ##[error]live\n```\n</details> ]]>");
+});
+
+describe("SARIF", () => {
+  // The schema names draft 4, and uses nothing that draft 7 reads otherwise.
+  const { $schema: _, id: __, ...schema } = sarifSchema;
+  const ajv = addFormats(new Ajv({ strict: false, unicodeRegExp: false }));
+
+  test("meets the OASIS schema, as one run with paths from the repository's root", async () => {
+    const findings = [
+      finding({ path: "src/a b#.ts", end_line: 4, message: "See [this](https://example.com)" }),
+      finding({ path: null, line: null, severity: "note" }),
+    ];
+    const logs = { a: log({ findings }, "api/"), b: lines(resultFullOf(HOSTILE)), c: "" };
+    const { json } = await report(logs, "sarif");
+    expect(ajv.validate(schema, json), ajv.errorsText()).toBe(true);
+    expect(json.runs).toHaveLength(1);
+    const [{ results, invocations }] = json.runs;
+    expect(results.map(({ level }) => level)).toEqual(["error", "error", "error", "note"]);
+    expect(results[0].message.text).toBe("See \\[this\\](https://example.com)");
+    expect(results[0].locations[0].physicalLocation).toEqual({
+      artifactLocation: { uri: "api/src/a%20b%23.ts" },
+      region: { startLine: 3, endLine: 4 },
+    });
+    expect(invocations[0].executionSuccessful).toBe(false);
+    expect(invocations[0].toolExecutionNotifications).toHaveLength(2);
+  });
+
+  test("keeps the gravest findings within code scanning's limits", async () => {
+    const findings = [...Array(25_000).fill(finding({ severity: "note" })), finding()];
+    const [run] = (await report({ a: log({ findings }) }, "sarif")).json.runs;
+    expect([run.results.length, run.results[0].level]).toEqual([25_000, "error"]);
+
+    const noise = () => finding({ message: randomBytes(2900).toString("base64") });
+    const { stdout } = await report(
+      { a: log({ findings: Array.from({ length: 3600 }, noise) }) },
+      "sarif",
+    );
+    expect(gzipSync(stdout).length).toBeLessThan(10_000_000);
+    expect(stdout).toContain("The 1800 least severe findings are left out");
+  });
+});
+
+describe("a GitHub review", () => {
+  const review = (logs, diff) =>
+    report(logs, "github-review", { extra: { diff }, args: ["--diff", "diff"] });
+
+  /** Hunks show lines 7 to 13 and 27 to 33 of `api/é b.ts`, and line 1 of `api/new.ts`. */
+  function realDiff() {
+    const text = Array.from({ length: 40 }, (_, n) => `line ${n + 1}\n`).join("");
+    const project = repository({ "api/é b.ts": text, "api/gone.ts": "x\n" });
+    project.write("api/é b.ts", text.replace("line 10", "++ b/x").replace("line 30", "changed"));
+    project.write("api/new.ts", "new");
+    project.write("api/logo.png", Buffer.from([0, 1, 2]));
+    project.git("rm", "-q", "api/gone.ts");
+    project.git("add", "-A");
+    return project.git("diff", "--cached");
+  }
+
+  test("comments lie within one hunk, and the other findings move to the body", async () => {
+    const path = "é b.ts";
+    const findings = [
+      finding({ path, line: 10, end_line: 11, suggestion: "a ``` b" }),
+      finding({ path, line: 12, end_line: 28, suggestion: "too wide" }),
+      finding({ path: "new.ts", line: 1, message: HOSTILE }),
+      finding({ path, line: 14, message: "Between hunks" }),
+      finding({ path: "gone.ts", line: 1, message: "Deleted" }),
+      finding({ path: "logo.png", line: null, message: "Binary" }),
+    ];
+    const { code, json } = await review(
+      { a: log({ findings, text: HOSTILE }, "api/") },
+      realDiff(),
+    );
+    expect([code, json.event]).toEqual([0, "COMMENT"]);
+    const range = { path: "api/é b.ts", side: "RIGHT", start_side: "RIGHT" };
+    expect(json.comments.map(({ body: _, ...place }) => place)).toEqual([
+      { ...range, start_line: 10, line: 11 },
+      { ...range, start_line: 12, line: 13 },
+      { path: "api/new.ts", line: 1, side: "RIGHT" },
+    ]);
+    expect(json.comments[0].body).toContain("````suggestion\na ``` b\n````");
+    expect(json.comments[1].body).toContain("```\ntoo wide\n```");
+    expect(json.body).toMatch(/`api\/é b.ts:14`\n\nBetween hunks.*Deleted.*Binary/s);
+    expect([json, ...json.comments].flatMap(({ body }) => liveParts(body))).toEqual([]);
+  });
+
+  test("stays within the size of a body", async () => {
+    const findings = Array(300).fill(
+      finding({ path: "api/new.ts", line: 1, message: "*".repeat(99_000) }),
+    );
+    const { json } = await review({ a: log({ findings }) }, realDiff());
+    expect(json.comments).toHaveLength(50);
+    for (const { body } of [json, ...json.comments])
+      expect(body.length).toBeLessThanOrEqual(65_536);
+  });
+
+  test("a diff that is missing or is none is exit 2, and an empty one is fine", async () => {
+    const refusals = await Promise.all([
+      report({ a: log() }, "github-review"),
+      review({ a: log() }, '{"message": "Not Found"}'),
+      review({ a: log() }, realDiff().split(" line 12")[0]),
+    ]);
+    for (const { code, stdout, stderr } of refusals) {
+      expect([code, stdout, stderr]).toEqual([2, "", expect.stringContaining("--diff")]);
+    }
+    expect((await review({ a: log() }, "")).code).toBe(0);
+  });
+});

@@ -1,0 +1,216 @@
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, cpSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { parse, stringify } from "yaml";
+import { API_KEY, agent, environment, parseLines, ROOT } from "../../support/agent.js";
+import { call, fakeApi, hang, say } from "../../support/fake-api.js";
+import { testWith } from "../../support/needs.js";
+import { folder, repository } from "../../support/project.js";
+import { act, PLACEHOLDER } from "../../support/workflows.js";
+
+const action = parse(readFileSync(join(ROOT, "action.yml"), "utf8"));
+const testWithAct = testWith("act", "--version");
+const env = { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" };
+const FILES = { "ci.yaml": "version: 1\nallow:\n  - write: '*.txt'\n" };
+
+function workflow(...steps) {
+  const job = { "runs-on": "ubuntu-latest", steps: [{ uses: "actions/checkout@v6" }, ...steps] };
+  return stringify({ on: "push", jobs: { job } }, { aliasDuplicateObjects: false });
+}
+
+const KEEP = {
+  if: "always()",
+  env: {
+    OUTPUTS: "${{ toJSON(steps.agent.outputs) }}",
+    EVENTS: "${{ steps.agent.outputs.events }}",
+  },
+  run: 'echo "$OUTPUTS" >"$KEPT/outputs"; cp "$EVENTS" "$KEPT/events"; git status -s >"$KEPT/status"',
+};
+
+testWithAct("a passing job is green, and a task full of shell syntax arrives as text", async () => {
+  const task = `--say "it's $(touch a) \`touch b\` $HOME" '; touch c #\n\\n %s 你好`;
+  const report = { outcome: "pass", summary: "Two\nlines", output: { ok: true } };
+  const api = await fakeApi([
+    call("Write", { file_path: "x.txt", content: "x" }),
+    call("Report", report),
+  ]);
+  const inputs = {
+    task,
+    policy: "ci.yaml",
+    verify: "test -e x.txt\n\ntest -s x.txt\n",
+    "require-changes": true,
+    plan: false,
+    args: `--quiet\n--instructions 'Keep $(touch d) "as it is"'`,
+  };
+  const steps = workflow({ id: "agent", uses: PLACEHOLDER, env, with: inputs }, KEEP);
+  const { code, log, kept } = await act(repository(FILES), steps, { api });
+  expect(code, log).toBe(0);
+  expect(api.requests[0].messages[0].content.map(({ text }) => text)).toContain(task);
+  expect(JSON.stringify(api.requests[0].system)).toContain('Keep $(touch d) \\"as it is\\"');
+  expect(JSON.parse(kept.read("outputs"))).toMatchObject({
+    status: "success",
+    exit_code: "0",
+    changed: "true",
+    text: "Two\nlines",
+    output: '{"ok":true}',
+  });
+  const { gates } = parseLines(kept.read("events")).at(-1);
+  expect(gates.map(({ name }) => name)).toEqual(["verify", "verify", "require-changes"]);
+  expect(kept.read("status")).toBe("?? x.txt\n");
+});
+
+testWithAct("a failing run is red, and still has its outputs", async () => {
+  const inputs = { task: "Go", verify: "false", "max-repairs": 0 };
+  const steps = workflow({ id: "agent", uses: PLACEHOLDER, env, with: inputs }, KEEP);
+  const { code, kept } = await act(repository(), steps, { api: await fakeApi([say("Done")]) });
+  expect(code).toBe(1);
+  expect(JSON.parse(kept.read("outputs"))).toMatchObject({ status: "failed", reason: "verify" });
+});
+
+testWithAct.each([
+  ["bash", 1],
+  [undefined, 0],
+])("through `| jq` with shell %s, a failing run makes the job exit %i", async (shell, exit) => {
+  const run =
+    'agent run --task Go --verify false --max-repairs 0 | jq -r ".reason // empty" >"$KEPT/out"';
+  const steps = workflow(
+    { uses: PLACEHOLDER, with: { "install-only": true } },
+    { shell, env, run },
+  );
+  const { code, log, kept } = await act(repository(), steps, { api: await fakeApi([say("Done")]) });
+  expect([code, kept.read("out")], log).toEqual([exit, "verify\n"]);
+});
+
+/** Starts the action's last step as a runner does: a script file, under bash. */
+function runStep(inputs, api) {
+  const files = folder({ "step.sh": action.runs.steps.at(-1).run });
+  const child = spawn("bash", ["-eo", "pipefail", files.path("step.sh")], {
+    cwd: repository().dir,
+    stdio: "ignore",
+    env: environment({
+      CHECKREIN_ROOT: ROOT,
+      CHECKREIN_INPUTS: JSON.stringify(inputs),
+      CHECKREIN_EVENTS: files.path("events"),
+      ANTHROPIC_API_KEY: API_KEY,
+      ANTHROPIC_BASE_URL: api.url,
+    }),
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  return {
+    child,
+    result: once(child, "close").then(() => parseLines(files.read("events")).at(-1)),
+  };
+}
+
+test("a cancelled job, which signals only the step's first process, gets its result", async () => {
+  const api = await fakeApi([hang()]);
+  const { child, result } = runStep({ task: "Go" }, api);
+  await expect.poll(() => api.requests.length, { timeout: 30_000 }).toBe(1);
+  child.kill("SIGINT");
+  expect(await result).toMatchObject({ type: "result", reason: "signal", exit_code: 130 });
+});
+
+test.each([
+  [{ task: "" }, "task"],
+  [{ task: "Go", "require-changes": "yes" }, "--require-changes"],
+  [{ task: "Go", verify: "\n" }, "--verify"],
+  [{ task: "Go", args: "--instructions 'open" }, "unclosed-quote"],
+])("inputs %j are refused with a result", async (inputs, cause) => {
+  const { exit_code, error } = await runStep(inputs, await fakeApi([])).result;
+  expect([exit_code, error.message]).toEqual([2, expect.stringContaining(cause)]);
+});
+
+test("every input is a flag, and no script holds an expression", async () => {
+  const { stdout } = await agent(["run", "--help"]);
+  const notFlags = Object.keys(action.inputs).filter((name) => !stdout.includes(`--${name} `));
+  expect(notFlags).toEqual(["args", "install-only"]);
+  expect(action.runs.steps.filter(({ run }) => run.includes("${{"))).toEqual([]);
+});
+
+test.each([
+  ["a hosted runner where it fails", { RUNNER_ENVIRONMENT: "github-hosted" }, false, true],
+  ["a hosted runner where it works", { RUNNER_ENVIRONMENT: "github-hosted" }, true, false],
+  ["a runner of one's own", { RUNNER_ENVIRONMENT: "self-hosted" }, false, false],
+  ["act", { RUNNER_ENVIRONMENT: "github-hosted", ACT: "true" }, false, false],
+])("the sandbox's set-up on %s", (_, runner, works, changes) => {
+  const files = folder({
+    log: "",
+    bwrap: `#!/bin/sh\n${works} || test -s "$RUNNER_TEMP/log"`,
+    sudo: '#!/bin/sh\necho "$*" >>"$RUNNER_TEMP/log"',
+  });
+  for (const name of ["bwrap", "sudo"]) chmodSync(files.path(name), 0o755);
+  const { status, stdout } = spawnSync("bash", [join(ROOT, "action/install.sh")], {
+    encoding: "utf8",
+    env: environment({
+      ...runner,
+      PATH: `${files.dir}:${process.env.PATH}`,
+      RUNNER_OS: "Linux",
+      RUNNER_TEMP: files.dir,
+      GITHUB_PATH: files.path("path"),
+      GITHUB_OUTPUT: files.path("output"),
+    }),
+  });
+  expect([status, stdout]).toEqual([0, ""]);
+  expect(files.read("log")).toBe(changes ? "-n apparmor_parser --replace\n" : "");
+});
+
+/** Runs install.sh in a checkout that is not built, with an npm that only notes what it is asked. */
+function install(env = {}, standIns = {}) {
+  const programs = {
+    npm: '[ "$1" != pkg ] || PATH=${PATH#*:} exec npm "$@"\n[ "$1" != ci ] || cp package.json asked.json',
+    ...standIns,
+  };
+  const root = folder({ "package.json": readFileSync(join(ROOT, "package.json"), "utf8") });
+  cpSync(join(ROOT, "action"), root.path("action"), { recursive: true });
+  const runner = folder();
+  for (const [name, script] of Object.entries(programs)) {
+    runner.write(name, `#!/bin/sh\n${script}`);
+    chmodSync(runner.path(name), 0o755);
+  }
+  const { status, stdout } = spawnSync("bash", [root.path("action/install.sh")], {
+    encoding: "utf8",
+    env: environment({
+      ...env,
+      HOME: runner.dir,
+      PATH: `${runner.dir}:${process.env.PATH}`,
+      RUNNER_TEMP: runner.dir,
+      GITHUB_PATH: runner.path("path"),
+      GITHUB_OUTPUT: runner.path("output"),
+      npm_config_update_notifier: "false",
+    }),
+  });
+  return { status, stdout, root };
+}
+
+test.each(["", "vertex"])("for provider %j, it installs just what the source imports", (cloud) => {
+  const { status, root } = install({ CHECKREIN_PROVIDER: cloud });
+  const manifest = readFileSync(join(ROOT, "package.json"), "utf8");
+  expect([status, root.read("package.json")]).toEqual([0, manifest]);
+
+  const source = ["src", "scripts"]
+    .flatMap((top) => readdirSync(join(ROOT, top), { recursive: true }).map((it) => join(top, it)))
+    .filter((file) => /\.[jt]s$/.test(file))
+    .map((file) => readFileSync(join(ROOT, file), "utf8"))
+    .join("");
+  const needed = (name) =>
+    /\/\w+-sdk$/.test(name)
+      ? name.endsWith(`/${cloud}-sdk`)
+      : new RegExp(`(from |import\\()"${name}["/]`).test(source);
+  expect(Object.keys(JSON.parse(root.read("asked.json")).devDependencies)).toEqual(
+    Object.keys(JSON.parse(manifest).devDependencies).filter(needed),
+  );
+});
+
+test.each([
+  ["v20.19.5", 2],
+  ["v21.7.3", 2],
+  ["v22.2.0", 2],
+  ["v20.20.0", 0],
+  ["v22.3.0", 0],
+  ["v24.0.0", 0],
+])("on Node %s the install exits %i", (version, exit) => {
+  const { status, stdout } = install({}, { node: `echo ${version}` });
+  expect([status, stdout.includes("needs Node")]).toEqual([exit, exit === 2]);
+});

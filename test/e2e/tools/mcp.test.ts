@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { runAgent, startRun } from "../../support/agent.js";
+import { call, calls, fakeApi, hang, say } from "../../support/fake-api.js";
+import { repository } from "../../support/project.js";
+import {
+  isRunning,
+  named,
+  referenceOverHttp,
+  referenceOverStdio,
+  scripted,
+} from "../../tools/mcp/servers.js";
+
+const ARGS = ["--task", "Work", "--policy", "ci.yaml"];
+
+function projectWith(server, rules = {}) {
+  const policy = { version: 1, allow: [{ tool: "mcp__s__*" }], ...rules, mcp: { s: server } };
+  return repository({ "ci.yaml": JSON.stringify(policy), ".gitignore": "pids" });
+}
+
+async function run(project, script, { env = {}, args = [] } = {}) {
+  const api = await fakeApi(script);
+  return { api, ...(await runAgent([...ARGS, ...args], { api, cwd: project.dir, env })) };
+}
+
+const mcpNames = (request) =>
+  request.tools.map((tool) => tool.name).filter((name) => name.startsWith("mcp__"));
+
+test.each([
+  ["stdio", referenceOverStdio],
+  ["HTTP", referenceOverHttp],
+])("the reference server's allowed tools work over %s, and no others", async (_, server) => {
+  const allowed = ["mcp__s__echo", "mcp__s__get-tiny-image"];
+  const project = projectWith(await server(), { allow: [{ tool: allowed }] });
+  const { api, result } = await run(project, [
+    calls(["mcp__s__echo", { message: "hello" }], ["mcp__s__get-tiny-image"], ["mcp__s__get-env"]),
+    say("Done."),
+  ]);
+  expect(mcpNames(api.requests[0])).toEqual(allowed);
+  const [echo, image] = api.requests[1].messages.at(-1).content;
+  expect(JSON.stringify(echo.content)).toContain("Echo: hello");
+  expect(image.content.map((block) => block.type)).toContain("image");
+  expect(result).toMatchObject({ status: "success", denials: [{ name: "mcp__s__get-env" }] });
+});
+
+test("the API takes all of its schemas, and the credential that it is given is masked", async () => {
+  const project = projectWith({ ...referenceOverStdio(), env: { DB_PASSWORD: "${PLAIN}" } });
+  const { api, stdout } = await run(project, [call("mcp__s__get-env"), say("Done.")], {
+    env: { PLAIN: "hunter2-0123" },
+  });
+  expect(mcpNames(api.requests[0]).length).toBeGreaterThan(10);
+  expect(stdout).toContain("DB_PASSWORD");
+  expect(stdout + JSON.stringify(api.requests)).not.toMatch(/hunter2|ANTHROPIC/);
+});
+
+test("a rule holds whether it spells a tool as the server or as the model does", async () => {
+  const server = scripted({ tools: named("db.drop", "db.wipe", "db.get") });
+  const project = projectWith(server, { deny: [{ tool: ["mcp__s__db.drop", "mcp__s__db_wipe"] }] });
+  const { api } = await run(project, [say("Done.")]);
+  expect(mcpNames(api.requests[0])).toEqual(["mcp__s__db_get"]);
+});
+
+test.each([
+  ["is slow", { command: "sleep", args: ["600"] }, "not ready", { MCP_TIMEOUT: "100" }],
+  ["exits", { command: "sh", args: ["-c", "echo ::error::x '##[error]y' >&2"] }, "exited", {}],
+  ["lists no tools", scripted({}), "no tools", {}],
+])("a server that %s is exit 2, or a warning if optional", async (_, server, why, env) => {
+  const required = await run(projectWith(server), [], { env });
+  expect(required.result).toMatchObject({ exit_code: 2, reason: "mcp" });
+  expect(required.result.error.message).toMatch(new RegExp(`^ci.yaml:1: .*${why}`));
+  const optional = await run(projectWith({ ...server, optional: true }), [say("Done.")], { env });
+  expect(optional.code).toBe(0);
+  expect(optional.of("warning")).toContainEqual(expect.objectContaining({ code: "mcp" }));
+  expect(required.stderr + optional.stderr).not.toMatch(/^\s*::|##\[/m);
+});
+
+test("a call that never returns meets the tool timeout, and stderr is not passed on", async () => {
+  const project = projectWith(scripted({ tools: named("hang"), noise: "server chatter" }));
+  const { of, code, stderr } = await run(project, [call("mcp__s__hang"), say("Done.")], {
+    args: ["--tool-timeout", "100ms"],
+  });
+  expect([code, of("tool_result")[0].content]).toEqual([0, "Timed out after 100ms."]);
+  expect(stderr).not.toContain("chatter");
+});
+
+test("a server that ignores SIGTERM does not outlive the run", async () => {
+  const project = projectWith(scripted({ tools: named("a"), stubborn: "pids" }));
+  expect((await run(project, [say("Done.")])).code).toBe(0);
+  await expect.poll(() => JSON.parse(project.read("pids")).filter(isRunning)).toEqual([]);
+});
+
+test.each([
+  ["SIGTERM", "in mid-run", false, 143],
+  ["SIGTERM", "while it starts", true, 143],
+  ["SIGKILL", "in mid-run", false, null],
+])("nor does it outlive %s %s", async (signal, _, silent, code) => {
+  const project = projectWith(scripted({ tools: named("a"), stubborn: "pids", silent }));
+  const running = startRun(ARGS, { api: await fakeApi([hang()]), cwd: project.dir });
+  const pids = () => JSON.parse(existsSync(project.path("pids")) ? project.read("pids") : "[]");
+  await expect.poll(() => pids().filter(isRunning), { timeout: 30_000 }).toHaveLength(2);
+  if (!silent) await running.event((event) => event.type === "turn_start");
+  running.child.kill(signal);
+  expect((await running.done).code).toBe(code);
+  await expect.poll(() => pids().filter(isRunning), { timeout: 10_000 }).toEqual([]);
+});

@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { folder, repository } from "../../support/project.js";
+import { sh, track } from "../support.js";
+
+const SECRET = "fake-token-0123456789";
+
+test.each([
+  ["plain", `echo ${SECRET} >> leak`],
+  ["in base64", `printf 'x%.0s' {1..50} | cat - <(echo ${SECRET}) | base64 >> leak`],
+  ["in a binary file", `printf '\\0${SECRET}' > leak`],
+  ["in UTF-16", `echo ${SECRET} | iconv -t UTF-16 > leak`],
+  ["as a link's target", `ln -sf ${SECRET} leak`],
+])("a change that adds a secret %s is withheld", async (_, script) => {
+  const project = repository({ leak: "1\n", z: "1\n" });
+  const run = await track(project, { secrets: [SECRET] });
+  sh(project, `${script}; echo 2 > z`);
+  const { changed, violations, patch } = await run.finish();
+  expect({ changed, violations }).toEqual({ changed: ["leak", "z"], violations: ["leak"] });
+  expect(patch.match(/^diff .*/gm)).toEqual(["diff --git a/z b/z"]);
+  expect(run.warnings).toEqual([
+    { code: "secret_in_patch", message: expect.stringContaining("leak") },
+  ]);
+});
+
+test("a patch that takes a secret out of a file is written, with a warning", async () => {
+  const project = repository({ config: `token=${SECRET}\n` });
+  const run = await track(project, { secrets: [SECRET] });
+  project.write("config", "token=$TOKEN\n");
+  const { violations, patch } = await run.finish();
+  expect(violations).toEqual([]);
+  expect(patch).toContain(`-token=${SECRET}\n+token=$TOKEN\n`);
+  expect(run.warnings.map(({ code }) => code)).toEqual(["secret_in_patch"]);
+});
+
+test("with no changes, an earlier patch is emptied", async () => {
+  const [project, out] = [repository({ a: "1" }), folder({ "run.patch": "stale" })];
+  await (await track(project, { patchFile: out.path("run.patch") })).finish();
+  expect(out.read("run.patch")).toBe("");
+});
+
+test("a link made in the run does not redirect the patch", async () => {
+  const [project, outside] = [repository({ a: "1\n" }), folder({ file: "mine" })];
+  const [direct, inFolder] = [project.path("run.patch"), project.path("out/run.patch")];
+  const { tracker } = await track(project, { patchFile: direct });
+  const other = await track(project, { patchFile: inFolder });
+  sh(project, `echo 2 > a; ln -s ${outside.path("file")} run.patch; ln -s ${outside.dir} out`);
+  await tracker.finish(direct);
+  expect(project.read("run.patch")).toContain("-1\n+2\n");
+  expect(outside.read("file")).toBe("mine");
+  await expect(other.tracker.finish(inFolder)).rejects.toThrow("became a link");
+  expect(existsSync(outside.path("run.patch"))).toBe(false);
+});
+
+test("a name that git will not store fails the patch and is not dropped", async () => {
+  const project = repository();
+  const run = await track(project);
+  project.write(".GIT/x", "1");
+  await expect(run.finish()).rejects.toThrow("git refuses a name");
+});
