@@ -33,7 +33,7 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         with:
-          task: Mend whatever the attached change made untrue in README.md and docs/. Change nothing else.
+          task: Fix whatever the attached change made untrue in README.md and docs/. Change nothing else.
           attach: ${{ runner.temp }}/code.diff
           policy: ci.yaml
           # No change may be the right answer, so the model must say that it looked.

@@ -1,4 +1,4 @@
-# When the tests fail on main, mends the code and opens a pull request.
+# When the tests fail on main, fixes the code and opens a pull request.
 name: Fix the build
 
 on:
@@ -35,7 +35,7 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         with:
-          task: The tests fail with the attached log. Find the cause and mend it.
+          task: The tests fail with the attached log. Find the cause and fix it.
           attach: ${{ runner.temp }}/test.log
           policy: ci.yaml
           verify: npm test

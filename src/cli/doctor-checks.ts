@@ -5,10 +5,10 @@ import { loadPolicy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Repository } from "../protocol/workspace.js";
-import { rootsHandicap } from "../sandbox/bubblewrap/ownership.js";
+import { ownershipProblem } from "../sandbox/bubblewrap/ownership.js";
 import { probe } from "../sandbox/bubblewrap/probe.js";
 import { installCommand } from "../sandbox/bubblewrap/remedy.js";
-import { findProgram, kindOf, realPath, searchPath } from "../sandbox/disk.js";
+import { fileKind, findProgram, realPath, searchPath } from "../sandbox/disk.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
 import { findSecrets } from "../secrets/find.js";
 import { createMask } from "../secrets/mask.js";
@@ -34,7 +34,7 @@ const CHECKS = { sandbox, shell, git, repository, search, credentials };
 /** Prints a line for each check, and gives the exit code. Changes nothing and sends nothing. */
 export async function doctor(options: DoctorOptions): Promise<number> {
   const cwd = realPath(options.cwd);
-  if (!cwd || kindOf(cwd) !== "folder") {
+  if (!cwd || fileKind(cwd) !== "folder") {
     throw new ConfigError("usage", `--cwd ${options.cwd} is not a folder. Name the workspace.`);
   }
   const repository = await findRepository(cwd);
@@ -60,9 +60,9 @@ async function sandbox({ cwd, programFolders }: Runner): Promise<Verdict> {
     return { state: "missing", detail: `${found.problem}, so ${UNENFORCED}`, fix: found.fix };
   }
   const version = await versionOf(found.bwrap);
-  const handicap = rootsHandicap(cwd);
-  if (!handicap) return { state: "ok", detail: version };
-  return { state: "note", detail: `${version}, but ${handicap.problem}`, fix: handicap.fix };
+  const ownership = ownershipProblem(cwd);
+  if (!ownership) return { state: "ok", detail: version };
+  return { state: "note", detail: `${version}, but ${ownership.problem}`, fix: ownership.fix };
 }
 
 /** Runs one command the way that a run with no policy would, with all of its mounts. */

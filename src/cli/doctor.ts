@@ -9,7 +9,7 @@ export interface DoctorOptions {
 export function addDoctorCommand(program: Command): void {
   program
     .command("doctor")
-    .description("Say what this runner offers, and how to mend what is missing")
+    .description("Say what this runner offers, and how to fix what is missing")
     .option("--cwd <dir>", "the workspace", ".")
     .addOption(
       new Option("--provider <name>", "whose credentials to look for")

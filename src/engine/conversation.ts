@@ -4,7 +4,7 @@ import type { ModelRequest } from "../protocol/model.js";
 import { mapStrings } from "../util/text.js";
 import { History } from "./history/history.js";
 import { Inbox } from "./inbox.js";
-import { Door } from "./model-caller.js";
+import { ModelCaller } from "./model-caller.js";
 import type { Settings } from "./options.js";
 
 /** Room for a reply. More would only hold more of the caps while the call is under way. */
@@ -14,14 +14,14 @@ export const USUAL_MAX_TOKENS = 32_000;
 export class Conversation {
   readonly settings: Settings;
   readonly history: History;
-  readonly door: Door;
+  readonly caller: ModelCaller;
   readonly inbox = new Inbox();
   #known: { key: string; prefix: Prefix } | undefined;
 
   constructor(settings: Settings) {
     this.settings = settings;
     this.history = new History(settings.mask, settings.record);
-    this.door = new Door(settings);
+    this.caller = new ModelCaller(settings);
   }
 
   /** The model, system prompt and tools as the getters give them now. */
@@ -54,6 +54,6 @@ export class Conversation {
   size(): number {
     const current = this.currentPrefix();
     const prefix = (this.history.isBoundTo(current) && this.history.prefix) || current;
-    return this.door.sizer.likely({ ...prefix, messages: this.history.messages });
+    return this.caller.sizer.likely({ ...prefix, messages: this.history.messages });
   }
 }

@@ -12,16 +12,16 @@ import { PromptSizer } from "./budget/prompt-size.js";
 import { reserve } from "./budget/reservation.js";
 import type { Settings } from "./options.js";
 
-export type Passage =
+export type CallResult =
   | { reply: ModelReply; costUsd: number | null }
-  /** `mendBy` names the change of the history after which the call may work. */
-  | { ending: Ending; mendBy?: "compacting" | "dropping_thinking" };
+  /** `recoverBy` names the change of the history after which the call may work. */
+  | { ending: Ending; recoverBy?: "compacting" | "dropping_thinking" };
 
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 16_000;
 
 /** The one way to the model. Caps, retries, billing and recording hold for all that passes here. */
-export class Door {
+export class ModelCaller {
   readonly sizer = new PromptSizer();
   readonly #settings: Settings;
 
@@ -33,7 +33,7 @@ export class Door {
     request: ModelRequest,
     step: StepContext,
     onText: (text: string) => void = () => {},
-  ): Promise<Passage> {
+  ): Promise<CallResult> {
     const { clock, maxRetries, deadline } = this.#settings;
     for (let attempt = 1; ; attempt++) {
       const outcome = await this.#attempt(request, step.signal, onText);
@@ -57,16 +57,16 @@ export class Door {
     request: ModelRequest,
     signal: AbortSignal,
     onText: (text: string) => void,
-  ): Promise<Passage | ModelError> {
+  ): Promise<CallResult | ModelError> {
     const { model, cost, budget, record, parentId } = this.#settings;
     const { price, maxOutputTokens } = model.info(request.model);
-    const wish = {
+    const wanted = {
       model: request.model,
       price,
       promptTokens: this.sizer.atMost(request),
       maxTokens: Math.min(request.maxTokens, maxOutputTokens),
     };
-    const held = await reserve(wish, cost, budget);
+    const held = await reserve(wanted, cost, budget);
     if ("reason" in held) return { ending: signal.aborted ? endingOfAbort(signal) : held };
     try {
       if (signal.aborted) return { ending: endingOfAbort(signal) };
@@ -100,11 +100,11 @@ function backoff(attempt: number): number {
   return Math.min(FIRST_DELAY_MS * 2 ** (attempt - 1), LONGEST_DELAY_MS) * (1 - Math.random() / 4);
 }
 
-function failure(fault: ModelFault, message: string): Passage {
+function failure(fault: ModelFault, message: string): CallResult {
   const { kind, retryable, httpStatus, requestId } = fault;
   const details = { message, retryable, httpStatus, requestId };
   if (kind === "overflow")
-    return { ending: { reason: "context", ...details }, mendBy: "compacting" };
+    return { ending: { reason: "context", ...details }, recoverBy: "compacting" };
   if (kind !== "thinking_rejected") return { ending: { reason: kind, ...details } };
-  return { ending: { reason: "bad_request", ...details }, mendBy: "dropping_thinking" };
+  return { ending: { reason: "bad_request", ...details }, recoverBy: "dropping_thinking" };
 }

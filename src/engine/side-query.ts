@@ -12,23 +12,23 @@ export async function askAside(
   question: string,
   step: StepContext,
 ): Promise<string | Ending> {
-  const { history, door, settings } = conversation;
+  const { history, caller, settings } = conversation;
   const text = `A side question. Answer it briefly from what you know so far, and call no tool: ${settings.mask(question)}`;
   const current = conversation.currentPrefix();
   const bound = history.isBoundTo(current) ? history.prefix : undefined;
   const snapshot = [...answeredPart(conversation)];
-  const ask = (messages: readonly Message[]): ReturnType<typeof door.call> => {
+  const ask = (messages: readonly Message[]): ReturnType<typeof caller.call> => {
     const request = conversation.requestOf("side", bound ?? current, withLastText(messages, text));
-    return door.call({ ...request, maxTokens: MAX_ANSWER_TOKENS }, step);
+    return caller.call({ ...request, maxTokens: MAX_ANSWER_TOKENS }, step);
   };
 
-  let passage = await ask(bound ? snapshot : withoutThinking(snapshot));
-  if ("ending" in passage && passage.mendBy === "dropping_thinking") {
-    passage = await ask(withoutThinking(snapshot));
+  let result = await ask(bound ? snapshot : withoutThinking(snapshot));
+  if ("ending" in result && result.recoverBy === "dropping_thinking") {
+    result = await ask(withoutThinking(snapshot));
   }
-  if ("ending" in passage) return passage.ending;
-  const answer = textOf(passage.reply.content).trim();
-  const message = `The model gave no answer (stop reason: ${passage.reply.stopReason}).`;
+  if ("ending" in result) return result.ending;
+  const answer = textOf(result.reply.content).trim();
+  const message = `The model gave no answer (stop reason: ${result.reply.stopReason}).`;
   return answer || { reason: "bad_response", message };
 }
 

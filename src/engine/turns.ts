@@ -4,7 +4,7 @@ import type { ModelReply } from "../protocol/model.js";
 import type { StepContext } from "../protocol/tool.js";
 import { type Conversation, USUAL_MAX_TOKENS } from "./conversation.js";
 import { compact } from "./history/compaction.js";
-import type { Passage } from "./model-caller.js";
+import type { CallResult } from "./model-caller.js";
 import { actionFor } from "./stop-reasons.js";
 import { declineBatch, runBatch } from "./tools/batch.js";
 import { StuckWatch } from "./tools/stuck.js";
@@ -42,9 +42,9 @@ export class Turns {
   async next(): Promise<TurnResult> {
     const { emit } = this.#step;
     emit({ type: "turn_start", turn: this.count + 1 });
-    const { model, passage } = await this.#ask();
-    if ("ending" in passage) return { ending: passage.ending };
-    const { reply, costUsd } = passage;
+    const { model, result } = await this.#ask();
+    if ("ending" in result) return { ending: result.ending };
+    const { reply, costUsd } = result;
     emit({
       type: "assistant",
       turn: ++this.count,
@@ -57,21 +57,22 @@ export class Turns {
     return this.#actOn(reply);
   }
 
-  /** Calls the model, and mends a history that the API rejects. */
-  async #ask(): Promise<{ model: string; passage: Passage }> {
+  /** Calls the model, and fixes a history that the API rejects. */
+  async #ask(): Promise<{ model: string; result: CallResult }> {
     const conversation = this.#conversation;
     const purpose = conversation.settings.parentId === undefined ? "main" : "agent";
     const onText = (text: string): void => this.#step.emit({ type: "text_delta", text });
     let overflows = 0;
     for (;;) {
       const request = { ...conversation.request(purpose), maxTokens: this.#maxTokens };
-      const passage = await conversation.door.call(request, this.#step, onText);
+      const result = await conversation.caller.call(request, this.#step, onText);
       const { model } = request;
-      if ("reply" in passage) return { model, passage };
-      if (passage.mendBy === "dropping_thinking" && conversation.history.dropThinking()) continue;
-      if (passage.mendBy !== "compacting" || ++overflows > MAX_OVERFLOWS) return { model, passage };
+      if ("reply" in result) return { model, result };
+      if (result.recoverBy === "dropping_thinking" && conversation.history.dropThinking()) continue;
+      if (result.recoverBy !== "compacting" || ++overflows > MAX_OVERFLOWS)
+        return { model, result };
       const ending = await compact(conversation, { trigger: "overflow" }, this.#step);
-      if (ending) return { model, passage: ending.reason === "context" ? passage : { ending } };
+      if (ending) return { model, result: ending.reason === "context" ? result : { ending } };
     }
   }
 

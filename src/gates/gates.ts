@@ -60,7 +60,7 @@ export async function createGates(options: GateOptions): Promise<Gates> {
   const report = () =>
     latest?.outdated && latest.report.outcome === "pass" ? undefined : latest?.report;
   // No gate sends such a report back, or the next one could pass by leaving the bad news out.
-  const isDamning = (given: Report | undefined) =>
+  const failsTheRun = (given: Report | undefined) =>
     given !== undefined && (given.outcome === "fail" || failingFindings(given, failOn).length > 0);
 
   const gates = [
@@ -81,7 +81,7 @@ export async function createGates(options: GateOptions): Promise<Gates> {
       async check(context) {
         if (latest) latest.judged = true;
         const verdict = await check(context);
-        const lost = verdict?.passed === false && isDamning(report());
+        const lost = verdict?.passed === false && failsTheRun(report());
         return lost ? { ...verdict, repair: undefined } : verdict;
       },
     })),
@@ -109,7 +109,7 @@ export async function createGates(options: GateOptions): Promise<Gates> {
       return given && { ...given, output: output ?? null };
     },
     reset() {
-      latest = latest && isDamning(latest.report) ? { ...latest, judged: true } : undefined;
+      latest = latest && failsTheRun(latest.report) ? { ...latest, judged: true } : undefined;
     },
   };
 }

@@ -7,8 +7,8 @@ import formats from "ajv-formats";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { isJsonObject, type JsonObject } from "../protocol/messages.js";
 import { deeperThan } from "../util/nesting.js";
+import { orUndefined } from "../util/or-undefined.js";
 import { decodeText, oneLine } from "../util/text.js";
-import { attempt } from "../util/try-or.js";
 
 const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 64;
@@ -41,7 +41,7 @@ async function readSchema(file: string): Promise<JsonObject> {
   try {
     schema = JSON.parse(decodeText(bytes));
   } catch (error) {
-    throw new Error(`it is not JSON (${oneLine(messageOf(error), 200)}). Mend its syntax.`);
+    throw new Error(`it is not JSON (${oneLine(messageOf(error), 200)}). Fix its syntax.`);
   }
   if (schema === true) return {};
   if (!isJsonObject(schema)) {
@@ -122,7 +122,7 @@ function judge(validate: ValidateFunction, output: unknown): ReturnType<OutputSc
 
 /** Models often send a parameter that has no plain type as a string of JSON. */
 function jsonInside(output: unknown): unknown {
-  return typeof output === "string" ? attempt(() => JSON.parse(output)) : undefined;
+  return typeof output === "string" ? orUndefined(() => JSON.parse(output)) : undefined;
 }
 
 function describe(errors: readonly ErrorObject[], root: string): string[] {

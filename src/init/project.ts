@@ -67,7 +67,7 @@ function hasTestScript(file: string): boolean {
     // `npm init` writes a script that can only fail.
     return typeof script === "string" && !script.includes("no test specified");
   } catch (error) {
-    throw new ConfigError("input", `${file}: ${messageOf(error)}. Mend it, then run this again.`);
+    throw new ConfigError("input", `${file}: ${messageOf(error)}. Fix it, then run this again.`);
   }
 }
 

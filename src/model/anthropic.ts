@@ -3,7 +3,7 @@ import { modelInfo } from "./catalogue.js";
 import { connect } from "./client.js";
 import type { ModelOptions } from "./options.js";
 import { requestBody } from "./request.js";
-import { attempt } from "./send.js";
+import { sendRequest } from "./send.js";
 
 export { type ModelOptions, PROVIDERS, type Provider } from "./options.js";
 
@@ -28,7 +28,7 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
       const { purpose } = request;
       debug?.({ type: "request", purpose, body: JSON.parse(bytes.toString()) });
       try {
-        const reply = await attempt(connection, request, body, { ...callOptions, idleMs });
+        const reply = await sendRequest(connection, request, body, { ...callOptions, idleMs });
         spare = bytes.buffer;
         debug?.({ type: "reply", purpose, reply });
         return reply;

@@ -6,7 +6,7 @@ import {
 } from "../protocol/messages.js";
 import type { Charge, ModelReply } from "../protocol/model.js";
 import { deeperThan } from "../util/nesting.js";
-import { attempt } from "../util/try-or.js";
+import { orUndefined } from "../util/or-undefined.js";
 import { chargeOf, updated, type WireUsage } from "./usage.js";
 
 /** Code takes more tokens than prose, and an estimate of spend should err upwards. */
@@ -42,7 +42,7 @@ interface Draft {
 
 /**
  * Builds a reply from the events of a stream, and throws if they do not make a whole one. The SDK
- * has its own, but that mends a cut tool call into one that looks whole.
+ * has its own, but that fixes a cut tool call into one that looks whole.
  */
 export class Assembly {
   complete = false;
@@ -160,7 +160,7 @@ export class Assembly {
 function whole({ block, json, closed }: Draft, wentOn: boolean): AssistantBlock | undefined {
   if (block.type !== "tool_use" && !("input" in block))
     return closed || !wentOn ? (block as unknown as AssistantBlock) : undefined;
-  const input = json ? attempt<unknown>(() => JSON.parse(json)) : wentOn && block.input;
+  const input = json ? orUndefined<unknown>(() => JSON.parse(json)) : wentOn && block.input;
   return closed && isJsonObject(input) ? ({ ...block, input } as AssistantBlock) : undefined;
 }
 

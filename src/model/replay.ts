@@ -34,7 +34,7 @@ export class Replay implements Model {
     if (entry.type !== "permission") return undefined;
     const recorded = this.#decisions.get(entry.id) ?? entry.decision;
     if (recorded === entry.decision) return undefined;
-    return `The replay diverged: the decision on ${entry.id} was ${recorded} and is now ${entry.decision}. Mend the policy, or record the session again.`;
+    return `The replay diverged: the decision on ${entry.id} was ${recorded} and is now ${entry.decision}. Fix the policy, or record the session again.`;
   }
 
   #next({ purpose, parentId }: ModelRequest): Recorded {

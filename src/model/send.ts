@@ -24,7 +24,7 @@ interface Opened {
 }
 
 /** Sends one request and reads its stream. Whatever goes wrong is thrown as a `ModelError`. */
-export async function attempt(
+export async function sendRequest(
   connection: Connection,
   request: ModelRequest,
   body: string | Uint8Array,

@@ -11,7 +11,7 @@ import { addSettings } from "./config/settings.js";
 import { validate } from "./config/validate.js";
 import { eachOf } from "./config/values.js";
 import { MAX_POLICY_BYTES, YamlFile } from "./config/yaml-file.js";
-import { realPath } from "./paths/disk.js";
+import { targetPath } from "./paths/disk.js";
 import type { Policy } from "./policy.js";
 
 export type { Policy } from "./policy.js";
@@ -83,7 +83,7 @@ function emptyPolicy(source: string, workspace: string): Policy {
   return {
     source,
     files: [],
-    workspace: realPath(workspace) ?? workspace,
+    workspace: targetPath(workspace) ?? workspace,
     workspaceAlias: workspace,
     presets: [],
     allow: { paths: [], run: [], tool: [] },

@@ -1,5 +1,5 @@
 import { isAnyCommand } from "./commands/run-pattern.js";
-import { within } from "./paths/path-pattern.js";
+import { pathBelow } from "./paths/path-pattern.js";
 import type { Access, Policy } from "./policy.js";
 import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
 import { isRefusal } from "./verdict.js";
@@ -26,6 +26,6 @@ function opensAnyPath({ allow, deny, scratch }: Policy, access: Access): boolean
   return [...allow.paths, ...scratch.filter(({ entry }) => !entry.preset)].some(
     ({ kind, pattern }) =>
       (kind === "write" || access === "read") &&
-      !folders.some((folder) => within(folder.pattern.base, pattern.base) !== undefined),
+      !folders.some((folder) => pathBelow(folder.pattern.base, pattern.base) !== undefined),
   );
 }

@@ -4,7 +4,7 @@ import { oneLine } from "../util/text.js";
 import { type Kind, type Rule, where } from "./policy.js";
 
 /** An entry for `allow`, as it would be written. */
-export type Draft = Partial<Record<Kind, string | string[]>> & { exact?: true };
+export type SuggestedRule = Partial<Record<Kind, string | string[]>> & { exact?: true };
 
 export interface Refusal {
   refused: string;
@@ -12,7 +12,7 @@ export interface Refusal {
   rule?: Rule | undefined;
   stop?: boolean | undefined;
   /** The allow that is missing, where one would help. */
-  needs?: Draft | undefined;
+  needs?: SuggestedRule | undefined;
 }
 
 export type Verdict = Refusal | { rule?: Rule | undefined };
@@ -46,12 +46,12 @@ export function decide(verdicts: readonly Verdict[]): Decision {
     decision: "deny",
     reason: reasons.slice(0, MAX_REASONS).join(" "),
     rule: gravest.rule?.entry.at ?? null,
-    suggestion: gravest.needs ? draftsAsYaml(refusals.flatMap(({ needs }) => needs ?? [])) : null,
+    suggestion: gravest.needs ? rulesAsYaml(refusals.flatMap(({ needs }) => needs ?? [])) : null,
     ...(gravest.stop && { stop: true }),
   };
 }
 
-export function draftsAsYaml(drafts: readonly Draft[]): string {
+export function rulesAsYaml(drafts: readonly SuggestedRule[]): string {
   const entries = drafts.map((draft) =>
     Object.entries(draft)
       .map(([key, value]) => `${key}: ${asYaml(value)}`)

@@ -87,7 +87,7 @@ export interface Model {
 }
 
 export interface ModelFault {
-  /** The engine mends `overflow` by compacting, and `thinking_rejected` by dropping thinking. */
+  /** The engine fixes `overflow` by compacting, and `thinking_rejected` by dropping thinking. */
   kind: ReasonOf<"api_error"> | "overflow" | "thinking_rejected";
   retryable: boolean;
   httpStatus?: number | undefined;

@@ -13,9 +13,9 @@ export type StopVerdict =
       detail: string;
       /** How the run ends if this stays so. One whose status is not `failed` ends it at once. */
       ending: Ending;
-      /** What the model is told. Absent where it cannot mend the failure. */
+      /** What the model is told. Absent where it cannot fix the failure. */
       repair?: string;
-      /** The run ends at once, whatever else could be mended or is queued. */
+      /** The run ends at once, whatever else could be fixed or is queued. */
       fatal?: true;
     };
 

@@ -9,10 +9,10 @@ import {
   realpathSync,
 } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
-import { attempt } from "../util/try-or.js";
+import { orUndefined } from "../util/or-undefined.js";
 
 /** Whether `path` is `folder` or lies in it, by name. */
-export function within(folder: string, path: string): boolean {
+export function isInside(folder: string, path: string): boolean {
   return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 }
 
@@ -24,8 +24,8 @@ export function foldersBetween(top: string, path: string): string[] {
 }
 
 /** A link is not followed. */
-export function kindOf(path: string): "folder" | "link" | "file" | undefined {
-  const stats = attempt(() => lstatSync(path, { throwIfNoEntry: false }));
+export function fileKind(path: string): "folder" | "link" | "file" | undefined {
+  const stats = orUndefined(() => lstatSync(path, { throwIfNoEntry: false }));
   if (!stats) return undefined;
   if (stats.isSymbolicLink()) return "link";
   return stats.isDirectory() ? "folder" : "file";
@@ -33,42 +33,42 @@ export function kindOf(path: string): "folder" | "link" | "file" | undefined {
 
 /** Tells a file from one that takes its place, which may well get the same inode. */
 export function identityOf(path: string): string {
-  const stats = attempt(() => lstatSync(path));
+  const stats = orUndefined(() => lstatSync(path));
   return `${stats?.dev}:${stats?.ino}:${stats?.birthtimeMs}`;
 }
 
 export function belongsToAnother(path: string): boolean {
-  const owner = attempt(() => lstatSync(path).uid);
+  const owner = orUndefined(() => lstatSync(path).uid);
   return owner !== undefined && owner !== process.getuid?.();
 }
 
 export function realPath(path: string): string | undefined {
-  return attempt(() => realpathSync.native(path));
+  return orUndefined(() => realpathSync.native(path));
 }
 
 export function entriesOf(folder: string): Dirent[] {
-  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Empty unless it is a regular file that we may read. */
-export function textOf(file: string): string {
-  return attempt(() => (lstatSync(file).isFile() ? readFileSync(file, "utf8") : "")) ?? "";
+export function textOrEmpty(file: string): string {
+  return orUndefined(() => (lstatSync(file).isFile() ? readFileSync(file, "utf8") : "")) ?? "";
 }
 
 export function permits(path: string, mode: number): boolean {
-  return attempt(() => accessSync(path, mode) ?? true) ?? false;
+  return orUndefined(() => accessSync(path, mode) ?? true) ?? false;
 }
 
 /** The absolute folders on a `PATH`, but for those in `untrusted`, which a command could fill. */
 export function searchPath(path: string, untrusted: string): string[] {
   const folders = path.split(":").map((folder) => join(folder, "."));
   return [...new Set(folders)].filter(
-    (folder) => isAbsolute(folder) && (untrusted === "/" || !within(untrusted, folder)),
+    (folder) => isAbsolute(folder) && (untrusted === "/" || !isInside(untrusted, folder)),
   );
 }
 
 export function findProgram(name: string, folders: readonly string[]): string | undefined {
   return folders
     .map((folder) => join(folder, name))
-    .find((file) => kindOf(file) !== undefined && permits(file, constants.X_OK));
+    .find((file) => fileKind(file) !== undefined && permits(file, constants.X_OK));
 }

@@ -3,7 +3,7 @@ import type { Grants } from "../protocol/permission.js";
 /** How bash is asked to run a command, which comes next, and then the name `bash`. */
 export const BASH_FLAGS = ["--norc", "-c", "--"];
 
-export interface Program {
+export interface ProcessSpec {
   file: string;
   args: string[];
   cwd: string;
@@ -19,14 +19,14 @@ export interface Program {
 
 /** One command, ready to start. */
 export interface Launch {
-  program: Program;
+  program: ProcessSpec;
   /** The same sandbox, taking its commands from its input. Equal keys mean equal sandboxes. */
-  shared?: { key: string; program: Program } | undefined;
+  shared?: { key: string; program: ProcessSpec } | undefined;
   /** Frees what the command was lent. Gives notes for the model. */
   finish(output: string, failed: boolean): string[];
 }
 
-export interface Call {
+export interface LaunchRequest {
   bash: string;
   command: string;
   env: Record<string, string>;
@@ -35,4 +35,4 @@ export interface Call {
   readOnly: boolean;
 }
 
-export type Launcher = (call: Call) => Promise<Launch>;
+export type Launcher = (call: LaunchRequest) => Promise<Launch>;

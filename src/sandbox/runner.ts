@@ -11,7 +11,7 @@ import { bubblewrapLauncher } from "./bubblewrap/launcher.js";
 import type { Isolation } from "./bubblewrap/probe.js";
 import { SharedSandbox } from "./bubblewrap/shared.js";
 import { directLauncher } from "./direct.js";
-import { entriesOf, findProgram, realPath, within } from "./disk.js";
+import { entriesOf, findProgram, isInside, realPath } from "./disk.js";
 import type { Launch, Launcher } from "./launcher.js";
 import { Pipes } from "./pipes.js";
 import type { ShellSetup } from "./shell.js";
@@ -120,7 +120,7 @@ export class Runner {
     };
     const [bash, mkfifo] = [program("bash"), program("mkfifo")];
     const temp = realPath(setup.env.TMPDIR || tmpdir());
-    const usable = temp && !within(setup.repository?.root ?? setup.workspace, temp);
+    const usable = temp && !isInside(setup.repository?.root ?? setup.workspace, temp);
     const folder = mkdtempSync(join(usable ? temp : "/tmp", "checkrein-"));
     this.#removeFolder = () => {
       process.off("exit", this.#removeFolder);

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import { type Exit, SUPERVISED, supervise } from "../process/group.js";
-import type { Program } from "./launcher.js";
+import type { ProcessSpec } from "./launcher.js";
 
 export interface StartOptions {
   signal: AbortSignal;
@@ -12,7 +12,11 @@ export interface StartOptions {
 }
 
 /** Runs a program to its end, with its output on `pipe`. Throws if the command never ran. */
-export async function start(program: Program, pipe: number, options: StartOptions): Promise<Exit> {
+export async function start(
+  program: ProcessSpec,
+  pipe: number,
+  options: StartOptions,
+): Promise<Exit> {
   const { file, args, cwd, env, reports } = program;
   options.signal.throwIfAborted();
   // execa takes any open descriptor, though its types list only the first few.

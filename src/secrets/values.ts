@@ -1,4 +1,4 @@
-import { attempt } from "../util/try-or.js";
+import { orUndefined } from "../util/or-undefined.js";
 
 /** Masking a shorter value, or one plain word, would garble more than it hides. */
 export function isMaskable(value: string): boolean {
@@ -13,5 +13,5 @@ export function urlCredentials(text: string): string[] {
       return user.length >= 20 ? [user] : [];
     },
   );
-  return found.flatMap((value) => [value, attempt(() => decodeURIComponent(value)) ?? value]);
+  return found.flatMap((value) => [value, orUndefined(() => decodeURIComponent(value)) ?? value]);
 }

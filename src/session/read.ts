@@ -16,7 +16,7 @@ export interface Session {
   /** The number of a last line that a kill left unfinished. It is no part of `entries`. */
   tornLine?: number;
   /** The file's text, where its bytes are not whole lines of plain UTF-8. */
-  mended?: string;
+  repaired?: string;
 }
 
 export async function readSession(file: string): Promise<Session> {
@@ -43,7 +43,7 @@ export async function readSession(file: string): Promise<Session> {
   if (!hasHeader) throw damaged(`${file}:1`, "the file is empty");
 
   const whole = `${(session.tornLine ? lines.slice(0, -1) : lines).join("\n").trimEnd()}\n`;
-  if (!bytes.equals(Buffer.from(whole))) session.mended = whole;
+  if (!bytes.equals(Buffer.from(whole))) session.repaired = whole;
   return session;
 }
 

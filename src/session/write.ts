@@ -31,16 +31,16 @@ export function startSession(file: string, mask: Mask): SessionWriter {
   });
 }
 
-/** Appends to a session file. `mended` is its text where the bytes cannot be appended to. */
+/** Appends to a session file. `repaired` is its text where the bytes cannot be appended to. */
 export function continueSession(
   file: string,
-  mended: string | undefined,
+  repaired: string | undefined,
   mask: Mask,
 ): SessionWriter {
   return writing(file, mask, () => {
-    if (mended === undefined) return;
+    if (repaired === undefined) return;
     const draft = `${file}.${process.pid}.tmp`;
-    writeFileSync(draft, mended, { mode: statSync(file).mode });
+    writeFileSync(draft, repaired, { mode: statSync(file).mode });
     renameSync(draft, file);
   });
 }

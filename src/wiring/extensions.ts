@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Memory } from "../context/memory.js";
 import { loadProjectContext, type ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
-import { realPath } from "../workspace/own-files.js";
+import { resolveLinks } from "../workspace/own-files.js";
 import type { Ground } from "./ground.js";
 import type { RunScope } from "./scope.js";
 
@@ -38,7 +38,7 @@ export async function loadExtensions(
   const hooks = (await import("../hooks/hooks.js")).createHooks(policy.settings.hooks, {
     workspace,
     sessionId: scope.runId,
-    transcriptPath: sessionFile && realPath(sessionFile),
+    transcriptPath: sessionFile && resolveLinks(sessionFile),
     env,
     policyEnv: policy.settings.env,
     planMode: () => state.planMode,
@@ -52,6 +52,6 @@ function mayInstruct(path: string, root: string, { workspace, paths }: Ground): 
   if (paths.canRead(path)) return true;
   const isAbove = (file: string): boolean =>
     file.startsWith(join(root, "/")) && !file.startsWith(join(workspace, "/"));
-  const real = realPath(path);
+  const real = resolveLinks(path);
   return [path, real].every((file) => isAbove(file) && !paths.isHidden(file, false));
 }

@@ -2,8 +2,8 @@
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { attempt } from "../util/try-or.js";
-import { realPath } from "../workspace/own-files.js";
+import { orUndefined } from "../util/or-undefined.js";
+import { resolveLinks } from "../workspace/own-files.js";
 import type { RunOptions } from "./options.js";
 import type { RunScope } from "./scope.js";
 
@@ -50,7 +50,7 @@ export function ownFilesOf(
     refuseClash({ flag, file }, taken);
     taken.push({ flag, file });
   }
-  return [...written, ...named("--resume", resume)].map(({ file }) => realPath(file));
+  return [...written, ...named("--resume", resume)].map(({ file }) => resolveLinks(file));
 }
 
 /** These may still be empty, and would later be written over the saved session. */
@@ -88,7 +88,7 @@ export function emptyOutputs(options: RunOptions): void {
 /** By any of its names, and also where it does not exist yet. */
 export function isSameFile(a: string, b: string): boolean {
   const [first, second] = [statOf(a), statOf(b)];
-  if (!first || !second) return realPath(a) === realPath(b);
+  if (!first || !second) return resolveLinks(a) === resolveLinks(b);
   return first.dev === second.dev && first.ino === second.ino;
 }
 
@@ -111,5 +111,5 @@ function named(flag: string, ...files: (string | undefined)[]): Named[] {
 
 /** Whoever opens a path that cannot be looked at tells why. */
 function statOf(file: string, stat = fs.statSync): fs.BigIntStats | undefined {
-  return attempt(() => stat(file, { bigint: true }));
+  return orUndefined(() => stat(file, { bigint: true }));
 }

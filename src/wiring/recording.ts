@@ -42,7 +42,7 @@ export class Recording {
     const appends = options.resume !== undefined && this.#writesTo(options.resume);
     if (this.file !== undefined) {
       this.#writer = appends
-        ? continueSession(this.file, this.#resumed?.mended, secrets.mask)
+        ? continueSession(this.file, this.#resumed?.repaired, secrets.mask)
         : startSession(this.file, secrets.mask);
       this.#scope.closers.push(() => {
         this.#writer?.close();

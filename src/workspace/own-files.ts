@@ -1,21 +1,21 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { attempt } from "../util/try-or.js";
+import { orUndefined } from "../util/or-undefined.js";
 
 /** Where a path really leads, though its last names may not exist yet. */
-export function realPath(path: string): string {
+export function resolveLinks(path: string): string {
   const absolute = resolve(path);
-  const real = attempt(() => fs.realpathSync.native(absolute));
-  return real ?? join(realPath(dirname(absolute)), basename(absolute));
+  const real = orUndefined(() => fs.realpathSync.native(absolute));
+  return real ?? join(resolveLinks(dirname(absolute)), basename(absolute));
 }
 
 /** Tests whether a file takes our stdout or stderr: by `> file`, or by `| tee file` on Linux. */
 export function outputFiles(): (path: string) => boolean {
-  const streams = [1, 2].flatMap((fd) => attempt(() => fs.fstatSync(fd)) ?? []);
+  const streams = [1, 2].flatMap((fd) => orUndefined(() => fs.fstatSync(fd)) ?? []);
   const pipes = streams.filter((stream) => stream.isFIFO()).map(({ ino }) => `pipe:[${ino}]`);
   const files = [...streams, ...writtenByReaders(new Set(pipes))].filter((file) => file.isFile());
   return (path) => {
-    const stats = files.length > 0 ? attempt(() => fs.lstatSync(path)) : undefined;
+    const stats = files.length > 0 ? orUndefined(() => fs.lstatSync(path)) : undefined;
     return files.some(({ dev, ino }) => stats?.dev === dev && stats.ino === ino);
   };
 }
@@ -23,7 +23,7 @@ export function outputFiles(): (path: string) => boolean {
 /** What the later programs of our pipeline have open for writing. Any may end while we look. */
 function writtenByReaders(pipes: Set<string>): fs.Stats[] {
   if (pipes.size === 0) return [];
-  const readers = (attempt(() => fs.readdirSync("/proc")) ?? [])
+  const readers = (orUndefined(() => fs.readdirSync("/proc")) ?? [])
     .filter((name) => /^\d+$/.test(name))
     .map((pid) => ({ fds: `/proc/${pid}/fd`, input: linkOf(`/proc/${pid}/fd/0`) }));
   const written: fs.Stats[] = [];
@@ -31,8 +31,8 @@ function writtenByReaders(pipes: Set<string>): fs.Stats[] {
     for (const { fds } of readers.filter(({ input }) => input === pipe)) {
       const output = linkOf(`${fds}/1`);
       if (output?.startsWith("pipe:")) pipes.add(output);
-      for (const fd of attempt(() => fs.readdirSync(fds)) ?? []) {
-        attempt(() => {
+      for (const fd of orUndefined(() => fs.readdirSync(fds)) ?? []) {
+        orUndefined(() => {
           // The link's own mode tells how the file was opened.
           if (fs.lstatSync(`${fds}/${fd}`).mode & 0o200) written.push(fs.statSync(`${fds}/${fd}`));
         });
@@ -43,5 +43,5 @@ function writtenByReaders(pipes: Set<string>): fs.Stats[] {
 }
 
 function linkOf(path: string): string | undefined {
-  return attempt(() => fs.readlinkSync(path));
+  return orUndefined(() => fs.readlinkSync(path));
 }

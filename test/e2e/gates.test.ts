@@ -192,9 +192,9 @@ describe("reports", () => {
     const schema = { oneOf: [{ $ref: "#/$defs/list" }], $defs: { list: { type: "array" } } };
     const project = repository({ ...FILES, "s.json": JSON.stringify(schema) });
     const flags = ["--output-schema", "s.json"];
-    const mended = await run([report({ output: {} }), report({ output: [1] })], flags, { project });
-    expect([mended.code, mended.result.output]).toEqual([0, [1]]);
-    expect(JSON.stringify(mended.api.requests[0].tools)).toContain("#/$defs/list");
+    const fixed = await run([report({ output: {} }), report({ output: [1] })], flags, { project });
+    expect([fixed.code, fixed.result.output]).toEqual([0, [1]]);
+    expect(JSON.stringify(fixed.api.requests[0].tools)).toContain("#/$defs/list");
 
     const { ending, result } = await run(() => report({ output: {} }), flags, { project });
     expect([ending, result.turns, result.output]).toEqual([[1, "output_schema"], 4, null]);

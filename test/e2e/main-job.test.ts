@@ -128,7 +128,7 @@ test("attachments are framed as data, and cannot close their frame", async () =>
   expect(blocksOf(api.requests[0], "image")[0].source.data).toBe(PIXEL.toString("base64"));
 });
 
-const LONG = "Mend the 坏 test.\n".repeat(17_000);
+const LONG = "Fix the 坏 test.\n".repeat(17_000);
 const CRLF = LONG.replaceAll("\n", "\r\n");
 
 test.each([

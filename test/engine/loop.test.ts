@@ -117,14 +117,14 @@ test("failed checks go back together, share their count, and end in the order of
   const fails = (reason) => ({
     name: reason,
     repairs,
-    check: () => ({ passed: false, detail: "", ending: { reason }, repair: `Mend ${reason}.` }),
+    check: () => ({ passed: false, detail: "", ending: { reason }, repair: `Fix ${reason}.` }),
   });
   const api = await fakeApi(() => say("Done."));
   const run = await drain(
     await engineOn(api, { stopChecks: [fails("no_report"), fails("verify")] }),
   );
   expect(run).toMatchObject({ ending: { reason: "verify" }, turns: 3 });
-  expect(lastText(api.requests[1])).toBe("Mend no_report.\n\nMend verify.");
+  expect(lastText(api.requests[1])).toBe("Fix no_report.\n\nMend verify.");
 });
 
 test("retries back off, heed retry-after, and never wait past the deadline", async () => {

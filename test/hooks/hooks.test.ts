@@ -209,7 +209,7 @@ describe("around the run", () => {
     expect(hooks.stopCheck.repairs.left).toBe(8);
   });
 
-  test("Stop with `continue: false` leaves nothing to mend", async () => {
+  test("Stop with `continue: false` leaves nothing to fix", async () => {
     const verdict = await setUp("Stop", prints({ continue: false, decision: "block" })).stop();
     expect(verdict).toMatchObject({ passed: false, ending: { reason: "hook" } });
     expect(verdict.repair).toBeUndefined();

@@ -12,8 +12,8 @@ import { type Call, Mistake, type Policy, where } from "../../policy/policy.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { oneLine, plural } from "../../util/text.js";
-import { attempt } from "../../util/try-or.js";
 import { print } from "../print.js";
 import type { ExplainFlags, PolicyFlags } from "./command.js";
 
@@ -119,7 +119,7 @@ async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonOb
 }
 
 function parseJson(line = ""): unknown {
-  return attempt(() => JSON.parse(line));
+  return orUndefined(() => JSON.parse(line));
 }
 
 function asInput<T>(place: string, read: () => T): T {

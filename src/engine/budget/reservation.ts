@@ -7,7 +7,7 @@ import type { TokenBudget } from "./token-budget.js";
 /** A reply that must be shorter than this is not worth its prompt. */
 const USEFUL_OUTPUT_TOKENS = 512;
 
-interface Wish {
+interface ReservationRequest {
   model: string;
   price: Price | null;
   promptTokens: number;
@@ -21,22 +21,22 @@ interface Reservation {
 
 /** Holds the worst case of one call against both caps, with `maxTokens` lowered to fit. */
 export async function reserve(
-  wish: Wish,
+  wanted: ReservationRequest,
   cost: CostTracker,
   budget: TokenBudget,
 ): Promise<Reservation | Ending> {
-  const { model, price, promptTokens } = wish;
+  const { model, price, promptTokens } = wanted;
   if (!price && !cost.allowsUnpriced) return { reason: "usage", message: unpricedMessage(model) };
   const worst = price ? cost.worstCase(model, promptTokens, price) : { prompt: 0, perToken: 0 };
   const byCost = worst.perToken > 0 ? (cost.free - worst.prompt) / worst.perToken : Infinity;
   const affordable = worst.prompt > Math.max(cost.free, 0) ? 0 : byCost;
-  const maxTokens = Math.floor(Math.min(wish.maxTokens, affordable, budget.free - promptTokens));
+  const maxTokens = Math.floor(Math.min(wanted.maxTokens, affordable, budget.free - promptTokens));
 
   // Calls under way give back most of what they hold, so waiting beats a shorter reply.
-  const release = maxTokens < wish.maxTokens && (cost.nextRelease() ?? budget.nextRelease());
-  if (release) return release.then(() => reserve(wish, cost, budget));
+  const release = maxTokens < wanted.maxTokens && (cost.nextRelease() ?? budget.nextRelease());
+  if (release) return release.then(() => reserve(wanted, cost, budget));
 
-  const floor = Math.min(USEFUL_OUTPUT_TOKENS, wish.maxTokens);
+  const floor = Math.min(USEFUL_OUTPUT_TOKENS, wanted.maxTokens);
   if (affordable < floor) return overCost(cost, worst.prompt + floor * worst.perToken);
   if (maxTokens < floor) return overTokens(budget, promptTokens + floor);
   const holds = [

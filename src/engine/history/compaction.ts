@@ -79,22 +79,22 @@ async function summarise(
   focus: string | undefined,
   step: StepContext,
 ): Promise<string | Ending | undefined> {
-  const { history, door, settings } = conversation;
+  const { history, caller, settings } = conversation;
   const ask = settings.mask(focus ? `${SUMMARY_REQUEST} Above all: ${focus}` : SUMMARY_REQUEST);
   // The prompt is left as it is, so that all but the last block is read from the cache.
   const whole = conversation.request("compaction");
   let messages: readonly Message[] = whole.messages;
   for (let attempt = 0; attempt < MAX_SUMMARY_ATTEMPTS; attempt++) {
     const request = { ...whole, messages: withLastText(messages, ask) };
-    const passage = await door.call({ ...request, maxTokens: MAX_SUMMARY_TOKENS }, step);
-    if ("reply" in passage) {
-      const { stopReason, content } = passage.reply;
+    const result = await caller.call({ ...request, maxTokens: MAX_SUMMARY_TOKENS }, step);
+    if ("reply" in result) {
+      const { stopReason, content } = result.reply;
       const isSummary = stopReason === "end_turn" || stopReason === "max_tokens";
       return (isSummary && textOf(content).trim()) || undefined;
     }
-    if (!passage.mendBy) return passage.ending;
+    if (!result.recoverBy) return result.ending;
     messages = withoutThinking(messages);
-    if (passage.mendBy === "compacting") {
+    if (result.recoverBy === "compacting") {
       messages = restarted(history.pinned, [], shortened(messages, tokensOf(messages) / 2));
     }
   }

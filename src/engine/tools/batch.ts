@@ -3,7 +3,7 @@ import { type ToolResultBlock, type ToolUseBlock, textBlock } from "../../protoc
 import type { StepContext } from "../../protocol/tool.js";
 import { unlessAbandoned } from "../abort.js";
 import type { Conversation } from "../conversation.js";
-import { admit, type CallOutcome, NOT_RUN, perform } from "./call.js";
+import { type CallOutcome, executeToolCall, NOT_RUN, prepareToolCall } from "./call.js";
 
 export interface CallRecord {
   call: ToolUseBlock;
@@ -42,15 +42,17 @@ export async function runBatch(
   for (const call of calls) {
     step.emit({ type: "tool_call", id: call.id, name: call.name, input: call.input });
     const over = (): boolean => ending !== undefined || step.signal.aborted;
-    const admitted = over() ? NOT_RUN : await guarded(admit(call, settings, step));
-    if (!("tool" in admitted)) {
-      running.push(Promise.resolve({ call, outcome: admitted, readOnly: true }));
-      ending ??= admitted.ending;
+    const prepared = over() ? NOT_RUN : await guarded(prepareToolCall(call, settings, step));
+    if (!("tool" in prepared)) {
+      running.push(Promise.resolve({ call, outcome: prepared, readOnly: true }));
+      ending ??= prepared.ending;
       continue;
     }
-    const readOnly = admitted.tool.readOnly === true || admitted.decision.readOnly === true;
+    const readOnly = prepared.tool.readOnly === true || prepared.decision.readOnly === true;
     await collect(readOnly ? MAX_PARALLEL_CALLS - 1 : 0);
-    const work = over() ? Promise.resolve(NOT_RUN) : guarded(perform(admitted, settings, step));
+    const work = over()
+      ? Promise.resolve(NOT_RUN)
+      : guarded(executeToolCall(prepared, settings, step));
     running.push(work.then((outcome) => ({ call, outcome, readOnly })));
     if (!readOnly) await collect();
   }

@@ -14,7 +14,7 @@ import { clip } from "../../util/text.js";
 import { onAbort, unlessAbandoned } from "../abort.js";
 import type { Settings } from "../options.js";
 
-export interface Admitted {
+export interface PreparedToolCall {
   call: ToolUseBlock;
   tool: Tool;
   decision: Decision;
@@ -29,11 +29,11 @@ export interface CallOutcome extends ToolOutput {
 export const NOT_RUN: CallOutcome = { text: "Not run: the run ended first.", isError: true };
 
 /** Whether the call may run, and with which input. If not, its result. */
-export async function admit(
+export async function prepareToolCall(
   asked: ToolUseBlock,
   settings: Settings,
   step: StepContext,
-): Promise<Admitted | CallOutcome> {
+): Promise<PreparedToolCall | CallOutcome> {
   const { registry, observers } = settings;
   const tool = registry.get(asked.name);
   if (!tool) return refuseAbsentTool(asked, settings, step);
@@ -63,21 +63,21 @@ export async function admit(
   return { call, tool, decision, notes: decision.note ? [...notes, decision.note] : notes };
 }
 
-export async function perform(
-  admitted: Admitted,
+export async function executeToolCall(
+  prepared: PreparedToolCall,
   settings: Settings,
   step: StepContext,
 ): Promise<CallOutcome> {
   const { clock, mask, observers } = settings;
   if (step.signal.aborted) return NOT_RUN;
   const started = clock.now();
-  const raw = await runInTime(admitted, settings, step);
+  const raw = await runInTime(prepared, settings, step);
   const durationMs = Math.round(clock.now() - started);
   const output = { ...raw, text: clip(mask(raw.text), MAX_RESULT_CHARS), durationMs };
 
-  const notes = [...admitted.notes];
+  const notes = [...prepared.notes];
   for (const observer of step.signal.aborted ? [] : observers) {
-    const said = await observer.after?.(admitted.call, output, step);
+    const said = await observer.after?.(prepared.call, output, step);
     if (said?.text !== undefined) output.text = clip(mask(said.text), MAX_RESULT_CHARS);
     if (said?.context) notes.push(said.context);
     output.ending ??= said?.ending;
@@ -86,7 +86,7 @@ export async function perform(
 }
 
 async function runInTime(
-  { call, tool, decision }: Admitted,
+  { call, tool, decision }: PreparedToolCall,
   { clock, mask, toolTimeout }: Settings,
   { signal: runSignal, emit }: StepContext,
 ): Promise<ToolOutput> {

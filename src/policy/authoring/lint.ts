@@ -9,7 +9,7 @@ import { inspect } from "../inspect/inspect.js";
 import { entriesOf } from "../paths/disk.js";
 import type { PathRule } from "../paths/path-index.js";
 import { PathJudge } from "../paths/path-judge.js";
-import { covers, reaches, within } from "../paths/path-pattern.js";
+import { covers, pathBelow, reaches } from "../paths/path-pattern.js";
 import { pathRules } from "../paths/path-rules.js";
 import { BUILT_IN } from "../paths/protections.js";
 import { type Policy, type Rule, type Wildcard, where } from "../policy.js";
@@ -214,7 +214,7 @@ function writableScripts(policy: Policy, runsCode: Rule | undefined): Warning[] 
   const rules = pathRules(policy);
   const unguarded = policy.settings.sandbox === "off" && runsCode;
   return scriptsOf(policy).flatMap(({ path, owner, at }): Warning[] => {
-    const name = within(policy.workspace, path);
+    const name = pathBelow(policy.workspace, path);
     const fix = rules.canWrite(path)
       ? `Add "write: ${name ?? path}" to "deny".`
       : unguarded && name && `With "sandbox: off", ${named(unguarded)} can write any file.`;

@@ -4,7 +4,7 @@ import type { JsonObject } from "../../protocol/messages.js";
 import { mapStrings, oneLine, plural } from "../../util/text.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import type { Policy } from "../policy.js";
-import { type Draft, draftsAsYaml } from "../verdict.js";
+import { rulesAsYaml, type SuggestedRule } from "../verdict.js";
 
 /** Takes the events one by one, and keeps only what it will print. */
 export class Suggester {
@@ -12,7 +12,7 @@ export class Suggester {
   readonly #workspace: string;
   readonly #pending = new Map<string, { name: string; input: JsonObject }>();
   readonly #remarks = new Set<string>();
-  readonly #drafts: Draft[] = [];
+  readonly #drafts: SuggestedRule[] = [];
   readonly #counts = { calls: 0, changed: 0, denied: 0 };
   #run = { cwd: "", sandboxed: true };
 
@@ -41,7 +41,7 @@ export class Suggester {
     const summary = `${plural(calls, "call")}: ${changed} decided differently, ${denied} denied.`;
     const comments = [summary, ...this.#remarks].map((remark) => `# ${remark}\n`).join("");
     if (this.#drafts.length === 0) return `${comments}allow: []\n`;
-    return `${comments}allow:\n${draftsAsYaml(this.#drafts).replace(/^/gm, "  ")}\n`;
+    return `${comments}allow:\n${rulesAsYaml(this.#drafts).replace(/^/gm, "  ")}\n`;
   }
 
   #judge(name: string, logged: JsonObject, before: unknown): void {
@@ -58,7 +58,7 @@ export class Suggester {
     this.#counts.denied += 1;
     const why = suggestion ? "" : ` (no allow would help: ${oneLine(reason, 300)})`;
     this.#remarks.add(`${before === "deny" ? "still" : "now"} denied: ${call}${why}`);
-    if (suggestion) this.#drafts.push(...(parse(suggestion) as Draft[]));
+    if (suggestion) this.#drafts.push(...(parse(suggestion) as SuggestedRule[]));
   }
 
   /** The run's workspace was on a runner, at another path than this one. */

@@ -5,13 +5,13 @@ import { inspect, opensFiles } from "../inspect/inspect.js";
 import { where } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
 import {
-  type Command,
   isKnown,
   type Line,
   literal,
-  textOf,
+  type ShellCommand,
   type Unreadable,
   type Word,
+  wordText,
 } from "../shell/line.js";
 import { decide, isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
 import { grantsFor, type Judged } from "./grants.js";
@@ -21,24 +21,24 @@ import {
   expand,
   judgeOperand,
   judgeRedirect,
-  type Scene,
+  type ShellContext,
   writesFile,
 } from "./shell-files.js";
 
 const PLAN_MODE = "In plan mode with no sandbox, only commands that just read may run.";
 
-export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision {
-  const line = analyse(text, scene.workspace);
+export function judgeLine(text: string, runs: RunJudge, context: ShellContext): Decision {
+  const line = analyse(text, context.workspace);
   if (line.fault) {
     return decide([
       { refused: `The command is denied because ${line.fault}. Write it more simply.` },
     ]);
   }
-  const judged = line.commands.map((command) => judgeCommand(command, line, runs, scene));
-  const unreadable = line.unreadable.map((part) => judgeUnreadable(part, runs, scene));
+  const judged = line.commands.map((command) => judgeCommand(command, line, runs, context));
+  const unreadable = line.unreadable.map((part) => judgeUnreadable(part, runs, context));
   const verdicts = unreadable.concat(
     ...judged.map((each) => each.verdicts),
-    ...line.redirects.map((redirect) => judgeRedirect(redirect, scene)),
+    ...line.redirects.map((redirect) => judgeRedirect(redirect, context)),
   );
   const decision = decide(verdicts);
   if (decision.decision === "deny") return decision;
@@ -46,10 +46,14 @@ export function judgeLine(text: string, runs: RunJudge, scene: Scene): Decision 
     judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
   }
   const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
-  return Object.assign(decision, { readOnly }, grantsFor(judged, scene.planMode));
+  return Object.assign(decision, { readOnly }, grantsFor(judged, context.planMode));
 }
 
-function judgeUnreadable({ what, instead }: Unreadable, runs: RunJudge, scene: Scene): Verdict {
+function judgeUnreadable(
+  { what, instead }: Unreadable,
+  runs: RunJudge,
+  context: ShellContext,
+): Verdict {
   const { anyCommand, hideable } = runs;
   const cause = `${what} is denied, because its effect cannot be read`;
   if (!anyCommand) return { refused: `${cause}. ${instead}` };
@@ -57,21 +61,21 @@ function judgeUnreadable({ what, instead }: Unreadable, runs: RunJudge, scene: S
     const rule = `the rule "run: ${hideable.text}" (${where(hideable.entry.at)})`;
     return { refused: `${cause} and could get round ${rule}. ${instead}` };
   }
-  return scene.planMode && !scene.sandboxed ? { refused: PLAN_MODE } : { rule: anyCommand };
+  return context.planMode && !context.sandboxed ? { refused: PLAN_MODE } : { rule: anyCommand };
 }
 
 function judgeCommand(
-  command: Command,
+  command: ShellCommand,
   line: Line,
   runs: RunJudge,
-  scene: Scene,
+  context: ShellContext,
 ): Judged & { verdicts: Verdict[] } {
   const verdicts: Verdict[] = runs.denials(command);
-  const shown = () => quoted(textOf(command));
+  const shown = () => quoted(wordText(command));
   if (command.transparent && command.assignments.length === 0) {
     return { rules: [], looks: true, verdicts };
   }
-  const { unsafe, looks, refusals } = inspectCommand(command, line, scene);
+  const { unsafe, looks, refusals } = inspectCommand(command, line, context);
   const matching = runs.matching(command);
   const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
   const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
@@ -87,7 +91,7 @@ function judgeCommand(
           : "no run rule allows it.";
     verdicts.push({ refused: `${shown()} is denied: ${cause}`, needs: runs.draft(command) });
   }
-  if (!looks && scene.planMode && !scene.sandboxed) {
+  if (!looks && context.planMode && !context.sandboxed) {
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
   const program = command.words[0]?.text;
@@ -95,21 +99,21 @@ function judgeCommand(
   return { program, rules, looks, verdicts: verdicts.concat(refusals.map(about(shown()))) };
 }
 
-function notNamed(variable: Word, { words }: Command): string {
+function notNamed(variable: Word, { words }: ShellCommand): string {
   const [name = ""] = variable.text.split("=");
   const own = words.length === 0 && name !== name.toLowerCase();
   const fix = own ? " A variable of the line's own needs none if its name is in lower case." : "";
   return `no run rule allows setting ${name}.${fix}`;
 }
 
-function notALook(unsafe: string | undefined, { words }: Command): string {
+function notALook(unsafe: string | undefined, { words }: ShellCommand): string {
   const fix = words.every(isKnown)
     ? ""
     : " Get the value in one call, and write it out in the next.";
   return `the inspect preset does not allow it with ${unsafe}, and no other run rule does.${fix}`;
 }
 
-function inspectCommand(command: Command, line: Line, scene: Scene) {
+function inspectCommand(command: ShellCommand, line: Line, context: ShellContext) {
   const written = command.words[0]?.text ?? "";
   // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
   const name = written.replace(/^(\/usr)?(\/local)?\/bin\//, "");
@@ -127,7 +131,7 @@ function inspectCommand(command: Command, line: Line, scene: Scene) {
     }
     looks &&= !unsafe;
     for (const operand of inspection.operands) {
-      refusals.push(...judgeOperand(operand, cwd, scene).filter(isRefusal));
+      refusals.push(...judgeOperand(operand, cwd, context).filter(isRefusal));
     }
   }
   return { unsafe, looks, refusals };

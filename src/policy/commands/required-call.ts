@@ -3,7 +3,7 @@ import type { JsonObject } from "../../protocol/messages.js";
 import { offersTool } from "../offer.js";
 import { Mistake, type Policy, type RunPattern } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
-import type { Command } from "../shell/line.js";
+import type { ShellCommand } from "../shell/line.js";
 import { fits, overlap } from "../wildcard.js";
 import { programName, startsWith } from "./run-match.js";
 import { parseRunPattern } from "./run-pattern.js";
@@ -49,7 +49,7 @@ function parseRequired(pattern: string): RunPattern {
 }
 
 /** It can end the shell early with status 0, or put another program behind the name. */
-function mayFakeSuccess({ words, assignments, via, decisive }: Command): boolean {
+function mayFakeSuccess({ words, assignments, via, decisive }: ShellCommand): boolean {
   const [name, status] = words.map(({ text }) => text);
   if ([...assignments, ...words].some(({ text }) => text.startsWith("PATH="))) return true;
   if (name === "exit") return !/^([1-9]\d?|1\d\d)$/.test(status ?? "");

@@ -2,8 +2,8 @@ import { plainGitOptions } from "../inspect/git.js";
 import { file } from "../paths/path-index.js";
 import type { Policy, Rule, RunPattern } from "../policy.js";
 import { launchedBy } from "../shell/launchers.js";
-import { type Command, isKnown, nameOf, textOf, type Word } from "../shell/line.js";
-import { type Draft, deniedBy, quoted, type Refusal } from "../verdict.js";
+import { isKnown, nameOf, type ShellCommand, type Word, wordText } from "../shell/line.js";
+import { deniedBy, quoted, type Refusal, type SuggestedRule } from "../verdict.js";
 import { type Hit, hits, isSurelySet, programName, programOf, startsWith } from "./run-match.js";
 import { isAnyCommand, writeWord } from "./run-pattern.js";
 
@@ -35,7 +35,7 @@ export class RunJudge {
   }
 
   /** Every allow whose words the command starts with, whatever variables it sets besides. */
-  matching(command: Command): RunRule[] {
+  matching(command: ShellCommand): RunRule[] {
     const { words, via } = command;
     const skipped = words[0]?.text === "git" ? plainGitOptions(words.slice(1)).count : 0;
     const plainGit = skipped > 0 && { ...command, words: words.toSpliced(1, skipped) };
@@ -49,7 +49,7 @@ export class RunJudge {
   }
 
   /** The assignments that neither this rule nor a rule for the variable allows. */
-  unnamed(command: Command, rule?: RunRule): Word[] {
+  unnamed(command: ShellCommand, rule?: RunRule): Word[] {
     if (rule && isAnyCommand(rule.pattern)) return [];
     if (command.assignments.length === 0) return [];
     const shapes = [...this.#variables, ...(rule ? [rule] : [])].flatMap(
@@ -58,7 +58,7 @@ export class RunJudge {
     return command.assignments.filter((word) => !shapes.some((shape) => isSurelySet(shape, word)));
   }
 
-  denials(command: Command): Refusal[] {
+  denials(command: ShellCommand): Refusal[] {
     if (!this.hideable) return [];
     const commands = [command.words, ...launchedBy(command.words)];
     return this.#denies.candidates(commands).flatMap((rule): Refusal[] => {
@@ -66,7 +66,7 @@ export class RunJudge {
       const excepted = ({ pattern }: RunRule["except"][number]) =>
         startsWith(pattern, command, this.#workspace);
       if (hit === "no" || rule.except.some(excepted)) return [];
-      const what = quoted(textOf(command));
+      const what = quoted(wordText(command));
       if (hit === "yes") return [deniedBy(rule, what)];
       const denial = deniedBy(rule, `${what}, with an argument that could be anything,`);
       return [{ rule, refused: `${denial.refused} Write the arguments out.` }];
@@ -74,7 +74,7 @@ export class RunJudge {
   }
 
   /** The narrowest rule for a command. Long and computed words are left open. */
-  draft(command: Command): Draft | undefined {
+  draft(command: ShellCommand): SuggestedRule | undefined {
     const program = programOf(command, this.#workspace);
     if (command.words.length > 0 && !program) return undefined;
     const words = program ? command.words.with(0, program) : [];
@@ -90,7 +90,7 @@ export class RunJudge {
   }
 }
 
-function broadly(pattern: RunPattern, command: Command): Hit {
+function broadly(pattern: RunPattern, command: ShellCommand): Hit {
   const set = [...command.assignments, ...command.harmless];
   const assigned = pattern.words.length === 0 ? [...set, ...command.words] : set;
   const found = [command.words, ...launchedBy(command.words)].map((words) =>

@@ -1,11 +1,11 @@
 /** An allow is read narrowly, and a deny broadly. */
 import { basename, isAbsolute, normalize, relative, resolve } from "node:path";
 import type { RunPattern, Wildcard } from "../policy.js";
-import { type Command, literal, type Word } from "../shell/line.js";
+import { literal, type ShellCommand, type Word } from "../shell/line.js";
 import { fits, isAnything, lowerCase, overlap } from "../wildcard.js";
 
 /** Whether the command starts with the pattern's words. Further assignments are not judged here. */
-export function startsWith(pattern: RunPattern, command: Command, workspace: string): boolean {
+export function startsWith(pattern: RunPattern, command: ShellCommand, workspace: string): boolean {
   const { via } = command;
   // Most rules for the same program differ in their second word.
   const second = pattern.words[1];
@@ -26,7 +26,7 @@ export function startsWith(pattern: RunPattern, command: Command, workspace: str
 }
 
 /** A script's path is taken from the workspace, so that `cd` cannot swap the script. */
-export function programOf({ words, cwds }: Command, workspace: string): Word | undefined {
+export function programOf({ words, cwds }: ShellCommand, workspace: string): Word | undefined {
   const program = words[0];
   if (!program?.text.includes("/") || isAbsolute(program.text)) return program;
   const [cwd] = cwds;

@@ -1,15 +1,15 @@
 /** The files that a command line opens: its redirects, and the operands of `inspect` programs. */
 import { isAbsolute, join, resolve } from "node:path";
 import type { Operand } from "../inspect/inspect.js";
-import { entriesOf, expandGlob, from, isFolder, realPath } from "../paths/disk.js";
+import { entriesOf, expandGlob, from, isFolder, targetPath } from "../paths/disk.js";
 import type { PathJudge } from "../paths/path-judge.js";
-import { within } from "../paths/path-pattern.js";
+import { pathBelow } from "../paths/path-pattern.js";
 import type { Access } from "../policy.js";
 import { type Found, literal, type Redirect, unknown, type Word } from "../shell/line.js";
 import { isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
 import { fits } from "../wildcard.js";
 
-export interface Scene {
+export interface ShellContext {
   paths: PathJudge;
   workspace: string;
   sandboxed: boolean;
@@ -40,37 +40,44 @@ export function writesFile({ access, target }: Redirect): boolean {
   return access === "write" && !(target.kind === "literal" && FREE.write.test(target.text));
 }
 
-export function judgeRedirect({ access, target, cwds, text }: Redirect, scene: Scene): Verdict[] {
+export function judgeRedirect(
+  { access, target, cwds, text }: Redirect,
+  context: ShellContext,
+): Verdict[] {
   const judge = (word: Word, cwd: string | undefined): Verdict => {
     const file = locate(word, cwd);
-    const free = file && needsNoRule(access, file, scene);
+    const free = file && needsNoRule(access, file, context);
     if (free) return free;
-    if (access === "write" && scene.planMode) return { refused: "Plan mode allows no writing." };
-    if (!file) return computed(word, scene);
-    return scene.paths.judge(access, file.path, scene.paths.targetOf(file.unresolved));
+    if (access === "write" && context.planMode) return { refused: "Plan mode allows no writing." };
+    if (!file) return computed(word, context);
+    return context.paths.judge(access, file.path, context.paths.targetOf(file.unresolved));
   };
   const verdicts = cwds.flatMap((cwd) => expand(target, cwd).map((word) => judge(word, cwd)));
   return verdicts.map(about(`The redirect ${quoted(text)}`));
 }
 
-export function judgeOperand(operand: Operand, cwd: string | undefined, scene: Scene): Verdict[] {
+export function judgeOperand(
+  operand: Operand,
+  cwd: string | undefined,
+  context: ShellContext,
+): Verdict[] {
   const { word, use, implied } = operand;
-  if (word.found) return judgeFound(word.found, use, cwd, scene);
+  if (word.found) return judgeFound(word.found, use, cwd, context);
   const file = locate(word, cwd);
-  if (!file) return [computed(word, scene)];
-  const { paths } = scene;
+  if (!file) return [computed(word, context)];
+  const { paths } = context;
   const { path, unresolved } = file;
-  const free = needsNoRule("read", file, scene);
+  const free = needsNoRule("read", file, context);
   if (free) return [free];
   const target = paths.targetOf(unresolved);
   if (use === "mention" && !target.exists) return [paths.ban("read", path) ?? {}];
   if (!target.isFolder) return [paths.judge("read", path, target)];
   const real = target.real ?? path;
-  const home = implied && within(scene.workspace, real) !== undefined;
+  const home = implied && pathBelow(context.workspace, real) !== undefined;
   const folder = home ? (paths.ban("read", real, true) ?? {}) : paths.judgeSearch(path, target);
   if (use !== "tree" || isRefusal(folder)) return [folder];
   // The sandbox hides what is denied, but not what is merely not allowed.
-  const hidden = scene.sandboxed && paths.allows.read.find(real, true);
+  const hidden = context.sandboxed && paths.allows.read.find(real, true);
   return [(hidden ? undefined : unreadableIn(real, operand, paths)) ?? folder];
 }
 
@@ -78,7 +85,7 @@ function judgeFound(
   { roots, name, piped }: Found,
   use: Operand["use"],
   cwd: string | undefined,
-  scene: Scene,
+  context: ShellContext,
 ): Verdict[] {
   const search: Omit<Operand, "word"> = {
     use: use === "names" ? use : "tree",
@@ -88,7 +95,7 @@ function judgeFound(
     skips: name && use === "content" ? (file, folder) => !folder && !fits(name, file) : undefined,
   };
   const words = roots.flatMap((root) => expand(root, cwd));
-  return words.flatMap((word) => judgeOperand({ word, ...search }, cwd, scene));
+  return words.flatMap((word) => judgeOperand({ word, ...search }, cwd, context));
 }
 
 /** Says which part of the line a refusal is about. */
@@ -108,22 +115,22 @@ function locate(word: Word, cwd: string | undefined): File | undefined {
   return { path: resolve(start, word.text), unresolved: from(start, word.text) };
 }
 
-function needsNoRule(access: Access, file: File, scene: Scene): Verdict | undefined {
+function needsNoRule(access: Access, file: File, context: ShellContext): Verdict | undefined {
   const { path, unresolved } = file;
   if (FREE[access].test(unresolved)) return {};
-  if (!scene.sandboxed || within("/tmp", path) === undefined) return undefined;
+  if (!context.sandboxed || pathBelow("/tmp", path) === undefined) return undefined;
   // A workspace that lies in /tmp is mounted there, with the repository around it.
-  const shared = [scene.workspace, scene.paths.workspaceAlias].flatMap(
+  const shared = [context.workspace, context.paths.workspaceAlias].flatMap(
     (workspace) => /^\/tmp\/[^/]+/.exec(workspace) ?? [],
   );
   const climbs = unresolved.split("/").includes("..");
-  if (climbs || shared.some((top) => within(top, path) !== undefined)) return undefined;
+  if (climbs || shared.some((top) => pathBelow(top, path) !== undefined)) return undefined;
   // A search of all /tmp would reach that workspace.
   if (path === "/tmp" && shared.length > 0) return undefined;
-  return scene.paths.ban(access, path) ?? {};
+  return context.paths.ban(access, path) ?? {};
 }
 
-function computed(word: Word, { anyCommand }: Scene): Verdict {
+function computed(word: Word, { anyCommand }: ShellContext): Verdict {
   if (anyCommand) return {};
   const cause =
     word.kind === "literal"
@@ -140,7 +147,7 @@ function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal
       const link = entry.isSymbolicLink();
       if (link && !operand.followsLinks) continue;
       const written = join(folder, entry.name);
-      const path = link ? (realPath(written) ?? written) : written;
+      const path = link ? (targetPath(written) ?? written) : written;
       const holdsMore = link ? isFolder(path) : entry.isDirectory();
       if (operand.skips?.(entry.name, holdsMore)) continue;
       if (++seen > MAX_SEARCH_ENTRIES) {

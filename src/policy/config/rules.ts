@@ -45,7 +45,7 @@ export function addRules(policy: Policy, origin: Origin): void {
   policy.scratch = policy.scratch.concat(scratch);
   policy.unprotect = policy.unprotect.concat(unprotect);
   for (const [index, test] of (document.tests ?? []).entries()) {
-    file.within(["tests", index], () => {
+    file.atKey(["tests", index], () => {
       const kind = kindOf(test, "test");
       const subject = fill(test[kind] ?? "", variables).replaceAll("\\${", "${");
       policy.tests.push({
@@ -64,7 +64,7 @@ function addRule(
   written: Written,
   path: KeyPath,
 ): void {
-  const kind = file.within(path, () => kindOf(written, "rule"));
+  const kind = file.atKey(path, () => kindOf(written, "rule"));
   const misplaced = (["exact", "env", "network"] as const).find((key) => key in written);
   if (misplaced && kind !== "run") {
     throw file.error([...path, misplaced], `"${misplaced}" belongs on a run rule. Remove it here.`);

@@ -36,7 +36,10 @@ export function addSettings(policy: Policy, origin: Origin): void {
   addHooks(policy, origin);
   for (const [name, written] of Object.entries(document.mcp ?? {})) {
     const common = { name, optional: written.optional ?? false, at: file.at(["mcp", name]) };
-    const server = { ...common, ...file.within(["mcp", name], () => transportOf(name, written)) };
+    const server = {
+      ...common,
+      ...file.atKey(["mcp", name], () => transportOf(name, written)),
+    };
     settings.mcp = [...settings.mcp.filter((earlier) => earlier.name !== name), server];
   }
 }
@@ -53,7 +56,7 @@ function addLimits({ settings: { limits } }: Policy, { file, document }: Origin)
   for (const key of ["timeout", "tool_timeout"] as const) {
     const value = written[key];
     if (value === undefined) continue;
-    limits[`${key}_ms`] = file.within(["limits", key], () => checkDuration(value));
+    limits[`${key}_ms`] = file.atKey(["limits", key], () => checkDuration(value));
   }
 }
 
@@ -61,15 +64,15 @@ function addHooks(policy: Policy, { file, document }: Origin): void {
   for (const event of HOOK_EVENTS) {
     for (const [group, { matcher, hooks }] of (document.hooks?.[event] ?? []).entries()) {
       const here = ["hooks", event, group];
-      const matches = file.within([...here, "matcher"], () => compileMatcher(matcher));
+      const matches = file.atKey([...here, "matcher"], () => compileMatcher(matcher));
       for (const [index, { command, args, env, timeout, if: condition }] of hooks.entries()) {
         const path = [...here, "hooks", index];
-        const appliesTo = file.within([...path, "if"], () => {
+        const appliesTo = file.atKey([...path, "if"], () => {
           if (condition === undefined) return undefined;
           if (event.includes("ToolUse")) return compileCondition(condition, policy.workspace);
           throw new Mistake(`"if" tests a tool call, and ${event} has none. Remove it.`);
         });
-        const timeoutMs = file.within([...path, "timeout"], () =>
+        const timeoutMs = file.atKey([...path, "timeout"], () =>
           timeout === undefined ? undefined : checkDuration(timeout),
         );
         const process = { command, args: args?.map(String), env: asText(env), timeoutMs };

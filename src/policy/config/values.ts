@@ -12,7 +12,7 @@ export function eachOf<T>(
 ): T[] {
   return [value ?? []].flat().map((text, index) => {
     const here = Array.isArray(value) ? [...path, index] : path;
-    return file.within(here, () => read(text, here));
+    return file.atKey(here, () => read(text, here));
   });
 }
 

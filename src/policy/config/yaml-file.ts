@@ -73,7 +73,7 @@ export class YamlFile {
   }
 
   /** Gives a mistake that `work` finds the line of this value. */
-  within<T>(path: KeyPath, work: () => T): T {
+  atKey<T>(path: KeyPath, work: () => T): T {
     try {
       return work();
     } catch (error) {

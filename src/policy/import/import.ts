@@ -3,7 +3,7 @@ import { ConfigError } from "../../protocol/ending.js";
 import { Draft } from "./draft.js";
 import { addPermission } from "./permission.js";
 import { remarksOn, render } from "./render.js";
-import { addSettings, parseSettings } from "./settings.js";
+import { importSettings, parseSettings } from "./settings.js";
 import { splitToolList } from "./tool-list.js";
 import { problemWith } from "./trial.js";
 
@@ -26,7 +26,7 @@ const NEEDS_NETWORK =
 export async function importPolicy(sources: ImportSources): Promise<Imported> {
   const draft = new Draft();
   for (const { name, text, anchor } of sources.files) {
-    await addSettings(draft, parseSettings(name, text), anchor);
+    await importSettings(draft, parseSettings(name, text), anchor);
   }
   for (const rule of sources.allowedTools.flatMap(splitToolList)) {
     addPermission(draft, "allow", rule, ".");

@@ -64,7 +64,11 @@ export function parseSettings(name: string, text: string): Settings {
   );
 }
 
-export async function addSettings(draft: Draft, settings: Settings, anchor: string): Promise<void> {
+export async function importSettings(
+  draft: Draft,
+  settings: Settings,
+  anchor: string,
+): Promise<void> {
   if (settings.permissions) addPermissions(draft, settings.permissions, anchor);
   if (settings.sandbox) await addSandbox(draft, settings.sandbox);
   if (!settings.disableAllHooks) await addHooks(draft, settings.hooks ?? {});

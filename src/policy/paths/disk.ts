@@ -9,7 +9,7 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
-import { attempt } from "../../util/try-or.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import type { Wildcard } from "../policy.js";
 import { fits } from "../wildcard.js";
 
@@ -28,10 +28,14 @@ export interface Target {
 export function targetOf(path: string, realFolder = ""): Target {
   if (path.length > MAX_PATH) return { real: undefined, exists: false, isFolder: false };
   if (!existsSync(path)) return { real: wayTo(path, realFolder), exists: false, isFolder: false };
-  return { real: attempt(() => realpathSync.native(path)), exists: true, isFolder: isFolder(path) };
+  return {
+    real: orUndefined(() => realpathSync.native(path)),
+    exists: true,
+    isFolder: isFolder(path),
+  };
 }
 
-export function realPath(path: string): string | undefined {
+export function targetPath(path: string): string | undefined {
   return targetOf(path).real;
 }
 
@@ -43,13 +47,13 @@ function wayTo(path: string, realFolder: string): string | undefined {
   for (let name = pending.pop(); name !== undefined; name = pending.pop()) {
     if (name === "" || name === ".") continue;
     const next = name === ".." ? dirname(real) : `${real === "/" ? "" : real}/${name}`;
-    const stats = attempt(() => lstatSync(next, { throwIfNoEntry: false }));
+    const stats = orUndefined(() => lstatSync(next, { throwIfNoEntry: false }));
     // Nothing below a missing folder can be a link.
     if (!stats && !pending.includes("..")) {
       const rest = pending.filter((step) => step !== "" && step !== ".");
       return rest.reduceRight((folder, step) => `${folder}/${step}`, next);
     }
-    const target = stats?.isSymbolicLink() ? attempt(() => readlinkSync(next)) : undefined;
+    const target = stats?.isSymbolicLink() ? orUndefined(() => readlinkSync(next)) : undefined;
     if (target === undefined) real = next;
     else if (++links > MAX_LINKS) return undefined;
     else {
@@ -66,11 +70,11 @@ export function isFolder(path: string): boolean {
 }
 
 export function isFile(path: string): boolean {
-  return attempt(() => statSync(path, { throwIfNoEntry: false })?.isFile()) === true;
+  return orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isFile()) === true;
 }
 
 export function entriesOf(folder: string): Dirent[] {
-  return attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Not normalised: after a link, `..` leads elsewhere than it reads. */

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import type { Access, Policy } from "../policy.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "../verdict.js";
-import { realPath, type Target, targetOf } from "./disk.js";
+import { type Target, targetOf, targetPath } from "./disk.js";
 import { PathIndex, type PathRule } from "./path-index.js";
-import { escapeGlob, reaches, within } from "./path-pattern.js";
+import { escapeGlob, pathBelow, reaches } from "./path-pattern.js";
 import { BUILT_IN, protections } from "./protections.js";
 
 type Opener = "file tool" | "command";
@@ -29,7 +29,7 @@ export class PathJudge {
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
     const own = (files: readonly string[], what: string) => {
       for (const path of files.map((file) => resolve(file))) {
-        for (const name of [this.unalias(path), realPath(path) ?? path]) {
+        for (const name of [this.unalias(path), targetPath(path) ?? path]) {
           this.#ours.set(name.toLowerCase(), what);
         }
       }
@@ -55,7 +55,7 @@ export class PathJudge {
   judgeSearch(path: string, target: Target): Verdict {
     const { read } = this.allows;
     // From above the workspace, or above a rule's own folder, it would cross what is none of ours.
-    const isBelow = (folder: string, each: string) => within(folder, each) !== undefined;
+    const isBelow = (folder: string, each: string) => pathBelow(folder, each) !== undefined;
     const allowed = (each: string) =>
       read.find(each) ??
       read.rules.find(({ pattern }) =>
@@ -87,12 +87,12 @@ export class PathJudge {
   /** A path through the workspace's own link is judged as one in the workspace. */
   unalias(path: string): string {
     const { workspace, workspaceAlias } = this.#policy;
-    const rest = workspace === workspaceAlias ? undefined : within(workspaceAlias, path);
+    const rest = workspace === workspaceAlias ? undefined : pathBelow(workspaceAlias, path);
     return rest === undefined ? path : resolve(workspace, rest);
   }
 
   show(path: string): string {
-    const rest = within(this.#policy.workspace, path);
+    const rest = pathBelow(this.#policy.workspace, path);
     return rest === undefined ? path : rest || ".";
   }
 

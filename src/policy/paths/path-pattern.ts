@@ -71,11 +71,11 @@ export function covers(pattern: PathPattern, path: string, workspace: string): b
 /** Whether the pattern could cover something in this folder. */
 export function reaches(pattern: PathPattern, folder: string): boolean {
   if (pattern.base === "" || belowBase(pattern, folder) !== undefined) return true;
-  return within(fold(pattern, folder), fold(pattern, pattern.base)) !== undefined;
+  return pathBelow(fold(pattern, folder), fold(pattern, pattern.base)) !== undefined;
 }
 
 /** The rest of `path` below `folder`: empty for the folder itself, nothing if it is elsewhere. */
-export function within(folder: string, path: string): string | undefined {
+export function pathBelow(folder: string, path: string): string | undefined {
   if (folder === "/") return path.slice(1);
   const inside = path.startsWith(folder) && (path[folder.length] ?? "/") === "/";
   return inside ? path.slice(folder.length + 1) : undefined;
@@ -83,11 +83,11 @@ export function within(folder: string, path: string): string | undefined {
 
 /** A path without the folders that it shares with the workspace, whose names no rule means. */
 function ownPart(path: string, workspace: string): string {
-  return within(workspace, path) ?? ownPart(path, posix.dirname(workspace));
+  return pathBelow(workspace, path) ?? ownPart(path, posix.dirname(workspace));
 }
 
 function belowBase(pattern: PathPattern, path: string): string | undefined {
-  return within(fold(pattern, pattern.base), fold(pattern, path));
+  return pathBelow(fold(pattern, pattern.base), fold(pattern, path));
 }
 
 function fold({ ignoreCase }: PathPattern, text: string): string {

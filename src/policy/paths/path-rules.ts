@@ -4,7 +4,7 @@ import { scriptsOf } from "../scripts.js";
 import { isRefusal } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { PathJudge } from "./path-judge.js";
-import { within } from "./path-pattern.js";
+import { pathBelow } from "./path-pattern.js";
 
 export function pathRules(policy: Policy, options: { ownFiles?: string[] } = {}): PathRules {
   const { allow, deny, workspace } = policy;
@@ -18,7 +18,7 @@ export function pathRules(policy: Policy, options: { ownFiles?: string[] } = {})
   const scripts = new Set(scriptsOf(policy).flatMap(({ path }) => (canWrite(path) ? [] : path)));
   const outside = (rules: PathRule[], access: "read" | "write" | "deny") =>
     rules
-      .filter(({ pattern: { base } }) => base !== "" && within(workspace, base) === undefined)
+      .filter(({ pattern: { base } }) => base !== "" && pathBelow(workspace, base) === undefined)
       .map(({ pattern, text }) => {
         const isFolder = pattern.glob !== "" || /[/*]$/.test(text);
         return { path: pattern.base, access, isFolder };

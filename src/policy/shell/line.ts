@@ -25,7 +25,7 @@ export interface Found {
 /** The folders that a command may start in. `undefined` is one that is not known. */
 export type Cwds = readonly (string | undefined)[];
 
-export interface Command {
+export interface ShellCommand {
   /** Empty where variables are only set. */
   words: readonly Word[];
   /** As `NAME=value`, without the harmless ones. */
@@ -56,7 +56,7 @@ export interface Unreadable {
 }
 
 export interface Line {
-  commands: Command[];
+  commands: ShellCommand[];
   redirects: Redirect[];
   unreadable: Unreadable[];
   /** Why the line cannot be judged at all: it does not parse, or is past a limit. */
@@ -81,7 +81,10 @@ export function isKnown(word: Word): boolean {
   return word.kind === "literal" || word.kind === "glob";
 }
 
-export function textOf({ assignments, words }: Pick<Command, "assignments" | "words">): string {
+export function wordText({
+  assignments,
+  words,
+}: Pick<ShellCommand, "assignments" | "words">): string {
   const shown = ({ kind, text }: Word) =>
     kind === "literal" && /^$|\s/.test(text) ? `'${text}'` : text;
   return assignments.concat(words).map(shown).join(" ");

@@ -5,7 +5,7 @@ import { from, isFolder } from "../paths/disk.js";
 import { assignedBy, builtinDoubt } from "./builtins.js";
 import { splitFind } from "./find.js";
 import { launchesComputed } from "./launchers.js";
-import { type Command, isKnown, nameOf, unknown, type Word } from "./line.js";
+import { isKnown, nameOf, type ShellCommand, unknown, type Word } from "./line.js";
 import { type After, deeper, type Place, stay, TooMuch, union, wordContext } from "./place.js";
 import { readRedirect } from "./redirects.js";
 import { assignment, isEvaluated, isHarmless } from "./variables.js";
@@ -104,7 +104,7 @@ function invoke(call: Invocation, place: Place): After {
   return stay(place.cwds);
 }
 
-function record({ words, assignments, via }: Invocation, place: Place): Command {
+function record({ words, assignments, via }: Invocation, place: Place): ShellCommand {
   const name = words[0]?.text ?? "";
   const set = assignedBy(name, words.slice(1));
   // `IFS= read` holds for that one builtin.
@@ -132,7 +132,7 @@ function record({ words, assignments, via }: Invocation, place: Place): Command 
   return command;
 }
 
-function runShell(command: Command, { stdin }: Invocation, place: Place): void {
+function runShell(command: ShellCommand, { stdin }: Invocation, place: Place): void {
   const [program, ...args] = command.words;
   const source = shellScript(args);
   if (source === undefined) return;
@@ -153,7 +153,7 @@ function runShell(command: Command, { stdin }: Invocation, place: Place): void {
   }
 }
 
-function runFind(command: Command, { assignments }: Invocation, place: Place): void {
+function runFind(command: ShellCommand, { assignments }: Invocation, place: Place): void {
   const { own, actions } = splitFind(command.words);
   const couldAct = (word: Word) =>
     word.kind === "many" || (actions.length > 0 && !isKnown(word) && word.shape[0] === "");

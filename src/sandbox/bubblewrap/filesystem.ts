@@ -1,14 +1,19 @@
 /** The mounts of each command, from what was found once for the run. */
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
-import { foldersBetween, identityOf, kindOf, realPath, within } from "../disk.js";
+import { fileKind, foldersBetween, identityOf, isInside, realPath } from "../disk.js";
 import { ourFiles } from "../git/excludes.js";
 import { viewGit } from "../git/view.js";
 import type { ShellSetup } from "../shell.js";
 import { planLayout } from "./layout.js";
 import { bindArguments, itself, type Mount, mountOver, pinArguments, shows } from "./mounts.js";
-import { StandIns } from "./placeholders.js";
-import { findGuards, type Guards, outermost, searchStarts } from "./protected-paths.js";
+import { Placeholders } from "./placeholders.js";
+import {
+  findProtectedPaths,
+  outermost,
+  type ProtectedPaths,
+  searchStarts,
+} from "./protected-paths.js";
 
 /** Each mount slows every command, and the more there are, the more each does. */
 const MAX_HIDDEN = 1000;
@@ -39,17 +44,17 @@ export async function planFilesystem(
   const all = [...system, ...privates, ...installs, ...ruled, ...checkout];
 
   const starts = searchStarts([...checkout, ...ruled], all, paths);
-  const found = await findGuards(starts, all, paths, signal);
-  const standIns = new StandIns(ownFolder);
-  const git = await viewGit(setup, found, standIns, gitHome);
+  const found = await findProtectedPaths(starts, all, paths, signal);
+  const placeholders = new Placeholders(ownFolder);
+  const git = await viewGit(setup, found, placeholders, gitHome);
 
   const visible = (path: string) => shows([...all, ...git.areas(false)], path);
   const secrets = [...layout.credentials, ownFolder].filter(
     (path) => visible(path) && realPath(path) === path,
   );
   const { hidden, sealed } = withinLimits(found, setup);
-  const blanks = outermost([...hidden, ...secrets]).flatMap((path) => standIns.blank(path));
-  const isBlank = (path: string) => blanks.some(({ at }) => within(at, path));
+  const blanks = outermost([...hidden, ...secrets]).flatMap((path) => placeholders.blank(path));
+  const isBlank = (path: string) => blanks.some(({ at }) => isInside(at, path));
   const covers = [...blanks, ...git.configs.filter(({ at }) => visible(at) && !isBlank(at))];
   // In a linked worktree, `.git` is a file that names the git folder.
   const gitLink = repository ? [join(repository.root, ".git")] : [];
@@ -65,7 +70,9 @@ export async function planFilesystem(
     mount({ readOnly, gitWrite, extra }) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
       const controls = gitWritable ? git.controls() : [];
-      const shown = [...installs, ...ruled.filter(stillItself)].filter(({ from }) => kindOf(from));
+      const shown = [...installs, ...ruled.filter(stillItself)].filter(({ from }) =>
+        fileKind(from),
+      );
       const real = [...shown, ...checkout, ...git.areas(gitWritable)];
       const areas = [
         ...privates,
@@ -73,7 +80,7 @@ export async function planFilesystem(
       ];
 
       // To mount on a path that has gone would create it.
-      const covered = covers.filter(({ at, from }) => kindOf(at) === kindOf(from));
+      const covered = covers.filter(({ at, from }) => fileKind(at) === fileKind(from));
       const locked = [...seals, ...controls.map((path) => itself(path))].filter(
         ({ at }) => mountOver([...areas, ...covered], at)?.writable && stillItself(itself(at)),
       );
@@ -94,7 +101,7 @@ export async function planFilesystem(
   };
 }
 
-function withinLimits({ hidden, sealed }: Guards, { workspace, warn }: ShellSetup) {
+function withinLimits({ hidden, sealed }: ProtectedPaths, { workspace, warn }: ShellSetup) {
   if (hidden.length > MAX_HIDDEN) {
     throw new Error(
       `the policy hides ${hidden.length} separate paths, such as ${relative(workspace, hidden.at(-1) ?? "")}, and at most ${MAX_HIDDEN} can be mounted. Deny their folders instead`,
@@ -123,8 +130,8 @@ function clearMountPoint(areas: Mount[], privates: Mount[], at: string, from: st
   if (!outer || !privates.includes(outer)) return;
   for (const path of [...foldersBetween(outer.at, at).reverse(), at]) {
     const onRunner = outer.from + path.slice(outer.at.length);
-    const kind = kindOf(onRunner);
-    if (kind && kind !== (path === at ? kindOf(from) : "folder")) {
+    const kind = fileKind(onRunner);
+    if (kind && kind !== (path === at ? fileKind(from) : "folder")) {
       rmSync(onRunner, { recursive: true });
     }
   }

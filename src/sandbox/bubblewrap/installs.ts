@@ -2,7 +2,7 @@
 import { readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { CERTIFICATE_VARIABLES } from "../../process/environment.js";
-import { entriesOf, kindOf, realPath, textOf, within } from "../disk.js";
+import { entriesOf, fileKind, isInside, realPath, textOrEmpty } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
 import type { Mount } from "./mounts.js";
 
@@ -48,22 +48,22 @@ export function findInstalls(
   const show = (path: string | undefined, at = path) => {
     const real = path && isAbsolute(path) ? realPath(path) : undefined;
     // What the checkout links to is the choice of whoever wrote the checkout.
-    if (!real || !path || !at || isShared(real) || within(checkout, path)) return;
+    if (!real || !path || !at || isShared(real) || isInside(checkout, path)) return;
     if (at === path) wanted.set(real, real);
     wanted.set(resolve(at), real);
   };
   const installAround = (folder: string) => {
     const root = dirname(folder);
     if (!PROGRAM_FOLDERS.includes(basename(folder)) || isShared(root)) return undefined;
-    if (!roots.has(root) && !INSTALL_PARTS.some((part) => kindOf(join(root, part))))
+    if (!roots.has(root) && !INSTALL_PARTS.some((part) => fileKind(join(root, part))))
       return undefined;
     if (root === env.CARGO_HOME) return undefined;
     roots.add(root);
     return root;
   };
   const showProgram = (file: string, hops = 0) => {
-    if (within(checkout, file)) return;
-    const isLink = kindOf(file) === "link";
+    if (isInside(checkout, file)) return;
+    const isLink = fileKind(file) === "link";
     // A script of an npm package needs the rest of that package, and its dependencies.
     const packages = /^.*?\/node_modules(?=\/)/.exec(file)?.[0];
     if (hops > 0 || !isLink) show(installAround(dirname(file)) ?? packages ?? file);
@@ -74,7 +74,7 @@ export function findInstalls(
 
   showProgram(process.execPath);
   for (const folder of programFolders) {
-    if (SYSTEM_PROGRAMS.includes(folder) || !kindOf(folder)) continue;
+    if (SYSTEM_PROGRAMS.includes(folder) || !fileKind(folder)) continue;
     const real = realPath(folder) ?? folder;
     show(installAround(folder) ?? folder);
     if (real !== folder) show(installAround(real));
@@ -106,17 +106,21 @@ export function findInstalls(
   return {
     mounts: Array.from(wanted, ([at, from]) => ({ at, from })),
     credentials: [...roots].flatMap((root) => [
-      ...CREDENTIAL_FILES.map((name) => join(root, name)).filter((file) => textOf(file) !== ""),
-      ...SETTINGS_FILES.map((name) => join(root, name)).filter((file) => LOGIN.test(textOf(file))),
+      ...CREDENTIAL_FILES.map((name) => join(root, name)).filter(
+        (file) => textOrEmpty(file) !== "",
+      ),
+      ...SETTINGS_FILES.map((name) => join(root, name)).filter((file) =>
+        LOGIN.test(textOrEmpty(file)),
+      ),
     ]),
   };
 }
 
 /** Root owns these, and so reads them without any capability. Most containers have none. */
 export function systemCredentials(): string[] {
-  const shadows = ["/etc/shadow", "/etc/shadow-"].filter((file) => textOf(file).includes("$"));
+  const shadows = ["/etc/shadow", "/etc/shadow-"].filter((file) => textOrEmpty(file).includes("$"));
   const keyFolders = ["/etc/ssh", "/etc/ssl/private"].filter((folder) =>
-    entriesOf(folder).some(({ name }) => textOf(join(folder, name)).includes("PRIVATE KEY")),
+    entriesOf(folder).some(({ name }) => textOrEmpty(join(folder, name)).includes("PRIVATE KEY")),
   );
   return [...shadows, ...keyFolders];
 }

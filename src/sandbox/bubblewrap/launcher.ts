@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import { oneLine } from "../../util/text.js";
-import { BASH_FLAGS, type Launcher, type Program } from "../launcher.js";
+import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
 import { openNetwork } from "../network/network.js";
 import type { ShellSetup } from "../shell.js";
 import { planFilesystem } from "./filesystem.js";
 import { LEFTOVERS, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "./init.js";
-import { rootsHandicap } from "./ownership.js";
+import { ownershipProblem } from "./ownership.js";
 import type { Isolation } from "./probe.js";
 
 /** These steer the loader, so bubblewrap itself, which starts outside the sandbox, never gets them. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 
-const REPORTS: Program["reports"] = {
+const REPORTS: ProcessSpec["reports"] = {
   innerGroup(status) {
     const pid = /"child-pid": *(\d+)/.exec(status)?.[1];
     return pid === undefined ? undefined : Number(pid);
@@ -30,9 +30,12 @@ export async function bubblewrapLauncher(
   ownFolder: string,
   signal: AbortSignal,
 ): Promise<Launcher> {
-  const handicap = rootsHandicap(setup.workspace);
-  if (handicap) {
-    setup.warn("sandbox_mounts", `Commands may fail, because ${handicap.problem}. ${handicap.fix}`);
+  const ownership = ownershipProblem(setup.workspace);
+  if (ownership) {
+    setup.warn(
+      "sandbox_mounts",
+      `Commands may fail, because ${ownership.problem}. ${ownership.fix}`,
+    );
   }
   const filesystem = await planFilesystem(setup, isolation.systemPaths, ownFolder, signal);
   const { home, gitHome } = filesystem;
@@ -52,7 +55,7 @@ export async function bubblewrapLauncher(
     });
     const variables = Object.entries({ ...env, ...places, ...network.env });
     const forLoader = variables.filter(([name]) => LOADER_VARIABLE.test(name));
-    const sandbox = (init: string[]): Program => ({
+    const sandbox = (init: string[]): ProcessSpec => ({
       file: isolation.bwrap,
       cwd: "/",
       // Not by --setenv: arguments are open to every user of the machine.

@@ -1,8 +1,8 @@
-/** Which of the runner's folders a command sees at all. `guards.ts` covers parts of them again. */
+/** Which of the runner's folders a command sees at all. `protected-paths.ts` covers parts of them again. */
 import { constants, mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { entriesOf, kindOf, permits, realPath, within } from "../disk.js";
+import { entriesOf, fileKind, isInside, permits, realPath } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
 import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
@@ -31,9 +31,9 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   const realHome = isAbsolute(setup.env.HOME ?? "") ? resolve(setup.env.HOME ?? "") : SPARE_HOME;
   // At its usual path, `~/x` means the same to a command as to the policy.
   const taken = [root, ...THE_SANDBOXS_OWN, ...system.map(({ at }) => at)];
-  const clashes = within(realHome, "/tmp") || taken.some((path) => within(path, realHome));
+  const clashes = isInside(realHome, "/tmp") || taken.some((path) => isInside(path, realHome));
   const home = clashes ? SPARE_HOME : realHome;
-  const holdsPrivate = (folder: string) => within(folder, home) || within(folder, "/tmp");
+  const holdsPrivate = (folder: string) => isInside(folder, home) || isInside(folder, "/tmp");
 
   const ruled: Mount[] = [];
   const byRule = paths.outside.flatMap((rule) => ruleMounts(rule, paths, holdsPrivate));
@@ -41,9 +41,10 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   for (const mount of outermostFirst(writableFirst)) {
     const over = mountOver([...system, ...ruled], mount.at);
     const adds = !over || (mount.writable && !over.writable && mount.at === mount.from);
-    if (adds && !within(workspace, mount.from) && !within(ownFolder, mount.from)) ruled.push(mount);
+    if (adds && !isInside(workspace, mount.from) && !isInside(ownFolder, mount.from))
+      ruled.push(mount);
   }
-  const replaced = (path: string) => ruled.some(({ at }) => within(at, path));
+  const replaced = (path: string) => ruled.some(({ at }) => isInside(at, path));
   const gitHome = {
     at: replaced(home) ? SPARE_HOME : home,
     from: join(ownFolder, "home"),
@@ -59,12 +60,12 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     [".local", ".config", ".cache"].map((name) => join(folder, name)),
   );
   shared.push(root, ownFolder, "/tmp", "/opt", "/srv", "/var", "/run");
-  const isShared = (folder: string) => shared.some((path) => within(folder, path));
+  const isShared = (folder: string) => shared.some((path) => isInside(folder, path));
   const found = findInstalls(setup, { realHome, home, isShared });
   const installs: Mount[] = [];
   for (const mount of outermostFirst(found.mounts)) {
     const over = mountOver([...system, ...checkout, ...ruled, ...installs], mount.at);
-    if (!over && !within(root, mount.from) && !paths.isHidden(mount.from, true))
+    if (!over && !isInside(root, mount.from) && !paths.isHidden(mount.from, true))
       installs.push(mount);
   }
 
@@ -84,7 +85,7 @@ function ruleMounts(
   paths: PathRules,
   holdsPrivate: (folder: string) => boolean,
 ): Mount[] {
-  if (access === "deny" || THE_SANDBOXS_OWN.some((own) => within(own, path))) return [];
+  if (access === "deny" || THE_SANDBOXS_OWN.some((own) => isInside(own, path))) return [];
   const writable = access === "write";
   const allows = (file: string) =>
     writable ? paths.canWrite(file) || paths.isScratch(file) : paths.canRead(file);
@@ -107,8 +108,8 @@ function ruleMounts(
 /** Only what exists can be mounted. Where we may not make it, a command could not either. */
 function makeFolder(path: string): void {
   let existing = path;
-  while (!kindOf(existing)) existing = dirname(existing);
-  if (kindOf(existing) === "folder" && permits(existing, constants.W_OK)) {
+  while (!fileKind(existing)) existing = dirname(existing);
+  if (fileKind(existing) === "folder" && permits(existing, constants.W_OK)) {
     mkdirSync(path, { recursive: true });
   }
 }

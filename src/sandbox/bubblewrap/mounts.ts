@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { foldersBetween, within } from "../disk.js";
+import { foldersBetween, isInside } from "../disk.js";
 
 /** Shows `from`, a real path of the runner, at `at` in the sandbox. */
 export interface Mount {
@@ -20,7 +20,7 @@ export const itself = (path: string, writable = false): Mount => ({
 export function mountOver(mounts: readonly Mount[], path: string): Mount | undefined {
   let deepest: Mount | undefined;
   for (const mount of mounts) {
-    if (within(mount.at, path) && mount.at.length >= (deepest?.at.length ?? 0)) deepest = mount;
+    if (isInside(mount.at, path) && mount.at.length >= (deepest?.at.length ?? 0)) deepest = mount;
   }
   return deepest;
 }

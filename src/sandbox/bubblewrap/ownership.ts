@@ -2,7 +2,7 @@ import { belongsToAnother } from "../disk.js";
 import type { NoIsolation } from "./probe.js";
 
 /** The file tools act with root's powers, but a sandboxed command has none of them. */
-export function rootsHandicap(workspace: string): NoIsolation | undefined {
+export function ownershipProblem(workspace: string): NoIsolation | undefined {
   if (process.getuid?.() !== 0 || !belongsToAnother(workspace)) return undefined;
   return {
     problem: `${workspace} belongs to another user, and in the sandbox root cannot override file permissions`,

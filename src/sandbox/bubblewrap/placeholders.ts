@@ -5,7 +5,7 @@ import type { Mount } from "./mounts.js";
 const MAX_BLANK_LINES = 65_536;
 
 /** Makes what is mounted in the place of a path that a command must not see as it is. */
-export class StandIns {
+export class Placeholders {
   readonly #folder: string;
   readonly #empty: string;
   #made = 0;

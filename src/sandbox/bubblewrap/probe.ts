@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { readlinkSync } from "node:fs";
 import { oneLine } from "../../util/text.js";
-import { findProgram, kindOf } from "../disk.js";
+import { fileKind, findProgram } from "../disk.js";
 
 /** What of the root is shown, read-only. Not all of it: `/run` and `/var` hold the host's sockets. */
 const SYSTEM = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/nix/store"];
@@ -55,7 +55,7 @@ function system(): Omit<Isolation, "bwrap"> {
   if (process.getuid?.() === 0) args.push("--remount-ro", "/proc");
   const systemPaths: string[] = [];
   for (const path of SYSTEM) {
-    const kind = kindOf(path);
+    const kind = fileKind(path);
     if (!kind) continue;
     systemPaths.push(path);
     args.push(...(kind === "link" ? ["--symlink", readlinkSync(path)] : ["--ro-bind", path]), path);

@@ -2,7 +2,7 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { kindOf, realPath, within } from "../disk.js";
+import { fileKind, isInside, realPath } from "../disk.js";
 import { type Mount, mountOver, shows } from "./mounts.js";
 
 /** A deny such as `package.json` matches thousands of files in these, and each would be a mount. */
@@ -13,7 +13,7 @@ const PUBLISHED_DOTENV = /^\.env(\.|$)/;
 
 const FOLDERS_AT_ONCE = 64;
 
-export interface Guards {
+export interface ProtectedPaths {
   hidden: string[];
   /** The shallowest first. */
   sealed: string[];
@@ -30,13 +30,13 @@ interface Visit {
   installed?: boolean | undefined;
 }
 
-export async function findGuards(
+export async function findProtectedPaths(
   starts: readonly string[],
   areas: readonly Mount[],
   paths: PathRules,
   signal: AbortSignal,
-): Promise<Guards> {
-  const guards: Guards = { hidden: [], sealed: [], gitDirs: [] };
+): Promise<ProtectedPaths> {
+  const guards: ProtectedPaths = { hidden: [], sealed: [], gitDirs: [] };
   const own = new Set(starts);
   const folders: Visit[] = [];
 
@@ -68,7 +68,7 @@ export async function findGuards(
   };
 
   for (const path of own) {
-    visit({ path, kind: kindOf(path), open: mountOver(areas, path)?.writable === true });
+    visit({ path, kind: fileKind(path), open: mountOver(areas, path)?.writable === true });
   }
   for (let done = 0; done < folders.length; ) {
     signal.throwIfAborted();
@@ -110,7 +110,7 @@ export function searchStarts(named: Mount[], areas: Mount[], paths: PathRules): 
   const denied = paths.outside
     .filter(({ access }) => access === "deny")
     .flatMap(({ path }) => [path, realPath(path) ?? path]);
-  const reached = areas.filter(({ at }) => denied.some((path) => within(path, at)));
+  const reached = areas.filter(({ at }) => denied.some((path) => isInside(path, at)));
   return [...[...named, ...reached].map(({ at }) => at), ...denied].filter(
     (path) => shows(areas, path) && realPath(dirname(path)) === dirname(path),
   );

@@ -2,7 +2,7 @@ import { PassThrough } from "node:stream";
 import type { Capture } from "../../process/capture.js";
 import type { Exit } from "../../process/group.js";
 import type { CommandOptions } from "../../protocol/shell.js";
-import type { Program } from "../launcher.js";
+import type { ProcessSpec } from "../launcher.js";
 import type { Pipes } from "../pipes.js";
 import { start } from "../start.js";
 import { DONE } from "./init.js";
@@ -27,7 +27,7 @@ export class SharedSandbox {
   #current: Current | undefined;
   #reported = "";
 
-  constructor(key: string, program: Program, pipes: Pipes) {
+  constructor(key: string, program: ProcessSpec, pipes: Pipes) {
     this.#key = key;
     const sink = { add: (chunk: Uint8Array) => this.#current?.capture.add(chunk) };
     const life = pipes.into(sink, (pipe, flush) => {

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import type { Mount } from "../bubblewrap/mounts.js";
-import { realPath, textOf, within } from "../disk.js";
+import { isInside, realPath, textOrEmpty } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
 import type { Setting } from "./config.js";
 
@@ -10,7 +10,7 @@ import type { Setting } from "./config.js";
  * Settings for the sandbox. Else `git diff` would print a hidden file as deleted lines, and
  * `git add -A` would commit its blank, our own output and what the user ignores everywhere.
  */
-export function overlook(
+export function hideFromGit(
   setup: ShellSetup,
   root: string,
   config: Setting[],
@@ -50,13 +50,13 @@ export function excludeRules(
   const file =
     named?.replace(/^~(?=\/)/, () => home) ??
     join(env.XDG_CONFIG_HOME || join(home, ".config"), "git/ignore");
-  const personal = textOf(realPath(resolve(root, file)) ?? "");
+  const personal = textOrEmpty(realPath(resolve(root, file)) ?? "");
   return [personal, ...gitPatterns(root, paths)].flatMap((rules) => rules && `${rules}\n`).join("");
 }
 
 /** For ignore and attribute files alike, which escape differently. */
 function gitPatterns(root: string, paths: readonly string[]): string[] {
   return paths
-    .filter((path) => within(root, path))
+    .filter((path) => isInside(root, path))
     .map((path) => `/${relative(root, path).replace(/[\t-\r *[\\"]/g, "?")}`);
 }

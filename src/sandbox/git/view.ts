@@ -2,9 +2,9 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { itself, type Mount } from "../bubblewrap/mounts.js";
-import type { StandIns } from "../bubblewrap/placeholders.js";
-import type { Guards } from "../bubblewrap/protected-paths.js";
-import { entriesOf, kindOf, realPath, textOf, within } from "../disk.js";
+import type { Placeholders } from "../bubblewrap/placeholders.js";
+import type { ProtectedPaths } from "../bubblewrap/protected-paths.js";
+import { entriesOf, fileKind, isInside, realPath, textOrEmpty } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
 import {
   type ConfigEntry,
@@ -16,7 +16,7 @@ import {
   type Setting,
   withoutCredentials,
 } from "./config.js";
-import { overlook } from "./excludes.js";
+import { hideFromGit } from "./excludes.js";
 
 /** By these, a git folder tells git outside the sandbox what to run. */
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks"];
@@ -41,14 +41,14 @@ export interface GitView {
 
 export async function viewGit(
   setup: ShellSetup,
-  guards: Guards,
-  standIns: StandIns,
+  guards: ProtectedPaths,
+  placeholders: Placeholders,
   home: Mount,
 ): Promise<GitView> {
   const { repository, workspace, paths, mask } = setup;
   const ownDirs = repository ? gitDirsIn(repository.commonDir) : [];
   const otherDirs = [...ownDirs, ...guards.gitDirs.flatMap(gitDirsIn)].filter((dir) => {
-    const text = textOf(join(dir, "config")) + textOf(join(dir, "config.worktree"));
+    const text = textOrEmpty(join(dir, "config")) + textOrEmpty(join(dir, "config.worktree"));
     return (
       dir !== repository?.commonDir && (MAY_HOLD_CREDENTIALS.test(text) || mask(text) !== text)
     );
@@ -74,14 +74,14 @@ export async function viewGit(
   if (repository) {
     clean(entries, repository);
     const file = join(repository.commonDir, "config");
-    const lifted = within(workspace, file) && paths.canRead(file);
+    const lifted = isInside(workspace, file) && paths.canRead(file);
     const settings = lifted ? entries.filter(({ scope }) => scope === "local") : configs.get(file);
     configs.set(file, [
       ...(settings ?? []),
       ...NO_UPKEEP,
       // A branch's upstream would go into the config, which is read-only.
       { key: "branch.autosetupmerge", value: "false" },
-      ...overlook(setup, repository.root, entries, guards.hidden, home),
+      ...hideFromGit(setup, repository.root, entries, guards.hidden, home),
     ]);
   }
 
@@ -93,20 +93,20 @@ export async function viewGit(
   return {
     areas: (writable) => (repository ? [itself(repository.commonDir, writable), ...borrowed] : []),
     configs: [...configs]
-      .filter(([file]) => kindOf(file) === "file")
-      .map(([file, settings]) => standIns.withText(file, formatConfig(settings))),
+      .filter(([file]) => fileKind(file) === "file")
+      .map(([file, settings]) => placeholders.withText(file, formatConfig(settings))),
     controls() {
-      if (repository && !kindOf(join(repository.commonDir, "hooks"))) {
+      if (repository && !fileKind(join(repository.commonDir, "hooks"))) {
         mkdirSync(join(repository.commonDir, "hooks"));
       }
-      return controlPaths.filter(kindOf);
+      return controlPaths.filter(fileKind);
     },
     removeNewControls(known) {
       for (const path of controlPaths) {
         if (!known.includes(path)) rmSync(path, { recursive: true, force: true });
       }
     },
-    unprotected: within(workspace, refs) && paths.canWrite(refs) && !paths.isSealed(refs, true),
+    unprotected: isInside(workspace, refs) && paths.canWrite(refs) && !paths.isSealed(refs, true),
   };
 }
 
@@ -122,7 +122,7 @@ function personalSettings(entries: ConfigEntry[]): Setting[] {
 
 /** A git folder, with those of its worktrees and submodules. A submodule's name may hold slashes. */
 function gitDirsIn(dir: string): string[] {
-  const isGitDir = kindOf(join(dir, "HEAD")) !== undefined;
+  const isGitDir = fileKind(join(dir, "HEAD")) !== undefined;
   const below = entriesOf(dir)
     .filter((entry) => entry.isDirectory())
     .map((entry) => join(dir, entry.name))
@@ -132,8 +132,8 @@ function gitDirsIn(dir: string): string[] {
 
 function borrowedObjects(commonDir: string): string[] {
   const objects = join(commonDir, "objects");
-  return textOf(join(objects, "info/alternates"))
+  return textOrEmpty(join(objects, "info/alternates"))
     .split("\n")
     .flatMap((line) => (line ? (realPath(resolve(objects, line)) ?? []) : []))
-    .filter((store) => basename(store) === "objects" && kindOf(join(store, "pack")));
+    .filter((store) => basename(store) === "objects" && fileKind(join(store, "pack")));
 }

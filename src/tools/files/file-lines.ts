@@ -9,7 +9,7 @@ const EDGE = 10_000;
 const KEPT = EDGE + SECRET_SPAN;
 
 /** A very long line has only its ends: `text` is then its start. */
-export interface Line {
+export interface FileLine {
   number: number;
   text: string;
   tail: string;
@@ -19,7 +19,7 @@ export interface Line {
 
 export interface LineRequest {
   /** Asked of each line in turn, until it says "done". */
-  pick(line: Line): "take" | "skip" | "done";
+  pick(line: FileLine): "take" | "skip" | "done";
   /** Read on to the end, to learn how many lines there are. */
   count?: boolean;
   mask: Mask;
@@ -31,9 +31,9 @@ export interface LineRequest {
  * them, so a secret is found though it runs over several lines or past the last one chosen.
  */
 export async function pickLines(path: string, request: LineRequest) {
-  const held: Line[] = [];
+  const held: FileLine[] = [];
   const taken = new Set<number>();
-  let before: Line[] = [];
+  let before: FileLine[] = [];
   let [beforeSize, sinceTaken, total, done] = [0, Infinity, 0, false];
   for await (const lines of readLines(path, request.signal)) {
     for (const line of lines) {
@@ -61,7 +61,7 @@ export async function pickLines(path: string, request: LineRequest) {
 }
 
 /** A line in about `width` characters: its start and its end, and how much lies between. */
-export function shortened({ text, tail, gap }: Line, width: number): string {
+export function clipLine({ text, tail, gap }: FileLine, width: number): string {
   if (gap === 0 && text.length <= width) return text;
   const [start, end] = [text.slice(0, width / 2), (gap ? tail : text).slice(-width / 2)];
   const leftOut = text.length + gap + tail.length - start.length - end.length;
@@ -87,11 +87,11 @@ function open(path: string): number {
   return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
 }
 
-function sizeOf(line: Line): number {
+function sizeOf(line: FileLine): number {
   return line.text.length + line.tail.length + 1;
 }
 
-function lastSpan(lines: Line[]): Line[] {
+function lastSpan(lines: FileLine[]): FileLine[] {
   let size = 0;
   const start = lines.findLastIndex((line) => {
     size += sizeOf(line);
@@ -100,7 +100,7 @@ function lastSpan(lines: Line[]): Line[] {
   return lines.slice(Math.max(start, 0));
 }
 
-function maskTaken(held: Line[], taken: Set<number>, mask: Mask): Line[] {
+function maskTaken(held: FileLine[], taken: Set<number>, mask: Mask): FileLine[] {
   const pieces = held.flatMap((line) => (line.gap ? [line.text, line.tail] : [line.text]));
   const masked = mask(pieces.join("\n")).split("\n").values();
   const next = () => masked.next().value ?? "";
@@ -116,10 +116,10 @@ function maskTaken(held: Line[], taken: Set<number>, mask: Mask): Line[] {
 }
 
 /** The lines of each chunk, without their LF or CRLF. */
-async function* readLines(path: string, signal: AbortSignal): AsyncGenerator<Line[]> {
-  let line: Line = { number: 1, text: "", tail: "", gap: 0 };
+async function* readLines(path: string, signal: AbortSignal): AsyncGenerator<FileLine[]> {
+  let line: FileLine = { number: 1, text: "", tail: "", gap: 0 };
   for await (const chunk of readText(path, signal)) {
-    const whole: Line[] = [];
+    const whole: FileLine[] = [];
     for (const [index, piece] of chunk.split("\n").entries()) {
       if (index > 0) {
         const end = line.gap ? "tail" : "text";
@@ -134,7 +134,7 @@ async function* readLines(path: string, signal: AbortSignal): AsyncGenerator<Lin
   if (line.text !== "") yield [line];
 }
 
-function append(line: Line, piece: string): void {
+function append(line: FileLine, piece: string): void {
   if (line.gap === 0) {
     line.text += piece;
     if (line.text.length <= 2 * KEPT) return;

@@ -5,7 +5,7 @@ import { plural } from "../../util/text.js";
 import { resolvePath } from "../../util/tool-path.js";
 import { defineTool } from "../define.js";
 import { type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
-import { firstBytes, isBinary, pickLines, shortened } from "./file-lines.js";
+import { clipLine, firstBytes, isBinary, pickLines } from "./file-lines.js";
 import { checkImageBytes, imageBlock, imageType } from "./image.js";
 
 const DEFAULT_LINES = 2000;
@@ -64,7 +64,7 @@ async function readPage(
       `${file.name} has ${plural(total ?? 0, "line")}: offset ${first} is past its end.`,
     );
   }
-  const rows = lines.map((line) => `${line.number}\t${shortened(line, LINE_WIDTH)}`);
+  const rows = lines.map((line) => `${line.number}\t${clipLine(line, LINE_WIDTH)}`);
   if (lines.some((line) => line.gap > 0 || line.text.length > LINE_WIDTH)) {
     rows.push("[A shell command such as cut -c can show the middle of a long line.]");
   }

@@ -46,11 +46,11 @@ export function httpLink(
 function withCauses(error: unknown): string {
   const status = error instanceof SdkHttpError ? ` (HTTP ${error.status})` : "";
   const cause = error instanceof Error && error.cause ? `: ${withCauses(error.cause)}` : "";
-  return shortened(messageOf(error)) + status + cause;
+  return shortMessage(messageOf(error)) + status + cause;
 }
 
 /** A message may quote a whole error page. It is cut between words: half a secret is not masked. */
-function shortened(message: string): string {
+function shortMessage(message: string): string {
   if (message.length <= MAX_MESSAGE_CHARS) return message;
   return `${message.slice(0, message.lastIndexOf(" ", MAX_MESSAGE_CHARS) + 1)}…`;
 }

@@ -17,7 +17,7 @@ const MAX_PAGES = 100;
 /** The client needs a timeout of its own, but the caller's signal is what bounds a request. */
 const NEVER_MS = LONGEST_MS;
 
-/** One server, from its start to its end. Errors say what a person needs to mend it. */
+/** One server, from its start to its end. Errors say what a person needs to fix it. */
 export class McpServer {
   readonly config: McpServerConfig;
   readonly label: string;

@@ -3,7 +3,7 @@ import type { Tool, ToolContext } from "../../protocol/tool.js";
 import { resolvePath } from "../../util/tool-path.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
-import { firstBytes, isBinary, type Line, pickLines, shortened } from "../files/file-lines.js";
+import { clipLine, type FileLine, firstBytes, isBinary, pickLines } from "../files/file-lines.js";
 import {
   firstReadable,
   globFilter,
@@ -107,7 +107,7 @@ async function contentRows(
       continue;
     }
     const ahead = [...hits.keys()].reverse();
-    const pick = ({ number, text }: Line) => {
+    const pick = ({ number, text }: FileLine) => {
       while ((ahead.at(-1) ?? Infinity) + around < number) ahead.pop();
       const next = ahead.at(-1);
       if (next === undefined || room < 0) return "done";
@@ -127,10 +127,10 @@ async function contentRows(
 }
 
 /** Of a long line, the part around the match. `column` counts bytes. */
-function excerpt(line: Line, column: number): string {
+function excerpt(line: FileLine, column: number): string {
   if (line.gap === 0 && line.text.length <= LINE_WIDTH) return line.text;
   const bytes = Buffer.from(line.text);
-  if (column < LINE_WIDTH / 4 || column > bytes.length) return shortened(line, LINE_WIDTH);
+  if (column < LINE_WIDTH / 4 || column > bytes.length) return clipLine(line, LINE_WIDTH);
   const at = bytes.subarray(0, column).toString().length;
   const start = Math.max(0, at - LINE_WIDTH / 2);
   const length = line.text.length + line.gap + line.tail.length;

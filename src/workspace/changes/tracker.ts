@@ -4,8 +4,8 @@ import type { Warn } from "../../protocol/events.js";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Changes, ChangeTracker, Repository } from "../../protocol/workspace.js";
 import type { Mask } from "../../util/text.js";
-import { type Name, nameOf } from "../git/names.js";
-import { outputFiles, realPath } from "../own-files.js";
+import { gitName, type Name } from "../git/names.js";
+import { outputFiles, resolveLinks } from "../own-files.js";
 import { Baseline, type Differences } from "./baseline.js";
 
 export interface TrackerOptions {
@@ -42,7 +42,7 @@ class GitTracker implements ChangeTracker {
     private readonly options: TrackerOptions,
   ) {
     this.baseline = new Baseline(repository, options.paths);
-    this.patchPath = options.patchFile && realPath(options.patchFile);
+    this.patchPath = options.patchFile && resolveLinks(options.patchFile);
     this.ready = this.loudly(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
     this.ready.catch(() => {});
@@ -67,7 +67,7 @@ class GitTracker implements ChangeTracker {
       if (patchFile === undefined) return this.final;
       const { writePatch } = await import("../patch/patch.js");
       const allowed = [...differences].filter(([name]) => this.isAllowed(name));
-      const target = this.patchPath ?? realPath(patchFile);
+      const target = this.patchPath ?? resolveLinks(patchFile);
       const withheld = await writePatch(
         this.baseline,
         new Map(allowed),
@@ -86,7 +86,7 @@ class GitTracker implements ChangeTracker {
   private async start(): Promise<void> {
     await this.baseline.take(this.patchPath !== undefined);
     this.takesOutput = outputFiles();
-    if (!this.baseline.tree.ignores(nameOf(this.repository.prefix))) return;
+    if (!this.baseline.tree.ignores(gitName(this.repository.prefix))) return;
     this.options.warn(
       "workspace_ignored",
       `Git ignores the workspace ${this.repository.prefix}, so no change in it is seen. Run "git init" there, or choose another folder.`,
@@ -156,7 +156,7 @@ function trackToolWrites({ workspace, paths, warn }: TrackerOptions): ChangeTrac
     "The workspace is not in a git repository, or git is not installed. Only the writes of Write and Edit are known: what commands change is neither listed nor checked against the policy.",
   );
   const written = new Set<string>();
-  const root = realPath(workspace);
+  const root = resolveLinks(workspace);
   const current = async () => {
     const changed = [...written].filter((path) => !paths.isScratch(path));
     // The policy judged each of these writes before it was made.
@@ -164,7 +164,7 @@ function trackToolWrites({ workspace, paths, warn }: TrackerOptions): ChangeTrac
   };
   return {
     ready: Promise.resolve(),
-    noteWrite: (path) => void written.add(realPath(path)),
+    noteWrite: (path) => void written.add(resolveLinks(path)),
     current,
     excluding: (work) => work(),
     async finish(patchFile) {

@@ -29,7 +29,7 @@ async function readConfig(repository: Repository): Promise<GitConfig> {
   } catch (error) {
     throw new ConfigError(
       "input",
-      `Git cannot read the config of ${repository.root} (${messageOf(error)}). Mend it, so that "git config --list" works there.`,
+      `Git cannot read the config of ${repository.root} (${messageOf(error)}). Fix it, so that "git config --list" works there.`,
     );
   }
 }

@@ -11,7 +11,7 @@ export function onDisk(root: string, name: Name): string | Buffer {
   return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(name, "latin1")]);
 }
 
-export function nameOf(text: string): Name {
+export function gitName(text: string): Name {
   return Buffer.from(text).toString("latin1");
 }
 

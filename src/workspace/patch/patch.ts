@@ -6,7 +6,7 @@ import type { Baseline, Differences } from "../changes/baseline.js";
 import { MAX_COMPARED_BYTES, unlessOutOfReach } from "../changes/file-state.js";
 import { asText, foldersAbove, type Name, nulSeparated, onDisk } from "../git/names.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
-import { realPath } from "../own-files.js";
+import { resolveLinks } from "../own-files.js";
 import { type FilePatch, secretsIn } from "./patch-secrets.js";
 
 /** Writes the changes to a real path. Returns the files left out because they gained a secret. */
@@ -43,7 +43,7 @@ const SECRET_WARNINGS = {
 
 /** No earlier patch may outlive a failure, and no link that the run made may redirect this one. */
 function clear(path: string, root: string): void {
-  if (realPath(dirname(path)) !== dirname(path)) {
+  if (resolveLinks(dirname(path)) !== dirname(path)) {
     throw new Error("a folder on the way to it became a link during the run.");
   }
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });

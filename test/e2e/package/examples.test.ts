@@ -95,7 +95,7 @@ describe("under act", () => {
     });
   });
 
-  testUnderAct("fix-build: a second job pushes the mend", async () => {
+  testUnderAct("fix-build: a second job pushes the fix", async () => {
     const { run, pushed } = projectFor("fix-build");
     const { code, log, kept } = await run([write("src/a.js", "new\n"), say("Mended")]);
     expect(code, log).toBe(0);

@@ -41,6 +41,6 @@ test.each([
   [{ properties: { "filter[name]": text } }, /parameter named "filter\[name\]"/],
   [{ required: "a" }, /not valid/],
   [{ description: "x".repeat(100_001) }, /longer than/],
-])("what cannot be mended is refused: %#", (schema, why) => {
+])("what cannot be fixed is refused: %#", (schema, why) => {
   expect(() => acceptedSchema({ type: "object", ...schema })).toThrow(why);
 });
