@@ -1,17 +1,16 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { createModel } from "../model/anthropic.js";
 import { loadPolicy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
+import { type FindProgram, programFinder, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Repository } from "../protocol/workspace.js";
 import { ownershipProblem } from "../sandbox/bubblewrap/ownership.js";
 import { probe } from "../sandbox/bubblewrap/probe.js";
 import { installCommand } from "../sandbox/bubblewrap/remedy.js";
-import { fileKind, findProgram, realPath, searchPath } from "../sandbox/disk.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
 import { findSecrets } from "../secrets/find.js";
 import { createMask } from "../secrets/mask.js";
+import { fileKind, realPath } from "../util/disk.js";
 import { oneLine } from "../util/text.js";
 import { findRepository } from "../workspace/git/repository.js";
 import type { DoctorOptions } from "./doctor.js";
@@ -26,7 +25,7 @@ interface Verdict {
 
 interface Runner extends DoctorOptions {
   repository: Repository | undefined;
-  programFolders: string[];
+  findProgram: FindProgram;
 }
 
 const CHECKS = { sandbox, shell, git, repository, search, credentials };
@@ -38,8 +37,8 @@ export async function doctor(options: DoctorOptions): Promise<number> {
     throw new ConfigError("usage", `--cwd ${options.cwd} is not a folder. Name the workspace.`);
   }
   const repository = await findRepository(cwd);
-  const programFolders = searchPath(process.env.PATH ?? "", repository?.root ?? cwd);
-  const runner = { ...options, cwd, repository, programFolders };
+  const findProgram = programFinder(process.env.PATH ?? "", repository?.root ?? cwd);
+  const runner = { ...options, cwd, repository, findProgram };
   const mask = createMask(findSecrets(process.env, []));
   let exitCode = 0;
   for (const [name, check] of Object.entries(CHECKS)) {
@@ -54,8 +53,8 @@ export async function doctor(options: DoctorOptions): Promise<number> {
   return exitCode;
 }
 
-async function sandbox({ cwd, programFolders }: Runner): Promise<Verdict> {
-  const found = await probe(programFolders);
+async function sandbox({ cwd, findProgram }: Runner): Promise<Verdict> {
+  const found = await probe(findProgram);
   if (!("bwrap" in found)) {
     return { state: "missing", detail: `${found.problem}, so ${UNENFORCED}`, fix: found.fix };
   }
@@ -84,8 +83,8 @@ async function shell({ cwd, repository }: Runner): Promise<Verdict> {
   return { state: result.exitCode === 0 ? "ok" : "missing", detail };
 }
 
-async function git({ programFolders }: Runner): Promise<Verdict> {
-  const program = findProgram("git", programFolders);
+async function git({ findProgram }: Runner): Promise<Verdict> {
+  const program = findProgram("git");
   if (program) return { state: "ok", detail: await versionOf(program) };
   return {
     state: "missing",
@@ -121,6 +120,6 @@ async function credentials({ provider }: Runner): Promise<Verdict> {
 }
 
 async function versionOf(program: string): Promise<string> {
-  const { stdout } = await promisify(execFile)(program, ["--version"], { timeout: TIMEOUT_MS });
-  return stdout.split("\n")[0] ?? "";
+  const { stdout } = await runProgram(program, ["--version"]);
+  return String(stdout).split("\n")[0] ?? "";
 }

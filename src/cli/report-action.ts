@@ -1,5 +1,3 @@
-import { createReadStream } from "node:fs";
-import { buffer } from "node:stream/consumers";
 import manifest from "../../package.json" with { type: "json" };
 import { inertText } from "../output/inert.js";
 import { junitReport } from "../output/report/junit.js";
@@ -9,6 +7,7 @@ import { hunksOf, reviewReport } from "../output/report/review.js";
 import { sarifReport } from "../output/report/sarif.js";
 import { endingOf, passed } from "../output/run-record.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
+import { openInput, readUpTo } from "../util/streams.js";
 import { decodeText, oneLine } from "../util/text.js";
 import { print } from "./print.js";
 import type { ReportFlags } from "./report.js";
@@ -20,9 +19,9 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
   const render = await rendererFor(flags);
   const runs: LoggedRun[] = [];
   for (const file of new Set(files)) {
-    const found = await readLog(file, file === "-" ? process.stdin : createReadStream(file)).catch(
-      (error) => [unreadable(file, `${messageOf(error)}. Name files that agent run wrote.`)],
-    );
+    const found = await readLog(file, openInput(file)).catch((error) => [
+      unreadable(file, `${messageOf(error)}. Name files that agent run wrote.`),
+    ]);
     for (const run of found) runs.push(run);
   }
 
@@ -48,7 +47,7 @@ async function rendererFor({ format, diff }: ReportFlags): Promise<(runs: Logged
 }
 
 async function readDiff(file: string): Promise<string> {
-  const bytes = await buffer(createReadStream(file, { end: MAX_DIFF_BYTES })).catch((error) => {
+  const bytes = await readUpTo(openInput(file), MAX_DIFF_BYTES).catch((error) => {
     throw new ConfigError("input", `--diff ${file}: ${messageOf(error)}. Check the path.`);
   });
   if (bytes.length > MAX_DIFF_BYTES) {

@@ -1,9 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
-import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { clip, decodeText, type Mask } from "../util/text.js";
+import { saveFile } from "../util/save-file.js";
+import { clip, decodeText, isBinary, type Mask } from "../util/text.js";
 
 export interface Memory {
   /** The notes as Markdown, masked and bounded; empty if there are none. */
@@ -35,7 +34,7 @@ export async function openMemory(file: string, mask: Mask): Promise<Memory> {
             `Say in your answer that ${file} needs pruning.`,
         );
       }
-      replaceFile(file, `<!-- checkrein memory, version ${VERSION} -->\n\n${longer}\n`);
+      saveFile(file, Buffer.from(`<!-- checkrein memory, version ${VERSION} -->\n\n${longer}\n`));
       text = longer;
     },
   };
@@ -73,22 +72,8 @@ function readText(file: string): string {
   const bytes = fs.readFileSync(file);
   const text = decodeText(bytes);
   // Writing such a file back would destroy the bytes that could not be read.
-  if (text.includes("\0") || (text.includes("\uFFFD") && !isUtf8(bytes))) {
+  if (isBinary(bytes) || (text.includes("\uFFFD") && !isUtf8(bytes))) {
     throw new Error("it is not text in a known encoding. Save it as UTF-8.");
   }
   return text;
-}
-
-/** After a crash at any point, the file holds either the old text or the new. */
-function replaceFile(file: string, text: string): void {
-  const draft = `${file}.${randomUUID()}.tmp`;
-  const mode = fs.statSync(file, { throwIfNoEntry: false })?.mode;
-  fs.mkdirSync(dirname(file), { recursive: true });
-  try {
-    fs.writeFileSync(draft, text, { flag: "wx", flush: true });
-    if (mode !== undefined) fs.chmodSync(draft, mode);
-    fs.renameSync(draft, file);
-  } finally {
-    fs.rmSync(draft, { force: true });
-  }
 }

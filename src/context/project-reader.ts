@@ -2,7 +2,7 @@ import { join, relative } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
-import { decodeText } from "../util/text.js";
+import { decodeText, isBinary } from "../util/text.js";
 
 export interface ProjectSource {
   workspace: string;
@@ -38,10 +38,9 @@ export class ProjectReader {
       }
       const bytes = await this.#source.files.read(path, MAX_FILE_BYTES);
       if (!bytes) return this.skip(path, "it is not a file, or is a link to nothing");
-      const text = decodeText(bytes);
-      return text.includes("\0")
+      return isBinary(bytes)
         ? this.skip(path, "it is not text; save it as UTF-8")
-        : text.trim();
+        : decodeText(bytes).trim();
     } catch (error) {
       return this.skip(path, messageOf(error));
     }

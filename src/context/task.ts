@@ -1,7 +1,8 @@
 /** Reads what the user gives a run to work on. */
-import { createReadStream } from "node:fs";
+
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { type ImageBlock, textBlock, type UserBlock } from "../protocol/messages.js";
+import { type ByteSource, openInput, readUpTo } from "../util/streams.js";
 import { decodeText } from "../util/text.js";
 
 const MIB = 2 ** 20;
@@ -13,11 +14,9 @@ const MAX_ATTACHMENTS = 200;
 /** With more, the API takes only small images. */
 const MAX_IMAGES = 20;
 
-export type ByteSource = AsyncIterable<Uint8Array>;
-
 export async function readTask(file: string, stdin: () => ByteSource): Promise<string> {
   const limit = "a task is at most 2 MiB. Put data into --attach, or into the workspace";
-  return textIn(await readUpTo(file, stdin, MAX_TASK_BYTES, limit), file, "text");
+  return textIn(await readWithin(file, stdin, MAX_TASK_BYTES, limit), file, "text");
 }
 
 export async function readAttachments(
@@ -33,7 +32,7 @@ export async function readAttachments(
   const used = { bytes: 0, text: 0, images: 0 };
   for (const file of files) {
     const limit = `attachments are at most 14 MiB together. ${ATTACH_LESS}`;
-    const bytes = await readUpTo(file, stdin, MAX_ATTACHED_BYTES - used.bytes, limit);
+    const bytes = await readWithin(file, stdin, MAX_ATTACHED_BYTES - used.bytes, limit);
     used.bytes += bytes.length;
     const name = JSON.stringify(nameOf(file));
     const image = imageIn(() => asImage(bytes, nameOf(file)));
@@ -54,26 +53,18 @@ export async function readAttachments(
 
 const ATTACH_LESS = "Attach a part, or leave the file in the workspace for the model to search";
 
-async function readUpTo(
+async function readWithin(
   file: string,
   stdin: () => ByteSource,
   maxBytes: number,
   limit: string,
 ): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of file === "-" ? stdin() : (createReadStream(file) as ByteSource)) {
-      size += chunk.length;
-      if (size > maxBytes) break;
-      chunks.push(chunk);
-    }
-  } catch (error) {
+  const bytes = await readUpTo(openInput(file, stdin), maxBytes).catch((error: unknown) => {
     const fix = "Check the path: it is relative to the current folder, not to --cwd.";
     throw new ConfigError("input", `Cannot read ${nameOf(file)}: ${messageOf(error)}. ${fix}`);
-  }
-  if (size > maxBytes) throw new ConfigError("input", `${nameOf(file)} is too large: ${limit}.`);
-  return Buffer.concat(chunks);
+  });
+  if (bytes.length <= maxBytes) return bytes;
+  throw new ConfigError("input", `${nameOf(file)} is too large: ${limit}.`);
 }
 
 /** A log may hold a stray NUL. A binary file, or UTF-16 without a BOM, holds many. */

@@ -1,5 +1,4 @@
 import { createReadStream } from "node:fs";
-import { buffer } from "node:stream/consumers";
 import { Ajv, type ErrorObject, type Options, type ValidateFunction } from "ajv";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import { Ajv2020 } from "ajv/dist/2020.js";
@@ -8,6 +7,7 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import { isJsonObject, type JsonObject } from "../protocol/messages.js";
 import { deeperThan } from "../util/nesting.js";
 import { orUndefined } from "../util/or-undefined.js";
+import { readUpTo } from "../util/streams.js";
 import { decodeText, oneLine } from "../util/text.js";
 
 const MAX_BYTES = 256 * 1024;
@@ -31,7 +31,7 @@ export async function loadOutputSchema(file: string): Promise<OutputSchema> {
 }
 
 async function readSchema(file: string): Promise<JsonObject> {
-  const bytes = await buffer(createReadStream(file, { end: MAX_BYTES })).catch((error) => {
+  const bytes = await readUpTo(createReadStream(file), MAX_BYTES).catch((error) => {
     throw new Error(`it cannot be read (${messageOf(error)}). Check the path.`);
   });
   if (bytes.length > MAX_BYTES) {

@@ -6,8 +6,8 @@ import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
 import type { HookConfig, HookEvent } from "../protocol/settings.js";
 import type { StepContext } from "../protocol/tool.js";
 import { formatDuration } from "../util/duration.js";
-import { fillValues } from "../util/fill-variables.js";
 import { type Mask, mapStrings } from "../util/text.js";
+import { fillValues } from "../util/variables.js";
 import { type Answer, mergeAnswers, readAnswer } from "./answer.js";
 
 export interface HookOptions {

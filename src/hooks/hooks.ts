@@ -4,7 +4,7 @@ import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
 import type { HookConfig } from "../protocol/settings.js";
 import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, StepContext } from "../protocol/tool.js";
-import { resolvePath } from "../util/tool-path.js";
+import { resolvePath } from "../util/paths.js";
 import type { Answer } from "./answer.js";
 import { createFire, type Fire, type HookOptions } from "./fire.js";
 

@@ -1,7 +1,8 @@
 import { BaseAnthropic, type ClientOptions } from "@anthropic-ai/sdk/client";
 import { ConfigError } from "../protocol/ending.js";
+import { address, type Environment, variable } from "../util/variables.js";
 import { createFetch, type Fetch } from "./http.js";
-import { address, credential, type Environment, type Provider, variable } from "./options.js";
+import { credential, type Provider } from "./options.js";
 
 export interface Connection {
   /** Only the base class: the full client would load every resource of the API at start-up. */

@@ -1,7 +1,9 @@
 import type { Agent, IncomingHttpHeaders } from "node:http";
 import type { ClientOptions } from "@anthropic-ai/sdk/client";
+import { type Proxies, readProxies } from "../util/proxy.js";
+import { readUpTo } from "../util/streams.js";
+import type { Environment } from "../util/variables.js";
 import { LightHeaders } from "./headers.js";
-import { address, type Environment, variable } from "./options.js";
 
 export type Fetch = NonNullable<ClientOptions["fetch"]>;
 
@@ -37,11 +39,9 @@ export async function createFetch(
   env: Environment,
   onHeaders: (headers: Record<string, string>) => void,
 ): Promise<Fetch> {
-  const httpProxy = proxyAddress(env, "http_proxy");
-  const httpsProxy = proxyAddress(env, "https_proxy");
-  const noProxy = variable(env, "no_proxy") ?? variable(env, "NO_PROXY") ?? "";
-  const hasProxy = Boolean(httpProxy || httpsProxy);
-  const send = hasProxy ? await proxied({ httpProxy, httpsProxy, noProxy }) : direct();
+  const proxies = readProxies(env);
+  const hasProxy = Boolean(proxies.httpProxy || proxies.httpsProxy);
+  const send = hasProxy ? await proxied(proxies) : direct();
 
   return async (input, init = {}) => {
     const url = new URL(String(input));
@@ -85,22 +85,12 @@ function direct(): Send {
   };
 }
 
-async function proxied(
-  proxies: Record<"httpProxy" | "httpsProxy" | "noProxy", string>,
-): Promise<Send> {
+async function proxied(proxies: Proxies): Promise<Send> {
   const { EnvHttpProxyAgent } = (await import("undici")).default;
   // Ours is the only idle timeout.
   const agent = new EnvHttpProxyAgent({ ...proxies, headersTimeout: 0, bodyTimeout: 0 });
   return (url, options) =>
     agent.request({ ...options, origin: url.origin, path: url.pathname + url.search });
-}
-
-/** As in curl, the lower-case name wins and `host:port` is enough. */
-function proxyAddress(env: Environment, lowerCase: string): string {
-  const name = variable(env, lowerCase) ? lowerCase : lowerCase.toUpperCase();
-  const value = variable(env, name);
-  const url = value && !value.includes("://") ? `http://${value}` : value;
-  return address({ [name]: url }, name) ?? "";
 }
 
 function responseOf({ statusCode: status, headers, body }: Incoming, url: URL): Response {
@@ -110,17 +100,6 @@ function responseOf({ statusCode: status, headers, body }: Incoming, url: URL): 
     url: url.href,
     headers: new LightHeaders(headers),
     body,
-    text: () => textOf(body),
+    text: async () => String(await readUpTo(body, MAX_TEXT_BYTES)),
   } as unknown as Response;
-}
-
-async function textOf(body: AsyncIterable<Uint8Array>): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MAX_TEXT_BYTES) break;
-  }
-  return Buffer.concat(chunks).toString();
 }

@@ -6,8 +6,8 @@ import { oidcFederationProvider } from "@anthropic-ai/sdk/lib/credentials/oidc-f
 import { WorkloadIdentityError } from "@anthropic-ai/sdk/lib/credentials/types";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { decodeText } from "../util/text.js";
+import { type Environment, variable } from "../util/variables.js";
 import type { Fetch } from "./http.js";
-import { type Environment, variable } from "./options.js";
 
 const ANTHROPIC = "https://api.anthropic.com";
 

@@ -1,11 +1,10 @@
 import { ConfigError } from "../protocol/ending.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Price } from "../protocol/model.js";
+import { type Environment, variable } from "../util/variables.js";
 
 export const PROVIDERS = ["anthropic", "bedrock", "vertex", "foundry"] as const;
 export type Provider = (typeof PROVIDERS)[number];
-
-export type Environment = Record<string, string | undefined>;
 
 export interface ModelOptions {
   provider?: Provider | undefined;
@@ -19,18 +18,6 @@ export interface ModelOptions {
   debug?: (() => ((entry: JsonObject) => void) | undefined) | undefined;
   /** Told of each token that is fetched in mid-run, so that it can be masked. */
   onSecret?: ((value: string) => void) | undefined;
-}
-
-/** A CI system sets the variable of a missing secret to nothing, so blank means unset. */
-export function variable(env: Environment, name: string): string | undefined {
-  return env[name]?.trim() || undefined;
-}
-
-/** The message never repeats the value, which may hold a password. */
-export function address(env: Environment, name: string): string | undefined {
-  const value = variable(env, name);
-  if (value === undefined || (/^https?:\/\//i.test(value) && URL.canParse(value))) return value;
-  throw new ConfigError("usage", `${name} is not a URL. Write it as https://host or http://host.`);
 }
 
 export function credential(env: Environment, name: string): string | undefined {

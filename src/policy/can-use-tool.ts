@@ -1,6 +1,6 @@
 import type { JsonObject } from "../protocol/messages.js";
 import type { Decision } from "../protocol/permission.js";
-import { resolvePath } from "../util/tool-path.js";
+import { resolvePath } from "../util/paths.js";
 import { judgeLine } from "./commands/judge-line.js";
 import { RunJudge } from "./commands/run-judge.js";
 import { PathJudge } from "./paths/path-judge.js";

@@ -3,6 +3,7 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
+import { resolveLinks } from "../util/links.js";
 import { nearest } from "../util/nearest.js";
 import { decodeText } from "../util/text.js";
 import { addRules } from "./config/rules.js";
@@ -11,7 +12,6 @@ import { addSettings } from "./config/settings.js";
 import { validate } from "./config/validate.js";
 import { eachOf } from "./config/values.js";
 import { MAX_POLICY_BYTES, YamlFile } from "./config/yaml-file.js";
-import { targetPath } from "./paths/disk.js";
 import type { Policy } from "./policy.js";
 
 export type { Policy } from "./policy.js";
@@ -83,7 +83,7 @@ function emptyPolicy(source: string, workspace: string): Policy {
   return {
     source,
     files: [],
-    workspace: targetPath(workspace) ?? workspace,
+    workspace: resolveLinks(workspace),
     workspaceAlias: workspace,
     presets: [],
     allow: { paths: [], run: [], tool: [] },

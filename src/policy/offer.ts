@@ -1,5 +1,5 @@
+import { pathBelow } from "../util/paths.js";
 import { isAnyCommand } from "./commands/run-pattern.js";
-import { pathBelow } from "./paths/path-pattern.js";
 import type { Access, Policy } from "./policy.js";
 import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
 import { isRefusal } from "./verdict.js";

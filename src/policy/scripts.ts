@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { RuleRef } from "../protocol/permission.js";
-import { isFile, targetPath } from "./paths/disk.js";
+import { isFile } from "../util/disk.js";
+import { resolveLinks } from "../util/links.js";
 import type { Policy } from "./policy.js";
 
 export interface Script {
@@ -26,7 +27,7 @@ export function scriptsOf({ settings: { hooks, mcp }, workspace }: Policy): Scri
     return names
       .map((name) => resolve(workspace, name))
       .filter((path) => isFile(path) || SCRIPT_NAME.test(path))
-      .map((path) => ({ path: targetPath(path) ?? path, owner, at }));
+      .map((path) => ({ path: resolveLinks(path), owner, at }));
   });
 }
 

@@ -1,6 +1,5 @@
 import { anyOf } from "../util/text.js";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
+import type { Environment } from "../util/variables.js";
 
 /** Each names a file or folder of trusted certificates. */
 export const CERTIFICATE_VARIABLES = [
@@ -12,11 +11,6 @@ export const CERTIFICATE_VARIABLES = [
   "GIT_SSL_CAINFO",
   "PIP_CERT",
 ];
-
-export const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [
-  name,
-  name.toLowerCase(),
-]);
 
 /** Who and where we are, and where the toolchains lie. None of these holds a secret. */
 const BASE = [

@@ -8,6 +8,8 @@ export interface ProjectFiles {
 
 /** Real, absolute paths of the git repository around the workspace. */
 export interface Repository {
+  /** The program, found once at the start: a `git` that a command later puts on `PATH` is not ours. */
+  git: string;
   root: string;
   gitDir: string;
   /** Differs from `gitDir` in a linked worktree. */

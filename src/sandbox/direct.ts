@@ -1,8 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { namedVariables, PROXY_VARIABLES } from "../process/environment.js";
-import { belongsToAnother } from "./disk.js";
-import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig, type Setting } from "./git/config.js";
+import { namedVariables } from "../process/environment.js";
+import { configValue, type Setting } from "../process/git-config.js";
+import { belongsToAnother } from "../util/disk.js";
+import { PROXY_VARIABLES } from "../util/proxy.js";
+import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig } from "./git/config.js";
 import { excludeRules, ourFiles } from "./git/excludes.js";
 import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./shell.js";
@@ -48,7 +50,7 @@ async function commitVariables(setup: ShellSetup, trust: Setting[], ownFolder: s
 function identityVariables(config: Setting[]): Record<string, string> {
   const variables: Record<string, string> = {};
   for (const [field, fallback] of Object.entries(DEFAULT_IDENTITY)) {
-    const value = config.findLast(({ key }) => key === `user.${field}`)?.value ?? fallback;
+    const value = configValue(config, `user.${field}`) ?? fallback;
     variables[`GIT_AUTHOR_${field.toUpperCase()}`] = value;
     variables[`GIT_COMMITTER_${field.toUpperCase()}`] = value;
   }

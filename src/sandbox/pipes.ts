@@ -1,9 +1,8 @@
-import { execFile } from "node:child_process";
 import { closeSync, constants, fchmodSync, openSync, readSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import type { Capture } from "../process/capture.js";
+import { runProgram } from "../process/programs.js";
 
 const CHUNK_BYTES = 65_536;
 
@@ -54,7 +53,7 @@ export class Pipes {
 
   async #make(): Promise<string> {
     const path = join(this.#folder, `output-${this.#made++}`);
-    await promisify(execFile)(this.#mkfifo, [path], { env: {} });
+    await runProgram(this.#mkfifo, [path]);
     return path;
   }
 }

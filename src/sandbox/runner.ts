@@ -4,14 +4,16 @@ import { join } from "node:path";
 import { Capture } from "../process/capture.js";
 import { namedVariables } from "../process/environment.js";
 import type { Exit } from "../process/group.js";
+import { requireProgram } from "../process/programs.js";
 import { messageOf } from "../protocol/ending.js";
 import type { CommandOptions, CommandResult } from "../protocol/shell.js";
 import { MAX_RESULT_CHARS } from "../protocol/tool.js";
+import { entriesOf, realPath } from "../util/disk.js";
+import { isInside } from "../util/paths.js";
 import { bubblewrapLauncher } from "./bubblewrap/launcher.js";
 import type { Isolation } from "./bubblewrap/probe.js";
 import { SharedSandbox } from "./bubblewrap/shared.js";
 import { directLauncher } from "./direct.js";
-import { entriesOf, findProgram, isInside, realPath } from "./disk.js";
 import type { Launch, Launcher } from "./launcher.js";
 import { Pipes } from "./pipes.js";
 import type { ShellSetup } from "./shell.js";
@@ -23,7 +25,6 @@ const MAX_OUTPUT_CHARS = MAX_RESULT_CHARS - 3000;
 /** Linux takes no longer argument. */
 const MAX_COMMAND_BYTES = 128 * 1024 - 1;
 
-const SYSTEM_PROGRAMS = ["/usr/bin", "/bin"];
 const NO_GRANTS = { env: [], network: [], gitWrite: false };
 const NOT_RUN = { output: "", exitCode: null, timedOut: false };
 const LEFTOVERS = "A background process was ended: nothing outlives the command that started it.";
@@ -113,12 +114,8 @@ export class Runner {
 
   #prepare() {
     const setup = this.#setup;
-    const program = (name: string) => {
-      const file = findProgram(name, [...setup.programFolders, ...SYSTEM_PROGRAMS]);
-      if (!file) throw new Error(`${name} is not on PATH. Install it on the runner.`);
-      return file;
-    };
-    const [bash, mkfifo] = [program("bash"), program("mkfifo")];
+    const bash = requireProgram("bash", setup.findProgram);
+    const mkfifo = requireProgram("mkfifo", setup.findProgram);
     const temp = realPath(setup.env.TMPDIR || tmpdir());
     const usable = temp && !isInside(setup.repository?.root ?? setup.workspace, temp);
     const folder = mkdtempSync(join(usable ? temp : "/tmp", "checkrein-"));

@@ -1,4 +1,5 @@
-import { childEnvironment, type Environment } from "../process/environment.js";
+import { childEnvironment } from "../process/environment.js";
+import { type FindProgram, programFinder, searchPath } from "../process/programs.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { PathRules } from "../protocol/permission.js";
@@ -6,8 +7,8 @@ import type { PolicySettings } from "../protocol/settings.js";
 import type { Shell } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import type { Mask } from "../util/text.js";
+import type { Environment } from "../util/variables.js";
 import { type Isolation, probe } from "./bubblewrap/probe.js";
-import { searchPath } from "./disk.js";
 import type { Runner } from "./runner.js";
 
 export interface ShellOptions {
@@ -26,8 +27,9 @@ export interface ShellOptions {
 export interface ShellSetup extends ShellOptions {
   /** What every command gets. */
   baseEnv: Record<string, string>;
-  /** Where our own helpers are looked for: never in the checkout. */
+  /** The folders on `PATH` outside the checkout. */
   programFolders: string[];
+  findProgram: FindProgram;
 }
 
 export const UNENFORCED =
@@ -37,7 +39,13 @@ export const UNENFORCED =
 export async function openShell(options: ShellOptions): Promise<Shell> {
   const baseEnv = childEnvironment(options.env, options.settings.env);
   const checkout = options.repository?.root ?? options.workspace;
-  const setup = { ...options, baseEnv, programFolders: searchPath(baseEnv.PATH ?? "", checkout) };
+  const path = baseEnv.PATH ?? "";
+  const setup = {
+    ...options,
+    baseEnv,
+    programFolders: searchPath(path, checkout),
+    findProgram: programFinder(path, checkout),
+  };
   const isolation = await chooseIsolation(setup);
   // A grant that cannot be kept is refused now, before a model call is paid for.
   if (isolation && options.settings.network.length > 0) {
@@ -57,7 +65,7 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
 
 async function chooseIsolation(setup: ShellSetup): Promise<Isolation | undefined> {
   if (setup.settings.sandbox === "off") return undefined;
-  const found = await probe(setup.programFolders);
+  const found = await probe(setup.findProgram);
   if ("bwrap" in found) return found;
   if (setup.settings.sandbox === "required") {
     throw new ConfigError(

@@ -4,13 +4,13 @@ import {
   mkdirSync,
   openSync,
   readSync,
-  renameSync,
   statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
+import { saveFile } from "../util/save-file.js";
 import { decodeText, type Mask, mapStrings } from "../util/text.js";
 
 export const SESSION_VERSION = 1;
@@ -38,10 +38,7 @@ export function continueSession(
   mask: Mask,
 ): SessionWriter {
   return writing(file, mask, () => {
-    if (repaired === undefined) return;
-    const draft = `${file}.${process.pid}.tmp`;
-    writeFileSync(draft, repaired, { mode: statSync(file).mode });
-    renameSync(draft, file);
+    if (repaired !== undefined) saveFile(file, Buffer.from(repaired));
   });
 }
 

@@ -1,4 +1,4 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 
 /** Replaces every secret in a text. */
 export type Mask = (text: string) => string;
@@ -9,6 +9,16 @@ export const SECRET_SPAN = 16_384;
 /** A file that a person saved, as text with LF line ends. Its BOM, if any, names the encoding. */
 export function decodeText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes, "utf-8").replaceAll("\r\n", "\n");
+}
+
+/** The encoding that a file's first bytes name. */
+export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  return getBOMEncoding(bytes) ?? "utf-8";
+}
+
+/** Git's test: a NUL among the first bytes. */
+export function isBinary(start: Uint8Array): boolean {
+  return encodingOf(start) === "utf-8" && start.includes(0);
 }
 
 /** Keeps head and tail within about `limit` characters, and says how much is left out. */

@@ -4,7 +4,7 @@ import type { Memory } from "../context/memory.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
-import { resolveLinks } from "../workspace/own-files.js";
+import { resolveLinks } from "../util/links.js";
 import type { DebugLog } from "./debug-log.js";
 import type { Ground } from "./ground.js";
 import type { SharedContext } from "./input/messages.js";

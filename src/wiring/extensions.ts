@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Memory } from "../context/memory.js";
 import { loadProjectContext, type ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
-import { resolveLinks } from "../workspace/own-files.js";
+import { resolveLinks } from "../util/links.js";
 import type { Ground } from "./ground.js";
 import type { RunScope } from "./scope.js";
 

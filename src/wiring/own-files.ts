@@ -2,8 +2,8 @@
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
+import { resolveLinks } from "../util/links.js";
 import { orUndefined } from "../util/or-undefined.js";
-import { resolveLinks } from "../workspace/own-files.js";
 import type { RunOptions } from "./options.js";
 import type { RunScope } from "./scope.js";
 

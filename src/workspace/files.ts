@@ -1,16 +1,17 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import type { ProjectFiles, Repository } from "../protocol/workspace.js";
+import { statIfThere } from "../util/disk.js";
 
 export const diskFiles: ProjectFiles = {
   async read(path, maxBytes) {
-    const stats = unlessMissing(() => statSync(path));
+    const stats = statIfThere(path);
     if (!stats) return undefined;
     if (!stats.isFile()) throw new Error(`${path} is not a regular file`);
     if (stats.size > maxBytes) throw new Error(`${path} is larger than ${maxBytes} bytes`);
     return readFileSync(path);
   },
   async list(folder) {
-    return unlessMissing(() => readdirSync(folder).sort()) ?? [];
+    return statIfThere(folder)?.isDirectory() ? readdirSync(folder).sort() : [];
   },
 };
 
@@ -21,14 +22,4 @@ export async function trustedFiles(
 ): Promise<ProjectFiles> {
   const { filesAtRef } = await import("./git/trusted-ref.js");
   return filesAtRef(repository, ref, diskFiles);
-}
-
-function unlessMissing<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
-    throw error;
-  }
 }

@@ -1,13 +1,5 @@
 import * as fs from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
 import { orUndefined } from "../util/or-undefined.js";
-
-/** Where a path really leads, though its last names may not exist yet. */
-export function resolveLinks(path: string): string {
-  const absolute = resolve(path);
-  const real = orUndefined(() => fs.realpathSync.native(absolute));
-  return real ?? join(resolveLinks(dirname(absolute)), basename(absolute));
-}
 
 /** Tests whether a file takes our stdout or stderr: by `> file`, or by `| tee file` on Linux. */
 export function outputFiles(): (path: string) => boolean {

@@ -1,18 +1,18 @@
-import { createReadStream } from "node:fs";
 import { inertJson, inertText } from "../../output/inert.js";
-import { linesOf } from "../../output/report/read-log.js";
+import { MAX_LINE_CHARS } from "../../output/report/read-log.js";
 import { checkCall, toolCall } from "../../policy/authoring/calls.js";
 import { lint } from "../../policy/authoring/lint.js";
 import { Suggester } from "../../policy/authoring/suggest.js";
 import { createCanUseTool } from "../../policy/can-use-tool.js";
 import { kindOf } from "../../policy/config/rules.js";
 import { loadPolicy } from "../../policy/load.js";
-import { isFolder } from "../../policy/paths/disk.js";
 import { type Call, Mistake, type Policy, where } from "../../policy/policy.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { isFolder } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
+import { openInput, readLines } from "../../util/streams.js";
 import { oneLine, plural } from "../../util/text.js";
 import { print } from "../print.js";
 import type { ExplainFlags, PolicyFlags } from "./command.js";
@@ -101,7 +101,7 @@ function callOf(line: JsonObject): Call {
 async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonObject, string]> {
   let number = 0;
   try {
-    for await (const line of linesOf(file === "-" ? process.stdin : createReadStream(file))) {
+    for await (const line of readLines(openInput(file), MAX_LINE_CHARS)) {
       const place = `${file}:${++number}`;
       if (line?.trim() === "") continue;
       const value = parseJson(line);

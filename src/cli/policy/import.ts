@@ -1,8 +1,8 @@
-import { createReadStream } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { openInput, readUpTo } from "../../util/streams.js";
 import { decodeText } from "../../util/text.js";
 import { many } from "../options.js";
 
@@ -38,18 +38,12 @@ async function runImport(names: string[], flags: ImportFlags): Promise<void> {
 }
 
 async function readSettings(name: string) {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of name === "-" ? process.stdin : createReadStream(name)) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > MAX_FILE_BYTES) throw new Error("it is larger than 256 KiB");
-    }
-  } catch (error) {
+  const refuse = (cause: unknown): never => {
     const fix = "Name a Claude Code settings file.";
-    throw new ConfigError("input", `Cannot read ${name}: ${messageOf(error)}. ${fix}`);
-  }
+    throw new ConfigError("input", `Cannot read ${name}: ${messageOf(cause)}. ${fix}`);
+  };
+  const bytes = await readUpTo(openInput(name), MAX_FILE_BYTES).catch(refuse);
+  if (bytes.length > MAX_FILE_BYTES) refuse("it is larger than 256 KiB");
   const isUsers = dirname(resolve(name)) === join(homedir(), ".claude");
-  return { name, text: decodeText(Buffer.concat(chunks)), anchor: isUsers ? "~/.claude" : "." };
+  return { name, text: decodeText(bytes), anchor: isUsers ? "~/.claude" : "." };
 }

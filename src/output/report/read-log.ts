@@ -1,14 +1,15 @@
 /** Reads event logs of this and of later releases: unknown fields and events are passed over. */
-import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding-lite.js";
+
 import * as z from "zod/mini";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { noUsage } from "../../protocol/model.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
+import { readLines } from "../../util/streams.js";
 import type { RunRecord } from "../run-record.js";
 import { loggedResult } from "./logged-result.js";
 
-const MAX_LINE_CHARS = 64 * 1024 * 1024;
+export const MAX_LINE_CHARS = 64 * 1024 * 1024;
 
 export interface LoggedRun extends RunRecord {
   /** The log's name. A second run in one log has its number after it. */
@@ -31,12 +32,13 @@ export async function readLog(
 
   let damage: string | undefined;
   let number = 0;
-  for await (const line of linesOf(bytes)) {
+  for await (const line of readLines(bytes, MAX_LINE_CHARS)) {
     number += 1;
     if (line?.trim() === "") continue;
     const event = parseEvent(line);
     if (typeof event === "string") {
       damage ??= `Line ${number} ${event}`;
+      if (line === undefined) break;
       continue;
     }
     if (!open || event.type === "run_start") open = begin();
@@ -109,21 +111,4 @@ export function unreadable(file: string, message: string): LoggedRun {
 function incomplete(reason: string, message: string) {
   const error = { message, retryable: false, http_status: null, request_id: null };
   return { status: "incomplete", reason, exit_code: null, error };
-}
-
-/** Splits on LF alone. A line past the limit is given as nothing, and ends the reading. */
-export async function* linesOf(
-  bytes: AsyncIterable<Uint8Array>,
-): AsyncGenerator<string | undefined> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let rest = "";
-  for await (const chunk of bytes) {
-    decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? "utf-8");
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    yield* lines;
-    if (rest.length > MAX_LINE_CHARS) return yield undefined;
-  }
-  yield rest;
 }

@@ -1,15 +1,16 @@
 /** What is valid in a policy, but probably not what its author meant. */
 import { join } from "node:path";
 import type { RuleRef } from "../../protocol/permission.js";
+import { entriesOf } from "../../util/disk.js";
 import { nearest } from "../../util/nearest.js";
+import { pathBelow } from "../../util/paths.js";
 import type { RunRule } from "../commands/run-judge.js";
 import { hits } from "../commands/run-match.js";
 import { isAnyCommand } from "../commands/run-pattern.js";
 import { inspect } from "../inspect/inspect.js";
-import { entriesOf } from "../paths/disk.js";
 import type { PathRule } from "../paths/path-index.js";
 import { PathJudge } from "../paths/path-judge.js";
-import { covers, pathBelow, reaches } from "../paths/path-pattern.js";
+import { covers, reaches } from "../paths/path-pattern.js";
 import { pathRules } from "../paths/path-rules.js";
 import { BUILT_IN } from "../paths/protections.js";
 import { type Policy, type Rule, type Wildcard, where } from "../policy.js";

@@ -1,9 +1,11 @@
 /** The files that a command line opens: its redirects, and the operands of `inspect` programs. */
 import { isAbsolute, join, resolve } from "node:path";
+import { entriesOf, isFolder } from "../../util/disk.js";
+import { resolveLinks } from "../../util/links.js";
+import { pathBelow } from "../../util/paths.js";
 import type { Operand } from "../inspect/inspect.js";
-import { entriesOf, expandGlob, from, isFolder, targetPath } from "../paths/disk.js";
+import { expandGlob, from } from "../paths/disk.js";
 import type { PathJudge } from "../paths/path-judge.js";
-import { pathBelow } from "../paths/path-pattern.js";
 import type { Access } from "../policy.js";
 import { type Found, literal, type Redirect, unknown, type Word } from "../shell/line.js";
 import { isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
@@ -147,7 +149,7 @@ function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal
       const link = entry.isSymbolicLink();
       if (link && !operand.followsLinks) continue;
       const written = join(folder, entry.name);
-      const path = link ? (targetPath(written) ?? written) : written;
+      const path = link ? resolveLinks(written) : written;
       const holdsMore = link ? isFolder(path) : entry.isDirectory();
       if (operand.skips?.(entry.name, holdsMore)) continue;
       if (++seen > MAX_SEARCH_ENTRIES) {

@@ -2,8 +2,8 @@
 import { basename } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
 import type { JsonObject } from "../../protocol/messages.js";
-import { resolvePath } from "../../util/tool-path.js";
-import { targetPath } from "../paths/disk.js";
+import { resolveLinks } from "../../util/links.js";
+import { resolvePath } from "../../util/paths.js";
 import { covers, parsePathPattern } from "../paths/path-pattern.js";
 import { Mistake } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
@@ -68,6 +68,6 @@ function pathCondition(detail: string, workspace: string): (input: JsonObject) =
   return (input) => {
     const named = String(input.file_path ?? input.path ?? ".");
     const path = resolvePath(workspace, named);
-    return [path, targetPath(path) ?? path].some((each) => covers(pattern, each, workspace));
+    return [path, resolveLinks(path)].some((each) => covers(pattern, each, workspace));
   };
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { from, targetPath } from "../paths/disk.js";
+import { targetOf } from "../../util/links.js";
+import { from } from "../paths/disk.js";
 import { type Line, literal, type Word } from "../shell/line.js";
 import type { Inspection, Operand } from "./inspect.js";
 import { has, readArguments } from "./options.js";
@@ -107,7 +108,7 @@ export function mayBeForged(
     ({ access, target }) => access === "write" && /(^|\/)HEAD$/i.test(target.text),
   );
   if (makesHead || cwd === undefined) return true;
-  let folder = targetPath(from(cwd, operands[0]?.word.text ?? ".")) ?? "/";
+  let folder = targetOf(from(cwd, operands[0]?.word.text ?? ".")).real ?? "/";
   for (; folder !== "/" && !existsSync(join(folder, ".git")); folder = dirname(folder)) {
     if (existsSync(join(folder, "HEAD")) && !/\/\.git(\/|$)/.test(folder)) return true;
   }

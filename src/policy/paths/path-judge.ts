@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
+import { resolveLinks, type Target, targetOf } from "../../util/links.js";
+import { pathBelow } from "../../util/paths.js";
 import type { Access, Policy } from "../policy.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "../verdict.js";
-import { type Target, targetOf, targetPath } from "./disk.js";
 import { PathIndex, type PathRule } from "./path-index.js";
-import { escapeGlob, pathBelow, reaches } from "./path-pattern.js";
+import { escapeGlob, reaches } from "./path-pattern.js";
 import { BUILT_IN, protections } from "./protections.js";
 
 type Opener = "file tool" | "command";
@@ -29,7 +30,7 @@ export class PathJudge {
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
     const own = (files: readonly string[], what: string) => {
       for (const path of files.map((file) => resolve(file))) {
-        for (const name of [this.unalias(path), targetPath(path) ?? path]) {
+        for (const name of [this.unalias(path), resolveLinks(path)]) {
           this.#ours.set(name.toLowerCase(), what);
         }
       }

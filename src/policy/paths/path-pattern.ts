@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { posix, resolve } from "node:path";
 import picomatch from "picomatch";
+import { pathBelow } from "../../util/paths.js";
 import { fill, type Variables } from "../config/variables.js";
 import { Mistake, type PathPattern } from "../policy.js";
 
@@ -72,13 +73,6 @@ export function covers(pattern: PathPattern, path: string, workspace: string): b
 export function reaches(pattern: PathPattern, folder: string): boolean {
   if (pattern.base === "" || belowBase(pattern, folder) !== undefined) return true;
   return pathBelow(fold(pattern, folder), fold(pattern, pattern.base)) !== undefined;
-}
-
-/** The rest of `path` below `folder`: empty for the folder itself, nothing if it is elsewhere. */
-export function pathBelow(folder: string, path: string): string | undefined {
-  if (folder === "/") return path.slice(1);
-  const inside = path.startsWith(folder) && (path[folder.length] ?? "/") === "/";
-  return inside ? path.slice(folder.length + 1) : undefined;
 }
 
 /** A path without the folders that it shares with the workspace, whose names no rule means. */

@@ -1,10 +1,10 @@
 import type { PathRules } from "../../protocol/permission.js";
+import { pathBelow } from "../../util/paths.js";
 import type { Access, Policy } from "../policy.js";
 import { scriptsOf } from "../scripts.js";
 import { isRefusal } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { PathJudge } from "./path-judge.js";
-import { pathBelow } from "./path-pattern.js";
 
 export function pathRules(policy: Policy, options: { ownFiles?: string[] } = {}): PathRules {
   const { allow, deny, workspace } = policy;

@@ -1,7 +1,8 @@
 /** One command: its assignments, its redirects, and what it starts in turn. */
 import { resolve } from "node:path";
 import type * as Bash from "unbash";
-import { from, isFolder } from "../paths/disk.js";
+import { isFolder } from "../../util/disk.js";
+import { from } from "../paths/disk.js";
 import { assignedBy, builtinDoubt } from "./builtins.js";
 import { splitFind } from "./find.js";
 import { launchesComputed } from "./launchers.js";

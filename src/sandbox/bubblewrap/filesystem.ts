@@ -1,7 +1,8 @@
 /** The mounts of each command, from what was found once for the run. */
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
-import { fileKind, foldersBetween, identityOf, isInside, realPath } from "../disk.js";
+import { fileKind, identityOf, realPath } from "../../util/disk.js";
+import { foldersBetween, isInside } from "../../util/paths.js";
 import { ourFiles } from "../git/excludes.js";
 import { viewGit } from "../git/view.js";
 import type { ShellSetup } from "../shell.js";

@@ -1,8 +1,11 @@
 /** The toolchains outside the system folders, without the credentials that lie beside them. */
+
 import { readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { CERTIFICATE_VARIABLES } from "../../process/environment.js";
-import { entriesOf, fileKind, isInside, realPath, textOrEmpty } from "../disk.js";
+import { mayHoldCredentials } from "../../secrets/names.js";
+import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import type { ShellSetup } from "../shell.js";
 import type { Mount } from "./mounts.js";
 
@@ -22,7 +25,6 @@ const CREDENTIAL_FILES = [
 
 /** These hold settings that the install needs, and only sometimes a login. */
 const SETTINGS_FILES = [".npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml"];
-const LOGIN = /auth|token|password|secret|:\/\/[^\s/]*@|\/t\//i;
 
 /** Too many to look through, and their links stay within the system. */
 const SYSTEM_PROGRAMS = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
@@ -110,7 +112,7 @@ export function findInstalls(
         (file) => textOrEmpty(file) !== "",
       ),
       ...SETTINGS_FILES.map((name) => join(root, name)).filter((file) =>
-        LOGIN.test(textOrEmpty(file)),
+        mayHoldCredentials(textOrEmpty(file)),
       ),
     ]),
   };

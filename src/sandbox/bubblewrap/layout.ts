@@ -2,7 +2,8 @@
 import { constants, mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { entriesOf, fileKind, isInside, permits, realPath } from "../disk.js";
+import { entriesOf, fileKind, permits, realPath } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import type { ShellSetup } from "../shell.js";
 import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { foldersBetween, isInside } from "../disk.js";
+import { foldersBetween, isInside } from "../../util/paths.js";
 
 /** Shows `from`, a real path of the runner, at `at` in the sandbox. */
 export interface Mount {

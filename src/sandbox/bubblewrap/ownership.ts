@@ -1,4 +1,4 @@
-import { belongsToAnother } from "../disk.js";
+import { belongsToAnother } from "../../util/disk.js";
 import type { NoIsolation } from "./probe.js";
 
 /** The file tools act with root's powers, but a sandboxed command has none of them. */

@@ -1,7 +1,8 @@
-import { execFile } from "node:child_process";
 import { readlinkSync } from "node:fs";
+import { type FindProgram, runProgram } from "../../process/programs.js";
+import { messageOf } from "../../protocol/ending.js";
+import { fileKind } from "../../util/disk.js";
 import { oneLine } from "../../util/text.js";
-import { fileKind, findProgram } from "../disk.js";
 
 /** What of the root is shown, read-only. Not all of it: `/run` and `/var` hold the host's sockets. */
 const SYSTEM = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/nix/store"];
@@ -20,12 +21,12 @@ export interface NoIsolation {
   fix: string;
 }
 
-/** Tries one empty command in bubblewrap, which is looked for in `programFolders`. */
-export async function probe(programFolders: string[]): Promise<Isolation | NoIsolation> {
+/** Tries one empty command in bubblewrap. */
+export async function probe(findProgram: FindProgram): Promise<Isolation | NoIsolation> {
   if (process.platform !== "linux") {
     return { problem: "bubblewrap needs Linux", fix: "Use a Linux runner." };
   }
-  const bwrap = findProgram("bwrap", programFolders);
+  const bwrap = findProgram("bwrap");
   if (!bwrap) {
     return {
       problem: "bubblewrap is not installed",
@@ -33,15 +34,15 @@ export async function probe(programFolders: string[]): Promise<Isolation | NoIso
     };
   }
   const isolation = { bwrap, ...system() };
-  const problem = await new Promise<string | undefined>((resolve) => {
-    const args = [...isolation.args, "/bin/sh", "-c", ":"];
-    execFile(bwrap, args, { env: {}, timeout: PROBE_TIMEOUT_MS }, (error, _, stderr) => {
-      const cause = oneLine(stderr, 300) || `it ended with ${error?.signal ?? error?.code}`;
-      resolve(error ? `bubblewrap does not work here (${cause})` : undefined);
+  try {
+    await runProgram(bwrap, [...isolation.args, "/bin/sh", "-c", ":"], {
+      timeoutMs: PROBE_TIMEOUT_MS,
     });
-  });
-  if (problem === undefined) return isolation;
-  return { problem, fix: (await import("./remedy.js")).remedyFor(problem) };
+    return isolation;
+  } catch (error) {
+    const problem = `bubblewrap does not work here (${oneLine(messageOf(error), 300)})`;
+    return { problem, fix: (await import("./remedy.js")).remedyFor(problem) };
+  }
 }
 
 function system(): Omit<Isolation, "bwrap"> {

@@ -2,7 +2,8 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { fileKind, isInside, realPath } from "../disk.js";
+import { fileKind, realPath } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import { type Mount, mountOver, shows } from "./mounts.js";
 
 /** A deny such as `package.json` matches thousands of files in these, and each would be a mount. */

@@ -1,8 +1,6 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { namedVariables } from "../../process/environment.js";
+import { type ConfigEntry, readGitConfig, type Setting } from "../../process/git-config.js";
+import { gitSettingNamesSecret } from "../../secrets/names.js";
 import type { Mask } from "../../util/text.js";
-import { findProgram } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
 
 export const DEFAULT_IDENTITY = { name: "checkrein", email: "checkrein@localhost" };
@@ -13,47 +11,25 @@ export const NO_UPKEEP: Setting[] = [
   { key: "gc.auto", value: "0" },
 ];
 
-const CONFIG_VARIABLES = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_*SYSTEM"];
-const SECRET_KEY = /^credential\.|\.(extraheader|cookiefile|sslkey)$|(token|secret|pass(word)?)$/;
+const LEADS_TO_SECRET = /^credential\.|\.(extraheader|cookiefile|sslkey)$/;
 const URL_LOGIN = /(?<=https?:\/\/)[^\s/]*@/gi;
-
-export interface Setting {
-  key: string;
-  value: string;
-}
-
-export interface ConfigEntry extends Setting {
-  scope: string;
-  file: string;
-}
 
 /** All that git would read for this repository, with the files that it includes. */
 export async function readConfig(
   setup: ShellSetup,
   gitDir: string | undefined,
 ): Promise<ConfigEntry[]> {
-  const git = findProgram("git", setup.programFolders);
-  if (!git) return [];
-  const args = ["config", "--list", "-z", "--show-scope", "--show-origin"];
-  const { stdout } = await promisify(execFile)(git, args, {
-    cwd: "/",
-    // A repository that is named is read whoever owns it.
-    env: { ...namedVariables(setup.env, CONFIG_VARIABLES), GIT_DIR: gitDir },
-    maxBuffer: 64 * 1024 * 1024,
-    timeout: 30_000,
-  });
-  const entries = stdout.matchAll(/([^\0]*)\0(?:file:)?([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g);
-  return Array.from(entries, ([, scope = "", file = "", key = "", value = "true"]) => ({
-    scope,
-    file,
-    key,
-    value,
-  }));
+  const git = setup.findProgram("git");
+  return git ? readGitConfig(git, gitDir, setup.env) : [];
 }
 
 export function holdsCredential({ key, value }: Setting, mask: Mask): boolean {
   const text = `${key} ${value}`;
-  return SECRET_KEY.test(key) || mask(text).replace(URL_LOGIN, "") !== text;
+  return (
+    LEADS_TO_SECRET.test(key) ||
+    gitSettingNamesSecret(key, value) ||
+    mask(text).replace(URL_LOGIN, "") !== text
+  );
 }
 
 /** An address keeps all but its login. Any other setting with a credential is dropped. */

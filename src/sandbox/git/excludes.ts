@@ -1,10 +1,13 @@
 /** What git must pass over, though no rule of the repository says so. */
+
 import { writeFileSync } from "node:fs";
-import { isAbsolute, join, relative, resolve } from "node:path";
+import { join, relative } from "node:path";
+import type { Setting } from "../../process/git-config.js";
+import { personalIgnoreFile } from "../../process/git-config.js";
+import { realPath, textOrEmpty } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import type { Mount } from "../bubblewrap/mounts.js";
-import { isInside, realPath, textOrEmpty } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
-import type { Setting } from "./config.js";
 
 /**
  * Settings for the sandbox. Else `git diff` would print a hidden file as deleted lines, and
@@ -45,12 +48,7 @@ export function excludeRules(
   config: readonly Setting[],
   paths: readonly string[],
 ): string {
-  const home = isAbsolute(env.HOME ?? "") ? (env.HOME ?? "") : "/nonexistent";
-  const named = config.findLast(({ key }) => key === "core.excludesfile")?.value;
-  const file =
-    named?.replace(/^~(?=\/)/, () => home) ??
-    join(env.XDG_CONFIG_HOME || join(home, ".config"), "git/ignore");
-  const personal = textOrEmpty(realPath(resolve(root, file)) ?? "");
+  const personal = textOrEmpty(realPath(personalIgnoreFile(config, root, env)) ?? "");
   return [personal, ...gitPatterns(root, paths)].flatMap((rules) => rules && `${rules}\n`).join("");
 }
 

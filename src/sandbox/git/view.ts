@@ -1,19 +1,21 @@
 /** The repository as git sees it from inside the sandbox. */
+
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
+import type { ConfigEntry, Setting } from "../../process/git-config.js";
+import { mayHoldCredentials } from "../../secrets/names.js";
+import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import { itself, type Mount } from "../bubblewrap/mounts.js";
 import type { Placeholders } from "../bubblewrap/placeholders.js";
 import type { ProtectedPaths } from "../bubblewrap/protected-paths.js";
-import { entriesOf, fileKind, isInside, realPath, textOrEmpty } from "../disk.js";
 import type { ShellSetup } from "../shell.js";
 import {
-  type ConfigEntry,
   DEFAULT_IDENTITY,
   formatConfig,
   holdsCredential,
   NO_UPKEEP,
   readConfig,
-  type Setting,
   withoutCredentials,
 } from "./config.js";
 import { hideFromGit } from "./excludes.js";
@@ -23,8 +25,6 @@ const CONTROLS = ["config", "config.worktree", "commondir", "hooks"];
 
 /** What is carried over from the user's own config. Signing, say, would fail without its keys. */
 const PERSONAL = /^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|filter\.lfs\..*)$/;
-
-const MAY_HOLD_CREDENTIALS = /extraheader|credential|include|token|secret|pass|:\/\/[^\s/]*@/i;
 
 export interface GitView {
   /** The repository's git folder, and the object stores that it borrows from. */
@@ -50,7 +50,8 @@ export async function viewGit(
   const otherDirs = [...ownDirs, ...guards.gitDirs.flatMap(gitDirsIn)].filter((dir) => {
     const text = textOrEmpty(join(dir, "config")) + textOrEmpty(join(dir, "config.worktree"));
     return (
-      dir !== repository?.commonDir && (MAY_HOLD_CREDENTIALS.test(text) || mask(text) !== text)
+      dir !== repository?.commonDir &&
+      (mayHoldCredentials(text) || /include/i.test(text) || mask(text) !== text)
     );
   });
   const entries = await readConfig(setup, repository?.gitDir);

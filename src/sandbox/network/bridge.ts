@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, rmSync } from "node:fs";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
-import type { Environment } from "../../process/environment.js";
+import type { Environment } from "../../util/variables.js";
 import type { Network } from "./network.js";
 
 const SOCKETS = "/run/network";

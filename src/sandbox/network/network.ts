@@ -1,9 +1,11 @@
 /** What one call may reach. Nothing of it is left for the next. */
 
-import { type Environment, namedVariables, PROXY_VARIABLES } from "../../process/environment.js";
+import { namedVariables } from "../../process/environment.js";
 import { ConfigError } from "../../protocol/ending.js";
+import { realPath } from "../../util/disk.js";
+import { PROXY_VARIABLES } from "../../util/proxy.js";
+import type { Environment } from "../../util/variables.js";
 import { itself, type Mount } from "../bubblewrap/mounts.js";
-import { realPath } from "../disk.js";
 
 const FORWARD = /^(?:localhost|127\.0\.0\.1):(\d+)$/;
 const FIRST_UNPRIVILEGED_PORT = 1024;

@@ -1,7 +1,8 @@
 import type { Socket } from "node:net";
 import { RequestError, Server } from "proxy-chain";
-import type { Environment } from "../../process/environment.js";
+import { readProxies } from "../../util/proxy.js";
 import { anyOf } from "../../util/text.js";
+import type { Environment } from "../../util/variables.js";
 
 const MAX_REFUSALS_NOTED = 5;
 const MAX_HOST_LENGTH = 253;
@@ -32,13 +33,13 @@ export function filteringProxy(
 
 /** The proxy through which the runner itself reaches this host, if any. */
 function upstreamProxy(ours: Environment, host: string, port: number, isHttp: boolean) {
-  const setting = (name: string) => ours[name] || ours[name.toUpperCase()];
-  const url = setting(isHttp ? "http_proxy" : "https_proxy");
-  const exempt = (setting("no_proxy") ?? "")
+  const { httpProxy, httpsProxy, noProxy } = readProxies(ours);
+  const url = isHttp ? httpProxy : httpsProxy;
+  const exempt = noProxy
     .toLowerCase()
     .split(/[\s,]+/)
     .map((entry) => entry.replace(/^\*?\./, ""))
     .flatMap((entry) => (entry ? [entry, `*.${entry}`] : []));
   if (!url || [host, `${host}:${port}`].some((name) => anyOf(exempt).test(name))) return undefined;
-  return url.includes("://") ? url : `http://${url}`;
+  return url;
 }

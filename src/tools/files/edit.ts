@@ -2,12 +2,13 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
-import { decodeText, type Mask, plural } from "../../util/text.js";
-import { resolvePath } from "../../util/tool-path.js";
+import { statIfThere } from "../../util/disk.js";
+import { resolvePath } from "../../util/paths.js";
+import { saveFile } from "../../util/save-file.js";
+import { decodeText, encodingOf, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import { findMatches, lineNumbers, replaceMatches } from "./edit-text.js";
-import { encodingOf, type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
-import { saveFile } from "./save-file.js";
+import { type FileToolOptions, regularFile } from "./file-access.js";
 
 const MAX_EDIT_BYTES = 32 * 1024 * 1024;
 const LISTED_LINES = 20;
@@ -45,7 +46,7 @@ export function editTool({ workspace, onWrite }: FileToolOptions): Tool {
       }
       const edited = file.toBytes(replaceMatches(file.text, matches, file.encode(new_string)));
       if (edited.equals(bytes)) return `${name} already has this content.`;
-      onWrite(saveFile(path, edited, stats));
+      onWrite(saveFile(path, edited));
       const mixes = /[^\0-\x7f]/.test(new_string) && isLegacy(bytes);
       const note = mixes ? " The file is not UTF-8, but the new text was written as UTF-8." : "";
       return `Edited ${name}: ${plural(count, "replacement")}, at ${where}.${note}`;

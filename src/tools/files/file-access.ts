@@ -1,7 +1,6 @@
-import { type Stats, statSync } from "node:fs";
-import { relative } from "node:path";
-import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import type { Stats } from "node:fs";
 import type { PathRules } from "../../protocol/permission.js";
+import { pathBelow } from "../../util/paths.js";
 
 export interface FileToolOptions {
   workspace: string;
@@ -12,18 +11,8 @@ export interface FileToolOptions {
 
 /** Relative inside the workspace, absolute outside it. */
 export function shownPath(workspace: string, path: string): string {
-  const inside = relative(workspace, path);
-  return inside === ".." || inside.startsWith("../") ? path : inside || ".";
-}
-
-export function statIfThere(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
-    throw error;
-  }
+  const inside = pathBelow(workspace, path);
+  return inside === undefined ? path : inside || ".";
 }
 
 /** Refuses all but a regular file: opening a pipe or a device may never return. */
@@ -32,9 +21,4 @@ export function regularFile(stats: Stats | undefined, name: string): Stats {
   if (stats.isDirectory()) throw new Error(`${name} is a folder. Glob lists its files.`);
   if (!stats.isFile()) throw new Error(`${name} is a pipe, socket or device, not a file.`);
   return stats;
-}
-
-/** The encoding that a file's first bytes name. */
-export function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  return getBOMEncoding(bytes) ?? "utf-8";
 }

@@ -1,7 +1,6 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { type Mask, SECRET_SPAN } from "../../util/text.js";
-import { encodingOf } from "./file-access.js";
+import { encodingOf, type Mask, SECRET_SPAN } from "../../util/text.js";
 
 const CHUNK_BYTES = 64 * 1024;
 /** How much of a very long line is kept from each of its ends. */
@@ -35,7 +34,7 @@ export async function pickLines(path: string, request: LineRequest) {
   const taken = new Set<number>();
   let before: FileLine[] = [];
   let [beforeSize, sinceTaken, total, done] = [0, Infinity, 0, false];
-  for await (const lines of readLines(path, request.signal)) {
+  for await (const lines of lineBatches(path, request.signal)) {
     for (const line of lines) {
       total = line.number;
       const choice: string = done ? "done" : request.pick(line);
@@ -78,11 +77,6 @@ export function firstBytes(path: string): Buffer {
   }
 }
 
-/** Git's test: a NUL among the first bytes. */
-export function isBinary(start: Uint8Array): boolean {
-  return encodingOf(start) === "utf-8" && start.includes(0);
-}
-
 function open(path: string): number {
   return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
 }
@@ -116,7 +110,7 @@ function maskTaken(held: FileLine[], taken: Set<number>, mask: Mask): FileLine[]
 }
 
 /** The lines of each chunk, without their LF or CRLF. */
-async function* readLines(path: string, signal: AbortSignal): AsyncGenerator<FileLine[]> {
+async function* lineBatches(path: string, signal: AbortSignal): AsyncGenerator<FileLine[]> {
   let line: FileLine = { number: 1, text: "", tail: "", gap: 0 };
   for await (const chunk of readText(path, signal)) {
     const whole: FileLine[] = [];

@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { MAX_RESULT_CHARS, type Tool, type ToolContext } from "../../protocol/tool.js";
-import { plural } from "../../util/text.js";
-import { resolvePath } from "../../util/tool-path.js";
+import { statIfThere } from "../../util/disk.js";
+import { resolvePath } from "../../util/paths.js";
+import { isBinary, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
-import { type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
-import { clipLine, firstBytes, isBinary, pickLines } from "./file-lines.js";
+import { type FileToolOptions, regularFile } from "./file-access.js";
+import { clipLine, firstBytes, pickLines } from "./file-lines.js";
 import { checkImageBytes, imageBlock, imageType } from "./image.js";
 
 const DEFAULT_LINES = 2000;

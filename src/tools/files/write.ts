@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
+import { statIfThere } from "../../util/disk.js";
+import { resolvePath } from "../../util/paths.js";
+import { saveFile } from "../../util/save-file.js";
 import { plural } from "../../util/text.js";
-import { resolvePath } from "../../util/tool-path.js";
 import { defineTool } from "../define.js";
-import { type FileToolOptions, regularFile, statIfThere } from "./file-access.js";
-import { saveFile } from "./save-file.js";
+import { type FileToolOptions, regularFile } from "./file-access.js";
 
 export function writeTool({ workspace, onWrite }: FileToolOptions): Tool {
   return defineTool({
@@ -21,7 +22,7 @@ export function writeTool({ workspace, onWrite }: FileToolOptions): Tool {
       if (old?.size === bytes.length && bytes.equals(readFileSync(path))) {
         return `${name} already has this content.`;
       }
-      onWrite(saveFile(path, bytes, old));
+      onWrite(saveFile(path, bytes));
       return `${old ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).`;
     },
   });

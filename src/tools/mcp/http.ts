@@ -6,6 +6,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { messageOf } from "../../protocol/ending.js";
+import { readProxies } from "../../util/proxy.js";
 import type { Link } from "./link.js";
 
 const FAREWELL_MS = 500;
@@ -18,9 +19,7 @@ export function httpLink(
 ): Link {
   // Node's own fetch ignores proxy variables, and gives up on a tool after five minutes.
   const dispatcher = new EnvHttpProxyAgent({
-    httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
-    httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-    noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
+    ...readProxies(env),
     headersTimeout: 0,
     bodyTimeout: 0,
   });

@@ -1,8 +1,9 @@
 import type { Transport } from "@modelcontextprotocol/client";
 import { childEnvironment } from "../../process/environment.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
-import { isMaskable, urlCredentials } from "../../secrets/values.js";
-import { fillFromEnvironment, fillValues } from "../../util/fill-variables.js";
+import { secretsIn } from "../../secrets/find.js";
+import { isMaskable } from "../../secrets/values.js";
+import { fillFromEnvironment, fillValues } from "../../util/variables.js";
 import { httpLink } from "./http.js";
 import { StdioLink } from "./stdio.js";
 
@@ -21,8 +22,6 @@ export interface LinkOptions {
   /** Told of each credential that a server is given, so that it is masked from then on. */
   onSecret(value: string): void;
 }
-
-const CREDENTIAL_NAME = /authorization|cookie|credential|key|passw|secret|token/i;
 
 export function openLink(config: McpServerConfig, options: LinkOptions): Link {
   const { workspace, policyEnv, onSecret } = options;
@@ -47,8 +46,5 @@ export function openLink(config: McpServerConfig, options: LinkOptions): Link {
 
 /** The variable behind `Authorization: Bearer ${GH_PAT}` need not be named like a secret. */
 function credentialsIn(entries: [string, string][]): string[] {
-  const named = entries
-    .filter(([name]) => CREDENTIAL_NAME.test(name) && !/(dir|file|path|tokens)$/i.test(name))
-    .map(([, value]) => value.trim().replace(/^(bearer|basic|token) +/i, ""));
-  return [...named, ...entries.flatMap(([, value]) => urlCredentials(value))].filter(isMaskable);
+  return entries.flatMap(([name, value]) => secretsIn(name, value.trim())).filter(isMaskable);
 }

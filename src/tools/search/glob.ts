@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
-import { resolvePath } from "../../util/tool-path.js";
+import { resolvePath } from "../../util/paths.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
 import { firstReadable, globFilter, isSearchable, listedPath, page, ripgrep } from "./ripgrep.js";

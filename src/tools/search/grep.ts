@@ -1,9 +1,10 @@
 import * as z from "zod/mini";
 import type { Tool, ToolContext } from "../../protocol/tool.js";
-import { resolvePath } from "../../util/tool-path.js";
+import { resolvePath } from "../../util/paths.js";
+import { isBinary } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
-import { clipLine, type FileLine, firstBytes, isBinary, pickLines } from "../files/file-lines.js";
+import { clipLine, type FileLine, firstBytes, pickLines } from "../files/file-lines.js";
 import {
   firstReadable,
   globFilter,

@@ -1,8 +1,9 @@
-import { execFile } from "node:child_process";
 import { basename, relative } from "node:path";
 import picomatch from "picomatch";
+import { runProgram } from "../../process/programs.js";
 import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
-import { type FileToolOptions, shownPath, statIfThere } from "../files/file-access.js";
+import { statIfThere } from "../../util/disk.js";
+import { type FileToolOptions, shownPath } from "../files/file-access.js";
 
 const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
 export const PAGE_CHARS = MAX_RESULT_CHARS - 1000;
@@ -17,15 +18,16 @@ export async function ripgrep(args: string[], cwd: string, signal: AbortSignal):
   const { rgPath } = await import("@vscode/ripgrep");
   // These two lead to the user's own list of ignored files.
   const env = { HOME: process.env.HOME, XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME };
-  return new Promise((resolve, reject) => {
-    const options = { cwd, env, signal, maxBuffer: MAX_OUTPUT_BYTES };
-    execFile(rgPath, [...ALWAYS, ...args], options, (error, stdout, stderr) => {
-      // 1 is no match, and 2 without a message is a file that could not be opened.
-      if (!error || error.code === 1 || (error.code === 2 && stderr === "")) resolve(stdout);
-      else if (error instanceof RangeError) reject(new Error("Too many files. Narrow the path."));
-      else reject(new Error(stderr.replace(/^rg: /, "").trim() || error.message));
-    });
-  });
+  // 1 is no match, and 2 without a message is a file that could not be opened.
+  const accepts = (code: number, stderr: string) => code === 1 || (code === 2 && stderr === "");
+  const options = { cwd, env, signal, accepts, maxBytes: MAX_OUTPUT_BYTES, timeoutMs: 0 };
+  const { stdout } = await runProgram(rgPath, [...ALWAYS, ...args], options).catch(
+    (error: Error) => {
+      if (error.cause instanceof RangeError) throw new Error("Too many files. Narrow the path.");
+      throw new Error(error.message.replace(/^rg: /, ""));
+    },
+  );
+  return String(stdout);
 }
 
 /** Whether there is anything to search. Of a path that may not be read, not even that is told. */

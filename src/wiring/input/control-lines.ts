@@ -1,8 +1,8 @@
 import { Channel } from "../../engine/channel.js";
 import type { MessageId } from "../../protocol/events.js";
+import { readLines } from "../../util/streams.js";
 
-const MAX_LINE_BYTES = 2 ** 20;
-const LF = 10;
+const MAX_LINE_CHARS = 2 ** 20;
 
 export type ControlMessage = { id: MessageId } & (
   | { type: "steer" | "follow_up" | "btw" | "command"; text: string }
@@ -14,39 +14,13 @@ export type ControlMessage = { id: MessageId } & (
 export function readControl(source: AsyncIterable<Uint8Array>): Channel<ControlMessage> {
   const messages = new Channel<ControlMessage>();
   const pump = async (): Promise<void> => {
-    for await (const line of linesOf(source)) {
+    for await (const line of readLines(source, MAX_LINE_CHARS)) {
       if (line === undefined) messages.push(invalid(null, "The line is over the limit of 1 MiB."));
       else if (line.trim() !== "") messages.push(parse(line));
     }
   };
   pump().catch((error: unknown) => messages.push(invalid(null, `Stdin failed: ${error}`)));
   return messages;
-}
-
-/** A line past the limit is yielded as nothing, and is never held. */
-async function* linesOf(source: AsyncIterable<Uint8Array>): AsyncGenerator<string | undefined> {
-  let parts: Uint8Array[] = [];
-  let size = 0;
-  const add = (part: Uint8Array): void => {
-    size += part.length;
-    if (size <= MAX_LINE_BYTES) parts.push(part);
-  };
-  const finish = (): string | undefined => {
-    const line = size > MAX_LINE_BYTES ? undefined : new TextDecoder().decode(Buffer.concat(parts));
-    parts = [];
-    size = 0;
-    return line;
-  };
-  for await (const chunk of source) {
-    let start = 0;
-    for (let end = chunk.indexOf(LF); end >= 0; end = chunk.indexOf(LF, start)) {
-      add(chunk.subarray(start, end));
-      yield finish();
-      start = end + 1;
-    }
-    add(chunk.subarray(start));
-  }
-  yield finish();
 }
 
 function parse(line: string): ControlMessage {

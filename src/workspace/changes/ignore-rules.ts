@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
+import { personalIgnoreFile } from "../../process/git-config.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { configValue, gitConfig } from "../git/config.js";
+import { gitConfig } from "../git/config.js";
 import { foldersAbove, type Name, nulSeparated, onDisk, recordsOf } from "../git/names.js";
 import { withPrivateGit } from "../git/private-git.js";
 import { unlessOutOfReach } from "./file-state.js";
@@ -15,13 +16,10 @@ export class IgnoreRules {
 
   /** Takes the rules that hold in all of a repository, which lies in `folder`. */
   async addRepository(folder: Name, repository: Repository): Promise<void> {
-    const { HOME = "/nonexistent", XDG_CONFIG_HOME } = process.env;
-    const personal =
-      configValue(await gitConfig(repository), "core.excludesfile")?.replace(/^~(?=\/)/, HOME) ??
-      join(XDG_CONFIG_HOME || join(HOME, ".config"), "git/ignore");
+    const personal = personalIgnoreFile(await gitConfig(repository), repository.root, process.env);
     // The rules of the repository around it do not reach into a nested one.
     if (folder !== "") this.add(folder, "!*");
-    this.add(folder, readRules(resolve(repository.root, personal), fs.statSync));
+    this.add(folder, readRules(personal, fs.statSync));
     this.add(folder, readRules(join(repository.commonDir, "info/exclude"), fs.statSync));
   }
 

@@ -3,9 +3,10 @@ import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Changes, ChangeTracker, Repository } from "../../protocol/workspace.js";
+import { resolveLinks } from "../../util/links.js";
 import type { Mask } from "../../util/text.js";
 import { gitName, type Name } from "../git/names.js";
-import { outputFiles, resolveLinks } from "../own-files.js";
+import { outputFiles } from "../own-files.js";
 import { Baseline, type Differences } from "./baseline.js";
 
 export interface TrackerOptions {

@@ -111,7 +111,8 @@ export class WorkingTree {
   private async learn(folder: Name, names: Name[]): Promise<void> {
     if (folder !== "" && names.includes(`${folder}.git`)) {
       const root = join(this.repository.root, asText(folder.slice(0, -1)));
-      const nested = unlessOutOfReach(() => repositoryAt(root));
+      const found = unlessOutOfReach(() => repositoryAt(root));
+      const nested = found && { ...found, git: this.repository.git };
       if (nested && (await hashAlgorithm(nested)) === (await hashAlgorithm(this.repository))) {
         await this.addRepository(folder, nested);
       }

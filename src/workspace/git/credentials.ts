@@ -1,11 +1,12 @@
 import type { Repository } from "../../protocol/workspace.js";
+import { gitSettingNamesSecret, namesSecret } from "../../secrets/names.js";
 import { isMaskable, urlCredentials } from "../../secrets/values.js";
 import { gitConfig } from "./config.js";
 
 /** The secret values in git's config, such as the token that a CI checkout leaves there. */
 export async function gitCredentials(repository: Repository | undefined): Promise<string[]> {
   if (!repository) return [];
-  const found = (await gitConfig(repository)).flatMap(([key, value]) => [
+  const found = (await gitConfig(repository)).flatMap(({ key, value }) => [
     ...urlCredentials(key),
     ...urlCredentials(value),
     ...credentialsOf(key, value),
@@ -16,13 +17,13 @@ export async function gitCredentials(repository: Repository | undefined): Promis
 function credentialsOf(key: string, value: string): string[] {
   if (key.endsWith(".extraheader")) return headerCredentials(value);
   if (/^credential\..*helper$/.test(key)) return value.match(/(?<=password=)[^\s"';$]+/g) ?? [];
-  return /(?:token|password|smtppass|secret|apikey)$/.test(key) ? [value] : [];
+  return gitSettingNamesSecret(key, value) ? [value] : [];
 }
 
 function headerCredentials(header: string): string[] {
-  const [, scheme = "", token] =
-    /^[\w-]*(?:auth|token|key|secret|cookie)[\w-]*:\s*(?:(\w+) +)?(.+)/i.exec(header.trim()) ?? [];
-  if (token === undefined) return [];
+  const [, name = "", scheme = "", token] =
+    /^([\w-]+):\s*(?:(\w+) +)?(.+)/.exec(header.trim()) ?? [];
+  if (token === undefined || !namesSecret(name, token)) return [];
   if (scheme.toLowerCase() !== "basic") return [token];
   const [user = "", ...rest] = Buffer.from(token, "base64").toString().split(":");
   const password = rest.join(":");

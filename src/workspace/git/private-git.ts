@@ -1,9 +1,11 @@
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { configValue } from "../../process/git-config.js";
+import type { ProgramOutput } from "../../process/programs.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { configValue, gitConfig } from "./config.js";
-import { type GitOptions, type GitOutput, git } from "./git.js";
+import { gitConfig } from "./config.js";
+import { type GitOptions, runGit } from "./git.js";
 
 /** All that is taken over from the user's config. None of these can name a program. */
 const KEPT_SETTINGS = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase"];
@@ -11,7 +13,7 @@ const KEPT_SETTINGS = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase"];
 export interface PrivateGit {
   /** A temporary folder, which is also the git directory. */
   dir: string;
-  run(args: string[], options?: PrivateOptions): Promise<GitOutput>;
+  run(args: string[], options?: PrivateOptions): Promise<ProgramOutput>;
 }
 
 interface PrivateOptions extends Pick<GitOptions, "input" | "accept"> {
@@ -47,7 +49,7 @@ export async function withPrivateGit<T>(
     return await work({
       dir,
       run: (args, { workTree = repository.root, index, ...options } = {}) =>
-        git(args, {
+        runGit(repository, args, {
           ...options,
           cwd: workTree,
           env: {

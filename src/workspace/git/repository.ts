@@ -1,21 +1,24 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
+import { programFinder } from "../../process/programs.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { gitProgram } from "./git.js";
 
 /** The repository around the workspace; nothing if there is none, or no git to read it with. */
 export async function findRepository(workspace: string): Promise<Repository | undefined> {
-  if (!gitProgram()) return undefined;
   const start = realpathSync(workspace);
   for (let root = start; ; root = dirname(root)) {
     const found = repositoryAt(root);
-    if (found) return { ...found, prefix: root === start ? "" : `${relative(root, start)}/` };
+    if (found) {
+      const git = programFinder(process.env.PATH ?? "", root)("git");
+      const prefix = root === start ? "" : `${relative(root, start)}/`;
+      return git === undefined ? undefined : { ...found, git, prefix };
+    }
     if (root === dirname(root)) return undefined;
   }
 }
 
 /** Read from the disk: `git rev-parse` costs a process, and refuses another user's checkout. */
-export function repositoryAt(root: string): Repository | undefined {
+export function repositoryAt(root: string): Omit<Repository, "git"> | undefined {
   const dotGit = join(root, ".git");
   const gitDir = pointedTo(dotGit, "gitdir: ") ?? dotGit;
   const commonDir = pointedTo(join(gitDir, "commondir"), "") ?? gitDir;

@@ -1,12 +1,12 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { Warn } from "../../protocol/events.js";
+import { resolveLinks } from "../../util/links.js";
 import type { Mask } from "../../util/text.js";
 import type { Baseline, Differences } from "../changes/baseline.js";
 import { MAX_COMPARED_BYTES, unlessOutOfReach } from "../changes/file-state.js";
 import { asText, foldersAbove, type Name, nulSeparated, onDisk } from "../git/names.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
-import { resolveLinks } from "../own-files.js";
 import { type FilePatch, secretsIn } from "./patch-secrets.js";
 
 /** Writes the changes to a real path. Returns the files left out because they gained a secret. */

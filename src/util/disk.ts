@@ -1,27 +1,16 @@
 /** Questions about paths, to which "missing" and "forbidden" are ordinary answers. */
 import {
   accessSync,
-  constants,
   type Dirent,
+  existsSync,
   lstatSync,
   readdirSync,
   readFileSync,
   realpathSync,
+  type Stats,
+  statSync,
 } from "node:fs";
-import { dirname, isAbsolute, join } from "node:path";
-import { orUndefined } from "../util/or-undefined.js";
-
-/** Whether `path` is `folder` or lies in it, by name. */
-export function isInside(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
-}
-
-/** The folders strictly between `top` and `path`, the deepest first. */
-export function foldersBetween(top: string, path: string): string[] {
-  const folders: string[] = [];
-  for (let at = dirname(path); at.length > top.length; at = dirname(at)) folders.push(at);
-  return folders;
-}
+import { orUndefined } from "./or-undefined.js";
 
 /** A link is not followed. */
 export function fileKind(path: string): "folder" | "link" | "file" | undefined {
@@ -59,16 +48,22 @@ export function permits(path: string, mode: number): boolean {
   return orUndefined(() => accessSync(path, mode) ?? true) ?? false;
 }
 
-/** The absolute folders on a `PATH`, but for those in `untrusted`, which a command could fill. */
-export function searchPath(path: string, untrusted: string): string[] {
-  const folders = path.split(":").map((folder) => join(folder, "."));
-  return [...new Set(folders)].filter(
-    (folder) => isAbsolute(folder) && (untrusted === "/" || !isInside(untrusted, folder)),
-  );
+/** Only a folder is found with a slash at its end. That costs a fraction of a `stat`. */
+export function isFolder(path: string): boolean {
+  return path !== "" && existsSync(`${path}/`);
 }
 
-export function findProgram(name: string, folders: readonly string[]): string | undefined {
-  return folders
-    .map((folder) => join(folder, name))
-    .find((file) => fileKind(file) !== undefined && permits(file, constants.X_OK));
+export function isFile(path: string): boolean {
+  return orUndefined(() => statSync(path, { throwIfNoEntry: false })?.isFile()) === true;
+}
+
+/** Any fault but a missing file is thrown. */
+export function statIfThere(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === "ENOENT" || code === "ENOTDIR") return undefined;
+    throw error;
+  }
 }

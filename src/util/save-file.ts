@@ -1,7 +1,9 @@
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
-import { messageOf } from "../../protocol/ending.js";
+import { dirname, resolve } from "node:path";
+import { messageOf } from "../protocol/ending.js";
+import { statIfThere } from "./disk.js";
+import { resolveLinks } from "./links.js";
 
 /** Why a file that can be written may not be replaceable: its folder, its owner or a mount. */
 const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS", "EINVAL"];
@@ -10,10 +12,11 @@ const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS", "EINVAL"];
  * Gives a file new content so that a crash leaves the old or the new, never half. Its mode, its
  * owner and the links to it stay. Returns its real path.
  */
-export function saveFile(path: string, bytes: Uint8Array, old: fs.Stats | undefined): string {
-  const target = realTarget(path);
+export function saveFile(path: string, bytes: Uint8Array): string {
+  const target = resolveLinks(path);
+  const old = statIfThere(target);
   if (old) fs.accessSync(target, fs.constants.W_OK);
-  else fs.mkdirSync(dirname(target), { recursive: true });
+  else makeFolderFor(target);
   try {
     if (old && old.nlink > 1) overwrite(target, bytes);
     else replace(target, bytes, old);
@@ -24,20 +27,13 @@ export function saveFile(path: string, bytes: Uint8Array, old: fs.Stats | undefi
   return target;
 }
 
-/** Follows links, also one whose target is yet to be made. */
-function realTarget(path: string): string {
+function makeFolderFor(file: string): void {
   try {
-    return fs.realpathSync.native(path);
+    fs.mkdirSync(dirname(file), { recursive: true });
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    if (code === "ENOTDIR") throw new Error(`A folder on the way to ${path} is a file.`);
-    if (code !== "ENOENT") throw error;
+    if (!["ENOTDIR", "EEXIST"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+    throw new Error(`A folder on the way to ${file} is a file.`);
   }
-  const name = join(realTarget(dirname(path)), basename(path));
-  if (!fs.lstatSync(name, { throwIfNoEntry: false })?.isSymbolicLink()) return name;
-  // Not `resolve`: a `..` in the link counts from where the names before it really lead.
-  const link = fs.readlinkSync(name);
-  return realTarget(link.startsWith("/") ? link : `${dirname(name)}/${link}`);
 }
 
 function replace(target: string, bytes: Uint8Array, old: fs.Stats | undefined): void {

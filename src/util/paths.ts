@@ -1,0 +1,27 @@
+/** Paths by name alone: nothing here touches the disk. */
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+
+/** The rest of `path` after `folder`: empty for the folder itself, and nothing outside it. */
+export function pathBelow(folder: string, path: string): string | undefined {
+  if (folder === "/") return path.slice(1);
+  const inside = path.startsWith(folder) && (path[folder.length] ?? "/") === "/";
+  return inside ? path.slice(folder.length + 1) : undefined;
+}
+
+/** Whether `path` is `folder` or lies in it. */
+export function isInside(folder: string, path: string): boolean {
+  return pathBelow(folder, path) !== undefined;
+}
+
+/** The folders strictly between `top` and `path`, the deepest first. */
+export function foldersBetween(top: string, path: string): string[] {
+  const folders: string[] = [];
+  for (let at = dirname(path); at.length > top.length; at = dirname(at)) folders.push(at);
+  return folders;
+}
+
+/** The absolute path that a file tool's input names. Policy, hooks and tools must agree on it. */
+export function resolvePath(workspace: string, path: string): string {
+  return resolve(workspace, path.startsWith("~/") ? join(homedir(), path.slice(2)) : path);
+}
