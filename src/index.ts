@@ -38,4 +38,4 @@ export type { StopCheck, StopVerdict } from "./protocol/stop-check.js";
 export type { CallObserver, Tool, ToolContext, ToolOutput } from "./protocol/tool.js";
 export { run } from "./run.js";
 export type { Clock } from "./util/clock.js";
-export type { RunOptions } from "./wiring/options.js";
+export type { RunOptions } from "./wiring/options/table.js";

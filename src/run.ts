@@ -2,12 +2,12 @@ import { endingOfAbort, onAbort, unlessAbandoned } from "./engine/abort.js";
 import type { Ending } from "./protocol/ending.js";
 import type { RunResult, Stamp } from "./protocol/events.js";
 import { systemClock } from "./util/clock.js";
-import { conclude, endingOfError } from "./wiring/conclude.js";
 import { Control } from "./wiring/input/control.js";
 import { readControl } from "./wiring/input/control-lines.js";
-import { type RunOptions, refuseContradictions } from "./wiring/options.js";
+import { conclude, endingOfError } from "./wiring/lifecycle/conclude.js";
+import { RunScope } from "./wiring/lifecycle/context.js";
+import { type RunOptions, refuseContradictions } from "./wiring/options/table.js";
 import { prepare } from "./wiring/prepare.js";
-import { RunScope } from "./wiring/scope.js";
 
 /** The engine gives a tool a little over a second to stop. What takes longer is left behind. */
 const GRACE_MS = 1500;

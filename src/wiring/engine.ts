@@ -5,11 +5,11 @@ import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { offersTool } from "../policy/offer.js";
 import { rememberTool } from "../tools/remember.js";
+import type { Ground } from "./config.js";
 import type { Extensions } from "./extensions.js";
-import type { Ground } from "./ground.js";
-import type { Guards } from "./guards.js";
+import type { Guards } from "./gates.js";
+import type { RunScope } from "./lifecycle/context.js";
 import type { MeteredModel } from "./model.js";
-import type { RunScope } from "./scope.js";
 import { subAgentTool } from "./sub-agents.js";
 import { mayChangeFiles, registryOf, workingTools } from "./tools.js";
 

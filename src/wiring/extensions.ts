@@ -3,8 +3,8 @@ import type { Memory } from "../context/memory.js";
 import { loadProjectContext, type ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
 import { resolveLinks } from "../util/links.js";
-import type { Ground } from "./ground.js";
-import type { RunScope } from "./scope.js";
+import type { Ground } from "./config.js";
+import type { RunScope } from "./lifecycle/context.js";
 
 /** What a team brings along. The code for each is loaded only if the run has it. */
 export interface Extensions {

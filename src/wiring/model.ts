@@ -7,10 +7,10 @@ import { ConfigError } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import type { Model } from "../protocol/model.js";
-import type { DebugLog } from "./debug-log.js";
-import type { Ground } from "./ground.js";
-import type { Recording } from "./recording.js";
-import type { RunScope } from "./scope.js";
+import type { Ground } from "./config.js";
+import type { DebugLog } from "./files/debug-log.js";
+import type { Recording } from "./files/recording.js";
+import type { RunScope } from "./lifecycle/context.js";
 
 /** The model that answers, the caps on it, and where its journal goes. */
 export interface MeteredModel {

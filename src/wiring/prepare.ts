@@ -4,18 +4,18 @@ import type { Input } from "../engine/inbox.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import { type RunStart, SCHEMA_VERSION } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
-import { commandContext } from "./command-context.js";
-import { openDebugLog } from "./debug-log.js";
+import { type Ground, loadGround } from "./config.js";
 import { assembleEngine } from "./engine.js";
 import { loadExtensions } from "./extensions.js";
-import { type Ground, loadGround } from "./ground.js";
-import { setUpGuards } from "./guards.js";
+import { openDebugLog } from "./files/debug-log.js";
+import { claimOwnFiles, emptyOutputs } from "./files/own-files.js";
+import { Recording } from "./files/recording.js";
+import { setUpGuards } from "./gates.js";
+import { commandContext } from "./input/command-context.js";
 import { Messages, type SharedContext } from "./input/messages.js";
 import { firstInput, readOpening, surelyCallsModel } from "./input/task.js";
+import type { RunScope } from "./lifecycle/context.js";
 import { connectModel } from "./model.js";
-import { claimOwnFiles, emptyOutputs } from "./own-files.js";
-import { Recording } from "./recording.js";
-import type { RunScope } from "./scope.js";
 
 export interface Prepared {
   start: RunStart;

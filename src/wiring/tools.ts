@@ -10,9 +10,9 @@ import { writeTool } from "../tools/files/write.js";
 import { globTool } from "../tools/search/glob.js";
 import { grepTool } from "../tools/search/grep.js";
 import { skillTool } from "../tools/skill.js";
+import type { Ground } from "./config.js";
 import type { Extensions } from "./extensions.js";
-import type { Ground } from "./ground.js";
-import type { RunScope } from "./scope.js";
+import type { RunScope } from "./lifecycle/context.js";
 
 const BUILT_IN = /^(Read|Grep|Glob|Write|Edit|Bash|Agent|Skill|Remember|Report)$/;
 const MAY_CHANGE_FILES = /^(Write|Edit|Remember|mcp__.*)$/;

@@ -4,7 +4,7 @@ import { progressOf } from "../../output/progress.js";
 import type { Ending } from "../../protocol/ending.js";
 import type { RunEvent } from "../../protocol/events.js";
 import { run } from "../../run.js";
-import type { RunOptions } from "../../wiring/options.js";
+import type { RunOptions } from "../../wiring/options/table.js";
 import { addRunFlags } from "./flags.js";
 import { exitWhenWritten, watchProcess } from "./signals.js";
 

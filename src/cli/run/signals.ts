@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { endingOfAbort, onAbort } from "../../engine/abort.js";
 import { type Ending, exitCodeOf } from "../../protocol/ending.js";
-import { endingOfError } from "../../wiring/conclude.js";
+import { endingOfError } from "../../wiring/lifecycle/conclude.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 /** After a signal, a reader that takes nothing is not waited for longer than this. */

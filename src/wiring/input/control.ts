@@ -1,7 +1,7 @@
 import { CommandError } from "../../commands/registry.js";
 import type { QueryEngine } from "../../engine/query-engine.js";
 import { messageOf } from "../../protocol/ending.js";
-import type { RunScope } from "../scope.js";
+import type { RunScope } from "../lifecycle/context.js";
 import type { ControlMessage } from "./control-lines.js";
 import type { Messages } from "./messages.js";
 

@@ -6,7 +6,7 @@ import type { Hooks } from "../../hooks/hooks.js";
 import type { MessageId } from "../../protocol/events.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
 import type { StepContext } from "../../protocol/tool.js";
-import { endingOfError } from "../conclude.js";
+import { endingOfError } from "../lifecycle/conclude.js";
 
 export type SharedContext = Omit<CommandContext, "step" | "messageId" | "prompt" | "answer">;
 

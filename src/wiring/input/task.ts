@@ -5,8 +5,8 @@ import type { Hooks } from "../../hooks/hooks.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
 import type { ChangeTracker } from "../../protocol/workspace.js";
-import type { Ground } from "../ground.js";
-import type { RunScope } from "../scope.js";
+import type { Ground } from "../config.js";
+import type { RunScope } from "../lifecycle/context.js";
 import type { Messages } from "./messages.js";
 
 /** What the command line tells the run to do. */

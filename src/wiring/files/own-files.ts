@@ -1,11 +1,11 @@
 /** The files that a run writes itself. Until its set-up is sound, none of them loses a byte. */
 import * as fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { ConfigError, messageOf } from "../protocol/ending.js";
-import { resolveLinks } from "../util/links.js";
-import { orUndefined } from "../util/or-undefined.js";
-import type { RunOptions } from "./options.js";
-import type { RunScope } from "./scope.js";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { resolveLinks } from "../../util/links.js";
+import { orUndefined } from "../../util/or-undefined.js";
+import type { RunScope } from "../lifecycle/context.js";
+import type { RunOptions } from "../options/table.js";
 
 interface Named {
   flag: string;

@@ -1,11 +1,11 @@
-import type { QueryEngine } from "../engine/query-engine.js";
-import { ConfigError } from "../protocol/ending.js";
-import { type HistoryChange, isHistoryChange, type JournalEntry } from "../protocol/journal.js";
-import type { Session } from "../session/read.js";
-import { continueSession, type SessionWriter, startSession } from "../session/write.js";
-import { plural } from "../util/text.js";
+import type { QueryEngine } from "../../engine/query-engine.js";
+import { ConfigError } from "../../protocol/ending.js";
+import { type HistoryChange, isHistoryChange, type JournalEntry } from "../../protocol/journal.js";
+import type { Session } from "../../session/read.js";
+import { continueSession, type SessionWriter, startSession } from "../../session/write.js";
+import { plural } from "../../util/text.js";
+import type { RunScope } from "../lifecycle/context.js";
 import { isSameFile, refuseSaveOverOutputs } from "./own-files.js";
-import type { RunScope } from "./scope.js";
 
 /** The run's session files: the one that it resumes, the one that it replays, the one it writes. */
 export class Recording {
@@ -78,7 +78,7 @@ export class Recording {
   }
 
   async #load(file: string): Promise<Session> {
-    const session = await (await import("../session/read.js")).readSession(file);
+    const session = await (await import("../../session/read.js")).readSession(file);
     if (session.tornLine !== undefined) {
       const message = `${file}:${session.tornLine} was cut off while it was written, and is left out.`;
       this.#scope.events.warn("torn_session", message);

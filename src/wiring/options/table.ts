@@ -1,9 +1,9 @@
-import { ENGINE_DEFAULTS } from "../engine/options.js";
-import type { Provider } from "../model/options.js";
-import { ConfigError } from "../protocol/ending.js";
-import { type Limits, type RunEvent, SEVERITIES, type Severity } from "../protocol/events.js";
-import type { Effort, Model } from "../protocol/model.js";
-import { LONGEST_MS } from "../util/duration.js";
+import { ENGINE_DEFAULTS } from "../../engine/options.js";
+import type { Provider } from "../../model/options.js";
+import { ConfigError } from "../../protocol/ending.js";
+import { type Limits, type RunEvent, SEVERITIES, type Severity } from "../../protocol/events.js";
+import type { Effort, Model } from "../../protocol/model.js";
+import { LONGEST_MS } from "../../util/duration.js";
 
 /** The flags of `agent run`, in camel case. Durations are milliseconds. */
 export interface RunOptions {

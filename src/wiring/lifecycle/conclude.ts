@@ -1,18 +1,18 @@
-import { CommandError } from "../commands/registry.js";
-import { unlessAbandoned } from "../engine/abort.js";
+import { CommandError } from "../../commands/registry.js";
+import { unlessAbandoned } from "../../engine/abort.js";
 import {
   ConfigError,
   type Ending,
   exitCodeOf,
   messageOf,
   STATUS_OF_REASON,
-} from "../protocol/ending.js";
-import { type RunResult, SCHEMA_VERSION } from "../protocol/events.js";
-import { noUsage } from "../protocol/model.js";
-import type { Changes } from "../protocol/workspace.js";
-import { systemClock } from "../util/clock.js";
-import { oneLine, plural } from "../util/text.js";
-import type { RunScope } from "./scope.js";
+} from "../../protocol/ending.js";
+import { type RunResult, SCHEMA_VERSION } from "../../protocol/events.js";
+import { noUsage } from "../../protocol/model.js";
+import type { Changes } from "../../protocol/workspace.js";
+import { systemClock } from "../../util/clock.js";
+import { oneLine, plural } from "../../util/text.js";
+import type { RunScope } from "./context.js";
 
 const NO_CHANGES: Changes = { changed: [], violations: [] };
 /** GitHub kills a cancelled job after ten seconds, and a result is worth more than a patch. */

@@ -13,9 +13,9 @@ import { formatDuration } from "../util/duration.js";
 import { diskFiles, trustedFiles } from "../workspace/files.js";
 import { gitCredentials } from "../workspace/git/credentials.js";
 import { findRepository } from "../workspace/git/repository.js";
-import { chosenLimits, DEFAULT_LIMITS } from "./options.js";
-import { ownFilesOf } from "./own-files.js";
-import type { RunScope } from "./scope.js";
+import { ownFilesOf } from "./files/own-files.js";
+import type { RunScope } from "./lifecycle/context.js";
+import { chosenLimits, DEFAULT_LIMITS } from "./options/table.js";
 
 /** Where a run takes place, and under which rules. */
 export interface Ground {

@@ -6,8 +6,8 @@ import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
 import { openShell } from "../sandbox/shell.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
-import type { Ground } from "./ground.js";
-import type { RunScope } from "./scope.js";
+import type { Ground } from "./config.js";
+import type { RunScope } from "./lifecycle/context.js";
 
 /** All that decides, enforces and judges what the model does. */
 export interface Guards {

@@ -1,16 +1,16 @@
-import type { CommandContext } from "../commands/context.js";
-import type { CommandRegistry } from "../commands/registry.js";
-import type { Memory } from "../context/memory.js";
-import type { QueryEngine } from "../engine/query-engine.js";
-import type { ToolRegistry } from "../engine/tools/registry.js";
-import { describePolicy } from "../policy/describe.js";
-import { resolveLinks } from "../util/links.js";
-import type { DebugLog } from "./debug-log.js";
-import type { Ground } from "./ground.js";
-import type { SharedContext } from "./input/messages.js";
-import type { MeteredModel } from "./model.js";
-import type { Recording } from "./recording.js";
-import type { RunScope } from "./scope.js";
+import type { CommandContext } from "../../commands/context.js";
+import type { CommandRegistry } from "../../commands/registry.js";
+import type { Memory } from "../../context/memory.js";
+import type { QueryEngine } from "../../engine/query-engine.js";
+import type { ToolRegistry } from "../../engine/tools/registry.js";
+import { describePolicy } from "../../policy/describe.js";
+import { resolveLinks } from "../../util/links.js";
+import type { Ground } from "../config.js";
+import type { DebugLog } from "../files/debug-log.js";
+import type { Recording } from "../files/recording.js";
+import type { RunScope } from "../lifecycle/context.js";
+import type { MeteredModel } from "../model.js";
+import type { SharedContext } from "./messages.js";
 
 interface Parts {
   engine: QueryEngine;

@@ -1,17 +1,17 @@
 import { randomUUID } from "node:crypto";
-import type { CostTracker } from "../engine/budget/cost-tracker.js";
-import type { TokenBudget } from "../engine/budget/token-budget.js";
-import type { Gates } from "../gates/gates.js";
-import { type Ending, messageOf } from "../protocol/ending.js";
-import type { Denial, GateResult, RunEvent } from "../protocol/events.js";
-import type { Shell } from "../protocol/shell.js";
-import type { StepContext } from "../protocol/tool.js";
-import type { ChangeTracker } from "../protocol/workspace.js";
-import { findSecrets } from "../secrets/find.js";
-import { Secrets } from "../secrets/secrets.js";
-import { systemClock } from "../util/clock.js";
+import type { CostTracker } from "../../engine/budget/cost-tracker.js";
+import type { TokenBudget } from "../../engine/budget/token-budget.js";
+import type { Gates } from "../../gates/gates.js";
+import { type Ending, messageOf } from "../../protocol/ending.js";
+import type { Denial, GateResult, RunEvent } from "../../protocol/events.js";
+import type { Shell } from "../../protocol/shell.js";
+import type { StepContext } from "../../protocol/tool.js";
+import type { ChangeTracker } from "../../protocol/workspace.js";
+import { findSecrets } from "../../secrets/find.js";
+import { Secrets } from "../../secrets/secrets.js";
+import { systemClock } from "../../util/clock.js";
+import type { RunOptions } from "../options/table.js";
 import { EventLog } from "./event-log.js";
-import type { RunOptions } from "./options.js";
 
 /** What a run has from its first moment, and what set-up adds: it must be able to end at any point. */
 export class RunScope {

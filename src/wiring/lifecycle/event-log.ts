@@ -1,7 +1,7 @@
-import type { Emit, EventBody, RunEvent, Warn } from "../protocol/events.js";
-import type { Secrets } from "../secrets/secrets.js";
-import { mapStrings } from "../util/text.js";
-import type { RunOptions } from "./options.js";
+import type { Emit, EventBody, RunEvent, Warn } from "../../protocol/events.js";
+import type { Secrets } from "../../secrets/secrets.js";
+import { mapStrings } from "../../util/text.js";
+import type { RunOptions } from "../options/table.js";
 
 /** The one way out for events: masks them, numbers them, and counts the turns. */
 export class EventLog {

@@ -1,10 +1,10 @@
 import { appendFileSync, mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf } from "../protocol/ending.js";
-import type { JsonObject } from "../protocol/messages.js";
-import { mapStrings } from "../util/text.js";
-import type { RunScope } from "./scope.js";
+import { messageOf } from "../../protocol/ending.js";
+import type { JsonObject } from "../../protocol/messages.js";
+import { mapStrings } from "../../util/text.js";
+import type { RunScope } from "../lifecycle/context.js";
 
 export interface DebugLog {
   /** Without `--debug-log`, a file in the temporary folder, made when it is first asked for. */
