@@ -1,76 +1,77 @@
 name: checkrein
 description: Run a coding agent under a permission policy. The step passes only if the work did.
 
-# Each input is the flag of the same name. An empty one is left out.
+# Each input is the flag of the same name, written by `npm run schemas`. An empty one is left out.
 inputs:
   task:
-    description: The task, or a slash command.
+    description: the task, or a slash command
   task-file:
-    description: A file that holds the task.
+    description: a file that holds the task
   attach:
-    description: Files of data to work on, one a line.
-  policy:
-    description: The permission policy. Without one the run can only read.
-  var:
-    description: NAME=VALUE for the policy's rules, one a line.
-  cwd:
-    description: The workspace. Paths in other inputs stay relative to the checkout.
-  trusted-ref:
-    description: Take the policy and the project's instructions from this git ref.
-  model:
-    description: The model's id.
-  effort:
-    description: low, medium, high, xhigh or max.
-  provider:
-    description: anthropic, bedrock, vertex or foundry. That cloud's SDK is installed, also under install-only.
-  instructions:
-    description: Appended to the system prompt.
-  max-turns:
-    description: The most model calls of the main loop.
-  max-cost:
-    description: The most US dollars to spend, or none.
-  max-total-tokens:
-    description: The most tokens to use.
-  max-denials:
-    description: The most denied calls to tolerate.
-  max-repairs:
-    description: How often a failed gate goes back to the model.
-  max-retries:
-    description: The most retries of one model call.
-  timeout:
-    description: For the whole run, such as 15m. Keep it below the job's timeout-minutes.
-  tool-timeout:
-    description: For one tool call or verify command.
-  idle-timeout:
-    description: For a model stream that sends nothing.
-  context-window:
-    description: Compact the history before the prompt outgrows so many tokens.
-  verify:
-    description: Commands that must exit 0, one a line.
-  require-changes:
-    description: If true, the workspace must have changed.
-  require-call:
-    description: Commands or tools that must have succeeded, one a line.
-  require-report:
-    description: If true, the model must call Report.
-  output-schema:
-    description: A JSON Schema file that the report's output must satisfy.
-  fail-on:
-    description: Fail on a finding of this severity or above (error, warning, note).
-  patch:
-    description: Write the run's changes to this file, for git apply.
-  plan:
-    description: If true, start in plan mode.
+    description: text or an image to work on; one a line
   follow-up:
-    description: Queued messages or slash commands, one a line.
+    description: a message or command for when the model would stop; one a line
+  instructions:
+    description: appended to the system prompt
+  plan:
+    description: "if true, plan mode: nothing may change, and the answer is the plan"
+  policy:
+    description: "the policy (default: read-only)"
+  var:
+    description: NAME=VALUE, for a variable in the policy's rules; one a line
+  cwd:
+    description: "the workspace; other paths do not start from it (default: .)"
+  trusted-ref:
+    description: take the policy and instructions from this git ref
+  model:
+    description: "the model (default: claude-sonnet-5-6)"
+  effort:
+    description: low, medium, high, xhigh, max
+  provider:
+    description: anthropic, bedrock, vertex, foundry
+  max-turns:
+    description: "model calls of the main loop (default: 100)"
+  max-cost:
+    description: "cap in USD, or none (default: $5.00)"
+  max-total-tokens:
+    description: cap on tokens
+  timeout:
+    description: "for the whole run (default: 30m)"
+  tool-timeout:
+    description: "for one tool call or one command of a gate (default: 10m)"
+  idle-timeout:
+    description: "for a model stream that sends nothing (default: 2m)"
+  max-retries:
+    description: "retries of one model call (default: 8)"
+  max-denials:
+    description: "denied calls to tolerate (default: 20)"
+  max-repairs:
+    description: "how often a failed gate goes back to the model (default: 3)"
+  context-window:
+    description: compact the history before the prompt outgrows this
+  verify:
+    description: a command that must exit 0; one a line
+  require-changes:
+    description: if true, the workspace must have changed
+  require-call:
+    description: a command or tool that must have succeeded; one a line
+  require-report:
+    description: if true, the model must call Report
+  output-schema:
+    description: the report's output must satisfy this JSON Schema
+  fail-on:
+    description: "no finding may be at or above this: error, warning, note"
+  patch:
+    description: write the changes for git apply
   session:
-    description: Write the session to this file.
+    description: write a session file
   resume:
-    description: Continue the session in this file.
+    description: continue a session file, and append to it
   replay:
-    description: Take the model's replies from this session file.
+    description: take the model's replies from a session file
   memory:
-    description: A file of notes kept from run to run.
+    description: notes kept from run to run
+  # The inputs from here on are no flags.
   args:
     description: Any other flags. Quotes group words; nothing is expanded.
   install-only:

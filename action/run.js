@@ -1,8 +1,10 @@
 // Turns the action's inputs into flags, then becomes the command, so that signals reach the run.
-import { spawnSync } from "node:child_process";
 
-const ONE_A_LINE = ["attach", "var", "verify", "require-call", "follow-up"];
-const SWITCHES = ["require-changes", "require-report", "plan", "install-only"];
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+
+// Generated from the table of options.
+const { lists, switches } = JSON.parse(readFileSync(new URL("inputs.json", import.meta.url)));
 
 const { args = "", ...inputs } = JSON.parse(process.env.CHECKREIN_INPUTS);
 process.argv.splice(2, Infinity, "run", ...Object.entries(inputs).flatMap(flags), ...words(args));
@@ -12,11 +14,11 @@ await import("../bin/agent.js");
 function flags([name, given]) {
   const value = String(given ?? "");
   if (value === "") return [];
-  if (SWITCHES.includes(name) && /^(true|false)$/i.test(value.trim())) {
+  if ([...switches, "install-only"].includes(name) && /^(true|false)$/i.test(value.trim())) {
     return /true/i.test(value) ? [`--${name}`] : [];
   }
   const lines = value.split(/\r?\n/).filter((line) => line.trim() !== "");
-  const values = ONE_A_LINE.includes(name) && lines.length > 0 ? lines : [value];
+  const values = lists.includes(name) && lines.length > 0 ? lines : [value];
   return values.map((each) => `--${name}=${each}`);
 }
 

@@ -5,8 +5,9 @@ import { systemClock } from "./util/clock.js";
 import { Control } from "./wiring/input/control.js";
 import { readControl } from "./wiring/input/control-lines.js";
 import { conclude, endingOfError } from "./wiring/lifecycle/conclude.js";
-import { RunScope } from "./wiring/lifecycle/context.js";
-import { type RunOptions, refuseContradictions } from "./wiring/options/table.js";
+import { createContext, type RunContext } from "./wiring/lifecycle/context.js";
+import { checkOptions } from "./wiring/options/check.js";
+import type { RunOptions } from "./wiring/options/table.js";
 import { prepare } from "./wiring/prepare.js";
 
 /** The engine gives a tool a little over a second to stop. What takes longer is left behind. */
@@ -14,34 +15,34 @@ const GRACE_MS = 1500;
 
 /** Runs one task to its end. Whatever goes wrong, the last event is the result that it returns. */
 export async function run(options: RunOptions): Promise<RunResult & Stamp> {
-  const scope = new RunScope(options);
-  const { signal } = scope.step;
+  const context = createContext(options);
+  const { signal } = context.step;
   const given = options.signal;
-  const unlisten = onAbort(given, () => given && scope.abort(endingOfAbort(given)));
+  const unlisten = onAbort(given, () => given && context.abort(endingOfAbort(given)));
 
-  const working = work(scope).catch((error: unknown) => ({
+  const working = work(context).catch((error: unknown) => ({
     ending: endingOfError(error),
     text: null,
   }));
   const outcome = await unlessAbandoned(working, { signal, clock: systemClock, graceMs: GRACE_MS });
   const ending = signal.aborted || !outcome ? endingOfAbort(signal) : outcome.ending;
-  const result = await conclude(scope, ending, outcome?.text ?? null);
+  const result = await conclude(context, ending, outcome?.text ?? null);
   unlisten();
-  return scope.events.close(result);
+  return context.events.close(result);
 }
 
-async function work(scope: RunScope): Promise<{ ending: Ending; text: string | null }> {
-  const { options, events, step } = scope;
+async function work(context: RunContext): Promise<{ ending: Ending; text: string | null }> {
+  const { options, events, step } = context;
   step.signal.throwIfAborted();
-  refuseContradictions(options);
-  const incoming = options.control ? readControl(scope.stdin()) : undefined;
-  const { start, engine, messages, task } = await prepare(scope);
+  checkOptions(options, events.warn);
+  const incoming = options.control ? readControl(context.stdin()) : undefined;
+  const { start, engine, messages, input } = await prepare(context);
   events.emit(start);
 
-  const finished = engine.run(task, events.emit);
+  const finished = engine.run(input, events.emit);
   if (!incoming) return finished;
-  const control = new Control(scope, engine, messages);
-  control.serve(incoming).catch((error: unknown) => scope.abort(endingOfError(error)));
+  const control = new Control(context, engine, messages);
+  control.serve(incoming).catch((error: unknown) => context.abort(endingOfError(error)));
   const outcome = await finished;
   await control.settled();
   return outcome;

@@ -1,42 +1,77 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 
-const PARTS = ["engine", "policy", "model", "tools", "sandbox", "workspace", "gates", "hooks"];
-const ALL_BUT_CLI = [...PARTS, "commands", "context", "session", "output", "wiring", "run.js"];
+const HELPERS = ["protocol", "util", "process", "secrets", "toolchains"];
+const ANY = readdirSync("src").filter((part) => part !== "cli");
 
-/** Beyond `protocol`, which all may import. */
+/** Beyond the helpers, which all may import. */
 const MAY_IMPORT = {
-  cli: [...ALL_BUT_CLI, "init"],
-  "run.ts": ALL_BUT_CLI,
-  "index.ts": ALL_BUT_CLI,
-  wiring: ALL_BUT_CLI,
+  cli: ANY,
+  doctor: ANY,
+  "run.ts": ANY,
+  "index.ts": ANY,
+  wiring: ANY,
   tools: ["sandbox"],
-  gates: ["tools"],
-  init: ["workspace"],
-  hooks: ["sandbox", "workspace"],
+  gates: ["tools", "proof"],
+  proof: ["workspace", "sandbox"],
+  github: ["output", "workspace"],
+  init: ["workspace", "policy"],
   commands: ["engine"],
 };
 
-const imports = readdirSync("src", { recursive: true })
-  .filter((file) => file.endsWith(".ts"))
-  .flatMap((file) =>
-    [...readFileSync(join("src", file), "utf8").matchAll(/(?:from |import\()"([^"]+)"/g)].map(
-      ([, target]) => ({ file, part: file.split("/")[0], target }),
-    ),
-  );
+const files = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".ts"));
+
+/** A target in `src` is its path from there; any other is as it is written. */
+const importsOf = new Map(
+  files.map((file) => [
+    file,
+    [...readFileSync(join("src", file), "utf8").matchAll(/(?:from |import\()"([^"]+)"/g)]
+      .map(([, target]) => target)
+      .filter((target) => !target.endsWith(".json"))
+      .map((target) =>
+        target.startsWith(".") ? join(dirname(file), target).replace(/\.js$/, ".ts") : target,
+      ),
+  ]),
+);
+const partOf = (file) => file.split("/")[0];
+
+function reachedFrom(file, reached = new Set()) {
+  for (const target of importsOf.get(file) ?? []) {
+    if (!reached.has(target)) reachedFrom(target, reached.add(target));
+  }
+  return reached;
+}
 
 test("each part imports only the parts below it", () => {
-  const strays = imports.filter(({ file, part, target }) => {
-    if (!target.startsWith(".") || target.endsWith("package.json")) return false;
-    const [imported] = join(dirname(file), target).split("/");
-    return ![part, "protocol", ...(MAY_IMPORT[part] ?? [])].includes(imported);
+  const strays = files.flatMap((file) => {
+    const allowed = [partOf(file), ...HELPERS, ...(MAY_IMPORT[partOf(file)] ?? [])];
+    return importsOf
+      .get(file)
+      .filter((target) => importsOf.has(target) && !allowed.includes(partOf(target)))
+      .map((target) => `${file} -> ${target}`);
   });
   expect(strays).toEqual([]);
-  expect(imports.length).toBeGreaterThan(300);
+  expect([...importsOf.values()].flat().length).toBeGreaterThan(300);
 });
 
-test("the engine and the commands import no package and nothing of Node's", () => {
-  const pure = imports.filter(({ part }) => part === "engine" || part === "commands");
-  expect(pure.filter(({ target }) => !target.startsWith("."))).toEqual([]);
+test("the engine and the commands reach nothing of Node's, also through a helper", () => {
+  const pure = files.filter((file) => ["engine", "commands"].includes(partOf(file)));
+  const reached = pure.flatMap((file) => [...reachedFrom(file)]);
+  expect(reached.filter((target) => target.startsWith("node:"))).toEqual([]);
+  expect(pure.flatMap((file) => importsOf.get(file)).filter((it) => !importsOf.has(it))).toEqual(
+    [],
+  );
+});
+
+test("no files import each other in a circle", () => {
+  expect(files.filter((file) => reachedFrom(file).has(file))).toEqual([]);
+});
+
+test("no folder of code holds more than 16 files", () => {
+  const tracked = String(execFileSync("git", ["ls-files", "src", "test"])).split("\n");
+  const counts = new Map();
+  for (const folder of tracked.map(dirname)) counts.set(folder, (counts.get(folder) ?? 0) + 1);
+  expect([...counts].filter(([, count]) => count > 16)).toEqual([]);
 });

@@ -15,9 +15,22 @@ test("a listener that always throws ends the run, and run() still gives a result
   expect(await runWith({ onEvent })).toMatchObject({ reason: "crash", turns: 0 });
 });
 
-test.each([{ timeout: Infinity }, { toolTimeout: 2 ** 31 }, { failOn: "warn" }])(
-  "%o, which no flag can give, is refused",
-  async (options) => {
-    expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
-  },
-);
+test.each([
+  { timeout: Infinity },
+  { toolTimeout: 2 ** 31 },
+  { maxCost: Number.NaN },
+  { failOn: "warn" },
+  { provider: "bedrok" },
+  { verify: "true" },
+  { requireChanges: "yes" },
+])("%o, which no flag can give, is refused", async (options) => {
+  expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
+});
+
+test("an unknown option is named in a warning", async () => {
+  const events = [];
+  await runWith({ requireChange: true, onEvent: (event) => events.push(event) });
+  expect(events.find(({ code }) => code === "unknown_option").message).toMatch(
+    /no option requireChange.*Did you mean requireChanges\?/,
+  );
+});

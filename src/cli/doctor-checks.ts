@@ -1,4 +1,5 @@
 import { createModel } from "../model/anthropic.js";
+import type { Provider } from "../model/options.js";
 import { loadPolicy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import { type FindProgram, programFinder, runProgram } from "../process/programs.js";
@@ -13,7 +14,11 @@ import { createMask } from "../secrets/mask.js";
 import { fileKind, realPath } from "../util/disk.js";
 import { oneLine } from "../util/text.js";
 import { findRepository } from "../workspace/git/repository.js";
-import type { DoctorOptions } from "./doctor.js";
+
+export interface DoctorOptions {
+  cwd: string;
+  provider: Provider;
+}
 
 const TIMEOUT_MS = 60_000;
 

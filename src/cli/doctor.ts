@@ -1,10 +1,6 @@
 import { type Command, Option } from "commander";
-import { PROVIDERS, type Provider } from "../model/options.js";
-
-export interface DoctorOptions {
-  cwd: string;
-  provider: Provider;
-}
+import { PROVIDERS } from "../model/options.js";
+import type { DoctorOptions } from "./doctor-checks.js";
 
 export function addDoctorCommand(program: Command): void {
   program

@@ -7,6 +7,14 @@ import { addPolicyCommand } from "./policy/command.js";
 import { addReportCommand } from "./report.js";
 import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run/command.js";
 
+// A reader that has seen enough, such as `head`, does not change the exit code. Any other fault
+// does, and `agent run` has a listener of its own for all of them.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE" && stream.listenerCount("error") === 1) throw error;
+  });
+}
+
 const program = new Command("agent")
   .description("The coding agent that a CI pipeline can trust with nobody watching.")
   .version(manifest.version)

@@ -1,17 +1,17 @@
-/** Parsers for flag values that more than one command takes. */
 import { InvalidArgumentError } from "commander";
+import { messageOf } from "../protocol/ending.js";
+import { list, type OptionValue, variables as variablesValue } from "../util/option.js";
 
-export function many(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
+/** In the form that commander takes. */
+export function parserOf({ parse }: OptionValue): (text: string, earlier: unknown) => unknown {
+  return (text, earlier) => {
+    try {
+      return parse?.(text, earlier as never);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
+  };
 }
 
-export function variables(
-  pair: string,
-  earlier: Record<string, string> = {},
-): Record<string, string> {
-  const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];
-  if (name === undefined || value === undefined) {
-    throw new InvalidArgumentError("Expected NAME=VALUE, such as PACKAGE=api.");
-  }
-  return { ...earlier, [name]: value };
-}
+export const many = parserOf(list("value"));
+export const variables = parserOf(variablesValue);

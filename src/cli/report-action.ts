@@ -9,8 +9,7 @@ import { endingOf, passed } from "../output/run-record.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
 import { openInput, readUpTo } from "../util/streams.js";
 import { decodeText, oneLine } from "../util/text.js";
-import { print } from "./print.js";
-import type { ReportFlags } from "./report.js";
+import type { ReportFlags } from "./report-flags.js";
 
 const MAX_DIFF_BYTES = 64 * 1024 * 1024;
 
@@ -25,7 +24,7 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
     for (const run of found) runs.push(run);
   }
 
-  print(render(runs));
+  process.stdout.write(render(runs));
   const failed = runs.filter((run) => !passed(run));
   for (const run of failed) {
     const line = `${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`;

@@ -1,11 +1,5 @@
 import { type Command, Option } from "commander";
-
-const FORMATS = ["markdown", "json", "junit", "sarif", "github-review"] as const;
-
-export interface ReportFlags {
-  format: (typeof FORMATS)[number];
-  diff?: string;
-}
+import { FORMATS, type ReportFlags } from "./report-flags.js";
 
 export function addReportCommand(program: Command): void {
   program

@@ -27,6 +27,7 @@ export interface CommandContext extends AnswerSink {
   cost: CostTracker;
   budget: TokenBudget;
   limits: Limits;
+  describeLimits?(): string[];
   modelInfo(model: string): ModelInfo;
   policy: { source: string; describe(): string; denials: readonly Denial[] };
   /** Nothing in a run without a memory file. */

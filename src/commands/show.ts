@@ -1,7 +1,6 @@
 /** The commands that show something and change nothing. */
 import { tokensOf } from "../engine/budget/prompt-size.js";
 import { promptTokensOf, type Usage } from "../protocol/model.js";
-import { formatDuration } from "../util/duration.js";
 import { formatCost, oneLine, plural } from "../util/text.js";
 import type { CommandContext } from "./context.js";
 import type { Command } from "./registry.js";
@@ -11,23 +10,14 @@ export const SHOW_COMMANDS: Command[] = [
     commands().map(({ name, args, desc }) => `/${name}${args ? ` ${args}` : ""}: ${desc}`),
   ),
 
-  showing("config", "Show the settings and limits", ({ state, limits, policy, engine }) => [
+  showing("config", "Show the settings and limits", ({ state, policy, describeLimits }) => [
     `model: ${state.model}`,
     `effort: ${state.effort ?? "the model's default"}`,
     `style: ${state.style}`,
     `plan mode: ${state.planMode ? "on" : "off"}`,
     `debug: ${state.debug ? "on" : "off"}`,
     `policy: ${policy.source}`,
-    `max turns: ${limits.turns}`,
-    `max cost: ${limits.cost_usd === null ? "none" : formatCost(limits.cost_usd)}`,
-    `max total tokens: ${limits.total_tokens ?? "none"}`,
-    `timeout: ${formatDuration(limits.timeout_ms)}`,
-    `tool timeout: ${formatDuration(limits.tool_timeout_ms)}`,
-    `idle timeout: ${formatDuration(limits.idle_timeout_ms)}`,
-    `max retries: ${limits.retries}`,
-    `max denials: ${limits.denials}`,
-    `max repairs: ${limits.repairs}`,
-    `context window: ${engine.window}`,
+    ...(describeLimits?.() ?? []),
   ]),
 
   showing("tools", "List the tools on offer", ({ tools }) =>

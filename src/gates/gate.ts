@@ -1,8 +1,50 @@
 import type { ReasonOf } from "../protocol/ending.js";
+import { ConfigError } from "../protocol/ending.js";
+import type { Warn } from "../protocol/events.js";
+import type { JsonObject } from "../protocol/messages.js";
+import type { Grants } from "../protocol/permission.js";
+import type { Shell } from "../protocol/shell.js";
 import type { StopCheck, StopVerdict } from "../protocol/stop-check.js";
+import type { ChangeTracker } from "../protocol/workspace.js";
+import type { OptionRows } from "../util/option.js";
+import type { ModelReport } from "./model-report.js";
+
+/** The parts of a run that gates may use. */
+export interface GateContext {
+  workspace: string;
+  inGit: boolean;
+  shell: Shell;
+  changes: ChangeTracker;
+  toolTimeoutMs: number;
+  maxRepairs: number;
+  planMode(): boolean;
+  /** The run is in plan mode, and no message can come that would end it. */
+  staysInPlan?: boolean;
+  /** The variables and hosts that the policy grants to this command, if it has a rule for it. */
+  grantsFor?(command: string): Grants | undefined | Promise<Grants | undefined>;
+  provesCall(pattern: string, name: string, input: JsonObject): boolean;
+  offersCall(pattern: string): boolean;
+  warn: Warn;
+}
 
 /** A stop check, before it is given the count of repairs that all gates share. */
-export type Gate = Omit<StopCheck, "repairs">;
+export interface Gate extends Omit<StopCheck, "repairs"> {
+  /** Ends the sentence "The run passes only if", in the system prompt. */
+  demand?: string;
+  /** Hears of each tool call that succeeded. */
+  onCall?(name: string, input: JsonObject): void;
+}
+
+/** One row of the table of gates. `Flags` are its own options, and `Reads` those of others. */
+export interface GateDefinition<Flags, Reads = unknown> {
+  options: OptionRows<Flags>;
+  /** None where the flags do not ask for it. Throws where they ask for what cannot work. */
+  create(flags: Flags & Reads, context: GateContext, report: ModelReport): Gate[];
+}
+
+export function refuse(message: string): never {
+  throw new ConfigError("usage", message);
+}
 
 export function pass(detail: string): StopVerdict {
   return { passed: true, detail };

@@ -1,18 +1,41 @@
-/** Gates on the model's report. */
-import { type Finding, SEVERITIES, type Severity } from "../protocol/events.js";
-import type { Report } from "../tools/report.js";
+import { SEVERITIES, type Severity } from "../protocol/events.js";
+import { name, oneOf, toggle } from "../util/option.js";
 import { plural } from "../util/text.js";
-import { fail, type Gate, pass } from "./gate.js";
+import { fail, type Gate, type GateDefinition, pass } from "./gate.js";
+
+import type { ModelReport } from "./model-report.js";
 import type { OutputSchema } from "./output-schema.js";
 
-type Current = () => Report | undefined;
+interface ReportFlags {
+  requireReport?: boolean;
+  outputSchema?: string;
+  failOn?: Severity;
+}
 
-export function reportGate(report: Current, outdated: () => boolean): Gate {
+export const reported: GateDefinition<ReportFlags> = {
+  options: {
+    requireReport: { value: toggle, help: "the model must call Report" },
+    outputSchema: { value: name(), help: "the report's output must satisfy this JSON Schema" },
+    failOn: {
+      value: oneOf("severity", SEVERITIES),
+      help: `no finding may be at or above this: ${SEVERITIES.join(", ")}`,
+    },
+  },
+  create: ({ requireReport, failOn }, _, report) => [
+    ...(requireReport || report.schema || failOn ? [reportGate(report)] : []),
+    ...(report.schema ? [schemaGate(report, report.schema)] : []),
+    ...(failOn ? [findingsGate(report, failOn)] : []),
+    outcomeGate(report),
+  ],
+};
+
+function reportGate(report: ModelReport): Gate {
   return {
     name: "require-report",
+    demand: "you end by calling Report",
     check() {
-      if (report()) return pass("The model reported");
-      if (!outdated()) {
+      if (report.current) return pass("The model reported");
+      if (!report.wasGiven) {
         return fail("no_report", "The model did not call Report", "Finish by calling Report.");
       }
       const repair = "Your report is older than your latest work. Call Report again, in full.";
@@ -21,11 +44,12 @@ export function reportGate(report: Current, outdated: () => boolean): Gate {
   };
 }
 
-export function schemaGate(report: Current, schema: OutputSchema): Gate {
+function schemaGate(report: ModelReport, schema: OutputSchema): Gate {
   return {
     name: "output-schema",
+    demand: "the report's output satisfies its schema",
     check() {
-      const given = report();
+      const given = report.current;
       // A model that could not do the task must not be pressed to invent an output.
       if (given?.outcome !== "pass") return undefined;
       const { problems } = schema.judge(given.output);
@@ -37,30 +61,27 @@ export function schemaGate(report: Current, schema: OutputSchema): Gate {
 }
 
 /** Never sent back: the easy repair would be to leave the finding out. */
-export function findingsGate(report: Current, failOn: Severity): Gate {
+function findingsGate(report: ModelReport, failOn: Severity): Gate {
   return {
     name: "fail-on",
+    // The threshold is left out, so that it cannot sway the severities.
+    demand: "each problem that you found is in the report's findings",
     check() {
-      const given = report();
+      const given = report.current;
       if (!given) return undefined;
-      const found = failingFindings(given, failOn);
+      const found = report.failing(given);
       const detail = `${plural(found.length, "finding")} at or above ${failOn}`;
       return found.length === 0 ? pass(detail) : fail("findings", detail);
     },
   };
 }
 
-export function failingFindings({ findings }: Report, failOn: Severity | undefined): Finding[] {
-  const failing = SEVERITIES.slice(0, failOn ? SEVERITIES.indexOf(failOn) + 1 : 0);
-  return findings.filter(({ severity }) => failing.includes(severity));
-}
-
 /** Always on. The model's word can fail a run, and never passes one. */
-export function outcomeGate(report: Current): Gate {
+function outcomeGate(report: ModelReport): Gate {
   return {
     name: "outcome",
     check() {
-      const given = report();
+      const given = report.current;
       if (given?.outcome !== "fail") return undefined;
       return fail("reported_failure", `The model reported failure\n${given.summary}`);
     },

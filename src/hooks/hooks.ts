@@ -1,3 +1,4 @@
+import { takesFilePath } from "../protocol/built-in-tools.js";
 import type { Ending } from "../protocol/ending.js";
 import type { CompactionTrigger } from "../protocol/events.js";
 import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
@@ -29,7 +30,6 @@ export interface Hooks {
 }
 
 const MAX_STOP_BLOCKS = 8;
-const FILE_TOOLS = ["Read", "Write", "Edit"];
 
 export function createHooks(configs: HookConfig[], options: HookOptions): Hooks {
   const fire = createFire(configs, options);
@@ -127,12 +127,12 @@ function endingOf(answer: Answer | undefined): Ending | undefined {
 }
 
 function withAbsolutePath({ name, input }: ToolUseBlock, workspace: string): JsonObject {
-  if (!FILE_TOOLS.includes(name) || typeof input.file_path !== "string") return input;
+  if (!takesFilePath(name) || typeof input.file_path !== "string") return input;
   return { ...input, file_path: resolvePath(workspace, input.file_path) };
 }
 
 /** Scripts index `tool_response` with `jq`, which fails on a string. */
 function usualResponse(call: ToolUseBlock, text: string, workspace: string): JsonObject {
-  if (!FILE_TOOLS.includes(call.name)) return { content: text };
+  if (!takesFilePath(call.name)) return { content: text };
   return { filePath: withAbsolutePath(call, workspace).file_path, success: true, content: text };
 }

@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
+import { shellWord } from "../util/text.js";
 import { findRepository } from "../workspace/git/repository.js";
 import { detectProject } from "./project.js";
 import { PLACEHOLDER_ACTION, policyFor, testCommands, workflowFor } from "./templates.js";
@@ -27,15 +28,10 @@ export async function init(cwd: string, action = PLACEHOLDER_ACTION): Promise<st
     testCommands(project.stacks).length === 0 &&
       "No test command was found. Allow yours in the policy, and give it to the step as `verify`.",
     "Add the repository secret ANTHROPIC_API_KEY.",
-    `Narrow the write rule, then run: agent policy check --policy ${word(policy)}${cwd === "." ? "" : ` --cwd ${word(cwd)}`}`,
+    `Narrow the write rule, then run: agent policy check --policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`,
   ];
   const head = `Wrote ${policy} and ${workflow}${presets && ` for a ${presets} project`}. Next:`;
   return `${[head, ...steps.filter(Boolean)].join("\n- ")}\n`;
-}
-
-/** A path as one word of a shell command. */
-function word(path: string): string {
-  return /^[\w./@-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
 function writeAll(files: Record<string, string>): void {

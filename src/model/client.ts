@@ -1,24 +1,9 @@
-import { BaseAnthropic, type ClientOptions } from "@anthropic-ai/sdk/client";
+import { BaseAnthropic } from "@anthropic-ai/sdk/client";
 import { ConfigError } from "../protocol/ending.js";
 import { address, type Environment, variable } from "../util/variables.js";
-import { createFetch, type Fetch } from "./http.js";
+import type { CommonOptions, Connection } from "./connection.js";
+import { createFetch } from "./http.js";
 import { credential, type Provider } from "./options.js";
-
-export interface Connection {
-  /** Only the base class: the full client would load every resource of the API at start-up. */
-  client: Pick<BaseAnthropic, "post">;
-  /** What to look at when the service refuses the credentials. */
-  credentials: string;
-  /** After a 401 the SDK fetches another token. */
-  renews?: boolean;
-  /** The endpoint charges the regional premium on every model. */
-  regional?: boolean;
-}
-
-/** What every provider's client is given. */
-export type CommonOptions = Pick<ClientOptions, "maxRetries" | "logLevel" | "openTelemetry"> & {
-  fetch: Fetch;
-};
 
 /** Checks the set-up and makes the SDK's client. Nothing is sent yet. */
 export async function connect(

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { address, type Environment, variable } from "../util/variables.js";
-import type { CommonOptions, Connection } from "./client.js";
+import type { CommonOptions, Connection } from "./connection.js";
 import { credential, type Provider } from "./options.js";
 
 // These SDKs are optional installs outside the bundle. An import is resolved from this file, so a

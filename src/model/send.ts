@@ -7,7 +7,7 @@ import {
 } from "../protocol/model.js";
 import { formatDuration } from "../util/duration.js";
 import { Assembly, type StreamEvent } from "./assemble.js";
-import type { Connection } from "./client.js";
+import type { Connection } from "./connection.js";
 import { type Explained, requestFault, requestIdOf, streamFault } from "./faults.js";
 
 /** A response is read to its end to keep its socket, but a gateway may never end it. */

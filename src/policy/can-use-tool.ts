@@ -1,3 +1,4 @@
+import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Decision } from "../protocol/permission.js";
 import { resolvePath } from "../util/paths.js";
@@ -5,15 +6,15 @@ import { judgeLine } from "./commands/judge-line.js";
 import { RunJudge } from "./commands/run-judge.js";
 import { PathJudge } from "./paths/path-judge.js";
 import type { Policy } from "./policy.js";
-import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
+import { builtInBan, judgeTool } from "./tool-rules.js";
 import { decide, type Verdict } from "./verdict.js";
 
 export interface CanUseToolOptions {
   /** Whether commands run in the sandbox. By default they do not. */
   sandboxed?: () => boolean;
   planMode?: () => boolean;
-  /** Files that the run itself keeps, which no tool may write. */
-  ownFiles?: string[];
+  /** Files that the run itself keeps, which no tool may write. Read at each decision. */
+  ownFiles?: Iterable<string>;
 }
 
 const PLAN_MODE = { refused: "Plan mode allows no change. Describe it in the plan instead." };
@@ -38,20 +39,17 @@ export function createCanUseTool(
 
   return (name, input) => {
     const planning = planMode?.() ?? false;
-    const use = FILE_TOOLS.get(name);
-    if (!use && name !== "Bash" && !ALWAYS_ALLOWED.includes(name)) {
-      // What a sub-agent does is judged call by call. What any other tool does is not known.
-      return decide([judgeTool(policy, name), planning && name !== "Agent" ? PLAN_MODE : {}]);
-    }
+    const { rules } = factsOf(name);
+    const byMode = planning && isWithheldInPlan(name) ? PLAN_MODE : {};
+    if (rules === "tool") return decide([judgeTool(policy, name), byMode]);
     const ban = builtInBan(policy, name);
     if (ban) return decide([ban]);
-    if (use === "write")
-      return decide([judgeFile(use, input.file_path), planning ? PLAN_MODE : {}]);
-    if (use) {
-      const named = use === "search" ? (input.path ?? ".") : input.file_path;
-      return { ...decide([judgeFile(use, named)]), readOnly: true };
+    if (rules === "none") return decide([byMode]);
+    if (rules === "write") return decide([judgeFile(rules, input.file_path), byMode]);
+    if (rules !== "run") {
+      const named = rules === "search" ? (input.path ?? ".") : input.file_path;
+      return { ...decide([judgeFile(rules, named)]), readOnly: true };
     }
-    if (name !== "Bash") return decide([]);
     if (typeof input.command !== "string")
       return decide([{ refused: "The command must be text." }]);
     shell ??= { runs: new RunJudge(policy), paths: new PathJudge(policy, ownFiles, "command") };

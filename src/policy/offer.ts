@@ -1,21 +1,30 @@
+import { factsOf } from "../protocol/built-in-tools.js";
 import { pathBelow } from "../util/paths.js";
 import { isAnyCommand } from "./commands/run-pattern.js";
 import type { Access, Policy } from "./policy.js";
-import { ALWAYS_ALLOWED, builtInBan, FILE_TOOLS, judgeTool } from "./tool-rules.js";
+import { builtInBan, judgeTool } from "./tool-rules.js";
 import { isRefusal } from "./verdict.js";
 
 /** False if the policy could never allow a call of this tool. */
 export function offersTool(policy: Policy, name: string): boolean {
-  const use = FILE_TOOLS.get(name);
-  if (!use && name !== "Bash" && !ALWAYS_ALLOWED.includes(name)) {
-    return !isRefusal(judgeTool(policy, name));
-  }
+  const { rules } = factsOf(name);
+  if (rules === "tool") return !isRefusal(judgeTool(policy, name));
   if (builtInBan(policy, name)) return false;
-  if (use) return opensAnyPath(policy, use === "write" ? "write" : "read");
-  if (name !== "Bash") return true;
+  if (rules === "none") return true;
+  if (rules !== "run") return opensAnyPath(policy, rules === "write" ? "write" : "read");
   const { allow, deny } = policy;
   const deniesAll = deny.run.some((rule) => isAnyCommand(rule.pattern) && rule.except.length === 0);
   return allow.run.length > 0 && !deniesAll;
+}
+
+/** Whether a call of this tool could change a file. Only the commands of `inspect` surely cannot. */
+export function mayChangeFiles(policy: Policy, name: string): boolean {
+  const { rules, changes } = factsOf(name);
+  if (rules !== "run") return changes === "files";
+  return (
+    opensAnyPath(policy, "write") ||
+    policy.allow.run.some(({ entry }) => entry.preset !== "inspect")
+  );
 }
 
 function opensAnyPath({ allow, deny, scratch }: Policy, access: Access): boolean {

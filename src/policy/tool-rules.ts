@@ -1,16 +1,7 @@
+import { factsOf } from "../protocol/built-in-tools.js";
 import type { Policy, Rule, Wildcard } from "./policy.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "./verdict.js";
 import { fits, lowerCase } from "./wildcard.js";
-
-export const FILE_TOOLS = new Map<string, "read" | "write" | "search">([
-  ["Read", "read"],
-  ["Grep", "search"],
-  ["Glob", "search"],
-  ["Write", "write"],
-  ["Edit", "write"],
-]);
-
-export const ALWAYS_ALLOWED = ["Report", "Skill", "Remember"];
 
 export function judgeTool({ allow, deny }: Policy, name: string): Verdict {
   const ban = banIn(deny.tool, name);
@@ -28,7 +19,7 @@ export function judgeTool({ allow, deny }: Policy, name: string): Verdict {
 
 /** A built-in tool has rules of its own kind. Only a deny of its very name removes it. */
 export function builtInBan({ deny }: Policy, name: string): Refusal | undefined {
-  if (name === "Report") return undefined;
+  if (factsOf(name).always) return undefined;
   return banIn(
     deny.tool.filter(({ pattern }) => pattern.length === 1),
     name,

@@ -7,7 +7,7 @@ import { PROXY_VARIABLES } from "../util/proxy.js";
 import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig } from "./git/config.js";
 import { excludeRules, ourFiles } from "./git/excludes.js";
 import { BASH_FLAGS, type Launcher } from "./launcher.js";
-import type { ShellSetup } from "./shell.js";
+import type { ShellSetup } from "./setup.js";
 
 /** Starts commands as they are, where there is no sandbox. */
 export function directLauncher(setup: ShellSetup, ownFolder: string): Launcher {

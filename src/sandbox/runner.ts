@@ -16,7 +16,7 @@ import { SharedSandbox } from "./bubblewrap/shared.js";
 import { directLauncher } from "./direct.js";
 import type { Launch, Launcher } from "./launcher.js";
 import { Pipes } from "./pipes.js";
-import type { ShellSetup } from "./shell.js";
+import type { ShellSetup } from "./setup.js";
 import { start } from "./start.js";
 
 /** The rest of a result is left for notes. */

@@ -1,36 +1,10 @@
 import { childEnvironment } from "../process/environment.js";
-import { type FindProgram, programFinder, searchPath } from "../process/programs.js";
+import { programFinder, searchPath } from "../process/programs.js";
 import { ConfigError } from "../protocol/ending.js";
-import type { Warn } from "../protocol/events.js";
-import type { PathRules } from "../protocol/permission.js";
-import type { PolicySettings } from "../protocol/settings.js";
 import type { Shell } from "../protocol/shell.js";
-import type { Repository } from "../protocol/workspace.js";
-import type { Mask } from "../util/text.js";
-import type { Environment } from "../util/variables.js";
 import { type Isolation, probe } from "./bubblewrap/probe.js";
 import type { Runner } from "./runner.js";
-
-export interface ShellOptions {
-  workspace: string;
-  repository: Repository | undefined;
-  settings: PolicySettings;
-  paths: PathRules;
-  /** Real paths of the files that the run keeps, stdout and stderr aside. No commit takes them. */
-  ownFiles?: readonly string[];
-  planMode: () => boolean;
-  env: Environment;
-  mask: Mask;
-  warn: Warn;
-}
-
-export interface ShellSetup extends ShellOptions {
-  /** What every command gets. */
-  baseEnv: Record<string, string>;
-  /** The folders on `PATH` outside the checkout. */
-  programFolders: string[];
-  findProgram: FindProgram;
-}
+import type { ShellOptions, ShellSetup } from "./setup.js";
 
 export const UNENFORCED =
   "an allowed command can use the network, read denied files and our own environment, and write anywhere, in plan mode too";

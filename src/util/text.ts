@@ -62,3 +62,8 @@ export function anyOf(patterns: readonly string[]): RegExp {
   );
   return new RegExp(`^(?:${sources.join("|")})$`);
 }
+
+/** As one word of a shell command, quoted only if it needs it. */
+export function shellWord(text: string): string {
+  return /^[\w./:@%+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

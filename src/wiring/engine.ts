@@ -3,26 +3,29 @@ import type { EngineOptions } from "../engine/options.js";
 import { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
-import { offersTool } from "../policy/offer.js";
-import { rememberTool } from "../tools/remember.js";
-import type { Ground } from "./config.js";
-import type { Extensions } from "./extensions.js";
-import type { Guards } from "./gates.js";
-import type { RunScope } from "./lifecycle/context.js";
+import { mayChangeFiles, offersTool } from "../policy/offer.js";
+import type { CanUseTool } from "../protocol/permission.js";
+import type { Tool } from "../protocol/tool.js";
+import type { RunConfig } from "./config.js";
+import type { RunContext } from "./lifecycle/context.js";
 import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
-import { mayChangeFiles, registryOf, workingTools } from "./tools.js";
+import { builtInTools, registryOf, type ToolParts } from "./tools.js";
 
-export async function assembleEngine(
-  scope: RunScope,
-  ground: Ground,
-  parts: { guards: Guards; metered: MeteredModel; extensions: Extensions },
-): Promise<{ engine: QueryEngine; registry: ToolRegistry }> {
-  const { guards, metered, extensions } = parts;
-  const { gates } = guards;
-  const { project, memory, hooks } = extensions;
-  const { policy, limits, state } = ground;
-  const tools = await workingTools(scope, ground, { ...guards, project });
+interface EngineParts extends Pick<ToolParts, "shell" | "changes" | "gates" | "extensions"> {
+  judge: CanUseTool;
+  metered: MeteredModel;
+  mcpTools: Tool[];
+}
+
+export function assembleEngine(
+  run: RunContext,
+  config: RunConfig,
+  { judge, metered, mcpTools, ...parts }: EngineParts,
+): { engine: QueryEngine; registry: ToolRegistry } {
+  const { gates, changes } = parts;
+  const { project, memory, hooks } = parts.extensions;
+  const { policy, limits, state } = config;
 
   const rules = describePolicy(policy);
   // The notes are those of the start: a prompt that changed with each note would lose the cache.
@@ -31,7 +34,7 @@ export async function assembleEngine(
     project.instructions,
     offersTool(policy, "Skill") ? project.skillsSection : "",
     notes ? `# Your notes from earlier runs\n\n${notes}` : "",
-    scope.options.instructions ?? "",
+    run.options.instructions ?? "",
   ];
   const promptFor = (isSubAgent: boolean) => (): string => {
     const sections = isSubAgent ? background : [gates.instructions, ...background];
@@ -40,40 +43,42 @@ export async function assembleEngine(
 
   const shared: EngineOptions = {
     ...metered,
-    canUseTool: guards.canUseTool,
+    async canUseTool(name, input) {
+      const decision = await judge(name, input);
+      if (!decision.readOnly) await changes.ready;
+      return decision;
+    },
     getModel: () => state.model,
     getEffort: () => state.effort,
     maxRounds: limits.turns,
     toolTimeout: limits.tool_timeout_ms,
     maxRetries: limits.retries,
-    denials: scope.denials,
+    denials: run.tally.denials,
     maxDenials: limits.denials,
-    contextWindow: ground.chosen.context_window,
+    contextWindow: config.chosen.context_window,
     observers: hooks ? [gates.observer, hooks.observer] : [gates.observer],
     beforeCompaction: hooks?.preCompact,
-    deadline: ground.deadline,
-    mask: scope.secrets.mask,
+    deadline: config.deadline,
+    mask: run.secrets.mask,
   };
-  const forSubAgents = {
-    ...shared,
-    registry: registryOf(tools, ground),
-    getSystemPrompt: promptFor(true),
+  const toolParts: ToolParts = {
+    ...parts,
+    config,
+    subAgentTool: () =>
+      subAgentTool(
+        { ...shared, registry: registryOf(tools, config), getSystemPrompt: promptFor(true) },
+        () => state.planMode || !tools.some(({ name }) => mayChangeFiles(policy, name)),
+      ),
   };
-  const canOnlyRead = (): boolean =>
-    state.planMode || !tools.some(({ name }) => mayChangeFiles(name));
-  const ownTools = [
-    ...(offersTool(policy, "Agent") ? [subAgentTool(forSubAgents, canOnlyRead)] : []),
-    ...(memory && offersTool(policy, "Remember") ? [rememberTool(memory)] : []),
-    gates.reportTool,
-  ];
-  const registry = registryOf([...tools, ...ownTools], ground);
+  const tools = [...builtInTools(toolParts, { mainOnly: false }), ...mcpTools];
+  const registry = registryOf([...tools, ...builtInTools(toolParts, { mainOnly: true })], config);
   const engine = new QueryEngine({
     ...shared,
     registry,
     getSystemPrompt: promptFor(false),
     stopChecks: hooks ? [...gates.checks, hooks.stopCheck] : gates.checks,
-    verdicts: scope.verdicts,
-    signal: scope.step.signal,
+    verdicts: run.tally.verdicts,
+    signal: run.step.signal,
   });
   return { engine, registry };
 }

@@ -1,66 +1,54 @@
+/** Connects what judges a run's outcome: the tracker of its changes, and its gates. */
 import { createGates, type Gates } from "../gates/gates.js";
-import { createCanUseTool } from "../policy/can-use-tool.js";
 import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
-import { openShell } from "../sandbox/shell.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
-import type { Ground } from "./config.js";
-import type { RunScope } from "./lifecycle/context.js";
+import type { RunConfig } from "./config.js";
+import type { RunContext } from "./lifecycle/context.js";
 
-/** All that decides, enforces and judges what the model does. */
-export interface Guards {
-  shell: Shell;
-  changes: ChangeTracker;
-  canUseTool: CanUseTool;
-  gates: Gates;
+export function connectChanges(
+  { options, secrets, events, teardown, tally }: RunContext,
+  { workspace, repository, paths, ownFiles }: RunConfig,
+): ChangeTracker {
+  const { patch } = options;
+  const place = { workspace, repository, paths, ownFiles, patchFile: patch };
+  const changes = trackChanges({ ...place, mask: secrets.mask, warn: events.warn });
+  teardown.defer("count", async () => {
+    try {
+      // A fault in set-up leaves an earlier patch alone.
+      tally.recordChanges(await changes.finish(events.hasStarted ? patch : undefined));
+    } catch (error) {
+      tally.recordChanges(await changes.current().catch(() => tally.changes));
+      throw error;
+    }
+  });
+  return changes;
 }
 
-export async function setUpGuards(scope: RunScope, ground: Ground): Promise<Guards> {
-  const { options, env } = scope;
-  const { workspace, repository, policy, paths, ownFiles, limits, state } = ground;
-  const planMode = (): boolean => state.planMode;
-  const common = {
+export async function connectGates(
+  { options, events, tally }: RunContext,
+  { workspace, repository, policy, limits, state }: RunConfig,
+  { shell, changes, judge }: { shell: Shell; changes: ChangeTracker; judge: CanUseTool },
+): Promise<Gates> {
+  const gates = await createGates(options, {
     workspace,
-    repository,
-    paths,
-    ownFiles,
-    mask: scope.secrets.mask,
-    warn: scope.events.warn,
-  };
-  const changes = trackChanges({ ...common, patchFile: options.patch });
-  scope.changes = changes;
-  const shell = await openShell({ ...common, settings: policy.settings, planMode, env });
-  scope.shell = shell;
-
-  const sandboxed = (): boolean => shell.kind !== "none";
-  const decide = createCanUseTool(policy, { sandboxed, planMode, ownFiles });
-  const canUseTool: CanUseTool = async (name, input) => {
-    const decision = await decide(name, input);
-    if (!decision.readOnly) await changes.ready;
-    return decision;
-  };
-  const gates = await createGates({
-    verify: options.verify ?? [],
-    requireChanges: options.requireChanges ?? false,
-    requireCalls: options.requireCall ?? [],
-    requireReport: options.requireReport ?? false,
-    outputSchema: options.outputSchema,
-    failOn: options.failOn,
-    maxRepairs: limits.repairs,
-    toolTimeoutMs: limits.tool_timeout_ms,
     inGit: repository !== undefined,
-    workspace,
     shell,
     changes,
-    planMode,
+    toolTimeoutMs: limits.tool_timeout_ms,
+    maxRepairs: limits.repairs,
+    planMode: () => state.planMode,
     staysInPlan: options.plan && !options.control && !options.followUp?.length,
+    grantsFor: async (command) => (await judge("Bash", { command })).grants,
     provesCall,
-    warn: scope.events.warn,
     offersCall: (pattern) => offersCall(policy, pattern),
-    grantsFor: async (command) => (await decide("Bash", { command })).grants,
+    warn: events.warn,
   });
-  scope.gates = gates;
-  return { shell, changes, canUseTool, gates };
+  tally.add(() => {
+    const report = gates.report();
+    return report ? { text: report.summary, output: report.output, findings: report.findings } : {};
+  });
+  return gates;
 }

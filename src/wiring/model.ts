@@ -7,10 +7,10 @@ import { ConfigError } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import type { Model } from "../protocol/model.js";
-import type { Ground } from "./config.js";
+import type { RunConfig } from "./config.js";
 import type { DebugLog } from "./files/debug-log.js";
 import type { Recording } from "./files/recording.js";
-import type { RunScope } from "./lifecycle/context.js";
+import type { RunContext } from "./lifecycle/context.js";
 
 /** The model that answers, the caps on it, and where its journal goes. */
 export interface MeteredModel {
@@ -21,18 +21,18 @@ export interface MeteredModel {
 }
 
 export async function connectModel(
-  scope: RunScope,
-  ground: Ground,
+  run: RunContext,
+  config: RunConfig,
   parts: { recording: Recording; debugLog: DebugLog; isSurelyCalled: boolean },
 ): Promise<MeteredModel> {
   const { recording } = parts;
-  const { limits, chosen, state, policy } = ground;
+  const { limits, chosen, state, policy } = config;
   const info: Model["info"] = (id) => modelInfo(id, policy.settings.prices);
   const replay = recording.replayed && new Replay(recording.replayed, info);
   const model =
     replay ??
-    scope.options.client ??
-    (await provider(scope, ground, parts.debugLog).catch((error: unknown): Model => {
+    run.options.client ??
+    (await provider(run, config, parts.debugLog).catch((error: unknown): Model => {
       if (parts.isSurelyCalled || !(error instanceof ConfigError)) throw error;
       return { info, call: () => Promise.reject(error) };
     }));
@@ -43,16 +43,20 @@ export async function connectModel(
     throw new ConfigError("usage", unpricedMessage(state.model));
   }
   const budget = new TokenBudget(limits.total_tokens);
-  Object.assign(scope, { cost, budget });
+  run.tally.add(() => ({
+    usage: budget.usage,
+    cost_usd: cost.totalUsd,
+    cost_by_model: Object.fromEntries([...cost.byModel].map(([id, spend]) => [id, spend.costUsd])),
+  }));
 
   return {
-    model: warningOfUnknownPrices(model, cost, scope.events.warn),
+    model: warningOfUnknownPrices(model, cost, run.events.warn),
     cost,
     budget,
     record(entry) {
       recording.append(entry);
       const divergence = replay?.divergence(entry);
-      if (divergence) scope.abort({ reason: "replay_diverged", message: divergence });
+      if (divergence) run.abort({ reason: "replay_diverged", message: divergence });
     },
   };
 }
@@ -75,14 +79,14 @@ function warningOfUnknownPrices(model: Model, cost: CostTracker, warn: Warn): Mo
   };
 }
 
-async function provider(scope: RunScope, ground: Ground, debugLog: DebugLog): Promise<Model> {
+async function provider(run: RunContext, config: RunConfig, debugLog: DebugLog): Promise<Model> {
   const { createModel } = await import("../model/anthropic.js");
   return createModel({
-    provider: scope.options.provider,
-    env: scope.env,
-    prices: ground.policy.settings.prices,
-    idleTimeoutMs: ground.limits.idle_timeout_ms,
-    debug: () => (ground.state.debug ? debugLog.write : undefined),
-    onSecret: scope.secrets.add,
+    provider: run.options.provider,
+    env: run.env,
+    prices: config.policy.settings.prices,
+    idleTimeoutMs: config.limits.idle_timeout_ms,
+    debug: () => (config.state.debug ? debugLog.write : undefined),
+    onSecret: run.secrets.add,
   });
 }

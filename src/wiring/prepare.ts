@@ -1,70 +1,104 @@
+/** Set-up, in three phases. What is wrong with it is thrown from here, before any model call. */
 import manifest from "../../package.json" with { type: "json" };
 import { BUILT_IN_NAMES, createCommands } from "../commands/built-in.js";
+import type { CommandContext } from "../commands/context.js";
+import type { CommandRegistry } from "../commands/registry.js";
 import type { Input } from "../engine/inbox.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import { type RunStart, SCHEMA_VERSION } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
-import { type Ground, loadGround } from "./config.js";
+import { loadConfig, type RunConfig } from "./config.js";
 import { assembleEngine } from "./engine.js";
-import { loadExtensions } from "./extensions.js";
+import { type Extensions, loadExtensions } from "./extensions.js";
 import { openDebugLog } from "./files/debug-log.js";
-import { claimOwnFiles, emptyOutputs } from "./files/own-files.js";
 import { Recording } from "./files/recording.js";
-import { setUpGuards } from "./gates.js";
+import { connectChanges, connectGates } from "./gates.js";
 import { commandContext } from "./input/command-context.js";
 import { Messages, type SharedContext } from "./input/messages.js";
-import { firstInput, readOpening, surelyCallsModel } from "./input/task.js";
-import type { RunScope } from "./lifecycle/context.js";
+import { firstInput, loadTask, surelyCallsModel, type Task } from "./input/task.js";
+import type { RunContext } from "./lifecycle/context.js";
+import { connectMcpTools } from "./mcp.js";
 import { connectModel } from "./model.js";
+import { connectShell } from "./shell.js";
+
+interface Loaded {
+  config: RunConfig;
+  task: Task;
+  recording: Recording;
+  extensions: Extensions;
+  commands: CommandRegistry<CommandContext>;
+}
 
 export interface Prepared {
   start: RunStart;
   engine: QueryEngine;
   messages: Messages;
-  task: Input;
+  input: Input;
 }
 
-/** Loads and connects all parts of a run. What is wrong with its set-up is thrown from here. */
-export async function prepare(scope: RunScope): Promise<Prepared> {
-  const { options, events, step } = scope;
-  const ground = await loadGround(scope);
-  const opening = await readOpening(scope);
-  const texts = [opening.task, ...opening.followUps];
-  const recording = new Recording(scope);
-  await recording.read();
-  const extensions = await loadExtensions(scope, ground, recording.file);
-  const { project, memory, hooks } = extensions;
-  const commands = createCommands([...project.commands, ...project.skills], events.warn);
-  for (const text of texts) commands.lookUp(text);
-  claimOwnFiles(scope);
+export async function prepare(run: RunContext): Promise<Prepared> {
+  const loaded = await load(run);
+  const prepared = await connect(run, loaded);
+  commit(run, loaded, prepared.engine);
+  return prepared;
+}
+
+/** Only reads. */
+async function load(run: RunContext): Promise<Loaded> {
+  const config = await loadConfig(run);
+  const task = await loadTask(run);
+  const recording = await Recording.read(run);
+  const extensions = await loadExtensions(run, config, recording.file);
+  const { project } = extensions;
+  const commands = createCommands([...project.commands, ...project.skills], run.events.warn);
+  for (const text of [task.text, ...task.followUps]) commands.lookUp(text);
+  return { config, task, recording, extensions, commands };
+}
+
+/** Starts the parts and joins them. Each leaves its own ending with the teardown. */
+async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
+  const { config, task, recording, extensions, commands } = loaded;
+  const { memory, hooks } = extensions;
+  const texts = [task.text, ...task.followUps];
+  const debugLog = openDebugLog(run);
+  const isSurelyCalled = surelyCallsModel(texts, BUILT_IN_NAMES);
 
   // The model's SDK loads while git and the sandbox's probe run.
-  const debugLog = openDebugLog(scope);
-  const isSurelyCalled = surelyCallsModel(texts, BUILT_IN_NAMES);
-  const guarding = setUpGuards(scope, ground);
-  const connecting = connectModel(scope, ground, { recording, debugLog, isSurelyCalled });
-  await Promise.allSettled([guarding, connecting]);
-  const [guards, metered] = [await guarding, await connecting];
-  const { engine, registry } = await assembleEngine(scope, ground, { guards, metered, extensions });
-  const parts = { engine, registry, metered, commands, memory, recording, debugLog };
-  const context = commandContext(scope, ground, parts);
-  const messages = new Messages({ commands, context, hooks, step, gates: guards.gates });
+  const changes = connectChanges(run, config);
+  const opening = connectShell(run, config);
+  const connecting = connectModel(run, config, { recording, debugLog, isSurelyCalled });
+  await Promise.allSettled([opening, connecting]);
+  const shell = await opening;
+  const judge = config.judge({
+    sandboxed: () => shell.kind !== "none",
+    planMode: () => config.state.planMode,
+  });
+  const gates = await connectGates(run, config, { shell, changes, judge });
+  const metered = await connecting;
+  const mcpTools = await connectMcpTools(run, config);
+
+  const parts = { shell, changes, gates, extensions, judge, metered, mcpTools };
+  const { engine, registry } = assembleEngine(run, config, parts);
+  const forCommands = { engine, registry, metered, commands, memory, recording, debugLog };
+  const context = commandContext(run, config, forCommands);
+  const messages = new Messages({ commands, context, hooks, gates, step: run.step });
   for (const text of texts) messages.inspect(text);
+  for (const text of task.followUps) engine.followUp(messages.input(text));
+  const input = firstInput(run, config, { task, messages, hooks, changes });
+  return { start: startEvent(run, config, context, shell), engine, messages, input };
+}
 
-  // Only a run that really starts replaces what an earlier one wrote.
-  step.signal.throwIfAborted();
+/** The first write. Only a run that really starts replaces what an earlier one wrote. */
+function commit(run: RunContext, { config, recording }: Loaded, engine: QueryEngine): void {
+  run.step.signal.throwIfAborted();
+  config.ownFiles.create(run.teardown);
   recording.open(engine);
-  emptyOutputs(options);
-  scope.patch = options.patch;
-
-  for (const text of opening.followUps) engine.followUp(messages.input(text));
-  const task = firstInput(scope, ground, { opening, messages, hooks, changes: guards.changes });
-  return { start: startEvent(scope, ground, context, guards.shell), engine, messages, task };
+  config.ownFiles.emptyOutputs();
 }
 
 function startEvent(
-  { runId }: RunScope,
-  { workspace, repository, policy, state }: Ground,
+  { runId }: RunContext,
+  { workspace, repository, policy, state }: RunConfig,
   { tools, limits }: SharedContext,
   shell: Shell,
 ): RunStart {

@@ -57,7 +57,7 @@ describe("the report that counts", () => {
     ["error", false],
     ["warning", true],
   ])("with a finding of severity %s, another gate may ask again: %s", async (severity, asks) => {
-    const gates = await gatesWith({ failOn: "error", requireCalls: ["post"] });
+    const gates = await gatesWith({ failOn: "error", requireCall: ["post"] });
     gates.send({ findings: [{ severity, message: "m" }] });
     expect((await gates.failures()).some(({ repair }) => repair)).toBe(asks);
   });
@@ -138,7 +138,7 @@ test.each([
 });
 
 test("each required call needs a success of its own", async () => {
-  const gates = await gatesWith({ requireCalls: ["lint", "post"] });
+  const gates = await gatesWith({ requireCall: ["lint", "post"] });
   gates.ran("Bash", { command: "lint" });
   gates.ran("Bash", { command: "post" }, true);
   expect((await gates.failures()).map(({ detail }) => detail)).toEqual([
@@ -158,7 +158,7 @@ test.each([
   [{ verify: ["# npm test\n\n# later"] }, "--verify is empty"],
   [{ requireChanges: true, inGit: false }, "needs a git repository"],
   [{ requireChanges: true, staysInPlan: true }, "under --plan"],
-  [{ requireCalls: [""] }, "--require-call is empty"],
+  [{ requireCall: [""] }, "--require-call is empty"],
 ])("%j cannot work", async (options, message) => {
   await expect(gatesWith(options)).rejects.toMatchObject({
     reason: "usage",

@@ -2,11 +2,7 @@ import { createGates } from "../../src/gates/gates.js";
 
 /** Gates with the two things that the engine does to them: calls, and a stop. */
 export async function gatesWith(options = {}) {
-  const gates = await createGates({
-    verify: [],
-    requireChanges: false,
-    requireCalls: [],
-    requireReport: false,
+  const gates = await createGates(options, {
     maxRepairs: 3,
     toolTimeoutMs: 1000,
     inGit: true,

@@ -14,8 +14,18 @@ import { isFolder } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { openInput, readLines } from "../../util/streams.js";
 import { oneLine, plural } from "../../util/text.js";
-import { print } from "../print.js";
-import type { ExplainFlags, PolicyFlags } from "./command.js";
+
+export interface PolicyFlags {
+  policy?: string;
+  cwd: string;
+  var?: Record<string, string>;
+}
+
+export interface ExplainFlags extends PolicyFlags {
+  calls?: string;
+  plan?: boolean;
+  sandbox: boolean;
+}
 
 export async function check(flags: PolicyFlags): Promise<number> {
   const policy = await load(flags);
@@ -31,7 +41,7 @@ export async function check(flags: PolicyFlags): Promise<number> {
   const tests =
     length === 0 ? "no tests" : `${length - failures.length} of ${plural(length, "test")} passed`;
   const summary = `${policy.source}: valid, ${plural(warnings.length, "warning")}, ${tests}`;
-  print(`${inertText([...warnings, ...failures, summary].join("\n"))}\n`);
+  process.stdout.write(`${inertText([...warnings, ...failures, summary].join("\n"))}\n`);
   return failures.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
 }
 
@@ -63,7 +73,7 @@ export async function explain(given: readonly Call[], flags: ExplainFlags): Prom
       call: { [call.kind]: call.subject },
     };
   });
-  print(decisions.map((each) => `${inertJson(each)}\n`).join(""));
+  process.stdout.write(decisions.map((each) => `${inertJson(each)}\n`).join(""));
   const denied = decisions.some(({ decision }) => decision === "deny");
   return denied ? EXIT_CODES.denied : EXIT_CODES.success;
 }
@@ -83,7 +93,7 @@ export async function suggest(file: string, flags: PolicyFlags): Promise<void> {
   }
   if (events === 0)
     throw new ConfigError("input", `${file} is empty. Name the stdout of agent run.`);
-  print(inertText(suggester.toYaml()));
+  process.stdout.write(inertText(suggester.toYaml()));
 }
 
 function load({ policy, cwd, var: vars }: PolicyFlags): Promise<Policy> {

@@ -1,19 +1,8 @@
 import type { Command } from "commander";
 import type { Call, Kind } from "../../policy/policy.js";
 import { variables } from "../options.js";
+import type { ExplainFlags, PolicyFlags } from "./actions.js";
 import { addImportCommand } from "./import.js";
-
-export interface PolicyFlags {
-  policy?: string;
-  cwd: string;
-  var?: Record<string, string>;
-}
-
-export interface ExplainFlags extends PolicyFlags {
-  calls?: string;
-  plan?: boolean;
-  sandbox: boolean;
-}
 
 const actions = () => import("./actions.js");
 

@@ -1,5 +1,7 @@
 /** What is valid in a policy, but probably not what its author meant. */
+
 import { join } from "node:path";
+import { factsOf, TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import type { RuleRef } from "../../protocol/permission.js";
 import { entriesOf } from "../../util/disk.js";
 import { nearest } from "../../util/nearest.js";
@@ -17,7 +19,6 @@ import { type Policy, type Rule, type Wildcard, where } from "../policy.js";
 import { scriptsOf } from "../scripts.js";
 import { literal } from "../shell/line.js";
 import { isWrapper } from "../shell/wrappers.js";
-import { ALWAYS_ALLOWED, FILE_TOOLS } from "../tool-rules.js";
 import { fits, lowerCase, overlap } from "../wildcard.js";
 
 export interface Warning {
@@ -50,7 +51,11 @@ export function lint(policy: Policy): Warning[] {
     ...each("never_matches", allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
     ...each("never_matches", deny.run, deadCommand),
     ...each("never_matches", allow.tool, (rule) => builtInTool(rule) || deadTool(rule, policy)),
-    ...each("never_matches", deny.tool, (rule) => !isBuiltIn(rule.text) && deadTool(rule, policy)),
+    ...each(
+      "never_matches",
+      deny.tool,
+      (rule) => !hasOwnRules(rule.text) && deadTool(rule, policy),
+    ),
     ...each("covered", allow.paths, (rule) => covered(coveringPath(rule, paths))),
     ...each("covered", allow.run, (rule) => covered(coveringCommand(rule, deny.run))),
     ...each("covered", allow.tool, (rule) => covered(coveringTool(rule, deny.tool))),
@@ -162,23 +167,28 @@ function deadAllow(rule: RunRule): string | undefined {
   return passesOn ? never("the command inside is what is judged. Allow that one.") : undefined;
 }
 
-function isBuiltIn(name: string): boolean {
-  return name === "Bash" || FILE_TOOLS.has(name) || ALWAYS_ALLOWED.includes(name);
+function hasOwnRules(name: string): boolean {
+  return factsOf(name).rules !== "tool";
 }
 
 function builtInTool({ text }: Rule): string | false {
-  const needs = ALWAYS_ALLOWED.includes(text) ? "needs no rule" : "takes read, write or run rules";
-  return isBuiltIn(text) && never(`${text} ${needs}.`);
+  const needs = factsOf(text).rules === "none" ? "needs no rule" : "takes read, write or run rules";
+  return hasOwnRules(text) && never(`${text} ${needs}.`);
 }
 
 function deadTool({ text, pattern }: Rule<Wildcard>, { settings }: Policy): string | undefined {
   const prefixes = settings.mcp.map(({ name }) => `mcp__${name}__`);
-  if (fits(pattern, "Agent") || prefixes.some((prefix) => overlap(pattern, [prefix, ""]))) {
+  const named = TOOL_NAMES.filter((name) => !hasOwnRules(name));
+  if (
+    named.some((name) => fits(pattern, name)) ||
+    prefixes.some((prefix) => overlap(pattern, [prefix, ""]))
+  ) {
     return undefined;
   }
   if (prefixes.includes(`${text}__`)) return never(`for all its tools, write ${text}__*.`);
   if (text.startsWith("mcp__")) return never('"mcp" has no such server.');
-  return never(nearest(text, ["Agent"]) ? 'did you mean "Agent"?' : "there is no such tool.");
+  const near = nearest(text, named);
+  return never(near ? `did you mean "${near}"?` : "there is no such tool.");
 }
 
 function coveringPath({ kind, pattern }: PathRule, paths: PathJudge): Rule | undefined {

@@ -3,7 +3,7 @@ import { isAbsolute, join, resolve } from "node:path";
 import { entriesOf, isFolder } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { pathBelow } from "../../util/paths.js";
-import type { Operand } from "../inspect/inspect.js";
+import type { Operand } from "../inspect/inspection.js";
 import { expandGlob, from } from "../paths/disk.js";
 import type { PathJudge } from "../paths/path-judge.js";
 import type { Access } from "../policy.js";

@@ -1,5 +1,7 @@
 /** A hook's `matcher` and `if`, in Claude Code's syntax. In doubt a hook runs: it may be a guard. */
+
 import { basename } from "node:path";
+import { factsOf } from "../../protocol/built-in-tools.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { resolveLinks } from "../../util/links.js";
@@ -8,7 +10,6 @@ import { covers, parsePathPattern } from "../paths/path-pattern.js";
 import { Mistake } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
 import { isKnown } from "../shell/line.js";
-import { FILE_TOOLS } from "../tool-rules.js";
 import { fits } from "../wildcard.js";
 
 export function compileMatcher(matcher = ""): (subject: string) => boolean {
@@ -30,8 +31,8 @@ export function compileCondition(
   workspace: string,
 ): (name: string, input: JsonObject) => boolean {
   const [, tool, detail = "*"] = /^([\w*-]+)(?:\((.+)\))?$/s.exec(rule.trim()) ?? [];
-  const use = FILE_TOOLS.get(tool ?? "");
-  if (tool === undefined || (detail !== "*" && tool !== "Bash" && !use)) {
+  const { rules } = factsOf(tool ?? "");
+  if (tool === undefined || (detail !== "*" && (rules === "tool" || rules === "none"))) {
     throw new Mistake(
       `"${rule}" is no rule for "if". Write Bash(git *), Edit(*.ts) or a tool's name.`,
     );
@@ -39,10 +40,10 @@ export function compileCondition(
   const isTool = (name: string) =>
     fits(tool.split("*"), name) ||
     (tool.startsWith("mcp__") && name.startsWith(`${tool}__`)) ||
-    (tool === "Edit" && name === "Write") ||
-    (tool === "Read" && FILE_TOOLS.get(name) === "search");
+    (tool === "Edit" && factsOf(name).rules === "write") ||
+    (tool === "Read" && factsOf(name).rules === "search");
   if (detail === "*") return isTool;
-  const applies = use ? pathCondition(detail, workspace) : commandCondition(detail, workspace);
+  const applies = (rules === "run" ? commandCondition : pathCondition)(detail, workspace);
   return (name, input) => isTool(name) && applies(input);
 }
 

@@ -1,4 +1,5 @@
 /** One permission rule. Where ours cannot say the same, an allow shrinks and a deny grows. */
+import { TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { nearest } from "../../util/nearest.js";
 import { Mistake } from "../policy.js";
@@ -12,7 +13,7 @@ export type Effect = "allow" | "ask" | "deny";
 const RULE = /^([\w*.-]+)(?:\((.*)\))?$/s;
 const READERS = ["Read", "Grep", "Glob", "LS"];
 const WRITERS = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
-const OURS = ["Bash", "Read", "Grep", "Glob", "Edit", "Write", "Agent", "Skill"];
+const OURS: string[] = TOOL_NAMES.filter((name) => name !== "Remember" && name !== "Report");
 const PARAMETER = /^(run_in_background|dangerouslyDisableSandbox|offset|limit|replace_all):/;
 const NOBODY_TO_ASK = "This needs a person's approval, and nobody can be asked.";
 const WHOLE_TOOL = "A rule cannot test a tool's arguments, so it covers the whole tool.";

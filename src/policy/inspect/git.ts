@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { targetOf } from "../../util/links.js";
 import { from } from "../paths/disk.js";
 import { type Line, literal, type Word } from "../shell/line.js";
-import type { Inspection, Operand } from "./inspect.js";
+import type { Inspection, Operand } from "./inspection.js";
 import { has, readArguments } from "./options.js";
 import type { Program } from "./programs.js";
 

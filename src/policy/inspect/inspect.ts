@@ -4,29 +4,11 @@ import { findRoots, splitFind } from "../shell/find.js";
 import { literal, type Word } from "../shell/line.js";
 import { fits } from "../wildcard.js";
 import { inspectGit } from "./git.js";
+import type { Inspection, Operand } from "./inspection.js";
 import { type Arguments, has, readArguments } from "./options.js";
 import { PROGRAMS, type Program } from "./programs.js";
 
-export interface Operand {
-  word: Word;
-  /** `tree`: all that is in a folder too. `mention`: a path, a revision or other text. */
-  use: "content" | "names" | "tree" | "mention";
-  /** No operand was given, so it is the current folder. */
-  implied?: boolean;
-  /** What a search of a tree leaves out. */
-  skips?: ((name: string, isFolder: boolean) => boolean) | undefined;
-  followsLinks?: boolean | undefined;
-  /** The names go through `xargs`, which may split them into other names. */
-  splitsNames?: boolean;
-}
-
 type Search = Pick<Operand, "skips" | "followsLinks">;
-
-export interface Inspection {
-  /** What makes it more than a look, such as "the option -i". */
-  unsafe?: string | undefined;
-  operands: Operand[];
-}
 
 const NO_SEARCH: Search = {};
 const BY_NAME = new Map(Object.entries(PROGRAMS));

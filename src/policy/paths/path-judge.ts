@@ -17,9 +17,11 @@ export class PathJudge {
   readonly denies: Record<Access, PathIndex>;
   readonly #policy: Policy;
   readonly #opener: Opener;
-  readonly #ours = new Map<string, string>();
+  readonly #ownFiles: Iterable<string>;
+  readonly #policyFiles: string[];
+  readonly #names = new Map<string, string[]>();
 
-  constructor(policy: Policy, ownFiles: readonly string[] = [], opener: Opener = "file tool") {
+  constructor(policy: Policy, ownFiles: Iterable<string> = [], opener: Opener = "file tool") {
     this.#policy = policy;
     this.#opener = opener;
     const index = (rules: PathRule[]) => new PathIndex(rules, policy.workspace);
@@ -28,15 +30,10 @@ export class PathJudge {
     const denies = [...protections(policy.workspace, policy.unprotect), ...policy.deny.paths];
     this.allows = { read: index(allows), write: index(allows.filter(isKind("write"))) };
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
-    const own = (files: readonly string[], what: string) => {
-      for (const path of files.map((file) => resolve(file))) {
-        for (const name of [this.unalias(path), resolveLinks(path)]) {
-          this.#ours.set(name.toLowerCase(), what);
-        }
-      }
-    };
-    own(ownFiles, "a file that the run itself keeps");
-    own([...policy.files, ...policy.presets.map(({ file }) => file)], "part of the policy");
+    this.#ownFiles = ownFiles;
+    this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
+    // Now, before a command can put a link in their way.
+    for (const file of [...ownFiles, ...this.#policyFiles]) this.#namesOf(file);
   }
 
   get workspaceAlias(): string {
@@ -70,7 +67,7 @@ export class PathJudge {
   /** Why a deny or a protection covers the path, by its name alone. */
   ban(access: Access, path: string, wholeFolder = false, what?: string): Refusal | undefined {
     const rule = this.denies[access].find(path, wholeFolder);
-    const ours = access === "write" && this.#ours.get(path.toLowerCase());
+    const ours = access === "write" && this.#ownedAs(path);
     if (!rule && !ours) return undefined;
     const doing = what ?? `${VERBS[access]} ${quoted(this.show(path))}`;
     if (rule && rule.entry !== BUILT_IN) return deniedBy(rule, doing);
@@ -81,7 +78,7 @@ export class PathJudge {
   }
 
   isBanned(access: Access, path: string, wholeFolder = false): boolean {
-    if (access === "write" && this.#ours.has(path.toLowerCase())) return true;
+    if (access === "write" && this.#ownedAs(path)) return true;
     return this.denies[access].find(path, wholeFolder) !== undefined;
   }
 
@@ -95,6 +92,22 @@ export class PathJudge {
   show(path: string): string {
     const rest = pathBelow(this.#policy.workspace, path);
     return rest === undefined ? path : rest || ".";
+  }
+
+  #ownedAs(path: string): string | undefined {
+    const lower = path.toLowerCase();
+    const isIt = (file: string): boolean => this.#namesOf(file).includes(lower);
+    if (this.#policyFiles.some(isIt)) return "part of the policy";
+    return [...this.#ownFiles].some(isIt) ? "a file that the run itself keeps" : undefined;
+  }
+
+  #namesOf(file: string): string[] {
+    let names = this.#names.get(file);
+    if (!names) {
+      names = [this.unalias(resolve(file)), resolveLinks(file)].map((name) => name.toLowerCase());
+      this.#names.set(file, names);
+    }
+    return names;
   }
 
   #both(

@@ -6,7 +6,10 @@ import { isRefusal } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { PathJudge } from "./path-judge.js";
 
-export function pathRules(policy: Policy, options: { ownFiles?: string[] } = {}): PathRules {
+export function pathRules(
+  policy: Policy,
+  options: { ownFiles?: Iterable<string> } = {},
+): PathRules {
   const { allow, deny, workspace } = policy;
   const paths = new PathJudge(policy, options.ownFiles);
   const scratch = new PathIndex(policy.scratch, workspace);

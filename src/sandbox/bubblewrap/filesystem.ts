@@ -5,7 +5,7 @@ import { fileKind, identityOf, realPath } from "../../util/disk.js";
 import { foldersBetween, isInside } from "../../util/paths.js";
 import { ourFiles } from "../git/excludes.js";
 import { viewGit } from "../git/view.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 import { planLayout } from "./layout.js";
 import { bindArguments, itself, type Mount, mountOver, pinArguments, shows } from "./mounts.js";
 import { Placeholders } from "./placeholders.js";
@@ -60,10 +60,10 @@ export async function planFilesystem(
   // In a linked worktree, `.git` is a file that names the git folder.
   const gitLink = repository ? [join(repository.root, ".git")] : [];
   // Whoever could write to a redirected stdout could forge the result.
-  const ourOutput = ourFiles(setup).filter(visible);
-  const seals = [...new Set([...sealed, ...gitLink, ...ourOutput])]
-    .filter((path) => path !== repository?.commonDir)
-    .map((path) => itself(path));
+  const seals = () =>
+    [...new Set([...sealed, ...gitLink, ...ourFiles(setup).filter(visible)])]
+      .filter((path) => path !== repository?.commonDir)
+      .map((path) => itself(path));
 
   return {
     home: layout.home,
@@ -82,7 +82,7 @@ export async function planFilesystem(
 
       // To mount on a path that has gone would create it.
       const covered = covers.filter(({ at, from }) => fileKind(at) === fileKind(from));
-      const locked = [...seals, ...controls.map((path) => itself(path))].filter(
+      const locked = [...seals(), ...controls.map((path) => itself(path))].filter(
         ({ at }) => mountOver([...areas, ...covered], at)?.writable && stillItself(itself(at)),
       );
       const guards = [...locked, ...covered];

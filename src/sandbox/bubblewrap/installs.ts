@@ -6,7 +6,7 @@ import { CERTIFICATE_VARIABLES } from "../../process/environment.js";
 import { mayHoldCredentials } from "../../secrets/names.js";
 import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 import type { Mount } from "./mounts.js";
 
 const PROGRAM_FOLDERS = ["bin", "sbin", "shims", "condabin"];

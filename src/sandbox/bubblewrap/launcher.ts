@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { oneLine } from "../../util/text.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
 import { openNetwork } from "../network/network.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 import { planFilesystem } from "./filesystem.js";
 import { LEFTOVERS, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "./init.js";
 import { ownershipProblem } from "./ownership.js";

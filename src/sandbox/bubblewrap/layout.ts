@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
 import { entriesOf, fileKind, permits, realPath } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
 

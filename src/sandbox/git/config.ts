@@ -1,7 +1,7 @@
 import { type ConfigEntry, readGitConfig, type Setting } from "../../process/git-config.js";
 import { gitSettingNamesSecret } from "../../secrets/names.js";
 import type { Mask } from "../../util/text.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 
 export const DEFAULT_IDENTITY = { name: "checkrein", email: "checkrein@localhost" };
 

@@ -7,7 +7,7 @@ import { personalIgnoreFile } from "../../process/git-config.js";
 import { realPath, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import type { Mount } from "../bubblewrap/mounts.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 
 /**
  * Settings for the sandbox. Else `git diff` would print a hidden file as deleted lines, and

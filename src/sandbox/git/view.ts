@@ -9,7 +9,7 @@ import { isInside } from "../../util/paths.js";
 import { itself, type Mount } from "../bubblewrap/mounts.js";
 import type { Placeholders } from "../bubblewrap/placeholders.js";
 import type { ProtectedPaths } from "../bubblewrap/protected-paths.js";
-import type { ShellSetup } from "../shell.js";
+import type { ShellSetup } from "../setup.js";
 import {
   DEFAULT_IDENTITY,
   formatConfig,

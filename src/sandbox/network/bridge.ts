@@ -1,10 +1,21 @@
 /** The sandbox has a loopback and nothing else. Unix sockets carry its granted ports to us. */
+
 import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, rmSync } from "node:fs";
 import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import type { Environment } from "../../util/variables.js";
-import type { Network } from "./network.js";
+import type { Mount } from "../bubblewrap/mounts.js";
+
+export interface Network {
+  args: string[];
+  mounts: Mount[];
+  env: Record<string, string>;
+  /** Goes in front of the command, to carry its connections out of the sandbox. */
+  bridge: string[];
+  notes(output: string, failed: boolean): string[];
+  close(): void;
+}
 
 const SOCKETS = "/run/network";
 

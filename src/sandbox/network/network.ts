@@ -5,7 +5,8 @@ import { ConfigError } from "../../protocol/ending.js";
 import { realPath } from "../../util/disk.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
 import type { Environment } from "../../util/variables.js";
-import { itself, type Mount } from "../bubblewrap/mounts.js";
+import { itself } from "../bubblewrap/mounts.js";
+import type { Network } from "./bridge.js";
 
 const FORWARD = /^(?:localhost|127\.0\.0\.1):(\d+)$/;
 const FIRST_UNPRIVILEGED_PORT = 1024;
@@ -17,16 +18,6 @@ const HOST_IN_ERROR =
   /(?:resolve host:?(?: address)?|EAI_AGAIN|ENOTFOUND|lookup|host=) ?['‘]?([\w-]+(?:\.[\w-]+)+)/i;
 const PORT_IN_ERROR =
   /(?:ECONNREFUSED|dial tcp|failed to connect to|connection to server at) "?(?:localhost|127\.0\.0\.1|\[?::1\]?)\b[^\n]{0,20}?(?::|port )(\d+)/i;
-
-export interface Network {
-  args: string[];
-  mounts: Mount[];
-  env: Record<string, string>;
-  /** Goes in front of the command, to carry its connections out of the sandbox. */
-  bridge: string[];
-  notes(output: string, failed: boolean): string[];
-  close(): void;
-}
 
 const NOTHING: Network = { args: [], mounts: [], env: {}, bridge: [], notes: () => [], close() {} };
 

@@ -7,7 +7,7 @@ import {
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { messageOf } from "../../protocol/ending.js";
 import { readProxies } from "../../util/proxy.js";
-import type { Link } from "./link.js";
+import type { Link } from "./transport.js";
 
 const FAREWELL_MS = 500;
 const MAX_MESSAGE_CHARS = 1000;

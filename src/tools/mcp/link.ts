@@ -1,4 +1,3 @@
-import type { Transport } from "@modelcontextprotocol/client";
 import { childEnvironment } from "../../process/environment.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
 import { secretsIn } from "../../secrets/find.js";
@@ -6,14 +5,7 @@ import { isMaskable } from "../../secrets/values.js";
 import { fillFromEnvironment, fillValues } from "../../util/variables.js";
 import { httpLink } from "./http.js";
 import { StdioLink } from "./stdio.js";
-
-/** The way to one server. */
-export interface Link {
-  transport: Transport;
-  /** The error, with what this kind of link knows of its cause. */
-  explain(error: unknown): string;
-  close(): Promise<void>;
-}
+import type { Link } from "./transport.js";
 
 export interface LinkOptions {
   workspace: string;

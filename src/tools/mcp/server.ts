@@ -5,7 +5,8 @@ import type { Warn } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
 import { formatDuration, LONGEST_MS } from "../../util/duration.js";
-import { type Link, type LinkOptions, openLink } from "./link.js";
+import { type LinkOptions, openLink } from "./link.js";
+import type { Link } from "./transport.js";
 
 export interface ServerOptions extends LinkOptions {
   warn: Warn;

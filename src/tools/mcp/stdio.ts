@@ -10,7 +10,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { supervise } from "../../process/group.js";
 import { messageOf } from "../../protocol/ending.js";
-import type { Link } from "./link.js";
+import type { Link } from "./transport.js";
 
 interface Place {
   cwd: string;

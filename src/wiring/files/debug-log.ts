@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { mapStrings } from "../../util/text.js";
-import type { RunScope } from "../lifecycle/context.js";
+import type { RunContext } from "../lifecycle/context.js";
 
 export interface DebugLog {
   /** Without `--debug-log`, a file in the temporary folder, made when it is first asked for. */
@@ -12,8 +12,8 @@ export interface DebugLog {
   write(entry: JsonObject): void;
 }
 
-export function openDebugLog(scope: RunScope): DebugLog {
-  let chosen = scope.options.debugLog;
+export function openDebugLog({ options, secrets, abort }: RunContext): DebugLog {
+  let chosen = options.debugLog;
   const path = (): string => {
     chosen ??= join(mkdtempSync(join(tmpdir(), "checkrein-debug-")), "debug.ndjson");
     return chosen;
@@ -23,10 +23,10 @@ export function openDebugLog(scope: RunScope): DebugLog {
     // It never throws: the reply that it logs must still be billed.
     write(entry) {
       try {
-        appendFileSync(path(), `${JSON.stringify(mapStrings(entry, scope.secrets.mask))}\n`);
+        appendFileSync(path(), `${JSON.stringify(mapStrings(entry, secrets.mask))}\n`);
       } catch (error) {
         const message = `Cannot write the debug log: ${messageOf(error)}. Give --debug-log another path.`;
-        scope.abort({ reason: "input", message });
+        abort({ reason: "input", message });
       }
     },
   };

@@ -1,10 +1,12 @@
 /** The files that a run writes itself. Until its set-up is sound, none of them loses a byte. */
+
 import * as fs from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
-import type { RunScope } from "../lifecycle/context.js";
+import { isInside } from "../../util/paths.js";
+import type { Teardown } from "../lifecycle/teardown.js";
 import type { RunOptions } from "../options/table.js";
 
 interface Named {
@@ -14,8 +16,52 @@ interface Named {
 
 const STDOUT: Named = { flag: "stdout", file: "/dev/stdout" };
 
-/** Their real paths. Throws if writing one would destroy another file of the run, or of the user. */
-export function ownFilesOf(
+/** Iterates over their real paths. No tool may write one, and none is a part of the changes. */
+export class OwnFiles implements Iterable<string> {
+  readonly #options: RunOptions;
+  readonly #paths: string[];
+
+  /** Throws if writing one would destroy another file of the run, or of the user. */
+  constructor(options: RunOptions, others: { root: string; policyFiles: readonly string[] }) {
+    this.#options = options;
+    this.#paths = checkedPaths(options, others);
+  }
+
+  [Symbol.iterator](): Iterator<string> {
+    return this.#paths.values();
+  }
+
+  /** Makes those that are missing: the sandbox can keep a command only from a file that exists. */
+  create(teardown: Teardown): void {
+    const { memory } = this.#options;
+    const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
+    for (const each of [...outputsOf(this.#options), ...named("--memory", newMemory)]) {
+      writing(each, () => {
+        fs.mkdirSync(dirname(each.file), { recursive: true });
+        fs.appendFileSync(each.file, "");
+      });
+    }
+    // A run that keeps no note, as in plan mode, leaves no file behind.
+    if (!newMemory) return;
+    teardown.defer("stop", () => statOf(newMemory)?.size === 0n && fs.rmSync(newMemory));
+  }
+
+  /** What an earlier run wrote must not pass for this one's, even after a kill. */
+  emptyOutputs(): void {
+    for (const each of outputsOf(this.#options))
+      writing(each, () => fs.writeFileSync(each.file, ""));
+  }
+
+  /** For `/save`. The outputs may still be empty, and would later be written over the session. */
+  addSaved(file: string, write: () => void): void {
+    const taken = [...outputsOf(this.#options), ...named("--memory", this.#options.memory), STDOUT];
+    refuseClash({ flag: "/save", file }, taken);
+    write();
+    this.#paths.push(resolveLinks(file));
+  }
+}
+
+function checkedPaths(
   options: RunOptions,
   { root, policyFiles }: { root: string; policyFiles: readonly string[] },
 ): string[] {
@@ -43,7 +89,7 @@ export function ownFilesOf(
       throw new ConfigError("usage", `${flag} cannot be -: stdout holds only events. Name a file.`);
     }
     // Whoever wrote the checkout could aim such a link at any file of the runner.
-    if (resolve(file).startsWith(join(root, "/")) && statOf(file, fs.lstatSync)?.isSymbolicLink()) {
+    if (isInside(root, resolve(file)) && statOf(file, fs.lstatSync)?.isSymbolicLink()) {
       const message = `${flag} ${file} is a symbolic link in the checkout. Name the file itself.`;
       throw new ConfigError("input", message);
     }
@@ -53,36 +99,11 @@ export function ownFilesOf(
   return [...written, ...named("--resume", resume)].map(({ file }) => resolveLinks(file));
 }
 
-/** These may still be empty, and would later be written over the saved session. */
-export function refuseSaveOverOutputs(options: RunOptions, file: string): void {
-  const taken = [...outputsOf(options), ...named("--memory", options.memory), STDOUT];
-  refuseClash({ flag: "/save", file }, taken);
-}
-
 function refuseClash({ flag, file }: Named, taken: readonly Named[]): void {
   const other = taken.find((each) => isSameFile(each.file, file));
   if (!other || statOf(file)?.isCharacterDevice()) return;
   const message = `${flag} ${file} would write over the file of ${other.flag}. Give ${flag} another file.`;
   throw new ConfigError("usage", message);
-}
-
-/** Makes those that are missing: the sandbox can keep a command only from a file that exists. */
-export function claimOwnFiles({ options, closers }: RunScope): void {
-  const { memory } = options;
-  const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
-  for (const each of [...outputsOf(options), ...named("--memory", newMemory)]) {
-    writing(each, () => {
-      fs.mkdirSync(dirname(each.file), { recursive: true });
-      fs.appendFileSync(each.file, "");
-    });
-  }
-  // A run that keeps no note, as in plan mode, leaves no file behind.
-  if (newMemory) closers.push(() => statOf(newMemory)?.size === 0n && fs.rmSync(newMemory));
-}
-
-/** What an earlier run wrote must not pass for this one's, even after a kill. */
-export function emptyOutputs(options: RunOptions): void {
-  for (const each of outputsOf(options)) writing(each, () => fs.writeFileSync(each.file, ""));
 }
 
 /** By any of its names, and also where it does not exist yet. */

@@ -1,50 +1,53 @@
 import type { QueryEngine } from "../../engine/query-engine.js";
 import { ConfigError } from "../../protocol/ending.js";
+import type { Warn } from "../../protocol/events.js";
 import { type HistoryChange, isHistoryChange, type JournalEntry } from "../../protocol/journal.js";
 import type { Session } from "../../session/read.js";
 import { continueSession, type SessionWriter, startSession } from "../../session/write.js";
 import { plural } from "../../util/text.js";
-import type { RunScope } from "../lifecycle/context.js";
-import { isSameFile, refuseSaveOverOutputs } from "./own-files.js";
+import type { RunContext } from "../lifecycle/context.js";
+import { isSameFile, type OwnFiles } from "./own-files.js";
 
 /** The run's session files: the one that it resumes, the one that it replays, the one it writes. */
 export class Recording {
-  readonly #scope: RunScope;
+  readonly #run: RunContext;
+  /** Given up once the engine has it, since it may be large. */
   #resumed: Session | undefined;
   #writer: SessionWriter | undefined;
-  replayed: readonly JournalEntry[] | undefined;
+  readonly replayed: readonly JournalEntry[] | undefined;
 
-  constructor(scope: RunScope) {
-    this.#scope = scope;
+  /** Reads only, so that a run which fails in set-up leaves every session as it was. */
+  static async read(run: RunContext): Promise<Recording> {
+    const { resume, replay, task, taskFile } = run.options;
+    const resumed = resume === undefined ? undefined : await load(resume, run.events.warn);
+    if (resumed && (task ?? taskFile) === undefined && !hasMessages(resumed)) {
+      const message = `${resume} holds no task to go on with. Give one with --task.`;
+      throw new ConfigError("input", message);
+    }
+    const replayed = replay === undefined ? undefined : await load(replay, run.events.warn);
+    return new Recording(run, resumed, replayed);
+  }
+
+  private constructor(run: RunContext, resumed?: Session, replayed?: Session) {
+    this.#run = run;
+    this.#resumed = resumed;
+    this.replayed = replayed?.entries;
   }
 
   /** The file that is written, if any. */
   get file(): string | undefined {
-    return this.#scope.options.session ?? this.#scope.options.resume;
-  }
-
-  /** Reads only, so that a run which fails in set-up leaves every session as it was. */
-  async read(): Promise<void> {
-    const { resume, replay, task, taskFile } = this.#scope.options;
-    if (resume !== undefined) this.#resumed = await this.#load(resume);
-    if (this.#resumed && (task ?? taskFile) === undefined && !hasMessages(this.#resumed)) {
-      throw new ConfigError(
-        "input",
-        `${resume} holds no task to go on with. Give one with --task.`,
-      );
-    }
-    if (replay !== undefined) this.replayed = (await this.#load(replay)).entries;
+    return this.#run.options.session ?? this.#run.options.resume;
   }
 
   /** Starts to write. The engine takes over the history that is resumed, if any. */
   open(engine: QueryEngine): void {
-    const { options, secrets, events } = this.#scope;
+    const { options, secrets, events, teardown } = this.#run;
     const appends = options.resume !== undefined && this.#writesTo(options.resume);
     if (this.file !== undefined) {
       this.#writer = appends
         ? continueSession(this.file, this.#resumed?.repaired, secrets.mask)
         : startSession(this.file, secrets.mask);
-      this.#scope.closers.push(() => {
+      teardown.defer("stop", () => {
         this.#writer?.close();
         this.#writer = undefined;
       });
@@ -65,30 +68,31 @@ export class Recording {
   }
 
   async loadHistory(file: string): Promise<HistoryChange[]> {
-    return (await this.#load(file)).entries.filter(isHistoryChange);
+    return (await load(file, this.#run.events.warn)).entries.filter(isHistoryChange);
   }
 
-  saveHistory(file: string, history: readonly HistoryChange[]): void {
+  saveHistory(file: string, history: readonly HistoryChange[], ownFiles: OwnFiles): void {
     // The run's own session holds the history already, and more.
     if (this.#writesTo(file)) return;
-    refuseSaveOverOutputs(this.#scope.options, file);
-    const writer = startSession(file, this.#scope.secrets.mask);
-    for (const change of history) writer.append(change);
-    writer.close();
-  }
-
-  async #load(file: string): Promise<Session> {
-    const session = await (await import("../../session/read.js")).readSession(file);
-    if (session.tornLine !== undefined) {
-      const message = `${file}:${session.tornLine} was cut off while it was written, and is left out.`;
-      this.#scope.events.warn("torn_session", message);
-    }
-    return session;
+    ownFiles.addSaved(file, () => {
+      const writer = startSession(file, this.#run.secrets.mask);
+      for (const change of history) writer.append(change);
+      writer.close();
+    });
   }
 
   #writesTo(file: string): boolean {
     return this.file !== undefined && isSameFile(this.file, file);
   }
+}
+
+async function load(file: string, warn: Warn): Promise<Session> {
+  const session = await (await import("../../session/read.js")).readSession(file);
+  if (session.tornLine !== undefined) {
+    const message = `${file}:${session.tornLine} was cut off while it was written, and is left out.`;
+    warn("torn_session", message);
+  }
+  return session;
 }
 
 function hasMessages({ entries }: Session): boolean {

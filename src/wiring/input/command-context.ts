@@ -4,12 +4,12 @@ import type { Memory } from "../../context/memory.js";
 import type { QueryEngine } from "../../engine/query-engine.js";
 import type { ToolRegistry } from "../../engine/tools/registry.js";
 import { describePolicy } from "../../policy/describe.js";
-import { resolveLinks } from "../../util/links.js";
-import type { Ground } from "../config.js";
+import type { RunConfig } from "../config.js";
 import type { DebugLog } from "../files/debug-log.js";
 import type { Recording } from "../files/recording.js";
-import type { RunScope } from "../lifecycle/context.js";
+import type { RunContext } from "../lifecycle/context.js";
 import type { MeteredModel } from "../model.js";
+import { describeLimits } from "../options/limits.js";
 import type { SharedContext } from "./messages.js";
 
 interface Parts {
@@ -24,14 +24,15 @@ interface Parts {
 
 /** The parts of a run that its slash commands may touch. */
 export function commandContext(
-  { denials }: RunScope,
-  { state, limits, policy, ownFiles }: Ground,
+  { tally: { denials } }: RunContext,
+  { state, limits, policy, ownFiles }: RunConfig,
   { engine, registry, metered, commands, memory, recording, debugLog }: Parts,
 ): SharedContext {
   return {
     state,
     engine,
     limits: { ...limits, context_window: engine.window },
+    describeLimits: () => describeLimits({ ...limits, context_window: engine.window }),
     tools: registry,
     cost: metered.cost,
     budget: metered.budget,
@@ -41,9 +42,6 @@ export function commandContext(
     notes: () => memory?.notes(),
     debugLogPath: debugLog.path,
     loadSession: (file) => recording.loadHistory(file),
-    async saveSession(file, history) {
-      recording.saveHistory(file, history);
-      ownFiles.push(resolveLinks(file));
-    },
+    saveSession: async (file, history) => recording.saveHistory(file, history, ownFiles),
   };
 }

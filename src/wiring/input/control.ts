@@ -1,7 +1,7 @@
 import { CommandError } from "../../commands/registry.js";
 import type { QueryEngine } from "../../engine/query-engine.js";
 import { messageOf } from "../../protocol/ending.js";
-import type { RunScope } from "../lifecycle/context.js";
+import type { RunContext } from "../lifecycle/context.js";
 import type { ControlMessage } from "./control-lines.js";
 import type { Messages } from "./messages.js";
 
@@ -10,13 +10,13 @@ const MAX_AT_ONCE = 10;
 
 /** Acknowledges each control message, and hands it to the engine or runs it at once. */
 export class Control {
-  readonly #scope: RunScope;
+  readonly #run: RunContext;
   readonly #engine: QueryEngine;
   readonly #messages: Messages;
   readonly #running = new Set<Promise<unknown>>();
 
-  constructor(scope: RunScope, engine: QueryEngine, messages: Messages) {
-    this.#scope = scope;
+  constructor(run: RunContext, engine: QueryEngine, messages: Messages) {
+    this.#run = run;
     this.#engine = engine;
     this.#messages = messages;
   }
@@ -26,11 +26,11 @@ export class Control {
       const { id } = message;
       try {
         const act = this.#actionFor(message);
-        this.#scope.events.emit({ type: "control", id, accepted: true });
+        this.#run.events.emit({ type: "control", id, accepted: true });
         act();
       } catch (error) {
         if (!(error instanceof CommandError)) throw error;
-        this.#scope.events.emit({ type: "control", id, accepted: false, message: error.message });
+        this.#run.events.emit({ type: "control", id, accepted: false, message: error.message });
       }
     }
   }
@@ -45,7 +45,7 @@ export class Control {
     if (message.type === "invalid") throw new CommandError(message.problem);
     if (message.type === "abort") {
       return () =>
-        this.#scope.abort({ reason: "control", message: "An abort message ended the run." });
+        this.#run.abort({ reason: "control", message: "An abort message ended the run." });
     }
     if (!engine.isRunning) throw new CommandError("The run is ending.");
     const { steering, followUps } = engine.waiting;
@@ -66,12 +66,12 @@ export class Control {
     if (this.#running.size >= MAX_AT_ONCE) {
       throw new CommandError(`${MAX_AT_ONCE} side questions are open. Wait for an answer.`);
     }
-    return () => this.#runNow(this.#messages.take(text, this.#scope.step, message));
+    return () => this.#runNow(this.#messages.take(text, this.#run.step, message));
   }
 
   #runNow(work: Promise<unknown>): void {
     const watched = work
-      .catch((error: unknown) => this.#scope.abort({ reason: "crash", message: messageOf(error) }))
+      .catch((error: unknown) => this.#run.abort({ reason: "crash", message: messageOf(error) }))
       .finally(() => this.#running.delete(watched));
     this.#running.add(watched);
   }

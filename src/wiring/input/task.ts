@@ -5,20 +5,20 @@ import type { Hooks } from "../../hooks/hooks.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
 import type { ChangeTracker } from "../../protocol/workspace.js";
-import type { Ground } from "../config.js";
-import type { RunScope } from "../lifecycle/context.js";
+import type { RunConfig } from "../config.js";
+import type { RunContext } from "../lifecycle/context.js";
 import type { Messages } from "./messages.js";
 
 /** What the command line tells the run to do. */
-export interface Opening {
-  task: string;
+export interface Task {
+  text: string;
   followUps: string[];
   attachments: UserBlock[];
 }
 
 const CARRY_ON = "Go on with the task from where you stopped.";
 
-export async function readOpening({ options, stdin }: RunScope): Promise<Opening> {
+export async function loadTask({ options, stdin }: RunContext): Promise<Task> {
   const file = options.task === "-" ? "-" : options.taskFile;
   const followUps = options.followUp ?? [];
   const given = file === undefined ? options.task : await readTask(file, stdin);
@@ -32,28 +32,32 @@ export async function readOpening({ options, stdin }: RunScope): Promise<Opening
   if (Buffer.byteLength(task) > MAX_TASK_BYTES) {
     throw new ConfigError("input", "The task is over the limit of 2 MiB. Put data into --attach.");
   }
-  if (!options.attach?.length) return { task, followUps, attachments: [] };
+  if (!options.attach?.length) return { text: task, followUps, attachments: [] };
   const { imageBlock } = await import("../../tools/files/image.js");
-  return { task, followUps, attachments: await readAttachments(options.attach, stdin, imageBlock) };
+  return {
+    text: task,
+    followUps,
+    attachments: await readAttachments(options.attach, stdin, imageBlock),
+  };
 }
 
 /** The task and its attachments, once the SessionStart hooks have had their say. */
 export function firstInput(
-  scope: RunScope,
-  { state }: Ground,
-  parts: { opening: Opening; messages: Messages; hooks: Hooks | undefined; changes: ChangeTracker },
+  run: RunContext,
+  { state }: RunConfig,
+  parts: { task: Task; messages: Messages; hooks: Hooks | undefined; changes: ChangeTracker },
 ): Input {
-  const { opening, messages, hooks, changes } = parts;
+  const { task, messages, hooks, changes } = parts;
   return async (step) => {
-    messages.pendingData.push(...opening.attachments);
+    messages.pendingData.push(...task.attachments);
     if (hooks) {
-      scope.lastly = () => hooks.sessionEnd("other", scope.step);
-      const source = scope.options.resume === undefined ? "startup" : "resume";
+      run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
+      const source = run.options.resume === undefined ? "startup" : "resume";
       const started = await changes.excluding(() => hooks.sessionStart(source, state.model, step));
       if (started.ending) return { ending: started.ending };
       if (started.context) messages.pendingData.push(textBlock(started.context));
     }
-    return messages.take(opening.task, step);
+    return messages.take(task.text, step);
   };
 }
 

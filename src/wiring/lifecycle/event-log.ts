@@ -20,6 +20,11 @@ export class EventLog {
     this.#secrets = secrets;
   }
 
+  /** Whether `run_start` is out. */
+  get hasStarted(): boolean {
+    return this.#early === undefined;
+  }
+
   readonly emit: Emit = (event) => {
     if (this.#early && event.type !== "run_start") this.#early.push(event);
     else if (event.type === "text_delta") this.#stream(event.text, event.parent_id);

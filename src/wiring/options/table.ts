@@ -1,12 +1,27 @@
+/** Every option of a run. The command line, `run()`, `/config` and the action all read it here. */
 import { ENGINE_DEFAULTS } from "../../engine/options.js";
-import type { Provider } from "../../model/options.js";
-import { ConfigError } from "../../protocol/ending.js";
-import { type Limits, type RunEvent, SEVERITIES, type Severity } from "../../protocol/events.js";
-import type { Effort, Model } from "../../protocol/model.js";
-import { LONGEST_MS } from "../../util/duration.js";
+import { GATE_OPTIONS, type GateFlags } from "../../gates/table.js";
+import { DEFAULT_MODEL } from "../../model/catalogue.js";
+import { PROVIDERS, type Provider } from "../../model/options.js";
+import type { Limits, RunEvent } from "../../protocol/events.js";
+import { EFFORTS, type Effort, type Model } from "../../protocol/model.js";
+import {
+  count,
+  dollars,
+  duration,
+  list,
+  modelId,
+  name,
+  type OptionRow,
+  once,
+  oneOf,
+  text,
+  toggle,
+  variables,
+} from "../../util/option.js";
 
 /** The flags of `agent run`, in camel case. Durations are milliseconds. */
-export interface RunOptions {
+interface Flags extends GateFlags {
   task?: string;
   taskFile?: string;
   attach?: string[];
@@ -28,12 +43,6 @@ export interface RunOptions {
   maxRetries?: number;
   maxDenials?: number;
   contextWindow?: number;
-  verify?: string[];
-  requireChanges?: boolean;
-  requireCall?: string[];
-  requireReport?: boolean;
-  outputSchema?: string;
-  failOn?: Severity;
   maxRepairs?: number;
   patch?: string;
   plan?: boolean;
@@ -46,7 +55,9 @@ export interface RunOptions {
   memory?: string;
   deltas?: boolean;
   debugLog?: string;
+}
 
+export interface RunOptions extends Flags {
   /** Gets every event, masked. The last is the result. */
   onEvent?(event: RunEvent): void;
   /** Abort it, with an `Ending` as the reason if you like, to end the run. */
@@ -59,63 +70,98 @@ export interface RunOptions {
   client?: Model;
 }
 
-export const DEFAULT_LIMITS = {
-  turns: ENGINE_DEFAULTS.maxRounds,
-  cost_usd: 5,
-  total_tokens: null,
-  timeout_ms: 30 * 60_000,
-  tool_timeout_ms: ENGINE_DEFAULTS.toolTimeout,
-  idle_timeout_ms: 2 * 60_000,
-  retries: ENGINE_DEFAULTS.maxRetries,
-  denials: ENGINE_DEFAULTS.maxDenials,
-  repairs: 3,
-} satisfies Omit<Limits, "context_window">;
-
-/** The limits that somebody set: a flag beats the policy. */
-export function chosenLimits(options: RunOptions, ofPolicy: Partial<Limits>): Partial<Limits> {
-  const flags: Partial<Limits> = {
-    turns: options.maxTurns,
-    cost_usd: options.maxCost === "none" ? null : options.maxCost,
-    total_tokens: options.maxTotalTokens,
-    timeout_ms: options.timeout,
-    tool_timeout_ms: options.toolTimeout,
-    idle_timeout_ms: options.idleTimeout,
-    retries: options.maxRetries,
-    denials: options.maxDenials,
-    repairs: options.maxRepairs,
-    context_window: options.contextWindow,
-  };
-  const given = [...Object.entries(ofPolicy), ...Object.entries(flags)];
-  for (const [name, value] of given) {
-    // NaN would pass every comparison with a cap.
-    if (value != null && !(value >= 0)) refuse(`The limit ${name} is ${value}. Give 0 or more.`);
-    // A timer that is set further ahead fires at once.
-    if (name.endsWith("_ms") && value && value > LONGEST_MS) {
-      refuse(`The limit ${name} is ${value}. Give at most ${LONGEST_MS}.`);
-    }
-  }
-  return Object.fromEntries(given.filter(([, value]) => value !== undefined));
+export interface RunOption extends OptionRow {
+  /** The heading in `--help` under which this row and the next ones stand. */
+  group?: string;
+  /** The limit that it sets, in place of the policy's. */
+  limit?: keyof Limits;
+  /** That limit where nobody sets it. Null is none. */
+  usual?: number | null;
 }
 
-export function refuseContradictions(options: RunOptions): void {
-  const { task, taskFile, attach = [], control, resume, followUp = [] } = options;
-  if (task !== undefined && taskFile !== undefined) refuse("Give --task or --task-file, not both.");
-  if (task === undefined && taskFile === undefined && resume === undefined) {
-    refuse('There is no task. Give one with --task "…" or --task-file FILE.');
-  }
-  if ([task, taskFile, ...attach, control && "-"].filter((source) => source === "-").length > 1) {
-    refuse(
-      "Stdin can serve only one of the task, an attachment and --control. Use a file for the rest.",
-    );
-  }
-  // In plain JavaScript a misspelt severity would be a gate that cannot fail.
-  if (options.failOn !== undefined && !SEVERITIES.includes(options.failOn)) {
-    refuse(`failOn is "${options.failOn}". Give one of ${SEVERITIES.join(", ")}.`);
-  }
-  if (followUp.some((text) => text.trim() === ""))
-    refuse("A --follow-up is empty. Give it a text.");
-}
+export const OPTIONS: Record<keyof Flags, RunOption> = {
+  task: {
+    group: "The task:",
+    value: once(text()),
+    help: "the task, or a slash command; - is stdin",
+  },
+  taskFile: { value: name(), help: "a file that holds the task" },
+  attach: { value: list("file"), help: "text or an image to work on; - is stdin" },
+  followUp: { value: list("text"), help: "a message or command for when the model would stop" },
+  instructions: { value: text(), help: "appended to the system prompt" },
+  plan: { value: toggle, help: "plan mode: nothing may change, and the answer is the plan" },
+  control: { value: toggle, help: "read control messages from stdin", notInAction: true },
 
-function refuse(message: string): never {
-  throw new ConfigError("usage", message);
+  policy: { group: "Permission:", value: name(), help: "the policy (default: read-only)" },
+  vars: { flag: "var", value: variables, help: "NAME=VALUE, for a variable in the policy's rules" },
+  cwd: { value: name("dir"), help: "the workspace; other paths do not start from it (default: .)" },
+  trustedRef: { value: name("ref"), help: "take the policy and instructions from this git ref" },
+
+  model: { group: "The model:", value: modelId, help: `the model (default: ${DEFAULT_MODEL})` },
+  effort: { value: oneOf("level", EFFORTS), help: EFFORTS.join(", ") },
+  provider: { value: oneOf("name", PROVIDERS), help: PROVIDERS.join(", ") },
+
+  maxTurns: {
+    group: "Limits (a duration is 500ms, 90s, 15m or 1h):",
+    value: count(1),
+    help: "model calls of the main loop",
+    limit: "turns",
+    usual: ENGINE_DEFAULTS.maxRounds,
+  },
+  maxCost: { value: dollars, help: "cap in USD, or none", limit: "cost_usd", usual: 5 },
+  maxTotalTokens: { value: count(1), help: "cap on tokens", limit: "total_tokens", usual: null },
+  timeout: { value: duration, help: "for the whole run", limit: "timeout_ms", usual: 1_800_000 },
+  toolTimeout: {
+    value: duration,
+    help: "for one tool call or one command of a gate",
+    limit: "tool_timeout_ms",
+    usual: ENGINE_DEFAULTS.toolTimeout,
+  },
+  idleTimeout: {
+    value: duration,
+    help: "for a model stream that sends nothing",
+    limit: "idle_timeout_ms",
+    usual: 120_000,
+  },
+  maxRetries: {
+    value: count(0),
+    help: "retries of one model call",
+    limit: "retries",
+    usual: ENGINE_DEFAULTS.maxRetries,
+  },
+  maxDenials: {
+    value: count(0),
+    help: "denied calls to tolerate",
+    limit: "denials",
+    usual: ENGINE_DEFAULTS.maxDenials,
+  },
+  maxRepairs: {
+    value: count(0),
+    help: "how often a failed gate goes back to the model",
+    limit: "repairs",
+    usual: 3,
+  },
+  contextWindow: {
+    value: count(1000, "tokens"),
+    help: "compact the history before the prompt outgrows this",
+    limit: "context_window",
+  },
+
+  ...underHeading("Gates:", GATE_OPTIONS),
+
+  patch: { group: "Files and output:", value: name(), help: "write the changes for git apply" },
+  session: { value: name(), help: "write a session file" },
+  resume: { value: name(), help: "continue a session file, and append to it" },
+  replay: { value: name(), help: "take the model's replies from a session file" },
+  memory: { value: name(), help: "notes kept from run to run" },
+  debugLog: { value: name(), help: "write full requests and replies", notInAction: true },
+  deltas: { value: toggle, help: "add text_delta events", notInAction: true },
+};
+
+export const OPTION_ROWS = Object.entries(OPTIONS) as [keyof Flags, RunOption][];
+
+function underHeading<Rows extends Record<string, OptionRow>>(group: string, rows: Rows): Rows {
+  return Object.fromEntries(
+    Object.entries(rows).map(([key, row]) => [key, { ...row, group }]),
+  ) as unknown as Rows;
 }

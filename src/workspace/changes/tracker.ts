@@ -14,7 +14,7 @@ export interface TrackerOptions {
   repository: Repository | undefined;
   paths: PathRules;
   /** Real paths of our own output files, stdout and stderr aside. The list may grow in the run. */
-  ownFiles: string[];
+  ownFiles: Iterable<string>;
   mask: Mask;
   warn: Warn;
   /** The patch that `finish` will be asked for. Only then are the files that start dirty copied. */

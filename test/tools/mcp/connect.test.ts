@@ -55,20 +55,23 @@ describe("the reference server", () => {
     expect(warnings).toEqual([]);
   });
 
-  test("is reached through the proxy that the environment names", async () => {
-    const ref = await referenceOverHttp();
-    const proxy = new ProxyServer({ host: "127.0.0.1", port: 0 });
-    const hosts = new Set();
-    proxy.prepareRequestFunction = ({ hostname }) => void hosts.add(hostname);
-    await proxy.listen();
-    onTestFinished(() => proxy.close(true));
-    const { call } = await connect(
-      { ref },
-      { env: { HTTP_PROXY: `http://127.0.0.1:${proxy.port}` } },
-    );
-    expect((await call("mcp__ref__echo", { message: "hi" })).text).toBe("Echo: hi");
-    expect([...hosts]).toEqual(["127.0.0.1"]);
-  });
+  test.each(["http://", ""])(
+    "is reached through a proxy written as %sHOST:PORT",
+    async (scheme) => {
+      const ref = await referenceOverHttp();
+      const proxy = new ProxyServer({ host: "127.0.0.1", port: 0 });
+      const hosts = new Set();
+      proxy.prepareRequestFunction = ({ hostname }) => void hosts.add(hostname);
+      await proxy.listen();
+      onTestFinished(() => proxy.close(true));
+      const { call } = await connect(
+        { ref },
+        { env: { HTTP_PROXY: `${scheme}127.0.0.1:${proxy.port}` } },
+      );
+      expect((await call("mcp__ref__echo", { message: "hi" })).text).toBe("Echo: hi");
+      expect([...hosts]).toEqual(["127.0.0.1"]);
+    },
+  );
 
   test("gets the small environment, the policy's variables and its own", async () => {
     const own = { API_TOKEN: "${PAT}", MODE: "${UNSET:-quick}" };

@@ -1,0 +1,66 @@
+import { factsOf } from "../protocol/built-in-tools.js";
+import { type Finding, SEVERITIES, type Severity } from "../protocol/events.js";
+import type { Report } from "../tools/report.js";
+import type { OutputSchema } from "./output-schema.js";
+
+/** What the model has said by calling `Report`, and whether that still counts. */
+export class ModelReport {
+  #latest: { report: Report; judged: boolean; outdated: boolean } | undefined;
+
+  constructor(
+    readonly schema: OutputSchema | undefined,
+    private readonly failOn: Severity | undefined,
+  ) {}
+
+  /** A pass speaks only for the work before it. A failure stands until another report replaces it. */
+  get current(): Report | undefined {
+    const latest = this.#latest;
+    return latest?.outdated && latest.report.outcome === "pass" ? undefined : latest?.report;
+  }
+
+  get wasGiven(): boolean {
+    return this.#latest !== undefined;
+  }
+
+  receive(given: Report): void {
+    const latest = this.#latest;
+    const report = latest && !latest.judged ? joined(latest.report, given) : given;
+    this.#latest = { report, judged: false, outdated: false };
+  }
+
+  markJudged(): void {
+    if (this.#latest) this.#latest.judged = true;
+  }
+
+  noteCall(tool: string): void {
+    const isWork = ["files", "by call"].includes(factsOf(tool).changes);
+    if (this.#latest?.judged && isWork) this.#latest.outdated = true;
+  }
+
+  /** A follow-up began: an earlier pass no longer counts, and bad news stands until replaced. */
+  reset(): void {
+    if (this.failsTheRun(this.#latest?.report)) this.markJudged();
+    else this.#latest = undefined;
+  }
+
+  failsTheRun(report = this.current): boolean {
+    return report !== undefined && (report.outcome === "fail" || this.failing(report).length > 0);
+  }
+
+  /** The findings at or above `--fail-on`. */
+  failing({ findings }: Report): Finding[] {
+    const failing = SEVERITIES.slice(0, this.failOn ? SEVERITIES.indexOf(this.failOn) + 1 : 0);
+    return findings.filter(({ severity }) => failing.includes(severity));
+  }
+}
+
+/** Calls in one reply are parts of one report, so the last must not hide the others. */
+function joined(first: Report, second: Report): Report {
+  const findings = [...first.findings, ...second.findings];
+  return {
+    outcome: first.outcome === "fail" ? "fail" : second.outcome,
+    summary: [...new Set([first.summary, second.summary])].join("\n\n").trim(),
+    findings: [...new Map(findings.map((it) => [JSON.stringify(it), it])).values()],
+    output: second.output === undefined ? first.output : second.output,
+  };
+}

@@ -1,0 +1,20 @@
+import type { OptionRows } from "../util/option.js";
+import type { GateDefinition } from "./gate.js";
+import { reported } from "./reported.js";
+import { requireCall } from "./require-call.js";
+import { requireChanges } from "./require-changes.js";
+import { verify } from "./verify.js";
+
+/** Every gate, in the order in which they are asked. Each brings its own flags. */
+export const GATES = [verify, requireChanges, requireCall, reported] as const;
+
+type FlagsOf<Rows> = Rows extends readonly [GateDefinition<infer Flags, never>, ...infer Rest]
+  ? Flags & FlagsOf<Rest>
+  : unknown;
+
+export type GateFlags = FlagsOf<typeof GATES>;
+
+export const GATE_OPTIONS: OptionRows<GateFlags> = Object.assign(
+  {},
+  ...GATES.map(({ options }) => options),
+);

@@ -1,0 +1,41 @@
+import { ConfigError } from "../../protocol/ending.js";
+import type { Warn } from "../../protocol/events.js";
+import { nearest } from "../../util/nearest.js";
+import { OPTION_ROWS, OPTIONS, type RunOptions } from "./table.js";
+
+const KEYS = [...Object.keys(OPTIONS), "onEvent", "signal", "env", "stdin", "client"];
+
+/** Plain JavaScript can pass anything, and a misspelt gate would be one that cannot fail. */
+export function checkOptions(options: RunOptions, warn: Warn): void {
+  for (const [key, { value }] of OPTION_ROWS) {
+    const given = options[key];
+    const wanted = given == null ? undefined : value.expects(given);
+    const shown = typeof given === "number" ? given : wanted && JSON.stringify(given);
+    if (wanted) refuse(`The option ${key} is ${shown}. Give ${wanted}.`);
+  }
+  for (const key of Object.keys(options).filter((each) => !KEYS.includes(each))) {
+    const near = nearest(key, KEYS);
+    const hint = near ? ` Did you mean ${near}?` : "";
+    warn("unknown_option", `run() has no option ${key}, so it has no effect.${hint}`);
+  }
+  refuseContradictions(options);
+}
+
+function refuseContradictions(options: RunOptions): void {
+  const { task, taskFile, attach = [], control, resume, followUp = [] } = options;
+  if (task !== undefined && taskFile !== undefined) refuse("Give --task or --task-file, not both.");
+  if (task === undefined && taskFile === undefined && resume === undefined) {
+    refuse('There is no task. Give one with --task "…" or --task-file FILE.');
+  }
+  if ([task, taskFile, ...attach, control && "-"].filter((source) => source === "-").length > 1) {
+    refuse(
+      "Stdin can serve only one of the task, an attachment and --control. Use a file for the rest.",
+    );
+  }
+  if (followUp.some((text) => text.trim() === ""))
+    refuse("A --follow-up is empty. Give it a text.");
+}
+
+function refuse(message: string): never {
+  throw new ConfigError("usage", message);
+}

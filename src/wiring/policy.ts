@@ -1,0 +1,41 @@
+/** Loads a run's policy, and gives it the forms that the other parts take. */
+import { createCanUseTool } from "../policy/can-use-tool.js";
+import { loadPolicy, type Policy } from "../policy/load.js";
+import { pathRules } from "../policy/paths/path-rules.js";
+import type { Limits } from "../protocol/events.js";
+import type { CanUseTool, PathRules } from "../protocol/permission.js";
+import type { ProjectFiles } from "../protocol/workspace.js";
+import { OwnFiles } from "./files/own-files.js";
+import type { RunContext } from "./lifecycle/context.js";
+import { chosenLimits, DEFAULT_LIMITS } from "./options/limits.js";
+
+export interface Permissions {
+  readonly policy: Policy;
+  readonly paths: PathRules;
+  readonly ownFiles: OwnFiles;
+  /** The limits that a flag or the policy sets. */
+  readonly chosen: Partial<Limits>;
+  readonly limits: Omit<Limits, "context_window">;
+  judge(mode: { sandboxed(): boolean; planMode(): boolean }): CanUseTool;
+}
+
+export async function loadPermissions(
+  { options }: Pick<RunContext, "options">,
+  { workspace, root, files }: { workspace: string; root: string; files: ProjectFiles },
+): Promise<Permissions> {
+  const policy = await loadPolicy(options.policy, {
+    cwd: workspace,
+    vars: options.vars,
+    files: options.trustedRef === undefined ? undefined : files,
+  });
+  const chosen = chosenLimits(options, policy.settings.limits);
+  const ownFiles = new OwnFiles(options, { root, policyFiles: policy.files });
+  return {
+    policy,
+    paths: pathRules(policy, { ownFiles }),
+    ownFiles,
+    chosen,
+    limits: { ...DEFAULT_LIMITS, ...chosen },
+    judge: (mode) => createCanUseTool(policy, { ...mode, ownFiles }),
+  };
+}
