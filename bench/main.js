@@ -1,21 +1,34 @@
 // `npm run bench`: prepares with the network, then measures without it. See docs/performance.md.
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { Argument, Command } from "commander";
 import { build } from "esbuild";
 
-const PARTS = ["peer", "turns", "files", "rules", "logs", "cache", "policy", "memory"];
 const PEER = { name: "@anthropic-ai/claude-code", version: "2.1.358" };
 const ROOT = join(import.meta.dirname, "..");
 
+/** Each exported function of a file in `parts/` is one. */
+const PARTS = Object.fromEntries(
+  readdirSync(join(ROOT, "bench/parts")).flatMap((file) =>
+    [
+      ...readFileSync(join(ROOT, "bench/parts", file), "utf8").matchAll(
+        /^export (?:async )?function (\w+)/gm,
+      ),
+    ].map(([, name]) => [name, file]),
+  ),
+);
+const WITH_PEER = ["peer", "bill", "install"];
+
 const program = new Command("npm run bench --")
-  .addArgument(new Argument("[parts...]", "what to measure; by default all").choices(PARTS))
+  .addArgument(
+    new Argument("[parts...]", "what to measure; by default all").choices(Object.keys(PARTS)),
+  )
   .option("--runs <n>", "runs behind each median; growth and memory take a third of them", "15")
   .option("--commands <file>", 'for `policy`: JSON Lines with a "command" each')
   .parse();
-const parts = program.args.length > 0 ? program.args : PARTS;
+const parts = program.args.length > 0 ? program.args : Object.keys(PARTS);
 const { runs, commands = join(ROOT, "../shared/data/agent-commands.jsonl") } = program.opts();
 if (!/^[1-9]\d*$/.test(runs)) program.error("--runs must be a whole number above 0");
 for (const tool of ["bwrap", "time", "git"]) {
@@ -24,12 +37,17 @@ for (const tool of ["bwrap", "time", "git"]) {
 }
 
 execFileSync(process.execPath, ["scripts/build.js"], { cwd: ROOT, stdio: "inherit" });
-const peer = parts.includes("peer") ? installedPeer() : undefined;
+const peer = parts.some((part) => WITH_PEER.includes(part)) ? installedPeer() : undefined;
 
 // The fake API and the policy are TypeScript, which Node 20 cannot run.
 const measure = join(ROOT, "bench/.build/measure.js");
 await build({
-  entryPoints: [join(ROOT, "bench/measure.js")],
+  stdin: {
+    resolveDir: join(ROOT, "bench"),
+    contents: `${parts.map((name) => `import { ${name} } from "./parts/${PARTS[name]}";`).join("")}
+      import { measure } from "./measure.js";
+      await measure([${parts}]);`,
+  },
   outfile: measure,
   bundle: true,
   packages: "external",

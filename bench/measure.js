@@ -1,27 +1,21 @@
 // Runs inside the network namespace, and prints a Markdown table for each part.
 import assert from "node:assert";
 import { availableParallelism, cpus, loadavg, networkInterfaces, totalmem } from "node:os";
-import { cache } from "./parts/cache.js";
-import { files, logs, rules, turns } from "./parts/growth.js";
-import { memory } from "./parts/memory.js";
-import { peer } from "./parts/peer.js";
-import { policy } from "./parts/policy.js";
-import { settings } from "./settings.js";
 
-const PARTS = { peer, turns, files, rules, logs, cache, policy, memory };
+export async function measure(parts) {
+  assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "only loopback may be reachable");
 
-assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "only loopback may be reachable");
+  const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
+  console.log(`${machine}; Node ${process.version}; load ${loadavg()[0].toFixed(1)} at the start`);
 
-const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
-console.log(`${machine}; Node ${process.version}; load ${loadavg()[0].toFixed(1)} at the start`);
-
-for (const name of settings.parts) {
-  const { title, columns, rows } = await PARTS[name]();
-  const line = (cells) => `| ${cells.join(" | ")} |`;
-  const verdict = (holds) => (holds === undefined ? "" : holds ? "yes" : "**no**");
-  console.log(`\n### ${title}\n`);
-  console.log(line([...columns, "Holds"]));
-  console.log(line([...columns, ""].map(() => "---")));
-  for (const { cells, holds } of rows) console.log(line([...cells, verdict(holds)]));
-  if (rows.some((row) => row.holds === false)) process.exitCode = 1;
+  for (const part of parts) {
+    const { title, columns, rows } = await part();
+    const line = (cells) => `| ${cells.join(" | ")} |`;
+    const verdict = (holds) => (holds === undefined ? "" : holds ? "yes" : "**no**");
+    console.log(`\n### ${title}\n`);
+    console.log(line([...columns, "Holds"]));
+    console.log(line([...columns, ""].map(() => "---")));
+    for (const { cells, holds } of rows) console.log(line([...cells, verdict(holds)]));
+    if (rows.some((row) => row.holds === false)) process.exitCode = 1;
+  }
 }

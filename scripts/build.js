@@ -35,6 +35,10 @@ async function buildCommand() {
   const rare = setAside({
     ajv: /^ajv/,
     mcp: /^@modelcontextprotocol\//,
+    otel: /^@opentelemetry\/(?!api)/,
+    octokit: /^@octokit\//,
+    mdast: /^(mdast-|micromark|unist-)/,
+    html: /^turndown/,
     undici: /^undici$/,
     proxy: /^proxy-chain$/,
   });
