@@ -10,7 +10,7 @@ const maybe = z.nullable;
 const texts = z.array(text);
 const input = z.record(text, z.unknown());
 const messageId = maybe(z.union([text, z.number()]));
-const sandbox = z.enum(["bubblewrap", "none"]);
+const sandbox = z.enum(["bubblewrap", "landlock", "none"]);
 const gate = { name: text, passed: z.boolean(), detail: text };
 const refusal = {
   reason: text,
@@ -23,6 +23,12 @@ const usage = z.object({
   cache_read_tokens: count,
   cache_write_tokens: count,
 });
+
+const outcome = maybe(z.enum(["passed", "failed"]));
+
+/** Always written, but the logs of the first release lack it and must stay valid. */
+const added = <Schema extends z.ZodMiniType>(schema: Schema) =>
+  z.optional(schema) as unknown as Schema;
 
 function event<Type extends string, Fields extends z.core.$ZodShape>(type: Type, fields: Fields) {
   return z.object({
@@ -55,6 +61,18 @@ export const resultSchema = event("result", {
   denials: z.array(z.object({ id: text, name: text, input, ...refusal })),
   changed_files: texts,
   violations: texts,
+  patch_sha256: added(maybe(text)),
+  proof: added(
+    maybe(
+      z.object({
+        before: outcome,
+        after: outcome,
+        changed_tests: texts,
+        fixed_tests: maybe(texts),
+        lost_tests: maybe(texts),
+      }),
+    ),
+  ),
   turns: count,
   duration_ms: count,
   usage,
@@ -95,6 +113,13 @@ export const eventSchema = z.discriminatedUnion("type", [
       context_window: count,
     }),
     sandbox,
+    provider: added(text),
+    task: added(text),
+    commit: added(maybe(text)),
+    repository: added(maybe(text)),
+    actor: added(maybe(text)),
+    policy_sha256: added(maybe(text)),
+    ceiling: added(maybe(text)),
   }),
   event("turn_start", { turn: count }),
   event("text_delta", { text }),
@@ -122,7 +147,11 @@ export const eventSchema = z.discriminatedUnion("type", [
     trigger: z.enum(["auto", "manual", "overflow"]),
     tokens_before: count,
     tokens_after: count,
+    model: z.optional(text),
+    usage: z.optional(usage),
+    cost_usd: z.optional(maybe(amount)),
   }),
+  event("cache_refresh", { model: text, usage, cost_usd: maybe(amount) }),
   event("command", { name: text, text }),
   event("side_answer", { id: messageId, text }),
   event("hook", { event: text, outcome: text, message: z.optional(text) }),

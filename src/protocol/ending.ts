@@ -17,6 +17,9 @@ export type Status = keyof typeof EXIT_CODES;
 export const STATUS_OF_REASON = {
   completed: "success",
   verify: "failed",
+  unproven: "failed",
+  tests_changed: "failed",
+  no_fix: "failed",
   no_changes: "failed",
   no_call: "failed",
   no_report: "failed",

@@ -8,7 +8,7 @@ export const SCHEMA_VERSION = 1;
 export const SEVERITIES = ["error", "warning", "note"] as const;
 export type Severity = (typeof SEVERITIES)[number];
 
-export type SandboxKind = "bubblewrap" | "none";
+export type SandboxKind = "bubblewrap" | "landlock" | "none";
 
 export interface Finding {
   /** Relative to the workspace. */
@@ -62,6 +62,24 @@ export interface RunStart {
   policy: string;
   limits: Limits;
   sandbox: SandboxKind;
+  provider: string;
+  task: string;
+  /** `HEAD` at the start. */
+  commit: string | null;
+  /** These two as the CI system names them. */
+  repository: string | null;
+  actor: string | null;
+  policy_sha256: string | null;
+  ceiling: string | null;
+}
+
+export interface Proof {
+  before: "passed" | "failed" | null;
+  after: "passed" | "failed" | null;
+  changed_tests: string[];
+  /** These two are null without `--test-report`. */
+  fixed_tests: string[] | null;
+  lost_tests: string[] | null;
 }
 
 export interface RunResult {
@@ -77,6 +95,8 @@ export interface RunResult {
   denials: Denial[];
   changed_files: string[];
   violations: string[];
+  patch_sha256: string | null;
+  proof: Proof | null;
   turns: number;
   duration_ms: number;
   usage: Usage;
@@ -131,7 +151,16 @@ export type EventBody = { parent_id?: string } & (
   | { type: "user_message"; kind: UserMessageKind; text: string }
   | ({ type: "gate" } & GateResult)
   | { type: "retry"; attempt: number; delay_ms: number; message: string }
-  | { type: "compaction"; trigger: CompactionTrigger; tokens_before: number; tokens_after: number }
+  | {
+      type: "compaction";
+      trigger: CompactionTrigger;
+      tokens_before: number;
+      tokens_after: number;
+      model?: string;
+      usage?: Usage;
+      cost_usd?: number | null;
+    }
+  | { type: "cache_refresh"; model: string; usage: Usage; cost_usd: number | null }
   | { type: "command"; name: string; text: string }
   | { type: "side_answer"; id: MessageId; text: string }
   | { type: "hook"; event: string; outcome: string; message?: string }

@@ -36,6 +36,10 @@ export interface Tool extends ToolDefinition {
   readOnly?: boolean;
   /** The tool timeout does not apply: only the run's limits do. */
   untimed?: boolean;
+  /** It can be called, but its definition is sent only when the model searches for it. */
+  deferred?: boolean;
+  /** The call that this one stands for. Events, hooks and the policy see only that one. */
+  unwrap?(input: JsonObject): { name: string; input: JsonObject } | undefined;
   /** What is wrong with the input, or nothing. */
   validate?(input: JsonObject): string | undefined;
   /** A throw becomes an error result. */

@@ -8,6 +8,8 @@ const OWN_NAMES = `
   redacted_thinking replace_all replay_diverged repo_prefix reported_failure request_id run_start
   schema_version side_answer stop_reason stop_rule stopReason text_delta tokens_after tokens_before
   tool_call tool_result tool_timeout_ms tool_use_id turn_start user_message
+  cache_refresh changed_tests fixed_tests lost_tests patch_sha256 policy_sha256 run_in_background
+  subagent_type tests_changed
 `
   .trim()
   .split(/\s+/);

@@ -67,3 +67,9 @@ export function anyOf(patterns: readonly string[]): RegExp {
 export function shellWord(text: string): string {
   return /^[\w./:@%+=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** As in "a, b and 4 more". No item is cut, since half a secret would not be masked. */
+export function listOf(items: readonly string[], max = 10): string {
+  const more = items.length > max ? ` and ${items.length - max} more` : "";
+  return oneLine(items.slice(0, max).join(", "), Infinity) + more;
+}

@@ -3,7 +3,7 @@ import { type AppState, createAppState } from "../commands/app-state.js";
 import { DEFAULT_MODEL } from "../model/catalogue.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../protocol/workspace.js";
-import { findSecrets } from "../secrets/find.js";
+import { secretsInVariables } from "../secrets/find.js";
 import { systemClock } from "../util/clock.js";
 import { isFolder } from "../util/disk.js";
 import { formatDuration } from "../util/duration.js";
@@ -40,7 +40,10 @@ export async function loadConfig(run: RunContext): Promise<RunConfig> {
     gitCredentials(repository),
     loadPermissions(run, place),
   ]);
-  secrets.reset([...findSecrets(env, permissions.policy.settings.unmask), ...inGitConfig]);
+  const inVariables = secretsInVariables(env, permissions.policy.settings.unmask);
+  secrets.reset(
+    new Map([...inGitConfig.map((value) => [value, "git's config"] as const), ...inVariables]),
+  );
 
   const state = createAppState({
     model: options.model ?? DEFAULT_MODEL,
@@ -64,6 +67,6 @@ function armDeadline(
   const at = startedAt + timeoutMs;
   const message = `The work was not done after ${formatDuration(timeoutMs)}. Raise --timeout.`;
   const end = (): void => abort({ reason: "timeout", message });
-  teardown.defer("stop", systemClock.after(Math.max(0, at - systemClock.now()), end));
+  teardown.defer("last", systemClock.after(Math.max(0, at - systemClock.now()), end));
   return { from: startedAt, at };
 }

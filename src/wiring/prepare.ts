@@ -1,12 +1,11 @@
 /** Set-up, in three phases. What is wrong with it is thrown from here, before any model call. */
-import manifest from "../../package.json" with { type: "json" };
+
 import { BUILT_IN_NAMES, createCommands } from "../commands/built-in.js";
 import type { CommandContext } from "../commands/context.js";
 import type { CommandRegistry } from "../commands/registry.js";
 import type { Input } from "../engine/inbox.js";
 import type { QueryEngine } from "../engine/query-engine.js";
-import { type RunStart, SCHEMA_VERSION } from "../protocol/events.js";
-import type { Shell } from "../protocol/shell.js";
+import type { RunStart } from "../protocol/events.js";
 import { loadConfig, type RunConfig } from "./config.js";
 import { assembleEngine } from "./engine.js";
 import { type Extensions, loadExtensions } from "./extensions.js";
@@ -14,9 +13,10 @@ import { openDebugLog } from "./files/debug-log.js";
 import { Recording } from "./files/recording.js";
 import { connectChanges, connectGates } from "./gates.js";
 import { commandContext } from "./input/command-context.js";
-import { Messages, type SharedContext } from "./input/messages.js";
+import { Messages } from "./input/messages.js";
 import { firstInput, loadTask, surelyCallsModel, type Task } from "./input/task.js";
 import type { RunContext } from "./lifecycle/context.js";
+import { startEvent } from "./lifecycle/start-event.js";
 import { connectMcpTools } from "./mcp.js";
 import { connectModel } from "./model.js";
 import { connectShell } from "./shell.js";
@@ -85,7 +85,12 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   for (const text of texts) messages.inspect(text);
   for (const text of task.followUps) engine.followUp(messages.input(text));
   const input = firstInput(run, config, { task, messages, hooks, changes });
-  return { start: startEvent(run, config, context, shell), engine, messages, input };
+  return {
+    start: await startEvent(run, config, { ...context, shell, task }),
+    engine,
+    messages,
+    input,
+  };
 }
 
 /** The first write. Only a run that really starts replaces what an earlier one wrote. */
@@ -94,26 +99,4 @@ function commit(run: RunContext, { config, recording }: Loaded, engine: QueryEng
   config.ownFiles.create(run.teardown);
   recording.open(engine);
   config.ownFiles.emptyOutputs();
-}
-
-function startEvent(
-  { runId }: RunContext,
-  { workspace, repository, policy, state }: RunConfig,
-  { tools, limits }: SharedContext,
-  shell: Shell,
-): RunStart {
-  return {
-    type: "run_start",
-    schema_version: SCHEMA_VERSION,
-    run_id: runId,
-    version: manifest.version,
-    model: state.model,
-    cwd: workspace,
-    repo_prefix: repository?.prefix ?? "",
-    tools: tools.list().map((tool) => tool.name),
-    env: shell.envNames,
-    policy: policy.source,
-    limits,
-    sandbox: shell.kind,
-  };
 }

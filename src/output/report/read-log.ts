@@ -94,6 +94,8 @@ function unfinished(file: string): LoggedRun {
     denials: [],
     changed_files: [],
     violations: [],
+    patch_sha256: null,
+    proof: null,
     warnings: [],
     turns: 0,
     duration_ms: 0,

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Ending, messageOf } from "../../protocol/ending.js";
 import type { RunEvent } from "../../protocol/events.js";
 import type { StepContext } from "../../protocol/tool.js";
-import { findSecrets } from "../../secrets/find.js";
+import { secretsInVariables } from "../../secrets/find.js";
 import { Secrets } from "../../secrets/secrets.js";
 import { systemClock } from "../../util/clock.js";
 import type { ByteSource } from "../../util/streams.js";
@@ -39,7 +39,7 @@ export function createContext(options: RunOptions): RunContext {
       abort({ reason: "crash", message: `An event could not be passed on: ${messageOf(error)}` });
     }
   };
-  const secrets = new Secrets(findSecrets(env, []));
+  const secrets = new Secrets(secretsInVariables(env, []));
   const events = new EventLog({ deltas: options.deltas, onEvent }, secrets);
   return {
     options,

@@ -15,6 +15,16 @@ export class Tally {
   readonly verdicts: GateResult[] = [];
   readonly #sources: (() => Partial<RunResult>)[] = [];
   #changes: Changes = { changed: [], violations: [] };
+  #overruling: Ending | undefined;
+
+  /** Why a run that completed does not pass after all. */
+  get overruling(): Ending | undefined {
+    return this.#overruling;
+  }
+
+  overrule(ending: Ending): void {
+    this.#overruling ??= ending;
+  }
 
   get changes(): Changes {
     return this.#changes;
@@ -50,6 +60,8 @@ export class Tally {
       denials: this.denials,
       changed_files: this.#changes.changed,
       violations: this.#changes.violations,
+      patch_sha256: null,
+      proof: null,
       turns: run.turns,
       duration_ms: run.duration_ms,
       usage: noUsage(),

@@ -26,10 +26,13 @@ interface Flags extends GateFlags {
   taskFile?: string;
   attach?: string[];
   policy?: string;
+  ceiling?: string;
   vars?: Record<string, string>;
   cwd?: string;
   trustedRef?: string;
   model?: string;
+  fallbackModel?: string;
+  cacheTtl?: "5m" | "1h" | "auto";
   effort?: Effort;
   provider?: Provider;
   instructions?: string;
@@ -55,6 +58,7 @@ interface Flags extends GateFlags {
   memory?: string;
   deltas?: boolean;
   debugLog?: string;
+  otel?: boolean;
 }
 
 export interface RunOptions extends Flags {
@@ -93,11 +97,20 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   control: { value: toggle, help: "read control messages from stdin", notInAction: true },
 
   policy: { group: "Permission:", value: name(), help: "the policy (default: read-only)" },
+  ceiling: { value: name(), help: "a second policy, which no policy or flag can exceed" },
   vars: { flag: "var", value: variables, help: "NAME=VALUE, for a variable in the policy's rules" },
   cwd: { value: name("dir"), help: "the workspace; other paths do not start from it (default: .)" },
   trustedRef: { value: name("ref"), help: "take the policy and instructions from this git ref" },
 
   model: { group: "The model:", value: modelId, help: `the model (default: ${DEFAULT_MODEL})` },
+  fallbackModel: {
+    value: modelId,
+    help: "takes over when the model is overloaded, is not found, or refuses",
+  },
+  cacheTtl: {
+    value: oneOf("time", ["5m", "1h", "auto"]),
+    help: "how long the prompt cache must last: 5m, 1h or auto (default: auto)",
+  },
   effort: { value: oneOf("level", EFFORTS), help: EFFORTS.join(", ") },
   provider: { value: oneOf("name", PROVIDERS), help: PROVIDERS.join(", ") },
 
@@ -155,6 +168,7 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   replay: { value: name(), help: "take the model's replies from a session file" },
   memory: { value: name(), help: "notes kept from run to run" },
   debugLog: { value: name(), help: "write full requests and replies", notInAction: true },
+  otel: { value: toggle, help: "send traces where the OTEL_* variables say" },
   deltas: { value: toggle, help: "add text_delta events", notInAction: true },
 };
 
