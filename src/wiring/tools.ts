@@ -33,7 +33,7 @@ export interface ToolParts {
 }
 
 /** Nothing, where the run has no use for the tool. */
-const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> = {
+const CONSTRUCTORS: Partial<Record<BuiltInTool, (parts: ToolParts) => Tool | undefined>> = {
   Read: (parts) => readTool(onFiles(parts)),
   Grep: (parts) => grepTool(onFiles(parts)),
   Glob: (parts) => globTool(onFiles(parts)),
@@ -51,7 +51,7 @@ const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> 
 export function builtInTools(parts: ToolParts, { mainOnly }: { mainOnly: boolean }): Tool[] {
   return TOOL_NAMES.filter((name) => (factsOf(name).mainOnly ?? false) === mainOnly)
     .filter((name) => offersTool(parts.config.policy, name))
-    .flatMap((name) => CONSTRUCTORS[name](parts) ?? []);
+    .flatMap((name) => CONSTRUCTORS[name]?.(parts) ?? []);
 }
 
 /** Offers these tools. A call to another that exists is a denial, and to an invented one an error. */
