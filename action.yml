@@ -17,6 +17,8 @@ inputs:
     description: "if true, plan mode: nothing may change, and the answer is the plan"
   policy:
     description: "the policy (default: read-only)"
+  ceiling:
+    description: a second policy, which no policy or flag can exceed
   var:
     description: NAME=VALUE, for a variable in the policy's rules; one a line
   cwd:
@@ -25,6 +27,10 @@ inputs:
     description: take the policy and instructions from this git ref
   model:
     description: "the model (default: claude-sonnet-5-6)"
+  fallback-model:
+    description: takes over when the model is overloaded, is not found, or refuses
+  cache-ttl:
+    description: "how long the prompt cache must last: 5m, 1h or auto (default: auto)"
   effort:
     description: low, medium, high, xhigh, max
   provider:
@@ -71,6 +77,8 @@ inputs:
     description: take the model's replies from a session file
   memory:
     description: notes kept from run to run
+  otel:
+    description: if true, send traces where the OTEL_* variables say
   # The inputs from here on are no flags.
   args:
     description: Any other flags. Quotes group words; nothing is expanded.

@@ -35,7 +35,7 @@ async function buildCommand() {
   const rare = setAside({
     ajv: /^ajv/,
     mcp: /^@modelcontextprotocol\//,
-    otel: /^@opentelemetry\/(?!api)/,
+    otel: /^@opentelemetry\/[b-z]/,
     octokit: /^@octokit\//,
     mdast: /^(mdast-|micromark|unist-)/,
     html: /^turndown/,
