@@ -1,5 +1,8 @@
 import manifest from "../../package.json" with { type: "json" };
 import { inertText } from "../output/inert.js";
+import { atifReport } from "../output/report/atif.js";
+import { htmlReport } from "../output/report/html/page.js";
+import { MAX_TEXT_CHARS } from "../output/report/html/steps.js";
 import { junitReport } from "../output/report/junit.js";
 import { jsonReport, markdownReport } from "../output/report/overview.js";
 import { type LoggedRun, readLog, unreadable } from "../output/report/read-log.js";
@@ -13,18 +16,25 @@ import type { ReportFlags } from "./report-flags.js";
 
 const MAX_DIFF_BYTES = 64 * 1024 * 1024;
 
+interface Format {
+  render(runs: LoggedRun[]): string | Iterable<string>;
+  /** For a format that shows each step: how much of each text it needs. */
+  stepChars?: number;
+}
+
 /** Prints the report and gives the exit code. One bad log never costs the others their report. */
 export async function report(files: string[], flags: ReportFlags): Promise<number> {
-  const render = await rendererFor(flags);
+  const { render, stepChars } = await formatFor(flags);
   const runs: LoggedRun[] = [];
   for (const file of new Set(files)) {
-    const found = await readLog(file, openInput(file)).catch((error) => [
-      unreadable(file, `${messageOf(error)}. Name files that agent run wrote.`),
+    const found = await readLog(file, openInput(file), stepChars).catch((error) => [
+      unreadable(file, messageOf(error)),
     ]);
     for (const run of found) runs.push(run);
   }
 
-  process.stdout.write(render(runs));
+  const text = render(runs);
+  for (const piece of typeof text === "string" ? [text] : text) process.stdout.write(piece);
   const failed = runs.filter((run) => !passed(run));
   for (const run of failed) {
     const line = `${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`;
@@ -34,15 +44,25 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
   return failed.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
 }
 
-async function rendererFor({ format, diff }: ReportFlags): Promise<(runs: LoggedRun[]) => string> {
+async function formatFor({ format, diff }: ReportFlags): Promise<Format> {
   if (format === "github-review") {
     if (!diff) throw new ConfigError("usage", "--format github-review needs --diff FILE.");
     const hunks = hunksOf(await readDiff(diff), diff);
-    return (runs) => reviewReport(runs, hunks);
+    return { render: (runs) => reviewReport(runs, hunks) };
   }
   if (diff !== undefined) throw new ConfigError("usage", "--diff needs --format github-review.");
-  if (format === "sarif") return (runs) => sarifReport(runs, manifest.version);
-  return { markdown: markdownReport, json: jsonReport, junit: junitReport }[format];
+  if (format === "otlp") {
+    const { otlpReport, contentChars } = await import("../output/report/spans.js");
+    return { render: otlpReport, stepChars: contentChars() };
+  }
+  return {
+    markdown: { render: markdownReport },
+    json: { render: jsonReport },
+    junit: { render: junitReport },
+    sarif: { render: (runs: LoggedRun[]) => sarifReport(runs, manifest.version) },
+    html: { render: htmlReport, stepChars: MAX_TEXT_CHARS },
+    atif: { render: atifReport, stepChars: Infinity },
+  }[format];
 }
 
 async function readDiff(file: string): Promise<string> {

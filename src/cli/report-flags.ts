@@ -1,4 +1,13 @@
-export const FORMATS = ["markdown", "json", "junit", "sarif", "github-review"] as const;
+export const FORMATS = [
+  "markdown",
+  "json",
+  "junit",
+  "sarif",
+  "github-review",
+  "html",
+  "otlp",
+  "atif",
+] as const;
 
 export interface ReportFlags {
   format: (typeof FORMATS)[number];

@@ -1,8 +1,8 @@
 import type { RunEvent, RunResult } from "../protocol/events.js";
-import type { JsonObject } from "../protocol/messages.js";
 import { formatDuration } from "../util/duration.js";
 import { formatCost, oneLine, plural } from "../util/text.js";
 import { inertText } from "./inert.js";
+import { proofLine, subjectOf } from "./run-record.js";
 
 const STEP_CHARS = 160;
 const MESSAGE_CHARS = 1000;
@@ -51,22 +51,14 @@ function linesOf(event: RunEvent): string[] {
     case "warning":
       return message(`warning: ${event.message}`);
     case "result":
-      return [...(event.error?.message.split("\n", 20).flatMap(message) ?? []), verdictOf(event)];
+      return [
+        ...(event.error?.message.split("\n", 20).flatMap(message) ?? []),
+        ...(event.proof ? [proofLine(event)] : []),
+        verdictOf(event),
+      ];
     default:
       return [];
   }
-}
-
-function subjectOf({
-  command,
-  pattern,
-  file_path,
-  description,
-  name,
-  outcome,
-}: JsonObject): string {
-  const subject = command ?? pattern ?? file_path ?? description ?? name ?? outcome;
-  return typeof subject === "string" ? subject : "";
 }
 
 function verdictOf(result: RunResult): string {

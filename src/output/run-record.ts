@@ -1,6 +1,10 @@
 import { posix } from "node:path";
 import { type Denial, type Finding, type RunResult, SEVERITIES } from "../protocol/events.js";
-import { oneLine } from "../util/text.js";
+import type { JsonObject } from "../protocol/messages.js";
+import { noUsage, type Usage } from "../protocol/model.js";
+import { listOf, oneLine, plural } from "../util/text.js";
+
+const NAMES_SHOWN = 3;
 
 /** What every report is made from: a run's result, and the little else that it needs of the events. */
 export interface RunRecord extends Omit<RunResult, "type" | "schema_version" | Widened> {
@@ -22,6 +26,47 @@ export function passed(run: RunRecord): boolean {
 /** Such as `failed (verify)`. */
 export function endingOf(run: RunRecord): string {
   return passed(run) ? "passed" : `${run.status} (${run.reason})`;
+}
+
+/** What `--prove` showed, in one line of plain text; empty for a run without it. */
+export function proofLine({ proof }: Pick<RunRecord, "proof">, { names = true } = {}): string {
+  if (!proof) return "";
+  const { before, after, fixed_tests, lost_tests, changed_tests } = proof;
+  const list = (items: readonly string[] | null, noun: string, what: string) => {
+    if (!items?.length) return "";
+    const shown = listOf(
+      items.map((item) => oneLine(item, 80)),
+      NAMES_SHOWN,
+    );
+    return `${plural(items.length, noun)} ${what}${names ? ` (${shown})` : ""}`;
+  };
+  const parts = [
+    `${before ?? "not run"} before, ${{ passed: "passes", failed: "fails", none: "not run" }[after ?? "none"]} after`,
+    list(fixed_tests, "test", "fixed"),
+    list(lost_tests, "test", "lost"),
+    list(changed_tests, "test file", "changed") || (after && "no test file changed"),
+  ];
+  return `Proof on a clean copy: ${parts.filter(Boolean).join("; ")}.`;
+}
+
+export function totalUsage(parts: readonly { usage: Usage }[]): Usage {
+  const total = noUsage();
+  for (const kind of Object.keys(total) as (keyof Usage)[]) {
+    for (const { usage } of parts) total[kind] += usage[kind];
+  }
+  return total;
+}
+
+/** Drops the noise that sums of floats gather. */
+export function roundCost(usd: number): number {
+  return Number(usd.toFixed(9));
+}
+
+/** What a tool call is about, such as its command or its file. */
+export function subjectOf(input: JsonObject): string {
+  const { command, pattern, file_path, path, url, description, name, outcome } = input;
+  const subject = command ?? pattern ?? file_path ?? path ?? url ?? description ?? name ?? outcome;
+  return typeof subject === "string" ? subject : "";
 }
 
 /** The gravest first, with paths from the repository's root. */
@@ -51,8 +96,7 @@ export function placeOf({ path, line, end_line }: Finding): string {
 export function deniedCalls(run: RunRecord): (Denial & { call: string; times: number })[] {
   const calls = new Map<string, Denial & { call: string; times: number }>();
   for (const denial of run.denials) {
-    const subject = denial.input.command ?? denial.input.file_path ?? denial.input.path;
-    const call = `${denial.name} ${typeof subject === "string" ? subject : ""}`;
+    const call = `${denial.name} ${subjectOf(denial.input)}`;
     const times = (calls.get(call)?.times ?? 0) + 1;
     calls.set(call, { ...denial, call: oneLine(call, 200), times });
   }

@@ -11,6 +11,14 @@ export const HOSTILE = [
 
 export const LIVE_COMMAND = /^\s*::|##\[/m;
 
+export const PROOF = {
+  before: "failed",
+  after: "passed",
+  changed_tests: [],
+  fixed_tests: ["sum adds"],
+  lost_tests: [],
+};
+
 export function result(fields = {}) {
   return {
     type: "result",

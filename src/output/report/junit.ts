@@ -1,6 +1,6 @@
 import { clip, formatCost, oneLine } from "../../util/text.js";
-import { printable } from "../inert.js";
-import { deniedCalls, endingOf, findingsOf, passed, placeOf } from "../run-record.js";
+import { deniedCalls, endingOf, findingsOf, passed, placeOf, proofLine } from "../run-record.js";
+import { escapeMarkup } from "./markup.js";
 import type { LoggedRun } from "./read-log.js";
 
 const MAX_TEXT_CHARS = 100_000;
@@ -29,6 +29,7 @@ function suite(run: LoggedRun): string {
     ),
   );
   const notes = [
+    proofLine(run),
     run.text ?? "",
     ...findingsOf([run]).map((it) =>
       [placeOf(it), it.severity, it.message].filter(Boolean).join(": "),
@@ -76,10 +77,6 @@ function element(tag: string, attributes: object, content: string | string[]): s
   return `<${tag}${pairs.join("")}${content.length === 0 ? "/>" : `>${inner}</${tag}>`}`;
 }
 
-/** Also escapes the start of a workflow command, which a parser gives back unchanged. */
 function xml(text: string): string {
-  return printable(clip(text, MAX_TEXT_CHARS)).replace(
-    /[<>&"]|:(?=:)|#(?=#\[)/g,
-    (character) => `&#${character.charCodeAt(0)};`,
-  );
+  return escapeMarkup(clip(text, MAX_TEXT_CHARS));
 }

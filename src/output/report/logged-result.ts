@@ -2,11 +2,45 @@ import * as z from "zod/mini";
 import { SEVERITIES } from "../../protocol/events.js";
 import { deeperThan } from "../../util/nesting.js";
 
-const MAX_DEPTH = 1000;
+export const MAX_DEPTH = 1000;
 
 const text = z.nullable(z.string());
 const amount = z.nullable(z.number());
 const lineNumber = z.nullable(z.int().check(z.positive()));
+
+const names = z.array(z.string());
+
+export const loggedUsage = z.object({
+  input_tokens: z.number(),
+  output_tokens: z.number(),
+  cache_read_tokens: z.number(),
+  cache_write_tokens: z.number(),
+});
+
+/** Who asked for what. Each field is null where the log's release did not write it. */
+const ifKnown = z.catch(text, null);
+export const loggedStart = z.object({
+  run_id: ifKnown,
+  version: ifKnown,
+  model: ifKnown,
+  provider: ifKnown,
+  task: ifKnown,
+  commit: ifKnown,
+  repository: ifKnown,
+  actor: ifKnown,
+  policy: ifKnown,
+  policy_sha256: ifKnown,
+  ceiling: ifKnown,
+  repo_prefix: z.catch(z.string(), ""),
+});
+
+const proof = z.object({
+  before: z.nullable(z.enum(["passed", "failed"])),
+  after: z.nullable(z.enum(["passed", "failed"])),
+  changed_tests: names,
+  fixed_tests: z.nullable(names),
+  lost_tests: z.nullable(names),
+});
 
 /** A result of any release with this schema version, which may have added statuses and fields. */
 export const loggedResult = z.object({
@@ -36,16 +70,13 @@ export const loggedResult = z.object({
       suggestion: text,
     }),
   ),
-  changed_files: z.array(z.string()),
-  violations: z.array(z.string()),
+  changed_files: names,
+  violations: names,
+  patch_sha256: ifKnown,
+  proof: z._default(z.nullable(proof), null),
   turns: z.number(),
   duration_ms: z.number(),
-  usage: z.object({
-    input_tokens: z.number(),
-    output_tokens: z.number(),
-    cache_read_tokens: z.number(),
-    cache_write_tokens: z.number(),
-  }),
+  usage: loggedUsage,
   cost_usd: amount,
   cost_by_model: z.record(z.string(), amount),
   sandbox: z.string(),
@@ -58,3 +89,8 @@ export const loggedResult = z.object({
     }),
   ),
 });
+
+/** A field that should hold a name or a number, as text. `String` throws on some objects. */
+export function word(value: unknown): string {
+  return typeof value === "string" || typeof value === "number" ? String(value) : "";
+}

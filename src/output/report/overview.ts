@@ -1,10 +1,9 @@
 /** The reports that add runs up: JSON and Markdown. */
 import { SCHEMA_VERSION } from "../../protocol/events.js";
-import { noUsage, type Usage } from "../../protocol/model.js";
 import { formatCost, oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, fit, inline } from "../markdown.js";
-import { endingOf, passed } from "../run-record.js";
+import { endingOf, passed, proofLine, roundCost, totalUsage } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
 import type { LoggedRun } from "./read-log.js";
 
@@ -14,7 +13,8 @@ const MAX_ROWS = 1000;
 
 export function jsonReport(runs: readonly LoggedRun[]): string {
   const report = { schema_version: SCHEMA_VERSION, passed: runs.every(passed) };
-  return `${inertJson({ ...report, totals: totalsOf(runs), runs }, 2)}\n`;
+  const told = runs.map((run) => ({ ...run, proof_line: proofLine(run) || null }));
+  return `${inertJson({ ...report, totals: totalsOf(runs), runs: told }, 2)}\n`;
 }
 
 export function markdownReport(runs: readonly LoggedRun[]): string {
@@ -56,18 +56,14 @@ function table(runs: readonly LoggedRun[]): string {
   return lines.join("\n");
 }
 
-function totalsOf(runs: readonly LoggedRun[]) {
+export function totalsOf(runs: readonly LoggedRun[]) {
   const total = (of: (run: LoggedRun) => number) => runs.reduce((sum, run) => sum + of(run), 0);
-  const usage = noUsage();
-  for (const kind of Object.keys(usage) as (keyof Usage)[]) {
-    usage[kind] = total((run) => run.usage[kind]);
-  }
   const byModel = new Map<string, number | null>();
   for (const [model, cost] of runs.flatMap((run) => Object.entries(run.cost_by_model))) {
     const earlier = byModel.get(model);
-    byModel.set(model, cost === null || earlier === null ? null : round(cost + (earlier ?? 0)));
+    byModel.set(model, cost === null || earlier === null ? null : roundCost(cost + (earlier ?? 0)));
   }
-  const knownCost = round(total((run) => run.cost_usd ?? 0));
+  const knownCost = roundCost(total((run) => run.cost_usd ?? 0));
   return {
     runs: runs.length,
     passed: total((run) => Number(passed(run))),
@@ -76,13 +72,9 @@ function totalsOf(runs: readonly LoggedRun[]) {
     denials: total((run) => run.denials.length),
     turns: total((run) => run.turns),
     duration_ms: total((run) => run.duration_ms),
-    usage,
+    usage: totalUsage(runs),
     cost_usd: runs.some((run) => run.cost_usd === null) ? null : knownCost,
     known_cost_usd: knownCost,
     cost_by_model: Object.fromEntries(byModel),
   };
-}
-
-function round(usd: number): number {
-  return Number(usd.toFixed(9));
 }

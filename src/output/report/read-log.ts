@@ -1,5 +1,4 @@
 /** Reads event logs of this and of later releases: unknown fields and events are passed over. */
-
 import * as z from "zod/mini";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
@@ -7,49 +6,90 @@ import { noUsage } from "../../protocol/model.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { readLines } from "../../util/streams.js";
 import type { RunRecord } from "../run-record.js";
-import { loggedResult } from "./logged-result.js";
+import { loggedResult, loggedStart, word } from "./logged-result.js";
+import { spendOf, Timeline } from "./timeline.js";
 
 export const MAX_LINE_CHARS = 64 * 1024 * 1024;
 
-export interface LoggedRun extends RunRecord {
+/** The first line of a file that is easily taken for an event log. */
+const OTHER_FILES = new Map([
+  ["session", "a session file"],
+  ["request", "a debug log"],
+]);
+
+export interface LoggedRun extends RunRecord, z.infer<typeof loggedStart> {
   /** The log's name. A second run in one log has its number after it. */
   file: string;
-  run_id: string | null;
+  /** ISO 8601, in UTC. */
+  started_at: string | null;
+  /** Only for the reports that show each step. */
+  timeline?: Timeline;
 }
 
-/** At least one run. Memory holds one line and the results, however long the log is. */
+/** Gathers events into runs, from a file or as they happen. */
+export class LogReader {
+  readonly runs: LoggedRun[] = [];
+  readonly #file: string;
+  readonly #stepChars: number | undefined;
+  #open: LoggedRun | undefined;
+
+  /** With `stepChars`, each run gets a timeline that keeps so much of each text. */
+  constructor(file: string, stepChars?: number) {
+    this.#file = file;
+    this.#stepChars = stepChars;
+  }
+
+  /** Gives what is wrong with the event, if anything is. */
+  add(event: JsonObject): string | undefined {
+    const run = !this.#open || event.type === "run_start" ? this.#begin() : this.#open;
+    this.#open = event.type === "result" ? undefined : run;
+    run.timeline?.add(event);
+    return record(event, run);
+  }
+
+  #begin(): LoggedRun {
+    const count = this.runs.length;
+    const run = unfinished(count === 0 ? this.#file : `${this.#file} (run ${count + 1})`);
+    if (this.#stepChars !== undefined) run.timeline = new Timeline(this.#stepChars);
+    this.runs.push(run);
+    return run;
+  }
+}
+
+/** At least one run. Without `stepChars`, memory holds one line and the results. */
 export async function readLog(
   file: string,
   bytes: AsyncIterable<Uint8Array>,
+  stepChars?: number,
 ): Promise<LoggedRun[]> {
-  const runs: LoggedRun[] = [];
-  let open: LoggedRun | undefined;
-  const begin = () => {
-    const run = unfinished(runs.length === 0 ? file : `${file} (run ${runs.length + 1})`);
-    runs.push(run);
-    return run;
-  };
-
+  const reader = new LogReader(file, stepChars);
+  const { runs } = reader;
   let damage: string | undefined;
   let number = 0;
   for await (const line of readLines(bytes, MAX_LINE_CHARS)) {
     number += 1;
     if (line?.trim() === "") continue;
     const event = parseEvent(line);
-    if (typeof event === "string") {
-      damage ??= `Line ${number} ${event}`;
-      if (line === undefined) break;
-      continue;
-    }
-    if (!open || event.type === "run_start") open = begin();
-    const problem = record(event, open);
+    const other = typeof event !== "string" && OTHER_FILES.get(String(event.type));
+    if (other && runs.length === 0) return [unreadable(file, `This is ${other}, not an event log`)];
+    const problem = typeof event === "string" ? event : reader.add(event);
     if (problem) damage ??= `Line ${number} ${problem}`;
-    if (event.type === "result") open = undefined;
+    if (line === undefined) break;
   }
 
-  const last = runs.at(-1) ?? Object.assign(begin(), incomplete("empty", "The log is empty."));
-  if (damage) Object.assign(last, incomplete("damaged", damage));
+  if (runs.length === 0)
+    runs.push({ ...unfinished(file), ...incomplete("empty", "The log is empty.") });
+  if (damage) Object.assign(runs.at(-1) as LoggedRun, incomplete("damaged", damage));
   return runs;
+}
+
+/** The result's figures. For a log with no result, what its steps add up to. */
+export function figuresOf(run: LoggedRun) {
+  const { usage, cost_usd, duration_ms, timeline } = run;
+  // Only a result names the sandbox.
+  const isWhole = run.sandbox !== null;
+  if (isWhole || !timeline) return { isWhole, usage, cost_usd, duration_ms };
+  return { isWhole, ...spendOf(timeline.steps), duration_ms: timeline.end - timeline.start };
 }
 
 /** The event, or what is wrong with the line. */
@@ -63,14 +103,14 @@ function parseEvent(line: string | undefined): JsonObject | string {
 }
 
 function record(event: JsonObject, run: LoggedRun): string | undefined {
-  if (Number(event.schema_version) > SCHEMA_VERSION) {
+  if (Number(word(event.schema_version)) > SCHEMA_VERSION) {
     return `has schema version ${event.schema_version}. Read it with a newer checkrein.`;
   }
   if (event.type === "run_start") {
-    run.run_id = String(event.run_id);
-    run.repo_prefix = String(event.repo_prefix ?? "");
+    Object.assign(run, z.parse(loggedStart, event));
+    run.started_at = typeof event.ts === "string" ? event.ts : null;
   } else if (event.type === "warning") {
-    run.warnings.push({ code: String(event.code), message: String(event.message) });
+    run.warnings.push({ code: word(event.code), message: word(event.message) });
   } else if (event.type === "assistant" && event.parent_id === undefined) {
     run.turns += 1;
   } else if (event.type === "result") {
@@ -84,8 +124,8 @@ function record(event: JsonObject, run: LoggedRun): string | undefined {
 function unfinished(file: string): LoggedRun {
   return {
     file,
-    run_id: null,
-    repo_prefix: "",
+    ...z.parse(loggedStart, {}),
+    started_at: null,
     ...incomplete("cut", "The log ends with no result: the run was killed, or is still going."),
     text: null,
     output: null,
@@ -106,7 +146,8 @@ function unfinished(file: string): LoggedRun {
   };
 }
 
-export function unreadable(file: string, message: string): LoggedRun {
+export function unreadable(file: string, cause: string): LoggedRun {
+  const message = `${cause}. Name files that hold the stdout of agent run.`;
   return { ...unfinished(file), ...incomplete("unreadable", message) };
 }
 

@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { inertJson } from "../inert.js";
-import { endingOf, findingsOf, passed } from "../run-record.js";
+import { endingOf, findingsOf, passed, proofLine } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";
 
 /** Code scanning refuses a file past either, and one with more than 20 runs: so there is one. */
@@ -26,6 +26,9 @@ function sarifLog(runs: readonly LoggedRun[], kept: Finding[], dropped: number, 
       level: "error",
       message: message(`${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`),
     }));
+  for (const run of runs.filter(({ proof }) => proof)) {
+    notifications.push({ level: "note", message: message(`${run.file}: ${proofLine(run)}`) });
+  }
   if (dropped > 0) {
     const text = `The ${dropped} least severe findings are left out, to keep within size limits.`;
     notifications.push({ level: "warning", message: message(text) });

@@ -1,0 +1,61 @@
+/** The transcript: one HTML file with no script and no outside resource. */
+import { formatCost, oneLine, plural } from "../../../util/text.js";
+import { passed, proofLine } from "../../run-record.js";
+import { html, Markup } from "../markup.js";
+import { totalsOf } from "../overview.js";
+import type { LoggedRun } from "../read-log.js";
+import { chart } from "./chart.js";
+import { banner, costOf, outcome, provenance, verdictOf } from "./outcome.js";
+import { stepsOf } from "./steps.js";
+import { STYLE } from "./style.js";
+
+export function* htmlReport(runs: readonly LoggedRun[]): Generator<string> {
+  for (const piece of page(runs)) yield piece.source;
+}
+
+function* page(runs: readonly LoggedRun[]): Generator<Markup> {
+  const only = runs.length === 1 ? runs[0] : undefined;
+  yield html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${only ? verdictOf(only) : tally(runs)} · checkrein</title>
+<style>${new Markup(STYLE)}</style></head><body>\n`;
+  if (!only) yield overview(runs);
+  for (const [index, run] of runs.entries()) {
+    const id = `run-${index + 1}`;
+    const steps = run.timeline?.steps ?? [];
+    yield html`<article id="${id}">${!only && html`<p><a href="#runs">All runs</a> / ${run.file}</p>`}
+${banner(run, id)}${outcome(run)}${chart(steps, id)}<h2>Steps</h2>\n`;
+    yield* stepsOf(steps, id);
+    yield html`<p id="${id}-end" class="dim">${lastWords(run)}</p>${provenance(run)}</article>\n`;
+  }
+  yield html`</body></html>\n`;
+}
+
+function lastWords(run: LoggedRun): string {
+  if (run.exit_code === null) return `The log is incomplete. ${run.error?.message}`;
+  const none = run.timeline?.steps.length ? "" : "The log holds no steps. ";
+  return `${none}The run ended with exit code ${run.exit_code}.`;
+}
+
+function tally(runs: readonly LoggedRun[]): string {
+  return `${runs.filter(passed).length} of ${plural(runs.length, "run")} passed`;
+}
+
+/** The style sheet shows either this, or the one run that the address names. */
+function overview(runs: readonly LoggedRun[]): Markup {
+  const { failed, cost_usd, known_cost_usd } = totalsOf(runs);
+  const rows = [...runs.entries()]
+    .sort(([, a], [, b]) => Number(passed(a)) - Number(passed(b)))
+    .map(([index, run]) => {
+      const cause = run.error?.message.split("\n", 1).join() ?? (proofLine(run) || run.text);
+      return html`<tr><td><a href="#run-${index + 1}">${run.file}</a><br><small>${run.repository}</small></td>
+<td class="${passed(run) ? "good" : "bad"}">${verdictOf(run)}</td><td>${oneLine(cause ?? "", 140)}</td>
+<td>${run.turns}</td><td>${costOf(run)}</td></tr>\n`;
+    });
+  return html`<nav id="runs"><header class="${failed === 0 && "passed"}"><h1>${tally(runs)}</h1>
+<p>They cost ${cost_usd === null && "at least "}${formatCost(known_cost_usd)}.</p></header>
+<table><thead><tr><th>Run</th><th>Verdict</th><th>Why</th><th>Turns</th><th>Cost</th></tr></thead>
+<tbody>${rows}</tbody></table></nav>\n`;
+}

@@ -1,0 +1,150 @@
+/** The turns, gates and messages of a run, folded where all went well. */
+import { diffLines } from "diff";
+import { formatDuration } from "../../../util/duration.js";
+import { clip, formatCost, oneLine, plural } from "../../../util/text.js";
+import { subjectOf } from "../../run-record.js";
+import { type Content, html, type Markup } from "../markup.js";
+import { type Call, type Step, spendOf, type Turn } from "../timeline.js";
+
+export const MAX_TEXT_CHARS = 8000;
+const MAX_EDIT_LINES = 500;
+/** More steps than this in a row that went well share one fold. */
+const LONG_STRETCH = 12;
+
+export function wentWell(step: Step): boolean {
+  if (step.kind === "gate") return step.passed;
+  if (step.kind !== "turn") return step.kind !== "warning";
+  return step.reply !== undefined && step.calls.every((call) => call.result?.is_error === false);
+}
+
+/** In pieces, so that a long run is never one string. Step N has the id `PREFIX-N`. */
+export function* stepsOf(steps: readonly Step[], prefix: string): Generator<Markup> {
+  for (let first = 0; first < steps.length; ) {
+    let next = first;
+    while (next < steps.length && wentWell(steps[next] as Step)) next++;
+    const stretch = steps.slice(first, Math.max(next, first + 1));
+    const isLong = stretch.length > LONG_STRETCH;
+    if (isLong) yield html`<details>${stretchSummary(stretch)}<div>`;
+    for (const step of stretch) yield stepOf(step, `${prefix}-${first++}`);
+    if (isLong) yield html`</div></details>\n`;
+  }
+}
+
+function stretchSummary(steps: readonly Step[]): Markup {
+  const turns = steps.filter((step) => step.kind === "turn");
+  const calls = plural(turns.flatMap((turn) => turn.calls).length, "call");
+  const title = turns[0] ? `Turns ${turns[0].number} to ${turns.at(-1)?.number}` : "Steps";
+  return summary(title, `${calls}, and all went well`, formatCost(spendOf(steps).cost_usd));
+}
+
+function summary(title: Content, gist: string, aside?: string): Markup {
+  const line = oneLine(gist.slice(0, 1000), 200);
+  return html`<summary><b>${title}</b><span>${line}</span><small>${aside}</small></summary>`;
+}
+
+function stepOf(step: Step, id: string): Markup {
+  // The id is inside the fold, so that a link to it opens the fold.
+  const fold = (head: Markup, body: Content) =>
+    html`<details${!wentWell(step) && html` open`}>${head}<div id="${id}">${body}</div></details>\n`;
+  const took = formatDuration(step.end - step.start);
+  switch (step.kind) {
+    case "turn":
+      return fold(turnSummary(step), turnBody(step, id));
+    case "gate": {
+      const title = html`${mark(step.passed)} Gate ${step.name}`;
+      return fold(summary(title, step.detail.split("\n", 1).join(), took), block(step.detail));
+    }
+    case "upkeep":
+      return fold(
+        summary(step.label, step.text, step.spend && formatCost(step.spend.cost_usd)),
+        block(step.text),
+      );
+    case "message":
+      return fold(summary(`To the model (${step.label})`, step.text), block(step.text));
+    case "warning":
+      return fold(summary(html`<b class="warn">Warning</b>`, step.label), block(step.text));
+    case "note":
+      return fold(summary(step.label, step.text), block(step.text));
+  }
+}
+
+function turnSummary(turn: Turn): Markup {
+  const calls = turn.calls.map(({ name, input }) => `${name} ${subjectOf(input)}`.trim());
+  const took = formatDuration(Math.max(turn.end, turn.calls.at(-1)?.end ?? 0) - turn.start);
+  return summary(
+    html`${mark(wentWell(turn))} Turn ${turn.number}`,
+    calls.join(" · ") || (turn.reply?.text ?? ""),
+    turn.reply && `${took} · ${formatCost(spendOf([turn]).cost_usd)}`,
+  );
+}
+
+function turnBody({ reply, retries, calls }: Turn, id: string): Content {
+  const isUsual = reply?.stop_reason === "tool_use" || reply?.stop_reason === "end_turn";
+  return [
+    retries.map(({ message }) => html`<p class="warn">Tried again: ${message}</p>`),
+    !reply && html`<p class="bad">The log holds no reply to this model call.</p>`,
+    prose(reply?.text),
+    reply && !isUsual && html`<p class="warn">The reply ended with ${reply.stop_reason}.</p>`,
+    calls.map((call, index) => callOf(call, `${id}-${index}`)),
+  ];
+}
+
+function callOf(call: Call, id: string): Markup {
+  const { name, input, denial, result } = call;
+  const subject = oneLine(subjectOf(input), 200);
+  const took = result && !denial && formatDuration(call.end - call.start);
+  const outcome = denial
+    ? denialOf(denial)
+    : result
+      ? [result.is_error && html`<p class="bad">Failed:</p>`, block(result.content)]
+      : html`<p class="bad">The log holds no result of this call.</p>`;
+  return html`<div class="call${result?.is_error !== false && " failed"}"><b>${name}</b> <code>${subject}</code> <small>${took}</small>
+${inputOf(call, subject)}${[...stepsOf(call.steps, id)]}${outcome}</div>`;
+}
+
+/** What the call's heading does not show already. */
+function inputOf({ name, input }: Call, heading: string): Content {
+  const { old_string, new_string, content, ...rest } = input;
+  const [before, after] = name === "Write" ? ["", content] : [old_string, new_string];
+  const isEdit = typeof before === "string" && typeof after === "string";
+  const fields = Object.entries(isEdit ? rest : input)
+    .filter(([, value]) => value !== heading)
+    .map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
+  return [block(fields.join("\n")), isEdit && diffOf(before, after)];
+}
+
+function diffOf(before: string, after: string): Markup {
+  const [old, next] = [before, after].map((text) => text.replace(/[^\n]$/, "$&\n")) as [
+    string,
+    string,
+  ];
+  const changes = diffLines(old, next, { maxEditLength: MAX_EDIT_LINES }) ?? [
+    ...diffLines(old, ""),
+    ...diffLines("", next),
+  ];
+  const parts = changes.map(({ added, removed, value }) => {
+    const signed = (sign: string) => value.replace(/[^\n]*\n/g, `${sign} $&`);
+    if (added) return html`<ins>${signed("+")}</ins>`;
+    return removed ? html`<del>${signed("-")}</del>` : signed(" ");
+  });
+  return html`<pre>${parts}</pre>`;
+}
+
+export function denialOf({ reason, suggestion }: { reason: string; suggestion: string | null }) {
+  return html`<p class="bad">Denied: ${clip(reason, MAX_TEXT_CHARS)}</p>
+${suggestion && html`<small>This rule would allow it:</small>${block(suggestion)}`}`;
+}
+
+export function mark(ok: boolean): Markup {
+  return ok ? html`<b class="good">✓</b>` : html`<b class="bad">✗</b>`;
+}
+
+/** Text of a program. What a timeline has cut already is not cut again. */
+export function block(text: string | null | undefined): Content {
+  return text?.trim() && html`<pre>\n${clip(text, MAX_TEXT_CHARS + 100)}</pre>`;
+}
+
+/** Text of a person or a model. */
+export function prose(text: string | null | undefined): Content {
+  return text?.trim() && html`<div class="text">${clip(text, MAX_TEXT_CHARS + 100)}</div>`;
+}

@@ -1,0 +1,219 @@
+/** A run's events folded into steps: what the transcript, the traces and the trajectory show. */
+import * as z from "zod/mini";
+import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { noUsage, type Usage } from "../../protocol/model.js";
+import { deeperThan } from "../../util/nesting.js";
+import { clip, mapStrings } from "../../util/text.js";
+import { roundCost, totalUsage } from "../run-record.js";
+import { loggedUsage, MAX_DEPTH, word } from "./logged-result.js";
+
+/** Milliseconds since the epoch. */
+export interface Period {
+  start: number;
+  end: number;
+}
+
+/** What one model call used. */
+export interface Spend {
+  model: string;
+  usage: Usage;
+  cost_usd: number | null;
+}
+
+export interface Call extends Period {
+  id: string;
+  name: string;
+  input: JsonObject;
+  denial?: { reason: string; suggestion: string };
+  /** Absent if the log ends first. */
+  result?: { content: string; is_error: boolean };
+  /** Of the sub-agent that this call started. */
+  steps: Step[];
+}
+
+export interface Turn extends Period {
+  kind: "turn";
+  number: number;
+  /** Absent if the model call failed, or the log ends first. */
+  reply?: Spend & { text: string; stop_reason: string };
+  retries: { at: number; message: string }[];
+  calls: Call[];
+}
+
+export interface GateStep extends Period {
+  kind: "gate";
+  name: string;
+  passed: boolean;
+  detail: string;
+}
+
+/** Work on the conversation itself, which may cost a model call. */
+export interface Upkeep extends Period {
+  kind: "upkeep";
+  label: "compaction" | "cache_refresh";
+  text: string;
+  spend?: Spend;
+}
+
+/** A `message` went to the model. A `note` or a `warning` did not. */
+export interface Remark extends Period {
+  kind: "message" | "note" | "warning";
+  label: string;
+  text: string;
+}
+
+export type Step = Turn | GateStep | Upkeep | Remark;
+
+/** The main loop, or a sub-agent. */
+interface Agent {
+  steps: Step[];
+  turn?: Turn;
+  /** When its last piece of work ended, which is when the next could begin. */
+  freeAt: number;
+}
+
+const spend = z.object({ model: z.string(), usage: loggedUsage, cost_usd: z.nullable(z.number()) });
+
+export class Timeline implements Period {
+  readonly steps: Step[] = [];
+  /** Both are 0 until an event with a time has come. */
+  start = 0;
+  end = 0;
+  readonly #maxChars: number;
+  readonly #main: Agent = { steps: this.steps, freeAt: 0 };
+  readonly #subAgents = new Map<unknown, Agent>();
+
+  /** Each text is cut to `maxChars` as it comes, so that a view holds no more than it shows. */
+  constructor(maxChars = Infinity) {
+    this.#maxChars = maxChars;
+  }
+
+  add(event: JsonObject): void {
+    this.end = Math.max(this.end, Date.parse(word(event.ts)) || 0);
+    this.start ||= this.end;
+    const agent = this.#subAgents.get(event.parent_id) ?? this.#main;
+    if (this.#addWork(event, agent)) agent.freeAt = this.end;
+    else this.#addAside(event, agent);
+  }
+
+  #addWork(event: JsonObject, agent: Agent): boolean {
+    const period = { start: agent.freeAt || this.end, end: this.end };
+    switch (event.type) {
+      case "turn_start":
+        this.#beginTurn(event, agent);
+        return true;
+      case "assistant": {
+        const turn = agent.turn && !agent.turn.reply ? agent.turn : this.#beginTurn(event, agent);
+        turn.end = this.end;
+        turn.reply = {
+          ...(z.safeParse(spend, event).data ?? { model: "", usage: noUsage(), cost_usd: null }),
+          text: this.#text(event.text),
+          stop_reason: word(event.stop_reason),
+        };
+        return true;
+      }
+      case "tool_result":
+        this.#endCall(event, agent);
+        return true;
+      case "gate": {
+        const verdict = { passed: event.passed === true, detail: this.#text(event.detail) };
+        agent.steps.push({ kind: "gate", name: word(event.name), ...verdict, ...period });
+        return true;
+      }
+      case "compaction": {
+        const text = `The history was compacted from ${word(event.tokens_before)} to ${word(event.tokens_after)} tokens.`;
+        agent.steps.push(upkeep("compaction", text, event, period));
+        return true;
+      }
+      default:
+        return false;
+    }
+  }
+
+  #addAside(event: JsonObject, agent: Agent): void {
+    const now = { start: this.end, end: this.end };
+    const remark = (kind: Remark["kind"], label: unknown, text: unknown) =>
+      agent.steps.push({ kind, label: word(label), text: this.#text(text), ...now });
+    const { type } = event;
+    if (type === "tool_call") this.#beginCall(event, agent);
+    else if (type === "permission") this.#judgeCall(event, agent);
+    else if (type === "retry" && agent.turn && !agent.turn.reply) {
+      agent.turn.retries.push({ at: this.end, message: this.#text(event.message) });
+    } else if (type === "retry") remark("note", "retry", event.message);
+    else if (type === "user_message") remark("message", event.kind, event.text);
+    else if (type === "cache_refresh") {
+      agent.steps.push(upkeep(type, "The prompt cache was kept alive.", event, now));
+    } else if (type === "warning") remark("warning", event.code, event.message);
+    else if (type === "command") remark("note", `/${word(event.name)}`, event.text);
+    else if (type === "side_answer") remark("note", "side answer", event.text);
+    else if (type === "hook" && event.outcome !== "ok") {
+      remark("note", `${word(event.event)} hook ${word(event.outcome)}`, event.message);
+    }
+  }
+
+  #beginTurn(event: JsonObject, agent: Agent): Turn {
+    const number = Number(word(event.turn)) || (agent.turn?.number ?? 0) + 1;
+    agent.turn = { kind: "turn", number, retries: [], calls: [], start: this.end, end: this.end };
+    agent.steps.push(agent.turn);
+    return agent.turn;
+  }
+
+  #beginCall(event: JsonObject, agent: Agent): void {
+    const input = isJsonObject(event.input) && !deeperThan(MAX_DEPTH, event.input) && event.input;
+    const call: Call = {
+      id: word(event.id),
+      name: word(event.name),
+      input: mapStrings(input || {}, (text) => clip(text, Math.max(this.#maxChars, 100))),
+      steps: [],
+      start: this.end,
+      end: this.end,
+    };
+    (agent.turn ?? this.#beginTurn(event, agent)).calls.push(call);
+    // A sub-agent starts no other, so steps nest only once.
+    if (agent === this.#main) this.#subAgents.set(event.id, { steps: call.steps, freeAt: 0 });
+  }
+
+  #judgeCall(event: JsonObject, agent: Agent): void {
+    const call = openCall(event, agent);
+    if (!call) return;
+    call.start = call.end = this.end;
+    if (event.decision !== "deny") return;
+    call.denial = { reason: this.#text(event.reason), suggestion: this.#text(event.suggestion) };
+  }
+
+  /** Results come in the model's order, so one may be logged long after its call was over. */
+  #endCall(event: JsonObject, agent: Agent): void {
+    const call = openCall(event, agent);
+    if (!call) return;
+    const ms = Math.max(Number(word(event.duration_ms)) || 0, 0);
+    const waitedItsTurn = agent.freeAt > call.start && agent.freeAt + ms <= this.end + 1;
+    if (waitedItsTurn) call.start = agent.freeAt;
+    call.end = Math.min(call.start + ms, this.end);
+    call.result = { content: this.#text(event.content), is_error: event.is_error === true };
+    this.#subAgents.delete(event.id);
+  }
+
+  #text(value: unknown): string {
+    return typeof value === "string" && this.#maxChars > 0 ? clip(value, this.#maxChars) : "";
+  }
+}
+
+function upkeep(label: Upkeep["label"], text: string, event: JsonObject, period: Period): Upkeep {
+  return { kind: "upkeep", label, text, spend: z.safeParse(spend, event).data, ...period };
+}
+
+function openCall(event: JsonObject, agent: Agent): Call | undefined {
+  return agent.turn?.calls.findLast((call) => call.id === event.id && !call.result);
+}
+
+/** What the model calls of these steps used, those of sub-agents and compactions included. */
+export function spendOf(steps: readonly Step[]): Omit<Spend, "model"> {
+  const spends = steps
+    .flatMap((step) => {
+      if (step.kind === "turn") return [step.reply, ...step.calls.map((it) => spendOf(it.steps))];
+      return step.kind === "upkeep" ? step.spend : undefined;
+    })
+    .filter((it) => it !== undefined);
+  const cost = spends.reduce((sum, { cost_usd }) => sum + (cost_usd ?? Number.NaN), 0);
+  return { usage: totalUsage(spends), cost_usd: Number.isNaN(cost) ? null : roundCost(cost) };
+}
