@@ -4,6 +4,9 @@ extends: [inspect]
 allow:
   - run: [go build, go test, go vet, go fmt, go list, go doc, go version]
   - run: [gofmt, golangci-lint run, staticcheck]
+  - run: [go mod verify, go mod graph, go mod why, GOFLAGS=*]
+  - run: go env
+    except: [go -w, go -u]
   - read: ~/go/pkg/mod
 env: [GOROOT, GOFLAGS, GOTOOLCHAIN, CGO_ENABLED]
 scratch: [coverage.out]

@@ -8,7 +8,11 @@ allow:
       [python3 -m pytest, python3 -m unittest, python3 -m ruff, python3 -m mypy, python3 -m black]
   - run: [uv run pytest, uv run ruff, uv run mypy, uv run pyright, uv run black]
   - run: [poetry run pytest, poetry run ruff, poetry run mypy, poetry run black]
-  - run: [python --version, python3 --version, python -V, python3 -V, pip list]
+  - run: [python -m py_compile, python manage.py test, pip list, pip show, pip freeze, pip check]
+  - run: [PYTHONPATH=*, DJANGO_SETTINGS_MODULE=*]
+  - run: [python --version, python3 --version, python -V, python3 -V, source .venv/bin/activate]
+    exact: true
+  - run: [ruff --version, pip --version, uv --version, poetry --version]
     exact: true
 env: [VIRTUAL_ENV, PYTHONPATH]
 scratch:

@@ -1,3 +1,4 @@
+import { TOOLCHAIN_VARIABLES } from "../toolchains/table.js";
 import { anyOf } from "../util/text.js";
 import type { Environment } from "../util/variables.js";
 
@@ -14,10 +15,9 @@ export const CERTIFICATE_VARIABLES = [
 
 /** Who and where we are, and where the toolchains lie. None of these holds a secret. */
 const BASE = [
-  ...["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_*", "TZ", "CI"],
+  ...["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_*", "TZ", "CI", "TERM"],
   ...["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"],
-  ...["LD_LIBRARY_PATH", "JAVA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
-  ...["GOROOT", "GOPATH", "GOMODCACHE", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"],
+  ...["LD_LIBRARY_PATH", ...TOOLCHAIN_VARIABLES],
   ...CERTIFICATE_VARIABLES,
 ];
 
@@ -29,7 +29,6 @@ const NEVER = [
 
 /** Nobody is there to turn a page, close an editor or type a password. */
 const UNATTENDED = {
-  TERM: "dumb",
   PAGER: "cat",
   GIT_PAGER: "cat",
   EDITOR: "true",

@@ -4,6 +4,7 @@ import { readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { CERTIFICATE_VARIABLES } from "../../process/environment.js";
 import { mayHoldCredentials } from "../../secrets/names.js";
+import type { FoundHome } from "../../toolchains/homes.js";
 import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import type { ShellSetup } from "../setup.js";
@@ -32,20 +33,21 @@ const SYSTEM_PROGRAMS = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 const MAX_LINK_HOPS = 8;
 
 export interface Places {
-  /** The real home, and where the private one stands in the sandbox. */
   realHome: string;
-  home: string;
+  homes: FoundHome[];
+  /** Where a part of a home stands in the sandbox. */
+  placeOf(home: FoundHome, part: string): string;
   /** Whether a folder holds much else, so that it is never shown for a program's sake. */
   isShared(folder: string): boolean;
 }
 
 export function findInstalls(
   { baseEnv: env, programFolders, repository, workspace }: ShellSetup,
-  { realHome, home, isShared }: Places,
+  { realHome, homes, placeOf, isShared }: Places,
 ): { mounts: Mount[]; credentials: string[] } {
   const checkout = repository?.root ?? workspace;
   const wanted = new Map<string, string>();
-  const roots = new Set([env.CARGO_HOME ?? "/usr/local/cargo"]);
+  const roots = new Set<string>();
 
   const show = (path: string | undefined, at = path) => {
     const real = path && isAbsolute(path) ? realPath(path) : undefined;
@@ -85,25 +87,10 @@ export function findInstalls(
       if (entry.isSymbolicLink()) showProgram(join(folder, entry.name));
     }
   }
-  for (const name of ["JAVA_HOME", "GOROOT", "RUSTUP_HOME", ...CERTIFICATE_VARIABLES]) {
-    show(env[name]);
-  }
+  for (const name of CERTIFICATE_VARIABLES) show(env[name]);
   for (const folder of env.LD_LIBRARY_PATH?.split(":") ?? []) show(folder);
-
-  // What earlier steps of the job fetched, where each tool looks for it under the private home.
-  const cargo = env.CARGO_HOME ?? join(realHome, ".cargo");
-  const goPath = env.GOPATH?.split(":")[0] || join(realHome, "go");
-  show(join(cargo, "registry"), join(home, ".cargo/registry"));
-  show(join(cargo, "git"), join(home, ".cargo/git"));
-  show(env.GOMODCACHE ?? join(goPath, "pkg/mod"), join(home, "go/pkg/mod"));
-  for (const path of [
-    ".rustup",
-    ".local/share/uv/python",
-    ".cache/node/corepack",
-    ".cache/ms-playwright",
-  ]) {
-    show(join(realHome, path), join(home, path));
-  }
+  for (const home of homes) for (const part of home.shown) show(part, placeOf(home, part));
+  for (const root of ["/usr/local/cargo", ...homes.map(({ path }) => path)]) roots.add(root);
 
   return {
     mounts: Array.from(wanted, ([at, from]) => ({ at, from })),

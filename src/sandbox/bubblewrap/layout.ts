@@ -2,8 +2,9 @@
 import { constants, mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { entriesOf, fileKind, permits, realPath } from "../../util/disk.js";
-import { isInside } from "../../util/paths.js";
+import { type FoundHome, findHomes } from "../../toolchains/homes.js";
+import { entriesOf, fileKind, isFolder, permits, realPath } from "../../util/disk.js";
+import { isInside, pathBelow } from "../../util/paths.js";
 import type { ShellSetup } from "../setup.js";
 import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
@@ -15,13 +16,17 @@ export interface Layout {
   home: string;
   /** The private home. Where a rule shows the real one, it stands aside and serves git alone. */
   gitHome: Mount;
-  /** `HOME` and `/tmp`, which last for the run. */
+  /** `HOME`, `/tmp` and the toolchains' homes elsewhere. They last for the run. */
   privates: Mount[];
   /** The workspace, and the repository around it. */
   checkout: Mount[];
   /** By the policy's rules on paths outside the workspace. */
   ruled: Mount[];
   installs: Mount[];
+  /** To be written, but not through to the runner. Without overlays only the copied ones are there. */
+  caches: (Mount & { copied: boolean })[];
+  /** What the toolchains must be told. */
+  env: Record<string, string>;
   /** Files with credentials that would be seen along with the system or an install. */
   credentials: string[];
 }
@@ -51,8 +56,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     from: join(ownFolder, "home"),
     writable: true,
   };
-  const privates = [{ at: "/tmp", from: join(ownFolder, "tmp"), writable: true }, gitHome];
-  for (const { from } of privates) mkdirSync(from);
+  const privates: Mount[] = [{ at: "/tmp", from: join(ownFolder, "tmp"), writable: true }, gitHome];
 
   const checkout = [itself(workspace, true)];
   if (root !== workspace && !replaced(root)) checkout.push(itself(root));
@@ -62,12 +66,43 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   );
   shared.push(root, ownFolder, "/tmp", "/opt", "/srv", "/var", "/run");
   const isShared = (folder: string) => shared.some((path) => isInside(folder, path));
-  const found = findInstalls(setup, { realHome, home, isShared });
+  const { homes, env } = findHomes(setup.baseEnv, workspace, root);
+  // A toolchain's files stay at their own path, which its builds and its links have recorded.
+  const placeOf = ({ row }: FoundHome, part: string) => {
+    const stays = row.ofAccount || (row.variable && setup.baseEnv[row.variable]);
+    const below = stays ? undefined : pathBelow(realHome, part);
+    return below === undefined ? part : join(home, below);
+  };
+  for (const found of homes) {
+    const { path, row, wanted, shown } = found;
+    if (!wanted || shown.includes(path) || isShared(path) || placeOf(found, path) !== path)
+      continue;
+    const over = mountOver([...system, ...privates, ...ruled], path);
+    // An image may keep a home in /usr, where it could not be written.
+    if (!over || (row.copied && system.includes(over) && isFolder(path))) {
+      privates.push({ at: path, from: join(ownFolder, `home-${privates.length}`), writable: true });
+    }
+  }
+  for (const { from } of privates) mkdirSync(from);
+
+  const mayShow = ({ from }: Mount) =>
+    !isInside(root, from) && !isShared(from) && !paths.isHidden(from, true);
+  const found = findInstalls(setup, { realHome, homes, placeOf, isShared });
   const installs: Mount[] = [];
-  for (const mount of outermostFirst(found.mounts)) {
-    const over = mountOver([...system, ...checkout, ...ruled, ...installs], mount.at);
-    if (!over && !isInside(root, mount.from) && !paths.isHidden(mount.from, true))
-      installs.push(mount);
+  for (const mount of outermostFirst(found.mounts).filter(mayShow)) {
+    const over = mountOver([...system, ...privates, ...checkout, ...ruled, ...installs], mount.at);
+    if (!over || privates.includes(over)) installs.push(mount);
+  }
+  const caches: Layout["caches"] = [];
+  const wanted = homes.flatMap((each) =>
+    each.caches.map((part) => {
+      const copied = each.row.copied === true;
+      return { at: placeOf(each, part), from: realPath(part) ?? part, copied };
+    }),
+  );
+  for (const cache of outermostFirst(wanted).filter(mayShow)) {
+    // A rule that lets commands write there means the runner's own.
+    if (!mountOver(caches, cache.at) && !mountOver(ruled, cache.at)?.writable) caches.push(cache);
   }
 
   return {
@@ -77,6 +112,8 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     checkout,
     ruled,
     installs,
+    caches,
+    env,
     credentials: [...found.credentials, ...systemCredentials()],
   };
 }

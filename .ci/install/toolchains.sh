@@ -1,0 +1,11 @@
+# The toolchains whose real projects test/e2e/toolchains runs. Only those tests put them on PATH.
+apt_install git-lfs ruby ruby-bundler ruby-rack maven default-jdk-headless chromium python3-venv
+[ -x "$tools/gradle/bin/gradle" ] || conda_install gradle gradle
+[ -x "$tools/js/bin/bun" ] ||
+  npm install --global --silent --prefix "$tools/js" --allow-scripts=bun,pnpm pnpm bun
+[ -x "$tools/python/bin/poetry" ] || {
+  python3 -m venv "$tools/python"
+  "$tools/python/bin/pip" install --quiet uv poetry
+}
+mkdir -p "$tools/toolchains"
+ln -sf "$tools"/js/bin/{bun,pnpm} "$tools/gradle/bin/gradle" "$tools/toolchains"

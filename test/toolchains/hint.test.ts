@@ -1,0 +1,31 @@
+import { expect, test } from "vitest";
+import { sandboxHint } from "../../src/toolchains/hint.js";
+import { folder } from "../support/project.js";
+
+const failure = (more = {}) => ({
+  command: "npm test",
+  output: "",
+  workspace: folder({ "api/.env.test": "A=1", "key.pem": "", "other.pem": "", "a.js": "" }).dir,
+  env: {},
+  envNames: [],
+  isHidden: (path) => /\.env|\.pem/.test(path),
+  ...more,
+});
+
+test("it names the likely files and variables, and no value", () => {
+  const env = {
+    ...{ DATABASE_URL: "value", FLAVOUR: "value", UNRELATED: "value", PASSED_URL: "value" },
+    ...{ GITHUB_API_URL: "value", ANTHROPIC_BASE_URL: "value" },
+  };
+  const output = "FLAVOUR is not set\nbad key in ./key.pem";
+  const hint = sandboxHint(failure({ env, output, envNames: ["PASSED_URL"] }));
+  expect(hint).toContain("blank: key.pem, api/.env.test.");
+  expect(hint).toContain("pass on FLAVOUR, DATABASE_URL.");
+  expect(hint).not.toContain("value");
+});
+
+test("with no suspect it only points to doctor, with the command as one word", () => {
+  expect(sandboxHint(failure({ isHidden: () => false }))).toMatch(
+    /^If the command .* --compare 'npm test'/,
+  );
+});
