@@ -12,5 +12,5 @@ allow:
   - run: [type, file, date, id, nproc, sleep]
   - run: [git status, git diff, git log, git show, git blame, git grep, git shortlog, git describe]
   - run: [git ls-files, git ls-tree, git cat-file, git rev-parse, git rev-list, git merge-base]
-  - run: [git diff-tree, git show-ref, git for-each-ref, git check-ignore]
+  - run: [git diff-tree, git show-ref, git for-each-ref, git check-ignore, git stash list]
   - run: [git branch, git tag] # only to list them

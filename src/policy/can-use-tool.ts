@@ -1,11 +1,13 @@
 import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
 import type { JsonObject } from "../protocol/messages.js";
-import type { Decision } from "../protocol/permission.js";
+import type { Decision, Locate } from "../protocol/permission.js";
 import { resolvePath } from "../util/paths.js";
+import { decisionOfBoth } from "./ceiling/both.js";
 import { judgeLine } from "./commands/judge-line.js";
 import { RunJudge } from "./commands/run-judge.js";
+import { judgeFetch } from "./fetch-rules.js";
 import { PathJudge } from "./paths/path-judge.js";
-import type { Policy } from "./policy.js";
+import { type Policy, trustsSandbox } from "./policy.js";
 import { builtInBan, judgeTool } from "./tool-rules.js";
 import { decide, type Verdict } from "./verdict.js";
 
@@ -15,16 +17,25 @@ export interface CanUseToolOptions {
   planMode?: () => boolean;
   /** Files that the run itself keeps, which no tool may write. Read at each decision. */
   ownFiles?: Iterable<string>;
+  locate?: Locate | undefined;
 }
+
+type Judge = (name: string, input: JsonObject) => Decision;
 
 const PLAN_MODE = { refused: "Plan mode allows no change. Describe it in the plan instead." };
 
-export function createCanUseTool(
-  policy: Policy,
-  { sandboxed, planMode, ownFiles }: CanUseToolOptions = {},
-): (name: string, input: JsonObject) => Decision {
+export function createCanUseTool(policy: Policy, options: CanUseToolOptions = {}): Judge {
+  const own = judgeOf(policy, options);
+  if (!policy.ceiling) return own;
+  const ceiling = createCanUseTool(policy.ceiling, options);
+  return (name, input) => decisionOfBoth(policy, own(name, input), ceiling(name, input));
+}
+
+function judgeOf(policy: Policy, options: CanUseToolOptions): Judge {
+  const { sandboxed, planMode } = options;
   const { workspace } = policy;
-  const paths = new PathJudge(policy, ownFiles);
+  const trusting = trustsSandbox(policy);
+  const paths = new PathJudge(policy, options);
   let shell: { runs: RunJudge; paths: PathJudge } | undefined;
 
   function judgeFile(use: "read" | "write" | "search", named: unknown): Verdict {
@@ -41,9 +52,10 @@ export function createCanUseTool(
     const planning = planMode?.() ?? false;
     const { rules } = factsOf(name);
     const byMode = planning && isWithheldInPlan(name) ? PLAN_MODE : {};
-    if (rules === "tool") return decide([judgeTool(policy, name), byMode]);
-    const ban = builtInBan(policy, name);
+    if (rules === "tool") return decide([judgeTool(policy, name, input), byMode]);
+    const ban = builtInBan(policy, name, input);
     if (ban) return decide([ban]);
+    if (rules === "fetch") return judgeFetch(policy, input.url);
     if (rules === "none") return decide([byMode]);
     if (rules === "write") return decide([judgeFile(rules, input.file_path), byMode]);
     if (rules !== "run") {
@@ -52,13 +64,14 @@ export function createCanUseTool(
     }
     if (typeof input.command !== "string")
       return decide([{ refused: "The command must be text." }]);
-    shell ??= { runs: new RunJudge(policy), paths: new PathJudge(policy, ownFiles, "command") };
+    shell ??= { runs: new RunJudge(policy), paths: new PathJudge(policy, options, "command") };
     return judgeLine(input.command, shell.runs, {
       paths: shell.paths,
       workspace,
       sandboxed: sandboxed?.() ?? false,
       planMode: planning,
       anyCommand: shell.runs.anyCommand !== undefined,
+      trusting,
     });
   };
 }

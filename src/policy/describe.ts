@@ -1,6 +1,7 @@
 import { oneLine } from "../util/text.js";
 import { protections } from "./paths/protections.js";
-import { KINDS, type Kind, type Policy, type Rule, type Rules } from "./policy.js";
+import { KINDS, type Kind, type Policy, type Rule, type Rules, trustsSandbox } from "./policy.js";
+import { describeParameters } from "./tool-rules.js";
 
 const MAX_LINE = 600;
 
@@ -11,22 +12,48 @@ const SUMMARIES: Readonly<Record<string, string>> = {
   python: "pytest, ruff, mypy, black (also by python -m or uv run)",
   go: "go build|test|vet|fmt, gofmt, golangci-lint run",
   rust: "cargo build|check|test|clippy|fmt",
+  java: "mvn|gradle compile, test and check (also by their wrappers)",
+  ruby: "rspec, rake test, rubocop (also by bundle exec)",
+  files: "rm, mv, cp, mkdir, touch, tee, chmod, sed -i, git restore|rm|mv on writable files",
   github: "gh pr|issue|run view|list, gh pr diff|checks",
   "git-commit": "git add|commit|branch|switch -c",
 };
 
+const PROTECT_CI = "CI config, CODEOWNERS, git hooks, AGENTS.md, CLAUDE.md, .claude, .agents";
+
 /** For the model and for `/permissions`. Its length is bounded, however many rules there are. */
 export function describePolicy(policy: Policy): string {
-  const { allow, deny, scratch, presets, settings } = policy;
+  const lines = [
+    ...describeRules(policy),
+    listed("Network", policy.settings.network),
+    "All else is denied. Every command and redirect in a Bash call must be allowed.",
+  ];
+  for (let { ceiling } = policy; ceiling; { ceiling } = ceiling) {
+    lines.push("A call must also pass this ceiling:", ...describeRules(ceiling));
+  }
+  return lines.filter((line) => line !== "").join("\n");
+}
+
+function describeRules(policy: Policy): string[] {
+  const { allow, deny, scratch, presets } = policy;
+  const trusting = trustsSandbox(policy);
   const own = (rules: readonly Rule[]) => rules.filter(({ entry }) => !entry.preset);
   const allowed: Record<Kind, string[]> = {
     read: ofKind(allow, "read").map(describeRule),
-    write: [...ofKind(allow, "write"), ...own(scratch)].map(describeRule),
+    write: [
+      ...[...ofKind(allow, "write"), ...own(scratch)].map(describeRule),
+      ...(trusting ? ["/tmp (no part of your changes)"] : []),
+    ],
     run: [
-      ...presets.flatMap(({ name }) => SUMMARIES[name] ?? []),
+      ...(trusting ? ["any command"] : []),
+      // Beside any command, only a rule with a grant is news.
+      ...presets.flatMap(({ name }) =>
+        trusting && name !== "github" ? [] : (SUMMARIES[name] ?? []),
+      ),
       ...own(allow.run).map(describeRule),
     ],
     tool: allow.tool.map(describeRule),
+    fetch: allow.fetch.map(describeRule),
   };
   const builtIn = protections(policy.workspace, policy.unprotect).filter(
     ({ kind }) => allowed[kind].length > 0,
@@ -35,26 +62,24 @@ export function describePolicy(policy: Policy): string {
   const denied = (kind: Kind) => [
     ...ofKind(deny, kind)
       .sort((a, b) => Number(b.entry.stop ?? false) - Number(a.entry.stop ?? false))
-      .map(describeRule),
+      .map((rule) => (rule.entry.preset === "protect-ci" ? PROTECT_CI : describeRule(rule))),
     ...builtIn.filter((rule) => rule.kind === kind).map(({ text }) => text),
   ];
-  const lines = [
+  return [
     ...KINDS.map((kind) => listed(`Allowed ${kind}`, allowed[kind])),
     ...KINDS.map((kind) => listed(`Denied ${kind}`, denied(kind))),
-    listed("Network", settings.network),
-    "All else is denied. Every command and redirect in a Bash call must be allowed.",
   ];
-  return lines.filter((line) => line !== "").join("\n");
 }
 
-function ofKind({ paths, run, tool }: Rules, kind: Kind): Rule[] {
-  return [...paths, ...run, ...tool].filter((rule) => rule.kind === kind);
+function ofKind({ paths, run, tool, fetch }: Rules, kind: Kind): Rule[] {
+  return [...paths, ...run, ...tool, ...fetch].filter((rule) => rule.kind === kind);
 }
 
 function describeRule({ text, pattern, except, entry }: Rule): string {
   const remarks = [
     (pattern as { exact?: boolean }).exact ? "exactly" : "",
     except.length > 0 ? `except ${except.map((each) => each.text).join(", ")}` : "",
+    entry.with ? `with ${describeParameters(entry)}` : "",
     entry.stop ? "ends the run" : "",
   ].filter((remark) => remark !== "");
   return oneLine(remarks.length > 0 ? `${text} (${remarks.join("; ")})` : text, 200);

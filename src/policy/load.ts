@@ -1,4 +1,5 @@
-import { readFileSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../protocol/ending.js";
@@ -16,7 +17,10 @@ import type { Policy } from "./policy.js";
 
 export type { Policy } from "./policy.js";
 
-export const PRESETS = ["inspect", "node", "python", "go", "rust", "github", "git-commit"];
+export const PRESETS = [
+  ...["inspect", "files", "sandboxed", "unconfined", "protect-ci", "github", "git-commit"],
+  ...["node", "python", "go", "rust"],
+];
 export const MAX_FILES = 64;
 
 export interface LoadOptions {
@@ -25,10 +29,46 @@ export interface LoadOptions {
   vars?: Record<string, string> | undefined;
   /** Where the policy and what it extends are read from. By default, the disk. */
   files?: ProjectFiles | undefined;
+  /** The git ref that `files` reads from. */
+  ref?: string | undefined;
+  /** Policies on the disk that this one cannot exceed. */
+  ceilings?: readonly string[] | undefined;
 }
 
 /** With no file, the `inspect` preset. A mistake is a `ConfigError` with its file and line. */
 export async function loadPolicy(file?: string, options: LoadOptions = {}): Promise<Policy> {
+  let ceiling: Policy | undefined;
+  const under = async (policy: Policy) =>
+    ceiling ? (await import("./ceiling/settings.js")).underCeiling(policy, ceiling) : policy;
+  for (const each of new Set(options.ceilings)) {
+    ceiling = await under(await loadCeiling(each, options.cwd));
+  }
+  return under(await loadOne(file, options));
+}
+
+/** Both hold, so that the flag cannot replace the ceiling that the runner sets. */
+export function ceilingsOf(
+  flag: string | undefined,
+  { CHECKREIN_CEILING }: Readonly<Record<string, string | undefined>>,
+): string[] {
+  return [CHECKREIN_CEILING || undefined, flag].filter((file) => file !== undefined);
+}
+
+/** It takes no `--var` and is never read from `--trusted-ref`, since no flag may widen it. */
+async function loadCeiling(file: string, cwd: string | undefined): Promise<Policy> {
+  if (!existsSync(file)) {
+    const fix = "Check --ceiling and CHECKREIN_CEILING.";
+    throw new ConfigError("policy", `The ceiling ${file} does not exist. ${fix}`);
+  }
+  return loadOne(file, { cwd }).catch((error: unknown) => {
+    if (!(error instanceof ConfigError)) throw error;
+    const cause = error.message.replace(/Pass --var .*/, "A ceiling takes no --var.");
+    throw new ConfigError("policy", `The ceiling is not valid: ${cause}`);
+  });
+}
+
+async function loadOne(file: string | undefined, options: LoadOptions): Promise<Policy> {
+  const hash = createHash("sha256");
   const policy = emptyPolicy(file ?? "preset:inspect", resolve(options.cwd ?? "."));
   const variables = options.vars ?? {};
   const read = options.files ? options.files.read.bind(options.files) : readFromDisk;
@@ -69,25 +109,27 @@ export async function loadPolicy(file?: string, options: LoadOptions = {}): Prom
     const bytes = await read(path, MAX_POLICY_BYTES).catch((error: unknown) => {
       throw fail(`Cannot read the policy ${source}: ${messageOf(error)}`);
     });
-    if (!bytes) throw fail(missingFile(source));
+    if (!bytes) throw fail(missingFile(source, options.ref));
+    hash.update(bytes);
     const yaml = new YamlFile(source, decodeText(bytes));
     await add(yaml, await validate(yaml), [...chain, source]);
   }
 
   if (file === undefined) await addPreset("inspect");
   else await addFile(file, [], (message) => new ConfigError("policy", message));
-  return policy;
+  return { ...policy, sha256: file === undefined ? null : hash.digest("hex") };
 }
 
 function emptyPolicy(source: string, workspace: string): Policy {
   return {
     source,
     files: [],
+    sha256: null,
     workspace: resolveLinks(workspace),
     workspaceAlias: workspace,
     presets: [],
-    allow: { paths: [], run: [], tool: [] },
-    deny: { paths: [], run: [], tool: [] },
+    allow: { paths: [], run: [], tool: [], fetch: [] },
+    deny: { paths: [], run: [], tool: [], fetch: [] },
     scratch: [],
     unprotect: [],
     tests: [],
@@ -98,6 +140,8 @@ function emptyPolicy(source: string, workspace: string): Policy {
       sandbox: "auto",
       limits: {},
       prices: {},
+      models: {},
+      testFiles: [],
       hooks: [],
       mcp: [],
     },
@@ -121,7 +165,10 @@ function unknownPreset(name: string): string {
   return `There is no preset "${name}". ${fix} Name a file by its path, as in ./base.yaml.`;
 }
 
-function missingFile(source: string): string {
+function missingFile(source: string, ref: string | undefined): string {
+  if (ref !== undefined && existsSync(source)) {
+    return `The policy ${source} is in the checkout, but not in ${ref}, from which --trusted-ref reads it. Merge it there first.`;
+  }
   const fix = PRESETS.includes(source)
     ? `To use that preset, write a policy with "extends: [${source}]".`
     : "Check the path, or write one with `agent init`.";

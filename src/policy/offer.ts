@@ -1,17 +1,22 @@
 import { factsOf } from "../protocol/built-in-tools.js";
 import { pathBelow } from "../util/paths.js";
 import { isAnyCommand } from "./commands/run-pattern.js";
-import type { Access, Policy } from "./policy.js";
+import { type Access, type Policy, trustsSandbox } from "./policy.js";
 import { builtInBan, judgeTool } from "./tool-rules.js";
 import { isRefusal } from "./verdict.js";
 
 /** False if the policy could never allow a call of this tool. */
 export function offersTool(policy: Policy, name: string): boolean {
-  const { rules } = factsOf(name);
+  if (policy.ceiling && !offersTool(policy.ceiling, name)) return false;
+  const { rules, needs } = factsOf(name);
+  if (needs && !offersTool(policy, needs)) return false;
   if (rules === "tool") return !isRefusal(judgeTool(policy, name));
   if (builtInBan(policy, name)) return false;
   if (rules === "none") return true;
-  if (rules !== "run") return opensAnyPath(policy, rules === "write" ? "write" : "read");
+  if (rules === "fetch") return policy.allow.fetch.length > 0;
+  if (rules !== "run") {
+    return trustsSandbox(policy) || opensAnyPath(policy, rules === "write" ? "write" : "read");
+  }
   const { allow, deny } = policy;
   const deniesAll = deny.run.some((rule) => isAnyCommand(rule.pattern) && rule.except.length === 0);
   return allow.run.length > 0 && !deniesAll;

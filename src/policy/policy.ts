@@ -1,8 +1,9 @@
 /** A loaded policy: plain data, merged over all that it extends. */
+import type { JsonObject } from "../protocol/messages.js";
 import type { RuleRef } from "../protocol/permission.js";
 import type { PolicySettings } from "../protocol/settings.js";
 
-export const KINDS = ["read", "write", "run", "tool"] as const;
+export const KINDS = ["read", "write", "run", "tool", "fetch"] as const;
 export type Kind = (typeof KINDS)[number];
 export type Access = "read" | "write";
 
@@ -34,6 +35,8 @@ export interface Entry {
   stop?: boolean | undefined;
   env?: string[] | undefined;
   network?: string[] | undefined;
+  /** The patterns that a tool's parameters must match, by name. */
+  with?: [name: string, patterns: Wildcard[]][] | undefined;
 }
 
 export interface Rule<Pattern = unknown> {
@@ -49,12 +52,15 @@ export interface Rules {
   paths: Rule<PathPattern>[];
   run: Rule<RunPattern>[];
   tool: Rule<Wildcard>[];
+  fetch: Rule<string>[];
 }
 
 /** A call in the form of `tests` and `--calls`. */
 export interface Call {
   kind: Kind;
   subject: string;
+  /** A tool's input. */
+  with?: JsonObject | undefined;
 }
 
 export interface PolicyTest extends Call {
@@ -67,6 +73,8 @@ export interface Policy {
   source: string;
   /** The absolute paths of the policy and the files that it extends. */
   files: string[];
+  /** Of the bytes of these files, in the order in which they were read. Null if there are none. */
+  sha256: string | null;
   /** The real path of the workspace. */
   workspace: string;
   /** The workspace as it was named, which may lead through a link. */
@@ -78,6 +86,15 @@ export interface Policy {
   unprotect: string[];
   settings: PolicySettings;
   tests: PolicyTest[];
+  /** A second policy that must allow each call too. `settings` goes no further than it. */
+  ceiling?: Policy;
+  /** The settings before the ceiling cut them. */
+  asked?: PolicySettings;
+}
+
+/** These presets leave to the sandbox, or to nothing, what happens in `.git` and outside the workspace. */
+export function trustsSandbox({ presets }: Policy): boolean {
+  return presets.some(({ name }) => name === "sandboxed" || name === "unconfined");
 }
 
 /** A mistake in one value of a policy. The loader adds the file and the line. */

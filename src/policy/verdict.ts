@@ -4,7 +4,11 @@ import { oneLine } from "../util/text.js";
 import { type Kind, type Rule, where } from "./policy.js";
 
 /** An entry for `allow`, as it would be written. */
-export type SuggestedRule = Partial<Record<Kind, string | string[]>> & { exact?: true };
+export type SuggestedRule = Partial<Record<Kind, string | string[]>> & {
+  exact?: true;
+  with?: Record<string, string>;
+  network?: string[];
+};
 
 export interface Refusal {
   refused: string;
@@ -15,7 +19,13 @@ export interface Refusal {
   needs?: SuggestedRule | undefined;
 }
 
-export type Verdict = Refusal | { rule?: Rule | undefined };
+export type Verdict = Refusal | Allowed;
+
+export interface Allowed {
+  rule?: Rule | undefined;
+  /** The file may be one of `/proc`, which shows the variables of other commands. */
+  mayBeProc?: boolean;
+}
 
 const MAX_REASONS = 3;
 

@@ -3,9 +3,10 @@
 export interface ToolFacts {
   /**
    * Which rules decide a call. `read` and `write` go by its `file_path`, `search` by its `path`,
-   * `run` by its `command`, and `tool` by its name. With `none`, only a deny of its name refuses it.
+   * `run` by its `command`, `fetch` by its `url`, and `tool` by its name. With `none`, only a deny
+   * of its name refuses it.
    */
-  rules: "read" | "search" | "write" | "run" | "tool" | "none";
+  rules: "read" | "search" | "write" | "run" | "fetch" | "tool" | "none";
   /**
    * Plan mode withholds a tool that changes `files` or `notes`. One that changes things `by call`
    * stays, since each thing that it does is judged.
@@ -15,6 +16,8 @@ export interface ToolFacts {
   mainOnly?: true;
   /** Not even a deny of its name removes it. */
   always?: true;
+  /** It is offered only beside this tool. */
+  needs?: "Bash";
 }
 
 /** In the order in which the model is shown them. */
@@ -25,6 +28,10 @@ export const BUILT_IN_TOOLS = {
   Write: { rules: "write", changes: "files" },
   Edit: { rules: "write", changes: "files" },
   Bash: { rules: "run", changes: "by call" },
+  TaskStop: { rules: "none", changes: "nothing", needs: "Bash" },
+  WebFetch: { rules: "fetch", changes: "nothing" },
+  ToolSearch: { rules: "none", changes: "nothing" },
+  ToolCall: { rules: "none", changes: "by call" },
   Skill: { rules: "none", changes: "nothing" },
   Agent: { rules: "tool", changes: "by call", mainOnly: true },
   Remember: { rules: "none", changes: "notes", mainOnly: true },

@@ -14,7 +14,20 @@ export interface Grants {
   network: readonly string[];
   /** Whether `.git` is writable, but for its config and hooks. */
   gitWrite: boolean;
+  /** The only parts of the command line that get `env`. Without these, all of it does. */
+  envSpans?: readonly EnvSpan[] | undefined;
 }
+
+/** One simple command with its assignments, wrappers and redirects, by its place in the line. */
+export interface EnvSpan {
+  start: number;
+  end: number;
+  /** The variables go before it as assignments, which its substitutions cannot see. It is empty. */
+  prefix?: boolean;
+}
+
+/** Tells a path in the sandbox's private `/tmp`, or among the logs of commands, from any other. */
+export type Locate = (path: string) => { area: "tmp" | "logs" } | undefined;
 
 export interface Decision {
   decision: "allow" | "deny";
@@ -28,6 +41,8 @@ export interface Decision {
   /** This call only reads, so it may run beside others that do. */
   readOnly?: boolean;
   grants?: Grants;
+  /** For `WebFetch`: the IP addresses that rules name, which it may reach even if they are private. */
+  addresses?: string[];
   /** Added to the call's result, such as that a grant was withheld. */
   note?: string;
 }

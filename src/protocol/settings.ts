@@ -34,15 +34,22 @@ export type McpServerConfig = { name: string; optional: boolean; at: RuleRef } &
   | { type: "http"; url: string; headers: Record<string, string> }
 );
 
+/** The strictest last. */
+export const SANDBOX_MODES = ["off", "auto", "confined", "required"] as const;
+
 /** All of a policy that is not a rule, merged over what it extends. */
 export interface PolicySettings {
   /** Names or patterns, with `*` as the wildcard. */
   env: string[];
   unmask: string[];
   network: string[];
-  sandbox: "auto" | "required" | "off";
+  sandbox: (typeof SANDBOX_MODES)[number];
   limits: Partial<Limits>;
   prices: Record<string, Price>;
+  /** The known model that an id stands for. */
+  models: Record<string, string>;
+  /** Globs from the workspace, beside the usual paths of tests. */
+  testFiles: string[];
   hooks: HookConfig[];
   mcp: McpServerConfig[];
 }

@@ -1,6 +1,7 @@
 /** Loads a run's policy, and gives it the forms that the other parts take. */
-import { createCanUseTool } from "../policy/can-use-tool.js";
-import { loadPolicy, type Policy } from "../policy/load.js";
+import { type CanUseToolOptions, createCanUseTool } from "../policy/can-use-tool.js";
+import { limitsUnder } from "../policy/ceiling/both.js";
+import { ceilingsOf, loadPolicy, type Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import type { Limits } from "../protocol/events.js";
 import type { CanUseTool, PathRules } from "../protocol/permission.js";
@@ -16,19 +17,26 @@ export interface Permissions {
   /** The limits that a flag or the policy sets. */
   readonly chosen: Partial<Limits>;
   readonly limits: Omit<Limits, "context_window">;
-  judge(mode: { sandboxed(): boolean; planMode(): boolean }): CanUseTool;
+  judge(mode: Omit<CanUseToolOptions, "ownFiles">): CanUseTool;
 }
 
 export async function loadPermissions(
-  { options }: Pick<RunContext, "options">,
+  { options, env, events }: Pick<RunContext, "options" | "env" | "events">,
   { workspace, root, files }: { workspace: string; root: string; files: ProjectFiles },
 ): Promise<Permissions> {
   const policy = await loadPolicy(options.policy, {
     cwd: workspace,
     vars: options.vars,
     files: options.trustedRef === undefined ? undefined : files,
+    ref: options.trustedRef,
+    ceilings: ceilingsOf(options.ceiling, env),
   });
-  const chosen = chosenLimits(options, policy.settings.limits);
+  const asked = chosenLimits(options, policy.settings.limits);
+  const chosen = { ...asked, ...limitsUnder(policy, { ...DEFAULT_LIMITS, ...asked }) };
+  if (policy.ceiling) {
+    const cuts = (await import("../policy/ceiling/cuts.js")).settingsCut(policy, asked);
+    if (cuts.length > 0) events.warn("ceiling", `The ceiling cuts ${cuts.join("; ")}.`);
+  }
   const ownFiles = new OwnFiles(options, { root, policyFiles: policy.files });
   return {
     policy,

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { offersCall, provesCall } from "../../src/policy/commands/required-call.js";
 import { describePolicy } from "../../src/policy/describe.js";
-import { PRESETS } from "../../src/policy/load.js";
 import { offersTool } from "../../src/policy/offer.js";
 import { lines, notDecided, under } from "./support.js";
 
@@ -16,14 +15,14 @@ describe("grants", () => {
     const { run } = await under(policy);
     const grants = { ...none, env: ["NPM_TOKEN"], network: ["registry.example.com"] };
     for (const command of ["npm ci", "cd . && CI=1 timeout 60 npm ci 2>&1 | tail -5"]) {
-      expect(run(command).grants, command).toEqual(grants);
+      expect(run(command).grants, command).toMatchObject(grants);
       expect(run(command).note).toBeUndefined();
     }
     expect(run("npm test").grants).toEqual(none);
   });
 
   test("are withheld, with a note, where anything else runs", async () => {
-    const { run } = await under(policy);
+    const { run } = await under(policy, { sandboxed: () => true });
     const commands = lines`
       npm ci && npm test
       npm ci $(node x.js)
@@ -44,10 +43,7 @@ describe("grants", () => {
     expect(run("git add -A && git commit -m x && git log | head").grants.gitWrite).toBe(true);
     expect(run("git status").grants.gitWrite).toBe(false);
     expect(run("./git commit").grants.gitWrite).toBe(false);
-    expect(run("npm test && git commit -m x")).toMatchObject({
-      grants: none,
-      note: expect.stringContaining("write access to .git"),
-    });
+    expect(run("npm test && git commit -m x").grants).toEqual(none);
   });
 });
 
@@ -148,7 +144,9 @@ test("the model is told what is allowed, at a bounded length", async () => {
     "Denied run: git push (ends the run)",
   ]);
   const allow = Array.from({ length: 500 }, (_, index) => ({ run: `task${index} run` }));
-  const large = describePolicy((await under({ extends: PRESETS, allow })).policy);
+  const large = describePolicy(
+    (await under({ extends: ["node", "files", "protect-ci"], allow })).policy,
+  );
   expect(large).toMatch(/and \d+ more/);
   expect(large.length).toBeLessThan(1100);
   const deny = [...allow, { run: "git push", stop: true }];

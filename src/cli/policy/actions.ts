@@ -4,8 +4,9 @@ import { checkCall, toolCall } from "../../policy/authoring/calls.js";
 import { lint } from "../../policy/authoring/lint.js";
 import { Suggester } from "../../policy/authoring/suggest.js";
 import { createCanUseTool } from "../../policy/can-use-tool.js";
+import { rulesCut, settingsCut } from "../../policy/ceiling/cuts.js";
 import { kindOf } from "../../policy/config/rules.js";
-import { loadPolicy } from "../../policy/load.js";
+import { ceilingsOf, loadPolicy } from "../../policy/load.js";
 import { type Call, Mistake, type Policy, where } from "../../policy/policy.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
@@ -17,6 +18,7 @@ import { oneLine, plural } from "../../util/text.js";
 
 export interface PolicyFlags {
   policy?: string;
+  ceiling?: string;
   cwd: string;
   var?: Record<string, string>;
 }
@@ -37,11 +39,14 @@ export async function check(flags: PolicyFlags): Promise<number> {
     const failure = `test failed: expected ${test.expect} for ${call}, got ${decision}. ${reason}`;
     return decision === test.expect ? [] : [`${where(test.at)}: ${failure}`];
   });
+  const cuts = [...settingsCut(policy, policy.settings.limits), ...rulesCut(policy)].map(
+    (cut) => `${policy.source}: the ceiling cuts ${cut}`,
+  );
   const { length } = policy.tests;
   const tests =
     length === 0 ? "no tests" : `${length - failures.length} of ${plural(length, "test")} passed`;
   const summary = `${policy.source}: valid, ${plural(warnings.length, "warning")}, ${tests}`;
-  process.stdout.write(`${inertText([...warnings, ...failures, summary].join("\n"))}\n`);
+  process.stdout.write(`${inertText([...warnings, ...cuts, ...failures, summary].join("\n"))}\n`);
   return failures.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
 }
 
@@ -54,14 +59,17 @@ export async function explain(given: readonly Call[], flags: ExplainFlags): Prom
     }
   }
   if (calls.length === 0) {
-    throw new ConfigError("usage", "Name a call: --run, --read, --write, --tool or --calls FILE.");
+    throw new ConfigError(
+      "usage",
+      "Name a call: --run, --read, --write, --tool, --fetch or --calls FILE.",
+    );
   }
   const canUse = createCanUseTool(policy, {
     sandboxed: () => flags.sandbox && policy.settings.sandbox !== "off",
     planMode: () => flags.plan === true,
   });
   const decisions = calls.map((call, index) => {
-    const { readOnly: _, grants, ...decision } = canUse(...toolCall(call));
+    const { readOnly: _, addresses: __, grants, ...decision } = canUse(...toolCall(call));
     const granted = grants && (grants.gitWrite || grants.env.length + grants.network.length > 0);
     return {
       type: "permission",
@@ -70,7 +78,7 @@ export async function explain(given: readonly Call[], flags: ExplainFlags): Prom
       ...(granted && {
         grants: { env: grants.env, network: grants.network, git: grants.gitWrite },
       }),
-      call: { [call.kind]: call.subject },
+      call: { [call.kind]: call.subject, with: call.with },
     };
   });
   process.stdout.write(decisions.map((each) => `${inertJson(each)}\n`).join(""));
@@ -96,16 +104,19 @@ export async function suggest(file: string, flags: PolicyFlags): Promise<void> {
   process.stdout.write(inertText(suggester.toYaml()));
 }
 
-function load({ policy, cwd, var: vars }: PolicyFlags): Promise<Policy> {
+function load({ policy, ceiling, cwd, var: vars }: PolicyFlags): Promise<Policy> {
   if (!isFolder(cwd)) throw new ConfigError("usage", `--cwd ${cwd} is no folder. Check the path.`);
-  return loadPolicy(policy, { cwd, vars });
+  return loadPolicy(policy, { cwd, vars, ceilings: ceilingsOf(ceiling, process.env) });
 }
 
 function callOf(line: JsonObject): Call {
   const kind = kindOf(line, "call");
   const subject = line[kind];
   if (typeof subject !== "string") throw new Mistake(`"${kind}" must be a string.`);
-  return checkCall({ kind, subject });
+  if (line.with !== undefined && !isJsonObject(line.with)) {
+    throw new Mistake('"with" must be an object, the input of the tool.');
+  }
+  return checkCall({ kind, subject, with: line.with });
 }
 
 async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonObject, string]> {

@@ -13,6 +13,7 @@ export function addPolicyCommand(program: Command): void {
       .command(name)
       .description(description)
       .option("--var <name=value>", "fills ${NAME} in the policy's rules (repeatable)", variables)
+      .option("--ceiling <file>", "a second policy that this one cannot exceed")
       .option("--cwd <dir>", "the workspace", ".");
 
   subcommand("check", "Validate and lint a policy, and run its tests")
@@ -21,7 +22,7 @@ export function addPolicyCommand(program: Command): void {
       process.exitCode = await (await actions()).check(flags);
     });
 
-  // One list for the four flags keeps the calls in the order given.
+  // One list for these flags keeps the calls in the order given.
   const calls: Call[] = [];
   const add = (kind: Kind) => (subject: string) => calls.push({ kind, subject });
   subcommand("explain", "Print the decision on each call as JSON; nothing is executed")
@@ -30,6 +31,7 @@ export function addPolicyCommand(program: Command): void {
     .option("--read <path>", "a file to read (repeatable)", add("read"))
     .option("--write <path>", "a file to write (repeatable)", add("write"))
     .option("--tool <name>", "a tool to call (repeatable)", add("tool"))
+    .option("--fetch <url>", "a page to fetch (repeatable)", add("fetch"))
     .option("--calls <file>", 'JSON Lines such as {"run":"ls"}; - is stdin')
     .option("--plan", "decide as in plan mode")
     .option("--no-sandbox", "decide as on a runner with no sandbox")

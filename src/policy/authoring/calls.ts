@@ -4,15 +4,25 @@ import type { JsonObject } from "../../protocol/messages.js";
 import type { Call } from "../policy.js";
 import { Mistake } from "../policy.js";
 
-export function toolCall({ kind, subject }: Call): [name: string, input: JsonObject] {
+export function toolCall({
+  kind,
+  subject,
+  with: input = {},
+}: Call): [name: string, input: JsonObject] {
   if (kind === "run") return ["Bash", { command: subject }];
-  if (kind === "tool") return [subject, {}];
+  if (kind === "tool") return [subject, input];
+  if (kind === "fetch") {
+    return ["WebFetch", { url: subject.includes("://") ? subject : `https://${subject}` }];
+  }
   return [kind === "read" ? "Read" : "Write", { file_path: subject }];
 }
 
 /** A built-in tool gets no decision by its name alone. */
 export function checkCall(call: Call): Call {
   const { kind, subject } = call;
+  if (call.with && kind !== "tool") throw new Mistake('"with" belongs on a call of a tool.');
   if (kind !== "tool" || ["tool", "none"].includes(factsOf(subject).rules)) return call;
-  throw new Mistake(`${subject} is judged by its input. Use run, read or write instead of tool.`);
+  throw new Mistake(
+    `${subject} is judged by its input. Use run, read, write or fetch instead of tool.`,
+  );
 }

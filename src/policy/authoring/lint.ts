@@ -10,6 +10,7 @@ import type { RunRule } from "../commands/run-judge.js";
 import { hits } from "../commands/run-match.js";
 import { isAnyCommand } from "../commands/run-pattern.js";
 import { inspect } from "../inspect/inspect.js";
+import { offersTool } from "../offer.js";
 import type { PathRule } from "../paths/path-index.js";
 import { PathJudge } from "../paths/path-judge.js";
 import { covers, reaches } from "../paths/path-pattern.js";
@@ -22,7 +23,14 @@ import { isWrapper } from "../shell/wrappers.js";
 import { fits, lowerCase, overlap } from "../wildcard.js";
 
 export interface Warning {
-  code: "never_matches" | "covered" | "any_command" | "needs_sandbox" | "writable_script";
+  code:
+    | "never_matches"
+    | "covered"
+    | "any_command"
+    | "needs_sandbox"
+    | "writable_script"
+    | "unconfined"
+    | "hook_bypassed";
   at: RuleRef;
   message: string;
 }
@@ -45,7 +53,7 @@ export function lint(policy: Policy): Warning[] {
     });
   const anyCommand = allow.run.find(runsAnything);
   const runsCode = anyCommand ?? allow.run.find((rule) => !onlyLooks(rule));
-  const exposed = policy.settings.sandbox !== "required" && runsCode;
+  const exposed = !["required", "confined"].includes(policy.settings.sandbox) && runsCode;
   const warnings = [
     ...each("never_matches", [...allow.paths, ...deny.paths], (rule) => deadPath(rule, policy)),
     ...each("never_matches", allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
@@ -64,6 +72,8 @@ export function lint(policy: Policy): Warning[] {
     ...each("needs_sandbox", deny.run, () => anyCommand && bypass(anyCommand)),
     ...(exposed ? exposedDotEnv(policy, paths, exposed) : []),
     ...writableScripts(policy, runsCode),
+    ...unconfined(policy),
+    ...bypassedHooks(policy),
   ];
   return warnings.sort((a, b) => a.at.source.localeCompare(b.at.source) || a.at.line - b.at.line);
 }
@@ -107,7 +117,8 @@ function runsAnything(rule: RunRule): boolean {
 }
 
 function onlyLooks(rule: RunRule): boolean {
-  if (rule.entry.preset === "inspect" || rule.pattern.words.length === 0) return true;
+  const { preset = "" } = rule.entry;
+  if (["inspect", "files"].includes(preset) || rule.pattern.words.length === 0) return true;
   const words = wordsOf(rule);
   return !/^(sed|awk)$/.test(words[0] ?? "") && inspect(words.map(literal)) !== undefined;
 }
@@ -172,7 +183,9 @@ function hasOwnRules(name: string): boolean {
 }
 
 function builtInTool({ text }: Rule): string | false {
-  const needs = factsOf(text).rules === "none" ? "needs no rule" : "takes read, write or run rules";
+  const { rules } = factsOf(text);
+  const kinds = rules === "fetch" ? rules : "read, write or run";
+  const needs = rules === "none" ? "needs no rule" : `takes ${kinds} rules`;
   return hasOwnRules(text) && never(`${text} ${needs}.`);
 }
 
@@ -208,7 +221,8 @@ function coveringCommand(rule: RunRule, denies: readonly RunRule[]): Rule | unde
 
 function coveringTool({ text }: Rule, denies: readonly Rule<Wildcard>[]): Rule | undefined {
   return denies.find(
-    ({ pattern, except }) => except.length === 0 && fits(lowerCase(pattern), text.toLowerCase()),
+    ({ pattern, except, entry }) =>
+      except.length === 0 && !entry.with && fits(lowerCase(pattern), text.toLowerCase()),
   );
 }
 
@@ -219,6 +233,35 @@ function exposedDotEnv({ workspace }: Policy, paths: PathJudge, program: RunRule
   );
   const message = `The built-in protection of ${name} ${leak(program)}`;
   return name ? [{ code: "needs_sandbox", at: program.entry.at, message }] : [];
+}
+
+function unconfined({ allow, settings: { sandbox } }: Policy): Warning[] {
+  const { at, preset } =
+    ["unconfined", "sandboxed"].flatMap((name) =>
+      allow.run.filter(({ entry }) => entry.preset === name),
+    )[0]?.entry ?? {};
+  if (!at || sandbox === "required" || sandbox === "confined") return [];
+  const message =
+    preset === "unconfined"
+      ? "The unconfined preset allows everything, with no sandbox: the model has all that the job has. Use it only in a container that is thrown away."
+      : `The sandboxed preset allows any command, and with "sandbox: ${sandbox}" nothing may confine it. Remove that line, or set "sandbox: confined".`;
+  return [{ code: "unconfined", at, message }];
+}
+
+function bypassedHooks(policy: Policy): Warning[] {
+  if (!offersTool(policy, "Bash") || !offersTool(policy, "Write")) return [];
+  const { hooks } = policy.settings;
+  return hooks
+    .filter(({ event, matches }) => /^(Pre|Post)ToolUse$/.test(event) && !matches("Bash"))
+    .filter(({ matches }) => matches("Write") || matches("Edit"))
+    .map(({ event, at }) => {
+      const fix =
+        event === "PreToolUse"
+          ? 'To protect a file, deny "write" on it.'
+          : "To see every change, use a Stop hook.";
+      const message = `This ${event} hook sees Write and Edit, but not a command such as \`cat > file\`. ${fix}`;
+      return { code: "hook_bypassed", at, message };
+    });
 }
 
 function writableScripts(policy: Policy, runsCode: Rule | undefined): Warning[] {

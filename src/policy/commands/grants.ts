@@ -1,47 +1,92 @@
 /** What an allowed call gets beyond what every command gets. */
-import type { Decision } from "../../protocol/permission.js";
+import type { Decision, EnvSpan } from "../../protocol/permission.js";
 import { type Entry, where } from "../policy.js";
+import type { Line, ShellCommand } from "../shell/line.js";
 import type { RunRule } from "./run-judge.js";
+import type { ShellContext } from "./shell-files.js";
 
 export interface Judged {
-  program?: string | undefined;
+  /** Nothing for syntax that cannot be read. */
+  command?: ShellCommand | undefined;
   /** Every rule that allows the command. */
   rules: RunRule[];
   /** It is an `inspect` command, or only starts one. */
   looks: boolean;
 }
 
+const GIT = /^((\/usr)?(\/local)?\/bin\/)?git$/;
+
+/** In a subshell these would lose their effect. */
+const CHANGES_SHELL = /^(cd|pushd|popd|set|read|export|unset|source|\.|exit|break|continue)$/;
+
 export function grantsFor(
   commands: readonly Judged[],
-  planMode: boolean,
+  line: Line,
+  readsProc: boolean,
+  { planMode, sandboxed, trusting }: ShellContext,
 ): Pick<Decision, "grants" | "note"> {
   const acting = commands.filter(({ looks }) => !looks);
-  const granting = new Set<Entry>();
-  for (const { rules } of commands) {
-    for (const { entry } of rules) {
-      if (entry.env?.length || entry.network?.length) granting.add(entry);
-    }
-  }
-  const grants = { env: [] as string[], network: [] as string[], gitWrite: false };
-  for (const entry of granting) {
-    if (!acting.every(({ rules }) => rules.some((rule) => rule.entry === entry))) continue;
-    grants.env = [...new Set(grants.env.concat(entry.env ?? []))];
-    grants.network = [...new Set(grants.network.concat(entry.network ?? []))];
-  }
+  const onlyGit = acting.every(({ command }) => GIT.test(command?.words[0]?.text ?? ""));
+  const gitWrite = !planMode && acting.length > 0 && (trusting || onlyGit);
+  const entries = new Set(commands.flatMap(({ rules }) => rules.map(({ entry }) => entry)));
+  const granting = [...entries].filter(({ env, network }) => env?.length || network?.length);
+  if (granting.length === 0) return { grants: { env: [], network: [], gitWrite } };
 
-  const notes: string[] = [];
-  for (const { env = [], network = [], at } of granting) {
-    const withheld = [
-      ...env.filter((name) => !grants.env.includes(name)),
-      ...network.filter((host) => !grants.network.includes(host)).map((host) => `network ${host}`),
-    ];
-    if (withheld.length > 0) notes.push(`${withheld.join(", ")} (granted at ${where(at)})`);
-  }
-  const isGit = ({ program }: Judged) => /^((\/usr)?(\/local)?\/bin\/)?git$/.test(program ?? "");
-  const writesGit = !planMode && acting.some(isGit);
-  grants.gitWrite = writesGit && acting.every(isGit);
-  if (writesGit && !grants.gitWrite) notes.push("write access to .git");
+  const held = granting.filter((entry) => acting.every((each) => matches(each, entry)));
+  const withEnv = held.filter(({ env }) => env?.length);
+  const envSpans = spansFor(withEnv, commands, line, readsProc);
+  const env = envSpans === false ? [] : [...new Set(held.flatMap((entry) => entry.env ?? []))];
+  const network = [...new Set(held.flatMap((entry) => entry.network ?? []))];
+  const grants = { env, network, gitWrite, ...(envSpans && { envSpans }) };
+
+  const notes = granting.flatMap((entry) => {
+    // With no sandbox, every command has the network.
+    const hosts = sandboxed ? (entry.network ?? []).filter((host) => !network.includes(host)) : [];
+    const names = (entry.env ?? []).filter((name) => !env.includes(name));
+    const withheld = [...names, ...hosts.map((host) => `network ${host}`)];
+    return withheld.length > 0 ? [`${withheld.join(", ")} (granted at ${where(entry.at)})`] : [];
+  });
   if (notes.length === 0) return { grants };
   const note = `This call ran without ${notes.join(" and ")}, because it also holds other commands. Run the command that needs it in a call of its own.`;
   return { grants, note };
+}
+
+function matches({ rules }: Judged, entry: Entry): boolean {
+  return rules.some((rule) => rule.entry === entry);
+}
+
+/** The commands that get the variables. Nothing if all do; false if the others could get at them. */
+function spansFor(
+  entries: readonly Entry[],
+  commands: readonly Judged[],
+  line: Line,
+  readsProc: boolean,
+): EnvSpan[] | undefined | false {
+  const isOwner = (each: Judged) => entries.every((entry) => matches(each, entry));
+  const others = commands.filter((each) => !isOwner(each) && !each.command?.transparent);
+  if (others.length === 0) return undefined;
+  const owners = new Set(commands.filter(isOwner).map(({ command }) => command));
+  if (readsProc || owners.size === 0 || others.some(showsVariables)) return false;
+
+  const names = entries.flatMap(({ env = [] }) => env.map((name) => name.replaceAll("*", "\\w*")));
+  const named = new RegExp(`\\$\\{?\\W?(${names.join("|")})\\b`);
+  const spans = new Map<number, EnvSpan>();
+  const placed = new Set<ShellCommand | undefined>();
+  for (const { start, end, commands: started, substitutes } of line.spans) {
+    if (!started.some((command) => owners.has(command))) continue;
+    if (!started.every((command) => owners.has(command) || command.transparent)) return false;
+    // Its own words need the value, and the commands in them must not have it.
+    if (substitutes && named.test(line.text.slice(start, end))) return false;
+    const prefix = substitutes || CHANGES_SHELL.test(started[0]?.words[0]?.text ?? "");
+    spans.set(start, prefix ? { start, end: start, prefix } : { start, end });
+    for (const command of started) placed.add(command);
+  }
+  const inOrder = [...spans.values()].sort((a, b) => a.start - b.start);
+  return [...owners].every((command) => placed.has(command)) && inOrder;
+}
+
+/** `set` alone lists them, and `set -x` prints each assignment. */
+function showsVariables({ command }: Judged): boolean {
+  const [name, ...args] = command?.words.map(({ text }) => text) ?? [];
+  return name === "set" && (args.length === 0 || args.some((arg) => /^-\w*x|xtrace/.test(arg)));
 }

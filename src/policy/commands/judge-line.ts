@@ -13,9 +13,10 @@ import {
   type Word,
   wordText,
 } from "../shell/line.js";
-import { decide, isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
+import { decide, isRefusal, quoted, type Verdict } from "../verdict.js";
 import { grantsFor, type Judged } from "./grants.js";
-import type { RunJudge } from "./run-judge.js";
+import { judgeChanges } from "./judge-changes.js";
+import type { RunJudge, RunRule } from "./run-judge.js";
 import {
   about,
   expand,
@@ -46,7 +47,8 @@ export function judgeLine(text: string, runs: RunJudge, context: ShellContext): 
     judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
   }
   const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
-  return Object.assign(decision, { readOnly }, grantsFor(judged, context.planMode));
+  const readsProc = verdicts.some((verdict) => "mayBeProc" in verdict && verdict.mayBeProc);
+  return Object.assign(decision, { readOnly }, grantsFor(judged, line, readsProc, context));
 }
 
 function judgeUnreadable(
@@ -73,11 +75,17 @@ function judgeCommand(
   const verdicts: Verdict[] = runs.denials(command);
   const shown = () => quoted(wordText(command));
   if (command.transparent && command.assignments.length === 0) {
-    return { rules: [], looks: true, verdicts };
+    return { command, rules: [], looks: true, verdicts };
   }
-  const { unsafe, looks, refusals } = inspectCommand(command, line, context);
+  const { unsafe, looks, operands } = inspectCommand(command, line, context);
   const matching = runs.matching(command);
-  const usable = matching.filter(({ entry }) => entry.preset !== "inspect" || !unsafe);
+  const isOf = (preset: string) => (rule: RunRule) => rule.entry.preset === preset;
+  const open = matching.filter((rule) => !isOf("inspect")(rule) || !unsafe);
+  // A rule of the policy's own for the same program leaves its files to the change check.
+  const changes =
+    open.length > 0 && open.every(isOf("files")) ? judgeChanges(command, line, context) : undefined;
+  const usable = changes?.unsafe ? [] : open;
+  operands.push(...(changes?.verdicts ?? []));
   const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
   const variable = runs.unnamed(command, usable[0])[0];
 
@@ -87,16 +95,19 @@ function judgeCommand(
       variable && (usable.length > 0 || command.transparent)
         ? notNamed(variable, command)
         : matching.length > 0
-          ? notALook(unsafe, command)
-          : "no run rule allows it.";
+          ? leftOut(changes ? "files" : "inspect", changes?.unsafe ?? unsafe, command)
+          : noRule(runs.equivalent(command));
     verdicts.push({ refused: `${shown()} is denied: ${cause}`, needs: runs.draft(command) });
   }
   if (!looks && context.planMode && !context.sandboxed) {
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
-  const program = command.words[0]?.text;
-  if (refusals.length === 0) return { program, rules, looks, verdicts };
-  return { program, rules, looks, verdicts: verdicts.concat(refusals.map(about(shown()))) };
+  if (operands.length === 0) return { command, rules, looks, verdicts };
+  return { command, rules, looks, verdicts: verdicts.concat(operands.map(about(shown()))) };
+}
+
+function noRule(equivalent: string | undefined): string {
+  return `no run rule allows it.${equivalent ? ` ${quoted(equivalent)} is allowed.` : ""}`;
 }
 
 function notNamed(variable: Word, { words }: ShellCommand): string {
@@ -106,11 +117,11 @@ function notNamed(variable: Word, { words }: ShellCommand): string {
   return `no run rule allows setting ${name}.${fix}`;
 }
 
-function notALook(unsafe: string | undefined, { words }: ShellCommand): string {
+function leftOut(preset: string, unsafe: string | undefined, { words }: ShellCommand): string {
   const fix = words.every(isKnown)
     ? ""
     : " Get the value in one call, and write it out in the next.";
-  return `the inspect preset does not allow it with ${unsafe}, and no other run rule does.${fix}`;
+  return `the ${preset} preset does not allow it with ${unsafe}, and no other run rule does.${fix}`;
 }
 
 function inspectCommand(command: ShellCommand, line: Line, context: ShellContext) {
@@ -121,18 +132,19 @@ function inspectCommand(command: ShellCommand, line: Line, context: ShellContext
   const globs = words.some(({ kind }) => kind === "glob") && opensFiles(name);
   let looks = name === written && command.assignments.length === 0;
   let unsafe: string | undefined;
-  const refusals: Refusal[] = [];
+  const operands: Verdict[] = [];
   for (const cwd of command.cwds) {
     const inspection = inspect(globs ? words.flatMap((word) => expand(word, cwd)) : words);
-    if (!inspection) return { looks: false, refusals };
+    if (!inspection) return { looks: false, operands };
     unsafe ??= inspection.unsafe;
     if (name === "git" && mayBeForged(inspection, cwd, line)) {
       unsafe ??= "a folder that may hold a repository of the model's making";
     }
     looks &&= !unsafe;
     for (const operand of inspection.operands) {
-      refusals.push(...judgeOperand(operand, cwd, context).filter(isRefusal));
+      const verdicts = judgeOperand(operand, cwd, context);
+      operands.push(...verdicts.filter((verdict) => isRefusal(verdict) || verdict.mayBeProc));
     }
   }
-  return { unsafe, looks, refusals };
+  return { unsafe, looks, operands };
 }

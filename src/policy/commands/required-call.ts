@@ -1,15 +1,19 @@
 import { ConfigError } from "../../protocol/ending.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { offersTool } from "../offer.js";
-import { Mistake, type Policy, type RunPattern } from "../policy.js";
+import { Mistake, type Policy, type RunPattern, type Wildcard } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
-import type { ShellCommand } from "../shell/line.js";
+import { isKnown, literal, type ShellCommand, type Word } from "../shell/line.js";
 import { fits, overlap } from "../wildcard.js";
 import { programName, startsWith } from "./run-match.js";
 import { parseRunPattern } from "./run-pattern.js";
+import { spellingsOf } from "./spellings.js";
 
 /** Only paths relative to it are compared, so any folder that holds no files will do. */
 const WORKSPACE = "/dev/null/workspace";
+
+const IDLE =
+  /^(--?(help|version|list|dry-?run)|--(usage|list-?tests|collect-?only|co|no-run|show-?config|if-present|fixtures|markers))(=(?!false).*)?$/i;
 
 /** Whether this call's success shows that a matching command, or tool, ran and succeeded. */
 export function provesCall(pattern: string, name: string, input: JsonObject): boolean {
@@ -18,16 +22,38 @@ export function provesCall(pattern: string, name: string, input: JsonObject): bo
   const { commands, unreadable, fault } = analyse(input.command, WORKSPACE);
   if (fault || unreadable.length > 0 || commands.some(mayFakeSuccess)) return false;
   const wanted = parseRequired(pattern);
-  return commands.some((command) => command.decisive && startsWith(wanted, command, WORKSPACE));
+  const { command: text } = input;
+  return commands.some(
+    (command) =>
+      command.decisive && startsWith(wanted, command, WORKSPACE) && !idles(command, wanted, text),
+  );
+}
+
+/** An option that the pattern does not name makes it succeed without doing its work. */
+function idles({ words }: ShellCommand, wanted: RunPattern, line: string): boolean {
+  const added = words.slice(wanted.words.length);
+  // To some programs `-h` names a host.
+  const asksHelp = ({ text }: Word, at: number) =>
+    text === "-h" && (added[at + 1]?.text ?? "-").startsWith("-");
+  const computed = added.every(isKnown) ? [] : line.split(/[\s"'`=();]+/);
+  const texts = [...added.map(({ text }) => text), ...computed];
+  return added.some(asksHelp) || texts.some((text) => IDLE.test(text));
 }
 
 /** False where the policy surely allows no call that would prove the pattern. */
 export function offersCall(policy: Policy, pattern: string): boolean {
+  if (policy.ceiling && !offersCall(policy.ceiling, pattern)) return false;
   const { words } = parseRequired(pattern);
   const isTool = !/[\s/]/.test(pattern);
   const byWildcard = policy.allow.tool.some((rule) => overlap(rule.pattern, pattern.split("*")));
   if (isTool && (offersTool(policy, pattern) || byWildcard)) return true;
-  const agrees = (rule: RunPattern) =>
+  const presets = policy.presets.map(({ name }) => name);
+  const [, ...others] = spellingsOf(
+    words.map((shape) => literal(shape.join("*"))),
+    presets,
+  );
+  const spellings = [words, ...others.map((each) => each.map(({ text }) => text.split("*")))];
+  const agrees = (rule: RunPattern) => (words: readonly Wildcard[]) =>
     rule.words.length > 0 &&
     (!rule.exact || rule.words.length >= words.length) &&
     words.every((word, at) => {
@@ -36,7 +62,10 @@ export function offersCall(policy: Policy, pattern: string): boolean {
         !other || (at === 0 ? overlap(programName(word), programName(other)) : overlap(word, other))
       );
     });
-  return offersTool(policy, "Bash") && policy.allow.run.some((rule) => agrees(rule.pattern));
+  return (
+    offersTool(policy, "Bash") &&
+    policy.allow.run.some((rule) => spellings.some(agrees(rule.pattern)))
+  );
 }
 
 function parseRequired(pattern: string): RunPattern {

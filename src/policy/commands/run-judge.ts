@@ -2,14 +2,17 @@ import { plainGitOptions } from "../inspect/git.js";
 import { file } from "../paths/path-index.js";
 import type { Policy, Rule, RunPattern } from "../policy.js";
 import { launchedBy } from "../shell/launchers.js";
-import { isKnown, nameOf, type ShellCommand, type Word, wordText } from "../shell/line.js";
+import { isKnown, literal, nameOf, type ShellCommand, type Word, wordText } from "../shell/line.js";
 import { deniedBy, quoted, type Refusal, type SuggestedRule } from "../verdict.js";
 import { type Hit, hits, isSurelySet, programName, programOf, startsWith } from "./run-match.js";
 import { isAnyCommand, writeWord } from "./run-pattern.js";
+import { LANGUAGES, spellingsOf } from "./spellings.js";
+import { commonName } from "./synonyms.js";
 
 export type RunRule = Rule<RunPattern>;
 
 const LONGEST_SUGGESTED_WORD = 80;
+const MAX_RULE_WORDS = 8;
 
 /** The `run` rules of a policy, indexed by program. */
 export class RunJudge {
@@ -22,8 +25,12 @@ export class RunJudge {
   /** Rules that only name a variable: it may be set for any allowed command. */
   readonly #variables: RunRule[];
   readonly #workspace: string;
+  readonly #languages: string[];
+  readonly #rules: readonly RunRule[];
+  /** The rules by each spelling of their words. */
+  #bySpelling: Map<string, RunRule> | undefined;
 
-  constructor({ allow, deny, workspace }: Policy) {
+  constructor({ allow, deny, presets, workspace }: Policy) {
     const any = allow.run.filter(({ pattern }) => isAnyCommand(pattern));
     const whole = any.find(({ except }) => except.length === 0);
     this.anyCommand = whole ?? any[0];
@@ -32,10 +39,47 @@ export class RunJudge {
     this.#denies = new RunIndex(deny.run);
     this.#variables = allow.run.filter(({ pattern }) => pattern.words.length === 0);
     this.#workspace = workspace;
+    this.#languages = LANGUAGES.filter((language) => presets.some(({ name }) => name === language));
+    this.#rules = allow.run;
   }
 
   /** Every allow whose words the command starts with, whatever variables it sets besides. */
   matching(command: ShellCommand): RunRule[] {
+    const rules = this.#matchingAsWritten(command);
+    if (rules.length > 0) return rules;
+    // Another spelling must not get round a deny of the plain one.
+    const isOpen = (words: readonly Word[]) => this.denials({ ...command, words }).length === 0;
+    return this.#languages.flatMap((language) =>
+      spellingsOf(command.words, [language], isOpen)
+        .slice(1)
+        .flatMap((words) => this.#matchingAsWritten({ ...command, words }))
+        .filter(({ entry }) => entry.preset === language),
+    );
+  }
+
+  /** An allowed command that does the same, for a command that no rule allows. */
+  equivalent(command: ShellCommand): string | undefined {
+    this.#bySpelling ??= new Map(
+      this.#rules.toReversed().flatMap((rule) => {
+        const words = rule.pattern.words.map((shape) => literal(shape.join("*")));
+        return spellingsOf(words, LANGUAGES).map((spelling) => [keyOf(spelling), rule] as const);
+      }),
+    );
+    for (const words of spellingsOf(command.words, LANGUAGES)) {
+      for (let length = Math.min(words.length, MAX_RULE_WORDS); length > 0; length--) {
+        const rule = this.#bySpelling.get(keyOf(words.slice(0, length)));
+        if (!rule) continue;
+        const { exact, words: shapes } = rule.pattern;
+        const start = shapes.map((shape) => literal(shape.join("*")));
+        const other = { ...command, words: exact ? start : [...start, ...words.slice(length)] };
+        const passes = this.matching(other).includes(rule) && this.denials(other).length === 0;
+        if (passes) return wordText({ assignments: [], words: other.words });
+      }
+    }
+    return undefined;
+  }
+
+  #matchingAsWritten(command: ShellCommand): RunRule[] {
     const { words, via } = command;
     const skipped = words[0]?.text === "git" ? plainGitOptions(words.slice(1)).count : 0;
     const plainGit = skipped > 0 && { ...command, words: words.toSpliced(1, skipped) };
@@ -52,9 +96,10 @@ export class RunJudge {
   unnamed(command: ShellCommand, rule?: RunRule): Word[] {
     if (rule && isAnyCommand(rule.pattern)) return [];
     if (command.assignments.length === 0) return [];
-    const shapes = [...this.#variables, ...(rule ? [rule] : [])].flatMap(
-      ({ pattern }) => pattern.assignments,
-    );
+    // A preset's variable is for its own commands: it could steer one that holds a token.
+    const shapes = [...this.#variables, ...(rule ? [rule] : [])]
+      .filter(({ entry }) => !entry.preset || entry.preset === rule?.entry.preset)
+      .flatMap(({ pattern }) => pattern.assignments);
     return command.assignments.filter((word) => !shapes.some((shape) => isSurelySet(shape, word)));
   }
 
@@ -90,6 +135,10 @@ export class RunJudge {
   }
 }
 
+function keyOf(words: readonly Word[]): string {
+  return words.map(({ text }) => text).join(" ");
+}
+
 function broadly(pattern: RunPattern, command: ShellCommand): Hit {
   const set = [...command.assignments, ...command.harmless];
   const assigned = pattern.words.length === 0 ? [...set, ...command.words] : set;
@@ -114,7 +163,7 @@ class RunIndex {
   candidates(commands: readonly (readonly Word[])[]): readonly RunRule[] {
     let rules = this.#others;
     for (const words of commands) {
-      const named = this.#byProgram.get(nameOf(words).toLowerCase());
+      const named = this.#byProgram.get(commonName(nameOf(words).toLowerCase()));
       if (named) rules = rules.length > 0 ? named.concat(rules) : named;
     }
     return rules;

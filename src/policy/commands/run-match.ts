@@ -2,7 +2,8 @@
 import { basename, isAbsolute, normalize, relative, resolve } from "node:path";
 import type { RunPattern, Wildcard } from "../policy.js";
 import { literal, type ShellCommand, type Word } from "../shell/line.js";
-import { fits, isAnything, lowerCase, overlap } from "../wildcard.js";
+import { fits, isAnything, overlap } from "../wildcard.js";
+import { commonName, hasOption, namesOf, subcommandIn, withSynonyms } from "./synonyms.js";
 
 /** Whether the command starts with the pattern's words. Further assignments are not judged here. */
 export function startsWith(pattern: RunPattern, command: ShellCommand, workspace: string): boolean {
@@ -61,18 +62,30 @@ export type Hit = "yes" | "maybe" | "no";
 export function hits(pattern: RunPattern, words: readonly Word[], assigned: readonly Word[]): Hit {
   const [name, ...wanted] = pattern.words;
   const [program, ...args] = words;
-  if (name && !(program && fits(programName(name), basename(program.text).toLowerCase()))) {
-    return "no";
-  }
+  const written = basename(program?.text ?? "").toLowerCase();
+  const called = commonName(written);
+  const isNamed = (shape: Wildcard) => program && (fits(shape, called) || fits(shape, written));
+  if (name && !isNamed(programName(name))) return "no";
+
+  const given = subcommandIn(called, args);
+  const denied = wanted[0]?.length === 1 ? namesOf(called, wanted[0].join()) : undefined;
+  // What follows another subcommand is data, but for the name of a script.
+  if (given && denied && given !== denied && given[0] !== "run") return "no";
+  // After an option that we do not know, any word may be the subcommand.
+  const unsure = !given && args[0]?.text.startsWith("-") === true;
+  const subcommand = unsure && args.some(({ text }) => denied?.includes(text)) ? denied : given;
+  const others = withSynonyms(called, (subcommand ?? denied)?.[0], args);
   const found = [
     ...pattern.assignments.map((shape) => among(shape, assigned)),
-    ...wanted.filter((shape) => !isAnything(shape)).map((shape) => among(shape, args)),
+    ...wanted
+      .filter((shape, at) => !isAnything(shape) && !(at === 0 && denied && denied === subcommand))
+      .map((shape) => among(shape, others)),
   ];
   return found.includes("no") ? "no" : found.includes("maybe") ? "maybe" : "yes";
 }
 
 export function programName(shape: Wildcard): Wildcard {
-  return lowerCase(basename(shape.join("\0")).split("\0"));
+  return commonName(basename(shape.join("\0")).toLowerCase()).split("\0");
 }
 
 function among(shape: Wildcard, args: readonly Word[]): Hit {
@@ -83,15 +96,4 @@ function among(shape: Wildcard, args: readonly Word[]): Hit {
   const could = (word: Word) =>
     word.kind === "many" || (word.kind !== "literal" && overlap(shape, word.shape));
   return args.some(could) ? "maybe" : "no";
-}
-
-/** Other spellings of an option: `-fr` and `-r -f` for `-rf`; `--forc` and `--force=x` for `--force`. */
-function hasOption(option: string, args: readonly string[]): boolean {
-  if (/^-[A-Za-z]{1,3}$/.test(option)) {
-    const letters = args.map((arg) => /^-([A-Za-z]+)/.exec(arg)?.[1] ?? "").join("");
-    return [...option.slice(1)].every((letter) => letters.includes(letter));
-  }
-  if (!option.startsWith("--")) return false;
-  if (option.includes("=")) return args.join("=").includes(option);
-  return args.some((arg) => /^--[^=]/.test(arg) && option.startsWith(arg.split("=")[0] ?? arg));
 }

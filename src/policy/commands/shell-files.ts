@@ -18,6 +18,8 @@ export interface ShellContext {
   planMode: boolean;
   /** `run: "*"` is allowed, so a file whose name is computed may be opened. */
   anyCommand: boolean;
+  /** Outside the workspace the sandbox decides, and `.git` is open to every command. */
+  trusting: boolean;
 }
 
 export const MAX_SEARCH_ENTRIES = 200_000;
@@ -52,7 +54,11 @@ export function judgeRedirect(
     if (free) return free;
     if (access === "write" && context.planMode) return { refused: "Plan mode allows no writing." };
     if (!file) return computed(word, context);
-    return context.paths.judge(access, file.path, context.paths.targetOf(file.unresolved));
+    const target = context.paths.targetOf(file.unresolved);
+    const verdict = context.paths.judge(access, file.path, target);
+    if (!isRefusal(verdict)) return { ...verdict, mayBeProc: mayBeProc(target.real) };
+    if (access === "read" || !verdict.needs || !context.sandboxed) return verdict;
+    return { ...verdict, refused: `${verdict.refused} A file in /tmp needs none.` };
   };
   const verdicts = cwds.flatMap((cwd) => expand(target, cwd).map((word) => judge(word, cwd)));
   return verdicts.map(about(`The redirect ${quoted(text)}`));
@@ -73,14 +79,15 @@ export function judgeOperand(
   if (free) return [free];
   const target = paths.targetOf(unresolved);
   if (use === "mention" && !target.exists) return [paths.ban("read", path) ?? {}];
-  if (!target.isFolder) return [paths.judge("read", path, target)];
+  const proc = { mayBeProc: mayBeProc(target.real) };
+  if (!target.isFolder) return [paths.judge("read", path, target), proc];
   const real = target.real ?? path;
   const home = implied && pathBelow(context.workspace, real) !== undefined;
   const folder = home ? (paths.ban("read", real, true) ?? {}) : paths.judgeSearch(path, target);
   if (use !== "tree" || isRefusal(folder)) return [folder];
   // The sandbox hides what is denied, but not what is merely not allowed.
   const hidden = context.sandboxed && paths.allows.read.find(real, true);
-  return [(hidden ? undefined : unreadableIn(real, operand, paths)) ?? folder];
+  return [(hidden ? undefined : unreadableIn(real, operand, paths)) ?? folder, proc];
 }
 
 function judgeFound(
@@ -106,20 +113,35 @@ export function about(part: string): (verdict: Verdict) => Verdict {
     isRefusal(verdict) ? { ...verdict, refused: `${part}: ${verdict.refused}` } : verdict;
 }
 
-interface File {
+export interface File {
   path: string;
   unresolved: string;
 }
 
-function locate(word: Word, cwd: string | undefined): File | undefined {
+export function locate(word: Word, cwd: string | undefined): File | undefined {
   const start = isAbsolute(word.text) ? "/" : cwd;
   if (word.kind !== "literal" || start === undefined) return undefined;
   return { path: resolve(start, word.text), unresolved: from(start, word.text) };
 }
 
-function needsNoRule(access: Access, file: File, context: ShellContext): Verdict | undefined {
+function mayBeProc(real = "/"): boolean {
+  return /^\/(proc(\/|$)|$)/.test(real);
+}
+
+export function needsNoRule(
+  access: Access,
+  file: File,
+  context: ShellContext,
+): Verdict | undefined {
   const { path, unresolved } = file;
   if (FREE[access].test(unresolved)) return {};
+  if (context.sandboxed && context.trusting) {
+    const { paths, workspace } = context;
+    const { real = workspace } = paths.targetOf(unresolved);
+    if ([paths.unalias(path), real].every((each) => pathBelow(workspace, each) === undefined)) {
+      return paths.ban(access, path) ?? paths.ban(access, real) ?? { mayBeProc: mayBeProc(real) };
+    }
+  }
   if (!context.sandboxed || pathBelow("/tmp", path) === undefined) return undefined;
   // A workspace that lies in /tmp is mounted there, with the repository around it.
   const shared = [context.workspace, context.paths.workspaceAlias].flatMap(
@@ -132,8 +154,8 @@ function needsNoRule(access: Access, file: File, context: ShellContext): Verdict
   return context.paths.ban(access, path) ?? {};
 }
 
-function computed(word: Word, { anyCommand }: ShellContext): Verdict {
-  if (anyCommand) return {};
+export function computed(word: Word, { anyCommand }: Pick<ShellContext, "anyCommand">): Verdict {
+  if (anyCommand) return { mayBeProc: true };
   const cause =
     word.kind === "literal"
       ? `The folder that ${quoted(word.text)} lies in cannot be told. Use \`cd\` with a literal path, outside loops.`

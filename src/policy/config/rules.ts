@@ -3,7 +3,15 @@ import { checkCall } from "../authoring/calls.js";
 import { parseRunPattern } from "../commands/run-pattern.js";
 import { fillPath, parsePathPattern } from "../paths/path-pattern.js";
 import { checkUnprotect } from "../paths/protections.js";
-import { type Entry, KINDS, type Kind, Mistake, type Policy, type Rule } from "../policy.js";
+import {
+  type Entry,
+  KINDS,
+  type Kind,
+  Mistake,
+  type Policy,
+  type Rule,
+  type Wildcard,
+} from "../policy.js";
 import type { PolicyDocument } from "./schema.js";
 import { checkHost, checkVariableName, eachOf } from "./values.js";
 import { fill, type Variables } from "./variables.js";
@@ -49,7 +57,7 @@ export function addRules(policy: Policy, origin: Origin): void {
       const kind = kindOf(test, "test");
       const subject = fill(test[kind] ?? "", variables).replaceAll("\\${", "${");
       policy.tests.push({
-        ...checkCall({ kind, subject }),
+        ...checkCall({ kind, subject, with: test.with }),
         expect: test.expect,
         at: file.at(["tests", index]),
       });
@@ -69,6 +77,17 @@ function addRule(
   if (misplaced && kind !== "run") {
     throw file.error([...path, misplaced], `"${misplaced}" belongs on a run rule. Remove it here.`);
   }
+  if (written.with && kind !== "tool") {
+    throw file.error([...path, "with"], '"with" belongs on a tool rule. Remove it here.');
+  }
+  const parameters = Object.entries(written.with ?? {}).map(([name, value]) => {
+    const here = [...path, "with", name];
+    const texts = [value].flat().map(String);
+    if (texts.length === 0)
+      throw file.error(here, `"${name}" is an empty list. Give it a pattern.`);
+    const split = (text: string) => text.split("*").map((piece) => fill(piece, variables));
+    return [name, eachOf(file, here, texts, split)] as [string, Wildcard[]];
+  });
   const filled = (key: "env" | "network", check: (text: string) => string) =>
     eachOf(file, [...path, key], written[key], (text) => check(fill(text, variables, noWildcard)));
   const entry: Entry = {
@@ -78,6 +97,7 @@ function addRule(
     stop: written.stop,
     env: filled("env", checkVariableName),
     network: filled("network", checkHost),
+    with: parameters.length > 0 ? parameters : undefined,
   };
   /** An exception is read the other way round: narrowly in a deny, and broadly in an allow. */
   function add<P>(rules: Rule<P>[], parse: (text: string, broad: boolean, of?: P) => Parsed<P>) {
@@ -111,6 +131,11 @@ function addRule(
         // A server's `db.drop` is offered as `db_drop`, and a deny of either must hold.
         .map((piece) => fill(piece, variables).replace(/[^\w-]/g, "_")),
     }));
+  } else if (kind === "fetch") {
+    add(rules.fetch, (written) => {
+      const text = checkHost(fill(written, variables, noWildcard));
+      return { text, pattern: text };
+    });
   } else {
     add(rules.paths, (each, broad, of) => {
       const text = fillPath(each, variables);

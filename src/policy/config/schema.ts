@@ -1,6 +1,6 @@
 /** The shape of a policy file. `schemas/policy.schema.json` is generated from it. */
 import * as z from "zod/mini";
-import { HOOK_EVENTS, type HookEvent } from "../../protocol/settings.js";
+import { HOOK_EVENTS, type HookEvent, SANDBOX_MODES } from "../../protocol/settings.js";
 
 const text = z.string().check(z.minLength(1));
 const texts = z.optional(z.union([text, z.array(text)]));
@@ -9,17 +9,23 @@ const count = (least: number) => z.int().check(z.gte(least));
 const amount = z.number().check(z.gte(0));
 const duration = z.optional(z.union([z.string(), z.number()]));
 
-const kinds = { read: texts, write: texts, run: texts, tool: texts };
+const scalar = () => z.union([z.string(), z.number(), z.boolean()]);
+const parameters = z.optional(
+  z.lazy(() => z.record(z.string(), z.union([...scalar().def.options, z.array(scalar())]))),
+);
+
+const kinds = { read: texts, write: texts, run: texts, tool: texts, fetch: texts };
 const reason = z.optional(z.string());
 const allow = z.strictObject({
   ...kinds,
   except: texts,
+  with: parameters,
   exact: flag,
   env: texts,
   network: texts,
   reason,
 });
-const deny = z.strictObject({ ...kinds, except: texts, reason, stop: flag });
+const deny = z.strictObject({ ...kinds, except: texts, with: parameters, reason, stop: flag });
 
 /** Built only for a policy that has them. */
 const later = <T extends z.ZodMiniType>(build: () => T) => z.nullish(z.lazy(build));
@@ -31,6 +37,8 @@ const test = () => {
     write: subject,
     run: subject,
     tool: subject,
+    fetch: subject,
+    with: z.optional(z.record(z.string(), z.unknown())),
     expect: z.enum(["allow", "deny"]),
   });
 };
@@ -53,7 +61,6 @@ const price = () =>
     cache_write: z.optional(amount),
   });
 
-const scalar = () => z.union([z.string(), z.number(), z.boolean()]);
 const scalarMap = () => z.optional(z.record(z.string(), scalar()));
 
 const hookGroups = () =>
@@ -104,10 +111,12 @@ export const policySchema = z.strictObject({
   unmask: z.nullable(texts),
   network: z.nullable(texts),
   scratch: z.nullable(texts),
-  sandbox: z.optional(z.enum(["auto", "required", "off"])),
+  sandbox: z.optional(z.enum(SANDBOX_MODES)),
   unprotect: z.nullable(texts),
   limits: later(limits),
   prices: later(() => z.record(z.string(), price())),
+  models: later(() => z.record(z.string(), text)),
+  test_files: z.nullable(texts),
   hooks: later(hooks),
   mcp: later(() => z.record(z.string(), server())),
   tests: later(() => z.array(test())),

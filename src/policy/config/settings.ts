@@ -1,5 +1,6 @@
 /** Adds all of one file that is not a rule. Lists grow; a single value replaces the earlier one. */
 import { HOOK_EVENTS, type McpServerConfig } from "../../protocol/settings.js";
+import { fillPath, parsePathPattern } from "../paths/path-pattern.js";
 import { Mistake, type Policy } from "../policy.js";
 import { compileCondition, compileMatcher } from "./hook-conditions.js";
 import type { Origin } from "./rules.js";
@@ -33,6 +34,13 @@ export function addSettings(policy: Policy, origin: Origin): void {
       cacheWrite1h: Math.max(cache_write, input * CACHE.write1h),
     };
   }
+  settings.models = { ...settings.models, ...document.models };
+  const testFiles = eachOf(file, ["test_files"], document.test_files, (written) => {
+    const glob = fillPath(written, origin.variables);
+    parsePathPattern(glob, { workspace: policy.workspace, anyDepth: true, ignoreCase: false });
+    return glob;
+  });
+  settings.testFiles = settings.testFiles.concat(testFiles);
   addHooks(policy, origin);
   for (const [name, written] of Object.entries(document.mcp ?? {})) {
     const common = { name, optional: written.optional ?? false, at: file.at(["mcp", name]) };

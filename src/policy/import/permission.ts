@@ -1,7 +1,8 @@
 /** One permission rule. Where ours cannot say the same, an allow shrinks and a deny grows. */
-import { TOOL_NAMES } from "../../protocol/built-in-tools.js";
+import { factsOf, TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { nearest } from "../../util/nearest.js";
+import { checkHost } from "../config/values.js";
 import { Mistake } from "../policy.js";
 import { fits } from "../wildcard.js";
 import { allowCommand, denyCommand } from "./command.js";
@@ -13,10 +14,10 @@ export type Effect = "allow" | "ask" | "deny";
 const RULE = /^([\w*.-]+)(?:\((.*)\))?$/s;
 const READERS = ["Read", "Grep", "Glob", "LS"];
 const WRITERS = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
-const OURS: string[] = TOOL_NAMES.filter((name) => name !== "Remember" && name !== "Report");
+const OURS: string[] = TOOL_NAMES.filter((name) => !/^(Remember|Report|ToolCall)$/.test(name));
 const PARAMETER = /^(run_in_background|dangerouslyDisableSandbox|offset|limit|replace_all):/;
 const NOBODY_TO_ASK = "This needs a person's approval, and nobody can be asked.";
-const WHOLE_TOOL = "A rule cannot test a tool's arguments, so it covers the whole tool.";
+const WHOLE_TOOL = "It covers the whole tool. To test its parameters, add `with`.";
 
 const tool = (pattern: string): DraftRule => ({ kind: "tool", pattern });
 
@@ -27,7 +28,9 @@ export function addPermission(draft: Draft, effect: Effect, written: string, anc
     if (note) draft.note(note[0], subject, note[1]);
     if (effect !== "ask") draft[effect].push(...rules);
     else if (rules.length > 0) {
-      draft.deny.push(...rules.map((rule) => ({ ...rule, options: { reason: NOBODY_TO_ASK } })));
+      draft.deny.push(
+        ...rules.map((rule) => ({ ...rule, options: { ...rule.options, reason: NOBODY_TO_ASK } })),
+      );
       draft.note("stricter", subject, "Nobody can be asked, so it is denied.");
     }
   } catch (error) {
@@ -72,9 +75,12 @@ function allow(name: string, detail: string | undefined, anchor: string): Transl
   if (name.split("__").slice(0, 2).join().includes("*")) {
     return leftOut("Claude Code ignores it too: an allow has a wildcard only after mcp__SERVER__.");
   }
+  if (name === "WebFetch") return { rules: [{ kind: "fetch", pattern: domainOf(detail) }] };
   if (!name.startsWith("mcp__") && !OURS.includes(name)) return noSuchTool(name);
-  if (name === "Skill") return { rules: [] };
-  if (detail !== undefined) return leftOut("A rule cannot test a tool's arguments.");
+  if (factsOf(name).rules === "none") return { rules: [] };
+  if (name === "Agent" && detail !== undefined) return { rules: [subAgent(detail)] };
+  if (detail !== undefined)
+    return leftOut("To test a tool's parameters, write a rule with `with`.");
   return { rules: [tool(toolPattern(name))] };
 }
 
@@ -99,10 +105,22 @@ function deny(name: string, detail: string | undefined, anchor: string): Transla
     const tools = name === "Read" ? ["Read", "Grep", "Glob"] : ["Edit", "Write"];
     return { rules: [{ kind, pattern: "**" }, ...tools.map(tool)] };
   }
+  if (name === "WebFetch") return { rules: [{ kind: "fetch", pattern: domainOf(detail) }] };
+  if (name === "Agent" && detail && /^[\w-]+$/.test(detail)) return { rules: [subAgent(detail)] };
   if (name === "NotebookEdit") return { rules: [{ kind: "write", pattern: "*.ipynb" }] };
   if (!name.startsWith("mcp__") && !OURS.includes(name)) return noSuchTool(name);
   const rules = [tool(toolPattern(name))];
   return detail === undefined ? { rules } : { rules, note: ["stricter", WHOLE_TOOL] };
+}
+
+function domainOf(detail = "domain:*"): string {
+  const host = /^domain: *(?!all$)(.+)$/.exec(detail)?.[1];
+  if (host === undefined) throw new Mistake("Write it as WebFetch(domain:example.com).");
+  return host === "*" ? "all" : checkHost(host);
+}
+
+function subAgent(type: string): DraftRule {
+  return { ...tool("Agent"), options: { with: { subagent_type: type } } };
 }
 
 function toolPattern(name: string): string {

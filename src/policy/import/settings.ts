@@ -40,6 +40,7 @@ type Settings = z.infer<typeof Settings>;
 
 /** Events at which a hook can hold the agent back. */
 const GUARDS = /^(PreToolUse|PermissionRequest|UserPromptSubmit|Stop|SubagentStop)$/;
+const SERVER_KEYS = ["type", "command", "args", "env", "url", "headers", "optional"];
 const NO_COUNTERPART = "A policy has no such setting.";
 
 export function parseSettings(name: string, text: string): Settings {
@@ -74,11 +75,24 @@ export async function importSettings(
   if (!settings.disableAllHooks) await addHooks(draft, settings.hooks ?? {});
   else if (settings.hooks) draft.note("left out", "hooks", "disableAllHooks is set.");
   for (const [name, server] of Object.entries(settings.mcpServers ?? {})) {
-    const problem = await problemWithPart({ mcp: { [name]: server } });
-    if (problem) draft.note("left out", `MCP server ${name}`, problem);
-    else draft.mcp.set(name, server);
+    await addServer(draft, name, server);
   }
   noteOtherKeys(draft, "", settings, Object.keys(Settings.shape));
+}
+
+/** Other clients keep keys of their own in the same file. */
+async function addServer(draft: Draft, name: string, written: unknown): Promise<void> {
+  const entries = Object.entries(Object(written));
+  const server = Object.fromEntries(entries.filter(([key]) => SERVER_KEYS.includes(key)));
+  const { disabled, enabled } = Object(written);
+  const problem =
+    disabled === true || enabled === false
+      ? "It is disabled."
+      : await problemWithPart({ mcp: { [name]: server } });
+  if (problem) return draft.note("left out", `MCP server ${name}`, problem);
+  draft.mcp.set(name, server);
+  const known = [...SERVER_KEYS, "disabled", "enabled"];
+  noteOtherKeys(draft, `mcpServers.${name}.`, Object(written), known);
 }
 
 function addPermissions(draft: Draft, permissions: z.infer<typeof Permissions>, anchor: string) {

@@ -57,7 +57,9 @@ export function plainGitOptions(args: readonly Word[]): { count: number; folder:
 export function inspectGit(all: readonly Word[]): Inspection | undefined {
   const { count, folder } = plainGitOptions(all);
   const [subcommand, ...args] = all.slice(count);
-  const name = subcommand?.kind === "literal" ? subcommand.text : "";
+  const written = subcommand?.kind === "literal" ? subcommand.text : "";
+  // `git stash list` is `git log` over the stashes.
+  const name = written === "stash" && args[0]?.text === "list" && args.shift() ? "log" : written;
   if (!has(GIT_LOOKS, name)) return undefined;
   const here = literal(folder || ".");
   const operands: Operand[] = [{ word: here, use: "names", implied: true }];

@@ -1,13 +1,19 @@
 import { resolve } from "node:path";
+import type { Locate } from "../../protocol/permission.js";
 import { resolveLinks, type Target, targetOf } from "../../util/links.js";
 import { pathBelow } from "../../util/paths.js";
-import type { Access, Policy } from "../policy.js";
+import { type Access, type Policy, trustsSandbox } from "../policy.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { escapeGlob, reaches } from "./path-pattern.js";
 import { BUILT_IN, protections } from "./protections.js";
 
 type Opener = "file tool" | "command";
+
+export interface PathOptions {
+  ownFiles?: Iterable<string> | undefined;
+  locate?: Locate | undefined;
+}
 
 const VERBS = { read: "Reading", write: "Writing" };
 
@@ -18,10 +24,16 @@ export class PathJudge {
   readonly #policy: Policy;
   readonly #opener: Opener;
   readonly #ownFiles: Iterable<string>;
+  readonly #locate: Locate | undefined;
   readonly #policyFiles: string[];
   readonly #names = new Map<string, string[]>();
 
-  constructor(policy: Policy, ownFiles: Iterable<string> = [], opener: Opener = "file tool") {
+  constructor(
+    policy: Policy,
+    { ownFiles = [], locate }: PathOptions = {},
+    opener: Opener = "file tool",
+  ) {
+    this.#locate = locate;
     this.#policy = policy;
     this.#opener = opener;
     const index = (rules: PathRule[]) => new PathIndex(rules, policy.workspace);
@@ -119,6 +131,11 @@ export class PathJudge {
   ): Verdict {
     const path = this.unalias(written);
     const doing = () => `${VERBS[access]} ${quoted(this.show(path))}`;
+    const area = this.#locate?.(written)?.area;
+    if (area === "logs") {
+      return access === "read" ? {} : { refused: `${doing()} is never allowed: it is a log.` };
+    }
+    if (area === "tmp" && trustsSandbox(this.#policy)) return this.ban(access, path) ?? {};
     if (real === undefined) {
       return { refused: `${doing()} is denied: the path is too long, or a loop of links.` };
     }

@@ -1,17 +1,20 @@
 import type { PathRules } from "../../protocol/permission.js";
 import { pathBelow } from "../../util/paths.js";
+import { pathsOfBoth } from "../ceiling/both.js";
 import type { Access, Policy } from "../policy.js";
 import { scriptsOf } from "../scripts.js";
 import { isRefusal } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
-import { PathJudge } from "./path-judge.js";
+import { PathJudge, type PathOptions } from "./path-judge.js";
 
-export function pathRules(
-  policy: Policy,
-  options: { ownFiles?: Iterable<string> } = {},
-): PathRules {
+export function pathRules(policy: Policy, options: PathOptions = {}): PathRules {
+  const own = rulesOf(policy, options);
+  return policy.ceiling ? pathsOfBoth(own, pathRules(policy.ceiling, options)) : own;
+}
+
+function rulesOf(policy: Policy, options: PathOptions): PathRules {
   const { allow, deny, workspace } = policy;
-  const paths = new PathJudge(policy, options.ownFiles);
+  const paths = new PathJudge(policy, options);
   const scratch = new PathIndex(policy.scratch, workspace);
   const isScratch = (path: string) =>
     scratch.find(path) !== undefined && !paths.isBanned("write", path);

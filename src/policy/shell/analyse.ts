@@ -24,7 +24,7 @@ export const MAX_STEPS = 5000;
 const MAX_LOOP_VALUES = 200;
 
 export function analyse(text: string, cwd: string): Line {
-  const line: Line = { commands: [], redirects: [], unreadable: [] };
+  const line: Line = { text, spans: [], commands: [], redirects: [], unreadable: [] };
   let steps = 0;
   const script = (source: string | Bash.ParsedScript | undefined, place: Place): After => {
     const parsed = typeof source === "string" ? parse(source) : source;

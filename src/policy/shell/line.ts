@@ -55,7 +55,19 @@ export interface Unreadable {
   instead: string;
 }
 
+/** A simple command as it stands in the line's own text. */
+export interface Span {
+  start: number;
+  end: number;
+  /** The command, its wrappers and all that they start. */
+  commands: readonly ShellCommand[];
+  /** Its words or redirects hold further commands. */
+  substitutes: boolean;
+}
+
 export interface Line {
+  text: string;
+  spans: Span[];
   commands: ShellCommand[];
   redirects: Redirect[];
   unreadable: Unreadable[];

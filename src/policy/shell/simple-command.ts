@@ -28,6 +28,8 @@ export function runCommand(node: Bash.Command, place: Place): After {
   if (node.name && /^(\\\n|[ \t])*\(/.test(place.source.slice(node.name.end))) {
     throw new TooMuch("it does not parse (unexpected token '(')");
   }
+  const { line } = place;
+  const first = line.commands.length;
   const context = wordContext(place);
   const assignments: Word[] = [];
   for (const each of node.prefix) {
@@ -50,7 +52,12 @@ export function runCommand(node: Bash.Command, place: Place): After {
     here = { ...place, input: undefined };
   }
   const redirected = node.redirects.length > 0;
+  const own = line.commands.length;
   const after = invoke({ words, assignments, via: [], stdin }, here);
+  if (place.source === line.text) {
+    const commands = line.commands.slice(own);
+    line.spans.push({ start: node.pos, end: node.end, commands, substitutes: own > first });
+  }
   // A redirect that fails keeps the command from running.
   return redirected ? { ok: after.ok, any: union(after.any, place.cwds) } : after;
 }

@@ -60,7 +60,13 @@ test("where code may run, .env and a run deny rest on the sandbox", async () => 
 });
 
 test.each([
-  [{ extends: PRESETS, allow: [{ write: ["src/**", "**/*.md"] }], hooks: stopHook }],
+  [
+    {
+      extends: PRESETS.filter((name) => name !== "unconfined"),
+      allow: [{ write: ["src/**", "**/*.md"] }],
+      hooks: stopHook,
+    },
+  ],
   [{ extends: ["inspect"], deny: [{ read: "keys" }] }],
   [{ extends: ["node"], deny: [{ read: "keys" }], sandbox: "required" }],
   [both({ write: "src/**" }, { write: "src/*.ts" })],

@@ -18,6 +18,8 @@ const DESCRIPTIONS = {
   "allow.run":
     'The words that a command starts with. * is a wildcard in a word; "*" is any command.',
   "allow.tool": "Agent, or MCP tools such as mcp__github__get_*.",
+  "allow.fetch": "Hosts that WebFetch may read: a name, *.example.com, localhost:PORT, or all.",
+  "allow.with": "Patterns that the tool's parameters must match, by name. * is a wildcard.",
   "allow.except": "What this rule leaves out, read as a deny is.",
   "allow.exact": "The command may have no further words.",
   "allow.env": "Variables that only this command gets.",
@@ -27,8 +29,10 @@ const DESCRIPTIONS = {
   "deny.read":
     "Globs, in any letter case; one with no slash matches at any depth. Denies writing too.",
   "deny.write": "Globs, in any letter case; one with no slash matches at any depth.",
-  "deny.run": "A program, and words that may stand anywhere among its arguments.",
+  "deny.run": "A program, its subcommand, and words that may stand anywhere among its arguments.",
   "deny.tool": "Names of tools. * is a wildcard.",
+  "deny.fetch": "Hosts that WebFetch may not read.",
+  "deny.with": "Denies only the calls whose parameters match these patterns, in any letter case.",
   "deny.except": "What this rule leaves out. It still needs an allow.",
   "deny.reason": "What the model is told.",
   "deny.stop": "A match ends the run with exit code 3.",
@@ -36,7 +40,8 @@ const DESCRIPTIONS = {
   unmask: "Names of variables that look secret and are not.",
   network: "Hosts that every command may reach: a name, localhost:PORT, or all.",
   scratch: "Globs that may be written, but do not count as the run's changes.",
-  sandbox: "auto warns where there is no sandbox; required refuses to run.",
+  sandbox:
+    "auto warns where there is no sandbox; required refuses to run without bubblewrap; confined also takes Landlock.",
   unprotect: `Built-in protections to lift: ${PROTECTED.join(", ")}, or a path under one.`,
   limits: "A flag of agent run beats these.",
   "limits.turns": "Model calls of the main loop.",
@@ -46,6 +51,8 @@ const DESCRIPTIONS = {
   "limits.tool_timeout": "For one tool call.",
   "limits.denials": "One denial more than this ends the run.",
   prices: "USD per million tokens, by model id.",
+  models: "The known model that an id stands for, such as my-deployment: claude-sonnet-4-6.",
+  test_files: "Globs of further test files, which --prove holds intact.",
   hooks: "Commands to run at points of the run, in the shape of Claude Code's hooks.",
   mcp: "MCP servers by name, in the shape of mcpServers.",
   "mcp.optional": "If the server does not start, warn and go on.",
@@ -69,7 +76,7 @@ function editorSchema() {
   expect([...unused]).toEqual([]);
 
   const { properties } = schema;
-  const oneKind = ["read", "write", "run", "tool"].map((kind) => ({ required: [kind] }));
+  const oneKind = ["read", "write", "run", "tool", "fetch"].map((kind) => ({ required: [kind] }));
   for (const key of ["allow", "deny", "tests"]) properties[key].anyOf[0].items.oneOf = oneKind;
   properties.extends.examples = PRESETS.map((name) => [name]);
   const events = properties.hooks.anyOf[0].properties;

@@ -65,8 +65,8 @@ describe("an allow", () => {
     "bash(npm test)",
     "Write(src/**)",
     "Edit(src/[a)",
-    "WebFetch(domain:example.com)",
-    "Agent(reviewer)",
+    "WebFetch(https://example.com/a)",
+    "mcp__a__b(owner:acme)",
     "mcp__*",
     "*",
   ])("%s allows nothing, and is named", async (rule) => {

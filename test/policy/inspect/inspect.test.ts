@@ -248,7 +248,7 @@ test("the preset lists just the programs whose arguments are understood", async 
   const { policy } = await under(inspect);
   const git = GIT_LOOKS.split(" ").map((name) => `git ${name}`);
   expect(policy.allow.run.map(({ text }) => text).sort()).toEqual(
-    [...Object.keys(PROGRAMS), ...git, "find", "command -v"].sort(),
+    [...Object.keys(PROGRAMS), ...git, "git stash list", "find", "command -v"].sort(),
   );
 });
 

@@ -1,0 +1,94 @@
+/** What a policy and its ceiling both allow. */
+import type { Limits } from "../../protocol/events.js";
+import type { Decision, Grants, PathRules } from "../../protocol/permission.js";
+import { coversHost } from "../fetch-rules.js";
+import type { Policy } from "../policy.js";
+import { fits } from "../wildcard.js";
+
+type Covers = (pattern: string, other: string) => boolean;
+
+export const coversName: Covers = (pattern, name) => fits(pattern.split("*"), name);
+
+/** Of two patterns the narrower. Two that only overlap leave nothing. */
+export function inBoth(a: readonly string[], b: readonly string[], covers: Covers): string[] {
+  const within = (some: readonly string[], others: readonly string[]) =>
+    some.filter((each) => others.some((other) => covers(other, each)));
+  return [...new Set([...within(a, b), ...within(b, a)])];
+}
+
+export function decisionOfBoth(policy: Policy, own: Decision, ceiling: Decision): Decision {
+  if (ceiling.decision === "deny" && (ceiling.stop || !own.stop)) {
+    // No rule of the policy could help, so none is suggested.
+    return { ...ceiling, reason: `The ceiling refuses this. ${ceiling.reason}`, suggestion: null };
+  }
+  if (own.decision === "deny") {
+    const suggestion = ceiling.decision === "deny" ? null : (own.suggestion ?? null);
+    return { ...own, reason: `The policy refuses this. ${own.reason}`, suggestion };
+  }
+  const granted = own.grants && ceiling.grants && grantsOfBoth(policy, own.grants, ceiling.grants);
+  const note = [own.note ?? ceiling.note, granted?.note].filter(Boolean).join(" ");
+  return {
+    ...own,
+    ...(own.addresses && {
+      addresses: own.addresses.filter((address) => ceiling.addresses?.includes(address)),
+    }),
+    ...(granted && { grants: granted.grants }),
+    ...(note && { note }),
+  };
+}
+
+/** Either side may give a thing to every command, or by a rule to this one. */
+function grantsOfBoth(policy: Policy, own: Grants, most: Grants): { grants: Grants; note: string } {
+  const cut: string[] = [];
+  const both = (key: "env" | "network", covers: Covers) => {
+    const allowed = [...most[key], ...(policy.ceiling?.settings[key] ?? [])];
+    const left = inBoth([...own[key], ...(policy.asked?.[key] ?? [])], allowed, covers);
+    cut.push(...own[key].filter((each) => inBoth([each], allowed, covers).length === 0));
+    return left.filter((each) => !policy.settings[key].includes(each));
+  };
+  const [env, network] = [both("env", coversName), both("network", coversHost)];
+  const envSpans =
+    own.envSpans?.filter(
+      ({ start }) => most.envSpans?.some((span) => span.start === start) ?? true,
+    ) ?? most.envSpans;
+  return {
+    grants: {
+      env,
+      network,
+      gitWrite: own.gitWrite && most.gitWrite,
+      ...(envSpans && { envSpans }),
+    },
+    note: cut.length > 0 ? `The ceiling does not grant this call ${cut.join(", ")}.` : "",
+  };
+}
+
+export function pathsOfBoth(own: PathRules, ceiling: PathRules): PathRules {
+  const within = (some: PathRules, others: PathRules) =>
+    some.outside.flatMap((rule) => {
+      if (rule.access === "deny") return [rule];
+      const same = others.outside.filter(({ path }) => path === rule.path);
+      const opens = (access: "read" | "write", allows: (path: string) => boolean) =>
+        same.some((other) => other.access === access) || allows(rule.path);
+      if (opens("write", others.canWrite)) return [rule];
+      return opens("read", others.canRead) ? [{ ...rule, access: "read" as const }] : [];
+    });
+  return {
+    canRead: (path) => own.canRead(path) && ceiling.canRead(path),
+    canWrite: (path) => own.canWrite(path) && ceiling.canWrite(path),
+    isScratch: (path) => own.isScratch(path) && ceiling.isScratch(path),
+    isHidden: (path, isFolder) => own.isHidden(path, isFolder) || ceiling.isHidden(path, isFolder),
+    isSealed: (path, isFolder) => own.isSealed(path, isFolder) || ceiling.isSealed(path, isFolder),
+    outside: [...within(own, ceiling), ...within(ceiling, own)],
+  };
+}
+
+/** Each limit that a ceiling sets, as the lower of its value and the one in `limits`. */
+export function limitsUnder({ ceiling }: Policy, limits: Partial<Limits>): Partial<Limits> {
+  if (!ceiling) return {};
+  const lower = Object.fromEntries(
+    Object.entries(ceiling.settings.limits).flatMap(([name, most]) =>
+      most == null ? [] : [[name, Math.min(most, limits[name as keyof Limits] ?? most)]],
+    ),
+  );
+  return { ...lower, ...limitsUnder(ceiling, { ...limits, ...lower }) };
+}

@@ -1,0 +1,110 @@
+/** Says where a policy goes further than its ceiling. */
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Limits } from "../../protocol/events.js";
+import type { HookConfig, McpServerConfig } from "../../protocol/settings.js";
+import { createCanUseTool } from "../can-use-tool.js";
+import { isAnyCommand, writeWord } from "../commands/run-pattern.js";
+import { coversHost } from "../fetch-rules.js";
+import { pathRules } from "../paths/path-rules.js";
+import { type Policy, type Rule, type RunPattern, type Wildcard, where } from "../policy.js";
+import { coversName, limitsUnder } from "./both.js";
+
+/** What stands for a wildcard, so that only a pattern that is as wide matches. */
+const ANY = "any-name";
+
+/** `limits` are those of the policy and the flags. */
+export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
+  const { asked, settings, ceiling } = policy;
+  if (!asked || !ceiling) return [];
+  const beyond = (key: "env" | "unmask" | "network") =>
+    asked[key].filter((each) => !settings[key].includes(each)).map((each) => `${key}: ${each}`);
+  const differing = (key: "prices" | "models") =>
+    Object.entries(asked[key])
+      .filter(([id, value]) => !isDeepStrictEqual(value, settings[key][id]))
+      .map(([id]) => `${key}: ${id}`);
+  const sameHook = (a: HookConfig) => (b: HookConfig) =>
+    isDeepStrictEqual([a.event, a.command, a.args], [b.event, b.command, b.args]);
+  const sameServer = (a: McpServerConfig) => (b: McpServerConfig) =>
+    isDeepStrictEqual({ ...a, at: b.at }, b);
+  const lowered = Object.entries(limitsUnder(policy, limits)).flatMap(([name, value]) => {
+    const wanted = limits[name as keyof Limits];
+    if (wanted === undefined || wanted === value) return [];
+    return [`the limit ${name}: ${wanted ?? "none"} (now ${value})`];
+  });
+  const loosened = asked.sandbox !== settings.sandbox && asked.sandbox !== "auto";
+  return [
+    ...(loosened ? [`sandbox: ${asked.sandbox} (now ${settings.sandbox})`] : []),
+    ...lowered,
+    ...(["network", "env", "unmask"] as const).flatMap(beyond),
+    ...policy.unprotect
+      .filter((text) => !ceiling.unprotect.includes(text))
+      .map((text) => `unprotect: ${text}`),
+    ...(["prices", "models"] as const).flatMap(differing),
+    ...asked.hooks
+      .filter((hook) => !settings.hooks.some(sameHook(hook)))
+      .map(({ event, at }) => `the ${event} hook (${where(at)})`),
+    ...asked.mcp
+      .filter((server) => !settings.mcp.some(sameServer(server)))
+      .map(({ name, at }) => `the MCP server "${name}" (${where(at)})`),
+  ];
+}
+
+/** Each allow is tried on the ceiling with the widest call that it stands for. */
+export function rulesCut(policy: Policy): string[] {
+  const { allow, scratch, ceiling, settings } = policy;
+  if (!ceiling) return [];
+  const canUse = createCanUseTool(ceiling, { sandboxed: () => settings.sandbox !== "off" });
+  const paths = pathRules(ceiling);
+  const widest = (shape: Wildcard) => shape.join(ANY);
+  const file = ({ base, glob }: { base: string; glob: string }) =>
+    join(base, glob.replace(/\{([^,}]*).*?\}/g, "$1").replace(/\*+/g, ANY));
+  const command = (pattern: RunPattern) =>
+    isAnyCommand(pattern)
+      ? ANY
+      : [...pattern.assignments, ...pattern.words]
+          .map((shape) => writeWord([widest(shape)]))
+          .join(" ");
+  const refuses = (name: string, input: Record<string, unknown>) =>
+    canUse(name, input).decision === "deny";
+  const cut = <P>(rules: readonly Rule<P>[], key: string, test: (rule: Rule<P>) => boolean) =>
+    rules
+      .filter(test)
+      .map(({ kind, text, entry }) =>
+        entry.preset
+          ? `some of the ${entry.preset} preset's ${key || kind} rules`
+          : `${key || kind}: ${text} (${where(entry.at)})`,
+      );
+  const grantsCut = ({ pattern, entry }: Rule<RunPattern>) => {
+    const { grants } = canUse("Bash", { command: command(pattern) });
+    const beyond = (key: "env" | "network", covers: typeof coversHost) =>
+      (entry[key] ?? [])
+        .filter(
+          (each) =>
+            grants && ![...grants[key], ...ceiling.settings[key]].some((it) => covers(it, each)),
+        )
+        .map((each) => `${key}: ${each} (${where(entry.at)})`);
+    return [...beyond("env", coversName), ...beyond("network", coversHost)];
+  };
+  const lines = [
+    ...cut(allow.paths, "", ({ kind, pattern }) =>
+      kind === "read" ? !paths.canRead(file(pattern)) : !paths.canWrite(file(pattern)),
+    ),
+    ...cut(scratch, "scratch", ({ pattern }) => !paths.isScratch(file(pattern))),
+    ...cut(
+      allow.run.filter(({ entry }) => !ceiling.presets.some(({ name }) => name === entry.preset)),
+      "",
+      ({ pattern }) => refuses("Bash", { command: command(pattern) }),
+    ),
+    ...allow.run.flatMap(grantsCut),
+    ...cut(allow.tool, "", ({ pattern, entry }) => {
+      const input = (entry.with ?? []).map(([name, shapes]) => [name, shapes.map(widest)]);
+      return refuses(widest(pattern), Object.fromEntries(input));
+    }),
+    ...cut(allow.fetch, "", ({ pattern }) => {
+      const host = pattern === "all" ? ANY : pattern.replace("*", ANY);
+      return refuses("WebFetch", { url: `https://${host}/` });
+    }),
+  ];
+  return [...new Set(lines)];
+}

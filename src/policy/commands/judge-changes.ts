@@ -1,0 +1,98 @@
+/** The files that a command of the `files` preset would read and write. */
+import { basename, join } from "node:path";
+import { entriesOf, isFolder } from "../../util/disk.js";
+import { changesOf } from "../inspect/changes.js";
+import { mayBeForged } from "../inspect/git.js";
+import { from } from "../paths/disk.js";
+import { escapeGlob, reaches } from "../paths/path-pattern.js";
+import type { Access } from "../policy.js";
+import type { Line, ShellCommand } from "../shell/line.js";
+import { isRefusal, type Refusal, type Verdict } from "../verdict.js";
+import {
+  computed,
+  expand,
+  type File,
+  locate,
+  MAX_SEARCH_ENTRIES,
+  needsNoRule,
+  type ShellContext,
+} from "./shell-files.js";
+
+export function judgeChanges(
+  { words, cwds }: ShellCommand,
+  line: Line,
+  context: ShellContext,
+): { unsafe?: string | undefined; verdicts: Verdict[] } {
+  const verdicts: Verdict[] = [];
+  for (const cwd of cwds) {
+    const changes = changesOf(words.flatMap((word) => expand(word, cwd)));
+    if (!changes || changes.unsafe) return { unsafe: changes?.unsafe ?? "these words", verdicts };
+    if (words[0]?.text === "git" && mayBeForged({ operands: [] }, cwd, line)) {
+      return { unsafe: "a folder that may hold a repository of the model's making", verdicts };
+    }
+    const { action, operands } = changes;
+    const lost = operands.find((word) => !locate(word, cwd));
+    if (lost) return { verdicts: [computed(lost, { anyCommand: false })] };
+    const files = operands.flatMap((word) => locate(word, cwd) ?? []);
+    const target = action === "copy" || action === "move" ? files.pop() : undefined;
+    const intoFolder =
+      target &&
+      (files.length > 1 || target.unresolved.endsWith("/") || isFolder(target.unresolved));
+    for (const file of files) {
+      const inside = action === "folder" ? [] : filesIn(file, context);
+      verdicts.push(judgeAll(action === "copy" ? "read" : "write", file, inside, context));
+      if (!target) continue;
+      const copy = intoFolder ? below(target, basename(file.unresolved)) : target;
+      verdicts.push(judgeAll("write", copy, inside, context));
+    }
+  }
+  return { verdicts: verdicts.filter(isRefusal) };
+}
+
+/** The files in a folder, from that folder. Nothing for a file. It stops just past the limit. */
+function filesIn(file: File, context: ShellContext): string[] | undefined {
+  if (needsNoRule("read", file, context) || !isFolder(file.unresolved)) return undefined;
+  const names: string[] = [];
+  const folders = [""];
+  for (const folder of folders) {
+    for (const entry of entriesOf(from(file.unresolved, folder))) {
+      (entry.isDirectory() ? folders : names).push(join(folder, entry.name));
+    }
+    if (names.length > MAX_SEARCH_ENTRIES) break;
+  }
+  return names;
+}
+
+function judgeAll(
+  access: Access,
+  file: File,
+  inside: readonly string[] | undefined,
+  context: ShellContext,
+): Verdict {
+  const { paths } = context;
+  const free = needsNoRule(access, file, context);
+  if (free) return free;
+  const target = paths.targetOf(file.unresolved);
+  const itself = paths.judge(access, file.path, target);
+  if (!inside || (isRefusal(itself) && !itself.needs)) return itself;
+  if (inside.length > MAX_SEARCH_ENTRIES) {
+    return { refused: `It would touch over ${MAX_SEARCH_ENTRIES} files. Name smaller folders.` };
+  }
+  // A folder is no change of its own: it passes where a file in it could.
+  const real = target.real ?? file.path;
+  if (!paths.allows[access].rules.some(({ pattern }) => reaches(pattern, real))) return itself;
+  for (const name of inside) {
+    const { path, unresolved } = below(file, name);
+    const verdict = paths.judge(access, path, paths.targetOf(unresolved));
+    if (isRefusal(verdict)) return withNeed(verdict, access, escapeGlob(paths.show(real)));
+  }
+  return {};
+}
+
+function withNeed(refusal: Refusal, access: Access, folder: string): Refusal {
+  return refusal.needs ? { ...refusal, needs: { [access]: folder } } : refusal;
+}
+
+function below({ path, unresolved }: File, name: string): File {
+  return { path: join(path, name), unresolved: from(unresolved, name) };
+}
