@@ -17,6 +17,9 @@ export interface Outcome {
   turns: number;
 }
 
+/** Advice is given only if the model has the turns to act on it and to answer again. */
+const ADVICE_TURNS = 3;
+
 const CLEARED: Ending = {
   reason: "control",
   message: "The history was cleared before the task was done, and no other task followed.",
@@ -27,7 +30,7 @@ export class Loop {
   readonly #conversation: Conversation;
   readonly #step: StepContext;
   readonly #turns: Turns;
-  readonly #limits = new LimitWatch();
+  readonly #limits: LimitWatch;
   /** Whether the history holds something that the model has not answered. */
   #callIsDue = false;
 
@@ -35,18 +38,21 @@ export class Loop {
     this.#conversation = conversation;
     this.#step = step;
     this.#turns = new Turns(conversation, step);
+    this.#limits = new LimitWatch(conversation.settings, conversation.caller.meter);
   }
 
   async run(task: Input): Promise<Outcome> {
     this.#conversation.history.closeInterrupted();
     const ending = (await this.#take(task)) ?? (await this.#untilDone());
-    const text = this.#callIsDue ? null : this.#turns.answer;
+    let text = this.#callIsDue ? null : this.#turns.answer;
+    const isCapped = ending.reason === "max_cost" || ending.reason === "max_total_tokens";
+    if (isCapped && this.#conversation.purpose === "main") text ??= await this.#turns.close();
     return { ending, text, turns: this.#turns.count };
   }
 
   /** The outer loop: when the model would stop, follow-ups come first, then the stop checks. */
   async #untilDone(): Promise<Ending> {
-    const { inbox, settings } = this.#conversation;
+    const { inbox, settings, cache } = this.#conversation;
     for (;;) {
       const stopped = await this.#untilModelStops();
       if (stopped) return stopped;
@@ -59,7 +65,10 @@ export class Loop {
       }
 
       const context = { ...this.#step, text: this.#turns.answer };
-      const { ending, repair, fatal } = await runStopChecks(settings, context);
+      const hasRoom =
+        !this.#limits.hasWarned && this.#turns.count + ADVICE_TURNS <= settings.maxRounds;
+      const checks = runStopChecks(settings, context, hasRoom);
+      const { ending, repair, fatal } = await cache.during("checks", checks, this.#step);
       if (repair !== undefined) this.#tell("gate", repair);
       else if (fatal || inbox.isEmpty) return ending;
     }
@@ -68,7 +77,7 @@ export class Loop {
   /** The inner loop: steering, limits, compaction, the model, its tools. */
   async #untilModelStops(): Promise<Ending | undefined> {
     const { history, inbox, settings } = this.#conversation;
-    const { signal, emit } = this.#step;
+    const { signal } = this.#step;
     for (;;) {
       for (let next = inbox.steering.shift(); next !== undefined; next = inbox.steering.shift()) {
         const refused = await this.#take(next, "steer");
@@ -84,7 +93,8 @@ export class Loop {
       }
       const tooLong = await compactIfDue(this.#conversation, this.#step);
       if (tooLong) return tooLong;
-      const warning = this.#limits.review(this.#turns.count, settings, emit);
+      const next = this.#conversation.request();
+      const warning = await this.#limits.review(this.#turns.count, next, this.#step);
       if (warning) this.#tell("notice", warning);
 
       const { ending, notice, finished } = await this.#turns.next();

@@ -1,42 +1,44 @@
 import type { Ending } from "../protocol/ending.js";
-import {
-  ModelError,
-  type ModelFault,
-  type ModelReply,
-  type ModelRequest,
-} from "../protocol/model.js";
+import { ModelError, type ModelFault, type ModelRequest } from "../protocol/model.js";
 import type { StepContext } from "../protocol/tool.js";
 import { formatDuration } from "../util/duration.js";
 import { endingOfAbort, sleep } from "./abort.js";
-import { PromptSizer } from "./budget/prompt-size.js";
-import { reserve } from "./budget/reservation.js";
+import { type Billed, Meter } from "./budget/meter.js";
 import type { Settings } from "./options.js";
 
-export type CallResult =
-  | { reply: ModelReply; costUsd: number | null }
-  /** `recoverBy` names the change of the history after which the call may work. */
-  | { ending: Ending; recoverBy?: "compacting" | "dropping_thinking" };
+export interface FailedCall {
+  ending: Ending;
+  /** The change after which the call may work. */
+  recoverBy?: "compacting" | "dropping_thinking" | "dropping_images" | "another_model" | undefined;
+  imagePaths?: ModelFault["imagePaths"];
+}
+
+export type CallResult = Billed | FailedCall;
 
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 16_000;
+const LEAST_REPLY_TOKENS = 4000;
 
 /** The one way to the model. Caps, retries, billing and recording hold for all that passes here. */
 export class ModelCaller {
-  readonly sizer = new PromptSizer();
+  readonly meter: Meter;
   readonly #settings: Settings;
+  /** The longest reply that the service has been found to allow. */
+  #replyLimit = Infinity;
 
   constructor(settings: Settings) {
     this.#settings = settings;
+    this.meter = new Meter(settings);
   }
 
   async call(
     request: ModelRequest,
     step: StepContext,
-    onText: (text: string) => void = () => {},
+    onText?: (text: string) => void,
   ): Promise<CallResult> {
     const { clock, maxRetries, deadline } = this.#settings;
     for (let attempt = 1; ; attempt++) {
-      const outcome = await this.#attempt(request, step.signal, onText);
+      const outcome = await this.#attempt(request, step, onText);
       if (!(outcome instanceof ModelError)) return outcome;
       if (step.signal.aborted) return { ending: endingOfAbort(step.signal) };
       const { fault, message } = outcome;
@@ -53,44 +55,21 @@ export class ModelCaller {
     }
   }
 
+  /** A small model refuses a request whose longest reply it could not write or hold. */
   async #attempt(
     request: ModelRequest,
-    signal: AbortSignal,
-    onText: (text: string) => void,
-  ): Promise<CallResult | ModelError> {
-    const { model, cost, budget, record, parentId } = this.#settings;
-    const { price, maxOutputTokens } = model.info(request.model);
-    const wanted = {
-      model: request.model,
-      price,
-      promptTokens: this.sizer.atMost(request),
-      maxTokens: Math.min(request.maxTokens, maxOutputTokens),
-    };
-    const held = await reserve(wanted, cost, budget);
-    if ("reason" in held) return { ending: signal.aborted ? endingOfAbort(signal) : held };
-    try {
-      if (signal.aborted) return { ending: endingOfAbort(signal) };
-      const sent = { ...request, parentId, maxTokens: held.maxTokens };
-      const reply = await model.call(sent, { signal, onText });
-      budget.record(reply.usage);
-      const costUsd = cost.record(request.model, reply, price);
-      this.sizer.learn(request, reply);
-      const { purpose } = request;
-      if (purpose !== "side") record({ type: "reply", purpose, parent_id: parentId, reply });
-      return { reply, costUsd };
-    } catch (error) {
-      if (!(error instanceof ModelError)) {
-        if (signal.aborted) return { ending: endingOfAbort(signal) };
-        throw error;
-      }
-      const { partial } = error.fault;
-      if (partial) {
-        budget.record(partial.usage);
-        cost.record(request.model, partial, price);
-      }
-      return error;
-    } finally {
-      held.release();
+    step: StepContext,
+    onText?: (text: string) => void,
+  ): ReturnType<Meter["attempt"]> {
+    const { maxOutputTokens } = this.#settings.model.info(request.model);
+    for (;;) {
+      const maxTokens = Math.min(request.maxTokens, maxOutputTokens, this.#replyLimit);
+      const outcome = await this.meter.attempt({ ...request, maxTokens }, step, onText);
+      if (!(outcome instanceof ModelError) || outcome.fault.remedy !== "shorter_reply")
+        return outcome;
+      // At the least size it is the prompt that must shrink, which makes room again.
+      this.#replyLimit = maxTokens > LEAST_REPLY_TOKENS ? Math.floor(maxTokens / 2) : Infinity;
+      if (this.#replyLimit === Infinity) return outcome;
     }
   }
 }
@@ -100,11 +79,14 @@ function backoff(attempt: number): number {
   return Math.min(FIRST_DELAY_MS * 2 ** (attempt - 1), LONGEST_DELAY_MS) * (1 - Math.random() / 4);
 }
 
-function failure(fault: ModelFault, message: string): CallResult {
-  const { kind, retryable, httpStatus, requestId } = fault;
+function failure(fault: ModelFault, message: string): FailedCall {
+  const { kind, retryable, httpStatus, requestId, remedy, imagePaths } = fault;
   const details = { message, retryable, httpStatus, requestId };
   if (kind === "overflow")
     return { ending: { reason: "context", ...details }, recoverBy: "compacting" };
-  if (kind !== "thinking_rejected") return { ending: { reason: kind, ...details } };
-  return { ending: { reason: "bad_request", ...details }, recoverBy: "dropping_thinking" };
+  if (kind === "thinking_rejected")
+    return { ending: { reason: "bad_request", ...details }, recoverBy: "dropping_thinking" };
+  const ending = { reason: kind, ...details };
+  if (kind === "overloaded") return { ending, recoverBy: "another_model" };
+  return { ending, recoverBy: remedy === "shorter_reply" ? undefined : remedy, imagePaths };
 }

@@ -1,6 +1,6 @@
 import type { CompactionTrigger, Denial, GateResult } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
-import type { Effort, Model } from "../protocol/model.js";
+import type { CacheTtl, Effort, Model } from "../protocol/model.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, StepContext } from "../protocol/tool.js";
@@ -21,6 +21,12 @@ export interface EngineOptions {
   cost?: CostTracker;
   getSystemPrompt?(): string;
   getEffort?(): Effort | undefined;
+  /** Takes over for good from a model that stays overloaded, is not found, or refuses. */
+  fallbackModel?: string;
+  /** The models that it has taken over from. Engines that share the set switch together. */
+  failedModels?: Set<string>;
+  /** By default `5m`. Under `auto` the engine calls the model during long waits. */
+  cacheTtl?: CacheTtl;
   /** Model calls for one `submitMessage`. */
   maxRounds?: number;
   /** Milliseconds for one tool call. */
@@ -60,13 +66,16 @@ export const ENGINE_DEFAULTS = {
   maxDenials: 20,
 };
 
-type Optional = "contextWindow" | "beforeCompaction" | "signal" | "deadline" | "parentId";
+type Optional =
+  "fallbackModel" | "contextWindow" | "beforeCompaction" | "signal" | "deadline" | "parentId";
 export type Settings = Required<Omit<EngineOptions, Optional>> & Pick<EngineOptions, Optional>;
 
 export function settingsOf(options: EngineOptions): Settings {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  const { fallbackModel, failedModels = new Set() } = options;
   return {
     ...ENGINE_DEFAULTS,
+    cacheTtl: "5m",
     registry: new ToolRegistry(),
     budget: new TokenBudget(),
     cost: new CostTracker(),
@@ -80,6 +89,11 @@ export function settingsOf(options: EngineOptions): Settings {
     mask: (text) => text,
     record: () => {},
     ...(Object.fromEntries(given) as unknown as EngineOptions),
+    failedModels,
+    getModel() {
+      const model = options.getModel();
+      return (failedModels.has(model) && fallbackModel) || model;
+    },
   };
 }
 

@@ -3,6 +3,7 @@ import { type Message, textOf } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
 import type { Conversation } from "./conversation.js";
 import { withLastText, withoutThinking } from "./history/history.js";
+import type { CallResult } from "./model-caller.js";
 
 const MAX_ANSWER_TOKENS = 4000;
 
@@ -12,14 +13,14 @@ export async function askAside(
   question: string,
   step: StepContext,
 ): Promise<string | Ending> {
-  const { history, caller, settings } = conversation;
+  const { history, settings } = conversation;
   const text = `A side question. Answer it briefly from what you know so far, and call no tool: ${settings.mask(question)}`;
   const current = conversation.currentPrefix();
   const bound = history.isBoundTo(current) ? history.prefix : undefined;
   const snapshot = [...answeredPart(conversation)];
-  const ask = (messages: readonly Message[]): ReturnType<typeof caller.call> => {
+  const ask = async (messages: readonly Message[]): Promise<CallResult> => {
     const request = conversation.requestOf("side", bound ?? current, withLastText(messages, text));
-    return caller.call({ ...request, maxTokens: MAX_ANSWER_TOKENS }, step);
+    return (await conversation.askForText(request, MAX_ANSWER_TOKENS, step)).at(-1) as CallResult;
   };
 
   let result = await ask(bound ? snapshot : withoutThinking(snapshot));

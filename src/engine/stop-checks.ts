@@ -3,12 +3,15 @@ import type { StopCheck, StopContext } from "../protocol/stop-check.js";
 import { endingOfAbort, unlessAbandoned } from "./abort.js";
 import type { Settings } from "./options.js";
 
+type Adviser = StopCheck & { advise?(context: StopContext): Promise<string | undefined> };
+
 const PRECEDENCE = Object.keys(STATUS_OF_REASON);
 
 /** How the run ends if the model stops now, and what to tell it if it gets another try. */
 export async function runStopChecks(
   { stopChecks, verdicts, clock }: Settings,
   context: StopContext,
+  hasRoomForAdvice: boolean,
 ): Promise<{ ending: Ending; repair?: string; fatal?: true }> {
   const { signal, emit } = context;
   const failures: Ending[] = [];
@@ -30,6 +33,14 @@ export async function runStopChecks(
       repairs.push(verdict.repair);
       charged.add(check.repairs);
     }
+  }
+  for (const check of (hasRoomForAdvice ? stopChecks : []) as Adviser[]) {
+    if (!check.advise || check.repairs.left <= 0) continue;
+    const advice = await unlessAbandoned(check.advise(context), { signal, clock });
+    if (signal.aborted) return { ending: endingOfAbort(signal), fatal: true };
+    if (!advice) continue;
+    repairs.push(advice);
+    charged.add(check.repairs);
   }
   for (const count of charged) count.left--;
   failures.sort((a, b) => PRECEDENCE.indexOf(a.reason) - PRECEDENCE.indexOf(b.reason));

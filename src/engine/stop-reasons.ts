@@ -20,7 +20,8 @@ export function actionFor(reply: ModelReply): Action {
       return hasCalls ? { do: "run_tools" } : unusable("announced a tool call and made none");
     case "end_turn":
     case "stop_sequence":
-      if (hasCalls) return { ...unusable("ended with a tool call left open"), keep: true };
+      // Gateways pass on the plain stop that many models give after their calls.
+      if (hasCalls) return { do: "run_tools" };
       if (textOf(content).trim() !== "") return { do: "finish" };
       return {
         ...unusable("was empty"),

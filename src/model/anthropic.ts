@@ -1,26 +1,31 @@
 import type { Model } from "../protocol/model.js";
-import { modelInfo } from "./catalogue.js";
 import { connect } from "./client.js";
-import type { ModelOptions } from "./options.js";
-import { requestBody } from "./request.js";
-import { sendRequest } from "./send.js";
+import { modelNames } from "./names.js";
+import { defaultIdleTimeout, type ModelOptions } from "./options.js";
+import { countBody, requestBody } from "./request.js";
+import { sendCount, sendRequest } from "./send.js";
 
 export { type ModelOptions, PROVIDERS, type Provider } from "./options.js";
 
-const DEFAULT_IDLE_TIMEOUT_MS = 120_000;
-
 /** Claude, through Anthropic's API or a cloud's. Throws a `ConfigError` if the set-up is wrong. */
 export async function createModel(options: ModelOptions = {}): Promise<Model> {
-  const { provider = "anthropic", env = process.env, prices, onSecret = () => {} } = options;
-  const idleMs = options.idleTimeoutMs ?? DEFAULT_IDLE_TIMEOUT_MS;
+  const { provider = "anthropic", env = process.env, onSecret = () => {} } = options;
+  const idleMs = options.idleTimeoutMs ?? defaultIdleTimeout(provider, env);
+  const names = modelNames(options);
   const connection = await connect(provider, env, onSecret);
   /** The memory of a request that was answered, and so is no longer being sent. */
   let spare: ArrayBufferLike | undefined;
   return {
-    info: (model) => modelInfo(model, prices, connection.regional),
+    info: (model) => names.info(model, connection.regional),
 
-    async call(request, callOptions) {
-      const bytes = requestBody(request, provider, spare);
+    countTokens(asked, signal) {
+      const request = { ...asked, model: names.sent(asked.model) };
+      return sendCount(connection, countBody(request, provider, names.known(asked.model)), signal);
+    },
+
+    async call(asked, callOptions) {
+      const request = { ...asked, model: names.sent(asked.model) };
+      const bytes = requestBody(request, provider, spare, names.known(asked.model));
       spare = undefined;
       // A cloud's SDK rewrites the body, and reads it only if it is a string.
       const body = provider === "anthropic" ? bytes : bytes.toString();

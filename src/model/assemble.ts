@@ -4,9 +4,15 @@ import {
   isJsonObject,
   type JsonObject,
 } from "../protocol/messages.js";
-import type { Charge, ModelReply } from "../protocol/model.js";
+import {
+  type Charge,
+  type ModelReply,
+  type ModelRequest,
+  promptTokensOf,
+} from "../protocol/model.js";
 import { deeperThan } from "../util/nesting.js";
 import { orUndefined } from "../util/or-undefined.js";
+import { oneLine } from "../util/text.js";
 import { chargeOf, updated, type WireUsage } from "./usage.js";
 
 /** Code takes more tokens than prose, and an estimate of spend should err upwards. */
@@ -47,13 +53,15 @@ interface Draft {
 export class Assembly {
   complete = false;
   readonly #drafts = new Map<number, Draft>();
+  readonly #request: ModelRequest;
   readonly #onText: (text: string) => void;
   #usage: WireUsage = {};
   #charge: ReturnType<typeof chargeOf> | undefined;
   #stop: Stop = {};
   #bytes = 0;
 
-  constructor(onText: (text: string) => void) {
+  constructor(request: ModelRequest, onText: (text: string) => void) {
+    this.#request = request;
     this.#onText = onText;
   }
 
@@ -66,6 +74,7 @@ export class Assembly {
       case "content_block_start":
         if (this.#drafts.has(event.index)) throw new Error(`block ${event.index} began twice`);
         this.#drafts.set(event.index, { block: event.content_block, json: "", closed: false });
+        if (event.content_block.type === "tool_use") this.#giveOwnId(event.content_block);
         break;
       case "content_block_delta":
         this.#extend(this.#draft(event.index), event.delta);
@@ -86,21 +95,24 @@ export class Assembly {
     const stopReason = this.#stop.stop_reason;
     if (!this.complete) throw new Error("it ended before the reply was complete");
     if (!stopReason) throw new Error("it gave no stop reason");
-    if (!this.#charge || this.#usage.output_tokens === undefined) {
-      throw new Error("it gave no token counts, and without them no cap could hold");
-    }
+    if (!this.#charge) throw new Error("it never began a message");
     const finished = FINISHED.includes(stopReason);
     const drafts = [...this.#drafts.values()];
-    const blocks = drafts.map((draft) => whole(draft, finished || draft !== drafts.at(-1)));
-    const cutCalls = drafts.filter(
-      ({ block }, i) => !blocks[i] && block.type === "tool_use",
-    ).length;
-    if (finished && blocks.includes(undefined)) {
-      throw new Error(
-        cutCalls ? "a tool call's input is not a JSON object" : "a block never ended",
-      );
+    const blocks: AssistantBlock[] = [];
+    const badInputs: [string, string][] = [];
+    let cutCalls = 0;
+    for (const draft of drafts) {
+      const isCall = draft.block.type === "tool_use";
+      const block = whole(draft, finished || draft !== drafts.at(-1));
+      if (block) blocks.push(block);
+      else if (!finished) cutCalls += Number(isCall);
+      else if (!isCall || !draft.closed) throw new Error("a block never ended");
+      else {
+        blocks.push({ ...draft.block, input: {} } as AssistantBlock);
+        badInputs.push([String(draft.block.id), oneLine(draft.json, 200)]);
+      }
     }
-    const content = blocks.filter((block) => block !== undefined).filter(canBeSentBack);
+    const content = blocks.filter(canBeSentBack);
     if (deeperThan(MAX_NESTING, content))
       throw new Error(`it nests over ${MAX_NESTING} levels deep`);
     checkCalls(content, stopReason);
@@ -110,22 +122,51 @@ export class Assembly {
       stopReason,
       ...(stopDetail && { stopDetail }),
       ...(cutCalls > 0 && { cutCalls }),
+      ...(badInputs.length > 0 && { badInputs: Object.fromEntries(badInputs) }),
+      ...this.charge(),
+    } as ModelReply;
+  }
+
+  /** What the stream is billed so far. Output that it did not count is estimated from its bytes. */
+  charge(): Charge | undefined {
+    if (!this.#charge) return undefined;
+    const { usage } = this.#charge;
+    const estimate = Math.min(Math.ceil(this.#bytes / BYTES_PER_TOKEN), this.#request.maxTokens);
+    const output_tokens = this.isCounted
+      ? usage.output_tokens
+      : Math.max(usage.output_tokens, estimate);
+    const isVague =
+      promptTokensOf(usage) === 0 || (this.complete && output_tokens > usage.output_tokens);
+    return {
       ...this.#charge,
+      usage: { ...usage, output_tokens },
+      ...(isVague && { estimated: true }),
     };
   }
 
-  /** What a broken stream is billed: the counts that it gave, or more if more output came. */
-  partial(maxTokens: number): Charge | undefined {
-    if (!this.#charge || this.#stop.stop_reason) return this.#charge;
-    const { usage } = this.#charge;
-    const estimate = Math.min(Math.ceil(this.#bytes / BYTES_PER_TOKEN), maxTokens);
-    const output_tokens = Math.max(usage.output_tokens, estimate);
-    return { ...this.#charge, usage: { ...usage, output_tokens } };
+  /** Whether the last count of the output has come. */
+  get isCounted(): boolean {
+    return Boolean(this.#stop.stop_reason && this.#charge?.usage.output_tokens);
+  }
+
+  /** Thinking is hidden, and a call's parameter is held back until it is whole. Text is not. */
+  get mayHideOutput(): boolean {
+    return [...this.#drafts.values()].some(({ block }) => block.type !== "text");
+  }
+
+  /** Some services give a call no id, or number the calls of each reply from zero. */
+  #giveOwnId(call: Typed): void {
+    const earlier = [
+      ...this.#request.messages.flatMap(({ content }) => callsOf(content)),
+      ...[...this.#drafts.values()].map(({ block }) => block).filter((block) => block !== call),
+    ];
+    if (!call.id || earlier.some(({ id }) => id === call.id))
+      call.id = `call_${crypto.randomUUID()}`;
   }
 
   #count(usage: WireUsage | undefined): void {
     this.#usage = updated(this.#usage, usage);
-    this.#charge = chargeOf(this.#usage);
+    this.#charge = chargeOf(this.#usage, this.#request.cacheTtl === "1h");
   }
 
   #draft(index: number): Draft {
@@ -175,6 +216,5 @@ function checkCalls(content: readonly AssistantBlock[], stopReason: string): voi
   if (stopReason === "tool_use" && calls.length === 0) {
     throw new Error("it stopped for a tool call and made none");
   }
-  const ids = new Set(calls.filter(({ id, name }) => id && name).map(({ id }) => id));
-  if (ids.size < calls.length) throw new Error("a tool call lacks a name, or an id of its own");
+  if (calls.some(({ name }) => !name)) throw new Error("a tool call has no name");
 }

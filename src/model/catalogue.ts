@@ -13,22 +13,22 @@ export interface ModelEntry extends ModelInfo {
   /** Where a cloud does not use the plain name. */
   bedrockSuffix?: string;
   vertexSuffix?: string;
-  /** Served by Bedrock's older integration, which has an API version of its own. */
-  legacyOnBedrock?: true;
 }
 
 const LARGE = { contextWindow: 1_000_000, maxOutputTokens: 128_000, efforts: EFFORTS };
 const MEDIUM = { ...LARGE, defaultEffort: "medium" } as const;
 const HIGH = { ...LARGE, defaultEffort: "high" } as const;
 const V4_7 = { ...HIGH, thinksOnRequest: true } as const;
-const V4_6 = { ...V4_7, efforts: ["low", "medium", "high", "max"], legacyOnBedrock: true } as const;
-const V4_5 = { contextWindow: 200_000, maxOutputTokens: 64_000, legacyOnBedrock: true } as const;
+const V4_6 = { ...V4_7, efforts: ["low", "medium", "high", "max"] } as const;
+const V4_5 = { contextWindow: 200_000, maxOutputTokens: 64_000 } as const;
 
+/** Each family stands with its newest model first. */
 const CATALOGUE = new Map<string, ModelEntry>([
   ["claude-sonnet-5-6", { ...MEDIUM, price: rates(2, 10, 0.1) }],
   ["claude-sonnet-5-5", { ...HIGH, price: rates(2, 10, 0.1) }],
   ["claude-sonnet-5", { ...HIGH, price: rates(2, 10, 0.2) }],
   ["claude-sonnet-4-6", { ...V4_6, price: rates(3, 15, 0.3) }],
+  ["claude-sonnet-4-5", { ...V4_5, ...dated("20250929"), efforts: [], price: rates(3, 15, 0.3) }],
   ["claude-opus-5-6", { ...MEDIUM, price: rates(4, 20, 0.2) }],
   ["claude-opus-5-5", { ...MEDIUM, price: rates(4, 20, 0.2) }],
   ["claude-opus-5", { ...HIGH, price: rates(5, 25, 0.5) }],
@@ -87,6 +87,20 @@ export function entryOf(id: string): ModelEntry {
   return CATALOGUE.get(plainName(id)) ?? UNKNOWN;
 }
 
+export function isKnown(id: string): boolean {
+  return CATALOGUE.has(plainName(id));
+}
+
+/** What a name such as `sonnet` stands for. */
+export function newestOfFamily(name: string): string | undefined {
+  return KNOWN_MODELS.find((id) => id.split("-")[1] === name.toLowerCase());
+}
+
+/** Bedrock serves the models before 4.7, listed here or not, under an API version of its own. */
+export function isLegacyOnBedrock(id: string): boolean {
+  return /^claude-(3|[a-z]+-4(-[0-6])?$)/.test(plainName(id));
+}
+
 /** A plain name becomes the global inference profile. Any other id is the user's own choice. */
 export function bedrockId(id: string): string {
   if (!/^claude-[\w-]+$/.test(id)) return id;
@@ -103,12 +117,15 @@ export function vertexId(id: string): string {
 function plainName(id: string): string {
   return id
     .slice(id.lastIndexOf("/") + 1)
+    .toLowerCase()
+    .replace(/(?<=\d)\.(?=\d)/, "-")
     .replace(/^([a-z-]+\.)?anthropic\./, "")
     .replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
 }
 
-function isRegionalOnBedrock(id: string): boolean {
-  return id.includes("anthropic.claude-") && !id.includes("global.anthropic.");
+/** A profile that does not say where it runs is taken for the dearer kind. */
+export function isRegionalOnBedrock(id: string): boolean {
+  return /anthropic\.claude-|^arn:/.test(id) && !id.includes("global.anthropic.");
 }
 
 function rates(input: number, output: number, cacheRead: number): Rates {

@@ -3,7 +3,7 @@ import { ConfigError } from "../protocol/ending.js";
 import { address, type Environment, variable } from "../util/variables.js";
 import type { CommonOptions, Connection } from "./connection.js";
 import { createFetch } from "./http.js";
-import { credential, type Provider } from "./options.js";
+import { credential, isGateway, type Provider } from "./options.js";
 
 /** Checks the set-up and makes the SDK's client. Nothing is sent yet. */
 export async function connect(
@@ -30,7 +30,11 @@ export async function connect(
     // Both are sent as a bearer token.
     const apiKey = credential(env, name);
     if (!apiKey) continue;
-    return { client: new BaseAnthropic({ ...common, baseURL, apiKey }), credentials: name };
+    // Some gateways read a key only from the header in which other clients send it.
+    const isKey = name === "ANTHROPIC_API_KEY" && isGateway(provider, env);
+    const defaultHeaders = isKey ? { "x-api-key": apiKey } : {};
+    const client = new BaseAnthropic({ ...common, baseURL, apiKey, defaultHeaders });
+    return { client, credentials: name };
   }
   const keyless = ["ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID"];
   if (!keyless.some((name) => variable(env, name))) throw noCredentials(env);

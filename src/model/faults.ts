@@ -2,7 +2,7 @@ import type { APIError } from "@anthropic-ai/sdk/core/error";
 import type { ModelFault } from "../protocol/model.js";
 import { nearest } from "../util/nearest.js";
 import { oneLine } from "../util/text.js";
-import { KNOWN_MODELS } from "./catalogue.js";
+import { isKnown, KNOWN_MODELS, newestOfFamily } from "./catalogue.js";
 import { Unreachable } from "./http.js";
 
 // Errors are told apart by their fields: a cloud's SDK brings its own copy of each class.
@@ -29,10 +29,17 @@ const STATUS_OF_TYPE: Record<string, number> = {
 };
 
 const OUT_OF_FUNDS =
-  /spend_limit_reached|credit balance is too low|You have reached your specified/i;
-/** A history with many images is too long in its own way: past 20, each must also be smaller. */
+  /spend_limit_reached|credit balance is too low|You have reached your specified|budget has been exceeded|budget_exceeded|insufficient_quota/i;
+/** Each service has its own words, and a gateway passes on those of the one behind it. */
 const TOO_LONG =
-  /prompt is too long|input is too long|too much media|image dimensions exceed max allowed size/i;
+  /(prompt|input) (is )?too long|context[_ ](length|limit|size|window)|maximum (prompt|model|allowed input) length|input token count|model token limit|reduce the length|too_large_after_decoding|json_values_limit/i;
+/** A history with many images is too long in its own way: past 20, each must also be smaller. */
+const TOO_MANY_IMAGES = /too much media|image dimensions exceed max allowed size/i;
+const REPLY_TOO_LONG =
+  /max_(completion_)?tokens.{0,60}(too large|exceed|less than|greater than|>)|\d in the (completion|output)|requested \d+ output tokens/i;
+const BAD_IMAGE =
+  /media_processing_failed|image_dimensions_too_large|could not process image|image (exceeds|does not match)|support image|image input is not supported|not a multimodal model/i;
+const NO_SUCH_MODEL = /invalid model name|model identifier is invalid|not a valid model id/i;
 const BAD_THINKING =
   /bound to a different conversation|thinking.*cannot be modified|Invalid `(signature|data)`/i;
 
@@ -70,7 +77,8 @@ function isRefusal(error: unknown): error is APIError {
 function refusal(error: APIError, circumstances: Circumstances): Explained {
   const status = error.status ?? STATUS_OF_TYPE[error.type ?? ""] ?? 500;
   const said = oneLine(wordsOf(error), 500).replace(/\.$/, "");
-  const [kind, fix] = diagnosis(status, `${error.errorCode} ${said}`, error, circumstances);
+  const words = `${error.errorCode} ${error.type} ${said}`;
+  const [kind, fix, remedy] = diagnosis(status, words, error, circumstances);
   const mayPass = kind === "rate_limit" || kind === "overloaded";
   const label = [error.status, error.errorCode ?? error.type].filter(Boolean).join(" ");
   return {
@@ -80,6 +88,10 @@ function refusal(error: APIError, circumstances: Circumstances): Explained {
     httpStatus: error.status,
     requestId: error.headers && requestIdOf(error.headers),
     retryAfterMs: error.headers && retryAfterMs(error.headers),
+    remedy,
+    imagePaths: pathsOf(error),
+    // A gateway that gives up waiting does not stop the model behind it.
+    mayCostMore: [504, 524].includes(status) || undefined,
   };
 }
 
@@ -88,27 +100,42 @@ function diagnosis(
   said: string,
   error: APIError,
   { model, credentials }: Circumstances,
-): [ModelFault["kind"], string] {
+): [kind: ModelFault["kind"], fix: string, remedy?: ModelFault["remedy"]] {
   if (status === 402 || OUT_OF_FUNDS.test(said)) {
     return ["billing", "Add credit to the account, or raise its spend limit."];
   }
   if (status === 401 || status === 403) return ["auth", `Check ${credentials}.`];
   if (status === 407) return ["network", PROXY_LOGIN];
   if (status === 429) return ["rate_limit", "Run fewer jobs at once, or raise the rate limit."];
+  // The words come before the status: in a stream, a gateway reports any fault as its own.
+  if (BAD_IMAGE.test(said)) return ["bad_request", "", "dropping_images"];
+  const isTooLong = status === 413 || TOO_LONG.test(said) || TOO_MANY_IMAGES.test(said);
+  if (REPLY_TOO_LONG.test(said))
+    return [isTooLong ? "overflow" : "bad_request", "", "shorter_reply"];
+  if (isTooLong) return ["overflow", ""];
   if (isTransient(status)) return ["overloaded", ""];
-  if (status === 413 || TOO_LONG.test(said)) return ["overflow", ""];
   if (BAD_THINKING.test(said)) return ["thinking_rejected", ""];
   if (status < 400) {
     const location = error.headers?.get("location")?.split("?")[0];
     return ["bad_response", `It redirects to ${location}. Set the base URL to the final address.`];
   }
-  if (status !== 404) return ["bad_request", ""];
+  if (status !== 404 && !NO_SUCH_MODEL.test(said)) {
+    const hint = `If ${model} stands for a known model, say which under \`models\` in the policy.`;
+    return ["bad_request", isKnown(model) ? "" : hint];
+  }
   if (error.request?.url.endsWith("/v1/v1/messages")) {
     return ["bad_request", "The base URL ends in /v1, which is added to it again. Leave it out."];
   }
-  const likely = KNOWN_MODELS.includes(model) ? undefined : nearest(model, KNOWN_MODELS);
+  const likely = KNOWN_MODELS.includes(model)
+    ? undefined
+    : (newestOfFamily(model) ?? nearest(model, KNOWN_MODELS));
   const fix = likely ? `Did you mean --model ${likely}?` : "Check --model and the base URL.";
-  return ["bad_request", fix];
+  return ["bad_request", fix, "another_model"];
+}
+
+function pathsOf({ error }: APIError): string[] | undefined {
+  const paths = (error as { error?: { details?: { paths?: unknown } } })?.error?.details?.paths;
+  return Array.isArray(paths) ? paths.map(String) : undefined;
 }
 
 /** The service's own words. Each cloud wraps them differently, and a proxy may send a page. */
@@ -159,8 +186,9 @@ function retryAfterMs(headers: Headers): number | undefined {
   return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
 }
 
+/** 424 is Bedrock's word for a model that failed. */
 function isTransient(status = 0): boolean {
-  return [408, 409, 429].includes(status) || status >= 500;
+  return [408, 409, 424, 429].includes(status) || status >= 500;
 }
 
 function isPassingCode(code: string): boolean {

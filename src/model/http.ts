@@ -10,6 +10,8 @@ export type Fetch = NonNullable<ClientOptions["fetch"]>;
 /** NAT gateways forget a quiet connection without a word, some after four minutes. */
 const KEEP_ALIVE_MS = 60_000;
 
+const AT_ONCE_MS = 5000;
+
 const MAX_TEXT_BYTES = 1024 * 1024;
 
 interface Outgoing {
@@ -63,7 +65,8 @@ export async function createFetch(
 
 function direct(): Send {
   const agents = new Map<string, Agent>();
-  return async (url, { body, signal, ...options }) => {
+  const send: Send = async (url, sent) => {
+    const { body, signal, ...options } = sent;
     // TLS is loaded only for an address that needs it.
     const { Agent, request } =
       url.protocol === "https:"
@@ -75,14 +78,23 @@ function direct(): Send {
     agents.set(url.protocol, agent);
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
-      const outgoing = request(url, { ...options, agent }, (body) =>
-        resolve({ statusCode: body.statusCode ?? 0, headers: body.headers, body }),
-      );
+      const sentAt = Date.now();
+      let isAnswered = false;
+      const outgoing = request(url, { ...options, agent }, (body) => {
+        isAnswered = true;
+        resolve({ statusCode: body.statusCode ?? 0, headers: body.headers, body });
+      });
       // Node's `signal` option passes an error, which is uncaught on a socket that was just freed.
       signal?.addEventListener("abort", () => outgoing.destroy());
-      outgoing.on("error", reject).end(body);
+      outgoing.end(body).on("error", (error) => {
+        // The server had closed a kept socket, as llama.cpp's does after each stream.
+        const wasClosed = outgoing.reusedSocket && !isAnswered && Date.now() - sentAt < AT_ONCE_MS;
+        if (wasClosed) resolve(send(url, sent));
+        else reject(error);
+      });
     });
   };
+  return send;
 }
 
 async function proxied(proxies: Proxies): Promise<Send> {
@@ -94,12 +106,14 @@ async function proxied(proxies: Proxies): Promise<Send> {
 }
 
 function responseOf({ statusCode: status, headers, body }: Incoming, url: URL): Response {
+  const text = async (): Promise<string> => String(await readUpTo(body, MAX_TEXT_BYTES));
   return {
     ok: status >= 200 && status < 300,
     status,
     url: url.href,
     headers: new LightHeaders(headers),
     body,
-    text: async () => String(await readUpTo(body, MAX_TEXT_BYTES)),
+    text,
+    json: async () => JSON.parse(await text()),
   } as unknown as Response;
 }

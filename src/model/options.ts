@@ -12,12 +12,29 @@ export interface ModelOptions {
   env?: Environment | undefined;
   /** By model id. They beat the catalogue's. */
   prices?: Record<string, Price> | undefined;
+  /** Which known model an id stands for, as in `{ "my-deployment": "claude-sonnet-4-6" }`. */
+  models?: Record<string, string> | undefined;
   /** The longest wait for the next bytes of a reply, its headers included. */
   idleTimeoutMs?: number | undefined;
   /** Asked at each call: where to put the full request and its outcome, if anywhere. */
   debug?: (() => ((entry: JsonObject) => void) | undefined) | undefined;
   /** Told of each token that is fetched in mid-run, so that it can be masked. */
   onSecret?: ((value: string) => void) | undefined;
+}
+
+export function isGateway(provider: Provider, env: Environment): boolean {
+  const address = variable(env, "ANTHROPIC_BASE_URL");
+  return (
+    provider === "anthropic" && !!address && !/^https:\/\/api\.anthropic\.com\/?$/.test(address)
+  );
+}
+
+/** Bedrock and many gateways pass on no pings, so a model that thinks is silent for minutes. */
+export function defaultIdleTimeout(
+  provider: Provider = "anthropic",
+  env: Environment = {},
+): number {
+  return (provider === "bedrock" || isGateway(provider, env) ? 10 : 2) * 60_000;
 }
 
 export function credential(env: Environment, name: string): string | undefined {

@@ -1,6 +1,6 @@
 import type { JournalEntry } from "../protocol/journal.js";
 import { textOf } from "../protocol/messages.js";
-import { type Model, ModelError, type ModelRequest } from "../protocol/model.js";
+import { type Model, ModelError, type ModelRequest, promptTokensOf } from "../protocol/model.js";
 
 type Recorded = Extract<JournalEntry, { type: "reply" }>;
 
@@ -27,6 +27,12 @@ export class Replay implements Model {
     const text = textOf(reply.content);
     if (text) onText(text);
     return reply;
+  };
+
+  /** The recorded count, so that a large prompt fits the cap that it fitted then. */
+  countTokens = async ({ parentId }: ModelRequest): Promise<number | undefined> => {
+    const usage = this.#replies.get(parentId)?.[0]?.reply.usage;
+    return usage && promptTokensOf(usage);
   };
 
   /** How this run's entry departs from the recording, if it does. */

@@ -1,10 +1,13 @@
-import type { Message } from "../protocol/messages.js";
+import type { JsonObject, Message } from "../protocol/messages.js";
 import { EFFORTS, type Effort, type ModelRequest } from "../protocol/model.js";
 import { mapStrings } from "../util/text.js";
-import { bedrockId, entryOf, type ModelEntry, vertexId } from "./catalogue.js";
+import { bedrockId, entryOf, isLegacyOnBedrock, type ModelEntry, vertexId } from "./catalogue.js";
 import type { Provider } from "./options.js";
 
-const CACHED = { cache_control: { type: "ephemeral" } };
+const CACHED = {
+  "5m": { cache_control: { type: "ephemeral" } },
+  "1h": { cache_control: { type: "ephemeral", ttl: "1h" } },
+};
 
 const COMMA = Buffer.from(",");
 
@@ -13,25 +16,29 @@ const encoded = new WeakMap<Message, Buffer>();
 /**
  * The body of a streaming call, as JSON. A message is encoded once, however many requests
  * carry it, so each request extends the one before byte for byte, as the cache needs.
- * It is written into `spare` if it fits.
+ * It is written into `spare` if it fits. `known` is the model that the request's id stands for.
  */
 export function requestBody(
   request: ModelRequest,
   provider: Provider,
   spare?: ArrayBufferLike,
+  known = request.model,
 ): Buffer {
   const { model, system, tools } = request;
-  const entry = entryOf(model);
-  const effort = effortFor(entry, request.effort);
+  const entry = entryOf(known);
+  const usualEffort = effortFor(entry, request.effort);
+  const effort = usualEffort && request.isLast ? "low" : usualEffort;
+  const marker = CACHED[request.cacheTtl ?? "5m"];
+  const isLegacy = isLegacyOnBedrock(known);
   const onBedrock = provider === "bedrock";
   const settings = json({
     model: onBedrock ? bedrockId(model) : provider === "vertex" ? vertexId(model) : model,
     max_tokens: Math.min(request.maxTokens, entry.maxOutputTokens),
     stream: true,
-    ...(onBedrock && entry.legacyOnBedrock && { anthropic_version: "bedrock-2023-05-31" }),
-    ...(entry.thinksOnRequest && { thinking: { type: "adaptive" } }),
+    ...(onBedrock && isLegacy && { anthropic_version: "bedrock-2023-05-31" }),
+    thinking: thinkingFor(entry, provider, isLegacy),
     ...(effort && { output_config: { effort } }),
-    ...(!onBedrock && CACHED),
+    ...(!onBedrock && marker),
     ...(tools.length > 0 && {
       tools: tools.map(({ name, description, inputSchema }) => ({
         name,
@@ -40,17 +47,34 @@ export function requestBody(
       })),
     }),
     // A marker of its own lets other jobs, and this one after a compaction, read this much.
-    ...(system.trim() && { system: [{ type: "text", text: system, ...CACHED }] }),
+    ...(system.trim() && { system: [{ type: "text", text: system, ...marker }] }),
   });
   // Not every model on Bedrock takes the top-level marker, but all take one on a block.
   const marked = onBedrock ? request.messages.length - 1 : -1;
   const pieces: Buffer[] = [Buffer.from(`${settings.slice(0, -1)},"messages":[`)];
   for (const [index, message] of request.messages.entries()) {
     if (index > 0) pieces.push(COMMA);
-    pieces.push(index === marked ? Buffer.from(json(withMarker(message))) : encodedOnce(message));
+    pieces.push(
+      index === marked ? Buffer.from(json(withMarker(message, marker))) : encodedOnce(message),
+    );
   }
   pieces.push(Buffer.from("]}"));
   return joined(pieces, spare);
+}
+
+/** The body of a call that only counts the prompt. */
+export function countBody(request: ModelRequest, provider: Provider, known: string): string {
+  const whole: JsonObject = JSON.parse(String(requestBody(request, provider, undefined, known)));
+  const { max_tokens: _, stream: __, cache_control: ___, ...prompt } = whole;
+  return JSON.stringify(prompt);
+}
+
+function thinkingFor(entry: ModelEntry, provider: Provider, isLegacy: boolean): object | undefined {
+  // Bedrock sends no pings, so only a summary of the thinking shows that its stream is alive.
+  if (provider === "bedrock" && entry.defaultEffort && !isLegacy) {
+    return { type: "adaptive", display: "summarized" };
+  }
+  return entry.thinksOnRequest && { type: "adaptive" };
 }
 
 /** With room to grow: a new copy of the history for each turn piles up faster than it is freed. */
@@ -69,8 +93,8 @@ function effortFor(entry: ModelEntry, asked: Effort | undefined): Effort | undef
   return entry.efforts.findLast((level) => EFFORTS.indexOf(level) <= EFFORTS.indexOf(asked));
 }
 
-function withMarker({ role, content }: Message): object {
-  return { role, content: [...content.slice(0, -1), { ...content.at(-1), ...CACHED }] };
+function withMarker({ role, content }: Message, marker: object): object {
+  return { role, content: [...content.slice(0, -1), { ...content.at(-1), ...marker }] };
 }
 
 function encodedOnce(message: Message): Buffer {

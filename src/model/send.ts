@@ -16,6 +16,8 @@ const DRAIN_MS = 1000;
 /** The SDK tells the server of its timeout, which must not shorten a long reply. */
 const SDK_TIMEOUT_MS = 600_000;
 
+const COUNT_TIMEOUT_MS = 20_000;
+
 const ABORTED: Explained = { kind: "network", retryable: false, message: "The call was aborted." };
 
 interface Opened {
@@ -30,7 +32,7 @@ export async function sendRequest(
   body: string | Uint8Array,
   { signal, onText, idleMs }: CallOptions & { idleMs: number },
 ): Promise<ModelReply> {
-  const assembly = new Assembly(onText);
+  const assembly = new Assembly(request, onText);
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   signal.addEventListener("abort", abort);
@@ -51,15 +53,30 @@ export async function sendRequest(
     else if (!opened) explained = requestFault(error, circumstances);
     else explained = notAStream(opened.response) ?? streamFault(error, circumstances);
     const { message, ...fault } = explained;
+    const mayCostMore = fault.mayCostMore || assembly.mayHideOutput;
     throw new ModelError(message, {
       ...fault,
       requestId: fault.requestId ?? (opened && requestIdOf(opened.response.headers)),
-      partial: assembly.partial(request.maxTokens),
+      partial: assembly.charge(),
+      mayCostMore: (mayCostMore && !assembly.isCounted && !signal.aborted) || undefined,
     });
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", abort);
   }
+}
+
+/** Nothing if the service cannot count, as many gateways cannot. */
+export async function sendCount(
+  { client }: Connection,
+  body: string,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  const headers = { "content-type": "application/json" };
+  const options = { body, headers, signal, timeout: COUNT_TIMEOUT_MS };
+  const counting = client.post<{ input_tokens?: unknown }>("/v1/messages/count_tokens", options);
+  const tokens = (await counting.catch(() => undefined))?.input_tokens;
+  return typeof tokens === "number" && tokens > 0 ? tokens : undefined;
 }
 
 async function open(
@@ -113,7 +130,7 @@ function isTimeout(error: unknown): boolean {
 
 function silence(idleMs: number): Explained {
   const message = `The model service sent nothing for ${formatDuration(idleMs)}. If it is only slow, raise --idle-timeout.`;
-  return { kind: "network", retryable: true, message };
+  return { kind: "network", retryable: true, mayCostMore: true, message };
 }
 
 function notAStream({ status, headers }: Response): Explained | undefined {

@@ -16,20 +16,33 @@ export interface WireUsage {
   iterations?: WireUsage[];
 }
 
-/** Counts in a stream are totals so far: a later one replaces an earlier one, unless it is null. */
+/**
+ * Counts in a stream are totals so far, so a later one replaces an earlier one. But some services
+ * write null, or an empty prompt, for what they do not know.
+ */
 export function updated(earlier: WireUsage, later: WireUsage | undefined): WireUsage {
-  const given = Object.entries(later ?? {}).filter(([, value]) => value !== null);
+  const hasPrompt = promptTokensOf(total([later ?? {}])) > 0;
+  const given = Object.entries(later ?? {}).filter(
+    ([, value]) => value !== null && (hasPrompt || value !== 0),
+  );
   return { ...earlier, ...Object.fromEntries(given) };
 }
 
-/** Where the server made several passes, the totals leave some out, but all are billed. */
-export function chargeOf(wire: WireUsage): Charge & { promptTokens?: number } {
+/**
+ * Where the server made several passes, the totals leave some out, but all are billed. A gateway
+ * may not say how long it cached for: then it is as long as was asked.
+ */
+export function chargeOf(
+  wire: WireUsage,
+  askedForAnHour: boolean,
+): Charge & { promptTokens?: number } {
   const passes = wire.iterations?.length ? wire.iterations : [wire];
   const lastMessage = wire.iterations?.findLast((pass) => pass.type === "message");
-  const forAnHour = passes.reduce(
-    (sum, pass) => sum + count(pass.cache_creation?.ephemeral_1h_input_tokens),
-    0,
-  );
+  let forAnHour = 0;
+  for (const pass of passes) {
+    const asked = askedForAnHour ? pass.cache_creation_input_tokens : 0;
+    forAnHour += count(pass.cache_creation?.ephemeral_1h_input_tokens ?? asked);
+  }
   const priceFactor =
     (wire.inference_geo === "us" ? REGIONAL_PREMIUM : 1) *
     (wire.speed === "fast" ? FAST_PREMIUM : 1);

@@ -4,6 +4,8 @@ import type { AssistantBlock, JsonObject, Message } from "./messages.js";
 export const EFFORTS = ["low", "medium", "high", "xhigh", "max"] as const;
 export type Effort = (typeof EFFORTS)[number];
 
+export type CacheTtl = "5m" | "1h" | "auto";
+
 export interface Usage {
   input_tokens: number;
   output_tokens: number;
@@ -41,8 +43,8 @@ export interface ToolDefinition {
 }
 
 export interface ModelRequest {
-  /** Who asks: the main loop, a sub-agent, compaction or a side question. */
-  purpose: "main" | "agent" | "compaction" | "side";
+  /** Who asks: the main loop, a sub-agent, compaction, a side question or the cache's refresh. */
+  purpose: "main" | "agent" | "compaction" | "side" | "refresh";
   /** For a sub-agent, the id of the call that started it. */
   parentId?: string | undefined;
   model: string;
@@ -52,6 +54,10 @@ export interface ModelRequest {
   messages: readonly Message[];
   maxTokens: number;
   effort?: Effort | undefined;
+  /** How long the prompt stays in the cache. By default five minutes. */
+  cacheTtl?: Exclude<CacheTtl, "auto">;
+  /** The call that closes a run at its cap: it thinks little, and may spend what was kept for it. */
+  isLast?: boolean;
 }
 
 /** What one call is billed for. */
@@ -61,6 +67,8 @@ export interface Charge {
   cacheWrite1hTokens?: number;
   /** The premium that the reply announced, such as 1.1 for US-only inference. */
   priceFactor?: number;
+  /** The service left a count out. The engine estimates a prompt that is given as zero. */
+  estimated?: true;
 }
 
 export interface ModelReply extends Charge {
@@ -70,6 +78,8 @@ export interface ModelReply extends Charge {
   /** The category of a refusal. */
   stopDetail?: string;
   cutCalls?: number;
+  /** By the id of its call, each input that is not a JSON object. The call has `{}` instead. */
+  badInputs?: Record<string, string>;
   /** The size of the prompt, where `usage` sums several passes over it. */
   promptTokens?: number;
 }
@@ -84,6 +94,8 @@ export interface Model {
   /** Rejects with a `ModelError`, also when `signal` aborts it. */
   call(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
   info(model: string): ModelInfo;
+  /** The service's own estimate of a prompt, which is free. Nothing if it gives none. */
+  countTokens?(request: ModelRequest, signal: AbortSignal): Promise<number | undefined>;
 }
 
 export interface ModelFault {
@@ -95,6 +107,12 @@ export interface ModelFault {
   retryAfterMs?: number | undefined;
   /** For a stream that broke after it began: the counts it gave, and an estimate of its output. */
   partial?: Charge | undefined;
+  /** The model may have written more than arrived, up to `maxTokens`, and that may be billed. */
+  mayCostMore?: true | undefined;
+  /** What else could make the call work. */
+  remedy?: "another_model" | "dropping_images" | "shorter_reply" | undefined;
+  /** The images at fault, as in `messages.0.content.1.content.0`, if the service names them. */
+  imagePaths?: readonly string[] | undefined;
 }
 
 export class ModelError extends Error {

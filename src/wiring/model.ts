@@ -1,12 +1,15 @@
 import { CostTracker } from "../engine/budget/cost-tracker.js";
-import { unpricedMessage } from "../engine/budget/reservation.js";
+import { PRICE_ADVICE, unpricedMessage } from "../engine/budget/reservation.js";
 import { TokenBudget } from "../engine/budget/token-budget.js";
-import { modelInfo } from "../model/catalogue.js";
+import { isKnown, KNOWN_MODELS, newestOfFamily } from "../model/catalogue.js";
+import { modelNames } from "../model/names.js";
+import type { ModelOptions } from "../model/options.js";
 import { Replay } from "../model/replay.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
-import type { Model } from "../protocol/model.js";
+import type { CacheTtl, Model } from "../protocol/model.js";
+import { nearest } from "../util/nearest.js";
 import type { RunConfig } from "./config.js";
 import type { DebugLog } from "./files/debug-log.js";
 import type { Recording } from "./files/recording.js";
@@ -17,7 +20,12 @@ export interface MeteredModel {
   model: Model;
   cost: CostTracker;
   budget: TokenBudget;
+  fallbackModel: string | undefined;
+  failedModels: Set<string>;
+  cacheTtl: CacheTtl;
   record(entry: JournalEntry): void;
+  /** The id for the `model` of a sub-agent's file. Throws if the cost cap could not cover it. */
+  resolveModel(name: string): string;
 }
 
 export async function connectModel(
@@ -27,21 +35,28 @@ export async function connectModel(
 ): Promise<MeteredModel> {
   const { recording } = parts;
   const { limits, chosen, state, policy } = config;
-  const info: Model["info"] = (id) => modelInfo(id, policy.settings.prices);
+  const { client, fallbackModel } = run.options;
+  const { prices, models = {} } = policy.settings as typeof policy.settings &
+    Pick<ModelOptions, "models">;
+  checkModels(models);
+  const service = { provider: run.options.provider, env: run.env, prices, models };
+  const { info } = modelNames(service);
   const replay = recording.replayed && new Replay(recording.replayed, info);
   const model =
     replay ??
-    run.options.client ??
-    (await provider(run, config, parts.debugLog).catch((error: unknown): Model => {
+    client ??
+    (await provider(service, run, config, parts.debugLog).catch((error: unknown): Model => {
       if (parts.isSurelyCalled || !(error instanceof ConfigError)) throw error;
       return { info, call: () => Promise.reject(error) };
     }));
 
   // Nobody who names an unpriced model and no cap should be stopped by our default one.
   const cost = new CostTracker(limits.cost_usd, { allowUnpriced: chosen.cost_usd === undefined });
-  if (!cost.allowsUnpriced && !model.info(state.model).price) {
-    throw new ConfigError("usage", unpricedMessage(state.model));
-  }
+  const priced = (id: string): string => {
+    if (cost.allowsUnpriced || model.info(id).price) return id;
+    throw new ConfigError("usage", unpricedMessage(id));
+  };
+  priced(state.model);
   const budget = new TokenBudget(limits.total_tokens);
   run.tally.add(() => ({
     usage: budget.usage,
@@ -53,6 +68,11 @@ export async function connectModel(
     model: warningOfUnknownPrices(model, cost, run.events.warn),
     cost,
     budget,
+    fallbackModel: fallbackModel && priced(fallbackModel),
+    failedModels: new Set(),
+    // A recording has no cache, and a host's own model gets no call that it did not ask for.
+    cacheTtl: replay ? "5m" : (run.options.cacheTtl ?? (client ? "5m" : "auto")),
+    resolveModel: (name) => priced(model.info(name).price ? name : (newestOfFamily(name) ?? name)),
     record(entry) {
       recording.append(entry);
       const divergence = replay?.divergence(entry);
@@ -61,16 +81,29 @@ export async function connectModel(
   };
 }
 
+function checkModels(models: Record<string, string>): void {
+  for (const [id, known] of Object.entries(models)) {
+    if (isKnown(known)) continue;
+    const likely = newestOfFamily(known) ?? nearest(known, KNOWN_MODELS);
+    const fix = likely ? `Did you mean ${likely}?` : `Give ${id} \`prices\` instead.`;
+    throw new ConfigError(
+      "policy",
+      `The policy's \`models\` has ${id} stand for ${known}, which is no known model. ${fix}`,
+    );
+  }
+}
+
 function warningOfUnknownPrices(model: Model, cost: CostTracker, warn: Warn): Model {
   const uncapped = cost.limit === null ? "" : ", and the default cost cap does not hold";
   const seen = new Set<string>();
   return {
     info: (id) => model.info(id),
+    countTokens: model.countTokens?.bind(model),
     call(request, options) {
       if (!seen.has(request.model) && !model.info(request.model).price) {
         warn(
           "unknown_price",
-          `The price of ${request.model} is unknown: cost_usd is null${uncapped}. Give it under \`prices\` in the policy, or set --max-total-tokens.`,
+          `The price of ${request.model} is unknown: cost_usd is null${uncapped}. ${PRICE_ADVICE}, or set --max-total-tokens.`,
         );
       }
       seen.add(request.model);
@@ -79,12 +112,15 @@ function warningOfUnknownPrices(model: Model, cost: CostTracker, warn: Warn): Mo
   };
 }
 
-async function provider(run: RunContext, config: RunConfig, debugLog: DebugLog): Promise<Model> {
+async function provider(
+  service: ModelOptions,
+  run: RunContext,
+  config: RunConfig,
+  debugLog: DebugLog,
+): Promise<Model> {
   const { createModel } = await import("../model/anthropic.js");
   return createModel({
-    provider: run.options.provider,
-    env: run.env,
-    prices: config.policy.settings.prices,
+    ...service,
     idleTimeoutMs: config.limits.idle_timeout_ms,
     debug: () => (config.state.debug ? debugLog.write : undefined),
     onSecret: run.secrets.add,

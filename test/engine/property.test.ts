@@ -31,7 +31,11 @@ function scriptOf(batch, faults) {
     httpError(401),
     httpError(400, { message: "prompt is too long: 9 tokens > 8 maximum" }),
     httpError(400, { message: "The block is bound to a different conversation" }),
+    httpError(400, { code: "media_processing_failed" }),
+    httpError(400, { message: "max_tokens is too large" }),
+    httpError(404),
     reply({ content: [] }),
+    reply({ content: [{ type: "tool_use", name: "Look", json: "{" }] }),
   );
   const step = fc.oneof(
     { weight: 8, arbitrary: whole },
@@ -69,9 +73,6 @@ function checkInvariants({ api, events, reason, spent, given }) {
   expect(of("assistant").length).toBeLessThanOrEqual(given.maxTurns);
 
   const billed = (price) => api.billed.reduce((sum, usage) => sum + price(usage), 0);
-  const tokens = billed(
-    (u) => u.input_tokens + u.output_tokens + u.cache_read_tokens + u.cache_write_tokens,
-  );
   const usd =
     billed(
       (u) =>
@@ -81,7 +82,7 @@ function checkInvariants({ api, events, reason, spent, given }) {
         u.cache_write_tokens * 2.5,
     ) / 1e6;
   expect(Math.max(usd, spent)).toBeLessThanOrEqual(given.maxCost ?? Infinity);
-  expect(tokens).toBeLessThanOrEqual(given.maxTokens ?? Infinity);
+  expect(steps.tokensBilled(api)).toBeLessThanOrEqual(given.maxTokens ?? Infinity);
 
   if (reason === "completed") {
     expect(of("assistant").at(-1)).toMatchObject({ stop_reason: "end_turn", text: "Done." });
@@ -108,6 +109,7 @@ test("whatever the model, the network and the limits do, the engine keeps its co
       budget: new TokenBudget(given.maxTokens ?? null),
       maxRounds: given.maxTurns,
       maxRetries: 2,
+      fallbackModel: given.maxTurns % 2 ? "claude-sonnet-5-5" : undefined,
       maxDenials: 4,
       contextWindow: given.window,
       clock: quickClock,

@@ -147,8 +147,7 @@ test("later counts replace earlier ones, and premiums are kept", async () => {
 });
 
 test.each([
-  ["not a JSON object", [start(), open(CALL), json('{"content":"a'), close(), ...end("tool_use")]],
-  ["not a JSON object", [start(), open(CALL), json("[1]"), close(), ...end("tool_use")]],
+  ["never ended", [start(), open(CALL), json("{}"), ...end("tool_use")]],
   [
     "levels deep",
     [
@@ -161,12 +160,11 @@ test.each([
   ],
   ["never ended", [start(), open({ type: "text", text: "a" }), ...end("end_turn")]],
   ["made none", [start(), ...end("tool_use")]],
-  ["id of its own", [start(), open(CALL), close(), open(CALL, 1), close(1), ...end("tool_use")]],
+  ["has no name", [start(), open({ ...CALL, name: "" }), close(), ...end("tool_use")]],
   ["never began", [start(), json("{}")]],
   ["second message", [start(), start()]],
   ["no stop reason", [start(), { type: "message_stop" }]],
   ["before the reply was complete", [start(), end("end_turn")[0]]],
-  ["no token counts", [start({}), ...end("end_turn")]],
   ["not a count", [start(), ...end("end_turn", { output_tokens: "many" })]],
 ])("a stream is broken: %s", async (cause, events) => {
   const { fault } = await modelOn([streamOf(...events)]);
@@ -175,6 +173,35 @@ test.each([
     retryable: true,
     message: expect.stringContaining(cause),
   });
+});
+
+test("Ollama's unsigned thinking is dropped, and its last count of zero erases none", async () => {
+  const step = streamOf(
+    start({ input_tokens: 900, output_tokens: 0 }),
+    open({ type: "thinking", thinking: "" }),
+    delta({ type: "thinking_delta", thinking: "Hm." }),
+    close(),
+    open({ type: "text", text: "Hi" }, 1),
+    close(1),
+    ...end("end_turn", { input_tokens: 0, output_tokens: 7 }),
+  );
+  const answer = await replyTo(step);
+  expect([types(answer), answer.estimated]).toEqual([["text"], undefined]);
+  expect(answer.usage).toMatchObject({ input_tokens: 900, output_tokens: 7 });
+});
+
+test("OpenRouter's comments are skipped, and its counts come last", async () => {
+  const counts = { input_tokens: 5, cache_creation_input_tokens: 30, output_tokens: 7 };
+  const step = streamOf(
+    start({ input_tokens: 0, cache_creation: null }),
+    ...end("end_turn", counts),
+  );
+  const answer = await replyTo(raw(`: OPENROUTER PROCESSING\n\n${step.body}`), { cacheTtl: "1h" });
+  expect(answer).toMatchObject({
+    usage: { input_tokens: 5, output_tokens: 7 },
+    cacheWrite1hTokens: 30,
+  });
+  expect(answer.estimated).toBeUndefined();
 });
 
 test("what follows a whole reply is ignored", async () => {

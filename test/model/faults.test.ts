@@ -27,6 +27,21 @@ test.each([
   [400, { message: "Input is too long for requested model." }, "overflow", false],
   [400, { message: "The block is bound to a different conversation" }, "thinking_rejected", false],
   [400, { message: "`thinking` blocks cannot be modified" }, "thinking_rejected", false],
+  [400, { message: "This model's maximum context length is 8192 tokens" }, "overflow", false],
+  [400, { message: "request (9 tokens) exceeds the available context size" }, "overflow", false],
+  [400, { message: "Your input exceeds the context window of this model" }, "overflow", false],
+  [400, { message: "The input token count (9) exceeds the maximum" }, "overflow", false],
+  [400, { message: "prompt too long; exceeded max context length by 9" }, "overflow", false],
+  [
+    500,
+    { message: "litellm.ContextWindowExceededError: context_length_exceeded" },
+    "overflow",
+    false,
+  ],
+  [429, { message: "Rate limit for the input token count" }, "rate_limit", true],
+  [400, { message: "Budget has been exceeded! Current cost: 9" }, "billing", false],
+  [429, { type: "insufficient_quota" }, "billing", false],
+  [424, {}, "overloaded", true],
   [401, {}, "auth", false],
   [402, {}, "billing", false],
   [403, {}, "auth", false],
@@ -49,6 +64,7 @@ test.each([
     httpStatus: status,
     requestId: "req_1",
     message,
+    remedy: status === 404 ? "another_model" : undefined,
   });
   expect(api.requests).toHaveLength(1);
 });
@@ -101,6 +117,13 @@ test.each([
 test("an error event has the meaning of its type", async () => {
   const { fault } = await modelOn([errorEvent(say("Hi"), "billing_error")]);
   expect(await fault()).toMatchObject({ kind: "billing", retryable: false });
+});
+
+test("a kept socket that the server has closed is no failed call", async () => {
+  const { api, ask } = await modelOn([say("One"), reset(), say("Two")]);
+  await ask();
+  expect((await ask()).content.at(-1).text).toBe("Two");
+  expect(api.connections).toBe(2);
 });
 
 test("a closed port is named", async () => {

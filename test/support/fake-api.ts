@@ -16,3 +16,9 @@ export async function fakeApi(script, { expectRejected = false, ...options } = {
   });
   return api;
 }
+
+export const tokensBilled = ({ billed }) =>
+  billed.reduce(
+    (sum, u) => sum + u.input_tokens + u.output_tokens + u.cache_read_tokens + u.cache_write_tokens,
+    0,
+  );

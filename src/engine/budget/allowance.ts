@@ -2,6 +2,7 @@
 export class Allowance {
   readonly limit: number | null;
   #spent = 0;
+  #inDoubt = 0;
   readonly #holds = new Set<{ amount: number; released: Promise<void> }>();
 
   constructor(limit: number | null) {
@@ -12,15 +13,29 @@ export class Allowance {
     return this.#spent;
   }
 
-  /** What is neither spent nor held. */
+  /** What broken calls may have spent besides. It counts against the limit. */
+  get inDoubt(): number {
+    return this.#inDoubt;
+  }
+
+  /** What is neither spent nor in doubt. */
+  get left(): number {
+    return (this.limit ?? Infinity) - this.#spent - this.#inDoubt;
+  }
+
+  /** What is left and not held. */
   get free(): number {
     let held = 0;
     for (const hold of this.#holds) held += hold.amount;
-    return (this.limit ?? Infinity) - this.#spent - held;
+    return this.left - held;
   }
 
   spend(amount: number): void {
     this.#spent += amount;
+  }
+
+  doubt(amount: number): void {
+    this.#inDoubt += amount;
   }
 
   /** The function that it returns gives the amount back. */

@@ -58,11 +58,13 @@ export class CostTracker extends Allowance {
     model: string,
     promptTokens: number,
     price: Price,
+    cacheTtl = "5m",
   ): { prompt: number; perToken: number } {
     const rates = ratesFor(promptTokens, price);
+    const write = cacheTtl === "1h" ? rates.cacheWrite1h : rates.cacheWrite;
     const scale = (this.#premiums.get(model) ?? UNSEEN_PREMIUM) / 1e6;
     return {
-      prompt: promptTokens * Math.max(rates.input, rates.cacheWrite, rates.cacheRead) * scale,
+      prompt: promptTokens * Math.max(rates.input, write, rates.cacheRead) * scale,
       perToken: rates.output * scale,
     };
   }

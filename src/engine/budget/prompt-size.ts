@@ -30,6 +30,16 @@ export class PromptSizer {
     return this.#size(prompt, 1, HIDDEN_TOKENS);
   }
 
+  /** The part of the prompt that an earlier call was billed for. */
+  known(prompt: Prompt): number {
+    return this.#size(prompt, Infinity, 0);
+  }
+
+  /** For a bill that the service left blank. Code has short tokens, so this errs upwards. */
+  toBill(prompt: Prompt): number {
+    return this.#size(prompt, 3, 0);
+  }
+
   /** For the context window. */
   likely(prompt: Prompt): number {
     return this.#size(prompt, BYTES_PER_TOKEN, 0);

@@ -1,50 +1,95 @@
 import type { Ending } from "../../protocol/ending.js";
-import type { Price } from "../../protocol/model.js";
+import type { ModelRequest } from "../../protocol/model.js";
 import { formatCost } from "../../util/text.js";
-import type { CostTracker } from "./cost-tracker.js";
-import type { TokenBudget } from "./token-budget.js";
+import type { Settings } from "../options.js";
+import type { Allowance } from "./allowance.js";
 
 /** A reply that must be shorter than this is not worth its prompt. */
 const USEFUL_OUTPUT_TOKENS = 512;
 
-interface ReservationRequest {
-  model: string;
-  price: Price | null;
-  promptTokens: number;
-  maxTokens: number;
+/** The least that the call which closes a run needs. */
+export const LAST_CALL = { promptTokens: 4000, outputTokens: 1000 };
+
+/** A smaller cap needs all that it has for the work, and keeps nothing for the last call. */
+const ROOMY = { usd: 0.25, tokens: 50_000 };
+
+/** The most that one call can take of one cap. */
+export interface Claim {
+  name: "cost" | "token";
+  cap: Allowance;
+  prompt: number;
+  /** For each token of the reply. */
+  perToken: number;
+  /** What the call must leave for the last one. */
+  kept: number;
+}
+
+export type Caps = Pick<Settings, "model" | "cost" | "budget">;
+
+export function claimsOf(request: ModelRequest, promptTokens: number, caps: Caps): [Claim, Claim] {
+  const { cost, budget } = caps;
+  const { price } = caps.model.info(request.model);
+  const inUsd = (tokens: number, cacheTtl?: string): Pick<Claim, "prompt" | "perToken"> =>
+    price ? cost.worstCase(request.model, tokens, price, cacheTtl) : { prompt: 0, perToken: 0 };
+  const keeping = ({ limit }: Allowance, roomy: number, needed: number): number =>
+    request.isLast || limit === null || limit < roomy ? 0 : Math.min(needed, limit / 2);
+  const last = inUsd(LAST_CALL.promptTokens);
+  return [
+    {
+      name: "cost",
+      cap: cost,
+      ...inUsd(promptTokens, request.cacheTtl),
+      kept: keeping(cost, ROOMY.usd, last.prompt + last.perToken * LAST_CALL.outputTokens),
+    },
+    {
+      name: "token",
+      cap: budget,
+      prompt: promptTokens,
+      perToken: 1,
+      kept: keeping(budget, ROOMY.tokens, LAST_CALL.promptTokens + LAST_CALL.outputTokens),
+    },
+  ];
+}
+
+/** The tokens of reply that the cap can pay for. */
+export function roomOf({ cap, prompt, perToken, kept }: Claim): number {
+  const spare = Math.max(cap.free - kept, 0) - prompt;
+  if (spare < 0) return 0;
+  return perToken > 0 ? Math.floor(spare / perToken) : Infinity;
 }
 
 interface Reservation {
   maxTokens: number;
+  claims: readonly Claim[];
   release(): void;
 }
 
 /** Holds the worst case of one call against both caps, with `maxTokens` lowered to fit. */
 export async function reserve(
-  wanted: ReservationRequest,
-  cost: CostTracker,
-  budget: TokenBudget,
+  request: ModelRequest,
+  promptTokens: number,
+  caps: Caps,
 ): Promise<Reservation | Ending> {
-  const { model, price, promptTokens } = wanted;
-  if (!price && !cost.allowsUnpriced) return { reason: "usage", message: unpricedMessage(model) };
-  const worst = price ? cost.worstCase(model, promptTokens, price) : { prompt: 0, perToken: 0 };
-  const byCost = worst.perToken > 0 ? (cost.free - worst.prompt) / worst.perToken : Infinity;
-  const affordable = worst.prompt > Math.max(cost.free, 0) ? 0 : byCost;
-  const maxTokens = Math.floor(Math.min(wanted.maxTokens, affordable, budget.free - promptTokens));
+  const { model, cost, budget } = caps;
+  const { price, maxOutputTokens } = model.info(request.model);
+  if (!price && !cost.allowsUnpriced) {
+    return { reason: "usage", message: unpricedMessage(request.model) };
+  }
+  const claims = claimsOf(request, promptTokens, caps);
+  const wanted = Math.min(request.maxTokens, maxOutputTokens);
+  const maxTokens = Math.min(wanted, ...claims.map(roomOf));
 
   // Calls under way give back most of what they hold, so waiting beats a shorter reply.
-  const release = maxTokens < wanted.maxTokens && (cost.nextRelease() ?? budget.nextRelease());
-  if (release) return release.then(() => reserve(wanted, cost, budget));
+  const release = maxTokens < wanted && (cost.nextRelease() ?? budget.nextRelease());
+  if (release) return release.then(() => reserve(request, promptTokens, caps));
 
-  const floor = Math.min(USEFUL_OUTPUT_TOKENS, wanted.maxTokens);
-  if (affordable < floor) return overCost(cost, worst.prompt + floor * worst.perToken);
-  if (maxTokens < floor) return overTokens(budget, promptTokens + floor);
-  const holds = [
-    cost.hold(worst.prompt + maxTokens * worst.perToken),
-    budget.hold(promptTokens + maxTokens),
-  ];
+  const floor = Math.min(USEFUL_OUTPUT_TOKENS, wanted);
+  const unmet = claims.find((claim) => roomOf(claim) < floor);
+  if (unmet) return overCap(unmet, floor);
+  const holds = claims.map(({ cap, prompt, perToken }) => cap.hold(prompt + maxTokens * perToken));
   return {
     maxTokens,
+    claims,
     release() {
       for (const giveBack of holds) giveBack();
     },
@@ -52,19 +97,22 @@ export async function reserve(
 }
 
 export function unpricedMessage(model: string): string {
-  return `The price of ${model} is unknown, so the cost cap cannot hold. Give it under \`prices\` in the policy, or use --max-cost none with --max-total-tokens.`;
+  return `The price of ${model} is unknown, so the cost cap cannot hold. ${PRICE_ADVICE}, or use --max-cost none with --max-total-tokens.`;
 }
 
-function overCost(cost: CostTracker, needed: number): Ending {
-  return {
-    reason: "max_cost",
-    message: `${formatCost(cost.spent)} of the ${formatCost(cost.limit)} cap is spent, and the next model call could take ${formatCost(needed)}. Raise --max-cost.`,
-  };
-}
+export const PRICE_ADVICE =
+  "In the policy, say under `models` which known model it stands for, or give its `prices`";
 
-function overTokens(budget: TokenBudget, needed: number): Ending {
+function overCap({ name, cap, prompt, perToken, kept }: Claim, outputTokens: number): Ending {
+  const isCost = name === "cost";
+  const shown = (amount: number | null): string => (isCost ? formatCost(amount) : String(amount));
+  const used = isCost
+    ? `${shown(cap.spent)} of the ${shown(cap.limit)} cap is spent`
+    : `${cap.spent} of ${cap.limit} tokens are spent`;
+  const doubt = cap.inDoubt > 0 ? `, broken calls may have taken ${shown(cap.inDoubt)} more` : "";
+  const needed = shown(prompt + outputTokens * perToken + kept);
   return {
-    reason: "max_total_tokens",
-    message: `${budget.spent} of ${budget.limit} tokens are spent, and the next model call could take ${needed}. Raise --max-total-tokens.`,
+    reason: isCost ? "max_cost" : "max_total_tokens",
+    message: `${used}${doubt}, and going on could take ${needed}. Raise ${isCost ? "--max-cost" : "--max-total-tokens"}.`,
   };
 }

@@ -1,10 +1,14 @@
 import type { Ending } from "../../protocol/ending.js";
 import type { CompactionTrigger } from "../../protocol/events.js";
 import { type Message, textBlock, textOf } from "../../protocol/messages.js";
+import type { Usage } from "../../protocol/model.js";
 import type { StepContext } from "../../protocol/tool.js";
 import { unlessAbandoned } from "../abort.js";
+import type { Billed } from "../budget/meter.js";
 import { tokensOf } from "../budget/prompt-size.js";
+import { addUsage } from "../budget/token-budget.js";
 import type { Conversation } from "../conversation.js";
+import type { CallResult } from "../model-caller.js";
 import { windowOf } from "../options.js";
 import { withLastText, withoutThinking } from "./history.js";
 import { lastTurns, restarted, shortened } from "./trim.js";
@@ -24,7 +28,7 @@ export async function compactIfDue(
 ): Promise<Ending | undefined> {
   const window = windowOf(conversation.settings);
   const size = conversation.size();
-  if (size < window * DUE_AT || !hasReplies(conversation)) return undefined;
+  if (size < window * DUE_AT || !conversation.history.hasReplies) return undefined;
   const unshrinkable = tokensOf([conversation.currentPrefix(), conversation.history.pinned]);
   if (unshrinkable > window) {
     const message = `The instructions alone take about ${unshrinkable} tokens, and the context window is ${window}. Shorten them, or raise --context-window.`;
@@ -41,14 +45,15 @@ export async function compact(
   step: StepContext,
 ): Promise<Ending | undefined> {
   const { history, settings } = conversation;
-  if (!hasReplies(conversation)) {
+  if (!history.hasReplies) {
     return { reason: "context", message: "There is no work in the history to summarise." };
   }
   const patience = { signal: step.signal, clock: settings.clock };
   await unlessAbandoned(settings.beforeCompaction?.(trigger, focus, step), patience);
 
   const before = conversation.size();
-  const summary = await summarise(conversation, focus, step);
+  const calls: Billed[] = [];
+  const summary = await summarise(conversation, focus, calls, step);
   if (typeof summary === "object") return summary;
 
   // After an overflow, the real window is known to be smaller than the prompt that it refused.
@@ -69,30 +74,37 @@ export async function compact(
     trigger,
     tokens_before: before,
     tokens_after: conversation.size(),
+    ...(calls.length > 0 && { model: settings.getModel(), ...totalOf(calls) }),
   });
   return undefined;
 }
 
-/** The summary; nothing if the model gives none; or how the run ends. */
+/** The summary; nothing if the model gives none; or how the run ends. It adds to `calls`. */
 async function summarise(
   conversation: Conversation,
   focus: string | undefined,
+  calls: Billed[],
   step: StepContext,
 ): Promise<string | Ending | undefined> {
-  const { history, caller, settings } = conversation;
+  const { history, settings } = conversation;
   const ask = settings.mask(focus ? `${SUMMARY_REQUEST} Above all: ${focus}` : SUMMARY_REQUEST);
   // The prompt is left as it is, so that all but the last block is read from the cache.
   const whole = conversation.request("compaction");
   let messages: readonly Message[] = whole.messages;
   for (let attempt = 0; attempt < MAX_SUMMARY_ATTEMPTS; attempt++) {
     const request = { ...whole, messages: withLastText(messages, ask) };
-    const result = await caller.call({ ...request, maxTokens: MAX_SUMMARY_TOKENS }, step);
+    const results = await conversation.askForText(request, MAX_SUMMARY_TOKENS, step);
+    calls.push(...results.filter((result) => "reply" in result));
+    const result = results.at(-1) as CallResult;
     if ("reply" in result) {
       const { stopReason, content } = result.reply;
       const isSummary = stopReason === "end_turn" || stopReason === "max_tokens";
       return (isSummary && textOf(content).trim()) || undefined;
     }
-    if (!result.recoverBy) return result.ending;
+    if (result.recoverBy !== "compacting" && result.recoverBy !== "dropping_thinking") {
+      const mayWork = conversation.recover(request.model, result, step);
+      return mayWork ? summarise(conversation, focus, calls, step) : result.ending;
+    }
     messages = withoutThinking(messages);
     if (result.recoverBy === "compacting") {
       messages = restarted(history.pinned, [], shortened(messages, tokensOf(messages) / 2));
@@ -101,6 +113,10 @@ async function summarise(
   return undefined;
 }
 
-function hasReplies({ history }: Conversation): boolean {
-  return history.messages.some((message) => message.role === "assistant");
+function totalOf(calls: readonly Billed[]): { usage: Usage; cost_usd: number | null } {
+  const costs = calls.map(({ costUsd }) => costUsd);
+  return {
+    usage: calls.map(({ reply }) => reply.usage).reduce(addUsage),
+    cost_usd: costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost)),
+  };
 }

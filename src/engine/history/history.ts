@@ -33,6 +33,10 @@ export class History {
     return this.#messages;
   }
 
+  get hasReplies(): boolean {
+    return this.#messages.some((message) => message.role === "assistant");
+  }
+
   /** The task and all later instructions. */
   get pinned(): readonly string[] {
     return this.#pinned;

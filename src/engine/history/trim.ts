@@ -51,6 +51,31 @@ export function restarted(
   return [{ role: "user", content: content.length > 0 ? content : [textBlock("Go on.")] }, ...kept];
 }
 
+/** A note takes the place of each image at these paths, or of all if the paths name none. */
+export function withoutImages(
+  history: readonly Message[],
+  paths?: readonly string[],
+): { messages: Message[]; count: number } {
+  let count = 0;
+  const replaced = (block: UserBlock, path: string): UserBlock => {
+    if (block.type === "tool_result" && typeof block.content !== "string") {
+      const content = block.content.map((part, k) => replaced(part, `${path}.content.${k}`));
+      return { ...block, content } as UserBlock;
+    }
+    if (block.type !== "image" || paths?.includes(path) === false) return block;
+    count++;
+    return textBlock("[An image was removed here: the model service could not take it.]");
+  };
+  const messages = history.map((message, i): Message => {
+    if (message.role !== "user") return message;
+    const content = message.content.map((block, j) =>
+      replaced(block, `messages.${i}.content.${j}`),
+    );
+    return { role: "user", content };
+  });
+  return count === 0 && paths ? withoutImages(history) : { messages, count };
+}
+
 function cutResult(block: UserBlock, chars: number): UserBlock {
   if (block.type !== "tool_result") return block;
   const text =

@@ -21,6 +21,7 @@ export async function runBatch(
   calls: readonly ToolUseBlock[],
   conversation: Conversation,
   step: StepContext,
+  badInputs: Record<string, string> = {},
 ): Promise<CallRecord[]> {
   const { settings } = conversation;
   const patience = { signal: step.signal, clock: settings.clock, graceMs: 1200 };
@@ -39,10 +40,14 @@ export async function runBatch(
     }
   };
 
-  for (const call of calls) {
+  for (const asked of calls) {
+    const call = { ...asked, ...settings.registry.get(asked.name)?.unwrap?.(asked.input) };
     step.emit({ type: "tool_call", id: call.id, name: call.name, input: call.input });
     const over = (): boolean => ending !== undefined || step.signal.aborted;
-    const prepared = over() ? NOT_RUN : await guarded(prepareToolCall(call, settings, step));
+    const unfit = Object.hasOwn(badInputs, call.id) ? notJson(badInputs[call.id]) : undefined;
+    const prepared = over()
+      ? NOT_RUN
+      : (unfit ?? (await guarded(prepareToolCall(call, settings, step))));
     if (!("tool" in prepared)) {
       running.push(Promise.resolve({ call, outcome: prepared, readOnly: true }));
       ending ??= prepared.ending;
@@ -60,7 +65,7 @@ export async function runBatch(
   return records;
 }
 
-/** For the calls of a reply that did not end in `tool_use`: the API wants a result for each. */
+/** For the calls of a reply that was cut or paused: the API wants a result for each. */
 export function declineBatch(
   calls: readonly ToolUseBlock[],
   conversation: Conversation,
@@ -71,6 +76,11 @@ export function declineBatch(
     step.emit({ type: "tool_call", id: call.id, name: call.name, input: call.input });
     answer(call, outcome, conversation, step);
   }
+}
+
+function notJson(input = ""): CallOutcome {
+  const text = `Not run: the input is not a valid JSON object. Make the call again. It began: ${input}`;
+  return { text, isError: true };
 }
 
 function failed(error: unknown): CallOutcome {

@@ -119,7 +119,7 @@ async function refuseAbsentTool(
 ): Promise<CallOutcome> {
   const { registry } = settings;
   if (!registry.withholds(call.name)) {
-    const names = registry.list().map((tool) => tool.name);
+    const names = registry.list().flatMap((tool) => (tool.deferred ? [] : [tool.name]));
     const text = `There is no tool named ${call.name}. The tools are: ${names.join(", ")}.`;
     return { text, isError: true };
   }

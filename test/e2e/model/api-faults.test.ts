@@ -118,7 +118,6 @@ describe("a stop reason", () => {
     ["end_turn with nothing", reply({ thinking: false })],
     ["end_turn with only thinking", reply({})],
     ["end_turn with blank text", say(" \n")],
-    ["end_turn with a call", write({ stop_reason: "end_turn" })],
     ["max_tokens in a call", write({ usage: { output_tokens: 200_000 } })],
     ["max_tokens after a call", write({ stop_reason: "max_tokens" })],
     ["max_tokens in thinking", reply({ stop_reason: "max_tokens" })],
@@ -137,6 +136,11 @@ describe("a stop reason", () => {
     expect(wrote).toBe(false);
     expect(result.status).toBe("success");
     expect(result.text).toMatch(/Done$/);
+  });
+
+  test("end_turn after a whole call runs it", async () => {
+    const { result } = await run([write({ stop_reason: "end_turn" }), say("Done")]);
+    expect(result).toMatchObject({ status: "success", changed_files: ["new.txt"] });
   });
 
   test("tool_use with thinking after the call gives a valid request", async () => {

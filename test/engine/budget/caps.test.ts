@@ -21,7 +21,7 @@ test("a run uses most of its cost cap, and never more", async () => {
   expect(run.ending.reason).toBe("max_cost");
   expect(cost.totalUsd).toBeLessThanOrEqual(0.2);
   expect(cost.totalUsd).toBeGreaterThan(0.17);
-  expect(api.requests.at(-1).max_tokens).toBeLessThan(9000);
+  expect(api.requests.findLast((body) => body.tools).max_tokens).toBeLessThan(9000);
 });
 
 test("the same holds for the token cap", async () => {

@@ -20,7 +20,9 @@ export function eventsOf(step, body, prompt) {
   const output_tokens = Math.min(Math.ceil(wanted * share), body.max_tokens);
 
   const message = { id: newId("msg"), type: "message", role: "assistant", model: body.model };
-  const usage = { ...promptUsage, output_tokens: Math.min(1, output_tokens) };
+  const told = (counts) =>
+    step.counts ? { zero: { input_tokens: 0, output_tokens: 0 } }[step.counts] : counts;
+  const usage = told({ ...promptUsage, output_tokens: Math.min(1, output_tokens) });
   const events = [
     { type: "message_start", message: { ...message, content: [], stop_reason: null, usage } },
     { type: "ping" },
@@ -38,7 +40,7 @@ export function eventsOf(step, body, prompt) {
     const natural = content.some((block) => block.type === "tool_use") ? "tool_use" : "end_turn";
     const stop_reason = isCut ? "max_tokens" : (step.stop_reason ?? natural);
     const delta = { stop_reason, stop_sequence: null, stop_details: step.stop_details ?? null };
-    events.push({ type: "message_delta", delta, usage: { output_tokens } });
+    events.push({ type: "message_delta", delta, usage: told({ output_tokens }) });
     events.push({ type: "message_stop" });
   }
   return { events, usage: { ...promptUsage, output_tokens } };

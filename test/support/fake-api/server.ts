@@ -7,7 +7,7 @@ import { isThinking, seen } from "./blocks.js";
 import { promptCache, promptTokens } from "./cache.js";
 import { eventsOf } from "./events.js";
 import { rulesOf } from "./models.js";
-import { httpError } from "./steps.js";
+import { httpError, raw, say } from "./steps.js";
 import { problemWith } from "./validate.js";
 
 const ERROR_TYPES = {
@@ -39,18 +39,31 @@ const DIRECT = {
 /**
  * `script` is `(body, index) => step | Promise<step>`, or an array of steps and such functions.
  * Only a valid request takes a step, and a request past the array's end counts as rejected.
+ * A count and a refresh of the cache (`max_tokens: 1`) take no step, and are not in `requests`.
  *
  * Options:
  * - `key`: the one credential that passes, or a function that judges it. By default any does.
  * - `contextWindow`: tokens, past which the answer is "prompt is too long" (`api.overflows`).
  * - `strict: false`: no checks, no cache and no record of bodies, for timing a client.
+ * - `lenient: true`: no checks, but the cache and the record, for pricing another client.
+ * - `now()`: the milliseconds by which the cache expires. By default it never does.
+ * - `canCount: false`: there is no `count_tokens`, as on many gateways.
  * - `dialect`: see `DIRECT`. `tls`: a key and a certificate.
  * - `elsewhere(request, text)`: the step for a request to any other path.
  */
 export async function startFakeApi(script, options = {}) {
-  const { key, contextWindow, strict = true, tls, elsewhere } = options;
+  const {
+    key,
+    contextWindow,
+    strict = true,
+    lenient,
+    canCount = true,
+    now,
+    tls,
+    elsewhere,
+  } = options;
   const dialect = { ...DIRECT, ...options.dialect };
-  const cache = promptCache();
+  const cache = promptCache(now);
   const scriptedThinking = new Set();
   let paused = false;
   let steps = 0;
@@ -65,6 +78,9 @@ export async function startFakeApi(script, options = {}) {
     rejected: [],
     /** The model and the usage, in our events' names, of each stream that began. */
     billed: [],
+    /** The part of all cache writes that was for an hour. */
+    hourTokens: 0,
+    refreshes: 0,
     overflows: 0,
     connections: 0,
     async close() {
@@ -93,6 +109,13 @@ export async function startFakeApi(script, options = {}) {
     return httpError(400, { message: `prompt is too long: ${tokens} tokens > ${window} maximum` });
   }
 
+  function counted(body) {
+    const extra = ["max_tokens", "stream"].find((field) => field in body);
+    if (extra) return reject(`${extra}: Extra inputs are not permitted`);
+    const headers = { "content-type": "application/json" };
+    return raw(JSON.stringify({ input_tokens: promptTokens(body) }), { headers });
+  }
+
   async function nextStep(body) {
     const index = steps++;
     const item = Array.isArray(script) ? script[index] : script;
@@ -106,18 +129,25 @@ export async function startFakeApi(script, options = {}) {
     const record = { method, path, headers, bytes: bytes.length, readAt: performance.now() };
     api.received.push(record);
     response.setHeader("request-id", `req_${api.received.length}`);
+    if (canCount && path.startsWith("/v1/messages/count_tokens")) {
+      return send(response, counted(JSON.parse(String(bytes))));
+    }
     if (method !== "POST" || !dialect.accepts(path)) {
       return send(response, (await elsewhere?.(request, String(bytes))) ?? httpError(404));
     }
     const json = JSON.parse(String(bytes));
     const body = dialect.body(json, path);
-    if (strict) api.requests.push(body);
-    const step = (strict && refusal(record, json, body)) || (await nextStep(body));
+    const isRefresh = body.max_tokens === 1 && body.tools !== undefined;
+    if (isRefresh) api.refreshes++;
+    else if (strict) api.requests.push(body);
+    const step =
+      (strict && !lenient && refusal(record, json, body)) ||
+      (isRefresh ? say("Cut at once.") : await nextStep(body));
     if (step.delayMs) await sleep(step.delayMs);
     if (step.kind !== "reply") return send(response, step);
 
     for (const block of step.content.filter(isThinking)) scriptedThinking.add(seen(block));
-    if (!step.fault) paused = step.stop_reason === "pause_turn";
+    if (!step.fault && !isRefresh) paused = step.stop_reason === "pause_turn";
     const prompt = strict ? cache(body) : { input_tokens: 100 };
     // Signing reads the whole history, which is wasted where no signature is checked.
     const { events, usage } = eventsOf(step, strict ? body : { ...body, messages: [] }, prompt);
@@ -128,6 +158,7 @@ export async function startFakeApi(script, options = {}) {
       cache_read_tokens: usage.cache_read_input_tokens ?? 0,
       cache_write_tokens: usage.cache_creation_input_tokens ?? 0,
     });
+    api.hourTokens += usage.cache_creation?.ephemeral_1h_input_tokens ?? 0;
     record.answeredAt = performance.now();
     stream(response, events, step, dialect);
   }
@@ -151,7 +182,7 @@ function send(response, step) {
   if (step.kind === "raw") response.writeHead(step.status, step.headers).end(step.body);
   if (step.kind !== "error") return;
   const type = step.type ?? ERROR_TYPES[step.status] ?? "api_error";
-  const details = step.code && { error_code: step.code };
+  const details = step.code && { error_code: step.code, paths: step.paths };
   const error = { type, message: step.message ?? type.replaceAll("_", " "), details };
   response
     .writeHead(step.status, { "content-type": "application/json", ...step.headers })

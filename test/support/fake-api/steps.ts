@@ -4,6 +4,7 @@
  * A reply. It begins with a signed thinking block, unless `thinking` is false, the model does not
  * think, or `content` has its own. Blocks get the `id` or `signature` that they lack. `usage`
  * replaces the simulated counts: `{ output_tokens }` alone leaves the prompt's simulated.
+ * With `counts: "zero"` or `"none"`, the stream hides what it is billed, as some gateways do.
  * Also: `stop_reason`, `stop_details`, `delayMs`.
  */
 export const reply = (fields) => ({ kind: "reply", content: [], ...fields });
@@ -16,7 +17,7 @@ export const call = (name, input = {}, fields = {}) =>
 export const calls = (...pairs) =>
   reply({ content: pairs.map(([name, input = {}]) => ({ type: "tool_use", name, input })) });
 
-/** Fields: `type` (by default the status's own), `message`, `code` (`error_code`), `headers`. */
+/** Fields: `type` (by default the status's own), `message`, `code` (`error_code`), `paths`, `headers`. */
 export const httpError = (status, fields = {}) => ({ kind: "error", status, ...fields });
 
 /** Any response at all, byte for byte. */

@@ -1,0 +1,31 @@
+import type { ModelInfo } from "../protocol/model.js";
+import { isRegionalOnBedrock, modelInfo, newestOfFamily } from "./catalogue.js";
+import { isGateway, type ModelOptions } from "./options.js";
+
+export interface ModelNames {
+  /** The id that the service knows a model by. */
+  sent(id: string): string;
+  /** The id that our catalogue knows it by. */
+  known(id: string): string;
+  info(id: string, isRegional?: boolean): ModelInfo;
+}
+
+/** What a user's name for a model means on this service. */
+export function modelNames(options: ModelOptions): ModelNames {
+  const { provider = "anthropic", env = process.env, prices = {}, models = {} } = options;
+  // A gateway's or a deployment's `sonnet` is whatever its owner made it.
+  const hasOwnNames = provider === "foundry" || isGateway(provider, env);
+  const sent = (id: string): string => (hasOwnNames ? id : (newestOfFamily(id) ?? id));
+  const known = (id: string): string => (Object.hasOwn(models, id) && models[id]) || sent(id);
+  return {
+    sent,
+    known,
+    info(id, isRegional) {
+      const name = known(id);
+      const ownPrice = Object.hasOwn(prices, id) && prices[id];
+      const regional = isRegional ?? isRegionalOnBedrock(name.includes("anthropic.") ? name : id);
+      const info = modelInfo(name, prices, regional);
+      return ownPrice ? { ...info, price: ownPrice } : info;
+    },
+  };
+}
