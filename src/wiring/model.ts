@@ -36,8 +36,7 @@ export async function connectModel(
   const { recording } = parts;
   const { limits, chosen, state, policy } = config;
   const { client, fallbackModel } = run.options;
-  const { prices, models = {} } = policy.settings as typeof policy.settings &
-    Pick<ModelOptions, "models">;
+  const { prices, models } = policy.settings;
   checkModels(models);
   const service = { provider: run.options.provider, env: run.env, prices, models };
   const { info } = modelNames(service);

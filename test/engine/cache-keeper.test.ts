@@ -95,7 +95,7 @@ test("each refresh is an event, is billed, and is no turn", async () => {
 
 test("a refresh that could pass the cap is not sent", async () => {
   const run = await job([10], { cap: 0.045, reply: { usage: { output_tokens: 3000 } } });
-  expect([run.api.refreshes, run.turns]).toEqual([0, 1]);
+  expect([run.api.refreshes, run.ending.reason]).toEqual([0, "max_cost"]);
   expect(run.usd).toBeLessThanOrEqual(0.045);
 });
 

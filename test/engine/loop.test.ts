@@ -124,7 +124,7 @@ test("failed checks go back together, share their count, and end in the order of
     await engineOn(api, { stopChecks: [fails("no_report"), fails("verify")] }),
   );
   expect(run).toMatchObject({ ending: { reason: "verify" }, turns: 3 });
-  expect(lastText(api.requests[1])).toBe("Fix no_report.\n\nMend verify.");
+  expect(lastText(api.requests[1])).toBe("Fix no_report.\n\nFix verify.");
 });
 
 test("retries back off, heed retry-after, and never wait past the deadline", async () => {
