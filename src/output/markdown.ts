@@ -1,64 +1,72 @@
-/** Puts foreign text into GitHub's Markdown so that it reads as written and does nothing. */
+/** Puts foreign text into GitHub's Markdown so that it reads well and does nothing. */
+import type { Nodes, PhrasingContent, Root, RootContent } from "mdast";
+import type { Options } from "mdast-util-to-markdown";
+import { anyOf, clip, oneLine } from "../util/text.js";
 import { printable } from "./inert.js";
+import { mapTree, nodesIn, parseMarkdown, printMarkdown } from "./markdown-tree.js";
 
-/** At any indentation, as in a nested list. */
-const FENCED = /^[ \t]*```[^`\n]*\n([\s\S]*?)\n[ \t]*```[ \t]*$/m;
-const SPAN = /`([^`\n]+)`/;
+const USUAL_HOSTS = ["github.com"];
+
 /** GitHub links these after parsing, so no backslash stops it. Only code is left alone. */
 const LINKED = /@|\/\/|www\.|(?:#|\bGH-)\d|mailto:|xmpp:/i;
+/** A link to one of these mentions it there, and after a keyword closes it. */
+const ISSUE_PATH = /\/(?:issues|pull|discussions)\/+\d/i;
+/** GitHub draws or offers to commit these blocks, instead of showing them. */
+const ACTIVE_LANGUAGE = /^(?:suggestion|mermaid|math|geojson|topojson|stl)/i;
 
-/** Text of any length. Its paragraphs, inline code and fenced code stay; all other markup is shown. */
-export function prose(text: string): string {
-  const blocks = printable(text)
-    .split(FENCED)
-    .flatMap((part, index) => (index % 2 === 1 ? fenced(part) : paragraphs(part)));
-  return blocks.join("\n\n");
+/** `$` starts a formula, and on GitLab a line that starts with `/` is a command. */
+const ESCAPES: Options = {
+  unsafe: [
+    { character: "$", inConstruct: "phrasing" },
+    { character: "/", atBreak: true },
+  ],
+};
+
+/**
+ * Headings, lists, tables, emphasis and code stay, and so do links to `hosts`. Mentions, references
+ * to issues, images, HTML and other links are shown as text.
+ */
+export function prose(text: string, hosts: readonly string[] = USUAL_HOSTS): string {
+  const tree = parseMarkdown(printable(text));
+  if (!tree) return fenced(text);
+  const allowed = anyOf(hosts.map((host) => host.toLowerCase()));
+  return print(mapTree(tree, (node, parent) => disarmed(node, parent, allowed)));
 }
 
-function paragraphs(text: string): string[] {
-  return text
-    .split(/\n\s*\n/)
-    .map((paragraph) => paragraph.split("\n").map(inline).filter(Boolean).join("  \n"))
-    .filter(Boolean);
+/** Escapes make a text longer, so only the result tells whether it fits. */
+export function proseWithin(text: string, maxBytes: number, hosts?: readonly string[]): string {
+  for (let limit = maxBytes; ; limit = Math.floor(limit * 0.7)) {
+    const markdown = prose(clip(text, limit), hosts);
+    if (Buffer.byteLength(markdown) <= maxBytes) return markdown;
+  }
 }
 
-/** Text within a line. */
+/** Text within a line. Backticks mark code, and all other markup is shown as it is. */
 export function inline(text: string): string {
-  const pieces = printable(text)
-    .replace(/\s+/g, " ")
-    .trim()
-    .split(SPAN)
-    .flatMap((part, index) =>
-      index % 2 === 1 ? [code(part)] : part.split(/( )/).filter(Boolean).map(word),
-    );
-  // The backticks of two spans that touch would read as one delimiter.
-  const touches = (piece: string, index: number) =>
-    piece.startsWith("`") && pieces[index - 1]?.endsWith("`");
-  return pieces
-    .map((piece, index) => (touches(piece, index) ? ` ${piece}` : piece))
-    .join("")
-    .replace(/^(\d*)([-+=.):])/, "$1\\$2");
+  const children = oneLine(printable(text), Number.POSITIVE_INFINITY)
+    .split(/`([^`]+)`/)
+    .map((value, index): PhrasingContent => ({ type: index % 2 ? "inlineCode" : "text", value }));
+  return print({ type: "root", children: [{ type: "paragraph", children }] });
 }
 
-function word(text: string): string {
-  return LINKED.test(text) ? code(text) : text.replace(/[\\`*_~[\]<>&|#$]/g, "\\$&");
+/** The first sentence, for a title or a commit's subject, where not even code is inert. */
+export function plainLine(text: string, limit: number): string {
+  const blocks = parseMarkdown(printable(text).slice(0, 2000))?.children ?? [];
+  const first = blocks.find(({ type }) => type === "paragraph");
+  const words = (first ? textOf(first) : "").replace(/[[\]<>`]/g, " ").split(/\s+/);
+  const [sentence = ""] = words
+    .filter((word) => !LINKED.test(word))
+    .join(" ")
+    .split(/[.!:](?:\s|$)/);
+  return oneLine(sentence, limit);
 }
 
 export function code(text: string): string {
-  const line = printable(text).replaceAll("\n", " ") || " ";
-  const ticks = ticksAround(line, 1);
-  const pad = line.includes("`") ? " " : "";
-  return `${ticks}${pad}${line}${pad}${ticks}`;
+  return printMarkdown({ type: "inlineCode", value: printable(text).replaceAll("\n", " ") || " " });
 }
 
 export function fenced(text: string, language = ""): string {
-  const ticks = ticksAround(text, 3);
-  return `${ticks}${language}\n${printable(text).replace(/\n$/, "")}\n${ticks}`;
-}
-
-function ticksAround(text: string, fewest: number): string {
-  const runs = printable(text).match(/`+/g) ?? [];
-  return "`".repeat(runs.reduce((most, run) => Math.max(most, run.length + 1), fewest));
+  return printMarkdown({ type: "code", lang: language, value: printable(text).replace(/\n$/, "") });
 }
 
 /** As many whole blocks as fit, so that no cut can leave a fence open. */
@@ -72,4 +80,95 @@ export function fit(blocks: readonly string[], maxBytes: number): string {
     if (room < 0) break;
   }
   return `${kept.join("\n\n")}\n`;
+}
+
+function disarmed(node: RootContent, parent: Nodes, allowed: RegExp): RootContent | RootContent[] {
+  const text = (value: string): PhrasingContent => ({ type: "text", value });
+  const address = (url: string): PhrasingContent[] =>
+    url ? [text(" ("), { type: "inlineCode", value: url }, text(")")] : [];
+  switch (node.type) {
+    case "html":
+      return /^(?:root|blockquote|listItem|footnoteDefinition)$/.test(parent.type)
+        ? { type: "code", lang: "html", value: node.value }
+        : { type: "inlineCode", value: node.value };
+    case "image":
+      return [text(node.alt || "image"), ...address(node.url)];
+    case "link": {
+      const isBare = textOf(node) !== "" && node.url.endsWith(textOf(node));
+      if (isAllowed(node.url, allowed))
+        return { ...node, url: new URL(node.url).href, title: null };
+      return isBare
+        ? { type: "inlineCode", value: textOf(node) }
+        : [...node.children, ...address(node.url)];
+    }
+    case "code": {
+      const lang = /^[\w+#-]+$/.test(node.lang ?? "") && !ACTIVE_LANGUAGE.test(node.lang ?? "");
+      return { ...node, lang: lang ? node.lang : null, meta: null };
+    }
+    case "footnoteReference":
+      return text(`[${node.label}]`);
+    case "footnoteDefinition":
+      return [{ type: "paragraph", children: [text(`[${node.label}]`)] }, ...node.children];
+    default:
+      return node;
+  }
+}
+
+function isAllowed(address: string, hosts: RegExp): boolean {
+  if (!URL.canParse(address)) return false;
+  const { protocol, host, username, password, pathname } = new URL(address);
+  const path = pathname.replace(/%[\da-f]{2}/gi, (hex) =>
+    String.fromCharCode(Number(`0x${hex.slice(1)}`)),
+  );
+  return (
+    protocol === "https:" && hosts.test(host) && !username && !password && !ISSUE_PATH.test(path)
+  );
+}
+
+function print(tree: Root): string {
+  const safe = mapTree(tree, (node) => {
+    if (!/^(?:paragraph|heading|tableCell|emphasis|strong|delete|link)$/.test(node.type))
+      return node;
+    const { children } = node as { children: PhrasingContent[] };
+    const isBare = node.type === "link" && node.url === textOf(node);
+    return isBare
+      ? node
+      : ({ ...node, children: joined(joined(children).flatMap(unlinked)) } as RootContent);
+  });
+  return printMarkdown(safe, ESCAPES);
+}
+
+/** Each word that GitHub would link becomes code, without the punctuation round it. */
+function unlinked(node: PhrasingContent): PhrasingContent[] {
+  if (node.type === "inlineCode") return [{ ...node, value: node.value.replaceAll("\n", " ") }];
+  if (node.type !== "text" || !LINKED.test(node.value)) return [node];
+  return node.value.split(/(\s+)/).flatMap((word): PhrasingContent[] => {
+    if (!LINKED.test(word)) return [{ type: "text", value: word }];
+    const [, before = "", value = "", after = ""] =
+      /^([("']?)(.*?)([)"']?[.,;!?]?)$/s.exec(word) ?? [];
+    return [
+      { type: "text", value: before },
+      { type: "inlineCode", value },
+      { type: "text", value: after },
+    ];
+  });
+}
+
+/** Neighbours of one kind as one: two texts may spell a mention, and two spans' backticks would touch. */
+function joined(nodes: readonly PhrasingContent[]): PhrasingContent[] {
+  const all: PhrasingContent[] = [];
+  for (const node of nodes) {
+    const last = all.at(-1);
+    if ("value" in node && node.value === "") continue;
+    if (last && "value" in last && "value" in node && last.type === node.type)
+      last.value += node.value;
+    else all.push({ ...node });
+  }
+  return all;
+}
+
+function textOf(tree: Nodes): string {
+  return nodesIn(tree)
+    .map((node) => ("value" in node ? node.value : ""))
+    .join("");
 }

@@ -11,6 +11,7 @@ import {
   findingsOf,
   passed,
   placeOf,
+  proofLine,
   type RunRecord,
 } from "./run-record.js";
 
@@ -24,6 +25,11 @@ export function mark(ok: boolean): string {
   return ok ? "✅" : "❌";
 }
 
+/** If not, the run says nothing of the work: its set-up or a service failed, or it was stopped. */
+export function hasVerdict({ status }: RunRecord): boolean {
+  return ["success", "failed", "denied", "limit"].includes(status);
+}
+
 /** `title` is Markdown. */
 export function runSummary(run: RunRecord, title = "Agent run"): string[] {
   const output = run.output === null ? [] : [JSON.stringify(run.output, null, 2)];
@@ -32,13 +38,14 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
   return [
     `## ${mark(passed(run))} ${title}: ${inline(oneLine(endingOf(run), 100))}`,
     ...errorBlocks(run),
+    ...proofBlocks(run),
     // Only a result has figures.
     ...(run.sandbox === null ? [] : [figures(run)]),
     ...section("Gates", run.gates, gateBlock),
     ...section("Changed against the policy", run.violations, fileLine),
     ...section("Warnings", run.warnings, ({ message }) => `- ${line(message)}`),
     ...section("Answer", run.text ? [run.text] : [], (text) => prose(clip(text, MAX_ANSWER_CHARS))),
-    ...section("Findings", findingsOf([run]), findingBlock),
+    ...section("Findings", findingsOf([run]), (finding) => findingBlock(finding)),
     ...section("Denied calls", deniedCalls(run), denialBlock),
     ...section(
       "Changed files",
@@ -49,10 +56,20 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
   ];
 }
 
-function errorBlocks(run: RunRecord): string[] {
+export function errorBlocks(run: RunRecord): string[] {
   if (!run.error) return [];
   const hint = run.error.retryable ? " Running the job again may help." : "";
-  return [prose(clip(run.error.message, MAX_ITEM_CHARS) + hint)];
+  return [literal(clip(run.error.message, MAX_ITEM_CHARS) + hint)];
+}
+
+export function proofBlocks(run: RunRecord): string[] {
+  return run.proof ? [line(proofLine(run))] : [];
+}
+
+/** Our own messages are no Markdown: they quote globs, and a command's output below the first line. */
+function literal(text: string): string {
+  const [first = "", ...rest] = text.split("\n");
+  return [line(first), ...(rest.length > 0 ? [fenced(rest.join("\n"))] : [])].join("\n\n");
 }
 
 function figures({ usage, ...run }: RunRecord): string {
@@ -68,7 +85,11 @@ function figures({ usage, ...run }: RunRecord): string {
   ].join(" · ");
 }
 
-function section<T>(title: string, items: readonly T[], show: (item: T) => string): string[] {
+export function section<T>(
+  title: string,
+  items: readonly T[],
+  show: (item: T) => string,
+): string[] {
   if (items.length === 0) return [];
   const shown = items.slice(0, MAX_ITEMS).map(show);
   const isList = shown.every((block) => block.startsWith("- "));
@@ -80,17 +101,14 @@ function section<T>(title: string, items: readonly T[], show: (item: T) => strin
 }
 
 function gateBlock(gate: GateResult): string {
-  const [what = "", ...evidence] = gate.detail.split("\n");
-  const head = `${mark(gate.passed)} **${line(gate.name)}**: ${line(what)}`;
-  if (evidence.length === 0) return head;
-  return `${head}\n\n${fenced(clip(evidence.join("\n"), MAX_ITEM_CHARS))}`;
+  return `${mark(gate.passed)} **${line(gate.name)}**: ${literal(clip(gate.detail, MAX_ITEM_CHARS))}`;
 }
 
-export function findingBlock(finding: Finding): string {
+export function findingBlock(finding: Finding, hosts?: readonly string[]): string {
   const place = placeOf(finding);
   return [
     `**${SEVERITY_LABELS[finding.severity]}**${place && ` in ${code(oneLine(place, 500))}`}`,
-    prose(clip(finding.message, MAX_ITEM_CHARS)),
+    prose(clip(finding.message, MAX_ITEM_CHARS), hosts),
     ...(finding.suggestion ? [fenced(clip(finding.suggestion, MAX_ITEM_CHARS))] : []),
   ].join("\n\n");
 }

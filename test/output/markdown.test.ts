@@ -1,22 +1,26 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { inertJson, inertText } from "../../src/output/inert.js";
-import { fit, prose } from "../../src/output/markdown.js";
+import { fit, plainLine, prose } from "../../src/output/markdown.js";
 import { runSummary } from "../../src/output/summary.js";
-import { LIVE_COMMAND, liveParts, render, resultFullOf } from "./support.js";
+import { LIVE_COMMAND, liveParts, render, result, resultFullOf } from "./support.js";
 
 const PIECES = [
   ...["`", "``", "```", "~~~", "\n", "\n\n", "\r", " ", "    ", "\t", "\\", "|", "a", "1.", "-"],
   ...["<b>", "<!--", "[x]", "(y)", "![", "]: ", "https://example.com", "@me", "#1", "&#64;"],
   ...["*", "_", "#", "=", ">", ":", "::", "##[", "[", "\u001b[0m", "\u0000", "\u2028"],
+  ...["|a|\n|-|\n", "- [ ] ", "> ", "**", "~~", "[^1]", "[^1]: ", "](", ")", "<", "@", "1", "www."],
 ];
-const tricky = fc.array(fc.constantFrom(...PIECES), { maxLength: 14 }).map((all) => all.join(""));
-const forAll = (check) => fc.assert(fc.property(tricky, check), { seed: 1, numRuns: 500 });
+const tricky = fc
+  .array(fc.constantFrom(...PIECES), { maxLength: 14, size: "max" })
+  .map((all) => all.join(""));
+const forAll = (check, numRuns = 200) =>
+  fc.assert(fc.property(tricky, check), { seed: 1, numRuns });
 
-test("any text becomes only paragraphs and code", () => {
+test("no text keeps a mention, a reference, HTML, an image or a link", () => {
   forAll((text) => {
-    expect(render(prose(text)).replace(/<\/?(p|br|pre|code)>/g, "")).not.toContain("<");
-  });
+    expect(liveParts(prose(text))).toEqual([]);
+  }, 1500);
 });
 
 test("no text is live anywhere in a summary, or swallows what follows it", () => {
@@ -36,16 +40,54 @@ test("JSON holds no live command and keeps its value", () => {
   });
 });
 
-test("an ordinary answer reads as it was written", () => {
-  expect(render(prose("Use `a<b>` in my_file.\n- ask @sam\n\n```js\nif (a) b();\n```\n"))).toBe(
-    "<p>Use <code>a&lt;b&gt;</code> in my_file.<br>\n- ask <code>@sam</code></p>\n" +
-      "<pre><code>if (a) b();\n</code></pre>\n",
+test("an ordinary answer keeps its form", () => {
+  const answer = [
+    "## Result",
+    "- **one** in `a<b>`\n- *two*, ~~three~~, [code](https://github.com/acme/app/blob/main/a.ts)",
+    "1. Try:\n\n   ```py\n   if a:\n       b()\n   ```",
+    "| a | b |\n| - | -: |\n| `x\\|y` | my_file |",
+    "> Quoted, at https://github.com/acme/app",
+  ].join("\n\n");
+  expect(render(prose(answer))).toBe(render(answer));
+});
+
+test.each([
+  ["Thanks (@org/all).", "Thanks (`@org/all`)."],
+  ["Closes #12, fixes acme/app#3 and GH-4", "Closes `#12`, fixes `acme/app#3` and `GH-4`"],
+  ["Fixes https://github.com/acme/app/issues/12", "Fixes `https://github.com/acme/app/issues/12`"],
+  ["Fixes [it](https://github.com/a/b/%70ull/1)", "Fixes it (`https://github.com/a/b/%70ull/1`)"],
+  ["![chart][1]\n\n[1]: https://github.com/x.png", "chart (`https://github.com/x.png`)"],
+  ["[a](https://github.com.example.com)", "a (`https://github.com.example.com`)"],
+  ["[a](https://github.com@example.com)", "a (`https://github.com@example.com`)"],
+  ["[a](http://github.com) [b](//example.com)", "a (`http://github.com`) b (`//example.com`)"],
+  ["A List<T> costs $5 or $6", "A List`<T>` costs \\$5 or \\$6"],
+  ["```suggestion\nx\n```\n```mermaid\ny\n```", "```\nx\n```\n\n```\ny\n```"],
+  ["Done\n/merge", "Done\n\\/merge"],
+])("%j is posted as %j", (text, posted) => {
+  expect(prose(text)).toBe(posted);
+});
+
+test("a host that is allowed keeps its links", () => {
+  const links = "[a](https://docs.example.com/) [b](https://example.org/)";
+  expect(prose(links, ["*.example.com"])).toBe(
+    "[a](https://docs.example.com/) b (`https://example.org/`)",
   );
 });
 
-test("code in a nested list keeps its indentation", () => {
-  expect(render(prose("- Try:\n    ```py\n    if a:\n        b()\n    ```"))).toBe(
-    "<p>- Try:</p>\n<pre><code>    if a:\n        b()\n</code></pre>\n",
+test("a text that nests without end is shown as code", () => {
+  expect(prose(`${">".repeat(500)} @me`)).toMatch(/^```\n>+ @me\n```$/);
+});
+
+test("a title is the first sentence, with nothing that GitHub acts on", () => {
+  const text = "# Summary\n\nFixed **`a.ts`** for @me, closes #1 [skip ci]. More.";
+  expect(plainLine(text, 72)).toBe("Fixed a.ts for closes skip ci");
+});
+
+test("the summary says in a line what was proved", () => {
+  const tests = { changed_tests: [], fixed_tests: ["adds *up*"], lost_tests: [] };
+  const run = result({ proof: { before: "failed", after: "passed", ...tests }, warnings: [] });
+  expect(render(runSummary(run)[1])).toMatch(
+    /^<p>.*failed before, passes after.*adds \*up\*.*<\/p>\n$/,
   );
 });
 

@@ -3,8 +3,8 @@ import { appendFileSync, statSync } from "node:fs";
 import { messageOf } from "../../protocol/ending.js";
 import type { RunEvent } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
-import { inertJson } from "../inert.js";
-import { fit } from "../markdown.js";
+import { inertJson, inertText } from "../inert.js";
+import { fit, proseWithin } from "../markdown.js";
 import type { RunRecord } from "../run-record.js";
 import { runSummary } from "../summary.js";
 import { type Annotation, annotationsOf, workflowCommands } from "./annotations.js";
@@ -13,6 +13,8 @@ import { type Annotation, annotationsOf, workflowCommands } from "./annotations.
 const MAX_SUMMARY_BYTES = 1024 * 1024;
 /** So that a later step can take it through `env`: Linux allows one variable 128 KiB. */
 const MAX_TEXT_CHARS = 40_000;
+/** So that it fits into a comment, with room for a workflow's own lines. */
+const MAX_MARKDOWN_BYTES = 50_000;
 /** A job's outputs share 1 MB, counted in UTF-16. */
 const MAX_OUTPUT_CHARS = 400_000;
 
@@ -65,6 +67,9 @@ function stepOutputs(run: RunRecord, warn: (message: string) => void): string {
     `cost_usd=${run.cost_usd ?? ""}`,
     `changed=${run.changed_files.length > 0}`,
     `output=${fits ? output : ""}`,
+    `markdown<<${delimiter}`,
+    inertText(proseWithin(run.text ?? "", MAX_MARKDOWN_BYTES)),
+    delimiter,
     `text<<${delimiter}`,
     clip(run.text ?? "", MAX_TEXT_CHARS).replaceAll("\0", ""),
     `${delimiter}\n`,

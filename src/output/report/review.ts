@@ -6,7 +6,14 @@ import { clip, oneLine } from "../../util/text.js";
 import { inertJson } from "../inert.js";
 import { code, fenced, fit, inline, prose } from "../markdown.js";
 import { endingOf, findingsOf, passed } from "../run-record.js";
-import { findingBlock, mark, SEVERITY_LABELS } from "../summary.js";
+import {
+  errorBlocks,
+  findingBlock,
+  hasVerdict,
+  mark,
+  proofBlocks,
+  SEVERITY_LABELS,
+} from "../summary.js";
 import { headline } from "./overview.js";
 import type { LoggedRun } from "./read-log.js";
 
@@ -15,37 +22,68 @@ const MAX_TEXT_CHARS = 8000;
 const MAX_COMMENTS = 50;
 
 /** For each file, the lines of the new version that each hunk shows. */
-export type Hunks = Map<string, { first: number; last: number }[]>;
+export type Hunks = Map<string, { first: number; last: number; lines: string[] }[]>;
+
+export interface Review {
+  body: string;
+  comments: LineComment[];
+}
+
+interface LineComment {
+  path: string;
+  start_line?: number;
+  start_side?: string;
+  line: number;
+  side: string;
+  body: string;
+}
+
+type Hosts = readonly string[] | undefined;
 
 export function reviewReport(runs: readonly LoggedRun[], hunks: Hunks): string {
-  const comments: object[] = [];
-  const others: Finding[] = [];
-  for (const finding of findingsOf(runs)) {
-    const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks);
+  return `${inertJson({ event: "COMMENT", ...reviewOf(runs, findingsOf(runs), hunks) }, 2)}\n`;
+}
+
+/** A finding goes on its lines if the diff shows them, and else into the body. */
+export function reviewOf(
+  runs: readonly LoggedRun[],
+  findings: readonly Finding[],
+  hunks: Hunks,
+  { hosts, maxBytes = MAX_BODY_BYTES }: { hosts?: Hosts; maxBytes?: number } = {},
+): Review {
+  const comments: LineComment[] = [];
+  const others: string[] = [];
+  for (const finding of findings) {
+    const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks, hosts);
     if (comment) comments.push(comment);
-    else others.push(finding);
+    else others.push(findingBlock(finding, hosts));
   }
-  const verdicts = runs.flatMap((run) => verdictBlocks(run, runs.length === 1));
   const blocks = [
     ...(runs.length > 1 ? [`## ${headline(runs)}`] : []),
-    ...verdicts,
-    ...(others.length > 0 ? ["### Other findings", ...others.map(findingBlock)] : []),
+    ...runs.flatMap((run) => verdictBlocks(run, runs.length === 1, hosts)),
+    ...(others.length > 0 ? ["### Other findings", ...others] : []),
   ];
-  return `${inertJson({ event: "COMMENT", body: fit(blocks, MAX_BODY_BYTES), comments }, 2)}\n`;
+  return { body: fit(blocks, maxBytes), comments };
+}
+
+/** The text of a finding's first line, if the diff shows it. */
+export function lineAt(hunks: Hunks, { path, line }: Finding): string | undefined {
+  if (path === null || line === null) return undefined;
+  const hunk = hunks.get(path)?.find(({ first, last }) => first <= line && line <= last);
+  return hunk?.lines[line - hunk.first];
 }
 
 /** Among many runs, only those that failed are named: the room is kept for findings. */
-function verdictBlocks(run: LoggedRun, alone: boolean): string[] {
+function verdictBlocks(run: LoggedRun, alone: boolean, hosts: Hosts): string[] {
   const ending = inline(oneLine(endingOf(run), 100));
   if (!alone) return passed(run) ? [] : [`${mark(false)} ${code(run.file)}: ${ending}`];
-  const texts = [run.error?.message, run.text].flatMap((text) => text || []);
-  return [
-    `## ${mark(passed(run))} Agent review: ${ending}`,
-    ...texts.map((text) => prose(clip(text, MAX_TEXT_CHARS))),
-  ];
+  const heading = `## ${mark(passed(run))} Agent review: ${ending}`;
+  if (!hasVerdict(run)) return [heading, "The review did not finish. The job's log says why."];
+  const answer = run.text ? [prose(clip(run.text, MAX_TEXT_CHARS), hosts)] : [];
+  return [heading, ...errorBlocks(run), ...proofBlocks(run), ...answer];
 }
 
-function commentFor(finding: Finding, hunks: Hunks): object | undefined {
+function commentFor(finding: Finding, hunks: Hunks, hosts: Hosts): LineComment | undefined {
   const { path, line: from, suggestion } = finding;
   if (path === null || from === null) return undefined;
   const to = Math.max(from, finding.end_line ?? from);
@@ -56,7 +94,7 @@ function commentFor(finding: Finding, hunks: Hunks): object | undefined {
   const line = Math.min(to, hunk.last);
   const blocks = [
     `**${SEVERITY_LABELS[finding.severity]}**`,
-    prose(clip(finding.message, MAX_TEXT_CHARS)),
+    prose(clip(finding.message, MAX_TEXT_CHARS), hosts),
   ];
   if (suggestion) {
     // One click commits a suggestion, so it must be whole and lie on exactly its lines.
@@ -84,7 +122,11 @@ export function hunksOf(diff: string, name: string): Hunks {
     const shown = parts.filter((part) => part.newLines > 0);
     hunks.set(
       path,
-      shown.map((part) => ({ first: part.newStart, last: part.newStart + part.newLines - 1 })),
+      shown.map((part) => ({
+        first: part.newStart,
+        last: part.newStart + part.newLines - 1,
+        lines: part.lines.filter((line) => !/^[-\\]/.test(line)).map((line) => line.slice(1)),
+      })),
     );
   }
   if (hunks.size === 0 && diff.trim() !== "") throw refuse("it is not a unified diff");

@@ -33,7 +33,9 @@ test("outputs keep text whole, whatever its lines look like", () => {
     changed: "true",
     output: '{"a":"b\\nc"}',
     text,
+    markdown: text,
   });
+  expect(publish([result({ text: "**Closes** #12" })]).outputs.markdown).toBe("**Closes** `#12`");
   const { outputs } = publish([result({ text: null, cost_usd: null })]);
   expect(outputs).toMatchObject({ text: "", output: "", cost_usd: "", changed: "false" });
 });
