@@ -1,0 +1,74 @@
+import { type Command, InvalidArgumentError } from "commander";
+import type { ContextOptions } from "../../github/context/context.js";
+import type { Kind, PublishOptions } from "../../github/publish/job.js";
+import { many } from "../options.js";
+
+const KINDS: readonly Kind[] = ["comment", "review", "labels", "pull-request", "push"];
+const DEFAULT_KEY = "default";
+
+export function addGitHubCommands(program: Command): void {
+  const key = matching(/^.{1,200}$/, "a name of at most 200 characters");
+  program
+    .command("context")
+    .description(
+      "Turn a GitHub event into a task and its files, and say whether a run should start",
+    )
+    .requiredOption("--out <folder>", "where to write task.txt, context.md and pr.diff")
+    .option(
+      "--trigger <phrase>",
+      "the phrase, label or @assignee that asks for a run",
+      matching(/^\S(?:.*\S)?$/, "a phrase such as /agent"),
+    )
+    .option("--allow-actor <login>", "a bot or reader who may start a run; * is any person", many)
+    .option("--allow-forks", "also start a run on a fork's code")
+    .option("--progress", "post a comment which says that work has begun")
+    .option("--key <name>", "names that comment, as for agent publish", key, DEFAULT_KEY)
+    .action(async (options: ContextOptions) => {
+      process.exitCode = await (await import("./actions.js")).contextAction(options);
+    });
+
+  const kind = matching(new RegExp(`^(?:${KINDS.join("|")})$`), `one of ${KINDS.join(", ")}`);
+  const number = matching(/^[1-9]\d{0,8}$/, "the number of an issue or pull request");
+  const host = matching(/^(?:\*\.)?[\w.-]+$/, "a host such as docs.example.com or *.example.com");
+  const head = matching(/^[\da-f]{40}$/i, "a commit's full SHA");
+  program
+    .command("publish")
+    .description("Carry a run's result to GitHub: a comment, a review, labels, or its patch")
+    .argument("<events>", "the file that holds the stdout of agent run; - is stdin")
+    .requiredOption("--as <kind>", `${KINDS.join(", ")}; may be repeated`, each(kind))
+    .option("--number <n>", "the issue or pull request", (value) => Number(number(value)))
+    .option("--head <sha>", "the pull request's commit that the run saw", (value) =>
+      head(value).toLowerCase(),
+    )
+    .option("--patch <file>", "the run's patch, for pull-request and push")
+    .option("--base <branch>", "what a new pull request is for (default: the workflow's branch)")
+    .option(
+      "--title <text>",
+      "of the commit and pull request (default: the answer's start)",
+      matching(/^.{1,256}$/, "one line of at most 256 characters"),
+    )
+    .option("--sign", "let GitHub make the commit, and sign it")
+    .option("--label <name>", "a label that the run may set", many)
+    .option("--allow-host <host>", "keep links to this host live, beside GitHub's", each(host))
+    .option(
+      "--key <name>",
+      "runs with one key share a comment, and repeat no finding",
+      key,
+      DEFAULT_KEY,
+    )
+    .option("--dry-run", "print what would be done, and change nothing")
+    .action(async (events: string, options: PublishOptions) => {
+      process.exitCode = await (await import("./actions.js")).publishAction(events, options);
+    });
+}
+
+function each(parse: (value: string) => string): (value: string, earlier?: string[]) => string[] {
+  return (value, earlier = []) => [...earlier, parse(value)];
+}
+
+function matching(pattern: RegExp, expected: string): (value: string) => string {
+  return (value) => {
+    if (!pattern.test(value)) throw new InvalidArgumentError(`Expected ${expected}.`);
+    return value;
+  };
+}

@@ -1,0 +1,116 @@
+/** Decides whether an event starts a run, on which commit, and with which words. */
+import { BRANCH_PREFIX, type GitHub, nothingOn } from "../client.js";
+import { isMarked } from "../marker.js";
+import { fetchPull, isFork, type Pull } from "../pull.js";
+import type { GitHubEvent, User, WorkflowRun } from "./event.js";
+import { spokenText, visibleText } from "./visible.js";
+
+export interface RequestRules {
+  trigger?: string | undefined;
+  allowActor?: string[] | undefined;
+  allowForks?: boolean | undefined;
+}
+
+export const DECLINED = {
+  not_new: "Only a new comment starts a run, not an edited or deleted one.",
+  own: "This is checkrein's own comment or branch.",
+  no_trigger: "The trigger is not in the text, or only in a quotation or in code.",
+  not_failed: "The workflow run did not fail.",
+  bot: "A bot starts no run, unless --allow-actor names it.",
+  no_write_access: "Only someone with write access starts a run, unless --allow-actor names them.",
+  closed: "The pull request is closed.",
+  fork: "The code is a fork's. It is run only with --allow-forks.",
+  moved: "The fork was pushed to after the request. Look at it, then ask again.",
+} as const;
+
+export type Declined = keyof typeof DECLINED;
+
+export interface Request {
+  /** What the person wrote. Empty if the event itself is the request. */
+  words: string;
+  /** When it was made, in milliseconds. */
+  time: number;
+  number: number | null;
+  /** Nothing for an issue. */
+  head: { sha: string; ref: string | null; base: string | null } | undefined;
+}
+
+export async function requestOf(
+  github: GitHub,
+  event: GitHubEvent,
+  rules: RequestRules,
+): Promise<Request | Declined> {
+  if (event.workflow_run) return failedRunRequest(github, event.sender, event.workflow_run, rules);
+  const { comment } = event;
+  if (comment && !["created", "submitted"].includes(event.action)) return "not_new";
+  const item = event.issue ?? event.pull_request;
+  if (comment && isMarked(comment.body ?? "")) return "own";
+  const words = wordsOf(event, rules.trigger);
+  if (words === undefined || !item) return "no_trigger";
+  const unwelcome = await judgeActor(github, event.sender, rules);
+  if (unwelcome) return unwelcome;
+
+  const { number } = item;
+  const time = Date.parse(comment?.created_at ?? comment?.submitted_at ?? item.updated_at ?? "");
+  const request = { words, time: time || Date.now(), number };
+  // A comment's event does not say which commit its author saw.
+  const pull: Pull | undefined = event.issue?.pull_request
+    ? await fetchPull(github, number)
+    : event.pull_request;
+  if (!pull) return { ...request, head: undefined };
+  if (pull.state !== "open") return "closed";
+  if (isFork(github, pull.head.repo)) {
+    if (!rules.allowForks) return "fork";
+    if (Date.parse(String(pull.head.repo?.pushed_at)) >= request.time) return "moved";
+  }
+  return { ...request, head: { sha: pull.head.sha, ref: pull.head.ref, base: pull.base.sha } };
+}
+
+async function failedRunRequest(
+  github: GitHub,
+  sender: User,
+  run: WorkflowRun,
+  rules: RequestRules,
+): Promise<Request | Declined> {
+  if (!["failure", "timed_out"].includes(run.conclusion ?? "")) return "not_failed";
+  // Else a fix that fails would be fixed in turn, without end.
+  if (run.head_branch?.startsWith(BRANCH_PREFIX)) return "own";
+  if (isFork(github, run.head_repository) && !rules.allowForks) return "fork";
+  const unwelcome = await judgeActor(github, run.actor ?? sender, rules);
+  if (unwelcome) return unwelcome;
+  const [pull] = run.pull_requests;
+  const head = { sha: run.head_sha, ref: run.head_branch ?? null, base: pull?.base.sha ?? null };
+  return { words: "", time: Date.now(), number: pull?.number ?? null, head };
+}
+
+/** Only the sender's own text becomes the task. An issue that they label or assign stays data. */
+function wordsOf(event: GitHubEvent, trigger: string | undefined): string | undefined {
+  const { action, comment, label, assignee } = event;
+  if (trigger === undefined) return visibleText(comment?.body ?? "");
+  const item = event.issue ?? event.pull_request;
+  if (!comment && action !== "opened") {
+    const name = { labeled: label?.name, assigned: `@${assignee?.login}` }[action];
+    return name?.toLowerCase() === trigger.toLowerCase() ? "" : undefined;
+  }
+  const text = comment ? (comment.body ?? "") : `${item?.title}\n\n${item?.body ?? ""}`;
+  const phrase = trigger.replace(/[^\w\s]/g, "\\$&");
+  const pattern = new RegExp(`(?<![^\\s(])${phrase}(?![\\w/-]|\\.\\w)[,:]?[ \\t]*`, "i");
+  return pattern.test(spokenText(text)) ? visibleText(text).replace(pattern, "").trim() : undefined;
+}
+
+async function judgeActor(
+  { api, repo }: GitHub,
+  { login, type }: User,
+  { allowActor = [] }: RequestRules,
+): Promise<Declined | undefined> {
+  if (allowActor.some((name) => name.toLowerCase() === login.toLowerCase())) return undefined;
+  if (type === "Bot" || login.endsWith("[bot]")) return "bot";
+  if (allowActor.includes("*")) return undefined;
+  const answer = await api
+    .request("GET /repos/{owner}/{repo}/collaborators/{username}/permission", {
+      ...repo,
+      username: login,
+    })
+    .catch(nothingOn(404));
+  return ["admin", "write"].includes(answer?.data.permission ?? "") ? undefined : "no_write_access";
+}

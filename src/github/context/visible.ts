@@ -1,0 +1,99 @@
+/** The model is given what a maintainer saw on the page, and nothing that only the source holds. */
+import type { Emphasis, Root, RootContent, Strong } from "mdast";
+import type { Handle } from "mdast-util-to-markdown";
+import { printable } from "../../output/inert.js";
+import { mapTree, nodesIn, parseMarkdown, printMarkdown } from "../../output/markdown-tree.js";
+
+/** Zero-width, direction and tag characters, variation selectors and fillers. */
+const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
+/** Each form runs to the end if it is never closed, as it does in a browser. */
+const MARKUP =
+  /<!--[\s\S]*?(?:-->|$)|<!\[CDATA\[[\s\S]*?(?:\]\]>|$)|<\?[\s\S]*?(?:\?>|$)|<[!/]?[a-z](?:"[^"]*(?:"|$)|'[^']*(?:'|$)|[^"'>])*(?:>|$)/gi;
+
+export function withoutInvisible(text: string): string {
+  return printable(text).replace(INVISIBLE, "");
+}
+
+/** In code an invisible character may be the very bug, so it is named. */
+export function namingInvisible(code: string): string {
+  const name = (char: string): string => `<U+${char.codePointAt(0)?.toString(16).toUpperCase()}>`;
+  return code.replace(INVISIBLE, name);
+}
+
+/** Still Markdown. */
+export function visibleText(markdown: string): string {
+  const source = printable(markdown);
+  const tree = visibleTree(source);
+  if (!tree) return "[left out: this Markdown is too tangled to read]";
+  // A model is no parser: `a_b` and `__init__` must stay as they were typed.
+  const asTyped: Handle = (node: Emphasis | Strong, _, state, info) => {
+    const mark = source
+      .charAt(node.position?.start.offset ?? 0)
+      .repeat(node.type === "strong" ? 2 : 1);
+    return mark + state.containerPhrasing(node, info) + mark;
+  };
+  const text: Handle = ({ value }) => value;
+  const handlers = { text, emphasis: asTyped, strong: asTyped };
+  return withoutInvisible(printMarkdown(tree, { handlers })).trim();
+}
+
+/** What the author says themselves: no quotation, and no code. */
+export function spokenText(markdown: string): string {
+  const tree = visibleTree(printable(markdown));
+  if (!tree) return "";
+  return nodesIn(mapTree(tree, (node) => (node.type === "blockquote" ? [] : node)))
+    .map((node) => (node.type === "text" ? node.value : " "))
+    .join("");
+}
+
+function visibleTree(source: string): Root | undefined {
+  const tree = parseMarkdown(source);
+  if (!tree) return undefined;
+  const cited = new Set(
+    nodesIn(tree).flatMap((node) => (node.type === "footnoteReference" ? node.identifier : [])),
+  );
+  return mapTree(withoutOpenComment(tree), (node) =>
+    node.type === "footnoteDefinition" && !cited.has(node.identifier) ? [] : shown(node),
+  );
+}
+
+/** A comment that a block of HTML leaves open hides the Markdown after it too. */
+function withoutOpenComment(tree: Root): Root {
+  let hidden = false;
+  return mapTree(tree, (node) => {
+    if (hidden && !("children" in node)) return [];
+    if (node.type === "html")
+      hidden = node.value.lastIndexOf("<!--") > node.value.lastIndexOf("-->");
+    return hidden && node.type === "link" ? [] : node;
+  });
+}
+
+function shown(node: RootContent): RootContent | RootContent[] {
+  switch (node.type) {
+    case "html": {
+      const value = node.value.replace(MARKUP, "").replace(/&#\w+;?/g, "");
+      return value.trim() === "" ? [] : { ...node, value };
+    }
+    case "image":
+      return { type: "text", value: "[image]" };
+    case "link": {
+      const [first] = node.children;
+      const isBare = first?.type === "text" && node.url.endsWith(first.value);
+      if (nodesIn(node).every((part) => !("value" in part) || !withoutInvisible(part.value).trim()))
+        return [];
+      return isBare ? node.children : { ...node, title: null };
+    }
+    case "code":
+      return { ...node, lang: /^[\w+#-]{1,16}$/.exec(node.lang ?? "")?.[0], meta: null };
+    case "table": {
+      // GitHub drops the cells beyond those of the head.
+      const cut = node.children.map((row) => ({
+        ...row,
+        children: row.children.slice(0, node.align?.length),
+      }));
+      return { ...node, children: cut };
+    }
+    default:
+      return node;
+  }
+}

@@ -1,0 +1,39 @@
+/** A hidden first line by which we know our own posts again, and what we noted in them. */
+import { orUndefined } from "../util/or-undefined.js";
+import type { GitHub } from "./client.js";
+
+/** Only at the very start: further down, a model's code block could hold one. */
+const MARKER = /^<!-- checkrein ([\w-]+) -->/;
+
+export interface Note {
+  key: string;
+}
+
+interface Post {
+  body?: string | undefined;
+  user: { login: string } | null;
+}
+
+export function marked<T extends Note>(note: T, body: string): string {
+  return `<!-- checkrein ${Buffer.from(JSON.stringify(note)).toString("base64url")} -->\n${body}`;
+}
+
+export function isMarked(body: string): boolean {
+  return MARKER.test(body);
+}
+
+/** Anyone can type a marker, so the author counts too. */
+export async function ownPosts<N extends Note, P extends Post>(
+  github: GitHub,
+  posts: readonly P[],
+  key: string,
+): Promise<{ post: P; note: N }[]> {
+  const found = posts.flatMap((post) => {
+    const json = Buffer.from(MARKER.exec(post.body ?? "")?.[1] ?? "", "base64url").toString();
+    const note = orUndefined<N | null>(() => JSON.parse(json));
+    return note?.key === key ? [{ post, note }] : [];
+  });
+  if (found.length === 0) return [];
+  const { login } = await github.viewer();
+  return found.filter(({ post }) => post.user?.login === login);
+}

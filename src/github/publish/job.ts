@@ -1,0 +1,46 @@
+/** What each kind of publication is given, and what it gives back. */
+import type { LoggedRun } from "../../output/report/read-log.js";
+import type { Environment } from "../../util/variables.js";
+import type { GitHub } from "../client.js";
+
+export type Kind = "pull-request" | "push" | "labels" | "review" | "comment";
+
+export interface PublishOptions {
+  as: Kind[];
+  number?: number | undefined;
+  head?: string | undefined;
+  patch?: string | undefined;
+  base?: string | undefined;
+  title?: string | undefined;
+  label?: string[] | undefined;
+  allowHost?: string[] | undefined;
+  key: string;
+  sign?: boolean | undefined;
+  dryRun?: boolean | undefined;
+}
+
+/** An option that was not given is empty here. Each kind's own were checked before. */
+export interface Job extends PublishOptions {
+  number: number;
+  head: string;
+  patch: string;
+  github: GitHub;
+  env: Environment;
+  run: LoggedRun;
+  /** Those that a link may lead to. */
+  hosts: string[];
+}
+
+/** One line of the command's output. A dry run has null for what only GitHub could tell. */
+export interface Outcome {
+  kind: Kind;
+  action: "created" | "updated" | "unchanged" | "skipped" | "refused";
+  /** Why it was skipped or refused. */
+  message?: string;
+  url?: string | null;
+  number?: number | null;
+  branch?: string;
+  commit?: string | null;
+  labels?: string[];
+  findings?: number;
+}

@@ -1,0 +1,110 @@
+/** `agent publish`: carries a run's result to GitHub. The workflow names each target, never the log. */
+import { type LoggedRun, readLog } from "../../output/report/read-log.js";
+import { endingOf } from "../../output/run-record.js";
+import { hasVerdict } from "../../output/summary.js";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { openInput } from "../../util/streams.js";
+import type { Environment } from "../../util/variables.js";
+import { connect, Refusal } from "../client.js";
+import { endProgress, postComment } from "../comment.js";
+import { commentBody, notPublished } from "./body.js";
+import { checkPatch, openPullRequest, pushToPullRequest } from "./code.js";
+import type { Job, Kind, Outcome, PublishOptions } from "./job.js";
+import { addLabels } from "./labels.js";
+import { postReview } from "./review.js";
+
+interface Publisher {
+  needs: ("number" | "head" | "patch" | "label")[];
+  /** `landed` is how the patch fared, if it was to be published. */
+  publish(job: Job, landed: Outcome | undefined): Promise<Outcome>;
+}
+
+/** In their order. Code goes first, so that the comment can say truly what became of it. */
+const KINDS: Record<Kind, Publisher> = {
+  "pull-request": { needs: ["patch"], publish: openPullRequest },
+  push: { needs: ["patch", "number", "head"], publish: pushToPullRequest },
+  labels: { needs: ["number", "label"], publish: addLabels },
+  review: { needs: ["number", "head"], publish: postReview },
+  comment: {
+    needs: ["number"],
+    publish: async (job, landed) => ({
+      kind: "comment",
+      ...(await postComment(job.github, job, commentBody(job, landed))),
+    }),
+  },
+};
+
+/** Tells of each thing as it is done. */
+export async function publish(
+  file: string,
+  options: PublishOptions,
+  env: Environment,
+  tell: (outcome: Outcome) => void,
+): Promise<void> {
+  const kinds = checkedKinds(options);
+  const github = connect(env);
+  const { number = 0, head = "", patch = "" } = options;
+  const hosts = [new URL(github.serverUrl).hostname, ...(options.allowHost ?? [])];
+  let landed: Outcome | undefined;
+  /** However this ends, no comment may go on saying that work is under way. */
+  const giveUp = async (text: string): Promise<void> => {
+    const ended =
+      kinds.includes("comment") && (await endProgress(github, { ...options, number }, text));
+    if (ended) tell({ kind: "comment", ...ended });
+  };
+
+  let job: Job | undefined;
+  try {
+    job = { ...options, number, head, patch, github, env, hosts, run: await readRun(file) };
+    if (kinds.some(isCode)) await checkPatch(job);
+    for (const kind of kinds) {
+      const outcome = await publishOne(kind, job, landed);
+      if (isCode(kind)) landed = outcome;
+      tell(outcome);
+    }
+  } catch (error) {
+    const cause = error instanceof Refusal ? error.message : undefined;
+    const text = job && landed?.url ? commentBody(job, landed) : notPublished(github, cause);
+    await giveUp(text).catch(() => {});
+    throw error;
+  }
+  if (!hasVerdict(job.run)) await giveUp(notPublished(github));
+}
+
+async function publishOne(kind: Kind, job: Job, landed: Outcome | undefined): Promise<Outcome> {
+  const skipped = (message: string): Outcome => ({ kind, action: "skipped", message });
+  if (!isCode(kind) && !hasVerdict(job.run)) {
+    return skipped(`The run ended as ${endingOf(job.run)}, which stays in the job.`);
+  }
+  if (landed?.action === "refused" && kind !== "comment") return skipped("The patch was refused.");
+  return KINDS[kind].publish(job, landed).catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    return { kind, action: "refused", message: error.message };
+  });
+}
+
+function isCode(kind: Kind): boolean {
+  return KINDS[kind].needs.includes("patch");
+}
+
+function checkedKinds(options: PublishOptions): Kind[] {
+  const kinds = (Object.keys(KINDS) as Kind[]).filter((kind) => options.as.includes(kind));
+  if (kinds.filter(isCode).length > 1) {
+    throw new ConfigError("usage", "A patch goes to one place. Choose --as push or pull-request.");
+  }
+  for (const kind of kinds) {
+    const missing = KINDS[kind].needs.find((flag) => options[flag] === undefined);
+    if (missing) throw new ConfigError("usage", `--as ${kind} needs --${missing}.`);
+  }
+  return kinds;
+}
+
+async function readRun(file: string): Promise<LoggedRun> {
+  const refuse = (cause: string): ConfigError => new ConfigError("input", `${file}: ${cause}`);
+  const [run, second] = await readLog(file, openInput(file)).catch((error) => {
+    throw refuse(`${messageOf(error)}. Name the file that holds the stdout of agent run.`);
+  });
+  if (second) throw refuse("It holds more than one run. Publish each from a log of its own.");
+  if (!run || run.status === "incomplete") throw refuse(run?.error?.message ?? "It is empty.");
+  return run;
+}

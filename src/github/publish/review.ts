@@ -1,0 +1,74 @@
+/** A review with the findings that no earlier one of ours has posted. */
+import { type Hunks, hunksOf, lineAt, reviewOf } from "../../output/report/review.js";
+import { findingsOf } from "../../output/run-record.js";
+import { plural } from "../../util/text.js";
+import { failedWith, NO_RETRY, onceMoreIfLost } from "../client.js";
+import { marked, type Note, ownPosts } from "../marker.js";
+import { changedFiles, unifiedDiff } from "../pull.js";
+import { footer } from "./body.js";
+import type { Job, Outcome } from "./job.js";
+import { type Sketch, sketchOf, unseen } from "./repeats.js";
+
+const MAX_FINDINGS = 100;
+/** GitHub takes 65,536 characters, and the marker of 100 findings has up to 26,000. */
+const MAX_BODY_BYTES = 38_000;
+
+interface ReviewNote extends Note {
+  findings: Sketch[];
+}
+
+export async function postReview(job: Job): Promise<Outcome> {
+  const files = await changedFiles(job.github, job.number, job.head);
+  const hunks = hunksOf(files.map(unifiedDiff).join(""), "the pull request's diff");
+  return onceMoreIfLost(() =>
+    post(job, hunks, hunks).catch((error: unknown) => {
+      // GitHub rejects a whole review for one line that it cannot place. The body takes them all.
+      if (!failedWith(error, 422)) throw error;
+      return post(job, hunks, new Map());
+    }),
+  );
+}
+
+async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
+  const { github, run, key } = job;
+  const route = "/repos/{owner}/{repo}/pulls/{pull_number}/reviews";
+  const pull = { ...github.repo, pull_number: job.number };
+  const reviews = await github.api.paginate(`GET ${route}`, { ...pull, per_page: 100 });
+  const earlier = await ownPosts<ReviewNote, (typeof reviews)[number]>(github, reviews, key);
+
+  const all = findingsOf([run]);
+  const found = all
+    .slice(0, MAX_FINDINGS)
+    .map((finding) => ({ finding, sketch: sketchOf(finding, lineAt(hunks, finding)) }));
+  const fresh = unseen(
+    found.map(({ sketch }) => sketch),
+    earlier.flatMap(({ note }) => note.findings),
+  );
+  const last = earlier.at(-1)?.post;
+  if (last && fresh.size === 0) {
+    return { kind: "review", action: "unchanged", findings: 0, url: last.html_url };
+  }
+  const outcome = { kind: "review", action: "created", findings: fresh.size } as const;
+  if (job.dryRun) return { ...outcome, url: null };
+
+  const findings = found.filter(({ sketch }) => fresh.has(sketch)).map(({ finding }) => finding);
+  const { body, comments } = reviewOf([run], findings, places, {
+    hosts: job.hosts,
+    maxBytes: MAX_BODY_BYTES,
+  });
+  const [repeated, beyond] = [found.length - fresh.size, all.length - found.length];
+  const lastLine = [
+    ...(repeated > 0 ? [`${plural(repeated, "finding")} posted before`] : []),
+    ...(beyond > 0 ? [`${plural(beyond, "more finding")} in the event log`] : []),
+    footer(job),
+  ].join(" · ");
+  const { data } = await github.api.request(`POST ${route}`, {
+    ...pull,
+    ...NO_RETRY,
+    commit_id: job.head,
+    event: "COMMENT",
+    body: marked<ReviewNote>({ key, findings: [...fresh] }, `${body}\n---\n${lastLine}`),
+    comments,
+  });
+  return { ...outcome, url: data.html_url };
+}

@@ -1,0 +1,147 @@
+/** Makes the commit in an empty repository of our own, so that nothing of a checkout can run. */
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { namedVariables } from "../../process/environment.js";
+import { GIT_CONFIG_VARIABLES } from "../../process/git-config.js";
+import { programFinder, runProgram, searchPath } from "../../process/programs.js";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { PROXY_VARIABLES } from "../../util/proxy.js";
+import { oneLine } from "../../util/text.js";
+import type { Environment } from "../../util/variables.js";
+import { type GitHub, GitHubError, Refusal } from "../client.js";
+
+const CONNECTION_VARIABLES = [...PROXY_VARIABLES, "GIT_SSL_*", "SSL_CERT_*", "SSH_AUTH_SOCK"];
+const TIMEOUT_MS = 600_000;
+/** How far below a branch's tip we look for a commit that an earlier attempt pushed. */
+const SEARCH_DEPTH = 20;
+
+type Git = (args: readonly string[], env?: Environment) => Promise<Buffer>;
+
+export interface StagedFile {
+  path: string;
+  /** Git's mode after the change; all zeros for a deleted file. */
+  mode: string;
+  read(): Promise<Buffer>;
+}
+
+/** One patch on one commit of the remote. */
+export class Staging {
+  private constructor(
+    private readonly git: Git,
+    private readonly remote: string,
+    readonly parent: string,
+    private readonly tree: string,
+  ) {}
+
+  static async with<T>(
+    github: GitHub,
+    env: Environment,
+    { parent, patch }: { parent: string; patch: string },
+    use: (staging: Staging) => Promise<T>,
+  ): Promise<T> {
+    const folder = mkdtempSync(join(tmpdir(), "checkrein-publish-"));
+    try {
+      const { git, remote } = await openRepository(folder, github, env);
+      await git(["fetch", "--depth=1", "--no-tags", "--", remote, parent]).catch((error) => {
+        if (!/not our ref|unadvertised/.test(messageOf(error))) throw error;
+        throw new Refusal(`The run began on the commit ${parent}, which GitHub does not have.`);
+      });
+      await git(["read-tree", parent]);
+      await git(["apply", "--cached", "--whitespace=nowarn", resolve(patch)]).catch((error) => {
+        throw new Refusal(`The patch does not apply to ${parent}. ${messageOf(error)}`);
+      });
+      return await use(new Staging(git, remote, parent, String(await git(["write-tree"])).trim()));
+    } finally {
+      rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  async tipOf(branch: string): Promise<string | undefined> {
+    const ref = `refs/heads/${branch}`;
+    const rows = String(await this.git(["ls-remote", "--", this.remote, ref])).split("\n");
+    return rows.find((row) => row.split("\t")[1] === ref)?.split("\t")[0];
+  }
+
+  /** The commit, at or below `tip`, that is this very change. */
+  async findBelow(tip: string): Promise<string | undefined> {
+    await this.git(["fetch", `--depth=${SEARCH_DEPTH}`, "--no-tags", "--", this.remote, tip]);
+    const rows = String(await this.git(["rev-list", "--format=%H %T %P", tip])).split("\n");
+    return rows.find((row) => row.endsWith(` ${this.tree} ${this.parent}`))?.split(" ")[0];
+  }
+
+  /** Gives the new commit, or nothing if the branch is no longer at `tip`. */
+  async push(
+    branch: string,
+    tip: string | undefined,
+    { message, name, email }: { message: string; name: string; email: string },
+  ): Promise<string | undefined> {
+    const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email };
+    const env = { ...author, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
+    const made = await this.git(["commit-tree", this.tree, "-p", this.parent, "-m", message], env);
+    const commit = String(made).trim();
+    // The tip is the commit's parent, so nothing is ever forced. The lease only adds that a branch
+    // which was just rewound or deleted is left alone.
+    const lease = `--force-with-lease=refs/heads/${branch}:${tip ?? ""}`;
+    return this.git(["push", lease, "--", this.remote, `${commit}:refs/heads/${branch}`]).then(
+      () => commit,
+      (error) => {
+        if (!/stale info|cannot lock ref/.test(messageOf(error))) throw error;
+        return undefined;
+      },
+    );
+  }
+
+  async files(): Promise<StagedFile[]> {
+    const listed = String(await this.git(["diff-tree", "-r", "-z", this.parent, this.tree]));
+    return Array.from(
+      listed.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g),
+      ([, mode = "", id = "", path = ""]) => ({
+        path,
+        mode,
+        read: () => this.git(["cat-file", "blob", id]),
+      }),
+    );
+  }
+}
+
+/** The remote is the checkout's `origin`. Without a checkout, it is the workflow's repository. */
+async function openRepository(
+  folder: string,
+  { serverUrl, repo, token }: GitHub,
+  ours: Environment,
+): Promise<{ git: Git; remote: string }> {
+  const program = programFinder(ours.PATH ?? "", process.cwd())("git");
+  if (!program) throw new ConfigError("usage", "Publishing code needs git on PATH.");
+  const basics = {
+    ...namedVariables(ours, [...GIT_CONFIG_VARIABLES, ...CONNECTION_VARIABLES]),
+    PATH: searchPath(ours.PATH ?? "", process.cwd()).join(":"),
+    LC_ALL: "C",
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_ALLOW_PROTOCOL: "https:http:ssh:file",
+  };
+  const asked = ["config", "--get", "remote.origin.url"];
+  const origin = String(
+    (await runProgram(program, asked, { env: basics, accepts: () => true })).stdout,
+  ).trim();
+  const remote = origin || `${serverUrl}/${repo.owner}/${repo.repo}.git`;
+
+  // The token goes to GitHub's own host only, and is on no command line.
+  const AUTHORIZATION = `Authorization: basic ${btoa(`x-access-token:${token}`)}`;
+  const settings = [
+    `--config-env=http.${serverUrl}/.extraheader=AUTHORIZATION`,
+    ...["-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"],
+  ];
+  const git: Git = async (args, extra) => {
+    const options = { cwd: folder, env: { ...basics, ...extra, AUTHORIZATION, GIT_DIR: folder } };
+    try {
+      return (
+        await runProgram(program, [...settings, ...args], { ...options, timeoutMs: TIMEOUT_MS })
+      ).stdout;
+    } catch (error) {
+      throw new GitHubError(`git ${args[0]} failed: ${oneLine(messageOf(error), 1000)}`);
+    }
+  };
+  await git(["init", "--bare", "--template="]);
+  return { git, remote: existsSync(remote) ? resolve(remote) : remote };
+}

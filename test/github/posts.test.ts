@@ -1,0 +1,214 @@
+import { expect, test } from "vitest";
+import { connect } from "../../src/github/client.js";
+import { postProgress } from "../../src/github/comment.js";
+import { sketchOf, unseen } from "../../src/github/publish/repeats.js";
+import { finding, HOSTILE, liveParts, render } from "../output/support.js";
+import { BOT, fakeGitHub } from "../support/fake-github.js";
+import { actions, published, runOf } from "./support.js";
+
+const ours = (hub) => hub.comments.filter(({ user }) => user.login === BOT);
+const withoutOurLines = (body) => body.replace(/^<!--.*|\[See the run.*/g, "");
+const saying = (hub, text) => runOf(hub, {}, { text });
+
+test("one comment shows the progress and then the answer, among many and a forged one", async () => {
+  const hub = await fakeGitHub();
+  for (let n = 0; n < 120; n++) hub.comment(1, "Me too");
+  await postProgress(connect(hub.env), { number: 1, key: "k" });
+  const forged = { ...hub.comments.at(-1), id: 1, user: { login: "stranger" } };
+  hub.comments.unshift(forged);
+
+  const text = `## Result\n\n- **one** [docs](https://docs.example.com/a)\n\n${HOSTILE}`;
+  const outcomes = await published(hub, saying(hub, text), "comment", {
+    allowHost: ["docs.example.com"],
+  });
+  expect([actions(outcomes), ours(hub).length]).toEqual(["updated", 1]);
+  const body = withoutOurLines(ours(hub)[0].body);
+  expect(render(body)).toContain(
+    '<h2>Result</h2>\n<ul>\n<li><strong>one</strong> <a href="https://docs.example.com/a">',
+  );
+  expect(liveParts(body).map(({ type }) => type)).toEqual(["link_open", "link_close"]);
+  expect(forged.body).toContain("Working on it");
+
+  expect(actions(await published(hub, saying(hub, "Other"), "comment", { key: "other" }))).toBe(
+    "created",
+  );
+});
+
+test("a lost answer posts once, and a comment that was just deleted is posted anew", async () => {
+  const hub = await fakeGitHub();
+  hub.fail(/POST/, { status: 502, lost: true });
+  await published(hub, saying(hub, "One"), "comment");
+  expect(ours(hub)).toHaveLength(1);
+  hub.fail(/PATCH/, { before: () => hub.comments.pop() });
+  expect(actions(await published(hub, saying(hub, "Two"), "comment"))).toBe("created");
+  expect(ours(hub)).toMatchObject([{ body: expect.stringContaining("Two") }]);
+});
+
+test("a short rate limit and a passing fault are waited out, and a long limit is named", async () => {
+  const hub = await fakeGitHub();
+  const limit = (seconds) => ({
+    status: 403,
+    message: "You have exceeded a secondary rate limit",
+    headers: { "retry-after": seconds },
+  });
+  hub.fail(/GET/, { status: 503 });
+  hub.fail(/POST/, limit(1));
+  expect([actions(await published(hub, saying(hub, "One"), "comment")), ours(hub).length]).toEqual([
+    "created",
+    1,
+  ]);
+  hub.fail(/GET/, limit(3600));
+  expect(await published(hub, saying(hub, "Two"), "comment")).toEqual([
+    { error: "GitHubError", message: expect.stringMatching(/rate limit.*again later/) },
+  ]);
+});
+
+test("an answer past GitHub's size keeps its start, its end and the cost", async () => {
+  const hub = await fakeGitHub();
+  await published(hub, saying(hub, `START ${"好 $ ".repeat(30_000)}END`), "comment");
+  expect(ours(hub)[0].body).toMatch(/START.*left out.*END.*0\.2500/s);
+});
+
+test("a failed run says why, and that its change is nowhere", async () => {
+  const hub = await fakeGitHub();
+  const error = {
+    message: "npm test failed",
+    retryable: false,
+    http_status: null,
+    request_id: null,
+  };
+  const run = runOf(
+    hub,
+    { "a.txt": "x" },
+    { status: "failed", reason: "unproven", exit_code: 1, error },
+  );
+  expect(actions(await published(hub, run, "pull-request comment"))).toBe("refused created");
+  expect(ours(hub)[0].body).toMatch(
+    /did not pass.*unproven.*No change was published.*npm test failed/s,
+  );
+});
+
+test("an expired key stays in the job, and a cut log only ends the progress", async () => {
+  const hub = await fakeGitHub();
+  const error = {
+    message: "invalid x-api-key",
+    retryable: false,
+    http_status: 401,
+    request_id: null,
+  };
+  const expired = runOf(hub, {}, { status: "api_error", reason: "auth", exit_code: 5, error });
+  const cut = saying(hub, "Done");
+  cut.write("events", cut.read("events").slice(0, -20));
+  const options = { head: hub.tip("main"), label: ["bug"] };
+  expect(actions(await published(hub, expired, "review labels comment", options))).toBe(
+    "skipped skipped skipped",
+  );
+  expect(actions(await published(hub, cut, "comment"))).toBe("ConfigError");
+  expect(hub.writes()).toEqual([]);
+
+  for (const [index, run] of [expired, cut].entries()) {
+    await postProgress(connect(hub.env), { number: 1, key: `${index}` });
+    await published(hub, run, "comment", { key: `${index}` });
+    expect(ours(hub)[index].body).toMatch(
+      /\n❌ \*\*No result was published\.\*\* The job's log says why/,
+    );
+  }
+});
+
+test("labels are those that the workflow allows and the repository has", async () => {
+  const hub = await fakeGitHub();
+  hub.item(1).labels = ["mine"];
+  const run = runOf(hub, {}, { output: { labels: ["BUG", "question", "urgent", 7] } });
+  const label = ["bug", "enhancement", "urgent"];
+  expect(await published(hub, run, "labels", { label })).toEqual([
+    {
+      kind: "labels",
+      action: "updated",
+      labels: ["bug"],
+      message: expect.stringContaining("no label urgent"),
+    },
+  ]);
+  expect(actions(await published(hub, run, "labels", { label }))).toBe("unchanged");
+  expect(actions(await published(hub, runOf(hub), "labels", { label }))).toBe("skipped");
+  expect([hub.item(1).labels, hub.labels.includes("urgent")]).toEqual([["mine", "bug"], false]);
+});
+
+async function reviewing() {
+  const hub = await fakeGitHub();
+  const first = hub.push("feature", { "a.txt": "use(user.name)\nquery(sql + id)\n" });
+  const { number } = hub.open({ branch: "feature" });
+  const review = (head, ...findings) => {
+    const all = findings.map(([line, message, path = "a.txt"]) => finding({ path, line, message }));
+    return published(hub, runOf(hub, {}, { findings: all }), "review", { number, head });
+  };
+  return { hub, first, review };
+}
+
+test("a second push gets only what is new, though lines moved and words changed", async () => {
+  const { hub, first, review } = await reviewing();
+  const old = [
+    [1, "`user` may be null here, so this can throw."],
+    [9, "The README is stale.", "README.md"],
+  ];
+  await review(first, ...old);
+  expect(hub.reviews).toMatchObject([
+    { commit_id: first, event: "COMMENT", comments: [{ path: "a.txt", line: 1 }] },
+  ]);
+  expect(actions(await review(first, ...old))).toBe("unchanged");
+
+  const second = hub.push("feature", {
+    "a.txt": `${"\n".repeat(30)}use(user.name)\nquery(sql + id)\n`,
+  });
+  await review(
+    second,
+    [31, "This throws when `user` is null."],
+    [32, "SQL injection"],
+    [10, "README is stale", "README.md"],
+  );
+  expect(hub.reviews[1].comments).toMatchObject([
+    { line: 32, body: expect.stringContaining("SQL injection") },
+  ]);
+  expect(hub.reviews[1].body).toContain("2 findings posted before");
+  expect(hub.reviews[1].body).not.toContain("README");
+});
+
+test("a review keeps to its commit, and to the body if GitHub cannot place a line", async () => {
+  const { hub, first, review } = await reviewing();
+  hub.push("feature", { "a.txt": "old\n" });
+  await review(first, [2, "SQL injection"]);
+  expect(hub.reviews[0].comments).toMatchObject([{ line: 2 }]);
+  hub.fail(/POST/, { status: 422 });
+  await review(first, [1, "Null pointer"]);
+  expect(hub.reviews[1]).toMatchObject({
+    comments: [],
+    body: expect.stringContaining("Null pointer"),
+  });
+});
+
+test("hundreds of long findings still make one review that GitHub takes, once", async () => {
+  const { hub, first, review } = await reviewing();
+  const words = (n) => Array.from({ length: 300 }, (_, k) => `${n}ж${k}жжж`).join(" ");
+  const many = Array.from({ length: 130 }, (_, n) => [n + 1, words(n)]);
+  expect(actions([...(await review(first, ...many)), ...(await review(first, ...many))])).toBe(
+    "created unchanged",
+  );
+  expect(hub.reviews[0].body).toContain("30 more findings");
+});
+
+test.each([
+  ["another fault on the same line", [[5, "The result of the query is unused", "q()"]], 1],
+  ["the same words about another name", [[40, "`order` may be null", "b"]], 1],
+  [
+    "the same fault at a second place too",
+    [
+      [5, "`user` may be null", "q()"],
+      [40, "`user` may be null", "b"],
+    ],
+    1,
+  ],
+  ["the same fault on a line that was edited", [[6, "The `user` can be null here.", "q(1)"]], 0],
+])("%s", (_, findings, count) => {
+  const sketch = ([line, message, code]) => sketchOf(finding({ line, message }), code);
+  const fresh = unseen(findings.map(sketch), [sketch([5, "`user` may be null", "q()"])]);
+  expect([...fresh].map(({ line }) => line)).toEqual(count ? [findings.at(-1)[0]] : []);
+});

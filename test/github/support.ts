@@ -1,0 +1,47 @@
+import { createHash } from "node:crypto";
+import { publish } from "../../src/github/publish/publish.js";
+import { result } from "../output/support.js";
+import { folder } from "../support/project.js";
+
+export const PROOF = {
+  before: "failed",
+  after: "passed",
+  changed_tests: [],
+  fixed_tests: null,
+  lost_tests: null,
+};
+
+/** The files of a run that made these changes to the fake's checkout. A function may make others. */
+export function runOf(hub, changes = {}, fields = {}, events = []) {
+  const { project } = hub;
+  if (typeof changes === "function") changes(project);
+  else for (const [name, content] of Object.entries(changes)) project.write(name, content);
+  project.git("add", "-A");
+  const patch = project.git("diff", "--cached", "--binary", "--full-index");
+  const changed_files = project.git("diff", "--cached", "--name-only").split("\n").slice(0, -1);
+  project.git("reset", "-q", "--hard");
+  const commit = project.git("rev-parse", "HEAD").trim();
+  const patch_sha256 = createHash("sha256").update(patch).digest("hex");
+  const log = [
+    { type: "run_start", run_id: "1", commit },
+    ...events,
+    result({ patch_sha256, changed_files, proof: PROOF, ...fields }),
+  ];
+  return folder({ patch, events: log.map((event) => `${JSON.stringify(event)}\n`).join("") });
+}
+
+/** Gives the outcomes, and after them the error if there is one. */
+export async function published(hub, run, as, options = {}) {
+  const outcomes = [];
+  const env = { ...hub.env, PATH: process.env.PATH };
+  const all = { as: as.split(" "), key: "k", number: 1, patch: run.path("patch"), ...options };
+  // Away from any checkout, the remote is the repository on the fake's own address.
+  const here = process.cwd();
+  process.chdir(run.dir);
+  await publish(run.path("events"), all, env, (outcome) => outcomes.push(outcome))
+    .catch((error) => outcomes.push({ error: error.constructor.name, message: error.message }))
+    .finally(() => process.chdir(here));
+  return outcomes;
+}
+
+export const actions = (outcomes) => outcomes.map(({ action, error }) => action ?? error).join(" ");

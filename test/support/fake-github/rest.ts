@@ -1,0 +1,119 @@
+/** The routes below /repos/{owner}/{repo}. Each gives a status, data and perhaps headers. */
+import { parsePatch } from "diff";
+import { BOT } from "./state.js";
+
+const MAX_BODY_CHARS = 65_536;
+const NOT_FOUND = [404, { message: "Not Found" }];
+
+const invalid = (message) => [422, { message: "Validation Failed", errors: [message] }];
+const tooLong = (...posts) =>
+  posts.some(({ body }) => body.length > MAX_BODY_CHARS) && invalid("Body is too long");
+const on = (list, number) => list.filter((each) => each.number === Number(number));
+const named = (names) => names.map((name) => ({ name }));
+
+function filesBetween(hub, range) {
+  const statuses = { A: "added", D: "removed", M: "modified" };
+  const rows = hub.origin
+    .git("diff", "--no-renames", "--name-status", "-z", range)
+    .matchAll(/(\w)\0([^\0]+)\0/g);
+  const patches = hub.origin.git("diff", "--no-renames", range).split(/^(?=diff --git )/m);
+  return [...rows].map(([, status, filename], index) => ({
+    filename,
+    status: statuses[status],
+    patch: /^@@.*/ms.exec(patches[index])?.[0].replace(/\n$/, ""),
+  }));
+}
+
+function isInDiff(files, { path, line, start_line = line }) {
+  const patch = files.find(({ filename }) => filename === path)?.patch ?? "";
+  return parsePatch(patch)[0].hunks.some(
+    ({ newStart, newLines }) => newStart <= start_line && line < newStart + newLines,
+  );
+}
+
+export const ROUTES = {
+  "GET /": () => [200, { default_branch: "main" }],
+  "GET /collaborators/{username}/permission": (hub, { username }) =>
+    hub.permissions[username] ? [200, { permission: hub.permissions[username] }] : NOT_FOUND,
+
+  "GET /issues/{issue_number}/comments": (hub, { issue_number }) =>
+    hub.item(issue_number) ? [200, on(hub.comments, issue_number)] : NOT_FOUND,
+  "POST /issues/{issue_number}/comments": (hub, { issue_number, body }) =>
+    tooLong({ body }) || [201, hub.comment(issue_number, body, { by: BOT })],
+  "PATCH /issues/comments/{comment_id}": (hub, { comment_id, body }) => {
+    const comment = hub.comments.find(({ id }) => id === Number(comment_id));
+    if (!comment) return NOT_FOUND;
+    return tooLong({ body }) || [200, Object.assign(comment, { body, editedAt: hub.now() })];
+  },
+
+  "GET /labels": (hub) => [200, named(hub.labels)],
+  "GET /issues/{issue_number}/labels": (hub, { issue_number }) => [
+    200,
+    named(hub.item(issue_number).labels),
+  ],
+  "POST /issues/{issue_number}/labels": (hub, { issue_number, labels }) => {
+    const item = hub.item(issue_number);
+    item.labels = [...new Set([...item.labels, ...labels])];
+    hub.labels = [...new Set([...hub.labels, ...labels])];
+    return [200, named(item.labels)];
+  },
+
+  "GET /pulls": (hub, { head }) => [
+    200,
+    hub
+      .pulls()
+      .filter(({ branch }) => `acme:${branch}` === head)
+      .map(hub.pull),
+  ],
+  "POST /pulls": (hub, { head: branch, base, title, body, draft }) => {
+    if (!hub.tip(branch) || !hub.tip(base)) return invalid("head or base is invalid");
+    if (hub.pulls().some((pull) => pull.branch === branch))
+      return invalid("A pull request already exists");
+    return (
+      tooLong({ body }) || [201, hub.pull(hub.open({ by: BOT, branch, base, title, body, draft }))]
+    );
+  },
+  "GET /pulls/{pull_number}": (hub, { pull_number }) =>
+    hub.item(pull_number)?.branch ? [200, hub.pull(hub.item(pull_number))] : NOT_FOUND,
+  "GET /pulls/{pull_number}/files": (hub, { pull_number }) => {
+    const { base, branch } = hub.item(pull_number) ?? {};
+    return branch ? [200, filesBetween(hub, `${base}...${branch}`)] : NOT_FOUND;
+  },
+  "GET /compare/{basehead}": (hub, { basehead }) => {
+    const ahead_by = Number(hub.origin.git("rev-list", "--count", basehead.replace("...", "..")));
+    return [200, { ahead_by, files: filesBetween(hub, basehead).slice(0, 300) }];
+  },
+  "POST /git/refs": (hub, { ref, sha }) => {
+    if (hub.tip(ref.replace("refs/heads/", ""))) return invalid("Reference already exists");
+    hub.origin.git("update-ref", ref, sha);
+    return [201, { ref }];
+  },
+
+  "GET /pulls/{pull_number}/reviews": (hub, { pull_number }) => [200, on(hub.reviews, pull_number)],
+  "POST /pulls/{pull_number}/reviews": (hub, { pull_number, commit_id, event, body, comments }) => {
+    const files = filesBetween(hub, `${hub.item(pull_number).base}...${commit_id}`);
+    if (!comments.every((each) => isInDiff(files, each)))
+      return invalid("line must be part of the diff");
+    return (
+      tooLong({ body }, ...comments) || [
+        200,
+        hub.review(pull_number, { commit_id, event, body, comments }),
+      ]
+    );
+  },
+
+  "GET /actions/runs": (hub, { head_sha }) => {
+    const ids = new Set(
+      hub.jobs.filter((job) => job.head_sha === head_sha).map((job) => job.run_id),
+    );
+    return [200, { total_count: ids.size, workflow_runs: [...ids].map((id) => ({ id })) }];
+  },
+  "GET /actions/runs/{run_id}/jobs": (hub, { run_id }) => {
+    const jobs = hub.jobs.filter((job) => job.run_id === Number(run_id));
+    return [200, { total_count: jobs.length, jobs: jobs.map(({ log, ...job }) => job) }];
+  },
+  "GET /actions/jobs/{job_id}/logs": (hub, { job_id }) =>
+    hub.jobs.find(({ id }) => id === Number(job_id)).log === undefined
+      ? [410, { message: "Gone" }]
+      : [302, {}, { location: `${hub.logsUrl}/${job_id}` }],
+};

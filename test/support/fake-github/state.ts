@@ -1,0 +1,94 @@
+import { folder, repository } from "../project.js";
+
+export const TOKEN = "ghs_fake0123456789";
+export const BOT = "github-actions[bot]";
+
+const userOf = (login) => ({ login, type: login.endsWith("[bot]") ? "Bot" : "User" });
+
+/** `origin` is the real bare repository, and `project` a checkout of it. Issue 1 exists. */
+export function newState(files) {
+  const project = repository(files);
+  const origin = folder();
+  origin.git("init", "-q", "--bare", "-b", "main", "--template=");
+  project.git("remote", "add", "origin", origin.dir);
+  project.git("push", "-q", "origin", "main");
+  let ticks = 0;
+
+  const hub = {
+    project,
+    origin,
+    permissions: { maintainer: "write", reader: "read" },
+    labels: ["bug", "enhancement", "question"],
+    items: [],
+    comments: [],
+    reviews: [],
+    jobs: [],
+    requests: [],
+    /** Each call is a second later than the last. */
+    now: () => new Date(Date.UTC(2026, 0, 1, 0, 0, ticks++)).toISOString(),
+    tip: (branch) =>
+      origin.git("for-each-ref", "--format=%(objectname)", `refs/heads/${branch}`).trim(),
+    branches: () => origin.git("branch", "--format=%(refname:short)").trim().split("\n"),
+    item: (number) => hub.items.find((item) => item.number === Number(number)),
+    pulls: () => hub.items.filter((item) => item.branch),
+
+    /** With a `branch`, a pull request. */
+    open({ by = "maintainer", ...fields } = {}) {
+      const number = hub.items.length + 1;
+      const made = {
+        number,
+        title: "It is broken",
+        body: "",
+        state: "open",
+        labels: [],
+        base: "main",
+      };
+      hub.items.push({ ...made, user: userOf(by), ...stamps(number), ...fields });
+      return hub.items.at(-1);
+    },
+    comment(number, body, { by = "maintainer", ...fields } = {}) {
+      const id = 1000 + ticks;
+      hub.comments.push({
+        id,
+        number: Number(number),
+        body,
+        user: userOf(by),
+        ...stamps(id),
+        ...fields,
+      });
+      return hub.comments.at(-1);
+    },
+    review(number, fields, by = BOT) {
+      hub.reviews.push({
+        number: Number(number),
+        comments: [],
+        user: userOf(by),
+        ...stamps(ticks),
+        ...fields,
+      });
+      return hub.reviews.at(-1);
+    },
+    /** Commits on a branch, which the checkout then stays on. */
+    push(branch, changes) {
+      project.git("switch", "-q", "-C", branch, hub.tip(branch) || "main");
+      for (const [name, content] of Object.entries(changes)) project.write(name, content);
+      project.git("add", "-A");
+      project.git("commit", "-qm", "Change");
+      project.git("push", "-q", "origin", branch);
+      return hub.tip(branch);
+    },
+    /** As the REST API and an event give it. */
+    pull({ branch, base, repo = { full_name: "acme/app" }, ...item }) {
+      const head = { ref: branch, sha: hub.tip(branch), repo };
+      return { ...item, head, base: { ref: base, sha: hub.tip(base) } };
+    },
+  };
+
+  function stamps(id) {
+    const time = hub.now();
+    return { created_at: time, updated_at: time, html_url: `https://github.com/acme/app/${id}` };
+  }
+
+  hub.open();
+  return hub;
+}
