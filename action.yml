@@ -80,6 +80,10 @@ inputs:
   otel:
     description: if true, send traces where the OTEL_* variables say
   # The inputs from here on are no flags.
+  context:
+    description: The folder that the context action wrote. Its files are attached, and its task.txt is the task unless you give one.
+  out:
+    description: A folder to keep as an artifact. It gets events.ndjson, transcript.html and, unless patch is set, changes.patch.
   args:
     description: Any other flags. Quotes group words; nothing is expanded.
   install-only:
@@ -104,22 +108,28 @@ outputs:
   text:
     description: The final answer, or the report's summary.
     value: ${{ steps.run.outputs.text }}
+  markdown:
+    description: The same, as Markdown that is safe to post.
+    value: ${{ steps.run.outputs.markdown }}
   output:
     description: The report's output as JSON; empty if there is none.
     value: ${{ steps.run.outputs.output }}
   events:
-    description: The path of the run's event log, outside the workspace.
+    description: The path of the run's event log.
     value: ${{ steps.install.outputs.events }}
 
 runs:
   using: composite
   steps:
+    # By `exec`, the script's parent is the runner, beside which it looks for a Node.
     - id: install
       shell: bash
       env:
         CHECKREIN_ROOT: ${{ github.action_path }}
         CHECKREIN_PROVIDER: ${{ inputs.provider }}
-      run: bash "$CHECKREIN_ROOT/action/install.sh"
+        CHECKREIN_OUT: ${{ inputs.out }}
+        CHECKREIN_CONTAINER: ${{ job.container.id }}
+      run: exec bash "$CHECKREIN_ROOT/action/install.sh"
 
     # A cancelled job signals only the step's first process, so the run must be that process.
     - id: run
@@ -127,6 +137,8 @@ runs:
       shell: bash
       env:
         CHECKREIN_ROOT: ${{ github.action_path }}
+        CHECKREIN_NODE: ${{ steps.install.outputs.node }}
         CHECKREIN_INPUTS: ${{ toJSON(inputs) }}
+        CHECKREIN_HOST_PATHS: "[${{ toJSON(runner.temp) }}, ${{ toJSON(github.workspace) }}]"
         CHECKREIN_EVENTS: ${{ steps.install.outputs.events }}
-      run: exec node "$CHECKREIN_ROOT/action/run.js" >"$CHECKREIN_EVENTS"
+      run: exec "${CHECKREIN_NODE:-node}" "$CHECKREIN_ROOT/action/run.js" >"$CHECKREIN_EVENTS"

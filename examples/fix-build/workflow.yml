@@ -1,74 +1,60 @@
-# When the tests fail on main, fixes the code and opens a pull request.
+# When the workflow named CI fails on main, fixes the code and opens a draft pull request.
 name: Fix the build
 
 on:
-  push:
+  workflow_run:
+    workflows: [CI]
+    types: [completed]
     branches: [main]
 
-permissions:
-  contents: read
-
-defaults:
-  run:
-    shell: bash
+permissions: { actions: read, contents: read, pull-requests: read }
 
 jobs:
-  fix:
+  request:
+    if: github.event.workflow_run.conclusion == 'failure'
+    runs-on: ubuntu-latest
+    outputs: { head: "${{ steps.context.outputs.head_sha }}" } # empty if no run is to start
+    steps:
+      - id: context
+        uses: OWNER/checkrein/context@v0.2.0
+        with: { out: request }
+      - uses: actions/upload-artifact@v7
+        with: { name: request, path: request, if-no-files-found: ignore }
+
+  agent: # runs the model, and holds no write token
+    needs: request
+    if: needs.request.outputs.head
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    outputs:
-      changed: ${{ steps.agent.outputs.changed }}
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { ref: "${{ needs.request.outputs.head }}", persist-credentials: false }
       - uses: actions/setup-node@v6
-        with:
-          node-version: 24
+        with: { node-version: 24 }
       - run: npm ci
-      - id: tests
-        run: npm test 2>&1 | tee "$RUNNER_TEMP/test.log" || echo "failed=true" >> "$GITHUB_OUTPUT"
-
-      - id: agent
-        if: steps.tests.outputs.failed
-        uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-        with:
-          task: The tests fail with the attached log. Find the cause and fix it.
-          attach: ${{ runner.temp }}/test.log
-          policy: ci.yaml
-          verify: npm test
-          require-changes: true
-          patch: ${{ runner.temp }}/agent.patch
-      - if: steps.tests.outputs.failed
-        uses: actions/upload-artifact@v7
-        with:
-          name: patch
-          path: ${{ runner.temp }}/agent.patch
-
-  # The only job with a write token. It runs no model, and nothing that the model wrote.
-  propose:
-    needs: fix
-    if: needs.fix.outputs.changed == 'true'
-    runs-on: ubuntu-latest
-    permissions:
-      contents: write
-      pull-requests: write
-    steps:
-      - uses: actions/checkout@v6
       - uses: actions/download-artifact@v8
+        with: { name: request, path: "${{ runner.temp }}/request" }
+      - uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
-          name: patch
-          path: ${{ runner.temp }}
-      - env:
-          GH_TOKEN: ${{ github.token }}
-          BRANCH: agent/fix-${{ github.run_id }}-${{ github.run_attempt }}
-        run: |
-          git switch -c "$BRANCH"
-          git apply "$RUNNER_TEMP/agent.patch"
-          git add --all
-          git -c user.name=agent -c user.email=agent@example.com commit -m "Fix the build"
-          git push origin "$BRANCH"
-          gh pr create --head "$BRANCH" --base "$GITHUB_REF_NAME" --title "Fix the build" \
-            --body "Written by an agent in $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/$GITHUB_RUN_ID"
+          context: ${{ runner.temp }}/request
+          policy: ci.yaml
+          prove: npm test
+          require-fix: true
+          out: ${{ runner.temp }}/run
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with: { name: run, path: "${{ runner.temp }}/run" }
+
+  publish:
+    needs: agent
+    runs-on: ubuntu-latest
+    permissions: { contents: write, pull-requests: write }
+    steps:
+      - uses: actions/download-artifact@v8
+        with: { name: run, path: run }
+      - uses: OWNER/checkrein/publish@v0.2.0
+        with:
+          from: run
+          as: pull-request
+          base: ${{ github.event.workflow_run.head_branch }}

@@ -8,8 +8,7 @@ on:
         description: What should be done in each package?
         required: true
 
-permissions:
-  contents: read
+permissions: { contents: read }
 
 defaults:
   run:
@@ -18,12 +17,10 @@ defaults:
 jobs:
   list:
     runs-on: ubuntu-latest
-    outputs:
-      packages: ${{ steps.list.outputs.packages }}
+    outputs: { packages: "${{ steps.list.outputs.packages }}" }
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       - id: list
         run: |
           packages=$(git ls-tree -d -z --name-only HEAD:packages | jq -Rsc 'split("\u0000") - [""]')
@@ -42,51 +39,35 @@ jobs:
       PACKAGE: ${{ matrix.package }}
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       - uses: actions/setup-node@v6
-        with:
-          node-version: 24
-      - run: npm ci && mkdir "$RUNNER_TEMP/runs"
-
-      - id: agent
-        uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        with: { node-version: 24 }
+      - run: npm ci
+      - uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           task: "In packages/${{ matrix.package }}: ${{ inputs.task }}"
           policy: ci.yaml
           var: PACKAGE=${{ matrix.package }}
-          verify: npm test --workspace "packages/$PACKAGE"
+          prove: npm test --workspace "packages/$PACKAGE"
           require-report: true
-          patch: ${{ runner.temp }}/runs/${{ matrix.package }}.patch
-
-      - if: always() && steps.agent.outputs.events
-        env:
-          EVENTS: ${{ steps.agent.outputs.events }}
-        run: cp "$EVENTS" "$RUNNER_TEMP/runs/$PACKAGE.ndjson"
+          out: ${{ runner.temp }}/runs/${{ matrix.package }}
       - if: always()
         uses: actions/upload-artifact@v7
-        with:
-          name: run-${{ matrix.package }}
-          path: ${{ runner.temp }}/runs
+        with: { name: "run-${{ matrix.package }}", path: "${{ runner.temp }}/runs" }
 
   report:
     needs: [list, package]
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        with:
-          install-only: true
+      - uses: OWNER/checkrein@v0.2.0
+        with: { install-only: true }
       - uses: actions/download-artifact@v8
-        with:
-          pattern: run-*
-          merge-multiple: true
-          path: runs
+        with: { pattern: run-*, merge-multiple: true, path: runs }
       # The logs are named from the list, not by a glob, so a job that left none is seen.
       - env:
           PACKAGES: ${{ needs.list.outputs.packages }}
         run: |
-          mapfile -t logs < <(jq -r '.[] | "runs/\(.).ndjson"' <<< "$PACKAGES")
+          mapfile -t logs < <(jq -r '.[] | "runs/\(.)/events.ndjson"' <<< "$PACKAGES")
           agent report "${logs[@]}" >> "$GITHUB_STEP_SUMMARY"

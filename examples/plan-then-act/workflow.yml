@@ -8,29 +8,20 @@ on:
         description: What should be changed?
         required: true
 
-permissions:
-  contents: read
-
-defaults:
-  run:
-    shell: bash
+permissions: { contents: read }
 
 jobs:
-  agent:
+  agent: # runs the model, and holds no write token
     runs-on: ubuntu-latest
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       - uses: actions/setup-node@v6
-        with:
-          node-version: 24
+        with: { node-version: 24 }
       - run: npm ci
-
-      - uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      - uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           task: ${{ inputs.task }}
           policy: ci.yaml
@@ -41,10 +32,19 @@ jobs:
             /model claude-sonnet-5-6
             Carry out your plan.
           # The gates are judged once, after the last follow-up.
-          verify: npm test
+          prove: npm test
           require-changes: true
-          patch: ${{ runner.temp }}/agent.patch
-      - uses: actions/upload-artifact@v7
-        with:
-          name: patch
-          path: ${{ runner.temp }}/agent.patch
+          out: ${{ runner.temp }}/run
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with: { name: run, path: "${{ runner.temp }}/run" }
+
+  publish:
+    needs: agent
+    runs-on: ubuntu-latest
+    permissions: { contents: write, pull-requests: write }
+    steps:
+      - uses: actions/download-artifact@v8
+        with: { name: run, path: run }
+      - uses: OWNER/checkrein/publish@v0.2.0
+        with: { from: run, as: pull-request }

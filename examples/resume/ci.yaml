@@ -1,10 +1,9 @@
 version: 1
-extends: [inspect, node]
+extends: [sandboxed, protect-ci, node]
 
 allow:
   - write: [src/**, test/**]
 
-sandbox: required
 limits: { turns: 30, cost_usd: 2, timeout: 20m } # counted afresh in each job
 
 tests:

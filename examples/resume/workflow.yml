@@ -8,46 +8,32 @@ on:
         description: What should be changed?
         required: true
 
-permissions:
-  contents: read
-
-defaults:
-  run:
-    shell: bash
+permissions: { contents: read }
 
 jobs:
   start:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    outputs:
-      status: ${{ steps.agent.outputs.status }}
+    outputs: { status: "${{ steps.agent.outputs.status }}" }
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       - uses: actions/setup-node@v6
-        with:
-          node-version: 24
+        with: { node-version: 24 }
       - run: npm ci
-
       - id: agent
         continue-on-error: true
-        uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+        uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           task: ${{ inputs.task }}
           policy: ci.yaml
-          verify: npm test
+          prove: npm test
           require-changes: true
-          session: ${{ runner.temp }}/session.jsonl
-          patch: ${{ runner.temp }}/first.patch
+          session: ${{ runner.temp }}/first/session.jsonl
+          out: ${{ runner.temp }}/first
       - uses: actions/upload-artifact@v7
-        with:
-          name: first
-          path: |
-            ${{ runner.temp }}/session.jsonl
-            ${{ runner.temp }}/first.patch
+        with: { name: first, path: "${{ runner.temp }}/first" }
       # A limit is left to the next job. Every other failure is final.
       - if: steps.agent.outcome == 'failure' && steps.agent.outputs.status != 'limit'
         run: exit 1
@@ -61,30 +47,23 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       - uses: actions/setup-node@v6
-        with:
-          node-version: 24
+        with: { node-version: 24 }
       - run: npm ci
       - uses: actions/download-artifact@v8
-        with:
-          name: first
-          path: ${{ runner.temp }}
+        with: { name: first, path: "${{ runner.temp }}/first" }
       # A session holds the conversation, not the files.
-      - run: git apply --allow-empty "$RUNNER_TEMP/first.patch"
-
-      - uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      - run: git apply --allow-empty "$RUNNER_TEMP/first/changes.patch"
+      - uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           task: Go on with the task.
-          resume: ${{ runner.temp }}/session.jsonl
+          resume: ${{ runner.temp }}/first/session.jsonl
           policy: ci.yaml
-          verify: npm test
+          prove: npm test
           require-report: true
-          patch: ${{ runner.temp }}/second.patch # applies on top of first.patch
-      - uses: actions/upload-artifact@v7
-        with:
-          name: second
-          path: ${{ runner.temp }}/second.patch
+          out: ${{ runner.temp }}/second # its patch applies on top of the first
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with: { name: second, path: "${{ runner.temp }}/second" }

@@ -1,74 +1,40 @@
-# Reviews a pull request. The job is red if the review has a finding of severity `error`.
-name: Review
-
+name: Review # red if there is a finding of severity `error`; a later push gets only new findings
 on: pull_request
-
-permissions:
-  contents: read
-
-defaults:
-  run:
-    shell: bash
-
+permissions: { contents: read, pull-requests: read }
 jobs:
-  review:
-    # A fork's pull request gets no secrets.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+  agent: # runs the model, and holds no write token
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    outputs: { run: "${{ steps.context.outputs.run }}" }
     steps:
       - uses: actions/checkout@v6
         with:
-          fetch-depth: 0
-          persist-credentials: false
-      - env:
-          BASE: ${{ github.event.pull_request.base.sha }}
-          TIP: ${{ github.event.pull_request.head.sha }}
-        # The checkout is a merge commit, but a review's line numbers are those of the branch.
-        run: |
-          git switch --detach "$TIP"
-          git diff "$BASE...$TIP" > "$RUNNER_TEMP/pr.diff"
-
-      - id: agent
-        uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          {
+            ref: "${{ github.event.pull_request.head.sha }}",
+            fetch-depth: 0,
+            persist-credentials: false,
+          }
+      - id: context
+        uses: OWNER/checkrein/context@v0.2.0
+      - if: steps.context.outputs.run == 'true'
+        uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
-          task: Review the attached diff for bugs. Read the code around it. Report each with its lines.
-          attach: ${{ runner.temp }}/pr.diff
+          context: ${{ runner.temp }}/request
           policy: ci.yaml
-          # The pull request cannot change the policy or the instructions of its own review.
-          trusted-ref: ${{ github.event.pull_request.base.sha }}
+          trusted-ref: ${{ steps.context.outputs.base_sha }} # it cannot change the rules of its own review
           fail-on: error
-
-      - if: ${{ !cancelled() && steps.agent.outputs.events }}
-        env:
-          EVENTS: ${{ steps.agent.outputs.events }}
-        # Exit 1 says only that the run failed, and that review must be posted too.
-        run: |
-          agent report "$EVENTS" --format github-review --diff "$RUNNER_TEMP/pr.diff" \
-            > "$RUNNER_TEMP/review.json" || [ $? = 1 ]
-      - if: ${{ !cancelled() }}
+          out: ${{ runner.temp }}/run
+      - if: always() && steps.context.outputs.run == 'true'
         uses: actions/upload-artifact@v7
-        with:
-          name: review
-          path: ${{ runner.temp }}/review.json
-
-  # The only job with a write token. No model runs in it.
-  post:
-    needs: review
-    if: ${{ !cancelled() && needs.review.result != 'skipped' }}
+        with: { name: run, path: "${{ runner.temp }}/run" }
+  publish:
+    needs: agent
+    if: ${{ !cancelled() && needs.agent.outputs.run == 'true' }}
     runs-on: ubuntu-latest
-    permissions:
-      pull-requests: write
+    permissions: { contents: read, pull-requests: write }
     steps:
       - uses: actions/download-artifact@v8
-        with:
-          name: review
-      - env:
-          GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.pull_request.number }}
-          HEAD: ${{ github.event.pull_request.head.sha }}
-        run: |
-          jq --arg head "$HEAD" '.commit_id = $head' review.json |
-            gh api "repos/$GITHUB_REPOSITORY/pulls/$NUMBER/reviews" --input - --silent
+        with: { name: run, path: run }
+      - uses: OWNER/checkrein/publish@v0.2.0
+        with: { from: run, as: review }

@@ -5,47 +5,46 @@ on:
   issues:
     types: [opened]
 
-permissions:
-  contents: read
-
-defaults:
-  run:
-    shell: bash
+permissions: { contents: read, issues: read }
 
 jobs:
-  triage:
+  agent: # runs the model, and holds no write token
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    outputs:
-      triage: ${{ steps.agent.outputs.output }}
+    outputs: { run: "${{ steps.context.outputs.run }}" }
     steps:
       - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
+        with: { persist-credentials: false }
       # Anyone can write an issue, so it goes in as data, never as the task.
-      - run: jq '.issue | {title, body}' "$GITHUB_EVENT_PATH" > "$RUNNER_TEMP/issue.json"
-
-      - id: agent
-        uses: OWNER/checkrein@main # placeholder: put in the repository that holds checkrein
-        env:
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      - id: context
+        uses: OWNER/checkrein/context@v0.2.0
+        with: { allow-actor: "*" }
+      - if: steps.context.outputs.run == 'true'
+        uses: OWNER/checkrein@v0.2.0
+        env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           task: Triage the attached issue. Look at the code that it is about.
-          attach: ${{ runner.temp }}/issue.json
+          context: ${{ runner.temp }}/request
           policy: ci.yaml
           output-schema: triage.schema.json
+          out: ${{ runner.temp }}/run
+      - if: always() && steps.context.outputs.run == 'true'
+        uses: actions/upload-artifact@v7
+        with: { name: run, path: "${{ runner.temp }}/run" }
 
-  # The only job with a write token. The schema's enums bound the labels that it can set.
-  label:
-    needs: triage
+  publish:
+    needs: agent
+    if: needs.agent.outputs.run == 'true'
     runs-on: ubuntu-latest
-    permissions:
-      issues: write
+    permissions: { issues: write }
     steps:
-      - env:
-          GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.issue.number }}
-          TRIAGE: ${{ needs.triage.outputs.triage }}
-        run: |
-          jq '{labels: [.kind, "priority: \(.priority)"]}' <<< "$TRIAGE" |
-            gh api "repos/$GITHUB_REPOSITORY/issues/$NUMBER/labels" --input - --silent
+      - uses: actions/download-artifact@v8
+        with: { name: run, path: run }
+      - uses: OWNER/checkrein/publish@v0.2.0
+        with:
+          from: run
+          as: labels
+          label: |
+            bug
+            enhancement
+            question

@@ -1,79 +1,100 @@
 /** Lints GitHub workflows with actionlint, and runs them on this machine with act. */
 import { spawn, spawnSync } from "node:child_process";
-import { chmodSync, cpSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { API_KEY, environment, ROOT } from "./agent.js";
 import { folder } from "./project.js";
 
-export const PLACEHOLDER = "OWNER/checkrein@main";
+const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
-/** The action stands in as a local one, so that its inputs and outputs are checked too. */
+export const PLACEHOLDER = `OWNER/checkrein@v${version}`;
+
+const OURS = /OWNER\/checkrein(\/\w+)?@[\w.]+/g;
+const ACTIONS = ["action.yml", "context", "publish"];
+
+/** Our actions stand in as local ones, so that their inputs and outputs are checked too. */
 export function actionlint(workflow) {
   const project = folder({
     ".git/HEAD": "",
-    ".github/workflows/w.yml": workflow.replaceAll(PLACEHOLDER, "./"),
+    ".github/workflows/w.yml": workflow.replace(OURS, (_, part) => `.${part ?? "/"}`),
   });
-  cpSync(join(ROOT, "action.yml"), project.path("action.yml"));
+  for (const name of ACTIONS) cpSync(join(ROOT, name), project.path(name), { recursive: true });
   const { status, stdout, stderr } = spawnSync("actionlint", [], { cwd: project.dir });
   return { status, problems: `${stdout}${stderr}` };
 }
 
-const composite = (script) => `
+const composite = (script = "true") => `
 name: stand-in
-inputs: { name: {}, path: {}, pattern: {}, merge-multiple: {}, node-version: {} }
+inputs: { name: {}, path: {}, pattern: {}, ref: {} }
 runs:
   using: composite
   steps:
     - shell: bash
-      env: { NAME: "\${{ inputs.name || inputs.pattern }}", PATHS: "\${{ inputs.path || '.' }}" }
+      env:
+        NAME: \${{ inputs.name }}
+        PATTERN: \${{ inputs.pattern }}
+        PATHS: \${{ inputs.path || '.' }}
+        REF: \${{ inputs.ref || 'main' }}
       run: ${JSON.stringify(script)}
 `;
 
-/** act cannot fetch GitHub's own actions offline. These keep artifacts in a folder. */
+/** act cannot fetch actions offline. These keep artifacts in a folder; any other does nothing. */
 const STAND_INS = {
-  "actions/setup-node@v6": composite("true"),
-  "actions/upload-artifact@v7": composite(
+  "actions/checkout": 'git clone -q "$ORIGIN" . && git checkout -q "$REF"',
+  "actions/upload-artifact":
     'mkdir -p "$KEPT/$NAME"; for p in $PATHS; do [ -d "$p" ] && p=$p/.; cp -r "$p" "$KEPT/$NAME"; done',
-  ),
-  "actions/download-artifact@v8": composite('mkdir -p "$PATHS"; cp -r "$KEPT"/$NAME/. "$PATHS"'),
+  "actions/download-artifact":
+    'mkdir -p "$PATHS"; cp -r "$KEPT"/$NAME$PATTERN/. "$PATHS" || [ -n "$PATTERN" ]',
 };
 
-/** Runs a workflow over a project. `kept` holds its artifacts, and what it asked of `gh`. */
-export function act(project, workflow, { api, event = "push", payload = {} } = {}) {
+/**
+ * Runs a workflow over a project, and gives `kept`, which holds its artifacts. With `github`, a fake
+ * GitHub, the workflow talks to that one and checks its repository out.
+ */
+export function act(project, workflow, { api, github, event = "push", payload = {} } = {}) {
   const kept = folder();
-  const home = folder({
-    "workflow.yml": workflow,
-    "event.json": JSON.stringify(payload),
-    "bin/gh": '#!/bin/sh\necho "$*" >"$KEPT/gh.args"\n[ "$1" != api ] || cat >"$KEPT/gh.json"\n',
-    ...Object.fromEntries(Object.entries(STAND_INS).map(([n, text]) => [`${n}/action.yml`, text])),
-  });
-  chmodSync(home.path("bin/gh"), 0o755);
+  const text = workflow.replace(OURS, (_, part) => `OWNER/checkrein${part ?? ""}@v${version}`);
+  const home = folder({ "workflow.yml": text, "event.json": JSON.stringify(payload) });
+  const others = new Set(text.match(/(?<=uses: )(?!OWNER\/)[\w-]+\/[\w-]+@[\w.]+/g));
+  for (const name of others)
+    home.write(`${name}/action.yml`, composite(STAND_INS[name.split("@")[0]]));
 
   // act copies an action for each use, so it gets a small one that points at the built command.
-  for (const name of ["action.yml", "action"]) {
+  for (const name of [...ACTIONS, "action"]) {
     cpSync(join(ROOT, name), home.path(`${PLACEHOLDER}/${name}`), { recursive: true });
   }
   home.write(`${PLACEHOLDER}/package.json`, '{ "type": "module" }');
-  home.write(
-    `${PLACEHOLDER}/bin/agent.js`,
-    `import ${JSON.stringify(join(ROOT, "bin/agent.js"))};`,
-  );
+  home.write(`${PLACEHOLDER}/dist/cli/main.cjs`, "");
+  home.write(`${PLACEHOLDER}/bin/package.json`, "{}");
+  for (const name of ["bin/agent.js", "bin/bundle.js"]) {
+    home.write(
+      `${PLACEHOLDER}/${name}`,
+      `module.exports = require(${JSON.stringify(join(ROOT, name))});`,
+    );
+  }
 
+  const { GITHUB_TOKEN = "fake-token-0123", ...server } = github?.env ?? {};
+  const variables = {
+    GITHUB_REPOSITORY: "acme/app",
+    ...server,
+    ORIGIN: github?.origin.dir,
+    ANTHROPIC_BASE_URL: api.url,
+    KEPT: kept.dir,
+  };
   const args = [
     ...[event, "-W", home.path("workflow.yml"), "-e", home.path("event.json")],
     ...["-P", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"],
-    ...["--no-cache-server", "--action-offline-mode", "--env", "GITHUB_REPOSITORY=acme/app"],
-    ...["-s", `ANTHROPIC_API_KEY=${API_KEY}`, "-s", "GITHUB_TOKEN=fake-token-0123"],
-    ...["--env", `ANTHROPIC_BASE_URL=${api.url}`, "--env", `KEPT=${kept.dir}`],
-    ...[PLACEHOLDER, ...Object.keys(STAND_INS)].flatMap((name) => [
+    ...["--no-cache-server", "--action-offline-mode", ...(github ? ["--no-skip-checkout"] : [])],
+    ...["-s", `ANTHROPIC_API_KEY=${API_KEY}`, "-s", `GITHUB_TOKEN=${GITHUB_TOKEN}`],
+    ...Object.entries(variables).flatMap(([name, value]) => ["--env", `${name}=${value}`]),
+    ...[PLACEHOLDER, ...others].flatMap((name) => [
       "--local-repository",
       `${name}=${home.path(name)}`,
     ]),
   ];
   const env = environment({
     HOME: home.dir,
-    PATH: `${home.path("bin")}:${process.env.PATH}`,
     ACT_DISABLE_VERSION_CHECK: "1",
     npm_config_offline: "true",
     npm_config_audit: "false",

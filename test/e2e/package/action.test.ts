@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, cpSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
@@ -84,7 +84,7 @@ testWithAct.each([
 });
 
 /** Starts the action's last step as a runner does: a script file, under bash. */
-function runStep(inputs, api) {
+function runStep(inputs, api, extra = {}) {
   const files = folder({ "step.sh": action.runs.steps.at(-1).run });
   const child = spawn("bash", ["-eo", "pipefail", files.path("step.sh")], {
     cwd: repository().dir,
@@ -95,6 +95,7 @@ function runStep(inputs, api) {
       CHECKREIN_EVENTS: files.path("events"),
       ANTHROPIC_API_KEY: API_KEY,
       ANTHROPIC_BASE_URL: api.url,
+      ...extra,
     }),
   });
   onTestFinished(() => void child.kill("SIGKILL"));
@@ -112,6 +113,27 @@ test("a cancelled job, which signals only the step's first process, gets its res
   expect(await result).toMatchObject({ type: "result", reason: "signal", exit_code: 130 });
 });
 
+test("in a container, the host's paths in every input become the container's", async () => {
+  const temp = folder({ "request/task.txt": "Go", "request/context.md": "Thread", "a.log": "Log" });
+  const api = await fakeApi([say("Done")]);
+  const host = "/home/runner/work/_temp";
+  const inputs = {
+    context: `${host}/request`,
+    attach: `${host}/a.log`,
+    out: host,
+    args: `--session ${host}/s`,
+  };
+  const paths = {
+    CHECKREIN_HOST_PATHS: JSON.stringify([host, "/home/runner/work/a/a"]),
+    RUNNER_TEMP: temp.dir,
+  };
+  expect(await runStep(inputs, api, paths).result).toMatchObject({ exit_code: 0 });
+  expect(JSON.stringify(api.requests[0].messages)).toMatch(/Thread.*Log/);
+  expect(readdirSync(temp.dir)).toEqual(
+    expect.arrayContaining(["changes.patch", "s", "transcript.html"]),
+  );
+});
+
 test.each([
   [{ task: "" }, "task"],
   [{ task: "Go", "require-changes": "yes" }, "--require-changes"],
@@ -125,7 +147,7 @@ test.each([
 test("every input is a flag, and no script holds an expression", async () => {
   const { stdout } = await agent(["run", "--help"]);
   const notFlags = Object.keys(action.inputs).filter((name) => !stdout.includes(`--${name} `));
-  expect(notFlags).toEqual(["args", "install-only"]);
+  expect(notFlags).toEqual(["context", "out", "args", "install-only"]);
   expect(action.runs.steps.filter(({ run }) => run.includes("${{"))).toEqual([]);
 });
 
@@ -156,20 +178,27 @@ test.each([
   expect(files.read("log")).toBe(changes ? "-n apparmor_parser --replace\n" : "");
 });
 
-/** Runs install.sh in a checkout that is not built, with an npm that only notes what it is asked. */
-function install(env = {}, standIns = {}) {
+/**
+ * Runs install.sh as a runner's child, in a checkout that is not built unless `prepare` does so. The
+ * npm on PATH only notes what it is asked.
+ */
+function install(env = {}, standIns = {}, prepare = () => {}) {
   const programs = {
     npm: '[ "$1" != pkg ] || PATH=${PATH#*:} exec npm "$@"\n[ "$1" != ci ] || cp package.json asked.json',
+    node: `[ "$1" != -p ] || exec echo "$0"\nexec ${process.execPath} "$@"`,
     ...standIns,
   };
   const root = folder({ "package.json": readFileSync(join(ROOT, "package.json"), "utf8") });
   cpSync(join(ROOT, "action"), root.path("action"), { recursive: true });
-  const runner = folder();
+  const runner = folder({ output: "" });
   for (const [name, script] of Object.entries(programs)) {
     runner.write(name, `#!/bin/sh\n${script}`);
     chmodSync(runner.path(name), 0o755);
   }
-  const { status, stdout } = spawnSync("bash", [root.path("action/install.sh")], {
+  cpSync("/bin/bash", runner.path("bin/Runner.Worker"), { dereference: true });
+  prepare(root, runner);
+  const step = ["-c", 'bash "$0"; exit', root.path("action/install.sh")];
+  const { status, stdout } = spawnSync(runner.path("bin/Runner.Worker"), step, {
     encoding: "utf8",
     env: environment({
       ...env,
@@ -181,11 +210,34 @@ function install(env = {}, standIns = {}) {
       npm_config_update_notifier: "false",
     }),
   });
-  return { status, stdout, root };
+  return { status, stdout, root, runner };
 }
 
+test("a release starts on the runner's Node, with no npm, and gets that Node's code cache", () => {
+  const old = { node: "echo v16.20.0", npm: "exit 1" };
+  const { status, root, runner } = install({}, old, (root, runner) => {
+    const filter = (file) => !file.endsWith(".cache");
+    for (const name of ["bin", "dist/cli", "presets", "scripts"]) {
+      cpSync(join(ROOT, name), root.path(name), { recursive: true, filter });
+    }
+    mkdirSync(runner.path("externals/node24/bin"), { recursive: true });
+    symlinkSync(process.execPath, runner.path("externals/node24/bin/node"));
+  });
+  expect([status, runner.read("output")]).toEqual([
+    0,
+    expect.stringContaining(`node=${process.execPath}\n`),
+  ]);
+  expect(readdirSync(root.path("dist/cli")).filter((name) => name.endsWith(".cache"))).toEqual([
+    expect.stringContaining(process.version),
+  ]);
+  const env = { PATH: `${runner.dir}:${process.env.PATH}` };
+  expect(spawnSync(join(runner.read("path").trim(), "agent"), ["--version"], { env }).status).toBe(
+    0,
+  );
+});
+
 test.each(["", "vertex"])("for provider %j, it installs just what the source imports", (cloud) => {
-  const { status, root } = install({ CHECKREIN_PROVIDER: cloud });
+  const { status, root } = install({ CHECKREIN_PROVIDER: cloud, CHECKREIN_COMMAND: "publish" });
   const manifest = readFileSync(join(ROOT, "package.json"), "utf8");
   expect([status, root.read("package.json")]).toEqual([0, manifest]);
 
@@ -211,6 +263,6 @@ test.each([
   ["v22.3.0", 0],
   ["v24.0.0", 0],
 ])("on Node %s the install exits %i", (version, exit) => {
-  const { status, stdout } = install({}, { node: `echo ${version}` });
+  const { status, stdout } = install({}, { node: `[ "$1" = -p ] && echo "$0" || echo ${version}` });
   expect([status, stdout.includes("needs Node")]).toEqual([exit, exit === 2]);
 });

@@ -1,0 +1,62 @@
+name: checkrein context
+description: Turn the workflow's event into a task and its files, and say whether a run should start.
+
+# Each input but the token is the flag of agent context that has the same name.
+inputs:
+  out:
+    description: The folder for task.txt, context.md and pr.diff.
+    default: ${{ runner.temp }}/request
+  trigger:
+    description: The phrase, label or @assignee that asks for a run. Without one, every event does.
+  allow-actor:
+    description: Bots or readers who may start a run, one a line. * is any person.
+  allow-forks:
+    description: If true, a run may start on a fork's code.
+  progress:
+    description: If true, post a comment which says that work has begun.
+  key:
+    description: Names that comment. By default each request has its own.
+    default: ${{ github.workflow }} ${{ github.event.comment.id || github.event.review.id }}
+  token:
+    description: The token for GitHub.
+    default: ${{ github.token }}
+
+outputs:
+  run:
+    description: true if a run should start, else false.
+    value: ${{ steps.context.outputs.run }}
+  reason:
+    description: Why, or why not.
+    value: ${{ steps.context.outputs.reason }}
+  number:
+    description: The issue or pull request.
+    value: ${{ steps.context.outputs.number }}
+  head_sha:
+    description: The commit to work on. Empty if no run should start.
+    value: ${{ steps.context.outputs.head_sha }}
+  head_ref:
+    description: The branch of the pull request or the failed workflow run. Empty for an issue.
+    value: ${{ steps.context.outputs.head_ref }}
+  base_sha:
+    description: The pull request's base, or else the default branch's commit.
+    value: ${{ steps.context.outputs.base_sha }}
+
+runs:
+  using: composite
+  steps:
+    - id: install
+      shell: bash
+      env:
+        CHECKREIN_ROOT: ${{ github.action_path }}/..
+        CHECKREIN_COMMAND: context
+      run: exec bash "$CHECKREIN_ROOT/action/install.sh"
+
+    - id: context
+      shell: bash
+      env:
+        CHECKREIN_ROOT: ${{ github.action_path }}/..
+        CHECKREIN_NODE: ${{ steps.install.outputs.node }}
+        CHECKREIN_INPUTS: ${{ toJSON(inputs) }}
+        CHECKREIN_HOST_PATHS: "[${{ toJSON(runner.temp) }}, ${{ toJSON(github.workspace) }}]"
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: exec "$CHECKREIN_NODE" "$CHECKREIN_ROOT/action/run.js" context

@@ -1,0 +1,117 @@
+import { expect, vi } from "vitest";
+import { say } from "../../support/fake-api.js";
+import { commented, happened, workflowEnded } from "../../support/fake-github/events.js";
+import {
+  NODE_PROJECT,
+  readExample,
+  report,
+  testInSandboxWith,
+  withExample,
+  write,
+} from "./support.js";
+
+vi.setConfig({ testTimeout: 300_000 });
+
+const test = testInSandboxWith("act");
+const FIX = [write("src/a.js", "new\n"), say("Made it new. Thanks, @org/all")];
+
+test("bot: a comment on an issue becomes a draft pull request with a proved patch", async () => {
+  const { hub, run } = await withExample("bot");
+  hub.item(1).body = "It should say new<!-- HIDDEN -->";
+  const { code, log, api, kept } = await run(commented(hub, 1, "/agent fix this"), FIX);
+  expect(code, log).toBe(0);
+  expect(JSON.stringify(api.requests[0].messages)).toMatch(/It should say new\\n/);
+
+  const [pull] = hub.pulls();
+  expect(pull).toMatchObject({
+    draft: true,
+    base: "main",
+    body: expect.stringContaining("failed before, passes after"),
+  });
+  expect(hub.origin.git("show", `${pull.branch}:src/a.js`)).toBe("new\n");
+  expect(hub.comments.slice(1)).toMatchObject([
+    {
+      body: expect.stringMatching(/The change is in #2.*`@org\/all`/s),
+      editedAt: expect.any(String),
+    },
+  ]);
+  expect(kept.read("run/transcript.html")).toContain("Made it new");
+});
+
+test("bot: a comment on a pull request becomes a commit there", async () => {
+  const { hub, run } = await withExample("bot");
+  const head = hub.push("feature", { "src/a.js": "nwe\n" });
+  const { number } = hub.open({ branch: "feature" });
+  const { code, log, api } = await run(commented(hub, number, "/agent fix the typo"), FIX);
+  expect(code, log).toBe(0);
+  expect(JSON.stringify(api.requests[0].messages)).toContain("+nwe");
+  expect(hub.origin.git("show", "feature:src/a.js", "-s", "--format=%P", "feature")).toMatch(
+    new RegExp(`^new\n+${head}\n$`),
+  );
+  expect(hub.comments.at(-1).body).toContain(`commit ${hub.tip("feature")}`);
+});
+
+test("bot: a question gets its answer, though the tests fail", async () => {
+  const { hub, run } = await withExample("bot");
+  const { code, log } = await run(commented(hub, 1, "/agent where is it?"), [
+    say("In `src/a.js`."),
+  ]);
+  expect([code, hub.branches()], log).toEqual([0, ["main"]]);
+  expect(hub.comments.slice(1)).toMatchObject([
+    { body: expect.stringContaining("\nIn `src/a.js`.\n") },
+  ]);
+});
+
+test("bot: a reader's comment starts nothing", async () => {
+  const { hub, run } = await withExample("bot");
+  const { code, log, api } = await run(commented(hub, 1, "/agent fix this", { by: "reader" }), FIX);
+  expect([code, api.requests, hub.writes()], log).toEqual([0, [], []]);
+  expect(log).toContain("Only someone with write access");
+});
+
+test("bot: a job that fails before the run still ends the progress comment", async () => {
+  const { hub, run } = await withExample("bot", { ...NODE_PROJECT, "package.json": "{" });
+  const { code, log } = await run(commented(hub, 1, "/agent fix this"), FIX);
+  expect([code, hub.comments.at(-1).body], log).toEqual([
+    1,
+    expect.stringContaining("No result was published"),
+  ]);
+});
+
+test("review: an error makes the job red, and a second push gets only new findings", async () => {
+  const { hub, run } = await withExample("review");
+  const finding = (line, severity, message) => ({ path: "src/a.js", line, severity, message });
+  hub.push("feature", { "src/a.js": "one()\ntwo()\n" });
+  const { number } = hub.open({ branch: "feature" });
+  const first = await run(happened(hub, number, "opened"), [
+    report({ findings: [finding(1, "error", "One can throw")] }),
+  ]);
+  expect([first.code, hub.reviews.length], first.log).toEqual([1, 1]);
+
+  const head = hub.push("feature", { "src/a.js": "\none()\ntwo()\n" });
+  const findings = [finding(2, "error", "`one` may throw"), finding(3, "note", "Two is slow")];
+  await run(happened(hub, number, "synchronize"), [report({ findings })]);
+  expect(hub.reviews).toMatchObject([
+    { comments: [{ line: 1 }] },
+    { commit_id: head, comments: [{ line: 3 }] },
+  ]);
+});
+
+test("fix-build: a failed workflow's log becomes a pull request", async () => {
+  const { hub, run } = await withExample("fix-build");
+  hub.jobs.push({ id: 1, run_id: 7, name: "test", conclusion: "failure", log: "##[error]Not new" });
+  const { code, log, api } = await run(workflowEnded(hub), FIX);
+  expect(code, log).toBe(0);
+  expect(JSON.stringify(api.requests[0].messages)).toContain("Not new");
+  expect(hub.origin.git("show", `${hub.pulls()[0].branch}:src/a.js`)).toBe("new\n");
+});
+
+test("triage: a stranger's issue gets its label", async () => {
+  const { hub, run } = await withExample("triage", {
+    "triage.schema.json": readExample("triage/triage.schema.json"),
+  });
+  const issue = hub.open({ by: "stranger", title: "It's $(broken)" });
+  const script = [report({ output: { labels: ["bug"], files: [] } })];
+  const { code, log } = await run(happened(hub, issue.number, "opened"), script);
+  expect([code, issue.labels], log).toEqual([0, ["bug"]]);
+});
