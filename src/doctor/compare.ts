@@ -1,0 +1,74 @@
+/** `agent doctor --compare`: runs a command in the sandbox and outside it, and explains a difference. */
+import { basename, relative } from "node:path";
+import { namesSecret } from "../secrets/names.js";
+import { droppedVariables } from "../toolchains/hint.js";
+import { clip, plural } from "../util/text.js";
+import { type Gap, gapsOf, policyLines } from "./gaps.js";
+import { findGaps } from "./search.js";
+import { Suspects } from "./suspects.js";
+import { type Comparison, Trials } from "./trials.js";
+
+const OUTPUT_CHARS = 2000;
+
+/** Gives the exit code. `say` takes a line or a paragraph. */
+export async function compare(
+  comparison: Comparison,
+  say: (text: string) => void,
+): Promise<number> {
+  const { command, workspace, repository, env } = comparison;
+  const trials = new Trials(comparison);
+  const { envNames, hidden } = await trials.survey();
+  say(`# The command runs in the sandbox, and also UNCONFINED, with all your variables and files.`);
+  // Inside comes first, since the other run may fetch or build what this one lacks.
+  const inside = await trials.first();
+  say(`# In the sandbox: ${ending(inside)}`);
+  const outside = await trials.outside();
+  say(`# Outside: ${ending(outside)}`);
+  if (inside.exitCode === outside.exitCode) {
+    say("# It ends the same way in both.");
+    return 0;
+  }
+  const quote = (output: string) => {
+    if (output.trim()) say(clip(output.trimEnd(), OUTPUT_CHARS).replace(/^/gm, "#   "));
+  };
+  if (outside.exitCode !== 0) {
+    say("# It does not pass outside, so the policy is not the cause. There it printed:");
+    quote(outside.output);
+    return 1;
+  }
+
+  quote(inside.output);
+  say("# Looking for what it lacks. That runs it several times more, in the sandbox.");
+  const variables = droppedVariables({ env, envNames });
+  const files = hidden.map((path) => relative(workspace, path));
+  const isProtected = (path: string) => /^\.env(\.|$)/.test(basename(path));
+  const gaps = await findGaps({
+    clues: [command, ...variables.map((name) => env[name])].join("\n"),
+    known: [...gapsOf("env", variables), ...gapsOf("unprotect", files.filter(isProtected))],
+    suspects: new Suspects(env, repository?.root ?? workspace),
+    trial: (some) => trials.inside(some),
+    unseen: (paths) => trials.unseen(paths),
+  });
+
+  if (!gaps) {
+    const denied = files.filter((path) => !isProtected(path));
+    say("# No variable, path or host that was tried makes it pass.");
+    if (denied.length > 0) say(`# Your deny rules hide ${clip(denied.join(", "), 500)}.`);
+    say("# It may need what no policy gives, such as Docker, sudo, or a way round the proxy.");
+  } else if (gaps.length === 0) {
+    say("# It now passes in the sandbox too. Either it is flaky, or the run outside fetched or");
+    say("# built what it needs: then run it once in an earlier step of the job.");
+  } else {
+    say(`# It passes with these lines in the policy (found in ${plural(trials.count, "run")}):`);
+    say(policyLines(gaps, env.HOME).trimEnd());
+    const isRisky = ({ kind, value }: Gap) =>
+      kind === "env" ? namesSecret(value, env[value] ?? "") : kind !== "scratch";
+    if (gaps.some(isRisky)) say("# The model's commands get all that these lines give.");
+  }
+  return 1;
+}
+
+function ending({ exitCode, timedOut }: { exitCode: number | null; timedOut: boolean }): string {
+  if (exitCode !== null) return `exit ${exitCode}`;
+  return timedOut ? "timed out" : "was stopped";
+}

@@ -1,0 +1,136 @@
+/** Runs one command as a gate would: outside the sandbox, and in it with lines added to the policy. */
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createCanUseTool } from "../policy/can-use-tool.js";
+import { loadPolicy, type Policy } from "../policy/load.js";
+import { pathRules } from "../policy/paths/path-rules.js";
+import { programFinder, requireProgram } from "../process/programs.js";
+import { runProcess } from "../process/supervised.js";
+import { ConfigError } from "../protocol/ending.js";
+import type { CommandResult, Shell } from "../protocol/shell.js";
+import type { Repository } from "../protocol/workspace.js";
+import { openShell } from "../sandbox/shell.js";
+import { hiddenFiles } from "../toolchains/hint.js";
+import { type Mask, shellWord } from "../util/text.js";
+import { type Gap, policyLines } from "./gaps.js";
+
+const DEFAULT_TIMEOUT_MS = 600_000;
+
+/** A later try that takes this much longer than the run outside is waiting for what it lacks. */
+const SLOWER = 5;
+const LEAST_TIMEOUT_MS = 60_000;
+
+export interface Comparison {
+  command: string;
+  policy: Policy;
+  vars: Record<string, string> | undefined;
+  workspace: string;
+  repository: Repository | undefined;
+  env: Record<string, string>;
+  mask: Mask;
+  signal: AbortSignal;
+}
+
+export class Trials {
+  count = 0;
+  readonly #comparison: Comparison;
+  readonly #script: string;
+  readonly #results = new Map<string, CommandResult>();
+  #timeoutMs: number;
+
+  constructor(comparison: Comparison) {
+    this.#comparison = comparison;
+    this.#script = `set -eo pipefail; ${comparison.command}`;
+    this.#timeoutMs = comparison.policy.settings.limits.tool_timeout_ms ?? DEFAULT_TIMEOUT_MS;
+  }
+
+  /** What the policy as it stands gives and hides. */
+  survey(): Promise<{ envNames: string[]; hidden: string[] }> {
+    return this.#inShell(this.#comparison.policy, async (shell) => ({
+      envNames: shell.envNames,
+      hidden: hiddenFiles({
+        workspace: this.#comparison.workspace,
+        ...pathRules(this.#comparison.policy),
+      }).map((p) => join(this.#comparison.workspace, p)),
+    }));
+  }
+
+  /** Under the policy as it stands. */
+  async first(): Promise<CommandResult> {
+    const result = await this.#run(this.#comparison.policy);
+    if (result.sandboxFault === undefined) return result;
+    throw new ConfigError("sandbox", `The sandbox could not start: ${result.sandboxFault}`);
+  }
+
+  async outside(): Promise<CommandResult> {
+    const { workspace: cwd, repository, env, mask, signal } = this.#comparison;
+    const bash = requireProgram("bash", programFinder(env.PATH ?? "", repository?.root ?? cwd));
+    const options = { cwd, env, mask, signal, timeoutMs: this.#timeoutMs };
+    const started = performance.now();
+    const result = await runProcess(bash, ["--norc", "-c", `exec 2>&1; ${this.#script}`], options);
+    signal.throwIfAborted();
+    const fitting = Math.max(LEAST_TIMEOUT_MS, SLOWER * (performance.now() - started));
+    this.#timeoutMs = Math.min(this.#timeoutMs, fitting);
+    return { ...result, output: result.stdout + result.stderr, notes: [] };
+  }
+
+  async inside(gaps: readonly Gap[]): Promise<CommandResult> {
+    const sorted = gaps.toSorted((a, b) => a.value.localeCompare(b.value));
+    const lines = policyLines(sorted, this.#comparison.env.HOME);
+    const result = this.#results.get(lines) ?? (await this.#run(await this.#policyWith(lines)));
+    this.#results.set(lines, result);
+    return result;
+  }
+
+  async unseen(paths: string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const { policy, signal } = this.#comparison;
+    const script = paths.map((path) => `test -e ${shellWord(path)}; printf $?`).join("\n");
+    const { output } = await this.#inShell(policy, (shell) => shell.run(script, { signal }));
+    return paths.filter((_, index) => output[index] === "1");
+  }
+
+  #run(policy: Policy): Promise<CommandResult> {
+    const { command, signal } = this.#comparison;
+    const { grants } = createCanUseTool(policy, { sandboxed: () => true })("Bash", { command });
+    this.count++;
+    const options = { signal, grants, timeoutMs: this.#timeoutMs };
+    return this.#inShell(policy, (shell) => shell.run(this.#script, options));
+  }
+
+  /** The very lines that are printed go through the policy's loader. */
+  async #policyWith(lines: string): Promise<Policy> {
+    const { policy, workspace, vars } = this.#comparison;
+    const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
+    const file = join(folder, "trial.yaml");
+    const base = policy.files.length > 0 ? resolve(policy.source) : "inspect";
+    try {
+      writeFileSync(file, `version: 1\nextends: [${JSON.stringify(base)}]\n${lines}`);
+      return await loadPolicy(file, { cwd: workspace, vars });
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+  }
+
+  async #inShell<T>(policy: Policy, work: (shell: Shell) => Promise<T>): Promise<T> {
+    const { workspace, repository, env, mask, signal } = this.#comparison;
+    const { settings } = policy;
+    const shell = await openShell({
+      workspace,
+      repository,
+      settings: {
+        ...settings,
+        sandbox: /off|auto/.test(settings.sandbox) ? "required" : settings.sandbox,
+      },
+      paths: pathRules(policy),
+      planMode: () => false,
+      env,
+      mask,
+      warn() {},
+    });
+    const result = await work(shell).finally(() => shell.close());
+    signal.throwIfAborted();
+    return result;
+  }
+}
