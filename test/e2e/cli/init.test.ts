@@ -2,27 +2,79 @@ import { execSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { agent, BIN } from "../../support/agent.js";
+import ours from "../../../package.json" with { type: "json" };
+import { agent, BIN, parseLines } from "../../support/agent.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import { actionlint } from "../../support/workflows.js";
 
+const { version } = ours;
 const WORKFLOW = ".github/workflows/agent.yml";
 const NODE = { "package.json": '\ufeff{"scripts": {"test": "node --test"}}' };
+const VITEST = { "package.json": '{"scripts": {"test": "tsc && vitest run"}}' };
+const manifest = (fields) => ({ "package.json": JSON.stringify(fields) });
+
+/** The files; what the set-up must say; the proof; the report. */
 const PROJECTS = [
-  ["npm", { ...NODE, "package-lock.json": "", "src/a.js": "" }, "npm ci", "npm test\n"],
-  ["pnpm", { ...NODE, "pnpm-lock.yaml": "", ".nvmrc": "22" }, "pnpm install", "npm test\n"],
-  ["untested", { "package.json": "{}", "yarn.lock": "" }, "yarn install", undefined],
+  ["npm", { ...NODE, "package-lock.json": "" }, ["npm ci"], /junit.xml" npm test$/, "junit.xml"],
+  [
+    "pnpm",
+    { ...VITEST, "pnpm-lock.yaml": "lockfileVersion: '6.0'\r\n", ".nvmrc": "20.18" },
+    ["pnpm@8", "pnpm install --frozen-lockfile", "node-version-file: .nvmrc"],
+    /^pnpm test --reporter/,
+    "junit.xml",
+  ],
+  [
+    "Yarn 4",
+    { ...manifest({ packageManager: "yarn@4.1.0", scripts: { test: "jest" } }), "yarn.lock": "" },
+    ["corepack enable", "yarn install --immutable"],
+    /^yarn test$/,
+  ],
+  ["untested", { "package.json": "{}", "yarn.lock": "" }, ["yarn install --frozen-lockfile"]],
+  ["Bun", { "package.json": "{}", "bun.lock": "" }, ["setup-bun"], /^bun test/, "junit.xml"],
   [
     "uv",
-    { "pyproject.toml": "", "uv.lock": "", "my app/a.py": "" },
-    "uv sync",
-    "python -m pytest\n",
+    {
+      "pyproject.toml": "[tool.pytest]",
+      "uv.lock": "",
+      ".python-version": "3.12",
+      "my app/a.py": "",
+    },
+    ["uv sync --locked", "python-version-file: .python-version"],
+    /^uv run --no-sync python -m pytest/,
+    "junit.xml",
   ],
-  ["pip", { "setup.py": "" }, "pip install -e . pytest", "python -m pytest\n"],
-  ["go", { "go.mod": "", "cmd/main.go": "" }, "go mod download", "go test ./...\n"],
-  ["mixed", { ...NODE, "Cargo.toml": "" }, "cargo fetch", "npm test\ncargo test\n"],
-  ["unknown", { Makefile: "" }, "actions/checkout", undefined],
+  ["pip", { "setup.py": "" }, ["pip install -e . pytest"], /python -m pytest/, "junit.xml"],
+  ["Django", { "requirements.txt": "django", "manage.py": "" }, ["-r req"], /manage.py test$/],
+  ["Go", { "go.mod": "go 1.24" }, ["go-version-file: go.mod"], /^gotestsum/, "junit.xml"],
+  [
+    "Maven",
+    { "pom.xml": "<java.version>1.8</java.version>", mvnw: "" },
+    ['java-version: "8"'],
+    /^.\/mvnw -B test$/,
+    "**/target/surefire-reports/TEST-*.xml",
+  ],
+  [
+    "Ruby beside Node",
+    { ...manifest({}), Gemfile: "", ".ruby-version": "ruby-3.3.1\n", "spec/a.rb": "" },
+    ["ruby-version: 3.3.1", "bundle install", "npm install"],
+    /^bundle exec rspec$/,
+  ],
+  [
+    "a folder for each language",
+    { "web app/package.json": VITEST["package.json"], "api/go.mod": "", "docs/Gemfile": "" },
+    ["working-directory: web app", "go-version-file: api/go.mod"],
+    /^cd api && gotestsum .*\ncd 'web app' && npm test -- --reporter.*\n$/,
+    "{api/junit-go.xml,web app/junit-node.xml}",
+  ],
+  ["Cargo", { "Cargo.toml": "[workspace]" }, ["cargo fetch"], /^cargo test --workspace$/],
+  [
+    "make",
+    { Makefile: "test: all", ".gitattributes": "*.png filter=lfs" },
+    ["lfs: true"],
+    /^make test$/,
+  ],
+  ["unknown", { "a.c": "" }, ["actions/checkout"]],
 ];
 
 async function initialised(project, ...args) {
@@ -31,38 +83,100 @@ async function initialised(project, ...args) {
   return stdout;
 }
 
-const agentStep = (workflow) => parse(workflow).jobs.agent.steps.find(({ id }) => id === "agent");
+const agentStep = (workflow) => parse(workflow).jobs.agent.steps.find((step) => step.with?.policy);
 
-test.each(PROJECTS)(
+async function expectSound(project, policy, workflow, ...args) {
+  const check = await agent(["policy", "check", "--policy", policy, ...args], { cwd: project.dir });
+  expect([check.code, check.stdout]).toEqual([0, expect.stringContaining("0 warnings")]);
+  const text = project.read(workflow).replaceAll("acme/tools", "OWNER/checkrein");
+  expect(actionlint(text)).toEqual({ status: 0, problems: "" });
+}
+
+async function decisions(project, policy, ...calls) {
+  const args = ["policy", "explain", "--policy", policy, ...calls];
+  const { stdout } = await agent(args, { cwd: project.dir });
+  return parseLines(stdout).map(({ decision }) => decision === "allow");
+}
+
+const linted = testWith("actionlint", "--version");
+
+linted.each(PROJECTS)(
   "%s: a fitting workflow, and a policy that passes its tests",
-  async (_, files, install, verify) => {
+  async (_, files, setUp, prove = undefined, report = undefined) => {
     const project = folder(files);
     const told = await initialised(project);
-    expect(told).toContain("replace the placeholder OWNER/checkrein@main");
-    expect(told.includes("No test command")).toBe(verify === undefined);
-    expect(project.read(WORKFLOW)).toContain(install);
-    expect(agentStep(project.read(WORKFLOW)).with.verify).toBe(verify);
-    const check = await agent(["policy", "check", "--policy", "ci.yaml"], { cwd: project.dir });
-    expect(check.code, check.stdout + check.stderr).toBe(0);
+    expect(told).toContain("replace the placeholder OWNER/checkrein");
+    expect(told.includes("No test command")).toBe(!prove);
+    expect(told.includes("write JUnit XML")).toBe(Boolean(prove && !report));
+    for (const text of setUp) expect(project.read(WORKFLOW)).toContain(text);
+    const step = agentStep(project.read(WORKFLOW));
+    expect([step.uses, step.with.prove, step.with["test-report"]]).toEqual([
+      `OWNER/checkrein@v${version}`,
+      prove && expect.stringMatching(prove),
+      report,
+    ]);
+    await expectSound(project, "ci.yaml", WORKFLOW);
   },
 );
 
-testWith("actionlint", "--version").each(PROJECTS)("%s: actionlint agrees", async (_, files) => {
-  const project = folder(files);
+linted.each(["fix", "review", "bot", "triage", "upgrade"])(
+  "--job %s is its example, fitted to a package that is not npm's",
+  async (job) => {
+    const project = repository({
+      "api/go.mod": "",
+      "api/ci.yaml": "another job's",
+      ".github/workflows/test.yml": "name: Checks\njobs: { a: { steps: [{ run: go test }] } }",
+      ".github/workflows/stale.yml": "name: Stale\njobs: { a: { runs-on: ubuntu-latest } }",
+    });
+    await initialised(project, "--job", job, "--cwd", "api", "--action", "acme/tools");
+    const file = `.github/workflows/agent-${job}-api.yml`;
+    const workflow = project.read(file);
+    const changes = !["review", "triage"].includes(job);
+    expect(workflow).not.toMatch(/npm|setup-node|OWNER/);
+    expect(workflow).toContain(`acme/tools/publish@v${version}`);
+    expect(workflow.includes("gotestsum --junitfile")).toBe(changes);
+    expect(agentStep(workflow).with).toMatchObject({ policy: `api/ci-${job}.yaml`, cwd: "api/" });
+    if (job === "fix") expect(parse(workflow).on.workflow_run.workflows).toEqual(["Checks"]);
+    if (job === "triage") project.read(agentStep(workflow).with["output-schema"]);
+
+    const policy = `api/ci-${job}.yaml`;
+    const calls = ["--write", "main.go", "--write", "go.mod", "--run", "go test ./..."];
+    expect(await decisions(project, policy, "--cwd", "api", ...calls)).toEqual([
+      changes,
+      job === "upgrade",
+      changes,
+    ]);
+    expect(project.read(policy).includes("proxy.golang.org")).toBe(job === "upgrade");
+    await expectSound(project, policy, file, "--cwd", "api");
+  },
+);
+
+test("sources, docs and the changelog may change; dependencies, output and CI may not", async () => {
+  const allowed = ["lib/a.js", "index.js", "CHANGELOG.md", "README.md", "docs/new.md"];
+  const denied = ["node_modules/a", "dist/a", ".husky/a", "package.json", "lib/CLAUDE.md"];
+  const project = folder({ ...NODE, "lib/a.js": "", "node_modules/a": "", "dist/a": "" });
   await initialised(project);
-  expect(actionlint(project.read(WORKFLOW))).toEqual({ status: 0, problems: "" });
+  const calls = [...allowed, ...denied].flatMap((path) => ["--write", path]);
+  expect(await decisions(project, "ci.yaml", ...calls)).toEqual([
+    ...allowed.map(() => true),
+    ...denied.map(() => false),
+  ]);
 });
 
-test("dependencies and build output are not writable", async () => {
-  const project = folder({
-    ...NODE,
-    "lib/a": "",
-    "node_modules/a": "",
-    "dist/a": "",
-    ".husky/a": "",
-  });
+test("only settings for tests that are committed are made readable", async () => {
+  const project = repository({ ...NODE, ".env.test": "", ".env.production": "" });
+  project.write(".env.ci", "");
   await initialised(project);
-  expect(parse(project.read("ci.yaml")).allow).toEqual([{ write: ["lib/**"] }]);
+  expect(parse(project.read("ci.yaml")).unprotect).toEqual([".env.test"]);
+});
+
+test("a package of a monorepo gets the package manager and the Node of its root", async () => {
+  const root = { ...manifest({ packageManager: "pnpm@9.1.0+sha512.0" }), "pnpm-lock.yaml": "" };
+  const project = repository({ ...root, ".nvmrc": "22", "a/package.json": NODE["package.json"] });
+  await initialised(project, "--cwd", "a");
+  expect(project.read(".github/workflows/agent-a.yml")).toMatch(
+    /\.nvmrc.*pnpm@9\.1\.0\n.*pnpm test/s,
+  );
 });
 
 test("a package's workflow goes to the repository's root, with the action that is named", async () => {
@@ -86,6 +200,7 @@ test.each([
   [{ ".github": "a file" }, [], "Nothing was written"],
   [{ "package.json": "{" }, [], "package.json"],
   [{}, ["--action", "checkrein"], "OWNER/REPO@REF"],
+  [{}, ["--job", "deploy"], "fix, review, bot"],
   [{}, ["--cwd", "gone"], "not a folder"],
 ])("%j %j is exit 2, and nothing is written", async (files, args, cause) => {
   const project = folder(files);

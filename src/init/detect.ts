@@ -1,0 +1,121 @@
+/** What a checkout is made of, as far as its job must know. */
+import { existsSync, readFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { type Listing, listFolders, uses } from "../toolchains/projects.js";
+import { type Language, toolchainsOf } from "../toolchains/table.js";
+import { isFile } from "../util/disk.js";
+import { foldersBetween, isInside } from "../util/paths.js";
+import { decodeText, shellWord } from "../util/text.js";
+import { goStack } from "./stacks/go.js";
+import { javaStack } from "./stacks/java.js";
+import { nodeStack } from "./stacks/node.js";
+import { pythonStack } from "./stacks/python.js";
+import { rubyStack } from "./stacks/ruby.js";
+import { rustStack } from "./stacks/rust.js";
+import type { Folder, Stack } from "./stacks/stack.js";
+
+const STACKS: Record<Language, (folder: Folder) => Stack> = {
+  node: nodeStack,
+  python: pythonStack,
+  go: goStack,
+  rust: rustStack,
+  java: javaStack,
+  ruby: rubyStack,
+};
+
+/** A manifest in one of these belongs to no project that the job should test. */
+const ASIDE =
+  /(^|\/)(docs?|examples?|samples?|tests?|spec|testdata|fixtures|bench\w*|scripts)(\/|$)/;
+
+/** A name that means the same in a glob, in a policy and in a workflow. */
+const PLAIN_PATH = /^[\p{L}\p{N}_.][\p{L}\p{N}_. @+/-]*$/u;
+
+export interface Part extends Stack {
+  language: Language;
+  /** From the workspace, which is ".". */
+  folder: string;
+  /** Its manifests and lockfiles, from the workspace. */
+  dependencyFiles: string[];
+}
+
+export interface Project {
+  /** The workspace's path from the repository's root: empty, or with a slash at its end. */
+  prefix: string;
+  parts: Part[];
+  /** The folders that hold the project's own work. */
+  folders: string[];
+  /** The commands that test it, from the workspace. */
+  tests: string[];
+  /** One glob for all their JUnit files. */
+  report: string | undefined;
+  /** What actions/checkout must be told. */
+  checkout: Record<string, string | boolean>;
+  /** The workspace itself. */
+  top: Folder;
+}
+
+export function detectProject(workspace: string, root: string): Project {
+  const listings = listFolders(workspace).filter(({ path }) => PLAIN_PATH.test(path));
+  const found: { language: Language; listing: Listing }[] = [];
+  for (const listing of listings.filter(({ path }) => !ASIDE.test(path))) {
+    for (const language of Object.keys(STACKS) as Language[]) {
+      // A project's own tools see to the packages below it.
+      const covered = found.some(
+        (above) =>
+          above.language === language &&
+          isInside(join("/", above.listing.path), join("/", listing.path)),
+      );
+      const has = toolchainsOf(language).some((row) => uses(listing, { ...row, lockfiles: [] }));
+      if (has && !covered) found.push({ language, listing });
+    }
+  }
+  const parts = found.map(({ language, listing: { path, files } }): Part => {
+    const report = found.length > 1 ? `junit-${language}.xml` : "junit.xml";
+    const names = toolchainsOf(language).flatMap((row) => [...row.manifests, ...row.lockfiles]);
+    return {
+      ...STACKS[language](folderAt(join(workspace, path), root, report)),
+      language,
+      folder: path,
+      dependencyFiles: files.filter((name) => names.includes(name)).map((name) => join(path, name)),
+    };
+  });
+
+  const top = folderAt(workspace, root, "");
+  const tests = parts.flatMap((part) => (part.test ? inFolder(part, part.test) : []));
+  if (tests.length === 0 && /^test *:/m.test(top.read("Makefile"))) tests.push("make test");
+  const reports = parts.flatMap(({ folder, report }) => (report ? join(folder, report) : []));
+  const folders = listings[0]?.folders.filter((name) => PLAIN_PATH.test(name)) ?? [];
+  return {
+    prefix: top.prefix,
+    parts,
+    folders: folders.length > 0 ? folders : ["src"],
+    tests,
+    report: reports.length > 1 ? `{${reports.join(",")}}` : reports[0],
+    checkout: {
+      ...(top.readFromRoot(top.nearest(".gitattributes")).includes("filter=lfs") && { lfs: true }),
+      ...(top.nearest(".gitmodules") && { submodules: "recursive" }),
+    },
+    top,
+  };
+}
+
+export function inFolder({ folder }: Part, command: string): string {
+  return folder === "." ? command : `cd ${shellWord(folder)} && ${command}`;
+}
+
+function folderAt(dir: string, root: string, report: string): Folder {
+  const textOf = (file: string) => (isFile(file) ? decodeText(readFileSync(file)) : "");
+  const upwards = [dir, ...foldersBetween(root, dir), root];
+  return {
+    prefix: dir === root ? "" : `${relative(root, dir)}/`,
+    path: (name) => join(dir, name),
+    has: (name) => existsSync(join(dir, name)),
+    read: (name) => textOf(join(dir, name)),
+    nearest(...names) {
+      const file = upwards.flatMap((at) => names.map((name) => join(at, name))).find(isFile);
+      return file && relative(root, file);
+    },
+    readFromRoot: (path) => (path ? textOf(join(root, path)) : ""),
+    report,
+  };
+}

@@ -1,0 +1,85 @@
+/** The policy of a job that changes code. It is for people to edit, so it carries comments. */
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { TOOLCHAINS } from "../toolchains/table.js";
+import type { Project } from "./detect.js";
+
+const WRITING = [
+  "docs/**",
+  "README*",
+  "{CHANGELOG,CHANGES,HISTORY,History,NEWS}*",
+  ".changeset/**",
+];
+
+export interface PolicyOptions {
+  /** Its own name. */
+  file?: string;
+  /** Whether the job may change dependencies. */
+  upgrades?: boolean;
+  /** Committed settings for the tests, which a built-in protection would hide. */
+  testSettings?: string[];
+}
+
+export function policyFor(project: Project, options: PolicyOptions = {}): string {
+  const { parts, folders } = project;
+  const { file = "ci.yaml", upgrades = false, testSettings = [] } = options;
+  const atTop = parts.filter(({ folder }) => folder === ".");
+  const dependencyFiles = parts.flatMap((part) => part.dependencyFiles);
+  const writable = [
+    ...folders.map((name) => `${name}/**`),
+    ...atTop.flatMap(({ sources }) => sources),
+    ...WRITING,
+    ...(upgrades ? dependencyFiles : []),
+  ];
+  // The others are covered by no write rule.
+  const covered = dependencyFiles.filter((path) => path.includes("/") || path.endsWith(".py"));
+  const hosts = parts.flatMap(({ toolchain }) => TOOLCHAINS[toolchain].registry ?? []);
+  const tests = [
+    ...project.tests.map((run) => ({ run, expect: "allow" })),
+    { write: join(folders[0] ?? "", "example.txt"), expect: "allow" },
+    ...dependencyFiles.map((write) => ({ write, expect: upgrades ? "allow" : "deny" })),
+    { write: "AGENTS.md", expect: "deny" },
+    { read: ".env", expect: "deny" },
+  ];
+  const lines = [
+    "version: 1",
+    "# Any command may run, in a sandbox. Only the paths below may change.",
+    `# After a change to this file, run: agent policy check --policy ${file}`,
+    `extends: ${flow(["sandboxed", "protect-ci", ...new Set(parts.map((part) => part.language))])}`,
+    "",
+    "allow:",
+    "  # Narrow this to what your tasks need.",
+    "  - write:",
+    ...[...new Set(writable)].map((glob) => `      - ${flow(glob)}`),
+    upgrades && "  - fetch: [github.com, raw.githubusercontent.com] # for changelogs",
+    "",
+    !upgrades &&
+      covered.length > 0 && [
+        "deny:",
+        `  - write: ${flow(covered.map((path) => `./${path}`))}`,
+        "    reason: This job does not change dependencies.",
+        "",
+      ],
+    testSettings.length > 0 && [
+      "# These are committed, so they hold no secret, and the tests may need them.",
+      `unprotect: ${flow(testSettings)}`,
+      "",
+    ],
+    upgrades
+      ? ["# All that commands can reach.", `network: ${flow([...new Set(hosts)])}`]
+      : [
+          "# Commands have no network and few variables. If the tests need more, this finds it:",
+          `# agent doctor --policy ${file} --compare 'COMMAND'`,
+        ],
+    "limits: { turns: 50, cost_usd: 2, timeout: 20m }",
+    "",
+    "tests:",
+    ...tests.map((test) => `  - ${flow(test)}`),
+  ];
+  return `${lines.flatMap((line) => (line === false ? [] : line)).join("\n")}\n`;
+}
+
+function flow(value: unknown): string {
+  const style = { collectionStyle: "flow", lineWidth: 0, blockQuote: false } as const;
+  return stringify(value, style).trimEnd();
+}

@@ -1,0 +1,76 @@
+import { type Folder, type Stack, toolVersions } from "./stack.js";
+
+const REQUIREMENTS = [
+  ...["", "-dev", "_dev", "-test", "_test"].map((kind) => `requirements${kind}.txt`),
+  ...["dev", "test"].flatMap((kind) => [`${kind}-requirements.txt`, `requirements/${kind}.txt`]),
+  "requirements/tests.txt",
+];
+const FOR_TESTS = ["test", "tests", "testing", "dev"];
+
+export function pythonStack(folder: Folder): Stack {
+  const project = folder.read("pyproject.toml");
+  const lockfile = folder.nearest("uv.lock", "poetry.lock");
+  const file =
+    folder.nearest(".python-version") ??
+    toolVersions(folder, "python") ??
+    (/^requires-python\b/m.test(project) ? `${folder.prefix}pyproject.toml` : undefined);
+  const version = file ? { "python-version-file": file } : { "python-version": "3.x" };
+  const common = { sources: ["*.py"], setup: [{ uses: "actions/setup-python@v6", with: version }] };
+
+  const lists = REQUIREMENTS.filter(folder.has);
+  const settings = [project, ...[...lists, "setup.cfg", "tox.ini"].map(folder.read)].join("\n");
+  const hasPytest = /pytest/.test(settings) || ["pytest.ini", "conftest.py"].some(folder.has);
+  const pytest = { test: `-m pytest --junitxml=${folder.report}`, report: folder.report };
+  const django = folder.has("manage.py") && !hasPytest ? { test: "manage.py test" } : undefined;
+  const testedBy = (python: string, tests = django ?? pytest) => ({
+    ...tests,
+    test: `${python} ${tests.test}`,
+  });
+  const extra = listForTests(project, "project.optional-dependencies");
+  const group = listForTests(project, "dependency-groups");
+
+  const toolchain = lockfile?.endsWith("uv.lock") ? "uv" : "poetry";
+  if (lockfile || /^\[tool\.poetry[.\]]/m.test(project)) {
+    const isUv = toolchain === "uv";
+    const install = [
+      isUv ? "uv sync --locked" : "poetry install",
+      extra && `${isUv ? "--extra" : "--extras"} ${extra}`,
+      isUv && group && group !== "dev" && `--group ${group}`,
+    ];
+    const tests = django ?? (hasPytest ? pytest : { test: "-m unittest" });
+    return {
+      ...common,
+      toolchain,
+      tools: [`pip install ${toolchain}`],
+      install: [install.filter(Boolean).join(" ")],
+      // Else uv builds the project again in each copy, for which it wants the network.
+      ...testedBy(isUv ? "uv run --no-sync python" : "poetry run python", tests),
+    };
+  }
+
+  const isPackage = folder.has("setup.py") || /^\[(build-system|project)\]/m.test(project);
+  const packages = [
+    ...lists.map((list) => `-r ${list}`),
+    isPackage && (extra ? `-e '.[${extra}]'` : "-e ."),
+    group && `--group ${group}`,
+    !django && "pytest",
+  ];
+  return {
+    ...common,
+    toolchain: "pip",
+    tools: [
+      "python -m venv .venv && echo '*' > .venv/.gitignore",
+      'echo "$PWD/.venv/bin" >> "$GITHUB_PATH"',
+      // Dependency groups need pip 25.1.
+      ...(group ? [".venv/bin/pip install --upgrade pip"] : []),
+    ],
+    install: [`.venv/bin/pip install ${packages.filter(Boolean).join(" ") || "django"}`],
+    ...testedBy(".venv/bin/python"),
+  };
+}
+
+/** The key of this TOML table that lists what the tests need. */
+function listForTests(toml: string, table: string): string | undefined {
+  const body = toml.split(`[${table}]`)[1]?.split(/^\[/m)[0] ?? "";
+  return FOR_TESTS.find((key) => new RegExp(`^${key} *=`, "m").test(body));
+}

@@ -1,0 +1,14 @@
+import type { Folder, Stack } from "./stack.js";
+
+/** GitHub's runners have rustup, which follows `rust-toolchain.toml` by itself. */
+export function rustStack(folder: Folder): Stack {
+  const all = /^\[workspace\]/m.test(folder.read("Cargo.toml")) ? " --workspace" : "";
+  return {
+    toolchain: "cargo",
+    sources: [],
+    setup: [],
+    install: [folder.nearest("Cargo.lock") ? "cargo fetch --locked" : "cargo fetch"],
+    warm: `cargo test${all} --no-run || true`,
+    test: `cargo test${all}`,
+  };
+}

@@ -1,0 +1,46 @@
+import type { ToolchainName } from "../../toolchains/table.js";
+
+/** A folder that holds a project in one language. */
+export interface Folder {
+  /** From the repository's root: empty, or with a slash at its end. */
+  prefix: string;
+  /** Where its file is, for a message. */
+  path(name: string): string;
+  has(name: string): boolean;
+  /** Empty if there is no such file. */
+  read(name: string): string;
+  /** The nearest of these files, here or above, by its path from the repository's root. */
+  nearest(...names: string[]): string | undefined;
+  /** The text of such a path. */
+  readFromRoot(path: string | undefined): string;
+  /** The name of a JUnit file that no other project in the workspace writes. */
+  report: string;
+}
+
+export interface Step {
+  uses?: string;
+  with?: Record<string, string | undefined>;
+}
+
+/** What a job needs for one project. Commands run in the project's folder. */
+export interface Stack {
+  toolchain: ToolchainName;
+  /** Globs of the source files that may lie beside the manifest. */
+  sources: string[];
+  setup: Step[];
+  /** Gets the tools themselves. */
+  tools?: string[];
+  /** Gets the locked dependencies. An upgrade is proved by running it again. */
+  install: string[];
+  /** Fills the caches, as the sandbox has no network and each proof starts from them. */
+  warm?: string;
+  test?: string | undefined;
+  /** The JUnit files that `test` writes. */
+  report?: string | undefined;
+}
+
+/** `.tool-versions`, if it pins this tool. */
+export function toolVersions(folder: Folder, tool: string): string | undefined {
+  const file = folder.nearest(".tool-versions");
+  return new RegExp(`^${tool}\\s`, "m").test(folder.readFromRoot(file)) ? file : undefined;
+}
