@@ -72,13 +72,25 @@ is_built() {
 # `npm ci` installs what package.json names at the locked versions, and passes over the lock's rest.
 build() (
   cd "$root"
-  PATH=${node%/*}:$PATH
+  use_own_node
   cp package.json "$RUNNER_TEMP/checkrein-package.json"
   trap 'mv "$RUNNER_TEMP/checkrein-package.json" package.json' EXIT
   npm pkg delete peerDependencies "${unneeded[@]/#/devDependencies.}"
   npm ci --include=dev --ignore-scripts --no-audit --no-fund
-  npm run build --silent -- --command-only
+  [[ -f dist/cli/main.cjs ]] || npm run build --silent -- --command-only
 )
+
+# The project's npm runs on our Node. Ours stands in if there is none, or one too old for the lockfile.
+use_own_node() {
+  local bin
+  bin=$(mktemp -d "$RUNNER_TEMP/checkrein.XXXXXX")
+  ln -s "$node" "$bin/node"
+  PATH=$bin:$PATH
+  if [[ $(npm --version 2>/dev/null || echo 0.) == [0-6].* ]]; then
+    ln -s "${node%/*/*}/lib/node_modules/npm/bin/npm-cli.js" "$bin/npm"
+    hash -r
+  fi
+}
 
 sandbox_works() {
   bwrap --unshare-all --ro-bind / / true 2>/dev/null

@@ -4,28 +4,23 @@ permissions: { contents: read, pull-requests: read }
 jobs:
   agent: # runs the model, and holds no write token
     runs-on: ubuntu-latest
-    timeout-minutes: 20
-    outputs: { run: "${{ steps.context.outputs.run }}" }
+    outputs: { run: "${{ steps.event.outputs.run }}" }
     steps:
+      - id: event
+        uses: OWNER/checkrein/context@v0.2.0
       - uses: actions/checkout@v6
         with:
-          {
-            ref: "${{ github.event.pull_request.head.sha }}",
-            fetch-depth: 0,
-            persist-credentials: false,
-          }
-      - id: context
-        uses: OWNER/checkrein/context@v0.2.0
-      - if: steps.context.outputs.run == 'true'
+          { ref: "${{ steps.event.outputs.head_sha }}", fetch-depth: 0, persist-credentials: false }
+      - if: steps.event.outputs.run == 'true'
         uses: OWNER/checkrein@v0.2.0
         env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           context: ${{ runner.temp }}/request
           policy: ci.yaml
-          trusted-ref: ${{ steps.context.outputs.base_sha }} # it cannot change the rules of its own review
+          trusted-ref: ${{ steps.event.outputs.base_sha }} # so it cannot change its own policy
           fail-on: error
           out: ${{ runner.temp }}/run
-      - if: always() && steps.context.outputs.run == 'true'
+      - if: always() && steps.event.outputs.run == 'true'
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
   publish:

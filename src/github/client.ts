@@ -94,7 +94,7 @@ function apiAt(
     userAgent: "checkrein",
     request: { fetch: (to: string, init: RequestInit) => fetch(to, { ...init, dispatcher }) },
     retry: { retries: RETRIES, doNotRetry: Array.from({ length: 100 }, (_, n) => 400 + n) },
-    throttle: { onRateLimit: waits, onSecondaryRateLimit: waits },
+    throttle: { id: baseUrl ?? "github", onRateLimit: waits, onSecondaryRateLimit: waits },
   });
   api.hook.wrap("request", async (request, options) => {
     if (graphqlUrl && options.url.endsWith("/graphql")) options.url = graphqlUrl;

@@ -9,7 +9,7 @@ import { deeperThan } from "../util/nesting.js";
 import { orUndefined } from "../util/or-undefined.js";
 
 /** Some runs of brackets and stars take the parser minutes, and only a time limit knows them all. */
-const MAX_PARSE_MS = 3000;
+const MAX_PARSE_MS = 10_000;
 /** Of JSON: a node and its list of children are two. */
 const MAX_DEPTH = 100;
 
