@@ -21,18 +21,27 @@ export function isBinary(start: Uint8Array): boolean {
   return encodingOf(start) === "utf-8" && start.includes(0);
 }
 
+/** At most `limit` code units from the start, and never half a character. */
+export function headOf(text: string, limit: number): string {
+  return text.slice(0, limit).replace(/[\ud800-\udbff]$/, "");
+}
+
+export function tailOf(text: string, limit: number): string {
+  return text.slice(Math.max(0, text.length - limit)).replace(/^[\udc00-\udfff]/, "");
+}
+
 /** Keeps head and tail within about `limit` characters, and says how much is left out. */
 export function clip(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const half = Math.floor(limit / 2);
   const gap = `\n[… ${text.length - 2 * half} characters left out …]\n`;
-  return (text.slice(0, half) + gap + text.slice(text.length - half)).toWellFormed();
+  return headOf(text, half) + gap + tailOf(text, half);
 }
 
 /** One line of at most `limit` characters. */
 export function oneLine(text: string, limit: number): string {
   const line = text.replace(/\s+/g, " ").trim();
-  return line.length <= limit ? line : `${line.slice(0, limit - 1).toWellFormed()}…`;
+  return line.length <= limit ? line : `${headOf(line, limit - 1)}…`;
 }
 
 /** A copy of a JSON value in which `change` was applied to every string, keys included. */

@@ -70,7 +70,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   await Promise.allSettled([opening, connecting]);
   const shell = await opening;
   const judge = config.judge({
-    sandboxed: () => shell.kind !== "none",
+    sandboxed: () => shell.kind === "bubblewrap",
     planMode: () => config.state.planMode,
   });
   const gates = await connectGates(run, config, { shell, changes, judge });

@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { encodingOf, type Mask, SECRET_SPAN } from "../../util/text.js";
+import { encodingOf, headOf, type Mask, SECRET_SPAN, tailOf } from "../../util/text.js";
 
 const CHUNK_BYTES = 64 * 1024;
 /** How much of a very long line is kept from each of its ends. */
@@ -62,9 +62,9 @@ export async function pickLines(path: string, request: LineRequest) {
 /** A line in about `width` characters: its start and its end, and how much lies between. */
 export function clipLine({ text, tail, gap }: FileLine, width: number): string {
   if (gap === 0 && text.length <= width) return text;
-  const [start, end] = [text.slice(0, width / 2), (gap ? tail : text).slice(-width / 2)];
+  const [start, end] = [headOf(text, width / 2), tailOf(gap ? tail : text, width / 2)];
   const leftOut = text.length + gap + tail.length - start.length - end.length;
-  return `${start}[… ${leftOut} characters of this line left out …]${end}`.toWellFormed();
+  return `${start}[… ${leftOut} characters of this line left out …]${end}`;
 }
 
 export function firstBytes(path: string): Buffer {

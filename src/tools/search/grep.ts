@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import type { Tool, ToolContext } from "../../protocol/tool.js";
 import { resolvePath } from "../../util/paths.js";
-import { isBinary } from "../../util/text.js";
+import { headOf, isBinary, tailOf } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
 import { clipLine, type FileLine, firstBytes, pickLines } from "../files/file-lines.js";
@@ -135,6 +135,6 @@ function excerpt(line: FileLine, column: number): string {
   const at = bytes.subarray(0, column).toString().length;
   const start = Math.max(0, at - LINE_WIDTH / 2);
   const length = line.text.length + line.gap + line.tail.length;
-  const part = line.text.slice(start, start + LINE_WIDTH).toWellFormed();
+  const part = tailOf(headOf(line.text.slice(start), LINE_WIDTH), LINE_WIDTH);
   return `[… from character ${start + 1} of ${length} …]${part}`;
 }

@@ -39,8 +39,8 @@ export async function startEvent(
     commit: repository ? await headCommit(repository) : null,
     repository: variable(env, "GITHUB_REPOSITORY") ?? variable(env, "CI_PROJECT_PATH") ?? null,
     actor: variable(env, "GITHUB_ACTOR") ?? variable(env, "GITLAB_USER_LOGIN") ?? null,
-    policy_sha256: null,
-    ceiling: null,
+    policy_sha256: policy.sha256,
+    ceiling: policy.ceiling?.source ?? null,
   };
 }
 
