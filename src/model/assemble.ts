@@ -4,16 +4,11 @@ import {
   isJsonObject,
   type JsonObject,
 } from "../protocol/messages.js";
-import {
-  type Charge,
-  type ModelReply,
-  type ModelRequest,
-  promptTokensOf,
-} from "../protocol/model.js";
+import { type Charge, type ModelReply, type ModelRequest, noUsage } from "../protocol/model.js";
 import { deeperThan } from "../util/nesting.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { oneLine } from "../util/text.js";
-import { chargeOf, updated, type WireUsage } from "./usage.js";
+import { chargeOf, isPlausible, updated, type WireUsage } from "./usage.js";
 
 /** Code takes more tokens than prose, and an estimate of spend should err upwards. */
 const BYTES_PER_TOKEN = 3;
@@ -54,14 +49,16 @@ export class Assembly {
   complete = false;
   readonly #drafts = new Map<number, Draft>();
   readonly #request: ModelRequest;
+  readonly #body: string | Buffer;
   readonly #onText: (text: string) => void;
   #usage: WireUsage = {};
   #charge: ReturnType<typeof chargeOf> | undefined;
   #stop: Stop = {};
   #bytes = 0;
 
-  constructor(request: ModelRequest, onText: (text: string) => void) {
+  constructor(request: ModelRequest, body: string | Buffer, onText: (text: string) => void) {
     this.#request = request;
+    this.#body = body;
     this.#onText = onText;
   }
 
@@ -135,8 +132,10 @@ export class Assembly {
     const output_tokens = this.isCounted
       ? usage.output_tokens
       : Math.max(usage.output_tokens, estimate);
-    const isVague =
-      promptTokensOf(usage) === 0 || (this.complete && output_tokens > usage.output_tokens);
+    if (!isPlausible(this.#usage, this.#body)) {
+      return { usage: { ...noUsage(), output_tokens }, estimated: true };
+    }
+    const isVague = this.complete && output_tokens > usage.output_tokens;
     return {
       ...this.#charge,
       usage: { ...usage, output_tokens },

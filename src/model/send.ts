@@ -29,10 +29,10 @@ interface Opened {
 export async function sendRequest(
   connection: Connection,
   request: ModelRequest,
-  body: string | Uint8Array,
+  body: string | Buffer,
   { signal, onText, idleMs }: CallOptions & { idleMs: number },
 ): Promise<ModelReply> {
-  const assembly = new Assembly(request, onText);
+  const assembly = new Assembly(request, body, onText);
   const stop = new AbortController();
   const abort = (): void => stop.abort();
   signal.addEventListener("abort", abort);
@@ -81,7 +81,7 @@ export async function sendCount(
 
 async function open(
   { client, renews }: Connection,
-  body: string | Uint8Array,
+  body: string | Buffer,
   signal: AbortSignal,
   idleMs: number,
 ): Promise<Opened> {

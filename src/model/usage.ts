@@ -54,6 +54,20 @@ export function chargeOf(
   };
 }
 
+/** No text takes this many bytes a token, and in a small request the count hardly matters. */
+const MOST_BYTES_PER_TOKEN = 16;
+const SMALL_REQUEST_BYTES = 2000;
+
+/**
+ * Whether the prompt's count can be true. LiteLLM makes up a small one where its back end gave
+ * none. Claude's own counts are known by their `cache_creation`, and an image's bytes say nothing.
+ */
+export function isPlausible(wire: WireUsage, body: string | Buffer): boolean {
+  const tokens = promptTokensOf(chargeOf(wire, false).usage);
+  const isEnough = body.length <= Math.max(tokens * MOST_BYTES_PER_TOKEN, SMALL_REQUEST_BYTES);
+  return tokens > 0 && (isEnough || !!wire.cache_creation || body.includes('"type":"base64"'));
+}
+
 function total(passes: readonly WireUsage[]): Usage {
   const usage = noUsage();
   for (const pass of passes) {

@@ -120,7 +120,7 @@ export class Meter {
     if (this.#hasEstimated) return;
     this.#hasEstimated = true;
     const message =
-      "The model service left out its token counts. Usage, cost and the caps rest on an estimate of one token for three bytes.";
+      "The model service gave no token counts, or far too low ones. Usage, cost and the caps rest on an estimate of one token for three bytes.";
     emit({ type: "warning", code: "usage_estimated", message });
   }
 }

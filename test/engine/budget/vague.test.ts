@@ -18,16 +18,19 @@ import {
 const look = tool("Look", () => "word ".repeat(1000), { readOnly: true });
 const codes = (run) => run.of("warning").map(({ code }) => code);
 
-test.each(["zero", "none"])("with %s for counts, the cap holds on an estimate", async (counts) => {
-  const api = await fakeApi(() => call("Look", { at: "x".repeat(900) }, { counts }));
-  const budget = new TokenBudget(30_000);
-  const run = await drain(await engineOn(api, { tools: [look], budget }));
-  expect(run.ending.reason).toBe("max_total_tokens");
-  expect(tokensBilled(api)).toBeLessThanOrEqual(budget.spent);
-  expect(tokensBilled(api)).toBeGreaterThan(15_000);
-  expect(budget.spent).toBeLessThanOrEqual(30_000);
-  expect(codes(run).filter((code) => code === "usage_estimated")).toHaveLength(1);
-});
+test.each(["zero", "low", "none"])(
+  "with %s for counts, the cap holds on an estimate",
+  async (counts) => {
+    const api = await fakeApi(() => call("Look", { at: "x".repeat(900) }, { counts }));
+    const budget = new TokenBudget(30_000);
+    const run = await drain(await engineOn(api, { tools: [look], budget }));
+    expect(run.ending.reason).toBe("max_total_tokens");
+    expect(tokensBilled(api)).toBeLessThanOrEqual(budget.spent);
+    expect(tokensBilled(api)).toBeGreaterThan(15_000);
+    expect(budget.spent).toBeLessThanOrEqual(30_000);
+    expect(codes(run).filter((code) => code === "usage_estimated")).toHaveLength(1);
+  },
+);
 
 test("a service that counts only some replies is estimated for the others", async () => {
   const api = await fakeApi([call("Look"), call("Look", {}, { counts: "zero" }), say("Done.")]);

@@ -3,6 +3,11 @@ import { isThinking, tokensOf } from "./blocks.js";
 import { thinks } from "./models.js";
 import { signed } from "./signatures.js";
 
+const HIDDEN = {
+  zero: { input_tokens: 0, output_tokens: 0 },
+  low: { input_tokens: 60, output_tokens: 0 },
+};
+
 const newId = (prefix) => `${prefix}_${randomBytes(12).toString("hex")}`;
 
 /** The stream events for a `reply` step, and what they are billed. `prompt` is simulated usage. */
@@ -20,8 +25,7 @@ export function eventsOf(step, body, prompt) {
   const output_tokens = Math.min(Math.ceil(wanted * share), body.max_tokens);
 
   const message = { id: newId("msg"), type: "message", role: "assistant", model: body.model };
-  const told = (counts) =>
-    step.counts ? { zero: { input_tokens: 0, output_tokens: 0 } }[step.counts] : counts;
+  const told = (counts) => (step.counts ? HIDDEN[step.counts] : counts);
   const usage = told({ ...promptUsage, output_tokens: Math.min(1, output_tokens) });
   const events = [
     { type: "message_start", message: { ...message, content: [], stop_reason: null, usage } },
@@ -61,6 +65,7 @@ function usageOf({ cache_read_tokens, cache_write_tokens, ...given }, simulated)
   if ((given.input_tokens ?? read ?? written) === undefined) return { ...simulated, ...given };
   return {
     input_tokens: 0,
+    cache_creation: { ephemeral_1h_input_tokens: 0 },
     ...given,
     cache_read_input_tokens: read ?? 0,
     cache_creation_input_tokens: written ?? 0,

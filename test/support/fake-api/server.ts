@@ -148,7 +148,7 @@ export async function startFakeApi(script, options = {}) {
 
     for (const block of step.content.filter(isThinking)) scriptedThinking.add(seen(block));
     if (!step.fault && !isRefresh) paused = step.stop_reason === "pause_turn";
-    const prompt = strict ? cache(body) : { input_tokens: 100 };
+    const prompt = strict ? cache(body) : { input_tokens: 100, cache_creation: {} };
     // Signing reads the whole history, which is wasted where no signature is checked.
     const { events, usage } = eventsOf(step, strict ? body : { ...body, messages: [] }, prompt);
     api.billed.push({
