@@ -1,4 +1,4 @@
-import { clip, type Mask, SECRET_SPAN } from "../util/text.js";
+import { clip, headOf, type Mask, SECRET_SPAN, tailOf } from "../util/text.js";
 
 /** Keeps the head and the tail of a stream of any length, in bounded memory. */
 export class Capture {
@@ -31,19 +31,19 @@ export class Capture {
     }
   }
 
-  text(mask: Mask): string {
+  text(mask: Mask, limit = this.#limit): string {
     const ring = this.#ring ?? Buffer.alloc(0);
     if (this.#total <= 2 * this.#kept) {
       const rest = ring.subarray(0, Math.max(0, this.#total - this.#kept));
-      return clip(mask(Buffer.concat([...this.#head, rest]).toString()), this.#limit);
+      return clip(mask(Buffer.concat([...this.#head, rest]).toString()), limit);
     }
     const oldest = this.#total % this.#kept;
     const end = Buffer.concat([ring.subarray(oldest), ring.subarray(0, oldest)]);
-    const half = Math.floor(this.#limit / 2);
+    const half = Math.floor(limit / 2);
     // Beside the gap may lie part of a secret, which no mask knows, so that much is never shown.
-    const head = mask(Buffer.concat(this.#head).toString()).slice(0, -SECRET_SPAN).slice(0, half);
-    const tail = mask(end.toString()).slice(SECRET_SPAN).slice(-half);
+    const head = headOf(mask(Buffer.concat(this.#head).toString()).slice(0, -SECRET_SPAN), half);
+    const tail = tailOf(mask(end.toString()).slice(SECRET_SPAN), half);
     const leftOut = this.#total - Buffer.byteLength(head) - Buffer.byteLength(tail);
-    return `${head}\n[… ${leftOut} bytes left out …]\n${tail}`.toWellFormed();
+    return `${head}\n[… ${leftOut} bytes left out …]\n${tail}`;
   }
 }

@@ -16,8 +16,8 @@ export const SUPERVISED = {
 export interface Supervision {
   signal?: AbortSignal | undefined;
   timeoutMs?: number | undefined;
-  /** The group that does the work, where that is not the child's own. */
-  innerGroup?: () => number | undefined;
+  /** For a sandbox, which ends by itself once its inside has. False if nothing runs there yet. */
+  signalInside?: (signal: "SIGTERM" | "SIGKILL") => boolean;
 }
 
 export interface Exit {
@@ -28,27 +28,27 @@ export interface Exit {
   leftovers: boolean;
 }
 
-const liveGroups = new Set<number>();
+const killers = new Set<() => void>();
 
 /** Waits for a child that leads its own process group. Nothing of that group is left afterwards. */
 export async function supervise(
   child: ChildProcess,
   pid: number,
-  { signal, timeoutMs, innerGroup }: Supervision,
+  { signal, timeoutMs, signalInside }: Supervision,
 ): Promise<Exit> {
-  if (liveGroups.size === 0) process.on("exit", killLiveGroups);
-  liveGroups.add(pid);
-
   let killTimer: NodeJS.Timeout | undefined;
   let killed = false;
   let timedOut = false;
   const kill = () => {
     killed = true;
-    for (const group of [innerGroup?.(), pid]) signalGroup(group, "SIGKILL");
+    if (!signalInside?.("SIGKILL")) signalGroup(pid, "SIGKILL");
   };
+  if (killers.size === 0) process.on("exit", killAll);
+  killers.add(kill);
   const stop = () => {
     if (killTimer) return;
-    if (!signalGroup(innerGroup?.(), "SIGTERM")) signalGroup(pid, "SIGTERM");
+    if (!signalInside) signalGroup(pid, "SIGTERM");
+    else if (!signalInside("SIGTERM")) kill();
     killTimer = setTimeout(kill, GRACE_MS);
   };
   const expire = () => {
@@ -69,21 +69,21 @@ export async function supervise(
   clearTimeout(killTimer);
   const leftovers = signalGroup(pid, "SIGKILL");
 
-  liveGroups.delete(pid);
-  if (liveGroups.size === 0) process.off("exit", killLiveGroups);
+  killers.delete(kill);
+  if (killers.size === 0) process.off("exit", killAll);
   if (killTimer) return { exitCode: null, timedOut, leftovers: false };
   const exitCode = child.signalCode ? 128 + constants.signals[child.signalCode] : child.exitCode;
   return { exitCode, timedOut, leftovers };
 }
 
-function killLiveGroups(): void {
-  for (const group of liveGroups) signalGroup(group, "SIGKILL");
+function killAll(): void {
+  for (const kill of killers) kill();
 }
 
 /** Whether the group had a member to take the signal. */
-function signalGroup(group: number | undefined, signal: NodeJS.Signals | 0): boolean {
+export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   try {
-    return group !== undefined && process.kill(-group, signal);
+    return process.kill(-group, signal);
   } catch {
     return false;
   }

@@ -7,18 +7,39 @@ export interface CommandOptions {
   grants?: Grants | undefined;
   /** The policy found that it only reads, so it needs no sandbox to itself. */
   readOnly?: boolean | undefined;
+  /** It is a build or a test run: of a long output, only the failures and both ends are wanted. */
+  brief?: boolean | undefined;
+  /** It becomes a job, and `output` says how to follow it. `signal` then covers only its start. */
+  background?: boolean | undefined;
+  /** Only these parts of the command get the granted variables. By default all of it does. */
+  envSpans?: readonly { start: number; end: number; prefix?: boolean | undefined }[] | undefined;
 }
 
 export interface CommandResult {
-  /** Stdout and stderr in the order written: masked, then cut to head and tail. */
+  /** Stdout and stderr in the order written, clean and masked. If it is cut, it names a log. */
   output: string;
   /** Null where the command was stopped. */
   exitCode: number | null;
   timedOut: boolean;
-  /** What else the model should know: a background job was ended, a host was refused. */
+  /** What else the model should know: a background process was ended, a host was refused. */
   notes: string[];
   /** Why the sandbox could not start the command. This ends the run. */
   sandboxFault?: string;
+}
+
+/** A folder of the runner, and what stands in for it. */
+export interface FolderCopy {
+  at: string;
+  from: string;
+  /** If given, `from` is the read-only lower layer, and all writes land here. */
+  overlay?: { upper: string; work: string } | undefined;
+}
+
+/** A file that belongs to the shell: in the commands' private `/tmp`, or a log of their output. */
+export interface ShellFile {
+  /** Where it lies on the runner, with its links resolved. */
+  path: string;
+  area: "tmp" | "logs";
 }
 
 /** Runs the model's commands and the gates', each from the workspace. */
@@ -26,7 +47,26 @@ export interface Shell {
   kind: SandboxKind;
   /** The names of the variables that every command gets. */
   envNames: string[];
+  /** The run's temporary folder. No sandboxed command sees it, and `close` removes it. */
+  folder: string;
+  /** The program's path, if `kind` is bubblewrap. */
+  bwrap?: string | undefined;
   run(command: string, options: CommandOptions): Promise<CommandResult>;
+  /** Says how the job ended. Throws if there is no such job. */
+  stopJob(id: string): Promise<string>;
+  stopJobs(): Promise<void>;
+  /** A line for each job that has ended since the last call. */
+  news(): string[];
+  /** Takes an absolute path as a command would write it. Nothing for an ordinary file. */
+  locate(path: string): ShellFile | undefined;
+  /** Sets variables for all later commands, gates' too. Returns the names that it refused. */
+  setVariables(variables: Record<string, string>): string[];
+  /** The paths that commands have been seeing blank. */
+  hiddenPaths(): Promise<string[]>;
+  /** Whether a copy in `folder` may have an overlay. */
+  overlays(): Promise<boolean>;
+  /** A shell with a new `HOME` and `/tmp`, on these copies. The first is of the repository's root. */
+  onCopy(copies: FolderCopy[]): Shell;
   /** Ends whatever still runs, and removes the private folders. */
   close(): Promise<void>;
 }

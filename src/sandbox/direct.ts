@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { namedVariables } from "../process/environment.js";
 import { configValue, type Setting } from "../process/git-config.js";
@@ -10,7 +10,28 @@ import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./setup.js";
 
 /** Starts commands as they are, where there is no sandbox. */
-export function directLauncher(setup: ShellSetup, ownFolder: string): Launcher {
+export function directLauncher(setup: ShellSetup): Launcher {
+  const gitVariables = gitByVariables(setup);
+  const fresh: Record<string, string> =
+    setup.copies.length > 0 ? { TMPDIR: mkdtempSync(join(setup.ownFolder, "tmp-")) } : {};
+  return {
+    async launch({ bash, command, env, grants }) {
+      const git = await gitVariables(grants.gitWrite);
+      const proxies = grants.network.length > 0 ? namedVariables(setup.env, PROXY_VARIABLES) : {};
+      return {
+        program: {
+          file: bash,
+          args: [...BASH_FLAGS, command, "bash"],
+          cwd: setup.workspace,
+          env: { ...git, ...proxies, ...env, ...fresh },
+        },
+        finish: () => [],
+      };
+    },
+  };
+}
+
+function gitByVariables(setup: ShellSetup) {
   const { repository } = setup;
   // Git refuses another user's checkout, and a job container's usually is.
   const trust =
@@ -18,24 +39,15 @@ export function directLauncher(setup: ShellSetup, ownFolder: string): Launcher {
       ? [{ key: "safe.directory", value: repository.root }]
       : [];
   let forWriting: Promise<Record<string, string>> | undefined;
-  return async ({ bash, command, env, grants }) => {
-    if (grants.gitWrite) forWriting ??= commitVariables(setup, trust, ownFolder);
-    const git = grants.gitWrite ? await forWriting : asVariables(trust);
-    const proxies = grants.network.length > 0 ? namedVariables(setup.env, PROXY_VARIABLES) : {};
-    return {
-      program: {
-        file: bash,
-        args: [...BASH_FLAGS, command, "bash"],
-        cwd: setup.workspace,
-        env: { ...git, ...proxies, ...env },
-      },
-      finish: () => [],
-    };
+  return (writes: boolean) => {
+    if (!writes) return asVariables(trust);
+    forWriting ??= commitVariables(setup, trust);
+    return forWriting;
   };
 }
 
-async function commitVariables(setup: ShellSetup, trust: Setting[], ownFolder: string) {
-  const { repository } = setup;
+async function commitVariables(setup: ShellSetup, trust: Setting[]) {
+  const { repository, ownFolder } = setup;
   const config = await readConfig(setup, repository?.gitDir);
   const settings = [...trust, ...NO_UPKEEP];
   if (repository) {

@@ -1,3 +1,4 @@
+/** What each kind of sandbox provides: it turns a command into a program to start. */
 import type { Grants } from "../protocol/permission.js";
 
 /** How bash is asked to run a command, which comes next, and then the name `bash`. */
@@ -8,23 +9,35 @@ export interface ProcessSpec {
   args: string[];
   cwd: string;
   env: Record<string, string>;
-  /** Given where the process keeps stderr and descriptor 3 to report on itself. */
+  /** Given for a sandbox, which keeps stderr and descriptor 3 (`status`) to report on itself. */
   reports?: {
-    innerGroup(status: string): number | undefined;
+    /** How to signal all that runs in it, once that is known. */
+    signaller(status: string, pid: number): Signaller | undefined;
     /** Why the command could not be run to its end, if it was not. */
     fault(status: string, stderr: string): string | undefined;
-    leftovers(stderr: string): boolean;
   };
 }
 
-/** One command, ready to start. */
-export interface Launch {
+export type Signaller = (signal: "SIGTERM" | "SIGKILL") => void;
+
+/** A sandbox that takes its commands from its input. Equal keys mean equal sandboxes. */
+export interface SharedSpec {
+  key: string;
   program: ProcessSpec;
-  /** The same sandbox, taking its commands from its input. Equal keys mean equal sandboxes. */
-  shared?: { key: string; program: ProcessSpec } | undefined;
+  /** What a command writes cannot undo it. */
+  lasting?: boolean;
+}
+
+/** One command, ready to start: by a program of its own, in a shared sandbox, or either way. */
+export type Launch = (
+  | { program: ProcessSpec; shared?: SharedSpec | undefined }
+  | { program?: undefined; shared: SharedSpec }
+) & {
+  /** What the model should know of it from the start. */
+  notes?: string[];
   /** Frees what the command was lent. Gives notes for the model. */
   finish(output: string, failed: boolean): string[];
-}
+};
 
 export interface LaunchRequest {
   bash: string;
@@ -33,6 +46,13 @@ export interface LaunchRequest {
   /** Those of the call's rule, with the policy's own `network`. */
   grants: Grants;
   readOnly: boolean;
+  background: boolean;
+  /** It is a job or runs beside one, so they must meet on loopback. */
+  withJobs: boolean;
 }
 
-export type Launcher = (call: LaunchRequest) => Promise<Launch>;
+export interface Launcher {
+  launch(call: LaunchRequest): Promise<Launch>;
+  hidden?: string[];
+  close?(): Promise<void>;
+}

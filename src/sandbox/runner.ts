@@ -1,62 +1,56 @@
-import { chmodSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { Capture } from "../process/capture.js";
+import { mkdirSync } from "node:fs";
 import { namedVariables } from "../process/environment.js";
 import type { Exit } from "../process/group.js";
 import { requireProgram } from "../process/programs.js";
 import { messageOf } from "../protocol/ending.js";
 import type { CommandOptions, CommandResult } from "../protocol/shell.js";
-import { MAX_RESULT_CHARS } from "../protocol/tool.js";
-import { entriesOf, realPath } from "../util/disk.js";
-import { isInside } from "../util/paths.js";
-import { bubblewrapLauncher } from "./bubblewrap/launcher.js";
-import type { Isolation } from "./bubblewrap/probe.js";
-import { SharedSandbox } from "./bubblewrap/shared.js";
 import { directLauncher } from "./direct.js";
+import { withVariables } from "./env-spans.js";
+import { Jobs } from "./jobs.js";
 import type { Launch, Launcher } from "./launcher.js";
+import { CommandOutput, type Output } from "./output/output.js";
 import { Pipes } from "./pipes.js";
 import type { ShellSetup } from "./setup.js";
+import { SharedSandbox } from "./shared.js";
 import { start } from "./start.js";
-
-/** The rest of a result is left for notes. */
-const MAX_OUTPUT_CHARS = MAX_RESULT_CHARS - 3000;
 
 /** Linux takes no longer argument. */
 const MAX_COMMAND_BYTES = 128 * 1024 - 1;
 
 const NO_GRANTS = { env: [], network: [], gitWrite: false };
 const NOT_RUN = { output: "", exitCode: null, timedOut: false };
-const LEFTOVERS = "A background process was ended: nothing outlives the command that started it.";
+const LEFTOVERS =
+  "A background process was ended with the command that started it. To keep one, make it a call of its own with run_in_background, and no `&`.";
 
-/** Runs the commands of one run, in the sandbox or without. */
+/** Runs the commands of one shell, in a sandbox or without. */
 export class Runner {
+  readonly jobs: Jobs;
   readonly #setup: ShellSetup;
-  readonly #isolation: Isolation | undefined;
-  readonly #running = new Map<AbortController, Promise<CommandResult>>();
+  readonly #running = new Map<AbortController, Promise<unknown>>();
   readonly #closed = new AbortController();
+  readonly #shared = new Set<SharedSandbox>();
   #tools: { bash: string; pipes: Pipes; launcher: Promise<Launcher> } | undefined;
-  #shared: SharedSandbox | undefined;
-  #allSharedEnded: Promise<unknown> = Promise.resolve();
-  #removeFolder = () => {};
 
-  constructor(setup: ShellSetup, isolation: Isolation | undefined) {
+  constructor(setup: ShellSetup) {
     this.#setup = setup;
-    this.#isolation = isolation;
+    this.jobs = new Jobs(setup.logs, setup.mask);
   }
 
-  async run(command: string, options: CommandOptions): Promise<CommandResult> {
-    const refusal = whyNotRunnable(command);
+  async run(line: string, options: CommandOptions): Promise<CommandResult> {
+    const { baseEnv, env, mask } = this.#setup;
+    const granted = options.grants?.env.length ? namedVariables(env, options.grants.env) : {};
+    const call = withVariables(line, baseEnv, granted, options.envSpans);
+    const refusal = whyNotRunnable(call.command) ?? (options.background && this.jobs.whyNoMore());
     if (refusal) return { ...NOT_RUN, exitCode: 126, output: refusal, notes: [] };
     if (options.signal.aborted || this.#closed.signal.aborted) return { ...NOT_RUN, notes: [] };
 
     const own = new AbortController();
     const stop = () => own.abort();
     options.signal.addEventListener("abort", stop);
-    const result = this.#execute(command, { ...options, signal: own.signal }).catch((error) => ({
+    const result = this.#execute(line, call, { ...options, signal: own.signal }).catch((error) => ({
       ...NOT_RUN,
       notes: [],
-      ...(own.signal.aborted ? {} : { sandboxFault: this.#setup.mask(messageOf(error)) }),
+      ...(own.signal.aborted ? {} : { sandboxFault: mask(messageOf(error)) }),
     }));
     this.#running.set(own, result);
     await result;
@@ -65,91 +59,104 @@ export class Runner {
     return result;
   }
 
+  async hiddenPaths(): Promise<string[] | undefined> {
+    return (await this.#tools?.launcher.catch(() => undefined))?.hidden;
+  }
+
   async close(): Promise<void> {
     this.#closed.abort();
     for (const call of this.#running.keys()) call.abort();
-    await Promise.all(this.#running.values());
-    this.#shared?.retire();
-    await this.#allSharedEnded;
-    this.#removeFolder();
+    await Promise.all([...this.#running.values(), this.jobs.stopAll()]);
+    for (const sandbox of this.#shared) sandbox.retire();
+    await Promise.all([...this.#shared].map(({ ended }) => ended));
+    await (await this.#tools?.launcher.catch(() => undefined))?.close?.();
   }
 
-  async #execute(command: string, options: CommandOptions): Promise<CommandResult> {
-    const { baseEnv, env, settings, mask } = this.#setup;
-    const grants = options.grants ?? NO_GRANTS;
+  async #execute(
+    line: string,
+    call: { command: string; env: Record<string, string> },
+    options: CommandOptions,
+  ): Promise<CommandResult> {
+    const { settings, logs, mask } = this.#setup;
+    const { grants = NO_GRANTS, background = false, timeoutMs } = options;
     this.#tools ??= this.#prepare();
     const { bash, pipes, launcher } = this.#tools;
-    const launch = await (await launcher)({
+    const launch = await (await launcher).launch({
+      ...call,
       bash,
-      command,
-      readOnly: options.readOnly === true,
-      env: grants.env.length > 0 ? { ...namedVariables(env, grants.env), ...baseEnv } : baseEnv,
-      grants: { ...grants, network: [...settings.network, ...grants.network] },
+      background,
+      withJobs: background || this.jobs.running > 0,
+      readOnly: options.readOnly === true && !background,
+      grants: {
+        ...grants,
+        network: [...settings.network, ...grants.network],
+        // What a command plants in `.git` is removed when it ends, which for a job is too late.
+        gitWrite: grants.gitWrite && !background,
+      },
     });
 
-    const capture = new Capture(MAX_OUTPUT_CHARS);
-    const running: Promise<Exit> =
-      this.#sharedFor(launch, pipes)?.run(command, capture, options) ??
-      pipes.into(capture, (pipe) => start(launch.program, pipe, options));
-    const { leftovers, ...exit } = await running.catch((error: unknown) => {
-      launch.finish("", false);
-      throw error;
-    });
-    // A command that writes may have moved what the shared sandbox has mounted.
-    if (!options.readOnly) this.#shared?.retire();
-    const output = capture.text(mask);
-    const notes = launch.finish(output, exit.exitCode !== 0).map(mask);
-    return { ...exit, output, notes: leftovers ? [LEFTOVERS, ...notes] : notes };
+    const complete = async (output: Output, signal: AbortSignal): Promise<CommandResult> => {
+      const running = this.#start(launch, call.command, pipes, output, { signal, timeoutMs });
+      const { leftovers, ...exit } = await running.catch((error: unknown) => {
+        launch.finish("", false);
+        throw error;
+      });
+      // A command that writes may have moved what a shared sandbox has mounted.
+      for (const sandbox of options.readOnly ? [] : this.#shared) {
+        if (!sandbox.spec.lasting) sandbox.retire();
+      }
+      const text = output.text();
+      const notes = launch.finish(text, exit.exitCode !== 0).map(mask);
+      return { ...exit, output: text, notes: leftovers ? [LEFTOVERS, ...notes] : notes };
+    };
+    if (!background || options.signal.aborted) {
+      return complete(new CommandOutput(logs, mask, options.brief), options.signal);
+    }
+    const output = this.jobs.start(line, complete);
+    return { output, exitCode: 0, timedOut: false, notes: launch.notes ?? [] };
   }
 
-  /** A sandbox that earlier commands have left, or that later ones can use, if the launch allows. */
-  #sharedFor({ shared }: Launch, pipes: Pipes): SharedSandbox | undefined {
-    if (!shared || this.#shared?.busy) return undefined;
-    if (this.#shared?.fits(shared.key)) return this.#shared;
-    this.#shared?.retire();
-    this.#shared = new SharedSandbox(shared.key, shared.program, pipes);
-    this.#allSharedEnded = Promise.all([this.#allSharedEnded, this.#shared.ended]);
-    return this.#shared;
+  #start(
+    launch: Launch,
+    command: string,
+    pipes: Pipes,
+    output: Output,
+    options: Pick<CommandOptions, "signal" | "timeoutMs">,
+  ): Promise<Exit> {
+    const { program, shared } = launch;
+    const idle = [...this.#shared].filter(({ busy }) => !busy);
+    if (program && (!shared || idle.length < this.#shared.size)) {
+      return pipes.into(output, (pipe) => start(program, pipe, options));
+    }
+    const spec = shared as NonNullable<typeof shared>;
+    const fitting = idle.find((sandbox) => sandbox.fits(spec.key));
+    if (fitting) return fitting.run(command, output, options);
+    for (const sandbox of idle) sandbox.retire();
+    const sandbox = new SharedSandbox(spec, pipes);
+    this.#shared.add(sandbox);
+    void sandbox.ended.then(() => this.#shared.delete(sandbox));
+    return sandbox.run(command, output, options);
   }
 
   #prepare() {
     const setup = this.#setup;
     const bash = requireProgram("bash", setup.findProgram);
-    const mkfifo = requireProgram("mkfifo", setup.findProgram);
-    const temp = realPath(setup.env.TMPDIR || tmpdir());
-    const usable = temp && !isInside(setup.repository?.root ?? setup.workspace, temp);
-    const folder = mkdtempSync(join(usable ? temp : "/tmp", "checkrein-"));
-    this.#removeFolder = () => {
-      process.off("exit", this.#removeFolder);
-      remove(folder);
-    };
-    process.on("exit", this.#removeFolder);
-    const launcher = this.#isolation
-      ? bubblewrapLauncher(setup, this.#isolation, folder, this.#closed.signal)
-      : Promise.resolve(directLauncher(setup, folder));
-    return { bash, pipes: new Pipes(mkfifo, folder), launcher };
+    const pipes = new Pipes(requireProgram("mkfifo", setup.findProgram), setup.ownFolder);
+    mkdirSync(setup.ownFolder, { recursive: true });
+    return { bash, pipes, launcher: launcherFor(setup, this.#closed.signal) };
   }
+}
+
+async function launcherFor(setup: ShellSetup, signal: AbortSignal): Promise<Launcher> {
+  const { isolation } = setup;
+  if (!isolation) return directLauncher(setup);
+  return "bwrap" in isolation
+    ? (await import("./bubblewrap/launcher.js")).bubblewrapLauncher(setup, isolation, signal)
+    : (await import("./landlock/launcher.js")).landlockLauncher(setup, isolation, signal);
 }
 
 function whyNotRunnable(command: string): string | undefined {
   if (command.includes("\0")) return "Not run: a command cannot hold a NUL character.";
   if (Buffer.byteLength(command) <= MAX_COMMAND_BYTES) return undefined;
   return "Not run: a command must be shorter than 128 KiB. Put long text in a file, in pieces.";
-}
-
-function remove(folder: string): void {
-  try {
-    rmSync(folder, { recursive: true, force: true });
-  } catch {
-    // Go, for one, leaves its cache read-only. What still resists must not change the run's result.
-    try {
-      unlock(folder);
-      rmSync(folder, { recursive: true, force: true, maxRetries: 2 });
-    } catch {}
-  }
-}
-
-function unlock(folder: string): void {
-  chmodSync(folder, 0o700);
-  for (const entry of entriesOf(folder)) if (entry.isDirectory()) unlock(join(folder, entry.name));
 }

@@ -2,9 +2,20 @@ import type { FindProgram } from "../process/programs.js";
 import type { Warn } from "../protocol/events.js";
 import type { PathRules } from "../protocol/permission.js";
 import type { PolicySettings } from "../protocol/settings.js";
+import type { FolderCopy } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import type { Mask } from "../util/text.js";
 import type { Environment } from "../util/variables.js";
+import type { Isolation } from "./bubblewrap/probe.js";
+import type { Logs } from "./output/logs.js";
+
+export interface Landlock {
+  /** The version of the kernel's interface. */
+  abi: number;
+  /** The helper script, and the library by which it calls the kernel. */
+  helper: string;
+  koffi: string;
+}
 
 export interface ShellOptions {
   workspace: string;
@@ -25,4 +36,12 @@ export interface ShellSetup extends ShellOptions {
   /** The folders on `PATH` outside the checkout. */
   programFolders: string[];
   findProgram: FindProgram;
+  isolation: Isolation | Landlock | undefined;
+  overlays(): Promise<boolean>;
+  /** The run's temporary folder, and this shell's part of it. */
+  folder: string;
+  ownFolder: string;
+  logs: Logs;
+  /** Empty for the model's shell. */
+  copies: FolderCopy[];
 }

@@ -1,11 +1,13 @@
 import type { Readable } from "node:stream";
 import { execa } from "execa";
 import { type Exit, SUPERVISED, supervise } from "../process/group.js";
-import type { ProcessSpec } from "./launcher.js";
+import { LEFTOVERS, READY } from "./init.js";
+import type { ProcessSpec, Signaller } from "./launcher.js";
 
 export interface StartOptions {
   signal: AbortSignal;
   timeoutMs?: number | undefined;
+  /** The commands for a shared sandbox. */
   input?: Readable;
   /** Hears what the program reports on its stderr. */
   onReport?: (text: string) => void;
@@ -21,31 +23,50 @@ export async function start(
   options.signal.throwIfAborted();
   // execa takes any open descriptor, though its types list only the first few.
   const output = pipe as 9;
-  const input = options.input ? "pipe" : "ignore";
   const child = execa(file, args, {
     cwd,
     env,
     ...SUPERVISED,
-    stdio: reports ? [input, output, "pipe", "pipe"] : [input, output, output],
+    stdio: reports ? ["pipe", output, "pipe", "pipe"] : ["ignore", output, output],
   });
-  if (child.pid === undefined) throw new Error((await child).originalMessage);
-  if (child.stdin) options.input?.pipe(child.stdin.on("error", () => {}));
-  const [stderr, status] = [collect(child.stdio[2], options.onReport), collect(child.stdio[3])];
-  const innerGroup = () => reports?.innerGroup(status());
-  const exit = await supervise(child, child.pid, { ...options, innerGroup });
+  const { pid, stdin } = child;
+  if (pid === undefined) throw new Error((await child).originalMessage);
+  if (!reports || !stdin) return supervise(child, pid, options);
+
+  // A sandbox that is half made may miss a signal, and outlive its parent. So it is given its
+  // command only once it can be stopped, and never if the stop came first.
+  let signaller: Signaller | undefined;
+  stdin.on("error", () => {});
+  const release = () => {
+    if (signaller || stdin.destroyed || !stderr().includes(READY)) return;
+    signaller = reports.signaller(status(), pid);
+    if (signaller && options.input) options.input.pipe(stdin);
+    else if (signaller) stdin.end("\n");
+  };
+  const status = collect(child.stdio[3], release);
+  const stderr = collect(child.stdio[2], (text) => {
+    release();
+    options.onReport?.(text);
+  });
+  const signalInside = (signal: "SIGTERM" | "SIGKILL") => {
+    if (signaller) signaller(signal);
+    else stdin.destroy();
+    return signaller !== undefined;
+  };
+  const exit = await supervise(child, pid, { ...options, signalInside });
   await child;
-  if (!reports || exit.exitCode === null) return exit;
-  const fault = reports.fault(status(), stderr());
-  if (fault) throw new Error(fault);
-  return { ...exit, leftovers: reports.leftovers(stderr()) };
+  if (exit.exitCode === null) return exit;
+  const fault = signaller ? reports.fault(status(), stderr()) : stderr().replace(READY, "").trim();
+  if (fault !== undefined) throw new Error(fault || "the sandbox ended before the command did");
+  return { ...exit, leftovers: stderr().includes(LEFTOVERS) };
 }
 
 /** The last few lines that have come so far. */
-function collect(stream: Readable | null | undefined, listener?: (text: string) => void) {
+function collect(stream: Readable | null | undefined, listener: (text: string) => void) {
   let text = "";
   stream?.setEncoding("utf8").on("data", (chunk: string) => {
     text = (text + chunk).slice(-2000);
-    listener?.(chunk);
+    listener(chunk);
   });
   return () => text;
 }

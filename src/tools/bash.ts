@@ -1,26 +1,50 @@
 import * as z from "zod/mini";
 import type { CommandResult, Shell } from "../protocol/shell.js";
-import type { Tool, ToolOutput } from "../protocol/tool.js";
+import type { CallObserver, Tool, ToolOutput } from "../protocol/tool.js";
 import { formatDuration, LONGEST_MS } from "../util/duration.js";
 import { defineTool } from "./define.js";
+
+/** Programs that print what they are asked for, and snippets that the model wrote to print it. */
+const SHOWS =
+  /^\s*(?:cat|head|tail|sed|awk|grep|rg|jq|yq|diff|ls|find|tree|nl|sort|cut|curl|gh|git(?: -[cC] \S+| --\S+)* (?:diff|show|log|blame|grep|ls-files)|(?:node|python3?|ruby|perl) -[cep])(?:\s|$)/;
 
 export function bashTool(shell: Shell): Tool {
   return defineTool({
     name: "Bash",
     description:
-      "Run a bash command. Each call starts in the workspace, and its background jobs end with it.",
+      "Run a bash command. Each call starts in the workspace, and its processes end with it.",
     input: z.object({
       command: z.string().check(z.minLength(1)),
       timeout: z.optional(z.number().check(z.nonnegative(), z.describe("ms"))),
+      run_in_background: z.optional(z.boolean().check(z.describe("for a server; no &"))),
     }),
-    async run({ command, timeout }, { signal, decision: { grants, readOnly } }) {
+    async run({ command, timeout, run_in_background: background }, { signal, decision }) {
       const timeoutMs = timeout ? Math.min(timeout, LONGEST_MS) : undefined;
-      const result = await shell.run(command, { signal, timeoutMs, grants, readOnly });
+      const { grants, readOnly } = decision;
+      const brief = !readOnly && !endsByShowing(command);
+      const options = { signal, timeoutMs, grants, readOnly, brief, background };
+      const result = await shell.run(command, { ...options, envSpans: grants?.envSpans });
       return result.sandboxFault === undefined
         ? finished(result, timeoutMs)
         : broken(result.sandboxFault);
     },
   });
+}
+
+/** Adds to any tool's result that a job has ended. */
+export function jobNews(shell: Shell): CallObserver {
+  return {
+    after() {
+      const context = shell.news().join("\n");
+      return context ? Promise.resolve({ context }) : undefined;
+    },
+  };
+}
+
+/** Only the length of the result rests on this, so a rough reading of the line will do. */
+function endsByShowing(command: string): boolean {
+  const unquoted = command.replace(/\\[\s\S]|'[^']*'|"(?:\\[\s\S]|[^"\\])*"|\d?>&\d/g, "");
+  return SHOWS.test(unquoted.split(/[|;&\n]/).findLast((part) => part.trim()) ?? "");
 }
 
 function finished(result: CommandResult, timeoutMs = 0): ToolOutput {

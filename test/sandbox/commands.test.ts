@@ -3,13 +3,14 @@ import { describe, expect, test } from "vitest";
 import { MAX_RESULT_CHARS } from "../../src/protocol/tool.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder } from "../support/project.js";
-import { shellIn, sleeper } from "./support.js";
+import { brokenBubblewrap, LANDLOCK, shellIn, sleeper } from "./support.js";
 
 const sandboxed = testWithSandbox();
 
 describe.each([
   ["a sandbox for each command", "required", false, sandboxed],
   ["a shared sandbox", "required", true, sandboxed],
+  ["Landlock", "confined", false, LANDLOCK[2]],
   ["no sandbox", "off", false, test],
 ])("with %s", (_, sandbox, readOnly, test) => {
   async function open({ settings = {}, ...options } = {}) {
@@ -154,7 +155,9 @@ describe.each([
     const { ok } = await open();
     const output = await ok("seq 3000000");
     expect(output.length).toBeLessThan(MAX_RESULT_CHARS - 2000);
-    expect(output).toMatch(/^1\n2\n.*\[… 22861896 bytes left out …\].*\n3000000\n$/s);
+    expect(output).toMatch(
+      /^1\n2\n.*\[… 22861896 bytes left out …\].*\n3000000\n\[More of the output is in /s,
+    );
   });
 
   test("a secret that is printed in two pieces is masked", async () => {
@@ -231,13 +234,7 @@ test("with no sandbox, a process that left its group cannot write into a later r
 });
 
 describe("where bubblewrap does not work", () => {
-  function broken() {
-    const bin = folder({
-      bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1",
-    });
-    chmodSync(bin.path("bwrap"), 0o755);
-    return { PATH: `${bin.dir}:${process.env.PATH}` };
-  }
+  const broken = () => ({ PATH: brokenBubblewrap() });
 
   test("auto warns of what is lost, and goes on", async () => {
     const settings = { sandbox: "auto" };

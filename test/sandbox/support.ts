@@ -1,14 +1,35 @@
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { resolve } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { loadPolicy } from "../../src/policy/load.js";
 import { pathRules } from "../../src/policy/paths/path-rules.js";
 import { openShell } from "../../src/sandbox/shell.js";
 import { findRepository } from "../../src/workspace/git/repository.js";
 import { call, fakeApi, say } from "../support/fake-api.js";
+import { testWith, testWithSandbox } from "../support/needs.js";
 import { folder } from "../support/project.js";
+
+const ASK_FOR_LANDLOCK = `
+  const syscall = require("koffi").load(null).func("long syscall(long, long, long, long)");
+  process.exit(syscall(444, 0, 0, 1) >= 6 ? 0 : 1);`;
+
+/** Each kind of sandbox: its name, the setting that `shellIn` takes for it, and its `test`. */
+export const BUBBLEWRAP = ["bubblewrap", "required", testWithSandbox()];
+export const LANDLOCK = [
+  "landlock",
+  "confined",
+  testWith(process.execPath, "-e", ASK_FOR_LANDLOCK),
+];
+export const NO_SANDBOX = ["none", "off", test];
+
+/** A `PATH` on which bubblewrap fails as it does in a container. */
+export function brokenBubblewrap() {
+  const bin = folder({ bwrap: "#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1" });
+  chmodSync(bin.path("bwrap"), 0o755);
+  return `${bin.dir}:${process.env.PATH}`;
+}
 
 let counter = 0;
 
@@ -54,6 +75,7 @@ async function rulesOf(cwd, policy) {
 export async function shellIn(workspace, options = {}) {
   const { env = {}, settings = {}, secrets = [], planMode = () => false } = options;
   const warnings = [];
+  const PATH = settings.sandbox === "confined" ? brokenBubblewrap() : process.env.PATH;
   const shell = await openShell({
     workspace,
     repository: await findRepository(workspace),
@@ -61,7 +83,7 @@ export async function shellIn(workspace, options = {}) {
     paths: options.policy ? await rulesOf(workspace, options.policy) : rules(workspace, options),
     ownFiles: options.ownFiles,
     planMode,
-    env: { PATH: process.env.PATH, HOME: "/nonexistent", ...env },
+    env: { PATH, HOME: "/nonexistent", ...env },
     mask: (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text),
     warn: (code, message) => warnings.push({ code, message }),
   });

@@ -3,11 +3,13 @@ import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileKind, identityOf, realPath } from "../../util/disk.js";
 import { foldersBetween, isInside } from "../../util/paths.js";
+import { inCopy } from "../copy.js";
 import { ourFiles } from "../git/excludes.js";
 import { viewGit } from "../git/view.js";
 import type { ShellSetup } from "../setup.js";
 import { planLayout } from "./layout.js";
 import { bindArguments, itself, type Mount, mountOver, pinArguments, shows } from "./mounts.js";
+import { planCaches } from "./overlays.js";
 import { Placeholders } from "./placeholders.js";
 import {
   findProtectedPaths,
@@ -21,11 +23,12 @@ const MAX_HIDDEN = 1000;
 const MAX_SEALED = 100;
 
 export interface Filesystem {
-  home: string;
-  /** Where git finds its global config. */
-  gitHome: string;
-  mount(call: { readOnly: boolean; gitWrite: boolean; extra: Mount[] }): {
+  /** Tell programs where `HOME` and the like are. */
+  env: Record<string, string>;
+  hidden: string[];
+  mount(call: { readOnly: boolean; gitWrite: boolean; keepsCaches: boolean; extra: Mount[] }): {
     args: string[];
+    gitWritable: boolean;
     /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
     identity(): string;
     finish(): void;
@@ -35,68 +38,91 @@ export interface Filesystem {
 export async function planFilesystem(
   setup: ShellSetup,
   systemPaths: string[],
-  ownFolder: string,
   signal: AbortSignal,
 ): Promise<Filesystem> {
-  const { paths, repository } = setup;
+  const { paths, repository, ownFolder, folder, logs, copies } = setup;
   const system = systemPaths.map((path) => itself(path));
   const layout = planLayout(setup, system, ownFolder);
   const { privates, checkout, ruled, installs, gitHome } = layout;
-  const all = [...system, ...privates, ...installs, ...ruled, ...checkout];
+  const caches = await planCaches(layout.caches, setup, signal);
+  const all = [...system, ...privates, ...installs, ...ruled, ...layout.caches, ...checkout];
 
-  const starts = searchStarts([...checkout, ...ruled], all, paths);
-  const found = await findProtectedPaths(starts, all, paths, signal);
+  const copied = copies.slice(1).map(({ at }) => itself(at, true));
+  const starts = searchStarts([...checkout, ...ruled, ...copied], [...all, ...copied], paths);
+  const found = await findProtectedPaths(starts, [...all, ...copied], paths, signal);
   const placeholders = new Placeholders(ownFolder);
   const git = await viewGit(setup, found, placeholders, gitHome);
 
-  const visible = (path: string) => shows([...all, ...git.areas(false)], path);
-  const secrets = [...layout.credentials, ownFolder].filter(
-    (path) => visible(path) && realPath(path) === path,
-  );
+  const visible = (path: string) => shows([...all, ...copied, ...git.areas(false)], path);
+  const secrets = layout.credentials.filter((path) => visible(path) && realPath(path) === path);
   const { hidden, sealed } = withinLimits(found, setup);
-  const blanks = outermost([...hidden, ...secrets]).flatMap((path) => placeholders.blank(path));
+  const blanks = outermost([...hidden, ...secrets])
+    .filter((path) => !isInside(folder, path))
+    .flatMap((path) => placeholders.blank(path));
+  if (visible(folder)) blanks.push(placeholders.holding(folder, logs.folder));
   const isBlank = (path: string) => blanks.some(({ at }) => isInside(at, path));
   const covers = [...blanks, ...git.configs.filter(({ at }) => visible(at) && !isBlank(at))];
   // In a linked worktree, `.git` is a file that names the git folder.
   const gitLink = repository ? [join(repository.root, ".git")] : [];
   // Whoever could write to a redirected stdout could forge the result.
   const seals = () =>
-    [...new Set([...sealed, ...gitLink, ...ourFiles(setup).filter(visible)])]
-      .filter((path) => path !== repository?.commonDir)
-      .map((path) => itself(path));
+    [...new Set([...sealed, ...gitLink, ...ourFiles(setup).filter(visible)])].filter(
+      (path) => path !== repository?.commonDir && !isInside(folder, path),
+    );
+  const onDisk = (path: string) => inCopy(copies, path);
+  /** A copy takes the place of every writable mount in it, and is the source of all others. */
+  const withCopies = (mounts: Mount[]): Mount[] => [
+    ...copies.map((copy) => ({ ...copy, writable: true })),
+    ...mounts
+      .filter(
+        ({ at, writable }) => onDisk(at) === at || (!writable && at === repository?.commonDir),
+      )
+      .map((mount) => ({ ...mount, from: onDisk(mount.from) })),
+  ];
 
+  const env: Record<string, string> = { ...layout.env, HOME: layout.home, TMPDIR: "/tmp" };
+  if (gitHome.at !== layout.home) env.GIT_CONFIG_GLOBAL = join(gitHome.at, ".gitconfig");
   return {
-    home: layout.home,
-    gitHome: gitHome.at,
-    mount({ readOnly, gitWrite, extra }) {
+    env,
+    hidden,
+    mount({ readOnly, gitWrite, keepsCaches, extra }) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
       const controls = gitWritable ? git.controls() : [];
-      const shown = [...installs, ...ruled.filter(stillItself)].filter(({ from }) =>
-        fileKind(from),
+      const shown = [...installs, ...ruled.filter(stillItself), itself(logs.folder)];
+      const real = withCopies([...shown, ...checkout, ...git.areas(gitWritable)]).filter(
+        ({ from }) => checkout.some(({ at }) => at === from) || fileKind(from),
       );
-      const real = [...shown, ...checkout, ...git.areas(gitWritable)];
+      const lent = caches.lend(keepsCaches);
       const areas = [
         ...privates,
-        ...(readOnly ? real.map(({ at, from }) => ({ at, from })) : real),
+        ...(readOnly ? real.map((mount) => ({ ...mount, writable: false })) : real),
+        ...lent.mounts,
       ];
 
       // To mount on a path that has gone would create it.
-      const covered = covers.filter(({ at, from }) => fileKind(at) === fileKind(from));
-      const locked = [...seals(), ...controls.map((path) => itself(path))].filter(
-        ({ at }) => mountOver([...areas, ...covered], at)?.writable && stillItself(itself(at)),
-      );
+      const covered = covers.filter(({ at, from }) => fileKind(onDisk(at)) === fileKind(from));
+      const locked = [...seals(), ...controls]
+        .map((at) => ({ at, from: onDisk(at) }))
+        .filter(
+          (lock) => mountOver([...areas, ...covered], lock.at)?.writable && stillItself(lock),
+        );
       const guards = [...locked, ...covered];
-      for (const { at, from } of real) clearMountPoint(areas, privates, at, from);
+      const lfs = gitWritable ? [] : git.lfs.filter(({ at }) => fileKind(onDisk(at)) === "folder");
       const reached = areas.filter((area) => !privates.includes(area));
+      for (const { at, from } of reached) clearMountPoint(areas, privates, at, from);
       const args = [
-        ...pinArguments(reached, [...guards, ...real]),
-        ...bindArguments([...areas, ...guards, ...extra]),
+        ...pinArguments(reached, [...guards, ...real.filter(({ at }) => at !== logs.folder)]),
+        ...bindArguments([...areas, ...guards, ...lfs, ...extra]),
       ];
       const mounted = [...guards.map(({ at }) => at), ...real.map(({ from }) => from)];
       return {
         args,
+        gitWritable,
         identity: () => [...args, ...mounted.map(identityOf)].join("\0"),
-        finish: () => void (gitWritable && git.removeNewControls(controls)),
+        finish() {
+          lent.giveBack();
+          if (gitWritable) git.removeNewControls(controls);
+        },
       };
     },
   };

@@ -1,33 +1,36 @@
-import { join } from "node:path";
-import { oneLine } from "../../util/text.js";
+import { signalGroup } from "../../process/group.js";
+import { RUN_BRIDGED, RUN_MANY, RUN_ONE } from "../init.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
-import { openNetwork } from "../network/network.js";
+import type { Loopback } from "../network/loopback.js";
+import { openNetwork, readGrants } from "../network/network.js";
 import type { ShellSetup } from "../setup.js";
 import { planFilesystem } from "./filesystem.js";
-import { LEFTOVERS, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "./init.js";
 import { ownershipProblem } from "./ownership.js";
 import type { Isolation } from "./probe.js";
 
 /** These steer the loader, so bubblewrap itself, which starts outside the sandbox, never gets them. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 
+const MET_READ_ONLY_GIT = /\.git\b.*Read-only file system/;
+const NO_GIT_WRITE =
+  "This call ran without write access to .git. A git command has it where a rule allows that command, in a call that holds no other kind and is no job.";
+const APART =
+  "Because of its network grant, this command has a localhost apart from that of the other jobs and commands.";
+
 const REPORTS: ProcessSpec["reports"] = {
-  innerGroup(status) {
-    const pid = /"child-pid": *(\d+)/.exec(status)?.[1];
-    return pid === undefined ? undefined : Number(pid);
+  signaller(status) {
+    const pid = /"child-pid": *(\d+)\D/.exec(status)?.[1];
+    return pid === undefined ? undefined : (signal) => signalGroup(Number(pid), signal);
   },
   fault(status, stderr) {
-    // bubblewrap reports an exit code only for a command that it has really started.
-    if (status.includes('"exit-code"')) return /^bridge: (.*)/m.exec(stderr)?.[1];
-    return oneLine(stderr, 500) || "bubblewrap ended before the command did";
+    // bubblewrap reports an exit code only if it saw the command to its end.
+    return status.includes('"exit-code"') ? /^bridge: (.*)/m.exec(stderr)?.[1] : "";
   },
-  leftovers: (stderr) => stderr.includes(LEFTOVERS),
 };
 
 export async function bubblewrapLauncher(
   setup: ShellSetup,
   isolation: Isolation,
-  ownFolder: string,
   signal: AbortSignal,
 ): Promise<Launcher> {
   const ownership = ownershipProblem(setup.workspace);
@@ -37,63 +40,68 @@ export async function bubblewrapLauncher(
       `Commands may fail, because ${ownership.problem}. ${ownership.fix}`,
     );
   }
-  const filesystem = await planFilesystem(setup, isolation.systemPaths, ownFolder, signal);
-  const { home, gitHome } = filesystem;
-  const moved = { CARGO_HOME: ".cargo", GOPATH: "go", GOMODCACHE: "go/pkg/mod" };
-  const places: Record<string, string> = { HOME: home, TMPDIR: "/tmp" };
-  if (gitHome !== home) places.GIT_CONFIG_GLOBAL = join(gitHome, ".gitconfig");
-  for (const [name, path] of Object.entries(moved)) {
-    if (name in setup.baseEnv) places[name] = join(home, path);
-  }
+  const filesystem = await planFilesystem(setup, isolation.systemPaths, signal);
+  let loopback: Promise<Loopback> | undefined;
+  const joinJobs = async (grants: readonly string[]) => {
+    loopback ??= import("../network/loopback.js").then((module) =>
+      module.openLoopback(setup, isolation.bwrap),
+    );
+    return (await loopback).join(grants);
+  };
 
-  return async ({ bash, command, env, grants, readOnly }) => {
-    const network = await openNetwork(grants.network, setup.env, ownFolder);
+  const launch: Launcher["launch"] = async (call) => {
+    const { bash, command, env, grants, readOnly, background } = call;
+    // With `all` for every command, they meet on the runner's own loopback.
+    const joins = call.withJobs && !readOnly && !readGrants(setup.settings.network).all;
+    const joined = joins ? await joinJobs(grants.network) : undefined;
+    const apart = joins && !joined ? [APART] : [];
+    const network = joined ?? (await openNetwork(readGrants(grants.network), setup));
+    if (background) setup.logs.open();
     const mounts = filesystem.mount({
       readOnly: setup.planMode(),
       gitWrite: grants.gitWrite,
+      keepsCaches: !readOnly && !background,
       extra: network.mounts,
     });
-    const variables = Object.entries({ ...env, ...places, ...network.env });
+    const variables = Object.entries({ ...env, ...filesystem.env, ...network.env });
     const forLoader = variables.filter(([name]) => LOADER_VARIABLE.test(name));
-    const sandbox = (init: string[]): ProcessSpec => ({
-      file: isolation.bwrap,
-      cwd: "/",
-      // Not by --setenv: arguments are open to every user of the machine.
-      env: Object.fromEntries(variables.filter((variable) => !forLoader.includes(variable))),
-      args: [
-        ...isolation.args,
+    const sandbox = (init: string[]): ProcessSpec => {
+      const [file = "", ...args] = [
+        ...[...network.prefix, isolation.bwrap, ...isolation.args],
         ...network.args,
         ...mounts.args,
         ...forLoader.flatMap((variable) => ["--setenv", ...variable]),
         // A write to any other place must fail, not vanish with the sandbox.
         ...["--remount-ro", "/"],
         ...["--chdir", setup.workspace, "--json-status-fd", "3", "--", ...init],
-      ],
-      reports: REPORTS,
-    });
+      ];
+      // Not by --setenv: arguments are open to every user of the machine.
+      const env = Object.fromEntries(variables.filter((variable) => !forLoader.includes(variable)));
+      return { file, args, cwd: "/", env, reports: REPORTS };
+    };
     const shell = [bash, ...BASH_FLAGS];
     const script = network.bridge.length > 0 ? RUN_BRIDGED : RUN_ONE;
+    const init = ["/bin/sh", "-c", script, "init", ...network.bridge];
     const granted = grants.gitWrite || grants.env.length + grants.network.length > 0;
     return {
-      program: sandbox([
-        "/bin/sh",
-        "-c",
-        script,
-        "init",
-        ...network.bridge,
-        ...shell,
-        command,
-        "bash",
-      ]),
+      program: sandbox([...init, ...shell, command, "bash"]),
       shared:
         readOnly && !granted
           ? { key: mounts.identity(), program: sandbox([...shell, RUN_MANY, "init", ...shell]) }
           : undefined,
+      notes: apart,
       finish(output, failed) {
         network.close();
         mounts.finish();
-        return network.notes(output, failed);
+        const metGit = !mounts.gitWritable && !setup.planMode() && MET_READ_ONLY_GIT.test(output);
+        const notes = [...network.notes(output, failed), ...(failed ? apart : [])];
+        return metGit && !readOnly ? [NO_GIT_WRITE, ...notes] : notes;
       },
     };
+  };
+  return {
+    launch,
+    hidden: filesystem.hidden,
+    close: async () => (await loopback?.catch(() => undefined))?.close(),
   };
 }

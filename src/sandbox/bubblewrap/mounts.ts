@@ -6,6 +6,8 @@ export interface Mount {
   at: string;
   from: string;
   writable?: boolean;
+  /** `from` stays as it is, and writes go to `upper`. With no `work` folder, they vanish. */
+  overlay?: { upper: string; work?: string } | undefined;
 }
 
 const PINS = "/run/pins";
@@ -36,11 +38,13 @@ export function outermostFirst<T extends { at: string }>(mounts: readonly T[]): 
 }
 
 export function bindArguments(mounts: readonly Mount[]): string[] {
-  return outermostFirst(mounts).flatMap(({ at, from, writable }) => [
-    writable ? "--bind" : "--ro-bind",
-    from,
-    at,
-  ]);
+  return outermostFirst(mounts).flatMap(({ at, from, writable, overlay }) => {
+    if (!overlay) return [writable ? "--bind" : "--ro-bind", from, at];
+    const top = overlay.work
+      ? ["--overlay", overlay.upper, overlay.work]
+      : ["--overlay-src", overlay.upper, "--tmp-overlay"];
+    return ["--overlay-src", from, ...top, at];
+  });
 }
 
 /**
@@ -52,7 +56,8 @@ export function pinArguments(areas: readonly Mount[], guards: readonly Mount[]):
   const parents = new Map<Mount, Set<string>>();
   for (const { at } of guards) {
     const area = mountOver(areas, dirname(at));
-    if (!area?.writable) continue;
+    // An overlay renames no folder of its lower layer.
+    if (!area?.writable || area.overlay) continue;
     for (const folder of foldersBetween(area.at, at)) {
       parents.set(area, (parents.get(area) ?? new Set()).add(folder.slice(area.at.length)));
     }

@@ -1,5 +1,5 @@
 import { lstatSync, mkdirSync, truncateSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Mount } from "./mounts.js";
 
 const MAX_BLANK_LINES = 65_536;
@@ -26,6 +26,13 @@ export class Placeholders {
     const mount = this.withText(at, blankLines, stats.mode & 0o100 ? 0o755 : 0o644);
     truncateSync(mount.from, stats.size);
     return [mount];
+  }
+
+  /** A folder that is empty but for a place to mount `inner` on. */
+  holding(at: string, inner: string): Mount {
+    const from = join(this.#folder, `stand-in-${this.#made++}`);
+    mkdirSync(join(from, basename(inner)), { recursive: true });
+    return { at, from };
   }
 
   withText(at: string, text: string, mode = 0o644): Mount {

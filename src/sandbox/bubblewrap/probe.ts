@@ -1,11 +1,12 @@
-import { readlinkSync } from "node:fs";
+import { mkdtempSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
 import { type FindProgram, runProgram } from "../../process/programs.js";
 import { messageOf } from "../../protocol/ending.js";
 import { fileKind } from "../../util/disk.js";
 import { oneLine } from "../../util/text.js";
 
 /** What of the root is shown, read-only. Not all of it: `/run` and `/var` hold the host's sockets. */
-const SYSTEM = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/nix/store"];
+export const SYSTEM = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64", "/nix/store"];
 
 const PROBE_TIMEOUT_MS = 10_000;
 
@@ -43,6 +44,20 @@ export async function probe(findProgram: FindProgram): Promise<Isolation | NoIso
     const problem = `bubblewrap does not work here (${oneLine(messageOf(error), 300)})`;
     return { problem, fix: (await import("./remedy.js")).remedyFor(problem) };
   }
+}
+
+/** They need bubblewrap 0.11, and a file system under `folder` that can hold an upper layer. */
+export function overlaysWork({ bwrap, args }: Isolation, folder: string): Promise<boolean> {
+  const layer = () => mkdtempSync(join(folder, "layer-"));
+  const lower = layer();
+  mkdtempSync(join(lower, "old-"));
+  const overlay = ["--overlay-src", lower, "--overlay", layer(), layer(), "/tmp"];
+  // To replace a folder takes extended attributes, which not every file system has.
+  const work = ["/bin/sh", "-c", "cd /tmp; set -- old-*; rmdir $1 && mkdir $1"];
+  return runProgram(bwrap, [...args, ...overlay, ...work], { timeoutMs: PROBE_TIMEOUT_MS }).then(
+    () => true,
+    () => false,
+  );
 }
 
 function system(): Omit<Isolation, "bwrap"> {

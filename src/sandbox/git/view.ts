@@ -3,8 +3,10 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import type { ConfigEntry, Setting } from "../../process/git-config.js";
+import type { Repository } from "../../protocol/workspace.js";
 import { mayHoldCredentials } from "../../secrets/names.js";
 import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { isInside } from "../../util/paths.js";
 import { itself, type Mount } from "../bubblewrap/mounts.js";
 import type { Placeholders } from "../bubblewrap/placeholders.js";
@@ -20,8 +22,8 @@ import {
 } from "./config.js";
 import { hideFromGit } from "./excludes.js";
 
-/** By these, a git folder tells git outside the sandbox what to run. */
-const CONTROLS = ["config", "config.worktree", "commondir", "hooks"];
+/** By these, a git folder tells git outside the sandbox what to run, and us what to mount. */
+const CONTROLS = ["config", "config.worktree", "commondir", "hooks", "objects/info/alternates"];
 
 /** What is carried over from the user's own config. Signing, say, would fail without its keys. */
 const PERSONAL = /^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|filter\.lfs\..*)$/;
@@ -31,6 +33,8 @@ export interface GitView {
   areas(writable: boolean): Mount[];
   /** Config files without their credentials. */
   configs: Mount[];
+  /** Git LFS writes in the git folder even to compare a file. This gives it a place of its own. */
+  lfs: Mount[];
   /** What stays read-only while the git folder is writable. */
   controls(): string[];
   /** Removes the controls that a command made where there were none to mount. */
@@ -96,6 +100,7 @@ export async function viewGit(
     configs: [...configs]
       .filter(([file]) => fileKind(file) === "file")
       .map(([file, settings]) => placeholders.withText(file, formatConfig(settings))),
+    lfs: repository ? lfsFolder(repository, setup.ownFolder) : [],
     controls() {
       if (repository && !fileKind(join(repository.commonDir, "hooks"))) {
         mkdirSync(join(repository.commonDir, "hooks"));
@@ -111,7 +116,14 @@ export async function viewGit(
   };
 }
 
-function personalSettings(entries: ConfigEntry[]): Setting[] {
+function lfsFolder({ root, commonDir }: Repository, ownFolder: string): Mount[] {
+  const [at, from] = [join(commonDir, "lfs"), join(ownFolder, "lfs")];
+  if (!fileKind(at) && !textOrEmpty(join(root, ".gitattributes")).includes("filter=lfs")) return [];
+  for (const folder of [at, from]) orUndefined(() => mkdirSync(folder));
+  return [{ at, from, writable: true }];
+}
+
+export function personalSettings(entries: ConfigEntry[]): Setting[] {
   return [
     // The checkout often belongs to another user than a container's.
     { key: "safe.directory", value: "*" },
@@ -131,7 +143,7 @@ function gitDirsIn(dir: string): string[] {
   return [...(isGitDir ? [dir] : []), ...below.flatMap(gitDirsIn)];
 }
 
-function borrowedObjects(commonDir: string): string[] {
+export function borrowedObjects(commonDir: string): string[] {
   const objects = join(commonDir, "objects");
   return textOrEmpty(join(objects, "info/alternates"))
     .split("\n")

@@ -4,8 +4,8 @@ import { namedVariables } from "../../process/environment.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { realPath } from "../../util/disk.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
-import type { Environment } from "../../util/variables.js";
 import { itself } from "../bubblewrap/mounts.js";
+import type { ShellSetup } from "../setup.js";
 import type { Network } from "./bridge.js";
 
 const FORWARD = /^(?:localhost|127\.0\.0\.1):(\d+)$/;
@@ -19,39 +19,71 @@ const HOST_IN_ERROR =
 const PORT_IN_ERROR =
   /(?:ECONNREFUSED|dial tcp|failed to connect to|connection to server at) "?(?:localhost|127\.0\.0\.1|\[?::1\]?)\b[^\n]{0,20}?(?::|port )(\d+)/i;
 
-const NOTHING: Network = { args: [], mounts: [], env: {}, bridge: [], notes: () => [], close() {} };
+/** Above the range from which Linux hands out ports, so no server of a test meets it by chance. */
+export const PROXY_PORT = 63128;
 
-export async function openNetwork(
-  grants: readonly string[],
-  ours: Environment,
-  ownFolder: string,
-): Promise<Network> {
+export interface Granted {
+  all: boolean;
+  hosts: string[];
+  /** Of the runner's loopback. */
+  ports: number[];
+}
+
+const NOTHING = { prefix: [], args: [], mounts: [], env: {}, bridge: [], close() {} };
+
+export function readGrants(grants: readonly string[]): Granted {
   const granted = [...new Set(grants.map((grant) => grant.toLowerCase()))];
-  if (granted.includes("all")) {
+  return {
+    all: granted.includes("all"),
+    hosts: granted.filter((grant) => !FORWARD.test(grant)),
+    ports: granted.flatMap((grant) => FORWARD.exec(grant)?.[1] ?? []).map(Number),
+  };
+}
+
+/** `shared` is given on the loopback of the jobs, where other calls listen and connect too. */
+export async function openNetwork(
+  granted: Granted,
+  setup: ShellSetup,
+  shared?: { proxyPort: number },
+): Promise<Network> {
+  if (granted.all) {
     // Under systemd this is a link into /run.
     const resolver = realPath("/etc/resolv.conf");
     return {
       ...NOTHING,
       args: ["--share-net"],
       mounts: resolver && !resolver.startsWith("/etc/") ? [itself(resolver)] : [],
-      env: namedVariables(ours, PROXY_VARIABLES),
+      env: namedVariables(setup.env, PROXY_VARIABLES),
+      notes: () => [],
     };
   }
-  const ports = forwardedPorts(granted);
-  const hosts = granted.filter((grant) => !FORWARD.test(grant));
+  const { hosts } = granted;
+  const ports = listenable(granted.ports);
   const refused = new Set<string>();
   const notes = (output: string, failed: boolean) => {
-    if (refused.size > 0) return [`The network proxy refused ${advice([...refused])}`];
-    return failed ? guessAtRefusal(output, hosts, ports) : [];
+    if (refused.size > 0 || !failed) return refusalNotes(refused);
+    const port = PORT_IN_ERROR.exec(output)?.[1];
+    if (!port || ports.includes(Number(port))) return noNetworkNotes(output, hosts);
+    // Beside a job, it is more likely that its server is not up yet.
+    if (shared) return [];
+    return [
+      `The sandbox has its own localhost, apart from the runner's ${advice([`localhost:${port}`])}`,
+    ];
   };
-  if (granted.length === 0) return { ...NOTHING, notes };
+  if (hosts.length + ports.length === 0) return { ...NOTHING, notes };
+  let proxyPort = shared?.proxyPort ?? PROXY_PORT;
+  while (ports.includes(proxyPort)) proxyPort++;
   const { openBridge } = await import("./bridge.js");
-  return { ...NOTHING, notes, ...(await openBridge({ hosts, ports, refused }, ours, ownFolder)) };
+  const wanted = { hosts, ports, proxyPort, refused, guarded: shared !== undefined };
+  return { ...NOTHING, notes, ...(await openBridge(wanted, setup)) };
 }
 
 export function forwardedPorts(grants: readonly string[]): number[] {
-  if (grants.includes("all")) return [];
-  const ports = grants.flatMap((grant) => FORWARD.exec(grant)?.[1] ?? []).map(Number);
+  const { all, ports } = readGrants(grants);
+  return all ? [] : listenable(ports);
+}
+
+function listenable(ports: number[]): number[] {
   const low = ports.find((port) => port < FIRST_UNPRIVILEGED_PORT);
   if (low === undefined) return [...new Set(ports)];
   throw new ConfigError(
@@ -60,14 +92,12 @@ export function forwardedPorts(grants: readonly string[]): number[] {
   );
 }
 
+export function refusalNotes(refused: ReadonlySet<string>): string[] {
+  return refused.size > 0 ? [`The network proxy refused ${advice([...refused])}`] : [];
+}
+
 /** A connection that never came to the proxy shows only in what the command printed. */
-function guessAtRefusal(output: string, hosts: string[], ports: number[]): string[] {
-  const port = PORT_IN_ERROR.exec(output)?.[1];
-  if (port && !ports.includes(Number(port))) {
-    return [
-      `The sandbox has its own localhost, apart from the runner's ${advice([`localhost:${port}`])}`,
-    ];
-  }
+export function noNetworkNotes(output: string, hosts: string[]): string[] {
   if (!NO_NETWORK.test(output)) return [];
   if (hosts.length > 0)
     return ["Granted hosts can be reached only through the proxy in HTTPS_PROXY."];

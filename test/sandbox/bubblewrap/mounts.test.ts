@@ -204,7 +204,7 @@ test("a rule that opens our temporary folder does not open what we keep in it", 
   const temp = folder();
   const outside = [{ path: temp.dir, access: "write" }];
   const { sh } = await shellIn(folder().dir, { env: { TMPDIR: temp.dir }, outside });
-  expect((await sh(`ls -A ${temp.dir}/checkrein-*`)).output).toBe("");
+  expect((await sh(`ls -A ${temp.dir}/checkrein-*`)).output).toBe("logs\n");
 });
 
 test("toolchains under the real home work, without the credentials beside them", async () => {

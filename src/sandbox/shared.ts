@@ -1,39 +1,39 @@
 import { PassThrough } from "node:stream";
-import type { Capture } from "../../process/capture.js";
-import type { Exit } from "../../process/group.js";
-import type { CommandOptions } from "../../protocol/shell.js";
-import type { ProcessSpec } from "../launcher.js";
-import type { Pipes } from "../pipes.js";
-import { start } from "../start.js";
-import { DONE } from "./init.js";
+import type { Exit } from "../process/group.js";
+import type { CommandOptions } from "../protocol/shell.js";
+import { DONE, LEFTOVERS } from "./init.js";
+import type { SharedSpec } from "./launcher.js";
+import type { Output } from "./output/output.js";
+import type { Pipes } from "./pipes.js";
+import { start } from "./start.js";
 
 const DONE_LINE = new RegExp(`${DONE} (\\d+)\\n`);
 
 interface Current {
-  capture: Capture;
+  output: Output;
   resolve(exit: Exit): void;
   reject(error: unknown): void;
 }
 
 /**
- * One sandbox for a series of commands that only read. Making a sandbox takes several times as
- * long as `ls` or `grep` does. Any other command runs code that could tamper with it.
+ * One sandbox for a series of commands, since making one takes several times as long as `ls` or
+ * `grep` does. Under bubblewrap they must only read: other code could tamper with it.
  */
 export class SharedSandbox {
   readonly ended: Promise<void>;
-  readonly #key: string;
+  readonly spec: SharedSpec;
   readonly #commands = new PassThrough();
   readonly #stop = new AbortController();
   #current: Current | undefined;
   #reported = "";
 
-  constructor(key: string, program: ProcessSpec, pipes: Pipes) {
-    this.#key = key;
-    const sink = { add: (chunk: Uint8Array) => this.#current?.capture.add(chunk) };
+  constructor(spec: SharedSpec, pipes: Pipes) {
+    this.spec = spec;
+    const sink = { add: (chunk: Uint8Array) => this.#current?.output.add(chunk) };
     const life = pipes.into(sink, (pipe, flush) => {
       const onReport = (text: string) => this.#hear(text, flush);
       const options = { signal: this.#stop.signal, input: this.#commands, onReport };
-      return start(program, pipe, options);
+      return start(spec.program, pipe, options);
     });
     this.ended = life
       .finally(() => this.retire())
@@ -49,10 +49,14 @@ export class SharedSandbox {
 
   /** Whether it is just what a new sandbox with this key would be. */
   fits(key: string): boolean {
-    return key === this.#key && !this.#commands.writableEnded;
+    return key === this.spec.key && !this.#commands.writableEnded;
   }
 
-  async run(command: string, capture: Capture, options: CommandOptions): Promise<Exit> {
+  async run(
+    command: string,
+    output: Output,
+    options: Pick<CommandOptions, "signal" | "timeoutMs">,
+  ): Promise<Exit> {
     const { signal, timeoutMs } = options;
     signal.throwIfAborted();
     let timedOut = false;
@@ -68,7 +72,7 @@ export class SharedSandbox {
     signal.addEventListener("abort", stop);
     try {
       const exit = await new Promise<Exit>((resolve, reject) => {
-        this.#current = { capture, resolve, reject };
+        this.#current = { output, resolve, reject };
         this.#commands.write(`${command}\0`);
       }).catch((error: unknown): Exit => {
         if (timedOut) return { exitCode: null, timedOut, leftovers: false };
@@ -93,8 +97,9 @@ export class SharedSandbox {
     this.#reported += text;
     const exitCode = DONE_LINE.exec(this.#reported)?.[1];
     if (exitCode === undefined) return;
+    const leftovers = this.#reported.includes(LEFTOVERS);
     this.#reported = "";
     flush();
-    this.#current?.resolve({ exitCode: Number(exitCode), timedOut: false, leftovers: false });
+    this.#current?.resolve({ exitCode: Number(exitCode), timedOut: false, leftovers });
   }
 }

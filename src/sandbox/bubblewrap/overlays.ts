@@ -1,0 +1,52 @@
+/** Makes the toolchains' caches writable to commands, while the runner's own stay as they are. */
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import { requireProgram, runProgram } from "../../process/programs.js";
+import type { ShellSetup } from "../setup.js";
+import type { Mount } from "./mounts.js";
+
+export interface Caches {
+  all: Mount[];
+  /** For one command. `keep` says that its writes should last for later commands. */
+  lend(keep: boolean): { mounts: Mount[]; giveBack(): void };
+}
+
+/** Without overlays, only those marked `copied` are had. */
+export async function planCaches(
+  wanted: readonly (Mount & { copied: boolean })[],
+  setup: ShellSetup,
+  signal: AbortSignal,
+): Promise<Caches> {
+  const newFolder = () => mkdtempSync(join(setup.ownFolder, "cache-"));
+  const all: Mount[] = [];
+  for (const { at, from, copied } of wanted) {
+    if (await setup.overlays()) {
+      all.push({ at, from, writable: true, overlay: { upper: newFolder(), work: newFolder() } });
+    } else if (copied) {
+      const copy = newFolder();
+      const args = ["-a", "--reflink=auto", "--", `${from}/.`, copy];
+      // A cache with a file that cannot be read is still of use.
+      const options = { signal, timeoutMs: 0, accepts: () => true };
+      await runProgram(requireProgram("cp", setup.findProgram), args, options);
+      all.push({ at, from: copy, writable: true });
+    }
+  }
+  // An upper layer serves one mount at a time. Other commands read it, and their own writes vanish.
+  const passing = all.map(({ overlay, ...mount }) =>
+    overlay ? { ...mount, overlay: { upper: overlay.upper } } : mount,
+  );
+  let lent = false;
+  return {
+    all,
+    lend(keep) {
+      if (!keep || lent) return { mounts: passing, giveBack() {} };
+      lent = true;
+      return {
+        mounts: all,
+        giveBack() {
+          lent = false;
+        },
+      };
+    },
+  };
+}

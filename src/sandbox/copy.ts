@@ -1,0 +1,43 @@
+/** How the set-up of a shell changes when copies stand in for the folders that the model wrote. */
+import { join } from "node:path";
+import type { FolderCopy } from "../protocol/shell.js";
+import { isInside, pathBelow } from "../util/paths.js";
+import type { ShellSetup } from "./setup.js";
+
+/** Where the file lies that stands in for this path. Under an overlay, as it was at the start. */
+export function inCopy(copies: readonly FolderCopy[], path: string): string {
+  for (const { at, from } of copies) {
+    const below = pathBelow(at, path);
+    if (below !== undefined) return join(from, below);
+  }
+  return path;
+}
+
+export function setupOnCopy(setup: ShellSetup, copies: FolderCopy[]): ShellSetup {
+  const { paths, repository, isolation } = setup;
+  // What a rule let the model's commands write is shown as a copy, or not at all.
+  const written = paths.outside.filter(({ access }) => access === "write");
+  const outside = paths.outside.filter(
+    ({ path, access }) => access === "deny" || !written.some((rule) => isInside(rule.path, path)),
+  );
+  const fresh = { ...setup, copies, paths: { ...paths, outside }, warn: () => {} };
+  if (isolation && "bwrap" in isolation) return fresh;
+
+  // With no mounts, the copies are used where they lie.
+  const moved = (path: string) => inCopy(copies, path);
+  const variables = Object.entries(setup.baseEnv).map(([name, value]) => [
+    name,
+    value.split(":").map(moved).join(":"),
+  ]);
+  return {
+    ...fresh,
+    workspace: moved(setup.workspace),
+    baseEnv: Object.fromEntries(variables),
+    repository: repository && {
+      ...repository,
+      root: moved(repository.root),
+      gitDir: moved(repository.gitDir),
+      commonDir: moved(repository.commonDir),
+    },
+  };
+}

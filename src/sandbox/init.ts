@@ -1,0 +1,46 @@
+/**
+ * Scripts for a sandbox's first process. Only it and the bridge keep our stderr, to report on: a
+ * command's own goes with its stdout.
+ */
+
+/** From here on a signal reaches all that it starts. It starts nothing until its input says so. */
+export const READY = "checkrein: ready";
+
+export const LEFTOVERS = "checkrein: leftovers";
+
+/** Followed by the exit code. */
+export const DONE = "checkrein: done";
+
+const BEGIN = `trap 'stopped=1' TERM; echo '${READY}' >&2`;
+
+const OTHERS_LIVE = "kill -s 0 -- -1 2>/dev/null";
+
+/** When it exits, the kernel kills the others. After TERM it waits, so that they can clean up. */
+const inPidNamespace = (work: string) => `${BEGIN}
+${work}
+while [ "\${stopped-}" ] && ${OTHERS_LIVE}; do sleep 0.02; done
+${OTHERS_LIVE} && echo '${LEFTOVERS}' >&2
+exit $status`;
+
+const once = (work: string) => `read -r status && [ -z "\${stopped-}" ] || exit
+${work} </dev/null; status=$?`;
+
+/** For bash: runs each NUL-ended command on its input, until one is stopped or `unfit` holds. */
+const many = (unfit: string) => `while LC_ALL=C IFS= read -r -d '' command; do
+  "$@" "$command" bash </dev/null 2>&1; status=$?
+  if [ "\${stopped-}" ] || ${unfit}; then break; fi
+  echo "${DONE} $status" >&2
+done`;
+
+/** Runs its arguments. */
+export const RUN_ONE = inPidNamespace(once('"$@" 2>&1'));
+
+/** Node's options are meant for the command, and the bridge hands them on. */
+export const RUN_BRIDGED = inPidNamespace(
+  once('COMMAND_NODE_OPTIONS="$NODE_OPTIONS" NODE_OPTIONS= "$@"'),
+);
+
+export const RUN_MANY = inPidNamespace(many(OTHERS_LIVE));
+
+/** Landlock's supervisor ends what a command leaves behind. */
+export const RUN_SUPERVISED = `${BEGIN}\n${many("false")}\nexit $status`;

@@ -1,0 +1,137 @@
+/** Starts commands under Landlock. It has no mounts, so they see each file at its real path. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { signalGroup } from "../../process/group.js";
+import { privateHomes } from "../../toolchains/private-homes.js";
+import { belongsToAnother, fileKind, identityOf, realPath } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
+import { planLayout } from "../bubblewrap/layout.js";
+import { itself } from "../bubblewrap/mounts.js";
+import { SYSTEM } from "../bubblewrap/probe.js";
+import { findProtectedPaths, searchStarts } from "../bubblewrap/protected-paths.js";
+import { formatConfig, NO_UPKEEP, readConfig } from "../git/config.js";
+import { excludeRules, ourFiles } from "../git/excludes.js";
+import { borrowedObjects, personalSettings } from "../git/view.js";
+import { RUN_SUPERVISED } from "../init.js";
+import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
+import type { Landlock, ShellSetup } from "../setup.js";
+import { Ports } from "./ports.js";
+import { rulesFor } from "./rules.js";
+
+/** The last is the pipe that takes the output, which `> /dev/stderr` opens again. */
+const DEVICES = ["null", "zero", "full", "random", "urandom", "stdout"].map(
+  (name) => `/dev/${name}`,
+);
+
+/** Runtimes read how many processors and how much memory they have. */
+const MACHINE = ["/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm"];
+
+const DENIED_IN_TMP =
+  /(?<![\w/.-])\/tmp\/[^\n]*(?:Permission denied|EACCES)|(?:EACCES|Permission denied)[^\n]*['" ]\/tmp\//;
+
+const REPORTS: ProcessSpec["reports"] = {
+  signaller: (_, pid) => (signal) => signalGroup(pid, signal === "SIGKILL" ? "SIGUSR2" : signal),
+  fault: () => undefined,
+};
+
+export async function landlockLauncher(
+  setup: ShellSetup,
+  landlock: Landlock,
+  signal: AbortSignal,
+): Promise<Launcher> {
+  const { workspace, repository, ownFolder, logs } = setup;
+  const [home, tmp] = [join(ownFolder, "home"), join(ownFolder, "tmp")];
+  const { readable, writable, secret } = await planAccess(setup, signal);
+  for (const folder of [home, tmp]) mkdirSync(folder, { recursive: true });
+  logs.open();
+  const places = { ...(await privateHomes(setup, home, signal)), HOME: home, TMPDIR: tmp };
+  const gitFiles = await setUpGit(setup, home);
+  const ports = new Ports(setup, landlock.abi);
+  // A folder in the workspace is writable with it, and commands could put a link in its place.
+  const gitDirs =
+    repository && !isInside(workspace, repository.commonDir) ? [repository.commonDir] : [];
+
+  const launch: Launcher["launch"] = async ({ bash, env, grants }) => {
+    const network = await ports.open(grants.network);
+    const changeable = [...writable, ...(grants.gitWrite ? gitDirs : [])];
+    const rules = rulesFor(landlock.abi, {
+      readable: [...readable, ...writable, ...gitDirs, ...gitFiles, logs.folder].filter(isItself),
+      writable: [
+        ...DEVICES,
+        ...[home, tmp, ...(setup.planMode() ? [] : changeable)].filter(isItself),
+      ],
+      secret,
+      ports: network.ports,
+      overridesOwner: belongsToAnother(workspace),
+    });
+    const shell = [bash, ...BASH_FLAGS];
+    const RULES = JSON.stringify({
+      ...rules,
+      argv: [...shell, RUN_SUPERVISED, "init", ...shell],
+      cwd: workspace,
+      env: { ...env, ...places, ...network.env },
+    });
+    const args = [landlock.helper, "supervise", landlock.koffi];
+    return {
+      shared: {
+        key: [RULES, ...writable.map(identityOf)].join(),
+        program: { file: process.execPath, args, cwd: "/", env: { RULES }, reports: REPORTS },
+        lasting: true,
+      },
+      finish: (output, failed) => [
+        ...(failed && DENIED_IN_TMP.test(output) ? [`Use $TMPDIR (${tmp}) for /tmp.`] : []),
+        ...network.notes(output, failed),
+      ],
+    };
+  };
+  return { launch, close: () => ports.close() };
+}
+
+/** What bubblewrap would mount, by the real paths. */
+async function planAccess(setup: ShellSetup, signal: AbortSignal) {
+  const { paths, folder, ownFolder, copies } = setup;
+  const system = SYSTEM.filter(fileKind).map((path) => itself(path));
+  const { checkout, ruled, installs, credentials } = planLayout(setup, system, ownFolder);
+  const outside = [...system, ...installs, ...ruled];
+  const { hidden } = await findProtectedPaths(
+    searchStarts(ruled, outside, paths),
+    outside,
+    paths,
+    signal,
+  );
+  const root = setup.repository?.root ?? setup.workspace;
+  // A rule that shows the runner's /tmp must not show our own folder, or the checkout that was copied.
+  const mounts = [...outside, ...checkout].filter(({ from }) => from !== folder);
+  const resolver = realPath("/etc/resolv.conf") ?? [];
+  return {
+    readable: [...MACHINE, resolver, ...mounts.map(({ from }) => from)].flat(),
+    writable: [...mounts.filter((mount) => mount.writable), ...copies].map(({ from }) => from),
+    secret: [...credentials, ...hidden].filter((path) => !isInside(root, path)),
+  };
+}
+
+/** Gives the files that git must read beside the checkout: it fails on a config that it cannot. */
+async function setUpGit(setup: ShellSetup, home: string): Promise<string[]> {
+  const { repository } = setup;
+  const entries = await readConfig(setup, repository?.gitDir);
+  const excludes = join(home, ".hidden.gitignore");
+  writeFileSync(
+    excludes,
+    repository ? excludeRules(setup, repository.root, entries, ourFiles(setup)) : "",
+  );
+  const settings = [
+    ...personalSettings(entries),
+    ...NO_UPKEEP,
+    { key: "core.excludesfile", value: excludes },
+  ];
+  writeFileSync(join(home, ".gitconfig"), formatConfig(settings));
+  const configs = entries.flatMap(({ scope, file }) =>
+    scope === "global" ? [] : (realPath(file) ?? []),
+  );
+  return [...new Set(configs), ...(repository ? borrowedObjects(repository.commonDir) : [])];
+}
+
+/** It exists, and no link has taken its place to lead the rule elsewhere. */
+function isItself(path: string): boolean {
+  return realPath(path) === path;
+}

@@ -1,0 +1,91 @@
+/** Network grants under Landlock, whose rules name TCP ports and no hosts. */
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import { namedVariables } from "../../process/environment.js";
+import { PROXY_VARIABLES } from "../../util/proxy.js";
+import { proxyVariables } from "../network/bridge.js";
+import { noNetworkNotes, readGrants, refusalNotes } from "../network/network.js";
+import type { ShellSetup } from "../setup.js";
+import { SINCE } from "./rules.js";
+
+/** How Node, Python, Go and Java say that they may not have a socket. */
+const NO_SOCKET =
+  /(?:listen|connect) EACCES|socket\b.*\n(?:.*\n){0,2}PermissionError|(?:socket|bind|connect|SocketException): permission denied/i;
+const NO_LOOPBACK =
+  "Under Landlock a command can listen and connect only on granted ports, also on localhost. The policy would grant one with `network: [localhost:PORT]`.";
+
+interface Proxy {
+  server: Server;
+  refused: Set<string>;
+}
+
+export class Ports {
+  readonly #setup: ShellSetup;
+  readonly #abi: number;
+  /** One for each set of hosts. It lasts, so that the sandbox which may reach it can too. */
+  readonly #proxies = new Map<string, Promise<Proxy>>();
+  readonly #sockets = new Set<Socket>();
+  #warned = false;
+
+  constructor(setup: ShellSetup, abi: number) {
+    this.#setup = setup;
+    this.#abi = abi;
+  }
+
+  async open(grants: readonly string[]) {
+    const { all, hosts, ports } = readGrants(grants);
+    if (all) {
+      const env = namedVariables(this.#setup.env, PROXY_VARIABLES);
+      return { ports: "all" as const, env, notes: () => [] };
+    }
+    if (grants.length > 0) this.#warn();
+    const proxy = hosts.length > 0 ? await this.#proxyFor(hosts) : undefined;
+    const port = (proxy?.server.address() as AddressInfo | undefined)?.port;
+    return {
+      ports: port ? [...ports, port] : ports,
+      env: port ? proxyVariables(port, this.#setup) : {},
+      notes(output: string, failed: boolean): string[] {
+        const refusals = refusalNotes(proxy?.refused ?? new Set());
+        proxy?.refused.clear();
+        if (refusals.length > 0 || !failed) return refusals;
+        return NO_SOCKET.test(output) ? [NO_LOOPBACK] : noNetworkNotes(output, hosts);
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    for (const proxy of this.#proxies.values()) (await proxy).server.close();
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  #warn(): void {
+    if (this.#warned) return;
+    this.#warned = true;
+    const reach = this.#abi < SINCE.ports ? "any TCP port" : "the granted ports and our proxy's";
+    this.#setup.warn(
+      "sandbox_limits",
+      `Landlock cannot tell hosts apart: a command with a network grant can reach ${reach} on any address, and accept connections.`,
+    );
+  }
+
+  #proxyFor(hosts: string[]): Promise<Proxy> {
+    const key = hosts.toSorted().join();
+    const proxy = this.#proxies.get(key) ?? this.#startProxy(hosts);
+    this.#proxies.set(key, proxy);
+    return proxy;
+  }
+
+  async #startProxy(hosts: string[]): Promise<Proxy> {
+    const refused = new Set<string>();
+    const { filteringProxy } = await import("../network/proxy.js");
+    const handle = filteringProxy(hosts, refused, this.#setup.env);
+    const server = createServer({ allowHalfOpen: true }, (socket) => {
+      this.#sockets.add(
+        socket.on("close", () => this.#sockets.delete(socket)).on("error", () => {}),
+      );
+      handle(socket);
+    });
+    await once(server.listen(0, "127.0.0.1").unref(), "listening");
+    return { server, refused };
+  }
+}

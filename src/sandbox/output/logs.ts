@@ -1,0 +1,34 @@
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const MAX_KEPT = 50;
+
+/** The files that hold commands' masked output. The model can read them, and never write them. */
+export class Logs {
+  readonly folder: string;
+  readonly #finished: string[] = [];
+  #made = 0;
+
+  constructor(folder: string) {
+    this.folder = folder;
+  }
+
+  open(): void {
+    mkdirSync(this.folder, { recursive: true });
+  }
+
+  create(name = String(++this.#made), text = ""): string {
+    const path = join(this.folder, `${name}.log`);
+    this.open();
+    writeFileSync(path, text);
+    return path;
+  }
+
+  /** Nothing more is written to it, so it goes once it is the oldest of too many. */
+  release(path: string): void {
+    this.#finished.push(path);
+    for (const old of this.#finished.splice(0, this.#finished.length - MAX_KEPT)) {
+      rmSync(old, { force: true });
+    }
+  }
+}
