@@ -1,6 +1,7 @@
 import manifest from "../../package.json" with { type: "json" };
 import { inertText } from "../output/inert.js";
 import { atifReport } from "../output/report/atif.js";
+import { codeQualityReport } from "../output/report/codequality.js";
 import { htmlReport } from "../output/report/html/page.js";
 import { MAX_TEXT_CHARS } from "../output/report/html/steps.js";
 import { junitReport } from "../output/report/junit.js";
@@ -60,6 +61,7 @@ async function formatFor({ format, diff }: ReportFlags): Promise<Format> {
     json: { render: jsonReport },
     junit: { render: junitReport },
     sarif: { render: (runs: LoggedRun[]) => sarifReport(runs, manifest.version) },
+    codequality: { render: codeQualityReport },
     html: { render: htmlReport, stepChars: MAX_TEXT_CHARS },
     atif: { render: atifReport, stepChars: Infinity },
   }[format];

@@ -3,6 +3,7 @@ export const FORMATS = [
   "json",
   "junit",
   "sarif",
+  "codequality",
   "github-review",
   "html",
   "otlp",

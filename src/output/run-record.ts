@@ -32,6 +32,7 @@ export function endingOf(run: RunRecord): string {
 export function proofLine({ proof }: Pick<RunRecord, "proof">, { names = true } = {}): string {
   if (!proof) return "";
   const { before, after, fixed_tests, lost_tests, changed_tests } = proof;
+  if (before === null && after === null) return "Proof on a clean copy: not run.";
   const list = (items: readonly string[] | null, noun: string, what: string) => {
     if (!items?.length) return "";
     const shown = listOf(

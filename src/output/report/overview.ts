@@ -56,7 +56,7 @@ function table(runs: readonly LoggedRun[]): string {
   return lines.join("\n");
 }
 
-export function totalsOf(runs: readonly LoggedRun[]) {
+function totalsOf(runs: readonly LoggedRun[]) {
   const total = (of: (run: LoggedRun) => number) => runs.reduce((sum, run) => sum + of(run), 0);
   const byModel = new Map<string, number | null>();
   for (const [model, cost] of runs.flatMap((run) => Object.entries(run.cost_by_model))) {

@@ -5,18 +5,22 @@ import sarifSchema from "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.jso
 import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
 import { describe, expect, test } from "vitest";
+import { FORMATS } from "../../../src/cli/report-flags.js";
 import {
   finding,
   HOSTILE,
   LIVE_COMMAND,
   liveParts,
+  PROOF,
   render,
   result,
   resultFullOf,
 } from "../../output/support.js";
-import { agent } from "../../support/agent.js";
+import { agent, runAgent } from "../../support/agent.js";
+import { fakeApi, say } from "../../support/fake-api.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
+import { cutAt, FIRST_RELEASE } from "../reports/support.js";
 
 const lines = (...events) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
 const begun = (repo_prefix = "") => ({ type: "run_start", schema_version: 1, repo_prefix });
@@ -43,6 +47,9 @@ describe("reading logs", () => {
         findings: [{ path: "src/port.txt", line: 1, severity: "warning" }],
         denials: [{ name: "Bash" }],
         warnings: [{ code: "denials" }],
+        started_at: "2026-12-25T17:11:30.486Z",
+        actor: null,
+        proof: null,
       },
     ]);
   });
@@ -106,6 +113,30 @@ describe("reading logs", () => {
     expect(stderr).toContain("gone.ndjson: incomplete (unreadable). ENOENT");
   });
 
+  test("a run's log says who asked for what, and its other files are named as such", async () => {
+    const project = repository({ "a.txt": "" });
+    const files = ["--session", "session.jsonl", "--debug-log", "debug.ndjson"];
+    const run = await runAgent(["--task", "Look.", ...files], {
+      api: await fakeApi([say("Done.")]),
+      cwd: project.dir,
+      env: { GITHUB_REPOSITORY: "acme/shop", GITHUB_ACTOR: "octocat" },
+    });
+    const [session, debug] = [project.read(files[1]), project.read(files[3])];
+    const { code, json } = await report({ log: run.stdout, session, debug }, "json");
+    expect(code).toBe(2);
+    expect(json.runs).toMatchObject([
+      {
+        task: "Look.",
+        repository: "acme/shop",
+        actor: "octocat",
+        commit: project.git("rev-parse", "HEAD").trim(),
+        started_at: run.events[0].ts,
+      },
+      { error: { message: expect.stringContaining("a session file, not an event log") } },
+      { error: { message: expect.stringContaining("a debug log, not an event log") } },
+    ]);
+  });
+
   test("hundreds of runs add up, and the failures come first", async () => {
     const logs = Array.from({ length: 300 }, (_, n) => [`${n}|.log`, log(n === 200 ? FAILED : {})]);
     const { code, stdout } = await report(Object.fromEntries(logs), "markdown");
@@ -115,6 +146,21 @@ describe("reading logs", () => {
       /<tbody>\n<tr>\n<td><code>200\|.log<\/code><\/td>\n<td>❌ failed/,
     );
   });
+});
+
+test.each(["json", "junit", "sarif", "html", "atif"])("%s says what was proved", async (format) => {
+  const { stdout } = await report({ a: log({ proof: PROOF }) }, format);
+  expect(stdout).toContain("failed before, passes after; 1 test fixed (sum adds); no test file");
+});
+
+test("a cut log of the first release gives each format, and is exit 1", async () => {
+  const cut = cutAt(FIRST_RELEASE, ({ name }) => name === "Edit");
+  for (const format of FORMATS) {
+    const args = format === "github-review" ? ["--diff", "diff"] : [];
+    const { code, stdout, stderr } = await report({ cut }, format, { extra: { diff: "" }, args });
+    expect([code, stderr], format).toEqual([1, expect.stringContaining("incomplete (cut)")]);
+    expect(stdout, format).toMatch(/incomplete/i);
+  }
 });
 
 test("Markdown keeps hostile text as text", async () => {

@@ -23,8 +23,6 @@ export function costOf(run: LoggedRun): string {
 
 /** The first screen: the verdict, its cause, the proof and the cost. */
 export function banner(run: LoggedRun, runId: string): Markup {
-  const [cause, ...evidence] = run.error?.message.split("\n") ?? [];
-  const gate = run.gates.find((it) => !it.passed)?.detail.split("\n") ?? [];
   const { usage, duration_ms } = figuresOf(run);
   const figures = {
     Cost: costOf(run),
@@ -36,12 +34,21 @@ export function banner(run: LoggedRun, runId: string): Markup {
   const tiles = Object.entries(figures).map((pair) => html`<div>${term(pair)}</div>`);
   const hasSteps = Boolean(run.timeline?.steps.length);
   return html`<header class="${passed(run) && "passed"}"><h1>${verdictOf(run)}</h1>
-${prose(cause ?? run.text)}
-${block((evidence.length === 0 && gate[0] && cause?.includes(gate[0]) ? gate.slice(1) : evidence).join("\n"))}
+${causeOf(run)}
 ${run.error?.retryable && html`<p>Running the job again may help.</p>`}
-${run.proof && html`<p><b>${proofLine(run)}</b></p>`}
+${run.proof ? html`<p><b>${proofLine(run)}</b></p>` : run.changed_files.length > 0 && html`<p class="dim">The change was not proved on a clean copy: the run had no --prove.</p>`}
 ${!passed(run) && hasSteps && html`<p><a href="#${runId}-end">Go to the last steps</a></p>`}</header>
 <dl class="figures">${tiles}</dl>`;
+}
+
+/** A message of one line gets the output of the gate that it speaks of. */
+function causeOf({ error, gates, text }: LoggedRun): Content {
+  if (!error) return prose(text);
+  const detail = gates.find(
+    (gate) => !gate.passed && gate.detail.startsWith(error.message),
+  )?.detail;
+  const [cause, ...evidence] = (detail ?? error.message).split("\n");
+  return [prose(cause), block(evidence.join("\n"))];
 }
 
 export function outcome(run: LoggedRun): Content {

@@ -2,8 +2,7 @@
 import { formatCost, oneLine, plural } from "../../../util/text.js";
 import { passed, proofLine } from "../../run-record.js";
 import { html, Markup } from "../markup.js";
-import { totalsOf } from "../overview.js";
-import type { LoggedRun } from "../read-log.js";
+import { figuresOf, type LoggedRun } from "../read-log.js";
 import { chart } from "./chart.js";
 import { banner, costOf, outcome, provenance, verdictOf } from "./outcome.js";
 import { stepsOf } from "./steps.js";
@@ -45,7 +44,9 @@ function tally(runs: readonly LoggedRun[]): string {
 
 /** The style sheet shows either this, or the one run that the address names. */
 function overview(runs: readonly LoggedRun[]): Markup {
-  const { failed, cost_usd, known_cost_usd } = totalsOf(runs);
+  const figures = runs.map(figuresOf);
+  const known = figures.reduce((sum, { cost_usd }) => sum + (cost_usd ?? 0), 0);
+  const isExact = figures.every(({ isWhole, cost_usd }) => isWhole && cost_usd !== null);
   const rows = [...runs.entries()]
     .sort(([, a], [, b]) => Number(passed(a)) - Number(passed(b)))
     .map(([index, run]) => {
@@ -54,8 +55,8 @@ function overview(runs: readonly LoggedRun[]): Markup {
 <td class="${passed(run) ? "good" : "bad"}">${verdictOf(run)}</td><td>${oneLine(cause ?? "", 140)}</td>
 <td>${run.turns}</td><td>${costOf(run)}</td></tr>\n`;
     });
-  return html`<nav id="runs"><header class="${failed === 0 && "passed"}"><h1>${tally(runs)}</h1>
-<p>They cost ${cost_usd === null && "at least "}${formatCost(known_cost_usd)}.</p></header>
+  return html`<nav id="runs"><header class="${runs.every(passed) && "passed"}"><h1>${tally(runs)}</h1>
+<p>They cost ${!isExact && "at least "}${formatCost(known)}.</p></header>
 <table><thead><tr><th>Run</th><th>Verdict</th><th>Why</th><th>Turns</th><th>Cost</th></tr></thead>
 <tbody>${rows}</tbody></table></nav>\n`;
 }

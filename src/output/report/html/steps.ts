@@ -14,7 +14,8 @@ const LONG_STRETCH = 12;
 export function wentWell(step: Step): boolean {
   if (step.kind === "gate") return step.passed;
   if (step.kind !== "turn") return step.kind !== "warning";
-  return step.reply !== undefined && step.calls.every((call) => call.result?.is_error === false);
+  const succeeded = (call: Call) => call.result?.is_error === false && call.steps.every(wentWell);
+  return step.reply !== undefined && step.calls.every(succeeded);
 }
 
 /** In pieces, so that a long run is never one string. Step N has the id `PREFIX-N`. */
@@ -114,10 +115,8 @@ function inputOf({ name, input }: Call, heading: string): Content {
 }
 
 function diffOf(before: string, after: string): Markup {
-  const [old, next] = [before, after].map((text) => text.replace(/[^\n]$/, "$&\n")) as [
-    string,
-    string,
-  ];
+  const ended = (text: string) => text.replace(/[^\n]$/, "$&\n");
+  const [old, next] = [ended(before), ended(after)];
   const changes = diffLines(old, next, { maxEditLength: MAX_EDIT_LINES }) ?? [
     ...diffLines(old, ""),
     ...diffLines("", next),
@@ -130,7 +129,13 @@ function diffOf(before: string, after: string): Markup {
   return html`<pre>${parts}</pre>`;
 }
 
-export function denialOf({ reason, suggestion }: { reason: string; suggestion: string | null }) {
+export function denialOf({
+  reason,
+  suggestion,
+}: {
+  reason: string;
+  suggestion: string | null;
+}): Markup {
   return html`<p class="bad">Denied: ${clip(reason, MAX_TEXT_CHARS)}</p>
 ${suggestion && html`<small>This rule would allow it:</small>${block(suggestion)}`}`;
 }

@@ -58,12 +58,15 @@ del { color: var(--bad); background: var(--bad-fill); }
 figure { margin: 0; }
 figcaption, .axis { display: flex; justify-content: space-between; color: var(--dim); font-size: 13px; }
 svg { display: block; width: 100%; height: 4.5rem; margin-bottom: .3rem; border-bottom: 1px solid var(--line); }
-svg a { color: var(--accent); fill: currentColor; }
-svg a.bad { color: var(--bad); }
+svg a { color: var(--accent); fill: currentColor; opacity: .55; }
+svg a.bad { color: var(--bad); opacity: 1; }
+svg a.bad rect { stroke: currentColor; stroke-width: 2px; vector-effect: non-scaling-stroke; }
 svg a:hover { color: var(--text); }
 
-table { width: 100%; border-collapse: collapse; }
+table { width: 100%; margin-top: .8rem; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
+th:first-child { width: 22%; }
+th:nth-child(2) { width: 20%; }
 :is(th, td):nth-child(n + 4) { text-align: right; white-space: nowrap; }
 nav ~ article:not(:target, :has(:target)), body:has(article:target, article :target) nav { display: none; }
 `;
