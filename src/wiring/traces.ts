@@ -1,43 +1,54 @@
 /** `--otel`: sends a run's spans where the standard `OTEL_*` variables say. */
 import type { ReadableSpan, SpanExporter } from "@opentelemetry/sdk-trace";
+import { endingOfAbort, onAbort } from "../engine/abort.js";
 import { LogReader } from "../output/report/read-log.js";
 import { contentChars, spansOf } from "../output/report/spans.js";
 import { messageOf } from "../protocol/ending.js";
-import type { RunEvent } from "../protocol/events.js";
+import type { RunEvent, RunResult } from "../protocol/events.js";
+import { systemClock } from "../util/clock.js";
 import { formatDuration, LONGEST_MS } from "../util/duration.js";
+import { mapStrings } from "../util/text.js";
+import type { RunContext } from "./lifecycle/context.js";
 
 const USUAL_WAIT_MS = 5000;
+/** After a signal the job is soon killed, and its result is worth more than its traces. */
+const HURRIED_MS = 1000;
 /** Keeps a request under the 4 MB at which many collectors refuse it. */
 const SPANS_PER_REQUEST = 200;
 
 export interface Traces {
   add(event: RunEvent): void;
-  /** Never fails, and never waits past its limit. Gives a warning's message if spans were lost. */
-  send(result: RunEvent, maxWaitMs?: number): Promise<string | undefined>;
+  /** Never fails, and never waits past its limit. Spans that are lost give a warning. */
+  send(result: RunResult, context: RunContext): Promise<void>;
 }
 
 export function collectTraces(): Traces {
   const reader = new LogReader("run", contentChars());
   return {
     add: (event) => void reader.add({ ...event }),
-    async send(result, maxWaitMs = LONGEST_MS) {
-      if (isSwitchedOff()) return undefined;
+    async send(result, { secrets, events, step }) {
+      if (isSwitchedOff()) return;
       const asked = Number(setting("TIMEOUT").value);
-      const waitMs = Math.min(asked > 0 ? asked : USUAL_WAIT_MS, maxWaitMs);
-      let timer: NodeJS.Timeout | undefined;
+      const waitMs = asked > 0 ? Math.min(asked, LONGEST_MS) : USUAL_WAIT_MS;
+      const cancels: (() => void)[] = [];
       // The exporter's own timeout counts only silence, so a slow answer would outlast it.
       const deadline = new Promise<never>((_, reject) => {
-        const late = new Error(`the collector did not answer in ${formatDuration(waitMs)}`);
-        timer = setTimeout(reject, waitMs, late);
+        const giveUpIn = (ms: number) => {
+          const late = new Error(`the collector did not answer in ${formatDuration(ms)}`);
+          cancels.push(systemClock.after(ms, () => reject(late)));
+        };
+        giveUpIn(waitMs);
+        const hurry = () => endingOfAbort(step.signal).reason === "signal" && giveUpIn(HURRIED_MS);
+        cancels.push(onAbort(step.signal, hurry));
       });
       try {
-        reader.add({ ...result });
+        reader.add({ ...mapStrings(result, secrets.mask), ts: new Date().toISOString() });
         await Promise.race([deadline, exportAll(reader.runs.flatMap(spansOf), waitMs)]);
-        return undefined;
       } catch (error) {
-        return `The traces were not sent: ${messageOf(error)}. Check the collector and the OTEL_EXPORTER_OTLP_* variables.`;
+        const advice = "Check the collector and the OTEL_EXPORTER_OTLP_* variables.";
+        events.warn("otel", `The traces were not sent: ${messageOf(error)}. ${advice}`);
       } finally {
-        clearTimeout(timer);
+        for (const cancel of cancels) cancel();
       }
     },
   };
