@@ -8,6 +8,7 @@ import type { Repository } from "../protocol/workspace.js";
 import { ownershipProblem } from "../sandbox/bubblewrap/ownership.js";
 import { probe } from "../sandbox/bubblewrap/probe.js";
 import { installCommand } from "../sandbox/bubblewrap/remedy.js";
+import { probeLandlock } from "../sandbox/landlock/probe.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
 import { oneLine } from "../util/text.js";
 
@@ -16,7 +17,7 @@ const TIMEOUT_MS = 60_000;
 interface Verdict {
   state: "ok" | "note" | "missing";
   detail: string;
-  fix?: string;
+  fix?: string | string[];
 }
 
 interface Subject {
@@ -40,16 +41,25 @@ export async function checkRunner(subject: Subject, say: (text: string) => void)
       (error: unknown): Verdict => ({ state: "missing", detail: messageOf(error) }),
     );
     say(`${state.padEnd(9)}${name.padEnd(13)}${detail}`);
-    if (fix) say(`${"".padEnd(22)}${fix}`);
+    for (const line of [fix].flat()) if (line) say(`${"".padEnd(22)}${line}`);
     if (state === "missing") exitCode = 1;
   }
   return exitCode;
 }
 
-async function sandbox({ workspace, findProgram }: Runner): Promise<Verdict> {
+async function sandbox({ workspace, policy, findProgram }: Runner): Promise<Verdict> {
   const found = await probe(findProgram);
   if (!("bwrap" in found)) {
-    return { state: "missing", detail: `${found.problem}, so ${UNENFORCED}`, fix: found.fix };
+    const { problem, fix } = found;
+    const landlock = await probeLandlock().catch(() => undefined);
+    if (landlock && policy.settings.sandbox === "confined") {
+      const detail = `Landlock, ABI ${landlock.abi}, which confines less, because ${problem}`;
+      return { state: "note", detail, fix };
+    }
+    const instead = landlock
+      ? "Landlock works here: `sandbox: confined` in the policy uses it."
+      : "";
+    return { state: "missing", detail: `${problem}, so ${UNENFORCED}`, fix: [fix, instead] };
   }
   const version = await versionOf(found.bwrap);
   const ownership = ownershipProblem(workspace);
@@ -70,9 +80,18 @@ async function shell({ workspace, repository, policy }: Runner): Promise<Verdict
     warn() {},
   });
   const signal = AbortSignal.timeout(TIMEOUT_MS);
-  const result = await opened.run('echo "bash $BASH_VERSION"', { signal }).finally(opened.close);
+  const [result, overlays] = await Promise.all([
+    opened.run('echo "bash $BASH_VERSION"', { signal }),
+    opened.overlays(),
+  ]).finally(opened.close);
   const detail = oneLine(result.sandboxFault ?? result.output, 500) || "bash did not answer";
-  return { state: result.exitCode === 0 ? "ok" : "missing", detail };
+  if (result.exitCode !== 0) return { state: "missing", detail };
+  if (overlays || opened.kind !== "bubblewrap") return { state: "ok", detail };
+  return {
+    state: "ok",
+    detail: `${detail}, with no overlays: caches and proofs are copied, which is slower`,
+    fix: "Overlays need bubblewrap 0.11, and a TMPDIR that is no overlay itself.",
+  };
 }
 
 async function git({ findProgram }: Runner): Promise<Verdict> {

@@ -1,8 +1,9 @@
 /** `agent doctor --compare`: runs a command in the sandbox and outside it, and explains a difference. */
-import { basename, relative } from "node:path";
+import { basename } from "node:path";
 import { namesSecret } from "../secrets/names.js";
 import { droppedVariables } from "../toolchains/hint.js";
-import { clip, plural } from "../util/text.js";
+import { pathBelow } from "../util/paths.js";
+import { clip, listOf, plural } from "../util/text.js";
 import { type Gap, gapsOf, policyLines } from "./gaps.js";
 import { findGaps } from "./search.js";
 import { Suspects } from "./suspects.js";
@@ -40,7 +41,7 @@ export async function compare(
   quote(inside.output);
   say("# Looking for what it lacks. That runs it several times more, in the sandbox.");
   const variables = droppedVariables({ env, envNames });
-  const files = hidden.map((path) => relative(workspace, path));
+  const files = hidden.flatMap((path) => pathBelow(workspace, path) ?? []);
   const isProtected = (path: string) => /^\.env(\.|$)/.test(basename(path));
   const gaps = await findGaps({
     clues: [command, ...variables.map((name) => env[name])].join("\n"),
@@ -53,7 +54,7 @@ export async function compare(
   if (!gaps) {
     const denied = files.filter((path) => !isProtected(path));
     say("# No variable, path or host that was tried makes it pass.");
-    if (denied.length > 0) say(`# Your deny rules hide ${clip(denied.join(", "), 500)}.`);
+    if (denied.length > 0) say(`# Your deny rules hide ${listOf(denied)}.`);
     say("# It may need what no policy gives, such as Docker, sudo, or a way round the proxy.");
   } else if (gaps.length === 0) {
     say("# It now passes in the sandbox too. Either it is flaky, or the run outside fetched or");

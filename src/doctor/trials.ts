@@ -11,7 +11,6 @@ import { ConfigError } from "../protocol/ending.js";
 import type { CommandResult, Shell } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import { openShell } from "../sandbox/shell.js";
-import { hiddenFiles } from "../toolchains/hint.js";
 import { type Mask, shellWord } from "../util/text.js";
 import { type Gap, policyLines } from "./gaps.js";
 
@@ -47,13 +46,12 @@ export class Trials {
 
   /** What the policy as it stands gives and hides. */
   survey(): Promise<{ envNames: string[]; hidden: string[] }> {
-    return this.#inShell(this.#comparison.policy, async (shell) => ({
-      envNames: shell.envNames,
-      hidden: hiddenFiles({
-        workspace: this.#comparison.workspace,
-        ...pathRules(this.#comparison.policy),
-      }).map((p) => join(this.#comparison.workspace, p)),
-    }));
+    const { policy, signal } = this.#comparison;
+    return this.#inShell(policy, async (shell) => {
+      // What to hide is looked for at the first command.
+      await shell.run(":", { signal });
+      return { envNames: shell.envNames, hidden: await shell.hiddenPaths() };
+    });
   }
 
   /** Under the policy as it stands. */
@@ -121,7 +119,7 @@ export class Trials {
       repository,
       settings: {
         ...settings,
-        sandbox: /off|auto/.test(settings.sandbox) ? "required" : settings.sandbox,
+        sandbox: settings.sandbox === "confined" ? "confined" : "required",
       },
       paths: pathRules(policy),
       planMode: () => false,

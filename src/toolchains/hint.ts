@@ -46,7 +46,7 @@ export function sandboxHint(failure: Failure): string {
 }
 
 /** Those near the top of the workspace, by their paths from it. */
-export function hiddenFiles({ workspace, isHidden }: Pick<Failure, "workspace" | "isHidden">) {
+function hiddenFiles({ workspace, isHidden }: Failure): string[] {
   return listFolders(workspace)
     .flatMap(({ path, files }) => files.map((name) => join(path, name)))
     .filter((path) => isHidden(join(workspace, path), false));

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import ours from "../../../package.json" with { type: "json" };
+import { init } from "../../../src/init/init.js";
 import { agent, BIN, parseLines } from "../../support/agent.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -10,6 +11,7 @@ import { actionlint } from "../../support/workflows.js";
 
 const { version } = ours;
 const WORKFLOW = ".github/workflows/agent.yml";
+const JOBS = ["fix", "review", "bot", "triage", "upgrade"];
 const NODE = { "package.json": '\ufeff{"scripts": {"test": "node --test"}}' };
 const VITEST = { "package.json": '{"scripts": {"test": "tsc && vitest run"}}' };
 const manifest = (fields) => ({ "package.json": JSON.stringify(fields) });
@@ -85,11 +87,9 @@ async function initialised(project, ...args) {
 
 const agentStep = (workflow) => parse(workflow).jobs.agent.steps.find((step) => step.with?.policy);
 
-async function expectSound(project, policy, workflow, ...args) {
+async function expectSound(project, policy, ...args) {
   const check = await agent(["policy", "check", "--policy", policy, ...args], { cwd: project.dir });
   expect([check.code, check.stdout]).toEqual([0, expect.stringContaining("0 warnings")]);
-  const text = project.read(workflow).replaceAll("acme/tools", "OWNER/checkrein");
-  expect(actionlint(text)).toEqual({ status: 0, problems: "" });
 }
 
 async function decisions(project, policy, ...calls) {
@@ -98,9 +98,17 @@ async function decisions(project, policy, ...calls) {
   return parseLines(stdout).map(({ decision }) => decision === "allow");
 }
 
-const linted = testWith("actionlint", "--version");
+testWith("actionlint", "--version")("actionlint agrees with every workflow", async () => {
+  const all = Object.assign({}, ...PROJECTS.map(([, files]) => files));
+  for (const [files, job] of [[{}, "fix"], [all], ...JOBS.map((each) => [all, each])]) {
+    const project = folder(files);
+    await init({ cwd: project.dir, job });
+    const workflow = project.read(job ? WORKFLOW.replace(".yml", `-${job}.yml`) : WORKFLOW);
+    expect(actionlint(workflow), workflow).toEqual({ status: 0, problems: "" });
+  }
+});
 
-linted.each(PROJECTS)(
+test.each(PROJECTS)(
   "%s: a fitting workflow, and a policy that passes its tests",
   async (_, files, setUp, prove = undefined, report = undefined) => {
     const project = folder(files);
@@ -115,41 +123,38 @@ linted.each(PROJECTS)(
       prove && expect.stringMatching(prove),
       report,
     ]);
-    await expectSound(project, "ci.yaml", WORKFLOW);
+    await expectSound(project, "ci.yaml");
   },
 );
 
-linted.each(["fix", "review", "bot", "triage", "upgrade"])(
-  "--job %s is its example, fitted to a package that is not npm's",
-  async (job) => {
-    const project = repository({
-      "api/go.mod": "",
-      "api/ci.yaml": "another job's",
-      ".github/workflows/test.yml": "name: Checks\njobs: { a: { steps: [{ run: go test }] } }",
-      ".github/workflows/stale.yml": "name: Stale\njobs: { a: { runs-on: ubuntu-latest } }",
-    });
-    await initialised(project, "--job", job, "--cwd", "api", "--action", "acme/tools");
-    const file = `.github/workflows/agent-${job}-api.yml`;
-    const workflow = project.read(file);
-    const changes = !["review", "triage"].includes(job);
-    expect(workflow).not.toMatch(/npm|setup-node|OWNER/);
-    expect(workflow).toContain(`acme/tools/publish@v${version}`);
-    expect(workflow.includes("gotestsum --junitfile")).toBe(changes);
-    expect(agentStep(workflow).with).toMatchObject({ policy: `api/ci-${job}.yaml`, cwd: "api/" });
-    if (job === "fix") expect(parse(workflow).on.workflow_run.workflows).toEqual(["Checks"]);
-    if (job === "triage") project.read(agentStep(workflow).with["output-schema"]);
+test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's", async (job) => {
+  const project = repository({
+    "api/go.mod": "",
+    "api/ci.yaml": "another job's",
+    ".github/workflows/test.yml": "name: Checks\njobs: { a: { steps: [{ run: go test }] } }",
+    ".github/workflows/stale.yml": "name: Stale\njobs: { a: { runs-on: ubuntu-latest } }",
+  });
+  await initialised(project, "--job", job, "--cwd", "api", "--action", "acme/tools");
+  const file = `.github/workflows/agent-${job}-api.yml`;
+  const workflow = project.read(file);
+  const changes = !["review", "triage"].includes(job);
+  expect(workflow).not.toMatch(/npm|setup-node|OWNER/);
+  expect(workflow).toContain(`acme/tools/publish@v${version}`);
+  expect(workflow.includes("gotestsum --junitfile")).toBe(changes);
+  expect(agentStep(workflow).with).toMatchObject({ policy: `api/ci-${job}.yaml`, cwd: "api/" });
+  if (job === "fix") expect(parse(workflow).on.workflow_run.workflows).toEqual(["Checks"]);
+  if (job === "triage") project.read(agentStep(workflow).with["output-schema"]);
 
-    const policy = `api/ci-${job}.yaml`;
-    const calls = ["--write", "main.go", "--write", "go.mod", "--run", "go test ./..."];
-    expect(await decisions(project, policy, "--cwd", "api", ...calls)).toEqual([
-      changes,
-      job === "upgrade",
-      changes,
-    ]);
-    expect(project.read(policy).includes("proxy.golang.org")).toBe(job === "upgrade");
-    await expectSound(project, policy, file, "--cwd", "api");
-  },
-);
+  const policy = `api/ci-${job}.yaml`;
+  const calls = ["--write", "main.go", "--write", "go.mod", "--run", "go test ./..."];
+  expect(await decisions(project, policy, "--cwd", "api", ...calls)).toEqual([
+    changes,
+    job === "upgrade",
+    changes,
+  ]);
+  expect(project.read(policy).includes("proxy.golang.org")).toBe(job === "upgrade");
+  await expectSound(project, policy, "--cwd", "api");
+});
 
 test("sources, docs and the changelog may change; dependencies, output and CI may not", async () => {
   const allowed = ["lib/a.js", "index.js", "CHANGELOG.md", "README.md", "docs/new.md"];
