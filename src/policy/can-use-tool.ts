@@ -72,6 +72,7 @@ function judgeOf(policy: Policy, options: CanUseToolOptions): Judge {
       planMode: planning,
       anyCommand: shell.runs.anyCommand !== undefined,
       trusting,
+      common: policy.settings,
     });
   };
 }

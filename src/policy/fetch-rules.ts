@@ -1,10 +1,8 @@
-/** The decision on one `WebFetch` call, and hosts as `fetch` and `network` write them. */
+/** The decision on one `WebFetch` call. */
 import type { Decision } from "../protocol/permission.js";
+import { coversHost, PORT } from "./covers.js";
 import type { Policy, Rule } from "./policy.js";
 import { decide, deniedBy, quoted } from "./verdict.js";
-import { fits } from "./wildcard.js";
-
-const PORT = /:\d+$/;
 
 export function judgeFetch({ allow, deny }: Policy, written: unknown): Decision {
   const url = typeof written === "string" && URL.canParse(written) ? new URL(written) : undefined;
@@ -29,12 +27,6 @@ export function judgeFetch({ allow, deny }: Policy, written: unknown): Decision 
     .filter((each) => matching(deny.fetch, `${each}:${port}`).length === 0)
     .flatMap((each) => (each === "localhost" ? ["127.0.0.1", "::1"] : each.replace(/[[\]]/g, "")));
   return { ...decide([{ rule }]), readOnly: true, addresses };
-}
-
-/** Whether all that `host` stands for is within `pattern`. One with no port has every port. */
-export function coversHost(pattern: string, host: string): boolean {
-  if (pattern === "all" || host === "all") return pattern === "all";
-  return fits(pattern.split("*"), PORT.test(pattern) ? host : host.replace(PORT, ""));
 }
 
 function matching(rules: readonly Rule<string>[], host: string): Rule<string>[] {

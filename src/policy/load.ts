@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
+import { presetAdditions } from "../toolchains/for-policy.js";
 import { resolveLinks } from "../util/links.js";
 import { nearest } from "../util/nearest.js";
 import { decodeText } from "../util/text.js";
@@ -19,7 +20,7 @@ export type { Policy } from "./policy.js";
 
 export const PRESETS = [
   ...["inspect", "files", "sandboxed", "unconfined", "protect-ci", "github", "git-commit"],
-  ...["node", "python", "go", "rust"],
+  ...["node", "python", "go", "rust", "java", "ruby"],
 ];
 export const MAX_FILES = 64;
 
@@ -92,7 +93,14 @@ async function loadOne(file: string | undefined, options: LoadOptions): Promise<
     policy.presets.push({ name, file: path });
     const yaml = new YamlFile(`preset:${name}`, decodeText(readFileSync(path)));
     // The tests validate the presets, so that no run has to.
-    await add(yaml, yaml.value as PolicyDocument, [], name);
+    const document = yaml.value as PolicyDocument;
+    const { scratch, env } = presetAdditions(name);
+    const own = (key: "scratch" | "env") => [document[key] ?? []].flat();
+    const lists = {
+      scratch: [...new Set([...own("scratch"), ...scratch])],
+      env: [...own("env"), ...env],
+    };
+    await add(yaml, { ...document, ...lists }, [], name);
   }
 
   async function addFile(source: string, chain: string[], fail: (message: string) => Error) {

@@ -4,7 +4,7 @@ import { limitsUnder } from "../policy/ceiling/both.js";
 import { ceilingsOf, loadPolicy, type Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import type { Limits } from "../protocol/events.js";
-import type { CanUseTool, PathRules } from "../protocol/permission.js";
+import type { CanUseTool, Locate, PathRules } from "../protocol/permission.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
 import { OwnFiles } from "./files/own-files.js";
 import type { RunContext } from "./lifecycle/context.js";
@@ -17,6 +17,8 @@ export interface Permissions {
   /** The limits that a flag or the policy sets. */
   readonly chosen: Partial<Limits>;
   readonly limits: Omit<Limits, "context_window">;
+  /** `paths` for the file tools, which may also open the shell's `/tmp` and its logs. */
+  toolPaths(locate: Locate): PathRules;
   judge(mode: Omit<CanUseToolOptions, "ownFiles">): CanUseTool;
 }
 
@@ -44,6 +46,7 @@ export async function loadPermissions(
     ownFiles,
     chosen,
     limits: { ...DEFAULT_LIMITS, ...chosen },
+    toolPaths: (locate) => pathRules(policy, { ownFiles, locate }),
     judge: (mode) => createCanUseTool(policy, { ...mode, ownFiles }),
   };
 }

@@ -182,6 +182,22 @@ describe("a required call", () => {
     expect(others.filter(proves)).toEqual([]);
   });
 
+  test("is not proved by a call that only prints help, or does a dry run", () => {
+    const counts = (pattern) => (command) => provesCall(pattern, "Bash", { command });
+    const idle = lines`
+      npm test --help
+      npm test -h
+      npm test -- --version
+      npm test -- --listTests
+      npm test --dry-run=true
+      npm test $(echo --help)
+      x=--help; npm test $x`;
+    expect(idle.filter(counts("npm test"))).toEqual([]);
+    const working = ["npm test -- -v", "npm test -- -h localhost", 'npm test -- -t "$(cat name)"'];
+    expect(working.filter(counts("npm test"))).toEqual(working);
+    expect(counts("npm publish --dry-run")("npm publish --dry-run")).toBe(true);
+  });
+
   test("may be a tool", () => {
     expect(provesCall("mcp__github__add_*", "mcp__github__add_comment", {})).toBe(true);
     expect(provesCall("Edit", "Write", {})).toBe(false);

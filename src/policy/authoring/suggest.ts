@@ -5,11 +5,16 @@ import { mapStrings, oneLine, plural } from "../../util/text.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import type { Policy } from "../policy.js";
 import { rulesAsYaml, type SuggestedRule } from "../verdict.js";
+import { Needs } from "./needs.js";
+
+/** How a result says that the sandbox kept a command from the network. */
+const LACKED_NETWORK = "would grant it with `network: [";
 
 /** Takes the events one by one, and keeps only what it will print. */
 export class Suggester {
   readonly #canUse: ReturnType<typeof createCanUseTool>;
   readonly #workspace: string;
+  readonly #needs: Needs;
   readonly #pending = new Map<string, { name: string; input: JsonObject }>();
   readonly #remarks = new Set<string>();
   readonly #drafts: SuggestedRule[] = [];
@@ -18,20 +23,29 @@ export class Suggester {
 
   constructor(policy: Policy) {
     this.#workspace = policy.workspace;
+    this.#needs = new Needs(policy);
     const sandboxed = () => this.#run.sandboxed && policy.settings.sandbox !== "off";
     this.#canUse = createCanUseTool(policy, { sandboxed });
   }
 
   take(event: JsonObject): void {
     const key = `${event.parent_id} ${event.id}`;
+    const call = this.#pending.get(key);
     if (event.type === "run_start") {
       this.#run = { cwd: String(event.cwd ?? ""), sandboxed: event.sandbox !== "none" };
     } else if (event.type === "tool_call") {
-      this.#pending.set(key, { name: String(event.name), input: Object(event.input) });
-    } else if (event.type === "permission" || event.type === "tool_result") {
-      const call = this.#pending.get(key);
+      const input = mapStrings(Object(event.input) as JsonObject, (text) => this.#moved(text));
+      this.#pending.set(key, { name: String(event.name), input });
+    } else if (event.type === "permission" && call) {
+      this.#judge(call.name, call.input, event.decision);
+    } else if (event.type === "tool_result") {
       this.#pending.delete(key);
-      if (call && event.type === "permission") this.#judge(call.name, call.input, event.decision);
+      if (call && String(event.content).includes(LACKED_NETWORK)) this.#addNeeds(call.input);
+    } else if (event.type === "result" && Array.isArray(event.violations)) {
+      for (const rule of this.#needs.toWrite(event.violations.map(String))) {
+        this.#remarks.add(`changed with no rule: ${oneLine(String(rule.write), 120)}`);
+        this.#drafts.push(rule);
+      }
     }
   }
 
@@ -41,24 +55,33 @@ export class Suggester {
     const summary = `${plural(calls, "call")}: ${changed} decided differently, ${denied} denied.`;
     const comments = [summary, ...this.#remarks].map((remark) => `# ${remark}\n`).join("");
     if (this.#drafts.length === 0) return `${comments}allow: []\n`;
-    return `${comments}allow:\n${rulesAsYaml(this.#drafts).replace(/^/gm, "  ")}\n`;
+    const withHosts = new Set(this.#drafts.flatMap(({ run, network }) => (network ? [run] : [])));
+    const drafts = this.#drafts.filter(({ run, network }) => network || !withHosts.has(run));
+    return `${comments}allow:\n${rulesAsYaml(drafts).replace(/^/gm, "  ")}\n`;
   }
 
-  #judge(name: string, logged: JsonObject, before: unknown): void {
-    const input = mapStrings(logged, (text) => this.#moved(text));
+  #judge(name: string, input: JsonObject, before: unknown): void {
     const { decision, reason = "", suggestion } = this.#canUse(name, input);
-    const subject = input.command ?? input.file_path ?? input.path;
+    const subject = input.command ?? input.file_path ?? input.path ?? input.url;
     const call = oneLine(subject === undefined ? name : `${name} ${subject}`, 120);
     this.#counts.calls += 1;
     if (decision !== before) this.#counts.changed += 1;
     if (decision === "allow") {
-      if (before !== "allow") this.#remarks.add(`now allowed: ${call}`);
+      if (before === "allow") return;
+      this.#remarks.add(`now allowed: ${call}`);
+      this.#addNeeds(input);
       return;
     }
     this.#counts.denied += 1;
     const why = suggestion ? "" : ` (no allow would help: ${oneLine(reason, 300)})`;
     this.#remarks.add(`${before === "deny" ? "still" : "now"} denied: ${call}${why}`);
-    if (suggestion) this.#drafts.push(...(parse(suggestion) as SuggestedRule[]));
+    if (!suggestion) return;
+    this.#drafts.push(...(parse(suggestion) as SuggestedRule[]));
+    this.#addNeeds(input);
+  }
+
+  #addNeeds({ command }: JsonObject): void {
+    if (typeof command === "string") this.#drafts.push(...this.#needs.ofLine(command));
   }
 
   /** The run's workspace was on a runner, at another path than this one. */

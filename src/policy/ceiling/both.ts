@@ -1,20 +1,8 @@
 /** What a policy and its ceiling both allow. */
 import type { Limits } from "../../protocol/events.js";
 import type { Decision, Grants, PathRules } from "../../protocol/permission.js";
-import { coversHost } from "../fetch-rules.js";
+import { beyond, type Covers, coversHost, coversName, inBoth } from "../covers.js";
 import type { Policy } from "../policy.js";
-import { fits } from "../wildcard.js";
-
-type Covers = (pattern: string, other: string) => boolean;
-
-export const coversName: Covers = (pattern, name) => fits(pattern.split("*"), name);
-
-/** Of two patterns the narrower. Two that only overlap leave nothing. */
-export function inBoth(a: readonly string[], b: readonly string[], covers: Covers): string[] {
-  const within = (some: readonly string[], others: readonly string[]) =>
-    some.filter((each) => others.some((other) => covers(other, each)));
-  return [...new Set([...within(a, b), ...within(b, a)])];
-}
 
 export function decisionOfBoth(policy: Policy, own: Decision, ceiling: Decision): Decision {
   if (ceiling.decision === "deny" && (ceiling.stop || !own.stop)) {
@@ -43,8 +31,8 @@ function grantsOfBoth(policy: Policy, own: Grants, most: Grants): { grants: Gran
   const both = (key: "env" | "network", covers: Covers) => {
     const allowed = [...most[key], ...(policy.ceiling?.settings[key] ?? [])];
     const left = inBoth([...own[key], ...(policy.asked?.[key] ?? [])], allowed, covers);
-    cut.push(...own[key].filter((each) => inBoth([each], allowed, covers).length === 0));
-    return left.filter((each) => !policy.settings[key].includes(each));
+    cut.push(...beyond(own[key], allowed, covers));
+    return beyond(left, policy.settings[key], covers);
   };
   const [env, network] = [both("env", coversName), both("network", coversHost)];
   const envSpans =
@@ -58,7 +46,7 @@ function grantsOfBoth(policy: Policy, own: Grants, most: Grants): { grants: Gran
       gitWrite: own.gitWrite && most.gitWrite,
       ...(envSpans && { envSpans }),
     },
-    note: cut.length > 0 ? `The ceiling does not grant this call ${cut.join(", ")}.` : "",
+    note: cut.length > 0 ? `The ceiling limits this call's grant of ${cut.join(", ")}.` : "",
   };
 }
 

@@ -5,10 +5,10 @@ import type { Limits } from "../../protocol/events.js";
 import type { HookConfig, McpServerConfig } from "../../protocol/settings.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import { isAnyCommand, writeWord } from "../commands/run-pattern.js";
-import { coversHost } from "../fetch-rules.js";
+import { beyond, coversHost, coversName } from "../covers.js";
 import { pathRules } from "../paths/path-rules.js";
 import { type Policy, type Rule, type RunPattern, type Wildcard, where } from "../policy.js";
-import { coversName, limitsUnder } from "./both.js";
+import { limitsUnder } from "./both.js";
 
 /** What stands for a wildcard, so that only a pattern that is as wide matches. */
 const ANY = "any-name";
@@ -17,7 +17,7 @@ const ANY = "any-name";
 export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
   const { asked, settings, ceiling } = policy;
   if (!asked || !ceiling) return [];
-  const beyond = (key: "env" | "unmask" | "network") =>
+  const dropped = (key: "env" | "unmask" | "network") =>
     asked[key].filter((each) => !settings[key].includes(each)).map((each) => `${key}: ${each}`);
   const differing = (key: "prices" | "models") =>
     Object.entries(asked[key])
@@ -36,7 +36,7 @@ export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
   return [
     ...(loosened ? [`sandbox: ${asked.sandbox} (now ${settings.sandbox})`] : []),
     ...lowered,
-    ...(["network", "env", "unmask"] as const).flatMap(beyond),
+    ...(["network", "env", "unmask"] as const).flatMap(dropped),
     ...policy.unprotect
       .filter((text) => !ceiling.unprotect.includes(text))
       .map((text) => `unprotect: ${text}`),
@@ -76,15 +76,14 @@ export function rulesCut(policy: Policy): string[] {
           : `${key || kind}: ${text} (${where(entry.at)})`,
       );
   const grantsCut = ({ pattern, entry }: Rule<RunPattern>) => {
+    if (!entry.env?.length && !entry.network?.length) return [];
     const { grants } = canUse("Bash", { command: command(pattern) });
-    const beyond = (key: "env" | "network", covers: typeof coversHost) =>
-      (entry[key] ?? [])
-        .filter(
-          (each) =>
-            grants && ![...grants[key], ...ceiling.settings[key]].some((it) => covers(it, each)),
-        )
-        .map((each) => `${key}: ${each} (${where(entry.at)})`);
-    return [...beyond("env", coversName), ...beyond("network", coversHost)];
+    if (!grants) return [];
+    return (["env", "network"] as const).flatMap((key) => {
+      const granted = [...grants[key], ...ceiling.settings[key]];
+      const lost = beyond(entry[key] ?? [], granted, key === "env" ? coversName : coversHost);
+      return lost.map((each) => `${key}: ${each} (${where(entry.at)})`);
+    });
   };
   const lines = [
     ...cut(allow.paths, "", ({ kind, pattern }) =>

@@ -1,8 +1,7 @@
 /** What a ceiling leaves of a policy's settings. */
 import { type PolicySettings, SANDBOX_MODES } from "../../protocol/settings.js";
-import { coversHost } from "../fetch-rules.js";
+import { coversHost, coversName, inBoth } from "../covers.js";
 import type { Policy } from "../policy.js";
-import { coversName, inBoth } from "./both.js";
 
 /** The limits stay as they are: flags count too, so `limitsUnder` cuts them last. */
 export function underCeiling(policy: Policy, ceiling: Policy): Policy {

@@ -1,5 +1,6 @@
 /** What an allowed call gets beyond what every command gets. */
 import type { Decision, EnvSpan } from "../../protocol/permission.js";
+import { beyond, coversHost, coversName } from "../covers.js";
 import { type Entry, where } from "../policy.js";
 import type { Line, ShellCommand } from "../shell/line.js";
 import type { RunRule } from "./run-judge.js";
@@ -23,7 +24,7 @@ export function grantsFor(
   commands: readonly Judged[],
   line: Line,
   readsProc: boolean,
-  { planMode, sandboxed, trusting }: ShellContext,
+  { planMode, sandboxed, trusting, common }: ShellContext,
 ): Pick<Decision, "grants" | "note"> {
   const acting = commands.filter(({ looks }) => !looks);
   const onlyGit = acting.every(({ command }) => GIT.test(command?.words[0]?.text ?? ""));
@@ -41,8 +42,9 @@ export function grantsFor(
 
   const notes = granting.flatMap((entry) => {
     // With no sandbox, every command has the network.
-    const hosts = sandboxed ? (entry.network ?? []).filter((host) => !network.includes(host)) : [];
-    const names = (entry.env ?? []).filter((name) => !env.includes(name));
+    const reached = sandboxed ? [...network, ...common.network] : ["all"];
+    const hosts = beyond(entry.network ?? [], reached, coversHost);
+    const names = beyond(entry.env ?? [], [...env, ...common.env], coversName);
     const withheld = [...names, ...hosts.map((host) => `network ${host}`)];
     return withheld.length > 0 ? [`${withheld.join(", ")} (granted at ${where(entry.at)})`] : [];
   });

@@ -1,5 +1,6 @@
 /** The files that a command line opens: its redirects, and the operands of `inspect` programs. */
 import { isAbsolute, join, resolve } from "node:path";
+import type { PolicySettings } from "../../protocol/settings.js";
 import { entriesOf, isFolder } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { pathBelow } from "../../util/paths.js";
@@ -20,6 +21,8 @@ export interface ShellContext {
   anyCommand: boolean;
   /** Outside the workspace the sandbox decides, and `.git` is open to every command. */
   trusting: boolean;
+  /** What every command gets. */
+  common: Pick<PolicySettings, "env" | "network">;
 }
 
 export const MAX_SEARCH_ENTRIES = 200_000;

@@ -6,6 +6,7 @@ import { under } from "../support.js";
 const allow = (rule) => ({ allow: [rule], sandbox: "required" });
 const both = (allowed, denied) => ({ ...allow(allowed), deny: [denied] });
 const stopHook = { Stop: [{ hooks: [{ command: "sh scripts/stop" }] }] };
+const guard = (matcher) => ({ PreToolUse: [{ matcher, hooks: [{ command: "guard" }] }] });
 const files = { "src/a.ts": "", "scripts/stop": "" };
 
 test.each([
@@ -38,6 +39,13 @@ test.each([
     { ...allow({ write: "**" }), hooks: stopHook },
     "scripts/stop, which the Stop hook",
   ],
+  ["never_matches", allow({ tool: "WebFetch" }), "takes fetch rules"],
+  ["unconfined", { extends: ["unconfined"] }, "container that is thrown away"],
+  [
+    "hook_bypassed",
+    { extends: ["inspect"], ...allow({ write: "src" }), hooks: guard("Write|Edit") },
+    "not a command such as `cat > file`",
+  ],
   ["writable_script", { extends: ["node"], sandbox: "off", hooks: stopHook }, "sandbox: off"],
   [
     "writable_script",
@@ -49,6 +57,11 @@ test.each([
   expect(lint(policy)).toEqual([
     { code, at: expect.anything(), message: expect.stringContaining(advice) },
   ]);
+});
+
+test("the sandboxed preset with no sandbox is named", async () => {
+  const { policy } = await under({ extends: ["sandboxed"], sandbox: "off" });
+  expect(lint(policy).map(({ code }) => code)).toContain("unconfined");
 });
 
 test("where code may run, .env and a run deny rest on the sandbox", async () => {
@@ -71,6 +84,10 @@ test.each([
   [{ extends: ["node"], deny: [{ read: "keys" }], sandbox: "required" }],
   [both({ write: "src/**" }, { write: "src/*.ts" })],
   [both({ write: "src/gen/**" }, { write: "src/gen", except: "src/gen/README.md" })],
+  [{ extends: ["inspect"], ...allow({ write: "src" }), hooks: guard("Write|Edit|Bash") }],
+  [{ ...allow({ write: "src" }), hooks: guard("Write|Edit") }],
+  [both({ tool: "Agent" }, { tool: "Agent", with: { subagent_type: "deployer" } })],
+  [{ extends: ["sandboxed"], deny: [{ read: "keys" }], sandbox: "confined" }],
   [both({ read: "src" }, { write: "src" })],
   [both({ run: ["git commit", "npm run test:*", "node build.js"] }, { run: "git commit --amend" })],
   [{ ...both({ write: "**" }, { write: "scripts" }), hooks: stopHook }],
