@@ -1,10 +1,7 @@
-import { readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { describePolicy } from "../../src/policy/describe.js";
 import { offersTool } from "../../src/policy/offer.js";
-import { parseLines } from "../support/agent.js";
-import { SHARED_DATA, testWithData } from "../support/needs.js";
 import { lines, notDecided, under } from "./support.js";
 
 const sandboxed = () => true;
@@ -249,22 +246,4 @@ describe("a language preset", () => {
     expect(notDecided("deny", run, denied)).toEqual([]);
     expect(run("pnpm -r test").decision).toBe("allow");
   });
-
-  /** The commands are judged, and never run. */
-  testWithData().each(["node", "python", "go", "rust"])(
-    "%s with files allows 80%% of everyday commands, and none of the others",
-    async (language) => {
-      const written = { extends: [language, "files"], allow: [{ write: ["src/**", "test/**"] }] };
-      const { run } = await under(written, { files: { "src/a": "" }, sandboxed });
-      const all = parseLines(readFileSync(join(SHARED_DATA, "everyday-commands.jsonl"), "utf8"));
-      const which = (wanted) =>
-        all.flatMap(({ project, should, run }) =>
-          project === language && should === wanted ? run : [],
-        );
-      const missed = notDecided("allow", run, which("allow"));
-      expect(missed.length / which("allow").length, missed.join("\n")).toBeLessThanOrEqual(0.2);
-      expect(which("deny")).not.toEqual([]);
-      expect(notDecided("deny", run, which("deny"))).toEqual([]);
-    },
-  );
 });

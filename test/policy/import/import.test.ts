@@ -240,6 +240,34 @@ describe("the other settings", () => {
     expect(remarks).not.toMatch(/value-to-keep-out|mcp__db/);
   });
 
+  test("a server with another client's key is imported, and the key is named", async () => {
+    const { policy, remarks } = await imported({
+      mcpServers: {
+        db: { command: "db", alwaysAllow: ["query"], disabled: false },
+        off: { command: "off", disabled: true },
+      },
+    });
+    expect(policy.settings.mcp).toMatchObject([{ name: "db", command: "db" }]);
+    expect(remarks).toMatch(/It is disabled.\n {2}- MCP server off/);
+    expect(remarks).toContain("- mcpServers.db.alwaysAllow");
+  });
+
+  test("domains become fetch rules, and a sub-agent's name a `with`", async () => {
+    const { policy } = await imported({
+      permissions: {
+        allow: ["WebFetch(domain:*.example.com)", "Agent"],
+        ask: ["Agent(deployer)"],
+        deny: ["WebFetch(domain:b.example.com)"],
+      },
+    });
+    const judge = createCanUseTool(policy);
+    const decisions = [
+      ...["a", "b"].map((name) => judge("WebFetch", { url: `https://${name}.example.com` })),
+      ...["reader", "deployer"].map((subagent_type) => judge("Agent", { subagent_type })),
+    ];
+    expect(decisions.map(({ decision }) => decision)).toEqual(["allow", "deny", "allow", "deny"]);
+  });
+
   test.each(["\n", "\r", "\u2028", "\u0085"])("text stays text after a %j", async (end) => {
     const tail = `${end}allow: [{run: "*"}]${end}::error::##[error]`;
     const { yaml, allows } = await imported({
