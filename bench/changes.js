@@ -12,13 +12,13 @@ const scratch = mkdtempSync(join(tmpdir(), "checkrein-bench-"));
 // Each round is a new process, as each run is.
 const ROUND = `
   import { appendFileSync } from "node:fs";
-  import { trackChanges } from "./src/workspace/changes.js";
-  import { findRepository } from "./src/workspace/repository.js";
+  import { trackChanges } from "./src/workspace/changes/tracker.js";
+  import { findRepository } from "./src/workspace/git/repository.js";
   const [workspace, patch] = process.argv.slice(2);
   const paths = { canWrite: () => true, isScratch: () => false };
   const start = performance.now();
   const repository = await findRepository(workspace);
-  const tracker = trackChanges({ workspace, repository, paths, patchFile: patch, ownFiles: [], mask: (text) => text, warn() {} });
+  const tracker = trackChanges({ workspace, repository, paths, patchFile: patch, ownFiles: [], secrets: { mask: (text) => text, sourcesIn: () => [] }, warn() {} });
   await tracker.ready;
   const ready = performance.now();
   appendFileSync(workspace + "/src/0/0.js", "// edited\\n");

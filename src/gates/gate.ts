@@ -1,18 +1,18 @@
-import type { ReasonOf } from "../protocol/ending.js";
+import type { Ending, ReasonOf } from "../protocol/ending.js";
 import { ConfigError } from "../protocol/ending.js";
-import type { Warn } from "../protocol/events.js";
+import type { RunResult, Warn } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Grants } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { StopCheck, StopVerdict } from "../protocol/stop-check.js";
-import type { ChangeTracker } from "../protocol/workspace.js";
+import type { StepContext } from "../protocol/tool.js";
+import type { Changes, ChangeTracker } from "../protocol/workspace.js";
 import type { OptionRows } from "../util/option.js";
 import type { ModelReport } from "./model-report.js";
 
 /** The parts of a run that gates may use. */
 export interface GateContext {
   workspace: string;
-  inGit: boolean;
   shell: Shell;
   changes: ChangeTracker;
   toolTimeoutMs: number;
@@ -24,22 +24,38 @@ export interface GateContext {
   grantsFor?(command: string): Grants | undefined | Promise<Grants | undefined>;
   provesCall(pattern: string, name: string, input: JsonObject): boolean;
   offersCall(pattern: string): boolean;
+  /** The policy's `test_files`. */
+  testFiles: readonly string[];
+  /** The folders outside the repository that the policy lets commands write. */
+  writableFolders(): string[];
+  /** What may explain that this command fails in the sandbox alone. */
+  hintFor?(command: string, output: string): Promise<string>;
+  /** Aborts when the run is stopped. */
+  signal: AbortSignal;
+  /** `stop` comes before the changes are counted, and `last` after. */
+  teardown: { defer(stage: "stop" | "last", step: () => unknown): void };
   warn: Warn;
 }
 
 /** A stop check, before it is given the count of repairs that all gates share. */
 export interface Gate extends Omit<StopCheck, "repairs"> {
   /** Ends the sentence "The run passes only if", in the system prompt. */
-  demand?: string;
-  /** Hears of each tool call that succeeded. */
-  onCall?(name: string, input: JsonObject): void;
+  demand?: string | undefined;
+  /** It judges the files as they will stay, so a Stop hook must run before it. */
+  wantsLastWord?: boolean | undefined;
+  /** The call waits for this. */
+  beforeCall?(name: string, step: StepContext): Promise<void>;
+  /** Hears of each tool call that succeeded. What it gives is added to the call's result. */
+  onCall?(name: string, input: JsonObject): Promise<string | undefined> | undefined;
+  /** Sees the final changes. An `ending` takes the place of a pass. */
+  conclude?(changes: Changes): { fields: Partial<RunResult>; ending: Ending | undefined };
 }
 
 /** One row of the table of gates. `Flags` are its own options, and `Reads` those of others. */
 export interface GateDefinition<Flags, Reads = unknown> {
   options: OptionRows<Flags>;
   /** None where the flags do not ask for it. Throws where they ask for what cannot work. */
-  create(flags: Flags & Reads, context: GateContext, report: ModelReport): Gate[];
+  create(flags: Flags & Reads, context: GateContext, report: ModelReport): Gate[] | Promise<Gate[]>;
 }
 
 export function refuse(message: string): never {

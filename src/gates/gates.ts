@@ -1,13 +1,17 @@
-import type { StopCheck } from "../protocol/stop-check.js";
+import { ConfigError, type Ending } from "../protocol/ending.js";
+import type { StopCheck, StopContext, StopVerdict } from "../protocol/stop-check.js";
 import type { CallObserver, Tool } from "../protocol/tool.js";
+import type { Changes } from "../protocol/workspace.js";
 import { type Report, reportTool } from "../tools/report.js";
-import type { GateContext } from "./gate.js";
+import type { Gate, GateContext } from "./gate.js";
 import { ModelReport } from "./model-report.js";
 import { GATES, type GateFlags } from "./table.js";
 
 /** The gates of one run, in the forms that the engine takes. */
 export interface Gates {
   checks: StopCheck[];
+  /** The checks with the Stop hook's, which may write files, in its place among them. */
+  checksWith(hook: StopCheck | undefined): StopCheck[];
   observer: CallObserver;
   reportTool: Tool;
   /** For the system prompt; empty without gates. */
@@ -16,6 +20,8 @@ export interface Gates {
   report(): Report | undefined;
   /** A follow-up began. */
   reset(): void;
+  /** What the gates make of the final changes. */
+  conclude(changes: Changes): ReturnType<NonNullable<Gate["conclude"]>>[];
 }
 
 export async function createGates(flags: GateFlags, context: GateContext): Promise<Gates> {
@@ -24,27 +30,47 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
       ? undefined
       : await (await import("./output-schema.js")).loadOutputSchema(flags.outputSchema);
   const report = new ModelReport(schema, flags.failOn);
-  const gates = GATES.flatMap((gate) => gate.create(flags, context, report));
+  const gates: Gate[] = [];
+  for (const gate of GATES) gates.push(...(await gate.create(flags, context, report)));
   const demands = gates.flatMap(({ demand }) => demand ?? []);
 
   const repairs = { left: context.maxRepairs };
+  const checks = gates.map((gate) => ({
+    name: gate.name,
+    repairs,
+    ...(gate.advise && { advise: gate.advise }),
+    async check(stop: StopContext) {
+      // A background job could change the files under a gate, or answer in a server's place.
+      await context.shell.stopJobs();
+      report.markJudged();
+      const verdict = await judge(gate, stop);
+      return verdict && !verdict.passed ? withReport(verdict, report) : verdict;
+    },
+  }));
   return {
-    checks: gates.map(({ name, check }) => ({
-      name,
-      repairs,
-      async check(stop) {
-        report.markJudged();
-        const verdict = await check(stop);
-        // Sent back, the model could pass by leaving the bad news out of its next report.
-        const lost = verdict?.passed === false && report.failsTheRun();
-        return lost ? { ...verdict, repair: undefined } : verdict;
-      },
-    })),
+    checks,
+    checksWith(hook) {
+      if (!hook) return checks;
+      return gates.some(({ wantsLastWord }) => wantsLastWord)
+        ? [hook, ...checks]
+        : [...checks, hook];
+    },
     observer: {
-      after({ name, input }, { isError }) {
+      async before({ name }, step) {
+        try {
+          for (const gate of gates) await gate.beforeCall?.(name, step);
+          return undefined;
+        } catch (error) {
+          return step.signal.aborted ? undefined : { ending: endingOf(error) };
+        }
+      },
+      async after({ name, input }, { isError }) {
         report.noteCall(name);
-        for (const gate of isError ? [] : gates) gate.onCall?.(name, input);
-        return undefined;
+        const notes = await Promise.all(
+          isError ? [] : gates.map((gate) => gate.onCall?.(name, input)),
+        );
+        const note = notes.filter(Boolean).join("\n");
+        return note ? { context: note } : undefined;
       },
     },
     reportTool: reportTool({
@@ -59,5 +85,34 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
       return given && { ...given, output: output ?? null };
     },
     reset: () => report.reset(),
+    conclude: (changes) => gates.flatMap((gate) => gate.conclude?.(changes) ?? []),
   };
+}
+
+async function judge(gate: Gate, stop: StopContext): Promise<StopVerdict | undefined> {
+  try {
+    return await gate.check(stop);
+  } catch (error) {
+    if (stop.signal.aborted) return undefined;
+    const ending = endingOf(error);
+    return { passed: false, detail: ending.message ?? "", ending };
+  }
+}
+
+/** A gate that cannot work ends the run. Any other error is a bug, and is thrown on. */
+function endingOf(error: unknown): Ending {
+  if (error instanceof ConfigError) return { reason: error.reason, message: error.message };
+  throw error;
+}
+
+function withReport(failure: StopVerdict & { passed: false }, report: ModelReport): StopVerdict {
+  if (!report.failsTheRun()) return failure;
+  const { current } = report;
+  const { reason, message } = failure.ending;
+  const hidesCause = current?.outcome === "fail" && reason !== "reported_failure";
+  const ending = hidesCause
+    ? { reason, message: `${message}. The model reported failure: ${current.summary}` }
+    : failure.ending;
+  // Sent back, the model could pass by leaving the bad news out of its next report.
+  return { ...failure, ending, repair: undefined };
 }

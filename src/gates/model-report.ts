@@ -3,9 +3,14 @@ import { type Finding, SEVERITIES, type Severity } from "../protocol/events.js";
 import type { Report } from "../tools/report.js";
 import type { OutputSchema } from "./output-schema.js";
 
+export function mayChangeFiles(tool: string): boolean {
+  return ["files", "by call"].includes(factsOf(tool).changes);
+}
+
 /** What the model has said by calling `Report`, and whether that still counts. */
 export class ModelReport {
   #latest: { report: Report; judged: boolean; outdated: boolean } | undefined;
+  readonly #toRevert: string[] = [];
 
   constructor(
     readonly schema: OutputSchema | undefined,
@@ -23,9 +28,15 @@ export class ModelReport {
   }
 
   receive(given: Report): void {
+    this.#toRevert.push(...(given.revert ?? []));
     const latest = this.#latest;
     const report = latest && !latest.judged ? joined(latest.report, given) : given;
     this.#latest = { report, judged: false, outdated: false };
+  }
+
+  /** The files that the model has asked to have put back since the last call. */
+  takeReverts(): string[] {
+    return this.#toRevert.splice(0);
   }
 
   markJudged(): void {
@@ -33,8 +44,7 @@ export class ModelReport {
   }
 
   noteCall(tool: string): void {
-    const isWork = ["files", "by call"].includes(factsOf(tool).changes);
-    if (this.#latest?.judged && isWork) this.#latest.outdated = true;
+    if (this.#latest?.judged && mayChangeFiles(tool)) this.#latest.outdated = true;
   }
 
   /** A follow-up began: an earlier pass no longer counts, and bad news stands until replaced. */

@@ -6,7 +6,7 @@ import { fail, type Gate, type GateDefinition, pass } from "./gate.js";
 import type { ModelReport } from "./model-report.js";
 import type { OutputSchema } from "./output-schema.js";
 
-interface ReportFlags {
+export interface ReportFlags {
   requireReport?: boolean;
   outputSchema?: string;
   failOn?: Severity;

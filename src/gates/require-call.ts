@@ -25,6 +25,7 @@ function callGate(pattern: string, { offersCall, provesCall, warn }: GateContext
     demand: `a call of \`${pattern}\` has succeeded`,
     onCall(tool, input) {
       succeeded ||= provesCall(pattern, tool, input);
+      return undefined;
     },
     check: () =>
       succeeded

@@ -6,7 +6,7 @@ export const requireChanges: GateDefinition<{ requireChanges?: boolean }> = {
   options: { requireChanges: { value: toggle, help: "the workspace must have changed" } },
   create(flags, context) {
     if (!flags.requireChanges) return [];
-    if (!context.inGit) {
+    if (!context.changes.git) {
       refuse("--require-changes needs a git repository. Check the project out with git.");
     }
     if (context.staysInPlan) {

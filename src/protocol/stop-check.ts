@@ -30,4 +30,6 @@ export interface StopCheck {
   repairs: { left: number };
   /** Nothing, where the check has nothing to judge. */
   check(context: StopContext): StopVerdict | undefined | Promise<StopVerdict | undefined>;
+  /** Asked after all checks, while the model can still be sent back. The run may pass unheeded. */
+  advise?(context: StopContext): Promise<string | undefined>;
 }

@@ -25,6 +25,23 @@ export interface Changes {
   violations: string[];
   /** Those violations that a rule allows, but that would have put a secret into the patch. */
   withheld?: string[];
+  /** The variables and files that those secrets come from. */
+  secretSources?: string[];
+  /** Those violations in which `***` took the place of a secret. */
+  masked?: string[];
+  /** New programs and large files, which are seldom meant to be kept. */
+  strays?: string[];
+  /** What the model wrote where git does not look. */
+  unpatched?: string[];
+  /** The SHA-256 of the final patch, if one was made. A proof has one made without `--patch` too. */
+  patchDigest?: string;
+}
+
+/** The allowed changes, as `git apply` takes them. Paths are from the repository's root. */
+export interface Patch {
+  paths: string[];
+  /** Writes all of it, or only the part on `paths`. Gives the SHA-256 of what it wrote. */
+  save(file: string, paths?: readonly string[]): Promise<string>;
 }
 
 export interface ChangeTracker {
@@ -34,8 +51,33 @@ export interface ChangeTracker {
   noteWrite(path: string): void;
   /** After `finish`, the final changes: also if their patch could not be written. */
   current(): Promise<Changes>;
+  /** The changes as they were last counted. */
+  known(): Changes;
   /** Runs a gate's command. What it writes is no part of the run's changes. */
   excluding<T>(work: () => Promise<T>): Promise<T>;
   /** The final changes, with the patch of the allowed ones written to `patchFile` if it is given. */
-  finish(patchFile?: string): Promise<Changes>;
+  finish(patchFile?: string, signal?: AbortSignal): Promise<Changes>;
+  /** Absent outside git. */
+  git?: GitChanges;
+}
+
+/** What only a tracker in a git repository can do. */
+export interface GitChanges {
+  repository: Repository;
+  /** The files that git did not ignore at the start, from the repository's root. */
+  startingFiles(): string[];
+  /** The model wrote this absolute path. Tells whether the patch will lack it. */
+  noteIfUnpatched(path: string): Promise<boolean>;
+  /** Warns that a gate's command changed these tracked files, given from the workspace. */
+  noteGateWrites(paths: string[]): void;
+  /** The current changes, with `masked`, which takes longer to find. */
+  review(signal: AbortSignal): Promise<Changes>;
+  /** The same text for the same changes. */
+  fingerprint(): Promise<string>;
+  /** The patch is good until `use` has settled. */
+  withPatch<T>(signal: AbortSignal, use: (patch: Patch) => Promise<T>): Promise<T>;
+  /** Puts changed files back as they were, where it can. Gives those that it has put back. */
+  revert(paths: string[]): Promise<string[]>;
+  /** From now on a change to git's config or hooks is a violation. */
+  guardGitFolder(): void;
 }

@@ -10,6 +10,8 @@ export interface Report {
   summary: string;
   findings: Finding[];
   output: unknown;
+  /** Files to put back as they were, from the workspace. */
+  revert?: string[];
 }
 
 interface ReportToolOptions {
@@ -38,9 +40,16 @@ export function reportTool({ workspace, outputParameter, onReport }: ReportToolO
       summary: z.string(),
       findings: z.optional(z.array(finding)),
       output: z.optional(z.unknown().check(z.meta(outputParameter ?? {}))),
+      revert: z.optional(z.array(z.string())),
     }),
-    run({ outcome, summary, findings = [], output }) {
-      onReport({ outcome, summary, output, findings: findings.map((f) => tidy(f, workspace)) });
+    run({ outcome, summary, findings = [], output, revert = [] }) {
+      onReport({
+        outcome,
+        summary,
+        output,
+        findings: findings.map((f) => tidy(f, workspace)),
+        revert: revert.map((path) => relative(workspace, resolve(workspace, path))),
+      });
       return { text: "Report received.", final: true };
     },
   });
@@ -73,13 +82,14 @@ function tidy(given: z.infer<typeof finding>, workspace: string): Finding {
 }
 
 /** Models write null for "none". Saying so in the schema would cost bytes on every turn. */
-function withoutNulls({ findings, ...rest }: JsonObject): JsonObject {
+function withoutNulls({ findings, revert, ...rest }: JsonObject): JsonObject {
   const present = (item: unknown) =>
     item !== null && typeof item === "object"
       ? Object.fromEntries(Object.entries(item).filter(([, value]) => value !== null))
       : item;
   return {
     ...rest,
+    revert: revert ?? undefined,
     findings: Array.isArray(findings) ? findings.map(present) : (findings ?? undefined),
   };
 }

@@ -1,40 +1,73 @@
 /** Connects what judges a run's outcome: the tracker of its changes, and its gates. */
+import { relative, resolve } from "node:path";
+import picomatch from "picomatch";
+import { endingOfAbort, onAbort } from "../engine/abort.js";
 import { createGates, type Gates } from "../gates/gates.js";
 import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
+import { isFolder } from "../util/disk.js";
+import { resolveLinks } from "../util/links.js";
+import { isInside } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
 import type { RunConfig } from "./config.js";
 import type { RunContext } from "./lifecycle/context.js";
 
+/** How long a stopped run still works on its patch. The result must follow within six seconds. */
+const PATCH_GRACE_MS = 4000;
+
 export function connectChanges(
-  { options, secrets, events, teardown, tally }: RunContext,
-  { workspace, repository, paths, ownFiles }: RunConfig,
+  { options, secrets, events, step, teardown, tally }: RunContext,
+  { workspace, repository, paths, ownFiles, policy }: RunConfig,
 ): ChangeTracker {
-  const { patch } = options;
-  const place = { workspace, repository, paths, ownFiles, patchFile: patch };
-  const changes = trackChanges({ ...place, mask: secrets.mask, warn: events.warn });
-  teardown.defer("count", async () => {
-    try {
-      // A fault in set-up leaves an earlier patch alone.
-      tally.recordChanges(await changes.finish(events.hasStarted ? patch : undefined));
-    } catch (error) {
-      tally.recordChanges(await changes.current().catch(() => tally.changes));
-      throw error;
-    }
+  const { patch, testReport, taskFile, outputSchema, attach = [] } = options;
+  const inputs = [...policy.files, ...attach, taskFile ?? [], outputSchema ?? []].flat();
+  const isReport = testReport ? picomatch(testReport, { dot: true }) : undefined;
+  const changes = trackChanges({
+    workspace,
+    repository,
+    paths,
+    ownFiles,
+    inputFiles: inputs.map(resolveLinks),
+    isTestReport: isReport && ((path) => isReport(relative(workspace, path))),
+    patchFile: patch,
+    proving: Boolean(options.prove?.length),
+    secrets: {
+      mask: secrets.mask,
+      sourcesIn: (text) => (secrets.mask(text) === text ? [] : secrets.sourcesIn(text)),
+    },
+    warn: events.warn,
   });
+
+  const patience = new AbortController();
+  onAbort(step.signal, () => setTimeout(() => patience.abort(), PATCH_GRACE_MS).unref());
+  teardown.defer("count", async () => {
+    // A fault in set-up leaves an earlier patch alone.
+    await changes.finish(events.hasStarted ? patch : undefined, patience.signal);
+    if (step.signal.aborted) tally.overrule(endingOfAbort(step.signal));
+  });
+  tally.add(() => {
+    const { changed, violations, patchDigest = null } = changes.known();
+    return {
+      changed_files: changed,
+      violations,
+      patch_sha256: patch === undefined ? null : patchDigest,
+    };
+  });
+  teardown.defer("last", () => tally.recordChanges(changes.known()));
   return changes;
 }
 
 export async function connectGates(
-  { options, events, tally }: RunContext,
-  { workspace, repository, policy, limits, state }: RunConfig,
+  { options, env, events, step, teardown, tally }: RunContext,
+  config: RunConfig,
   { shell, changes, judge }: { shell: Shell; changes: ChangeTracker; judge: CanUseTool },
 ): Promise<Gates> {
+  const { workspace, policy, limits, state } = config;
+  if (shell.kind !== "bubblewrap") changes.git?.guardGitFolder();
   const gates = await createGates(options, {
     workspace,
-    inGit: repository !== undefined,
     shell,
     changes,
     toolTimeoutMs: limits.tool_timeout_ms,
@@ -44,11 +77,42 @@ export async function connectGates(
     grantsFor: async (command) => (await judge("Bash", { command })).grants,
     provesCall,
     offersCall: (pattern) => offersCall(policy, pattern),
+    testFiles: policy.settings.testFiles,
+    writableFolders: () =>
+      writableFolders(config, [shell.folder, resolve(env.HOME ?? "/"), "/tmp"]),
+    async hintFor(command, output) {
+      if (shell.kind === "none") return "";
+      const { sandboxHint } = await import("../toolchains/hint.js");
+      const { isHidden } = config.paths;
+      return sandboxHint({ command, output, workspace, env, envNames: shell.envNames, isHidden });
+    },
+    signal: step.signal,
+    teardown,
     warn: events.warn,
+  });
+  teardown.defer("last", () => {
+    for (const { ending } of gates.conclude(changes.known())) if (ending) tally.overrule(ending);
   });
   tally.add(() => {
     const report = gates.report();
-    return report ? { text: report.summary, output: report.output, findings: report.findings } : {};
+    return Object.assign(
+      report ? { text: report.summary, output: report.output, findings: report.findings } : {},
+      ...gates.conclude(changes.known()).map(({ fields }) => fields),
+    );
   });
   return gates;
+}
+
+/** A clean copy has its own of the `fresh` folders, so one that holds them needs no copy. */
+function writableFolders({ paths, root }: RunConfig, fresh: string[]): string[] {
+  const folders = paths.outside
+    .filter(({ access, path }) => access === "write" && isFolder(path))
+    .map(({ path }) => resolveLinks(path))
+    .filter(
+      (folder) =>
+        !isInside(root, folder) && ![root, ...fresh].some((each) => isInside(folder, each)),
+    );
+  return [...new Set(folders)].filter(
+    (folder, _, all) => !all.some((other) => other !== folder && isInside(other, folder)),
+  );
 }

@@ -4,7 +4,7 @@ import { gatesWith } from "./support.js";
 describe("Report", () => {
   test("is small, as every request carries it", async () => {
     const { name, description, inputSchema } = (await gatesWith()).reportTool;
-    expect(JSON.stringify({ name, description, inputSchema }).length).toBeLessThan(680);
+    expect(JSON.stringify({ name, description, inputSchema }).length).toBeLessThan(740);
   });
 
   test("is final, and its findings are made whole and relative to the workspace", async () => {
@@ -156,8 +156,17 @@ test("plan mode is not asked for the change that it forbids", async () => {
 test.each([
   [{ verify: ["true", " "] }, "--verify is empty"],
   [{ verify: ["# npm test\n\n# later"] }, "--verify is empty"],
-  [{ requireChanges: true, inGit: false }, "needs a git repository"],
+  [{ requireChanges: true, changes: {} }, "needs a git repository"],
   [{ requireChanges: true, staysInPlan: true }, "under --plan"],
+  [{ prove: [""] }, "--prove is empty"],
+  [{ prove: ["true"], changes: {} }, "--prove needs a git repository"],
+  [{ requireFix: true }, "--require-fix needs --prove"],
+  [{ allowTestChanges: true, verify: ["true"] }, "--allow-test-changes needs --prove"],
+  [{ testReport: "junit.xml" }, "--test-report needs --prove"],
+  [{ onlyIfChanged: true }, "--only-if-changed has no gate"],
+  [{ onlyIfChanged: true, verify: ["true"], changes: {} }, "needs a git repository"],
+  [{ prove: ["true"], testReport: "/tmp/junit.xml" }, "not a path from the workspace"],
+  [{ prove: ["true"], requireFix: true, staysInPlan: true }, "under --plan"],
   [{ requireCall: [""] }, "--require-call is empty"],
 ])("%j cannot work", async (options, message) => {
   await expect(gatesWith(options)).rejects.toMatchObject({

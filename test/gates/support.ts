@@ -5,12 +5,12 @@ export async function gatesWith(options = {}) {
   const gates = await createGates(options, {
     maxRepairs: 3,
     toolTimeoutMs: 1000,
-    inGit: true,
+    shell: { stopJobs: async () => {} },
     workspace: "/repo/app",
     planMode: () => false,
     offersCall: () => true,
     provesCall: (pattern, _name, input) => input.command === pattern,
-    changes: { current: async () => ({ changed: [], violations: [] }) },
+    changes: { current: async () => ({ changed: [], violations: [] }), git: {} },
     ...options,
   });
   return {

@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished } from "vitest";
-import { createMask } from "../../src/secrets/mask.js";
+import { Secrets } from "../../src/secrets/secrets.js";
 import { trackChanges } from "../../src/workspace/changes/tracker.js";
 import { findRepository } from "../../src/workspace/git/repository.js";
 import { folder } from "../support/project.js";
@@ -42,16 +43,18 @@ export async function track(
     paths: { canWrite: () => true, isScratch: () => false, ...rules },
     ownFiles,
     patchFile,
-    mask: createMask(secrets),
+    secrets: new Secrets(new Map(secrets.map((value) => [value, "A_TOKEN"]))),
     warn: (code, message) => warnings.push({ code, message }),
   });
   // Removes its temporary files.
   onTestFinished(() => tracker.finish().catch(() => {}));
   await tracker.ready;
-  const finish = async () => ({
-    ...(await tracker.finish(patchFile)),
-    patch: readFileSync(patchFile, "utf8"),
-  });
+  async function finish() {
+    const { patchDigest, ...changes } = await tracker.finish(patchFile);
+    const patch = readFileSync(patchFile);
+    expect(patchDigest).toBe(createHash("sha256").update(patch).digest("hex"));
+    return { ...changes, patch: patch.toString() };
+  }
   return { tracker, warnings, patchFile, finish };
 }
 

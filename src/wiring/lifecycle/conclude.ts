@@ -1,10 +1,10 @@
 import { CommandError } from "../../commands/registry.js";
-import { unlessAbandoned } from "../../engine/abort.js";
+import { endingOfAbort, unlessAbandoned } from "../../engine/abort.js";
 import { ConfigError, type Ending, messageOf, STATUS_OF_REASON } from "../../protocol/ending.js";
 import type { RunResult } from "../../protocol/events.js";
 import type { Changes } from "../../protocol/workspace.js";
 import { systemClock } from "../../util/clock.js";
-import { oneLine, plural } from "../../util/text.js";
+import { listOf, plural } from "../../util/text.js";
 import type { RunContext } from "./context.js";
 
 /** GitHub kills a cancelled job after ten seconds, and a result is worth more than a patch. */
@@ -18,14 +18,16 @@ export async function conclude(
 ): Promise<RunResult> {
   let ending = stopped;
   const onError = (error: unknown): void => {
+    if (ending.reason === "completed" && step.signal.aborted) ending = endingOfAbort(step.signal);
     if (ending.reason === "completed") ending = endingOfError(error);
     else events.warn("cleanup_failed", messageOf(error));
   };
   const patience = { signal: step.signal, clock: systemClock, graceMs: LONGEST_WIND_DOWN_MS };
   if (!(await unlessAbandoned(teardown.run(onError), patience))) {
-    onError(new Error("The run was ended before its changes were counted."));
+    onError(new Error("The run was ended before it had wound down."));
   }
 
+  if (ending.reason === "completed") ending = tally.overruling ?? ending;
   const { changes, denials } = tally;
   if (changes.violations.length > 0 && cameToItsEnd(ending)) ending = outOfPolicy(changes);
   if (ending.reason === "completed" && denials.length > 0) {
@@ -50,11 +52,20 @@ function cameToItsEnd({ reason }: Ending): boolean {
   return reason === "completed" || (STATUS_OF_REASON[reason] === "failed" && reason !== "refusal");
 }
 
-function outOfPolicy({ violations, withheld = [] }: Changes): Ending {
+function outOfPolicy({
+  violations,
+  withheld = [],
+  secretSources = [],
+  masked = [],
+}: Changes): Ending {
+  if (masked.length > 0) {
+    const message = `In ${listOf(masked)}, the mask *** took the place of a secret, so the patch leaves that change out. If the value is no secret, name its variable under \`unmask\`.`;
+    return { reason: "out_of_policy_changes", message };
+  }
   const paths = withheld.length > 0 ? withheld : violations;
-  const list = oneLine(paths.slice(0, 20).join(", "), 500);
+  const list = listOf(paths, 20);
   if (withheld.length > 0) {
-    const message = `A secret was written to ${list}, which the patch leaves out. If the value is no secret, name its variable under \`unmask\`.`;
+    const message = `A secret from ${listOf(secretSources)} was written to ${list}, which the patch leaves out. If the value is no secret, name its variable under \`unmask\`.`;
     return { reason: "out_of_policy_changes", message };
   }
   return {

@@ -5,7 +5,7 @@ import type { Repository } from "../../protocol/workspace.js";
 import { asText, folderOf, type Name, onDisk } from "../git/names.js";
 import { hashAlgorithm, privateFolder, removePrivateFolder } from "../git/private-git.js";
 import { blobId, convertedId, type FileState, MODE, sameByStats } from "./file-state.js";
-import type { IndexEntry } from "./git-index.js";
+import { type IndexEntry, stagedFiles } from "./git-index.js";
 import { WorkingTree } from "./working-tree.js";
 
 /** Each file that is not as it was at the start, with its state now: none, if it is gone. */
@@ -18,6 +18,8 @@ export class Baseline {
   readonly files = new Map<Name, FileState>();
   /** Holds the earlier content that git lacks: that of modified and untracked files. */
   copies: string | undefined;
+  private readonly copied = new Set<Name>();
+  private staged: Name[] = [];
   private algorithm = "sha1";
 
   constructor(
@@ -30,6 +32,8 @@ export class Baseline {
   /** `keepContent` is for a patch: only what a write rule covers can be in one. */
   async take(keepContent: boolean): Promise<void> {
     this.algorithm = await hashAlgorithm(this.repository);
+    // It only serves a warning, and a partial clone may lack the trees.
+    const staging = keepContent ? stagedFiles(this.repository).catch(() => []) : [];
     await this.tree.scan((name, state) => {
       this.files.set(name, state);
       const entry = this.tree.index.entries.get(name);
@@ -40,6 +44,29 @@ export class Baseline {
         entry.clean = true;
       else if (this.paths.canWrite(this.pathOf(name))) this.keep(name, state);
     });
+    this.staged = await staging;
+  }
+
+  /** Whether the file was on disk at the start. */
+  had(name: Name): boolean {
+    return this.files.has(name) || this.tree.index.entries.get(name)?.watched === true;
+  }
+
+  hasCopyOf(name: Name): boolean {
+    return this.copied.has(name);
+  }
+
+  /** What a fresh checkout of the commit would not have had as it was at the start. */
+  uncommitted(): Name[] {
+    const { entries } = this.tree.index;
+    const names = new Set(this.staged);
+    for (const name of this.files.keys()) if (!entries.has(name)) names.add(name);
+    for (const [name, entry] of entries) {
+      if (entry.clean || entry.isSparse) continue;
+      const state = this.files.get(name);
+      if (state?.hash !== entry.id || state.mode !== entry.mode) names.add(name);
+    }
+    return [...names];
   }
 
   async differences(): Promise<Differences> {
@@ -101,5 +128,6 @@ export class Baseline {
     fs.mkdirSync(onDisk(this.copies, folderOf(name)), { recursive: true });
     if (state.mode === MODE.link) fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);
     else fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
+    this.copied.add(name);
   }
 }

@@ -1,6 +1,7 @@
 import { copyFileSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../../protocol/workspace.js";
+import { gitIn } from "../git/git.js";
 import { folderOf, type Name, recordsOf } from "../git/names.js";
 import {
   type PrivateGit,
@@ -28,6 +29,11 @@ export class IndexEntry {
     // Any other letter is for a file that is modified, unmerged or taken on trust.
     this.clean = listing[start] === "H";
     this.watched = watched && this.clean;
+  }
+
+  /** A sparse checkout leaves it off the disk. */
+  get isSparse(): boolean {
+    return this.listing[this.start]?.toUpperCase() === "S";
   }
 
   get mode(): string {
@@ -104,6 +110,20 @@ export class StartIndex {
       }
     }
   }
+}
+
+/** The files that differ between `HEAD` and the index. None, where there is no commit yet. */
+export async function stagedFiles(repository: Repository): Promise<Name[]> {
+  const { stdout } = await gitIn(repository, ["rev-parse", "-q", "--verify", "HEAD"], {
+    accept: 1,
+  });
+  const head = stdout.toString().trim();
+  if (head === "") return [];
+  return withPrivateGit(repository, [repository], async (git) => {
+    linkSharedIndexes(repository, git);
+    const args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", head];
+    return recordsOf((await git.run(args, { index: join(repository.gitDir, "index") })).stdout);
+  });
 }
 
 /** Git seeks the other half of a split index in the git directory. */

@@ -1,13 +1,28 @@
+import { createHash } from "node:crypto";
 import { relative } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { PathRules } from "../../protocol/permission.js";
-import type { Changes, ChangeTracker, Repository } from "../../protocol/workspace.js";
+import type {
+  Changes,
+  ChangeTracker,
+  GitChanges,
+  Patch,
+  Repository,
+} from "../../protocol/workspace.js";
+import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
-import type { Mask } from "../../util/text.js";
-import { gitName, type Name } from "../git/names.js";
+import { isInside, pathBelow } from "../../util/paths.js";
+import { listOf } from "../../util/text.js";
+import { asText, gitName, type Name, onDisk } from "../git/names.js";
 import { outputFiles } from "../own-files.js";
+import type { Draft } from "../patch/draft.js";
+import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
+import { watchGitControls } from "./git-controls.js";
+import { isStray, mayHoldMask } from "./suspect-files.js";
+import { secretAdded, secretShown, WARNINGS } from "./warnings.js";
+import { trackToolWrites } from "./without-git.js";
 
 export interface TrackerOptions {
   workspace: string;
@@ -15,10 +30,16 @@ export interface TrackerOptions {
   paths: PathRules;
   /** Real paths of our own output files, stdout and stderr aside. The list may grow in the run. */
   ownFiles: Iterable<string>;
-  mask: Mask;
+  /** Real paths of the files that instruct the run, which nobody expects in a commit. */
+  inputFiles?: readonly string[];
+  /** A new file for which this holds is no change. */
+  isTestReport?: ((path: string) => boolean) | undefined;
+  secrets: SecretSearch;
   warn: Warn;
-  /** The patch that `finish` will be asked for. Only then are the files that start dirty copied. */
+  /** The patch that `finish` will be asked for. */
   patchFile?: string | undefined;
+  /** A proof will ask for patches. Only for a patch are the files that start dirty copied. */
+  proving?: boolean | undefined;
 }
 
 /** Returns at once: the starting state is taken while the first model call runs. */
@@ -27,19 +48,26 @@ export function trackChanges(options: TrackerOptions): ChangeTracker {
   return repository ? new GitTracker(repository, options) : trackToolWrites(options);
 }
 
-class GitTracker implements ChangeTracker {
+class GitTracker implements ChangeTracker, GitChanges {
+  readonly git = this;
   readonly ready: Promise<void>;
   private readonly baseline: Baseline;
   /** Where the patch's path led before the run could put a link in its way. */
   private readonly patchPath: string | undefined;
-  private final: Changes | undefined;
+  private latest: Changes = { changed: [], violations: [] };
+  private isFinal = false;
+  private wasDrafted = false;
   private takesOutput = (_path: string) => false;
+  private changedControls = (): string[] => [];
+  private masked: Name[] = [];
+  private readonly unpatched = new Set<string>();
   /** The files that only a gate has changed, as it left them. */
   private readonly byGates: Differences = new Map();
+  private readonly toldOfGates = new Set<string>();
   private gateEnded: Promise<unknown> | undefined;
 
   constructor(
-    private readonly repository: Repository,
+    readonly repository: Repository,
     private readonly options: TrackerOptions,
   ) {
     this.baseline = new Baseline(repository, options.paths);
@@ -51,7 +79,10 @@ class GitTracker implements ChangeTracker {
 
   noteWrite(): void {}
 
-  current = async (): Promise<Changes> => this.final ?? this.describe(await this.differences());
+  known = (): Changes => this.latest;
+
+  current = async (): Promise<Changes> =>
+    this.isFinal ? this.latest : this.describe(await this.differences());
 
   excluding = <T>(work: () => Promise<T>): Promise<T> => {
     const result = this.runGate(work);
@@ -59,82 +90,261 @@ class GitTracker implements ChangeTracker {
     return result;
   };
 
-  finish = async (patchFile?: string): Promise<Changes> => {
+  finish = async (patchFile?: string, signal?: AbortSignal): Promise<Changes> => {
     // A run that is stopped does not wait for its gate, whose writes would be taken for the model's.
     await this.gateEnded;
     try {
       const differences = await this.differences();
-      this.final = this.describe(differences);
-      if (patchFile === undefined) return this.final;
-      const { writePatch } = await import("../patch/patch.js");
-      const allowed = [...differences].filter(([name]) => this.isAllowed(name));
-      const target = this.patchPath ?? resolveLinks(patchFile);
-      const withheld = await writePatch(
-        this.baseline,
-        new Map(allowed),
-        target,
-        this.options,
-      ).catch((error: unknown) => {
-        const message = `The patch ${patchFile} was not written: ${messageOf(error)}`;
-        throw new ConfigError("input", message);
-      });
-      return this.describe(differences, withheld);
+      const { strays, unpatched } = this.describe(differences);
+      this.isFinal = true;
+      await this.findMasks(differences, signal);
+      if (strays) this.warn("stray_file", strays);
+      if (unpatched) this.warn("outside_patch", unpatched);
+      if (patchFile !== undefined) await this.writePatch(differences, patchFile, signal);
+      else if (this.wasDrafted) {
+        await this.draft(differences, signal, (draft) =>
+          this.settle(differences, draft, draft.save("/dev/null")),
+        );
+      }
+      return this.latest;
     } finally {
       this.baseline.discard();
     }
   };
 
-  private async start(): Promise<void> {
-    await this.baseline.take(this.patchPath !== undefined);
-    this.takesOutput = outputFiles();
-    if (!this.baseline.tree.ignores(gitName(this.repository.prefix))) return;
-    this.options.warn(
-      "workspace_ignored",
-      `Git ignores the workspace ${this.repository.prefix}, so no change in it is seen. Run "git init" there, or choose another folder.`,
+  startingFiles(): string[] {
+    const { files, tree } = this.baseline;
+    const names = new Set([...tree.index.entries.keys(), ...files.keys()]);
+    return [...names].filter((name) => !this.isOwn(this.baseline.pathOf(name))).map(asText);
+  }
+
+  async noteIfUnpatched(path: string): Promise<boolean> {
+    const below = pathBelow(this.repository.root, path);
+    if (!below || /(?:^|\/)\.git\//.test(below)) return false;
+    await this.ready;
+    const name = gitName(below);
+    const lacks =
+      this.passesOver(name) || (await this.loudly(() => this.baseline.tree.overlooks(name)));
+    if (lacks) this.unpatched.add(path);
+    return lacks;
+  }
+
+  noteGateWrites(paths: string[]): void {
+    const fresh = paths.filter(
+      (path) =>
+        !this.toldOfGates.has(path) && !this.options.paths.isScratch(`${this.workspace}/${path}`),
     );
+    for (const path of fresh) this.toldOfGates.add(path);
+    if (fresh.length > 0) this.warn("gate_wrote", fresh);
+  }
+
+  async review(signal: AbortSignal): Promise<Changes> {
+    return this.findMasks(await this.differences(), signal);
+  }
+
+  async fingerprint(): Promise<string> {
+    const states = [...(await this.differences())].map(([name, state]) => {
+      if (state) this.baseline.fingerprint(name, state);
+      return `${name}\0${state?.mode} ${state?.hash ?? state?.changedAt}`;
+    });
+    return createHash("sha256").update(states.sort().join("\0")).digest("hex");
+  }
+
+  async withPatch<T>(signal: AbortSignal, use: (patch: Patch) => Promise<T>): Promise<T> {
+    this.wasDrafted = true;
+    const differences = await this.differences();
+    await this.findMasks(differences, signal);
+    return this.loudly(() => this.draft(differences, signal, use));
+  }
+
+  async revert(paths: string[]): Promise<string[]> {
+    const { revert } = await import("./revert.js");
+    const wanted = new Set(paths);
+    const chosen = [...(await this.differences())].filter(([name]) => wanted.has(this.shown(name)));
+    await this.loudly(() => revert(this.baseline, new Map(chosen)));
+    const left = await this.differences();
+    return chosen.flatMap(([name]) => (left.has(name) ? [] : this.shown(name))).sort();
+  }
+
+  guardGitFolder(): void {
+    this.changedControls = watchGitControls(this.repository);
+  }
+
+  private get workspace(): string {
+    return `${this.repository.root}/${this.repository.prefix}`.replace(/\/$/, "");
+  }
+
+  private async start(): Promise<void> {
+    await this.baseline.take(this.patchPath !== undefined || this.options.proving === true);
+    this.takesOutput = outputFiles();
+    const { prefix } = this.repository;
+    if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
   }
 
   private async runGate<T>(work: () => Promise<T>): Promise<T> {
     const before = await this.differences();
+    for (const [name, state] of before) if (state) this.baseline.fingerprint(name, state);
     try {
       return await work();
     } finally {
-      for (const name of before.keys()) this.byGates.delete(name);
-      for (const [name, state] of await this.differences()) {
-        if (before.has(name)) continue;
-        if (state) this.baseline.fingerprint(name, state);
-        this.byGates.set(name, state);
-      }
+      const wrote = await this.whatChanged(before);
+      this.noteGateWrites(wrote.map((name) => this.shown(name)).sort());
     }
+  }
+
+  /** Notes what only a gate has changed since `before`. Gives the tracked files that it wrote. */
+  private async whatChanged(before: Differences): Promise<Name[]> {
+    for (const name of before.keys()) this.byGates.delete(name);
+    const after = await this.differences();
+    for (const [name, state] of after) {
+      if (before.has(name)) continue;
+      if (state) this.baseline.fingerprint(name, state);
+      this.byGates.set(name, state);
+    }
+    const isSame = (name: Name): boolean =>
+      before.has(name) &&
+      after.has(name) &&
+      this.baseline.same(name, before.get(name), after.get(name));
+    const names = new Set([...before.keys(), ...after.keys()]);
+    return [...names].filter((name) => this.baseline.tree.index.entries.has(name) && !isSame(name));
   }
 
   private async differences(): Promise<Differences> {
     await this.ready;
     const found = await this.loudly(() => this.baseline.differences());
-    const own = new Set([...this.options.ownFiles, this.patchPath]);
     for (const [name, now] of found) {
-      const path = this.baseline.pathOf(name);
       const byGate =
         this.byGates.has(name) && this.baseline.same(name, this.byGates.get(name), now);
-      if (byGate || own.has(path) || this.takesOutput(path) || this.options.paths.isScratch(path)) {
-        found.delete(name);
-      }
+      if (byGate || this.passesOver(name)) found.delete(name);
     }
     return found;
   }
 
-  private isAllowed(name: Name): boolean {
-    return this.options.paths.canWrite(this.baseline.pathOf(name));
+  private passesOver(name: Name): boolean {
+    const { paths, isTestReport } = this.options;
+    const path = this.baseline.pathOf(name);
+    const isReport = isTestReport?.(path) === true && !this.baseline.tree.index.entries.has(name);
+    return isReport || this.isOwn(path) || this.takesOutput(path) || paths.isScratch(path);
   }
 
-  private describe(differences: Differences, withheld = new Set<Name>()): Changes {
+  private isOwn(path: string): boolean {
+    return path === this.patchPath || [...this.options.ownFiles].includes(path);
+  }
+
+  private isAllowed(name: Name): boolean {
+    return this.options.paths.canWrite(this.baseline.pathOf(name)) && !this.masked.includes(name);
+  }
+
+  /** The model is shown a secret as `***`, and a command may have written that back. */
+  private async findMasks(
+    differences: Differences,
+    signal: AbortSignal | undefined,
+  ): Promise<Changes> {
+    this.masked = [];
+    const suspects = [...differences].filter(
+      ([name, state]) =>
+        this.baseline.had(name) && mayHoldMask(onDisk(this.repository.root, name), state),
+    );
+    if (suspects.length > 0) {
+      this.masked = await this.loudly(() =>
+        this.draft(new Map(suspects), signal, async ({ masked }) => masked),
+      );
+    }
+    return this.describe(differences);
+  }
+
+  private shown(name: Name): string {
+    return relative(this.workspace, this.baseline.pathOf(name));
+  }
+
+  private describe(differences: Differences, withheld = new Map<Name, string[]>()): Changes {
     const names = [...differences.keys()];
-    const workspace = `${this.repository.root}/${this.repository.prefix}`;
-    const shown = (some: Name[]) =>
-      some.map((name) => relative(workspace, this.baseline.pathOf(name))).sort();
-    const violations = names.filter((name) => withheld.has(name) || !this.isAllowed(name));
-    const secret = withheld.size > 0 && { withheld: shown([...withheld]) };
-    return { changed: shown(names), violations: shown(violations), ...secret };
+    const shown = (some: Name[]): string[] => some.map((name) => this.shown(name));
+    const fromWorkspace = (paths: string[]): string[] =>
+      paths.map((path) => relative(this.workspace, path));
+    const controls = fromWorkspace(
+      this.changedControls().filter((path) => !this.options.paths.canWrite(path)),
+    );
+    const isViolation = (name: Name): boolean => withheld.has(name) || !this.isAllowed(name);
+    const isNewStray = (name: Name): boolean =>
+      !this.baseline.had(name) &&
+      isStray(onDisk(this.repository.root, name), differences.get(name)) &&
+      !isViolation(name);
+    const rare = Object.entries({
+      withheld: shown([...withheld.keys()]),
+      secretSources: [...new Set([...withheld.values()].flat())],
+      masked: shown(this.masked.filter((name) => differences.has(name))),
+      strays: shown(names.filter(isNewStray)),
+      unpatched: fromWorkspace([...this.unpatched].filter(fileKind)),
+    }).flatMap(([key, list]) => (list.length > 0 ? [[key, list.sort()]] : []));
+    this.latest = {
+      changed: [...shown(names), ...controls].sort(),
+      violations: [...shown(names.filter(isViolation)), ...controls].sort(),
+      ...Object.fromEntries(rare),
+    };
+    return this.latest;
+  }
+
+  private async draft<T>(
+    differences: Differences,
+    signal: AbortSignal | undefined,
+    use: (draft: Draft) => Promise<T>,
+  ): Promise<T> {
+    const { withDraft } = await import("../patch/draft.js");
+    const allowed = new Map([...differences].filter(([name]) => this.isAllowed(name)));
+    return withDraft(this.baseline, allowed, { secrets: this.options.secrets, signal }, use);
+  }
+
+  private async writePatch(
+    differences: Differences,
+    file: string,
+    signal: AbortSignal | undefined,
+  ): Promise<void> {
+    const { clearPatch, writePatch } = await import("../patch/patch.js");
+    const target = this.patchPath ?? resolveLinks(file);
+    let omitted: string[];
+    try {
+      clearPatch(target);
+      omitted = await this.draft(differences, signal, async (draft) => {
+        await this.settle(differences, draft, writePatch(draft, target));
+        return [...draft.omitted].map(([name, cause]) => `${this.shown(name)} (${cause})`);
+      });
+    } catch (error) {
+      const cause = signal?.aborted ? "the run was stopped first." : messageOf(error);
+      throw new ConfigError("input", `The patch ${file} was not written: ${cause}`);
+    }
+    if (omitted.length === 0) return;
+    const message = `The patch ${file} has all changes but ${listOf(omitted)}. Have git ignore such a file, or list it under "scratch".`;
+    throw new ConfigError("input", message);
+  }
+
+  /** Takes what the final patch has shown. */
+  private async settle(
+    differences: Differences,
+    draft: Draft,
+    saved: Promise<string>,
+  ): Promise<void> {
+    this.describe(differences, draft.withheld);
+    this.latest.patchDigest = await saved;
+    for (const [name, sources] of draft.withheld) {
+      this.options.warn("secret_in_patch", secretAdded(this.shown(name), sources));
+    }
+    for (const name of draft.revealing)
+      this.options.warn("secret_in_patch", secretShown(this.shown(name)));
+    const { inputFiles = [] } = this.options;
+    const dirty = draft.paths.length === 0 ? [] : this.baseline.uncommitted();
+    const counts = (name: Name): boolean =>
+      differences.has(name) ||
+      !(
+        this.passesOver(name) ||
+        inputFiles.some((input) => isInside(input, this.baseline.pathOf(name)))
+      );
+    const files = dirty.filter(counts).map((name) => this.shown(name));
+    if (files.length > 0) this.warn("dirty_start", files.sort());
+  }
+
+  private warn(code: keyof typeof WARNINGS, paths: string[]): void {
+    this.options.warn(code, WARNINGS[code](listOf(paths)));
   }
 
   private async loudly<T>(work: () => Promise<T>): Promise<T> {
@@ -149,28 +359,4 @@ class GitTracker implements ChangeTracker {
       );
     }
   }
-}
-
-function trackToolWrites({ workspace, paths, warn }: TrackerOptions): ChangeTracker {
-  warn(
-    "no_git",
-    "The workspace is not in a git repository, or git is not installed. Only the writes of Write and Edit are known: what commands change is neither listed nor checked against the policy.",
-  );
-  const written = new Set<string>();
-  const root = resolveLinks(workspace);
-  const current = async () => {
-    const changed = [...written].filter((path) => !paths.isScratch(path));
-    // The policy judged each of these writes before it was made.
-    return { changed: changed.map((path) => relative(root, path)).sort(), violations: [] };
-  };
-  return {
-    ready: Promise.resolve(),
-    noteWrite: (path) => void written.add(resolveLinks(path)),
-    current,
-    excluding: (work) => work(),
-    async finish(patchFile) {
-      if (patchFile === undefined) return current();
-      throw new ConfigError("usage", '--patch needs a git repository. Run "git init" first.');
-    },
-  };
 }

@@ -40,6 +40,13 @@ export class WorkingTree {
     return [...foldersAbove([`${folder}x`])].some((above) => this.rules.isIgnored(above));
   }
 
+  /** Whether no scan will visit this file, because git ignores it or a folder above it. */
+  async overlooks(name: Name): Promise<boolean> {
+    const way = [...foldersAbove([name]), name].filter((each) => each !== "");
+    await this.rules.judge(way.filter((each) => this.counts(each) === undefined));
+    return way.some((each) => !this.counts(each));
+  }
+
   /** Visits each file; of those that git watches, only the `suspects`. */
   async scan(visit: (name: Name, state: FileState) => void, suspects = new Set<Name>()) {
     const first = this.repositories.length === 0;

@@ -6,15 +6,18 @@ import type { Repository } from "../../protocol/workspace.js";
 export interface GitOptions extends Omit<ProgramOptions, "accepts"> {
   /** An exit code beside 0 that is an answer and no failure. */
   accept?: number | undefined;
+  /** A program and its arguments that start git. */
+  via?: readonly string[] | undefined;
 }
 
 export function runGit(
   { git }: Pick<Repository, "git">,
   args: readonly string[],
-  { accept, env, ...options }: GitOptions,
+  { accept, env, via = [], ...options }: GitOptions,
 ): Promise<ProgramOutput> {
   const accepts = (code: number): boolean => code === accept;
-  return runProgram(git, args, { ...options, accepts, env: { ...env, LC_ALL: "C" } }).catch(
+  const [program = git, ...rest] = [...via, git, ...args];
+  return runProgram(program, rest, { ...options, accepts, env: { ...env, LC_ALL: "C" } }).catch(
     ({ message, cause }: Error) => {
       throw new Error(`git ${args[0]} failed: ${message}`, { cause });
     },

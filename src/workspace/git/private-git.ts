@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { configValue } from "../../process/git-config.js";
 import type { ProgramOutput } from "../../process/programs.js";
 import type { Repository } from "../../protocol/workspace.js";
+import { textOrEmpty } from "../../util/disk.js";
 import { gitConfig } from "./config.js";
 import { type GitOptions, runGit } from "./git.js";
 
@@ -14,9 +15,11 @@ export interface PrivateGit {
   /** A temporary folder, which is also the git directory. */
   dir: string;
   run(args: string[], options?: PrivateOptions): Promise<ProgramOutput>;
+  /** From now on the repository's `info/attributes` holds, beside the `.gitattributes` files. */
+  takeAttributes(): void;
 }
 
-interface PrivateOptions extends Pick<GitOptions, "input" | "accept"> {
+interface PrivateOptions extends Pick<GitOptions, "input" | "accept" | "signal" | "via"> {
   workTree?: string;
   index?: string;
 }
@@ -48,6 +51,11 @@ export async function withPrivateGit<T>(
     const stores = lenders.map(({ commonDir }) => JSON.stringify(join(commonDir, "objects")));
     return await work({
       dir,
+      takeAttributes() {
+        const attributes = textOrEmpty(join(repository.commonDir, "info/attributes"));
+        fs.mkdirSync(join(dir, "info"), { recursive: true });
+        fs.writeFileSync(join(dir, "info/attributes"), attributes);
+      },
       run: (args, { workTree = repository.root, index, ...options } = {}) =>
         runGit(repository, args, {
           ...options,

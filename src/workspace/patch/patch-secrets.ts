@@ -1,37 +1,134 @@
-import { decodeText, type Mask } from "../../util/text.js";
+import * as fs from "node:fs";
+import { TextDecoder } from "@exodus/bytes/encoding-lite.js";
+import { decodeText, encodingOf, type Mask, SECRET_SPAN } from "../../util/text.js";
 import { asText, type Name } from "../git/names.js";
 import type { PrivateGit } from "../git/private-git.js";
+import { blobSizes, type GitSection } from "./git-diff.js";
 
-const NO_BLOB = /^0+$/;
+/** One process gives this much of binary files, or one file if that is larger. */
+const BATCH_BYTES = 8 * 2 ** 20;
 
-export interface FilePatch {
-  name: Name;
-  oldId: string;
-  newId: string;
-  /** One character for each byte. */
-  text: string;
+/** The variables and files whose secrets occur in a text. */
+type SourcesIn = (text: string) => string[];
+
+export interface SecretSearch {
+  mask: Mask;
+  sourcesIn: SourcesIn;
 }
 
-/** Whether a file's patch brings a secret in, or shows one that was there before. */
-export async function secretsIn(
-  patch: FilePatch,
+export interface SecretFindings {
+  /** The files that gained a secret, with where each secret comes from. */
+  withheld: Map<Name, string[]>;
+  /** The files whose patch shows a secret that they held before. */
+  revealing: Name[];
+  /** The files in which a line with a secret gave way to its masked form. */
+  masked: Name[];
+}
+
+export async function secretsInSections(
   git: PrivateGit,
-  mask: Mask,
-): Promise<"added" | "shown" | undefined> {
-  const holds = (text: string) => mask(text) !== text;
-  const isNew = NO_BLOB.test(patch.oldId);
-  if (isNew && holds(asText(patch.name))) return "added";
-  if (patch.text.includes("\nGIT binary patch\n")) {
-    if (holds(await blobText(patch.newId, git))) return "added";
-    return holds(await blobText(patch.oldId, git)) ? "shown" : undefined;
+  file: string,
+  sections: GitSection[],
+  { mask, sourcesIn }: SecretSearch,
+): Promise<SecretFindings> {
+  const masked: Name[] = [];
+  const withheld = new Map<Name, string[]>();
+  const revealing: Name[] = [];
+  const judge = (
+    { name, oldId }: GitSection,
+    added: string[],
+    removed: string[],
+    around: string[] = [],
+  ): void => {
+    // A line that is edited keeps the secret that it had.
+    const gained = [
+      ...added.filter((source) => !removed.includes(source)),
+      ...(oldId ? [] : sourcesIn(asText(name))),
+    ];
+    if (gained.length > 0) withheld.set(name, [...new Set(gained)]);
+    else if (removed.length + around.length > 0) revealing.push(name);
+  };
+
+  const binary: GitSection[] = [];
+  const source = await fs.promises.open(file);
+  try {
+    for (const section of sections) {
+      const bytes = Buffer.allocUnsafe(section.end - section.start);
+      fs.readSync(source.fd, bytes, { position: section.start });
+      if (bytes.includes("\nGIT binary patch\n")) binary.push(section);
+      else {
+        const lines = bytes.toString().split("\n");
+        const marked = (marks: RegExp): string =>
+          lines.flatMap((line) => (marks.test(line) ? line.slice(1) : [])).join("\n");
+        const [added, removed] = [marked(/^\+/), marked(/^-/)];
+        const lost = sourcesIn(removed);
+        judge(section, sourcesIn(added), lost, sourcesIn(marked(/^[^+]/)));
+        if (lost.length > 0 && gainsMask(removed, added, mask)) masked.push(section.name);
+      }
+    }
+  } finally {
+    await source.close();
   }
-  const lines = asText(patch.text).split("\n");
-  const unmarked = (some: string[]) => some.map((line) => line.slice(1)).join("\n");
-  if (holds(unmarked(lines.filter((line) => line.startsWith("+"))))) return "added";
-  return holds(unmarked(lines.filter((line) => !line.startsWith("+")))) ? "shown" : undefined;
+
+  // A binary patch is compressed, so the content itself is searched.
+  const ids = binary.flatMap(({ oldId, newId }) => [oldId ?? [], newId ?? []].flat());
+  const inBlobs = await searchBlobs(git, ids, sourcesIn);
+  for (const section of binary) {
+    judge(section, inBlobs.get(section.newId) ?? [], inBlobs.get(section.oldId) ?? []);
+  }
+  return { withheld, revealing, masked };
 }
 
-/** A binary patch is compressed, so the content itself is searched. */
-async function blobText(id: string, git: PrivateGit): Promise<string> {
-  return NO_BLOB.test(id) ? "" : decodeText((await git.run(["cat-file", "blob", id])).stdout);
+function gainsMask(removed: string, added: string, mask: Mask): boolean {
+  const linesOf = (text: string): string[] => text.split("\n").map((line) => line.trim());
+  const [were, are] = [new Set(linesOf(removed)), new Set(linesOf(added))];
+  return linesOf(mask(removed)).some((line) => are.has(line) && !were.has(line));
+}
+
+/** Searches a file that comes in chunks. A secret may lie across two of them. */
+export function streamSearch(
+  sourcesIn: SourcesIn,
+  name: string,
+): { add(chunk: Buffer): void; found: Set<string> } {
+  const found = new Set(sourcesIn(name));
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let tail = "";
+  return {
+    found,
+    add(chunk) {
+      decoder ??= new TextDecoder(encodingOf(chunk));
+      const text = tail + decoder.decode(chunk, { stream: true });
+      for (const source of sourcesIn(text)) found.add(source);
+      tail = text.slice(-SECRET_SPAN);
+    },
+  };
+}
+
+async function searchBlobs(
+  git: PrivateGit,
+  ids: string[],
+  sourcesIn: SourcesIn,
+): Promise<Map<string | undefined, string[]>> {
+  const batches: [id: string, size: number][][] = [];
+  let filled = Infinity;
+  for (const [id, size] of await blobSizes(git, ids)) {
+    if (filled + size > BATCH_BYTES) {
+      batches.push([]);
+      filled = 0;
+    }
+    batches.at(-1)?.push([id, size]);
+    filled += size;
+  }
+  const found = new Map<string | undefined, string[]>();
+  for (const batch of batches) {
+    const input = Buffer.from(batch.map(([id]) => `${id}\n`).join(""));
+    const { stdout } = await git.run(["cat-file", "--batch"], { input });
+    let end = -1;
+    for (const [id, size] of batch) {
+      const start = stdout.indexOf("\n", end + 1) + 1;
+      end = start + size;
+      found.set(id, sourcesIn(decodeText(stdout.subarray(start, end))));
+    }
+  }
+  return found;
 }

@@ -200,12 +200,14 @@ test("the repository is found as git finds it", async () => {
   main.git("worktree", "add", "-q", "--detach", linked.dir);
   sh(aside, `ln -s ${linked.path("src")} alias`);
   expect(await findRepository(main.dir)).toEqual({
+    git: expect.stringMatching(/\/git$/),
     root: main.dir,
     gitDir: main.path(".git"),
     commonDir: main.path(".git"),
     prefix: "",
   });
   expect(await findRepository(aside.path("alias"))).toEqual({
+    git: expect.stringMatching(/\/git$/),
     root: linked.dir,
     gitDir: linked.git("rev-parse", "--absolute-git-dir").trim(),
     commonDir: main.path(".git"),

@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { folder, repository } from "../../support/project.js";
-import { sh, track } from "../support.js";
+import { changesOf, sh, track } from "../support.js";
 
 const SECRET = "fake-token-0123456789";
 
@@ -57,4 +57,56 @@ test("a name that git will not store fails the patch and is not dropped", async 
   const run = await track(project);
   project.write(".GIT/x", "1");
   await expect(run.finish()).rejects.toThrow("git refuses a name");
+});
+
+test("a line that is edited may keep the secret that it had", async () => {
+  const project = repository({ config: `token=${SECRET} port=1\n` });
+  const run = await track(project, { secrets: [SECRET] });
+  project.write("config", `token=${SECRET} port=2\n`);
+  expect((await run.finish()).violations).toEqual([]);
+});
+
+const LARGE = "head -c 17000000 /dev/zero";
+
+test("files too large for git's diff are added, changed and deleted all the same", async () => {
+  const project = repository({ small: "1\n" });
+  sh(
+    project,
+    `${LARGE} | tee changed deleted > shrunk; git add .; git commit -qm Large; cp changed dirty`,
+  );
+  const script = `(${LARGE}; head -c 300001 /dev/urandom) > 'né "w"'; chmod +x changed
+    echo x | tee -a changed dirty small > shrunk; rm deleted`;
+  expect((await changesOf(project, script)).changed).toHaveLength(6);
+});
+
+test("a secret is found anywhere in a large file, and among many binary ones", async () => {
+  const project = repository();
+  const run = await track(project, { secrets: [SECRET] });
+  sh(
+    project,
+    `(head -c ${2 ** 24 - 5} /dev/zero; echo ${SECRET}) > large; for n in {1..50}; do printf "\\0\\n$n" > $n; done; echo ${SECRET} >> 33`,
+  );
+  expect(await run.finish()).toMatchObject({
+    withheld: ["33", "large"],
+    secretSources: ["A_TOKEN"],
+  });
+});
+
+test("a file that no patch can hold is named, and the other changes are written", async () => {
+  const project = repository({ a: "1\n" });
+  const run = await track(project);
+  sh(project, "truncate -s 2G huge; echo 2 > a");
+  await expect(run.finish()).rejects.toThrow(
+    "has all changes but huge (it would take the patch past 1000 MiB)",
+  );
+  expect(readFileSync(run.patchFile, "utf8").match(/^diff .*/gm)).toEqual(["diff --git a/a b/a"]);
+  expect(run.tracker.known().changed).toEqual(["a", "huge"]);
+});
+
+test("a patch that is stopped leaves no file, and the changes stay known", async () => {
+  const [project, out] = [repository({ a: "1\n" }), folder({ "run.patch": "stale" })];
+  const { tracker, patchFile } = await track(project, { patchFile: out.path("run.patch") });
+  project.write("a", "2\n");
+  await expect(tracker.finish(patchFile, AbortSignal.abort())).rejects.toThrow("stopped first");
+  expect([readdirSync(out.dir), tracker.known()]).toEqual([[], { changed: ["a"], violations: [] }]);
 });

@@ -1,0 +1,90 @@
+/** Tells the model what is amiss with its changes while it can still undo them. It gives no verdict. */
+import { factsOf } from "../protocol/built-in-tools.js";
+import type { JsonObject } from "../protocol/messages.js";
+import type { GitChanges } from "../protocol/workspace.js";
+import { fileKind } from "../util/disk.js";
+import { resolveLinks } from "../util/links.js";
+import { isInside, resolvePath } from "../util/paths.js";
+import { listOf } from "../util/text.js";
+import type { Gate, GateContext, GateDefinition } from "./gate.js";
+import { type ModelReport, mayChangeFiles } from "./model-report.js";
+
+/** Where a command writes text that the model gave it. What a build writes is not the model's. */
+const TYPED_FILE =
+  /(?:^|[;&|(])\s*(?:(?:cat|echo|printf)\b[^;&|\n]*?>>?|tee(?: -a)? )\s*["']?([^\s"';&|<>)]+)/gm;
+const MAX_LISTED = 30;
+
+export const advice: GateDefinition<unknown> = {
+  options: {},
+  create: (_, context, report) =>
+    context.changes.git ? [adviceGate(context, context.changes.git, report)] : [],
+};
+
+function adviceGate({ workspace, warn }: GateContext, git: GitChanges, report: ModelReport): Gate {
+  const told = new Set<string>();
+  let hasWorked = false;
+  return {
+    name: "changes",
+    async beforeCall(tool) {
+      hasWorked ||= mayChangeFiles(tool);
+    },
+    onCall(tool, input) {
+      const paths = writtenBy(tool, input).filter(
+        (path) => fileKind(resolvePath(workspace, path)) === "file",
+      );
+      return paths.length === 0 ? undefined : noteOnUnpatched(paths);
+    },
+    async check() {
+      const asked = report.takeReverts();
+      // A folder stands for the files in it. Only what the model was told of is put back.
+      const paths = [...told].filter((path) =>
+        asked.some((each) => isInside(each, path) || each === ""),
+      );
+      const reverted = paths.length === 0 ? [] : await git.revert(paths);
+      if (reverted.length > 0)
+        warn("reverted", `The model had its changes to ${listOf(reverted)} undone.`);
+      return undefined;
+    },
+    async advise({ signal }) {
+      if (!hasWorked || report.failsTheRun()) return undefined;
+      hasWorked = false;
+      const { violations, strays = [], masked = [] } = await git.review(signal);
+      const untold = (paths: string[]): string[] =>
+        paths.filter((path) => !told.has(path) && !/(?:^|\/)\.git\//.test(path));
+      const [forbidden, stray] = [untold(violations), untold(strays)];
+      for (const path of [...forbidden, ...stray]) told.add(path);
+      return forbidden.length + stray.length === 0 ? undefined : adviceOn(forbidden, masked, stray);
+    },
+  };
+
+  async function noteOnUnpatched(paths: string[]): Promise<string | undefined> {
+    const lacking: string[] = [];
+    for (const path of paths) {
+      if (await git.noteIfUnpatched(resolveLinks(resolvePath(workspace, path)))) lacking.push(path);
+    }
+    if (lacking.length === 0) return undefined;
+    return `The patch will lack ${listOf(lacking)}: git ignores it, or it is scratch. If your change needs it, use another path; editing .gitignore does not help.`;
+  }
+}
+
+function writtenBy(tool: string, { file_path, command }: JsonObject): string[] {
+  const { rules } = factsOf(tool);
+  if (rules === "write") return [String(file_path)];
+  if (rules !== "run") return [];
+  return [...new Set(Array.from(String(command).matchAll(TYPED_FILE), ([, path = ""]) => path))];
+}
+
+function adviceOn(violations: string[], masked: string[], strays: string[]): string {
+  const forbidden = violations.filter((path) => !masked.includes(path));
+  return [
+    forbidden.length > 0 &&
+      `No write rule allows your changes to ${listOf(forbidden, MAX_LISTED)}. The run fails if they stay.`,
+    masked.length > 0 &&
+      `In ${listOf(masked)} you wrote *** where a secret was, which is only how it is shown to you. The run fails if that stays. Have the file put back, then change it with Edit.`,
+    strays.length > 0 &&
+      `These new files are programs or large, and will be in the patch: ${listOf(strays, MAX_LISTED)}. Keep them only if the task needs them.`,
+    'To have files put back as they were, end with a full Report that lists them under `revert` ("." for all of these). Else give your final answer again.',
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

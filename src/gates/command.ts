@@ -1,0 +1,61 @@
+/** What `--verify` and `--prove` share: how a gate's command runs, and how its failure is told. */
+import type { CommandRun } from "../proof/trials.js";
+import { ConfigError } from "../protocol/ending.js";
+import type { Shell } from "../protocol/shell.js";
+import type { StopVerdict } from "../protocol/stop-check.js";
+import { formatDuration } from "../util/duration.js";
+import { clip, oneLine } from "../util/text.js";
+import { type GateContext, refuse } from "./gate.js";
+
+export const DETAIL_CHARS = 3000;
+
+export function refuseEmpty(flag: string, commands: string[]): void {
+  if (commands.some((command) => /^\s*(#.*(\n\s*|$))*$/.test(command))) {
+    refuse(`${flag} is empty, so it could never fail. Give it a command, such as 'npm test'.`);
+  }
+}
+
+/** Throws if the sandbox cannot start it. */
+export async function runCommand(
+  { toolTimeoutMs: timeoutMs, grantsFor }: GateContext,
+  shell: Shell,
+  command: string,
+  signal: AbortSignal,
+): Promise<CommandRun> {
+  // Not cut: events are masked later, and half a secret would not be found.
+  const shown = `\`${oneLine(command, Infinity)}\``;
+  const grants = await grantsFor?.(command);
+  // Without these options `npm test | tail` and a failing first line would both pass.
+  const script = `set -eo pipefail; ${command}`;
+  const run = await shell.run(script, { signal, timeoutMs, grants, brief: true });
+  if (run.sandboxFault !== undefined) {
+    throw new ConfigError("sandbox", `${shown} could not start: ${run.sandboxFault}`);
+  }
+  const stopped = run.timedOut ? `timed out after ${formatDuration(timeoutMs)}` : "was stopped";
+  return {
+    command,
+    passed: run.exitCode === 0 && !run.timedOut,
+    what: `${shown} ${run.timedOut || run.exitCode === null ? stopped : `exited ${run.exitCode}`}`,
+    output: run.output.trimEnd(),
+    notes: run.notes,
+  };
+}
+
+/** `where` ends the first line. */
+export function evidence(
+  { what, output, notes }: CommandRun,
+  where = "",
+  limit = Infinity,
+): string {
+  return [what + where, clip(output, limit), ...notes].filter(Boolean).join("\n");
+}
+
+/** The hint is for the person who reads the result: the model cannot change the sandbox. */
+export async function withHint(
+  verdict: StopVerdict,
+  failure: CommandRun | undefined,
+  { hintFor }: GateContext,
+): Promise<StopVerdict> {
+  const hint = failure && (await hintFor?.(failure.command, failure.output));
+  return hint ? { ...verdict, detail: `${verdict.detail}\n${hint}` } : verdict;
+}

@@ -1,0 +1,166 @@
+/** The workspace as it was at the start, and a fresh copy of it for each try. */
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { programFinder, requireProgram, runProgram } from "../process/programs.js";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { FolderCopy, Shell } from "../protocol/shell.js";
+import type { Repository } from "../protocol/workspace.js";
+import { oneLine } from "../util/text.js";
+import { withPrivateGit } from "../workspace/git/private-git.js";
+
+export interface CleanCopy {
+  shell: Shell;
+  /** Holds every file that was written in this try, by its path from the repository's root. */
+  written: string;
+  /** `written` holds the files that nothing touched too. */
+  isWhole: boolean;
+  /** Where the commands see the repository's root. */
+  shownAt: string;
+  apply(patchFile: string): Promise<void>;
+}
+
+export class CleanCopies {
+  /** All that the proof keeps on disk lies in here. */
+  readonly folder: string;
+  /** The repository as it was. Nothing ever writes to it. */
+  readonly start: string;
+  /** Begins at `close`, and may take seconds. */
+  removal: Promise<void> | undefined;
+  private next: FolderCopy[] | undefined;
+  private open: Shell | undefined;
+  private readonly closed = new AbortController();
+
+  /** `outside` are the other folders that the model's commands can write. */
+  constructor(
+    private readonly repository: Repository,
+    private readonly shell: Shell,
+    private readonly outside: string[],
+  ) {
+    this.folder = fs.mkdtempSync(join(shell.folder, "proof-"));
+    this.start = join(this.folder, "start", "0");
+  }
+
+  /** Also makes the first try's copy, so that a lack of room shows before anything is paid for. */
+  async take(signal: AbortSignal): Promise<void> {
+    fs.mkdirSync(dirname(this.start));
+    for (const { at, from } of this.originals()) await this.copy(at, from, signal);
+    const { gitDir, commonDir } = this.repository;
+    // Where no sandbox stands between, git in the copy would write the worktree's real index.
+    if (gitDir !== commonDir && this.shell.kind !== "bubblewrap") {
+      const own = join(this.start, ".git");
+      fs.rmSync(own);
+      await this.copy(gitDir, own, signal);
+      fs.writeFileSync(join(own, "commondir"), commonDir);
+    }
+    this.next = await this.fresh(signal);
+  }
+
+  /** One at a time. Each has the same path, which the names of tests may hold. */
+  async use<T>(signal: AbortSignal, work: (copy: CleanCopy) => Promise<T>): Promise<T> {
+    const copies = this.next ?? (await this.fresh(signal));
+    this.next = undefined;
+    const [{ at, from, overlay }] = copies as [FolderCopy];
+    const shell = this.shell.onCopy(copies);
+    this.open = shell;
+    try {
+      return await work({
+        shell,
+        written: overlay?.upper ?? from,
+        isWhole: !overlay,
+        shownAt: shell.kind === "bubblewrap" ? at : from,
+        apply: (patchFile) => this.apply(patchFile, { at, from, overlay }, signal),
+      });
+    } finally {
+      await shell.close();
+      if (!this.closed.signal.aborted) await this.remove(join(this.folder, "try"));
+    }
+  }
+
+  /** The folder moves out of the shell's, whose removal would hold up the result for all that time. */
+  async close(): Promise<void> {
+    this.closed.abort();
+    const aside = `${this.shell.folder}-proof`;
+    if (!fs.existsSync(this.folder)) return;
+    fs.renameSync(this.folder, aside);
+    await this.open?.close();
+    this.removal = this.remove(aside);
+    // A failure comes out where `removal` is awaited.
+    this.removal.catch(() => {});
+  }
+
+  private originals(): FolderCopy[] {
+    const folders = [this.repository.root, ...this.outside];
+    return folders.map((at, index) => ({ at, from: join(this.folder, "start", String(index)) }));
+  }
+
+  private async fresh(signal: AbortSignal): Promise<FolderCopy[]> {
+    const overlays = await this.shell.overlays();
+    const copies: FolderCopy[] = [];
+    fs.mkdirSync(join(this.folder, "try"));
+    for (const [index, { at, from }] of this.originals().entries()) {
+      const own = join(this.folder, "try", String(index));
+      if (overlays) {
+        for (const each of [own, `${own}-work`]) fs.mkdirSync(each);
+        fs.chmodSync(own, fs.statSync(from).mode);
+      } else await this.copy(from, own, signal);
+      copies.push(
+        overlays ? { at, from, overlay: { upper: own, work: `${own}-work` } } : { at, from: own },
+      );
+    }
+    return copies;
+  }
+
+  /** No filter or hook of the checkout runs: the git folder is a private one. */
+  private apply(patchFile: string, { from, overlay }: FolderCopy, signal: AbortSignal) {
+    const { bwrap } = this.shell;
+    const merged = overlay &&
+      bwrap && [
+        bwrap,
+        "--dev-bind",
+        "/",
+        "/",
+        "--die-with-parent",
+        "--overlay-src",
+        from,
+        "--overlay",
+        overlay.upper,
+        overlay.work,
+        from,
+        "--chdir",
+        from,
+      ];
+    return withPrivateGit(this.repository, [], async (git) => {
+      git.takeAttributes();
+      await git.run(["apply", "--whitespace=nowarn", patchFile], {
+        workTree: from,
+        via: merged || undefined,
+        signal,
+      });
+    });
+  }
+
+  private async copy(from: string, to: string, signal: AbortSignal): Promise<void> {
+    const stop = AbortSignal.any([signal, this.closed.signal]);
+    try {
+      await runProgram(this.program("cp"), ["-a", from, to], { signal: stop, timeoutMs: 0 });
+    } catch (error) {
+      stop.throwIfAborted();
+      const cause = oneLine(messageOf(error).split("\n", 1)[0] ?? "", 300);
+      throw new ConfigError(
+        "input",
+        `--prove cannot make its clean copy (${cause}). Every file of ${this.repository.root} must be readable, and TMPDIR must have room for two copies of it.`,
+      );
+    }
+  }
+
+  /** Go's cache and an overlay's work folder are read-only. If we are killed, this still ends. */
+  private async remove(folder: string): Promise<void> {
+    const script = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }';
+    const env = { PATH: "/usr/bin:/bin" };
+    await runProgram(this.program("sh"), ["-c", script, folder], { env, timeoutMs: 0 });
+  }
+
+  private program(name: string): string {
+    return requireProgram(name, programFinder(process.env.PATH ?? "", this.repository.root));
+  }
+}

@@ -1,0 +1,24 @@
+import * as fs from "node:fs";
+import { isBinary } from "../../util/text.js";
+import { type FileState, MODE, unlessOutOfReach } from "./file-state.js";
+
+const LARGE_BYTES = 2 ** 20;
+const COMPILED = /\.(?:o|a|so|dylib|dll|exe|class|pyc)$/;
+
+/** Whether a new file looks like what a build leaves behind. A script does not. */
+export function isStray(path: fs.PathLike, state: FileState | undefined): boolean {
+  if (!isRegular(state)) return false;
+  if (state.size >= LARGE_BYTES) return true;
+  if (state.mode !== MODE.program && !COMPILED.test(String(path))) return false;
+  const bytes = unlessOutOfReach(() => fs.readFileSync(path));
+  return bytes !== undefined && (isBinary(bytes) || bytes.toString("latin1", 0, 4) === "\x7fELF");
+}
+
+export function mayHoldMask(path: fs.PathLike, state: FileState | undefined): boolean {
+  if (!isRegular(state) || state.size >= LARGE_BYTES) return false;
+  return unlessOutOfReach(() => fs.readFileSync(path).includes("***")) === true;
+}
+
+function isRegular(state: FileState | undefined): state is FileState {
+  return state?.mode === MODE.file || state?.mode === MODE.program;
+}

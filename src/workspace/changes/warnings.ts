@@ -1,0 +1,23 @@
+import { listOf } from "../../util/text.js";
+
+/** The tracker's warnings, by their codes. Each takes a list of paths. */
+export const WARNINGS = {
+  workspace_ignored: (folder: string): string =>
+    `Git ignores the workspace ${folder}, so no change in it is seen. Run "git init" there, or choose another folder.`,
+  outside_patch: (paths: string): string =>
+    `The model wrote ${paths}, which the patch lacks: git ignores it, or it is scratch. If the change needs it, narrow that rule.`,
+  gate_wrote: (paths: string): string =>
+    `A gate's command changed ${paths}, which git tracks. The commands may have passed on other files than the patch gives. If the file is generated, have the model generate it.`,
+  dirty_start: (paths: string): string =>
+    `The run began with uncommitted changes to ${paths}. The patch is made on top of them, and may fail without them. Start from a clean checkout.`,
+  stray_file: (paths: string): string =>
+    `The changes hold a new program or large file: ${paths}. If it is a product of the build, have git ignore it.`,
+};
+
+export function secretAdded(path: string, sources: string[]): string {
+  return `The change to ${path} holds a secret from ${listOf(sources)}, so it is left out of the patch and counts as a violation. If the value is no secret, name its variable under "unmask" in the policy.`;
+}
+
+export function secretShown(path: string): string {
+  return `The patch shows a secret that ${path} held before the run. Keep the patch as private as the secret.`;
+}

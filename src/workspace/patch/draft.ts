@@ -1,0 +1,183 @@
+/** A patch, kept on disk file by file, so that no size of change needs more memory than another. */
+import { createHash } from "node:crypto";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import type { Patch } from "../../protocol/workspace.js";
+import { orUndefined } from "../../util/or-undefined.js";
+import type { Baseline, Differences } from "../changes/baseline.js";
+import { type FileState, MAX_COMPARED_BYTES, MODE } from "../changes/file-state.js";
+import { asText, foldersAbove, type Name, onDisk } from "../git/names.js";
+import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
+import { blobSizes, gitDiff, type Section } from "./git-diff.js";
+import { CHUNK_BYTES, largeFilePatch, streamedBlobId } from "./large-file.js";
+import {
+  type SecretFindings,
+  type SecretSearch,
+  secretsInSections,
+  streamSearch,
+} from "./patch-secrets.js";
+
+const MIB = 2 ** 20;
+/** Git needs about five times this much memory for a file of this size. */
+const LARGE_BYTES = 16 * MIB;
+/** `git apply` refuses a larger patch, and encoding makes a file up to 1.3 times as large. */
+const MAX_PATCH_BYTES = 1000 * MIB;
+const GROWTH = 1.3;
+
+export interface Draft extends Patch, SecretFindings {
+  /** The files left out for another cause than a secret, with that cause. */
+  omitted: Map<Name, string>;
+}
+
+interface DraftOptions {
+  secrets: SecretSearch;
+  signal: AbortSignal | undefined;
+}
+
+/** The draft is good until `use` has settled. */
+export function withDraft<T>(
+  baseline: Baseline,
+  changes: Differences,
+  { secrets, signal }: DraftOptions,
+  use: (draft: Draft) => Promise<T>,
+): Promise<T> {
+  const { repository, tree } = baseline;
+  return withPrivateGit(repository, tree.repositories, async (unstoppable) => {
+    const git: PrivateGit = {
+      ...unstoppable,
+      run: (args, options) => unstoppable.run(args, { ...options, signal }),
+    };
+    const file = join(git.dir, "sections");
+    fs.writeFileSync(file, "");
+    const { small, large, omitted } = await sortBySize(git, baseline, changes);
+    const fromGit = small.size > 0 ? await gitDiff(git, baseline, small, file) : [];
+    const findings = await secretsInSections(git, file, fromGit, secrets);
+    const { withheld } = findings;
+    const sections: Section[] = fromGit.filter(({ name }) => !withheld.has(name));
+
+    for (const [name, now] of large) {
+      const start = fs.statSync(file).size;
+      if (start + (now?.size ?? 0) * GROWTH > MAX_PATCH_BYTES) {
+        omitted.set(name, `it would take the patch past ${MAX_PATCH_BYTES / MIB} MiB`);
+        continue;
+      }
+      const search = streamSearch(secrets.sourcesIn, baseline.had(name) ? "" : asText(name));
+      const path = onDisk(repository.root, name);
+      const id =
+        now &&
+        (await streamedBlobId(
+          { path, size: now.size },
+          await hashAlgorithm(repository),
+          (chunk) => {
+            signal?.throwIfAborted();
+            search.add(chunk);
+          },
+        ));
+      if (search.found.size > 0) withheld.set(name, [...search.found]);
+      else {
+        const patch = largeFilePatch(
+          name,
+          earlierSide(baseline, name),
+          now && id ? { ...now, id, path } : undefined,
+        );
+        await pipeline(patch, fs.createWriteStream(file, { flags: "a" }), { signal });
+        sections.push({ name, start, end: fs.statSync(file).size });
+      }
+    }
+
+    return use({
+      paths: sections.map(({ name }) => asText(name)),
+      ...findings,
+      omitted,
+      save(target, paths) {
+        const wanted = paths && new Set(paths);
+        const chosen = sections.filter(({ name }) => wanted?.has(asText(name)) ?? true);
+        return copySections(file, chosen, target, signal);
+      },
+    });
+  });
+}
+
+async function sortBySize(git: PrivateGit, baseline: Baseline, changes: Differences) {
+  const { files, tree } = baseline;
+  const entryOf = (name: Name) => tree.index.entries.get(name);
+  const watched = [...changes.keys()].flatMap((name) =>
+    files.has(name) ? [] : (entryOf(name)?.id ?? []),
+  );
+  const sizes = await blobSizes(git, watched);
+  const [small, large]: [Differences, Differences] = [new Map(), new Map()];
+  const omitted = new Map<Name, string>();
+  for (const [name, now] of changes) {
+    const sizeBefore = files.get(name)?.size ?? sizes.get(entryOf(name)?.id ?? "") ?? 0;
+    const isLarge = Math.max(sizeBefore, now?.size ?? 0) > LARGE_BYTES;
+    const obstacle = obstacleTo(baseline, changes, name, isLarge);
+    if (obstacle) omitted.set(name, obstacle);
+    else (isLarge ? large : small).set(name, now);
+  }
+  return { small, large, omitted };
+}
+
+function obstacleTo(
+  baseline: Baseline,
+  changes: Differences,
+  name: Name,
+  isLarge: boolean,
+): string | undefined {
+  const now = changes.get(name);
+  const isUnlistable = (folder: Name): boolean =>
+    changes.get(folder.slice(0, -1))?.mode === MODE.unreadable;
+  if (
+    [...foldersAbove([`${name}/x`])].some(isUnlistable) ||
+    (now && !isReadable(onDisk(baseline.repository.root, name), now))
+  ) {
+    return "it cannot be read";
+  }
+  if (!baseline.had(name)) return undefined;
+  if (!baseline.tree.index.entries.get(name)?.clean && !baseline.hasCopyOf(name)) {
+    return `it was uncommitted at the start, and unreadable or over ${MAX_COMPARED_BYTES / MIB} MiB`;
+  }
+  const hasLink = [now?.mode, earlierSide(baseline, name)?.mode].includes(MODE.link);
+  return isLarge && hasLink ? "it changed between a link and a large file" : undefined;
+}
+
+function isReadable(path: fs.PathLike, { mode }: FileState): boolean {
+  return (
+    mode === MODE.link || orUndefined(() => fs.accessSync(path, fs.constants.R_OK) ?? true) === true
+  );
+}
+
+function earlierSide({ files, tree }: Baseline, name: Name) {
+  const entry = tree.index.entries.get(name);
+  const state = files.get(name);
+  if (entry?.clean && (state || entry.watched)) return { mode: entry.mode, id: entry.id };
+  return state?.hash ? { mode: state.mode, id: state.hash } : undefined;
+}
+
+/** Gives the SHA-256 of what it wrote. */
+async function copySections(
+  file: string,
+  sections: Section[],
+  target: string,
+  signal: AbortSignal | undefined,
+): Promise<string> {
+  const hash = createHash("sha256");
+  const source = fs.openSync(file, "r");
+  function* chunks(): Generator<Buffer> {
+    for (const { start, end } of sections) {
+      for (let at = start; at < end; at += CHUNK_BYTES) {
+        const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - at));
+        if (fs.readSync(source, chunk, { position: at }) < chunk.length)
+          throw new Error("its draft was cut short");
+        hash.update(chunk);
+        yield chunk;
+      }
+    }
+  }
+  try {
+    await pipeline(chunks, fs.createWriteStream(target), { signal });
+  } finally {
+    fs.closeSync(source);
+  }
+  return hash.digest("hex");
+}

@@ -1,0 +1,68 @@
+import { readdirSync } from "node:fs";
+import { runAgent } from "../../support/agent.js";
+import { call, fakeApi, say } from "../../support/fake-api.js";
+import { folder, repository } from "../../support/project.js";
+
+export const POLICY = `version: 1
+extends: [sandboxed]
+allow:
+  - write: "**"
+`;
+export const UNSANDBOXED = `version: 1
+sandbox: "off"
+allow:
+  - read: "/**"
+  - run: "*"
+  - write: "**"
+`;
+
+/** The test is a shell script, so that a try costs milliseconds. */
+export const SUM = {
+  "ci.yaml": POLICY,
+  ".gitignore": "lib/\ndist/\nnode_modules/\n",
+  "src/sum.sh": "sum() { echo $(($1 - $2)); }\n",
+  "test/sum.sh": '. src/sum.sh\ntest "$(sum 2 1)" = "$(cat test/sum.snap)"\n',
+  "test/sum.snap": "3\n",
+  "scripts/test.sh": 'for file in test/*.sh; do sh -e "$file" || exit 1; done\n',
+};
+export const CHECK = "sh scripts/test.sh";
+export const FIXED = "sum() { echo $(($1 + $2)); }\n";
+
+export const bash = (command) => call("Bash", { command });
+export const write = (file_path, content) => call("Write", { file_path, content });
+export const report = (fields = {}) =>
+  call("Report", { outcome: "pass", summary: "Done", ...fields });
+export const fix = write("src/sum.sh", FIXED);
+export const comment = bash("echo '# A comment' >> src/sum.sh");
+
+/** The model takes these steps, and then says that it is done as often as it is asked. */
+export async function run(steps, flags, { files = {}, project = undefined, env = {} } = {}) {
+  project ??= repository({ ...SUM, ...files });
+  const api = await fakeApi((_, index) => steps[index] ?? say("Done"));
+  const [out, temp] = [folder(), folder()];
+  const args = [
+    "--task",
+    "Fix it",
+    "--policy",
+    project.path("ci.yaml"),
+    "--patch",
+    out.path("fix.patch"),
+    ...flags,
+  ];
+  const outcome = await runAgent(args, {
+    api,
+    cwd: project.dir,
+    env: { TMPDIR: temp.dir, ...env },
+  });
+  return {
+    ...outcome,
+    api,
+    project,
+    ending: [outcome.code, outcome.result.reason],
+    patchFile: out.path("fix.patch"),
+    patch: () => out.read("fix.patch"),
+    leftovers: readdirSync(temp.dir),
+    sentBack: outcome.of("user_message").flatMap(({ kind, text }) => (kind === "gate" ? text : [])),
+    warnings: Object.fromEntries(outcome.of("warning").map(({ code, message }) => [code, message])),
+  };
+}

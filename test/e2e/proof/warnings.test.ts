@@ -1,0 +1,190 @@
+/** What the model and the user are told, with or without --prove. */
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { say } from "../../support/fake-api.js";
+import { testWithSandbox } from "../../support/needs.js";
+import { repository } from "../../support/project.js";
+import {
+  bash,
+  CHECK,
+  comment,
+  FIXED,
+  fix,
+  POLICY,
+  report,
+  run,
+  SUM,
+  UNSANDBOXED,
+  write,
+} from "./support.js";
+
+const sandboxed = testWithSandbox();
+const ONLY_SRC = {
+  "ci.yaml": POLICY.replace("**", "src/**"),
+  "format.sh": "echo more >> test/sum.snap",
+  "build.sh": "rm test/sum.sh; cp /bin/sh app",
+};
+
+sandboxed(
+  "a file that the patch will lack is named in the tool's result, and in a warning if it stays",
+  async () => {
+    const steps = [
+      write("src/lib/a.sh", FIXED),
+      bash("cat > src/lib/b.sh <<E\nb\nE"),
+      write("lib/gone", ""),
+      bash("rm lib/gone; cp -r src dist"),
+      fix,
+    ];
+    const { code, of, warnings } = await run(steps, ["--verify", CHECK]);
+    const lacking = of("tool_result").map(
+      ({ content }) => /The patch will lack (\S+):/.exec(content)?.[1],
+    );
+    expect(lacking).toEqual(["src/lib/a.sh", "src/lib/b.sh", "lib/gone", undefined, undefined]);
+    expect([code, warnings]).toEqual([
+      0,
+      { outside_patch: expect.stringContaining("wrote src/lib/a.sh, src/lib/b.sh, which") },
+    ]);
+  },
+);
+
+sandboxed(
+  "a check that fails and then passes on the same files is flaky, and one that is fixed is not",
+  async () => {
+    const flaky = await run([comment], ["--verify", "echo >> /tmp/n; test $(wc -l < /tmp/n) = 3"]);
+    expect([flaky.code, Object.keys(flaky.warnings)]).toEqual([0, ["flaky_check"]]);
+    expect((await run([comment, say("Done"), fix], ["--verify", CHECK])).warnings).toEqual({});
+  },
+);
+
+sandboxed.each(["--verify", "--prove"])("a tracked file that %s changes is named", async (gate) => {
+  const command = "touch test/sum.sh new; echo 4 > test/sum.snap; rm scripts/test.sh";
+  const { code, warnings, result } = await run([fix], [gate, command]);
+  expect([code, result.changed_files]).toEqual([0, ["src/sum.sh"]]);
+  expect(warnings).toEqual({
+    gate_wrote: expect.stringContaining("changed scripts/test.sh, test/sum.snap, which"),
+  });
+});
+
+sandboxed(
+  "a patch on top of uncommitted work says so, but not of the run's own inputs",
+  async () => {
+    const project = repository(SUM);
+    project.write("notes.md", "An attachment");
+    const flags = ["--attach", "notes.md"];
+    expect((await run([comment], flags, { project })).warnings).toEqual({});
+    project.write("left-behind", "");
+    project.write("test/sum.snap", "1\n");
+    project.git("add", "test/sum.snap");
+    expect((await run([], flags, { project })).warnings).toEqual({});
+    const { warnings } = await run([fix], flags, { project });
+    expect(warnings).toEqual({
+      dirty_start: expect.stringContaining("to left-behind, src/sum.sh, test/sum.snap. "),
+    });
+  },
+);
+
+sandboxed("a violation goes back to the model, which can have it undone", async () => {
+  const steps = [
+    fix,
+    bash("sh format.sh; sh build.sh"),
+    say("Done"),
+    report({ revert: ["test", "app", "src/sum.sh"] }),
+  ];
+  const { result, sentBack, warnings, project } = await run(steps, ["--verify", "true"], {
+    files: ONLY_SRC,
+  });
+  expect(sentBack).toEqual([
+    expect.stringContaining("No write rule allows your changes to app, test/sum.sh, test/sum.snap"),
+  ]);
+  expect(result).toMatchObject({
+    exit_code: 0,
+    changed_files: ["src/sum.sh"],
+    gates: [{ name: "verify" }],
+  });
+  expect([project.git("status", "--short"), Object.keys(warnings)]).toEqual([
+    " M src/sum.sh\n",
+    ["reverted"],
+  ]);
+});
+
+sandboxed(
+  "it is told once, and what was uncommitted at the start is never put back from git",
+  async () => {
+    const project = repository({ ...SUM, ...ONLY_SRC });
+    project.write("test/sum.snap", "mine\n");
+    const steps = [bash("sh format.sh"), say("Done"), report({ revert: ["."] })];
+    const { ending, sentBack } = await run(steps, [], { project });
+    expect([ending, sentBack.length, project.read("test/sum.snap")]).toEqual([
+      [3, "out_of_policy_changes"],
+      1,
+      "mine\nmore\n",
+    ]);
+  },
+);
+
+sandboxed(
+  "a new program or large file goes back to the model, and is a warning if it stays",
+  async () => {
+    const made = bash(
+      "cp /bin/sh src/app; head -c 2000000 /dev/zero > src/dump; install scripts/test.sh src/run.sh",
+    );
+    const { code, sentBack, warnings, project } = await run(
+      [made, say("Done"), report({ revert: ["src/app"] })],
+      [],
+    );
+    expect(sentBack).toEqual([
+      expect.stringContaining("will be in the patch: src/app, src/dump. "),
+    ]);
+    expect([code, existsSync(project.path("src/app")), warnings.stray_file]).toEqual([
+      0,
+      false,
+      expect.stringContaining(": src/dump. "),
+    ]);
+  },
+);
+
+sandboxed("a gate that fails after a report of failure gives the model's reason too", async () => {
+  const { result } = await run(
+    [report({ outcome: "fail", summary: "The database is down." })],
+    ["--require-changes"],
+  );
+  expect(result.error.message).toBe(
+    "No file changed. The model reported failure: The database is down.",
+  );
+});
+
+sandboxed("the mask never takes the place of a secret in the patch", async () => {
+  const options = {
+    files: { "src/db.sh": "password=pw-0123456789\nport=1\n" },
+    env: { DB_PASSWORD: "pw-0123456789" },
+  };
+  const { ending, sentBack, patch } = await run(
+    [bash("printf 'password=***\\nport=2\\n' > src/db.sh"), fix],
+    [],
+    options,
+  );
+  expect(sentBack).toEqual([
+    expect.stringContaining("In src/db.sh you wrote *** where a secret was"),
+  ]);
+  expect([ending, patch().match(/^diff.*/gm)]).toEqual([
+    [3, "out_of_policy_changes"],
+    ["diff --git a/src/sum.sh b/src/sum.sh"],
+  ]);
+});
+
+sandboxed("a value that is taken for a secret is named by its variable", async () => {
+  const { result, warnings } = await run([write("src/name", "acme-shop\n")], [], {
+    env: { SONAR_PROJECT_KEY: "acme-shop" },
+  });
+  for (const message of [result.error.message, warnings.secret_in_patch])
+    expect(message).toContain("SONAR_PROJECT_KEY");
+});
+
+test.each([
+  ["sh -c 'echo evil > .git/hooks/pre-commit'", [".git/hooks/pre-commit"]],
+  ["git config core.fsmonitor evil", [".git/config"]],
+  ["git config user.name Me; git checkout -qb work --track main", []],
+])("without a sandbox, the check `%s` leaves the violations %j", async (command, violations) => {
+  const { result } = await run([], ["--verify", command], { files: { "ci.yaml": UNSANDBOXED } });
+  expect(result).toMatchObject({ exit_code: violations.length > 0 ? 3 : 0, violations });
+});
