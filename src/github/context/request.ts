@@ -61,7 +61,8 @@ export async function requestOf(
   if (pull.state !== "open") return "closed";
   if (isFork(github, pull.head.repo)) {
     if (!rules.allowForks) return "fork";
-    if (Date.parse(String(pull.head.repo?.pushed_at)) >= request.time) return "moved";
+    const pushed = Date.parse(String(pull.head.repo?.pushed_at));
+    if (!event.pull_request && pushed >= request.time) return "moved";
   }
   return { ...request, head: { sha: pull.head.sha, ref: pull.head.ref, base: pull.base.sha } };
 }
