@@ -1,7 +1,7 @@
 import type { Mask } from "../util/text.js";
 import { isMaskable } from "./values.js";
 
-const MASKED = "***";
+export const MASKED = "***";
 
 /** Secrets are sought with these taken out, so that no wrapping or indenting hides one. */
 const LINE_BREAK = /\r?\n[ \t]*/g;

@@ -2,7 +2,6 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../protocol/ending.js";
-import { statIfThere } from "./disk.js";
 import { resolveLinks } from "./links.js";
 
 /** Why a file that can be written may not be replaceable: its folder, its owner or a mount. */
@@ -14,25 +13,22 @@ const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS", "EINVAL"];
  */
 export function saveFile(path: string, bytes: Uint8Array): string {
   const target = resolveLinks(path);
-  const old = statIfThere(target);
+  fs.mkdirSync(dirname(target), { recursive: true });
+  replaceFile(target, bytes);
+  return target;
+}
+
+/** The same for a file whose folder exists. A link in its place is never followed. */
+export function replaceFile(target: string, bytes: Uint8Array): void {
+  const found = fs.lstatSync(target, { throwIfNoEntry: false });
+  const old = found?.isSymbolicLink() ? undefined : found;
   if (old) fs.accessSync(target, fs.constants.W_OK);
-  else makeFolderFor(target);
   try {
     if (old && old.nlink > 1) overwrite(target, bytes);
     else replace(target, bytes, old);
   } catch (error) {
     if (!old || !NOT_REPLACEABLE.includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
     overwrite(target, bytes);
-  }
-  return target;
-}
-
-function makeFolderFor(file: string): void {
-  try {
-    fs.mkdirSync(dirname(file), { recursive: true });
-  } catch (error) {
-    if (!["ENOTDIR", "EEXIST"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
-    throw new Error(`A folder on the way to ${file} is a file.`);
   }
 }
 
@@ -58,14 +54,27 @@ function replace(target: string, bytes: Uint8Array, old: fs.Stats | undefined): 
 /** Keeps the inode, and so hard links. A copy holds the old content until the new is whole. */
 function overwrite(target: string, bytes: Uint8Array): void {
   const backup = spareName(tmpdir());
-  fs.writeFileSync(backup, fs.readFileSync(target), { flag: "wx", mode: 0o600 });
+  const { O_RDONLY, O_WRONLY, O_NOFOLLOW } = fs.constants;
+  const before = withOpen(target, O_RDONLY | O_NOFOLLOW, (file) => fs.readFileSync(file));
+  fs.writeFileSync(backup, before, { flag: "wx", mode: 0o600 });
   try {
-    fs.writeFileSync(target, bytes, { flag: "r+" });
-    fs.truncateSync(target, bytes.length);
+    withOpen(target, O_WRONLY | O_NOFOLLOW, (file) => {
+      fs.writeFileSync(file, bytes);
+      fs.ftruncateSync(file, bytes.length);
+    });
   } catch (error) {
     throw new Error(`${messageOf(error)}. The earlier content is in ${backup}.`);
   }
   fs.rmSync(backup);
+}
+
+function withOpen<T>(path: string, flags: number, work: (file: number) => T): T {
+  const file = fs.openSync(path, flags);
+  try {
+    return work(file);
+  } finally {
+    fs.closeSync(file);
+  }
 }
 
 function spareName(folder: string): string {

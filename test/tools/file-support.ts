@@ -6,11 +6,15 @@ import { globTool } from "../../src/tools/search/glob.js";
 import { grepTool } from "../../src/tools/search/grep.js";
 
 /** The file tools on a project, as functions of their input. `written` is what they reported. */
-export function fileTools(project, { canRead = () => true, secrets = [] } = {}) {
+export function fileTools(
+  project,
+  { canRead = () => true, secrets = [], locate = undefined } = {},
+) {
   const written = [];
   const options = {
     workspace: project.dir,
-    paths: { canRead },
+    paths: { canRead, canWrite: canRead },
+    locate,
     onWrite: (path) => written.push(path),
   };
   const context = { signal: new AbortController().signal, mask: createMask(secrets) };

@@ -3,17 +3,16 @@ import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
-import { resolvePath } from "../../util/paths.js";
-import { saveFile } from "../../util/save-file.js";
 import { decodeText, encodingOf, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import { findMatches, lineNumbers, replaceMatches } from "./edit-text.js";
-import { type FileToolOptions, regularFile } from "./file-access.js";
+import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
+import { savePinned, withPinned } from "./pinned.js";
 
 const MAX_EDIT_BYTES = 32 * 1024 * 1024;
 const LISTED_LINES = 20;
 
-export function editTool({ workspace, onWrite }: FileToolOptions): Tool {
+export function editTool(options: FileToolOptions): Tool {
   return defineTool({
     name: "Edit",
     description: "Replace exact text in a file. It must match once, unless replace_all.",
@@ -26,12 +25,12 @@ export function editTool({ workspace, onWrite }: FileToolOptions): Tool {
     async run({ file_path: name, old_string, new_string, replace_all = false }, { mask }) {
       if (old_string === "") throw new Error("old_string is empty. Write creates a file.");
       if (old_string === new_string) throw new Error("old_string and new_string are the same.");
-      const path = resolvePath(workspace, name);
-      const stats = regularFile(statIfThere(path), name);
+      const { real, isPrivate } = namedFile(name, "write", options);
+      const stats = regularFile(statIfThere(real), name);
       if (stats.size > MAX_EDIT_BYTES) {
         throw new Error(`${name} is over Edit's limit of 32 MB. Change it with a shell command.`);
       }
-      const bytes = readFileSync(path);
+      const bytes = await withPinned(real, (path) => readFileSync(path));
       const file = editable(bytes);
       const matches = findMatches(file.text, file.encode(old_string), !replace_all);
       if (matches.spans.length === 0) throw new Error(await noMatch(name, bytes, old_string, mask));
@@ -46,7 +45,8 @@ export function editTool({ workspace, onWrite }: FileToolOptions): Tool {
       }
       const edited = file.toBytes(replaceMatches(file.text, matches, file.encode(new_string)));
       if (edited.equals(bytes)) return `${name} already has this content.`;
-      onWrite(saveFile(path, edited));
+      await savePinned(real, edited);
+      if (!isPrivate) options.onWrite(real);
       const mixes = /[^\0-\x7f]/.test(new_string) && isLegacy(bytes);
       const note = mixes ? " The file is not UTF-8, but the new text was written as UTF-8." : "";
       return `Edited ${name}: ${plural(count, "replacement")}, at ${where}.${note}`;
@@ -79,7 +79,7 @@ function isLegacy(bytes: Buffer): boolean {
 }
 
 async function noMatch(name: string, bytes: Buffer, wanted: string, mask: Mask): Promise<string> {
-  const { nearestText } = await import("./nearest-text.js");
+  const { lookAlikesBetween, nearestText } = await import("./nearest-text.js");
   const text = decodeText(bytes);
   const masked = mask(text);
   const parts = [`old_string was not found in ${name}.`];
@@ -91,5 +91,6 @@ async function noMatch(name: string, bytes: Buffer, wanted: string, mask: Mask):
   }
   const nearest = nearestText(masked, wanted);
   parts.push(nearest ? `The nearest text is:\n${nearest}` : "Read the file for its present text.");
-  return parts.join(" ");
+  const lookAlikes = nearest && lookAlikesBetween(nearest, wanted);
+  return parts.join(" ") + (lookAlikes ? `\n${lookAlikes}` : "");
 }

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { clip } from "../../util/text.js";
+import { clip, listOf } from "../../util/text.js";
 
 const SEARCHED_CHARS = 4_000_000;
 const COMPARED_CHARS = 2000;
@@ -23,6 +23,35 @@ export function nearestText(text: string, wanted: string): string | undefined {
   if (!best) return undefined;
   const rows = lines.slice(best.start, best.start + height);
   return clip(rows.map((row, index) => `${best.start + index + 1}\t${row}`).join("\n"), 4000);
+}
+
+const CHARACTER_NAMES: Record<string, string> = {
+  "\u00a0": "a no-break space",
+  "\u202f": "a narrow no-break space",
+  "\u200b": "a zero-width space",
+  "\u00ad": "a soft hyphen",
+  "\u2013": "an en dash",
+  "\u2014": "an em dash",
+  "\u2212": "a minus sign",
+};
+
+/** Names what only one of two texts holds, and what the eye takes for something else or misses. */
+export function lookAlikesBetween(numbered: string, wanted: string): string {
+  const found = numbered.replace(/^\d+\t/gm, "");
+  const onlyIn = (text: string, other: string, where: string): string[] => {
+    const odd = new Set(
+      text.match(/\t|(?![\0-\x7f])[\p{Z}\p{Cf}\p{Pd}\p{Pi}\p{Pf}\p{Mn}\u2212]/gu),
+    );
+    const names = [...odd].filter((char) => !other.includes(char)).map(nameOf);
+    return names.length > 0 ? [`Only ${where} has ${listOf(names, 5)}.`] : [];
+  };
+  return [...onlyIn(found, wanted, "the file"), ...onlyIn(wanted, found, "old_string")].join(" ");
+}
+
+function nameOf(char: string): string {
+  if (char === "\t") return "a tab";
+  const code = `U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
+  return `${code} (${CHARACTER_NAMES[char] ?? `"${char}"`})`;
 }
 
 /** Edit distance is too slow for a whole file, so shared triples of characters pick a few places. */

@@ -2,12 +2,12 @@ import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { MAX_RESULT_CHARS, type Tool, type ToolContext } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
-import { resolvePath } from "../../util/paths.js";
 import { isBinary, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
-import { type FileToolOptions, regularFile } from "./file-access.js";
+import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
 import { clipLine, firstBytes, pickLines } from "./file-lines.js";
 import { checkImageBytes, imageBlock, imageType } from "./image.js";
+import { withPinned } from "./pinned.js";
 
 const DEFAULT_LINES = 2000;
 const LINE_WIDTH = 20_000;
@@ -16,7 +16,7 @@ const PAGE_CHARS = MAX_RESULT_CHARS - 1000;
 /** The lines of a larger file are not counted to its end. */
 const COUNTED_BYTES = 16 * 1024 * 1024;
 
-export function readTool({ workspace }: FileToolOptions): Tool {
+export function readTool(options: FileToolOptions): Tool {
   return defineTool({
     name: "Read",
     description: "Read a text file as numbered lines, or see an image.",
@@ -27,16 +27,19 @@ export function readTool({ workspace }: FileToolOptions): Tool {
       limit: z.optional(z.int().check(z.gte(1))),
     }),
     run({ file_path: name, offset, limit = DEFAULT_LINES }, context) {
-      const path = resolvePath(workspace, name);
-      const { size } = regularFile(statIfThere(path), name);
-      const start = firstBytes(path);
-      if (imageType(start)) {
-        checkImageBytes(size, name);
-        const image = imageBlock(readFileSync(path), name);
-        if (image) return { text: `${name} is an image of ${size} bytes.`, images: [image] };
-      }
-      if (isBinary(start)) throw new Error(`${name} is a binary file of ${size} bytes, not text.`);
-      return readPage({ path, name, size }, offset || 1, limit, context);
+      const { real } = namedFile(name, "read", options);
+      const { size } = regularFile(statIfThere(real), name);
+      return withPinned(real, (path) => {
+        const start = firstBytes(path);
+        if (imageType(start)) {
+          checkImageBytes(size, name);
+          const image = imageBlock(readFileSync(path), name);
+          if (image) return { text: `${name} is an image of ${size} bytes.`, images: [image] };
+        }
+        if (isBinary(start))
+          throw new Error(`${name} is a binary file of ${size} bytes, not text.`);
+        return readPage({ path, name, size }, offset || 1, limit, context);
+      });
     },
   });
 }

@@ -1,29 +1,61 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
+import { MASKED } from "../../secrets/mask.js";
 import { statIfThere } from "../../util/disk.js";
-import { resolvePath } from "../../util/paths.js";
-import { saveFile } from "../../util/save-file.js";
-import { plural } from "../../util/text.js";
+import { decodeText, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
-import { type FileToolOptions, regularFile } from "./file-access.js";
+import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
+import { savePinned, withPinned } from "./pinned.js";
 
-export function writeTool({ workspace, onWrite }: FileToolOptions): Tool {
+const MAX_COMPARED_BYTES = 32 * 1024 * 1024;
+
+export function writeTool(options: FileToolOptions): Tool {
   return defineTool({
     name: "Write",
     description: "Create or replace a file, and any missing folders.",
     input: z.object({ file_path: z.string().check(z.minLength(1)), content: z.string() }),
-    run({ file_path: name, content }) {
+    async run({ file_path: name, content }, { mask }) {
       if (name.endsWith("/")) throw new Error(`${name} names a folder. Give a file's path.`);
-      const path = resolvePath(workspace, name);
-      const found = statIfThere(path);
-      const old = found && regularFile(found, name);
-      const bytes = Buffer.from(content);
-      if (old?.size === bytes.length && bytes.equals(readFileSync(path))) {
-        return `${name} already has this content.`;
-      }
-      onWrite(saveFile(path, bytes));
-      return `${old ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).`;
+      const { real, isPrivate } = namedFile(name, "write", options);
+      const found = statIfThere(real);
+      const old =
+        found && regularFile(found, name).size <= MAX_COMPARED_BYTES
+          ? await withPinned(real, (path) => readFileSync(path))
+          : undefined;
+      const text =
+        old && content.includes(MASKED) ? unmasked(content, decodeText(old), mask) : content;
+      const bytes = Buffer.from(text);
+      if (old?.equals(bytes)) return `${name} already has this content.`;
+      await savePinned(real, bytes);
+      if (!isPrivate) options.onWrite(real);
+      const note = text === content ? "" : ` The secrets that you saw as ${MASKED} were kept.`;
+      return `${found ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).${note}`;
     },
   });
+}
+
+/** The model saw a mask in place of each secret. A line that it writes back so gets its secret again. */
+function unmasked(content: string, old: string, mask: Mask): string {
+  const [real, shown] = [old.split("\n"), mask(old).split("\n")];
+  const hidden = new Map<string, string[]>();
+  for (const [index, line] of shown.entries()) {
+    const original = real[index]?.trim() ?? "";
+    if (line.trim() === original) continue;
+    hidden.set(line.trim(), [...(hidden.get(line.trim()) ?? []), original]);
+  }
+  const plain = new Set(real.map((line) => line.trim()));
+  let unexplained: string | undefined;
+  const restored = content.replace(/\S.*\S/g, (line) => {
+    if (!line.includes(MASKED)) return line;
+    const original = hidden.get(line)?.shift();
+    if (original === undefined && !plain.has(line)) unexplained ??= line;
+    return original ?? line;
+  });
+  if (unexplained === undefined || [...hidden.values()].every((left) => left.length === 0)) {
+    return restored;
+  }
+  throw new Error(
+    `Not written: ${MASKED} in this file stands for a secret, which this line would lose: ${unexplained}\nKeep such a line as it is, or use Edit on the text beside the secret.`,
+  );
 }

@@ -4,7 +4,7 @@ import type { Tool } from "../../protocol/tool.js";
 import { resolvePath } from "../../util/paths.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
-import { firstReadable, globFilter, isSearchable, listedPath, page, ripgrep } from "./ripgrep.js";
+import { firstReadable, globFilter, page, ripgrep, searchArea } from "./ripgrep.js";
 
 const MAX_FILES = 500;
 
@@ -17,17 +17,16 @@ export function globTool(options: FileToolOptions): Tool {
     input: z.object({ pattern: z.string().check(z.minLength(1)), path: z.optional(z.string()) }),
     async run({ pattern, path = "." }, { signal }) {
       const { root, glob } = startOf(pattern, resolvePath(workspace, path));
-      const listing = isSearchable(root, options)
-        ? await ripgrep(["--files", "--", root], workspace, signal)
-        : "";
+      const area = searchArea(root, options);
+      if (!area) return "No files match.";
+      const listing = await ripgrep(["--files", "--", area.root], workspace, signal);
       const found = listing
         .split("\0")
         .slice(0, -1)
-        .filter(globFilter(glob, [root, workspace]));
-      const { files, more } = firstReadable(found, MAX_FILES, options);
+        .filter(globFilter(glob, [area.root, workspace]));
+      const { files, more } = firstReadable(found, MAX_FILES, area);
       if (files.length === 0) return "No files match.";
-      const rows = files.map((file) => listedPath(workspace, file));
-      return page(rows, more, "Narrow the pattern or the path.");
+      return page(files.map(area.show), more, "Narrow the pattern or the path.");
     },
   });
 }

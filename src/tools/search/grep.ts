@@ -1,25 +1,37 @@
 import * as z from "zod/mini";
 import type { Tool, ToolContext } from "../../protocol/tool.js";
+import { resolveLinks } from "../../util/links.js";
 import { resolvePath } from "../../util/paths.js";
 import { headOf, isBinary, tailOf } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
 import { clipLine, type FileLine, firstBytes, pickLines } from "../files/file-lines.js";
+import { withPinned } from "../files/pinned.js";
 import {
   firstReadable,
-  globFilter,
-  isSearchable,
-  listedPath,
+  globListFilter,
   PAGE_CHARS,
   page,
   ripgrep,
+  type SearchArea,
+  searchArea,
 } from "./ripgrep.js";
 
 const DEFAULT_RESULTS = 200;
 const MAX_RESULTS = 2000;
 const MAX_CONTEXT = 100;
 const LINE_WIDTH = 500;
-const ADVICE = "Narrow the pattern, path or glob, or raise head_limit.";
+const ADVICE = "Narrow the pattern, path or glob, or go on with offset.";
+/** What models call a type that ripgrep knows by another name. */
+const TYPES: Record<string, string> = {
+  javascript: "js",
+  jsx: "js",
+  tsx: "ts",
+  rs: "rust",
+  yml: "yaml",
+};
+
+const amount = z.optional(z.int().check(z.gte(0)));
 
 /** A file's matches: the column of each, by its line. */
 type Hits = Map<number, number>;
@@ -36,91 +48,112 @@ export function grepTool(options: FileToolOptions): Tool {
       glob: z.optional(z.string()),
       output_mode: z.optional(z.enum(["content", "files_with_matches", "count"])),
       "-i": z.optional(z.boolean()),
-      "-C": z.optional(z.int().check(z.gte(0))),
-      head_limit: z.optional(z.int().check(z.gte(0))),
+      "-n": z.optional(z.boolean()),
+      "-A": amount,
+      "-B": amount,
+      "-C": amount,
+      context: amount,
+      type: z.optional(z.string()),
+      multiline: z.optional(z.boolean()),
+      head_limit: amount,
+      offset: amount,
     }),
+    unlisted: ["-n", "context"],
     async run(input, context) {
-      const { output_mode: mode = "content", head_limit = DEFAULT_RESULTS } = input;
-      const limit = Math.min(head_limit || MAX_RESULTS, MAX_RESULTS);
-      const root = resolvePath(workspace, input.path ?? ".");
-      if (!isSearchable(root, options)) return "No matches.";
+      const { output_mode: mode = "content", head_limit = DEFAULT_RESULTS, offset = 0 } = input;
+      const end = offset + Math.min(head_limit || MAX_RESULTS, MAX_RESULTS);
+      const area = searchArea(resolvePath(workspace, input.path ?? "."), options);
+      if (!area) return "No matches.";
       const regex = ["--crlf", "--engine=auto", input["-i"] ? "-i" : "-s", "-e", input.pattern];
+      if (input.multiline) regex.push("--multiline", "--multiline-dotall");
+      if (input.type) regex.push(`--type=${TYPES[input.type] ?? input.type}`);
       const search = (...args: string[]) =>
         ripgrep([...regex, "--with-filename", ...args], workspace, context.signal);
 
       // Counting first keeps ripgrep's output small, and no line of a hidden file ever reaches us.
-      const counted = (await search("--count", "--", root)).matchAll(/([^\0]+)\0(\d+)\r?\n/g);
+      const counted = (await search("--count", "--", area.root)).matchAll(/([^\0]+)\0(\d+)\r?\n/g);
       const counts = new Map([...counted].map(([, file = "", count]) => [file, Number(count)]));
-      const wanted = input.glob ? globFilter(input.glob, [root, workspace]) : () => true;
-      const { files, more } = firstReadable([...counts.keys()].filter(wanted), limit, options);
+      const wanted = globListFilter(input.glob ?? "", [area.root, workspace]);
+      const { files, more } = firstReadable([...counts.keys()].filter(wanted), end, area);
       if (files.length === 0) return "No matches.";
+      const pastEnd = `There are matches, but none after offset ${offset}.`;
       if (mode !== "content") {
         const suffix = (file: string) => (mode === "count" ? `:${counts.get(file)}` : "");
-        const rows = files.map((file) => listedPath(workspace, file) + suffix(file));
-        return page(rows, more, ADVICE);
+        const rows = files.slice(offset).map((file) => area.show(file) + suffix(file));
+        return page(rows, more, ADVICE) || pastEnd;
       }
 
       let total = 0;
       const needed = files.filter((file) => {
         const before = total;
         total += counts.get(file) ?? 0;
-        return before < limit;
+        return before < end;
       });
-      const places = ["--line-number", "--column", "--max-columns=1", "--text", `-m${limit}`];
-      const hits = hitsByFile(await search(...places, "--", ...needed), needed, limit);
-      const around = Math.min(input["-C"] ?? 0, MAX_CONTEXT);
-      const { rows, full } = await contentRows(hits, around, workspace, context);
-      return page(rows, more || full || total > limit, ADVICE);
+      const places = ["--line-number", "--column", "--max-columns=1", "--text", `-m${end}`];
+      const found = hitsByFile(await search(...places, "--", ...needed), needed, offset, end);
+      const around = input["-C"] ?? input.context ?? 0;
+      const view = {
+        before: Math.min(input["-B"] ?? around, MAX_CONTEXT),
+        after: Math.min(input["-A"] ?? around, MAX_CONTEXT),
+        numbered: input["-n"] !== false,
+      };
+      const { rows, full } = await contentRows(found.hits, view, area, context);
+      return page(rows, more || full || Math.max(total, found.total) > end, ADVICE) || pastEnd;
     },
   });
 }
 
-/** The first `limit` matches, in the order of `files`. */
-function hitsByFile(output: string, files: string[], limit: number): Map<string, Hits> {
+/** The matching lines from `start` up to `end`, counted through `files` in their order. */
+function hitsByFile(output: string, files: string[], start: number, end: number) {
   const all = new Map(files.map((file) => [file, [] as [number, number][]]));
   for (const [, file = "", line, column] of output.matchAll(/([^\0]+)\0(\d+):(\d+):[^\n]*\n/g)) {
     all.get(file)?.push([Number(line), Number(column)]);
   }
-  let room = limit;
-  return new Map(
-    [...all].map(([file, places]) => {
-      const hits = new Map(places.slice(0, room));
-      room -= hits.size;
-      return [file, hits];
-    }),
-  );
+  const hits = new Map<string, Hits>();
+  let total = 0;
+  for (const [file, places] of all) {
+    const shown = places.slice(Math.max(0, start - total), Math.max(0, end - total));
+    if (shown.length > 0 || places.length === 0) hits.set(file, new Map(shown));
+    total += places.length;
+  }
+  return { hits, total };
 }
 
 /** The text comes from the file and not from ripgrep, so that it is masked with its surroundings. */
 async function contentRows(
   found: Map<string, Hits>,
-  around: number,
-  workspace: string,
+  { before, after, numbered }: { before: number; after: number; numbered: boolean },
+  area: SearchArea,
   { mask, signal }: ToolContext,
 ): Promise<{ rows: string[]; full: boolean }> {
   const rows: string[] = [];
   let room = PAGE_CHARS;
   for (const [file, hits] of found) {
     if (room < 0) break;
-    const name = listedPath(workspace, file);
+    const name = area.show(file);
+    const real = resolveLinks(file);
+    if (!area.canRead(real)) continue;
     if (hits.size === 0 || isBinary(firstBytes(file))) {
       rows.push(`${name}: matches, but cannot be shown as text`);
       continue;
     }
     const ahead = [...hits.keys()].reverse();
     const pick = ({ number, text }: FileLine) => {
-      while ((ahead.at(-1) ?? Infinity) + around < number) ahead.pop();
+      while ((ahead.at(-1) ?? Infinity) + after < number) ahead.pop();
       const next = ahead.at(-1);
       if (next === undefined || room < 0) return "done";
-      if (number < next - around) return "skip";
+      if (number < next - before) return "skip";
       room -= name.length + Math.min(text.length, LINE_WIDTH);
       return "take";
     };
     let previous = -1;
-    for (const line of (await pickLines(file, { pick, mask, signal })).lines) {
-      if (around > 0 && rows.length > 0 && line.number !== previous + 1) rows.push("--");
+    const { lines } = await withPinned(real, (path) => pickLines(path, { pick, mask, signal }));
+    for (const line of lines) {
+      if (before + after > 0 && rows.length > 0 && line.number !== previous + 1) rows.push("--");
       const mark = hits.has(line.number) ? ":" : "-";
-      rows.push(`${name}${mark}${line.number}${mark}${excerpt(line, hits.get(line.number) ?? 0)}`);
+      rows.push(
+        `${name}${mark}${numbered ? line.number + mark : ""}${excerpt(line, hits.get(line.number) ?? 0)}`,
+      );
       previous = line.number;
     }
   }

@@ -3,6 +3,8 @@ import picomatch from "picomatch";
 import { runProgram } from "../../process/programs.js";
 import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
+import { resolveLinks } from "../../util/links.js";
+import { isInside } from "../../util/paths.js";
 import { type FileToolOptions, shownPath } from "../files/file-access.js";
 
 const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
@@ -30,14 +32,37 @@ export async function ripgrep(args: string[], cwd: string, signal: AbortSignal):
   return String(stdout);
 }
 
-/** Whether there is anything to search. Of a path that may not be read, not even that is told. */
-export function isSearchable(root: string, { workspace, paths }: FileToolOptions): boolean {
+/** Where a search runs, and how what it finds is judged and named. */
+export interface SearchArea {
+  root: string;
+  canRead(path: string): boolean;
+  /** For a line of output: quoted, if it could pass for several lines. */
+  show(path: string): string;
+}
+
+/** Nothing where there is nothing to search. Of a path that may not be read, not even that is told. */
+export function searchArea(named: string, options: FileToolOptions): SearchArea | undefined {
+  const { workspace, paths, locate } = options;
+  const located = locate?.(named);
+  const root = located?.path ?? named;
+  const asNamed = (path: string): string => named + path.slice(root.length);
+  const area: SearchArea = {
+    root,
+    canRead: (path) =>
+      located
+        ? isInside(root, resolveLinks(path)) && paths.canRead(asNamed(path))
+        : paths.canRead(path),
+    show(path) {
+      const name = shownPath(workspace, asNamed(path));
+      return /[\r\n]/.test(name) ? JSON.stringify(name) : name;
+    },
+  };
   const stats = statIfThere(root);
-  if (stats?.isDirectory()) return true;
-  if (!paths.canRead(root)) return false;
-  if (stats?.isFile()) return true;
+  if (stats?.isDirectory()) return area;
+  if (!area.canRead(root)) return undefined;
+  if (stats?.isFile()) return area;
   const fault = stats ? "is a pipe, socket or device, not a file" : "does not exist";
-  throw new Error(`${shownPath(workspace, root)} ${fault}.`);
+  throw new Error(`${area.show(root)} ${fault}.`);
 }
 
 /**
@@ -59,21 +84,27 @@ export function globFilter(glob: string, folders: string[]): (path: string) => b
   return (path) => folders.some((folder) => test(relative(folder, path)));
 }
 
+/** Claude joins globs by commas or spaces, as in `*.js,*.ts`. A file's name may hold those too. */
+export function globListFilter(globs: string, folders: string[]): (path: string) => boolean {
+  const parts = globs.match(/(?:\{[^}]*\}|[^\s,])+/g) ?? [];
+  const filters = (some: string[]) => some.map((glob) => globFilter(glob, folders));
+  const excludes = filters(parts.filter((glob) => /^!(?!\()/.test(glob)));
+  const includes = filters(parts.filter((glob) => !/^!(?!\()/.test(glob)));
+  if (includes.length > 1) includes.push(globFilter(globs, folders));
+  return (path) =>
+    excludes.every((keeps) => keeps(path)) &&
+    (includes.length === 0 || includes.some((takes) => takes(path)));
+}
+
 /** The first `limit` paths that may be read, in order, and whether there are more. */
-export function firstReadable(found: string[], limit: number, { paths }: FileToolOptions) {
+export function firstReadable(found: string[], limit: number, { canRead }: SearchArea) {
   const files: string[] = [];
   for (const path of found.sort()) {
-    if (!paths.canRead(path)) continue;
+    if (!canRead(path)) continue;
     if (files.length === limit) return { files, more: true };
     files.push(path);
   }
   return { files, more: false };
-}
-
-/** A name for a line of output: quoted, if it could pass for several lines. */
-export function listedPath(workspace: string, path: string): string {
-  const name = shownPath(workspace, path);
-  return /[\r\n]/.test(name) ? JSON.stringify(name) : name;
 }
 
 /** As many rows as fit in a result, and `advice` if any are left out. */

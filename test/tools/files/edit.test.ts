@@ -61,7 +61,7 @@ describe("Edit's match", () => {
   test("none gives the nearest real text", async () => {
     const content = "function one() {\n\treturn 1;\n}\nfunction total(a) {\n\treturn sum(a);\n}\n";
     await expect(edited(content, "function total(a) {\n  return sum(b);", "")).rejects.toThrow(
-      /The nearest text is:\n4\tfunction total\(a\) {\n5\t\treturn sum\(a\);$/,
+      /The nearest text is:\n4\tfunction total\(a\) {\n5\t\treturn sum\(a\);\nOnly the file has a tab\.$/,
     );
     await expect(edited(content, "zzzzzz", "")).rejects.toThrow("Read the file");
   });
