@@ -1,0 +1,33 @@
+import TurndownService from "turndown";
+import { isBinary } from "../../util/text.js";
+
+/** The converter's time grows faster than a page's tags do. */
+const MAX_TAGS = 40_000;
+
+/** What a person would read of a response. HTML becomes Markdown. */
+export function pageText(bytes: Uint8Array, contentType: string, url: URL): string {
+  if (isBinary(bytes) || /^(image\/(?!svg)|audio|video|font)|\/pdf/i.test(contentType)) {
+    throw new Error(`it is binary (${contentType || "no type"}, ${bytes.length} bytes), not text`);
+  }
+  const text = new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
+  return /html/i.test(contentType) ? asMarkdown(text, url) : text;
+}
+
+function asMarkdown(html: string, url: URL): string {
+  const pieces = html.split(/(?=<[a-z])/i, MAX_TAGS + 1);
+  const rest = pieces.length > MAX_TAGS ? "\n\n[The page is too long: its rest is left out.]" : "";
+  const converter = new TurndownService({ headingStyle: "atx", codeBlockStyle: "fenced" })
+    .remove(["script", "style", "noscript", "template", "title", "nav"])
+    .addRule("image", { filter: "img", replacement: (_, image) => image.getAttribute("alt") ?? "" })
+    .addRule("cell", { filter: ["td", "th"], replacement: (text) => `${text.trim()} | ` })
+    .addRule("row", { filter: "tr", replacement: (cells) => `\n| ${cells.trim()}\n` })
+    .addRule("link", {
+      filter: "a",
+      replacement(text, link) {
+        const target = link.getAttribute("href") ?? "#";
+        const absolute = target.startsWith("#") ? undefined : URL.parse(target, url.href);
+        return absolute && text.trim() ? `[${text.trim()}](${absolute.href})` : text;
+      },
+    });
+  return converter.turndown(pieces.slice(0, MAX_TAGS).join("")) + rest;
+}
