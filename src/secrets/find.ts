@@ -37,7 +37,7 @@ export function secretsIn(name: string, value: string): string[] {
 }
 
 /** The secret fields of a credentials file that was put into a variable whole. */
-function jsonSecrets(value: string): string[] {
+export function jsonSecrets(value: string): string[] {
   if (!value.startsWith("{")) return [];
   const found: string[] = [];
   try {

@@ -1,8 +1,10 @@
 import { realpathSync } from "node:fs";
 import { type AppState, createAppState } from "../commands/app-state.js";
 import { DEFAULT_MODEL } from "../model/catalogue.js";
+import { defaultIdleTimeout } from "../model/options.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../protocol/workspace.js";
+import { secretsInFiles } from "../secrets/files.js";
 import { secretsInVariables } from "../secrets/find.js";
 import { systemClock } from "../util/clock.js";
 import { isFolder } from "../util/disk.js";
@@ -40,9 +42,13 @@ export async function loadConfig(run: RunContext): Promise<RunConfig> {
     gitCredentials(repository),
     loadPermissions(run, place),
   ]);
-  const inVariables = secretsInVariables(env, permissions.policy.settings.unmask);
+  const { unmask } = permissions.policy.settings;
   secrets.reset(
-    new Map([...inGitConfig.map((value) => [value, "git's config"] as const), ...inVariables]),
+    new Map([
+      ...inGitConfig.map((value) => [value, "git's config"] as const),
+      ...secretsInFiles({ ...place, home: env.HOME }, unmask),
+      ...secretsInVariables(env, unmask),
+    ]),
   );
 
   const state = createAppState({
@@ -52,7 +58,9 @@ export async function loadConfig(run: RunContext): Promise<RunConfig> {
     debug: options.debugLog !== undefined,
   });
   const deadline = armDeadline(run, permissions.limits.timeout_ms);
-  return { ...place, ...permissions, deadline, state };
+  const idle = permissions.chosen.idle_timeout_ms ?? defaultIdleTimeout(options.provider, env);
+  const limits = { ...permissions.limits, idle_timeout_ms: idle };
+  return { ...place, ...permissions, limits, deadline, state };
 }
 
 function workspaceAt(folder: string): string {

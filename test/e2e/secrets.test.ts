@@ -67,7 +67,7 @@ for (const [sandbox, check] of [
     ].map(bash);
     const { texts, everything } = await run(steps, { sandbox });
     expect(texts.slice(0, 3)).toEqual(["***", "***", "***"]);
-    expect(texts[3]).toContain("left out");
+    expect(texts[3]).toContain("The whole output is in");
     for (const part of [TOKEN.slice(0, 6), TOKEN.slice(-6), btoa(TOKEN).slice(4, 20)]) {
       expect(everything).not.toContain(part);
     }
@@ -108,4 +108,21 @@ test("variables that hold our own field names leave the events and the session w
   expect(first.stdout + project.read("s.jsonl")).not.toContain("***");
   const again = await runAgent(["--task", "Read", "--replay", "s.jsonl"], options);
   expect(again.of("tool_result")[0].content).toContain("alpha");
+});
+
+test("a token in the checkout's .npmrc or .env reaches neither the model nor any output", async () => {
+  const [npm, dotenv] = ["npm_fake0123456789abcdef", "fake-dotenv-0123456789"];
+  const prepare = (project) => {
+    project.write(".npmrc", `//registry.example/:_authToken=${npm}\n`);
+    project.write(".env", `STRIPE_KEY=${dotenv}\n`);
+  };
+  const steps = [
+    call("Read", { file_path: ".npmrc" }),
+    bash(`node -p 'fs.readFileSync(".e" + "nv", "utf8")'`),
+    bash("echo fund=false >> .npmrc; cp .npmrc copy.txt"),
+    say("Done."),
+  ];
+  const { texts, everything, code } = await run(steps, { prepare });
+  expect(texts.slice(0, 2)).toEqual(["1\t//registry.example/:_authToken=***", "STRIPE_KEY=***\n"]);
+  expect([code, everything.includes(npm), everything.includes(dotenv)]).toEqual([3, false, false]);
 });
