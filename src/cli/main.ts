@@ -2,18 +2,14 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { ConfigError, EXIT_CODES } from "../protocol/ending.js";
 import { addDoctorCommand } from "./doctor.js";
+import { addGitHubCommands } from "./github/commands.js";
 import { addInitCommand } from "./init.js";
 import { addPolicyCommand } from "./policy/command.js";
 import { addReportCommand } from "./report.js";
 import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run/command.js";
+import { guardOutput } from "./stdout.js";
 
-// A reader that has seen enough, such as `head`, does not change the exit code. Any other fault
-// does, and `agent run` has a listener of its own for all of them.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE" && stream.listenerCount("error") === 1) throw error;
-  });
-}
+guardOutput();
 
 const program = new Command("agent")
   .description("The coding agent that a CI pipeline can trust with nobody watching.")
@@ -25,6 +21,7 @@ const program = new Command("agent")
 addRunCommand(program);
 addPolicyCommand(program);
 addReportCommand(program);
+addGitHubCommands(program);
 addInitCommand(program);
 addDoctorCommand(program);
 

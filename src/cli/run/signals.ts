@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { endingOfAbort, onAbort } from "../../engine/abort.js";
 import { type Ending, exitCodeOf } from "../../protocol/ending.js";
 import { endingOfError } from "../../wiring/lifecycle/conclude.js";
+import { isClosedPipe, stdoutFault } from "../stdout.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 /** After a signal, a reader that takes nothing is not waited for longer than this. */
@@ -15,12 +16,13 @@ export function watchProcess(): AbortController {
     const exitCode = 128 + constants.signals[name];
     process.on(name, () => end({ reason: "signal", exitCode, message: `${name} ended the run.` }));
   }
-  process.stdout.on("error", () => {
+  process.stdout.on("error", (error: Error) => {
+    if (!isClosedPipe(error)) {
+      return end({ reason: "input", message: `Stdout could not be written: ${error.message}.` });
+    }
     const exitCode = 128 + constants.signals.SIGPIPE;
     end({ reason: "output_closed", exitCode, message: "Stdout was closed, which ends the run." });
   });
-  // Progress is a courtesy: a run does not depend on anyone reading it.
-  process.stderr.on("error", () => {});
   process.on("uncaughtException", (error) => end(endingOfError(error)));
   return stop;
 }
@@ -33,6 +35,9 @@ export function exitWhenWritten(code: number, stop: AbortSignal): void {
     if (endingOfAbort(stop).reason === "signal") setTimeout(exitUnheard, LAST_WRITE_MS);
   });
   process.stdout.write("", (error) => {
-    process.stderr.write("", () => (error ? setImmediate(exitUnheard) : process.exit(code)));
+    // The fault of an earlier write is announced a moment after it.
+    setImmediate(() =>
+      process.stderr.write("", () => (error || stdoutFault() ? exitUnheard() : process.exit(code))),
+    );
   });
 }
