@@ -1,6 +1,6 @@
 import { endingOfAbort, onAbort, unlessAbandoned } from "./engine/abort.js";
 import type { Ending } from "./protocol/ending.js";
-import type { RunResult, Stamp } from "./protocol/events.js";
+import type { RunEvent, RunResult, Stamp } from "./protocol/events.js";
 import { systemClock } from "./util/clock.js";
 import { Control } from "./wiring/input/control.js";
 import { readControl } from "./wiring/input/control-lines.js";
@@ -15,7 +15,13 @@ const GRACE_MS = 1500;
 
 /** Runs one task to its end. Whatever goes wrong, the last event is the result that it returns. */
 export async function run(options: RunOptions): Promise<RunResult & Stamp> {
-  const context = createContext(options);
+  const traces =
+    options.otel === true ? (await import("./wiring/traces.js")).collectTraces() : undefined;
+  const onEvent = (event: RunEvent): void => {
+    traces?.add(event);
+    options.onEvent?.(event);
+  };
+  const context = createContext({ ...options, onEvent });
   const { signal } = context.step;
   const given = options.signal;
   const unlisten = onAbort(given, () => given && context.abort(endingOfAbort(given)));
@@ -27,6 +33,7 @@ export async function run(options: RunOptions): Promise<RunResult & Stamp> {
   const outcome = await unlessAbandoned(working, { signal, clock: systemClock, graceMs: GRACE_MS });
   const ending = signal.aborted || !outcome ? endingOfAbort(signal) : outcome.ending;
   const result = await conclude(context, ending, outcome?.text ?? null);
+  await traces?.send(result, context);
   unlisten();
   return context.events.close(result);
 }

@@ -9,11 +9,15 @@ import { testWith } from "./support/needs.js";
 import { folder } from "./support/project.js";
 
 const read = (file) => readFileSync(file, "utf8");
-const DOCS = readdirSync("docs").map((name) => `docs/${name}`);
+const DOCS = readdirSync("docs")
+  .filter((name) => name.endsWith(".md"))
+  .map((name) => `docs/${name}`);
 const PAGES = ["README.md", "examples/README.md", ...DOCS];
 const COMMANDS = [
   "run",
   "report",
+  "context",
+  "publish",
   "init",
   "doctor",
   ...["check", "explain", "suggest", "import"].map((name) => `policy ${name}`),

@@ -72,6 +72,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const judge = config.judge({
     sandboxed: () => shell.kind === "bubblewrap",
     planMode: () => config.state.planMode,
+    locate: (path) => shell.locate(path),
   });
   const gates = await connectGates(run, config, { shell, changes, judge });
   const metered = await connecting;

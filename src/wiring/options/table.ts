@@ -132,7 +132,7 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   },
   idleTimeout: {
     value: duration,
-    help: "for a model stream that sends nothing",
+    help: "for a model stream that sends nothing; five times the default on Bedrock or a gateway",
     limit: "idle_timeout_ms",
     usual: 120_000,
   },
