@@ -46,7 +46,7 @@ inputs:
   tool-timeout:
     description: "for one tool call or one command of a gate (default: 10m)"
   idle-timeout:
-    description: "for a model stream that sends nothing (default: 2m)"
+    description: "for a model stream that sends nothing; five times the default on Bedrock or a gateway (default: 2m)"
   max-retries:
     description: "retries of one model call (default: 8)"
   max-denials:
@@ -67,6 +67,16 @@ inputs:
     description: the report's output must satisfy this JSON Schema
   fail-on:
     description: "no finding may be at or above this: error, warning, note"
+  prove:
+    description: a command that must exit 0 on a clean copy with the patch applied, and the tests intact; one a line
+  test-report:
+    description: the JUnit XML that the --prove commands write
+  allow-test-changes:
+    description: if true, only warn if the proof needs a change to the tests
+  require-fix:
+    description: if true, the --prove commands must fail without the change
+  only-if-changed:
+    description: if true, leave out --verify and --prove if nothing changed
   patch:
     description: write the changes for git apply
   session:
