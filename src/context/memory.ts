@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
+import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { saveFile } from "../util/save-file.js";
 import { clip, decodeText, isBinary, type Mask } from "../util/text.js";
 
 export interface Memory {
@@ -12,7 +12,8 @@ export interface Memory {
 }
 
 const VERSION = 1;
-const MARKER = /^\s*<!--\s*checkrein memory, version (\d+)\s*-->/i;
+/** Runs that make the file at the same instant may each write it. */
+const MARKER = /^[ \t]*<!--\s*checkrein memory, version (\d+)\s*-->\n*/gim;
 const MAX_NOTE_CHARS = 1000;
 const MAX_MEMORY_CHARS = 32_000;
 const MAX_FILE_BYTES = 1024 * 1024;
@@ -34,7 +35,7 @@ export async function openMemory(file: string, mask: Mask): Promise<Memory> {
             `Say in your answer that ${file} needs pruning.`,
         );
       }
-      saveFile(file, Buffer.from(`<!-- checkrein memory, version ${VERSION} -->\n\n${longer}\n`));
+      appendLine(file, item);
       text = longer;
     },
   };
@@ -49,14 +50,39 @@ function listItem(note: string): string {
   return `- ${line.toWellFormed()}`;
 }
 
+/** One write in append mode, which the system never lets another run's write overlap or undo. */
+function appendLine(file: string, line: string): void {
+  const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
+  fs.mkdirSync(dirname(file), { recursive: true });
+  const handle = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW);
+  try {
+    const old = fs.readFileSync(handle);
+    const gap = decodeText(old).endsWith("\n") ? "" : "\n";
+    const lead = old.length === 0 ? `<!-- checkrein memory, version ${VERSION} -->\n\n` : gap;
+    const bytes = encodedLike(old, `${lead}${line}\n`);
+    const written = fs.writeSync(handle, bytes);
+    if (written === bytes.length) return;
+    fs.ftruncateSync(handle, fs.fstatSync(handle).size - written);
+    throw new Error("The disk is full, so the note was not kept.");
+  } finally {
+    fs.closeSync(handle);
+  }
+}
+
+function encodedLike(old: Buffer, text: string): Buffer {
+  const bom = old.toString("hex", 0, 2);
+  if (bom === "feff") return Buffer.from(text, "utf16le").swap16();
+  return Buffer.from(text, bom === "fffe" ? "utf16le" : "utf8");
+}
+
 function readNotes(file: string): string {
   try {
     const text = readText(file);
-    const [marker = "", version = VERSION] = MARKER.exec(text) ?? [];
+    const [, version = VERSION] = new RegExp(MARKER, "im").exec(text) ?? [];
     if (Number(version) > VERSION) {
       throw new Error(`it has version ${version}, and this release reads ${VERSION}. Upgrade.`);
     }
-    return text.slice(marker.length).trim();
+    return text.replace(MARKER, "").trim();
   } catch (error) {
     throw new ConfigError("input", `Cannot use the memory file ${file}: ${messageOf(error)}`);
   }
@@ -71,7 +97,6 @@ function readText(file: string): string {
   if (stats.size > MAX_FILE_BYTES) throw new Error("it is larger than 1 MiB. Shorten it.");
   const bytes = fs.readFileSync(file);
   const text = decodeText(bytes);
-  // Writing such a file back would destroy the bytes that could not be read.
   if (isBinary(bytes) || (text.includes("\uFFFD") && !isUtf8(bytes))) {
     throw new Error("it is not text in a known encoding. Save it as UTF-8.");
   }

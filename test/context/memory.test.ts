@@ -42,13 +42,16 @@ test("parallel calls, and two runs with one file, lose no note", async () => {
   expect(project.read("m")).toBe(MARKER + notes.map((note) => `- ${note}\n`).join(""));
 });
 
-test("the file is replaced, never written in place, and keeps its mode", async () => {
-  const file = folder({ m: "- a" }).path("m");
+test.each([
+  ["no last line end", Buffer.from("- café")],
+  ["UTF-16LE", Buffer.from("\uFEFF- café\r\n", "utf16le")],
+  ["UTF-16BE", Buffer.from("\uFEFF- café\r\n", "utf16le").swap16()],
+])("a note is appended to a file with %s, which keeps its mode", async (_, content) => {
+  const file = folder({ m: content }).path("m");
   chmodSync(file, 0o600);
-  const before = statSync(file);
-  await (await open(file)).remember("b");
-  expect(statSync(file).ino).not.toBe(before.ino);
-  expect(statSync(file).mode).toBe(before.mode);
+  await (await open(file)).remember("né");
+  expect((await open(file)).notes()).toBe("- café\n- né");
+  expect(statSync(file).mode & 0o777).toBe(0o600);
 });
 
 test("a note that cannot be kept is refused, and nothing is lost", async () => {
