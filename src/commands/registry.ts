@@ -10,6 +10,8 @@ export interface Command<Context = CommandContext> {
   args?: string;
   /** It neither changes the history nor what running tools may do, so it need not wait for them. */
   atOnce?: boolean;
+  /** The project has a command of the same name. This says how to tell the two apart. */
+  clash?: string;
   /** What is wrong with the arguments, or nothing. Asked before the command is queued. */
   check?(args: string, context: Context): string | undefined;
   /** The text that it returns is its answer. */
@@ -44,7 +46,7 @@ export class CommandRegistry<Context extends object = AnswerSink> {
 
   register(command: Command<Context>): this {
     const name = command.name.replace(/^\//, "");
-    if (parseCommand(`/${name}`)?.name !== name) {
+    if (!isCommandName(name)) {
       throw new Error(`"${name}" is no command name: use letters, digits, "-", "_" and ":".`);
     }
     if (this.find(name)) throw new Error(`There is already a command named /${name}.`);
@@ -75,8 +77,9 @@ export class CommandRegistry<Context extends object = AnswerSink> {
   resolve(input: string, context: Context): Invocation<Context> | undefined {
     const found = this.lookUp(input);
     const problem = found?.command.check?.(found.args, context);
-    if (problem !== undefined) throw new CommandError(`/${found?.command.name}: ${problem}`);
-    return found;
+    if (!found || problem === undefined) return found;
+    const { name, clash = "" } = found.command;
+    throw new CommandError(`/${name}: ${problem} ${clash}`.trim());
   }
 
   /** Runs the input if it is a command, and tells whether it was one. */
@@ -87,6 +90,10 @@ export class CommandRegistry<Context extends object = AnswerSink> {
     if (typeof answer === "string") (context as AnswerSink).answer?.(found.command.name, answer);
     return true;
   }
+}
+
+export function isCommandName(name: string): boolean {
+  return parseCommand(`/${name}`)?.name === name;
 }
 
 export function parseCommand(input: string): { name: string; args: string } | undefined {

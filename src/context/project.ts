@@ -1,57 +1,97 @@
 import { join, relative, sep } from "node:path";
 import { oneLine } from "../util/text.js";
+import type { AgentFile } from "./agent-files.js";
+import { LocalInstructions } from "./instructions/local.js";
+import type { Instruction, InstructionReader } from "./instructions/read.js";
 import { ProjectReader, type ProjectSource } from "./project-reader.js";
 import type { PromptFile } from "./prompt-file.js";
+import type { PolicyInUse } from "./unread-settings.js";
 
-export type { PromptFile };
+export type { AgentFile, PromptFile };
 
 export interface ProjectContext {
-  /** A section of the system prompt, or empty. */
-  instructions: string;
-  /** The same, for the list of skills. */
+  /** Those of the system prompt. */
+  instructions: Instruction[];
+  /** Those that wait until the model works where they hold. */
+  local: LocalInstructions;
+  /** A section of the system prompt that lists the skills, or empty. */
   skillsSection: string;
   /** What the model may load. Each is a slash command too. */
   skills: PromptFile[];
   /** Slash commands alone: command files, and skills that the model may not load. */
   commands: PromptFile[];
+  agents: AgentFile[];
 }
 
 export interface ProjectOptions extends ProjectSource {
   /** The repository's root; outside git, the workspace. */
   root: string;
+  /** What `${NAME}` stands for in skills and commands. */
+  variables: Record<string, string>;
+  policy: PolicyInUse;
 }
 
-const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"];
-const HOMES = [".agents", ".claude"];
-const MAX_INSTRUCTION_CHARS = 256 * 1024;
+const SUB_FOLDER_PARTS = ["skills", "commands", "agents"];
 const MAX_DESCRIPTION_CHARS = 1024;
 const MAX_CHARS_OF_ALL_DESCRIPTIONS = 32_000;
 
-interface Level {
-  folder: string;
-  names: string[];
-}
-
 /** What the project tells an agent. One that tells nothing costs a listing of each folder. */
 export async function loadProjectContext(options: ProjectOptions): Promise<ProjectContext> {
+  const { root, workspace } = options;
   const reader = new ProjectReader(options);
-  const levels = await Promise.all(
-    foldersDown(options.root, options.workspace).map(async (folder) => ({
-      folder,
-      names: await reader.list(folder),
-    })),
-  );
-  const instructions = await readInstructions(levels, reader);
-  const homes = levels
-    .toReversed()
-    .flatMap(({ folder, names }) =>
-      HOMES.filter((home) => names.includes(home)).map((home) => join(folder, home)),
+  let instructionReader: Promise<InstructionReader> | undefined;
+  const instructionsIn = async (folder: string, forPrompt: boolean): Promise<Instruction[]> => {
+    if (!(await reader.mayInstruct(folder))) return [];
+    instructionReader ??= import("./instructions/read.js").then(
+      ({ InstructionReader }) => new InstructionReader(reader, root),
     );
-  if (homes.length === 0) return { instructions, skillsSection: "", skills: [], commands: [] };
+    return (await instructionReader).inFolder(folder, forPrompt);
+  };
+  const inSubFolder = async (folder: string): Promise<Instruction[]> => {
+    await nameUnloadedParts(folder, reader);
+    return instructionsIn(folder, false);
+  };
+
+  const found: Instruction[] = [];
+  const homes: string[] = [];
+  for (const folder of foldersDown(root, workspace)) {
+    await reader.list(folder);
+    found.push(...(await instructionsIn(folder, true)));
+    homes.unshift(...(await reader.homesIn(folder)));
+    if ((await reader.has(folder, ".claude")) || (await reader.has(folder, ".mcp.json"))) {
+      await (await import("./unread-settings.js")).nameUnreadSettings(
+        folder,
+        reader,
+        options.policy,
+      );
+    }
+  }
+  const instructions = found.filter(({ only }) => !only);
+  const rules = found.filter(({ only }) => only);
+  const local = new LocalInstructions(workspace, reader, inSubFolder, rules);
+  if (homes.length === 0) {
+    return { instructions, local, skillsSection: "", skills: [], commands: [], agents: [] };
+  }
 
   const { findPromptFiles } = await import("./find-prompt-files.js");
-  const { skills, commands } = await findPromptFiles(homes, reader);
-  return { instructions, skillsSection: describeSkills(skills), skills, commands };
+  const { findAgentFiles } = await import("./agent-files.js");
+  const { skills, commands } = await findPromptFiles(homes, reader, options.variables);
+  const agents = await findAgentFiles(homes, reader, options.policy);
+  reader.nameIgnored();
+  const skillsSection =
+    skills.length > 0
+      ? `# Skills\n\nWhen one fits the task, load it with the Skill tool first.\n${described(skills)}`
+      : "";
+  return { instructions, local, skillsSection, skills, commands, agents };
+}
+
+/** A line for each. However many there are, the list stays bounded. */
+export function described(files: readonly { name: string; description: string }[]): string {
+  const share = Math.floor(MAX_CHARS_OF_ALL_DESCRIPTIONS / files.length);
+  const limit = Math.min(MAX_DESCRIPTION_CHARS, share);
+  return files
+    .map(({ name, description }) => `- ${name}: ${oneLine(description, limit)}`)
+    .join("\n");
 }
 
 function foldersDown(root: string, workspace: string): string[] {
@@ -59,34 +99,11 @@ function foldersDown(root: string, workspace: string): string[] {
   return [root, ...steps.map((_, index) => join(root, ...steps.slice(0, index + 1)))];
 }
 
-async function readInstructions(levels: Level[], reader: ProjectReader): Promise<string> {
-  const sections: string[] = [];
-  let room = MAX_INSTRUCTION_CHARS;
-  for (const level of levels) {
-    const found = await instructionsIn(level, reader);
-    if (!found) continue;
-    if (found.text.length > room) {
-      reader.skip(found.path, "the instruction files together are longer than 256 KiB");
-      continue;
+async function nameUnloadedParts(folder: string, reader: ProjectReader): Promise<void> {
+  for (const home of await reader.homesIn(folder)) {
+    for (const part of SUB_FOLDER_PARTS) {
+      if (!(await reader.has(home, part))) continue;
+      reader.skip(join(home, part), `it counts only with --cwd ${reader.shown(folder)}`);
     }
-    room -= found.text.length;
-    sections.push(`# Project instructions from ${reader.shown(found.path)}\n\n${found.text}`);
   }
-  return sections.join("\n\n");
-}
-
-async function instructionsIn({ folder, names }: Level, reader: ProjectReader) {
-  for (const wanted of INSTRUCTION_FILES) {
-    const file = await reader.textNamed(wanted, folder, names);
-    if (file?.text) return file;
-  }
-  return undefined;
-}
-
-function describeSkills(skills: PromptFile[]): string {
-  if (skills.length === 0) return "";
-  const share = Math.floor(MAX_CHARS_OF_ALL_DESCRIPTIONS / skills.length);
-  const limit = Math.min(MAX_DESCRIPTION_CHARS, share);
-  const lines = skills.map(({ name, description }) => `- ${name}: ${oneLine(description, limit)}`);
-  return `# Skills\n\nWhen one fits the task, load it with the Skill tool first.\n${lines.join("\n")}`;
 }

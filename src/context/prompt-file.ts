@@ -1,9 +1,11 @@
-import { parseDocument } from "yaml";
 import { oneLine } from "../util/text.js";
+import { FrontMatter } from "./front-matter.js";
 
 /** A skill or a command: a named prompt from a Markdown file. */
 export interface PromptFile {
   name: string;
+  /** The `name` in a skill's front matter, which it also answers to. */
+  alias?: string | undefined;
   description: string;
   /** The prompt with these arguments filled in. Nothing in either is ever run. */
   expand(args: string): string;
@@ -11,63 +13,78 @@ export interface PromptFile {
 
 export interface ParsedPromptFile extends PromptFile {
   forModel: boolean;
+  /** What in it would change behaviour under Claude Code, and does not here. */
+  ignored: string[];
 }
 
-const FRONT_MATTER = /^---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
-const PLACEHOLDER = /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS\b|\$(\d)(?!\w|[.,]\d)/g;
-const MAX_FIELD_CHARS = 4096;
+const PLACEHOLDER =
+  /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS\b|\$(\d)(?!\w|[.,]\d)|\$\{(CLAUDE_\w+)\}|(\\?)\$(?!ARGUMENTS\b)([A-Za-z_]\w*(?:-\w+)*)/g;
+const NO_EFFECT = "allowed-tools disallowed-tools model effort context agent hooks paths".split(
+  " ",
+);
+const INLINE_COMMAND = /(?:^|\s)!`[^`\n]+`|^```!/m;
 
 /** Nothing if the file has no prompt. Only a skill has a folder. */
 export function parsePromptFile(
   name: string,
   text: string,
   skillFolder?: string,
+  variables: Record<string, string> = {},
 ): ParsedPromptFile | undefined {
-  const [whole = "", frontMatter = ""] = FRONT_MATTER.exec(text) ?? [];
-  const body = text.slice(whole.length).trim();
+  const file = new FrontMatter(text);
+  const { body } = file;
   if (body === "") return undefined;
-  const firstLine = body.split("\n", 1).join().replace(/^#+/, "");
-  const description = field(frontMatter, "description") || firstLine;
-  const manual = /^(true|yes|on)$/i.test(field(frontMatter, "disable-model-invocation"));
+  const description = file.text("description") || body.split("\n", 1).join().replace(/^#+/, "");
+  const names = file.list("arguments") ?? [];
   return {
     name,
-    description: oneLine(`${description} ${field(frontMatter, "when_to_use")}`, 1024),
-    forModel: skillFolder !== undefined && !manual,
+    alias: (skillFolder !== undefined && file.text("name")) || undefined,
+    description: oneLine(`${description} ${file.text("when_to_use")}`, 1024),
+    forModel: skillFolder !== undefined && !file.isTrue("disable-model-invocation"),
+    ignored: [
+      ...NO_EFFECT.filter((key) => file.has(key)).map((key) => `\`${key}\``),
+      ...(INLINE_COMMAND.test(body) ? ["!`command`, which stays text,"] : []),
+    ],
     expand(args) {
-      if (skillFolder === undefined) return fillArguments(body, args.trim());
-      const located = body.replaceAll("${CLAUDE_SKILL_DIR}", () => skillFolder);
-      return `The files of this skill are in ${skillFolder}/.\n\n${fillArguments(located, args.trim())}`;
+      if (skillFolder === undefined) return fill(body, args.trim(), names, variables);
+      const filled = fill(body, args.trim(), names, {
+        ...variables,
+        CLAUDE_SKILL_DIR: skillFolder,
+      });
+      return `The files of this skill are in ${skillFolder}/.\n\n${filled}`;
     },
   };
 }
 
-/**
- * Front matter is often not valid YAML (`argument-hint: [a] [b]`, `description: Use when: …`), so a
- * field is parsed alone, and one that YAML does not read as a string is taken as it was typed.
- */
-function field(frontMatter: string, key: string): string {
-  const entry = new RegExp(`^${key}[ \\t]*:(.*(?:\\n(?:[ \\t].*|$))*)`, "im").exec(frontMatter);
-  if (!entry?.[1]) return "";
-  const typed = entry[1].slice(0, MAX_FIELD_CHARS);
-  const document = parseDocument(`value: ${typed}`, { schema: "failsafe" });
-  const value = document.errors.length === 0 ? document.get("value") : undefined;
-  return (typeof value === "string" ? value : typed).trim();
-}
-
 /** One pass, so that an argument which looks like a placeholder stays as it is. */
-function fillArguments(body: string, args: string): string {
+function fill(
+  body: string,
+  args: string,
+  names: string[],
+  variables: Record<string, string>,
+): string {
   const words = [...args.matchAll(/"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g)].map(
     ([word, double, single]) => double ?? single ?? word,
   );
   // Files of both conventions are in use. One that counts from zero shows it.
   const first = /\$0(?!\w|[.,]\d)|\$ARGUMENTS\[/.test(body) ? 0 : 1;
   let used = false;
-  const filled = body.replace(PLACEHOLDER, (placeholder, index?: string, digit?: string) => {
-    let value: string | undefined = args;
-    if (index !== undefined) value = words[Number(index)] ?? "";
-    if (digit !== undefined) value = words[Number(digit) - first];
+  const taken = (value: string | undefined): string | undefined => {
     used ||= value !== undefined;
-    return value ?? placeholder;
-  });
+    return value;
+  };
+  const filling = ([index, digit, variable, backslash, word]: (string | undefined)[]) => {
+    if (variable !== undefined) return variables[variable];
+    if (index !== undefined) return taken(words[Number(index)] ?? "");
+    if (digit !== undefined) return taken(words[Number(digit) - first]);
+    if (word === undefined) return taken(args);
+    // `$issue-fix` holds the name `issue`, unless `issue-fix` is one too.
+    const name = [word, word.split("-", 1).join()].find((each) => names.includes(each));
+    if (name === undefined) return undefined;
+    return backslash
+      ? `$${word}`
+      : taken(words[names.indexOf(name)] ?? "") + word.slice(name.length);
+  };
+  const filled = body.replace(PLACEHOLDER, (typed, ...groups) => filling(groups) ?? typed);
   return used || args === "" ? filled : `${filled}\n\nARGUMENTS: ${args}`;
 }

@@ -25,7 +25,7 @@ export type Fire = (
   event: HookEvent,
   input: JsonObject,
   step: StepContext,
-  about?: { subject: string; call?: ToolUseBlock },
+  about?: { subject: string; call?: ToolUseBlock; env?: Record<string, string> },
 ) => Promise<Answer | undefined>;
 
 const USUAL_TIMEOUT_MS = 600_000;
@@ -48,7 +48,11 @@ export function createFire(configs: HookConfig[], options: HookOptions): Fire {
     };
     const stdin = `${JSON.stringify(mapStrings({ ...common, ...input }, options.mask))}\n`;
     const answers = withoutDuplicates(matching).map(async (hook) =>
-      settle(hook, await run(hook, stdin, step.signal, options), step.emit),
+      settle(
+        hook,
+        await run({ ...hook, env: { ...hook.env, ...about?.env } }, stdin, step.signal, options),
+        step.emit,
+      ),
     );
     return mergeAnswers(await Promise.all(answers));
   };

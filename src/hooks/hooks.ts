@@ -7,19 +7,23 @@ import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, StepContext } from "../protocol/tool.js";
 import { resolvePath } from "../util/paths.js";
 import type { Answer } from "./answer.js";
+import { withEnvFile } from "./env-file.js";
 import { createFire, type Fire, type HookOptions } from "./fire.js";
 
 export interface PromptEffect {
   /** For the model, beside the prompt. */
   context?: string;
   ending?: Ending;
+  /** For all later commands. */
+  variables?: Record<string, string>;
 }
 
 export interface Hooks {
   observer: CallObserver;
   stopCheck: StopCheck;
   sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect>;
-  userPrompt(text: string, step: StepContext): Promise<PromptEffect>;
+  /** `expanded` is what a command made of the typed text. */
+  userPrompt(typed: string, step: StepContext, expanded?: string): Promise<PromptEffect>;
   preCompact(
     trigger: CompactionTrigger,
     focus: string | undefined,
@@ -37,11 +41,17 @@ export function createHooks(configs: HookConfig[], options: HookOptions): Hooks 
     observer: observeCalls(fire, options.workspace),
     stopCheck: checkStop(fire),
     async sessionStart(source, model, step) {
-      const answer = await fire("SessionStart", { source, model }, step, { subject: source });
-      return { context: answer?.context, ending: endingOf(answer) };
+      if (!configs.some(({ event }) => event === "SessionStart")) return {};
+      const start = (CLAUDE_ENV_FILE: string) =>
+        fire("SessionStart", { source, model }, step, {
+          subject: source,
+          env: { CLAUDE_ENV_FILE },
+        });
+      const [answer, variables] = await withEnvFile(start, options, step);
+      return { context: answer?.context, ending: endingOf(answer), variables };
     },
-    async userPrompt(prompt, step) {
-      const answer = await fire("UserPromptSubmit", { prompt }, step);
+    async userPrompt(prompt, step, expanded_prompt = prompt) {
+      const answer = await fire("UserPromptSubmit", { prompt, expanded_prompt }, step);
       if (answer?.block === undefined)
         return { context: answer?.context, ending: endingOf(answer) };
       return { ending: { reason: "hook", message: `A hook refused the prompt: ${answer.block}` } };

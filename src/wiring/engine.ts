@@ -1,13 +1,18 @@
+import { deliverInstructions } from "../context/instructions/deliver.js";
 import { systemPrompt } from "../context/system-prompt.js";
+import { unpricedMessage } from "../engine/budget/reservation.js";
 import type { EngineOptions } from "../engine/options.js";
 import { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
-import { mayChangeFiles, offersTool } from "../policy/offer.js";
+import { mayChangeFiles } from "../policy/offer.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Tool } from "../protocol/tool.js";
+import { jobNews } from "../tools/bash.js";
 import type { RunConfig } from "./config.js";
+import { surroundingsOf } from "./input/task.js";
 import type { RunContext } from "./lifecycle/context.js";
+import type { McpTools } from "./mcp.js";
 import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
 import { builtInTools, registryOf, type ToolParts } from "./tools.js";
@@ -15,7 +20,7 @@ import { builtInTools, registryOf, type ToolParts } from "./tools.js";
 interface EngineParts extends Pick<ToolParts, "shell" | "changes" | "gates" | "extensions"> {
   judge: CanUseTool;
   metered: MeteredModel;
-  mcpTools: Tool[];
+  mcpTools: McpTools;
 }
 
 export function assembleEngine(
@@ -30,16 +35,12 @@ export function assembleEngine(
   const rules = describePolicy(policy);
   // The notes are those of the start: a prompt that changed with each note would lose the cache.
   const notes = memory?.notes().trim();
-  const background = [
-    project.instructions,
-    offersTool(policy, "Skill") ? project.skillsSection : "",
+  const backgroundFor = (tools: readonly Tool[]): string[] => [
+    ...project.instructions.map(({ text }) => text),
+    tools.some(({ name }) => name === "Skill") ? project.skillsSection : "",
     notes ? `# Your notes from earlier runs\n\n${notes}` : "",
     run.options.instructions ?? "",
   ];
-  const promptFor = (isSubAgent: boolean) => (): string => {
-    const sections = isSubAgent ? background : [gates.instructions, ...background];
-    return systemPrompt({ policy: rules, ...state, isSubAgent, sections });
-  };
 
   const shared: EngineOptions = {
     ...metered,
@@ -56,29 +57,64 @@ export function assembleEngine(
     denials: run.tally.denials,
     maxDenials: limits.denials,
     contextWindow: config.chosen.context_window,
-    observers: hooks ? [gates.observer, hooks.observer] : [gates.observer],
+    observers: [gates.observer, ...(hooks ? [hooks.observer] : []), jobNews(parts.shell)],
     beforeCompaction: hooks?.preCompact,
     deadline: config.deadline,
     mask: run.secrets.mask,
   };
+
+  function create(options: EngineOptions, tools: Tool[], sections: string[]) {
+    const isSubAgent = options.parentId !== undefined;
+    const registry = registryOf(tools, config);
+    const instructing = deliverInstructions(project.local, () => engine, run.secrets.mask);
+    const engine: QueryEngine = new QueryEngine({
+      ...options,
+      registry,
+      observers: [...(options.observers ?? []), instructing],
+      getSystemPrompt: () => systemPrompt({ policy: rules, ...state, isSubAgent, sections }),
+    });
+    return { engine, registry };
+  }
+
   const toolParts: ToolParts = {
     ...parts,
     config,
     subAgentTool: () =>
-      subAgentTool(
-        { ...shared, registry: registryOf(tools, config), getSystemPrompt: promptFor(true) },
-        () => state.planMode || !tools.some(({ name }) => mayChangeFiles(policy, name)),
-      ),
+      subAgentTool({
+        shared,
+        files: project.agents,
+        skills: project.skills,
+        create(options, has, prompt) {
+          const ofServers = mcpTools(has);
+          const tools = [...working.filter(({ name }) => has(name)), ...ofServers.tools];
+          const sections = [...backgroundFor(tools), ofServers.section, prompt];
+          return create(options, tools, sections).engine;
+        },
+        surroundings: () => surroundingsOf(run, config, parts.shell),
+        resolveModel: (name) => cappedModel(name, metered),
+        canOnlyRead: () =>
+          state.planMode || !tools.some(({ name }) => mayChangeFiles(policy, name)),
+        warn: run.events.warn,
+      }),
   };
-  const tools = [...builtInTools(toolParts, { mainOnly: false }), ...mcpTools];
-  const registry = registryOf([...tools, ...builtInTools(toolParts, { mainOnly: true })], config);
-  const engine = new QueryEngine({
-    ...shared,
-    registry,
-    getSystemPrompt: promptFor(false),
-    stopChecks: hooks ? [...gates.checks, hooks.stopCheck] : gates.checks,
-    verdicts: run.tally.verdicts,
-    signal: run.step.signal,
-  });
-  return { engine, registry };
+  const working = builtInTools(toolParts, { mainOnly: false });
+  const mcp = mcpTools(() => true);
+  const tools = [...working, ...mcp.tools];
+  return create(
+    {
+      ...shared,
+      stopChecks: hooks ? [...gates.checks, hooks.stopCheck] : gates.checks,
+      verdicts: run.tally.verdicts,
+      signal: run.step.signal,
+    },
+    [...tools, ...builtInTools(toolParts, { mainOnly: true })],
+    [gates.instructions, ...backgroundFor(tools), mcp.section],
+  );
+}
+
+/** A user may name a model that the default cap cannot cover. A project's file may not. */
+function cappedModel(name: string, { resolveModel, model, cost }: MeteredModel): string {
+  const id = resolveModel(name);
+  if (cost.limit === null || model.info(id).price) return id;
+  throw new Error(unpricedMessage(id));
 }

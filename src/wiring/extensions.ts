@@ -1,8 +1,15 @@
+import { createCommands } from "../commands/built-in.js";
 import type { Memory } from "../context/memory.js";
 import { loadProjectContext, type ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
+import { offersTool } from "../policy/offer.js";
+import type { Warn } from "../protocol/events.js";
+import type { Repository } from "../protocol/workspace.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside } from "../util/paths.js";
+import { decodeText } from "../util/text.js";
+import { diskFiles } from "../workspace/files.js";
+import { gitIn } from "../workspace/git/git.js";
 import type { RunConfig } from "./config.js";
 import type { RunContext } from "./lifecycle/context.js";
 
@@ -19,14 +26,10 @@ export async function loadExtensions(
   sessionFile: string | undefined,
 ): Promise<Extensions> {
   const { options, env, events, secrets } = run;
-  const { workspace, root, files, policy, state } = config;
+  const { workspace, policy, state } = config;
   const { mask } = secrets;
-  // What the checkout has made a link of must not decide which of a trusted ref's files count.
-  const canRead = (path: string): boolean =>
-    options.trustedRef === undefined
-      ? mayInstruct(path, config)
-      : !config.paths.isHidden(path, false);
-  const project = await loadProjectContext({ workspace, root, files, canRead, warn: events.warn });
+  const fromRef = options.trustedRef !== undefined;
+  const project = await loadProject(config, { fromRef, sessionId: run.runId, warn: events.warn });
 
   const memory =
     options.memory === undefined
@@ -46,8 +49,57 @@ export async function loadExtensions(
   return { project, memory, hooks };
 }
 
+type ProjectPlace = Pick<RunConfig, "workspace" | "root" | "files" | "policy" | "paths">;
+
+/** For `agent doctor`: what a run here would load, and the warnings that it would give. */
+export async function describeProject({
+  repository,
+  ...rest
+}: Pick<RunConfig, "workspace" | "repository" | "policy" | "paths">): Promise<{
+  loaded: string[];
+  leftOut: string[];
+}> {
+  const leftOut: string[] = [];
+  const warn: Warn = (_, message) => void leftOut.push(message);
+  const place = { ...rest, root: repository?.root ?? rest.workspace, files: diskFiles };
+  const project = await loadProject(place, { fromRef: false, sessionId: "", warn });
+  createCommands([...project.commands, ...project.skills], warn);
+  const { inventory } = await import("../context/inventory.js");
+  const files = repository ? await filesInWorkspace(repository) : [];
+  return { loaded: await inventory(project, rest.workspace, files), leftOut };
+}
+
+async function filesInWorkspace(repository: Repository): Promise<string[]> {
+  const { prefix } = repository;
+  const { stdout } = await gitIn(repository, ["ls-files", "-zco", "--exclude-standard"]);
+  const files = stdout.toString().split("\0");
+  return files.flatMap((file) => (file.startsWith(prefix) ? file.slice(prefix.length) : []));
+}
+
+function loadProject(
+  place: ProjectPlace,
+  { fromRef, sessionId, warn }: { fromRef: boolean; sessionId: string; warn: Warn },
+): Promise<ProjectContext> {
+  const { workspace, root, files, policy, paths } = place;
+  return loadProjectContext({
+    ...{ workspace, root, files, warn },
+    // What the checkout has made a link of must not decide which of a trusted ref's files count.
+    canRead: (path) => (fromRef ? !paths.isHidden(path, false) : mayInstruct(path, place)),
+    variables: { CLAUDE_PROJECT_DIR: workspace, CLAUDE_SESSION_ID: sessionId },
+    policy: {
+      ...policy.settings,
+      offers: (name) => offersTool(policy, name),
+      async text() {
+        // A policy may have come through a pipe, which cannot be read again.
+        const all = policy.files.map((file) => files.read(file, 2 ** 20).catch(() => undefined));
+        return (await Promise.all(all)).map((bytes) => bytes && decodeText(bytes)).join("\n");
+      },
+    },
+  });
+}
+
 /** Above the workspace no `**` reaches, so there a file counts unless a rule hides it. */
-function mayInstruct(path: string, { workspace, root, paths }: RunConfig): boolean {
+function mayInstruct(path: string, { workspace, root, paths }: ProjectPlace): boolean {
   if (paths.canRead(path)) return true;
   const isAbove = (file: string): boolean => isInside(root, file) && !isInside(workspace, file);
   const real = resolveLinks(path);

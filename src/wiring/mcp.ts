@@ -1,14 +1,18 @@
 import { offersTool } from "../policy/offer.js";
-import type { Tool } from "../protocol/tool.js";
+import type { McpOffer } from "../tools/tool-search.js";
 import type { RunConfig } from "./config.js";
 import type { RunContext } from "./lifecycle/context.js";
+
+/** The offer to an agent that may have the tools which `has` accepts. */
+export type McpTools = (has: (tool: string) => boolean) => McpOffer;
 
 export async function connectMcpTools(
   run: RunContext,
   { workspace, policy }: RunConfig,
-): Promise<Tool[]> {
-  if (policy.settings.mcp.length === 0) return [];
+): Promise<McpTools> {
+  if (policy.settings.mcp.length === 0) return () => ({ tools: [], section: "" });
   const { connectMcp } = await import("../tools/mcp/connect.js");
+  const { offerServers } = await import("../tools/tool-search.js");
   const servers = await connectMcp(policy.settings.mcp, {
     workspace,
     env: run.env,
@@ -19,5 +23,13 @@ export async function connectMcpTools(
     onSecret: run.secrets.add,
   });
   run.teardown.defer("stop", () => servers.close());
-  return servers.tools;
+  const maySearch = offersTool(policy, "ToolSearch") && offersTool(policy, "ToolCall");
+  return (has) =>
+    offerServers(
+      servers.offered.map((each) => ({
+        ...each,
+        tools: each.tools.filter(({ name }) => has(name)),
+      })),
+      maySearch,
+    );
 }

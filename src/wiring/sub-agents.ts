@@ -1,34 +1,71 @@
+import { type AgentFile, described, type PromptFile } from "../context/project.js";
 import type { EngineOptions } from "../engine/options.js";
-import { QueryEngine } from "../engine/query-engine.js";
-import type { Reason } from "../protocol/ending.js";
+import type { QueryEngine } from "../engine/query-engine.js";
+import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
+import { messageOf, type Reason } from "../protocol/ending.js";
+import type { Warn } from "../protocol/events.js";
 import { isHistoryChange } from "../protocol/journal.js";
+import type { UserBlock } from "../protocol/messages.js";
+import type { CanUseTool } from "../protocol/permission.js";
 import type { Tool, ToolContext, ToolOutput } from "../protocol/tool.js";
 import { agentTool } from "../tools/agent.js";
+import { skillNamed } from "../tools/skill.js";
+import { anyOf } from "../util/text.js";
+
+export interface SubAgentParts {
+  files: readonly AgentFile[];
+  skills: readonly PromptFile[];
+  /** The run's policy, caps and denials. */
+  shared: EngineOptions;
+  /** An engine with those of the working tools that `has` accepts. `Agent` is never among them. */
+  create(options: EngineOptions, has: (tool: string) => boolean, prompt: string): QueryEngine;
+  /** What it is told beside its prompt. */
+  surroundings(): UserBlock;
+  /** Throws for a model that the run cannot use under its caps. */
+  resolveModel(name: string): string;
+  canOnlyRead(): boolean;
+  warn: Warn;
+}
 
 const MAX_SUB_AGENTS = 20;
 
 /** These end a sub-agent alone. Any other reason is the whole run's. */
 const ITS_OWN: readonly Reason[] = ["max_turns", "stuck", "context", "refusal"];
 
-/**
- * The `Agent` tool. `shared` holds the run's policy, caps and denials, and tools without this one:
- * a sub-agent starts no other.
- */
-export function subAgentTool(shared: EngineOptions, canOnlyRead: () => boolean): Tool {
+const USUAL_TYPE = "general-purpose";
+const BUILT_IN: AgentFile[] = [
+  { name: USUAL_TYPE, description: "the default, with your tools", prompt: "" },
+  { name: "Explore", description: "only reads", prompt: "", readOnly: true },
+];
+
+export function subAgentTool(parts: SubAgentParts): Tool {
+  const own = parts.files.map((file) => resolved(file, parts));
+  const types = [...BUILT_IN.filter(({ name }) => !typeNamed(name, own)), ...own];
   let started = 0;
 
-  async function start(prompt: string, { id, signal, emit }: ToolContext): Promise<ToolOutput> {
+  async function start(
+    prompt: string,
+    typeName: string | undefined,
+    { id, signal, emit }: ToolContext,
+  ): Promise<ToolOutput> {
+    const type = typeNamed(typeName || USUAL_TYPE, types);
+    if (!type) {
+      const names = types.map(({ name }) => name).join(", ");
+      return { text: `There is no subagent_type "${typeName}". Use: ${names}.`, isError: true };
+    }
     if (++started > MAX_SUB_AGENTS) {
       const text = `A run may start at most ${MAX_SUB_AGENTS} sub-agents. Do the rest yourself.`;
       return { text, isError: true };
     }
-    const engine = new QueryEngine({
-      ...shared,
+    const options: EngineOptions = {
+      ...narrowed(parts.shared, type),
       signal,
       parentId: id,
-      record: (entry) => (isHistoryChange(entry) ? undefined : shared.record?.(entry)),
-    });
-    const { ending, text } = await engine.run(prompt, emit);
+      record: (entry) => (isHistoryChange(entry) ? undefined : parts.shared.record?.(entry)),
+    };
+    const engine = parts.create(options, toolFilter(type), type.prompt);
+    const input = { text: prompt, data: [parts.surroundings()] };
+    const { ending, text } = await engine.run(input, emit);
     if (ending.reason === "completed") return { text: text ?? "" };
     return {
       text: `The sub-agent did not finish (${ending.reason}). ${ending.message ?? ""}`,
@@ -38,9 +75,60 @@ export function subAgentTool(shared: EngineOptions, canOnlyRead: () => boolean):
   }
 
   return {
-    ...agentTool(start),
+    ...agentTool(described(types), start),
     get readOnly() {
-      return canOnlyRead();
+      return parts.canOnlyRead();
     },
+  };
+}
+
+function typeNamed(name: string, types: readonly AgentFile[]): AgentFile | undefined {
+  return types.find((type) => type.name.toLowerCase() === name.toLowerCase());
+}
+
+/** The file with its model's real id, and with its skills in its prompt. */
+function resolved(file: AgentFile, { skills, resolveModel, warn }: SubAgentParts): AgentFile {
+  const lacks = (what: string): undefined =>
+    void warn("project_setting", `The sub-agent ${file.name} ${what}`);
+  let model: string | undefined;
+  try {
+    model = file.model && resolveModel(file.model);
+  } catch (error) {
+    lacks(`uses the run's model, and not ${file.model}: ${messageOf(error)}`);
+  }
+  const bodies = (file.skills ?? []).map(
+    (name) =>
+      skillNamed(name, skills)?.expand("") ?? lacks(`names ${name}, which is no skill here.`),
+  );
+  return { ...file, model, prompt: [...bodies, file.prompt].filter(Boolean).join("\n\n") };
+}
+
+function narrowed(shared: EngineOptions, type: AgentFile): EngineOptions {
+  const { model, effort, maxTurns } = type;
+  return {
+    ...shared,
+    ...(model && { getModel: () => model }),
+    ...(effort && { getEffort: () => effort }),
+    ...(maxTurns && { maxRounds: Math.min(maxTurns, shared.maxRounds ?? maxTurns) }),
+    ...(type.readOnly && { canUseTool: onlyReading(shared.canUseTool) }),
+  };
+}
+
+function onlyReading(canUseTool: CanUseTool): CanUseTool {
+  return async (name, input) => {
+    const decision = await canUseTool(name, input);
+    const isHarmless = decision.readOnly || factsOf(name).changes === "nothing";
+    if (decision.decision === "deny" || isHarmless) return decision;
+    return { decision: "deny", reason: "This sub-agent may only read." };
+  };
+}
+
+function toolFilter({ tools = ["*"], disallowedTools = [], readOnly }: AgentFile) {
+  const allowed = anyOf(tools);
+  const refused = new RegExp(anyOf(disallowedTools), "i");
+  return (name: string): boolean => {
+    const { needs = name } = factsOf(name);
+    const isRefused = refused.test(name) || refused.test(needs);
+    return allowed.test(needs) && !isRefused && !(readOnly && isWithheldInPlan(name));
   };
 }

@@ -20,6 +20,7 @@ import { rememberTool } from "../tools/remember.js";
 import { globTool } from "../tools/search/glob.js";
 import { grepTool } from "../tools/search/grep.js";
 import { skillTool } from "../tools/skill.js";
+import { taskStopTool } from "../tools/task-stop.js";
 import type { RunConfig } from "./config.js";
 import type { Extensions } from "./extensions.js";
 
@@ -32,7 +33,9 @@ export interface ToolParts {
   subAgentTool(): Tool;
 }
 
-/** Nothing, where the run has no use for the tool. */
+const LEAD_TO_MCP = ["ToolSearch", "ToolCall"];
+
+/** Nothing, where the run has no use for the tool. Those that lead to MCP come with its servers. */
 const CONSTRUCTORS: Partial<Record<BuiltInTool, (parts: ToolParts) => Tool | undefined>> = {
   Read: (parts) => readTool(onFiles(parts)),
   Grep: (parts) => grepTool(onFiles(parts)),
@@ -40,6 +43,7 @@ const CONSTRUCTORS: Partial<Record<BuiltInTool, (parts: ToolParts) => Tool | und
   Write: (parts) => writeTool(onFiles(parts)),
   Edit: (parts) => editTool(onFiles(parts)),
   Bash: ({ shell }) => bashTool(shell),
+  TaskStop: ({ shell }) => taskStopTool(shell),
   Skill: ({ extensions: { project } }) =>
     project.skills.length > 0 ? skillTool(project.skills) : undefined,
   Agent: ({ subAgentTool }) => subAgentTool(),
@@ -63,7 +67,9 @@ export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig)
       (server) => name.startsWith(`mcp__${server.name}__`) && !offersTool(policy, name),
     );
   return new ToolRegistry(tools, (name) =>
-    names.has(name) ? state.planMode && isWithheldInPlan(name) : exists(name),
+    names.has(name)
+      ? state.planMode && (isWithheldInPlan(name) || LEAD_TO_MCP.includes(name))
+      : exists(name),
   );
 }
 

@@ -1,21 +1,8 @@
 import { realpathSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadProjectContext } from "../../src/context/project.js";
 import { diskFiles } from "../../src/workspace/files.js";
 import { folder } from "../support/project.js";
-
-async function load(project, { cwd = "", ...options } = {}) {
-  const warnings = [];
-  const context = await loadProjectContext({
-    workspace: project.path(cwd),
-    root: project.dir,
-    files: diskFiles,
-    canRead: () => true,
-    warn: (_, message) => warnings.push(message),
-    ...options,
-  });
-  return { ...context, warnings };
-}
+import { load } from "./support.js";
 
 const names = (files) => files.map((file) => file.name);
 
@@ -23,25 +10,9 @@ test("a project with none of these costs one listing and no prompt", async () =>
   const asked = [];
   const files = { list: (path) => asked.push(path) && diskFiles.list(path) };
   const project = folder({ "README.md": "x" });
-  const nothing = { instructions: "", skillsSection: "", skills: [], commands: [], warnings: [] };
-  expect(await load(project, { files })).toEqual(nothing);
+  const nothing = { prompt: "", skillsSection: "", skills: [], commands: [], warnings: [] };
+  expect(await load(project, { files })).toMatchObject(nothing);
   expect(asked).toEqual([project.dir]);
-});
-
-test("instructions run from the root down to the workspace, AGENTS.md before CLAUDE.md", async () => {
-  const project = folder({
-    "AGENTS.md": Buffer.from("\uFEFFroot\r\nrules\r\n", "utf16le"),
-    "CLAUDE.md": "shadowed",
-    "a/AGENTS.md": "\n",
-    "a/CLAUDE.md": "middle",
-    "a/b/agents.md": "near",
-    "a/b/c/AGENTS.md": "below",
-  });
-  expect((await load(project, { cwd: "a/b" })).instructions.split("\n\n")).toEqual([
-    ...["# Project instructions from ../../AGENTS.md", "root\nrules"],
-    ...["# Project instructions from ../CLAUDE.md", "middle"],
-    ...["# Project instructions from agents.md", "near"],
-  ]);
 });
 
 test("skills are listed by description, and commands are named by their folders", async () => {
@@ -76,7 +47,7 @@ test("what the policy does not let be read is left out, by name", async () => {
   const links = ["AGENTS.md", ".claude/skills/a/SKILL.md", ".claude/commands/b.md"];
   for (const link of links) symlinkSync(project.path(".env"), project.path(link));
   const context = await load(project, { canRead: (path) => !realpathSync(path).endsWith(".env") });
-  expect(context).toMatchObject({ instructions: "", skills: [], commands: [] });
+  expect(context).toMatchObject({ prompt: "", skills: [], commands: [] });
   expect(context.warnings.map((warning) => warning.split(" ")[0])).toEqual(links);
 });
 
@@ -104,8 +75,8 @@ test("the count of files, the prompt and a loop of links are bounded", async () 
   for (let n = 0; n < 502; n++) project.write(`.agents/skills/s${n}/SKILL.md`, "word ".repeat(300));
   project.write(".agents/commands/x", "");
   for (let n = 0; n < 30; n++) symlinkSync(".", project.path(`.agents/commands/loop${n}`));
-  const { instructions, skills, skillsSection, warnings } = await load(project, { cwd: "a" });
-  expect(instructions).not.toContain("yy");
+  const { prompt, skills, skillsSection, warnings } = await load(project, { cwd: "a" });
+  expect(prompt).not.toContain("yy");
   expect(skills).toHaveLength(500);
   expect(skillsSection.length).toBeLessThan(40_000);
   expect(warnings).toEqual([

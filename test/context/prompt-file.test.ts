@@ -34,6 +34,17 @@ test.each([
   expect(parsePromptFile("x", body).expand(args)).toBe(prompt);
 });
 
+test.each([
+  ["Fix $issue on $branch.", "7", "Fix 7 on ."],
+  ["$issue-fix, $issues, \\$issue, $HOME", "7", "7-fix, $issues, $issue, $HOME"],
+  ["$1 is $issue", "$branch b", "$branch is $branch"],
+  ["${CLAUDE_PROJECT_DIR} ${CLAUDE_OTHER}", "7", "/w/$1 ${CLAUDE_OTHER}\n\nARGUMENTS: 7"],
+])("with named arguments, %j with %j is %j", (body, args, prompt) => {
+  const text = `---\narguments: issue branch\n---\n${body}`;
+  const file = parsePromptFile("x", text, undefined, { CLAUDE_PROJECT_DIR: "/w/$1" });
+  expect(file.expand(args)).toBe(prompt);
+});
+
 test("a skill tells where its files are", () => {
   const skill = parsePromptFile("pdf", "Run ${CLAUDE_SKILL_DIR}/fill.py", ".agents/skills/pdf");
   expect(skill.expand("")).toBe(

@@ -186,7 +186,10 @@ describe("around the run", () => {
   test("SessionStart adds context, plain or as JSON, and cannot block", async () => {
     const commands = ["jq -r .source", specific({ additionalContext: "more" }), "exit 2"];
     const { hooks, step, events } = setUp("SessionStart", ...commands);
-    expect(await hooks.sessionStart("resume", "m", step)).toEqual({ context: "resume\nmore" });
+    expect(await hooks.sessionStart("resume", "m", step)).toEqual({
+      variables: {},
+      context: "resume\nmore",
+    });
     expect(events.filter((each) => each.type === "warning")).toHaveLength(1);
   });
 

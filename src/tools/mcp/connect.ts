@@ -1,6 +1,6 @@
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
-import type { Tool } from "../../protocol/tool.js";
+import type { ServerTools } from "../tool-search.js";
 import { offerTools } from "./offer.js";
 import { McpServer, type ServerOptions } from "./server.js";
 
@@ -11,7 +11,7 @@ export interface McpOptions extends ServerOptions {
 }
 
 export interface McpConnection {
-  tools: Tool[];
+  offered: ServerTools[];
   /** Ends every server and its children within about a second. */
   close(): Promise<void>;
 }
@@ -27,10 +27,10 @@ export async function connectMcp(
     await Promise.all(servers.map((server) => start(server, options)));
   } catch (error) {
     await close();
-    if (options.signal.aborted) return { tools: [], close };
+    if (options.signal.aborted) return { offered: [], close };
     throw error;
   }
-  return { tools: offerTools(servers, options), close };
+  return { offered: offerTools(servers, options), close };
 }
 
 async function start(server: McpServer, { signal, warn }: McpOptions): Promise<void> {

@@ -38,5 +38,8 @@ export function openLink(config: McpServerConfig, options: LinkOptions): Link {
 
 /** The variable behind `Authorization: Bearer ${GH_PAT}` need not be named like a secret. */
 function credentialsIn(entries: [string, string][]): string[] {
-  return entries.flatMap(([name, value]) => secretsIn(name, value.trim())).filter(isMaskable);
+  const all = entries.flatMap(([name, value]) => secretsIn(name, value.trim()));
+  // Masking the token masks `Bearer TOKEN` too.
+  const bare = all.map((value) => value.replace(/^(bearer|basic|token) +/i, ""));
+  return [...new Set(bare)].filter(isMaskable);
 }

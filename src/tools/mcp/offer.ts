@@ -3,6 +3,7 @@ import type { Tool as ListedTool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { Tool } from "../../protocol/tool.js";
+import type { ServerTools } from "../tool-search.js";
 import { toolOutput } from "./result.js";
 import { acceptedSchema } from "./schema.js";
 import type { McpServer } from "./server.js";
@@ -21,15 +22,15 @@ const MAX_DESCRIPTION_CHARS = 2048;
 export function offerTools(
   servers: McpServer[],
   { offers, warn }: { offers(name: string): boolean; warn: Warn },
-): Tool[] {
-  const tools: Tool[] = [];
+): ServerTools[] {
+  const offered = new Map(servers.map((server) => [server, [] as Tool[]]));
   const unused = new Set(servers.filter((server) => server.tools.length > 0));
   for (const [name, listed] of nameTools(servers)) {
     // A name that we had to make up must not slip past a deny of the plain one.
     if (!offers(name) || !offers(plainName(listed))) continue;
     unused.delete(listed.server);
     try {
-      tools.push(asTool(name, listed));
+      offered.get(listed.server)?.push(asTool(name, listed));
     } catch (error) {
       warn("mcp", `The tool ${name} is left out: ${messageOf(error)}`);
     }
@@ -38,7 +39,11 @@ export function offerTools(
     const rule = `tool: mcp__${config.name}__*`;
     warn("mcp", `The policy allows no tool of ${label}. A rule such as \`${rule}\` would.`);
   }
-  return tools.sort((a, b) => (a.name < b.name ? -1 : 1));
+  return [...offered].map(([{ config, instructions }, tools]) => ({
+    name: config.name,
+    instructions: shortened(instructions),
+    tools: tools.sort((a, b) => (a.name < b.name ? -1 : 1)),
+  }));
 }
 
 /** Where two tools come to one name, the one that needed no change keeps it. */
@@ -69,12 +74,19 @@ function hashed(listed: Listed): string {
   return plainName(listed).slice(0, MAX_NAME_CHARS - suffix.length) + suffix;
 }
 
+function shortened(text: string): string {
+  return text.slice(0, MAX_DESCRIPTION_CHARS).toWellFormed();
+}
+
 /** Never `readOnly`: a server's hint about its own tool is not something to rely on. */
 function asTool(name: string, { server, tool }: Listed): Tool {
+  if (tool.execution?.taskSupport === "required") {
+    throw new Error("it can only run as an MCP task, which this client does not start.");
+  }
   const description = tool.description?.trim() || tool.title || tool.name;
   return {
     name,
-    description: description.slice(0, MAX_DESCRIPTION_CHARS).toWellFormed(),
+    description: shortened(description),
     inputSchema: acceptedSchema(tool.inputSchema),
     run: async (input, { signal }) => toolOutput(await server.call(tool.name, input, signal)),
   };

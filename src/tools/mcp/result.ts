@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from "node:util";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 import { messageOf } from "../../protocol/ending.js";
-import type { ImageBlock } from "../../protocol/messages.js";
+import { type ImageBlock, isJsonObject } from "../../protocol/messages.js";
 import type { ToolOutput } from "../../protocol/tool.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { imageBlock } from "../files/image.js";
 
 const MAX_IMAGES = 5;
@@ -16,11 +18,22 @@ export function toolOutput({ content, structuredContent, isError }: CallToolResu
     else if (images.length < MAX_IMAGES) images.push(part);
     else lines.push(`[An image is left out: a result holds at most ${MAX_IMAGES}.]`);
   }
-  if (structuredContent !== undefined && !content.some((block) => block.type === "text")) {
+  if (structuredContent !== undefined && !repeats(structuredContent, content)) {
     lines.push(JSON.stringify(structuredContent));
   }
   const text = lines.join("\n").trim() || (images.length > 0 ? "[image]" : "[no output]");
   return { text, images, isError: isError === true };
+}
+
+/** Servers are asked to send the same as text too. Many wrap that in an object with one key. */
+function repeats(structured: unknown, content: ContentBlock[]): boolean {
+  const inner = isJsonObject(structured) ? Object.values(structured) : [];
+  const said = content.flatMap((block) =>
+    block.type === "text" ? [block.text, orUndefined(() => JSON.parse(block.text))] : [],
+  );
+  return [structured, ...(inner.length === 1 ? inner : [])].some((value) =>
+    [content, ...said].some((each) => isDeepStrictEqual(each, value)),
+  );
 }
 
 function convert(block: ContentBlock): string | ImageBlock {

@@ -1,10 +1,14 @@
+import { pathToFileURL } from "node:url";
 import { type CallToolResult, Client, type Tool } from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
+import { isFolder } from "../../util/disk.js";
 import { formatDuration, LONGEST_MS } from "../../util/duration.js";
+import { resolvePath } from "../../util/paths.js";
+import { fillFromEnvironment } from "../../util/variables.js";
 import { type LinkOptions, openLink } from "./link.js";
 import type { Link } from "./transport.js";
 
@@ -48,10 +52,15 @@ export class McpServer {
     return this.#closing !== undefined;
   }
 
+  get instructions(): string {
+    return this.#client.getInstructions()?.trim() ?? "";
+  }
+
   async start(signal: AbortSignal): Promise<void> {
     const waitMs = startTimeout(this.#options.env.MCP_TIMEOUT);
     signal.throwIfAborted();
     this.#link = openLink(this.config, this.#options);
+    this.#offerRoots();
     const late = `it was not ready after ${formatDuration(waitMs)} (MCP_TIMEOUT sets the wait, in ms)`;
     try {
       this.tools = await within(waitMs, late, signal, this.#listTools(this.#link));
@@ -77,6 +86,22 @@ export class McpServer {
   close(): Promise<void> {
     this.#closing ??= Promise.resolve().then(() => this.#link?.close());
     return this.#closing;
+  }
+
+  /**
+   * A server may put our roots in place of the folders that it was started with, so one that the
+   * policy confines to a folder is offered none. Nor is one on HTTP, whose start we cannot see.
+   */
+  #offerRoots(): void {
+    const { workspace, env } = this.#options;
+    const namesFolder = (arg: string): boolean => {
+      const filled = fillFromEnvironment(arg, { ...env, CLAUDE_PROJECT_DIR: workspace });
+      return filled !== "" && isFolder(resolvePath(workspace, filled.replace(/^-[\w-]+=/, "")));
+    };
+    if (this.config.type !== "stdio" || this.config.args.some(namesFolder)) return;
+    const roots = [{ uri: pathToFileURL(workspace).href, name: "workspace" }];
+    this.#client.registerCapabilities({ roots: {} });
+    this.#client.setRequestHandler("roots/list", () => ({ roots }));
   }
 
   async #listTools({ transport }: Link): Promise<Tool[]> {

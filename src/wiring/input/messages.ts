@@ -1,5 +1,5 @@
 import type { CommandContext } from "../../commands/context.js";
-import type { CommandRegistry } from "../../commands/registry.js";
+import { CommandError, type CommandRegistry } from "../../commands/registry.js";
 import type { Input, Instruction } from "../../engine/inbox.js";
 import type { Gates } from "../../gates/gates.js";
 import type { Hooks } from "../../hooks/hooks.js";
@@ -43,6 +43,12 @@ export class Messages {
     return { isCommand: found !== undefined, atOnce: found?.command.atOnce === true };
   }
 
+  /** For a run with no work for the model, which a command of the project's would have given it. */
+  refuseAmbiguous(text: string): void {
+    const command = this.#parts.commands.lookUp(text)?.command;
+    if (command?.clash) throw new CommandError(`/${command.name} is ambiguous. ${command.clash}`);
+  }
+
   input(text: string, origin?: ControlOrigin): Input {
     return (step) => this.take(text, step, origin);
   }
@@ -65,7 +71,7 @@ export class Messages {
     if (prompts.length === 0) return {};
 
     const prompt = prompts.join("\n\n");
-    const effect = await hooks?.userPrompt(prompt, step);
+    const effect = await hooks?.userPrompt(text, step, prompt);
     if (effect?.ending) return { ending: effect.ending };
     if (effect?.context) this.pendingData.push(textBlock(effect.context));
     gates.reset();

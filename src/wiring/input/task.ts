@@ -1,10 +1,14 @@
+import { BUILT_IN_NAMES } from "../../commands/built-in.js";
 import { parseCommand } from "../../commands/registry.js";
+import { describeSurroundings } from "../../context/surroundings.js";
 import { MAX_TASK_BYTES, readAttachments, readTask } from "../../context/task.js";
 import type { Input } from "../../engine/inbox.js";
 import type { Hooks } from "../../hooks/hooks.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
+import type { Shell } from "../../protocol/shell.js";
 import type { ChangeTracker } from "../../protocol/workspace.js";
+import { toolchainsAtHand } from "../../toolchains/at-hand.js";
 import type { RunConfig } from "../config.js";
 import type { RunContext } from "../lifecycle/context.js";
 import type { Messages } from "./messages.js";
@@ -14,6 +18,14 @@ export interface Task {
   text: string;
   followUps: string[];
   attachments: UserBlock[];
+}
+
+interface FirstInputParts {
+  task: Task;
+  messages: Messages;
+  hooks: Hooks | undefined;
+  changes: ChangeTracker;
+  shell?: Shell;
 }
 
 const CARRY_ON = "Go on with the task from where you stopped.";
@@ -44,27 +56,43 @@ export async function loadTask({ options, stdin }: RunContext): Promise<Task> {
 /** The task and its attachments, once the SessionStart hooks have had their say. */
 export function firstInput(
   run: RunContext,
-  { state }: RunConfig,
-  parts: { task: Task; messages: Messages; hooks: Hooks | undefined; changes: ChangeTracker },
+  config: RunConfig,
+  { task, messages, hooks, changes, shell }: FirstInputParts,
 ): Input {
-  const { task, messages, hooks, changes } = parts;
+  const { state } = config;
+  const texts = [task.text, ...task.followUps];
+  if (!surelyCallsModel(texts, BUILT_IN_NAMES))
+    for (const text of texts) messages.refuseAmbiguous(text);
   return async (step) => {
+    if (shell) messages.pendingData.push(surroundingsOf(run, config, shell));
     messages.pendingData.push(...task.attachments);
     if (hooks) {
       run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
       const source = run.options.resume === undefined ? "startup" : "resume";
       const started = await changes.excluding(() => hooks.sessionStart(source, state.model, step));
       if (started.ending) return { ending: started.ending };
+      const refused = shell?.setVariables(started.variables ?? {}) ?? [];
+      if (refused.length > 0) {
+        const why = "which commands do not get: the run keeps those under its own control";
+        run.events.warn("hook", `CLAUDE_ENV_FILE sets ${refused.join(", ")}, ${why}.`);
+      }
       if (started.context) messages.pendingData.push(textBlock(started.context));
     }
     return messages.take(task.text, step);
   };
 }
 
+export function surroundingsOf({ env }: RunContext, config: RunConfig, shell: Shell): UserBlock {
+  const hosts = shell.kind === "none" ? undefined : config.policy.settings.network;
+  return textBlock(describeSurroundings({ ...config, hosts, toolchains: toolchainsAtHand(env) }));
+}
+
 /** If not, a missing key matters only once a command does call the model. */
 export function surelyCallsModel(texts: readonly string[], builtIn: readonly string[]): boolean {
   return texts.some((text) => {
-    const name = parseCommand(text)?.name.toLowerCase();
+    const name = parseCommand(text)
+      ?.name.toLowerCase()
+      .replace(/^builtin:/, "");
     return name === undefined || name === "btw" || !builtIn.includes(name);
   });
 }

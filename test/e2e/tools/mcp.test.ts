@@ -2,10 +2,12 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runAgent, startRun } from "../../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../../support/fake-api.js";
-import { repository } from "../../support/project.js";
+import { folder, repository } from "../../support/project.js";
+import { systemOf, toolsOf } from "../../support/requests.js";
 import {
   isRunning,
   named,
+  official,
   referenceOverHttp,
   referenceOverStdio,
   scripted,
@@ -51,6 +53,82 @@ test("the API takes all of its schemas, and the credential that it is given is m
   expect(mcpNames(api.requests[0]).length).toBeGreaterThan(10);
   expect(stdout).toContain("DB_PASSWORD");
   expect(stdout + JSON.stringify(api.requests)).not.toMatch(/hunter2|ANTHROPIC/);
+});
+
+test("a server's instructions and structured results reach the model", async () => {
+  const result = { content: [{ type: "text", text: "Found one." }], structuredContent: { id: 7 } };
+  const server = scripted({
+    tools: named("a"),
+    instructions: "Ask first.",
+    results: { a: result },
+  });
+  const { api, of } = await run(projectWith(server), [call("mcp__s__a"), say("Done.")]);
+  expect(systemOf(api.requests[0])).toContain("Ask first.");
+  expect(of("tool_result")[0].content).toBe('Found one.\n{"id":7}');
+});
+
+test.each([
+  ["the workspace, given no folder", [], false],
+  ["only the folder that it is given", ["docs"], true],
+])("the official filesystem server reaches %s", async (_, args, isRefused) => {
+  const project = projectWith(official("filesystem", ...args));
+  project.write("docs/a.txt", "alpha");
+  const read = (name) => ["mcp__s__read_text_file", { path: project.path(name) }];
+  // The server takes up its roots in the background, so the script waits as a model would.
+  const script = [call("mcp__s__list_allowed_directories", {}, { delayMs: 500 })];
+  const { of } = await run(project, [
+    ...script,
+    calls(read("docs/a.txt"), read("ci.yaml")),
+    say("Done."),
+  ]);
+  expect(of("tool_result").slice(1)).toMatchObject([{ content: "alpha" }, { is_error: isRefused }]);
+});
+
+test("the official memory server keeps an entity, and its answer is not sent twice", async () => {
+  const env = { MEMORY_FILE_PATH: folder().path("graph.jsonl") };
+  const entities = [{ name: "billing", entityType: "module", observations: [] }];
+  const { of } = await run(projectWith({ ...official("memory"), env }), [
+    calls(["mcp__s__create_entities", { entities }], ["mcp__s__read_graph"]),
+    say("Done."),
+  ]);
+  expect(of("tool_result").map(({ content }) => content.match(/billing/g).length)).toEqual([1, 1]);
+});
+
+test("200 tools add at most 3 KB, and using one changes neither the prefix nor the rules", async () => {
+  const deny = [{ tool: "mcp__s__tool_7", with: { count: "13" } }];
+  const project = projectWith(scripted({ many: 200, instructions: "Ask first." }), { deny });
+  const use = (input) => ["ToolCall", { name: "mcp__s__tool_7", input }];
+  const { api, of, result } = await run(project, [
+    calls(["ToolSearch", { query: "topic7x" }], ["ToolSearch", { query: "select:tool_1,tool_2" }]),
+    calls(use({ count: 1 }), use('{"count":13}'), ["ToolCall", { name: "Report" }]),
+    say("Done."),
+  ]);
+  const without = await run(repository({ "ci.yaml": "version: 1" }), [say("Done.")]);
+  expect(api.received[0].bytes - without.api.received[0].bytes).toBeLessThan(3000);
+  expect(toolsOf(api.requests[0])).toEqual(["ToolSearch", "ToolCall", "Report"]);
+  expect(
+    new Set(api.requests.map(({ system, tools }) => JSON.stringify([system, tools]))).size,
+  ).toBe(1);
+
+  const [found, selected, called, , stray] = of("tool_result");
+  expect(found.content).toMatch(/^\{"name":"mcp__s__tool_7".*"count".*Ask first\.$/s);
+  expect(selected.content.match(/tool_\d+/g)).toEqual(["tool_1", "tool_2"]);
+  expect(called).toMatchObject({ name: "mcp__s__tool_7", content: "called tool_7" });
+  expect(stray).toMatchObject({ name: "ToolCall", is_error: true });
+  expect(result.denials).toMatchObject([{ name: "mcp__s__tool_7", input: { count: 13 } }]);
+});
+
+test("a sub-agent's file narrows the tools on demand too", async () => {
+  const allow = [{ tool: ["mcp__s__*", "Agent"] }, { read: "**" }];
+  const project = projectWith(scripted({ many: 200 }), { allow });
+  project.write(".claude/agents/a.md", "---\nname: a\ndisallowedTools: mcp__s__tool_7\n---\nGo.");
+  const { of } = await run(project, [
+    call("Agent", { prompt: "Help.", subagent_type: "a" }),
+    calls(["ToolSearch", { query: "" }], ["ToolCall", { name: "mcp__s__tool_7" }]),
+    ...[say("Done."), say("Done.")],
+  ]);
+  const [names, refused] = of("tool_result");
+  expect([names.content.split("\n").length, refused.is_error]).toEqual([199, true]);
 });
 
 test("a rule holds whether it spells a tool as the server or as the model does", async () => {

@@ -9,10 +9,14 @@ const READER = "version: 1\nextends: [inspect]\nallow:\n  - tool: Agent\n";
 const ARGS = ["--task", "Lead.", "--policy", "ci.yaml"];
 const helpers = (...prompts) => calls(...prompts.map((prompt) => ["Agent", { prompt }]));
 
+const taskOf = (body) => textsOf(body).find((text) => !text.startsWith("<environment>"));
+
 /** Scripts by the first words of a conversation, since several run at once. */
 function byTask(scripts) {
   return (body) => {
-    const script = scripts[textsOf(body)[0]];
+    // A run that a cap ends asks for its last words without tools.
+    if (!body.tools) return say("Half is done.");
+    const script = scripts[taskOf(body)];
     const turn = body.messages.filter(({ role }) => role === "assistant").length;
     return typeof script === "function" ? script() : (script[turn] ?? say("Done."));
   };
@@ -49,12 +53,7 @@ test("the cost cap holds over several sub-agents at work", async () => {
     byTask({ "Lead.": [helpers("A", "B", "C")], A: spend, B: spend, C: spend }),
   );
   const { result } = await runAgent([...ARGS, "--max-cost", "1.5"], { api, cwd: project.dir });
-  expect(
-    api.requests
-      .slice(1, 4)
-      .map((body) => textsOf(body)[0])
-      .sort(),
-  ).toEqual(["A", "B", "C"]);
+  expect(api.requests.slice(1, 4).map(taskOf).sort()).toEqual(["A", "B", "C"]);
   expect(result.reason).toBe("max_cost");
   expect(result.cost_usd).toBeLessThanOrEqual(1.5);
   expect(result.cost_usd).toBeGreaterThan(1.35);

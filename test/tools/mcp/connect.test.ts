@@ -15,7 +15,7 @@ async function connect(servers, { env = {}, ...options } = {}) {
     ...{ name, type: "stdio", args: [], env: {}, headers: {}, optional: false },
     ...{ at: { source: "ci.yaml", line: 7 }, ...server },
   }));
-  const { tools, close } = await connectMcp(configs, {
+  const { offered, close } = await connectMcp(configs, {
     workspace: folder().dir,
     env: { PATH: process.env.PATH, ...env },
     policyEnv: [],
@@ -26,6 +26,7 @@ async function connect(servers, { env = {}, ...options } = {}) {
     ...options,
   });
   onTestFinished(close);
+  const tools = offered.flatMap((server) => server.tools);
   const call = (name, input = {}, signal = new AbortController().signal) =>
     tools.find((tool) => tool.name === name).run(input, { signal });
   return { tools, names: tools.map((tool) => tool.name), call, close, warnings, secrets };
@@ -52,7 +53,7 @@ describe("the reference server", () => {
     expect((await call("mcp__ref__get-resource-links", { count: 1 })).text).toContain("[Resource ");
     expect((await call("mcp__ref__get-resource-reference")).text).toContain("plaintext");
     expect(await call("mcp__ref__get-sum", { a: "x" })).toMatchObject({ isError: true });
-    expect(warnings).toEqual([]);
+    expect(warnings).toEqual([expect.stringMatching(/simulate-research-query .* MCP task/)]);
   });
 
   test.each(["http://", ""])(

@@ -4,7 +4,14 @@ import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const script = JSON.parse(process.argv[2]);
-const { tools = [], pageSize = 1000, results = {} } = script;
+const { pageSize = 1000, results = {}, many = 0 } = script;
+const tools = script.tools ?? Array.from({ length: many }, (_, n) => wordyTool(n));
+
+function wordyTool(n) {
+  const description = `Handles topic${n}x. ${"It does so with great care. ".repeat(12)}`;
+  const inputSchema = { type: "object", properties: { count: { type: "number" } } };
+  return { name: `tool_${n}`, description, inputSchema };
+}
 const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
 
 if (script.stubborn) {
@@ -22,6 +29,7 @@ const answers = {
   initialize: ({ protocolVersion }) => ({
     protocolVersion,
     capabilities: script.noCapability ? {} : { tools: {} },
+    instructions: script.instructions,
     serverInfo: { name: "scripted", version: "1" },
   }),
   "tools/list"({ cursor = "0" } = {}) {

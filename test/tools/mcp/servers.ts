@@ -9,6 +9,11 @@ const REFERENCE = join(ROOT, "node_modules/@modelcontextprotocol/server-everythi
 
 export const referenceOverStdio = () => ({ command: process.execPath, args: [REFERENCE, "stdio"] });
 
+export const official = (name, ...args) => ({
+  command: process.execPath,
+  args: [join(ROOT, `node_modules/@modelcontextprotocol/server-${name}/dist/index.js`), ...args],
+});
+
 export async function referenceOverHttp() {
   const child = fork(REFERENCE, ["streamableHttp"], {
     execArgv: ["--import", join(import.meta.dirname, "on-loopback.js")],
