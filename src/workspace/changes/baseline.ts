@@ -52,6 +52,11 @@ export class Baseline {
     return this.files.has(name) || this.tree.index.entries.get(name)?.watched === true;
   }
 
+  /** Nothing for a file that was untracked or staged at the start. */
+  committedId(name: Name): string | undefined {
+    return this.staged.includes(name) ? undefined : this.tree.index.entries.get(name)?.id;
+  }
+
   hasCopyOf(name: Name): boolean {
     return this.copied.has(name);
   }

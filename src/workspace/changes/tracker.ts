@@ -329,7 +329,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     for (const [name, sources] of draft.withheld) {
       this.options.warn("secret_in_patch", secretAdded(this.shown(name), sources));
     }
-    for (const name of draft.revealing)
+    for (const name of draft.revealing.keys())
       this.options.warn("secret_in_patch", secretShown(this.shown(name)));
     const { inputFiles = [] } = this.options;
     const dirty = draft.paths.length === 0 ? [] : this.baseline.uncommitted();

@@ -16,6 +16,7 @@ import {
   type SecretSearch,
   secretsInSections,
   streamSearch,
+  withholdUncommitted,
 } from "./patch-secrets.js";
 
 const MIB = 2 ** 20;
@@ -53,6 +54,12 @@ export function withDraft<T>(
     const { small, large, omitted } = await sortBySize(git, baseline, changes);
     const fromGit = small.size > 0 ? await gitDiff(git, baseline, small, file) : [];
     const findings = await secretsInSections(git, file, fromGit, secrets);
+    await withholdUncommitted(
+      git,
+      findings,
+      (name) => baseline.committedId(name),
+      secrets.sourcesIn,
+    );
     const { withheld } = findings;
     const sections: Section[] = fromGit.filter(({ name }) => !withheld.has(name));
 

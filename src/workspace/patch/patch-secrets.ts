@@ -20,7 +20,7 @@ export interface SecretFindings {
   /** The files that gained a secret, with where each secret comes from. */
   withheld: Map<Name, string[]>;
   /** The files whose patch shows a secret that they held before. */
-  revealing: Name[];
+  revealing: Map<Name, string[]>;
   /** The files in which a line with a secret gave way to its masked form. */
   masked: Name[];
 }
@@ -33,7 +33,7 @@ export async function secretsInSections(
 ): Promise<SecretFindings> {
   const masked: Name[] = [];
   const withheld = new Map<Name, string[]>();
-  const revealing: Name[] = [];
+  const revealing = new Map<Name, string[]>();
   const judge = (
     { name, oldId }: GitSection,
     added: string[],
@@ -46,7 +46,8 @@ export async function secretsInSections(
       ...(oldId ? [] : sourcesIn(asText(name))),
     ];
     if (gained.length > 0) withheld.set(name, [...new Set(gained)]);
-    else if (removed.length + around.length > 0) revealing.push(name);
+    else if (removed.length + around.length > 0)
+      revealing.set(name, [...new Set([...removed, ...around])]);
   };
 
   const binary: GitSection[] = [];
@@ -77,6 +78,23 @@ export async function secretsInSections(
     judge(section, inBlobs.get(section.newId) ?? [], inBlobs.get(section.oldId) ?? []);
   }
   return { withheld, revealing, masked };
+}
+
+/** A patch may show only what the commit shows too. A set-up step may have left a token in a file. */
+export async function withholdUncommitted(
+  git: PrivateGit,
+  { withheld, revealing }: SecretFindings,
+  committedId: (name: Name) => string | undefined,
+  sourcesIn: SourcesIn,
+): Promise<void> {
+  const ids = [...revealing.keys()].flatMap((name) => committedId(name) ?? []);
+  const committed = await searchBlobs(git, ids, sourcesIn);
+  for (const [name, sources] of revealing) {
+    const unknown = sources.filter((source) => !committed.get(committedId(name))?.includes(source));
+    if (unknown.length === 0) continue;
+    revealing.delete(name);
+    withheld.set(name, unknown);
+  }
 }
 
 function gainsMask(removed: string, added: string, mask: Mask): boolean {

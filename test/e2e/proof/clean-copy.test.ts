@@ -110,10 +110,10 @@ sandboxed("a failure says that the check passed at the start", async () => {
 
 sandboxed("what a Stop hook writes is in the patch that is proved", async () => {
   const hooks = `hooks:\n  Stop:\n    - hooks:\n        - { type: command, command: "sed -i s/+/-/ src/sum.sh; echo >> src/sum.sh" }\n`;
-  const { ending } = await run([fix], ["--prove", CHECK, ...ONCE], {
+  const { ending, result } = await run([fix], ["--prove", CHECK, ...ONCE], {
     files: { "ci.yaml": POLICY + hooks },
   });
-  expect(ending).toEqual([1, "unproven"]);
+  expect([ending, result.proof.after]).toEqual([[1, "unproven"], "failed"]);
 });
 
 test("a change that comes after the proof fails the run", async () => {

@@ -42,7 +42,7 @@ for (const [sandbox, check] of [
         "src/dirty": "1\n",
       });
       project.write("src/dirty", "before the run\n");
-      const { result, patched } = await run(project);
+      const { result, patched } = await run(project, ["--max-repairs", "0"]);
       expect(result).toMatchObject({
         exit_code: 3,
         reason: "out_of_policy_changes",
@@ -158,7 +158,7 @@ test("a run whose changes or patch cannot be had is never green", async () => {
   });
   expect((await run(project)).result).toMatchObject({
     exit_code: 2,
-    changed_files: ["src/a"],
+    changed_files: [".git/config", "src/a"],
     error: { message: expect.stringContaining("was not written") },
   });
 });

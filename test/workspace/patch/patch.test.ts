@@ -110,3 +110,11 @@ test("a patch that is stopped leaves no file, and the changes stay known", async
   await expect(tracker.finish(patchFile, AbortSignal.abort())).rejects.toThrow("stopped first");
   expect([readdirSync(out.dir), tracker.known()]).toEqual([[], { changed: ["a"], violations: [] }]);
 });
+
+test("a patch that would show a secret which no commit holds is withheld", async () => {
+  const project = repository({ dirty: "1\n", staged: "1\n", known: `${SECRET}\n` });
+  sh(project, `echo ${SECRET} | tee -a dirty staged known > untracked; git add staged`);
+  const run = await track(project, { secrets: [SECRET] });
+  sh(project, "echo 2 | tee -a dirty staged known untracked");
+  expect((await run.finish()).withheld).toEqual(["dirty", "staged", "untracked"]);
+});
