@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -44,6 +44,7 @@ export async function price(agent, job) {
   const script = (body) => {
     assert(body.tools?.length > 0, "a request that is no turn of the job");
     last = body;
+    if (agent.showsAll && turn > 0) checkRest(resultsIn(body).at(-1));
     const [name, input] = job.calls[turn++] ?? [];
     return name ? call(name, input) : say(ANSWER);
   };
@@ -95,6 +96,15 @@ async function tick(child, api) {
   child.send(TICK_MS);
   const [due] = await once(child, "message");
   for (let tries = 0; due > 0 && api.refreshes === before && tries < 100; tries++) await sleep(20);
+}
+
+/** A result that leaves lines out must name a file that has them. */
+function checkRest(result) {
+  const gaps = [...result.matchAll(/\[… (\d+) lines …\]/g)].map(([, count]) => Number(count));
+  const [, log] = /The whole output is in (.+)\]/.exec(result) ?? [];
+  if (!log) return assert(!result.includes("[…"), result);
+  const lines = readFileSync(log, "utf8").split("\n").length;
+  assert(lines > gaps.reduce((sum, count) => sum + count, 0), log);
 }
 
 const resultsIn = ({ messages }) =>
