@@ -3,8 +3,6 @@ import type { StopCheck, StopContext } from "../protocol/stop-check.js";
 import { endingOfAbort, unlessAbandoned } from "./abort.js";
 import type { Settings } from "./options.js";
 
-type Adviser = StopCheck & { advise?(context: StopContext): Promise<string | undefined> };
-
 const PRECEDENCE = Object.keys(STATUS_OF_REASON);
 
 /** How the run ends if the model stops now, and what to tell it if it gets another try. */
@@ -34,7 +32,7 @@ export async function runStopChecks(
       charged.add(check.repairs);
     }
   }
-  for (const check of (hasRoomForAdvice ? stopChecks : []) as Adviser[]) {
+  for (const check of hasRoomForAdvice ? stopChecks : []) {
     if (!check.advise || check.repairs.left <= 0) continue;
     const advice = await unlessAbandoned(check.advise(context), { signal, clock });
     if (signal.aborted) return { ending: endingOfAbort(signal), fatal: true };
