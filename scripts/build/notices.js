@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-/** The licence of every package that went into a bundle. One without any fails the build. */
+/** The licence of every package that went into a bundle. One that names none fails the build. */
 export function notices(metafiles) {
   const inputs = metafiles
     .flatMap(({ outputs }) => Object.values(outputs))
@@ -17,9 +17,16 @@ export function notices(metafiles) {
 }
 
 function sectionFor(folder) {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const { name, version, license, author } = JSON.parse(
+    readFileSync(join(folder, "package.json"), "utf8"),
+  );
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));
-  if (files.length === 0) throw new Error(`${name} has no licence file, so it cannot be bundled.`);
   const texts = files.map((file) => readFileSync(join(folder, file), "utf8").trim());
+  if (texts.length === 0) {
+    if (!license || !author) throw new Error(`${name} names no licence, so it cannot be bundled.`);
+    texts.push(
+      `Copyright ${author.name ?? author} and contributors. The package ships no licence file; the text is at https://spdx.org/licenses/${license}.html`,
+    );
+  }
   return `${name} ${version} (${license})\n\n${texts.join("\n\n")}\n`;
 }
