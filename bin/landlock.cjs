@@ -110,7 +110,7 @@ function supervise() {
   });
   checked("prctl", prctl(PR.CHILD_SUBREAPER, 1, 0, 0, 0));
   checked("prctl", prctl(PR.PDEATHSIG, SIGUSR2, 0, 0, 0));
-  const shell = spawn(process.execPath, [__filename, "confine", koffiPath], {
+  const shell = spawn("/proc/self/exe", [__filename, "confine", koffiPath], {
     stdio: [0, 1, "pipe"],
     detached: true,
   });

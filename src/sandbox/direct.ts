@@ -1,11 +1,11 @@
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { namedVariables } from "../process/environment.js";
 import { configValue, type Setting } from "../process/git-config.js";
 import { belongsToAnother } from "../util/disk.js";
 import { PROXY_VARIABLES } from "../util/proxy.js";
 import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig } from "./git/config.js";
-import { excludeRules, ourFiles } from "./git/excludes.js";
+import { gitExcludes } from "./git/excludes.js";
 import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./setup.js";
 
@@ -38,24 +38,21 @@ function gitByVariables(setup: ShellSetup) {
     repository && [repository.root, repository.gitDir].some(belongsToAnother)
       ? [{ key: "safe.directory", value: repository.root }]
       : [];
-  let forWriting: Promise<Record<string, string>> | undefined;
-  return (writes: boolean) => {
+  let forWriting: ReturnType<typeof commitVariables> | undefined;
+  return async (writes: boolean) => {
     if (!writes) return asVariables(trust);
     forWriting ??= commitVariables(setup, trust);
-    return forWriting;
+    const { variables, excludes } = await forWriting;
+    excludes.refresh();
+    return variables;
   };
 }
 
 async function commitVariables(setup: ShellSetup, trust: Setting[]) {
-  const { repository, ownFolder } = setup;
-  const config = await readConfig(setup, repository?.gitDir);
-  const settings = [...trust, ...NO_UPKEEP];
-  if (repository) {
-    const file = join(ownFolder, "gitignore");
-    writeFileSync(file, excludeRules(setup, repository.root, config, ourFiles(setup)));
-    settings.push({ key: "core.excludesfile", value: file });
-  }
-  return { ...identityVariables(config), ...asVariables(settings) };
+  const config = await readConfig(setup, setup.repository?.gitDir);
+  const excludes = gitExcludes(setup, config);
+  const settings = [...trust, ...NO_UPKEEP, { key: "core.excludesfile", value: excludes.file }];
+  return { variables: { ...identityVariables(config), ...asVariables(settings) }, excludes };
 }
 
 /** Whom git's config names, else ourselves: git refuses to commit for nobody. */

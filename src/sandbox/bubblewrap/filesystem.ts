@@ -112,7 +112,7 @@ export async function planFilesystem(
       for (const { at, from } of reached) clearMountPoint(areas, privates, at, from);
       const args = [
         ...pinArguments(reached, [...guards, ...real.filter(({ at }) => at !== logs.folder)]),
-        ...bindArguments([...areas, ...guards, ...lfs, ...extra]),
+        ...bindArguments([...areas, ...guards, ...lfs, ...git.excludes(), ...extra]),
       ];
       const mounted = [...guards.map(({ at }) => at), ...real.map(({ from }) => from)];
       return {

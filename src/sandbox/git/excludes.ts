@@ -9,29 +9,14 @@ import { isInside } from "../../util/paths.js";
 import type { Mount } from "../bubblewrap/mounts.js";
 import type { ShellSetup } from "../setup.js";
 
-/**
- * Settings for the sandbox. Else `git diff` would print a hidden file as deleted lines, and
- * `git add -A` would commit its blank, our own output and what the user ignores everywhere.
- */
-export function hideFromGit(
-  setup: ShellSetup,
-  root: string,
-  config: Setting[],
-  hidden: string[],
-  home: Mount,
-): Setting[] {
-  const file = (key: string, name: string, text: string): Setting[] => {
-    if (text === "") return [];
-    writeFileSync(join(home.from, name), text);
-    return [{ key, value: join(home.at, name) }];
-  };
-  const excludes = excludeRules(setup, root, config, [...hidden, ...ourFiles(setup)]);
+/** Settings for the sandbox. Else `git diff` would print a hidden file as deleted lines. */
+export function hideFromGit(root: string, hidden: string[], home: Mount): Setting[] {
   const attributes = gitPatterns(root, hidden).map((pattern) => `${pattern} filter=hidden\n`);
-  const filter = { key: "filter.hidden.clean", value: "git cat-file blob :0:%f" };
+  if (attributes.length === 0) return [];
+  writeFileSync(join(home.from, ".hidden.gitattributes"), attributes.join(""));
   return [
-    ...file("core.excludesfile", ".hidden.gitignore", excludes),
-    ...file("core.attributesfile", ".hidden.gitattributes", attributes.join("")),
-    ...(attributes.length > 0 ? [filter] : []),
+    { key: "core.attributesfile", value: join(home.at, ".hidden.gitattributes") },
+    { key: "filter.hidden.clean", value: "git cat-file blob :0:%f" },
   ];
 }
 
@@ -41,15 +26,31 @@ export function ourFiles({ ownFiles = [] }: ShellSetup): string[] {
   return [...streams, ...ownFiles];
 }
 
-/** The text of an excludes file: the user's own, of which git reads only one, and these paths. */
-export function excludeRules(
-  { env }: ShellSetup,
-  root: string,
+export interface Excludes {
+  file: string;
+  /** The run may have begun another file since. False if there is nothing to exclude. */
+  refresh(): boolean;
+}
+
+/** Keeps from `git add -A` hidden files, ours, and the user's own excludes: git reads one such file. */
+export function gitExcludes(
+  setup: ShellSetup,
   config: readonly Setting[],
-  paths: readonly string[],
-): string {
-  const personal = textOrEmpty(realPath(personalIgnoreFile(config, root, env)) ?? "");
-  return [personal, ...gitPatterns(root, paths)].flatMap((rules) => rules && `${rules}\n`).join("");
+  hidden: readonly string[] = [],
+): Excludes {
+  const root = setup.repository?.root ?? setup.workspace;
+  const personal = textOrEmpty(realPath(personalIgnoreFile(config, root, setup.env)) ?? "");
+  const file = join(setup.ownFolder, "gitignore");
+  let written: string | undefined;
+  return {
+    file,
+    refresh() {
+      const text = [personal, ...gitPatterns(root, [...hidden, ...ourFiles(setup)])].join("\n");
+      if (text !== written) writeFileSync(file, text);
+      written = text;
+      return text !== "";
+    },
+  };
 }
 
 /** For ignore and attribute files alike, which escape differently. */

@@ -20,13 +20,15 @@ import {
   readConfig,
   withoutCredentials,
 } from "./config.js";
-import { hideFromGit } from "./excludes.js";
+import { gitExcludes, hideFromGit } from "./excludes.js";
 
 /** By these, a git folder tells git outside the sandbox what to run, and us what to mount. */
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks", "objects/info/alternates"];
 
 /** What is carried over from the user's own config. Signing, say, would fail without its keys. */
 const PERSONAL = /^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|filter\.lfs\..*)$/;
+
+const EXCLUDES = "/run/gitignore";
 
 export interface GitView {
   /** The repository's git folder, and the object stores that it borrows from. */
@@ -35,6 +37,7 @@ export interface GitView {
   configs: Mount[];
   /** Git LFS writes in the git folder even to compare a file. This gives it a place of its own. */
   lfs: Mount[];
+  excludes(): Mount[];
   /** What stays read-only while the git folder is writable. */
   controls(): string[];
   /** Removes the controls that a command made where there were none to mount. */
@@ -86,10 +89,12 @@ export async function viewGit(
       ...NO_UPKEEP,
       // A branch's upstream would go into the config, which is read-only.
       { key: "branch.autosetupmerge", value: "false" },
-      ...hideFromGit(setup, repository.root, entries, guards.hidden, home),
+      { key: "core.excludesfile", value: EXCLUDES },
+      ...hideFromGit(repository.root, guards.hidden, home),
     ]);
   }
 
+  const excludes = gitExcludes(setup, entries, guards.hidden);
   const controlPaths = ownDirs.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
   const borrowed = repository
     ? borrowedObjects(repository.commonDir).map((dir) => itself(dir))
@@ -101,6 +106,7 @@ export async function viewGit(
       .filter(([file]) => fileKind(file) === "file")
       .map(([file, settings]) => placeholders.withText(file, formatConfig(settings))),
     lfs: repository ? lfsFolder(repository, setup.ownFolder) : [],
+    excludes: () => (excludes.refresh() ? [{ at: EXCLUDES, from: excludes.file }] : []),
     controls() {
       if (repository && !fileKind(join(repository.commonDir, "hooks"))) {
         mkdirSync(join(repository.commonDir, "hooks"));

@@ -10,7 +10,7 @@ import { itself } from "../bubblewrap/mounts.js";
 import { SYSTEM } from "../bubblewrap/probe.js";
 import { findProtectedPaths, searchStarts } from "../bubblewrap/protected-paths.js";
 import { formatConfig, NO_UPKEEP, readConfig } from "../git/config.js";
-import { excludeRules, ourFiles } from "../git/excludes.js";
+import { gitExcludes } from "../git/excludes.js";
 import { borrowedObjects, personalSettings } from "../git/view.js";
 import { RUN_SUPERVISED } from "../init.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
@@ -25,6 +25,9 @@ const DEVICES = ["null", "zero", "full", "random", "urandom", "stdout"].map(
 
 /** Runtimes read how many processors and how much memory they have. */
 const MACHINE = ["/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm"];
+
+/** Not by its name, where a command may have put another program since. */
+const THIS_NODE = "/proc/self/exe";
 
 const DENIED_IN_TMP =
   /(?<![\w/.-])\/tmp\/[^\n]*(?:Permission denied|EACCES)|(?:EACCES|Permission denied)[^\n]*['" ]\/tmp\//;
@@ -45,7 +48,7 @@ export async function landlockLauncher(
   for (const folder of [home, tmp]) mkdirSync(folder, { recursive: true });
   logs.open();
   const places = { ...(await privateHomes(setup, home, signal)), HOME: home, TMPDIR: tmp };
-  const gitFiles = await setUpGit(setup, home);
+  const git = await setUpGit(setup, home);
   const ports = new Ports(setup, landlock.abi);
   // A folder in the workspace is writable with it, and commands could put a link in its place.
   const gitDirs =
@@ -53,9 +56,10 @@ export async function landlockLauncher(
 
   const launch: Launcher["launch"] = async ({ bash, env, grants }) => {
     const network = await ports.open(grants.network);
+    git.excludes.refresh();
     const changeable = [...writable, ...(grants.gitWrite ? gitDirs : [])];
     const rules = rulesFor(landlock.abi, {
-      readable: [...readable, ...writable, ...gitDirs, ...gitFiles, logs.folder].filter(isItself),
+      readable: [...readable, ...writable, ...gitDirs, ...git.files, logs.folder].filter(isItself),
       writable: [
         ...DEVICES,
         ...[home, tmp, ...(setup.planMode() ? [] : changeable)].filter(isItself),
@@ -75,7 +79,7 @@ export async function landlockLauncher(
     return {
       shared: {
         key: [RULES, ...writable.map(identityOf)].join(),
-        program: { file: process.execPath, args, cwd: "/", env: { RULES }, reports: REPORTS },
+        program: { file: THIS_NODE, args, cwd: "/", env: { RULES }, reports: REPORTS },
         lasting: true,
       },
       finish: (output, failed) => [
@@ -100,7 +104,7 @@ async function planAccess(setup: ShellSetup, signal: AbortSignal) {
     signal,
   );
   const root = setup.repository?.root ?? setup.workspace;
-  // A rule that shows the runner's /tmp must not show our own folder, or the checkout that was copied.
+  // A rule that shows the runner's /tmp must not show our own folder.
   const mounts = [...outside, ...checkout].filter(({ from }) => from !== folder);
   const resolver = realPath("/etc/resolv.conf") ?? [];
   return {
@@ -110,25 +114,21 @@ async function planAccess(setup: ShellSetup, signal: AbortSignal) {
   };
 }
 
-/** Gives the files that git must read beside the checkout: it fails on a config that it cannot. */
-async function setUpGit(setup: ShellSetup, home: string): Promise<string[]> {
+async function setUpGit(setup: ShellSetup, home: string) {
   const { repository } = setup;
   const entries = await readConfig(setup, repository?.gitDir);
-  const excludes = join(home, ".hidden.gitignore");
+  const excludes = gitExcludes(setup, entries);
+  const settings = [...NO_UPKEEP, { key: "core.excludesfile", value: excludes.file }];
   writeFileSync(
-    excludes,
-    repository ? excludeRules(setup, repository.root, entries, ourFiles(setup)) : "",
+    join(home, ".gitconfig"),
+    formatConfig([...personalSettings(entries), ...settings]),
   );
-  const settings = [
-    ...personalSettings(entries),
-    ...NO_UPKEEP,
-    { key: "core.excludesfile", value: excludes },
-  ];
-  writeFileSync(join(home, ".gitconfig"), formatConfig(settings));
+  // Git fails on an included file that it may not read, so even one with credentials is granted.
   const configs = entries.flatMap(({ scope, file }) =>
     scope === "global" ? [] : (realPath(file) ?? []),
   );
-  return [...new Set(configs), ...(repository ? borrowedObjects(repository.commonDir) : [])];
+  const borrowed = repository ? borrowedObjects(repository.commonDir) : [];
+  return { excludes, files: [...new Set(configs), ...borrowed, excludes.file] };
 }
 
 /** It exists, and no link has taken its place to lead the rule elsewhere. */

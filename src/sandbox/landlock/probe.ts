@@ -32,6 +32,13 @@ export async function requireLandlock(
   folder: string,
   { problem, fix }: NoIsolation,
 ): Promise<Landlock> {
+  const open = writtenOutside(options).find((path) => isInside(path, folder));
+  if (open) {
+    throw new ConfigError(
+      "sandbox",
+      `The policy lets commands write ${open}, and Landlock cannot keep them from our own files in it. Set TMPDIR to a folder outside ${open}, or narrow the rule.`,
+    );
+  }
   try {
     const landlock = await probeLandlock(outOfReach(options, folder));
     options.warn(
@@ -42,17 +49,21 @@ export async function requireLandlock(
   } catch (error) {
     throw new ConfigError(
       "sandbox",
-      `The policy requires a sandbox, but ${problem}, and neither does Landlock (${oneLine(messageOf(error), 200)}). ${fix} Or use Linux 5.13 or later with Landlock among its security modules.`,
+      `The policy requires a sandbox, but ${problem}, and Landlock cannot be used (${oneLine(messageOf(error), 200)}). ${fix} Or use Linux 5.13 or later with Landlock among its security modules.`,
     );
   }
 }
 
-export function losses(abi: number, { paths, repository, workspace }: ShellOptions): string[] {
-  const checkout = repository?.root ?? workspace;
-  const written = paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);
+function writtenOutside({ paths }: ShellOptions): string[] {
+  return paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);
+}
+
+export function losses(abi: number, options: ShellOptions): string[] {
+  const places = [options.repository?.root ?? options.workspace, ...writtenOutside(options)];
   return [
-    `read denied files and git's credentials, and write .git and our own output files, in ${[checkout, ...written].join(", ")} (the change check and masking hold)`,
-    "see the names of files and processes outside, and change those files' modes and times",
+    `read and write any file in ${places.join(", ")}, also denied ones, .git and our output (masking and the change check hold)`,
+    "read the credentials in git's config",
+    "see which files and processes exist elsewhere, and change those files' modes and times",
     ...(abi < SINCE.truncate ? ["empty a file that they may only read"] : []),
     ...(abi < SINCE.scopes ? ["signal this user's other processes, ours too"] : []),
   ];

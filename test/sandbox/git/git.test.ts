@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, rmSync } from "node:fs";
 import { expect, test as unsandboxed } from "vitest";
-import { testWithSandbox } from "../../support/needs.js";
+import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
-import { shellIn } from "../support.js";
+import { LANDLOCK, shellIn } from "../support.js";
 
 const test = testWithSandbox();
 const WRITE = { grants: { gitWrite: true } };
@@ -21,6 +21,7 @@ test(".git is read-only without the grant", async () => {
 
 for (const [sandbox, check] of [
   ["required", test],
+  ["confined", LANDLOCK[2]],
   ["off", unsandboxed],
 ]) {
   check(`sandbox ${sandbox}: a commit needs no identity, and keeps one that is set`, async () => {
@@ -43,11 +44,11 @@ for (const [sandbox, check] of [
       ]) {
         const project = repository();
         for (const name of ["logs/a [1].jsonl", ".idea/x"]) project.write(name, "x");
-        const { ok } = await shellIn(project.dir, {
-          settings: { sandbox },
-          env: { HOME: folder(files).dir },
-          ownFiles: [project.path("logs/a [1].jsonl")],
-        });
+        const ownFiles = new Set();
+        const env = { HOME: folder(files).dir };
+        const { ok } = await shellIn(project.dir, { settings: { sandbox }, env, ownFiles });
+        await ok("git status", WRITE);
+        ownFiles.add(project.path("logs/a [1].jsonl"));
         await ok(COMMIT, WRITE);
         expect(project.git("ls-files")).toBe("b.txt\n");
       }
@@ -175,4 +176,61 @@ test("unprotect gives back the credentials, or a writable .git, but never the ho
   expect((await plain.sh("git config http.extraheader || git branch a")).exitCode).toBe(128);
   expect(await config.ok("git config http.extraheader")).toBe(`${SECRET}\n`);
   await all.ok("git branch a && ! git config http.extraheader && ! touch .git/hooks/pre-commit");
+});
+
+test("stash, restore and reset work beside hidden and sealed files, and spare them", async () => {
+  const project = repository({
+    "a.txt": "a",
+    ".env": SECRET,
+    "vault/key": SECRET,
+    "ci/x.yml": "x",
+  });
+  project.write(".env.local", SECRET);
+  const { ok } = await shellIn(project.dir, {
+    hidden: [".env", ".env.local", "vault"],
+    sealed: ["ci"],
+  });
+  for (const undo of [
+    "stash -q",
+    "stash -qu",
+    "restore .",
+    "checkout -q -- .",
+    "reset -q --hard",
+  ]) {
+    expect(await ok(`echo b > a.txt && git ${undo} && cat a.txt`, WRITE), undo).toBe("a");
+  }
+  expect(await ok("git stash pop -q && git status --short", WRITE)).toBe(" M a.txt\n");
+  expect(project.git("status", "--short")).toBe(" M a.txt\n?? .env.local\n");
+});
+
+test("the model hears of a read-only .git only when a command met it", async () => {
+  const { sh } = await shellIn(repository().dir);
+  expect((await sh("git branch a")).notes.join()).toContain("without write access to .git");
+  expect((await sh("git status; false")).notes).toEqual([]);
+  expect((await sh("git config a.b c; touch .git/hooks/x", WRITE)).notes).toEqual([]);
+});
+
+testWith(
+  "bwrap",
+  "--unshare-all",
+  "--ro-bind",
+  "/",
+  "/",
+  "git",
+  "lfs",
+  "version",
+)("Git LFS compares files while .git is read-only, and stores them with the grant", async () => {
+  const project = repository({ ".gitattributes": "*.bin filter=lfs -text\n" });
+  project.git("lfs", "install", "--local");
+  project.write("a.bin", "large");
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Add");
+  const { ok } = await shellIn(project.dir);
+  expect(await ok("touch a.bin; git status --short")).toBe("");
+  expect(await ok("echo LARGE > a.bin; git diff --name-only")).toBe("a.bin\n");
+  await ok("git commit -qam Change; git checkout -q HEAD~ -- a.bin", WRITE);
+  expect([project.read("a.bin"), project.git("lfs", "fsck")]).toEqual([
+    "large",
+    "Git LFS fsck OK\n",
+  ]);
 });
