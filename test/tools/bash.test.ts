@@ -29,6 +29,15 @@ test("the decision's grants reach the command, and hooks get its output", async 
   });
 });
 
+test.each([
+  ["seq 3000", false],
+  ["cat a | sort -u; seq 3000", false],
+  ["seq 3000 2>&1 | grep -E '.|x'", true],
+  ["true && git --no-pager diff --no-index /dev/null <(seq 3000)", true],
+])("the output of %j is whole: %s", async (command, whole) => {
+  expect((await bash({ command })).text.includes("1500\n")).toBe(whole);
+});
+
 test("bad input is named", async () => {
   expect(await bash({ command: "" })).toContain("command");
   expect(await bash({ command: "true", timeout: -1 })).toContain("timeout");

@@ -58,7 +58,7 @@ export async function planFilesystem(
   const { hidden, sealed } = withinLimits(found, setup);
   const blanks = outermost([...hidden, ...secrets])
     .filter((path) => !isInside(folder, path))
-    .flatMap((path) => placeholders.blank(path));
+    .flatMap((path) => placeholders.blank(path, git.hiddenButTracked));
   if (visible(folder)) blanks.push(placeholders.holding(folder, logs.folder));
   const isBlank = (path: string) => blanks.some(({ at }) => isInside(at, path));
   const covers = [...blanks, ...git.configs.filter(({ at }) => visible(at) && !isBlank(at))];

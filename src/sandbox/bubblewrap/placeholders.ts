@@ -1,5 +1,7 @@
 import { lstatSync, mkdirSync, truncateSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { fileKind } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import type { Mount } from "./mounts.js";
 
 const MAX_BLANK_LINES = 65_536;
@@ -17,27 +19,41 @@ export class Placeholders {
     mkdirSync(this.#empty, { mode: 0o444 });
   }
 
-  /** An empty folder, or blank lines. Git takes a file of another size or mode for modified. */
-  blank(at: string): Mount[] {
-    const stats = lstatSync(at, { throwIfNoEntry: false });
-    if (!stats) return [];
-    if (stats.isDirectory()) return [{ at, from: this.#empty }];
-    const blankLines = "\n".repeat(Math.min(stats.size, MAX_BLANK_LINES));
-    const mount = this.withText(at, blankLines, stats.mode & 0o100 ? 0o755 : 0o644);
-    truncateSync(mount.from, stats.size);
-    return [mount];
+  /** Blank lines, or a folder with nothing but blanks for those of the `tracked` files in it. */
+  blank(at: string, tracked: readonly string[]): Mount[] {
+    const kind = fileKind(at);
+    const files = kind === "folder" ? tracked.filter((file) => isInside(at, file)) : [at];
+    if (!kind) return [];
+    if (files.length === 0) return [{ at, from: this.#empty }];
+    const from = this.#next();
+    for (const file of files) writeBlank(file, from + file.slice(at.length));
+    return [{ at, from }];
   }
 
   /** A folder that is empty but for a place to mount `inner` on. */
   holding(at: string, inner: string): Mount {
-    const from = join(this.#folder, `stand-in-${this.#made++}`);
+    const from = this.#next();
     mkdirSync(join(from, basename(inner)), { recursive: true });
     return { at, from };
   }
 
-  withText(at: string, text: string, mode = 0o644): Mount {
-    const from = join(this.#folder, `stand-in-${this.#made++}`);
-    writeFileSync(from, text, { mode });
+  withText(at: string, text: string): Mount {
+    const from = this.#next();
+    writeFileSync(from, text);
     return { at, from };
   }
+
+  #next(): string {
+    return join(this.#folder, `stand-in-${this.#made++}`);
+  }
+}
+
+/** Git takes a file of another size or mode for modified. */
+function writeBlank(original: string, to: string): void {
+  const { size, mode } = lstatSync(original);
+  mkdirSync(dirname(to), { recursive: true });
+  writeFileSync(to, "\n".repeat(Math.min(size, MAX_BLANK_LINES)), {
+    mode: mode & 0o100 ? 0o755 : 0o644,
+  });
+  truncateSync(to, size);
 }

@@ -20,7 +20,7 @@ import {
   readConfig,
   withoutCredentials,
 } from "./config.js";
-import { gitExcludes, hideFromGit } from "./excludes.js";
+import { gitExcludes, hideFromGit, trackedIn } from "./excludes.js";
 
 /** By these, a git folder tells git outside the sandbox what to run, and us what to mount. */
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks", "objects/info/alternates"];
@@ -38,6 +38,8 @@ export interface GitView {
   /** Git LFS writes in the git folder even to compare a file. This gives it a place of its own. */
   lfs: Mount[];
   excludes(): Mount[];
+  /** Files in hidden folders. Git can neither stash nor reset unless it finds them. */
+  hiddenButTracked: string[];
   /** What stays read-only while the git folder is writable. */
   controls(): string[];
   /** Removes the controls that a command made where there were none to mount. */
@@ -64,6 +66,7 @@ export async function viewGit(
   const entries = await readConfig(setup, repository?.gitDir);
   writeFileSync(join(home.from, ".gitconfig"), formatConfig(personalSettings(entries)));
 
+  const hiddenButTracked = await trackedIn(setup, guards.hidden);
   const configs = new Map<string, Setting[]>();
   const clean = (found: ConfigEntry[], dirs: { gitDir: string; commonDir: string }) => {
     const secret = found.filter((entry) => holdsCredential(entry, mask));
@@ -90,7 +93,7 @@ export async function viewGit(
       // A branch's upstream would go into the config, which is read-only.
       { key: "branch.autosetupmerge", value: "false" },
       { key: "core.excludesfile", value: EXCLUDES },
-      ...hideFromGit(repository.root, guards.hidden, home),
+      ...hideFromGit(repository.root, [...guards.hidden, ...hiddenButTracked], home),
     ]);
   }
 
@@ -106,6 +109,7 @@ export async function viewGit(
       .filter(([file]) => fileKind(file) === "file")
       .map(([file, settings]) => placeholders.withText(file, formatConfig(settings))),
     lfs: repository ? lfsFolder(repository, setup.ownFolder) : [],
+    hiddenButTracked,
     excludes: () => (excludes.refresh() ? [{ at: EXCLUDES, from: excludes.file }] : []),
     controls() {
       if (repository && !fileKind(join(repository.commonDir, "hooks"))) {

@@ -1,0 +1,1 @@
+apt_install curl git-lfs util-linux

@@ -1,0 +1,134 @@
+import { execFile, execFileSync } from "node:child_process";
+import { chmodSync, cpSync, readdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import {
+  BUBBLEWRAP,
+  brokenBubblewrap,
+  contents,
+  LANDLOCK,
+  running,
+  sleeper,
+  under,
+} from "../../sandbox/support.js";
+import {
+  API_KEY,
+  BIN,
+  checkedRun,
+  environment,
+  ROOT,
+  runAgent,
+  startRun,
+} from "../../support/agent.js";
+import { folder, repository } from "../../support/project.js";
+
+const [test, sandboxed] = [LANDLOCK[2], BUBBLEWRAP[2]];
+const CONFINED = 'allow: [{ run: "*" }, { write: "**" }]\nsandbox: confined';
+
+/** Runs the command in a container that denies it namespaces, as Docker's default profile does. */
+function inContainer(flags, args, { api, env = {}, ...options }) {
+  const container = ["--unshare-user", "--disable-userns", "--dev-bind", "/", "/", ...flags];
+  const all = environment({ ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url, ...env });
+  return new Promise((resolve) => {
+    const command = [...container, process.execPath, BIN, "run", ...args];
+    execFile("bwrap", command, { ...options, env: all }, (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, stdout, stderr }),
+    );
+  }).then(checkedRun);
+}
+
+test("where namespaces are denied, confined means Landlock, and a fix is proved", async () => {
+  const [project, home] = [repository({ "a.txt": "a\n" }), folder({ key: "private" })];
+  const api = await running(`echo fixed > a.txt; cat ${home.path("key")}`);
+  const args = under(CONFINED, "--verify", "grep fixed a.txt");
+  const run = await inContainer(["--cap-add", "ALL"], args, { cwd: project.dir, api });
+  expect(run.result).toMatchObject({ exit_code: 0, sandbox: "landlock", changed_files: ["a.txt"] });
+  expect(contents(run)[0]).toContain("Permission denied");
+  expect(run.of("warning").map(({ code }) => code)).toContain("sandbox_limits");
+});
+
+sandboxed("a TMPDIR that is full is exit 2 before any model call", async () => {
+  const [temp, api] = [folder(), await running("true")];
+  const options = { cwd: repository().dir, api, env: { TMPDIR: temp.dir } };
+  const { result } = await inContainer(["--size", "4096", "--tmpfs", temp.dir], under(""), options);
+  expect([result.exit_code, api.requests]).toEqual([2, []]);
+  expect(result.error.message).toContain("is full");
+});
+
+test("with neither sandbox, confined is exit 2 with the fix", async () => {
+  // Landlock nests sixteen deep at most, so a process that has used them all can have no more.
+  const useUp = folder({
+    "main.cjs": `const libc = require(${JSON.stringify(join(ROOT, "node_modules/koffi"))}).load(null);
+      const syscall = libc.func("long syscall(long, ...)");
+      libc.func("int prctl(int, long, long, long, long)")(38, 1, 0, 0, 0);
+      const rules = syscall(444, "void *", BigUint64Array.of(0n, 0n, 1n), "long", 24, "long", 0);
+      while (syscall(446, "long", rules, "long", 0) === 0);
+      import(${JSON.stringify(BIN)});`,
+  });
+  const api = await running("true");
+  const options = {
+    cwd: repository().dir,
+    api,
+    bin: useUp.path("main.cjs"),
+    env: { PATH: brokenBubblewrap() },
+  };
+  const { result } = await runAgent(under(CONFINED), options);
+  expect([result.exit_code, result.reason, api.requests]).toEqual([2, "sandbox", []]);
+  expect(result.error.message).toMatch(/uid map.*Landlock cannot be used.*Linux 5\.13/);
+});
+
+test("Landlock's commands end even when we are killed", async () => {
+  const { command, pids } = sleeper();
+  const api = await running(`setsid ${command} & ${command}`);
+  const env = { PATH: brokenBubblewrap(), TMPDIR: folder().dir };
+  const run = startRun(under(CONFINED), { cwd: repository().dir, api, env });
+  await expect.poll(pids, { timeout: 30_000 }).toHaveLength(2);
+  run.child.kill("SIGKILL");
+  await expect.poll(pids, { timeout: 30_000 }).toEqual([]);
+});
+
+for (const user of [0, 65534]) {
+  test(`Landlock holds for user ${user}, in a checkout of user 65534 that holds our install`, async (context) => {
+    context.skip(process.getuid() !== 0, "only root can give a folder away");
+    const [project, home, temp] = [
+      repository({ ".gitignore": "tool\n" }),
+      folder({ key: "private" }),
+      folder(),
+    ];
+    for (const name of [
+      "bin",
+      "dist/cli",
+      "presets",
+      "package.json",
+      "node_modules/koffi",
+      "node_modules/@koromix",
+    ]) {
+      cpSync(realpathSync(join(ROOT, name)), project.path(`tool/${name}`), { recursive: true });
+    }
+    project.write("tool/ci.yaml", `version: 1\n${CONFINED}\nnetwork: []`);
+    project.write(
+      "tool/as.js",
+      `process.setgid(${user}); process.setuid(${user}); await import("./bin/agent.js");`,
+    );
+    execFileSync("chown", ["-R", "65534", project.dir, home.dir, temp.dir]);
+    chmodSync(project.dir, 0o755);
+    const script = `echo broken > tool/bin/landlock.cjs; touch a.txt; id -u; exec 2>/dev/null
+      us=$(cut -d' ' -f4 /proc/$(cut -d' ' -f4 /proc/$1/stat)/stat); tr '\\0' ' ' < /proc/$us/cmdline | grep -o as.js
+      cat ${home.path("key")} /proc/$us/environ; touch ${home.path("b")} || kill -0 $us || echo held`;
+    project.write("tool/try.sh", script);
+    const api = await running("sh tool/try.sh $PPID; true", "kill -KILL $PPID", "echo again");
+    const env = { PATH: "/usr/bin:/bin", HOME: home.dir, TMPDIR: temp.dir };
+    const bin = brokenBubblewrap().split(":")[0];
+    chmodSync(bin, 0o755);
+    env.PATH = `${bin}:${env.PATH}`;
+    const args = ["--task", "Try", "--policy", "tool/ci.yaml"];
+    const run = await runAgent(args, {
+      cwd: project.dir,
+      api,
+      env,
+      bin: project.path("tool/as.js"),
+    });
+    expect([contents(run)[0], contents(run)[2]]).toEqual([`${user}\nas.js\nheld`, "again"]);
+    expect([run.result.changed_files, readdirSync(temp.dir)]).toEqual([["a.txt"], []]);
+  });
+}
