@@ -1,4 +1,5 @@
 # Build, test and lint a Go module. Download its dependencies before the run.
+# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -8,5 +9,3 @@ allow:
   - run: go env
     except: [go -w, go -u]
   - read: ~/go/pkg/mod
-env: [GOROOT, GOFLAGS, GOTOOLCHAIN, CGO_ENABLED]
-scratch: [coverage.out]

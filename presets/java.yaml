@@ -1,4 +1,5 @@
 # Build, test and lint with Maven or Gradle. Run the tests once before the run, which fetches all.
+# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:

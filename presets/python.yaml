@@ -1,4 +1,5 @@
 # Test and lint a Python project. Installing needs a rule of your own.
+# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -14,8 +15,3 @@ allow:
     exact: true
   - run: [ruff --version, pip --version, uv --version, poetry --version]
     exact: true
-env: [VIRTUAL_ENV, PYTHONPATH]
-scratch:
-  - "**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.hypothesis}"
-  - .coverage
-  - htmlcov

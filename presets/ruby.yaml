@@ -1,4 +1,5 @@
 # Test and lint a Ruby project. Installing needs a rule of your own.
+# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:

@@ -1,4 +1,5 @@
 # Build, test and lint a Rust crate. Build it once before the run, which unpacks its dependencies.
+# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -8,5 +9,3 @@ allow:
   - run: [cargo --version, rustc --version, cargo -V, rustc -V]
     exact: true
   - read: [~/.rustup, ~/.cargo/registry, ~/.cargo/git]
-env: [RUSTUP_TOOLCHAIN, RUSTFLAGS, RUST_BACKTRACE]
-scratch: [target]

@@ -8,6 +8,7 @@ import type { FoundHome } from "../../toolchains/homes.js";
 import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import type { ShellSetup } from "../setup.js";
+import type { PlaceOf } from "./caches.js";
 import type { Mount } from "./mounts.js";
 
 const PROGRAM_FOLDERS = ["bin", "sbin", "shims", "condabin"];
@@ -35,8 +36,7 @@ const MAX_LINK_HOPS = 8;
 export interface Places {
   realHome: string;
   homes: FoundHome[];
-  /** Where a part of a home stands in the sandbox. */
-  placeOf(home: FoundHome, part: string): string;
+  placeOf: PlaceOf;
   /** Whether a folder holds much else, so that it is never shown for a program's sake. */
   isShared(folder: string): boolean;
 }
@@ -89,8 +89,12 @@ export function findInstalls(
   }
   for (const name of CERTIFICATE_VARIABLES) show(env[name]);
   for (const folder of env.LD_LIBRARY_PATH?.split(":") ?? []) show(folder);
-  for (const home of homes) for (const part of home.shown) show(part, placeOf(home, part));
-  for (const root of ["/usr/local/cargo", ...homes.map(({ path }) => path)]) roots.add(root);
+  for (const home of homes) {
+    for (const part of home.shown) show(part, placeOf(home, part));
+    if (home.wanted || home.shown.includes(home.path)) roots.add(home.path);
+  }
+  // Rust's images keep it there, among the system's files.
+  roots.add("/usr/local/cargo");
 
   return {
     mounts: Array.from(wanted, ([at, from]) => ({ at, from })),

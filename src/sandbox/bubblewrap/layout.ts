@@ -2,10 +2,11 @@
 import { constants, mkdirSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { type FoundHome, findHomes } from "../../toolchains/homes.js";
-import { entriesOf, fileKind, isFolder, permits, realPath } from "../../util/disk.js";
-import { isInside, pathBelow } from "../../util/paths.js";
+import { findHomes } from "../../toolchains/homes.js";
+import { entriesOf, fileKind, permits, realPath } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
 import type { ShellSetup } from "../setup.js";
+import { type Cache, cachesOf, needsFolder, placer } from "./caches.js";
 import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
 
@@ -23,8 +24,8 @@ export interface Layout {
   /** By the policy's rules on paths outside the workspace. */
   ruled: Mount[];
   installs: Mount[];
-  /** To be written, but not through to the runner. Without overlays only the copied ones are there. */
-  caches: (Mount & { copied: boolean })[];
+  /** To be written, but not through to the runner. */
+  caches: Cache[];
   /** What the toolchains must be told. */
   env: Record<string, string>;
   /** Files with credentials that would be seen along with the system or an install. */
@@ -41,8 +42,14 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   const home = clashes ? SPARE_HOME : realHome;
   const holdsPrivate = (folder: string) => isInside(folder, home) || isInside(folder, "/tmp");
 
+  const { homes, env } = findHomes(setup.baseEnv, workspace, root);
+  // These come as installs, whose many files are not searched for names to hide.
+  const shownAnyway = homes.flatMap(({ shown }) => (clashes ? [] : shown));
+
   const ruled: Mount[] = [];
-  const byRule = paths.outside.flatMap((rule) => ruleMounts(rule, paths, holdsPrivate));
+  const byRule = paths.outside
+    .filter(({ path, access }) => access !== "read" || !shownAnyway.includes(path))
+    .flatMap((rule) => ruleMounts(rule, paths, holdsPrivate));
   const writableFirst = byRule.toSorted((a, b) => Number(b.writable) - Number(a.writable));
   for (const mount of outermostFirst(writableFirst)) {
     const over = mountOver([...system, ...ruled], mount.at);
@@ -66,22 +73,12 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   );
   shared.push(root, ownFolder, "/tmp", "/opt", "/srv", "/var", "/run");
   const isShared = (folder: string) => shared.some((path) => isInside(folder, path));
-  const { homes, env } = findHomes(setup.baseEnv, workspace, root);
-  // A toolchain's files stay at their own path, which its builds and its links have recorded.
-  const placeOf = ({ row }: FoundHome, part: string) => {
-    const stays = row.ofAccount || (row.variable && setup.baseEnv[row.variable]);
-    const below = stays ? undefined : pathBelow(realHome, part);
-    return below === undefined ? part : join(home, below);
-  };
+  const placeOf = placer(setup.baseEnv, realHome, home);
   for (const found of homes) {
-    const { path, row, wanted, shown } = found;
-    if (!wanted || shown.includes(path) || isShared(path) || placeOf(found, path) !== path)
+    const at = placeOf(found, found.path);
+    if (at !== found.path || isShared(at) || !needsFolder(found, system, [...privates, ...ruled]))
       continue;
-    const over = mountOver([...system, ...privates, ...ruled], path);
-    // An image may keep a home in /usr, where it could not be written.
-    if (!over || (row.copied && system.includes(over) && isFolder(path))) {
-      privates.push({ at: path, from: join(ownFolder, `home-${privates.length}`), writable: true });
-    }
+    privates.push({ at, from: join(ownFolder, `home-${privates.length}`), writable: true });
   }
   for (const { from } of privates) mkdirSync(from);
 
@@ -93,17 +90,6 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     const over = mountOver([...system, ...privates, ...checkout, ...ruled, ...installs], mount.at);
     if (!over || privates.includes(over)) installs.push(mount);
   }
-  const caches: Layout["caches"] = [];
-  const wanted = homes.flatMap((each) =>
-    each.caches.map((part) => {
-      const copied = each.row.copied === true;
-      return { at: placeOf(each, part), from: realPath(part) ?? part, copied };
-    }),
-  );
-  for (const cache of outermostFirst(wanted).filter(mayShow)) {
-    // A rule that lets commands write there means the runner's own.
-    if (!mountOver(caches, cache.at) && !mountOver(ruled, cache.at)?.writable) caches.push(cache);
-  }
 
   return {
     home,
@@ -112,7 +98,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     checkout,
     ruled,
     installs,
-    caches,
+    caches: cachesOf(homes, placeOf, ruled).filter(mayShow),
     env,
     credentials: [...found.credentials, ...systemCredentials()],
   };
