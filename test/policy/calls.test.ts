@@ -198,6 +198,12 @@ describe("a required call", () => {
     expect(counts("npm publish --dry-run")("npm publish --dry-run")).toBe(true);
   });
 
+  test("is not proved by a job that was only started", () => {
+    const counts = (run_in_background) =>
+      provesCall("make", "Bash", { command: "make", run_in_background });
+    expect([true, "true", false, "false", null].filter(counts)).toEqual([false, "false", null]);
+  });
+
   test("may be a tool", () => {
     expect(provesCall("mcp__github__add_*", "mcp__github__add_comment", {})).toBe(true);
     expect(provesCall("Edit", "Write", {})).toBe(false);

@@ -18,7 +18,9 @@ const IDLE =
 /** Whether this call's success shows that a matching command, or tool, ran and succeeded. */
 export function provesCall(pattern: string, name: string, input: JsonObject): boolean {
   if (name !== "Bash" || pattern === "Bash") return fits(pattern.split("*"), name);
-  if (typeof input.command !== "string") return false;
+  // The success of a background job only says that it started.
+  const isJob = String(input.run_in_background ?? false).toLowerCase() !== "false";
+  if (typeof input.command !== "string" || isJob) return false;
   const { commands, unreadable, fault } = analyse(input.command, WORKSPACE);
   if (fault || unreadable.length > 0 || commands.some(mayFakeSuccess)) return false;
   const wanted = parseRequired(pattern);

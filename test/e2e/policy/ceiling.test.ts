@@ -84,12 +84,12 @@ test.each([
   ["src/a", "The ceiling is not valid: src/a:1"],
 ])("the ceiling %s is exit 2", async (file, message) => {
   const { result } = await runAgent([...TASK, "--ceiling", file], { cwd: setUp().cwd });
-  expect([result.exit_code, result.error]).toEqual([2, expect.stringContaining(message)]);
+  expect([result.exit_code, result.error.message]).toEqual([2, expect.stringContaining(message)]);
 });
 
 test("a policy that --trusted-ref lacks is named as that", async () => {
   const project = repository({ a: "" });
   project.write("ci.yaml", "version: 1");
   const { result } = await runAgent([...TASK, "--trusted-ref", "HEAD"], { cwd: project.dir });
-  expect(result.error).toContain("ci.yaml is in the checkout, but not in HEAD");
+  expect(result.error.message).toContain("ci.yaml is in the checkout, but not in HEAD");
 });

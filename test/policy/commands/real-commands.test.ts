@@ -49,7 +49,6 @@ testWithData().each(Object.keys(MANIFESTS))("everyday commands in %s", async (la
   const allowsShare = async (least, written) => {
     const { run } = await under(written, { files, sandboxed: () => true });
     const missed = notDecided("allow", run, wanted);
-    console.log(language, least, wanted.length, missed);
     expect(1 - missed.length / wanted.length, missed.join("\n")).toBeGreaterThanOrEqual(least);
     return run;
   };
