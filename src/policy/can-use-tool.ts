@@ -14,6 +14,8 @@ import { decide, type Verdict } from "./verdict.js";
 export interface CanUseToolOptions {
   /** Whether commands run in the sandbox. By default they do not. */
   sandboxed?: () => boolean;
+  /** Whether they run under Landlock, which hides nothing in the workspace and has no `/tmp`. */
+  confined?: () => boolean;
   planMode?: () => boolean;
   /** Files that the run itself keeps, which no tool may write. Read at each decision. */
   ownFiles?: Iterable<string>;
@@ -32,7 +34,7 @@ export function createCanUseTool(policy: Policy, options: CanUseToolOptions = {}
 }
 
 function judgeOf(policy: Policy, options: CanUseToolOptions): Judge {
-  const { sandboxed, planMode } = options;
+  const { sandboxed, confined, planMode } = options;
   const { workspace } = policy;
   const trusting = trustsSandbox(policy);
   const paths = new PathJudge(policy, options);
@@ -69,6 +71,7 @@ function judgeOf(policy: Policy, options: CanUseToolOptions): Judge {
       paths: shell.paths,
       workspace,
       sandboxed: sandboxed?.() ?? false,
+      confined: sandboxed?.() || confined?.() || false,
       planMode: planning,
       anyCommand: shell.runs.anyCommand !== undefined,
       trusting,

@@ -37,12 +37,13 @@ export function describePolicy(policy: Policy): string {
 function describeRules(policy: Policy): string[] {
   const { allow, deny, scratch, presets } = policy;
   const trusting = trustsSandbox(policy);
+  const temporary = policy.settings.sandbox === "required" ? "/tmp" : "$TMPDIR";
   const own = (rules: readonly Rule[]) => rules.filter(({ entry }) => !entry.preset);
   const allowed: Record<Kind, string[]> = {
     read: ofKind(allow, "read").map(describeRule),
     write: [
       ...[...ofKind(allow, "write"), ...own(scratch)].map(describeRule),
-      ...(trusting ? ["/tmp (no part of your changes)"] : []),
+      ...(trusting ? [`${temporary} (no part of your changes)`] : []),
     ],
     run: [
       ...(trusting ? ["any command"] : []),

@@ -32,6 +32,15 @@ describe("sandboxed", () => {
     expect(notDecided("deny", run, ["cat /etc/os-release", "echo x > ~/.toolrc"])).toEqual([]);
   });
 
+  test("lets a search cross the masked files under Landlock, but none that it denies", async () => {
+    const files = { ".env": "", "keys/a": "" };
+    const search = async (deny) => {
+      const { run } = await under({ ...policy, deny }, { files, confined: () => true });
+      return run("grep -r x . /etc/os-release").decision;
+    };
+    expect([await search([]), await search([{ read: "keys" }])]).toEqual(["allow", "deny"]);
+  });
+
   test('opens .git to a mixed call, which `run: "*"` does not', async () => {
     const mixed = "npm test && git commit -am x";
     const { run } = await under(policy, { sandboxed });

@@ -51,7 +51,7 @@ export function lint(policy: Policy): Warning[] {
       const message = `"${rule.kind}: ${rule.text}" ${found}`;
       return found ? [{ code, at: rule.entry.at, message }] : [];
     });
-  const anyCommand = allow.run.find(runsAnything);
+  const anyCommand = allow.run.find((rule) => isAnyCommand(rule.pattern) || runsAnything(rule));
   const runsCode = anyCommand ?? allow.run.find((rule) => !onlyLooks(rule));
   const exposed = !["required", "confined"].includes(policy.settings.sandbox) && runsCode;
   const warnings = [

@@ -47,6 +47,7 @@ export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
     ...asked.mcp
       .filter((server) => !settings.mcp.some(sameServer(server)))
       .map(({ name, at }) => `the MCP server "${name}" (${where(at)})`),
+    ...settingsCut(ceiling, {}),
   ];
 }
 

@@ -24,7 +24,7 @@ export function grantsFor(
   commands: readonly Judged[],
   line: Line,
   readsProc: boolean,
-  { planMode, sandboxed, trusting, common }: ShellContext,
+  { planMode, confined, trusting, common }: ShellContext,
 ): Pick<Decision, "grants" | "note"> {
   const acting = commands.filter(({ looks }) => !looks);
   const onlyGit = acting.every(({ command }) => GIT.test(command?.words[0]?.text ?? ""));
@@ -42,7 +42,7 @@ export function grantsFor(
 
   const notes = granting.flatMap((entry) => {
     // With no sandbox, every command has the network.
-    const reached = sandboxed ? [...network, ...common.network] : ["all"];
+    const reached = confined ? [...network, ...common.network] : ["all"];
     const hosts = beyond(entry.network ?? [], reached, coversHost);
     const names = beyond(entry.env ?? [], [...env, ...common.env], coversName);
     const withheld = [...names, ...hosts.map((host) => `network ${host}`)];

@@ -63,7 +63,7 @@ function judgeUnreadable(
     const rule = `the rule "run: ${hideable.text}" (${where(hideable.entry.at)})`;
     return { refused: `${cause} and could get round ${rule}. ${instead}` };
   }
-  return context.planMode && !context.sandboxed ? { refused: PLAN_MODE } : { rule: anyCommand };
+  return context.planMode && !context.confined ? { refused: PLAN_MODE } : { rule: anyCommand };
 }
 
 function judgeCommand(
@@ -99,7 +99,7 @@ function judgeCommand(
           : noRule(runs.equivalent(command));
     verdicts.push({ refused: `${shown()} is denied: ${cause}`, needs: runs.draft(command) });
   }
-  if (!looks && context.planMode && !context.sandboxed) {
+  if (!looks && context.planMode && !context.confined) {
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
   if (operands.length === 0) return { command, rules, looks, verdicts };

@@ -15,7 +15,10 @@ import { fits } from "../wildcard.js";
 export interface ShellContext {
   paths: PathJudge;
   workspace: string;
+  /** Denied files are hidden from commands, and `/tmp` is their own. */
   sandboxed: boolean;
+  /** Some sandbox limits their network, their writes, and their reads outside the workspace. */
+  confined: boolean;
   planMode: boolean;
   /** `run: "*"` is allowed, so a file whose name is computed may be opened. */
   anyCommand: boolean;
@@ -90,7 +93,7 @@ export function judgeOperand(
   if (use !== "tree" || isRefusal(folder)) return [folder];
   // The sandbox hides what is denied, but not what is merely not allowed.
   const hidden = context.sandboxed && paths.allows.read.find(real, true);
-  return [(hidden ? undefined : unreadableIn(real, operand, paths)) ?? folder, proc];
+  return [(hidden ? undefined : unreadableIn(real, operand, context)) ?? folder, proc];
 }
 
 function judgeFound(
@@ -138,7 +141,7 @@ export function needsNoRule(
 ): Verdict | undefined {
   const { path, unresolved } = file;
   if (FREE[access].test(unresolved)) return {};
-  if (context.sandboxed && context.trusting) {
+  if (context.confined && context.trusting) {
     const { paths, workspace } = context;
     const { real = workspace } = paths.targetOf(unresolved);
     if ([paths.unalias(path), real].every((each) => pathBelow(workspace, each) === undefined)) {
@@ -166,7 +169,10 @@ export function computed(word: Word, { anyCommand }: Pick<ShellContext, "anyComm
   return { refused: cause };
 }
 
-function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal | undefined {
+function unreadableIn(root: string, operand: Operand, context: ShellContext): Refusal | undefined {
+  const { paths } = context;
+  // Where any command may run, the protected files rest on masking, so a search may cross them.
+  const denies = context.trusting ? paths.ownReadDenies : paths.denies.read;
   const folders = new Set([root]);
   let seen = 0;
   for (const folder of folders) {
@@ -184,7 +190,7 @@ function unreadableIn(root: string, operand: Operand, paths: PathJudge): Refusal
         return { refused: `xargs may split the name ${quoted(entry.name)}. Use find -exec.` };
       }
       if (holdsMore) folders.add(path);
-      else if (paths.isBanned("read", path) || !paths.allows.read.find(path)) {
+      else if (denies.find(path) || !paths.allows.read.find(path)) {
         return {
           refused: `It would also read ${quoted(paths.show(path))}, which the policy does not allow. Use the Grep tool, or narrow the search to other folders or file names (grep --include, rg -g, find -name).`,
         };

@@ -21,6 +21,8 @@ const VERBS = { read: "Reading", write: "Writing" };
 export class PathJudge {
   readonly allows: Record<Access, PathIndex>;
   readonly denies: Record<Access, PathIndex>;
+  /** Without the built-in protections. */
+  readonly ownReadDenies: PathIndex;
   readonly #policy: Policy;
   readonly #opener: Opener;
   readonly #ownFiles: Iterable<string>;
@@ -42,6 +44,7 @@ export class PathJudge {
     const denies = [...protections(policy.workspace, policy.unprotect), ...policy.deny.paths];
     this.allows = { read: index(allows), write: index(allows.filter(isKind("write"))) };
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
+    this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));
     this.#ownFiles = ownFiles;
     this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
     // Now, before a command can put a link in their way.
