@@ -35,7 +35,10 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
   }
 
   const text = render(runs);
-  for (const piece of typeof text === "string" ? [text] : text) process.stdout.write(piece);
+  for (const piece of typeof text === "string" ? [text] : text) {
+    // Waiting keeps a long report from piling up before a slow reader.
+    await new Promise((written) => process.stdout.write(piece, written));
+  }
   const failed = runs.filter((run) => !passed(run));
   for (const run of failed) {
     const line = `${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`;
