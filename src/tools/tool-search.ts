@@ -36,7 +36,7 @@ export function offerServers(all: readonly ServerTools[], maySearch: boolean): M
     return { tools, section: instructionsOf(servers).join("\n\n") };
   }
   const deferred = tools.map((tool) => ({ ...tool, deferred: true }));
-  return { tools: [...deferred, searchTool(servers), callTool()], section: "" };
+  return { tools: [...deferred, searchTool(servers), callTool(tools)], section: "" };
 }
 
 function searchTool(servers: readonly ServerTools[]): Tool {
@@ -58,7 +58,7 @@ function searchTool(servers: readonly ServerTools[]): Tool {
   });
 }
 
-function callTool(): Tool {
+function callTool(tools: readonly Tool[]): Tool {
   const tool = defineTool({
     name: "ToolCall",
     description: "Call a tool that ToolSearch found.",
@@ -71,7 +71,8 @@ function callTool(): Tool {
     unwrap({ name, input = {}, ...misplaced }) {
       const given = typeof input === "string" ? orUndefined(() => JSON.parse(input)) : input;
       if (typeof name !== "string" || !name.startsWith("mcp__") || !isJsonObject(given)) return;
-      return { name, input: { ...misplaced, ...given } };
+      const call = { name, input: { ...misplaced, ...given } };
+      return tools.find((each) => each.name === name)?.unwrap?.(call.input) ?? call;
     },
   };
 }

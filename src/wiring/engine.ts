@@ -6,7 +6,6 @@ import { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { mayChangeFiles } from "../policy/offer.js";
-import type { CanUseTool } from "../protocol/permission.js";
 import type { Tool } from "../protocol/tool.js";
 import { jobNews } from "../tools/bash.js";
 import type { RunConfig } from "./config.js";
@@ -17,8 +16,7 @@ import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
 import { builtInTools, registryOf, type ToolParts } from "./tools.js";
 
-interface EngineParts extends Pick<ToolParts, "shell" | "changes" | "gates" | "extensions"> {
-  judge: CanUseTool;
+interface EngineParts extends Omit<ToolParts, "config" | "env" | "subAgentTool"> {
   metered: MeteredModel;
   mcpTools: McpTools;
 }
@@ -26,9 +24,9 @@ interface EngineParts extends Pick<ToolParts, "shell" | "changes" | "gates" | "e
 export function assembleEngine(
   run: RunContext,
   config: RunConfig,
-  { judge, metered, mcpTools, ...parts }: EngineParts,
+  { metered, mcpTools, ...parts }: EngineParts,
 ): { engine: QueryEngine; registry: ToolRegistry } {
-  const { gates, changes } = parts;
+  const { gates, changes, judge } = parts;
   const { project, memory, hooks } = parts.extensions;
   const { policy, limits, state } = config;
 
@@ -79,6 +77,7 @@ export function assembleEngine(
   const toolParts: ToolParts = {
     ...parts,
     config,
+    env: run.env,
     subAgentTool: () =>
       subAgentTool({
         shared,

@@ -8,6 +8,7 @@ import {
   isWithheldInPlan,
   TOOL_NAMES,
 } from "../protocol/built-in-tools.js";
+import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { Tool } from "../protocol/tool.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
@@ -21,11 +22,15 @@ import { globTool } from "../tools/search/glob.js";
 import { grepTool } from "../tools/search/grep.js";
 import { skillTool } from "../tools/skill.js";
 import { taskStopTool } from "../tools/task-stop.js";
+import { webFetchTool } from "../tools/web/fetch.js";
+import type { Environment } from "../util/variables.js";
 import type { RunConfig } from "./config.js";
 import type { Extensions } from "./extensions.js";
 
 export interface ToolParts {
   config: RunConfig;
+  env: Environment;
+  judge: CanUseTool;
   shell: Shell;
   changes: ChangeTracker;
   gates: Gates;
@@ -35,8 +40,8 @@ export interface ToolParts {
 
 const LEAD_TO_MCP = ["ToolSearch", "ToolCall"];
 
-/** Nothing, where the run has no use for the tool. Those that lead to MCP come with its servers. */
-const CONSTRUCTORS: Partial<Record<BuiltInTool, (parts: ToolParts) => Tool | undefined>> = {
+/** Nothing, where the run has no use for the tool. */
+const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> = {
   Read: (parts) => readTool(onFiles(parts)),
   Grep: (parts) => grepTool(onFiles(parts)),
   Glob: (parts) => globTool(onFiles(parts)),
@@ -44,6 +49,10 @@ const CONSTRUCTORS: Partial<Record<BuiltInTool, (parts: ToolParts) => Tool | und
   Edit: (parts) => editTool(onFiles(parts)),
   Bash: ({ shell }) => bashTool(shell),
   TaskStop: ({ shell }) => taskStopTool(shell),
+  WebFetch: ({ judge, env }) => webFetchTool({ judge, env }),
+  // These two come with the MCP servers.
+  ToolSearch: () => undefined,
+  ToolCall: () => undefined,
   Skill: ({ extensions: { project } }) =>
     project.skills.length > 0 ? skillTool(project.skills) : undefined,
   Agent: ({ subAgentTool }) => subAgentTool(),
@@ -55,7 +64,7 @@ const CONSTRUCTORS: Partial<Record<BuiltInTool, (parts: ToolParts) => Tool | und
 export function builtInTools(parts: ToolParts, { mainOnly }: { mainOnly: boolean }): Tool[] {
   return TOOL_NAMES.filter((name) => (factsOf(name).mainOnly ?? false) === mainOnly)
     .filter((name) => offersTool(parts.config.policy, name))
-    .flatMap((name) => CONSTRUCTORS[name]?.(parts) ?? []);
+    .flatMap((name) => CONSTRUCTORS[name](parts) ?? []);
 }
 
 /** Offers these tools. A call to another that exists is a denial, and to an invented one an error. */
@@ -73,6 +82,12 @@ export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig)
   );
 }
 
-function onFiles({ config: { workspace, paths }, changes }: ToolParts): FileToolOptions {
-  return { workspace, paths, onWrite: (path) => changes.noteWrite(path) };
+function onFiles({ config, shell, changes }: ToolParts): FileToolOptions {
+  const locate = (path: string) => shell.locate(path);
+  return {
+    workspace: config.workspace,
+    paths: config.toolPaths(locate),
+    locate,
+    onWrite: (path) => changes.noteWrite(path),
+  };
 }

@@ -3,6 +3,7 @@ import type { Tool as ListedTool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { Tool } from "../../protocol/tool.js";
+import { coerce } from "../coerce.js";
 import type { ServerTools } from "../tool-search.js";
 import { toolOutput } from "./result.js";
 import { acceptedSchema } from "./schema.js";
@@ -84,10 +85,13 @@ function asTool(name: string, { server, tool }: Listed): Tool {
     throw new Error("it can only run as an MCP task, which this client does not start.");
   }
   const description = tool.description?.trim() || tool.title || tool.name;
+  const inputSchema = acceptedSchema(tool.inputSchema);
   return {
     name,
     description: shortened(description),
-    inputSchema: acceptedSchema(tool.inputSchema),
+    inputSchema,
+    // Not in `run`: a `with` rule must judge the values that the server will get.
+    unwrap: (input) => ({ name, input: coerce(input, inputSchema) }),
     run: async (input, { signal }) => toolOutput(await server.call(tool.name, input, signal)),
   };
 }

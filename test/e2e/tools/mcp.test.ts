@@ -94,6 +94,34 @@ test("the official memory server keeps an entity, and its answer is not sent twi
   expect(of("tool_result").map(({ content }) => content.match(/billing/g).length)).toEqual([1, 1]);
 });
 
+test.each([
+  ["directly", 0, (name, input) => [name, input]],
+  ["on demand", 200, (name, input) => ["ToolCall", { name, input }]],
+])("values sent as strings are taken %s, before the rules judge them", async (_, many, use) => {
+  const policy = {
+    version: 1,
+    allow: [{ tool: "mcp__*" }],
+    deny: [{ tool: "mcp__m__open_nodes", with: { names: "private" } }],
+    mcp: {
+      s: referenceOverStdio(),
+      m: { ...official("memory"), env: { MEMORY_FILE_PATH: folder().path("graph.jsonl") } },
+      ...(many > 0 && { more: scripted({ many }) }),
+    },
+  };
+  const { of, result } = await run(repository({ "ci.yaml": JSON.stringify(policy) }), [
+    calls(
+      use("mcp__s__get-sum", { a: "2", b: "3" }),
+      use("mcp__s__get-annotated-message", { messageType: "success", includeImage: "false" }),
+      use("mcp__m__open_nodes", { names: '["public"]' }),
+      use("mcp__m__open_nodes", { names: '["private"]' }),
+    ),
+    say("Done."),
+  ]);
+  expect(of("tool_result").map(({ is_error }) => is_error)).toEqual([false, false, false, true]);
+  expect(of("tool_result")[0].content).toContain("is 5");
+  expect(result.denials).toMatchObject([{ input: { names: ["private"] } }]);
+});
+
 test("200 tools add at most 3 KB, and using one changes neither the prefix nor the rules", async () => {
   const deny = [{ tool: "mcp__s__tool_7", with: { count: "13" } }];
   const project = projectWith(scripted({ many: 200, instructions: "Ask first." }), { deny });
