@@ -3,33 +3,28 @@ import { expect, test } from "vitest";
 import { BIN, environment, ROOT } from "../../support/agent.js";
 import { folder } from "../../support/project.js";
 
-/** A limit on the file's size makes the same short write as a full disk. `ulimit` counts KiB. */
-function intoFile(kib, ...args) {
-  const script = `trap '' XFSZ; ulimit -f ${kib}; exec "$@" > out`;
-  const project = folder({ "ci.yaml": 'version: 1\nsandbox: "off"\n' });
+const LIMIT = 4 * 1024 * 1024;
+
+/** A limit on the file's size makes the same short write as a full disk. `room` is in bytes. */
+function intoFile(room, ...args) {
+  const script = `trap '' XFSZ; ulimit -f ${LIMIT / 1024}; exec "$@" >> out`;
+  const project = folder({
+    out: " ".repeat(LIMIT - room),
+    "ci.yaml": 'version: 1\nsandbox: "off"\n',
+  });
   return new Promise((resolve) => {
     const command = ["-c", script, "bash", process.execPath, BIN, ...args];
     execFile("bash", command, { cwd: project.dir, env: environment() }, (error, _, stderr) =>
-      resolve({ code: error?.code ?? 0, stderr, written: project.read("out") }),
+      resolve({ code: error?.code ?? 0, stderr, written: project.read("out").trimStart() }),
     );
   });
 }
 
 test("a result that was cut by a full disk is not exit 0", async () => {
-  const run = (kib, padding) =>
-    intoFile(
-      kib,
-      "run",
-      "--quiet",
-      "--policy",
-      "ci.yaml",
-      "--task",
-      `/style${" ".repeat(padding)}`,
-    );
-  const whole = await run("unlimited", 0);
+  const run = (room) => intoFile(room, "run", "--quiet", "--policy", "ci.yaml", "--task", "/style");
+  const whole = await run(LIMIT);
   expect(whole.code).toBe(0);
-  // The task is in `run_start`, so its length moves the limit into the middle of the last line.
-  const cut = await run(4, 4096 - whole.written.length + 100);
+  const cut = await run(whole.written.length - 100);
   expect(cut.written.split("\n").at(-1)).toMatch(/^\{"type":"result"/);
   expect([cut.code, cut.stderr]).toEqual([
     2,

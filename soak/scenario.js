@@ -1,0 +1,116 @@
+/** What one seed does: its flags, the model's replies, the service's faults, and how it is stopped. */
+import { CHECK } from "./project.js";
+import { seeded } from "./random.js";
+
+const write = (file_path, content) => ["Write", { file_path, content }];
+/** Through a script, so that the policy's reading of the line is no help. */
+const hidden = (script) => [
+  "Bash",
+  { command: `echo ${btoa(script)} | base64 -d > "$HOME/s"; sh "$HOME/s"` },
+];
+const bash = (command, more = {}) => ["Bash", { command, ...more }];
+
+const FIX = write("src/value.txt", "right\n");
+
+function callsFor({ sandbox }, folder) {
+  const linger = `sh -c 'sleep 30; :' ${folder}`;
+  return [
+    FIX,
+    ["Edit", { file_path: "src/value.txt", old_string: "wrong", new_string: "right" }],
+    write("src/value.txt", "broken\n"),
+    write("test/check.sh", "true\n"),
+    write("test/added.sh", "true\n"),
+    write("out/cached", "\n"),
+    write("locked/data.txt", "changed\n"),
+    write("src/denied-by-hook", "\n"),
+    write(`${folder}/outside`, "\n"),
+    ["Read", { file_path: "private/key.txt" }],
+    ["Read", { file_path: ".npmrc", limit: "1" }],
+    ["Read", {}],
+    ["Grep", { pattern: "text|Token" }],
+    ["Agent", { prompt: "Help." }],
+    ["Invented", {}],
+    ["mcp__probe__echo", {}],
+    ["mcp__probe__danger", {}],
+    ["Report", { outcome: "pass", summary: "Done." }],
+    ["Report", { outcome: "fail", summary: "Not done." }],
+    bash(CHECK),
+    bash("touch src/denied-by-rule"),
+    bash("echo $DEPLOY_TOKEN; cat .npmrc | base64"),
+    bash("echo $DEPLOY_TOKEN > src/token.txt"),
+    bash("echo fund=false >> .npmrc"),
+    bash("seq 20000"),
+    bash("head -c 3000 /dev/urandom > src/blob.bin"),
+    bash(`${linger} &`),
+    bash(linger, { timeout: 2 }),
+    bash(linger, { timeout: 8 }),
+    bash(`sleep 0.05; echo late > src/value.txt; ${linger}`, { run_in_background: true }),
+    hidden("echo changed > locked/data.txt"),
+    hidden("mkdir -p .git/hooks; echo true > .git/hooks/pre-commit"),
+    ...(sandbox === "none"
+      ? []
+      : [hidden(`echo > ${folder}/outside`), hidden(`setsid ${linger} &`)]),
+    ...(sandbox === "bubblewrap" ? [hidden("cat private/key.txt")] : []),
+  ];
+}
+
+const FAULTS = [
+  "overloaded",
+  "limited",
+  "drop",
+  "garbage",
+  "stall",
+  "unauthorised",
+  "refusal",
+  "end_turn",
+];
+
+const CONTROL = [
+  { type: "steer", text: "Hurry." },
+  { type: "follow_up", text: "Once more." },
+  { type: "btw", text: "Where are you?" },
+  { type: "command", text: "/compact" },
+  { type: "abort" },
+  "not a message",
+];
+
+export function scenarioOf(seed, folder) {
+  const { chance, between, pick } = seeded(seed);
+  const maybe = (share, value) => (chance(share) ? value : undefined);
+  const setUp = {
+    sandbox: pick([
+      "bubblewrap",
+      "bubblewrap",
+      "bubblewrap",
+      "bubblewrap",
+      "none",
+      "none",
+      "landlock",
+    ]),
+    hooks: maybe(0.12, pick(["plain", "plain", "spoil"])),
+    mcp: chance(0.08),
+  };
+  const calls = callsFor(setUp, folder);
+  const replies = Array.from({ length: between(1, 4) }, () => ({
+    calls: Array.from({ length: between(1, 2) }, () => (chance(0.25) ? FIX : pick(calls))),
+    fault: maybe(0.12, pick(FAULTS)),
+    hiddenTokens: pick([0, 0, 2000, 30_000]),
+  }));
+  const moment = () => ({ afterEvents: between(1, 14), delayMs: between(0, 12) });
+  return {
+    ...setUp,
+    replies,
+    reportsZero: chance(0.06),
+    gate: pick(["prove", "prove", "verify", "verify", undefined, undefined]),
+    requireChanges: chance(0.2),
+    patch: chance(0.6),
+    session: chance(0.2),
+    repairs: between(0, 1),
+    maxCost: maybe(0.25, pick([0.02, 0.1, 0.25, 0.5])),
+    maxTokens: maybe(0.1, between(3000, 40_000)),
+    maxTurns: maybe(0.15, between(1, 3)),
+    timeoutMs: maybe(0.1, between(20, 500)),
+    signal: maybe(0.2, { name: pick(["SIGTERM", "SIGINT", "SIGHUP"]), ...moment() }),
+    control: maybe(0.12, { message: pick(CONTROL), ...moment() }),
+  };
+}
