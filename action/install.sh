@@ -37,13 +37,14 @@ main() {
 
   # A code cache serves only the Node that wrote it, so a release cannot bring one.
   "$node" -e 'process.exit(+!fs.existsSync(require(process.argv[1]).cacheFile))' "$root/bin/bundle.js" ||
-    "$node" "$root/scripts/code-cache.js" || true
+    "$node" "$root/scripts/code-cache.js" &
 
   # Only a machine that is thrown away after the job is ours to change.
   if [[ ${RUNNER_ENVIRONMENT-} == github-hosted && ${RUNNER_OS-} == Linux && -z ${ACT-} ]]; then
     # If this fails, the policy's `sandbox` setting decides between a warning and exit 2.
     sandbox_works || set_sandbox_up || echo "Could not set bubblewrap up. Run 'agent doctor' to see why."
   fi
+  wait
 }
 
 # The runner's own Node comes first, so the project may pin any. A container has it under /__e.
