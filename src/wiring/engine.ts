@@ -102,7 +102,8 @@ export function assembleEngine(
   return create(
     {
       ...shared,
-      stopChecks: hooks ? [...gates.checks, hooks.stopCheck] : gates.checks,
+      // A hook may change files, as a formatter does, and the gates must judge what it leaves.
+      stopChecks: hooks ? [hooks.stopCheck, ...gates.checks] : gates.checks,
       verdicts: run.tally.verdicts,
       signal: run.step.signal,
     },

@@ -122,3 +122,10 @@ test("a Stop hook's `continue: false` ends the run though a gate has repairs lef
   const { result } = await run(project, () => say("Done."), "--verify", "false");
   expect(result).toMatchObject({ reason: "hook", turns: 1 });
 });
+
+test("the gates judge what a Stop hook leaves", async () => {
+  const project = projectWith({ Stop: "echo wrong > src/a" }, { "src/a": "right\n" });
+  const flags = ["--verify", "grep -q right src/a", "--max-repairs", "0"];
+  const { result } = await run(project, () => say("Done."), ...flags);
+  expect(result).toMatchObject({ exit_code: 1, changed_files: ["src/a"] });
+});
