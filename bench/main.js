@@ -20,6 +20,8 @@ const PARTS = Object.fromEntries(
   ),
 );
 const WITH_PEER = ["peer", "bill", "install"];
+/** It times npm, and runs nothing of the peer's. */
+const WITH_NETWORK = "install";
 
 const program = new Command("npm run bench --")
   .addArgument(
@@ -39,26 +41,37 @@ for (const tool of ["bwrap", "time", "git"]) {
 execFileSync(process.execPath, ["scripts/build.js"], { cwd: ROOT, stdio: "inherit" });
 const peer = parts.some((part) => WITH_PEER.includes(part)) ? installedPeer() : undefined;
 
-// The fake API and the policy are TypeScript, which Node 20 cannot run.
-const measure = join(ROOT, "bench/.build/measure.js");
-await build({
-  stdin: {
-    resolveDir: join(ROOT, "bench"),
-    contents: `${parts.map((name) => `import { ${name} } from "./parts/${PARTS[name]}";`).join("")}
-      import { measure } from "./measure.js";
-      await measure([${parts}]);`,
-  },
-  outfile: measure,
-  bundle: true,
-  packages: "external",
-  platform: "node",
-  format: "esm",
-});
+const settings = { root: ROOT, runs: Number(runs), peer, commands: resolve(commands) };
+const onlyLoopback = ["bwrap", "--unshare-net", "--dev-bind", "/", "/", "--die-with-parent"];
+await measure(
+  parts.filter((part) => part !== WITH_NETWORK),
+  onlyLoopback,
+);
+await measure(
+  parts.filter((part) => part === WITH_NETWORK),
+  [],
+);
 
-const settings = { root: ROOT, parts, runs: Number(runs), peer, commands: resolve(commands) };
-const onlyLoopback = ["--unshare-net", "--dev-bind", "/", "/", "--die-with-parent"];
-const command = [...onlyLoopback, process.execPath, measure, JSON.stringify(settings)];
-process.exitCode = spawnSync("bwrap", command, { stdio: "inherit" }).status ?? 1;
+async function measure(names, wrapper) {
+  if (names.length === 0) return;
+  // The fake API and the policy are TypeScript, which Node 20 cannot run.
+  const outfile = join(ROOT, "bench/.build/measure.js");
+  await build({
+    stdin: {
+      resolveDir: join(ROOT, "bench"),
+      contents: `${names.map((name) => `import { ${name} } from "./parts/${PARTS[name]}";`).join("")}
+        import { measure } from "./measure.js";
+        await measure([${names}], { offline: ${wrapper.length > 0} });`,
+    },
+    outfile,
+    bundle: true,
+    packages: "external",
+    platform: "node",
+    format: "esm",
+  });
+  const [first, ...rest] = [...wrapper, process.execPath, outfile, JSON.stringify(settings)];
+  if (spawnSync(first, rest, { stdio: "inherit" }).status !== 0) process.exitCode = 1;
+}
 
 /** The peer's own program. No install script runs, so none of its code ever has a network. */
 function installedPeer() {

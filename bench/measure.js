@@ -1,9 +1,10 @@
-// Runs inside the network namespace, and prints a Markdown table for each part.
+// Prints a Markdown table for each part.
 import assert from "node:assert";
 import { availableParallelism, cpus, loadavg, networkInterfaces, totalmem } from "node:os";
 
-export async function measure(parts) {
-  assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "only loopback may be reachable");
+export async function measure(parts, { offline }) {
+  if (offline)
+    assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "only loopback may be reachable");
 
   const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
   console.log(`${machine}; Node ${process.version}; load ${loadavg()[0].toFixed(1)} at the start`);

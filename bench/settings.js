@@ -1,4 +1,4 @@
-/** What main.js passes in: `{ root, parts, runs, peer, commands }`. */
+/** What main.js passes in: `{ root, runs, peer, commands }`. */
 export const settings = JSON.parse(process.argv[2]);
 
 /** For the measurements that take seconds each. */

@@ -8,9 +8,9 @@ jobs:
       contents: write
     steps:
       # With the tags, so that a version is never released twice.
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v6
         with: { fetch-depth: 0, persist-credentials: false }
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v6
         with: { node-version: 24 }
       - run: |
           git config user.name 'github-actions[bot]'

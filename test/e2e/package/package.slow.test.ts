@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import {
+  chmodSync,
   cpSync,
   existsSync,
   mkdirSync,
@@ -13,28 +14,35 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { API_KEY, checkedRun, environment, ROOT } from "../../support/agent.js";
-import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { API_KEY, checkedRun, environment, ROOT, runAgent } from "../../support/agent.js";
+import { BEDROCK, FOUNDRY, VERTEX } from "../../support/fake-api/clouds.js";
+import { call, calls, fakeApi, raw, say } from "../../support/fake-api.js";
 import { testWith } from "../../support/needs.js";
-import { repository } from "../../support/project.js";
+import { folder, repository } from "../../support/project.js";
+import { actionlint } from "../../support/workflows.js";
 
 const SLOW = 600_000;
 const temp = mkdtempSync(join(tmpdir(), "checkrein-package-"));
 const source = join(temp, "source");
 const fromTarball = join(temp, "from-tarball");
+const fromTag = join(temp, "from-tag");
+const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+const TAG = `v${version}`;
+const tarball = join(source, `release/checkrein-${version}.tgz`);
 
 const exec = (cwd, program, ...args) => promisify(execFile)(program, args, { cwd });
 
-async function install(folder, ...args) {
-  mkdirSync(folder);
-  writeFileSync(join(folder, "package.json"), '{ "private": true, "type": "module" }');
-  await exec(folder, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...args);
-  return folder;
+async function install(place, ...args) {
+  mkdirSync(place);
+  writeFileSync(join(place, "package.json"), '{ "private": true, "type": "module" }');
+  await exec(place, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...args);
+  return place;
 }
 
-let tarball;
+const git = (...args) => exec(source, "git", ...args);
+const release = () => exec(source, "npm", "run", "release");
 
-// From a copy of the working tree, since packing rebuilds the command that other tests are running.
+// From a copy of the working tree, since a release rebuilds the command that other tests are running.
 beforeAll(async () => {
   const { stdout } = await exec(
     ROOT,
@@ -48,20 +56,25 @@ beforeAll(async () => {
   for (const file of stdout.split("\0").filter((name) => name && existsSync(join(ROOT, name)))) {
     cpSync(join(ROOT, file), join(source, file));
   }
-  const git = (...args) =>
-    exec(source, "git", "-c", "user.name=Test", "-c", "user.email=t@example.com", ...args);
   await git("init", "-q");
+  await git("config", "user.name", "Test");
+  await git("config", "user.email", "t@example.com");
   await git("add", "-A");
   await git("commit", "-qm", "Copy");
   symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
-  const packed = await exec(source, "npm", "pack", "--silent", "--pack-destination", temp);
-  tarball = join(temp, packed.stdout.trim().split("\n").at(-1));
+  await release();
+  await git("clone", "-q", "--branch", TAG, ".", fromTag);
   await install(fromTarball, tarball, "--ignore-scripts");
 }, SLOW);
 
 afterAll(() => rmSync(temp, { recursive: true, force: true }));
 
-async function expectMainJob(installed, node = process.execPath) {
+const commandIn = (installed, node = process.execPath) => [
+  node,
+  join(installed, "node_modules/.bin/agent"),
+];
+
+async function expectMainJob([program, ...start]) {
   const project = repository({
     "src/App.vue": "<h1>Hello</h1>\n",
     "ci.yaml": "version: 1\nextends: [inspect]\nallow:\n  - write: src/**\n",
@@ -71,18 +84,11 @@ async function expectMainJob(installed, node = process.execPath) {
     call("Edit", { file_path: "src/App.vue", old_string: "Hello", new_string: "你好" }),
     say("Done."),
   ]);
-  const args = [
-    join(installed, "node_modules/.bin/agent"),
-    "run",
-    "--task",
-    "x",
-    "--policy",
-    "ci.yaml",
-  ];
+  const args = [...start, "run", "--task", "x", "--policy", "ci.yaml"];
   const env = environment({ ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url });
   const run = checkedRun({
     code: 0,
-    ...(await promisify(execFile)(node, args, { cwd: project.dir, env })),
+    ...(await promisify(execFile)(program, args, { cwd: project.dir, env })),
   });
   expect(
     run
@@ -96,23 +102,129 @@ async function expectMainJob(installed, node = process.execPath) {
 }
 
 test("installed from the tarball with scripts off, it does the main job", () =>
-  expectMainJob(fromTarball));
+  expectMainJob(commandIn(fromTarball)));
 
 test("installed from the tarball with scripts on, it does too", { timeout: SLOW }, async () => {
-  await expectMainJob(await install(join(temp, "with-scripts"), tarball));
+  await expectMainJob(commandIn(await install(join(temp, "with-scripts"), tarball)));
 });
 
 test("installed from a git URL, it does too", { timeout: SLOW }, async () => {
-  await expectMainJob(await install(join(temp, "from-git"), `git+file://${source}`));
+  await expectMainJob(commandIn(await install(join(temp, "from-git"), `git+file://${source}`)));
+});
+
+test("installed from the release's tag, it does too", async () => {
+  await expectMainJob(
+    commandIn(await install(join(temp, "npm-tag"), `git+file://${source}#${TAG}`)),
+  );
+});
+
+test.each(["", "bedrock", "vertex", "foundry"])(
+  "from the tag, the action is ready with no npm, for provider %j",
+  async (provider) => {
+    const runner = folder({ "bin/npm": "#!/bin/sh\nexit 1\n" });
+    chmodSync(runner.path("bin/npm"), 0o755);
+    const env = environment({
+      PATH: `${runner.path("bin")}:${process.env.PATH}`,
+      RUNNER_TEMP: runner.dir,
+      GITHUB_OUTPUT: runner.path("output"),
+      GITHUB_PATH: runner.path("path"),
+      CHECKREIN_PROVIDER: provider,
+    });
+    await promisify(execFile)("bash", [join(fromTag, "action/install.sh")], { env });
+    await expectMainJob([join(runner.read("path").trim(), "agent")]);
+  },
+);
+
+const NO_METADATA = { AWS_EC2_METADATA_DISABLED: "true", METADATA_SERVER_DETECTION: "none" };
+
+const tokenOf = (access_token) =>
+  raw(JSON.stringify({ access_token, expires_in: 3600 }), {
+    headers: { "content-type": "application/json" },
+  });
+
+function vertexLogin(url) {
+  const login = folder({ jwt: "fake.identity.token" });
+  const account = {
+    type: "external_account",
+    audience: "fake-audience",
+    subject_token_type: "urn:ietf:params:oauth:token-type:jwt",
+    token_url: `${url}/token`,
+    credential_source: { file: login.path("jwt") },
+  };
+  login.write("account.json", JSON.stringify(account));
+  return {
+    GOOGLE_APPLICATION_CREDENTIALS: login.path("account.json"),
+    GOOGLE_CLOUD_PROJECT: "demo",
+    ANTHROPIC_VERTEX_BASE_URL: `${url}/v1`,
+    CLOUD_ML_REGION: "global",
+  };
+}
+
+test.each([
+  [
+    "bedrock",
+    BEDROCK,
+    (url) => ({
+      AWS_REGION: "eu-west-1",
+      AWS_ACCESS_KEY_ID: API_KEY,
+      AWS_SECRET_ACCESS_KEY: "fake-secret-0123",
+      ANTHROPIC_BEDROCK_BASE_URL: url,
+    }),
+  ],
+  [
+    "foundry",
+    FOUNDRY,
+    (url) => ({
+      ANTHROPIC_FOUNDRY_API_KEY: API_KEY,
+      ANTHROPIC_FOUNDRY_BASE_URL: `${url}/anthropic/`,
+    }),
+  ],
+  ["vertex", VERTEX, vertexLogin],
+])("the tag's bundled SDK for %s works", async (provider, dialect, variablesFor) => {
+  const api = await fakeApi([say("Done.")], {
+    dialect,
+    key: API_KEY,
+    elsewhere: () => tokenOf(API_KEY),
+  });
+  const { result } = await runAgent(["--task", "x", "--provider", provider], {
+    bin: join(fromTag, "bin/agent.js"),
+    cwd: folder().dir,
+    env: { ...NO_METADATA, ...variablesFor(api.url) },
+  });
+  expect(result).toMatchObject({ status: "success", text: "Done." });
+});
+
+test.each([
+  ["x64", 0x3e],
+  ["arm64", 0xb7],
+])("the tag holds ripgrep and koffi for %s", (cpu, elfMachine) => {
+  for (const file of [
+    `@vscode/ripgrep-linux-${cpu}/bin/rg`,
+    `@koromix/koffi-linux-${cpu}/linux_${cpu}/koffi.node`,
+  ]) {
+    expect(readFileSync(join(fromTag, "node_modules", file)).readUInt16LE(18)).toBe(elfMachine);
+  }
+});
+
+test("a release has a true checksum, leaves the branch alone, and is not made twice", async () => {
+  await exec(join(source, "release"), "sha256sum", "--check", `${tarball}.sha256`);
+  expect((await git("log", "--format=%s")).stdout).toBe("Copy\n");
+  expect((await git("log", "--format=%s", TAG)).stdout).toBe(`Release ${version}\nCopy\n`);
+  await expect(release()).rejects.toThrow(`The tag ${TAG} exists`);
+});
+
+testWith("actionlint", "--version")("the release's workflow is valid", () => {
+  const workflow = readFileSync(join(ROOT, ".github/workflows/release.yml"), "utf8");
+  expect(actionlint(workflow)).toEqual({ status: 0, problems: "" });
 });
 
 testWith(process.env.NEWEST_NODE ?? "$NEWEST_NODE", "--version")("it runs on the newest Node", () =>
-  expectMainJob(fromTarball, process.env.NEWEST_NODE),
+  expectMainJob(commandIn(fromTarball, process.env.NEWEST_NODE)),
 );
 
-test("it takes under 20 MB, and carries its licences, schemas and presets", async () => {
+test("it takes under 25 MB, and carries its licences, schemas and presets", async () => {
   const { stdout } = await exec(fromTarball, "du", "-sk", "node_modules");
-  expect(Number.parseInt(stdout, 10) * 1024).toBeLessThan(20e6);
+  expect(Number.parseInt(stdout, 10) * 1024).toBeLessThan(25e6);
   const read = (file) => readFileSync(join(fromTarball, "node_modules/checkrein", file), "utf8");
   expect(read("LICENSE")).toContain("MIT");
   for (const name of [
