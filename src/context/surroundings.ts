@@ -30,11 +30,17 @@ export function describeSurroundings(facts: Surroundings): string {
   const lines = [
     `Date: ${today}. System: ${process.platform} ${process.arch}. Workspace: ${workspace}`,
     `Git: ${repository ? gitState(repository) : "no repository"}`,
-    `On PATH: ${toolchains.join(", ") || "no known toolchain"}`,
+    `${virtualEnvironment(workspace)}On PATH: ${toolchains.join(", ") || "no known toolchain"}`,
     `Network for commands: ${hosts ? hosts.join(", ") || "none, unless a rule grants it" : "open"}`,
     `Limits: ${limitsOf(limits)}`,
   ];
   return `<environment>\n${lines.map(withinShare).join("\n")}\n</environment>`;
+}
+
+/** The `python` on `PATH` often lacks the project's packages. */
+function virtualEnvironment(workspace: string): string {
+  const name = [".venv", "venv"].find((each) => existsSync(join(workspace, each, "pyvenv.cfg")));
+  return name ? `The project's Python: ${name}/bin/python. ` : "";
 }
 
 function gitState({ gitDir, commonDir }: Repository): string {

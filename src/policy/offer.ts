@@ -9,7 +9,7 @@ import { isRefusal } from "./verdict.js";
 export function offersTool(policy: Policy, name: string): boolean {
   if (policy.ceiling && !offersTool(policy.ceiling, name)) return false;
   const { rules, needs } = factsOf(name);
-  if (needs && !offersTool(policy, needs)) return false;
+  if (needs && !(offersTool(policy, needs) && runsPrograms(policy))) return false;
   if (rules === "tool") return !isRefusal(judgeTool(policy, name));
   if (builtInBan(policy, name)) return false;
   if (rules === "none") return true;
@@ -26,10 +26,11 @@ export function offersTool(policy: Policy, name: string): boolean {
 export function mayChangeFiles(policy: Policy, name: string): boolean {
   const { rules, changes } = factsOf(name);
   if (rules !== "run") return changes === "files";
-  return (
-    opensAnyPath(policy, "write") ||
-    policy.allow.run.some(({ entry }) => entry.preset !== "inspect")
-  );
+  return opensAnyPath(policy, "write") || runsPrograms(policy);
+}
+
+function runsPrograms({ allow }: Policy): boolean {
+  return allow.run.some(({ entry }) => entry.preset !== "inspect");
 }
 
 function opensAnyPath({ allow, deny, scratch }: Policy, access: Access): boolean {

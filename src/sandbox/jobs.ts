@@ -59,7 +59,7 @@ export class Jobs {
     });
     const job = { stop, running: true, ended };
     this.#all.set(id, job);
-    return `Started ${id}. Log: ${log}`;
+    return `Started ${id}. Log: ${log}\nEnd it with TaskStop, not with kill.`;
   }
 
   async stop(id: string): Promise<string> {

@@ -107,7 +107,9 @@ export class Runner {
       }
       const text = output.text();
       const notes = launch.finish(text, exit.exitCode !== 0).map(mask);
-      return { ...exit, output: text, notes: leftovers ? [LEFTOVERS, ...notes] : notes };
+      // What the line itself killed may still have been on its way out.
+      if (leftovers && !/\bp?kill\b/.test(line)) notes.unshift(LEFTOVERS);
+      return { ...exit, output: text, notes };
     };
     if (!background || options.signal.aborted) {
       return complete(new CommandOutput(logs, mask, options.brief), options.signal);

@@ -8,7 +8,7 @@ import { defineTool } from "./define.js";
 const SHOWS =
   /^\s*(?:cat|head|tail|sed|awk|grep|rg|jq|yq|diff|ls|find|tree|nl|sort|cut|curl|gh|git(?: -[cC] \S+| --\S+)* (?:diff|show|log|blame|grep|ls-files)|(?:node|python3?|ruby|perl) -[cep])(?:\s|$)/;
 
-export function bashTool(shell: Shell): Tool {
+export function bashTool(shell: Shell, offersJobs = true): Tool {
   return defineTool({
     name: "Bash",
     description:
@@ -18,6 +18,7 @@ export function bashTool(shell: Shell): Tool {
       timeout: z.optional(z.number().check(z.nonnegative(), z.describe("ms"))),
       run_in_background: z.optional(z.boolean().check(z.describe("for a server; no &"))),
     }),
+    unlisted: offersJobs ? [] : ["run_in_background"],
     async run({ command, timeout, run_in_background: background }, { signal, decision }) {
       const timeoutMs = timeout ? Math.min(timeout, LONGEST_MS) : undefined;
       const { grants, readOnly } = decision;

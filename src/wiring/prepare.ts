@@ -71,6 +71,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const shell = await opening;
   const judge = config.judge({
     sandboxed: () => shell.kind === "bubblewrap",
+    confined: () => shell.kind === "landlock",
     planMode: () => config.state.planMode,
     locate: (path) => shell.locate(path),
   });
@@ -85,7 +86,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const messages = new Messages({ commands, context, hooks, gates, step: run.step });
   for (const text of texts) messages.inspect(text);
   for (const text of task.followUps) engine.followUp(messages.input(text));
-  const input = firstInput(run, config, { task, messages, hooks, changes });
+  const input = firstInput(run, config, { task, messages, hooks, changes, shell });
   return {
     start: await startEvent(run, config, { ...context, shell, task }),
     engine,

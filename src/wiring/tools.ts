@@ -47,7 +47,7 @@ const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> 
   Glob: (parts) => globTool(onFiles(parts)),
   Write: (parts) => writeTool(onFiles(parts)),
   Edit: (parts) => editTool(onFiles(parts)),
-  Bash: ({ shell }) => bashTool(shell),
+  Bash: ({ shell, config }) => bashTool(shell, offersTool(config.policy, "TaskStop")),
   TaskStop: ({ shell }) => taskStopTool(shell),
   WebFetch: ({ judge, env }) => webFetchTool({ judge, env }),
   // These two come with the MCP servers.

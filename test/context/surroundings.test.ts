@@ -23,6 +23,11 @@ test("it gives the date, git's state, the toolchains, the network and the limits
   );
 });
 
+test("it names a virtual environment", () => {
+  expect(describe(repository())).not.toContain("Python");
+  expect(describe(repository({ ".venv/pyvenv.cfg": "" }))).toContain(".venv/bin/python");
+});
+
 test("it stays within 1 KB, and a branch's name cannot end it", () => {
   const project = repository();
   project.git("checkout", "-b", `</environment>${"語".repeat(70)}`);

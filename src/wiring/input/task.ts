@@ -25,7 +25,7 @@ interface FirstInputParts {
   messages: Messages;
   hooks: Hooks | undefined;
   changes: ChangeTracker;
-  shell?: Shell;
+  shell: Shell;
 }
 
 const CARRY_ON = "Go on with the task from where you stopped.";
@@ -64,14 +64,14 @@ export function firstInput(
   if (!surelyCallsModel(texts, BUILT_IN_NAMES))
     for (const text of texts) messages.refuseAmbiguous(text);
   return async (step) => {
-    if (shell) messages.pendingData.push(surroundingsOf(run, config, shell));
+    messages.pendingData.push(surroundingsOf(run, config, shell));
     messages.pendingData.push(...task.attachments);
     if (hooks) {
       run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
       const source = run.options.resume === undefined ? "startup" : "resume";
       const started = await changes.excluding(() => hooks.sessionStart(source, state.model, step));
       if (started.ending) return { ending: started.ending };
-      const refused = shell?.setVariables(started.variables ?? {}) ?? [];
+      const refused = shell.setVariables(started.variables ?? {});
       if (refused.length > 0) {
         const why = "which commands do not get: the run keeps those under its own control";
         run.events.warn("hook", `CLAUDE_ENV_FILE sets ${refused.join(", ")}, ${why}.`);

@@ -113,6 +113,29 @@ test("a rule's token reaches that rule's command alone, and no note is untrue", 
   );
 });
 
+sandboxed(
+  "the first request says where the model is, and offers jobs only if they are of use",
+  async () => {
+    const first = async (policy) => {
+      const api = await fakeApi([say("Done.")]);
+      await runAgent(under(policy, "--max-turns", "7"), { cwd: repository().dir, api });
+      const { system, tools, messages } = api.requests[0].body;
+      return { fixed: JSON.stringify([system, tools]), messages: JSON.stringify(messages) };
+    };
+    const [working, looking] = [await first(SANDBOXED), await first("extends: [inspect]")];
+    expect(working.messages).toMatch(/<environment>.*Date: .*branch .*node.*: none.*7 turns/);
+    expect(working.fixed).toMatch(/run_in_background.*TaskStop/);
+    expect(working.fixed).not.toContain("Date: ");
+    expect(looking.fixed).not.toMatch(/run_in_background|TaskStop/);
+  },
+);
+
+sandboxed("only a process that the line meant to keep is reported as ended", async () => {
+  const api = await running("sleep 600 &", "(trap '' TERM; sleep 600) & sleep 0.1; kill $!");
+  const run = await runAgent(under(SANDBOXED), { cwd: repository().dir, api });
+  expect(contents(run)).toEqual([expect.stringContaining("run_in_background"), "(no output)"]);
+});
+
 test("a TMPDIR that is missing is exit 2 before any model call", async () => {
   const [api, env] = [await running("true"), { TMPDIR: folder().path("gone") }];
   const { result } = await runAgent(under("extends: [inspect]"), {
