@@ -13,6 +13,8 @@ import { figuresOf, type LoggedRun } from "./read-log.js";
 import type { Call, Period, Spend, Step, Turn } from "./timeline.js";
 
 const MAX_CONTENT_CHARS = 8000;
+/** One object: the protobuf serializer groups spans by its identity. */
+const SCOPE = { name: "checkrein" };
 
 const PROVIDERS = new Map([
   ["bedrock", "aws.bedrock"],
@@ -81,7 +83,7 @@ export function spansOf(run: LoggedRun): ReadableSpan[] {
       events: events.map(({ at, ...event }) => ({ ...event, time: millisToHrTime(at) })),
       links: [],
       resource,
-      instrumentationScope: { name: "checkrein" },
+      instrumentationScope: SCOPE,
       droppedAttributesCount: 0,
       droppedEventsCount: 0,
       droppedLinksCount: 0,
