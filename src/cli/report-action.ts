@@ -3,7 +3,7 @@ import { inertText } from "../output/inert.js";
 import { atifReport } from "../output/report/atif.js";
 import { codeQualityReport } from "../output/report/codequality.js";
 import { htmlReport } from "../output/report/html/page.js";
-import { MAX_TEXT_CHARS } from "../output/report/html/steps.js";
+import { MAX_TEXT_CHARS } from "../output/report/html/text.js";
 import { junitReport } from "../output/report/junit.js";
 import { jsonReport, markdownReport } from "../output/report/overview.js";
 import { type LoggedRun, readLog, unreadable } from "../output/report/read-log.js";

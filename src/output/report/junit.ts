@@ -1,7 +1,7 @@
-import { clip, formatCost, oneLine } from "../../util/text.js";
+import { clip, oneLine } from "../../util/text.js";
 import { deniedCalls, endingOf, findingsOf, passed, placeOf, proofLine } from "../run-record.js";
 import { escapeMarkup } from "./markup.js";
-import type { LoggedRun } from "./read-log.js";
+import { costOf, type LoggedRun } from "./read-log.js";
 
 const MAX_TEXT_CHARS = 100_000;
 
@@ -35,7 +35,7 @@ function suite(run: LoggedRun): string {
       [placeOf(it), it.severity, it.message].filter(Boolean).join(": "),
     ),
     ...deniedCalls(run).map(({ call, reason }) => `denied ${call}: ${reason}`),
-    formatCost(run.cost_usd),
+    costOf(run),
   ];
   return element("testsuite", { name: run.file, ...countsOf(cases) }, [
     ...testcases,

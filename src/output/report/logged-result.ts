@@ -31,6 +31,7 @@ export const loggedStart = z.object({
   policy: ifKnown,
   policy_sha256: ifKnown,
   ceiling: ifKnown,
+  cwd: ifKnown,
   repo_prefix: z.catch(z.string(), ""),
 });
 

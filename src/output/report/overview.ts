@@ -1,11 +1,11 @@
 /** The reports that add runs up: JSON and Markdown. */
 import { SCHEMA_VERSION } from "../../protocol/events.js";
-import { formatCost, oneLine, plural } from "../../util/text.js";
+import { oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, fit, inline } from "../markdown.js";
 import { endingOf, passed, proofLine, roundCost, totalUsage } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
-import type { LoggedRun } from "./read-log.js";
+import { costOf, type LoggedRun } from "./read-log.js";
 
 /** Under the 1 MiB of a step summary, where this report usually goes. */
 const MAX_MARKDOWN_BYTES = 900_000;
@@ -32,9 +32,8 @@ export function markdownReport(runs: readonly LoggedRun[]): string {
 /** Markdown, such as `✅ 3 of 3 runs passed · $1.20`. */
 export function headline(runs: readonly LoggedRun[]): string {
   const totals = totalsOf(runs);
-  const cost = `${totals.cost_usd === null ? "at least " : ""}${formatCost(totals.known_cost_usd)}`;
   const count = `${totals.passed} of ${plural(totals.runs, "run")} passed`;
-  return `${mark(totals.failed === 0)} ${count} · ${inline(cost)}`;
+  return `${mark(totals.failed === 0)} ${count} · ${inline(costOf(totals))}`;
 }
 
 function table(runs: readonly LoggedRun[]): string {
@@ -47,7 +46,7 @@ function table(runs: readonly LoggedRun[]): string {
       run.changed_files.length,
       run.denials.length,
       run.turns,
-      inline(formatCost(run.cost_usd)),
+      inline(costOf(run)),
     ]);
   const head = ["Run", "Verdict", "Findings", "Changed", "Denied", "Turns", "Cost"];
   const align = head.map((_, column) => (column < 2 ? "---" : "--:"));
@@ -56,14 +55,14 @@ function table(runs: readonly LoggedRun[]): string {
   return lines.join("\n");
 }
 
-function totalsOf(runs: readonly LoggedRun[]) {
+export function totalsOf(runs: readonly LoggedRun[]) {
   const total = (of: (run: LoggedRun) => number) => runs.reduce((sum, run) => sum + of(run), 0);
   const byModel = new Map<string, number | null>();
   for (const [model, cost] of runs.flatMap((run) => Object.entries(run.cost_by_model))) {
     const earlier = byModel.get(model);
     byModel.set(model, cost === null || earlier === null ? null : roundCost(cost + (earlier ?? 0)));
   }
-  const knownCost = roundCost(total((run) => run.cost_usd ?? 0));
+  const knownCost = roundCost(total((run) => run.known_cost_usd));
   return {
     runs: runs.length,
     passed: total((run) => Number(passed(run))),

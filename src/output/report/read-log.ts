@@ -5,7 +5,8 @@ import type { JsonObject } from "../../protocol/messages.js";
 import { noUsage } from "../../protocol/model.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { readLines } from "../../util/streams.js";
-import type { RunRecord } from "../run-record.js";
+import { formatCost } from "../../util/text.js";
+import { type RunRecord, roundCost } from "../run-record.js";
 import { loggedResult, loggedStart, word } from "./logged-result.js";
 import { spendOf, Timeline } from "./timeline.js";
 
@@ -22,6 +23,8 @@ export interface LoggedRun extends RunRecord, z.infer<typeof loggedStart> {
   file: string;
   /** ISO 8601, in UTC. */
   started_at: string | null;
+  /** `cost_usd`, or where that is unknown, what the priced model calls in the log add up to. */
+  known_cost_usd: number;
   /** Only for the reports that show each step. */
   timeline?: Timeline;
 }
@@ -92,6 +95,12 @@ export function figuresOf(run: LoggedRun) {
   return { isWhole, ...spendOf(timeline.steps), duration_ms: timeline.end - timeline.start };
 }
 
+/** Such as `at least $0.20`, for a run that was killed. */
+export function costOf(spent: Pick<LoggedRun, "cost_usd" | "known_cost_usd">): string {
+  const { cost_usd, known_cost_usd: known } = spent;
+  return cost_usd === null && known > 0 ? `at least ${formatCost(known)}` : formatCost(cost_usd);
+}
+
 /** The event, or what is wrong with the line. */
 function parseEvent(line: string | undefined): JsonObject | string {
   if (line === undefined) return `is over ${MAX_LINE_CHARS / 2 ** 20} MiB: this is no event log.`;
@@ -105,6 +114,10 @@ function parseEvent(line: string | undefined): JsonObject | string {
 function record(event: JsonObject, run: LoggedRun): string | undefined {
   if (Number(word(event.schema_version)) > SCHEMA_VERSION) {
     return `has schema version ${event.schema_version}. Read it with a newer checkrein.`;
+  }
+  if (typeof event.cost_usd === "number") {
+    const before = event.type === "result" ? 0 : run.known_cost_usd;
+    run.known_cost_usd = roundCost(before + event.cost_usd);
   }
   if (event.type === "run_start") {
     Object.assign(run, z.parse(loggedStart, event));
@@ -141,6 +154,7 @@ function unfinished(file: string): LoggedRun {
     duration_ms: 0,
     usage: noUsage(),
     cost_usd: null,
+    known_cost_usd: 0,
     cost_by_model: {},
     sandbox: null,
   };

@@ -163,6 +163,14 @@ test("a cut log of the first release gives each format, and is exit 1", async ()
   }
 });
 
+test("a killed run counts with what its log shows that it spent", async () => {
+  const logs = { cut: cutAt(FIRST_RELEASE, ({ name }) => name === "Bash"), whole: FIRST_RELEASE };
+  expect((await report(logs, "json")).json).toMatchObject({
+    totals: { cost_usd: null, known_cost_usd: 0.0070478 },
+    runs: [{ cost_usd: null, known_cost_usd: 0.00262 }, { known_cost_usd: 0.0044278 }],
+  });
+});
+
 test("Markdown keeps hostile text as text", async () => {
   const { stdout } = await report({ a: lines(resultFullOf(HOSTILE)), b: log() }, "markdown");
   expect(liveParts(stdout)).toEqual([]);

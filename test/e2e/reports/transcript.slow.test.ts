@@ -42,13 +42,14 @@ test("a real run: what went wrong is open, the rest is folded, and an edit is a 
   expect(await page.title()).toBe("✓ Passed · checkrein");
   expect(await textOf(page)).toContain(TASK);
   const unfolded = await shown(page, "article > details[open] > summary > b");
-  expect(unfolded.filter((title) => title !== "Warning")).toEqual(["✗ Turn 1", "✗ Gate verify"]);
+  expect(unfolded).toEqual(["✗ Turn 1", "✗ Gate verify"]);
   expect(await shown(page, "details .call.failed")).toEqual([expect.stringContaining("Denied: ")]);
   expect(await shown(page, ".call summary > b")).toEqual(["✓ Turn 1", "✓ Turn 2"]);
 
-  expect(await shown(page, "ins")).toEqual([]);
+  expect(await shown(page, ".edit ins")).toEqual(["+ port 88\n", "+ port 8080\n"]);
+  expect(await shown(page, ".call ins")).toEqual([]);
   await page.getByLabel("Cost by turn").locator("rect").nth(1).click();
-  expect(await page.locator("pre:has(ins):visible").textContent()).toBe(
+  expect(await page.locator(".call pre:has(ins):visible").textContent()).toBe(
     "  host a\n- port 80\n+ port 88\n",
   );
 
@@ -102,7 +103,7 @@ test("many logs give an overview, failures first, that leads to each", async () 
   await page.getByRole("link", { name: "good" }).click();
   expect(await shown(page, "h1")).toEqual(["✓ Passed"]);
   await page.getByRole("img", { name: "Cost by turn" }).locator("rect").nth(2).click();
-  expect(await shown(page, "ins")).toEqual(["+ 8080\n"]);
+  expect(await shown(page, ".call ins")).toEqual(["+ 8080\n"]);
   await page.getByRole("link", { name: "All runs" }).click();
   expect(await shown(page, "h1")).toEqual(["1 of 3 runs passed"]);
 });
@@ -112,6 +113,19 @@ test("what a cut log of the first release lacks is marked", async () => {
   const text = await textOf(page);
   expect(text).toMatch(/Incomplete \(cut\).*at least \$0.0035.*Task\s+Not in the log/s);
   expect(text).toMatch(/The log holds no result of this call.*Actor\s+not in the log/s);
+});
+
+test("an answer's Markdown is laid out, and links to nothing", async () => {
+  const text =
+    "# Done\n\n3. **one** `a<b`\n4. [two](https://x.test/a) ![i](https://x.test/i) <img src=x>";
+  const page = await open({ log: ndjson([result({ text })]) });
+  expect(await shown(page, ".markdown :is(h3, strong, ol[start='3'] > li)")).toEqual([
+    "Done",
+    "one a<b",
+    "one",
+    "two (https://x.test/a) i (https://x.test/i) <img src=x>",
+  ]);
+  expect(await page.locator("a, img").count()).toBe(0);
 });
 
 test("text from the model and the tools stays text", async () => {
@@ -134,13 +148,16 @@ test("text from the model and the tools stays text", async () => {
         { ...resultFullOf(text), reason: text, proof },
       ]),
     ).replaceAll(JSON.stringify(text).slice(1, -1), JSON.stringify(it).slice(1, -1));
+  // Markdown's own tags come and go with the text.
   const tagsOf = (page) =>
-    page.evaluate(() => [...new Set([...document.querySelectorAll("*")].map((it) => it.tagName))]);
+    page
+      .locator(":not(.markdown *), .markdown :not(p, pre, code, h3, ul, li, blockquote)")
+      .evaluateAll((all) => [...new Set(all.map((it) => it.tagName))].sort());
   const [hostile, tame] = [
     await open({ log: logWith(text) }),
     await open({ log: logWith("a\nb") }),
   ];
-  expect((await tagsOf(hostile)).sort()).toEqual((await tagsOf(tame)).sort());
+  expect(await tagsOf(hostile)).toEqual(await tagsOf(tame));
   expect(await shown(hostile, ".call > pre:last-child")).toContainEqual(
     expect.stringMatching(/^"'><\/pre>.*<img src=x onerror=alert\(1\)>.*##\[error\].* &amp; /s),
   );

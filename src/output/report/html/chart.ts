@@ -5,7 +5,7 @@ import { type Step, spendOf, type Turn } from "../timeline.js";
 import { wentWell } from "./steps.js";
 
 /** So that the bars of a short run are not as wide as the page. */
-const MIN_SLOTS = 12;
+const MIN_SLOTS = 6;
 
 interface Bar {
   turn: Turn;
@@ -29,15 +29,11 @@ export function chart(steps: readonly Step[], runId: string): Content {
     return [{ turn, anchor: `${runId}-${index}`, cost, context: promptTokensOf(turn.reply.usage) }];
   });
   if (bars.length === 0) return undefined;
+  const inTokens = (count: number) => `${formatTokens(count)} tokens`;
   const isPriced = bars.some(({ cost }) => cost !== null);
   return html`<h2>Cost and context by turn</h2>
-${isPriced && panel(bars, "Cost", ({ cost }) => cost, formatCost)}
-${panel(
-  bars,
-  "Context",
-  ({ context }) => context,
-  (count) => `${formatTokens(count)} tokens`,
-)}
+<div class="charts">${isPriced && panel(bars, "Cost", ({ cost }) => cost, formatCost)}
+${panel(bars, "Context", ({ context }) => context, inTokens)}</div>
 <div class="axis"><span>Turns ${bars[0]?.turn.number} to ${bars.at(-1)?.turn.number}</span>
 ${bars.some(({ turn }) => !wentWell(turn)) && html`<span class="bad">■ a call failed or was denied</span>`}</div>`;
 }

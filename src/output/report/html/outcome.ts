@@ -1,29 +1,34 @@
 /** The top of a run's transcript: how it ended and why, and what came of it. */
+import { posix } from "node:path";
 import { promptTokensOf } from "../../../protocol/model.js";
 import { formatDuration } from "../../../util/duration.js";
-import { formatCost, oneLine } from "../../../util/text.js";
-import { deniedCalls, endingOf, findingsOf, passed, placeOf, proofLine } from "../../run-record.js";
+import { oneLine, plural } from "../../../util/text.js";
+import {
+  deniedCalls,
+  endingOf,
+  findingsOf,
+  passed,
+  placeOf,
+  proofLine,
+  subjectOf,
+} from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
-import { figuresOf, type LoggedRun } from "../read-log.js";
+import { costOf, figuresOf, type LoggedRun } from "../read-log.js";
 import { formatTokens } from "./chart.js";
-import { block, denialOf, mark, prose } from "./steps.js";
+import { denialOf, editOf, mark } from "./steps.js";
+import { block, inline, markdown, prose } from "./text.js";
 
 const MAX_ITEMS = 100;
+const FEW_EDITS = 3;
 
 export function verdictOf(run: LoggedRun): string {
   const ending = oneLine(endingOf(run), 100);
   return `${passed(run) ? "✓" : "✗"} ${ending.charAt(0).toUpperCase()}${ending.slice(1)}`;
 }
 
-export function costOf(run: LoggedRun): string {
-  const { cost_usd, isWhole } = figuresOf(run);
-  if (isWhole) return formatCost(cost_usd);
-  return cost_usd ? `at least ${formatCost(cost_usd)}` : formatCost(null);
-}
-
 /** The first screen: the verdict, its cause, the proof and the cost. */
 export function banner(run: LoggedRun, runId: string): Markup {
-  const { usage, duration_ms } = figuresOf(run);
+  const { usage, duration_ms, isWhole } = figuresOf(run);
   const figures = {
     Cost: costOf(run),
     Turns: run.turns,
@@ -33,17 +38,22 @@ export function banner(run: LoggedRun, runId: string): Markup {
   };
   const tiles = Object.entries(figures).map((pair) => html`<div>${term(pair)}</div>`);
   const hasSteps = Boolean(run.timeline?.steps.length);
-  return html`<header class="${passed(run) && "passed"}"><h1>${verdictOf(run)}</h1>
+  const origin = [run.repository, run.commit?.slice(0, 7), run.actor, run.model].filter(Boolean);
+  return html`<header class="${passed(run) && "passed"}"><div class="title"><h1>${verdictOf(run)}</h1>
+<small>${oneLine(origin.join(" · "), 200)}</small></div>
 ${causeOf(run)}
 ${run.error?.retryable && html`<p>Running the job again may help.</p>`}
 ${run.proof ? html`<p><b>${proofLine(run)}</b></p>` : run.changed_files.length > 0 && html`<p class="dim">The change was not proved on a clean copy: the run had no --prove.</p>`}
 ${!passed(run) && hasSteps && html`<p><a href="#${runId}-end">Go to the last steps</a></p>`}</header>
-<dl class="figures">${tiles}</dl>`;
+${(isWhole || hasSteps) && html`<dl class="figures">${tiles}</dl>`}`;
 }
 
 /** A message of one line gets the output of the gate that it speaks of. */
-function causeOf({ error, gates, text }: LoggedRun): Content {
-  if (!error) return prose(text);
+function causeOf({ error, gates }: LoggedRun): Content {
+  if (!error) {
+    const basis = gates.length > 0 ? "every gate passed" : "no gate checked its work";
+    return html`<p>The model finished, and ${basis}.</p>`;
+  }
   const detail = gates.find(
     (gate) => !gate.passed && gate.detail.startsWith(error.message),
   )?.detail;
@@ -51,37 +61,53 @@ function causeOf({ error, gates, text }: LoggedRun): Content {
   return [prose(cause), block(evidence.join("\n"))];
 }
 
-export function outcome(run: LoggedRun): Content {
-  const violations = new Set(run.violations);
-  const fileItem = (path: string) =>
-    html`<div><code>${run.repo_prefix + path}</code> ${violations.has(path) && html`<b class="bad">against the policy</b>`}</div>`;
+export function outcome(run: LoggedRun, runId: string): Content {
   const changed = new Set([...run.violations, ...run.changed_files]);
   return [
     html`<h2>Task</h2>${prose(run.task) || html`<p class="dim">Not in the log.</p>`}`,
+    section("Answer", run.text ? [run.text] : [], markdown),
     section("Gates", run.gates, ({ name, passed, detail }) => {
       const what = oneLine(detail.split("\n", 1).join(), 300);
-      return html`<div>${mark(passed)} <b>${name}</b> ${what}</div>`;
+      return html`<div class="row"><b>${mark(passed)} ${name}</b><span>${inline(what)}</span></div>`;
     }),
+    section("Changed files", [...changed], changedFiles(run, runId)),
     section("Warnings", run.warnings, ({ code, message }) => {
-      return html`<div><b class="warn">${code}</b> ${oneLine(message, 1000)}</div>`;
+      return html`<div class="row"><b class="warn">${code}</b><span>${inline(oneLine(message, 1000))}</span></div>`;
     }),
-    // The banner of a run that passed shows a short answer whole.
-    section("Answer", run.text && (run.error || !isShort(run.text)) ? [run.text] : [], prose),
     section("Findings", findingsOf([run]), (finding) => {
       const head = html`<b>${finding.severity}</b> <code>${placeOf(finding)}</code>`;
-      return html`<div class="call">${head}${prose(finding.message)}${block(finding.suggestion)}</div>`;
+      return html`<div class="call">${head}${markdown(finding.message)}${block(finding.suggestion)}</div>`;
     }),
     section("Denied calls", deniedCalls(run), (denial) => {
       const times = denial.times > 1 && html` <small>${denial.times} times</small>`;
       return html`<div class="call failed"><code>${denial.call}</code>${times}${denialOf(denial)}</div>`;
     }),
-    section("Changed files", [...changed], fileItem),
     section("Output", run.output === null ? [] : [JSON.stringify(run.output, null, 2)], block),
   ];
 }
 
-function isShort(text: string): boolean {
-  return text.length < 200 && !text.includes("\n");
+/** A changed file, with the last edits that the file tools made to it. */
+function changedFiles(run: LoggedRun, runId: string): (path: string) => Markup {
+  const steps = run.timeline?.steps ?? [];
+  const absolute = (path: string) => posix.resolve(run.cwd ?? "/", path);
+  const edits = steps.flatMap((turn, index) =>
+    turn.kind === "turn"
+      ? turn.calls
+          .filter(({ name, result }) => /^(Edit|Write)$/.test(name) && result?.is_error === false)
+          .map((call) => ({ call, turn, index, file: absolute(subjectOf(call.input)) }))
+      : [],
+  );
+  return (path) => {
+    const name = html`<code>${run.repo_prefix + path}</code> ${run.violations.includes(path) && html`<b class="bad">against the policy</b>`}`;
+    const file = absolute(path);
+    const own = edits.filter((edit) => edit.file === file);
+    if (own.length === 0) return html`<div>${name}</div>`;
+    const diffs = own.slice(-FEW_EDITS).map(({ call, turn, index }) => {
+      return html`<div class="edit"><a href="#${runId}-${index}">Turn ${turn.number}</a>${editOf(call)}</div>`;
+    });
+    const count = `${own.length > FEW_EDITS ? `the last ${FEW_EDITS} of ` : ""}${plural(own.length, "edit")}`;
+    return html`<div><details${edits.length <= FEW_EDITS && html` open`}><summary><span>${name}</span><small>${count}</small></summary>${diffs}</details></div>`;
+  };
 }
 
 export function provenance(run: LoggedRun): Markup {

@@ -1,12 +1,14 @@
 /** The transcript: one HTML file with no script and no outside resource. */
-import { formatCost, oneLine, plural } from "../../../util/text.js";
+import { oneLine, plural } from "../../../util/text.js";
 import { passed, proofLine } from "../../run-record.js";
 import { html, Markup } from "../markup.js";
-import { figuresOf, type LoggedRun } from "../read-log.js";
+import { totalsOf } from "../overview.js";
+import { costOf, type LoggedRun } from "../read-log.js";
 import { chart } from "./chart.js";
-import { banner, costOf, outcome, provenance, verdictOf } from "./outcome.js";
+import { banner, outcome, provenance, verdictOf } from "./outcome.js";
 import { stepsOf } from "./steps.js";
 import { STYLE } from "./style.js";
+import { inline } from "./text.js";
 
 export function* htmlReport(runs: readonly LoggedRun[]): Generator<string> {
   for (const piece of page(runs)) yield piece.source;
@@ -25,7 +27,7 @@ function* page(runs: readonly LoggedRun[]): Generator<Markup> {
     const id = `run-${index + 1}`;
     const steps = run.timeline?.steps ?? [];
     yield html`<article id="${id}">${!only && html`<p><a href="#runs">All runs</a> / ${run.file}</p>`}
-${banner(run, id)}${outcome(run)}${chart(steps, id)}<h2>Steps</h2>\n`;
+${banner(run, id)}${outcome(run, id)}${chart(steps, id)}<h2>Steps</h2>\n`;
     yield* stepsOf(steps, id);
     yield html`<p id="${id}-end" class="dim">${lastWords(run)}</p>${provenance(run)}</article>\n`;
   }
@@ -44,19 +46,16 @@ function tally(runs: readonly LoggedRun[]): string {
 
 /** The style sheet shows either this, or the one run that the address names. */
 function overview(runs: readonly LoggedRun[]): Markup {
-  const figures = runs.map(figuresOf);
-  const known = figures.reduce((sum, { cost_usd }) => sum + (cost_usd ?? 0), 0);
-  const isExact = figures.every(({ isWhole, cost_usd }) => isWhole && cost_usd !== null);
   const rows = [...runs.entries()]
     .sort(([, a], [, b]) => Number(passed(a)) - Number(passed(b)))
     .map(([index, run]) => {
       const cause = run.error?.message.split("\n", 1).join() ?? (proofLine(run) || run.text);
       return html`<tr><td><a href="#run-${index + 1}">${run.file}</a><br><small>${run.repository}</small></td>
-<td class="${passed(run) ? "good" : "bad"}">${verdictOf(run)}</td><td>${oneLine(cause ?? "", 140)}</td>
+<td class="${passed(run) ? "good" : "bad"}">${verdictOf(run)}</td><td>${inline(oneLine(cause ?? "", 140))}</td>
 <td>${run.turns}</td><td>${costOf(run)}</td></tr>\n`;
     });
   return html`<nav id="runs"><header class="${runs.every(passed) && "passed"}"><h1>${tally(runs)}</h1>
-<p>They cost ${!isExact && "at least "}${formatCost(known)}.</p></header>
+<p>In all: ${costOf(totalsOf(runs))}.</p></header>
 <table><thead><tr><th>Run</th><th>Verdict</th><th>Why</th><th>Turns</th><th>Cost</th></tr></thead>
 <tbody>${rows}</tbody></table></nav>\n`;
 }

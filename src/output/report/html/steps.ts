@@ -1,12 +1,12 @@
 /** The turns, gates and messages of a run, folded where all went well. */
 import { diffLines } from "diff";
 import { formatDuration } from "../../../util/duration.js";
-import { clip, formatCost, oneLine, plural } from "../../../util/text.js";
+import { formatCost, oneLine, plural } from "../../../util/text.js";
 import { subjectOf } from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
 import { type Call, type Step, spendOf, type Turn } from "../timeline.js";
+import { block, inline, prose } from "./text.js";
 
-export const MAX_TEXT_CHARS = 8000;
 const MAX_EDIT_LINES = 500;
 /** More steps than this in a row that went well share one fold. */
 const LONG_STRETCH = 12;
@@ -44,9 +44,11 @@ function summary(title: Content, gist: string, aside?: string): Markup {
 }
 
 function stepOf(step: Step, id: string): Markup {
+  // The top of the page has each warning already.
+  const isOpen = !wentWell(step) && step.kind !== "warning";
   // The id is inside the fold, so that a link to it opens the fold.
   const fold = (head: Markup, body: Content) =>
-    html`<details${!wentWell(step) && html` open`}>${head}<div id="${id}">${body}</div></details>\n`;
+    html`<details${isOpen && html` open`}>${head}<div id="${id}">${body}</div></details>\n`;
   const took = formatDuration(step.end - step.start);
   switch (step.kind) {
     case "turn":
@@ -63,7 +65,7 @@ function stepOf(step: Step, id: string): Markup {
     case "message":
       return fold(summary(`To the model (${step.label})`, step.text), block(step.text));
     case "warning":
-      return fold(summary(html`<b class="warn">Warning</b>`, step.label), block(step.text));
+      return fold(summary(html`<b class="warn">Warning</b>`, step.text), block(step.text));
     case "note":
       return fold(summary(step.label, step.text), block(step.text));
   }
@@ -104,14 +106,19 @@ ${inputOf(call, subject)}${[...stepsOf(call.steps, id)]}${outcome}</div>`;
 }
 
 /** What the call's heading does not show already. */
-function inputOf({ name, input }: Call, heading: string): Content {
-  const { old_string, new_string, content, ...rest } = input;
-  const [before, after] = name === "Write" ? ["", content] : [old_string, new_string];
-  const isEdit = typeof before === "string" && typeof after === "string";
-  const fields = Object.entries(isEdit ? rest : input)
+function inputOf(call: Call, heading: string): Content {
+  const diff = editOf(call);
+  const { old_string, new_string, content, ...rest } = call.input;
+  const fields = Object.entries(diff ? rest : call.input)
     .filter(([, value]) => value !== heading)
     .map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
-  return [block(fields.join("\n")), isEdit && diffOf(before, after)];
+  return [block(fields.join("\n")), diff];
+}
+
+export function editOf({ name, input }: Call): Markup | false {
+  const { old_string, new_string, content } = input;
+  const [before, after] = name === "Write" ? ["", content] : [old_string, new_string];
+  return typeof before === "string" && typeof after === "string" && diffOf(before, after);
 }
 
 function diffOf(before: string, after: string): Markup {
@@ -136,20 +143,10 @@ export function denialOf({
   reason: string;
   suggestion: string | null;
 }): Markup {
-  return html`<p class="bad">Denied: ${clip(reason, MAX_TEXT_CHARS)}</p>
+  return html`<p><b class="bad">Denied:</b> ${inline(reason)}</p>
 ${suggestion && html`<small>This rule would allow it:</small>${block(suggestion)}`}`;
 }
 
 export function mark(ok: boolean): Markup {
   return ok ? html`<b class="good">✓</b>` : html`<b class="bad">✗</b>`;
-}
-
-/** Text of a program. What a timeline has cut already is not cut again. */
-export function block(text: string | null | undefined): Content {
-  return text?.trim() && html`<pre>\n${clip(text, MAX_TEXT_CHARS + 100)}</pre>`;
-}
-
-/** Text of a person or a model. */
-export function prose(text: string | null | undefined): Content {
-  return text?.trim() && html`<div class="text">${clip(text, MAX_TEXT_CHARS + 100)}</div>`;
 }

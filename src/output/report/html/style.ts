@@ -20,11 +20,18 @@ body {
 }
 h1 { margin: 0; font-size: 1.6rem; }
 h2 { margin: 1.5rem 0 .5rem; font-size: 1.05rem; }
-p, pre, ul, .text { margin: .4rem 0; }
+h3 { margin: .6rem 0 .2rem; font-size: 1em; }
+p, pre, ul, ol, .text { margin: .4rem 0; }
 a { color: var(--accent); }
 code, pre { font: 13px/1.45 var(--mono); }
 pre, .text { white-space: pre-wrap; max-height: 24rem; overflow: auto; }
 pre { padding: .5rem .7rem; background: var(--panel); border-radius: 6px; }
+:is(p, span, .text, td, li) > code { padding: .1em .3em; border-radius: 4px; background: #818b9826; }
+blockquote { margin: 0; padding-left: .7rem; border-left: 3px solid var(--line); }
+.markdown p { white-space: pre-line; }
+.markdown li > p:first-child { display: inline; }
+.markdown tr:first-child { font-weight: 600; }
+.row { display: grid; grid-template-columns: 9rem 1fr; gap: .6rem; margin: .15rem 0; }
 small, dt, th, .dim { color: var(--dim); font-weight: normal; }
 .good { color: var(--good); }
 .bad { color: var(--bad); }
@@ -32,6 +39,7 @@ small, dt, th, .dim { color: var(--dim); font-weight: normal; }
 
 header { padding: 1rem 1.2rem; border-left: 6px solid var(--bad); border-radius: 6px; background: var(--bad-fill); }
 header.passed { border-color: var(--good); background: var(--good-fill); }
+.title { display: flex; flex-wrap: wrap; justify-content: space-between; align-items: baseline; }
 header h1 { color: var(--bad); }
 header.passed h1 { color: var(--good); }
 header pre { max-height: 10rem; background: var(--page); }
@@ -44,18 +52,21 @@ dl, dd { margin: 0; }
 
 details { border-top: 1px solid var(--line); }
 details > div { padding: 0 0 .6rem 1.1rem; }
-summary { display: flex; gap: .6rem; padding: .35rem 0; cursor: pointer; white-space: nowrap; }
+summary { display: flex; align-items: baseline; gap: .6rem; padding: .35rem 0; cursor: pointer; white-space: nowrap; }
 summary::before { content: "▸"; color: var(--dim); }
 details[open] > summary::before { content: "▾"; }
 summary span { flex: 1; overflow: hidden; text-overflow: ellipsis; }
 [id] { scroll-margin-top: 2.5rem; }
 .call { margin: .6rem 0; padding-left: .7rem; border-left: 3px solid var(--line); }
 .call.failed { border-color: var(--bad); }
+.edit { display: grid; grid-template-columns: auto 1fr; gap: .6rem; align-items: baseline; padding-bottom: 0; }
+.edit pre { margin-top: 0; }
 ins, del { display: block; text-decoration: none; }
 ins { color: var(--good); background: var(--good-fill); }
 del { color: var(--bad); background: var(--bad-fill); }
 
-figure { margin: 0; }
+.charts { display: flex; flex-wrap: wrap; gap: 0 2rem; }
+figure { flex: 1 1 20rem; margin: 0; }
 figcaption, .axis { display: flex; justify-content: space-between; color: var(--dim); font-size: 13px; }
 svg { display: block; width: 100%; height: 4.5rem; margin-bottom: .3rem; border-bottom: 1px solid var(--line); }
 svg a { color: var(--accent); fill: currentColor; opacity: .55; }
@@ -67,6 +78,6 @@ table { width: 100%; margin-top: .8rem; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
 th:first-child { width: 22%; }
 th:nth-child(2) { width: 20%; }
-:is(th, td):nth-child(n + 4) { text-align: right; white-space: nowrap; }
+nav :is(th, td):nth-child(n + 4) { text-align: right; white-space: nowrap; }
 nav ~ article:not(:target, :has(:target)), body:has(article:target, article :target) nav { display: none; }
 `;
