@@ -34,3 +34,14 @@ test("an unknown option is named in a warning", async () => {
     /no option requireChange.*Did you mean requireChanges\?/,
   );
 });
+
+test("a set-up that fails still gives its warnings", async () => {
+  const events = [];
+  await runWith({
+    polcy: "ci.yaml",
+    maxTurns: 1,
+    attach: ["absent.txt"],
+    onEvent: (event) => events.push(event),
+  });
+  expect(events).toMatchObject([{ code: "unknown_option" }, { type: "result", exit_code: 2 }]);
+});
