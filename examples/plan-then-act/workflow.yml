@@ -11,8 +11,8 @@ on:
 permissions: { contents: read }
 
 jobs:
-  agent: # runs the model, and holds no write token
-    runs-on: ubuntu-latest
+  agent:
+    runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v6
@@ -30,7 +30,7 @@ jobs:
           follow-up: |
             /plan off
             /model claude-sonnet-5-6
-            Carry out your plan.
+            Carry out your plan. Begin your answer with a line that is the commit's title.
           # The gates are judged once, after the last follow-up.
           prove: npm test
           require-changes: true

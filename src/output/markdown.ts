@@ -49,16 +49,16 @@ export function inline(text: string): string {
   return print({ type: "root", children: [{ type: "paragraph", children }] });
 }
 
-/** The first sentence, for a title or a commit's subject, where not even code is inert. */
+/** The first sentence of several words, for a title or a commit's subject, where not even code is inert. */
 export function plainLine(text: string, limit: number): string {
   const blocks = parseMarkdown(printable(text).slice(0, 2000))?.children ?? [];
-  const first = blocks.find(({ type }) => type === "paragraph");
-  const words = (first ? textOf(first) : "").replace(/[[\]<>`]/g, " ").split(/\s+/);
-  const [sentence = ""] = words
-    .filter((word) => !LINKED.test(word))
-    .join(" ")
-    .split(/[.!:](?:\s|$)/);
-  return oneLine(sentence, limit);
+  const sentences = blocks
+    .filter(({ type }) => type === "paragraph" || type === "heading")
+    .flatMap((block) => textOf(block).split(/(?<!\be\.g|\bi\.e)[.!](?:\s|$)|[。！]|:?$/m))
+    .map((sentence) => sentence.replace(/[[\]<>`]/g, " ").split(/\s+/))
+    .map((words) => words.filter((word) => word && !LINKED.test(word)).join(" "));
+  // "Done" and "Summary" name no change.
+  return oneLine(sentences.find((each) => /\s|\p{Ideographic}/u.test(each)) ?? "", limit);
 }
 
 export function code(text: string): string {

@@ -78,9 +78,18 @@ test("a text that nests without end is shown as code", () => {
   expect(prose(`${">".repeat(500)} @me`)).toMatch(/^```\n>+ @me\n```$/);
 });
 
-test("a title is the first sentence, with nothing that GitHub acts on", () => {
-  const text = "# Summary\n\nFixed **`a.ts`** for @me, closes #1 [skip ci]. More.";
-  expect(plainLine(text, 72)).toBe("Fixed a.ts for closes skip ci");
+test.each([
+  [
+    "# Summary\n\nFixed **`a.ts`** for @me, closes #1 [skip ci]. More.",
+    "Fixed a.ts for closes skip ci",
+  ],
+  ["fix(sum): keep large values\nAll tests pass.", "fix(sum): keep large values"],
+  ["## Keep large values\n\nAll tests pass.", "Keep large values"],
+  ["Done! Changed these, e.g. the sum:\n\n- one", "Changed these, e.g. the sum"],
+  ["保留大的数值。测试通过。", "保留大的数值"],
+  ["Done.", ""],
+])("the title of %j is %j", (text, title) => {
+  expect(plainLine(text, 72)).toBe(title);
 });
 
 test("the summary says in a line what was proved", () => {

@@ -17,6 +17,10 @@ import { namingInvisible, withoutInvisible } from "./visible.js";
 const MAX_DIFF_CHARS = 300_000;
 const MAX_NAMED_FILES = 100;
 
+/** `agent publish` takes its title from there, and would else get "All tests pass". */
+const TITLE_FIRST =
+  "If you change files, begin your answer with a line that is the commit's title.";
+
 export interface ContextOptions extends RequestRules {
   out: string;
   progress?: boolean | undefined;
@@ -81,14 +85,15 @@ async function gather(github: GitHub, event: GitHubEvent, request: Request): Pro
 /** It always starts with our own words, so it is never a slash command. */
 function taskOf({ workflow_run, comment, sender }: GitHubEvent, request: Request): string {
   const { words, number, head } = request;
-  if (workflow_run) return "A workflow failed with the attached logs. Find the cause and fix it.";
+  if (workflow_run)
+    return `A workflow failed with the attached logs. Find the cause and fix it. ${TITLE_FIRST}`;
   const item = `${head ? "pull request" : "issue"} #${number}`;
-  if (words === "" && !head) return `Resolve ${item}, which is attached.`;
+  if (words === "" && !head) return `Resolve ${item}, which is attached. ${TITLE_FIRST}`;
   if (words === "")
     return `Review ${item} for bugs. Read the code around the attached diff, and report each bug with its lines.`;
   const place = [comment?.path, comment?.line].filter(Boolean).join(":");
   const at = place && `, at ${oneLine(withoutInvisible(place), 300)}`;
-  return `${sender.login} asks this on ${item}${at}. Your answer is posted there.\n\n${words}`;
+  return `${sender.login} asks this on ${item}${at}. Your answer is posted there. ${TITLE_FIRST}\n\n${words}`;
 }
 
 /** Whole files only. Those that are left out are named, as the model can read them in the checkout. */
