@@ -10,6 +10,7 @@ test.each([
   'a ![HIDDEN](a.png "HIDDEN") [b](https://example.com "HIDDEN") [](https://example.com/HIDDEN)',
   "[a][HIDDEN]\n\n[HIDDEN]: https://example.com\n[//]: # (HIDDEN)\n\n[^1]: HIDDEN",
   "```js HIDDEN\na\n```",
+  "a\n\n```mermaid\ngraph TD\n%% HIDDEN\n```\n\n```math\n\\phantom{HIDDEN}\n```",
   "| a |\n|---|\n| b | HIDDEN |",
   "a\u200b\u202e\u2066\ufeff\ufe0f\u{e0048}\u{e0100}\u3164\u001b[8m &#8203; &#xE0048;",
 ])("nothing hidden is left of %j", (markdown) => {

@@ -9,6 +9,8 @@ const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
 /** Each form runs to the end if it is never closed, as it does in a browser. */
 const MARKUP =
   /<!--[\s\S]*?(?:-->|$)|<!\[CDATA\[[\s\S]*?(?:\]\]>|$)|<\?[\s\S]*?(?:\?>|$)|<[!/]?[a-z](?:"[^"]*(?:"|$)|'[^']*(?:'|$)|[^"'>])*(?:>|$)/gi;
+/** GitHub draws these blocks, and a drawing does not show all of its source. */
+const DRAWN = /^(?:mermaid|math|geojson|topojson|stl)$/i;
 
 export function withoutInvisible(text: string): string {
   return printable(text).replace(INVISIBLE, "");
@@ -84,6 +86,7 @@ function shown(node: RootContent): RootContent | RootContent[] {
       return isBare ? node.children : { ...node, title: null };
     }
     case "code":
+      if (DRAWN.test(node.lang ?? "")) return { type: "html", value: "[drawing]" };
       return { ...node, lang: /^[\w+#-]{1,16}$/.exec(node.lang ?? "")?.[0], meta: null };
     case "table": {
       // GitHub drops the cells beyond those of the head.
