@@ -5,6 +5,9 @@ import type { GitHub } from "./client.js";
 /** Only at the very start: further down, a model's code block could hold one. */
 const MARKER = /^<!-- checkrein ([\w-]+) -->/;
 
+/** Its posts count under any token: a workflow may show progress with its own, and publish with an App's. */
+const WORKFLOW_LOGIN = "github-actions[bot]";
+
 export interface Note {
   key: string;
 }
@@ -35,5 +38,5 @@ export async function ownPosts<N extends Note, P extends Post>(
   });
   if (found.length === 0) return [];
   const { login } = await github.viewer();
-  return found.filter(({ post }) => post.user?.login === login);
+  return found.filter(({ post }) => [login, WORKFLOW_LOGIN].includes(post.user?.login ?? ""));
 }

@@ -59,7 +59,12 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
 export function errorBlocks(run: RunRecord): string[] {
   if (!run.error) return [];
   const hint = run.error.retryable ? " Running the job again may help." : "";
-  return [literal(clip(run.error.message, MAX_ITEM_CHARS) + hint)];
+  // The model's own report of a failure is the answer too, which is shown as Markdown.
+  const message = run.error.message.replace(
+    /(?<=The model reported failure)(?:: |\n)(.*)/s,
+    (all, said) => (said === run.text ? "." : all),
+  );
+  return [literal(clip(message, MAX_ITEM_CHARS) + hint)];
 }
 
 export function proofBlocks(run: RunRecord): string[] {

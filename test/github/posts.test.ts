@@ -34,6 +34,14 @@ test("one comment shows the progress and then the answer, among many and a forge
   );
 });
 
+test("an App's token ends the progress that the workflow's own token showed", async () => {
+  const hub = await fakeGitHub();
+  await postProgress(connect(hub.env), { number: 1, key: "k" });
+  hub.viewer = "acme-agent[bot]";
+  await published(hub, saying(hub, "The answer"), "comment");
+  expect(hub.comments).toMatchObject([{ body: expect.stringContaining("The answer") }]);
+});
+
 test("a lost answer posts once, and a comment that was just deleted is posted anew", async () => {
   const hub = await fakeGitHub();
   hub.fail(/POST/, { status: 502, lost: true });
@@ -84,9 +92,27 @@ test("a failed run says why, and that its change is nowhere", async () => {
   );
   expect(actions(await published(hub, run, "pull-request comment"))).toBe("refused created");
   expect(ours(hub)[0].body).toMatch(
-    /did not pass.*unproven.*No change was published.*npm test failed/s,
+    /did not pass.*unproven.*No change was published.*npm test failed.*What the model said\n\nDone/s,
   );
 });
+
+test.each(["The model reported failure\n", "1 finding. The model reported failure: "])(
+  "the model's report is posted once after %j",
+  async (start) => {
+    const hub = await fakeGitHub();
+    const text = "No access.\n\n- the registry";
+    const failure = { status: "failed", reason: "reported_failure", exit_code: 1, text };
+    await published(
+      hub,
+      runOf(hub, {}, { ...failure, error: { message: start + text } }),
+      "comment",
+    );
+    expect(ours(hub)[0].body.match(/reported failure|No access|```/g)).toEqual([
+      "reported failure",
+      "No access",
+    ]);
+  },
+);
 
 test("an expired key stays in the job, and a cut log only ends the progress", async () => {
   const hub = await fakeGitHub();

@@ -42,7 +42,15 @@ export function commentBody(job: Job, landed: Outcome | undefined): string {
   if (!passed(run)) {
     const verdict = `${mark(false)} **The run did not pass**: ${inline(oneLine(endingOf(run), 100))}.`;
     const nothing = landed ? " No change was published." : "";
-    return bodyOf(job, [verdict + nothing, ...errorBlocks(run), ...proofBlocks(run), ...said]);
+    // The model may have believed that all went well.
+    const whose = run.text ? ["### What the model said"] : [];
+    return bodyOf(job, [
+      verdict + nothing,
+      ...errorBlocks(run),
+      ...proofBlocks(run),
+      ...whose,
+      ...said,
+    ]);
   }
   // The answer is left out here, as it would tell of a change that is nowhere.
   if (landed?.action === "refused") return notPublished(job.github, landed.message);

@@ -3,7 +3,6 @@ import { execFileSync } from "node:child_process";
 import { schema as published } from "@octokit/graphql-schema";
 import { buildClientSchema, execute, parse, validate } from "graphql";
 import { folder } from "../project.js";
-import { BOT } from "./state.js";
 
 let schema;
 
@@ -14,7 +13,7 @@ export async function answerGraphql(hub, { query, variables }) {
   const [invalid] = validate(schema, document);
   if (invalid) throw invalid;
   const rootValue = {
-    viewer: { login: BOT, databaseId: 41898282 },
+    viewer: { login: hub.viewer, databaseId: 41898282 },
     repository: { issueOrPullRequest: ({ number }) => itemOf(hub, number) },
     createCommitOnBranch: ({ input }) => commitOnBranch(hub, input),
   };

@@ -1,6 +1,5 @@
 /** The routes below /repos/{owner}/{repo}. Each gives a status, data and perhaps headers. */
 import { parsePatch } from "diff";
-import { BOT } from "./state.js";
 
 const MAX_BODY_CHARS = 65_536;
 const NOT_FOUND = [404, { message: "Not Found" }];
@@ -39,7 +38,7 @@ export const ROUTES = {
   "GET /issues/{issue_number}/comments": (hub, { issue_number }) =>
     hub.item(issue_number) ? [200, on(hub.comments, issue_number)] : NOT_FOUND,
   "POST /issues/{issue_number}/comments": (hub, { issue_number, body }) =>
-    tooLong({ body }) || [201, hub.comment(issue_number, body, { by: BOT })],
+    tooLong({ body }) || [201, hub.comment(issue_number, body, { by: hub.viewer })],
   "PATCH /issues/comments/{comment_id}": (hub, { comment_id, body }) => {
     const comment = hub.comments.find(({ id }) => id === Number(comment_id));
     if (!comment) return NOT_FOUND;
@@ -70,7 +69,10 @@ export const ROUTES = {
     if (hub.pulls().some((pull) => pull.branch === branch))
       return invalid("A pull request already exists");
     return (
-      tooLong({ body }) || [201, hub.pull(hub.open({ by: BOT, branch, base, title, body, draft }))]
+      tooLong({ body }) || [
+        201,
+        hub.pull(hub.open({ by: hub.viewer, branch, base, title, body, draft })),
+      ]
     );
   },
   "GET /pulls/{pull_number}": (hub, { pull_number }) =>

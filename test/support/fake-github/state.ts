@@ -17,6 +17,8 @@ export function newState(files) {
   const hub = {
     project,
     origin,
+    /** Whom the token stands for. */
+    viewer: BOT,
     permissions: { maintainer: "write", reader: "read" },
     labels: ["bug", "enhancement", "question"],
     items: [],
@@ -58,7 +60,7 @@ export function newState(files) {
       });
       return hub.comments.at(-1);
     },
-    review(number, fields, by = BOT) {
+    review(number, fields, by = hub.viewer) {
       hub.reviews.push({
         number: Number(number),
         comments: [],
