@@ -4,7 +4,7 @@ on: [issue_comment, pull_request_review_comment]
 permissions: { contents: read }
 jobs:
   request:
-    if: contains(github.event.comment.body, '/agent')
+    if: github.event.action == 'created' && contains(github.event.comment.body, '/agent')
     runs-on: ubuntu-latest
     permissions: { actions: read, contents: read, issues: write, pull-requests: write }
     outputs: { head: "${{ steps.context.outputs.head_sha }}" } # empty if no run is to start
@@ -14,10 +14,10 @@ jobs:
         with: { trigger: /agent, progress: true, out: request }
       - uses: actions/upload-artifact@v7
         with: { name: request, path: request, if-no-files-found: ignore }
-  agent: # runs the model, and holds no write token
+  agent:
     needs: request
     if: needs.request.outputs.head
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v6

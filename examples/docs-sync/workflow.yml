@@ -9,8 +9,8 @@ on:
 permissions: { contents: read }
 
 jobs:
-  agent: # runs the model, and holds no write token
-    runs-on: ubuntu-latest
+  agent:
+    runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 20
     steps:
       - uses: actions/checkout@v6

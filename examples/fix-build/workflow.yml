@@ -1,17 +1,18 @@
-# When the workflow named CI fails on main, fixes the code and opens a draft pull request.
+# When the workflow named CI fails on the default branch, opens a draft pull request with a fix.
 name: Fix the build
 
 on:
   workflow_run:
     workflows: [CI]
     types: [completed]
-    branches: [main]
 
 permissions: { actions: read, contents: read, pull-requests: read }
 
 jobs:
   request:
-    if: github.event.workflow_run.conclusion == 'failure'
+    if: >-
+      github.event.workflow_run.conclusion == 'failure' &&
+      github.event.workflow_run.head_branch == github.event.repository.default_branch
     runs-on: ubuntu-latest
     outputs: { head: "${{ steps.context.outputs.head_sha }}" } # empty if no run is to start
     steps:
@@ -21,10 +22,10 @@ jobs:
       - uses: actions/upload-artifact@v7
         with: { name: request, path: request, if-no-files-found: ignore }
 
-  agent: # runs the model, and holds no write token
+  agent:
     needs: request
     if: needs.request.outputs.head
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v6
@@ -54,7 +55,4 @@ jobs:
       - uses: actions/download-artifact@v8
         with: { name: run, path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
-        with:
-          from: run
-          as: pull-request
-          base: ${{ github.event.workflow_run.head_branch }}
+        with: { from: run, as: pull-request }

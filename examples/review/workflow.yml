@@ -2,8 +2,8 @@ name: Review # red if there is a finding of severity `error`; a later push gets 
 on: pull_request
 permissions: { contents: read, pull-requests: read }
 jobs:
-  agent: # runs the model, and holds no write token
-    runs-on: ubuntu-latest
+  agent:
+    runs-on: ubuntu-latest # this job runs the model, and holds no write token
     outputs: { run: "${{ steps.event.outputs.run }}" }
     steps:
       - id: event

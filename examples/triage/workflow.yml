@@ -8,8 +8,8 @@ on:
 permissions: { contents: read, issues: read }
 
 jobs:
-  agent: # runs the model, and holds no write token
-    runs-on: ubuntu-latest
+  agent:
+    runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 10
     outputs: { run: "${{ steps.context.outputs.run }}" }
     steps:

@@ -77,7 +77,7 @@ export async function init(options: InitOptions): Promise<string> {
         : "Under `workflows:`, name the workflow that runs your tests."),
     !readsOnly && proofAdvice(project),
     "Add the repository secret ANTHROPIC_API_KEY.",
-    job?.next,
+    ...(job?.next ?? []),
     `${readsOnly ? "Read the policy" : "Narrow the write rule"}, then run: agent policy check --policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`,
   ];
   const head = `Wrote ${list(Object.keys(files))}${languages && ` for a ${languages} project`}. Next:`;

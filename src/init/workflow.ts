@@ -28,7 +28,7 @@ jobs:
       - run: npm ci
 
       - id: agent
-        uses: OWNER/checkrein@v0
+        uses: OWNER/checkrein@VERSION
         env:
           ANTHROPIC_API_KEY: \${{ secrets.ANTHROPIC_API_KEY }}
         with:

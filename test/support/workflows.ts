@@ -11,6 +11,9 @@ const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"))
 export const PLACEHOLDER = `OWNER/checkrein@v${version}`;
 
 const OURS = /OWNER\/checkrein(\/\w+)?@[\w.]+/g;
+const CONTAINER = "bwrap --die-with-parent --unshare-user --disable-userns --dev-bind / /".split(
+  " ",
+);
 const ACTIONS = ["action.yml", "context", "publish"];
 
 /** Our actions stand in as local ones, so that their inputs and outputs are checked too. */
@@ -50,9 +53,11 @@ const STAND_INS = {
 
 /**
  * Runs a workflow over a project, and gives `kept`, which holds its artifacts. With `github`, a fake
- * GitHub, the workflow talks to that one and checks its repository out.
+ * GitHub, the workflow talks to that one and checks its repository out. With `container`, its steps are
+ * denied namespaces, as under Docker's default profile.
  */
-export function act(project, workflow, { api, github, event = "push", payload = {} } = {}) {
+export function act(project, workflow, options) {
+  const { api, github, container, event = "push", payload = {} } = options;
   const kept = folder();
   const text = workflow.replace(OURS, (_, part) => `OWNER/checkrein${part ?? ""}@v${version}`);
   const home = folder({ "workflow.yml": text, "event.json": JSON.stringify(payload) });
@@ -100,7 +105,12 @@ export function act(project, workflow, { api, github, event = "push", payload = 
     npm_config_audit: "false",
     npm_config_update_notifier: "false",
   });
-  const child = spawn("act", args, { cwd: project.dir, env, stdio: ["ignore", "pipe", "pipe"] });
+  const [program, ...before] = [...(container ? CONTAINER : []), "act"];
+  const child = spawn(program, [...before, ...args], {
+    cwd: project.dir,
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   onTestFinished(() => void child.kill("SIGKILL"));
   let log = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (log += text));

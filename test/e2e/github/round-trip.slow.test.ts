@@ -38,12 +38,15 @@ test("bot: a comment on an issue becomes a draft pull request with a proved patc
   expect(kept.read("run/transcript.html")).toContain("Made it new");
 });
 
-test("bot: a comment on a pull request becomes a commit there", async () => {
-  const { hub, run } = await withExample("bot");
+test("bot: a comment on a pull request becomes a commit there, also from a container", async () => {
+  const policy = `${readExample("bot/ci.yaml")}sandbox: confined\n`;
+  const { hub, run } = await withExample("bot", { ...NODE_PROJECT, "ci.yaml": policy });
   const head = hub.push("feature", { "src/a.js": "nwe\n" });
   const { number } = hub.open({ branch: "feature" });
-  const { code, log, api } = await run(commented(hub, number, "/agent fix the typo"), FIX);
+  const event = { ...commented(hub, number, "/agent fix the typo"), container: true };
+  const { code, log, api, kept } = await run(event, FIX);
   expect(code, log).toBe(0);
+  expect(kept.read("run/events.ndjson")).toContain('"sandbox":"landlock"');
   expect(JSON.stringify(api.requests[0].messages)).toContain("+nwe");
   expect(hub.origin.git("show", "feature:src/a.js", "-s", "--format=%P", "feature")).toMatch(
     new RegExp(`^new\n+${head}\n$`),
@@ -97,9 +100,11 @@ test("review: an error makes the job red, and a second push gets only new findin
   ]);
 });
 
-test("fix-build: a failed workflow's log becomes a pull request", async () => {
+test("fix-build: a failure on the default branch, and on no other, becomes a pull request", async () => {
   const { hub, run } = await withExample("fix-build");
   hub.jobs.push({ id: 1, run_id: 7, name: "test", conclusion: "failure", log: "##[error]Not new" });
+  const elsewhere = await run(workflowEnded(hub, { head_branch: "feature" }), FIX);
+  expect([elsewhere.code, hub.requests], elsewhere.log).toEqual([0, []]);
   const { code, log, api } = await run(workflowEnded(hub), FIX);
   expect(code, log).toBe(0);
   expect(JSON.stringify(api.requests[0].messages)).toContain("Not new");
