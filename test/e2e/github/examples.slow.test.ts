@@ -5,8 +5,9 @@ import { text } from "node:stream/consumers";
 import { expect, vi } from "vitest";
 import { API_KEY, agent, BIN, environment } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { fakeGitHub } from "../../support/fake-github.js";
 import { folder, repository } from "../../support/project.js";
-import { act } from "../../support/workflows.js";
+import { act, actionlint } from "../../support/workflows.js";
 import {
   NODE_PROJECT,
   readExample,
@@ -34,6 +35,18 @@ test("what agent init writes runs as it is", async () => {
   const { code, log, kept } = await act(project, workflow, { api, ...dispatch() });
   expect(code, log).toBe(0);
   expect(kept.git("grep", "--no-index", "-l", "^+new")).toMatch(/\.patch$/m);
+});
+
+test("the workflow that ends the manual opens a pull request, under the policy of agent init", async () => {
+  const fitted = repository(NODE_PROJECT);
+  await agent(["init"], { cwd: fitted.dir });
+  const github = await fakeGitHub({ ...NODE_PROJECT, "ci.yaml": fitted.read("ci.yaml") });
+  const [, workflow] = /```yaml\n([^`]*)```\n$/.exec(readExample("../docs/github-actions.md"));
+  expect(actionlint(workflow)).toEqual({ status: 0, problems: "" });
+  const api = await fakeApi([EDIT, say("Make it new")]);
+  const { code, log } = await act(github.project, workflow, { api, github, ...dispatch() });
+  expect(code, log).toBe(0);
+  expect([github.pulls()[0].title, proposed(github, "src/a.js")]).toEqual(["Make it new", "new\n"]);
 });
 
 test("upgrade: the proof installs the new dependency", async () => {
