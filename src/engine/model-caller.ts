@@ -87,6 +87,7 @@ function failure(fault: ModelFault, message: string): FailedCall {
   if (kind === "thinking_rejected")
     return { ending: { reason: "bad_request", ...details }, recoverBy: "dropping_thinking" };
   const ending = { reason: kind, ...details };
-  if (kind === "overloaded") return { ending, recoverBy: "another_model" };
+  // The clouds and LiteLLM report a model that has no capacity left as a rate limit.
+  if (kind === "overloaded" || kind === "rate_limit") return { ending, recoverBy: "another_model" };
   return { ending, recoverBy: remedy === "shorter_reply" ? undefined : remedy, imagePaths };
 }

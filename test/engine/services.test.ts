@@ -129,6 +129,7 @@ const FALLBACK = {
 
 test.each([
   ["stays overloaded", [httpError(529), httpError(529)]],
+  ["stays rate-limited", [httpError(429), httpError(429)]],
   ["is not found", [httpError(404)]],
   [
     "is unknown to a gateway",
@@ -149,7 +150,7 @@ test.each([
 
 test.each([
   ["auth", httpError(401), ["sonnet"]],
-  ["rate_limit", httpError(429), ["sonnet", "sonnet"]],
+  ["rate_limit", httpError(429), ["sonnet", "sonnet", "opus", "opus"]],
   ["overloaded", httpError(529), ["sonnet", "sonnet", "opus", "opus"]],
   ["refusal", say("No.", { stop_reason: "refusal" }), ["sonnet", "opus"]],
 ])("%s from every model ends the run", async (reason, step, asked) => {
