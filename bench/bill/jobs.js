@@ -1,8 +1,9 @@
 // A job is `{ dir, calls }`. A call is `[tool, input, ...texts that the model must be shown]`.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { times } from "../jobs.js";
+import { settings } from "../settings.js";
 import { repository } from "../workspace.js";
 
 const POLICY = `version: 1
@@ -97,12 +98,13 @@ export function repairJob(isSlow = () => false) {
   return { dir, calls, task: "The tests fail. Fix the source." };
 }
 
-/** A diff of about 150 KB comes on stdin, and the model reads some of the files that it changes. */
+/** Under the example's policy, a diff of 140 KB comes on stdin, and the model reads eight files. */
 export function reviewJob() {
   const names = times(40, (i) => `src/part${i}.js`);
-  const dir = repository(
-    Object.fromEntries(names.map((name, i) => [name, helpers(`part${i}`, 25)])),
-  );
+  const dir = repository({
+    "ci.yaml": readFileSync(join(settings.root, "examples/review/ci.yaml")),
+    ...Object.fromEntries(names.map((name, i) => [name, helpers(`part${i}`, 25)])),
+  });
   for (const [i, name] of names.entries()) {
     writeFileSync(join(dir, name), helpers(`part${i}`, 25).replaceAll("round", "floor"));
   }

@@ -87,7 +87,7 @@ export async function price(agent, job) {
   const perMillion = api.billed
     .flatMap((usage) => Object.entries(RATES).map(([kind, rate]) => usage[kind] * rate))
     .reduce((sum, amount) => sum + amount, api.hourTokens * HOUR_PREMIUM);
-  return { usd: perMillion / 1e6, missed: missed.length, results, first: api.received[0].bytes };
+  return { usd: perMillion / 1e6, missed: missed.length };
 }
 
 /** Moves checkrein's clock, and lets a refresh that came due reach the API before the next move. */

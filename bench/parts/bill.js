@@ -33,7 +33,7 @@ export async function bill() {
       const ratio = own.usd / other.usd;
       const figures = [own, other].map(({ usd }) => usd.toFixed(4));
       rows.push({
-        cells: [name, figures[0], rival, figures[1], other.missed, ratio.toFixed(2), most, aim],
+        cells: [name, figures[0], rival, figures[1], other.missed, ratio.toFixed(3), most, aim],
         holds: ratio <= most,
       });
     }
