@@ -94,7 +94,7 @@ test("a file that gains a secret stays out of the patch, and the run fails", asy
     violations: ["leak"],
   });
   expect(of("warning").map(({ code }) => code)).toContain("secret_in_patch");
-  expect(result.error.message).toContain("A secret was written to leak");
+  expect(result.error.message).toContain("A secret from DEPLOY_TOKEN was written to leak");
   expect(everything).toContain("+++ b/ok");
   expect(everything).not.toContain(TOKEN);
 });

@@ -1,7 +1,7 @@
 import type { ModelRequest } from "../../protocol/model.js";
 import type { StepContext } from "../../protocol/tool.js";
 import type { Settings } from "../options.js";
-import type { Meter } from "./meter.js";
+import type { Meter, PromptSize } from "./meter.js";
 import { type Claim, claimsOf } from "./reservation.js";
 
 const NEARLY = 0.8;
@@ -41,12 +41,15 @@ export class LimitWatch {
       token: (budget.spent + budget.inDoubt) / (budget.limit ?? Infinity),
       time: deadline ? (clock.now() - deadline.from) / (deadline.at - deadline.from) : 0,
     };
-    const tight = await this.#tightCaps(next, step.signal);
+    const size = await this.#meter.measure(next, step.signal);
+    const tight = this.#tightCaps(next, size);
     let notice: string | undefined;
     for (const [limit, share] of Object.entries(shares)) {
       if (!(share >= NEARLY || tight.includes(limit)) || this.#warned.has(limit)) continue;
       const rest =
-        share >= NEARLY ? "" : ", and the rest may not cover more than one further reply";
+        share >= NEARLY
+          ? ""
+          : `, and with a prompt of about ${size.likely} tokens the rest may cover only one more reply`;
       const message = `${Math.floor(share * 100)}% of the ${limit} limit is used${rest}.`;
       step.emit({ type: "warning", code: "limit_near", message });
       if (!this.hasWarned) {
@@ -58,8 +61,7 @@ export class LimitWatch {
   }
 
   /** A call must fit even if the cache misses, so a long prompt closes a cap well before 80%. */
-  async #tightCaps(request: ModelRequest, signal: AbortSignal): Promise<string[]> {
-    const { known, likely, atMost } = await this.#meter.measure(request, signal);
+  #tightCaps(request: ModelRequest, { known, likely, atMost }: PromptSize): string[] {
     const claims = (tokens: number): [Claim, Claim] => claimsOf(request, tokens, this.#settings);
     const spareOf = ({ cap, kept, prompt, perToken }: Claim): number =>
       cap.left - kept - prompt - ANSWER_TOKENS * perToken;

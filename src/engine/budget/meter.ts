@@ -19,6 +19,13 @@ export interface Billed {
   costUsd: number | null;
 }
 
+/** In tokens. `known` is the part that an earlier call was billed for. */
+export interface PromptSize {
+  known: number;
+  likely: number;
+  atMost: number;
+}
+
 /** Below this many new bytes, asking the service for a count would free too little of a cap. */
 const WORTH_COUNTING = 16_000;
 
@@ -73,10 +80,7 @@ export class Meter {
   }
 
   /** The prompt's tokens. If a token for each new byte would pinch a cap, the service counts them. */
-  async measure(
-    request: ModelRequest,
-    signal: AbortSignal,
-  ): Promise<{ known: number; likely: number; atMost: number }> {
+  async measure(request: ModelRequest, signal: AbortSignal): Promise<PromptSize> {
     const { sizer } = this;
     const size = {
       known: sizer.known(request),
