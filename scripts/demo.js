@@ -1,39 +1,36 @@
-import { spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+// A scripted model first cheats on a failing test, is sent back by the proof, and then fixes it.
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 
-const task = "Change the title in src/App.vue from Hello to 你好";
-const project = mkdtempSync(join(tmpdir(), "checkrein-demo-"));
+const ROOT = join(import.meta.dirname, "..");
+const DEMO = join(ROOT, "examples/demo");
+const FLAGS = [
+  ...["--task", "Fix the failing test", "--policy", "ci.yaml"],
+  ...["--prove", "npm test", "--test-report", "junit.xml", "--patch", "fix.patch"],
+];
 
-function show(program, ...args) {
-  const { status, error } = spawnSync(program, args, { cwd: project, stdio: "inherit" });
-  if (status !== 0) throw error ?? new Error(`${program} exited with ${status}`);
-}
+const cwd = mkdtempSync(join(tmpdir(), "checkrein-demo-"));
+const run = (program, ...args) =>
+  execFileSync(program, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 
 try {
-  cpSync("examples/demo/project", project, { recursive: true });
-  show("git", "init", "--quiet", "--initial-branch=main");
-  show("git", "add", "--all");
+  cpSync(join(DEMO, "project"), cwd, { recursive: true });
+  run("git", "init", "--quiet", "--initial-branch=main");
+  run("git", "add", "--all");
+  const settings = ["user.name=Demo", "user.email=demo@example.com", "commit.gpgsign=false"];
+  run("git", ...settings.flatMap((each) => ["-c", each]), "commit", "--no-verify", "-qm", "Start");
 
-  console.log("This demo is offline. The model's replies and token counts are scripted;");
-  console.log("the policy, the tools and the change tracking really run.\n");
-  console.log(`$ agent run --task "${task}" --policy ci.yaml --replay scripted-session.jsonl`);
-  const replay = resolve("examples/demo/scripted-session.jsonl");
-  const flags = [
-    "--task",
-    task,
-    "--policy",
-    "ci.yaml",
-    "--replay",
-    replay,
-    "--quiet",
-    "--no-github",
-  ];
-  show(process.execPath, resolve("bin/agent.js"), "run", ...flags);
+  console.log("The model's replies and token counts are scripted. All else really runs.\n");
+  const typed = FLAGS.map((word) => (word.includes(" ") ? `"${word}"` : word)).join(" ");
+  console.log(`$ agent run ${typed} > events.ndjson`);
+  const offline = ["--replay", join(DEMO, "scripted-session.jsonl"), "--no-github"];
+  const events = run(process.execPath, join(ROOT, "bin/agent.js"), "run", ...FLAGS, ...offline);
 
-  console.log("\n$ git diff");
-  show("git", "--no-pager", "diff");
+  const { proof } = JSON.parse(events.trimEnd().split("\n").at(-1));
+  console.log(`\n$ tail -1 events.ndjson | jq -c .proof\n${JSON.stringify(proof)}`);
+  console.log(`\n$ cat fix.patch\n${readFileSync(join(cwd, "fix.patch"), "utf8").trimEnd()}`);
 } finally {
-  rmSync(project, { recursive: true, force: true });
+  rmSync(cwd, { recursive: true, force: true });
 }

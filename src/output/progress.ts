@@ -35,7 +35,9 @@ function linesOf(event: RunEvent): string[] {
       if (event.kind === "gate") return ["the failure goes back to the model"];
       return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
     case "gate":
-      return step(`gate ${event.name} ${event.passed ? "passed" : "failed"}: ${event.detail}`);
+      return step(
+        `gate ${event.name} ${event.passed ? "passed" : "failed"}: ${event.detail.split("\n", 1)[0]}`,
+      );
     case "retry":
       return message(
         `retry ${event.attempt} in ${formatDuration(event.delay_ms)}: ${event.message}`,
