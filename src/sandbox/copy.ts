@@ -1,6 +1,7 @@
 /** How the set-up of a shell changes when copies stand in for the folders that the model wrote. */
 import { join } from "node:path";
 import type { FolderCopy } from "../protocol/shell.js";
+import { relocate } from "../toolchains/relocate.js";
 import { isInside, pathBelow } from "../util/paths.js";
 import type { ShellSetup } from "./setup.js";
 
@@ -25,14 +26,11 @@ export function setupOnCopy(setup: ShellSetup, copies: FolderCopy[]): ShellSetup
 
   // With no mounts, the copies are used where they lie.
   const moved = (path: string) => inCopy(copies, path);
-  const variables = Object.entries(setup.baseEnv).map(([name, value]) => [
-    name,
-    value.split(":").map(moved).join(":"),
-  ]);
+  const checkout = copies.find(({ at }) => isInside(at, setup.workspace));
   return {
     ...fresh,
     workspace: moved(setup.workspace),
-    baseEnv: Object.fromEntries(variables),
+    baseEnv: checkout ? relocate(setup.baseEnv, setup.workspace, checkout) : setup.baseEnv,
     repository: repository && {
       ...repository,
       root: moved(repository.root),
