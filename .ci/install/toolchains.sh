@@ -1,6 +1,7 @@
 # The toolchains whose real projects test/e2e/toolchains runs. Only those tests put them on PATH.
 apt_install git-lfs ruby ruby-bundler ruby-rack maven default-jdk-headless chromium python3-venv
-[ -x "$tools/gradle/bin/gradle" ] || conda_install gradle gradle
+conda_install gradle gradle
+conda_install nextest cargo-nextest
 [ -x "$tools/js/bin/bun" ] ||
   npm install --global --silent --prefix "$tools/js" --allow-scripts=bun,pnpm pnpm bun
 [ -x "$tools/python/bin/poetry" ] || {
@@ -8,4 +9,4 @@ apt_install git-lfs ruby ruby-bundler ruby-rack maven default-jdk-headless chrom
   "$tools/python/bin/pip" install --quiet uv poetry
 }
 mkdir -p "$tools/toolchains"
-ln -sf "$tools"/js/bin/{bun,pnpm} "$tools/gradle/bin/gradle" "$tools/toolchains"
+ln -sf "$tools"/js/bin/{bun,pnpm} "$tools"/{gradle/bin/gradle,nextest/bin/cargo-nextest} "$tools/toolchains"

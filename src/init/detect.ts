@@ -34,7 +34,7 @@ export interface Part extends Stack {
   language: Language;
   /** From the workspace, which is ".". */
   folder: string;
-  /** Its manifests and lockfiles, from the workspace. */
+  /** Its manifests and lockfiles, and those of its packages, as globs from the workspace. */
   dependencyFiles: string[];
 }
 
@@ -57,7 +57,8 @@ export interface Project {
 export function detectProject(workspace: string, root: string): Project {
   const listings = listFolders(workspace).filter(({ path }) => PLAIN_PATH.test(path));
   const found: { language: Language; listing: Listing }[] = [];
-  for (const listing of listings.filter(({ path }) => !ASIDE.test(path))) {
+  const ownListings = listings.filter(({ path }) => !ASIDE.test(path));
+  for (const listing of ownListings) {
     for (const language of Object.keys(STACKS) as Language[]) {
       // A project's own tools see to the packages below it.
       const covered = found.some(
@@ -69,14 +70,13 @@ export function detectProject(workspace: string, root: string): Project {
       if (has && !covered) found.push({ language, listing });
     }
   }
-  const parts = found.map(({ language, listing: { path, files } }): Part => {
+  const parts = found.map(({ language, listing: { path } }): Part => {
     const report = found.length > 1 ? `junit-${language}.xml` : "junit.xml";
-    const names = toolchainsOf(language).flatMap((row) => [...row.manifests, ...row.lockfiles]);
     return {
       ...STACKS[language](folderAt(join(workspace, path), root, report)),
       language,
       folder: path,
-      dependencyFiles: files.filter((name) => names.includes(name)).map((name) => join(path, name)),
+      dependencyFiles: dependencyFiles(language, path, ownListings),
     };
   });
 
@@ -97,6 +97,22 @@ export function detectProject(workspace: string, root: string): Project {
     },
     top,
   };
+}
+
+function dependencyFiles(language: Language, top: string, listings: Listing[]): string[] {
+  const names = toolchainsOf(language).flatMap((row) => [
+    ...row.manifests,
+    ...row.lockfiles,
+    ...(row.pins ?? []),
+  ]);
+  const globs = listings
+    .filter(({ path }) => isInside(join("/", top), join("/", path)))
+    .flatMap(({ path, files }) => {
+      // One glob serves all the packages of a monorepo.
+      const folder = path === top ? path : path.replace(/\/[^/]+$/, "/*");
+      return files.filter((name) => names.includes(name)).map((name) => join(folder, name));
+    });
+  return [...new Set(globs)];
 }
 
 export function inFolder({ folder }: Part, command: string): string {

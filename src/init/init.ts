@@ -64,6 +64,11 @@ export async function init(options: InitOptions): Promise<string> {
   for (const each of Object.values(job?.files ?? {})) {
     files[relative(".", join(dir, each))] = example(each);
   }
+  for (const part of readsOnly ? [] : project.parts) {
+    for (const [each, text] of Object.entries(part.files ?? {})) {
+      files[relative(".", join(dir, part.folder, each))] = text;
+    }
+  }
   writeAll(files);
 
   const list = (items: Iterable<string>) => new Intl.ListFormat("en-GB").format(items);

@@ -37,7 +37,9 @@ export function policyFor(project: Project, options: PolicyOptions = {}): string
   const tests = [
     ...project.tests.map((run) => ({ run, expect: "allow" })),
     { write: join(folders[0] ?? "", "example.txt"), expect: "allow" },
-    ...dependencyFiles.map((write) => ({ write, expect: upgrades ? "allow" : "deny" })),
+    ...dependencyFiles
+      .filter((path) => !path.includes("*"))
+      .map((write) => ({ write, expect: upgrades ? "allow" : "deny" })),
     { write: "AGENTS.md", expect: "deny" },
     { read: ".env", expect: "deny" },
   ];

@@ -27,6 +27,8 @@ export interface Toolchain {
   /** The files that say what a project depends on. */
   manifests: string[];
   lockfiles: string[];
+  /** Further files that fix the versions of dependencies. */
+  pins?: string[];
   homes: Home[];
   /** Passed to every command, as are those of `homes`. None may hold a secret. */
   variables?: string[];
@@ -127,7 +129,10 @@ const ROWS = {
     programs: ["python", "python3", "pytest"],
     manifests: ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"],
     lockfiles: [],
-    homes: [{ path: "XDG_CACHE_HOME/pip", variable: "PIP_CACHE_DIR", caches: ALL }],
+    homes: [
+      { path: "XDG_CACHE_HOME/pip", variable: "PIP_CACHE_DIR", caches: ALL },
+      { path: "~/.local", variable: "PYTHONUSERBASE", shown: ["lib"] },
+    ],
     variables: ["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
     registry: PYPI,
     fetches: ["pip install", "pip3 install", "python -m pip install", "python3 -m pip install"],
@@ -249,6 +254,7 @@ const ROWS = {
     programs: ["gradle"],
     manifests: ["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
     lockfiles: ["gradle.lockfile"],
+    pins: ["libs.versions.toml", "gradle-wrapper.properties", "gradle-wrapper.jar"],
     homes: [
       {
         path: "~/.gradle",

@@ -9,6 +9,9 @@ type Manager = (typeof MANAGERS)[number];
 /** The newest pnpm that writes each version of the lockfile and starts on Node 20. */
 const PNPM_FOR_LOCKFILE: Record<string, string> = { 5: "7", 6: "8", 9: "10" };
 
+/** Reporters that the project lacks go where git ignores them and no manifest changes. */
+const REPORTERS = "node_modules/.reporters";
+
 interface Manifest {
   packageManager?: unknown;
   engines?: { node?: unknown };
@@ -32,12 +35,20 @@ export function nodeStack(folder: Folder): Stack {
   const locked = folder.nearest(...TOOLCHAINS[manager].lockfiles) !== undefined;
   const frozen = (flag: string) => `${manager} install${locked ? ` ${flag}` : ""}`;
 
+  const isClassicYarn = version ? version.startsWith("1.") : !lock.includes("__metadata:");
+  const isPnp =
+    manager === "yarn" &&
+    !isClassicYarn &&
+    !/^nodeLinker: *["']?(node-modules|pnpm)/m.test(
+      folder.readFromRoot(folder.nearest(".yarnrc.yml")),
+    );
+  const { reporter, ...tests } = testOf(own, manager, folder.report, isPnp);
   const stack: Stack = {
     toolchain: manager,
     sources: ["*.{js,cjs,mjs,jsx,ts,cts,mts,tsx}"],
     setup: [nodeSetup(folder, top.volta?.node || top.engines?.node ? topFile : undefined)],
     install: [frozen("--frozen-lockfile")],
-    ...testOf(own, manager, folder.report),
+    ...tests,
   };
   if (manager === "npm") stack.install = [locked ? "npm ci" : "npm install --no-package-lock"];
   if (manager === "pnpm") {
@@ -49,14 +60,16 @@ export function nodeStack(folder: Folder): Stack {
       "command -v corepack || npm install --global --force corepack",
       "corepack enable",
     ];
-    const isClassic = version ? version.startsWith("1.") : !lock.includes("__metadata:");
-    if (!isClassic) stack.install = [frozen("--immutable")];
+    if (!isClassicYarn) stack.install = [frozen("--immutable")];
   }
   if (manager === "bun") {
     stack.setup.push({
       uses: "oven-sh/setup-bun@v2",
       with: { "bun-version": version ?? "latest" },
     });
+  }
+  if (reporter) {
+    stack.install.push(`npm install --prefix ${REPORTERS} --legacy-peer-deps ${reporter}`);
   }
   if (/\bplaywright test/.test(String(own.scripts?.test))) {
     stack.warm = `${manager === "yarn" ? "yarn" : "npx"} playwright install --with-deps`;
@@ -73,7 +86,13 @@ function nodeSetup(folder: Folder, manifest: string | undefined): Step {
   };
 }
 
-function testOf(manifest: Manifest, manager: Manager, report: string): Partial<Stack> {
+/** `reporter` is a package to install. Under Plug'n'Play there is no place for one. */
+function testOf(
+  manifest: Manifest,
+  manager: Manager,
+  report: string,
+  isPnp: boolean,
+): Partial<Stack> & { reporter?: string } {
   const script = manifest.scripts?.test;
   const forBun = `--reporter=junit --reporter-outfile=${report}`;
   // `npm init` writes a script that can only fail.
@@ -81,6 +100,14 @@ function testOf(manifest: Manifest, manager: Manager, report: string): Partial<S
     return manager === "bun" ? { test: `bun test ${forBun}`, report } : {};
   }
   const test = manager === "bun" ? "bun run test" : `${manager} test`;
+  // Arguments reach only the script's last command.
+  const last = script.split(/&&|\|\|?|;/).at(-1) ?? "";
+  const passing = (args: string) => `${test}${manager === "npm" ? " --" : ""} ${args}`;
+  // Of several reporters, Mocha takes the last.
+  if (/\b_?mocha( |$)/.test(last) && !isPnp) {
+    const args = `--reporter ./${REPORTERS}/node_modules/mocha-multi -O spec=-,xunit=${report}`;
+    return { test: passing(args), report, reporter: "mocha-multi@1" };
+  }
   if (/reporter/.test(script)) return { test };
 
   // Node takes no option after a file's name, so these go by the environment.
@@ -92,17 +119,16 @@ function testOf(manifest: Manifest, manager: Manager, report: string): Partial<S
       report,
     };
   }
-  // Arguments reach only the script's last command.
-  const last = script.split(/&&|\|\|?|;/).at(-1) ?? "";
-  const passing = (args: string) => `${test}${manager === "npm" ? " --" : ""} ${args}`;
   if (/\bvitest( |$)/.test(last)) {
     const args = `--reporter=default --reporter=junit --outputFile.junit=${report}`;
     return { test: passing(args), report };
   }
   if (/\bbun test( |$)/.test(last)) return { test: passing(forBun), report };
-  if (/\bjest( |$)/.test(last) && manifest.devDependencies?.["jest-junit"]) {
-    const args = "--reporters=default --reporters=jest-junit";
-    return { test: `JEST_JUNIT_OUTPUT_FILE=${report} ${passing(args)}`, report };
+  const hasJunit = manifest.devDependencies?.["jest-junit"] !== undefined;
+  if (/\b(jest|react-scripts test)( |$)/.test(last) && (hasJunit || !isPnp)) {
+    const args = `--reporters=default --reporters=${hasJunit ? "" : `./${REPORTERS}/node_modules/`}jest-junit`;
+    const jest = { test: `JEST_JUNIT_OUTPUT_FILE=${report} ${passing(args)}`, report };
+    return hasJunit ? jest : { ...jest, reporter: "jest-junit@16" };
   }
   if (/\bplaywright test( |$)/.test(last)) {
     const args = "--reporter=list,junit";

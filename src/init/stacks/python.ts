@@ -22,10 +22,8 @@ export function pythonStack(folder: Folder): Stack {
   const hasPytest = /pytest/.test(settings) || ["pytest.ini", "conftest.py"].some(folder.has);
   const pytest = { test: `-m pytest --junitxml=${folder.report}`, report: folder.report };
   const django = folder.has("manage.py") && !hasPytest ? { test: "manage.py test" } : undefined;
-  const testedBy = (python: string, tests = django ?? pytest) => ({
-    ...tests,
-    test: `${python} ${tests.test}`,
-  });
+  const tests = django ?? pytest;
+  const testedBy = (python: string) => ({ ...tests, test: `${python} ${tests.test}` });
   const extra = listForTests(project, "project.optional-dependencies");
   const group = listForTests(project, "dependency-groups");
 
@@ -37,14 +35,15 @@ export function pythonStack(folder: Folder): Stack {
       extra && `${isUv ? "--extra" : "--extras"} ${extra}`,
       isUv && group && group !== "dev" && `--group ${group}`,
     ];
-    const tests = django ?? (hasPytest ? pytest : { test: "-m unittest" });
+    // Pytest also runs the tests of unittest, which writes no report.
+    const addPytest = `${isUv ? "uv" : "poetry run"} pip install pytest`;
     return {
       ...common,
       toolchain,
       tools: [`pip install ${toolchain}`],
-      install: [install.filter(Boolean).join(" ")],
+      install: [install.filter(Boolean).join(" "), ...(hasPytest || django ? [] : [addPytest])],
       // Else uv builds the project again in each copy, for which it wants the network.
-      ...testedBy(isUv ? "uv run --no-sync python" : "poetry run python", tests),
+      ...testedBy(isUv ? "uv run --no-sync python" : "poetry run python"),
     };
   }
 

@@ -37,6 +37,8 @@ export interface Stack {
   test?: string | undefined;
   /** The JUnit files that `test` writes. */
   report?: string | undefined;
+  /** Settings that `test` needs and the project lacks, by their paths from its folder. */
+  files?: Record<string, string>;
 }
 
 /** `.tool-versions`, if it pins this tool. */

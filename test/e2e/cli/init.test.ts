@@ -69,7 +69,28 @@ const PROJECTS = [
     /^cd api && gotestsum .*\ncd 'web app' && npm test -- --reporter.*\n$/,
     "{api/junit-go.xml,web app/junit-node.xml}",
   ],
-  ["Cargo", { "Cargo.toml": "[workspace]" }, ["cargo fetch"], /^cargo test --workspace$/],
+  [
+    "Cargo",
+    { "Cargo.toml": "[workspace]", "crates/a/src/lib.rs": "" },
+    ["cargo fetch", "tool: nextest"],
+    /^cargo nextest run --workspace --profile ci && cargo test --workspace --doc$/,
+    "target/nextest/ci/junit.xml",
+  ],
+  [
+    "Cargo with nextest's settings",
+    { "Cargo.toml": "", ".config/nextest.toml": "[profile.job.junit]\r\npath = 'all.xml'\r\n" },
+    [],
+    /^cargo nextest run --profile job$/,
+    "target/nextest/job/all.xml",
+  ],
+  ["Cargo with a harness", { "Cargo.toml": "[[test]]\nharness = false" }, [], /^cargo test$/],
+  [
+    "Poetry with unittest",
+    { "pyproject.toml": "[tool.poetry]" },
+    ["poetry run pip install pytest"],
+    /^poetry run python -m pytest/,
+    "junit.xml",
+  ],
   [
     "make",
     { Makefile: "test: all", ".gitattributes": "*.png filter=lfs" },
@@ -166,6 +187,21 @@ test("sources, docs and the changelog may change; dependencies, output and CI ma
     ...allowed.map(() => true),
     ...denied.map(() => false),
   ]);
+});
+
+test("the dependencies of a monorepo's packages, and Gradle's versions, may not change", async () => {
+  const fixed = [
+    "packages/a/package.json",
+    "packages/new/package.json",
+    "gradle/libs.versions.toml",
+  ];
+  const free = ["packages/a/index.js", "test/fixture/package.json"];
+  const files = Object.fromEntries([...fixed, ...free].map((path) => [path, "{}"]));
+  const project = folder({ ...NODE, "build.gradle": "", ...files });
+  await initialised(project);
+  const calls = [...fixed, ...free].flatMap((path) => ["--write", path]);
+  expect(await decisions(project, "ci.yaml", ...calls)).toEqual([false, false, false, true, true]);
+  await expectSound(project, "ci.yaml");
 });
 
 test("only settings for tests that are committed are made readable", async () => {
