@@ -25,18 +25,17 @@ export async function compare(
   say(`# In the sandbox: ${ending(inside)}`);
   const outside = await trials.outside();
   say(`# Outside: ${ending(outside)}`);
-  if (inside.exitCode === outside.exitCode) {
-    say("# It ends the same way in both.");
-    return 0;
-  }
   const quote = (output: string) => {
     if (output.trim()) say(clip(output.trimEnd(), OUTPUT_CHARS).replace(/^/gm, "#   "));
   };
+  const same = inside.exitCode === outside.exitCode;
+  if (same) say("# It ends the same way in both.");
   if (outside.exitCode !== 0) {
     say("# It does not pass outside, so the policy is not the cause. There it printed:");
     quote(outside.output);
-    return 1;
+    return same ? 0 : 1;
   }
+  if (same) return 0;
 
   quote(inside.output);
   say("# Looking for what it lacks. That runs it several times more, in the sandbox.");
@@ -55,7 +54,7 @@ export async function compare(
     const denied = files.filter((path) => !isProtected(path));
     say("# No variable, path or host that was tried makes it pass.");
     if (denied.length > 0) say(`# Your deny rules hide ${listOf(denied)}.`);
-    say("# It may need what no policy gives, such as Docker, sudo, or a way round the proxy.");
+    say("# It may need what no policy gives, such as Docker or sudo.");
   } else if (gaps.length === 0) {
     say("# It now passes in the sandbox too. Either it is flaky, or the run outside fetched or");
     say("# built what it needs: then run it once in an earlier step of the job.");

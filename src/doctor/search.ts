@@ -6,6 +6,9 @@ import { entriesIn, refusedHosts, type Suspects } from "./suspects.js";
 /** A grant that reaches nothing. With any grant there is a proxy, which names whom it refuses. */
 const PROXY_ALONE: Gap = { kind: "network", value: "nothing.invalid" };
 
+/** For what goes round the proxy, and under Landlock for a server on any free port. */
+const WHOLE_NETWORK: Gap = { kind: "network", value: "all" };
+
 const MAX_ROUNDS = 10;
 const MAX_ENTRIES = 64;
 
@@ -56,7 +59,8 @@ async function widen({ clues, known, suspects, trial, unseen }: Search) {
     const grew =
       add([...refusedHosts(result), ...named, ...suspects.unwritable(result)]) ||
       add([PROXY_ALONE, ...(await toRead(suspects.pathsIn(clues)))]) ||
-      add(await toRead(suspects.usualPlaces()));
+      add(await toRead(suspects.usualPlaces())) ||
+      add([WHOLE_NETWORK]);
     if (!grew) break;
   }
   return undefined;

@@ -10,8 +10,8 @@ const PATH_IN_TEXT = /(?<![\w/.:])~?(?:\/[\w.@+-]+)+/g;
 const WRITE_REFUSED = /read-only file system|EROFS/i;
 const GRANT_IN_NOTE = /`network: \[([\w.:, -]+)\]`/g;
 
-/** A note that knows no name, and a port that cannot be forwarded. */
-const NO_GRANT = /^HOST$|^localhost:\d{1,3}$/;
+/** A note that knows no name, a port that cannot be forwarded, and what is tried last. */
+const NO_GRANT = /^(HOST|localhost:(PORT|\d{1,3})|all)$/;
 
 /** These hold much that has nothing in common, so only their entries are ever asked for. */
 const SHARED = ["/opt", "/srv", "/var/lib", "/var/cache", "/usr/local", "/home", "/mnt", "/tmp"];

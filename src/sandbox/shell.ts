@@ -119,15 +119,13 @@ async function chooseIsolation(
   if (sandbox === "confined") {
     return (await import("./landlock/probe.js")).requireLandlock(options, folder, found);
   }
+  const fix = `${found.fix} Where that cannot be, \`sandbox: confined\` falls back on Landlock.`;
   if (sandbox === "required") {
-    throw new ConfigError(
-      "sandbox",
-      `The policy requires a sandbox, but ${found.problem}. ${found.fix}`,
-    );
+    throw new ConfigError("sandbox", `The policy requires a sandbox, but ${found.problem}. ${fix}`);
   }
   options.warn(
     "no_sandbox",
-    `Commands run without a sandbox, because ${found.problem}: ${UNENFORCED}. ${found.fix}`,
+    `Commands run without a sandbox, because ${found.problem}: ${UNENFORCED}. ${fix}`,
   );
   return undefined;
 }

@@ -18,7 +18,7 @@ interface Setup {
 /** Fills `home` with links to what is shown and copies of what is written. Gives the variables. */
 export async function privateHomes(
   { baseEnv, workspace, repository, paths, findProgram }: Setup,
-  home: string,
+  { home, tmp }: { home: string; tmp: string },
   signal?: AbortSignal,
 ): Promise<Record<string, string>> {
   const { homes, env } = findHomes(baseEnv, workspace, repository?.root ?? workspace);
@@ -43,6 +43,8 @@ export async function privateHomes(
       }
     }
   }
-  if (env.MAVEN_OPTS) env.MAVEN_OPTS += ` -Duser.home=${home}`;
-  return env;
+  // A JVM goes by neither variable.
+  const jvm = `"-Duser.home=${home}" "-Djava.io.tmpdir=${tmp}"`;
+  const _JAVA_OPTIONS = `${baseEnv._JAVA_OPTIONS ?? ""} ${jvm}`.trim();
+  return { ...env, HOME: home, TMPDIR: tmp, _JAVA_OPTIONS };
 }

@@ -74,7 +74,7 @@ test("with no mounts, a private home gets links, copies and variables", async ()
   const [home, workspace] = [folder(), folder({ "go.mod": "" }).dir];
   const paths = { isHidden: () => false };
   const setup = { baseEnv: { HOME: real.dir }, workspace, paths, findProgram: () => undefined };
-  expect(await privateHomes(setup, home.dir)).toMatchObject({
+  expect(await privateHomes(setup, { home: home.dir, tmp: "/tmp" })).toMatchObject({
     GOCACHE: home.path(".cache/go-build"),
     RUSTUP_HOME: real.path(".rustup"),
   });

@@ -32,6 +32,11 @@ const THIS_NODE = "/proc/self/exe";
 const DENIED_IN_TMP =
   /(?<![\w/.-])\/tmp\/[^\n]*(?:Permission denied|EACCES)|(?:EACCES|Permission denied)[^\n]*['" ]\/tmp\//;
 
+/** Python keeps the locks of `multiprocessing` there. It is the runner's own, so it takes a rule. */
+const SHARED_MEMORY = "/dev/shm";
+const DENIED_LOCK = /SemLock\(.*\n(?:.*\n){0,3}PermissionError/;
+const NO_SHARED_MEMORY = `Under Landlock ${SHARED_MEMORY} is not writable. The policy would open it with \`scratch: [${SHARED_MEMORY}/**]\`.`;
+
 const REPORTS: ProcessSpec["reports"] = {
   signaller: (_, pid) => (signal) => signalGroup(pid, signal === "SIGKILL" ? "SIGUSR2" : signal),
   fault: () => undefined,
@@ -47,7 +52,7 @@ export async function landlockLauncher(
   const { readable, writable, secret } = await planAccess(setup, signal);
   for (const folder of [home, tmp]) mkdirSync(folder, { recursive: true });
   logs.open();
-  const places = { ...(await privateHomes(setup, home, signal)), HOME: home, TMPDIR: tmp };
+  const places = await privateHomes(setup, { home, tmp }, signal);
   const git = await setUpGit(setup, home);
   const ports = new Ports(setup, landlock.abi);
   // A folder in the workspace is writable with it, and commands could put a link in its place.
@@ -84,6 +89,7 @@ export async function landlockLauncher(
       },
       finish: (output, failed) => [
         ...(failed && DENIED_IN_TMP.test(output) ? [`Use $TMPDIR (${tmp}) for /tmp.`] : []),
+        ...(failed && DENIED_LOCK.test(output) ? [NO_SHARED_MEMORY] : []),
         ...network.notes(output, failed),
       ],
     };
@@ -109,7 +115,10 @@ async function planAccess(setup: ShellSetup, signal: AbortSignal) {
   const resolver = realPath("/etc/resolv.conf") ?? [];
   return {
     readable: [...MACHINE, resolver, ...mounts.map(({ from }) => from)].flat(),
-    writable: [...mounts.filter((mount) => mount.writable), ...copies].map(({ from }) => from),
+    writable: [
+      ...[...mounts.filter((mount) => mount.writable), ...copies].map(({ from }) => from),
+      ...(paths.isScratch(`${SHARED_MEMORY}/any`) ? [SHARED_MEMORY] : []),
+    ],
     secret: [...credentials, ...hidden].filter((path) => !isInside(root, path)),
   };
 }

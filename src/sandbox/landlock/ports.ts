@@ -8,11 +8,11 @@ import { noNetworkNotes, readGrants, refusalNotes } from "../network/network.js"
 import type { ShellSetup } from "../setup.js";
 import { SINCE } from "./rules.js";
 
-/** How Node, Python, Go and Java say that they may not have a socket. */
+/** How Node, Python, Go, Java, Gradle and curl say that they may not have a socket. */
 const NO_SOCKET =
-  /(?:listen|connect) EACCES|socket\b.*\n(?:.*\n){0,2}PermissionError|(?:socket|bind|connect|SocketException): permission denied/i;
+  /(?:listen|connect) EACCES|socket\b.*\n(?:.*\n){0,2}PermissionError|(?:socket|bind|connect|SocketException): permission denied|usable wildcard IP|connect to (?:localhost|127\.0\.0\.1) port/i;
 const NO_LOOPBACK =
-  "Under Landlock a command can listen and connect only on granted ports, also on localhost. The policy would grant one with `network: [localhost:PORT]`.";
+  "Under Landlock a command can listen and connect only on granted ports, also on localhost. The policy would grant one with `network: [localhost:PORT]`, and any free port only with `network: [all]`.";
 
 interface Proxy {
   server: Server;

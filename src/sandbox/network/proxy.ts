@@ -21,7 +21,9 @@ export function filteringProxy(
         return { upstreamProxyUrl: upstreamProxy(ours, host, port, isHttp) };
       }
       if (refused.size < MAX_REFUSALS_NOTED) refused.add(host.slice(0, MAX_HOST_LENGTH));
-      throw new RequestError(`The policy does not grant ${host}.\n`, 403);
+      const refusal = new RequestError(`The policy does not grant ${host}.\n`, 403);
+      // The library knows it by its class's name, which our bundle shortens.
+      throw Object.assign(refusal, { name: "RequestError" });
     },
   });
   return (socket) => {

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { parse } from "yaml";
-import { server } from "../../sandbox/support.js";
+import { brokenBubblewrap, LANDLOCK, server } from "../../sandbox/support.js";
 import { agent, start } from "../../support/agent.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -20,6 +20,16 @@ test.each(["true", "exit 3"])("`%s` ends the same way, after a warning", async (
   const { code, stdout, lines } = await compare(command);
   expect([code, lines]).toEqual([0, null]);
   expect(stdout.split("\n")[0]).toContain("UNCONFINED");
+});
+
+test("a command that fails in both is quoted", async () => {
+  expect((await compare("mistyped")).stdout).toContain("mistyped: command not found");
+});
+
+LANDLOCK[2]("under Landlock, a server on any free port needs the whole network", async () => {
+  const listen = `node -e 'net.createServer().listen(0, "127.0.0.1", () => process.exit())'`;
+  const options = { policy: "sandbox: confined", env: { PATH: brokenBubblewrap() } };
+  expect((await compare(listen, options)).lines).toEqual({ network: ["all"] });
 });
 
 test("a variable, a hidden file and a port are found together, and nothing else", async () => {

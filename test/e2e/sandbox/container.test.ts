@@ -39,12 +39,26 @@ function inContainer(flags, args, { api, env = {}, ...options }) {
 
 test("where namespaces are denied, confined means Landlock, and a fix is proved", async () => {
   const [project, home] = [repository({ "a.txt": "a\n" }), folder({ key: "private" })];
-  const api = await running(`echo fixed > a.txt; cat ${home.path("key")}`);
-  const args = under(CONFINED, "--verify", "grep fixed a.txt");
+  // By a script, since the policy would refuse `cat` before the sandbox could.
+  project.write("read.sh", `cat ${home.path("key")}`);
+  const api = await running("echo fixed > a.txt; sh read.sh");
+  const args = under(CONFINED, "--prove", "grep fixed a.txt");
   const run = await inContainer(["--cap-add", "ALL"], args, { cwd: project.dir, api });
   expect(run.result).toMatchObject({ exit_code: 0, sandbox: "landlock", changed_files: ["a.txt"] });
+  expect(run.result.proof).toMatchObject({ before: "failed", after: "passed" });
   expect(contents(run)[0]).toContain("Permission denied");
   expect(run.of("warning").map(({ code }) => code)).toContain("sandbox_limits");
+});
+
+test("required is exit 2 there, and names confined; a refused host is told why", async () => {
+  const options = { cwd: repository().dir, api: await running("curl -s http://b.test/") };
+  const { result } = await inContainer([], under("extends: [sandboxed]"), options);
+  expect([result.exit_code, result.error.message]).toEqual([
+    2,
+    expect.stringContaining("`sandbox: confined`"),
+  ]);
+  const run = await inContainer([], under(`${CONFINED}\nnetwork: [a.test]`), options);
+  expect(contents(run)[0]).toContain("The policy does not grant b.test");
 });
 
 sandboxed("a TMPDIR that is full is exit 2 before any model call", async () => {

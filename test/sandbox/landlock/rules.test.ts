@@ -64,6 +64,13 @@ test("the warnings say what is lost, and failures what to do", async () => {
   expect(warnings[1].message).toContain("cannot tell hosts apart");
 });
 
+test("Python's locks need a rule, which the failure names", async () => {
+  const lock = "python3 -c 'import multiprocessing; multiprocessing.Lock()'";
+  const under = (policy) => shellIn(folder().dir, { settings: { sandbox: "confined" }, policy });
+  const { notes } = await (await under("extends: [inspect]")).sh(lock);
+  await (await under(/`(scratch: .*)`/.exec(notes.join())[1])).ok(lock);
+});
+
 test("a rule that would open our own folder is refused", async () => {
   const temp = folder();
   const options = { settings: { sandbox: "confined" }, env: { TMPDIR: temp.dir } };
