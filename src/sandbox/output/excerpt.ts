@@ -7,54 +7,73 @@ export const BRIEF_CHARS = 4000;
 const HEAD_CHARS = 300;
 const TAIL_CHARS = 700;
 const LINE_CHARS = 400;
-/** Each failure buys this much more room, up to `MOST_CHARS`. */
-const CHARS_PER_FAILURE = 400;
-const MOST_CHARS = 12_000;
+/** Each line that tells of a failure buys this much more room, up to `MOST_CHARS`. */
+const CHARS_PER_FAILURE = 200;
+const MOST_CHARS = 8000;
 const LINES_AFTER = 30;
 const LINES_BEFORE = 3;
 /** What the mark for a gap takes. */
 const GAP_CHARS = 16;
+/** So few tests that passed are not worth a mark. */
+const UNMARKED_LINES = 20;
 
-/** A test that passed or began, in node:test, TAP, Jest, Vitest, pytest, unittest, Go and Cargo. */
+/** A test that passed or began, in node:test, TAP, Jest, Vitest, pytest, unittest, Go, Cargo and Minitest. */
 const PASSED =
-  /^\s*(?:[✔✓√▶]|ok\s|PASS\b|--- PASS|=== (?:RUN|PAUSE|CONT)|# Subtest)|\bPASSED\b|\.\.\. ok$/;
+  /^\s*(?:[✔✓√▶]|ok\s|PASS\b|--- PASS|=== (?:RUN|PAUSE|CONT|NAME)|# Subtest)|\bPASSED\b|\.\.\. ok$| s = \.$/;
+/** Says why something failed. */
+const REASON =
+  /^E {2,}|^\s*[\w.]*(?:Error|Exception)\b.*:|\berror(?:\[\w+\]| TS\d+)?:|\bpanic(?::|ked)/;
 const FAILED =
-  /^\s*(?:[✖✗✘×●]|not ok\b|E {2,}|_{3,} .* _{3,}$|\d+\) )|\b(?:fail(?:s|ed|ing|ures?)?|errors?|fatal|panic(?:ked)?|traceback)\b|\w(?:Error|Exception)\b|\bERR!/i;
-/** Says nothing of the project: a blank line, a stack frame in a library, TAP's bookkeeping. */
-const NOISE =
-  /^\s*$|^\s*(?:at |❯ ).*(?:node:|node_modules\/|<anonymous>\)|\b(?:java|jdk|org\.junit)\.)|^\s+\S.* \(node:[\w/]+:\d+:\d+\)$|^\s*(?:---|\.\.\.|duration_ms: .*|type: '\w+')$/;
+  /^\s*(?:[✖✗✘×●]|not ok\b|_{3,} .* _{3,}$|\d+\) )|\b(?:fail(?:s|ed|ing|ures?)?|errors?|fatal|panic|traceback)\b|\w(?:Error|Exception)\b|\bERR!/i;
+/** Says nothing of the project: a blank line, a ruler, a stack frame in a library, TAP's bookkeeping. */
+const NOISE = [
+  /^\s*$|^[⎯─=-]{20,}(?:\[[\d/]+\]⎯)?$/,
+  /^\s*(?:at |❯ ).*(?:node:|node_modules\/|\/rustc\/|<anonymous>\)|\b(?:java|jdk|org\.junit)\.)/,
+  /^\s+\S.* \(node:[\w/]+:\d+:\d+\)$|^\s+\d+: (?:core|std|__rustc)::/,
+  /^\s*(?:---|\.\.\.|duration_ms: .*|type: '\w+')$/,
+];
+
+type Kind = "noise" | "passed" | "failure" | "other";
 
 /** The start, the end and each failure with the lines around it. Tests that passed are left out. */
 export function failuresOf(text: string): string {
   const lines = text.trimEnd().split("\n", 1e6).map(shortened);
-  const isNoise = lines.map((line) => NOISE.test(line));
-  const hasPassed = lines.map((line) => PASSED.test(line));
-  const shown = new Set<number>();
+  const kinds = kindsOf(lines);
+  const last = lines.length - 1;
+  const shown = new Set([0, last]);
   let used = 0;
-  const show = (index: number, limit: number): boolean => {
-    const line = lines[index];
+  /** Tells whether there was room. */
+  const show = (at: number, limit: number): boolean => {
+    const line = lines[at];
     if (line === undefined) return false;
-    if (shown.has(index) || isNoise[index]) return true;
-    const cost = line.length + 1 + (shown.has(index - 1) || shown.has(index + 1) ? 0 : GAP_CHARS);
+    if (shown.has(at) || kinds[at] === "noise" || kinds[at] === "passed") return true;
+    const cost = line.length + 1 + (shown.has(at - 1) || shown.has(at + 1) ? 0 : GAP_CHARS);
     if (used + cost > limit) return false;
     used += cost;
-    shown.add(index);
+    shown.add(at);
     return true;
   };
   /** Goes on from a line until the room is used, or a test passed. */
   const spread = (from: number, step: number, count: number, limit: number): void => {
-    for (let at = from + step, left = count; left > 0 && !hasPassed[at]; at += step, left--) {
+    for (let n = 0, at = from; n <= count && kinds[at] !== "passed"; n++, at += step) {
       if (!show(at, limit)) return;
     }
   };
-  const last = lines.length - 1;
-  for (let at = 0; show(at, at === 0 ? Infinity : HEAD_CHARS); at++);
-  for (let at = last, limit = used + TAIL_CHARS; show(at, limit); at--);
+  const showEnds = (headChars: number, tailChars: number): void => {
+    for (let at = 0, limit = used + headChars; show(at, limit); at++);
+    for (let at = last, limit = used + tailChars; show(at, limit); at--);
+  };
 
-  const failures = distinct(lines, (at) => !hasPassed[at] && !isNoise[at]);
+  const failures = distinct(lines, kinds);
+  if (failures.length === 0) showEnds(BRIEF_CHARS / 2, BRIEF_CHARS / 2);
+  else showEnds(HEAD_CHARS, TAIL_CHARS);
+  // The first failure is often the cause of the others, so its details come before their names.
+  const first = failures.find((at) => REASON.test(lines[at] ?? "")) ?? failures[0];
+  if (first !== undefined) {
+    spread(first, -1, LINES_BEFORE, BRIEF_CHARS);
+    spread(first, 1, LINES_AFTER, BRIEF_CHARS);
+  }
   const room = Math.min(MOST_CHARS, BRIEF_CHARS + CHARS_PER_FAILURE * failures.length);
-  // The first failure is often the cause of the others, so it comes with its details in any case.
-  for (const first of failures.slice(0, 1)) spread(first - 1, 1, LINES_AFTER, BRIEF_CHARS);
   const named = failures.filter((at) => show(at, room));
   for (let reach = 1; reach <= LINES_AFTER; reach++) {
     for (const at of named) {
@@ -62,26 +81,35 @@ export function failuresOf(text: string): string {
       if (reach <= LINES_BEFORE) spread(at, -1, reach, room);
     }
   }
-  if (failures.length === 0) {
-    for (let at = 0; hasPassed[at] || show(at, BRIEF_CHARS / 2); at++);
-    for (let at = last; hasPassed[at] || show(at, BRIEF_CHARS); at--);
-  }
 
   const parts: string[] = [];
   let next = 0;
   for (const at of [...shown].sort((a, b) => a - b)) {
-    if (isNoise.slice(next, at).includes(false)) parts.push(`[… ${plural(at - next, "line")} …]`);
+    const gap = kinds.slice(next, at).filter((kind) => kind !== "noise");
+    if (gap.length > UNMARKED_LINES || gap.some((kind) => kind !== "passed"))
+      parts.push(`[… ${plural(at - next, "line")} …]`);
     parts.push(lines[at] ?? "");
     next = at + 1;
   }
   return parts.join("\n");
 }
 
+function kindsOf(lines: readonly string[]): Kind[] {
+  // With -v, Go prints a test's messages under the line that began it, far from its verdict.
+  const failed = new Set(lines.flatMap((line) => /^\s*--- FAIL: (\S+)/.exec(line)?.[1] ?? []));
+  return lines.map((line) => {
+    if (NOISE.some((pattern) => pattern.test(line))) return "noise";
+    if (failed.has(/^=== \w+ +(\S+)$/.exec(line)?.[1] ?? "")) return "failure";
+    if (PASSED.test(line)) return "passed";
+    return REASON.test(line) || FAILED.test(line) ? "failure" : "other";
+  });
+}
+
 /** The lines that tell of a failure. Runners repeat theirs in a summary, which counts once. */
-function distinct(lines: readonly string[], counts: (at: number) => boolean): number[] {
+function distinct(lines: readonly string[], kinds: readonly Kind[]): number[] {
   const first = new Map<string, number>();
-  for (const [at, line] of lines.entries()) {
-    if (!counts(at) || !FAILED.test(line)) continue;
+  for (const [at, kind] of kinds.entries()) {
+    if (kind !== "failure") continue;
     const key = lines
       .slice(at, at + 4)
       .join()

@@ -65,6 +65,25 @@ test.each([
   expect(output.length).toBeLessThan(5000);
 });
 
+test("with go test -v, a failure's message is found far from its verdict", () => {
+  const each = (make) => lines(300, (at) => make(`TestSum/case${at}`, at === 150));
+  const output = shown(
+    each((name, fails) => `=== RUN   ${name}${fails ? "\n    a_test.go:3: got 3, want 4" : ""}`) +
+      each((name, fails) => `    --- ${fails ? "FAIL" : "PASS"}: ${name} (0.00s)`),
+  );
+  expect(output).toContain("=== RUN   TestSum/case150\n    a_test.go:3: got 3, want 4\n");
+  expect(output.length).toBeLessThan(500);
+});
+
+test("the names of very many failures leave room for the first cause", () => {
+  const names = lines(500, (at) => `t.py::test_${at} FAILED\nt.py::test_ok_${at} PASSED`);
+  const causes = lines(500, (at) => `____ test_${at} ____\n>   run(${at})\nE   KeyError: ${at}`);
+  const output = shown(names + causes);
+  expect(output).toContain(">   run(0)\nE   KeyError: 0\n");
+  expect(output).toContain("test_1 FAILED\nt.py::test_2 FAILED");
+  expect(output.length).toBeLessThan(9000);
+});
+
 test("what was asked for stays whole up to the limit, and short output always does", () => {
   const diff = lines(2000, (at) => `+line ${at}`);
   expect([shown(diff, false), shown("✔ a\n\n✔ b\n")]).toEqual([diff, "✔ a\n\n✔ b\n"]);
@@ -81,7 +100,7 @@ test("no cut splits a character or shows a secret, and the size is bounded", () 
   const property = fc.property(runs, fc.boolean(), (parts, brief) => {
     const output = shown(parts.map(([text, count]) => text.repeat(count)).join(""), brief, logs);
     expect([output.isWellFormed(), /\ufffd|fake|6789/.test(output)]).toEqual([true, false]);
-    expect(output.length).toBeLessThan(brief ? 13_000 : 28_000);
+    expect(output.length).toBeLessThan(brief ? 9500 : 28_000);
   });
   fc.assert(property, { seed: 1, numRuns: 40 });
 });
