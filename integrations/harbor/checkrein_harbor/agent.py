@@ -24,9 +24,10 @@ NODE_IS_FIT = (
     " process.exit(a > 22 || (a === 22 && b >= 3) || (a === 20 && b >= 20) ? 0 : 1)'"
 )
 
+# Without the pause, the call may end, and its processes with it, before setsid has detached.
 INSTRUCTIONS = (
     "The work is checked after you have finished, when your commands and background jobs have been"
-    " stopped. Start whatever must still run then with setsid, and send its output to a file."
+    " stopped. Start whatever must still run then as `setsid -f COMMAND > FILE 2>&1; sleep 1`."
 )
 
 # Passed, failed, denied or at a limit: the task's own tests judge these. The rest are faults.
