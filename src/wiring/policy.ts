@@ -23,7 +23,7 @@ export interface Permissions {
 }
 
 export async function loadPermissions(
-  { options, env, events }: Pick<RunContext, "options" | "env" | "events">,
+  { options, env, events, tally }: Pick<RunContext, "options" | "env" | "events" | "tally">,
   { workspace, root, files }: { workspace: string; root: string; files: ProjectFiles },
 ): Promise<Permissions> {
   const policy = await loadPolicy(options.policy, {
@@ -36,7 +36,11 @@ export async function loadPermissions(
   const asked = chosenLimits(options, policy.settings.limits);
   const chosen = { ...asked, ...limitsUnder(policy, { ...DEFAULT_LIMITS, ...asked }) };
   if (policy.ceiling) {
-    const cuts = (await import("../policy/ceiling/cuts.js")).settingsCut(policy, asked);
+    const { settingsCut, endingsAtCeiling } = await import("../policy/ceiling/cuts.js");
+    for (const reason of endingsAtCeiling(policy, chosen)) {
+      tally.advice.set(reason, "The ceiling allows no more, so it must be raised there too.");
+    }
+    const cuts = settingsCut(policy, asked);
     if (cuts.length > 0) events.warn("ceiling", `The ceiling cuts ${cuts.join("; ")}.`);
   }
   const ownFiles = new OwnFiles(options, { root, policyFiles: policy.files });

@@ -1,8 +1,10 @@
 /** Says where a policy goes further than its ceiling. */
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import type { Ending } from "../../protocol/ending.js";
 import type { Limits } from "../../protocol/events.js";
 import type { HookConfig, McpServerConfig } from "../../protocol/settings.js";
+import { formatDuration } from "../../util/duration.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import { isAnyCommand, writeWord } from "../commands/run-pattern.js";
 import { beyond, coversHost, coversName } from "../covers.js";
@@ -12,6 +14,22 @@ import { limitsUnder } from "./both.js";
 
 /** What stands for a wildcard, so that only a pattern that is as wide matches. */
 const ANY = "any-name";
+
+const ENDED_BY: [keyof Limits, Ending["reason"]][] = [
+  ["turns", "max_turns"],
+  ["cost_usd", "max_cost"],
+  ["total_tokens", "max_total_tokens"],
+  ["timeout_ms", "timeout"],
+  ["denials", "max_denials"],
+];
+
+/** The endings whose usual advice, to raise a flag, cannot work alone. */
+export function endingsAtCeiling(policy: Policy, limits: Partial<Limits>): Ending["reason"][] {
+  const most = limitsUnder(policy, {});
+  return ENDED_BY.filter(([name]) => name in most && most[name] === limits[name]).map(
+    ([, reason]) => reason,
+  );
+}
 
 /** `limits` are those of the policy and the flags. */
 export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
@@ -30,7 +48,9 @@ export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
   const lowered = Object.entries(limitsUnder(policy, limits)).flatMap(([name, value]) => {
     const wanted = limits[name as keyof Limits];
     if (wanted === undefined || wanted === value) return [];
-    return [`the limit ${name}: ${wanted ?? "none"} (now ${value})`];
+    const key = name.replace(/_ms$/, "");
+    const shown = (it: number | null) => (it && key !== name ? formatDuration(it) : (it ?? "none"));
+    return [`the limit ${key}: ${shown(wanted)} (now ${shown(value)})`];
   });
   const loosened = asked.sandbox !== settings.sandbox && asked.sandbox !== "auto";
   return [

@@ -13,6 +13,8 @@ export class Tally {
   readonly denials: Denial[] = [];
   /** Those of the last time that the gates ran. */
   readonly verdicts: GateResult[] = [];
+  /** A sentence more for the message, should the run end for that reason. */
+  readonly advice = new Map<Ending["reason"], string>();
   readonly #sources: (() => Partial<RunResult>)[] = [];
   #changes: Changes = { changed: [], violations: [] };
   #overruling: Ending | undefined;
@@ -42,7 +44,9 @@ export class Tally {
   result(ending: Ending, run: Pick<RunResult, "text" | "turns" | "duration_ms">): RunResult {
     const status = STATUS_OF_REASON[ending.reason];
     const error = {
-      message: ending.message ?? ending.reason,
+      message: [ending.message ?? ending.reason, this.advice.get(ending.reason)]
+        .filter(Boolean)
+        .join(" "),
       retryable: ending.retryable ?? false,
       http_status: ending.httpStatus ?? null,
       request_id: ending.requestId ?? null,

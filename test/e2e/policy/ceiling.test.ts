@@ -79,6 +79,21 @@ test("--ceiling adds to CHECKREIN_CEILING, and policy check lists the cuts", asy
   expect([lifted.code, lifted.stdout]).toEqual([3, expect.stringContaining("The ceiling refuses")]);
 });
 
+test("a run that ends at the ceiling's limit says that no flag is enough", async () => {
+  const { dir, path } = folder({ "most.yaml": "version: 1\nlimits: { turns: 2, timeout: 10m }" });
+  const ended = async (turns) => {
+    const api = await fakeApi(() => calls(["Glob", { pattern: "*" }]));
+    const limits = ["--max-turns", turns, "--timeout", "1h", "--ceiling", path("most.yaml")];
+    return runAgent(["--task", "Look", ...limits], { api, cwd: dir });
+  };
+  const [cut, lower] = [await ended("9"), await ended("1")];
+  expect(cut.of("warning").find(({ code }) => code === "ceiling").message).toBe(
+    "The ceiling cuts the limit turns: 9 (now 2); the limit timeout: 60m (now 10m).",
+  );
+  expect(cut.result.error.message).toMatch(/after 2 turns.*The ceiling allows no more/);
+  expect(lower.result).toMatchObject({ error: { message: expect.stringMatching(/-turns.$/) } });
+});
+
 test.each([
   ["missing.yaml", "The ceiling missing.yaml does not exist"],
   ["src/a", "The ceiling is not valid: src/a:1"],
