@@ -11,6 +11,7 @@ import { installCommand } from "../sandbox/bubblewrap/remedy.js";
 import { probeLandlock } from "../sandbox/landlock/probe.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
 import { oneLine } from "../util/text.js";
+import { describeProject } from "../wiring/extensions.js";
 
 const TIMEOUT_MS = 60_000;
 
@@ -35,15 +36,23 @@ const CHECKS = { sandbox, shell, git, repository, search, credentials };
 export async function checkRunner(subject: Subject, say: (text: string) => void): Promise<number> {
   const checkout = subject.repository?.root ?? subject.workspace;
   const runner = { ...subject, findProgram: programFinder(process.env.PATH ?? "", checkout) };
+  const row = (state: Verdict["state"], name: string, detail: string): void =>
+    say(`${state.padEnd(9)}${name.padEnd(13)}${detail}`);
   let exitCode = 0;
   for (const [name, check] of Object.entries(CHECKS)) {
     const { state, detail, fix } = await check(runner).catch(
       (error: unknown): Verdict => ({ state: "missing", detail: messageOf(error) }),
     );
-    say(`${state.padEnd(9)}${name.padEnd(13)}${detail}`);
+    row(state, name, detail);
     for (const line of [fix].flat()) if (line) say(`${"".padEnd(22)}${line}`);
     if (state === "missing") exitCode = 1;
   }
+  const { loaded, leftOut } = await describeProject({
+    ...subject,
+    paths: pathRules(subject.policy),
+  });
+  for (const line of loaded) row("ok", "project", line);
+  for (const line of leftOut) row("note", "project", line);
   return exitCode;
 }
 

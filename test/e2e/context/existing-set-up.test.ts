@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
+import { agent as command, runAgent } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
 import { folder, repository } from "../../support/project.js";
 import { blocksOf, systemOf, textsOf, toolsOf } from "../../support/requests.js";
@@ -45,6 +45,25 @@ test("all instructions arrive once, the later ones without a change of the cache
   expect([last.system, last.tools]).toEqual([first.system, first.tools]);
   // A tool's result is data, so an instruction must not travel in one.
   expect(times("rule.", blocksOf(last, "tool_result"))).toBe(0);
+});
+
+test("the doctor lists what a run would load, and gives the run's warnings", async () => {
+  const project = projectWith({
+    ...INSTRUCTED,
+    ".claude/agents/r.md": "---\nname: r\nmemory: project\n---\nReview.",
+    ".claude/commands/plan.md": "Plan.",
+    ".claude/skills/pdf/SKILL.md": "Fill it in.",
+    ".mcp.json": '{"mcpServers":{"db":{}}}',
+  });
+  const { stdout } = await command(["doctor", "--policy", "ci.yaml"], { cwd: project.dir });
+  const rows = (state) => stdout.match(new RegExp(`(?<=^${state} +project +)\\S.*`, "gm"));
+  expect(rows("ok")).toEqual([
+    expect.stringMatching(/^5 instruction files: AGENTS.md, CLAUDE.md, docs\/style.md, /),
+    "2 instruction files on demand: .claude/rules/py.md, api/CLAUDE.md",
+    ...["1 skill: pdf", "1 command: /plan", "1 sub-agent: r"],
+  ]);
+  expect(rows("note")).toHaveLength(3);
+  expect((await run(project, [DONE])).warnings).toEqual(expect.arrayContaining(rows("note")));
 });
 
 test("a sub-agent and a compacted history get a folder's instructions anew", async () => {
