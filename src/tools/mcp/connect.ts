@@ -41,7 +41,7 @@ async function start(server: McpServer, { signal, warn }: McpOptions): Promise<v
     const { at, optional } = server.config;
     const problem = `${at.source}:${at.line}: ${server.label} cannot be used: ${messageOf(error)}`;
     if (!optional) {
-      throw new ConfigError("mcp", `${problem}\nMend it, or mark it \`optional: true\`.`);
+      throw new ConfigError("mcp", `${problem}\nFix it, or mark it \`optional: true\`.`);
     }
     warn("mcp", `${problem}\nIt is optional, so the run goes on without it.`);
     await server.close();

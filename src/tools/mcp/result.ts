@@ -8,20 +8,20 @@ import { imageBlock } from "../files/image.js";
 
 const MAX_IMAGES = 5;
 
-/** What the model cannot be shown is named in its place, never dropped in silence. */
+/** Images follow the text, so each is marked in its place, as is what the model cannot be shown. */
 export function toolOutput({ content, structuredContent, isError }: CallToolResult): ToolOutput {
   const lines: string[] = [];
   const images: ImageBlock[] = [];
   for (const part of content.map(convert)) {
     if (typeof part === "string") lines.push(part);
     else if (isError) lines.push("[An image is left out: an error holds only text.]");
-    else if (images.length < MAX_IMAGES) images.push(part);
+    else if (images.length < MAX_IMAGES) lines.push(`[Image ${images.push(part)}]`);
     else lines.push(`[An image is left out: a result holds at most ${MAX_IMAGES}.]`);
   }
   if (structuredContent !== undefined && !repeats(structuredContent, content)) {
     lines.push(JSON.stringify(structuredContent));
   }
-  const text = lines.join("\n").trim() || (images.length > 0 ? "[image]" : "[no output]");
+  const text = lines.join("\n").trim() || "[no output]";
   return { text, images, isError: isError === true };
 }
 

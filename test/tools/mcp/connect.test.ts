@@ -143,7 +143,7 @@ test("a result names what the model cannot be shown", async () => {
   });
   const many = await call("mcp__s__many");
   expect(many.images.map((each) => each.source.media_type)).toEqual(Array(5).fill("image/png"));
-  expect(many.text).toContain("at most 5");
+  expect(many.text).toMatch(/^\[Image 1\]\n.*\[Image 5\]\n.*at most 5/s);
   expect(await call("mcp__s__failed")).toMatchObject({ isError: true, images: [] });
   expect((await call("mcp__s__audio")).text).toContain("audio/wav, 3 bytes");
   expect((await call("mcp__s__data")).text).toBe('{"n":1}');
