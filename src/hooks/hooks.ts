@@ -18,8 +18,11 @@ export interface PromptEffect {
   variables?: Record<string, string>;
 }
 
+type SubAgent = { agent_id: string; agent_type: string };
+
 export interface Hooks {
-  observer: CallObserver;
+  /** For the main loop's calls, or for those of this sub-agent. */
+  observer(subAgent?: SubAgent): CallObserver;
   stopCheck: StopCheck;
   sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect>;
   /** `expanded` is what a command made of the typed text. */
@@ -38,7 +41,7 @@ const MAX_STOP_BLOCKS = 8;
 export function createHooks(configs: HookConfig[], options: HookOptions): Hooks {
   const fire = createFire(configs, options);
   return {
-    observer: observeCalls(fire, options.workspace),
+    observer: (subAgent) => observeCalls(fire, options.workspace, subAgent),
     stopCheck: checkStop(fire),
     async sessionStart(source, model, step) {
       if (!configs.some(({ event }) => event === "SessionStart")) return {};
@@ -68,8 +71,9 @@ export function createHooks(configs: HookConfig[], options: HookOptions): Hooks 
   };
 }
 
-function observeCalls(fire: Fire, workspace: string): CallObserver {
+function observeCalls(fire: Fire, workspace: string, subAgent?: SubAgent): CallObserver {
   const describe = (call: ToolUseBlock) => ({
+    ...subAgent,
     tool_name: call.name,
     tool_input: withAbsolutePath(call, workspace),
     tool_use_id: call.id,

@@ -55,20 +55,23 @@ export function assembleEngine(
     denials: run.tally.denials,
     maxDenials: limits.denials,
     contextWindow: config.chosen.context_window,
-    observers: [gates.observer, ...(hooks ? [hooks.observer] : []), jobNews(parts.shell)],
     beforeCompaction: hooks?.preCompact,
     deadline: config.deadline,
     mask: run.secrets.mask,
   };
 
-  function create(options: EngineOptions, tools: Tool[], sections: string[]) {
+  const news = jobNews(parts.shell);
+
+  function create(options: EngineOptions, tools: Tool[], sections: string[], type = "") {
     const isSubAgent = options.parentId !== undefined;
+    const caller = options.parentId ? { agent_id: options.parentId, agent_type: type } : undefined;
+    const hooking = hooks ? [hooks.observer(caller)] : [];
     const registry = registryOf(tools, config);
     const instructing = deliverInstructions(project.local, () => engine, run.secrets.mask);
     const engine: QueryEngine = new QueryEngine({
       ...options,
       registry,
-      observers: [...(options.observers ?? []), instructing],
+      observers: [gates.observer, ...hooking, news, instructing],
       getSystemPrompt: () => systemPrompt({ policy: rules, ...state, isSubAgent, sections }),
     });
     return { engine, registry };
@@ -83,11 +86,11 @@ export function assembleEngine(
         shared,
         files: project.agents,
         skills: project.skills,
-        create(options, has, prompt) {
+        create(options, has, type) {
           const ofServers = mcpTools(has);
           const tools = [...working.filter(({ name }) => has(name)), ...ofServers.tools];
-          const sections = [...backgroundFor(tools), ofServers.section, prompt];
-          return create(options, tools, sections).engine;
+          const sections = [...backgroundFor(tools), ofServers.section, type.prompt];
+          return create(options, tools, sections, type.name).engine;
         },
         surroundings: () => surroundingsOf(run, config, parts.shell),
         resolveModel: (name) => cappedModel(name, metered),

@@ -18,7 +18,7 @@ export interface SubAgentParts {
   /** The run's policy, caps and denials. */
   shared: EngineOptions;
   /** An engine with those of the working tools that `has` accepts. `Agent` is never among them. */
-  create(options: EngineOptions, has: (tool: string) => boolean, prompt: string): QueryEngine;
+  create(options: EngineOptions, has: (tool: string) => boolean, type: AgentFile): QueryEngine;
   /** What it is told beside its prompt. */
   surroundings(): UserBlock;
   /** Throws for a model that the run cannot use under its caps. */
@@ -63,7 +63,7 @@ export function subAgentTool(parts: SubAgentParts): Tool {
       parentId: id,
       record: (entry) => (isHistoryChange(entry) ? undefined : parts.shared.record?.(entry)),
     };
-    const engine = parts.create(options, toolFilter(type), type.prompt);
+    const engine = parts.create(options, toolFilter(type), type);
     const input = { text: prompt, data: [parts.surroundings()] };
     const { ending, text } = await engine.run(input, emit);
     if (ending.reason === "completed") return { text: text ?? "" };

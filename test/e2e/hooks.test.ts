@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { API_KEY, ROOT, runAgent, startRun } from "../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../support/fake-api.js";
 import { testWith } from "../support/needs.js";
-import { repository } from "../support/project.js";
+import { folder, repository } from "../support/project.js";
 
 const test = testWith("jq", "--version");
 const ARGS = ["--task", "Work", "--policy", "ci.yaml"];
@@ -128,4 +128,23 @@ test("the gates judge what a Stop hook leaves", async () => {
   const flags = ["--verify", "grep -q right src/a", "--max-repairs", "0"];
   const { result } = await run(project, () => say("Done."), ...flags);
   expect(result).toMatchObject({ exit_code: 1, changed_files: ["src/a"] });
+});
+
+test("a SessionEnd hook changes neither the patch nor the list of changes", async () => {
+  const project = projectWith({ SessionEnd: "echo late | tee src/a src/b outside" });
+  const patch = folder().path("out.patch");
+  const script = [call("Write", { file_path: "src/a", content: "right\n" }), say("Done.")];
+  const { result } = await run(project, script, "--verify", "grep right src/a", "--patch", patch);
+  expect(project.read("src/a")).toBe("late\n");
+  expect(result).toMatchObject({ exit_code: 0, changed_files: ["src/a"], violations: [] });
+  expect(readFileSync(patch, "utf8").match(/^\+\w+/gm)).toEqual(["+right"]);
+});
+
+test("a hook can tell a sub-agent's calls from the main loop's", async () => {
+  const project = projectWith({ PreToolUse: "jq -c '[.agent_type, .agent_id]' >> seen.log" });
+  const { of } = await run(project, [
+    call("Agent", { prompt: "Look", subagent_type: "explore" }),
+    ...[call("Glob", { pattern: "*" }), say("Seen."), say("Done.")],
+  ]);
+  expect(project.read("seen.log")).toBe(`[null,null]\n["Explore","${of("tool_call")[0].id}"]\n`);
 });

@@ -30,8 +30,8 @@ function setUp(event, ...commands) {
   const step = { signal: new AbortController().signal, emit: (each) => events.push(each) };
   return {
     ...{ project, events, hooks, step },
-    before: (call = BASH) => hooks.observer.before(call, step),
-    after: (output = DONE, call = BASH) => hooks.observer.after(call, output, step),
+    before: (call = BASH) => hooks.observer().before(call, step),
+    after: (output = DONE, call = BASH) => hooks.observer().after(call, output, step),
     stop: () => hooks.stopCheck.check({ ...step, text: "Done." }),
     given: () => JSON.parse(project.read("given")),
   };
