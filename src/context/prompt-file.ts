@@ -1,5 +1,6 @@
 import { oneLine } from "../util/text.js";
 import { FrontMatter } from "./front-matter.js";
+import { importsIn } from "./instructions/markdown.js";
 
 /** A skill or a command: a named prompt from a Markdown file. */
 export interface PromptFile {
@@ -23,6 +24,8 @@ const NO_EFFECT = "allowed-tools disallowed-tools model effort context agent hoo
   " ",
 );
 const INLINE_COMMAND = /(?:^|\s)!`[^`\n]+`|^```!/m;
+/** People and packages follow an `@` too. */
+const NAMES_A_FILE = /^\.{1,2}\/|^\$|^[\w./-]+\.[a-z]{1,4}$/;
 
 /** Nothing if the file has no prompt. Only a skill has a folder. */
 export function parsePromptFile(
@@ -44,6 +47,9 @@ export function parsePromptFile(
     ignored: [
       ...NO_EFFECT.filter((key) => file.has(key)).map((key) => `\`${key}\``),
       ...(INLINE_COMMAND.test(body) ? ["!`command`, which stays text,"] : []),
+      ...(importsIn(body).some((path) => NAMES_A_FILE.test(path))
+        ? ["@file, which stays text,"]
+        : []),
     ],
     expand(args) {
       if (skillFolder === undefined) return fill(body, args.trim(), names, variables);

@@ -42,18 +42,17 @@ export async function nameUnreadSettings(
     if (unread.length === 0) continue;
     const file = reader.shown(path);
     reader.warnOfSetting(
-      `${file} has no effect, since a run obeys only its policy: ${oneLine(unread.join(", "), 400)}. ` +
-        `Run \`agent policy import ${file}\`, or name them in a comment of the policy.`,
+      `${file} has settings that a run does not read: ${oneLine(unread.join(", "), 400)}. ` +
+        `Bring them into the policy with \`agent policy import ${file}\`, or name them in a comment there.`,
     );
   }
 }
 
-/** `policy import` starts with a comment that lists all that it left out. People can add to it. */
+/** `policy import` starts with a comment on what it took and left out. People can add to it. */
 function acknowledgedBy(policyText: string): (key: string) => boolean {
   const comments = (policyText.match(/^[ \t]*#.*/gm) ?? []).join("\n");
   const words = new Set(comments.match(/[\w-]+/g));
-  const taken = comments.includes("Imported from Claude Code") ? ["permissions", "sandbox"] : [];
-  return (key) => taken.includes(key) || words.has(key.slice(key.lastIndexOf(".") + 1));
+  return (key) => words.has(key.slice(key.lastIndexOf(".") + 1));
 }
 
 function unreadIn({ hooks, mcpServers, ...others }: JsonObject, policy: PolicyInUse): string[] {

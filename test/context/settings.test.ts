@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { importPolicy } from "../../src/policy/import/import.js";
 import { folder } from "../support/project.js";
 import { load } from "./support.js";
 
@@ -23,11 +24,34 @@ test("what the policy has, or names in a comment, is not named again", async () 
   const policy = {
     hooks: [{ event: "Stop", command: "./check" }],
     mcp: [{ name: "db" }],
-    text: async () => "# Imported from Claude Code.\n#  - env\nversion: 1\nallow: [read: docs]",
+    text: async () => "# With its permissions.\n#  - env\nversion: 1\nallow: [read: docs]",
   };
   expect((await load(folder(SETTINGS), { policy })).warnings).toEqual([
     expect.stringMatching(/: mcpServers.docs\. /),
   ]);
+});
+
+test.each([
+  { permissions: { allow: ["Edit"] }, sandbox: { enabled: true } },
+  { enabledPlugins: { lsp: true } },
+  { model: "opus", hooks: { SubagentStop: [{ hooks: [{ command: "x" }] }] } },
+])("importing %j ends its warning, and importing something else does not", async (settings) => {
+  const file = { name: ".claude/settings.json", text: JSON.stringify(settings), anchor: "." };
+  const warningsAfter = async (files) => {
+    const { yaml } = await importPolicy({ files, allowedTools: ["Edit"], disallowedTools: [] });
+    const policy = { text: async () => yaml };
+    return (await load(folder({ [file.name]: file.text }), { policy })).warnings;
+  };
+  expect(await warningsAfter([file])).toEqual([]);
+  expect(await warningsAfter([])).toEqual([expect.stringContaining(Object.keys(settings)[0])]);
+});
+
+test("a file that a command would attach is named; a person or a package is not", async () => {
+  const project = folder({
+    ".claude/commands/a.md": "Follow @docs/style.md.",
+    ".claude/commands/b.md": "Ask @octocat about @types/node and `@a.md`.",
+  });
+  expect((await load(project)).warnings).toEqual([expect.stringMatching(/^@file.*\/a\.md$/)]);
 });
 
 test.each(["{", "[]", '{"hooks":{"Stop":[null,{"hooks":3}]}}'])(

@@ -26,6 +26,8 @@ export class Draft {
   readonly network = new Set<string>();
   readonly hooks = new Map<string, JsonObject[]>();
   readonly mcp = new Map<string, unknown>();
+  /** The keys of a settings file that became rules. A run warns of one that no comment names. */
+  readonly sections = new Set<string>();
   wasSandboxed = false;
   needsSandbox = false;
   readonly #notes = new Map<string, { difference: Difference; why: string; of: Set<string> }>();

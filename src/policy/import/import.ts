@@ -77,6 +77,10 @@ function noteWhatIsStillNeeded(draft: Draft): void {
       draft.note("to do", pattern, fix);
     }
   }
+  for (const server of draft.mcp.keys()) {
+    if (draft.allow.some(({ pattern }) => pattern.startsWith(`mcp__${server}__`))) continue;
+    draft.note("to do", `tool: mcp__${server}__*`, "A server's tools need a rule, such as this.");
+  }
   const kinds = draft.allow.map(({ kind }) => kind);
   if (kinds.includes("run") && !kinds.includes("write")) {
     const fix =

@@ -33,7 +33,8 @@ export function render(draft: Draft, remarks: string[]): string {
   for (const { key } of isMap(document.contents) ? document.contents.items.slice(2) : []) {
     if (isScalar(key)) key.spaceBefore = true;
   }
-  const comments = ["Imported from Claude Code.", ...remarks];
+  const sections = draft.sections.size > 0 ? `, with its ${[...draft.sections].join(" and ")}` : "";
+  const comments = [`Imported from Claude Code${sections}.`, ...remarks];
   const body = escaped(
     document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true }),
   );

@@ -40,6 +40,7 @@ type Settings = z.infer<typeof Settings>;
 
 /** Events at which a hook can hold the agent back. */
 const GUARDS = /^(PreToolUse|PermissionRequest|UserPromptSubmit|Stop|SubagentStop)$/;
+const MAIN_KEYS = ["permissions", "hooks", "sandbox", "mcpServers"];
 const SERVER_KEYS = ["type", "command", "args", "env", "url", "headers", "optional"];
 const NO_COUNTERPART = "A policy has no such setting.";
 
@@ -58,8 +59,10 @@ export function parseSettings(name: string, text: string): Settings {
   }
   const parsed = z.safeParse(Settings, json, IN_ENGLISH);
   if (!parsed.success) throw fail(`${describeIssues(parsed.error)}.`);
-  const { permissions, hooks, mcpServers, sandbox } = parsed.data;
-  if (permissions ?? hooks ?? mcpServers ?? sandbox) return parsed.data;
+  if (MAIN_KEYS.some((key) => parsed.data[key])) return parsed.data;
+  // A project's settings may hold only plugins or variables, which are then named as left out.
+  const isMisspelt = Object.keys(parsed.data).some((key) => nearest(key, MAIN_KEYS));
+  if (/(^|\/)settings(\.local)?\.json$/.test(name) && !isMisspelt) return parsed.data;
   throw fail(
     "it has no permissions, hooks, sandbox or mcpServers. Name a Claude Code settings file.",
   );
@@ -70,6 +73,7 @@ export async function importSettings(
   settings: Settings,
   anchor: string,
 ): Promise<void> {
+  for (const key of ["permissions", "sandbox"]) if (settings[key]) draft.sections.add(key);
   if (settings.permissions) addPermissions(draft, settings.permissions, anchor);
   if (settings.sandbox) await addSandbox(draft, settings.sandbox);
   if (!settings.disableAllHooks) await addHooks(draft, settings.hooks ?? {});
@@ -145,7 +149,9 @@ async function addSandbox(draft: Draft, sandbox: z.infer<typeof Sandbox>): Promi
 
 async function addHooks(draft: Draft, events: NonNullable<Settings["hooks"]>): Promise<void> {
   for (const [event, groups] of Object.entries(events)) {
-    for (const { matcher, hooks } of groups) {
+    for (const { matcher: written, hooks } of groups) {
+      // Claude Code still matches Agent by its earlier name.
+      const matcher = written?.replace(/(?<=^|[|,] *)Task(?= *[|,]|$)/g, "Agent");
       const group = (list: unknown[]) => ({ ...(matcher && { matcher }), hooks: list });
       const kept: unknown[] = [];
       for (const hook of hooks) {

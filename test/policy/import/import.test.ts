@@ -290,3 +290,22 @@ test("a tool list is split outside brackets alone", () => {
     expect(() => splitToolList(list)).toThrow("unpaired bracket");
   }
 });
+
+test("a hook for Task guards Agent, as it does in Claude Code", async () => {
+  const groups = ["Task", "Edit|Task", "TaskStop"].map((matcher) => ({
+    matcher,
+    hooks: [{ command: "x" }],
+  }));
+  const { policy } = await imported({ hooks: { PreToolUse: groups } });
+  expect(policy.settings.hooks.map((hook) => hook.matches("Agent"))).toEqual([true, true, false]);
+});
+
+test("a server that no rule reaches is a thing to do", async () => {
+  const mcpServers = { a: { command: "x" }, b: { command: "x" } };
+  const { remarks } = await imported({ mcpServers, permissions: { allow: ["mcp__a"] } });
+  expect(remarks).toMatch(/^to do: .*\n {2}- tool: mcp__b__\*$/);
+});
+
+test("settings whose only key is misspelt are refused", async () => {
+  await expect(imported({ permisions: { deny: ["Bash"] } })).rejects.toThrow("no permissions");
+});
