@@ -4,7 +4,7 @@ version: 1
 extends: [inspect]
 allow:
   - run: [go build, go test, go vet, go fmt, go list, go doc, go version]
-  - run: [gofmt, golangci-lint run, staticcheck]
+  - run: [gofmt, goimports, go tool cover, golangci-lint run, staticcheck]
   - run: [go mod verify, go mod graph, go mod why, GOFLAGS=*]
   - run: go env
     except: [go -w, go -u]

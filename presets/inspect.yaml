@@ -9,7 +9,7 @@ allow:
   - run: [sed, awk, jq, sort, uniq, cut, paste, tr, comm, cmp, diff, md5sum, sha256sum]
   - run: [cd, pwd, echo, printf, seq, basename, dirname, realpath, readlink, uname, whoami]
   - run: [which, command -v, test, "[", "true", "false", ":", set, read, break, continue, exit]
-  - run: [type, file, date, id, nproc, sleep]
+  - run: [type, file, date, id, nproc, df, free, hexdump, sleep]
   - run: [git status, git diff, git log, git show, git blame, git grep, git shortlog, git describe]
   - run: [git ls-files, git ls-tree, git cat-file, git rev-parse, git rev-list, git merge-base]
   - run: [git diff-tree, git show-ref, git for-each-ref, git check-ignore, git stash list]

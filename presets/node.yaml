@@ -11,7 +11,7 @@ allow:
   - run: [yarn test, yarn build, yarn lint, yarn typecheck]
   - run: [yarn run test, yarn run build, yarn run lint, yarn run typecheck]
   - run: [npx tsc, npx eslint, npx prettier, npx biome, npx vitest, npx jest, node --test]
-  - run: [bun test, NODE_OPTIONS=*]
+  - run: [npx mocha, npx ava, npx tap, bun test, NODE_OPTIONS=*]
   - run: [node --version, node -v, npm --version, npm -v, npm run]
     exact: true
   - run: [pnpm --version, pnpm -v, yarn --version, yarn -v, bun --version, bun -v]

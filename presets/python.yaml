@@ -10,7 +10,9 @@ allow:
   - run: [uv run pytest, uv run ruff, uv run mypy, uv run pyright, uv run black]
   - run: [poetry run pytest, poetry run ruff, poetry run mypy, poetry run black]
   - run: [python -m py_compile, python manage.py test, pip list, pip show, pip freeze, pip check]
-  - run: [PYTHONPATH=*, DJANGO_SETTINGS_MODULE=*]
+  - run: [coverage report, python -m doctest]
+  - run: [coverage run -m pytest, coverage run -m unittest]
+  - run: [PYTHONPATH=*, PYTHONWARNINGS=*, DJANGO_SETTINGS_MODULE=*]
   - run: [python --version, python3 --version, python -V, python3 -V, source .venv/bin/activate]
     exact: true
   - run: [ruff --version, pip --version, uv --version, poetry --version]

@@ -5,7 +5,7 @@ extends: [inspect]
 allow:
   - run: [cargo build, cargo check, cargo test, cargo clippy, cargo fmt, cargo doc]
   - run: [cargo nextest run, cargo tree, cargo metadata, cargo bench, rustc --explain]
-  - run: [rustup show, RUSTFLAGS=*]
+  - run: [rustfmt, rustup show, RUSTFLAGS=*]
   - run: [cargo --version, rustc --version, cargo -V, rustc -V]
     exact: true
   - read: [~/.rustup, ~/.cargo/registry, ~/.cargo/git]

@@ -15,8 +15,9 @@ export function directLauncher(setup: ShellSetup): Launcher {
   const fresh: Record<string, string> =
     setup.copies.length > 0 ? { TMPDIR: mkdtempSync(join(setup.ownFolder, "tmp-")) } : {};
   return {
-    async launch({ bash, command, env, grants }) {
-      const git = await gitVariables(grants.gitWrite);
+    async launch({ bash, command, env, grants, readOnly }) {
+      // Nothing closes `.git` here, so a commit after another command needs its author too.
+      const git = await gitVariables(grants.gitWrite || (!readOnly && /\bgit\b/.test(command)));
       const proxies = grants.network.length > 0 ? namedVariables(setup.env, PROXY_VARIABLES) : {};
       return {
         program: {

@@ -20,7 +20,7 @@ const MAX_COMMAND_BYTES = 128 * 1024 - 1;
 const NO_GRANTS = { env: [], network: [], gitWrite: false };
 const NOT_RUN = { output: "", exitCode: null, timedOut: false };
 const LEFTOVERS =
-  "A background process was ended with the command that started it. To keep one, make it a call of its own with run_in_background, and no `&`.";
+  "A background process was ended with the command that started it. To keep a server, start it in a call of its own with run_in_background, and not as a daemon.";
 
 /** Runs the commands of one shell, in a sandbox or without. */
 export class Runner {
@@ -40,6 +40,8 @@ export class Runner {
     const { baseEnv, env, mask } = this.#setup;
     const granted = options.grants?.env.length ? namedVariables(env, options.grants.env) : {};
     const call = withVariables(line, baseEnv, granted, options.envSpans);
+    // Out of habit, a model ends a job's line with `&`, which would end the job at once.
+    if (options.background) call.command = `trap wait EXIT; ${call.command}`;
     const refusal = whyNotRunnable(call.command) ?? (options.background && this.jobs.whyNoMore());
     if (refusal) return { ...NOT_RUN, exitCode: 126, output: refusal, notes: [] };
     if (options.signal.aborted || this.#closed.signal.aborted) return { ...NOT_RUN, notes: [] };

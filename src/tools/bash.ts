@@ -16,7 +16,7 @@ export function bashTool(shell: Shell, offersJobs = true): Tool {
     input: z.object({
       command: z.string().check(z.minLength(1)),
       timeout: z.optional(z.number().check(z.nonnegative(), z.describe("ms"))),
-      run_in_background: z.optional(z.boolean().check(z.describe("for a server; no &"))),
+      run_in_background: z.optional(z.boolean().check(z.describe("for a server"))),
     }),
     unlisted: offersJobs ? [] : ["run_in_background"],
     async run({ command, timeout, run_in_background: background }, { signal, decision }) {

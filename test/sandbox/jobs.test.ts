@@ -30,6 +30,14 @@ describe.each([BUBBLEWRAP, LANDLOCK, NO_SANDBOX])("under %s", (kind, sandbox, te
     expect([(await sh(`curl -s 127.0.0.1:${port}`)).exitCode, shell.news()]).toEqual([7, []]);
   });
 
+  test("a job whose line ends in & lasts as long as what it started", async () => {
+    const { shell, ok } = await shellIn(folder().dir, { settings: { sandbox } });
+    await ok("(sleep 0.2; echo late) & exit 3", JOB);
+    const news = [];
+    await expect.poll(() => news.push(...shell.news()), POLL).toBe(1);
+    expect(news[0]).toMatch(/code 3\..*\nlate$/);
+  });
+
   test("all jobs end on request, and when the shell closes", async () => {
     const { shell, ok } = await shellIn(folder().dir, { settings: { sandbox } });
     const { command, pids } = sleeper();

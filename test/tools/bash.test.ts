@@ -33,7 +33,7 @@ test.each([
   ["seq 3000", false],
   ["cat a | sort -u; seq 3000", false],
   ["seq 3000 2>&1 | grep -E '.|x'", true],
-  ["true && git --no-pager diff --no-index /dev/null <(seq 3000)", true],
+  ["seq 3000 >a && git --no-pager diff --no-index /dev/null a", true],
 ])("the output of %j is whole: %s", async (command, whole) => {
   expect((await bash({ command })).text.includes("1500\n")).toBe(whole);
 });

@@ -60,6 +60,9 @@ export function changesOf(words: readonly Word[]): Changes | undefined {
     const [mode] = args.splice(at, 1);
     if (at < 0 || !MODE.test(mode?.text ?? "")) return refuse("this mode");
   }
+  if (name === "sed" && args.some(({ text }) => /^-[a-z]*i.|^--i[\w-]*=/i.test(text))) {
+    return refuse("a backup");
+  }
   const { options, operands } = readArguments({ operands: "names", flags, valued }, args);
   const other = options.find((option) => !has(flags, option.name) && !has(valued, option.name));
   if (other) return refuse(`the option ${other.name}`);
@@ -67,7 +70,6 @@ export function changesOf(words: readonly Word[]): Changes | undefined {
   const pattern = length === 2 && operands.find(({ text }) => /^:|[*?[\\]/.test(text));
   if (pattern) return refuse(`the pattern ${pattern.text}`);
   if (name === "sed") {
-    if (args.some(({ text }) => /^-[a-z]*i.|^--i[\w-]*=/i.test(text))) return refuse("a backup");
     const given = options.filter((option) => has(valued, option.name)).map(({ value }) => value);
     const scripts = given.length > 0 ? given : [operands.shift()];
     const isPlain = (word = literal("w")) => !word.globbed && isPlainSed(word.text);

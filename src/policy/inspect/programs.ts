@@ -65,6 +65,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
     scriptOptions: "",
     isPlainScript: (format) => format.startsWith("+"),
   },
+  df: { operands: "names", valued: "-B -t -x" },
   diff: {
     operands: "content",
     unsafe: "-l --paginate",
@@ -89,8 +90,15 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
     unsafe: "-C -f -m -z -Z --compile --files-from --magic-file --uncompress --uncompress-noreport",
     valued: "-e -F -P",
   },
+  free: TEXT,
   grep: GREP,
   head: { operands: "content", valued: "-n -c --lines --bytes" },
+  hexdump: {
+    operands: "content",
+    valued: "-e -n -s",
+    files: "-f --format-file",
+    flags: "--format",
+  },
   id: TEXT,
   jq: {
     operands: "content",

@@ -14,6 +14,17 @@ const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 const MET_READ_ONLY_GIT = /\.git\b.*Read-only file system/;
 const NO_GIT_WRITE =
   "This call ran without write access to .git. A git command has it where a rule allows that command, in a call that holds no other kind and is no job.";
+/** Git reports a protected file as busy or read-only, which does not say what to do instead. */
+const GIT_HINTS = [
+  [
+    /could not write config file \S*\.git\/config: Device or resource busy/,
+    "Git's config is protected. Commits already have an author, and `git -c NAME=VALUE` sets anything else.",
+  ],
+  [
+    /unable to unlink .*: (Read-only file system|Device or resource busy)/,
+    "Git cannot replace a protected file. `git checkout -f BRANCH` takes you back, and `git worktree add /tmp/NAME COMMIT` shows another commit.",
+  ],
+] as const;
 const APART =
   "Because of its network grant, this command has a localhost apart from that of the other jobs and commands.";
 
@@ -95,6 +106,8 @@ export async function bubblewrapLauncher(
         mounts.finish();
         const metGit = !mounts.gitWritable && !setup.planMode() && MET_READ_ONLY_GIT.test(output);
         const notes = [...network.notes(output, failed), ...(failed ? apart : [])];
+        const hints = GIT_HINTS.flatMap(([met, hint]) => (met.test(output) ? hint : []));
+        if (mounts.gitWritable) return [...hints, ...notes];
         return metGit && !readOnly ? [NO_GIT_WRITE, ...notes] : notes;
       },
     };

@@ -80,7 +80,8 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
       continue;
     privates.push({ at, from: join(ownFolder, `home-${privates.length}`), writable: true });
   }
-  for (const { from } of privates) mkdirSync(from);
+  // A file tool may have written to /tmp before the first command.
+  for (const { from } of privates) mkdirSync(from, { recursive: true });
 
   const mayShow = ({ from }: Mount) =>
     !isInside(root, from) && !isShared(from) && !paths.isHidden(from, true);

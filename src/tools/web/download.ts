@@ -1,12 +1,12 @@
 /** One GET, with each redirect judged like a call of its own. */
 import { type LookupAddress, lookup, promises } from "node:dns";
 import type { LookupFunction } from "node:net";
+import { unescape as decoded } from "node:querystring";
 import { EnvHttpProxyAgent, fetch, type Response } from "undici";
 import { messageOf } from "../../protocol/ending.js";
 import type { CanUseTool } from "../../protocol/permission.js";
 import type { ToolContext } from "../../protocol/tool.js";
 import { formatDuration } from "../../util/duration.js";
-import { orUndefined } from "../../util/or-undefined.js";
 import { readProxies } from "../../util/proxy.js";
 import { readUpTo } from "../../util/streams.js";
 import type { Mask } from "../../util/text.js";
@@ -41,9 +41,12 @@ export async function download(
   const { timeoutMs = TIMEOUT_MS } = options;
   const timeout = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([context.signal, timeout]);
+  // As it was written, since a URL's host loses its capitals.
+  refuseSecret(start, context.mask);
   let url = new URL(start);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const addresses = await vetted(url, redirects > 0, options, context.mask);
+    refuseSecret(url.href, context.mask);
+    const addresses = await vetted(url, redirects > 0, options);
     const dispatcher = new EnvHttpProxyAgent({
       ...readProxies(options.env),
       connect: { lookup: pinnedTo(url.hostname, addresses) },
@@ -56,7 +59,8 @@ export async function download(
         headers: HEADERS,
       });
       const location = Math.floor(response.status / 100) === 3 && response.headers.get("location");
-      if (!location) return { url: url.href, text: context.mask(await read(response, url)) };
+      if (!location)
+        return { url: url.href, text: context.mask(await read(response, url, timeoutMs)) };
       url = new URL(location, url);
     } catch (error) {
       const cause = timeout.aborted
@@ -70,16 +74,18 @@ export async function download(
   throw new Error(`${start} redirects more than ${MAX_REDIRECTS} times.`);
 }
 
+function refuseSecret(url: string, mask: Mask): void {
+  if ([url, decoded(url)].some((form) => mask(form) !== form)) {
+    throw new Error("Not sent: the URL holds a secret.");
+  }
+}
+
 /** The addresses that the request may go to. Throws if it may not be sent at all. */
 async function vetted(
   url: URL,
   isRedirect: boolean,
   { judge, env, resolve = (host) => promises.lookup(host, { all: true }) }: WebOptions,
-  mask: Mask,
 ): Promise<LookupAddress[]> {
-  const forms = [url.href, orUndefined(() => decodeURIComponent(url.href)) ?? ""];
-  if (forms.some((form) => mask(form) !== form))
-    throw new Error("Not sent: the URL holds a secret.");
   const { decision, reason, addresses: named = [] } = await judge("WebFetch", { url: url.href });
   if (decision !== "allow") {
     throw new Error(`${isRedirect ? `The page redirects to ${url.href}. ` : ""}${reason}`);
@@ -107,10 +113,14 @@ function pinnedTo(host: string, addresses: LookupAddress[]): LookupFunction {
   };
 }
 
-async function read({ ok, status, body, headers }: Response, url: URL): Promise<string> {
+async function read(
+  { ok, status, body, headers }: Response,
+  url: URL,
+  timeoutMs: number,
+): Promise<string> {
   if (!ok) throw new Error(`the server answered ${status}`);
   const bytes = body ? await readUpTo(body, MAX_BYTES) : Buffer.alloc(0);
   if (bytes.length > MAX_BYTES)
     throw new Error(`it is over the limit of ${MAX_BYTES / 2 ** 20} MiB`);
-  return pageText(bytes, headers.get("content-type") ?? "", url);
+  return pageText(bytes, headers.get("content-type") ?? "", url, timeoutMs);
 }

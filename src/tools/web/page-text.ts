@@ -1,16 +1,35 @@
+import { runInNewContext } from "node:vm";
 import TurndownService from "turndown";
+import { orUndefined } from "../../util/or-undefined.js";
 import { isBinary } from "../../util/text.js";
 
 /** The converter's time grows faster than a page's tags do. */
 const MAX_TAGS = 40_000;
+const MAX_CONVERSION_MS = 5000;
 
 /** What a person would read of a response. HTML becomes Markdown. */
-export function pageText(bytes: Uint8Array, contentType: string, url: URL): string {
+export function pageText(
+  bytes: Uint8Array,
+  contentType: string,
+  url: URL,
+  timeoutMs: number,
+): string {
   if (isBinary(bytes) || /^(image\/(?!svg)|audio|video|font)|\/pdf/i.test(contentType)) {
     throw new Error(`it is binary (${contentType || "no type"}, ${bytes.length} bytes), not text`);
   }
-  const text = new TextDecoder(/charset="?([\w-]+)/i.exec(contentType)?.[1]).decode(bytes);
-  return /html/i.test(contentType) ? asMarkdown(text, url) : text;
+  const isHtml = /html/i.test(contentType);
+  const head = isHtml ? Buffer.from(bytes.subarray(0, 1024)).toString("latin1") : "";
+  const charset = /charset=["']?([\w-]+)/i.exec(`${contentType} ${head}`)?.[1];
+  const text = (orUndefined(() => new TextDecoder(charset)) ?? new TextDecoder()).decode(bytes);
+  if (!isHtml) return text;
+  // Some pages take the converter minutes, during which no timer or signal would be heard.
+  const timeout = Math.min(timeoutMs, MAX_CONVERSION_MS);
+  const convert = () => asMarkdown(text, url);
+  const markdown = orUndefined<string>(() =>
+    runInNewContext("convert()", { convert }, { timeout }),
+  );
+  if (markdown === undefined) throw new Error("its HTML is too complex to convert");
+  return markdown;
 }
 
 function asMarkdown(html: string, url: URL): string {

@@ -86,7 +86,11 @@ sandboxed("npm test may write ignored files and a cache, but no other file", asy
   });
   const policy = "extends: [node]\nallow: [{ write: src/** }]\nenv: [EXTRA]";
   const run = async (env) =>
-    runAgent(under(policy), { cwd: project.dir, api: await running("npm test"), env });
+    runAgent(under(policy, "--max-repairs", "0"), {
+      cwd: project.dir,
+      api: await running("npm test"),
+      env,
+    });
   const clean = await run({});
   expect([clean.of("tool_result")[0].is_error, clean.code]).toEqual([false, 0]);
   expect((await run({ EXTRA: "b.txt" })).result).toMatchObject({

@@ -95,7 +95,7 @@ test("a rule's token reaches that rule's command alone, and no note is untrue", 
   const lines = {
     "sh fetch.sh; echo $NPM_TOKEN | cut -c1-7": "21 []\n",
     "echo $(sh fetch.sh) | tail -1 && echo [$NPM_TOKEN]": "21 []\n[]",
-    'sh fetch.sh "$(echo $NPM_TOKEN | cut -c1-7)"': "21 []",
+    'sh fetch.sh "$(echo $NPM_TOKEN | cut -c1-7)"': /^0 \[\]\s+This call ran without NPM_TOKEN/,
     "timeout 60 sh fetch.sh <<END | tail -2\ntext\nEND": "21 []\ntext",
     "git commit -q --allow-empty -m x; sh fetch.sh >/dev/null; git log -1 --format=%s":
       /^x(?!.*\.git)/s,
@@ -119,7 +119,7 @@ sandboxed(
     const first = async (policy) => {
       const api = await fakeApi([say("Done.")]);
       await runAgent(under(policy, "--max-turns", "7"), { cwd: repository().dir, api });
-      const { system, tools, messages } = api.requests[0].body;
+      const { system, tools, messages } = api.requests[0];
       return { fixed: JSON.stringify([system, tools]), messages: JSON.stringify(messages) };
     };
     const [working, looking] = [await first(SANDBOXED), await first("extends: [inspect]")];

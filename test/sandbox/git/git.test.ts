@@ -208,7 +208,19 @@ test("the model hears of a read-only .git only when a command met it", async () 
   const { sh } = await shellIn(repository().dir);
   expect((await sh("git branch a")).notes.join()).toContain("without write access to .git");
   expect((await sh("git status; false")).notes).toEqual([]);
-  expect((await sh("git config a.b c; touch .git/hooks/x", WRITE)).notes).toEqual([]);
+  expect((await sh("touch .git/hooks/x", WRITE)).notes).toEqual([]);
+});
+
+test("the model is told what to do where git meets a protected file", async () => {
+  const project = repository();
+  project.write("ci.yaml", "a");
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Add");
+  const { sh, ok } = await shellIn(project.dir, { sealed: ["ci.yaml"] });
+  expect((await sh("git config a.b c", WRITE)).notes.join()).toContain("git -c");
+  expect((await sh("git checkout HEAD~", WRITE)).notes.join()).toContain("git worktree add");
+  await sh("git checkout -f main", WRITE);
+  expect(await ok("git worktree add -q /tmp/old HEAD~ && git status -sb", WRITE)).toBe("## main\n");
 });
 
 testWith(
@@ -217,6 +229,8 @@ testWith(
   "--ro-bind",
   "/",
   "/",
+  "--dev",
+  "/dev",
   "git",
   "lfs",
   "version",

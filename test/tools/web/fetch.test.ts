@@ -7,6 +7,7 @@ import { loadPolicy } from "../../../src/policy/load.js";
 import { createMask } from "../../../src/secrets/mask.js";
 import { firstForbidden } from "../../../src/tools/web/addresses.js";
 import { webFetchTool } from "../../../src/tools/web/fetch.js";
+import { pageText } from "../../../src/tools/web/page-text.js";
 import { runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { folder, repository } from "../../support/project.js";
@@ -56,6 +57,14 @@ test("HTML comes as Markdown, in a frame that it cannot close", async () => {
   );
 });
 
+test("a page may name its own encoding, and an unknown one counts as UTF-8", async () => {
+  const { get } = await site({
+    "/own": typed("text/html", Buffer.from("<meta charset='latin1'>Café", "latin1")),
+    "/odd": typed("text/plain; charset=none", "Café"),
+  });
+  for (const path of ["/own", "/odd"]) expect(await get(path)).toContain("\nCafé\n");
+});
+
 test("a long page is read in parts from one request", async () => {
   const { get, seen } = await site({ "/": typed("text/plain", `${"a".repeat(20_000)}rest`) });
   expect(await get("/")).toMatch(
@@ -70,7 +79,12 @@ test("a private address that no rule names gets no request, nor does a URL with 
   const unnamed = await site({}, { namesAddress: false });
   await expect(unnamed.get("/")).rejects.toThrow("private address 127.0.0.1");
   const named = await site({});
-  for (const form of [SECRET, encodeURIComponent(SECRET), btoa(SECRET)]) {
+  for (const form of [
+    SECRET,
+    encodeURIComponent(SECRET),
+    btoa(SECRET),
+    `%zz${SECRET.replace("f", "%66")}`,
+  ]) {
     await expect(named.get(`/?q=${form}`)).rejects.toThrow("holds a secret");
   }
   expect([...unnamed.seen, ...named.seen]).toEqual([]);
@@ -105,6 +119,13 @@ test.each([
 test("a page that never ends is given up", async () => {
   const { get } = await site({ "/": (response) => response.write("a") }, { timeoutMs: 200 });
   await expect(get("/")).rejects.toThrow("did not end within 200ms");
+});
+
+test("a page that would keep the converter busy for minutes is given up", () => {
+  const page = Buffer.from(`<p>a${"&nbsp;".repeat(500_000)}b`);
+  expect(() => pageText(page, "text/html", new URL("http://docs.example"), 300)).toThrow(
+    "too complex",
+  );
 });
 
 test("a run fetches what a rule allows, and goes on after an error", async () => {
