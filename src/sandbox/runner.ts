@@ -17,6 +17,9 @@ import { start } from "./start.js";
 /** Linux takes no longer argument. */
 const MAX_COMMAND_BYTES = 128 * 1024 - 1;
 
+/** Python would keep its log back until it ends, and a closing `&` would end the job at once. */
+const JOB_PRELUDE = "export PYTHONUNBUFFERED=1; trap wait EXIT;";
+
 const NO_GRANTS = { env: [], network: [], gitWrite: false };
 const NOT_RUN = { output: "", exitCode: null, timedOut: false };
 const LEFTOVERS =
@@ -40,8 +43,7 @@ export class Runner {
     const { baseEnv, env, mask } = this.#setup;
     const granted = options.grants?.env.length ? namedVariables(env, options.grants.env) : {};
     const call = withVariables(line, baseEnv, granted, options.envSpans);
-    // Out of habit, a model ends a job's line with `&`, which would end the job at once.
-    if (options.background) call.command = `trap wait EXIT; ${call.command}`;
+    if (options.background) call.command = `${JOB_PRELUDE} ${call.command}`;
     const refusal = whyNotRunnable(call.command) ?? (options.background && this.jobs.whyNoMore());
     if (refusal) return { ...NOT_RUN, exitCode: 126, output: refusal, notes: [] };
     if (options.signal.aborted || this.#closed.signal.aborted) return { ...NOT_RUN, notes: [] };

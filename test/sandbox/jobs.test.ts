@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { folder } from "../support/project.js";
 import { BUBBLEWRAP, LANDLOCK, NO_SANDBOX, server, shellIn, sleeper } from "./support.js";
@@ -36,6 +37,19 @@ describe.each([BUBBLEWRAP, LANDLOCK, NO_SANDBOX])("under %s", (kind, sandbox, te
     const news = [];
     await expect.poll(() => news.push(...shell.news()), POLL).toBe(1);
     expect(news[0]).toMatch(/code 3\..*\nlate$/);
+  });
+
+  test("no job outlives its stop, at any delay", async () => {
+    const { shell, ok } = await shellIn(folder().dir, { settings: { sandbox } });
+    const { command, pids } = sleeper();
+    // The delays grow until one is past the start of the command, however slow the machine is.
+    for (let delay = 0, begun = 0; begun < 2; delay = delay * 1.3 + 1) {
+      const started = await ok(`${command} & echo begun`, JOB);
+      if (delay > 0) await sleep(delay);
+      await shell.stopJobs();
+      expect(pids(), `${delay} ms`).toEqual([]);
+      if (readFileSync(logOf(started), "utf8").includes("begun")) begun++;
+    }
   });
 
   test("all jobs end on request, and when the shell closes", async () => {

@@ -136,6 +136,19 @@ sandboxed("only a process that the line meant to keep is reported as ended", asy
   expect(contents(run)).toEqual([expect.stringContaining("run_in_background"), "(no output)"]);
 });
 
+sandboxed("readline edits a line as it does in the job's own shell", async () => {
+  const script = `const input = new stream.PassThrough();
+    readline.createInterface({ input, output: new stream.PassThrough(), terminal: true }).on("line", console.log);
+    input.end("ab\\x7fc\\r")`;
+  const api = await running(`node -e '${script}'`);
+  const run = await runAgent(under(SANDBOXED), {
+    cwd: repository().dir,
+    api,
+    env: { TERM: "xterm" },
+  });
+  expect(contents(run)).toEqual(["ac"]);
+});
+
 test("a TMPDIR that is missing is exit 2 before any model call", async () => {
   const [api, env] = [await running("true"), { TMPDIR: folder().path("gone") }];
   const { result } = await runAgent(under("extends: [inspect]"), {
