@@ -1,6 +1,7 @@
 // Bundles lie two folders deep, as source files do, so one relative URL finds `presets/` from both.
 import { execSync } from "node:child_process";
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { build } from "esbuild";
 import { writeCodeCache } from "./build/code-cache.js";
 import { lightHeaders } from "./build/light-headers.js";
@@ -70,12 +71,7 @@ function asFunction(code) {
 function buildLibrary() {
   for (const folder of ["dist/library", "dist/types"])
     rmSync(folder, { recursive: true, force: true });
-  execSync(
-    "npx --no-install tsc --noEmit false --declaration --emitDeclarationOnly --rootDir src --outDir dist/types",
-    {
-      stdio: "inherit",
-    },
-  );
+  writeTypes();
   return build({
     ...common,
     entryPoints: ["src/index.ts"],
@@ -88,6 +84,22 @@ function buildLibrary() {
     },
     plugins: [lightHeaders, privateZod],
   });
+}
+
+/** Only the declarations that the library's entry point leads to. */
+function writeTypes() {
+  const tsc = (flags) => execSync(`npx --no-install tsc ${flags}`, { stdio: [0, "pipe", 2] });
+  tsc("--noEmit false --declaration --emitDeclarationOnly --rootDir src --outDir dist/types >&2");
+  const listed = tsc("--ignoreConfig --module nodenext --listFilesOnly dist/types/index.d.ts");
+  const used = new Set(
+    String(listed)
+      .split("\n")
+      .map((file) => resolve(file)),
+  );
+  for (const name of readdirSync("dist/types", { recursive: true })) {
+    const file = resolve("dist/types", name);
+    if (file.endsWith(".d.ts") && !used.has(file)) rmSync(file);
+  }
 }
 
 const builds = await buildCommand();

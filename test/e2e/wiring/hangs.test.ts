@@ -92,5 +92,7 @@ sandboxed("in the sandbox, not even SIGKILL leaves a child", async () => {
 sandboxed("a gigabyte of output comes back as head and tail", async () => {
   const api = await running("echo first; head -c 1000000000 /dev/zero | tr '\\0' x; echo last");
   const run = await runAgent(anything("required"), { cwd: repository().dir, api });
-  expect(contents(run)[0]).toMatch(/^first\nx+\n\[… 999973011 bytes left out …\]\nx+last$/);
+  expect(contents(run)[0]).toMatch(
+    /^first\nx+\n\[… 99997\d{4} bytes left out …\]\nx+last\n\[More of the output is in .*\]$/,
+  );
 });
