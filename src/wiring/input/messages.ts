@@ -28,6 +28,9 @@ export class Messages {
   readonly #parts: Parts;
   /** Goes with the next prompt, so that a command before it cannot clear it away. */
   readonly pendingData: UserBlock[] = [];
+  /** Goes with the run's first prompt, and again with the first after `/clear`. */
+  surroundings: UserBlock[] = [];
+  #hasPrompted = false;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -75,7 +78,10 @@ export class Messages {
     if (effect?.ending) return { ending: effect.ending };
     if (effect?.context) this.pendingData.push(textBlock(effect.context));
     gates.reset();
-    return { text: prompt, data: this.pendingData.splice(0) };
+    const isOriented = this.#hasPrompted && context.engine.getMessages().length > 0;
+    this.#hasPrompted = true;
+    const data = [...(isOriented ? [] : this.surroundings), ...this.pendingData.splice(0)];
+    return { text: prompt, data };
   }
 
   #context(

@@ -64,7 +64,7 @@ export function firstInput(
   if (!surelyCallsModel(texts, BUILT_IN_NAMES))
     for (const text of texts) messages.refuseAmbiguous(text);
   return async (step) => {
-    messages.pendingData.push(surroundingsOf(run, config, shell));
+    messages.surroundings = [surroundingsOf(run, config, shell)];
     messages.pendingData.push(...task.attachments);
     if (hooks) {
       run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));

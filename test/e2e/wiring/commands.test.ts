@@ -13,6 +13,7 @@ import {
   toolsOf,
 } from "../../support/requests.js";
 
+const SURROUNDINGS = expect.stringMatching(/^<environment>/);
 const FILES = {
   "a.txt": "alpha\n",
   "ci.yaml": 'version: 1\nextends: [inspect]\nallow:\n  - write: "*.txt"\n',
@@ -51,7 +52,7 @@ test.each([
   const { answers, before, after } = await between([command]);
   expect(answers).toEqual([expect.stringMatching(answer)]);
   expect(after.messages.slice(0, 3)).toEqual(before.messages);
-  expect(textsOf(after)).toEqual(["First.", "Done.", "Second."]);
+  expect(textsOf(after)).toEqual([SURROUNDINGS, "First.", "Done.", "Second."]);
 });
 
 test("/model switches the model, drops its thinking, and both are billed", async () => {
@@ -102,7 +103,7 @@ test("/compact summarises with its focus, and keeps the task", async () => {
 
 test("/clear empties the history, and keeps the spend", async () => {
   const { api, after, run } = await between(["/clear"]);
-  expect(textsOf(after)).toEqual(["Second."]);
+  expect(textsOf(after)).toEqual([SURROUNDINGS, "Second."]);
   expect(run.result.usage.output_tokens).toBe(
     api.billed.reduce((sum, u) => sum + u.output_tokens, 0),
   );
@@ -165,6 +166,7 @@ test("a task that starts with a path is no command, and attachments wait for the
   const args = ["--task", "/clear", "--attach", "a.txt", "--follow-up", "/src/a.ts is broken"];
   await runAgent(args, { api, cwd: repository(FILES).dir });
   expect(textsOf(api.requests[0])).toEqual([
+    SURROUNDINGS,
     expect.stringContaining("alpha"),
     "/src/a.ts is broken",
   ]);
