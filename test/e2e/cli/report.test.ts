@@ -16,7 +16,7 @@ import {
   result,
   resultFullOf,
 } from "../../output/support.js";
-import { agent, runAgent } from "../../support/agent.js";
+import { API_KEY, agent, runAgent } from "../../support/agent.js";
 import { fakeApi, say } from "../../support/fake-api.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -116,7 +116,7 @@ describe("reading logs", () => {
   test("a run's log says who asked for what, and its other files are named as such", async () => {
     const project = repository({ "a.txt": "" });
     const files = ["--session", "session.jsonl", "--debug-log", "debug.ndjson"];
-    const run = await runAgent(["--task", "Look.", ...files], {
+    const run = await runAgent(["--task", `Look at ${API_KEY}.`, ...files], {
       api: await fakeApi([say("Done.")]),
       cwd: project.dir,
       env: { GITHUB_REPOSITORY: "acme/shop", GITHUB_ACTOR: "octocat" },
@@ -126,7 +126,7 @@ describe("reading logs", () => {
     expect(code).toBe(2);
     expect(json.runs).toMatchObject([
       {
-        task: "Look.",
+        task: "Look at ***.",
         repository: "acme/shop",
         actor: "octocat",
         commit: project.git("rev-parse", "HEAD").trim(),

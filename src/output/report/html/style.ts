@@ -27,7 +27,8 @@ code, pre { font: 13px/1.45 var(--mono); }
 pre, .text { white-space: pre-wrap; max-height: 24rem; overflow: auto; }
 pre { padding: .5rem .7rem; background: var(--panel); border-radius: 6px; }
 :is(p, span, .text, td, li) > code { padding: .1em .3em; border-radius: 4px; background: #818b9826; }
-blockquote { margin: 0; padding-left: .7rem; border-left: 3px solid var(--line); }
+blockquote, .markdown { margin: 0; padding-left: .7rem; border-left: 3px solid var(--line); }
+.call > .markdown { padding: 0; border: 0; }
 .markdown p { white-space: pre-line; }
 .markdown li > p:first-child { display: inline; }
 .markdown tr:first-child { font-weight: 600; }
