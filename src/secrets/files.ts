@@ -9,12 +9,17 @@ import { isInOwnName } from "./own-names.js";
 import { isMaskable, urlCredentials } from "./values.js";
 
 const CREDENTIAL_FILE =
-  /(?:^|\/)(?:\.env(?!.*\.(?:example|sample|template|dist)$)(?:\.[^/]+)?|\.(?:npmrc|yarnrc|yarnrc\.yml|netrc|pypirc|git-credentials|sentryclirc)|bunfig\.toml|pip\.conf|auth\.json|gha-creds-[^/]*\.json|gradle\.properties|nuget\.config|\.(?:m2|mvn)\/settings\.xml|\.docker\/config\.json|\.bundle\/config|\.(?:aws|cargo|gem)\/credentials(?:\.toml)?)$/i;
+  /\/(?:\.env(?:rc|\.[^/]+)?|\.(?:npmrc|yarnrc|yarnrc\.yml|netrc|pypirc|git-credentials|sentryclirc)|bunfig\.toml|pip\.conf|auth\.json|gha-creds-[^/]*\.json|gradle\.properties|nuget\.config|\.(?:m2|mvn)\/settings\.xml|\.docker\/config\.json|\.bundle\/config|\.(?:aws|cargo|gem)\/credentials(?:\.toml)?)$/i;
+/** Jobs often copy such a file to `.env`, and its values are made up. */
+const EXAMPLE_FILE = /\.(?:example|sample|template|dist)$/;
+/** Composer's sections. Most other files called `auth.json` hold the texts of a login page. */
+const COMPOSER_LOGINS = /^(?:http-basic|bearer|\w+-(?:oauth|token))$/;
 
 const HOME_FOLDERS = [".aws", ".bundle", ".cargo", ".docker", ".gem", ".gradle", ".m2"];
-const NOT_SEARCHED = new Set([".git", "node_modules", ".venv", "venv", "vendor", "target"]);
-/** Every run pays for the search, so it stays near the top, where tools write. */
-const MAX_FOLDERS = 150;
+/** Other people's files, and the made-up credentials of tests. */
+const NOT_SEARCHED = /^(?:\.git|node_modules|\.?venv|vendor|target|testdata|_*fixtures_*)$/;
+/** Tools write beside a package's manifest, which is as deep as `packages/@scope/name`. */
+const MAX_DEPTH = 3;
 const MAX_FILE_BYTES = 256 * 1024;
 
 /** `name = value` in its INI, YAML, TOML and dotenv spellings; XML; NuGet's XML; netrc. */
@@ -33,34 +38,30 @@ export function secretsInFiles(
   const exempt = anyOf(unmask);
   const atHome = home ? [home, ...HOME_FOLDERS.map((name) => join(home, name))] : [];
   const found: FoundSecrets = new Map();
-  for (const file of credentialFiles([workspace, root], atHome)) {
+  const files = [
+    ...[...new Set([workspace, root])].flatMap((folder) => credentialFiles(folder, MAX_DEPTH)),
+    ...atHome.flatMap((folder) => credentialFiles(folder, 0)),
+  ];
+  const harmless = new Set<string>();
+  for (const file of files) {
     const name = relative(workspace, file);
-    for (const [key, value] of credentialsIn(textOf(file))) {
+    const text = textOf(file);
+    for (const [key, value] of file.endsWith("/auth.json") ? loginsIn(text) : credentialsIn(text)) {
       // A value such as `${NPM_TOKEN}` only says where the secret is.
       const isReal = isMaskable(value) && !isInOwnName(value) && !/^\$|\$\{|^%\w+%$/.test(value);
-      if (key && exempt.test(key)) found.delete(value);
+      if (EXAMPLE_FILE.test(file) || (key && exempt.test(key))) harmless.add(value);
       else if (isReal) found.set(value, key ? `${key} in ${name}` : name);
     }
   }
-  return found;
+  return new Map([...found].filter(([value]) => !harmless.has(value)));
 }
 
-function credentialFiles(searched: string[], listed: string[]): string[] {
-  const folders = new Set(searched);
-  const files: string[] = [];
-  const list = (folder: string, descend: boolean): void => {
-    for (const entry of entriesOf(folder)) {
-      const path = `${folder}/${entry.name}`;
-      if (!entry.isDirectory()) {
-        if (CREDENTIAL_FILE.test(path)) files.push(path);
-      } else if (descend && folders.size < MAX_FOLDERS && !NOT_SEARCHED.has(entry.name)) {
-        folders.add(path);
-      }
-    }
-  };
-  for (const folder of folders) list(folder, true);
-  for (const folder of listed) list(folder, false);
-  return files;
+function credentialFiles(folder: string, depth: number): string[] {
+  return entriesOf(folder).flatMap((entry) => {
+    const path = `${folder}/${entry.name}`;
+    if (!entry.isDirectory()) return CREDENTIAL_FILE.test(path) ? [path] : [];
+    return depth > 0 && !NOT_SEARCHED.test(entry.name) ? credentialFiles(path, depth - 1) : [];
+  });
 }
 
 function textOf(file: string): string {
@@ -83,4 +84,18 @@ function credentialsIn(text: string): [key: string, value: string][] {
   );
   const unnamed = [...urlCredentials(text), ...jsonSecrets(text.trim())];
   return [...unnamed.map((value): [string, string] => ["", value]), ...settings];
+}
+
+/** Each section gives a host its token, or its user name and password. */
+function loginsIn(text: string): [key: string, value: string][] {
+  const sections = Object.entries(orUndefined<object>(() => JSON.parse(text)) ?? {});
+  return sections
+    .filter(([key]) => COMPOSER_LOGINS.test(key))
+    .flatMap(([key, hosts]) =>
+      Object.values(hosts ?? {})
+        .flatMap((login) =>
+          typeof login === "string" ? login : jsonSecrets(JSON.stringify(login)),
+        )
+        .map((value): [string, string] => [key, value]),
+    );
 }

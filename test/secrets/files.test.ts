@@ -24,6 +24,9 @@ test.each([
   ["gradle.properties", `org.gradle.jvmargs=-Xmx2048m\nrepoPassword=${S}\n`],
   [".bundle/config", `BUNDLE_PATH: "vendor/bundle"\nBUNDLE_GEMS__EXAMPLE__COM: "ci:${S}"\n`],
   [".env", `PORT=30001234\nexport API_KEY='${S}' # ours\nNEXT_PUBLIC_MAP_KEY=pk-0123456789\n`],
+  [".envrc", `export API_TOKEN=${S}\nexport OTHER_TOKEN="$(pass show other)"\n`],
+  ["auth.json", `{"github-oauth":{"github.com":"${S}"}}`],
+  ["auth.json", `{"http-basic":{"repo.example":{"username":"deployer1","password":"${S}"}}}`],
   [".env.local", `DATABASE_URL=postgres://app:${S}@db/app\n`],
 ])("%s gives its secret and nothing else", (name, text) => {
   expect([...found({ [name]: text }).keys()]).toEqual([S]);
@@ -32,8 +35,23 @@ test.each([
 test("a reference, an example and an unmasked name are no secrets", () => {
   const files = {
     ".npmrc": "//registry.example/:_authToken=${NPM_TOKEN}\n",
-    ".env.example": `API_KEY=${S}\n`,
+    ".env.example": "API_KEY=your-key-here\n",
+    ".env": "API_KEY=your-key-here\n",
     ".env.test": `DATABASE_URL=postgres://app:test-pw-123@db/app\nJWT_SECRET=${S}\n`,
   };
   expect([...found(files, ["DATABASE_*"])]).toEqual([[S, "JWT_SECRET in .env.test"]]);
+});
+
+test("the texts of a login page and a test's fixtures are no secrets", () => {
+  const files = {
+    "locales/en/auth.json": '{"password":"Enter your password","login":{"token":"Your code:"}}',
+    "test/fixtures/.npmrc": `_authToken=${S}\n`,
+  };
+  expect([...found(files)]).toEqual([]);
+});
+
+test("the last package of a large monorepo is searched too", () => {
+  const others = Array.from({ length: 400 }, (_, at) => [`apps/app${at}/a.js`, ""]);
+  const files = { ...Object.fromEntries(others), "packages/@acme/z/.env": `API_KEY=${S}\n` };
+  expect([...found(files).keys()]).toEqual([S]);
 });
