@@ -35,6 +35,7 @@ interface Stop {
 }
 
 interface Draft {
+  index: number;
   block: Typed;
   /** The fragments of a call's input. */
   json: string;
@@ -47,7 +48,7 @@ interface Draft {
  */
 export class Assembly {
   complete = false;
-  readonly #drafts = new Map<number, Draft>();
+  readonly #drafts: Draft[] = [];
   readonly #request: ModelRequest;
   readonly #body: string | Buffer;
   readonly #onText: (text: string) => void;
@@ -69,9 +70,7 @@ export class Assembly {
         this.#count(event.message.usage);
         break;
       case "content_block_start":
-        if (this.#drafts.has(event.index)) throw new Error(`block ${event.index} began twice`);
-        this.#drafts.set(event.index, { block: event.content_block, json: "", closed: false });
-        if (event.content_block.type === "tool_use") this.#giveOwnId(event.content_block);
+        this.#begin(event.index, event.content_block);
         break;
       case "content_block_delta":
         this.#extend(this.#draft(event.index), event.delta);
@@ -94,16 +93,18 @@ export class Assembly {
     if (!stopReason) throw new Error("it gave no stop reason");
     if (!this.#charge) throw new Error("it never began a message");
     const finished = FINISHED.includes(stopReason);
-    const drafts = [...this.#drafts.values()];
+    const drafts = this.#drafts;
     const blocks: AssistantBlock[] = [];
     const badInputs: [string, string][] = [];
     let cutCalls = 0;
     for (const draft of drafts) {
       const isCall = draft.block.type === "tool_use";
+      // Gateways forget to close a block. That the reply was finished says as much.
+      draft.closed ||= finished;
       const block = whole(draft, finished || draft !== drafts.at(-1));
       if (block) blocks.push(block);
       else if (!finished) cutCalls += Number(isCall);
-      else if (!isCall || !draft.closed) throw new Error("a block never ended");
+      else if (!isCall) throw new Error("a block's input is not JSON");
       else {
         blocks.push({ ...draft.block, input: {} } as AssistantBlock);
         badInputs.push([String(draft.block.id), oneLine(draft.json, 200)]);
@@ -150,14 +151,23 @@ export class Assembly {
 
   /** Thinking is hidden, and a call's parameter is held back until it is whole. Text is not. */
   get mayHideOutput(): boolean {
-    return [...this.#drafts.values()].some(({ block }) => block.type !== "text");
+    return this.#drafts.some(({ block }) => block.type !== "text");
+  }
+
+  /** Ollama gives thinking the index of the text before it. A call that begins twice is garbled. */
+  #begin(index: number, block: Typed): void {
+    const last = this.#drafts.at(-1);
+    if (last?.index === index && last.block.type === "tool_use" && !last.closed)
+      throw new Error(`block ${index} began twice`);
+    if (block.type === "tool_use") this.#giveOwnId(block);
+    this.#drafts.push({ index, block, json: "", closed: false });
   }
 
   /** Some services give a call no id, or number the calls of each reply from zero. */
   #giveOwnId(call: Typed): void {
     const earlier = [
       ...this.#request.messages.flatMap(({ content }) => callsOf(content)),
-      ...[...this.#drafts.values()].map(({ block }) => block).filter((block) => block !== call),
+      ...this.#drafts.map(({ block }) => block),
     ];
     if (!call.id || earlier.some(({ id }) => id === call.id))
       call.id = `call_${crypto.randomUUID()}`;
@@ -169,7 +179,7 @@ export class Assembly {
   }
 
   #draft(index: number): Draft {
-    const draft = this.#drafts.get(index);
+    const draft = this.#drafts.findLast((each) => each.index === index);
     if (!draft) throw new Error(`block ${index} never began`);
     return draft;
   }
@@ -177,7 +187,7 @@ export class Assembly {
   #extend(draft: Draft, { type, ...fields }: Typed): void {
     const { block } = draft;
     if (type === "signature_delta") {
-      block.signature = fields.signature;
+      if (block.type === "thinking") block.signature = fields.signature;
     } else if (type === "citations_delta") {
       block.citations = [
         ...(Array.isArray(block.citations) ? block.citations : []),

@@ -147,7 +147,7 @@ test("later counts replace earlier ones, and premiums are kept", async () => {
 });
 
 test.each([
-  ["never ended", [start(), open(CALL), json("{}"), ...end("tool_use")]],
+  ["began twice", [start(), open(CALL), json("{"), open(CALL), json("}"), ...end("tool_use")]],
   [
     "levels deep",
     [
@@ -158,7 +158,6 @@ test.each([
       ...end("tool_use"),
     ],
   ],
-  ["never ended", [start(), open({ type: "text", text: "a" }), ...end("end_turn")]],
   ["made none", [start(), ...end("tool_use")]],
   ["has no name", [start(), open({ ...CALL, name: "" }), close(), ...end("tool_use")]],
   ["never began", [start(), json("{}")]],
@@ -188,6 +187,29 @@ test("Ollama's unsigned thinking is dropped, and its last count of zero erases n
   const answer = await replyTo(step);
   expect([types(answer), answer.estimated]).toEqual([["text"], undefined]);
   expect(answer.usage).toMatchObject({ input_tokens: 900, output_tokens: 7 });
+});
+
+test("blocks that share an index, never close or get another's deltas make a whole reply", async () => {
+  const step = streamOf(
+    start(),
+    open({ type: "text", text: "Hi" }),
+    delta({ type: "thinking_delta", thinking: "Hm." }),
+    delta({ type: "signature_delta", signature: "made-up" }),
+    open({ type: "thinking", thinking: "" }),
+    close(),
+    open(CALL, 1),
+    delta({ type: "input_json_delta", partial_json: '{"a":1}' }, 1),
+    ...end("end_turn"),
+  );
+  expect((await replyTo(step)).content).toEqual([
+    { type: "text", text: "Hi" },
+    { ...CALL, input: { a: 1 } },
+  ]);
+});
+
+test("half a call that never closes gets an error result, and never runs", async () => {
+  const step = streamOf(start(), open(CALL), json('{"a":'), ...end("tool_use"));
+  expect((await replyTo(step)).badInputs).toEqual({ a: '{"a":' });
 });
 
 test("OpenRouter's comments are skipped, and its counts come last", async () => {
