@@ -5,6 +5,7 @@ import {
   type ModelReply,
   type ModelRequest,
 } from "../protocol/model.js";
+import { systemClock } from "../util/clock.js";
 import { formatDuration } from "../util/duration.js";
 import { Assembly, type StreamEvent } from "./assemble.js";
 import type { Connection } from "./connection.js";
@@ -17,6 +18,9 @@ const DRAIN_MS = 1000;
 const SDK_TIMEOUT_MS = 600_000;
 
 const COUNT_TIMEOUT_MS = 20_000;
+
+/** Several times the speed of any model. */
+const MOST_TOKENS_PER_MS = 1;
 
 const ABORTED: Explained = { kind: "network", retryable: false, message: "The call was aborted." };
 
@@ -37,6 +41,7 @@ export async function sendRequest(
   const abort = (): void => stop.abort();
   signal.addEventListener("abort", abort);
   const timer = setTimeout(abort, idleMs);
+  const sentAt = systemClock.now();
   let opened: Opened | undefined;
   try {
     signal.throwIfAborted();
@@ -54,11 +59,16 @@ export async function sendRequest(
     else explained = notAStream(opened.response) ?? streamFault(error, circumstances);
     const { message, ...fault } = explained;
     const mayCostMore = fault.mayCostMore || assembly.mayHideOutput;
+    // An overload ends the model's work. After any other break it may write on behind a gateway.
+    const hasStopped = opened && (error as { type?: unknown } | null)?.type === "overloaded_error";
     throw new ModelError(message, {
       ...fault,
       requestId: fault.requestId ?? (opened && requestIdOf(opened.response.headers)),
       partial: assembly.charge(),
       mayCostMore: (mayCostMore && !assembly.isCounted && !signal.aborted) || undefined,
+      wroteAtMost: hasStopped
+        ? Math.ceil((systemClock.now() - sentAt) * MOST_TOKENS_PER_MS)
+        : undefined,
     });
   } finally {
     clearTimeout(timer);

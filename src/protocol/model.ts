@@ -109,6 +109,8 @@ export interface ModelFault {
   partial?: Charge | undefined;
   /** The model may have written more than arrived, up to `maxTokens`, and that may be billed. */
   mayCostMore?: true | undefined;
+  /** The most tokens that the model can have written, if it is known to have stopped. */
+  wroteAtMost?: number | undefined;
   /** What else could make the call work. */
   remedy?: "another_model" | "dropping_images" | "shorter_reply" | undefined;
   /** The images at fault, as in `messages.0.content.1.content.0`, if the service names them. */

@@ -98,7 +98,9 @@ test("whatever the model, the network and the limits do, the engine keeps its co
     tool("Throws", () => Promise.reject(new Error("kaput"))),
   ];
   const batch = batchOf(["Look"], ["Look"], ["Change"], ["Banned"], ["Throws"], ["Invented"]);
-  const faults = [steps.drop, steps.closeEarly, steps.errorEvent, steps.garbage];
+  // What an overload may cost rests on the time that passed, which no seed fixes.
+  const fails = (step) => steps.errorEvent(step, "api_error");
+  const faults = [steps.drop, steps.closeEarly, fails, steps.garbage];
   const property = fc.asyncProperty(scriptOf(batch, faults), limits, async (script, given) => {
     const api = await startFakeApi((_, index) => script[index] ?? say("Done."));
     const stop = new AbortController();

@@ -70,9 +70,9 @@ export class Meter {
         if (signal.aborted) return { ending: endingOfAbort(signal) };
         throw error;
       }
-      const { partial, mayCostMore } = error.fault;
+      const { partial, mayCostMore, wroteAtMost = Infinity } = error.fault;
       if (partial) this.#bill(request, this.#withPrompt(partial, request));
-      if (mayCostMore) doubt(held.claims, held.maxTokens, partial, step);
+      if (mayCostMore) doubt(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
       return error;
     } finally {
       held.release();

@@ -47,7 +47,7 @@ const THINKING = reply({ content: [{ type: "thinking", thinking: "" }] });
 test.each([
   ["stall in hidden thinking", stall(THINKING)],
   ["are dropped in it", drop(THINKING)],
-  ["fail in it", errorEvent(THINKING)],
+  ["fail in it", errorEvent(THINKING, "api_error")],
   ["are never answered", hang()],
   ["time out in a gateway", httpError(504)],
 ])("calls that %s count at their worst against the cap", async (_, step) => {
@@ -60,6 +60,13 @@ test.each([
   expect(couldBill).toBeLessThanOrEqual(0.4);
   expect(cost.totalUsd).toBeLessThan(0.01);
   expect(codes(run)).toContain("usage_unknown");
+});
+
+test("overloads in the first seconds of thinking do not use up a small cap", async () => {
+  const api = await fakeApi([errorEvent(THINKING), errorEvent(THINKING), say("Done.")]);
+  const cost = new CostTracker(0.4);
+  const run = await drain(await engineOn(api, { cost, clock: quickClock }));
+  expect([run.text, cost.inDoubt > 0]).toEqual(["Done.", true]);
 });
 
 test("a refused request, or a break in plain text, puts nothing in doubt", async () => {
