@@ -6,6 +6,7 @@ import { decisionOfBoth } from "./ceiling/both.js";
 import { judgeLine } from "./commands/judge-line.js";
 import { RunJudge } from "./commands/run-judge.js";
 import { judgeFetch } from "./fetch-rules.js";
+import { offersTool } from "./offer.js";
 import { PathJudge } from "./paths/path-judge.js";
 import { type Policy, trustsSandbox } from "./policy.js";
 import { builtInBan, judgeTool } from "./tool-rules.js";
@@ -24,6 +25,7 @@ export interface CanUseToolOptions {
 
 type Judge = (name: string, input: JsonObject) => Decision;
 
+const NO_JOBS = { refused: "The policy allows no command that could be a background job." };
 const PLAN_MODE = { refused: "Plan mode allows no change. Describe it in the plan instead." };
 
 export function createCanUseTool(policy: Policy, options: CanUseToolOptions = {}): Judge {
@@ -52,11 +54,12 @@ function judgeOf(policy: Policy, options: CanUseToolOptions): Judge {
 
   return (name, input) => {
     const planning = planMode?.() ?? false;
-    const { rules } = factsOf(name);
+    const { rules, needs } = factsOf(name);
     const byMode = planning && isWithheldInPlan(name) ? PLAN_MODE : {};
     if (rules === "tool") return decide([judgeTool(policy, name, input), byMode]);
     const ban = builtInBan(policy, name, input);
     if (ban) return decide([ban]);
+    if (needs && !offersTool(policy, name)) return decide([NO_JOBS]);
     if (rules === "fetch") return judgeFetch(policy, input.url);
     if (rules === "none") return decide([byMode]);
     if (rules === "write") return decide([judgeFile(rules, input.file_path), byMode]);

@@ -218,3 +218,12 @@ describe("a required call", () => {
     expect(all.filter((pattern) => offersCall(policy, pattern))).toEqual(possible);
   });
 });
+
+test.each([
+  ["inspect", "deny"],
+  ["node", "allow"],
+])("under %s, TaskStop is judged as it is offered: %s", async (preset, decision) => {
+  const { policy, canUse } = await under({ extends: [preset] });
+  expect(canUse("TaskStop", { task_id: "job-1" }).decision).toBe(decision);
+  expect(offersTool(policy, "TaskStop")).toBe(decision === "allow");
+});

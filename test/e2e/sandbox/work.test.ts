@@ -1,6 +1,15 @@
+import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { contents, running, sleeper, under } from "../../sandbox/support.js";
-import { runAgent } from "../../support/agent.js";
+import {
+  brokenBubblewrap,
+  contents,
+  LANDLOCK,
+  running,
+  sleeper,
+  under,
+} from "../../sandbox/support.js";
+import { runAgent, startRun } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -147,6 +156,40 @@ sandboxed("readline edits a line as it does in the job's own shell", async () =>
     env: { TERM: "xterm" },
   });
   expect(contents(run)).toEqual(["ac"]);
+});
+
+sandboxed("a signal while the sandbox starts leaves no process, and loses no change", async () => {
+  const { command, pids } = sleeper();
+  // The delays grow until one is past the start of the command, however slow the machine is.
+  for (let delay = 0, begun = false; !begun; delay = delay * 1.5 + 3) {
+    const project = repository();
+    const api = await scripted(bash("touch early"), bash(`touch begun; ${command}`));
+    const run = startRun(under(SANDBOXED), { cwd: project.dir, api });
+    await new Promise((resolve) => {
+      let text = "";
+      run.child.stdout.on("data", (chunk) => {
+        text += chunk;
+        if (/touch begun.*"permission"/s.test(text)) resolve();
+      });
+    });
+    await sleep(delay);
+    run.child.kill("SIGTERM");
+    const { code, result } = await run.finished();
+    begun = existsSync(project.path("begun"));
+    const changed = begun ? ["begun", "early"] : ["early"];
+    expect([code, result.changed_files, pids()], `${delay} ms`).toEqual([143, changed, []]);
+  }
+});
+
+LANDLOCK[2]("under Landlock, plan mode runs a program, which can change nothing", async () => {
+  const api = await running("node -p 6*7", `node -e 'fs.writeFileSync("a", "")'`);
+  const run = await runAgent(under(`${SANDBOXED}\nsandbox: confined`, "--plan"), {
+    cwd: repository().dir,
+    api,
+    env: { PATH: brokenBubblewrap() },
+  });
+  expect(contents(run)).toEqual(["42", expect.stringContaining("EACCES")]);
+  expect([run.result.sandbox, run.result.changed_files]).toEqual(["landlock", []]);
 });
 
 test("a TMPDIR that is missing is exit 2 before any model call", async () => {
