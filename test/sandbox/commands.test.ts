@@ -248,7 +248,7 @@ describe("where bubblewrap does not work", () => {
   test("required is a configuration error that names the fix", async () => {
     await expect(shellIn(folder().dir, { env: { PATH: folder().dir } })).rejects.toMatchObject({
       reason: "sandbox",
-      message: expect.stringMatching(/not installed.* bubblewrap$/),
+      message: expect.stringMatching(/not installed.* bubblewrap.*`sandbox: confined`/),
     });
   });
 
