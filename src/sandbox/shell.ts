@@ -119,7 +119,7 @@ async function chooseIsolation(
   if (sandbox === "confined") {
     return (await import("./landlock/probe.js")).requireLandlock(options, folder, found);
   }
-  const fix = `${found.fix} Where that cannot be, \`sandbox: confined\` falls back on Landlock.`;
+  const fix = `${found.fix.replace(/\.$/, "")}. Where that cannot be, \`sandbox: confined\` falls back on Landlock.`;
   if (sandbox === "required") {
     throw new ConfigError("sandbox", `The policy requires a sandbox, but ${found.problem}. ${fix}`);
   }
