@@ -1,4 +1,5 @@
 /** The one way to GitHub's API, and what its failures mean. */
+import { randomUUID } from "node:crypto";
 import { Octokit } from "@octokit/core";
 import { paginateRest } from "@octokit/plugin-paginate-rest";
 import { retry } from "@octokit/plugin-retry";
@@ -94,7 +95,8 @@ function apiAt(
     userAgent: "checkrein",
     request: { fetch: (to: string, init: RequestInit) => fetch(to, { ...init, dispatcher }) },
     retry: { retries: RETRIES, doNotRetry: Array.from({ length: 100 }, (_, n) => 400 + n) },
-    throttle: { id: baseUrl ?? "github", onRateLimit: waits, onSecondaryRateLimit: waits },
+    // Without an id of its own, a client would share its pace with every other in the process.
+    throttle: { id: randomUUID(), onRateLimit: waits, onSecondaryRateLimit: waits },
   });
   api.hook.wrap("request", async (request, options) => {
     if (graphqlUrl && options.url.endsWith("/graphql")) options.url = graphqlUrl;

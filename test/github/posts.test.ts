@@ -8,6 +8,12 @@ import { actions, published, runOf } from "./support.js";
 
 const ours = (hub) => hub.comments.filter(({ user }) => user.login === BOT);
 const withoutOurLines = (body) => body.replace(/^<!--.*|\[See the run.*/g, "");
+const errorOf = (message, http_status = null) => ({
+  message,
+  retryable: false,
+  http_status,
+  request_id: null,
+});
 const saying = (hub, text) => runOf(hub, {}, { text });
 
 test("one comment shows the progress and then the answer, among many and a forged one", async () => {
@@ -79,12 +85,7 @@ test("an answer past GitHub's size keeps its start, its end and the cost", async
 
 test("a failed run says why, and that its change is nowhere", async () => {
   const hub = await fakeGitHub();
-  const error = {
-    message: "npm test failed",
-    retryable: false,
-    http_status: null,
-    request_id: null,
-  };
+  const error = errorOf("npm test failed");
   const run = runOf(
     hub,
     { "a.txt": "x" },
@@ -102,11 +103,7 @@ test.each(["The model reported failure\n", "1 finding. The model reported failur
     const hub = await fakeGitHub();
     const text = "No access.\n\n- the registry";
     const failure = { status: "failed", reason: "reported_failure", exit_code: 1, text };
-    await published(
-      hub,
-      runOf(hub, {}, { ...failure, error: { message: start + text } }),
-      "comment",
-    );
+    await published(hub, runOf(hub, {}, { ...failure, error: errorOf(start + text) }), "comment");
     expect(ours(hub)[0].body.match(/reported failure|No access|```/g)).toEqual([
       "reported failure",
       "No access",
@@ -116,12 +113,7 @@ test.each(["The model reported failure\n", "1 finding. The model reported failur
 
 test("an expired key stays in the job, and a cut log only ends the progress", async () => {
   const hub = await fakeGitHub();
-  const error = {
-    message: "invalid x-api-key",
-    retryable: false,
-    http_status: 401,
-    request_id: null,
-  };
+  const error = errorOf("invalid x-api-key", 401);
   const expired = runOf(hub, {}, { status: "api_error", reason: "auth", exit_code: 5, error });
   const cut = saying(hub, "Done");
   cut.write("events", cut.read("events").slice(0, -20));
