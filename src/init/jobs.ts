@@ -22,7 +22,7 @@ export const JOBS = {
   bot: {
     example: "bot",
     changes: "code",
-    next: [OPENS_PULL_REQUESTS, MERGE_FIRST, 'Then comment "/agent fix this" on an issue.'],
+    next: [OPENS_PULL_REQUESTS, MERGE_FIRST, 'To start it, comment "/agent fix this" on an issue.'],
   },
   triage: {
     example: "triage",

@@ -41,7 +41,7 @@ jobs:
       - if: always()
         uses: actions/upload-artifact@v7
         with:
-          name: agent
+          name: run
           path: \${{ runner.temp }}/run
 `;
 

@@ -27,21 +27,18 @@ const dispatch = (inputs = { task: "Make it new" }) => ({
 const proposed = (hub, file) => hub.origin.git("show", `${hub.pulls()[0].branch}:${file}`);
 const EDIT = write("src/a.js", "new\n");
 
-test("what agent init writes runs as it is", async () => {
-  const project = repository(NODE_PROJECT);
-  await agent(["init"], { cwd: project.dir });
-  const api = await fakeApi([EDIT, say("Done")]);
-  const workflow = project.read(".github/workflows/agent.yml");
-  const { code, log, kept } = await act(project, workflow, { api, ...dispatch() });
-  expect(code, log).toBe(0);
-  expect(kept.git("grep", "--no-index", "-l", "^+new")).toMatch(/\.patch$/m);
-});
-
-test("the workflow that ends the manual opens a pull request, under the policy of agent init", async () => {
+test.each([
+  ["the workflow that ends the manual", (manual) => manual],
+  [
+    "that of agent init, with the manual's last job,",
+    (manual, own) => own + /^ {2}publish:.*/ms.exec(manual),
+  ],
+])("%s opens a pull request", async (_, choose) => {
   const fitted = repository(NODE_PROJECT);
   await agent(["init"], { cwd: fitted.dir });
   const github = await fakeGitHub({ ...NODE_PROJECT, "ci.yaml": fitted.read("ci.yaml") });
-  const [, workflow] = /```yaml\n([^`]*)```\n$/.exec(readExample("../docs/github-actions.md"));
+  const [, manual] = /```yaml\n([^`]*)```\n$/.exec(readExample("../docs/github-actions.md"));
+  const workflow = choose(manual, fitted.read(".github/workflows/agent.yml"));
   expect(actionlint(workflow)).toEqual({ status: 0, problems: "" });
   const api = await fakeApi([EDIT, say("Make it new")]);
   const { code, log } = await act(github.project, workflow, { api, github, ...dispatch() });

@@ -4,7 +4,9 @@ import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { agent, ROOT } from "../../support/agent.js";
 import { testWith } from "../../support/needs.js";
+import { repository } from "../../support/project.js";
 import { actionlint, PLACEHOLDER } from "../../support/workflows.js";
+import { NODE_PROJECT } from "../github/support.js";
 
 const path = (...parts) => join(ROOT, "examples", ...parts);
 const read = (...parts) => readFileSync(path(...parts), "utf8");
@@ -41,12 +43,21 @@ test.each([...NAMES, "gitlab"])("%s has a policy that passes its tests", async (
 test.each([
   ["bot", 55, ["npm ci"]],
   ["review", 35, []],
-])("%s has at most %i lines, and no shell of its own", (name, most, scripts) => {
-  const text = read(name, "workflow.yml");
-  const steps = Object.values(parse(text).jobs).flatMap((job) => job.steps);
-  expect(text.trimEnd().split("\n").length).toBeLessThanOrEqual(most);
-  expect(steps.flatMap(({ run }) => run ?? [])).toEqual(scripts);
-});
+])(
+  "%s has at most %i lines, and no shell of its own, also from init",
+  async (name, most, scripts) => {
+    const project = repository(NODE_PROJECT);
+    await agent(["init", "--job", name], { cwd: project.dir });
+    for (const text of [
+      read(name, "workflow.yml"),
+      project.read(`.github/workflows/agent-${name}.yml`),
+    ]) {
+      const steps = Object.values(parse(text).jobs).flatMap((job) => job.steps);
+      expect(text.trimEnd().split("\n").length).toBeLessThanOrEqual(most);
+      expect(steps.flatMap(({ run }) => run ?? [])).toEqual(scripts);
+    }
+  },
+);
 
 test("the examples and their manual pin to this release", () => {
   const files = [
