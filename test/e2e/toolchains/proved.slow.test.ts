@@ -1,0 +1,40 @@
+import { expect } from "vitest";
+import { brokenBubblewrap } from "../../sandbox/support.js";
+import { runner, testWithToolchain } from "./job.js";
+import { PROJECTS } from "./projects.js";
+
+for (const [name, project] of Object.entries(PROJECTS)) {
+  const { needs, files, variables, path, lock, bug, cache, secret, also = "true" } = project;
+  testWithToolchain(needs)(
+    `${name}: a fix is proved under what init writes, from a warm cache that stays as it was`,
+    async () => {
+      const job = await runner(files, variables);
+      if (path) job.env.PATH += `:${path}`;
+      await job.sh(lock ?? "true");
+      const inputs = await job.setUp();
+      await job.sh(`mkdir -p "$(dirname ${secret})" && echo '# token' > ${secret}`);
+
+      async function fixUnder(sandbox, ...checks) {
+        const run = await job.run(inputs, `sed -i 's/a - b/a + b/' ${bug}`, ...checks);
+        for (const { is_error, content } of run.of("tool_result")) {
+          expect(is_error, content).toBe(false);
+        }
+        expect(run.result, JSON.stringify(run.of("gate"))).toMatchObject({
+          exit_code: 0,
+          sandbox,
+          changed_files: [bug],
+          proof: { before: "failed", after: "passed" },
+        });
+        if (inputs["test-report"]) expect(run.result.proof.fixed_tests).toHaveLength(1);
+        await job.sh(`test ! -e ${cache}/spoiled && git checkout ${bug}`);
+      }
+      const spoil = `sh -c 'touch ${cache}/spoiled || true'`;
+      const isWarm = `sh -c 'ls ${cache} | grep -q . && test ! -s ${secret}'`;
+      await fixUnder("bubblewrap", also, isWarm, spoil);
+
+      await job.sh(`printf 'sandbox: confined\\n${project.underLandlock ?? ""}' >> ci.yaml`);
+      job.env.PATH = `${brokenBubblewrap().split(":")[0]}:${job.env.PATH}`;
+      await fixUnder("landlock", spoil);
+    },
+  );
+}
