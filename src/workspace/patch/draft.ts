@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Patch } from "../../protocol/workspace.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import type { Baseline, Differences } from "../changes/baseline.js";
@@ -161,30 +162,39 @@ function earlierSide({ files, tree }: Baseline, name: Name) {
   return state?.hash ? { mode: state.mode, id: state.hash } : undefined;
 }
 
-/** Gives the SHA-256 of what it wrote. */
+/** Gives the SHA-256 of what it wrote. No call blocks, so a pipe that nobody reads cannot outlast `signal`. */
 async function copySections(
   file: string,
   sections: Section[],
   target: string,
   signal: AbortSignal | undefined,
 ): Promise<string> {
-  const hash = createHash("sha256");
-  const source = fs.openSync(file, "r");
-  function* chunks(): Generator<Buffer> {
-    for (const { start, end } of sections) {
-      for (let at = start; at < end; at += CHUNK_BYTES) {
-        const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - at));
-        if (fs.readSync(source, chunk, { position: at }) < chunk.length)
-          throw new Error("its draft was cut short");
-        hash.update(chunk);
-        yield chunk;
+  const { O_WRONLY, O_CREAT, O_TRUNC, O_NONBLOCK } = fs.constants;
+  const onceReady = async (call: () => number): Promise<number> => {
+    for (await setImmediate(undefined, { signal }); ; await setTimeout(1, undefined, { signal })) {
+      try {
+        return call();
+      } catch (error) {
+        const { code } = error as NodeJS.ErrnoException;
+        if (code !== "EAGAIN" && !(code === "ENXIO" && fs.statSync(target).isFIFO())) throw error;
       }
     }
-  }
+  };
+  const [hash, buffer] = [createHash("sha256"), Buffer.allocUnsafe(CHUNK_BYTES)];
+  const out = await onceReady(() => fs.openSync(target, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK));
+  const source = fs.openSync(file, "r");
   try {
-    await pipeline(chunks, fs.createWriteStream(target), { signal });
+    for (const { start, end } of sections) {
+      for (let at = start; at < end; ) {
+        const size = fs.readSync(source, buffer, 0, Math.min(CHUNK_BYTES, end - at), at);
+        if (size === 0) throw new Error("its draft was cut short");
+        const written = await onceReady(() => fs.writeSync(out, buffer, 0, size));
+        hash.update(buffer.subarray(0, written));
+        at += written;
+      }
+    }
   } finally {
-    fs.closeSync(source);
+    for (const each of [source, out]) fs.closeSync(each);
   }
   return hash.digest("hex");
 }
