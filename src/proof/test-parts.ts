@@ -6,7 +6,8 @@ import { orUndefined } from "../util/or-undefined.js";
 /** `rest`, with its test part taken from `tests`. Exactly `rest` if the two agree in that part. */
 export type Splice = (rest: string, tests: string) => string;
 
-const PACKAGE_KEYS = "scripts config wireit jest mocha ava tap c8 nyc eslintConfig".split(" ");
+const PACKAGE_KEYS =
+  "scripts workspaces config wireit jest mocha ava tap c8 nyc eslintConfig".split(" ");
 
 const PYTHON_SECTIONS =
   /^(?:tool[.:])?(?:pytest|coverage|tox|testenv|nosetests|poe|taskipy|pdm\.scripts|hatch\.envs|mypy|pyright|ruff|flake8|pylint)\b/;
@@ -20,9 +21,13 @@ const GRADLE_PARTS =
 export function spliceFor(path: string): Splice | undefined {
   const name = basename(path);
   if (name === "package.json") return spliceKeys;
+  if (name === "pnpm-workspace.yaml")
+    return wholeIfDiffers(/^packages:.*(?:\r?\n[ \t#-].*|\r?\n$)*/gm);
   if (name === "pyproject.toml" || name === "setup.cfg") return spliceSections(PYTHON_SECTIONS);
   if (name === "Cargo.toml") {
-    const flags = wholeIfDiffers(/^\s*(?:autotests|test|doctest|harness|default-members)\s*=.*/gm);
+    const flags = wholeIfDiffers(
+      /^\s*(?:autotests|test|doctest|harness)\s*=.*|^\s*(?:default-)?members\s*=[^\]]*/gm,
+    );
     return (rest, tests) => flags(spliceSections(/^test$/)(rest, tests), tests);
   }
   if (name === "pom.xml") return wholeIfDiffers(MAVEN_PARTS, /<version>[^<]*/g);

@@ -83,6 +83,9 @@ test.each([
   ["setup.cfg", (n, t) => `[tool:pytest]\r\naddopts = ${t}\r\n[options]\r\nx = ${n}\r\n`, true],
   ["src/lib.rs", rust, true],
   ["Cargo.toml", (n, t) => `[dependencies]\na = "${n}"\n[lib]\ntest = ${t}\n`, false],
+  ["Cargo.toml", (n, t) => `[workspace]\nmembers = [\n  "${t}",\n]\nresolver = "${n}"\n`, false],
+  ["package.json", (n, t) => manifest({}, { workspaces: [t], version: n }), true],
+  ["pnpm-workspace.yaml", (n, t) => `packages:\n  - a\n\n  - ${t}\ncatalog:\n  b: ${n}\n`, false],
   ["pom.xml", (n, t) => surefire(`<skip>${t}</skip>`, n), false],
   [
     "build.gradle",
