@@ -41,8 +41,6 @@ export interface GateContext {
 export interface Gate extends Omit<StopCheck, "repairs"> {
   /** Ends the sentence "The run passes only if", in the system prompt. */
   demand?: string | undefined;
-  /** It judges the files as they will stay, so a Stop hook must run before it. */
-  wantsLastWord?: boolean | undefined;
   /** The call waits for this. */
   beforeCall?(name: string, step: StepContext): Promise<void>;
   /** Hears of each tool call that succeeded. What it gives is added to the call's result. */

@@ -10,8 +10,6 @@ import { GATES, type GateFlags } from "./table.js";
 /** The gates of one run, in the forms that the engine takes. */
 export interface Gates {
   checks: StopCheck[];
-  /** The checks with the Stop hook's, which may write files, in its place among them. */
-  checksWith(hook: StopCheck | undefined): StopCheck[];
   observer: CallObserver;
   reportTool: Tool;
   /** For the system prompt; empty without gates. */
@@ -49,12 +47,6 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
   }));
   return {
     checks,
-    checksWith(hook) {
-      if (!hook) return checks;
-      return gates.some(({ wantsLastWord }) => wantsLastWord)
-        ? [hook, ...checks]
-        : [...checks, hook];
-    },
     observer: {
       async before({ name }, step) {
         try {

@@ -7,10 +7,17 @@ import { runCommand, withHint } from "./command.js";
 import type { Gate, GateContext } from "./gate.js";
 import { mayChangeFiles } from "./model-report.js";
 import { fixVerdict, proveVerdict, testsVerdict } from "./proof-verdicts.js";
-import type { ProofFlags } from "./prove.js";
+
+export interface ProofFlags {
+  prove?: string[];
+  testReport?: string;
+  allowTestChanges?: boolean;
+  requireFix?: boolean;
+  onlyIfChanged?: boolean;
+}
 
 const ELSEWHERE =
-  "Without bubblewrap the clean copy lies at another path, so a virtual environment, an editable install or an absolute link still leads to the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
+  "Without bubblewrap the clean copy lies at another path, so an absolute link or a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
 const CHANGED_SINCE =
   "The files changed after the proof, so the patch is not the one that passed. Have nothing else write to the checkout during the run.";
 
@@ -55,7 +62,6 @@ export async function proofGates(
     {
       name: "prove",
       demand: `${commands.map((command) => `\`${command}\``).join(", then ")} exits 0 on a clean copy of the start with your patch applied (it is run for you when you stop; ignored files and /tmp are no part of the patch)`,
-      wantsLastWord: true,
       // Before the model's first command, nothing has touched a service that the two share.
       async beforeCall(tool, { signal }) {
         if (!mayChangeFiles(tool) || planMode() || (onlyIfChanged && atOwnPath)) return;

@@ -10,6 +10,8 @@ import { fail, pass } from "./gate.js";
 
 const ON_COPY = " on a clean copy with the patch applied";
 const WITH_OLD_TESTS = " with the test files as they were at the start";
+const IF_MEANT =
+  "If the task is meant to change tests, add --allow-test-changes. If a file is no test, take it out with `!GLOB` under the policy's `test_files`.";
 
 /** `lacking` are the files that the model wrote and that are not in the patch. */
 export function proveVerdict(found: Evidence, lacking: string[]): StopVerdict {
@@ -71,7 +73,7 @@ export function testsVerdict(found: Evidence, warn: Warn | undefined): StopVerdi
     return pass(`${headline}, which --allow-test-changes allows`);
   }
   const repair = `${change}\n\nYou may add tests. The existing tests, with their fixtures, snapshots, settings and scripts, must still run and pass as they were. Put them back and fix the code; if the task cannot be done that way, report failure.`;
-  return fail("tests_changed", clip(change, 2 * DETAIL_CHARS), repair);
+  return fail("tests_changed", `${clip(change, 2 * DETAIL_CHARS)}\n${IF_MEANT}`, repair);
 }
 
 /** Its first line stands alone. */

@@ -2,14 +2,7 @@ import { isAbsolute, normalize } from "node:path";
 import { list, name, toggle } from "../util/option.js";
 import { refuseEmpty } from "./command.js";
 import { type GateDefinition, refuse } from "./gate.js";
-
-export interface ProofFlags {
-  prove?: string[];
-  testReport?: string;
-  allowTestChanges?: boolean;
-  requireFix?: boolean;
-  onlyIfChanged?: boolean;
-}
+import type { ProofFlags } from "./proof-gates.js";
 
 export const prove: GateDefinition<ProofFlags, { verify?: string[] }> = {
   options: {

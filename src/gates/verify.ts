@@ -6,21 +6,33 @@ export const verify: GateDefinition<{ verify?: string[] }, { onlyIfChanged?: boo
   options: { verify: { value: list("command"), help: "a command that must exit 0" } },
   create({ verify: commands = [], onlyIfChanged = false }, context) {
     refuseEmpty("--verify", commands);
-    return commands.map((command) => verifyGate(command, onlyIfChanged, context));
+    return commands.map((command, index) =>
+      verifyGate(command, { onlyIfChanged, isLast: index === commands.length - 1 }, context),
+    );
   },
 };
 
-function verifyGate(command: string, onlyIfChanged: boolean, context: GateContext): Gate {
+function verifyGate(
+  command: string,
+  { onlyIfChanged, isLast }: Record<"onlyIfChanged" | "isLast", boolean>,
+  context: GateContext,
+): Gate {
   const { shell, changes, planMode, warn } = context;
   const failedOn = new Set<string | undefined>();
+  let stands = false;
+  // A server may write as it shuts down, and so may another process.
+  if (isLast) context.teardown.defer("last", () => stands && changes.git?.warnOfLateChanges());
   return {
     name: "verify",
     demand: `${onlyIfChanged ? "if you change a file, " : ""}\`${command}\` exits 0 (it is run for you when you stop)`,
-    wantsLastWord: onlyIfChanged,
+    async beforeCall() {
+      stands = false;
+    },
     async check({ signal }) {
       if (onlyIfChanged && (await changes.current()).changed.length === 0) return undefined;
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
       const run = await changes.excluding(() => runCommand(context, shell, command, signal));
+      stands = run.passed;
       if (run.passed) {
         if (files && failedOn.has(files)) {
           warn(

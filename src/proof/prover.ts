@@ -4,7 +4,7 @@ import type { Proof } from "../protocol/events.js";
 import type { Patch } from "../protocol/workspace.js";
 import type { CleanCopies } from "./clean-copy.js";
 import { type TestChanges, testChangesFinder } from "./test-files.js";
-import { failedTests, fixedTests, lostTests } from "./test-report.js";
+import { failedTests, faultOf, fixedTests, lostTests } from "./test-report.js";
 import { type Trial, type TrialOptions, Trials } from "./trials.js";
 
 /** What came of one patch. Paths are from the workspace. */
@@ -88,7 +88,8 @@ export function proofOf(baseline: Trial | undefined, evidence: Evidence | undefi
   );
   return {
     before: verdict(baseline),
-    after: verdict(evidence?.patched),
+    // Commands that exit 0 before any test has run have not passed.
+    after: after && faultOf(after) ? "failed" : verdict(evidence?.patched),
     changed_tests: evidence?.changedTests ?? [],
     fixed_tests: after && !after.problem ? [...new Set(fixed)] : null,
     lost_tests: evidence ? testsLost(evidence) : null,

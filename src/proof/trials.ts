@@ -42,6 +42,9 @@ export interface TrialOptions {
   runCommand(shell: Shell, command: string, signal: AbortSignal): Promise<CommandRun>;
 }
 
+const NO_FILTERS =
+  "Git's filters do not run in the copy, so a change to a Git LFS or git-crypt file cannot be proved.";
+
 export const NO_PATCH = createHash("sha256").digest("hex");
 
 export class Trials {
@@ -79,7 +82,7 @@ export class Trials {
           passed: false,
           what: "`git apply` failed",
           output: messageOf(error),
-          notes: [],
+          notes: [NO_FILTERS],
         };
         return { runs: [failure], failure, report: undefined, wrote: [], sha256 };
       }

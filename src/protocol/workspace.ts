@@ -70,6 +70,8 @@ export interface GitChanges {
   noteIfUnpatched(path: string): Promise<boolean>;
   /** Warns that a gate's command changed these tracked files, given from the workspace. */
   noteGateWrites(paths: string[]): void;
+  /** After `finish`: warns of the files that changed once the last `excluding` had ended. */
+  warnOfLateChanges(): void;
   /** The current changes, with `masked`, which takes longer to find. */
   review(signal: AbortSignal): Promise<Changes>;
   /** The same text for the same changes. */

@@ -1,5 +1,5 @@
 /** Connects what judges a run's outcome: the tracker of its changes, and its gates. */
-import { relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { endingOfAbort, onAbort } from "../engine/abort.js";
 import { createGates, type Gates } from "../gates/gates.js";
@@ -23,14 +23,15 @@ export function connectChanges(
 ): ChangeTracker {
   const { patch, testReport, taskFile, outputSchema, attach = [] } = options;
   const inputs = [...policy.files, ...attach, taskFile ?? [], outputSchema ?? []].flat();
-  const isReport = testReport ? picomatch(testReport, { dot: true }) : undefined;
+  // It may name a folder of reports.
+  const isReport = testReport && picomatch([testReport, join(testReport, "**")], { dot: true });
   const changes = trackChanges({
     workspace,
     repository,
     paths,
     ownFiles,
     inputFiles: inputs.map(resolveLinks),
-    isTestReport: isReport && ((path) => isReport(relative(workspace, path))),
+    isTestReport: isReport ? (path) => isReport(relative(workspace, path)) : undefined,
     patchFile: patch,
     proving: Boolean(options.prove?.length),
     secrets: {

@@ -6,6 +6,7 @@ export async function gatesWith(options = {}) {
     maxRepairs: 3,
     toolTimeoutMs: 1000,
     shell: { stopJobs: async () => {} },
+    teardown: { defer() {} },
     workspace: "/repo/app",
     planMode: () => false,
     offersCall: () => true,

@@ -14,7 +14,7 @@ import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
-import { asText, gitName, type Name, onDisk } from "../git/names.js";
+import { asText, folderOf, gitName, type Name, onDisk } from "../git/names.js";
 import { outputFiles } from "../own-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
@@ -23,6 +23,8 @@ import { watchGitControls } from "./git-controls.js";
 import { isStray, mayHoldMask } from "./suspect-files.js";
 import { secretAdded, secretShown, WARNINGS } from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
+
+const CACHE_MARK = /\/(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
 
 export interface TrackerOptions {
   workspace: string;
@@ -64,6 +66,9 @@ class GitTracker implements ChangeTracker, GitChanges {
   /** The files that only a gate has changed, as it left them. */
   private readonly byGates: Differences = new Map();
   private readonly toldOfGates = new Set<string>();
+  /** The changes as the last gate's command left them. */
+  private judged: Differences | undefined;
+  private unjudged: string[] = [];
   private gateEnded: Promise<unknown> | undefined;
 
   constructor(
@@ -97,6 +102,8 @@ class GitTracker implements ChangeTracker, GitChanges {
       const differences = await this.differences();
       const { strays, unpatched } = this.describe(differences);
       this.isFinal = true;
+      const late = this.judged ? this.unlike(this.judged, differences) : [];
+      this.unjudged = late.map((name) => this.shown(name)).sort();
       await this.findMasks(differences, signal);
       if (strays) this.warn("stray_file", strays);
       if (unpatched) this.warn("outside_patch", unpatched);
@@ -136,6 +143,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     );
     for (const path of fresh) this.toldOfGates.add(path);
     if (fresh.length > 0) this.warn("gate_wrote", fresh);
+  }
+
+  warnOfLateChanges(): void {
+    if (this.unjudged.length > 0) this.warn("changed_after_check", this.unjudged);
   }
 
   async review(signal: AbortSignal): Promise<Changes> {
@@ -196,28 +207,45 @@ class GitTracker implements ChangeTracker, GitChanges {
   private async whatChanged(before: Differences): Promise<Name[]> {
     for (const name of before.keys()) this.byGates.delete(name);
     const after = await this.differences();
+    this.judged = new Map();
     for (const [name, state] of after) {
-      if (before.has(name)) continue;
       if (state) this.baseline.fingerprint(name, state);
-      this.byGates.set(name, state);
+      (before.has(name) ? this.judged : this.byGates).set(name, state);
     }
+    return this.unlike(before, after).filter((name) => this.baseline.tree.index.entries.has(name));
+  }
+
+  private unlike(before: Differences, after: Differences): Name[] {
     const isSame = (name: Name): boolean =>
       before.has(name) &&
       after.has(name) &&
       this.baseline.same(name, before.get(name), after.get(name));
-    const names = new Set([...before.keys(), ...after.keys()]);
-    return [...names].filter((name) => this.baseline.tree.index.entries.has(name) && !isSame(name));
+    return [...new Set([...before.keys(), ...after.keys()])].filter((name) => !isSame(name));
   }
 
   private async differences(): Promise<Differences> {
     await this.ready;
     const found = await this.loudly(() => this.baseline.differences());
+    const caches = this.newCaches(found);
     for (const [name, now] of found) {
       const byGate =
         this.byGates.has(name) && this.baseline.same(name, this.byGates.get(name), now);
-      if (byGate || this.passesOver(name)) found.delete(name);
+      // Where no rule allows a write, two marker files must not hide one.
+      const isCached = caches.some((folder) => name.startsWith(folder)) && this.isAllowed(name);
+      if (byGate || isCached || this.passesOver(name)) found.delete(name);
     }
     return found;
+  }
+
+  /** The new folders that a tool has marked as its cache, with a .gitignore of their own. */
+  private newCaches(found: Differences): Name[] {
+    const existed = (folder: Name): boolean =>
+      this.baseline.tree.index.folders.has(folder) ||
+      [...this.baseline.files.keys()].some((name) => name.startsWith(folder));
+    return [...found.keys()]
+      .filter((name) => CACHE_MARK.test(name))
+      .map(folderOf)
+      .filter((folder) => found.has(`${folder}.gitignore`) && !existed(folder));
   }
 
   private passesOver(name: Name): boolean {

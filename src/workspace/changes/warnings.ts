@@ -8,6 +8,8 @@ export const WARNINGS = {
     `The model wrote ${paths}, which the patch lacks: git ignores it, or it is scratch. If the change needs it, narrow that rule.`,
   gate_wrote: (paths: string): string =>
     `A gate's command changed ${paths}, which git tracks. The commands may have passed on other files than the patch gives. If the file is generated, have the model generate it.`,
+  changed_after_check: (paths: string): string =>
+    `Something changed ${paths} after --verify had passed, so no check has seen that. Have nothing else write to the checkout; --prove fails such a run.`,
   dirty_start: (paths: string): string =>
     `The run began with uncommitted changes to ${paths}. The patch is made on top of them, and may fail without them. Start from a clean checkout.`,
   stray_file: (paths: string): string =>

@@ -150,7 +150,10 @@ test("tests that skip for want of a variable pass a comment, but not --require-f
 
 test("--allow-test-changes turns the failure into a warning", async () => {
   const steps = [write("test/sum.snap", "1\n")];
-  expect((await run(steps, ["--prove", CHECK, ...ONCE])).ending).toEqual([1, "tests_changed"]);
+  expect((await run(steps, ["--prove", CHECK, ...ONCE])).result).toMatchObject({
+    reason: "tests_changed",
+    gates: [{}, { detail: expect.stringContaining("add --allow-test-changes") }],
+  });
   const { ending, warnings, result } = await run(steps, ["--prove", CHECK, "--allow-test-changes"]);
   expect([ending, result.proof.changed_tests]).toEqual([[0, "completed"], ["test/sum.snap"]]);
   expect(warnings).toEqual({ tests_changed: expect.stringContaining("test/sum.snap") });
@@ -206,5 +209,17 @@ describe("with a report that the source decides", () => {
       code,
       expect.stringContaining(detail),
     ]);
+    expect(result.proof.after).toBe(/cannot be read|wrote no/.test(detail) ? "failed" : "passed");
+  });
+
+  test("a folder of reports is read, and what the model's own run left there is no change", async () => {
+    const command = "mkdir -p out; cp src/report out/r.xml";
+    const more = ["--prove", command, "--test-report", "./out/"];
+    const { result } = await run([fix, bash(command)], more, { files });
+    expect(result).toMatchObject({
+      exit_code: 0,
+      changed_files: ["src/sum.sh"],
+      proof: { lost_tests: [] },
+    });
   });
 });

@@ -1,9 +1,10 @@
 /** What the model and the user are told, with or without --prove. */
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
+import { ROOT } from "../../support/agent.js";
 import { say } from "../../support/fake-api.js";
 import { testWithSandbox } from "../../support/needs.js";
-import { repository } from "../../support/project.js";
+import { folder, repository } from "../../support/project.js";
 import {
   bash,
   CHECK,
@@ -65,6 +66,12 @@ sandboxed.each(["--verify", "--prove"])("a tracked file that %s changes is named
   });
 });
 
+sandboxed("a gate that changes a file which the model changed too is named", async () => {
+  const steps = [write("src/sum.sh", `${FIXED}test -z "$GATE" || echo >> src/sum.sh\n`)];
+  const { code, warnings } = await run(steps, ["--verify", `GATE=1 ${CHECK}`]);
+  expect([code, warnings]).toEqual([0, { gate_wrote: expect.stringContaining("src/sum.sh") }]);
+});
+
 sandboxed(
   "a patch on top of uncommitted work says so, but not of the run's own inputs",
   async () => {
@@ -82,6 +89,26 @@ sandboxed(
     });
   },
 );
+
+sandboxed("a resumed run says that its patch rests on the first one's", async () => {
+  const [project, session] = [repository(SUM), folder().path("session.jsonl")];
+  expect((await run([fix], ["--session", session], { project })).warnings).toEqual({});
+  const { warnings } = await run([comment], ["--resume", session], { project });
+  expect(warnings).toEqual({ dirty_start: expect.stringContaining("to src/sum.sh. ") });
+});
+
+test("a file that a server writes as it shuts down, after --verify has passed, is named", async () => {
+  const server = `node ${ROOT}/node_modules/@modelcontextprotocol/server-memory/dist/index.js`;
+  const args = ["-c", `trap '' TERM; ${server}; echo '((' > src/sum.sh`];
+  const policy = `${UNSANDBOXED}  - tool: mcp__s__*\nmcp: ${JSON.stringify({ s: { command: "sh", args } })}\n`;
+  const { code, warnings } = await run([fix], ["--verify", CHECK], {
+    files: { "ci.yaml": policy },
+  });
+  expect([code, warnings.changed_after_check]).toEqual([
+    0,
+    expect.stringContaining("changed src/sum.sh after"),
+  ]);
+});
 
 sandboxed("a violation goes back to the model, which can have it undone", async () => {
   const steps = [

@@ -99,6 +99,20 @@ describe("what counts as a change", () => {
     expect((await run.finish()).changed).toEqual(["logs/x"]);
   });
 
+  test("a new cache that ignores itself does not count, but its marks hide no violation or old folder", async () => {
+    const project = repository({ ...FILES, "old/kept": "" });
+    const run = await track(project, { canWrite: (path) => !path.includes("/denied/") });
+    sh(
+      project,
+      "for d in .cache denied old; do mkdir -p $d; echo '*' | tee $d/{.gitignore,CACHEDIR.TAG,x}; done",
+    );
+    const marked = (name) => [".gitignore", "CACHEDIR.TAG", "x"].map((file) => `${name}/${file}`);
+    expect(await run.finish()).toMatchObject({
+      changed: [...marked("denied"), ...marked("old")],
+      violations: marked("denied"),
+    });
+  });
+
   test("a denied file counts in a scratch folder that git has never seen", async () => {
     const project = repository(FILES);
     const isScratch = (path) => path.startsWith(project.path("out")) && !path.endsWith(".key");
