@@ -36,6 +36,8 @@ describe.each([
     if (overlaid && !(await shell.overlays())) context.skip("there are no overlays here");
     const copies = [project.dir, cache.dir].map((at) => copyOf(shell, at, overlaid));
     await ok(`echo model | tee a.txt ~/mark $TMPDIR/mark ${cache.path("kept.txt")}`);
+    const log = /\/\S+\.log/.exec(await ok("seq 100000"))[0];
+    await ok(`test -s ${log} && head -1 ${log}`);
 
     const fresh = shell.onCopy(copies);
     const sh = runIn(fresh);
@@ -44,6 +46,7 @@ describe.each([
     );
     expect((await sh("cat a.txt; ls $TMPDIR/mark")).output).toMatch(/^try\n.*No such file/);
     if (kind !== "none") expect((await sh("test -e ~/mark")).exitCode).toBe(1);
+    if (kind !== "none") expect((await sh(`head -1 ${log}`)).exitCode).toBe(1);
     if (kind === "landlock")
       expect((await sh(`cat ${project.path("api/a.txt")}`)).exitCode).toBe(1);
     if (kind === "bubblewrap") {

@@ -88,7 +88,9 @@ export async function planFilesystem(
     mount({ readOnly, gitWrite, keepsCaches, extra }) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
       const controls = gitWritable ? git.controls() : [];
-      const shown = [...installs, ...ruled.filter(stillItself), itself(logs.folder)];
+      const shown = [...installs, ...ruled.filter(stillItself)];
+      // The model decides what its logs hold, so a clean copy must not see them.
+      if (copies.length === 0) shown.push(itself(logs.folder));
       const real = withCopies([...shown, ...checkout, ...git.areas(gitWritable)]).filter(
         ({ from }) => checkout.some(({ at }) => at === from) || fileKind(from),
       );

@@ -52,6 +52,8 @@ export async function landlockLauncher(
   const { readable, writable, secret } = await planAccess(setup, signal);
   for (const folder of [home, tmp]) mkdirSync(folder, { recursive: true });
   logs.open();
+  // The model decides what its logs hold, so a clean copy must not see them.
+  const ownLogs = setup.copies.length === 0 ? [logs.folder] : [];
   const places = await privateHomes(setup, { home, tmp }, signal);
   const git = await setUpGit(setup, home);
   const ports = new Ports(setup, landlock.abi);
@@ -64,7 +66,7 @@ export async function landlockLauncher(
     git.excludes.refresh();
     const changeable = [...writable, ...(grants.gitWrite ? gitDirs : [])];
     const rules = rulesFor(landlock.abi, {
-      readable: [...readable, ...writable, ...gitDirs, ...git.files, logs.folder].filter(isItself),
+      readable: [...readable, ...writable, ...gitDirs, ...git.files, ...ownLogs].filter(isItself),
       writable: [
         ...DEVICES,
         ...[home, tmp, ...(setup.planMode() ? [] : changeable)].filter(isItself),
