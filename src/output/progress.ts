@@ -32,7 +32,7 @@ function linesOf(event: RunEvent): string[] {
         ? step(`${event.name} failed: ${event.content}`)
         : [];
     case "user_message":
-      if (event.kind === "gate") return ["the failure goes back to the model"];
+      if (event.kind === "gate") return step(`back to the model: ${event.text.split("\n", 1)[0]}`);
       return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
     case "gate":
       return step(
