@@ -11,6 +11,7 @@ import { type Call, Mistake, type Policy, where } from "../../policy/policy.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { grantProblems } from "../../sandbox/network/network.js";
 import { isFolder } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { openInput, readLines } from "../../util/streams.js";
@@ -32,7 +33,10 @@ export interface ExplainFlags extends PolicyFlags {
 export async function check(flags: PolicyFlags): Promise<number> {
   const policy = await load(flags);
   const canUse = createCanUseTool(policy, { sandboxed: () => policy.settings.sandbox !== "off" });
-  const warnings = lint(policy).map(({ at, message }) => `${where(at)}: warning: ${message}`);
+  const warnings = [
+    ...lint(policy).map(({ at, message }) => `${where(at)}: warning: ${message}`),
+    ...refusedGrants(policy).map((message) => `${policy.source}: warning: ${message}`),
+  ];
   const failures = policy.tests.flatMap((test) => {
     const { decision, reason } = canUse(...toolCall(test));
     const call = `"${test.kind}: ${oneLine(test.subject, 120)}"`;
@@ -48,6 +52,13 @@ export async function check(flags: PolicyFlags): Promise<number> {
   const summary = `${policy.source}: valid, ${plural(warnings.length, "warning")}, ${tests}`;
   process.stdout.write(`${inertText([...warnings, ...cuts, ...failures, summary].join("\n"))}\n`);
   return failures.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
+}
+
+/** No mistake in the file: Landlock keeps such a grant, and so does a run with no sandbox. */
+function refusedGrants({ settings: { sandbox, network }, allow }: Policy): string[] {
+  if (sandbox === "off") return [];
+  const grants = [network, ...allow.run.map(({ entry }) => [...network, ...(entry.network ?? [])])];
+  return [...new Set(grants.flatMap(grantProblems))];
 }
 
 export async function explain(given: readonly Call[], flags: ExplainFlags): Promise<number> {

@@ -66,6 +66,7 @@ export async function openNetwork(
     if (!port || ports.includes(Number(port))) return noNetworkNotes(output, hosts);
     // Beside a job, it is more likely that its server is not up yet.
     if (shared) return [];
+    if (Number(port) < FIRST_UNPRIVILEGED_PORT) return [tooLow(Number(port))];
     return [
       `The sandbox has its own localhost, apart from the runner's ${advice([`localhost:${port}`])}`,
     ];
@@ -86,10 +87,17 @@ export function forwardedPorts(grants: readonly string[]): number[] {
 function listenable(ports: number[]): number[] {
   const low = ports.find((port) => port < FIRST_UNPRIVILEGED_PORT);
   if (low === undefined) return [...new Set(ports)];
-  throw new ConfigError(
-    "sandbox",
-    `localhost:${low} cannot be forwarded, since nothing in the sandbox may listen below port ${FIRST_UNPRIVILEGED_PORT}. Publish the service on a higher port.`,
-  );
+  throw new ConfigError("sandbox", tooLow(low));
+}
+
+/** Why bubblewrap would refuse some of these grants. */
+export function grantProblems(grants: readonly string[]): string[] {
+  const { all, ports } = readGrants(grants);
+  return all ? [] : ports.filter((port) => port < FIRST_UNPRIVILEGED_PORT).map(tooLow);
+}
+
+function tooLow(port: number): string {
+  return `localhost:${port} cannot be forwarded, since nothing in the sandbox may listen below port ${FIRST_UNPRIVILEGED_PORT}. Publish the service on a higher port.`;
 }
 
 export function refusalNotes(refused: ReadonlySet<string>): string[] {

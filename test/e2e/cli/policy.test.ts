@@ -194,3 +194,15 @@ test("agent policy suggest judges a run from another folder, and its rules work"
   project.write("ci.yaml", JSON.stringify({ ...changed, allow: [...changed.allow, ...allow] }));
   expect((await policyIn(project, "suggest", "events")).stdout).toContain("now allowed: Bash make");
 });
+
+test.each([
+  ["network: [localhost:80]", 1],
+  ["allow: [{ run: curl, network: [127.0.0.1:443] }]", 1],
+  ["network: [localhost:1024]", 0],
+  ["network: [localhost:80, all]", 0],
+  ['network: [localhost:80]\nsandbox: "off"', 0],
+])("check warns of a port that bubblewrap cannot forward: %j", async (lines, count) => {
+  const { dir } = folder({ "ci.yaml": `version: 1\n${lines}` });
+  const { code, stdout } = await agent(["policy", "check", "--policy", "ci.yaml"], { cwd: dir });
+  expect([code, stdout.match(/warning: .*higher port/g)?.length ?? 0]).toEqual([0, count]);
+});
