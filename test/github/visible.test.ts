@@ -11,6 +11,10 @@ test.each([
   "[a][HIDDEN]\n\n[HIDDEN]: https://example.com\n[//]: # (HIDDEN)\n\n[^1]: HIDDEN",
   "```js HIDDEN\na\n```",
   "a\n\n```mermaid\ngraph TD\n%% HIDDEN\n```\n\n```math\n\\phantom{HIDDEN}\n```",
+  "a $\\phantom{HIDDEN}$, $x % HIDDEN$ and $`\\hphantom{HIDDEN}`$",
+  "a\n\n$$\n\\phantom{HIDDEN}\n$$\n\n<p>$\\phantom{HIDDEN}$</p>",
+  "# a $5 $\\phantom{*HIDDEN* \\$ `HIDDEN` [b](https://example.com/HIDDEN)}$",
+  "a $\\b <!-- b$ HIDDEN -->\n\n<p>$\\b <!-- b$ HIDDEN --></p>",
   "| a |\n|---|\n| b | HIDDEN |",
   "a\u200b\u202e\u2066\ufeff\ufe0f\u{e0048}\u{e0100}\u3164\u001b[8m &#8203; &#xE0048;",
 ])("nothing hidden is left of %j", (markdown) => {
@@ -21,6 +25,7 @@ test.each([
 
 test.each([
   "Fix __init__.py, my_var * 2 and _this_ at https://example.com/a_b?c=1&d, if a < b.",
+  "It costs $5, or 10% of $50. Set $HOME\\bin and $PATH, as $x^2$ and `echo $a\\n$` do.",
   "# Title\n\n- [ ] one\n- [x] **two**\n\n> [docs](https://example.com)",
   'Why does `<!-- a -->` fail?\n\n```html\n<p title="x"><!-- b --></p>\n```',
 ])("what is seen stays as it was typed: %j", (markdown) => {

@@ -1,5 +1,5 @@
 /** The model is given what a maintainer saw on the page, and nothing that only the source holds. */
-import type { Emphasis, Root, RootContent, Strong } from "mdast";
+import type { Emphasis, Nodes, Root, RootContent, Strong } from "mdast";
 import type { Handle } from "mdast-util-to-markdown";
 import { printable } from "../../output/inert.js";
 import { mapTree, nodesIn, parseMarkdown, printMarkdown } from "../../output/markdown-tree.js";
@@ -11,6 +11,15 @@ const MARKUP =
   /<!--[\s\S]*?(?:-->|$)|<!\[CDATA\[[\s\S]*?(?:\]\]>|$)|<\?[\s\S]*?(?:\?>|$)|<[!/]?[a-z](?:"[^"]*(?:"|$)|'[^']*(?:'|$)|[^"'>])*(?:>|$)/gi;
 /** GitHub draws these blocks, and a drawing does not show all of its source. */
 const DRAWN = /^(?:mermaid|math|geojson|topojson|stl)$/i;
+
+/**
+ * The mark that closes it is captured. Without one it is no formula, as in "$5 or $6". A `$` within
+ * braces ends nothing.
+ */
+const FORMULA =
+  /\$\$.*?(?:(\$\$)|$)|(?<!\w)\$(?=\S).*?(?:(?=\$(?![^${]*\}))(?:(?<=[\s(])|(\$)(?![^\s.,;:!?)-]))|$)/gs;
+/** Only a command or a comment can keep a part of a formula from being drawn. */
+const MAY_HIDE = /\\[a-z]|%/i;
 
 export function withoutInvisible(text: string): string {
   return printable(text).replace(INVISIBLE, "");
@@ -54,9 +63,36 @@ function visibleTree(source: string): Root | undefined {
   const cited = new Set(
     nodesIn(tree).flatMap((node) => (node.type === "footnoteReference" ? node.identifier : [])),
   );
-  return mapTree(withoutOpenComment(tree), (node) =>
+  const visible = mapTree(withoutOpenComment(tree), (node) =>
     node.type === "footnoteDefinition" && !cited.has(node.identifier) ? [] : shown(node),
   );
+  for (const node of nodesIn(visible)) {
+    if (["paragraph", "heading", "tableCell", "html"].includes(node.type)) dropFormulas(node);
+  }
+  // A link within a formula has just lost its text.
+  return mapTree(visible, (node) => (node.type === "link" ? shown(node) : node));
+}
+
+/** The parser knows no formulas, so one may reach over several nodes of a block. */
+function dropFormulas(block: Nodes): void {
+  let whole = "";
+  const leaves = nodesIn(block).flatMap((node) => {
+    if (!("value" in node)) return [];
+    const start = whole.length;
+    // Code is shown as it is, but for GitHub's other form of a formula: $`x`$.
+    const isCode = node.type === "inlineCode" && !whole.endsWith("$");
+    whole += isCode ? "x".repeat(node.value.length) : node.value;
+    return { node, start };
+  });
+  const shownAs = new Map<number, string>();
+  for (const { 0: formula, 1: double, 2: single, index } of whole.matchAll(FORMULA)) {
+    if (!(double ?? single) || !MAY_HIDE.test(formula)) continue;
+    for (let at = 0; at < formula.length; at++) shownAs.set(index + at, at ? "" : "[formula]");
+  }
+  if (shownAs.size === 0) return;
+  for (const { node, start } of leaves) {
+    node.value = node.value.replace(/./gs, (char, at) => shownAs.get(start + at) ?? char);
+  }
 }
 
 /** A comment that a block of HTML leaves open hides the Markdown after it too. */
