@@ -86,11 +86,11 @@ test("no code is published but the very patch of a successful run on a clean che
   };
   const changed = runOf(hub, FIX);
   changed.write("patch", changed.read("patch").replace("+new", "+bad"));
-  expect(await refusal(changed)).toMatch(/^Refusal: .*SHA-256/);
-  expect(actions(await published(hub, changed, "pull-request comment"))).toBe("Refusal");
+  expect(await refusal(changed)).toMatch(/^refused: .*SHA-256/);
+  expect(actions(await published(hub, changed, "pull-request comment"))).toBe("refused");
   expect(await refusal(changed, { patch: "/nonexistent" })).toMatch(/^ConfigError: --patch/);
   expect(await refusal(runOf(hub, FIX, FAILED))).toMatch(/^refused: .*failed \(unproven\)/);
-  expect(await refusal(runOf(hub, FIX, { patch_sha256: null }))).toMatch(/^Refusal: .*--patch/);
+  expect(await refusal(runOf(hub, FIX, { patch_sha256: null }))).toMatch(/^refused: .*--patch/);
   expect(await refusal(runOf(hub, FIX, {}, [{ type: "warning", code: "dirty_start" }]))).toMatch(
     /^refused: .*uncommitted/,
   );

@@ -64,8 +64,11 @@ export async function publish(
     }
   } catch (error) {
     const cause = error instanceof Refusal ? error.message : undefined;
+    const code = kinds.find(isCode);
+    if (cause && code) tell({ kind: code, action: "refused", message: cause });
     const text = job && landed?.url ? commentBody(job, landed) : notPublished(github, cause);
     await giveUp(text).catch(() => {});
+    if (cause && code) return;
     throw error;
   }
   if (!hasVerdict(job.run)) await giveUp(notPublished(github));
