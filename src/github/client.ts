@@ -125,6 +125,9 @@ function fixFor(status: number | undefined, message: string): string {
   if (/not permitted to create/.test(message)) {
     return 'Turn on "Allow GitHub Actions to create and approve pull requests" in the repository\'s settings.';
   }
+  if (/to view collaborator permission/.test(message)) {
+    return "Use the workflow's own token, or name who may ask with --allow-actor.";
+  }
   if (status === 401) return "Check the token.";
   if (status === 403) return "Check the job's permissions.";
   if (status === 404) return "Check that it exists, and that the token may see it.";

@@ -48,10 +48,11 @@ export function postComment(
       return { action: earlier ? "updated" : "created", url: earlier?.html_url ?? null };
     if (earlier) {
       const edit = { ...repo, comment_id: earlier.id, body };
-      // Someone may have deleted it just now.
+      // Someone may have deleted it just now, and GitHub may refuse to edit another token's.
+      const isOwn = earlier.user?.login === (await github.viewer()).login;
       const edited = await api
         .request("PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", edit)
-        .catch(nothingOn(404));
+        .catch(isOwn ? nothingOn(404) : nothingOn(403, 404));
       if (edited) return { action: "updated", url: earlier.html_url };
     }
     const { data } = await api.request(
@@ -74,6 +75,7 @@ interface Comment {
   user: { login: string } | null;
 }
 
+/** The newest: an older one may be one that we could not edit. */
 async function findComment(
   github: GitHub,
   { number, key }: CommentPlace,
@@ -82,5 +84,5 @@ async function findComment(
     "GET /repos/{owner}/{repo}/issues/{issue_number}/comments",
     { ...github.repo, issue_number: number, per_page: 100 },
   );
-  return (await ownPosts<CommentNote, Comment>(github, comments as Comment[], key))[0];
+  return (await ownPosts<CommentNote, Comment>(github, comments as Comment[], key)).at(-1);
 }

@@ -71,6 +71,13 @@ test("only a new request in a writer's own words starts a run", async () => {
   expect(hub.writes()).toEqual([]);
 });
 
+test("a token that may not see permissions starts no run, and is told the fix", async () => {
+  const hub = await fakeGitHub();
+  const message = "Must have push access to view collaborator permission.";
+  hub.fail(/collaborators/, { status: 403, message });
+  await expect(ask(hub, commented(hub, 1, "/agent fix it"))).rejects.toThrow("--allow-actor");
+});
+
 test("the task is the request, and never a slash command", async () => {
   const hub = await fakeGitHub();
   const { task } = await ask(hub, commented(hub, 1, "/agent /model claude-opus-5-5"));

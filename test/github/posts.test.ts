@@ -48,6 +48,17 @@ test("an App's token ends the progress that the workflow's own token showed", as
   expect(hub.comments).toMatchObject([{ body: expect.stringContaining("The answer") }]);
 });
 
+test("an App that may not edit the workflow's comment posts its own, once", async () => {
+  const hub = await fakeGitHub();
+  await postProgress(connect(hub.env), { number: 1, key: "k" });
+  hub.viewer = "acme-agent[bot]";
+  hub.fail(/PATCH/, { status: 403, message: "Resource not accessible by integration" });
+  const run = saying(hub, "The answer");
+  expect(actions(await published(hub, run, "comment"))).toBe("created");
+  expect(actions(await published(hub, run, "comment"))).toBe("unchanged");
+  expect(hub.comments).toHaveLength(2);
+});
+
 test("a lost answer posts once, and a comment that was just deleted is posted anew", async () => {
   const hub = await fakeGitHub();
   hub.fail(/POST/, { status: 502, lost: true });
