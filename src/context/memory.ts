@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
+import { orUndefined } from "../util/or-undefined.js";
 import { clip, decodeText, isBinary, type Mask } from "../util/text.js";
 
 export interface Memory {
@@ -50,6 +51,16 @@ function listItem(note: string): string {
   return `- ${line.toWellFormed()}`;
 }
 
+/** Removes a file that was just seen empty. A note that another run has added since is kept. */
+export function removeEmptyMemory(file: string): void {
+  const aside = `${file}.${Math.random().toString(36).slice(2)}.tmp`;
+  // Another run may have been quicker.
+  if (!orUndefined(() => fs.renameSync(file, aside) ?? true)) return;
+  const notes = readNotes(aside);
+  if (notes !== "") appendLine(file, notes);
+  fs.rmSync(aside);
+}
+
 /** One write in append mode, which the system never lets another run's write overlap or undo. */
 function appendLine(file: string, line: string): void {
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
@@ -61,9 +72,14 @@ function appendLine(file: string, line: string): void {
     const lead = old.length === 0 ? `<!-- checkrein memory, version ${VERSION} -->\n\n` : gap;
     const bytes = encodedLike(old, `${lead}${line}\n`);
     const written = fs.writeSync(handle, bytes);
-    if (written === bytes.length) return;
-    fs.ftruncateSync(handle, fs.fstatSync(handle).size - written);
-    throw new Error("The disk is full, so the note was not kept.");
+    const { size, ino } = fs.fstatSync(handle);
+    if (written < bytes.length) {
+      fs.ftruncateSync(handle, size - written);
+      throw new Error("The disk is full, so the note was not kept.");
+    }
+    // Another run may have removed the file while it was open and still empty.
+    const isGone = old.length === 0 && fs.lstatSync(file, { throwIfNoEntry: false })?.ino !== ino;
+    if (isGone) appendLine(file, line);
   } finally {
     fs.closeSync(handle);
   }

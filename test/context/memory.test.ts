@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openMemory } from "../../src/context/memory.js";
+import { openMemory, removeEmptyMemory } from "../../src/context/memory.js";
 import { folder } from "../support/project.js";
 
 const MARKER = "<!-- checkrein memory, version 1 -->\n\n";
@@ -83,4 +83,14 @@ test.each([
   const error = await open(project.path(name)).catch((thrown) => thrown);
   expect(error).toMatchObject({ reason: "input", message: expect.stringMatching(why) });
   expect(error.message).toContain(project.path(name));
+});
+
+test("a note that arrives just before an empty file is removed is kept", async () => {
+  const { dir, path } = folder({ "late.md": "", "empty.md": "" });
+  await (await open(path("late.md"))).remember("First");
+  for (const name of ["late.md", "empty.md", "gone.md"]) removeEmptyMemory(path(name));
+  expect([readdirSync(dir), (await open(path("late.md"))).notes()]).toEqual([
+    ["late.md"],
+    "- First",
+  ]);
 });

@@ -43,7 +43,10 @@ export class OwnFiles implements Iterable<string> {
     }
     // A run that keeps no note, as in plan mode, leaves no file behind.
     if (!newMemory) return;
-    teardown.defer("stop", () => statOf(newMemory)?.size === 0n && fs.rmSync(newMemory));
+    teardown.defer("stop", async () => {
+      const { removeEmptyMemory } = await import("../../context/memory.js");
+      if (statOf(newMemory)?.size === 0n) removeEmptyMemory(newMemory);
+    });
   }
 
   /** What an earlier run wrote must not pass for this one's, even after a kill. */
@@ -114,6 +117,8 @@ export function isSameFile(a: string, b: string): boolean {
 }
 
 function writing({ flag, file }: Named, write: () => void): void {
+  // Opening a named pipe waits for its reader, and closing it sends that reader away.
+  if (statOf(file)?.isFIFO()) return;
   try {
     write();
   } catch (error) {
