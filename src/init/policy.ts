@@ -6,8 +6,8 @@ import type { Project } from "./detect.js";
 
 const WRITING = [
   "docs/**",
-  "README*",
-  "{CHANGELOG,CHANGES,HISTORY,History,NEWS}*",
+  "{README,Readme,readme}*",
+  "{CHANGELOG,changelog,CHANGES,HISTORY,History,NEWS}*",
   ".changeset/**",
 ];
 

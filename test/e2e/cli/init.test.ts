@@ -178,7 +178,7 @@ test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's"
 });
 
 test("sources, docs and the changelog may change; dependencies, output and CI may not", async () => {
-  const allowed = ["lib/a.js", "index.js", "CHANGELOG.md", "README.md", "docs/new.md"];
+  const allowed = ["lib/a.js", "index.js", "CHANGELOG.md", "README.md", "readme.md", "docs/new.md"];
   const denied = ["node_modules/a", "dist/a", ".husky/a", "package.json", "lib/CLAUDE.md"];
   const project = folder({ ...NODE, "lib/a.js": "", "node_modules/a": "", "dist/a": "" });
   await initialised(project);
