@@ -28,7 +28,7 @@ inputs:
   model:
     description: "the model (default: claude-sonnet-5-6)"
   fallback-model:
-    description: takes over when the model is overloaded, is not found, or refuses
+    description: takes over when the model is overloaded or rate-limited, is not found, or refuses
   cache-ttl:
     description: "how long the prompt cache must last: 5m, 1h or auto (default: auto)"
   effort:

@@ -105,7 +105,7 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   model: { group: "The model:", value: modelId, help: `the model (default: ${DEFAULT_MODEL})` },
   fallbackModel: {
     value: modelId,
-    help: "takes over when the model is overloaded, is not found, or refuses",
+    help: "takes over when the model is overloaded or rate-limited, is not found, or refuses",
   },
   cacheTtl: {
     value: oneOf("time", ["5m", "1h", "auto"]),
