@@ -20,8 +20,10 @@ export interface EngineOptions {
   budget?: TokenBudget;
   cost?: CostTracker;
   getSystemPrompt?(): string;
+  /** What the model is told again after a compaction, before its summary. */
+  getSurroundings?(): string;
   getEffort?(): Effort | undefined;
-  /** Takes over for good from a model that stays overloaded, is not found, or refuses. */
+  /** Takes over for good from a model that stays overloaded or rate-limited, is not found, or refuses. */
   fallbackModel?: string;
   /** The models that it has taken over from. Engines that share the set switch together. */
   failedModels?: Set<string>;
@@ -80,6 +82,7 @@ export function settingsOf(options: EngineOptions): Settings {
     budget: new TokenBudget(),
     cost: new CostTracker(),
     getSystemPrompt: () => "",
+    getSurroundings: () => "",
     getEffort: () => undefined,
     denials: [],
     stopChecks: [],

@@ -1,15 +1,15 @@
 import { deliverInstructions } from "../context/instructions/deliver.js";
+import { describeSurroundings } from "../context/surroundings.js";
 import { systemPrompt } from "../context/system-prompt.js";
-import { unpricedMessage } from "../engine/budget/reservation.js";
 import type { EngineOptions } from "../engine/options.js";
 import { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { mayChangeFiles } from "../policy/offer.js";
 import type { Tool } from "../protocol/tool.js";
+import { toolchainsAtHand } from "../toolchains/at-hand.js";
 import { jobNews } from "../tools/bash.js";
 import type { RunConfig } from "./config.js";
-import { surroundingsOf } from "./input/task.js";
 import type { RunContext } from "./lifecycle/context.js";
 import type { McpTools } from "./mcp.js";
 import type { MeteredModel } from "./model.js";
@@ -25,7 +25,7 @@ export function assembleEngine(
   run: RunContext,
   config: RunConfig,
   { metered, mcpTools, ...parts }: EngineParts,
-): { engine: QueryEngine; registry: ToolRegistry } {
+): { engine: QueryEngine; registry: ToolRegistry; surroundings(): string } {
   const { gates, changes, judge } = parts;
   const { project, memory, hooks } = parts.extensions;
   const { policy, limits, state } = config;
@@ -39,6 +39,15 @@ export function assembleEngine(
     notes ? `# Your notes from earlier runs\n\n${notes}` : "",
     run.options.instructions ?? "",
   ];
+
+  const surroundings = (): string =>
+    describeSurroundings({
+      ...config,
+      hosts: parts.shell.kind === "none" ? undefined : policy.settings.network,
+      toolchains: toolchainsAtHand(run.env),
+      // No cost cap holds for a model whose price is unknown.
+      limits: metered.model.info(state.model).price ? limits : { ...limits, cost_usd: null },
+    });
 
   const shared: EngineOptions = {
     ...metered,
@@ -56,6 +65,7 @@ export function assembleEngine(
     maxDenials: limits.denials,
     contextWindow: config.chosen.context_window,
     beforeCompaction: hooks?.preCompact,
+    getSurroundings: surroundings,
     deadline: config.deadline,
     mask: run.secrets.mask,
   };
@@ -92,8 +102,8 @@ export function assembleEngine(
           const sections = [...backgroundFor(tools), ofServers.section, type.prompt];
           return create(options, tools, sections, type.name).engine;
         },
-        surroundings: () => surroundingsOf(run, config, parts.shell),
-        resolveModel: (name) => cappedModel(name, metered),
+        surroundings,
+        resolveModel: metered.resolveModel,
         canOnlyRead: () =>
           state.planMode || !tools.some(({ name }) => mayChangeFiles(policy, name)),
         warn: run.events.warn,
@@ -102,7 +112,7 @@ export function assembleEngine(
   const working = builtInTools(toolParts, { mainOnly: false });
   const mcp = mcpTools(() => true);
   const tools = [...working, ...mcp.tools];
-  return create(
+  const main = create(
     {
       ...shared,
       // A hook may change files, as a formatter does, and the gates must judge what it leaves.
@@ -113,11 +123,5 @@ export function assembleEngine(
     [...tools, ...builtInTools(toolParts, { mainOnly: true })],
     [gates.instructions, ...backgroundFor(tools), mcp.section],
   );
-}
-
-/** A user may name a model that the default cap cannot cover. A project's file may not. */
-function cappedModel(name: string, { resolveModel, model, cost }: MeteredModel): string {
-  const id = resolveModel(name);
-  if (cost.limit === null || model.info(id).price) return id;
-  throw new Error(unpricedMessage(id));
+  return { ...main, surroundings };
 }

@@ -1,5 +1,5 @@
 import { CostTracker } from "../engine/budget/cost-tracker.js";
-import { PRICE_ADVICE, unpricedMessage } from "../engine/budget/reservation.js";
+import { type PriceSource, priceAdvice, unpricedMessage } from "../engine/budget/reservation.js";
 import { TokenBudget } from "../engine/budget/token-budget.js";
 import { isKnown, KNOWN_MODELS, newestOfFamily } from "../model/catalogue.js";
 import { modelNames } from "../model/names.js";
@@ -37,7 +37,8 @@ export async function connectModel(
   const { limits, chosen, state, policy } = config;
   const { client, fallbackModel } = run.options;
   const { prices, models } = policy.settings;
-  checkModels(models);
+  const source = policy.ceiling ? "ceiling" : "policy";
+  checkModels(models, source);
   const service = { provider: run.options.provider, env: run.env, prices, models };
   const { info } = modelNames(service);
   const replay = recording.replayed && new Replay(recording.replayed, info);
@@ -51,10 +52,11 @@ export async function connectModel(
 
   // Nobody who names an unpriced model and no cap should be stopped by our default one.
   const cost = new CostTracker(limits.cost_usd, { allowUnpriced: chosen.cost_usd === undefined });
-  const priced = (id: string): string => {
-    if (cost.allowsUnpriced || model.info(id).price) return id;
-    throw new ConfigError("usage", unpricedMessage(id));
+  const priced = (id: string, mayBeUnpriced = cost.allowsUnpriced): string => {
+    if (mayBeUnpriced || model.info(id).price) return id;
+    throw new ConfigError("usage", unpricedMessage(id, source));
   };
+  const idOf = (name: string) => (model.info(name).price ? name : (newestOfFamily(name) ?? name));
   priced(state.model);
   const budget = new TokenBudget(limits.total_tokens);
   run.tally.add(() => ({
@@ -64,14 +66,15 @@ export async function connectModel(
   }));
 
   return {
-    model: warningOfUnknownPrices(model, cost, run.events.warn),
+    model: warningOfUnknownPrices(model, cost, source, run.events.warn),
     cost,
     budget,
     fallbackModel: fallbackModel && priced(fallbackModel),
     failedModels: new Set(),
     // A recording has no cache, and a host's own model gets no call that it did not ask for.
     cacheTtl: replay ? "5m" : (run.options.cacheTtl ?? (client ? "5m" : "auto")),
-    resolveModel: (name) => priced(model.info(name).price ? name : (newestOfFamily(name) ?? name)),
+    // A user may name a model that the default cap cannot cover. A project's file may not.
+    resolveModel: (name) => priced(idOf(name), cost.limit === null),
     record(entry) {
       recording.append(entry);
       const divergence = replay?.divergence(entry);
@@ -80,19 +83,24 @@ export async function connectModel(
   };
 }
 
-function checkModels(models: Record<string, string>): void {
+function checkModels(models: Record<string, string>, source: PriceSource): void {
   for (const [id, known] of Object.entries(models)) {
     if (isKnown(known)) continue;
     const likely = newestOfFamily(known) ?? nearest(known, KNOWN_MODELS);
     const fix = likely ? `Did you mean ${likely}?` : `Give ${id} \`prices\` instead.`;
     throw new ConfigError(
       "policy",
-      `The policy's \`models\` has ${id} stand for ${known}, which is no known model. ${fix}`,
+      `The ${source}'s \`models\` has ${id} stand for ${known}, which is no known model. ${fix}`,
     );
   }
 }
 
-function warningOfUnknownPrices(model: Model, cost: CostTracker, warn: Warn): Model {
+function warningOfUnknownPrices(
+  model: Model,
+  cost: CostTracker,
+  source: PriceSource,
+  warn: Warn,
+): Model {
   const uncapped = cost.limit === null ? "" : ", and the default cost cap does not hold";
   const seen = new Set<string>();
   return {
@@ -102,7 +110,7 @@ function warningOfUnknownPrices(model: Model, cost: CostTracker, warn: Warn): Mo
       if (!seen.has(request.model) && !model.info(request.model).price) {
         warn(
           "unknown_price",
-          `The price of ${request.model} is unknown: cost_usd is null${uncapped}. ${PRICE_ADVICE}, or set --max-total-tokens.`,
+          `The price of ${request.model} is unknown: cost_usd is null${uncapped}. ${priceAdvice(source)}, or set --max-total-tokens.`,
         );
       }
       seen.add(request.model);

@@ -80,10 +80,10 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const mcpTools = await connectMcpTools(run, config);
 
   const parts = { shell, changes, gates, extensions, judge, metered, mcpTools };
-  const { engine, registry } = assembleEngine(run, config, parts);
+  const { engine, registry, surroundings } = assembleEngine(run, config, parts);
   const forCommands = { engine, registry, metered, commands, memory, recording, debugLog };
   const context = commandContext(run, config, forCommands);
-  const messages = new Messages({ commands, context, hooks, gates, step: run.step });
+  const messages = new Messages({ commands, context, hooks, gates, surroundings, step: run.step });
   for (const text of texts) messages.inspect(text);
   for (const text of task.followUps) engine.followUp(messages.input(text));
   const input = firstInput(run, config, { task, messages, hooks, changes, shell });

@@ -5,7 +5,7 @@ import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
 import { messageOf, type Reason } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import { isHistoryChange } from "../protocol/journal.js";
-import type { UserBlock } from "../protocol/messages.js";
+import { textBlock } from "../protocol/messages.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Tool, ToolContext, ToolOutput } from "../protocol/tool.js";
 import { agentTool } from "../tools/agent.js";
@@ -20,7 +20,7 @@ export interface SubAgentParts {
   /** An engine with those of the working tools that `has` accepts. `Agent` is never among them. */
   create(options: EngineOptions, has: (tool: string) => boolean, type: AgentFile): QueryEngine;
   /** What it is told beside its prompt. */
-  surroundings(): UserBlock;
+  surroundings(): string;
   /** Throws for a model that the run cannot use under its caps. */
   resolveModel(name: string): string;
   canOnlyRead(): boolean;
@@ -64,7 +64,7 @@ export function subAgentTool(parts: SubAgentParts): Tool {
       record: (entry) => (isHistoryChange(entry) ? undefined : parts.shared.record?.(entry)),
     };
     const engine = parts.create(options, toolFilter(type), type);
-    const input = { text: prompt, data: [parts.surroundings()] };
+    const input = { text: prompt, data: [textBlock(parts.surroundings())] };
     const { ending, text } = await engine.run(input, emit);
     if (ending.reason === "completed") return { text: text ?? "" };
     return {

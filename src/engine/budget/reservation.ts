@@ -96,12 +96,17 @@ export async function reserve(
   };
 }
 
-export function unpricedMessage(model: string): string {
-  return `The price of ${model} is unknown, so the cost cap cannot hold. ${PRICE_ADVICE}, or use --max-cost none with --max-total-tokens.`;
+/** Under a ceiling, only its own `prices` and `models` count. */
+export type PriceSource = "policy" | "ceiling";
+
+export function unpricedMessage(model: string, source: PriceSource = "policy"): string {
+  const orUncapped = source === "policy" ? ", or use --max-cost none with --max-total-tokens" : "";
+  return `The price of ${model} is unknown, so the cost cap cannot hold. ${priceAdvice(source)}${orUncapped}.`;
 }
 
-export const PRICE_ADVICE =
-  "In the policy, say under `models` which known model it stands for, or give its `prices`";
+export function priceAdvice(source: PriceSource): string {
+  return `In the ${source}, say under \`models\` which known model it stands for, or give its \`prices\``;
+}
 
 function overCap({ name, cap, prompt, perToken, kept }: Claim, outputTokens: number): Ending {
   const isCost = name === "cost";

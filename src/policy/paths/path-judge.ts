@@ -88,7 +88,7 @@ export class PathJudge {
     if (rule && rule.entry !== BUILT_IN) return deniedBy(rule, doing);
     if (ours) return { refused: `${doing} is never allowed: it is ${ours}.` };
     return {
-      refused: `${doing} is denied by the built-in protection of ${rule?.text}, which only "unprotect" in the policy lifts.`,
+      refused: `${doing} is denied by the built-in protection of ${rule?.text}, which only "unprotect" lifts.`,
     };
   }
 

@@ -20,6 +20,8 @@ interface Parts {
   context: SharedContext;
   hooks: Hooks | undefined;
   gates: Gates;
+  /** Goes with the run's first prompt, and again with the first after `/clear`. */
+  surroundings(): string;
   step: StepContext;
 }
 
@@ -28,8 +30,6 @@ export class Messages {
   readonly #parts: Parts;
   /** Goes with the next prompt, so that a command before it cannot clear it away. */
   readonly pendingData: UserBlock[] = [];
-  /** Goes with the run's first prompt, and again with the first after `/clear`. */
-  surroundings: UserBlock[] = [];
   #hasPrompted = false;
 
   constructor(parts: Parts) {
@@ -57,7 +57,7 @@ export class Messages {
   }
 
   async take(text: string, step: StepContext, origin?: ControlOrigin): Promise<Instruction> {
-    const { commands, hooks, gates } = this.#parts;
+    const { commands, hooks, gates, surroundings } = this.#parts;
     const prompts: string[] = [];
     const context = this.#context(step, origin?.id ?? null, (prompt) => prompts.push(prompt));
     try {
@@ -80,7 +80,10 @@ export class Messages {
     gates.reset();
     const isOriented = this.#hasPrompted && context.engine.getMessages().length > 0;
     this.#hasPrompted = true;
-    const data = [...(isOriented ? [] : this.surroundings), ...this.pendingData.splice(0)];
+    const data = [
+      ...(isOriented ? [] : [textBlock(surroundings())]),
+      ...this.pendingData.splice(0),
+    ];
     return { text: prompt, data };
   }
 

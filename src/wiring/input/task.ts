@@ -1,6 +1,5 @@
 import { BUILT_IN_NAMES } from "../../commands/built-in.js";
 import { parseCommand } from "../../commands/registry.js";
-import { describeSurroundings } from "../../context/surroundings.js";
 import { MAX_TASK_BYTES, readAttachments, readTask } from "../../context/task.js";
 import type { Input } from "../../engine/inbox.js";
 import type { Hooks } from "../../hooks/hooks.js";
@@ -8,7 +7,6 @@ import { ConfigError } from "../../protocol/ending.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
 import type { Shell } from "../../protocol/shell.js";
 import type { ChangeTracker } from "../../protocol/workspace.js";
-import { toolchainsAtHand } from "../../toolchains/at-hand.js";
 import type { RunConfig } from "../config.js";
 import type { RunContext } from "../lifecycle/context.js";
 import type { Messages } from "./messages.js";
@@ -64,7 +62,6 @@ export function firstInput(
   if (!surelyCallsModel(texts, BUILT_IN_NAMES))
     for (const text of texts) messages.refuseAmbiguous(text);
   return async (step) => {
-    messages.surroundings = [surroundingsOf(run, config, shell)];
     messages.pendingData.push(...task.attachments);
     if (hooks) {
       run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
@@ -80,11 +77,6 @@ export function firstInput(
     }
     return messages.take(task.text, step);
   };
-}
-
-export function surroundingsOf({ env }: RunContext, config: RunConfig, shell: Shell): UserBlock {
-  const hosts = shell.kind === "none" ? undefined : config.policy.settings.network;
-  return textBlock(describeSurroundings({ ...config, hosts, toolchains: toolchainsAtHand(env) }));
 }
 
 /** If not, a missing key matters only once a command does call the model. */

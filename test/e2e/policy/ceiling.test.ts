@@ -108,3 +108,17 @@ test("a policy that --trusted-ref lacks is named as that", async () => {
   const { result } = await runAgent([...TASK, "--trusted-ref", "HEAD"], { cwd: project.dir });
   expect(result.error.message).toContain("ci.yaml is in the checkout, but not in HEAD");
 });
+
+test("advice under a ceiling names no change to the policy that could not help", async () => {
+  const { dir, path } = folder({
+    "most.yaml": "version: 1\nlimits: { cost_usd: 1 }",
+    "ci.yaml": "version: 1\nunprotect: [.env]\nprices: { own: { input: 1, output: 1 } }",
+  });
+  const under = ["--ceiling", path("most.yaml")];
+  const api = await fakeApi([]);
+  const { result } = await runAgent([...TASK, ...under, "--model", "own"], { api, cwd: dir });
+  expect(result.error.message).toMatch(/In the ceiling, .*`prices`\.$/);
+  const explain = ["policy", "explain", "--policy", "ci.yaml", "--read", ".env"];
+  const { stdout } = await agent([...explain, ...under], { cwd: dir });
+  expect(JSON.parse(stdout).reason).toMatch(/The ceiling refuses this\..* only "unprotect" lifts/);
+});

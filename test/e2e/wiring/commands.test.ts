@@ -94,10 +94,15 @@ test("/plan takes the writing tools away, and /plan off gives them back", async 
   ]);
 });
 
-test("/compact summarises with its focus, and keeps the task", async () => {
+test("/compact summarises with its focus, and keeps the task and the surroundings", async () => {
   const { api, after, run } = await between(["/compact the file names"]);
   expect(lastText(api.requests[2])).toContain("the file names");
-  expect(textsOf(after)).toEqual(["First.", expect.stringContaining("SUMMARY"), "Second."]);
+  expect(textsOf(after)).toEqual([
+    "First.",
+    SURROUNDINGS,
+    expect.stringContaining("SUMMARY"),
+    "Second.",
+  ]);
   expect(run.of("compaction")).toMatchObject([{ trigger: "manual" }]);
 });
 
@@ -170,4 +175,13 @@ test("a task that starts with a path is no command, and attachments wait for the
     expect.stringContaining("alpha"),
     "/src/a.ts is broken",
   ]);
+});
+
+test.each([
+  ["claude-sonnet-5-6", "30m, $5"],
+  ["no-known-price", "30m"],
+])("the model %s is told only of limits that hold", async (model, last) => {
+  const api = await fakeApi([say("Done.")]);
+  await runAgent(["--task", "Work", "--model", model], { api, cwd: repository(FILES).dir });
+  expect(textsOf(api.requests[0])[0]).toContain(`Limits: 100 turns, ${last}\n`);
 });
