@@ -47,6 +47,8 @@ async function buildCommand() {
     ...script,
     entryPoints: ["src/cli/main.ts"],
     write: false,
+    // Source and code cache stay in memory for the whole run, and short names shrink both.
+    minifyIdentifiers: true,
     plugins: [lightHeaders, rare.plugin],
   });
   mkdirSync("dist/cli", { recursive: true });
