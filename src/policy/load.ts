@@ -52,7 +52,10 @@ export function ceilingsOf(
   flag: string | undefined,
   { CHECKREIN_CEILING }: Readonly<Record<string, string | undefined>>,
 ): string[] {
-  return [CHECKREIN_CEILING || undefined, flag].filter((file) => file !== undefined);
+  if (CHECKREIN_CEILING === "") {
+    throw new ConfigError("policy", "CHECKREIN_CEILING is empty. Name a file in it, or unset it.");
+  }
+  return [CHECKREIN_CEILING, flag].filter((file) => file !== undefined);
 }
 
 /** It takes no `--var` and is never read from `--trusted-ref`, since no flag may widen it. */

@@ -57,6 +57,9 @@ export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
     ...(loosened ? [`sandbox: ${asked.sandbox} (now ${settings.sandbox})`] : []),
     ...lowered,
     ...(["network", "env", "unmask"] as const).flatMap(dropped),
+    ...asked.testFiles
+      .filter((glob) => !settings.testFiles.includes(glob))
+      .map((glob) => `test_files: ${glob}`),
     ...policy.unprotect
       .filter((text) => !ceiling.unprotect.includes(text))
       .map((text) => `unprotect: ${text}`),

@@ -14,7 +14,7 @@ export function underCeiling(policy: Policy, ceiling: Policy): Policy {
       SANDBOX_MODES.findLast((mode) => mode === asked.sandbox || mode === most.sandbox) ??
       most.sandbox,
     limits: asked.limits,
-    testFiles: [...asked.testFiles, ...most.testFiles],
+    testFiles: [...asked.testFiles.filter((glob) => !glob.startsWith("!")), ...most.testFiles],
     // A low price would lift the cost cap.
     prices: most.prices,
     models: most.models,

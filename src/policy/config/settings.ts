@@ -37,7 +37,8 @@ export function addSettings(policy: Policy, origin: Origin): void {
   settings.models = { ...settings.models, ...document.models };
   const testFiles = eachOf(file, ["test_files"], document.test_files, (written) => {
     const glob = fillPath(written, origin.variables);
-    parsePathPattern(glob, { workspace: policy.workspace, anyDepth: true, ignoreCase: false });
+    const reading = { workspace: policy.workspace, anyDepth: true, ignoreCase: false };
+    parsePathPattern(glob.replace(/^!/, ""), reading);
     return glob;
   });
   settings.testFiles = settings.testFiles.concat(testFiles);

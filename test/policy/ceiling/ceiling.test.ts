@@ -6,7 +6,7 @@ import { toolCall } from "../../../src/policy/authoring/calls.js";
 import { createCanUseTool } from "../../../src/policy/can-use-tool.js";
 import { limitsUnder } from "../../../src/policy/ceiling/both.js";
 import { rulesCut, settingsCut } from "../../../src/policy/ceiling/cuts.js";
-import { loadPolicy } from "../../../src/policy/load.js";
+import { ceilingsOf, loadPolicy } from "../../../src/policy/load.js";
 import { offersTool } from "../../../src/policy/offer.js";
 import { pathRules } from "../../../src/policy/paths/path-rules.js";
 import { folder } from "../../support/project.js";
@@ -239,6 +239,18 @@ test("two ceilings both hold, and the lowest limit wins", async () => {
   ]);
   const asked = { cost_usd: null, turns: 100, denials: 3 };
   expect(limitsUnder(policy, asked)).toEqual({ cost_usd: 1, turns: 20, denials: 3 });
+});
+
+test("only the ceiling takes a path out of the test files", async () => {
+  const own = { test_files: ["qa", "!gold"] };
+  const { policy } = await load(workspace(), own, { test_files: ["!src/test"] });
+  expect(policy.settings.testFiles).toEqual(["qa", "!src/test"]);
+  expect(settingsCut(policy, {})).toEqual(["test_files: !gold"]);
+});
+
+test("an empty CHECKREIN_CEILING is not taken for no ceiling", () => {
+  expect(() => ceilingsOf(undefined, { CHECKREIN_CEILING: "" })).toThrow("is empty");
+  expect(ceilingsOf(undefined, {})).toEqual([]);
 });
 
 test("no --var reaches a ceiling, and no tool writes it", async () => {
