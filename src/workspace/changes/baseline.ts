@@ -45,6 +45,11 @@ export class Baseline {
       else if (this.paths.canWrite(this.pathOf(name))) this.keep(name, state);
     });
     this.staged = await staging;
+    for (const { folder, repository, commit } of keepContent ? this.tree.index.submodules : []) {
+      // A shallow submodule that was moved lacks the commit: then the folder as a whole is named.
+      const names = await stagedFiles(repository, commit).catch(() => [""]);
+      this.staged = this.staged.concat(names.map((name) => folder + name));
+    }
   }
 
   /** Whether the file was on disk at the start. */
@@ -67,8 +72,8 @@ export class Baseline {
     const names = new Set(this.staged);
     for (const name of this.files.keys()) if (!entries.has(name)) names.add(name);
     for (const [name, entry] of entries) {
-      if (entry.clean || entry.isSparse) continue;
       const state = this.files.get(name);
+      if (entry.clean || (entry.isSparse && !state)) continue;
       if (state?.hash !== entry.id || state.mode !== entry.mode) names.add(name);
     }
     return [...names];

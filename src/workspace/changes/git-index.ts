@@ -50,10 +50,15 @@ export class StartIndex {
   readonly entries = new Map<Name, IndexEntry>();
   /** The folders that hold a tracked file or are a submodule. */
   readonly folders = new Set<Name>([""]);
+  /** The commit that each submodule should be at, by its folder. */
+  private readonly pinned = new Map<Name, string>();
+  readonly submodules: { folder: Name; repository: Repository; commit: string }[] = [];
   private readonly copies: { folder: Name; repository: Repository; dir: string }[] = [];
 
   /** Adds the index of the repository that lies in `folder`. */
   async add(folder: Name, repository: Repository): Promise<void> {
+    const commit = this.pinned.get(folder);
+    if (commit) this.submodules.push({ folder, repository, commit });
     const index = join(repository.gitDir, "index");
     const stats = statSync(index, { throwIfNoEntry: false });
     if (!stats) return;
@@ -103,8 +108,10 @@ export class StartIndex {
       end = listing.indexOf("\0", start);
       const entry = new IndexEntry(listing, start, watched);
       const name = folder + listing.slice(listing.indexOf("\t", start) + 1, end);
-      if (entry.mode === SUBMODULE) this.folders.add(`${name}/`);
-      else this.entries.set(name, entry);
+      if (entry.mode === SUBMODULE) {
+        this.folders.add(`${name}/`);
+        this.pinned.set(`${name}/`, entry.id);
+      } else this.entries.set(name, entry);
       for (let above = folderOf(name); !this.folders.has(above); above = folderOf(above)) {
         this.folders.add(above);
       }
@@ -112,9 +119,9 @@ export class StartIndex {
   }
 }
 
-/** The files that differ between `HEAD` and the index. None, where there is no commit yet. */
-export async function stagedFiles(repository: Repository): Promise<Name[]> {
-  const { stdout } = await gitIn(repository, ["rev-parse", "-q", "--verify", "HEAD"], {
+/** The files that differ between a commit and the index. None, where there is no commit yet. */
+export async function stagedFiles(repository: Repository, commit = "HEAD"): Promise<Name[]> {
+  const { stdout } = await gitIn(repository, ["rev-parse", "-q", "--verify", commit], {
     accept: 1,
   });
   const head = stdout.toString().trim();

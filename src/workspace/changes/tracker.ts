@@ -360,7 +360,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     for (const name of draft.revealing.keys())
       this.options.warn("secret_in_patch", secretShown(this.shown(name)));
     const { inputFiles = [] } = this.options;
-    const dirty = draft.paths.length === 0 ? [] : this.baseline.uncommitted();
+    // A proof of an empty patch rests on the uncommitted files all the more.
+    const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
     const counts = (name: Name): boolean =>
       differences.has(name) ||
       !(

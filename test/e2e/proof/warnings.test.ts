@@ -95,7 +95,24 @@ sandboxed("a resumed run says that its patch rests on the first one's", async ()
   expect((await run([fix], ["--session", session], { project })).warnings).toEqual({});
   const { warnings } = await run([comment], ["--resume", session], { project });
   expect(warnings).toEqual({ dirty_start: expect.stringContaining("to src/sum.sh. ") });
+  const idle = await run([], ["--resume", session, "--prove", CHECK], { project });
+  expect([idle.code, idle.patch(), idle.warnings]).toEqual([0, "", warnings]);
 });
+
+sandboxed(
+  "a moved submodule and an edit that git is told to skip are uncommitted too",
+  async () => {
+    const [project, library] = [repository(SUM), repository({ version: "1" })];
+    project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.dir, "sub");
+    project.git("commit", "-qm", "Add a submodule");
+    expect((await run([comment], [], { project })).warnings).toEqual({});
+    project.git("update-index", "--skip-worktree", "src/sum.sh");
+    project.write("sub/version", "2");
+    project.git("-C", "sub", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qam", "Move");
+    const { warnings } = await run([write("new", "")], [], { project });
+    expect(warnings.dirty_start).toContain("to src/sum.sh, sub/version. ");
+  },
+);
 
 test("a file that a server writes as it shuts down, after --verify has passed, is named", async () => {
   const server = `node ${ROOT}/node_modules/@modelcontextprotocol/server-memory/dist/index.js`;
