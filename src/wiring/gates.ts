@@ -7,7 +7,7 @@ import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
-import { isFolder } from "../util/disk.js";
+import { isFolder, textOrEmpty } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
@@ -23,15 +23,13 @@ export function connectChanges(
 ): ChangeTracker {
   const { patch, testReport, taskFile, outputSchema, attach = [] } = options;
   const inputs = [...policy.files, ...attach, taskFile ?? [], outputSchema ?? []].flat();
-  // It may name a folder of reports.
-  const isReport = testReport && picomatch([testReport, join(testReport, "**")], { dot: true });
   const changes = trackChanges({
     workspace,
     repository,
     paths,
     ownFiles,
     inputFiles: inputs.map(resolveLinks),
-    isTestReport: isReport ? (path) => isReport(relative(workspace, path)) : undefined,
+    isTestReport: testReport ? reportMatcher(testReport, workspace) : undefined,
     patchFile: patch,
     proving: Boolean(options.prove?.length),
     secrets: {
@@ -58,6 +56,19 @@ export function connectChanges(
   });
   teardown.defer("last", () => tally.recordChanges(changes.known()));
   return changes;
+}
+
+/** The glob may name a folder of reports. A wide one also finds XML that belongs in the patch. */
+function reportMatcher(glob: string, workspace: string): (path: string) => boolean {
+  const isBelow = picomatch(join(glob, "**/*"), { dot: true });
+  const isNamed = picomatch(glob, { dot: true });
+  const isOtherXml = (path: string) =>
+    path.endsWith(".xml") &&
+    /<(\w+)/.exec(textOrEmpty(path))?.[1]?.startsWith("testsuite") === false;
+  return (path) => {
+    const name = relative(workspace, path);
+    return isNamed(name) ? !isOtherXml(path) : isBelow(name);
+  };
 }
 
 export async function connectGates(

@@ -173,10 +173,14 @@ describe("with node:test and its report", () => {
       say("Done"),
       write("sum.js", "module.exports = (a, b) => a + b;\n"),
       bash(command),
+      write("beans.xml", '<?xml version="1.0"?>\n<beans/>\n'),
     ];
     const { ending, sentBack, result } = await run(steps, flags, { files });
     expect(sentBack).toEqual([expect.stringContaining("No test ran")]);
-    expect([ending, result.changed_files]).toEqual([[0, "completed"], ["sum.js"]]);
+    expect([ending, result.changed_files]).toEqual([
+      [0, "completed"],
+      ["beans.xml", "sum.js"],
+    ]);
     expect(result.proof).toMatchObject({ before: "failed", fixed_tests: ["adds"], lost_tests: [] });
   });
 });
