@@ -1,8 +1,11 @@
 /** The gates of `--prove`. They share one body of evidence, which the first of them gathers. */
+import { tmpdir } from "node:os";
 import { CleanCopies } from "../proof/clean-copy.js";
 import { type Evidence, Prover, proofOf } from "../proof/prover.js";
 import { NO_PATCH, type Trial } from "../proof/trials.js";
 import type { GitChanges } from "../protocol/workspace.js";
+import { resolveLinks } from "../util/links.js";
+import { isInside } from "../util/paths.js";
 import { runCommand, withHint } from "./command.js";
 import type { Gate, GateContext } from "./gate.js";
 import { mayChangeFiles } from "./model-report.js";
@@ -40,6 +43,8 @@ export async function proofGates(
   const copies = new CleanCopies(repository, shell, atOwnPath ? context.writableFolders() : []);
   context.teardown.defer("stop", () => copies.close());
   context.teardown.defer("last", () => copies.removal);
+  // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
+  if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([copies.take(context.signal), changes.ready]);
 
   const newProver = (): Prover =>

@@ -1,11 +1,14 @@
 /** Runs the commands on a clean copy with some of the patch. No tree is tried twice. */
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
-import { join, resolve } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { Shell } from "../protocol/shell.js";
 import type { Patch, Repository } from "../protocol/workspace.js";
+import { resolveLinks } from "../util/links.js";
 import { orUndefined } from "../util/or-undefined.js";
+import { isInside } from "../util/paths.js";
+import { listOf } from "../util/text.js";
 import { blobId, stateOf } from "../workspace/changes/file-state.js";
 import type { CleanCopies, CleanCopy } from "./clean-copy.js";
 import type { Selection } from "./test-files.js";
@@ -72,19 +75,23 @@ export class Trials {
     const known = this.known.get(key);
     if (known) return { ...known, repeated: true };
 
+    const refused = (what: string, output: string, notes: string[] = []): Trial => {
+      const failure = { command: "git apply", passed: false, what, output, notes };
+      return { runs: [failure], failure, report: undefined, wrote: [], sha256 };
+    };
+    const bound = paths.filter((path) => linksByFullPath(this.options.repository.root, path));
+    if (bound.length > 0) {
+      const cause =
+        "A link by an absolute path leads nowhere in another checkout. Make it relative";
+      return refused("`git apply` gave a broken link", `${cause}: ${listOf(bound)}`);
+    }
+
     const trial = await this.copies.use(signal, async (copy) => {
       try {
         await copy.apply(file);
       } catch (error) {
         signal.throwIfAborted();
-        const failure = {
-          command: "git apply",
-          passed: false,
-          what: "`git apply` failed",
-          output: messageOf(error),
-          notes: [NO_FILTERS],
-        };
-        return { runs: [failure], failure, report: undefined, wrote: [], sha256 };
+        return refused("`git apply` failed", messageOf(error), [NO_FILTERS]);
       }
       for (const [path, text] of texts) fs.writeFileSync(join(copy.written, path), text);
       return this.run(copy, sha256, paths, signal);
@@ -139,4 +146,10 @@ export class Trials {
     };
     return () => [...new Set([...this.options.tracked, ...patched])].filter(hasChanged);
   }
+}
+
+/** Such a link works in the copy, which stands at or beside this checkout's path, and nowhere else. */
+function linksByFullPath(root: string, path: string): boolean {
+  const target = orUndefined(() => fs.readlinkSync(join(root, path))) ?? "";
+  return isAbsolute(target) && isInside(root, resolveLinks(target));
 }

@@ -6,7 +6,18 @@ import { runAgent, startRun } from "../../support/agent.js";
 import { fakeApi, say } from "../../support/fake-api.js";
 import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
-import { bash, CHECK, comment, fix, POLICY, run, SUM, UNSANDBOXED, write } from "./support.js";
+import {
+  bash,
+  CHECK,
+  comment,
+  FIXED,
+  fix,
+  POLICY,
+  run,
+  SUM,
+  UNSANDBOXED,
+  write,
+} from "./support.js";
 
 const sandboxed = testWithSandbox();
 const ONCE = ["--max-repairs", "0"];
@@ -153,6 +164,20 @@ sandboxed.each(["--verify", "--prove"])(
     expect((await run([comment], flags)).code).toBe(1);
   },
 );
+
+sandboxed("a link that names the checkout's own path goes back to the model", async () => {
+  const link = (target) => bash(`ln -sf ${target} src/sum.sh`);
+  const steps = [write("src/add.sh", FIXED), link("$PWD/src/add.sh"), say("Done"), link("add.sh")];
+  const { code, sentBack } = await run(steps, ["--prove", CHECK]);
+  expect([code, sentBack]).toEqual([0, [expect.stringContaining("relative: src/sum.sh")]]);
+});
+
+test("TMPDIR may lie inside the repository", async () => {
+  const project = repository({ ...SUM, "ci.yaml": UNSANDBOXED });
+  const env = { TMPDIR: project.path("src") };
+  const { code, result } = await run([fix], ["--prove", CHECK], { project, env });
+  expect([code, result.changed_files]).toEqual([0, ["src/sum.sh"]]);
+});
 
 test("no room for the copy is exit 2 before any model call", async () => {
   const full = folder({
