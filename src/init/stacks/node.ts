@@ -16,7 +16,7 @@ interface Manifest {
   packageManager?: unknown;
   engines?: { node?: unknown };
   volta?: { node?: unknown };
-  scripts?: { test?: unknown };
+  scripts?: Record<string, unknown>;
   devDependencies?: Record<string, unknown>;
 }
 
@@ -100,15 +100,14 @@ function testOf(
     return manager === "bun" ? { test: `bun test ${forBun}`, report } : {};
   }
   const test = manager === "bun" ? "bun run test" : `${manager} test`;
-  // Arguments reach only the script's last command.
-  const last = script.split(/&&|\|\|?|;/).at(-1) ?? "";
-  const passing = (args: string) => `${test}${manager === "npm" ? " --" : ""} ${args}`;
+  const { last, dashes } = lastCommand(test, manifest.scripts ?? {});
+  const passing = (args: string) => `${test}${dashes} ${args}`;
   // Of several reporters, Mocha takes the last.
   if (/\b_?mocha( |$)/.test(last) && !isPnp) {
     const args = `--reporter ./${REPORTERS}/node_modules/mocha-multi -O spec=-,xunit=${report}`;
     return { test: passing(args), report, reporter: "mocha-multi@1" };
   }
-  if (/reporter/.test(script)) return { test };
+  if (/reporter/.test(script + last)) return { test };
 
   // Node takes no option after a file's name, so these go by the environment.
   if (/\b(node|tsx) (\S+ )*--test( |$)/.test(script) && !script.includes("NODE_OPTIONS")) {
@@ -135,6 +134,19 @@ function testOf(
     return { test: `PLAYWRIGHT_JUNIT_OUTPUT_NAME=${report} ${passing(args)}`, report };
   }
   return { test };
+}
+
+/** Arguments reach only a script's last command, which may call another script. Each npm takes a `--`. */
+function lastCommand(command: string, scripts: Record<string, unknown>) {
+  let [last, dashes] = [command, ""];
+  for (const _ of Object.keys(scripts)) {
+    const [, manager, name = ""] = /^(npm|pnpm|yarn|bun) (?:run )?([\w:.-]+)$/.exec(last) ?? [];
+    const script = scripts[name];
+    if (typeof script !== "string" || last === "bun test") break;
+    if (manager === "npm") dashes += " --";
+    last = script.replace(/.*[&|;]/s, "").trim();
+  }
+  return { last, dashes };
 }
 
 function parse(text: string, file: string): Manifest {

@@ -32,6 +32,13 @@ const PROJECTS = [
     ["corepack enable", "yarn install --immutable"],
     /^yarn test$/,
   ],
+  [
+    "a script that calls another",
+    manifest({ scripts: { test: "eslint && npm run unit", unit: "nyc --reporter=text mocha" } }),
+    ["mocha-multi@"],
+    /^npm test -- -- --reporter/,
+    "junit.xml",
+  ],
   ["untested", { "package.json": "{}", "yarn.lock": "" }, ["yarn install --frozen-lockfile"]],
   ["Bun", { "package.json": "{}", "bun.lock": "" }, ["setup-bun"], /^bun test/, "junit.xml"],
   [
