@@ -5,7 +5,7 @@ import { type FindProgram, requireProgram, runProgram } from "../process/program
 import type { Repository } from "../protocol/workspace.js";
 import { fileKind } from "../util/disk.js";
 import type { Environment } from "../util/variables.js";
-import { findHomes } from "./homes.js";
+import { type FoundHome, findHomes } from "./homes.js";
 
 interface Setup {
   baseEnv: Environment;
@@ -17,34 +17,71 @@ interface Setup {
 
 /** Fills `home` with links to what is shown and copies of what is written. Gives the variables. */
 export async function privateHomes(
-  { baseEnv, workspace, repository, paths, findProgram }: Setup,
+  setup: Setup,
   { home, tmp }: { home: string; tmp: string },
   signal?: AbortSignal,
 ): Promise<Record<string, string>> {
-  const { homes, env } = findHomes(baseEnv, workspace, repository?.root ?? workspace);
-  for (const { path, row, inHome, wanted, shown, caches } of homes) {
-    const copies = row.copied ? caches : [];
-    if (shown.includes(path) && copies.length === 0) {
+  const { homes, env } = homesOf(setup);
+  for (const found of homes) {
+    const { path, row, inHome, wanted, shown } = found;
+    const copies = row.copied ? found.caches : [];
+    if (staysForBuilds(found) || (shown.includes(path) && copies.length === 0)) {
       if (row.variable) env[row.variable] = path;
       continue;
     }
     const target = join(home, inHome ?? `.cache/${row.variable}`);
     if (row.variable && wanted) env[row.variable] = target;
-    for (const part of [...copies, ...shown]) {
-      const to = join(target, relative(path, part));
-      if (fileKind(to) || paths.isHidden(part, true)) continue;
-      mkdirSync(dirname(to), { recursive: true });
-      if (!copies.includes(part)) symlinkSync(part, to);
-      else {
-        const args = ["-aH", "--reflink=auto", "--", part, to];
-        // A cache with a file that cannot be read is still of use.
-        const options = { signal, timeoutMs: 0, accepts: () => true };
-        await runProgram(requireProgram("cp", findProgram), args, options);
-      }
-    }
+    await fill(setup, { ...found, caches: copies }, target, signal);
   }
   // A JVM goes by neither variable.
   const jvm = `"-Duser.home=${home}" "-Djava.io.tmpdir=${tmp}"`;
-  const _JAVA_OPTIONS = `${baseEnv._JAVA_OPTIONS ?? ""} ${jvm}`.trim();
+  const _JAVA_OPTIONS = `${setup.baseEnv._JAVA_OPTIONS ?? ""} ${jvm}`.trim();
   return { ...env, HOME: home, TMPDIR: tmp, _JAVA_OPTIONS };
+}
+
+/** Copies the homes that stayed in place. No command may have had the chance to put a link in `folder`. */
+export async function homesForDownloads(
+  setup: Setup,
+  folder: string,
+  signal?: AbortSignal,
+): Promise<Record<string, string>> {
+  const env: Record<string, string> = {};
+  for (const found of homesOf(setup).homes.filter(staysForBuilds)) {
+    const { variable = "" } = found.row;
+    env[variable] = join(folder, variable);
+    await fill(setup, found, env[variable], signal);
+  }
+  return env;
+}
+
+function homesOf({ baseEnv, workspace, repository }: Setup) {
+  return findHomes(baseEnv, workspace, repository?.root ?? workspace);
+}
+
+/** Not beside settings that it may not read, on which the toolchain would fail. */
+function staysForBuilds({ path, row, shown, caches }: FoundHome): boolean {
+  const settings = (row.settings ?? []).map((name) => join(path, name)).filter(fileKind);
+  return (
+    row.recorded === true && caches.length > 0 && settings.every((file) => shown.includes(file))
+  );
+}
+
+async function fill(
+  { paths, findProgram }: Setup,
+  { path, shown, caches }: FoundHome,
+  target: string,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  for (const part of [...caches, ...shown]) {
+    const to = join(target, relative(path, part));
+    if (fileKind(to) || paths.isHidden(part, true)) continue;
+    mkdirSync(dirname(to), { recursive: true });
+    if (!caches.includes(part)) symlinkSync(part, to);
+    else {
+      const args = ["-aH", "--reflink=auto", "--", part, to];
+      // A cache with a file that cannot be read is still of use.
+      const options = { signal, timeoutMs: 0, accepts: () => true };
+      await runProgram(requireProgram("cp", findProgram), args, options);
+    }
+  }
 }

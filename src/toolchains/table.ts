@@ -14,6 +14,8 @@ export interface Home {
   caches?: string[];
   /** Without overlays the caches are copied, as the toolchain must both find and write them. */
   copied?: boolean;
+  /** Builds record its path. With no mounts it stays there, and is copied only for a download. */
+  recorded?: boolean;
   /** Files that are shown unless they may hold a login. */
   settings?: string[];
   /** `~` is the account's home, whatever `HOME` says, as it is for a JVM. */
@@ -185,8 +187,8 @@ const ROWS = {
     lockfiles: ["go.sum", "go.work.sum"],
     homes: [
       { variable: "GOROOT", shown: ALL },
-      { path: "~/go", variable: "GOPATH", ...warm("pkg/mod") },
-      { variable: "GOMODCACHE", ...warm(".") },
+      { path: "~/go", variable: "GOPATH", ...warm("pkg/mod"), recorded: true },
+      { variable: "GOMODCACHE", ...warm("."), recorded: true },
       { path: "XDG_CACHE_HOME/go-build", variable: "GOCACHE", caches: ALL, copied: true },
       { path: "XDG_CONFIG_HOME/go", settings: ["env"] },
     ],
@@ -207,6 +209,7 @@ const ROWS = {
         variable: "CARGO_HOME",
         ...warm("registry", "git"),
         copied: true,
+        recorded: true,
         settings: ["config.toml"],
       },
       { variable: "CARGO_TARGET_DIR", caches: ALL, copied: true },

@@ -1,6 +1,6 @@
 import { chmodSync, existsSync } from "node:fs";
 import { expect } from "vitest";
-import { privateHomes } from "../../src/toolchains/private-homes.js";
+import { homesForDownloads, privateHomes } from "../../src/toolchains/private-homes.js";
 import { shellIn } from "../sandbox/support.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder } from "../support/project.js";
@@ -76,9 +76,11 @@ test("with no mounts, a private home gets links, copies and variables", async ()
   const setup = { baseEnv: { HOME: real.dir }, workspace, paths, findProgram: () => undefined };
   expect(await privateHomes(setup, { home: home.dir, tmp: "/tmp" })).toMatchObject({
     GOCACHE: home.path(".cache/go-build"),
+    GOPATH: real.path("go"),
     RUSTUP_HOME: real.path(".rustup"),
   });
-  expect(home.read(".cache/go-build/a") + home.read("go/pkg/mod/b")).toBe("ab");
+  expect(await homesForDownloads(setup, home.dir)).toEqual({ GOPATH: home.path("GOPATH") });
+  expect(home.read(".cache/go-build/a") + home.read("GOPATH/pkg/mod/b")).toBe("ab");
   home.write(".cache/go-build/a", "spoiled");
   expect(real.read(".cache/go-build/a")).toBe("a");
 });

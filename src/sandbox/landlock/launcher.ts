@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { signalGroup } from "../../process/group.js";
-import { privateHomes } from "../../toolchains/private-homes.js";
+import { homesForDownloads, privateHomes } from "../../toolchains/private-homes.js";
 import { belongsToAnother, fileKind, identityOf, realPath } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import { planLayout } from "../bubblewrap/layout.js";
@@ -55,6 +55,8 @@ export async function landlockLauncher(
   // The model decides what its logs hold, so a clean copy must not see them.
   const ownLogs = setup.copies.length === 0 ? [logs.folder] : [];
   const places = await privateHomes(setup, { home, tmp }, signal);
+  const downloads = join(ownFolder, "downloads");
+  let moved: Promise<Record<string, string>> | undefined;
   const git = await setUpGit(setup, home);
   const ports = new Ports(setup, landlock.abi);
   // A folder in the workspace is writable with it, and commands could put a link in its place.
@@ -63,13 +65,23 @@ export async function landlockLauncher(
 
   const launch: Launcher["launch"] = async ({ bash, env, grants }) => {
     const network = await ports.open(grants.network);
+    // Later commands must find what this one downloads.
+    if (grants.network.some((grant) => !grant.startsWith("localhost:"))) {
+      moved ??= homesForDownloads(setup, downloads, signal);
+    }
+    const homes = await moved;
     git.excludes.refresh();
     const changeable = [...writable, ...(grants.gitWrite ? gitDirs : [])];
     const rules = rulesFor(landlock.abi, {
       readable: [...readable, ...writable, ...gitDirs, ...git.files, ...ownLogs].filter(isItself),
       writable: [
         ...DEVICES,
-        ...[home, tmp, ...(setup.planMode() ? [] : changeable)].filter(isItself),
+        ...[
+          home,
+          tmp,
+          ...(homes ? [downloads] : []),
+          ...(setup.planMode() ? [] : changeable),
+        ].filter(isItself),
       ],
       secret,
       ports: network.ports,
@@ -80,7 +92,7 @@ export async function landlockLauncher(
       ...rules,
       argv: [...shell, RUN_SUPERVISED, "init", ...shell],
       cwd: workspace,
-      env: { ...env, ...places, ...network.env },
+      env: { ...env, ...places, ...homes, ...network.env },
     });
     const args = [landlock.helper, "supervise", landlock.koffi];
     return {

@@ -43,7 +43,7 @@ export async function requireLandlock(
     const landlock = await probeLandlock(outOfReach(options, folder));
     options.warn(
       "sandbox_limits",
-      `Commands run under Landlock, because ${problem}. They can still ${losses(landlock.abi, options).join("; ")}.`,
+      `Commands run under Landlock, because ${problem}. They can still ${losses(landlock.abi, options).join("; ")}. They have no localhost of their own, so a test that starts a server needs a network grant.`,
     );
     return landlock;
   } catch (error) {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { running } from "../../sandbox/support.js";
+import { brokenBubblewrap, running } from "../../sandbox/support.js";
 import { agent, runAgent } from "../../support/agent.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -75,5 +75,10 @@ export async function runner(files, variables = (_) => ({})) {
     ];
     return runAgent(args, { cwd: project.dir, api, env });
   }
-  return { project, home, elsewhere, env, sh, setUp, run };
+
+  function withoutBubblewrap(lines = "") {
+    project.write("ci.yaml", `${project.read("ci.yaml")}sandbox: confined\n${lines}`);
+    env.PATH = `${brokenBubblewrap().split(":")[0]}:${env.PATH}`;
+  }
+  return { project, home, env, sh, setUp, run, withoutBubblewrap };
 }

@@ -87,7 +87,8 @@ Gem::Package.build(Gem::Specification.new("rack", "2.99") { |spec|
 /**
  * `needs` shows that the toolchain is there, `lock` writes its lockfile, `cache` is a folder that
  * the set-up fills, `secret` is a file of credentials, and `variables` move its homes.
- * `also` must pass in the sandbox, and `underLandlock` is what the policy then needs besides.
+ * `fresh` shows that no dependency is built again, `also` must pass under bubblewrap, and
+ * `underLandlock` is what the policy needs there.
  */
 export const PROJECTS = {
   npm: {
@@ -192,7 +193,7 @@ mkdir -p "$(dirname "$at")" && ln -s "$(command -v chromium)" "$at"`,
     lock: "go mod tidy",
     cache: "$GOCACHE",
     secret: "~/.netrc",
-    also: `test "$(go list -f '{{.Stale}}' testing github.com/google/uuid | sort -u)" = false`,
+    fresh: `test "$(go list -f '{{.Stale}}' testing github.com/google/uuid | sort -u)" = false`,
   },
   Cargo: {
     bug: "src/lib.rs",
@@ -208,7 +209,7 @@ mkdir -p "$(dirname "$at")" && ln -s "$(command -v chromium)" "$at"`,
     lock: "cargo generate-lockfile",
     cache: "$CARGO_HOME/registry",
     secret: "$CARGO_HOME/credentials.toml",
-    also: "cargo test --no-run -v 2>&1 | grep 'Fresh itoa'",
+    fresh: "cargo test --no-run -v 2>&1 | grep 'Fresh itoa'",
   },
   // HOME is not the account's home here, and Maven goes by the latter.
   Maven: {

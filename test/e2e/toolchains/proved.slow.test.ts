@@ -1,10 +1,10 @@
 import { expect } from "vitest";
-import { brokenBubblewrap } from "../../sandbox/support.js";
 import { runner, testWithToolchain } from "./job.js";
 import { PROJECTS } from "./projects.js";
 
 for (const [name, project] of Object.entries(PROJECTS)) {
-  const { needs, files, variables, path, lock, bug, cache, secret, also = "true" } = project;
+  const { needs, files, variables, path, lock, bug, cache, secret } = project;
+  const { also = "true", fresh = "true", underLandlock = "" } = project;
   testWithToolchain(needs)(
     `${name}: a fix is proved under what init writes, from a warm cache that stays as it was`,
     async () => {
@@ -30,11 +30,10 @@ for (const [name, project] of Object.entries(PROJECTS)) {
       }
       const spoil = `sh -c 'touch ${cache}/spoiled || true'`;
       const isWarm = `sh -c 'ls ${cache} | grep -q . && test ! -s ${secret}'`;
-      await fixUnder("bubblewrap", also, isWarm, spoil);
+      await fixUnder("bubblewrap", also, fresh, isWarm, spoil);
 
-      await job.sh(`printf 'sandbox: confined\\n${project.underLandlock ?? ""}' >> ci.yaml`);
-      job.env.PATH = `${brokenBubblewrap().split(":")[0]}:${job.env.PATH}`;
-      await fixUnder("landlock", spoil);
+      job.withoutBubblewrap(underLandlock);
+      await fixUnder("landlock", fresh, spoil);
     },
   );
 }

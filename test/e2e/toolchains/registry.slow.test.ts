@@ -4,23 +4,27 @@ import { folder } from "../../support/project.js";
 import { runner, testWithToolchain } from "./job.js";
 import { POM, PROJECTS } from "./projects.js";
 
-const UPGRADES = {
-  npm: ["npm install is-odd@3.0.1", "package-lock.json"],
-  "Yarn 4 by Corepack": ["yarn add is-odd@3.0.1", "yarn.lock"],
-  uv: ["uv add idna", "uv.lock"],
-  Cargo: ["cargo add either && cargo fetch", "Cargo.lock"],
-};
+const UPGRADES = [
+  ["npm", "npm install is-odd@3.0.1", "package-lock.json", "bubblewrap"],
+  ["Yarn 4 by Corepack", "yarn add is-odd@3.0.1", "yarn.lock", "bubblewrap"],
+  ["uv", "uv add idna", "uv.lock", "bubblewrap"],
+  ["Cargo", "cargo add either && cargo fetch", "Cargo.lock", "bubblewrap"],
+  ["Cargo", "cargo add either && cargo fetch", "Cargo.lock", "landlock"],
+];
 
-for (const [name, [command, lockfile]] of Object.entries(UPGRADES)) {
+for (const [name, command, lockfile, sandbox] of UPGRADES) {
   const { needs, files, variables, lock, bug } = PROJECTS[name];
   testWithToolchain(needs)(
-    `${name}: the upgrade job reaches the registry, and so does its proof`,
+    `${name} under ${sandbox}: the upgrade job reaches the registry, and so does its proof`,
     async () => {
       const job = await runner(files, variables);
       await job.sh(`${lock}\nsed -i 's/a - b/a + b/' ${bug}`);
-      const run = await job.run(await job.setUp("--job", "upgrade"), command);
+      const inputs = await job.setUp("--job", "upgrade");
+      if (sandbox === "landlock") job.withoutBubblewrap();
+      const run = await job.run(inputs, command);
       expect(run.result, JSON.stringify([run.of("tool_result"), run.of("gate")])).toMatchObject({
         exit_code: 0,
+        sandbox,
         changed_files: expect.arrayContaining([lockfile]),
       });
     },
