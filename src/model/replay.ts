@@ -35,6 +35,11 @@ export class Replay implements Model {
     return usage && promptTokensOf(usage);
   };
 
+  /** Whether the main agent has given all its replies. */
+  get hasRunOut(): boolean {
+    return !this.#replies.get(undefined)?.length;
+  }
+
   /** How this run's entry departs from the recording, if it does. */
   divergence(entry: JournalEntry): string | undefined {
     if (entry.type !== "permission") return undefined;

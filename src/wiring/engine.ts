@@ -6,6 +6,7 @@ import { QueryEngine } from "../engine/query-engine.js";
 import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { mayChangeFiles } from "../policy/offer.js";
+import type { StopContext } from "../protocol/stop-check.js";
 import type { Tool } from "../protocol/tool.js";
 import { toolchainsAtHand } from "../toolchains/at-hand.js";
 import { jobNews } from "../tools/bash.js";
@@ -112,11 +113,16 @@ export function assembleEngine(
   const working = builtInTools(toolParts, { mainOnly: false });
   const mcp = mcpTools(() => true);
   const tools = [...working, ...mcp.tools];
+  // A recording that ends before some advice must end as it did then.
+  const checks = gates.checks.map((check) => ({
+    ...check,
+    advise: async (stop: StopContext) => (metered.canAnswer() ? check.advise?.(stop) : undefined),
+  }));
   const main = create(
     {
       ...shared,
       // A hook may change files, as a formatter does, and the gates must judge what it leaves.
-      stopChecks: hooks ? [hooks.stopCheck, ...gates.checks] : gates.checks,
+      stopChecks: hooks ? [hooks.stopCheck, ...checks] : checks,
       verdicts: run.tally.verdicts,
       signal: run.step.signal,
     },

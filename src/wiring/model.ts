@@ -24,6 +24,8 @@ export interface MeteredModel {
   failedModels: Set<string>;
   cacheTtl: CacheTtl;
   record(entry: JournalEntry): void;
+  /** False once a replay has given its last reply. */
+  canAnswer(): boolean;
   /** The id for the `model` of a sub-agent's file. Throws if the cost cap could not cover it. */
   resolveModel(name: string): string;
 }
@@ -75,6 +77,7 @@ export async function connectModel(
     cacheTtl: replay ? "5m" : (run.options.cacheTtl ?? (client ? "5m" : "auto")),
     // A user may name a model that the default cap cannot cover. A project's file may not.
     resolveModel: (name) => priced(idOf(name), cost.limit === null),
+    canAnswer: () => !replay?.hasRunOut,
     record(entry) {
       recording.append(entry);
       const divergence = replay?.divergence(entry);

@@ -52,6 +52,23 @@ test("a replay diverges when a decision differs, or its replies run out", async 
   expect(longer.result.error.message).toContain("run out");
 });
 
+test.each([
+  ["cp /bin/sh src/app", 0],
+  ["sh -c 'cp $0 b.txt' a.txt", 3],
+])("a recording of `%s` that holds no reply to advice ends as it did", async (command, code) => {
+  const files = { ...FILES, "src/a": "", "ci.yaml": FILES["ci.yaml"].replace("**", "src/**") };
+  const session = folder().path("s.jsonl");
+  const api = await fakeApi([call("Bash", { command }), say("Done.")]);
+  const args = ["--task", "Work.", "--policy", "ci.yaml"];
+  const first = await runAgent([...args, "--max-repairs", "0", "--session", session], {
+    api,
+    cwd: repository(files).dir,
+  });
+  const again = await runAgent([...args, "--replay", session], { cwd: repository(files).dir });
+  expect([first.code, again.code]).toEqual([code, code]);
+  expect(again.result.changed_files).toHaveLength(1);
+});
+
 test("a call that was denied in the recording never runs in a replay", async () => {
   const session = folder().path("s.jsonl");
   const api = await fakeApi([call(...EDIT), say("Denied.")]);
