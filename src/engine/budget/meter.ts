@@ -57,7 +57,7 @@ export class Meter {
       if (signal.aborted) return { ending: endingOfAbort(signal) };
       const sent = { ...request, parentId, maxTokens: held.maxTokens };
       const given = await model.call(sent, { signal, onText });
-      const reply = this.#withPrompt(given, request);
+      const reply = this.#withPrompt(given, request, atMost);
       const costUsd = this.#bill(request, reply);
       if (reply.estimated) this.#warnOfEstimate(step);
       const { purpose } = request;
@@ -71,7 +71,7 @@ export class Meter {
         throw error;
       }
       const { partial, mayCostMore, wroteAtMost = Infinity } = error.fault;
-      if (partial) this.#bill(request, this.#withPrompt(partial, request));
+      if (partial) this.#bill(request, this.#withPrompt(partial, request, atMost));
       if (mayCostMore) doubt(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
       return error;
     } finally {
@@ -109,9 +109,11 @@ export class Meter {
     return this.#counted.tokens;
   }
 
-  #withPrompt<T extends Charge>(charge: T, request: ModelRequest): T {
+  /** The service's own count can put `atMost` below our estimate. */
+  #withPrompt<T extends Charge>(charge: T, request: ModelRequest, atMost: number): T {
     if (!charge.estimated || promptTokensOf(charge.usage) > 0) return charge;
-    return { ...charge, usage: { ...charge.usage, input_tokens: this.sizer.toBill(request) } };
+    const input_tokens = Math.min(this.sizer.toBill(request), atMost);
+    return { ...charge, usage: { ...charge.usage, input_tokens } };
   }
 
   #bill(request: ModelRequest, charge: Charge): number | null {

@@ -32,6 +32,17 @@ test.each(["zero", "low", "none"])(
   },
 );
 
+test("an estimate stays under the cap where the service counts prompts but not replies", async () => {
+  const tools = [tool("Look", () => "word ".repeat(5400), { readOnly: true })];
+  for (let cap = 27_000; cap <= 31_000; cap += 1000) {
+    const api = await fakeApi(() => call("Look", {}, { counts: "zero" }));
+    const budget = new TokenBudget(cap);
+    await drain(await engineOn(api, { tools, budget }));
+    expect(budget.spent).toBeLessThanOrEqual(cap);
+    expect(budget.spent).toBeGreaterThanOrEqual(tokensBilled(api));
+  }
+});
+
 test("a service that counts only some replies is estimated for the others", async () => {
   const api = await fakeApi([call("Look"), call("Look", {}, { counts: "zero" }), say("Done.")]);
   const run = await drain(await engineOn(api, { tools: [look] }));
