@@ -70,6 +70,8 @@ export class RunJudge {
         const rule = this.#bySpelling.get(keyOf(words.slice(0, length)));
         if (!rule) continue;
         const { exact, words: shapes } = rule.pattern;
+        // Without its operands, a command does something else.
+        if (exact && words.slice(length).some(({ text }) => !text.startsWith("-"))) continue;
         const start = shapes.map((shape) => literal(shape.join("*")));
         const other = { ...command, words: exact ? start : [...start, ...words.slice(length)] };
         const passes = this.matching(other).includes(rule) && this.denials(other).length === 0;

@@ -62,4 +62,6 @@ test("a denial names an allowed command that does the same", async () => {
   expect(named("yarn tsc")).toBe("npx tsc");
   expect(named("npm ci --silent")).toBe("npm ci");
   expect(["npm install", "make test", "yarn tsc --watch"].filter(named)).toEqual([]);
+  const preset = await under({ extends: ["node"] });
+  expect(preset.run("npm run deploy").reason).toMatch(/no run rule allows it\.$/);
 });
