@@ -54,7 +54,9 @@ export interface Project {
   top: Folder;
 }
 
-export function detectProject(workspace: string, root: string): Project {
+/** `ignored` files, by their paths from the root, will not be in a job's checkout. */
+export function detectProject(workspace: string, root: string, ignored: string[] = []): Project {
+  const folderAt = foldersIn(root, new Set(ignored.map((path) => join(root, path))));
   const listings = listFolders(workspace).filter(({ path }) => PLAIN_PATH.test(path));
   const found: { language: Language; listing: Listing }[] = [];
   const ownListings = listings.filter(({ path }) => !ASIDE.test(path));
@@ -73,14 +75,14 @@ export function detectProject(workspace: string, root: string): Project {
   const parts = found.map(({ language, listing: { path } }): Part => {
     const report = found.length > 1 ? `junit-${language}.xml` : "junit.xml";
     return {
-      ...STACKS[language](folderAt(join(workspace, path), root, report)),
+      ...STACKS[language](folderAt(join(workspace, path), report)),
       language,
       folder: path,
       dependencyFiles: dependencyFiles(language, path, ownListings),
     };
   });
 
-  const top = folderAt(workspace, root, "");
+  const top = folderAt(workspace, "");
   const tests = parts.flatMap((part) => (part.test ? inFolder(part, part.test) : []));
   if (tests.length === 0 && /^test *:/m.test(top.read("Makefile"))) tests.push("make test");
   const reports = parts.flatMap(({ folder, report }) => (report ? join(folder, report) : []));
@@ -119,19 +121,20 @@ export function inFolder({ folder }: Part, command: string): string {
   return folder === "." ? command : `cd ${shellWord(folder)} && ${command}`;
 }
 
-function folderAt(dir: string, root: string, report: string): Folder {
+function foldersIn(root: string, ignored: Set<string>): (dir: string, report: string) => Folder {
   const textOf = (file: string) => (isFile(file) ? decodeText(readFileSync(file)) : "");
-  const upwards = [dir, ...foldersBetween(root, dir), root];
-  return {
+  return (dir, report) => ({
     prefix: dir === root ? "" : `${relative(root, dir)}/`,
     path: (name) => join(dir, name),
     has: (name) => existsSync(join(dir, name)),
     read: (name) => textOf(join(dir, name)),
     nearest(...names) {
-      const file = upwards.flatMap((at) => names.map((name) => join(at, name))).find(isFile);
+      const file = [dir, ...foldersBetween(root, dir), root]
+        .flatMap((at) => names.map((name) => join(at, name)))
+        .find((path) => isFile(path) && !ignored.has(path));
       return file && relative(root, file);
     },
     readFromRoot: (path) => (path ? textOf(join(root, path)) : ""),
     report,
-  };
+  });
 }

@@ -33,7 +33,7 @@ export async function init(options: InitOptions): Promise<string> {
   const dir = realpathSync(cwd);
   const repository = await findRepository(dir);
   const root = repository?.root ?? dir;
-  const project = detectProject(dir, root);
+  const project = detectProject(dir, root, repository && (await ignoredFiles(repository)));
   const { prefix } = project;
   const job: Job | undefined = options.job && JOBS[options.job];
   const example = (name: string) =>
@@ -97,6 +97,13 @@ function proofAdvice({ tests, parts }: Project): string | false {
     commands.length > 0 &&
     `Make \`${commands.join("` and `")}\` write JUnit XML, and name that in \`test-report\`: the proof then also sees a test that no longer runs.`
   );
+}
+
+async function ignoredFiles(repository: Repository): Promise<string[]> {
+  // Reading the index would start the monitor that the repository's config names.
+  const list =
+    "-c core.fsmonitor=false ls-files -z --others --ignored --exclude-standard --directory";
+  return String((await gitIn(repository, list.split(" "))).stdout).split("\0");
 }
 
 async function committedTestSettings(dir: string, repository: Repository | undefined) {
