@@ -68,8 +68,11 @@ function outOfPolicy({
     const message = `A secret from ${listOf(secretSources)} was written to ${list}, which the patch leaves out. If the value is no secret, name its variable under \`unmask\`.`;
     return { reason: "out_of_policy_changes", message };
   }
+  const fix = paths.some((path) => /(?:^|\/)\.git\//.test(path))
+    ? "Git's config and hooks are protected: change them before the run, or both `unprotect` and allow them."
+    : "Allow the paths, list them under `scratch`, or have git ignore them.";
   return {
     reason: "out_of_policy_changes",
-    message: `${plural(paths.length, "file")} changed that no write rule allows: ${list}. Allow the paths, list them under \`scratch\`, or have git ignore them.`,
+    message: `${plural(paths.length, "file")} changed that no write rule allows: ${list}. ${fix}`,
   };
 }
