@@ -1,10 +1,11 @@
 /** The workspace as it was at the start, and a fresh copy of it for each try. */
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
+import { isInside } from "../util/paths.js";
 import { oneLine } from "../util/text.js";
 import { withPrivateGit } from "../workspace/git/private-git.js";
 
@@ -44,14 +45,7 @@ export class CleanCopies {
   async take(signal: AbortSignal): Promise<void> {
     fs.mkdirSync(dirname(this.start));
     for (const { at, from } of this.originals()) await this.copy(at, from, signal);
-    const { gitDir, commonDir } = this.repository;
-    // Where no sandbox stands between, git in the copy would write the worktree's real index.
-    if (gitDir !== commonDir && this.shell.kind !== "bubblewrap") {
-      const own = join(this.start, ".git");
-      fs.rmSync(own);
-      await this.copy(gitDir, own, signal);
-      fs.writeFileSync(join(own, "commondir"), commonDir);
-    }
+    if (this.shell.kind !== "bubblewrap") this.leadGitToItsCopy();
     this.next = await this.fresh(signal);
   }
 
@@ -89,8 +83,24 @@ export class CleanCopies {
   }
 
   private originals(): FolderCopy[] {
-    const folders = [this.repository.root, ...this.outside];
+    const { root, commonDir } = this.repository;
+    const folders = [root, ...this.outside];
+    // The git folder of a linked worktree or a submodule lies outside, and takes the model's commits.
+    if (!folders.some((folder) => isInside(folder, commonDir))) folders.push(commonDir);
     return folders.map((at, index) => ({ at, from: join(this.folder, "start", String(index)) }));
+  }
+
+  /** With no mounts, the copy's `.git` file would still name the real git folder, or none. */
+  private leadGitToItsCopy(): void {
+    const { gitDir, commonDir } = this.repository;
+    const copied = this.originals()[1];
+    if (!copied) return;
+    const [link, tried] = [join(this.start, ".git"), join(this.folder, "try")];
+    replace(link, `gitdir: ${join(tried, "1", relative(commonDir, gitDir))}\n`);
+    // A submodule's config names its working tree.
+    const setting = `\n[core]\nworktree = ${JSON.stringify(join(tried, "0"))}\n`;
+    if (gitDir !== commonDir) return;
+    replace(join(copied.from, "config"), fs.readFileSync(join(gitDir, "config"), "utf8") + setting);
   }
 
   private async fresh(signal: AbortSignal): Promise<FolderCopy[]> {
@@ -139,12 +149,17 @@ export class CleanCopies {
     });
   }
 
-  private async copy(from: string, to: string, signal: AbortSignal): Promise<void> {
+  private async copy(from: string, to: string, signal: AbortSignal, tries = 3): Promise<void> {
     const stop = AbortSignal.any([signal, this.closed.signal]);
     try {
       await runProgram(this.program("cp"), ["-a", from, to], { signal: stop, timeoutMs: 0 });
     } catch (error) {
       stop.throwIfAborted();
+      // Git's lock files come and go in a folder that other worktrees share.
+      if (tries > 1 && messageOf(error).includes("No such file")) {
+        await this.remove(to);
+        return this.copy(from, to, signal, tries - 1);
+      }
       const cause = oneLine(messageOf(error).split("\n", 1)[0] ?? "", 300);
       throw new ConfigError(
         "input",
@@ -163,4 +178,10 @@ export class CleanCopies {
   private program(name: string): string {
     return requireProgram(name, programFinder(process.env.PATH ?? "", this.repository.root));
   }
+}
+
+/** A link in the file's place is not followed: it could lead to the original. */
+function replace(file: string, text: string): void {
+  fs.rmSync(file);
+  fs.writeFileSync(file, text);
 }

@@ -94,6 +94,22 @@ test("without a sandbox the run says what differs, and a linked worktree is not 
   expect(project.git("status", "--short")).toBe(" M src/sum.sh\n");
 });
 
+sandboxed.each([
+  ["a linked worktree", POLICY],
+  ["a linked worktree", UNSANDBOXED],
+  ["a submodule", UNSANDBOXED],
+])("in %s, git in the copy knows none of the model's commits (%#)", async (kind, policy) => {
+  const [main, outer] = [repository({ ...SUM, "ci.yaml": policy }), repository({ a: "" })];
+  const dir = outer.path("app");
+  if (kind === "a linked worktree") main.git("worktree", "add", "-q", "--detach", dir);
+  else outer.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", main.dir, "app");
+  const project = { dir, path: (name) => outer.path(`app/${name}`) };
+  const steps = [fix, bash("git commit -qam Fix && git tag fixed")];
+  const check = 'test "$(git status --short; git tag)" = " M src/sum.sh"';
+  const { code } = await run(steps, ["--prove", check, ...ONCE], { project });
+  expect([code, outer.git("-C", "app", "tag")]).toEqual([0, "fixed\n"]);
+});
+
 test("the baseline runs before the model's first command, and goes on after a failure", async () => {
   const log = folder().path("log");
   const flags = [
@@ -177,6 +193,15 @@ test("TMPDIR may lie inside the repository", async () => {
   const env = { TMPDIR: project.path("src") };
   const { code, result } = await run([fix], ["--prove", CHECK], { project, env });
   expect([code, result.changed_files]).toEqual([0, ["src/sum.sh"]]);
+});
+
+test("a file that goes while the start is copied does not end the run", async () => {
+  const fails = `mkdir "$0.once" 2>/dev/null && mkdir "$3" && echo 'No such file' >&2 && exit 1`;
+  const once = folder({ cp: `#!/bin/sh\n${fails}\nexec /bin/cp "$@"\n` });
+  chmodSync(once.path("cp"), 0o755);
+  const env = { PATH: `${once.dir}:${process.env.PATH}` };
+  const { code } = await run([fix], ["--prove", CHECK], { files: { "ci.yaml": UNSANDBOXED }, env });
+  expect([code, existsSync(once.path("cp.once"))]).toEqual([0, true]);
 });
 
 test("no room for the copy is exit 2 before any model call", async () => {
