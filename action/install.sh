@@ -36,8 +36,7 @@ main() {
   echo "events=$out/events.ndjson" >>"$GITHUB_OUTPUT"
 
   # A code cache serves only the Node that wrote it, so a release cannot bring one.
-  "$node" -e 'process.exit(+!fs.existsSync(require(process.argv[1]).cacheFile))' "$root/bin/bundle.js" ||
-    "$node" "$root/scripts/code-cache.js" &
+  "$node" "$root/scripts/code-cache.cjs" >/dev/null &
 
   # Only a machine that is thrown away after the job is ours to change.
   if [[ ${RUNNER_ENVIRONMENT-} == github-hosted && ${RUNNER_OS-} == Linux && -z ${ACT-} ]]; then

@@ -1,9 +1,8 @@
 // Bundles lie two folders deep, as source files do, so one relative URL finds `presets/` from both.
-import { execSync } from "node:child_process";
+import { execSync, spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { build } from "esbuild";
-import { writeCodeCache } from "./build/code-cache.js";
 import { lightHeaders } from "./build/light-headers.js";
 import { notices } from "./build/notices.js";
 import { privateZod } from "./build/private-zod.js";
@@ -56,11 +55,12 @@ async function buildCommand() {
   const aside = await Promise.all(
     rare.entries("dist/cli").map((entry) => build({ ...script, ...entry })),
   );
-  await writeCodeCache().catch((error) => {
+  const caching = spawnSync(process.execPath, ["scripts/code-cache.cjs"], { encoding: "utf8" });
+  if (caching.status !== 0) {
     console.warn(
-      `The command works, but may start slowly: its code cache failed. ${error.message}`,
+      `The command works, but its code cache failed.\n${caching.stdout}${caching.stderr}`,
     );
-  });
+  }
   return [main, ...aside];
 }
 

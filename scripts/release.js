@@ -12,7 +12,7 @@ const FOR_ACTIONS = [
   "action",
   "context",
   "publish",
-  "scripts",
+  "scripts/code-cache.cjs",
   "LICENSE",
   "README.md",
 ];

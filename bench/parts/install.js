@@ -5,8 +5,8 @@ import { interleaved, median, withSpread } from "../figures.js";
 import { fewRuns, settings } from "../settings.js";
 import { emptyFolder } from "../workspace.js";
 
-const run = (cwd, [program, ...args], env = {}) =>
-  execFileSync(program, args, { cwd, env: { ...process.env, ...env }, stdio: [0, "pipe", 2] });
+const run = (cwd, [program, ...args], env = process.env) =>
+  execFileSync(program, args, { cwd, env, stdio: [0, "pipe", 2] });
 
 export async function install() {
   const archive = archiveOfRelease();
@@ -44,7 +44,11 @@ function archiveOfRelease() {
 const readyAction = (archive) => (folder) => {
   run(folder, ["tar", "-xzf", archive]);
   const files = { GITHUB_OUTPUT: join(folder, "output"), GITHUB_PATH: join(folder, "path") };
-  run(folder, ["bash", "action/install.sh"], { RUNNER_TEMP: folder, ...files });
+  run(folder, ["bash", "action/install.sh"], {
+    PATH: process.env.PATH,
+    RUNNER_TEMP: folder,
+    ...files,
+  });
 };
 
 /** With an empty cache, as on a new runner. */

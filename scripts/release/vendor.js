@@ -8,6 +8,9 @@ import { notices } from "../build/notices.js";
 /** Those of GitHub's runners. */
 const PLATFORMS = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"];
 
+/** npm's own record names the registry. koffi serves Landlock alone, and is never compiled here. */
+const UNNEEDED = /\.package-lock\.json$|koffi-darwin|koffi\/(doc|lib|vendor)$|\.(cc|hh|inc|S|asm)$/;
+
 /** ripgrep and koffi at their locked versions, with the binaries of every platform. */
 export function installNatives(modules, scratch) {
   for (const file of ["package.json", "package-lock.json"]) cpSync(file, join(scratch, file));
@@ -17,8 +20,7 @@ export function installNatives(modules, scratch) {
       cwd: scratch,
       stdio: [0, 2, 2],
     });
-    // npm's own record names the registry, and only Landlock needs koffi's binary.
-    const filter = (file) => !/\.package-lock\.json$|koffi-darwin/.test(file);
+    const filter = (file) => !UNNEEDED.test(file);
     cpSync(join(scratch, "node_modules"), modules, { recursive: true, filter });
   }
 }

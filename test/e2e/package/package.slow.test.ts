@@ -206,6 +206,11 @@ test.each([
   }
 });
 
+test("the tag's koffi loads without its sources", async () => {
+  const script = 'require("koffi").load(null).func("int abs(int)")(-7)';
+  expect((await exec(fromTag, process.execPath, "-p", script)).stdout).toBe("7\n");
+});
+
 test("a release has a true checksum, leaves the branch alone, and is not made twice", async () => {
   await exec(join(source, "release"), "sha256sum", "--check", `${tarball}.sha256`);
   expect((await git("log", "--format=%s")).stdout).toBe("Copy\n");
