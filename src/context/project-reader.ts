@@ -2,7 +2,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
-import { decodeText, isBinary } from "../util/text.js";
+import { decodeText, isBinary, listOf } from "../util/text.js";
 
 export interface ProjectSource {
   workspace: string;
@@ -116,11 +116,7 @@ export class ProjectReader {
 
   nameIgnored(): void {
     for (const [setting, files] of this.#ignored) {
-      const more = files.length - MAX_NAMED_FILES;
-      const named = files.slice(0, MAX_NAMED_FILES).join(", ");
-      this.warnOfSetting(
-        `${setting} has no effect here, in ${named}${more > 0 ? ` and ${more} more` : ""}`,
-      );
+      this.warnOfSetting(`${setting} has no effect here, in ${listOf(files, MAX_NAMED_FILES)}`);
     }
   }
 

@@ -1,4 +1,4 @@
-import { oneLine } from "../util/text.js";
+import { firstLine, oneLine } from "../util/text.js";
 import { FrontMatter } from "./front-matter.js";
 import { importsIn } from "./instructions/markdown.js";
 
@@ -37,7 +37,7 @@ export function parsePromptFile(
   const file = new FrontMatter(text);
   const { body } = file;
   if (body === "") return undefined;
-  const description = file.text("description") || body.split("\n", 1).join().replace(/^#+/, "");
+  const description = file.text("description") || firstLine(body).replace(/^#+/, "");
   const names = file.list("arguments") ?? [];
   return {
     name,

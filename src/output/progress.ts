@@ -1,6 +1,6 @@
 import type { RunEvent, RunResult } from "../protocol/events.js";
 import { formatDuration } from "../util/duration.js";
-import { formatCost, oneLine, plural } from "../util/text.js";
+import { firstLine, formatCost, oneLine, plural } from "../util/text.js";
 import { inertText } from "./inert.js";
 import { proofLine, subjectOf } from "./run-record.js";
 
@@ -32,11 +32,11 @@ function linesOf(event: RunEvent): string[] {
         ? step(`${event.name} failed: ${event.content}`)
         : [];
     case "user_message":
-      if (event.kind === "gate") return step(`back to the model: ${event.text.split("\n", 1)[0]}`);
+      if (event.kind === "gate") return step(`back to the model: ${firstLine(event.text)}`);
       return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
     case "gate":
       return step(
-        `gate ${event.name} ${event.passed ? "passed" : "failed"}: ${event.detail.split("\n", 1)[0]}`,
+        `gate ${event.name} ${event.passed ? "passed" : "failed"}: ${firstLine(event.detail)}`,
       );
     case "retry":
       return message(

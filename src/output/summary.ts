@@ -3,7 +3,7 @@
 import type { Finding, GateResult } from "../protocol/events.js";
 import { promptTokensOf } from "../protocol/model.js";
 import { formatDuration } from "../util/duration.js";
-import { clip, formatCost, oneLine, plural } from "../util/text.js";
+import { clip, formatCost, formatCount, oneLine, plural } from "../util/text.js";
 import { code, fenced, inline, prose } from "./markdown.js";
 import {
   deniedCalls,
@@ -78,13 +78,12 @@ function literal(text: string): string {
 }
 
 function figures({ usage, ...run }: RunRecord): string {
-  const count = (tokens: number) => tokens.toLocaleString("en-US");
   return [
     formatCost(run.cost_usd).replace("$", "\\$"),
     plural(run.turns, "turn"),
     formatDuration(run.duration_ms),
-    `${count(promptTokensOf(usage))} tokens in (${count(usage.cache_read_tokens)} cached)`,
-    `${count(usage.output_tokens)} out`,
+    `${formatCount(promptTokensOf(usage))} tokens in (${formatCount(usage.cache_read_tokens)} cached)`,
+    `${formatCount(usage.output_tokens)} out`,
     ...Object.keys(run.cost_by_model).map(code),
     `sandbox: ${line(String(run.sandbox))}`,
   ].join(" · ");

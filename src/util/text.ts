@@ -38,6 +38,10 @@ export function clip(text: string, limit: number): string {
   return headOf(text, half) + gap + tailOf(text, half);
 }
 
+export function firstLine(text: string): string {
+  return text.split("\n", 1).join();
+}
+
 /** One line of at most `limit` characters. */
 export function oneLine(text: string, limit: number): string {
   const line = text.replace(/\s+/g, " ").trim();
@@ -60,15 +64,21 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+export function formatCount(count: number): string {
+  return count.toLocaleString("en-US");
+}
+
 export function formatCost(usd: number | null): string {
   return usd === null ? "cost unknown" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
 }
 
+export function escapeRegExp(text: string): string {
+  return text.replace(/\W/g, "\\$&");
+}
+
 /** Matches a whole name against patterns in which only `*` is special. */
 export function anyOf(patterns: readonly string[]): RegExp {
-  const sources = patterns.map((pattern) =>
-    pattern.replace(/[^\w*]/g, "\\$&").replace(/\*+/g, ".*"),
-  );
+  const sources = patterns.map((pattern) => pattern.split(/\*+/).map(escapeRegExp).join(".*"));
   return new RegExp(`^(?:${sources.join("|")})$`);
 }
 

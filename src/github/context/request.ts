@@ -1,4 +1,6 @@
 /** Decides whether an event starts a run, on which commit, and with which words. */
+
+import { escapeRegExp } from "../../util/text.js";
 import { BRANCH_PREFIX, type GitHub, nothingOn } from "../client.js";
 import { isMarked } from "../marker.js";
 import { fetchPull, isFork, type Pull } from "../pull.js";
@@ -94,7 +96,7 @@ function wordsOf(event: GitHubEvent, trigger: string | undefined): string | unde
     return name?.toLowerCase() === trigger.toLowerCase() ? "" : undefined;
   }
   const text = comment ? (comment.body ?? "") : `${item?.title}\n\n${item?.body ?? ""}`;
-  const phrase = trigger.replace(/[^\w\s]/g, "\\$&");
+  const phrase = escapeRegExp(trigger);
   const pattern = new RegExp(`(?<![^\\s(])${phrase}(?![\\w/-]|\\.\\w)[,:]?[ \\t]*`, "i");
   return pattern.test(spokenText(text)) ? visibleText(text).replace(pattern, "").trim() : undefined;
 }

@@ -1,4 +1,4 @@
-import { clip, oneLine } from "../../util/text.js";
+import { clip, firstLine, oneLine } from "../../util/text.js";
 import { deniedCalls, endingOf, findingsOf, passed, placeOf, proofLine } from "../run-record.js";
 import { escapeMarkup } from "./markup.js";
 import { costOf, type LoggedRun } from "./read-log.js";
@@ -51,7 +51,7 @@ function casesOf(run: LoggedRun): Case[] {
     // Viewers merge cases that share a name.
     const nth = (seen.get(name) ?? 0) + 1;
     seen.set(name, nth);
-    const message = oneLine(detail.split("\n", 1).join(), 300);
+    const message = oneLine(firstLine(detail), 300);
     return {
       name: `gate: ${name}${nth > 1 ? ` ${nth}` : ""}`,
       ms: 0,

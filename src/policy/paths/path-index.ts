@@ -1,3 +1,4 @@
+import { escapeRegExp } from "../../util/text.js";
 import type { PathPattern, Rule } from "../policy.js";
 import { covers, reaches } from "./path-pattern.js";
 
@@ -25,7 +26,7 @@ export class PathIndex {
         file(this.#byBase, key, rule);
       }
     }
-    const needles = this.#anyDepth.map(({ needle }) => needle.replace(/\W/g, "\\$&"));
+    const needles = this.#anyDepth.map(({ needle }) => escapeRegExp(needle));
     this.#anyNeedle = needles.length > 0 ? new RegExp(needles.join("|")) : undefined;
   }
 

@@ -1,5 +1,5 @@
 import { promptTokensOf } from "../../../protocol/model.js";
-import { formatCost } from "../../../util/text.js";
+import { formatCost, formatCount } from "../../../util/text.js";
 import { type Content, html, type Markup } from "../markup.js";
 import { type Step, spendOf, type Turn } from "../timeline.js";
 import { wentWell } from "./steps.js";
@@ -14,10 +14,6 @@ interface Bar {
   context: number;
 }
 
-export function formatTokens(count: number): string {
-  return count.toLocaleString("en-US");
-}
-
 /** Cost and context by turn. Each bar leads to its turn. */
 export function chart(steps: readonly Step[], runId: string): Content {
   let counted = 0;
@@ -29,7 +25,7 @@ export function chart(steps: readonly Step[], runId: string): Content {
     return [{ turn, anchor: `${runId}-${index}`, cost, context: promptTokensOf(turn.reply.usage) }];
   });
   if (bars.length === 0) return undefined;
-  const inTokens = (count: number) => `${formatTokens(count)} tokens`;
+  const inTokens = (count: number) => `${formatCount(count)} tokens`;
   const isPriced = bars.some(({ cost }) => cost !== null);
   return html`<h2>Cost and context by turn</h2>
 <div class="charts">${isPriced && panel(bars, "Cost", ({ cost }) => cost, formatCost)}

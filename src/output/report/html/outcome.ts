@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { promptTokensOf } from "../../../protocol/model.js";
 import { formatDuration } from "../../../util/duration.js";
-import { oneLine, plural } from "../../../util/text.js";
+import { firstLine, formatCount, oneLine, plural } from "../../../util/text.js";
 import {
   deniedCalls,
   endingOf,
@@ -14,7 +14,6 @@ import {
 } from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
 import { costOf, figuresOf, type LoggedRun } from "../read-log.js";
-import { formatTokens } from "./chart.js";
 import { denialOf, editOf, mark } from "./steps.js";
 import { block, inline, markdown, prose } from "./text.js";
 
@@ -33,8 +32,8 @@ export function banner(run: LoggedRun, runId: string): Markup {
     Cost: costOf(run),
     Turns: run.turns,
     Time: formatDuration(duration_ms),
-    "Tokens in": formatTokens(promptTokensOf(usage)),
-    "Tokens out": formatTokens(usage.output_tokens),
+    "Tokens in": formatCount(promptTokensOf(usage)),
+    "Tokens out": formatCount(usage.output_tokens),
   };
   const tiles = Object.entries(figures).map((pair) => html`<div>${term(pair)}</div>`);
   const hasSteps = Boolean(run.timeline?.steps.length);
@@ -67,7 +66,7 @@ export function outcome(run: LoggedRun, runId: string): Content {
     html`<h2>Task</h2>${prose(run.task) || html`<p class="dim">Not in the log.</p>`}`,
     section("Answer", run.text ? [run.text] : [], markdown),
     section("Gates", run.gates, ({ name, passed, detail }) => {
-      const what = oneLine(detail.split("\n", 1).join(), 300);
+      const what = oneLine(firstLine(detail), 300);
       return html`<div class="row"><b>${mark(passed)} ${name}</b><span>${inline(what)}</span></div>`;
     }),
     section("Changed files", [...changed], changedFiles(run, runId)),

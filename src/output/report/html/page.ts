@@ -1,5 +1,5 @@
 /** The transcript: one HTML file with no script and no outside resource. */
-import { oneLine, plural } from "../../../util/text.js";
+import { firstLine, oneLine, plural } from "../../../util/text.js";
 import { passed, proofLine } from "../../run-record.js";
 import { html, Markup } from "../markup.js";
 import { totalsOf } from "../overview.js";
@@ -49,7 +49,7 @@ function overview(runs: readonly LoggedRun[]): Markup {
   const rows = [...runs.entries()]
     .sort(([, a], [, b]) => Number(passed(a)) - Number(passed(b)))
     .map(([index, run]) => {
-      const cause = run.error?.message.split("\n", 1).join() ?? (proofLine(run) || run.text);
+      const cause = run.error ? firstLine(run.error.message) : proofLine(run) || run.text;
       return html`<tr><td><a href="#run-${index + 1}">${run.file}</a><br><small>${run.repository}</small></td>
 <td class="${passed(run) ? "good" : "bad"}">${verdictOf(run)}</td><td>${inline(oneLine(cause ?? "", 140))}</td>
 <td>${run.turns}</td><td>${costOf(run)}</td></tr>\n`;

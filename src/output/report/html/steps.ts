@@ -1,7 +1,7 @@
 /** The turns, gates and messages of a run, folded where all went well. */
 import { diffLines } from "diff";
 import { formatDuration } from "../../../util/duration.js";
-import { formatCost, oneLine, plural } from "../../../util/text.js";
+import { firstLine, formatCost, oneLine, plural } from "../../../util/text.js";
 import { subjectOf } from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
 import { type Call, type Step, spendOf, type Turn } from "../timeline.js";
@@ -55,7 +55,7 @@ function stepOf(step: Step, id: string): Markup {
       return fold(turnSummary(step), turnBody(step, id));
     case "gate": {
       const title = html`${mark(step.passed)} Gate ${step.name}`;
-      return fold(summary(title, step.detail.split("\n", 1).join(), took), block(step.detail));
+      return fold(summary(title, firstLine(step.detail), took), block(step.detail));
     }
     case "upkeep":
       return fold(
