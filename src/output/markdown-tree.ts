@@ -1,12 +1,11 @@
 /** GitHub's Markdown as a syntax tree, and back. */
-import { runInNewContext } from "node:vm";
 import type { Nodes, Root, RootContent } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { gfmFromMarkdown, gfmToMarkdown } from "mdast-util-gfm";
 import { type Options, toMarkdown } from "mdast-util-to-markdown";
 import { gfm } from "micromark-extension-gfm";
 import { deeperThan } from "../util/nesting.js";
-import { orUndefined } from "../util/or-undefined.js";
+import { withTimeLimit } from "../util/time-limit.js";
 
 /** Some runs of brackets and stars take the parser minutes, and only a time limit knows them all. */
 const MAX_PARSE_MS = 10_000;
@@ -18,10 +17,7 @@ const STYLE: Options = { bullet: "-", extensions: [gfmToMarkdown({ tablePipeAlig
 
 /** Nothing for a text that is too tangled to read. Links and images by reference are made direct. */
 export function parseMarkdown(text: string): Root | undefined {
-  const parse = (): Root => fromMarkdown(text, SYNTAX);
-  const tree = orUndefined<Root>(() =>
-    runInNewContext("parse()", { parse }, { timeout: MAX_PARSE_MS }),
-  );
+  const tree = withTimeLimit(MAX_PARSE_MS, () => fromMarkdown(text, SYNTAX));
   return tree && !deeperThan(MAX_DEPTH, tree) ? withoutReferences(tree) : undefined;
 }
 

@@ -1,6 +1,6 @@
-import { runInNewContext } from "node:vm";
 import picomatch from "picomatch";
 import { pathBelow } from "../../util/paths.js";
+import { withTimeLimit } from "../../util/time-limit.js";
 import type { ProjectReader } from "../project-reader.js";
 import type { Instruction } from "./read.js";
 
@@ -22,13 +22,11 @@ export function applyingTo(
       return !instruction.only || paths.some((path) => covers(instruction, path));
     });
   if (paths.length === 0) return match();
-  try {
-    return runInNewContext("match()", { match }, { timeout: MAX_MATCH_MS });
-  } catch {
-    if (tried?.only) matchers.set(tried.only.patterns, () => false);
-    reader.leaveOut(`${tried?.file}`, "its paths are too intricate to match. Simplify them");
-    return instructions.filter(({ only }) => !only);
-  }
+  const matching = withTimeLimit(MAX_MATCH_MS, match);
+  if (matching) return matching;
+  if (tried?.only) matchers.set(tried.only.patterns, () => false);
+  reader.leaveOut(`${tried?.file}`, "its paths are too intricate to match. Simplify them");
+  return instructions.filter(({ only }) => !only);
 }
 
 function covers({ only }: Instruction, path: string): boolean {

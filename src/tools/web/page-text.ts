@@ -1,7 +1,7 @@
-import { runInNewContext } from "node:vm";
 import TurndownService from "turndown";
 import { orUndefined } from "../../util/or-undefined.js";
 import { isBinary } from "../../util/text.js";
+import { withTimeLimit } from "../../util/time-limit.js";
 
 /** The converter's time grows faster than a page's tags do. */
 const MAX_TAGS = 40_000;
@@ -23,10 +23,8 @@ export function pageText(
   const text = (orUndefined(() => new TextDecoder(charset)) ?? new TextDecoder()).decode(bytes);
   if (!isHtml) return text;
   // Some pages take the converter minutes, during which no timer or signal would be heard.
-  const timeout = Math.min(timeoutMs, MAX_CONVERSION_MS);
-  const convert = () => asMarkdown(text, url);
-  const markdown = orUndefined<string>(() =>
-    runInNewContext("convert()", { convert }, { timeout }),
+  const markdown = withTimeLimit(Math.min(timeoutMs, MAX_CONVERSION_MS), () =>
+    asMarkdown(text, url),
   );
   if (markdown === undefined) throw new Error("its HTML is too complex to convert");
   return markdown;
