@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { type Denial, type Finding, type RunResult, SEVERITIES } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
-import { noUsage, type Usage } from "../protocol/model.js";
 import { listOf, oneLine, plural } from "../util/text.js";
 
 const NAMES_SHOWN = 3;
@@ -48,14 +47,6 @@ export function proofLine({ proof }: Pick<RunRecord, "proof">, { names = true } 
     list(changed_tests, "test file", "changed") || (after && "no test file changed"),
   ];
   return `Proof on a clean copy: ${parts.filter(Boolean).join("; ")}.`;
-}
-
-export function totalUsage(parts: readonly { usage: Usage }[]): Usage {
-  const total = noUsage();
-  for (const kind of Object.keys(total) as (keyof Usage)[]) {
-    for (const { usage } of parts) total[kind] += usage[kind];
-  }
-  return total;
 }
 
 /** Drops the noise that sums of floats gather. */

@@ -134,3 +134,16 @@ export function noUsage(): Usage {
 export function promptTokensOf(usage: Usage): number {
   return usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
 }
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    input_tokens: a.input_tokens + b.input_tokens,
+    output_tokens: a.output_tokens + b.output_tokens,
+    cache_read_tokens: a.cache_read_tokens + b.cache_read_tokens,
+    cache_write_tokens: a.cache_write_tokens + b.cache_write_tokens,
+  };
+}
+
+export function totalUsage(parts: readonly { usage: Usage }[]): Usage {
+  return parts.map(({ usage }) => usage).reduce(addUsage, noUsage());
+}

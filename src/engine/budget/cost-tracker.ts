@@ -1,4 +1,5 @@
 import {
+  addUsage,
   type Charge,
   noUsage,
   type Price,
@@ -7,7 +8,6 @@ import {
   type Usage,
 } from "../../protocol/model.js";
 import { Allowance } from "./allowance.js";
-import { addUsage } from "./token-budget.js";
 
 export interface ModelSpend {
   usage: Usage;

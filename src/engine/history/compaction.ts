@@ -1,12 +1,11 @@
 import type { Ending } from "../../protocol/ending.js";
 import type { CompactionTrigger } from "../../protocol/events.js";
 import { type Message, textBlock, textOf } from "../../protocol/messages.js";
-import type { Usage } from "../../protocol/model.js";
+import { totalUsage, type Usage } from "../../protocol/model.js";
 import type { StepContext } from "../../protocol/tool.js";
 import { unlessAbandoned } from "../abort.js";
 import type { Billed } from "../budget/meter.js";
 import { tokensOf } from "../budget/prompt-size.js";
-import { addUsage } from "../budget/token-budget.js";
 import type { Conversation } from "../conversation.js";
 import type { CallResult } from "../model-caller.js";
 import { windowOf } from "../options.js";
@@ -118,7 +117,7 @@ async function summarise(
 function totalOf(calls: readonly Billed[]): { usage: Usage; cost_usd: number | null } {
   const costs = calls.map(({ costUsd }) => costUsd);
   return {
-    usage: calls.map(({ reply }) => reply.usage).reduce(addUsage),
+    usage: totalUsage(calls.map(({ reply }) => reply)),
     cost_usd: costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost)),
   };
 }

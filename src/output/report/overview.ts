@@ -1,9 +1,10 @@
 /** The reports that add runs up: JSON and Markdown. */
 import { SCHEMA_VERSION } from "../../protocol/events.js";
+import { totalUsage } from "../../protocol/model.js";
 import { oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, fit, inline } from "../markdown.js";
-import { endingOf, passed, proofLine, roundCost, totalUsage } from "../run-record.js";
+import { endingOf, passed, proofLine, roundCost } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 

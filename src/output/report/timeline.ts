@@ -1,10 +1,10 @@
 /** A run's events folded into steps: what the transcript, the traces and the trajectory show. */
 import * as z from "zod/mini";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
-import { noUsage, type Usage } from "../../protocol/model.js";
+import { noUsage, totalUsage, type Usage } from "../../protocol/model.js";
 import { deeperThan } from "../../util/nesting.js";
 import { clip, mapStrings } from "../../util/text.js";
-import { roundCost, totalUsage } from "../run-record.js";
+import { roundCost } from "../run-record.js";
 import { loggedUsage, MAX_DEPTH, word } from "./logged-result.js";
 
 /** Milliseconds since the epoch. */
