@@ -2,7 +2,9 @@ import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
+import { withOpen } from "../util/disk.js";
 import { orUndefined } from "../util/or-undefined.js";
+import { spareName } from "../util/save-file.js";
 import { clip, decodeText, isBinary, type Mask } from "../util/text.js";
 
 export interface Memory {
@@ -53,7 +55,7 @@ function listItem(note: string): string {
 
 /** Removes a file that was just seen empty. A note that another run has added since is kept. */
 export function removeEmptyMemory(file: string): void {
-  const aside = `${file}.${Math.random().toString(36).slice(2)}.tmp`;
+  const aside = spareName(dirname(file));
   // Another run may have been quicker.
   if (!orUndefined(() => fs.renameSync(file, aside) ?? true)) return;
   const notes = readNotes(aside);
@@ -65,8 +67,7 @@ export function removeEmptyMemory(file: string): void {
 function appendLine(file: string, line: string): void {
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
   fs.mkdirSync(dirname(file), { recursive: true });
-  const handle = fs.openSync(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW);
-  try {
+  withOpen(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, (handle) => {
     const old = fs.readFileSync(handle);
     const gap = decodeText(old).endsWith("\n") ? "" : "\n";
     const lead = old.length === 0 ? `<!-- checkrein memory, version ${VERSION} -->\n\n` : gap;
@@ -80,9 +81,7 @@ function appendLine(file: string, line: string): void {
     // Another run may have removed the file while it was open and still empty.
     const isGone = old.length === 0 && fs.lstatSync(file, { throwIfNoEntry: false })?.ino !== ino;
     if (isGone) appendLine(file, line);
-  } finally {
-    fs.closeSync(handle);
-  }
+  });
 }
 
 function encodedLike(old: Buffer, text: string): Buffer {

@@ -10,6 +10,7 @@ import {
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
+import { withOpen } from "../util/disk.js";
 import { saveFile } from "../util/save-file.js";
 import { decodeText, type Mask, mapStrings } from "../util/text.js";
 
@@ -63,9 +64,7 @@ function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
 
 function holdsSomethingElse(file: string): boolean {
   if (!existsSync(file) || statSync(file).size === 0) return false;
-  const descriptor = openSync(file, "r");
   const start = Buffer.alloc(100);
-  readSync(descriptor, start);
-  closeSync(descriptor);
+  withOpen(file, "r", (descriptor) => readSync(descriptor, start));
   return !/^\s*\{\s*"type":\s*"session"/.test(decodeText(start));
 }

@@ -1,9 +1,12 @@
 /** Questions about paths, to which "missing" and "forbidden" are ordinary answers. */
 import {
   accessSync,
+  closeSync,
   type Dirent,
   existsSync,
   lstatSync,
+  openSync,
+  type PathLike,
   readdirSync,
   readFileSync,
   realpathSync,
@@ -65,5 +68,14 @@ export function statIfThere(path: string): Stats | undefined {
     const { code } = error as NodeJS.ErrnoException;
     if (code === "ENOENT" || code === "ENOTDIR") return undefined;
     throw error;
+  }
+}
+
+export function withOpen<T>(path: PathLike, flags: string | number, work: (file: number) => T): T {
+  const file = openSync(path, flags);
+  try {
+    return work(file);
+  } finally {
+    closeSync(file);
   }
 }

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../protocol/ending.js";
+import { withOpen } from "./disk.js";
 import { resolveLinks } from "./links.js";
 
 /** Why a file that can be written may not be replaceable: its folder, its owner or a mount. */
@@ -68,15 +69,7 @@ function overwrite(target: string, bytes: Uint8Array): void {
   fs.rmSync(backup);
 }
 
-function withOpen<T>(path: string, flags: number, work: (file: number) => T): T {
-  const file = fs.openSync(path, flags);
-  try {
-    return work(file);
-  } finally {
-    fs.closeSync(file);
-  }
-}
-
-function spareName(folder: string): string {
+/** For a file that is on its way in or out. */
+export function spareName(folder: string): string {
   return resolve(folder, `.checkrein-${Math.random().toString(36).slice(2)}.tmp`);
 }

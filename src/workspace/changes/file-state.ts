@@ -1,5 +1,6 @@
 import { createHash, type Hash } from "node:crypto";
 import * as fs from "node:fs";
+import { withOpen } from "../../util/disk.js";
 
 /** A larger file is never read: it has changed if it was written to. */
 export const MAX_COMPARED_BYTES = 100 * 1024 * 1024;
@@ -107,14 +108,11 @@ function idOf(bytes: Buffer, algorithm: string): string {
 let chunk: Buffer | undefined;
 
 function digest(path: fs.PathLike, hash: Hash): string {
-  chunk ??= Buffer.allocUnsafe(256 * 1024);
-  const file = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
-  try {
+  return withOpen(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK, (file) => {
+    chunk ??= Buffer.allocUnsafe(256 * 1024);
     for (let size = fs.readSync(file, chunk); size > 0; size = fs.readSync(file, chunk)) {
       hash.update(chunk.subarray(0, size));
     }
     return hash.digest("hex");
-  } finally {
-    fs.closeSync(file);
-  }
+  });
 }
