@@ -7,14 +7,14 @@ import type { HookConfig, HookEvent } from "../protocol/settings.js";
 import type { StepContext } from "../protocol/tool.js";
 import { formatDuration } from "../util/duration.js";
 import { type Mask, mapStrings } from "../util/text.js";
-import { fillValues } from "../util/variables.js";
+import { type Environment, fillValues } from "../util/variables.js";
 import { type Answer, mergeAnswers, readAnswer } from "./answer.js";
 
 export interface HookOptions {
   workspace: string;
   sessionId: string;
   transcriptPath: string | undefined;
-  env: Record<string, string | undefined>;
+  env: Environment;
   policyEnv: string[];
   planMode: () => boolean;
   mask: Mask;

@@ -7,10 +7,14 @@ export function variable(env: Environment, name: string): string | undefined {
   return env[name]?.trim() || undefined;
 }
 
+export function isHttpUrl(text: string): boolean {
+  return /^https?:\/\//i.test(text) && URL.canParse(text);
+}
+
 /** The message never repeats the value, which may hold a password. */
 export function address(env: Environment, name: string): string | undefined {
   const value = variable(env, name);
-  if (value === undefined || (/^https?:\/\//i.test(value) && URL.canParse(value))) return value;
+  if (value === undefined || isHttpUrl(value)) return value;
   throw new ConfigError("usage", `${name} is not a URL. Write it as https://host or http://host.`);
 }
 

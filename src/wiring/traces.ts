@@ -8,6 +8,7 @@ import type { RunEvent, RunResult } from "../protocol/events.js";
 import { systemClock } from "../util/clock.js";
 import { formatDuration, LONGEST_MS } from "../util/duration.js";
 import { mapStrings } from "../util/text.js";
+import { isHttpUrl, variable } from "../util/variables.js";
 import type { RunContext } from "./lifecycle/context.js";
 
 const USUAL_WAIT_MS = 5000;
@@ -69,7 +70,7 @@ async function exportAll(spans: ReadableSpan[], timeoutMillis: number): Promise<
 async function createExporter(timeoutMillis: number): Promise<SpanExporter> {
   // For a bad address the exporter would turn to its default in silence.
   const endpoint = setting("ENDPOINT");
-  if (endpoint.value && !(/^https?:\/\//i.test(endpoint.value) && URL.canParse(endpoint.value))) {
+  if (endpoint.value && !isHttpUrl(endpoint.value)) {
     throw new Error(`${endpoint.name} is no http:// or https:// address`);
   }
   const { name, value: protocol = "http/protobuf" } = setting("PROTOCOL");
@@ -85,8 +86,8 @@ async function createExporter(timeoutMillis: number): Promise<SpanExporter> {
 /** The variable for traces goes before the general one. */
 function setting(suffix: string): { name: string; value: string | undefined } {
   const own = `OTEL_EXPORTER_OTLP_TRACES_${suffix}`;
-  const name = process.env[own]?.trim() ? own : `OTEL_EXPORTER_OTLP_${suffix}`;
-  return { name, value: process.env[name]?.trim() || undefined };
+  const name = variable(process.env, own) ? own : `OTEL_EXPORTER_OTLP_${suffix}`;
+  return { name, value: variable(process.env, name) };
 }
 
 function isSwitchedOff(): boolean {

@@ -3,6 +3,7 @@ import { appendFileSync, statSync } from "node:fs";
 import { messageOf } from "../../protocol/ending.js";
 import type { RunEvent } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
+import type { Environment } from "../../util/variables.js";
 import { inertJson, inertText } from "../inert.js";
 import { fit, proseWithin } from "../markdown.js";
 import type { RunRecord } from "../run-record.js";
@@ -20,7 +21,7 @@ const MAX_OUTPUT_CHARS = 400_000;
 
 /** Takes every event. Under GitHub Actions it writes summary, outputs and annotations at the result. */
 export function githubOutput(
-  env: Record<string, string | undefined>,
+  env: Environment,
   writeStderr: (text: string) => void,
 ): (event: RunEvent) => void {
   const seen: Pick<RunRecord, "repo_prefix" | "warnings"> = { repo_prefix: "", warnings: [] };
@@ -33,7 +34,7 @@ export function githubOutput(
 }
 
 /** Gives the annotations. A file that cannot be written is one more, and changes no verdict. */
-function publish(run: RunRecord, env: Record<string, string | undefined>): string {
+function publish(run: RunRecord, env: Environment): string {
   const troubles: Annotation[] = [];
   const warn = (message: string) =>
     troubles.push({ severity: "warning", title: "Agent run", message });

@@ -7,16 +7,13 @@ import {
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { messageOf } from "../../protocol/ending.js";
 import { readProxies } from "../../util/proxy.js";
+import type { Environment } from "../../util/variables.js";
 import type { Link } from "./transport.js";
 
 const FAREWELL_MS = 500;
 const MAX_MESSAGE_CHARS = 1000;
 
-export function httpLink(
-  url: URL,
-  headers: Record<string, string>,
-  env: Record<string, string | undefined>,
-): Link {
+export function httpLink(url: URL, headers: Record<string, string>, env: Environment): Link {
   // Node's own fetch ignores proxy variables, and gives up on a tool after five minutes.
   const dispatcher = new EnvHttpProxyAgent({
     ...readProxies(env),

@@ -2,14 +2,14 @@ import { childEnvironment } from "../../process/environment.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
 import { secretsIn } from "../../secrets/find.js";
 import { isMaskable } from "../../secrets/values.js";
-import { fillFromEnvironment, fillValues } from "../../util/variables.js";
+import { type Environment, fillFromEnvironment, fillValues } from "../../util/variables.js";
 import { httpLink } from "./http.js";
 import { StdioLink } from "./stdio.js";
 import type { Link } from "./transport.js";
 
 export interface LinkOptions {
   workspace: string;
-  env: Record<string, string | undefined>;
+  env: Environment;
   policyEnv: string[];
   /** Told of each credential that a server is given, so that it is masked from then on. */
   onSecret(value: string): void;
