@@ -153,7 +153,7 @@ export class History {
 }
 
 /** A user message that has no reply yet is covered by no signature, so it may still grow. */
-export function append(messages: Message[], message: Message): void {
+function append(messages: Message[], message: Message): void {
   const last = messages.at(-1);
   if (last?.role === "user" && message.role === "user") {
     messages[messages.length - 1] = {

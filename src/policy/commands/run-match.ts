@@ -35,7 +35,7 @@ export function programOf({ words, cwds }: ShellCommand, workspace: string): Wor
   return literal(`./${relative(workspace, resolve(cwd, program.text))}`);
 }
 
-export function plainProgram(shape: Wildcard): Wildcard {
+function plainProgram(shape: Wildcard): Wildcard {
   const text = shape.join("\0");
   return !text.includes("/") || isAbsolute(text) ? shape : `./${normalize(text)}`.split("\0");
 }

@@ -43,7 +43,7 @@ export function parseRunPattern(text: string, exact = false, variables?: Variabl
     }
   }
   if (words.length === 0) throw new Mistake('The pattern is empty. Write "*" for any command.');
-  const program = words.findIndex(([start = ""]) => !/^[A-Za-z_]\w*=/.test(start));
+  const program = words.findIndex((word) => !isAssignment(word));
   const assignments = words.splice(0, program < 0 ? words.length : program);
   return { assignments, words, exact, syntax };
 }
@@ -63,4 +63,8 @@ export function writeWord(shape: Wildcard): string {
 function checkValue(value: string, name: string): string {
   if (!/(^|[\s/])\.\.([\s/]|$)/.test(value)) return value;
   throw new Mistake(`--var ${name}=${value} would widen the rule. Give a value with no "..".`);
+}
+
+export function isAssignment([start = ""]: Wildcard): boolean {
+  return /^[A-Za-z_]\w*=/.test(start);
 }

@@ -14,8 +14,8 @@ import type { RuleRef } from "../../protocol/permission.js";
 import { Mistake, where } from "../policy.js";
 
 export const MAX_POLICY_BYTES = 256 * 1024;
-export const MAX_DEPTH = 20;
-export const MAX_VALUES = 100_000;
+const MAX_DEPTH = 20;
+const MAX_VALUES = 100_000;
 const MAX_ALIAS_COUNT = 1000;
 
 export type KeyPath = readonly PropertyKey[];

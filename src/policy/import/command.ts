@@ -1,6 +1,6 @@
 /** `Bash(…)`. There a pattern is matched against the command's text; here, word by word. */
 
-import { parseRunPattern, writeWord } from "../commands/run-pattern.js";
+import { isAssignment, parseRunPattern, writeWord } from "../commands/run-pattern.js";
 import type { Wildcard } from "../policy.js";
 import { isAnything } from "../wildcard.js";
 import { type DraftRule, leftOut, type Translation } from "./draft.js";
@@ -90,10 +90,6 @@ function programsOf(word: Wildcard): Wildcard[][] {
       ? [word]
       : [[...word.slice(0, index + 1), ""], ...apart(["", ...word.slice(index + 1)])],
   );
-}
-
-function isAssignment([start = ""]: Wildcard): boolean {
-  return /^[A-Za-z_]\w*=/.test(start);
 }
 
 function run(pattern: string): DraftRule {

@@ -6,7 +6,7 @@ import { entriesOf } from "../../util/disk.js";
 import type { Wildcard } from "../policy.js";
 import { fits } from "../wildcard.js";
 
-export const MAX_GLOB_MATCHES = 10_000;
+const MAX_GLOB_MATCHES = 10_000;
 
 /** Not normalised: after a link, `..` leads elsewhere than it reads. */
 export function from(folder: string, path: string): string {

@@ -19,8 +19,8 @@ import { readRedirect } from "./redirects.js";
 import { runCommand, setVariable } from "./simple-command.js";
 import { readArithmetic, readText, readWords } from "./words.js";
 
-export const MAX_COMMAND_CHARS = 256 * 1024;
-export const MAX_STEPS = 5000;
+const MAX_COMMAND_CHARS = 256 * 1024;
+const MAX_STEPS = 5000;
 const MAX_LOOP_VALUES = 200;
 
 export function analyse(text: string, cwd: string): Line {
