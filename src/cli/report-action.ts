@@ -9,7 +9,7 @@ import { jsonReport, markdownReport } from "../output/report/overview.js";
 import { type LoggedRun, readLog, unreadable } from "../output/report/read-log.js";
 import { hunksOf, reviewReport } from "../output/report/review.js";
 import { sarifReport } from "../output/report/sarif.js";
-import { endingOf, passed } from "../output/run-record.js";
+import { passed, statusLine } from "../output/run-record.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
 import { openInput, readUpTo } from "../util/streams.js";
 import { decodeText, oneLine } from "../util/text.js";
@@ -41,7 +41,7 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
   }
   const failed = runs.filter((run) => !passed(run));
   for (const run of failed) {
-    const line = `${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`;
+    const line = `${run.file}: ${statusLine(run)}. ${run.error?.message ?? ""}`;
     process.stderr.write(`${inertText(oneLine(line, 500))}\n`);
   }
   if (failed.some((run) => run.reason === "unreadable")) return EXIT_CODES.config_error;

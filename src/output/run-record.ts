@@ -23,8 +23,8 @@ export function passed(run: RunRecord): boolean {
 }
 
 /** Such as `failed (verify)`. */
-export function endingOf(run: RunRecord): string {
-  return passed(run) ? "passed" : `${run.status} (${run.reason})`;
+export function statusLine(run: RunRecord): string {
+  return passed(run) ? "passed" : oneLine(`${run.status} (${run.reason})`, 100);
 }
 
 /** What `--prove` showed, in one line of plain text; empty for a run without it. */

@@ -7,12 +7,12 @@ import { clip, formatCost, formatCount, oneLine, plural } from "../util/text.js"
 import { code, fenced, inline, prose } from "./markdown.js";
 import {
   deniedCalls,
-  endingOf,
   findingsOf,
   passed,
   placeOf,
   proofLine,
   type RunRecord,
+  statusLine,
 } from "./run-record.js";
 
 const MAX_ITEMS = 100;
@@ -36,7 +36,7 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
   const violations = new Set(run.violations);
   const fileLine = (path: string) => `- ${code(run.repo_prefix + path)}`;
   return [
-    `## ${mark(passed(run))} ${title}: ${inline(oneLine(endingOf(run), 100))}`,
+    `## ${mark(passed(run))} ${title}: ${inline(statusLine(run))}`,
     ...errorBlocks(run),
     ...proofBlocks(run),
     // Only a result has figures.

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { connect } from "../../src/github/client.js";
 import { postProgress } from "../../src/github/comment.js";
-import { sketchOf, unseen } from "../../src/github/publish/repeats.js";
+import { fingerprintOf, unseen } from "../../src/github/publish/repeats.js";
 import { finding, HOSTILE, liveParts, render } from "../output/support.js";
 import { BOT, fakeGitHub } from "../support/fake-github.js";
 import { actions, published, runOf } from "./support.js";
@@ -237,7 +237,7 @@ test.each([
   ],
   ["the same fault on a line that was edited", [[6, "The `user` can be null here.", "q(1)"]], 0],
 ])("%s", (_, findings, count) => {
-  const sketch = ([line, message, code]) => sketchOf(finding({ line, message }), code);
-  const fresh = unseen(findings.map(sketch), [sketch([5, "`user` may be null", "q()"])]);
+  const fingerprint = ([line, message, code]) => fingerprintOf(finding({ line, message }), code);
+  const fresh = unseen(findings.map(fingerprint), [fingerprint([5, "`user` may be null", "q()"])]);
   expect([...fresh].map(({ line }) => line)).toEqual(count ? [findings.at(-1)[0]] : []);
 });

@@ -10,7 +10,7 @@ import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
 import { oneLine } from "../../util/text.js";
 
 export function contextAction(options: ContextOptions): Promise<number> {
-  return exitCodeOf(async () => {
+  return withExitCode(async () => {
     const result = await context(options, process.env);
     process.stdout.write(`${inertJson(result)}\n`);
     setOutputs(result);
@@ -19,7 +19,7 @@ export function contextAction(options: ContextOptions): Promise<number> {
 }
 
 export function publishAction(events: string, options: PublishOptions): Promise<number> {
-  return exitCodeOf(async () => {
+  return withExitCode(async () => {
     let refusal: Refusal | undefined;
     await publish(events, options, process.env, (outcome) => {
       process.stdout.write(`${inertJson(outcome)}\n`);
@@ -32,7 +32,7 @@ export function publishAction(events: string, options: PublishOptions): Promise<
   });
 }
 
-async function exitCodeOf(work: () => Promise<void>): Promise<number> {
+async function withExitCode(work: () => Promise<void>): Promise<number> {
   try {
     await work();
     return EXIT_CODES.success;

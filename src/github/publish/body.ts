@@ -1,6 +1,6 @@
 /** The words that we post. What a model wrote gets into them only through markdown.ts. */
 import { code, fit, inline, plainLine, proseWithin } from "../../output/markdown.js";
-import { endingOf, findingsOf, passed } from "../../output/run-record.js";
+import { findingsOf, passed, statusLine } from "../../output/run-record.js";
 import { errorBlocks, findingBlock, mark, proofBlocks, section } from "../../output/summary.js";
 import { formatDuration } from "../../util/duration.js";
 import { formatCost, oneLine, plural } from "../../util/text.js";
@@ -40,7 +40,7 @@ export function commentBody(job: Job, landed: Outcome | undefined): string {
     ...section("Findings", findings, (each) => findingBlock(each, hosts)),
   ];
   if (!passed(run)) {
-    const verdict = `${mark(false)} **The run did not pass**: ${inline(oneLine(endingOf(run), 100))}.`;
+    const verdict = `${mark(false)} **The run did not pass**: ${inline(statusLine(run))}.`;
     const nothing = landed ? " No change was published." : "";
     // The model may have believed that all went well.
     const whose = run.text ? ["### What the model said"] : [];

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { endingOf, passed } from "../../output/run-record.js";
+import { passed, statusLine } from "../../output/run-record.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { variable } from "../../util/variables.js";
 import { BRANCH_PREFIX, NO_RETRY, onceMoreIfLost, Refusal } from "../client.js";
@@ -93,7 +93,7 @@ export async function pushToPullRequest(job: Job): Promise<Outcome> {
 
 /** The commit that the patch was made on; nothing if the patch is empty. */
 function startOf({ run }: Job): string | undefined {
-  if (!passed(run)) throw new Refusal(`The run did not pass: ${endingOf(run)}.`);
+  if (!passed(run)) throw new Refusal(`The run did not pass: ${statusLine(run)}.`);
   if (run.patch_sha256 === EMPTY_SHA256) return undefined;
   if (run.warnings.some(({ code }) => code === "dirty_start")) {
     throw new Refusal("The patch rests on uncommitted changes. Start the run on a clean checkout.");

@@ -1,6 +1,6 @@
 /** `agent publish`: carries a run's result to GitHub. The workflow names each target, never the log. */
 import { type LoggedRun, readLog } from "../../output/report/read-log.js";
-import { endingOf } from "../../output/run-record.js";
+import { statusLine } from "../../output/run-record.js";
 import { hasVerdict } from "../../output/summary.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { openInput } from "../../util/streams.js";
@@ -77,7 +77,7 @@ export async function publish(
 async function publishOne(kind: Kind, job: Job, landed: Outcome | undefined): Promise<Outcome> {
   const skipped = (message: string): Outcome => ({ kind, action: "skipped", message });
   if (!isCode(kind) && !hasVerdict(job.run)) {
-    return skipped(`The run ended as ${endingOf(job.run)}, which stays in the job.`);
+    return skipped(`The run ended as ${statusLine(job.run)}, which stays in the job.`);
   }
   if (landed?.action === "refused" && kind !== "comment") return skipped("The patch was refused.");
   return KINDS[kind].publish(job, landed).catch((error: unknown) => {

@@ -14,7 +14,7 @@ const FILLER = new Set(
 );
 
 /** What a review notes of each finding that it posted. Short, since it counts as part of the body. */
-export interface Sketch {
+export interface Fingerprint {
   file: string;
   line: number | null;
   /** The line's text, where the diff shows it. */
@@ -22,7 +22,10 @@ export interface Sketch {
   words: string;
 }
 
-export function sketchOf({ path, line, message }: Finding, code: string | undefined): Sketch {
+export function fingerprintOf(
+  { path, line, message }: Finding,
+  code: string | undefined,
+): Fingerprint {
   const words = message.toLowerCase().match(/\p{Ideographic}|[\p{L}\p{N}]+/gu) ?? [];
   // Five letters stand in for a word's stem.
   const stems = words.filter((word) => !FILLER.has(word)).map((word) => word.slice(0, 5));
@@ -35,14 +38,17 @@ export function sketchOf({ path, line, message }: Finding, code: string | undefi
 }
 
 /** Each earlier finding answers for one only, so the same mistake at a second place is news. */
-export function unseen(sketches: readonly Sketch[], earlier: readonly Sketch[]): Set<Sketch> {
-  const pairs = sketches.flatMap((now) =>
+export function unseen(
+  fingerprints: readonly Fingerprint[],
+  earlier: readonly Fingerprint[],
+): Set<Fingerprint> {
+  const pairs = fingerprints.flatMap((now) =>
     earlier
       .map((before) => ({ now, before, score: likeness(now, before) }))
       .filter(({ score }) => score > 0),
   );
-  const fresh = new Set(sketches);
-  const used = new Set<Sketch>();
+  const fresh = new Set(fingerprints);
+  const used = new Set<Fingerprint>();
   for (const { now, before } of pairs.sort((a, b) => b.score - a.score)) {
     if (!used.has(before) && fresh.delete(now)) used.add(before);
   }
@@ -50,7 +56,7 @@ export function unseen(sketches: readonly Sketch[], earlier: readonly Sketch[]):
 }
 
 /** 0 for two different findings. */
-function likeness(a: Sketch, b: Sketch): number {
+function likeness(a: Fingerprint, b: Fingerprint): number {
   if (a.file !== b.file) return 0;
   const [ours, theirs] = [a.words.split(" "), b.words.split(" ")];
   const shared =

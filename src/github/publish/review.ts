@@ -7,14 +7,14 @@ import { marked, type Note, ownPosts } from "../marker.js";
 import { changedFiles, unifiedDiff } from "../pull.js";
 import { footer } from "./body.js";
 import type { Job, Outcome } from "./job.js";
-import { type Sketch, sketchOf, unseen } from "./repeats.js";
+import { type Fingerprint, fingerprintOf, unseen } from "./repeats.js";
 
 const MAX_FINDINGS = 100;
 /** GitHub takes 65,536 characters, and the marker of 100 findings has up to 26,000. */
 const MAX_BODY_BYTES = 38_000;
 
 interface ReviewNote extends Note {
-  findings: Sketch[];
+  findings: Fingerprint[];
 }
 
 export async function postReview(job: Job): Promise<Outcome> {
@@ -39,9 +39,9 @@ async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
   const all = findingsOf([run]);
   const found = all
     .slice(0, MAX_FINDINGS)
-    .map((finding) => ({ finding, sketch: sketchOf(finding, lineAt(hunks, finding)) }));
+    .map((finding) => ({ finding, fingerprint: fingerprintOf(finding, lineAt(hunks, finding)) }));
   const fresh = unseen(
-    found.map(({ sketch }) => sketch),
+    found.map(({ fingerprint }) => fingerprint),
     earlier.flatMap(({ note }) => note.findings),
   );
   const last = earlier.at(-1)?.post;
@@ -51,7 +51,9 @@ async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
   const outcome = { kind: "review", action: "created", findings: fresh.size } as const;
   if (job.dryRun) return { ...outcome, url: null };
 
-  const findings = found.filter(({ sketch }) => fresh.has(sketch)).map(({ finding }) => finding);
+  const findings = found
+    .filter(({ fingerprint }) => fresh.has(fingerprint))
+    .map(({ finding }) => finding);
   const { body, comments } = reviewOf([run], findings, places, {
     hosts: job.hosts,
     maxBytes: MAX_BODY_BYTES,

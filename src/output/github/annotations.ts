@@ -1,7 +1,7 @@
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { inertText } from "../inert.js";
-import { deniedCalls, endingOf, findingsOf, passed, type RunRecord } from "../run-record.js";
+import { deniedCalls, findingsOf, passed, type RunRecord, statusLine } from "../run-record.js";
 
 /** A runner keeps ten annotations of each level from a step, and 4,096 characters of each. */
 const MAX_PER_LEVEL = 10;
@@ -26,7 +26,9 @@ export function annotationsOf(run: RunRecord): Annotation[] {
   const byGate = run.status === "failed" && run.reason !== "refusal" && failedGates.length > 0;
   const explained = passed(run) || byGate;
   return [
-    ...(explained ? [] : [error(`Agent run: ${endingOf(run)}`, run.error?.message ?? run.reason)]),
+    ...(explained
+      ? []
+      : [error(`Agent run: ${statusLine(run)}`, run.error?.message ?? run.reason)]),
     ...failedGates.map((gate) => error(`Gate failed: ${gate.name}`, gate.detail)),
     ...run.warnings
       .filter(({ code }) => code === "no_sandbox")

@@ -29,12 +29,12 @@ export function githubOutput(
     if (env.GITHUB_ACTIONS !== "true") return;
     if (event.type === "run_start") seen.repo_prefix = event.repo_prefix;
     if (event.type === "warning") seen.warnings.push(event);
-    if (event.type === "result") writeStderr(publish({ ...event, ...seen }, env));
+    if (event.type === "result") writeStderr(writeStepFiles({ ...event, ...seen }, env));
   };
 }
 
 /** Gives the annotations. A file that cannot be written is one more, and changes no verdict. */
-function publish(run: RunRecord, env: Environment): string {
+function writeStepFiles(run: RunRecord, env: Environment): string {
   const troubles: Annotation[] = [];
   const warn = (message: string) =>
     troubles.push({ severity: "warning", title: "Agent run", message });

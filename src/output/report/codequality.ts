@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { inertJson, printable } from "../inert.js";
-import { endingOf, findingsOf, passed } from "../run-record.js";
+import { findingsOf, passed, statusLine } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";
 
 const MAX_TEXT_CHARS = 4000;
@@ -16,7 +16,7 @@ export function codeQualityReport(runs: readonly LoggedRun[]): string {
   const failures = runs
     .filter((run) => !passed(run) && run.reason !== "findings")
     .map((run): Entry => {
-      const message = `The run did not pass, so findings may be missing: ${endingOf(run)}.`;
+      const message = `The run did not pass, so findings may be missing: ${statusLine(run)}.`;
       return { path: null, line: null, severity: "error", message };
     });
   const seen = new Map<string, number>();

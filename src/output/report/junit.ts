@@ -1,5 +1,5 @@
 import { clip, firstLine, oneLine } from "../../util/text.js";
-import { deniedCalls, endingOf, findingsOf, passed, placeOf, proofLine } from "../run-record.js";
+import { deniedCalls, findingsOf, passed, placeOf, proofLine, statusLine } from "../run-record.js";
 import { escapeMarkup } from "./markup.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 
@@ -45,7 +45,7 @@ function suite(run: LoggedRun): string {
 
 function casesOf(run: LoggedRun): Case[] {
   const tag = run.status === "failed" || run.status === "denied" ? "failure" : "error";
-  const fault = { tag, message: endingOf(run), detail: run.error?.message ?? "" } as const;
+  const fault = { tag, message: statusLine(run), detail: run.error?.message ?? "" } as const;
   const seen = new Map<string, number>();
   const gates = run.gates.map(({ name, passed, detail }): Case => {
     // Viewers merge cases that share a name.

@@ -4,7 +4,7 @@ import { totalUsage } from "../../protocol/model.js";
 import { oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, fit, inline } from "../markdown.js";
-import { endingOf, passed, proofLine, roundCost } from "../run-record.js";
+import { passed, proofLine, roundCost, statusLine } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 
@@ -42,7 +42,7 @@ function table(runs: readonly LoggedRun[]): string {
     .slice(0, MAX_ROWS)
     .map((run) => [
       code(oneLine(run.file, 200)).replaceAll("|", "\\|"),
-      `${mark(passed(run))} ${inline(oneLine(endingOf(run), 100))}`,
+      `${mark(passed(run))} ${inline(statusLine(run))}`,
       run.findings.length,
       run.changed_files.length,
       run.denials.length,

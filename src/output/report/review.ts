@@ -5,7 +5,7 @@ import type { Finding } from "../../protocol/events.js";
 import { clip, oneLine } from "../../util/text.js";
 import { inertJson } from "../inert.js";
 import { code, fenced, fit, inline, prose } from "../markdown.js";
-import { endingOf, findingsOf, passed } from "../run-record.js";
+import { findingsOf, passed, statusLine } from "../run-record.js";
 import {
   errorBlocks,
   findingBlock,
@@ -75,7 +75,7 @@ export function lineAt(hunks: Hunks, { path, line }: Finding): string | undefine
 
 /** Among many runs, only those that failed are named: the room is kept for findings. */
 function verdictBlocks(run: LoggedRun, alone: boolean, hosts: Hosts): string[] {
-  const ending = inline(oneLine(endingOf(run), 100));
+  const ending = inline(statusLine(run));
   if (!alone) return passed(run) ? [] : [`${mark(false)} ${code(run.file)}: ${ending}`];
   const heading = `## ${mark(passed(run))} Agent review: ${ending}`;
   if (!hasVerdict(run)) return [heading, "The review did not finish. The job's log says why."];

@@ -2,7 +2,7 @@ import { gzipSync } from "node:zlib";
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { inertJson } from "../inert.js";
-import { endingOf, findingsOf, passed, proofLine } from "../run-record.js";
+import { findingsOf, passed, proofLine, statusLine } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";
 
 /** Code scanning refuses a file past either, and one with more than 20 runs: so there is one. */
@@ -24,7 +24,7 @@ function sarifLog(runs: readonly LoggedRun[], kept: Finding[], dropped: number, 
     .filter((run) => !passed(run))
     .map((run) => ({
       level: "error",
-      message: message(`${run.file}: ${endingOf(run)}. ${run.error?.message ?? ""}`),
+      message: message(`${run.file}: ${statusLine(run)}. ${run.error?.message ?? ""}`),
     }));
   for (const run of runs.filter(({ proof }) => proof)) {
     notifications.push({ level: "note", message: message(`${run.file}: ${proofLine(run)}`) });

@@ -8,7 +8,7 @@ import type { ReadableSpan } from "@opentelemetry/sdk-trace";
 import { promptTokensOf } from "../../protocol/model.js";
 import { oneLine } from "../../util/text.js";
 import { inertJson } from "../inert.js";
-import { endingOf, passed, proofLine } from "../run-record.js";
+import { passed, proofLine, statusLine } from "../run-record.js";
 import { figuresOf, type LoggedRun } from "./read-log.js";
 import type { Call, Period, Spend, Step, Turn } from "./timeline.js";
 
@@ -115,7 +115,7 @@ function runSpan(run: LoggedRun): Draft {
       "vcs.ref.head.revision": run.commit,
       "user.name": run.actor,
       "checkrein.policy_sha256": run.policy_sha256,
-      "checkrein.verdict": endingOf(run),
+      "checkrein.verdict": statusLine(run),
       "checkrein.exit_code": run.exit_code,
       "checkrein.turns": run.turns,
       "checkrein.proof": proofLine(run, { names: false }),

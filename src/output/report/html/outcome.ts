@@ -5,11 +5,11 @@ import { formatDuration } from "../../../util/duration.js";
 import { firstLine, formatCount, oneLine, plural } from "../../../util/text.js";
 import {
   deniedCalls,
-  endingOf,
   findingsOf,
   passed,
   placeOf,
   proofLine,
+  statusLine,
   subjectOf,
 } from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
@@ -21,7 +21,7 @@ const MAX_ITEMS = 100;
 const FEW_EDITS = 3;
 
 export function verdictOf(run: LoggedRun): string {
-  const ending = oneLine(endingOf(run), 100);
+  const ending = statusLine(run);
   return `${passed(run) ? "✓" : "✗"} ${ending.charAt(0).toUpperCase()}${ending.slice(1)}`;
 }
 
