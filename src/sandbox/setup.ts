@@ -7,6 +7,7 @@ import type { Repository } from "../protocol/workspace.js";
 import type { Mask } from "../util/text.js";
 import type { Environment } from "../util/variables.js";
 import type { Isolation } from "./bubblewrap/probe.js";
+import type { ProtectedPaths } from "./bubblewrap/protected-paths.js";
 import type { Logs } from "./output/logs.js";
 
 export interface Landlock {
@@ -44,4 +45,6 @@ export interface ShellSetup extends ShellOptions {
   logs: Logs;
   /** Empty for the model's shell. */
   copies: FolderCopy[];
+  /** All copies are of one start, so one search of its files serves them all. */
+  ofCopies: { found?: ProtectedPaths };
 }

@@ -40,6 +40,7 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
       ownFolder: join(folder, "shell"),
       logs: new Logs(logsIn(folder)),
       copies: [],
+      ofCopies: {},
     };
     return shellOf(setup, remove);
   } catch (error) {

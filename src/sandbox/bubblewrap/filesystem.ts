@@ -49,7 +49,9 @@ export async function planFilesystem(
 
   const copied = copies.slice(1).map(({ at }) => itself(at, true));
   const starts = searchStarts([...checkout, ...ruled, ...copied], [...all, ...copied], paths);
-  const found = await findProtectedPaths(starts, [...all, ...copied], paths, signal);
+  const known = copies.length > 0 ? setup.ofCopies : {};
+  known.found ??= await findProtectedPaths(starts, [...all, ...copied], paths, signal);
+  const { found } = known;
   const placeholders = new Placeholders(ownFolder);
   const git = await viewGit(setup, found, placeholders, gitHome);
 
