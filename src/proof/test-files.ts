@@ -2,7 +2,8 @@
 import { basename, dirname, join, relative } from "node:path";
 import picomatch from "picomatch";
 import type { Repository } from "../protocol/workspace.js";
-import { fileKind, textOrEmpty } from "../util/disk.js";
+import { fileKind, realPath, textOrEmpty } from "../util/disk.js";
+import { pathBelow } from "../util/paths.js";
 import { CommandFiles } from "./command-files.js";
 import { spliceFor } from "./test-parts.js";
 
@@ -82,6 +83,13 @@ export function testChangesFinder(options: TestFileOptions): (paths: string[]) =
     (run.named.has(path) || !tracked.some((each) => isListed(each) && !isConfig(each)));
   const isConfig = matcher(anywhere([...TEST_SUPPORT.slice(4), ...run.globs]));
 
+  // A test or a script may be a link. Other links among the tests often lead to the source.
+  const scripts = new Set(run.scripts);
+  for (const path of [...run.scripts, ...tracked.filter(isCase)]) {
+    const target = pathBelow(start, realPath(join(start, path)) ?? "");
+    if (target) scripts.add(target);
+  }
+
   return (paths) => {
     const changes: TestChanges = {
       changed: [],
@@ -90,7 +98,7 @@ export function testChangesFinder(options: TestFileOptions): (paths: string[]) =
     };
     const { changed, withoutTests, onlyTests } = changes;
     for (const path of paths) {
-      const isWhole = isListed(path) || run.scripts.has(path);
+      const isWhole = isListed(path) || scripts.has(path);
       const part = isExempt(path) ? undefined : isWhole ? "whole" : testPart(path);
       if (part !== "whole" || isFirstOrNamed(path)) withoutTests.paths.push(path);
       if (part === undefined) continue;

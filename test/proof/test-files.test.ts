@@ -1,14 +1,24 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { testChangesFinder } from "../../src/proof/test-files.js";
 import { folder } from "../support/project.js";
 
-function changesOf(before, after, { commands = ["true"], prefix = "", testFiles = [] } = {}) {
+function changesOf(
+  before,
+  after,
+  { commands = ["true"], prefix = "", testFiles = [], links = {} } = {},
+) {
   const [start, now] = [folder(before), folder({ ...before, ...after })];
+  for (const [path, target] of Object.entries(links)) {
+    mkdirSync(dirname(start.path(path)), { recursive: true });
+    symlinkSync(target, start.path(path));
+  }
   const repository = { root: now.dir, prefix };
   const options = {
     repository,
     start: start.dir,
-    tracked: Object.keys(before),
+    tracked: Object.keys({ ...before, ...links }),
     commands,
     testFiles,
   };
@@ -37,6 +47,13 @@ test("test_files adds paths and takes them out, and a workspace may lie in a fol
     testFiles: ["qa/", "*.want", "!lib/test"],
   });
   expect(changed).toEqual(["test/app/qa/a.js", "test/app/x/a.want"]);
+});
+
+test("a test or a script that is a link counts where it leads, and a link to the source does not", () => {
+  const links = { "a.test.js": "shared/a.js", "run.sh": "shared/b", "test/app.js": "../app.js" };
+  const files = touching("shared/a.js shared/b app.js");
+  const { changed } = changesOf(files, files, { commands: ["sh run.sh"], links });
+  expect(changed).toEqual(["shared/a.js", "shared/b"]);
 });
 
 const PROJECT = {
