@@ -1,5 +1,6 @@
 /** The gates of `--prove`. They share one body of evidence, which the first of them gathers. */
 import { tmpdir } from "node:os";
+import { relative } from "node:path";
 import { CleanCopies } from "../proof/clean-copy.js";
 import { type Evidence, Prover, proofOf } from "../proof/prover.js";
 import { NO_PATCH, type Trial } from "../proof/trials.js";
@@ -74,14 +75,18 @@ export async function proofGates(
       },
       async check({ signal }) {
         [evidence, judged] = [undefined, NO_PATCH];
-        const { changed, violations, unpatched = [] } = await changes.current();
+        const { changed, unpatched = [] } = await changes.current();
         if (onlyIfChanged && changed.length === 0) return undefined;
         // In plan mode commands can write nothing, and what comes of that must not be remembered.
         const asked = planMode() ? newProver() : prover;
-        const found = await git.withPatch(signal, (patch) => asked.prove(patch, signal));
+        const lacking = new Set([...changed, ...unpatched]);
+        const found = await git.withPatch(signal, (patch) => {
+          for (const path of patch.paths) lacking.delete(relative(repository.prefix, path));
+          return asked.prove(patch, signal);
+        });
         [evidence, baseline, judged] = [found, found.baseline, found.patched.sha256];
         git.noteGateWrites(found.wrote);
-        const verdict = proveVerdict(found, [...violations, ...unpatched]);
+        const verdict = proveVerdict(found, [...lacking]);
         return withHint(verdict, found.patched.failure, context);
       },
       conclude({ changed, patchDigest }) {

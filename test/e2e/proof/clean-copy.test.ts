@@ -188,6 +188,14 @@ sandboxed("a link that names the checkout's own path goes back to the model", as
   expect([code, sentBack]).toEqual([0, [expect.stringContaining("relative: src/sum.sh")]]);
 });
 
+sandboxed("the model hears of a file that a secret keeps out of the patch", async () => {
+  const env = { API_TOKEN: "abcd1234efgh5678" };
+  const steps = [bash(`echo '${FIXED}' "# $API_TOKEN" > src/sum.sh`), say("Done"), fix];
+  const files = { "ci.yaml": `${POLICY}env: [API_TOKEN]\n` };
+  const { sentBack } = await run(steps, ["--prove", CHECK, "--max-repairs", "1"], { env, files });
+  expect(sentBack).toEqual([expect.stringContaining("The patch lacks: src/sum.sh.")]);
+});
+
 test("TMPDIR may lie inside the repository", async () => {
   const project = repository({ ...SUM, "ci.yaml": UNSANDBOXED });
   const env = { TMPDIR: project.path("src") };
