@@ -170,7 +170,9 @@ export class CleanCopies {
 
   /** Go's cache and an overlay's work folder are read-only. If we are killed, this still ends. */
   private async remove(folder: string): Promise<void> {
-    const script = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }';
+    // A disk that discards freed blocks makes each removal wait, so the files go side by side.
+    const script = `find "$0" -type f -print0 2>/dev/null | xargs -0 -P 16 -n 500 rm -f 2>/dev/null
+      rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }`;
     const env = { PATH: "/usr/bin:/bin" };
     await runProgram(this.program("sh"), ["-c", script, folder], { env, timeoutMs: 0 });
   }
