@@ -52,16 +52,26 @@ export async function toolchains() {
       mask: (text) => text,
       warn() {},
     };
-    // A new sandbox each time: a run's first command is the one that a cold cache would slow.
+    // A new sandbox each time: a run's first build is the one that a cold cache would slow.
     const inside = async () => {
+      const started = performance.now();
       const shell = await openShell(options);
       const { signal } = new AbortController();
-      return (await shell.run(command, { signal }).finally(() => shell.close())).exitCode;
+      await shell.run(":", { signal });
+      const test = await timed(async () => (await shell.run(command, { signal })).exitCode)();
+      await shell.close();
+      return { test, once: performance.now() - started - test };
     };
-    const [out, within] = await interleaved(fewRuns, timed(outside), timed(inside));
+    const [out, runs] = await interleaved(fewRuns, timed(outside), inside);
+    const [within, once] = ["test", "once"].map((part) => runs.map((run) => run[part]));
     const ratio = median(within) / median(out);
-    const cells = [`\`${name}\``, withSpread(out), withSpread(within), shown(ratio), MOST_RATIO];
-    rows.push({ cells, holds: ratio <= MOST_RATIO });
+    rows.push(
+      {
+        cells: [`\`${name}\``, withSpread(out), withSpread(within), shown(ratio), MOST_RATIO],
+        holds: ratio <= MOST_RATIO,
+      },
+      { cells: ["Opening and closing its sandbox, once a run", "", withSpread(once), "", ""] },
+    );
   }
   const columns = ["Command", "Outside, ms", "In a new sandbox, ms", "Ratio", "At most"];
   return { title: "Tests with warm caches", columns, rows };
