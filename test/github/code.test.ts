@@ -177,3 +177,18 @@ test("a signed commit also yields to a branch that moves", async () => {
     { action: "refused", message: expect.stringContaining("has moved") },
   ]);
 });
+
+test.each(["lfs", "git-crypt"])(
+  "a file that %s must store is not published raw",
+  async (filter) => {
+    const hub = await fakeGitHub({
+      ".gitattributes": `*.bin filter=${filter}\n`,
+      "a.txt": "old\n",
+    });
+    const lines = await published(hub, runOf(hub, { ...FIX, "new.bin": "raw\n" }), "pull-request");
+    expect(lines).toMatchObject([
+      { action: "refused", message: expect.stringContaining("store new.bin.") },
+    ]);
+    expect(hub.pulls()).toEqual([]);
+  },
+);

@@ -7,7 +7,7 @@ import { GIT_CONFIG_VARIABLES } from "../../process/git-config.js";
 import { programFinder, runProgram, searchPath } from "../../process/programs.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
-import { oneLine } from "../../util/text.js";
+import { listOf, oneLine } from "../../util/text.js";
 import type { Environment } from "../../util/variables.js";
 import { type GitHub, GitHubError, Refusal } from "../client.js";
 
@@ -16,7 +16,7 @@ const TIMEOUT_MS = 600_000;
 /** How far below a branch's tip we look for a commit that an earlier attempt pushed. */
 const SEARCH_DEPTH = 20;
 
-type Git = (args: readonly string[], env?: Environment) => Promise<Buffer>;
+type Git = (args: readonly string[], env?: Environment, input?: Buffer) => Promise<Buffer>;
 
 export interface StagedFile {
   path: string;
@@ -51,6 +51,7 @@ export class Staging {
       await git(["apply", "--cached", "--whitespace=nowarn", resolve(patch)]).catch((error) => {
         throw new Refusal(`The patch does not apply to ${parent}. ${messageOf(error)}`);
       });
+      await refuseFiltered(git, parent);
       return await use(new Staging(git, remote, parent, String(await git(["write-tree"])).trim()));
     } finally {
       rmSync(folder, { recursive: true, force: true });
@@ -105,6 +106,25 @@ export class Staging {
   }
 }
 
+/** No filter runs here, so such a file would be committed whole, or unencrypted. */
+async function refuseFiltered(git: Git, parent: string): Promise<void> {
+  const listed = await git([
+    "diff-index",
+    "--cached",
+    "--name-only",
+    "-z",
+    "--diff-filter=d",
+    parent,
+  ]);
+  const answers = await git(["check-attr", "--cached", "--stdin", "-z", "filter"], {}, listed);
+  const filtered = String(answers).matchAll(/([^\0]+)\0filter\0(?:lfs|git-crypt)/g);
+  const paths = Array.from(filtered, ([, path = ""]) => path);
+  if (paths.length === 0) return;
+  throw new Refusal(
+    `Git LFS or git-crypt must store ${listOf(paths)}. Apply the patch in a checkout, and commit it there.`,
+  );
+}
+
 /** The remote is the checkout's `origin`. Without a checkout, it is the workflow's repository. */
 async function openRepository(
   folder: string,
@@ -132,11 +152,15 @@ async function openRepository(
     `--config-env=http.${serverUrl}/.extraheader=AUTHORIZATION`,
     ...["-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"],
   ];
-  const git: Git = async (args, extra) => {
+  const git: Git = async (args, extra, input) => {
     const options = { cwd: folder, env: { ...basics, ...extra, AUTHORIZATION, GIT_DIR: folder } };
     try {
       return (
-        await runProgram(program, [...settings, ...args], { ...options, timeoutMs: TIMEOUT_MS })
+        await runProgram(program, [...settings, ...args], {
+          ...options,
+          input,
+          timeoutMs: TIMEOUT_MS,
+        })
       ).stdout;
     } catch (error) {
       throw new GitHubError(`git ${args[0]} failed: ${oneLine(messageOf(error), 1000)}`);
