@@ -38,6 +38,7 @@ export async function check(flags: PolicyFlags): Promise<number> {
     ...refusedGrants(policy).map((message) => `${policy.source}: warning: ${message}`),
   ];
   const failures = policy.tests.flatMap((test) => {
+    asInput(where(test.at), () => checkCall(test, policy));
     const { decision, reason } = canUse(...toolCall(test));
     const call = `"${test.kind}: ${oneLine(test.subject, 120)}"`;
     const failure = `test failed: expected ${test.expect} for ${call}, got ${decision}. ${reason}`;
@@ -63,10 +64,10 @@ function refusedGrants({ settings: { sandbox, network }, allow }: Policy): strin
 
 export async function explain(given: readonly Call[], flags: ExplainFlags): Promise<number> {
   const policy = await load(flags);
-  const calls = given.map((call) => asInput(`--${call.kind}`, () => checkCall(call)));
+  const calls = given.map((call) => asInput(`--${call.kind}`, () => checkCall(call, policy)));
   if (flags.calls !== undefined) {
     for await (const [line, place] of objectsIn(flags.calls, '{"run":"ls"}')) {
-      calls.push(asInput(place, () => callOf(line)));
+      calls.push(asInput(place, () => checkCall(callOf(line), policy)));
     }
   }
   if (calls.length === 0) {
@@ -127,7 +128,7 @@ function callOf(line: JsonObject): Call {
   if (line.with !== undefined && !isJsonObject(line.with)) {
     throw new Mistake('"with" must be an object, the input of the tool.');
   }
-  return checkCall({ kind, subject, with: line.with });
+  return { kind, subject, with: line.with };
 }
 
 async function* objectsIn(file: string, example: string): AsyncGenerator<[JsonObject, string]> {

@@ -1,8 +1,7 @@
 /** Calls as `tests`, `--calls` and the flags of `explain` write them. */
 import { factsOf } from "../../protocol/built-in-tools.js";
 import type { JsonObject } from "../../protocol/messages.js";
-import type { Call } from "../policy.js";
-import { Mistake } from "../policy.js";
+import { type Call, Mistake, type Policy } from "../policy.js";
 
 export function toolCall({
   kind,
@@ -17,11 +16,12 @@ export function toolCall({
   return [kind === "read" ? "Read" : "Write", { file_path: subject }];
 }
 
-/** A built-in tool gets no decision by its name alone. */
-export function checkCall(call: Call): Call {
+/** A built-in tool gets no decision by its name alone, but for WebFetch where no rule offers it. */
+export function checkCall(call: Call, policy?: Policy): Call {
   const { kind, subject } = call;
   if (call.with && kind !== "tool") throw new Mistake('"with" belongs on a call of a tool.');
-  if (kind !== "tool" || ["tool", "none"].includes(factsOf(subject).rules)) return call;
+  const byName = ["tool", "none", ...(policy?.allow.fetch.length ? [] : ["fetch"])];
+  if (kind !== "tool" || byName.includes(factsOf(subject).rules)) return call;
   throw new Mistake(
     `${subject} is judged by its input. Use run, read, write or fetch instead of tool.`,
   );

@@ -206,3 +206,17 @@ test.each([
   const { code, stdout } = await agent(["policy", "check", "--policy", "ci.yaml"], { cwd: dir });
   expect([code, stdout.match(/warning: .*higher port/g)?.length ?? 0]).toEqual([0, count]);
 });
+
+test("a test may name WebFetch alone, until a rule makes the address matter", async () => {
+  const check = (allow) => {
+    const policy = `version: 1\nallow: ${allow}\ntests: [{ tool: WebFetch, expect: deny }]`;
+    return agent(["policy", "check", "--policy", "ci.yaml"], {
+      cwd: folder({ "ci.yaml": policy }).dir,
+    });
+  };
+  expect((await check('[{ tool: "*" }]')).stdout).toContain("1 of 1 test passed");
+  expect(await check("[{ fetch: example.com }]")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/ci.yaml:3.*fetch instead/),
+  });
+});
