@@ -7,5 +7,5 @@ allow:
   - run: [gofmt, goimports, go tool cover, golangci-lint run, staticcheck]
   - run: [go mod verify, go mod graph, go mod why, GOFLAGS=*]
   - run: go env
-    except: [go -w, go -u]
+    except: [go -w, go --w, go -u, go --u]
   - read: ~/go/pkg/mod

@@ -114,7 +114,11 @@ test("tools are judged by name, and offered only if they could be allowed", asyn
 test.each([
   ["node", ["npm test", "npx vitest run", "cat a"], ["npm install", "npx cowsay", "node x.js"]],
   ["python", ["python -m pytest -x", "uv run ruff check"], ["pip install x", "python x.py"]],
-  ["go", ["go test ./...", "gofmt -l ."], ["go run .", "go get x"]],
+  [
+    "go",
+    ["go test ./...", "gofmt -l .", "go env -json"],
+    ["go run .", "go get x", "go env --w A=b", "go env --u=true A"],
+  ],
   ["rust", ["cargo test", "cargo clippy"], ["cargo publish", "cargo install x"]],
   ["github", ["gh pr view 1", "gh run list"], ["gh pr merge 1", "gh api x"]],
   [
