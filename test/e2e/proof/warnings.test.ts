@@ -231,4 +231,5 @@ test.each([
 ])("without a sandbox, the check `%s` leaves the violations %j", async (command, violations) => {
   const { result } = await run([], ["--verify", command], { files: { "ci.yaml": UNSANDBOXED } });
   expect(result).toMatchObject({ exit_code: violations.length > 0 ? 3 : 0, violations });
+  if (result.error) expect(result.error.message).toContain("`unprotect`");
 });

@@ -15,6 +15,8 @@ const READ = ["Read", { file_path: "a.txt" }];
 const EDIT = ["Edit", { file_path: "a.txt", old_string: "alpha", new_string: "beta" }];
 const FROZEN = join(ROOT, "test/session/fixtures/version-1.jsonl");
 
+const conversationOf = (body) => textsOf(body).filter((text) => !text.startsWith("<environment>"));
+
 async function recorded(flags = []) {
   const project = repository(FILES);
   const script = [call(...READ), calls(EDIT, READ), say("Done.")];
@@ -100,7 +102,7 @@ test.each([[["--model", "claude-opus-5-6", "--policy", "ci.yaml"]], [[]]])(
       api,
       cwd: repository(FILES).dir,
     });
-    expect(textsOf(api.requests.at(-1))).toEqual(["Work.", "Done.", "More."]);
+    expect(conversationOf(api.requests.at(-1))).toEqual(["Work.", "Done.", "More."]);
     expect(blocksOf(api.requests.at(-1), "thinking")).toEqual([]);
   },
 );
@@ -123,7 +125,13 @@ test("a compacted session resumes compacted, and --session leaves the resumed fi
   });
   await runAgent(["--resume", "fork.jsonl", "--task", "Most."], { api, cwd: project.dir });
   const summary = expect.stringContaining("SUMMARY");
-  expect(textsOf(api.requests.at(-1))).toEqual(["Work.", summary, "More.", "Again.", "Most."]);
+  expect(conversationOf(api.requests.at(-1))).toEqual([
+    "Work.",
+    summary,
+    "More.",
+    "Again.",
+    "Most.",
+  ]);
   expect(readFileSync(session, "utf8")).toBe(before);
 });
 
@@ -208,7 +216,7 @@ test.each([
   for (const task of ["Most.", "Last."])
     await runAgent(["--resume", "s.jsonl", "--task", task], { api, cwd: project.dir });
   const summary = expect.stringContaining("SUMMARY");
-  expect(textsOf(api.requests[1])).toEqual([
+  expect(conversationOf(api.requests[1])).toEqual([
     "Work.",
     summary,
     "More.",
