@@ -95,9 +95,8 @@ export async function pushToPullRequest(job: Job): Promise<Outcome> {
 function startOf({ run }: Job): string | undefined {
   if (!passed(run)) throw new Refusal(`The run did not pass: ${statusLine(run)}.`);
   if (run.patch_sha256 === EMPTY_SHA256) return undefined;
-  if (run.warnings.some(({ code }) => code === "dirty_start")) {
-    throw new Refusal("The patch rests on uncommitted changes. Start the run on a clean checkout.");
-  }
+  const dirty = run.warnings.find(({ code }) => code === "dirty_start");
+  if (dirty) throw new Refusal(`The patch may rest on uncommitted changes. ${dirty.message}`);
   if (!/^[\da-f]{40}$/.test(run.commit ?? "")) {
     throw new Refusal("The log does not say on which commit the run began.");
   }

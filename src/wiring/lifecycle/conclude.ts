@@ -20,7 +20,7 @@ export async function conclude(
   const onError = (error: unknown): void => {
     if (ending.reason === "completed" && step.signal.aborted) ending = endingOfAbort(step.signal);
     if (ending.reason === "completed") ending = endingOfError(error);
-    else events.warn("cleanup_failed", messageOf(error));
+    else if (events.hasStarted) events.warn("cleanup_failed", messageOf(error));
   };
   const patience = { signal: step.signal, clock: systemClock, graceMs: LONGEST_WIND_DOWN_MS };
   if (!(await unlessAbandoned(teardown.run(onError), patience))) {
