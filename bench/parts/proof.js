@@ -1,7 +1,8 @@
 import assert from "node:assert";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { startFakeApi } from "../../test/support/fake-api/server.js";
 import { call, say } from "../../test/support/fake-api/steps.js";
 import { measured, OURS } from "../agents.js";
@@ -46,6 +47,13 @@ export async function proof() {
       { cells: ["One `cp -a`, ms", withSpread(copyMs), ""] },
       { cells: ["The run, ms", withSpread(proofMs), ""] },
       { cells: ["Ratio", ratio.toFixed(2), MOST_COPIES], holds: ratio <= MOST_COPIES },
+      {
+        cells: [
+          "Then, in the background, removing the copy, ms",
+          withSpread(proofs.map((run) => run.removalMs)),
+          "",
+        ],
+      },
       { cells: ["Peak memory, MB", withSpread(mb), MOST_MB], holds: Math.max(...mb) < MOST_MB },
     ],
   };
@@ -58,7 +66,14 @@ async function threeTries(dir) {
   ];
   const api = await startFakeApi(times(3, attempt).flat(), { strict: false });
   const env = { ANTHROPIC_API_KEY: "sk-ant-fake-bench", ANTHROPIC_BASE_URL: api.url };
+  env.TMPDIR = emptyFolder();
   const run = await measured([...OURS.command, "--prove", "grep -q 3 src/try"], { cwd: dir, env });
+  const exited = performance.now();
+  while (readdirSync(env.TMPDIR).length > 0) {
+    assert(performance.now() - exited < 300_000, "the copy was not removed");
+    await setTimeout(50);
+  }
+  run.removalMs = performance.now() - exited;
   await api.close();
   assert.equal(run.stdout.match(/"type":"gate",[^\n]*?"name":"prove"/g).length, 3, "tries");
   execFileSync("rm", [join(dir, "src/try")]);

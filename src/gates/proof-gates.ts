@@ -43,7 +43,7 @@ export async function proofGates(
   if (!atOwnPath) warn("proof_unsandboxed", ELSEWHERE);
   const copies = new CleanCopies(repository, shell, atOwnPath ? context.writableFolders() : []);
   context.teardown.defer("stop", () => copies.close());
-  context.teardown.defer("last", () => copies.removal);
+  context.teardown.defer("last", () => copies.removed());
   // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
   if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([copies.take(context.signal), changes.ready]);

@@ -1,6 +1,7 @@
 /** The workspace as it was at the start, and a fresh copy of it for each try. */
 import * as fs from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell } from "../protocol/shell.js";
@@ -8,6 +9,9 @@ import type { Repository } from "../protocol/workspace.js";
 import { isInside } from "../util/paths.js";
 import { oneLine } from "../util/text.js";
 import { withPrivateGit } from "../workspace/git/private-git.js";
+
+const LARGE_COPY_MS = 1000;
+const PATIENCE_MS = 500;
 
 export interface CleanCopy {
   shell: Shell;
@@ -25,8 +29,8 @@ export class CleanCopies {
   readonly folder: string;
   /** The repository as it was. Nothing ever writes to it. */
   readonly start: string;
-  /** Begins at `close`, and may take seconds. */
-  removal: Promise<void> | undefined;
+  private removal: Promise<void> | undefined;
+  private isLarge = false;
   private next: FolderCopy[] | undefined;
   private open: Shell | undefined;
   private readonly closed = new AbortController();
@@ -44,7 +48,9 @@ export class CleanCopies {
   /** Also makes the first try's copy, so that a lack of room shows before anything is paid for. */
   async take(signal: AbortSignal): Promise<void> {
     fs.mkdirSync(dirname(this.start));
+    const began = performance.now();
     for (const { at, from } of this.originals()) await this.copy(at, from, signal);
+    this.isLarge = performance.now() - began > LARGE_COPY_MS;
     if (this.shell.kind !== "bubblewrap") this.leadGitToItsCopy();
     this.next = await this.fresh(signal);
   }
@@ -78,8 +84,14 @@ export class CleanCopies {
     fs.renameSync(this.folder, aside);
     await this.open?.close();
     this.removal = this.remove(aside);
-    // A failure comes out where `removal` is awaited.
+    // A failure comes out in `removed`.
     this.removal.catch(() => {});
+  }
+
+  /** A large copy may take longer to remove than all else took, so the result does not wait for that. */
+  async removed(): Promise<void> {
+    const patience = this.isLarge ? [setTimeout(PATIENCE_MS, undefined, { ref: false })] : [];
+    await Promise.race([this.removal, ...patience]);
   }
 
   private originals(): FolderCopy[] {
@@ -171,7 +183,7 @@ export class CleanCopies {
   /** Go's cache and an overlay's work folder are read-only. If we are killed, this still ends. */
   private async remove(folder: string): Promise<void> {
     // A disk that discards freed blocks makes each removal wait, so the files go side by side.
-    const script = `find "$0" -type f -print0 2>/dev/null | xargs -0 -P 16 -n 500 rm -f 2>/dev/null
+    const script = `{ find "$0" -depth -print0 | xargs -0 -P 16 -n 500 rm -rf; } 2>/dev/null
       rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }`;
     const env = { PATH: "/usr/bin:/bin" };
     await runProgram(this.program("sh"), ["-c", script, folder], { env, timeoutMs: 0 });
