@@ -25,3 +25,13 @@ export function foldersBetween(top: string, path: string): string[] {
 export function resolvePath(workspace: string, path: string): string {
   return resolve(workspace, path.startsWith("~/") ? join(homedir(), path.slice(2)) : path);
 }
+
+/** Without repeats, and without the paths that lie in another of them. */
+export function outermost(paths: readonly string[]): string[] {
+  const all = new Set(paths);
+  return [...all].filter((path) => !coveredBy(all, dirname(path)));
+}
+
+export function coveredBy(folders: ReadonlySet<string>, path: string): boolean {
+  return folders.has(path) || (path !== "/" && coveredBy(folders, dirname(path)));
+}

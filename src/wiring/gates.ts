@@ -9,7 +9,7 @@ import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
 import { isFolder, textOrEmpty } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
-import { isInside } from "../util/paths.js";
+import { isInside, outermost } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
 import type { RunConfig } from "./config.js";
 import type { RunContext } from "./lifecycle/context.js";
@@ -124,7 +124,5 @@ function writableFolders({ paths, root }: RunConfig, fresh: string[]): string[] 
       (folder) =>
         !isInside(root, folder) && ![root, ...fresh].some((each) => isInside(folder, each)),
     );
-  return [...new Set(folders)].filter(
-    (folder, _, all) => !all.some((other) => other !== folder && isInside(other, folder)),
-  );
+  return outermost(folders);
 }

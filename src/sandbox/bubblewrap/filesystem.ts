@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileKind, identityOf, realPath } from "../../util/disk.js";
-import { foldersBetween, isInside } from "../../util/paths.js";
+import { foldersBetween, isInside, outermost } from "../../util/paths.js";
 import { inCopy } from "../copy.js";
 import { ourFiles } from "../git/excludes.js";
 import { viewGit } from "../git/view.js";
@@ -11,12 +11,7 @@ import { planLayout } from "./layout.js";
 import { bindArguments, itself, type Mount, mountOver, pinArguments, shows } from "./mounts.js";
 import { planCaches } from "./overlays.js";
 import { Placeholders } from "./placeholders.js";
-import {
-  findProtectedPaths,
-  outermost,
-  type ProtectedPaths,
-  searchStarts,
-} from "./protected-paths.js";
+import { findProtectedPaths, type ProtectedPaths, searchStarts } from "./protected-paths.js";
 
 /** Each mount slows every command, and the more there are, the more each does. */
 const MAX_HIDDEN = 1000;

@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
 import { fileKind, realPath } from "../../util/disk.js";
-import { isInside } from "../../util/paths.js";
+import { coveredBy, isInside, outermost } from "../../util/paths.js";
 import { type Mount, mountOver, shows } from "./mounts.js";
 
 /** A deny such as `package.json` matches thousands of files in these, and each would be a mount. */
@@ -94,16 +94,6 @@ async function list({ path, open, installed }: Visit): Promise<Visit[]> {
     open,
     installed,
   }));
-}
-
-/** Without repeats, and without the paths that lie in another of them. */
-export function outermost(paths: readonly string[]): string[] {
-  const all = new Set(paths);
-  return [...all].filter((path) => !coveredBy(all, dirname(path)));
-}
-
-function coveredBy(folders: ReadonlySet<string>, path: string): boolean {
-  return folders.has(path) || (path !== "/" && coveredBy(folders, dirname(path)));
 }
 
 /** Where to search: what the policy shows by name, and whatever else a deny reaches into. */
