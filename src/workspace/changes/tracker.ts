@@ -15,7 +15,7 @@ import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
 import { asText, folderOf, gitName, type Name, onDisk } from "../git/names.js";
-import { outputFiles } from "../own-files.js";
+import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
