@@ -83,3 +83,14 @@ export function runProgram(
 function isIn(checkout: string, path: string): boolean {
   return checkout !== "/" && isInside(checkout, path);
 }
+
+/** A cache with a file that cannot be read is still of use. */
+export async function copyCache(
+  from: string,
+  to: string,
+  find: FindProgram,
+  signal?: AbortSignal,
+): Promise<void> {
+  const options = { signal, timeoutMs: 0, accepts: () => true };
+  await runProgram(requireProgram("cp", find), ["-aH", "--reflink=auto", "--", from, to], options);
+}

@@ -1,7 +1,7 @@
 /** For a sandbox with no mounts, in which `HOME` is a folder at another path. */
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { type FindProgram, requireProgram, runProgram } from "../process/programs.js";
+import { copyCache, type FindProgram } from "../process/programs.js";
 import type { Repository } from "../protocol/workspace.js";
 import { fileKind } from "../util/disk.js";
 import type { Environment } from "../util/variables.js";
@@ -77,11 +77,6 @@ async function fill(
     if (fileKind(to) || paths.isHidden(part, true)) continue;
     mkdirSync(dirname(to), { recursive: true });
     if (!caches.includes(part)) symlinkSync(part, to);
-    else {
-      const args = ["-aH", "--reflink=auto", "--", part, to];
-      // A cache with a file that cannot be read is still of use.
-      const options = { signal, timeoutMs: 0, accepts: () => true };
-      await runProgram(requireProgram("cp", findProgram), args, options);
-    }
+    else await copyCache(part, to, findProgram, signal);
   }
 }

@@ -1,7 +1,7 @@
 /** Makes the toolchains' caches writable to commands, while the runner's own stay as they are. */
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { requireProgram, runProgram } from "../../process/programs.js";
+import { copyCache } from "../../process/programs.js";
 import type { ShellSetup } from "../setup.js";
 import type { Mount } from "./mounts.js";
 
@@ -24,10 +24,7 @@ export async function planCaches(
       all.push({ at, from, writable: true, overlay: { upper: newFolder(), work: newFolder() } });
     } else if (copied) {
       const copy = newFolder();
-      const args = ["-a", "--reflink=auto", "--", `${from}/.`, copy];
-      // A cache with a file that cannot be read is still of use.
-      const options = { signal, timeoutMs: 0, accepts: () => true };
-      await runProgram(requireProgram("cp", setup.findProgram), args, options);
+      await copyCache(`${from}/.`, copy, setup.findProgram, signal);
       all.push({ at, from: copy, writable: true });
     }
   }
