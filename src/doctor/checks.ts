@@ -10,7 +10,7 @@ import { probe } from "../sandbox/bubblewrap/probe.js";
 import { installCommand } from "../sandbox/bubblewrap/remedy.js";
 import { probeLandlock } from "../sandbox/landlock/probe.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
-import { oneLine } from "../util/text.js";
+import { firstLine, oneLine } from "../util/text.js";
 import { describeProject } from "../wiring/extensions.js";
 
 const TIMEOUT_MS = 60_000;
@@ -141,5 +141,5 @@ async function credentials({ provider }: Runner): Promise<Verdict> {
 
 async function versionOf(program: string): Promise<string> {
   const { stdout } = await runProgram(program, ["--version"]);
-  return String(stdout).split("\n")[0] ?? "";
+  return firstLine(String(stdout));
 }

@@ -1,7 +1,8 @@
 /** Finds the least that a command needs to pass in the sandbox, by trying. */
 import type { CommandResult } from "../protocol/shell.js";
+import { pathsIn } from "../util/disk.js";
 import { fewest, type Gap, gapsOf } from "./gaps.js";
-import { entriesIn, refusedHosts, type Suspects } from "./suspects.js";
+import { refusedHosts, type Suspects } from "./suspects.js";
 
 /** A grant that reaches nothing. With any grant there is a proxy, which names whom it refuses. */
 const PROXY_ALONE: Gap = { kind: "network", value: "nothing.invalid" };
@@ -68,7 +69,7 @@ async function widen({ clues, known, suspects, trial, unseen }: Search) {
 
 /** Goes down from a folder for as long as one of its entries is enough. */
 async function narrow(gap: Gap, passes: (some: Gap[]) => Promise<boolean>): Promise<Gap> {
-  let entries = gapsOf("read", entriesIn(gap.value));
+  let entries = gapsOf("read", pathsIn(gap.value));
   if (entries.length === 0 || entries.length > MAX_ENTRIES) return gap;
   while (entries.length > 1) {
     const [first, second] = [

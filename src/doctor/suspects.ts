@@ -1,7 +1,7 @@
 /** The paths and hosts that a failed command may have missed. */
 import { dirname, join, normalize } from "node:path";
 import type { CommandResult } from "../protocol/shell.js";
-import { entriesOf, fileKind } from "../util/disk.js";
+import { fileKind, pathsIn } from "../util/disk.js";
 import { foldersBetween, isInside } from "../util/paths.js";
 import type { Environment } from "../util/variables.js";
 import { type Gap, gapsOf } from "./gaps.js";
@@ -50,7 +50,7 @@ export class Suspects {
   /** For a command that names nothing: where programs usually keep their files. */
   usualPlaces(): string[] {
     const folders = [this.#home, ...SHARED_IN_HOME.map((name) => join(this.#home, name)), "/opt"];
-    const paths = folders.flatMap((folder) => entriesIn(folder));
+    const paths = folders.flatMap((folder) => pathsIn(folder));
     return paths.filter((path) => this.#mayOpen(path)).slice(0, MAX_PATHS);
   }
 
@@ -74,8 +74,4 @@ export function refusedHosts({ notes }: CommandResult): Gap[] {
   const lists = Array.from(notes.join("\n").matchAll(GRANT_IN_NOTE), ([, list = ""]) => list);
   const hosts = lists.flatMap((list) => list.split(", ")).filter((host) => !NO_GRANT.test(host));
   return gapsOf("network", hosts);
-}
-
-export function entriesIn(folder: string): string[] {
-  return entriesOf(folder).map(({ name }) => join(folder, name));
 }

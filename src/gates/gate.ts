@@ -8,6 +8,7 @@ import type { StopCheck, StopVerdict } from "../protocol/stop-check.js";
 import type { StepContext } from "../protocol/tool.js";
 import type { Changes, ChangeTracker } from "../protocol/workspace.js";
 import type { OptionRows } from "../util/option.js";
+import { firstLine } from "../util/text.js";
 import type { ModelReport } from "./model-report.js";
 
 /** The parts of a run that gates may use. */
@@ -66,5 +67,5 @@ export function pass(detail: string): StopVerdict {
 
 /** The first line of `detail` says what is wrong; the others are evidence. */
 export function fail(reason: ReasonOf<"failed">, detail: string, repair?: string): StopVerdict {
-  return { passed: false, detail, ending: { reason, message: detail.split("\n", 1)[0] }, repair };
+  return { passed: false, detail, ending: { reason, message: firstLine(detail) }, repair };
 }

@@ -4,7 +4,7 @@ import { failedTests, faultOf, lostTests, testsThatRan } from "../proof/test-rep
 import type { CommandRun } from "../proof/trials.js";
 import type { Warn } from "../protocol/events.js";
 import type { StopVerdict } from "../protocol/stop-check.js";
-import { clip, listOf, plural } from "../util/text.js";
+import { clip, firstLine, listOf, plural } from "../util/text.js";
 import { DETAIL_CHARS, evidence } from "./command.js";
 import { fail, pass } from "./gate.js";
 
@@ -28,7 +28,7 @@ export function proveVerdict(found: Evidence, lacking: string[]): StopVerdict {
     lacking.length > 0 && `The patch lacks: ${listOf(lacking)}.`,
     "Fix the cause, not the check.",
   ];
-  const detail = [evidence(failure, where, DETAIL_CHARS), atStart.split("\n", 1)[0]];
+  const detail = [evidence(failure, where, DETAIL_CHARS), firstLine(atStart)];
   return fail("unproven", detail.filter(Boolean).join("\n"), repair.filter(Boolean).join("\n\n"));
 }
 
@@ -67,7 +67,7 @@ export function testsVerdict(found: Evidence, warn: Warn | undefined): StopVerdi
         : `The commands also pass without the changes to ${listOf(changedTests)}`;
     return pass([files, ran].filter(Boolean).join(". "));
   }
-  const [headline = ""] = change.split("\n", 1);
+  const headline = firstLine(change);
   if (warn) {
     warn("tests_changed", `${headline}. Review the changes to the tests.`);
     return pass(`${headline}, which --allow-test-changes allows`);

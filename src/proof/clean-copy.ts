@@ -7,7 +7,7 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import { isInside } from "../util/paths.js";
-import { oneLine } from "../util/text.js";
+import { firstLine, oneLine } from "../util/text.js";
 import { withPrivateGit } from "../workspace/git/private-git.js";
 
 const LARGE_COPY_MS = 1000;
@@ -172,7 +172,7 @@ export class CleanCopies {
         await this.remove(to);
         return this.copy(from, to, signal, tries - 1);
       }
-      const cause = oneLine(messageOf(error).split("\n", 1)[0] ?? "", 300);
+      const cause = oneLine(firstLine(messageOf(error)), 300);
       throw new ConfigError(
         "input",
         `--prove cannot make its clean copy (${cause}). Every file of ${this.repository.root} must be readable, and TMPDIR must have room for two copies of it.`,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { entriesOf } from "../util/disk.js";
 import type { Toolchain } from "./table.js";
 
-export const NOT_SOURCE =
+const NOT_SOURCE =
   /^(\..*|node_modules|vendor|target|dist|build|out|coverage|v?env|__pycache__|.*\.egg-info)$/;
 
 const MAX_DEPTH = 2;

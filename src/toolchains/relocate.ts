@@ -3,8 +3,9 @@ import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { FolderCopy } from "../protocol/shell.js";
-import { entriesOf, isFile, realPath, textOrEmpty } from "../util/disk.js";
+import { isFile, pathsIn, realPath, textOrEmpty } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
+import { escapeRegExp } from "../util/text.js";
 import { findHomes } from "./homes.js";
 import { listFolders } from "./projects.js";
 
@@ -15,7 +16,7 @@ export function relocate(
   copy: FolderCopy,
 ): Record<string, string> {
   const { at, from } = copy;
-  const original = new RegExp(`(?<![\\w./-])${at.replace(/\W/g, "\\$&")}(?![\\w.-])`, "g");
+  const original = new RegExp(`(?<![\\w./-])${escapeRegExp(at)}(?![\\w.-])`, "g");
   const moved = (text: string) => text.replace(original, () => from);
   // The copy is searched, since the model may have changed the workspace.
   const below = listFolders(moved(workspace)).map(({ path }) => join(workspace, path));
@@ -48,12 +49,6 @@ export function relocate(
     ...(sources.length > 0 && { PYTHONPATH: [env.PYTHONPATH || [], sources].flat().join(":") }),
   };
   return Object.fromEntries(Object.entries(variables).map(([name, text]) => [name, moved(text)]));
-}
-
-function pathsIn(folder: string, name = /./): string[] {
-  return entriesOf(folder).flatMap((entry) =>
-    name.test(entry.name) ? join(folder, entry.name) : [],
-  );
 }
 
 /** The files in which a Python environment notes the sources of its editable installs. */

@@ -13,6 +13,7 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
+import { join } from "node:path";
 import { orUndefined } from "./or-undefined.js";
 
 /** A link is not followed. */
@@ -78,4 +79,10 @@ export function withOpen<T>(path: PathLike, flags: string | number, work: (file:
   } finally {
     closeSync(file);
   }
+}
+
+export function pathsIn(folder: string, name = /^/): string[] {
+  return entriesOf(folder).flatMap((entry) =>
+    name.test(entry.name) ? join(folder, entry.name) : [],
+  );
 }
