@@ -8,7 +8,7 @@ import { pathRules } from "../policy/paths/path-rules.js";
 import { programFinder, requireProgram } from "../process/programs.js";
 import { runProcess } from "../process/supervised.js";
 import { ConfigError } from "../protocol/ending.js";
-import type { CommandResult, Shell } from "../protocol/shell.js";
+import { asGateScript, type CommandResult, type Shell } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import { openShell } from "../sandbox/shell.js";
 import { type Mask, shellWord } from "../util/text.js";
@@ -40,7 +40,7 @@ export class Trials {
 
   constructor(comparison: Comparison) {
     this.#comparison = comparison;
-    this.#script = `set -eo pipefail; ${comparison.command}`;
+    this.#script = asGateScript(comparison.command);
     this.#timeoutMs = comparison.policy.settings.limits.tool_timeout_ms ?? DEFAULT_TIMEOUT_MS;
   }
 

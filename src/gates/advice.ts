@@ -7,7 +7,7 @@ import { resolveLinks } from "../util/links.js";
 import { isInside, resolvePath } from "../util/paths.js";
 import { listOf } from "../util/text.js";
 import type { Gate, GateContext, GateDefinition } from "./gate.js";
-import { type ModelReport, mayChangeFiles } from "./model-report.js";
+import { isWritingTool, type ModelReport } from "./model-report.js";
 
 /** Where a command writes text that the model gave it. What a build writes is not the model's. */
 const TYPED_FILE =
@@ -26,7 +26,7 @@ function adviceGate({ workspace, warn }: GateContext, git: GitChanges, report: M
   return {
     name: "changes",
     async beforeCall(tool) {
-      hasWorked ||= mayChangeFiles(tool);
+      hasWorked ||= isWritingTool(tool);
     },
     onCall(tool, input) {
       const paths = writtenBy(tool, input).filter(

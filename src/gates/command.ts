@@ -1,7 +1,7 @@
 /** What `--verify` and `--prove` share: how a gate's command runs, and how its failure is told. */
 import type { CommandRun } from "../proof/trials.js";
 import { ConfigError } from "../protocol/ending.js";
-import type { Shell } from "../protocol/shell.js";
+import { asGateScript, type Shell } from "../protocol/shell.js";
 import type { StopVerdict } from "../protocol/stop-check.js";
 import { formatDuration } from "../util/duration.js";
 import { clip, oneLine } from "../util/text.js";
@@ -25,9 +25,7 @@ export async function runCommand(
   // Not cut: events are masked later, and half a secret would not be found.
   const shown = `\`${oneLine(command, Infinity)}\``;
   const grants = await grantsFor?.(command);
-  // Without these options `npm test | tail` and a failing first line would both pass.
-  const script = `set -eo pipefail; ${command}`;
-  const run = await shell.run(script, { signal, timeoutMs, grants, brief: true });
+  const run = await shell.run(asGateScript(command), { signal, timeoutMs, grants, brief: true });
   if (run.sandboxFault !== undefined) {
     throw new ConfigError("sandbox", `${shown} could not start: ${run.sandboxFault}`);
   }

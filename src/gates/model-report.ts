@@ -3,7 +3,7 @@ import { type Finding, SEVERITIES, type Severity } from "../protocol/events.js";
 import type { Report } from "../tools/report.js";
 import type { OutputSchema } from "./output-schema.js";
 
-export function mayChangeFiles(tool: string): boolean {
+export function isWritingTool(tool: string): boolean {
   return ["files", "by call"].includes(factsOf(tool).changes);
 }
 
@@ -44,7 +44,7 @@ export class ModelReport {
   }
 
   noteCall(tool: string): void {
-    if (this.#latest?.judged && mayChangeFiles(tool)) this.#latest.outdated = true;
+    if (this.#latest?.judged && isWritingTool(tool)) this.#latest.outdated = true;
   }
 
   /** A follow-up began: an earlier pass no longer counts, and bad news stands until replaced. */

@@ -9,7 +9,7 @@ import { resolveLinks } from "../util/links.js";
 import { isInside } from "../util/paths.js";
 import { runCommand, withHint } from "./command.js";
 import type { Gate, GateContext } from "./gate.js";
-import { mayChangeFiles } from "./model-report.js";
+import { isWritingTool } from "./model-report.js";
 import { fixVerdict, proveVerdict, testsVerdict } from "./proof-verdicts.js";
 
 export interface ProofFlags {
@@ -70,7 +70,7 @@ export async function proofGates(
       demand: `${commands.map((command) => `\`${command}\``).join(", then ")} exits 0 on a clean copy of the start with your patch applied (it is run for you when you stop; ignored files and /tmp are no part of the patch)`,
       // Before the model's first command, nothing has touched a service that the two share.
       async beforeCall(tool, { signal }) {
-        if (!mayChangeFiles(tool) || planMode() || (onlyIfChanged && atOwnPath)) return;
+        if (!isWritingTool(tool) || planMode() || (onlyIfChanged && atOwnPath)) return;
         baseline = await prover.baseline(signal);
       },
       async check({ signal }) {

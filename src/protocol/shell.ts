@@ -70,3 +70,8 @@ export interface Shell {
   /** Ends whatever still runs, and removes the private folders. */
   close(): Promise<void>;
 }
+
+/** Without these options `npm test | tail` and a failing first line would both pass. */
+export function asGateScript(command: string): string {
+  return `set -eo pipefail; ${command}`;
+}
