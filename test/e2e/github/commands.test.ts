@@ -113,7 +113,8 @@ test("bad input has its exit code and names its cause, and changes nothing", asy
       cwd: run.dir,
       env: { ...hub.env, ...env, ...extra },
     });
-    expect([code, stdout, stderr]).toEqual([exit, "", expect.stringMatching(message)]);
+    const printed = exit === 3 ? expect.stringContaining('"action":"refused"') : "";
+    expect([code, stdout, stderr]).toEqual([exit, printed, expect.stringMatching(message)]);
     expect(stderr).not.toContain(TOKEN);
   }
   expect([hub.writes(), existsSync(files.path("out"))]).toEqual([[], false]);

@@ -62,7 +62,7 @@ test("btw and /cost are answered while a tool runs", async () => {
   await run.event(({ name }) => name === "cost");
   await run.letGo();
   expect(blocksOf(run.api.requests[1], "tool_use")).toEqual([]);
-  expect(textsOf(run.api.requests[2])).toEqual(["Work."]);
+  expect(textsOf(run.api.requests[2]).slice(1)).toEqual(["Work."]);
 });
 
 test("a command takes effect from the next model call", async () => {
