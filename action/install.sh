@@ -35,7 +35,7 @@ main() {
   echo "$home/bin" >>"$GITHUB_PATH"
   echo "events=$out/events.ndjson" >>"$GITHUB_OUTPUT"
 
-  # A code cache serves only the Node that wrote it, so a release cannot bring one.
+  # A code cache serves only the Node that wrote it, so the release's may not fit.
   "$node" "$root/scripts/code-cache.cjs" >/dev/null &
 
   # Only a machine that is thrown away after the job is ours to change.

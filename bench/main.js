@@ -14,7 +14,7 @@ const PARTS = Object.fromEntries(
   readdirSync(join(ROOT, "bench/parts")).flatMap((file) =>
     [
       ...readFileSync(join(ROOT, "bench/parts", file), "utf8").matchAll(
-        /^export (?:async )?function (\w+)/gm,
+        /^export (?:async function|function|const) (\w+)/gm,
       ),
     ].map(([, name]) => [name, file]),
   ),

@@ -45,9 +45,9 @@ writeFileSync(join("release", `${tarball}.sha256`), `${digest.digest("hex")}  ${
 const temp = mkdtempSync(join(tmpdir(), "checkrein-release-"));
 try {
   const tree = join(temp, "tree");
-  // A code cache serves only the Node that wrote it, so the action makes its own.
-  const options = { recursive: true, filter: (file) => !file.endsWith(".cache") };
-  for (const part of [...manifest.files, ...FOR_ACTIONS]) cpSync(part, join(tree, part), options);
+  for (const part of [...manifest.files, ...FOR_ACTIONS]) {
+    cpSync(part, join(tree, part), { recursive: true });
+  }
   writeFileSync(join(tree, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
   installNatives(join(tree, "node_modules"), join(temp, "install"));
   await bundleCloudSdks(join(tree, "node_modules"), Object.keys(manifest.peerDependencies));

@@ -12,7 +12,12 @@ jobs:
         with: { fetch-depth: 0, persist-credentials: false }
       - uses: actions/setup-node@v6
         with: { node-version: 24 }
+      # The action runs on the runner's own Node, so that one should write the code cache.
       - run: |
+          runner=$(readlink "/proc/$PPID/exe")
+          mkdir "$RUNNER_TEMP/bin"
+          ln -s "${runner%/*/*}/externals/node24/bin/node" "$RUNNER_TEMP/bin"
+          export PATH="$RUNNER_TEMP/bin:$PATH"
           git config user.name 'github-actions[bot]'
           git config user.email 'github-actions[bot]@users.noreply.github.com'
           npm run release

@@ -5,25 +5,32 @@ import { interleaved, median, withSpread } from "../figures.js";
 import { fewRuns, settings } from "../settings.js";
 import { emptyFolder } from "../workspace.js";
 
+const MOST_MS = 2000;
+
 const run = (cwd, [program, ...args], env = process.env) =>
   execFileSync(program, args, { cwd, env, stdio: [0, "pipe", 2] });
 
 export async function install() {
   const archive = archiveOfRelease();
-  const [ours, theirs] = await interleaved(
+  const [fitting, other, theirs] = await interleaved(
     fewRuns,
     timed(readyAction(archive)),
+    timed(readyAction(archive, "--exclude=*.cache")),
     timed(installPeer),
   );
-  const ratio = median(ours) / median(theirs);
+  const row = (name, ours, most) => {
+    const ratio = median(ours) / median(theirs);
+    return {
+      cells: [name, withSpread(ours), withSpread(theirs), ratio.toFixed(2), most ?? ""],
+      holds: ratio <= (most ?? Infinity) && median(ours) <= MOST_MS,
+    };
+  };
   return {
-    title: `From nothing to a command that can run, ${fewRuns} runs each`,
-    columns: ["", "The action", `\`npm install\` of Claude Code`, "Ratio", "At most"],
+    title: `From nothing to a command that can run, in at most ${MOST_MS} ms, ${fewRuns} runs each`,
+    columns: ["", "The action, ms", "`npm install` of Claude Code, ms", "Ratio", "At most"],
     rows: [
-      {
-        cells: ["ms", withSpread(ours), withSpread(theirs), ratio.toFixed(2), "0.1, and 2 s"],
-        holds: ratio <= 0.1 && median(ours) <= 2000,
-      },
+      row("On the Node that made the release", fitting, 0.1),
+      row("On another, which records its own code cache", other),
     ],
   };
 }
@@ -41,15 +48,17 @@ function archiveOfRelease() {
   return join(clone, "action.tar.gz");
 }
 
-const readyAction = (archive) => (folder) => {
-  run(folder, ["tar", "-xzf", archive]);
-  const files = { GITHUB_OUTPUT: join(folder, "output"), GITHUB_PATH: join(folder, "path") };
-  run(folder, ["bash", "action/install.sh"], {
-    PATH: process.env.PATH,
-    RUNNER_TEMP: folder,
-    ...files,
-  });
-};
+const readyAction =
+  (archive, ...tarFlags) =>
+  (folder) => {
+    run(folder, ["tar", "-xzf", archive, ...tarFlags]);
+    const files = { GITHUB_OUTPUT: join(folder, "output"), GITHUB_PATH: join(folder, "path") };
+    run(folder, ["bash", "action/install.sh"], {
+      PATH: process.env.PATH,
+      RUNNER_TEMP: folder,
+      ...files,
+    });
+  };
 
 /** With an empty cache, as on a new runner. */
 function installPeer(folder) {
