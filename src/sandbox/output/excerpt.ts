@@ -10,6 +10,7 @@ const LINE_CHARS = 400;
 /** Each line that tells of a failure buys this much more room, up to `MOST_CHARS`. */
 const CHARS_PER_FAILURE = 200;
 const MOST_CHARS = 8000;
+const MOST_LINES = 60_000;
 const LINES_AFTER = 30;
 const LINES_BEFORE = 3;
 /** What the mark for a gap takes. */
@@ -37,7 +38,7 @@ type Kind = "noise" | "passed" | "failure" | "other";
 
 /** The start, the end and each failure with the lines around it. Tests that passed are left out. */
 export function failuresOf(text: string): string {
-  const lines = text.trimEnd().split("\n", 1e6).map(shortened);
+  const lines = linesOf(text);
   const kinds = kindsOf(lines);
   const last = lines.length - 1;
   const shown = new Set([0, last]);
@@ -92,6 +93,14 @@ export function failuresOf(text: string): string {
     next = at + 1;
   }
   return parts.join("\n");
+}
+
+/** Of a flood of lines only both ends are searched, since each line costs memory. */
+function linesOf(text: string): string[] {
+  const lines = text.trimEnd().split("\n");
+  const excess = lines.length - MOST_LINES;
+  if (excess > 0) lines.splice(MOST_LINES / 2, excess, `[… ${plural(excess, "line")} …]`);
+  return lines.map(shortened);
 }
 
 function kindsOf(lines: readonly string[]): Kind[] {

@@ -119,3 +119,9 @@ test("in a job's log, a secret that is wrapped over lines is masked once it is k
     output.add(Uint8Array.of(byte));
   expect(readFileSync(log, "utf8")).toBe("你 fake-\n*** end\n");
 });
+
+test("of a flood of lines, the failures near both ends are shown", () => {
+  const flood = "y\n".repeat(1000);
+  const text = shown(`${flood}Error: first\n${"\n".repeat(1_500_000)}Error: last\n${flood}`);
+  expect(text).toMatch(/Error: first.*Error: last/s);
+});
