@@ -15,9 +15,9 @@ import type { RunContext } from "./lifecycle/context.js";
 import type { McpTools } from "./mcp.js";
 import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
-import { builtInTools, registryOf, type ToolParts } from "./tools.js";
+import { builtInTools, fileToolOptions, registryOf, type ToolParts } from "./tools.js";
 
-interface EngineParts extends Omit<ToolParts, "config" | "env" | "subAgentTool"> {
+interface EngineParts extends Omit<ToolParts, "config" | "env" | "fileOptions" | "subAgentTool"> {
   metered: MeteredModel;
   mcpTools: McpTools;
 }
@@ -92,6 +92,7 @@ export function assembleEngine(
     ...parts,
     config,
     env: run.env,
+    fileOptions: fileToolOptions(config, parts),
     subAgentTool: () =>
       subAgentTool({
         shared,

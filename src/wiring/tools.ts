@@ -35,6 +35,7 @@ export interface ToolParts {
   changes: ChangeTracker;
   gates: Gates;
   extensions: Extensions;
+  fileOptions: FileToolOptions;
   subAgentTool(): Tool;
 }
 
@@ -42,11 +43,11 @@ const LEAD_TO_MCP = ["ToolSearch", "ToolCall"];
 
 /** Nothing, where the run has no use for the tool. */
 const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> = {
-  Read: (parts) => readTool(onFiles(parts)),
-  Grep: (parts) => grepTool(onFiles(parts)),
-  Glob: (parts) => globTool(onFiles(parts)),
-  Write: (parts) => writeTool(onFiles(parts)),
-  Edit: (parts) => editTool(onFiles(parts)),
+  Read: ({ fileOptions }) => readTool(fileOptions),
+  Grep: ({ fileOptions }) => grepTool(fileOptions),
+  Glob: ({ fileOptions }) => globTool(fileOptions),
+  Write: ({ fileOptions }) => writeTool(fileOptions),
+  Edit: ({ fileOptions }) => editTool(fileOptions),
   Bash: ({ shell, config }) => bashTool(shell, offersTool(config.policy, "TaskStop")),
   TaskStop: ({ shell }) => taskStopTool(shell),
   WebFetch: ({ judge, env }) => webFetchTool({ judge, env }),
@@ -82,7 +83,10 @@ export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig)
   );
 }
 
-function onFiles({ config, shell, changes }: ToolParts): FileToolOptions {
+export function fileToolOptions(
+  config: RunConfig,
+  { shell, changes }: Pick<ToolParts, "shell" | "changes">,
+): FileToolOptions {
   const locate = (path: string) => shell.locate(path);
   return {
     workspace: config.workspace,
