@@ -151,6 +151,8 @@ export class Assembly {
 
   /** Thinking is hidden, and a call's parameter is held back until it is whole. Text is not. */
   get mayHideOutput(): boolean {
+    // Before the first block, a gateway may be holding back either.
+    if (this.#drafts.length === 0) return this.#charge !== undefined;
     return this.#drafts.some(({ block }) => block.type !== "text");
   }
 

@@ -58,6 +58,7 @@ const THINKING = reply({ content: [{ type: "thinking", thinking: "" }] });
 test.each([
   ["stall in hidden thinking", stall(THINKING)],
   ["are dropped in it", drop(THINKING)],
+  ["are dropped before any block", drop(say("", { content: [], thinking: false }))],
   ["fail in it", errorEvent(THINKING, "api_error")],
   ["are never answered", hang()],
   ["time out in a gateway", httpError(504)],
