@@ -1,4 +1,7 @@
 /** `--otel`: sends a run's spans where the standard `OTEL_*` variables say. */
+// A dynamic import of these CommonJS packages would have no named exports in the library's bundle.
+import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
+import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";
 import type { ReadableSpan, SpanExporter } from "@opentelemetry/sdk-trace";
 import { endingOfAbort, onAbort } from "../engine/abort.js";
 import { LogReader } from "../output/report/read-log.js";
@@ -56,7 +59,7 @@ export function collectTraces(): Traces {
 }
 
 async function exportAll(spans: ReadableSpan[], timeoutMillis: number): Promise<void> {
-  const exporter = await createExporter(timeoutMillis);
+  const exporter = createExporter(timeoutMillis);
   while (spans.length > 0) {
     const { error } = await new Promise<{ error?: Error & { code?: unknown } }>((resolve) =>
       exporter.export(spans.splice(0, SPANS_PER_REQUEST), resolve),
@@ -67,7 +70,7 @@ async function exportAll(spans: ReadableSpan[], timeoutMillis: number): Promise<
   }
 }
 
-async function createExporter(timeoutMillis: number): Promise<SpanExporter> {
+function createExporter(timeoutMillis: number): SpanExporter {
   // For a bad address the exporter would turn to its default in silence.
   const endpoint = setting("ENDPOINT");
   if (endpoint.value && !isHttpUrl(endpoint.value)) {
@@ -77,10 +80,7 @@ async function createExporter(timeoutMillis: number): Promise<SpanExporter> {
   if (protocol !== "http/protobuf" && protocol !== "http/json") {
     throw new Error(`${name} is ${protocol}, and must be http/protobuf or http/json`);
   }
-  const { OTLPTraceExporter } = await (protocol === "http/json"
-    ? import("@opentelemetry/exporter-trace-otlp-http")
-    : import("@opentelemetry/exporter-trace-otlp-proto"));
-  return new OTLPTraceExporter({ timeoutMillis });
+  return new (protocol === "http/json" ? JsonExporter : ProtobufExporter)({ timeoutMillis });
 }
 
 /** The variable for traces goes before the general one. */

@@ -15,6 +15,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { API_KEY, checkedRun, environment, ROOT, runAgent } from "../../support/agent.js";
+import { collector } from "../../support/collector.js";
 import { BEDROCK, FOUNDRY, VERTEX } from "../../support/fake-api/clouds.js";
 import { call, calls, fakeApi, raw, say } from "../../support/fake-api.js";
 import { testWith } from "../../support/needs.js";
@@ -314,4 +315,23 @@ test("importing the library does nothing, and its run and policy work", async ()
     console.log(untouched, decision, (await run({ task: "/help" })).status);`;
   const output = await exec(fromTarball, process.execPath, "--input-type=module", "-e", script);
   expect(output).toMatchObject({ stdout: "true deny success\n", stderr: "" });
+});
+
+test.each([
+  ["http/protobuf", "application/x-protobuf"],
+  ["http/json", "application/json"],
+])("the library sends its traces as %s", async (protocol, type) => {
+  const [api, { requests, env }] = await Promise.all([fakeApi([say("Done.")]), collector()]);
+  const script = `await (await import("checkrein")).run({ task: "Go.", otel: true });`;
+  await promisify(execFile)(process.execPath, ["--input-type=module", "-e", script], {
+    cwd: fromTarball,
+    env: environment({
+      ...env,
+      OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
+      ANTHROPIC_API_KEY: API_KEY,
+      ANTHROPIC_BASE_URL: api.url,
+    }),
+  });
+  expect(requests).toMatchObject([{ url: "/v1/traces", headers: { "content-type": type } }]);
+  expect(String(requests[0].body)).toContain("invoke_agent checkrein");
 });

@@ -1,26 +1,12 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { buffer } from "node:stream/consumers";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { API_KEY, runAgent, startRun } from "../../support/agent.js";
+import { collector } from "../../support/collector.js";
 import { fakeApi, hang, say } from "../../support/fake-api.js";
 import { folder } from "../../support/project.js";
 import { cutAt, eventfulRun, FIRST_RELEASE, reportOf, TASK } from "./support.js";
 
 const [TRACE, PARENT] = ["4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"];
 const CAPTURE = { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: "true" };
-
-async function collector(answer = (response) => response.end()) {
-  const requests = [];
-  const server = createServer(async (request, response) => {
-    requests.push({ url: request.url, headers: request.headers, body: await buffer(request) });
-    answer(response);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${server.address().port}` };
-  return { requests, env };
-}
 
 const plain = (attributes) =>
   Object.fromEntries(attributes.map(({ key, value }) => [key, Object.values(value)[0]]));
