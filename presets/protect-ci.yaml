@@ -4,11 +4,12 @@ deny:
   - write:
       - .github/{workflows,actions}
       - .github/dependabot.{yml,yaml}
-      - "./{.gitlab,.circleci,.buildkite,.woodpecker,.forgejo,.gitea}"
+      - "./{.gitlab,.circleci,.buildkite,.woodpecker,.forgejo,.gitea,.teamcity,.semaphore}"
       - "./{.gitlab-ci,.travis,.drone,.woodpecker,azure-pipelines,bitbucket-pipelines}.{yml,yaml}"
-      - ./Jenkinsfile
+      - "./{appveyor,.appveyor,.cirrus,cloudbuild,buildspec}.{yml,yaml}"
+      - Jenkinsfile
       - "./{,.github/,docs/}CODEOWNERS"
-      - "./{.husky,.githooks,.lefthook}"
+      - "{.husky,.githooks,.lefthook}"
       - "./{.pre-commit-config,lefthook,.lefthook}.{yml,yaml}"
     reason: It steers CI. Describe the change in your answer instead.
   - write:

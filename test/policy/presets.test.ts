@@ -166,7 +166,15 @@ test("protect-ci denies what steers CI or an agent, and no more", async () => {
     .github/actions/setup/action.yml
     .gitlab-ci.yml
     .circleci/config.yml
+    .teamcity/settings.kts
+    .semaphore/semaphore.yml
+    appveyor.yml
+    .cirrus.yml
+    cloudbuild.yaml
+    buildspec.yml
     Jenkinsfile
+    ci/Jenkinsfile
+    web/.husky/pre-commit
     CODEOWNERS
     .github/CODEOWNERS
     docs/CODEOWNERS
