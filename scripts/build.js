@@ -39,6 +39,7 @@ async function buildCommand() {
     octokit: /^@octokit\//,
     mdast: /^(mdast-|micromark|unist-)/,
     html: /^turndown/,
+    toml: /^smol-toml$/,
     undici: /^undici$/,
     proxy: /^proxy-chain$/,
   });

@@ -1,7 +1,6 @@
 import { basename } from "node:path";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { TOOLCHAINS } from "../../toolchains/table.js";
-import { type Folder, type Stack, type Step, toolVersions } from "./stack.js";
+import { type Folder, parseManifest, type Stack, type Step, toolVersions } from "./stack.js";
 
 const MANAGERS = ["pnpm", "yarn", "bun", "npm"] as const;
 type Manager = (typeof MANAGERS)[number];
@@ -150,9 +149,5 @@ function lastCommand(command: string, scripts: Record<string, unknown>) {
 }
 
 function parse(text: string, file: string): Manifest {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch (error) {
-    throw new ConfigError("input", `${file}: ${messageOf(error)}. Fix it, then run this again.`);
-  }
+  return parseManifest(JSON.parse, text, file) ?? {};
 }

@@ -1,4 +1,5 @@
-import { type Folder, type Stack, toolVersions } from "./stack.js";
+import { parse } from "smol-toml";
+import { type Folder, parseManifest, type Stack, toolVersions } from "./stack.js";
 
 const REQUIREMENTS = [
   ...["", "-dev", "_dev", "-test", "_test"].map((kind) => `requirements${kind}.txt`),
@@ -7,13 +8,21 @@ const REQUIREMENTS = [
 ];
 const FOR_TESTS = ["test", "tests", "testing", "dev"];
 
+interface Pyproject {
+  project?: { "requires-python"?: unknown; "optional-dependencies"?: Record<string, unknown> };
+  "dependency-groups"?: Record<string, unknown>;
+  "build-system"?: unknown;
+  tool?: { poetry?: unknown };
+}
+
 export function pythonStack(folder: Folder): Stack {
   const project = folder.read("pyproject.toml");
+  const tables: Pyproject = parseManifest(parse, project, folder.path("pyproject.toml"));
   const lockfile = folder.nearest("uv.lock", "poetry.lock");
   const file =
     folder.nearest(".python-version") ??
     toolVersions(folder, "python") ??
-    (/^requires-python\b/m.test(project) ? `${folder.prefix}pyproject.toml` : undefined);
+    (tables.project?.["requires-python"] ? `${folder.prefix}pyproject.toml` : undefined);
   const version = file ? { "python-version-file": file } : { "python-version": "3.x" };
   const common = { sources: ["*.py"], setup: [{ uses: "actions/setup-python@v6", with: version }] };
 
@@ -24,11 +33,11 @@ export function pythonStack(folder: Folder): Stack {
   const django = folder.has("manage.py") && !hasPytest ? { test: "manage.py test" } : undefined;
   const tests = django ?? pytest;
   const testedBy = (python: string) => ({ ...tests, test: `${python} ${tests.test}` });
-  const extra = listForTests(project, "project.optional-dependencies");
-  const group = listForTests(project, "dependency-groups");
+  const extra = FOR_TESTS.find((key) => tables.project?.["optional-dependencies"]?.[key]);
+  const group = FOR_TESTS.find((key) => tables["dependency-groups"]?.[key]);
 
   const toolchain = lockfile?.endsWith("uv.lock") ? "uv" : "poetry";
-  if (lockfile || /^\[tool\.poetry[.\]]/m.test(project)) {
+  if (lockfile || tables.tool?.poetry) {
     const isUv = toolchain === "uv";
     const install = [
       isUv ? "uv sync --locked" : "poetry install",
@@ -47,7 +56,7 @@ export function pythonStack(folder: Folder): Stack {
     };
   }
 
-  const isPackage = folder.has("setup.py") || /^\[(build-system|project)\]/m.test(project);
+  const isPackage = folder.has("setup.py") || Boolean(tables["build-system"] ?? tables.project);
   const packages = [
     ...lists.map((list) => `-r ${list}`),
     isPackage && (extra ? `-e '.[${extra}]'` : "-e ."),
@@ -66,10 +75,4 @@ export function pythonStack(folder: Folder): Stack {
     install: [`.venv/bin/pip install ${packages.filter(Boolean).join(" ") || "django"}`],
     ...testedBy(".venv/bin/python"),
   };
-}
-
-/** The key of this TOML table that lists what the tests need. */
-function listForTests(toml: string, table: string): string | undefined {
-  const body = toml.split(`[${table}]`)[1]?.split(/^\[/m)[0] ?? "";
-  return FOR_TESTS.find((key) => new RegExp(`^${key} *=`, "m").test(body));
 }

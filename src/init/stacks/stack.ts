@@ -1,3 +1,4 @@
+import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { ToolchainName } from "../../toolchains/table.js";
 
 /** A folder that holds a project in one language. */
@@ -45,4 +46,12 @@ export interface Stack {
 export function toolVersions(folder: Folder, tool: string): string | undefined {
   const file = folder.nearest(".tool-versions");
   return new RegExp(`^${tool}\\s`, "m").test(folder.readFromRoot(file)) ? file : undefined;
+}
+
+export function parseManifest<T>(parse: (text: string) => T, text: string, file: string): T {
+  try {
+    return parse(text);
+  } catch (error) {
+    throw new ConfigError("input", `${file}: ${messageOf(error)}. Fix it, then run this again.`);
+  }
 }

@@ -10,7 +10,10 @@ test.each([
   ["pyproject.toml", ".python-version", ".python-version"],
 ])("beside %s, the workflow needs %s only if a checkout has it", async (manifest, file, use) => {
   for (const ignored of ["", file]) {
-    const project = repository({ [manifest]: "{}", ".gitignore": ignored });
+    const project = repository({
+      [manifest]: manifest.endsWith(".json") ? "{}" : "",
+      ".gitignore": ignored,
+    });
     project.write(file, "");
     await init({ cwd: project.dir });
     expect(project.read(".github/workflows/agent.yml").includes(use)).toBe(!ignored);

@@ -54,6 +54,17 @@ const PROJECTS = [
     "junit.xml",
   ],
   ["pip", { "setup.py": "" }, ["pip install -e . pytest"], /python -m pytest/, "junit.xml"],
+  ...[
+    "[project.optional-dependencies]\ntests = ['six']",
+    "\uFEFF[project]\r\noptional-dependencies.tests = ['six']\r\n",
+    '[project]\noptional-dependencies = { docs = [], "tests" = ["six"] }',
+  ].map((toml) => [
+    `pip with the extra ${JSON.stringify(toml)}`,
+    { "pyproject.toml": toml },
+    ["pip install -e '.[tests]' pytest"],
+    /python -m pytest/,
+    "junit.xml",
+  ]),
   ["Django", { "requirements.txt": "django", "manage.py": "" }, ["-r req"], /manage.py test$/],
   ["Go", { "go.mod": "go 1.24" }, ["go-version-file: go.mod"], /^gotestsum/, "junit.xml"],
   [
@@ -247,6 +258,7 @@ test.each([
   [{ [WORKFLOW]: "mine" }, [], `Already there: ${WORKFLOW}`],
   [{ ".github": "a file" }, [], "Nothing was written"],
   [{ "package.json": "{" }, [], "package.json"],
+  [{ "pyproject.toml": "[project" }, [], "pyproject.toml"],
   [{}, ["--action", "checkrein"], "OWNER/REPO@REF"],
   [{}, ["--job", "deploy"], "fix, review, bot"],
   [{}, ["--cwd", "gone"], "not a folder"],
