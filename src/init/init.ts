@@ -9,7 +9,7 @@ import { orUndefined } from "../util/or-undefined.js";
 import { shellWord } from "../util/text.js";
 import { gitIn } from "../workspace/git/git.js";
 import { findRepository } from "../workspace/git/repository.js";
-import { detectProject, type Project } from "./detect.js";
+import { detectProject, inFolder, type Project } from "./detect.js";
 import { JOBS, type Job, type JobName } from "./jobs.js";
 import { policyFor } from "./policy.js";
 import { fitWorkflow, PLAIN_WORKFLOW } from "./workflow.js";
@@ -80,6 +80,7 @@ export async function init(options: InitOptions): Promise<string> {
       (watched.length > 0
         ? `It starts when ${list(watched)} fails. If that is wrong, change \`workflows:\`.`
         : "Under `workflows:`, name the workflow that runs your tests."),
+    !readsOnly && buildAdvice(project),
     !readsOnly && proofAdvice(project),
     "Add the repository secret ANTHROPIC_API_KEY.",
     ...(job?.next ?? []),
@@ -87,6 +88,14 @@ export async function init(options: InitOptions): Promise<string> {
   ];
   const head = `Wrote ${list(Object.keys(files))}${languages && ` for a ${languages} project`}. Next:`;
   return `${[head, ...steps.filter(Boolean)].join("\n- ")}\n`;
+}
+
+function buildAdvice({ parts }: Project): string | false {
+  const builds = parts.flatMap((part) => (part.build ? inFolder(part, part.build) : []));
+  return (
+    builds.length > 0 &&
+    `If the tests need a build, put \`${builds.join("` and `")}\` before them in \`prove\`, so that the proof builds the patched code.`
+  );
 }
 
 function proofAdvice({ tests, parts }: Project): string | false {

@@ -73,6 +73,10 @@ export function nodeStack(folder: Folder): Stack {
   if (/\bplaywright test/.test(String(own.scripts?.test))) {
     stack.warm = `${manager === "yarn" ? "yarn" : "npx"} playwright install --with-deps`;
   }
+  const { build, pretest, test } = own.scripts ?? {};
+  if (build && stack.test && !/\bbuild\b/.test(`${pretest} ${test}`)) {
+    stack.build = `${manager} run build`;
+  }
   return stack;
 }
 

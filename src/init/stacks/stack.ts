@@ -35,6 +35,8 @@ export interface Stack {
   install: string[];
   /** Fills the caches, as the sandbox has no network and each proof starts from them. */
   warm?: string;
+  /** A build that `test` does not run, and may need. */
+  build?: string;
   test?: string | undefined;
   /** The JUnit files that `test` writes. */
   report?: string | undefined;

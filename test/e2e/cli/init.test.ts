@@ -166,6 +166,16 @@ test.each(PROJECTS)(
   },
 );
 
+test.each([
+  [{ build: "tsc", test: "mocha" }, true],
+  [{ build: "tsc", test: "npm run build && mocha" }, false],
+  [{ build: "tsc", pretest: "npm run build", test: "mocha" }, false],
+  [{ test: "mocha" }, false],
+])("with the scripts %j, advice to build before the tests is %s", async (scripts, advised) => {
+  const told = await initialised(folder(manifest({ scripts })));
+  expect(told.includes("put `npm run build` before them in `prove`")).toBe(advised);
+});
+
 test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's", async (job) => {
   const project = repository({
     "api/go.mod": "",
