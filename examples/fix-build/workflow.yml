@@ -1,4 +1,4 @@
-# When the workflow named CI fails on the default branch, opens a draft pull request with a fix.
+# When a workflow named below fails on the default branch, opens a draft pull request with a fix.
 name: Fix the build
 
 on:
