@@ -23,7 +23,15 @@ export interface AgentFile {
 }
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_ .:-]{0,127}$/u;
-const NO_EFFECT = ["hooks", "mcpServers", "memory", "isolation", "background", "allowed-tools"];
+const NO_EFFECT = [
+  "hooks",
+  "mcpServers",
+  "memory",
+  "isolation",
+  "background",
+  "allowed-tools",
+  "allowedTools",
+];
 
 /** Of two with one name, the one in the earlier home wins. */
 export async function findAgentFiles(

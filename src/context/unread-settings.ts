@@ -11,9 +11,9 @@ export interface PolicyInUse extends Pick<PolicySettings, "hooks" | "mcp"> {
   offers(tool: string): boolean;
 }
 
-/** These only shape Claude Code's own screen and housekeeping, or switch on what is named anyway. */
+/** These only shape Claude Code's own screen and housekeeping, or switch what is named anyway. */
 const NO_BEHAVIOUR =
-  /^(\$.*|_.*|\/\/.*|statusLine|spinner.*|theme|cleanupPeriodDays|companyAnnouncements|autoUpdates.*|.*abledMcpjsonServers|enableAllProjectMcpServers|extraKnownMarketplaces)$/;
+  /^(\$.*|_.*|\/\/.*|statusLine|spinner.*|theme|cleanupPeriodDays|companyAnnouncements|autoUpdates.*|.*abledMcpjsonServers|enableAllProjectMcpServers|disableAllHooks|extraKnownMarketplaces)$/;
 
 export async function nameUnreadSettings(
   folder: string,
@@ -57,7 +57,7 @@ function acknowledgedBy(policyText: string): (key: string) => boolean {
 
 function unreadIn({ hooks, mcpServers, ...others }: JsonObject, policy: PolicyInUse): string[] {
   const commands = new Set(policy.hooks.map(({ event, command }) => `${event} ${command}`));
-  const events = entriesOf(hooks).filter(([event, groups]) =>
+  const events = entriesOf(others.disableAllHooks === true ? {} : hooks).filter(([event, groups]) =>
     [groups]
       .flat()
       .flatMap((group) => (isJsonObject(group) ? (group.hooks ?? []) : []))

@@ -46,6 +46,17 @@ test.each([
   expect(await warningsAfter([])).toEqual([expect.stringContaining(Object.keys(settings)[0])]);
 });
 
+test.each([
+  [true, []],
+  [false, [expect.stringMatching(/does not read: hooks\.Stop\. /)]],
+])("disableAllHooks: %s only decides if the hooks are named", async (disableAllHooks, expected) => {
+  const text = JSON.stringify({
+    disableAllHooks,
+    hooks: { Stop: [{ hooks: [{ command: "x" }] }] },
+  });
+  expect((await load(folder({ ".claude/settings.json": text }))).warnings).toEqual(expected);
+});
+
 test("a file that a command would attach is named; a person or a package is not", async () => {
   const project = folder({
     ".claude/commands/a.md": "Follow @docs/style.md.",
@@ -88,6 +99,13 @@ test.each([
   const file = `\uFEFF---\ndescription: Use when: x\n${tools}\n---\nBody`.replaceAll("\n", "\r\n");
   const { agents } = await load(folder({ ".claude/agents/team/r.md": file }));
   expect(agents).toMatchObject([{ name: "r", prompt: "Body", tools: ["Read", "Grep"] }]);
+});
+
+test.each(["allowed-tools", "allowedTools"])("a sub-agent's %s is named", async (key) => {
+  const project = folder({ ".claude/agents/a.md": `---\nname: a\n${key}: Read\n---\nA` });
+  expect((await load(project)).warnings).toEqual([
+    expect.stringContaining(`\`${key}\` has no effect`),
+  ]);
 });
 
 test("what a sub-agent's file cannot have is named", async () => {
