@@ -2,8 +2,10 @@ import { createModel } from "../model/anthropic.js";
 import type { Provider } from "../model/options.js";
 import type { Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
+import { where } from "../policy/policy.js";
 import { type FindProgram, programFinder, runProgram } from "../process/programs.js";
 import { messageOf } from "../protocol/ending.js";
+import { textsToFill } from "../protocol/settings.js";
 import type { Repository } from "../protocol/workspace.js";
 import { ownershipProblem } from "../sandbox/bubblewrap/ownership.js";
 import { probe } from "../sandbox/bubblewrap/probe.js";
@@ -11,6 +13,7 @@ import { installCommand } from "../sandbox/bubblewrap/remedy.js";
 import { probeLandlock } from "../sandbox/landlock/probe.js";
 import { openShell, UNENFORCED } from "../sandbox/shell.js";
 import { firstLine, oneLine } from "../util/text.js";
+import { unsetIn } from "../util/variables.js";
 import { describeProject } from "../wiring/extensions.js";
 
 const TIMEOUT_MS = 60_000;
@@ -30,6 +33,8 @@ interface Subject {
 
 type Runner = Subject & { findProgram: FindProgram };
 
+type NamedCheck = [name: string, check: (runner: Runner) => Promise<Verdict>];
+
 const CHECKS = { sandbox, shell, git, repository, search, credentials };
 
 /** Prints a line for each check, and gives the exit code. Changes nothing and sends nothing. */
@@ -39,7 +44,7 @@ export async function checkRunner(subject: Subject, say: (text: string) => void)
   const row = (state: Verdict["state"], name: string, detail: string): void =>
     say(`${state.padEnd(9)}${name.padEnd(13)}${detail}`);
   let exitCode = 0;
-  for (const [name, check] of Object.entries(CHECKS)) {
+  for (const [name, check] of [...Object.entries(CHECKS), ...policyChecks(subject)]) {
     const { state, detail, fix } = await check(runner).catch(
       (error: unknown): Verdict => ({ state: "missing", detail: messageOf(error) }),
     );
@@ -137,6 +142,38 @@ async function search(): Promise<Verdict> {
 async function credentials({ provider }: Runner): Promise<Verdict> {
   await createModel({ provider });
   return { state: "ok", detail: `set up for ${provider}; not tried against the service` };
+}
+
+/** One for each hook and server. None is started, since that could change or send something. */
+function policyChecks({ policy, workspace }: Subject): NamedCheck[] {
+  const env = { ...process.env, CLAUDE_PROJECT_DIR: workspace };
+  const check =
+    (label: string, texts: string[], optional: boolean) => async (): Promise<Verdict> => {
+      const unset = unsetIn(texts, env).join(", ");
+      if (!unset) return { state: "ok", detail: `${label}; not started` };
+      const detail = `${label} needs ${unset}, which this environment lacks`;
+      if (optional) return { state: "note", detail: `${detail}, so a run goes on without it` };
+      return {
+        state: "missing",
+        detail,
+        fix: "Set that in the job, or give a default in the policy.",
+      };
+    };
+  const { hooks, mcp } = policy.settings;
+  return [
+    ...hooks.map(
+      (hook): NamedCheck => [
+        "hook",
+        check(`${hook.event} at ${where(hook.at)}`, Object.values(hook.env), false),
+      ],
+    ),
+    ...mcp.map(
+      (server): NamedCheck => [
+        "mcp",
+        check(`${server.name} at ${where(server.at)}`, textsToFill(server), server.optional),
+      ],
+    ),
+  ];
 }
 
 async function versionOf(program: string): Promise<string> {

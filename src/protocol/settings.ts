@@ -34,6 +34,12 @@ export type McpServerConfig = { name: string; optional: boolean; at: RuleRef } &
   | { type: "http"; url: string; headers: Record<string, string> }
 );
 
+export function textsToFill(server: McpServerConfig): string[] {
+  return server.type === "stdio"
+    ? [server.command, ...server.args, ...Object.values(server.env)]
+    : [server.url, ...Object.values(server.headers)];
+}
+
 /** The strictest last. */
 export const SANDBOX_MODES = ["off", "auto", "confined", "required"] as const;
 

@@ -18,20 +18,42 @@ export function address(env: Environment, name: string): string | undefined {
   throw new ConfigError("usage", `${name} is not a URL. Write it as https://host or http://host.`);
 }
 
+const PLACEHOLDER = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+
+function ownValue(env: Environment, name: string): string | undefined {
+  return Object.hasOwn(env, name) ? env[name] : undefined;
+}
+
+/** The variables that `texts` name with no default, and that `env` lacks. */
+export function unsetIn(texts: readonly string[], env: Environment): string[] {
+  const needed = texts
+    .flatMap((text) => [...text.matchAll(PLACEHOLDER)])
+    .flatMap(([, name, usual]) => (name && usual === undefined ? name : []));
+  return [...new Set(needed)].filter((name) => ownValue(env, name) === undefined);
+}
+
+/** Names all that are missing at once, since each try costs a CI run. */
+export function requireVariables(texts: readonly string[], env: Environment): void {
+  const unset = unsetIn(texts, env);
+  if (unset.length === 0) return;
+  const problem =
+    unset.length === 1
+      ? `the variable ${unset[0]} is not set. Set it`
+      : `the variables ${unset.join(", ")} are not set. Set them`;
+  throw new Error(`${problem}, or write \${${unset[0]}:-default}.`);
+}
+
 /** Fills `${NAME}` and `${NAME:-default}`, in one pass. Throws for a variable that is not set. */
 export function fillFromEnvironment(text: string, env: Environment): string {
-  return text.replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, (_, name: string, usual?: string) => {
-    const own = Object.hasOwn(env, name) ? env[name] : undefined;
-    const value = usual === undefined ? own : own || usual;
-    if (value !== undefined) return value;
-    throw new Error(`the variable ${name} is not set. Set it, or write \${${name}:-default}.`);
-  });
+  requireVariables([text], env);
+  return text.replace(PLACEHOLDER, (_, name: string, usual = "") => ownValue(env, name) || usual);
 }
 
 export function fillValues(
   values: Record<string, string>,
   env: Environment,
 ): Record<string, string> {
+  requireVariables(Object.values(values), env);
   return Object.fromEntries(
     Object.entries(values).map(([name, value]) => [name, fillFromEnvironment(value, env)]),
   );

@@ -129,6 +129,7 @@ function toolPattern(name: string): string {
 }
 
 function noSuchTool(name: string): Translation {
-  const meant = nearest(name, OURS);
+  // A real tool of Claude Code, which only looks like a misspelt WebFetch.
+  const meant = name === "WebSearch" ? undefined : nearest(name, OURS);
   return leftOut(`There is no such tool here.${meant ? ` Was ${meant} meant?` : ""}`);
 }

@@ -4,6 +4,7 @@ import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { HOOK_EVENTS } from "../../protocol/settings.js";
 import { nearest } from "../../util/nearest.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
+import { unsetIn } from "../../util/variables.js";
 import { escapeGlob } from "../paths/path-pattern.js";
 import type { Draft } from "./draft.js";
 import { addPermission } from "./permission.js";
@@ -95,6 +96,11 @@ async function addServer(draft: Draft, name: string, written: unknown): Promise<
       : await problemWithPart({ mcp: { [name]: server } });
   if (problem) return draft.note("left out", `MCP server ${name}`, problem);
   draft.mcp.set(name, server);
+  const needed = unsetIn([JSON.stringify(server)], { CLAUDE_PROJECT_DIR: "." });
+  if (needed.length > 0 && server.optional !== true) {
+    const why = `Set ${needed.join(", ")} in the job, or mark the server \`optional: true\`.`;
+    draft.note("to do", `MCP server ${name}`, why);
+  }
   const known = [...SERVER_KEYS, "disabled", "enabled"];
   noteOtherKeys(draft, `mcpServers.${name}.`, Object(written), known);
 }

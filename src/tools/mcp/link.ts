@@ -1,8 +1,13 @@
 import { childEnvironment } from "../../process/environment.js";
-import type { McpServerConfig } from "../../protocol/settings.js";
+import { type McpServerConfig, textsToFill } from "../../protocol/settings.js";
 import { secretsIn } from "../../secrets/find.js";
 import { isMaskable } from "../../secrets/values.js";
-import { type Environment, fillFromEnvironment, fillValues } from "../../util/variables.js";
+import {
+  type Environment,
+  fillFromEnvironment,
+  fillValues,
+  requireVariables,
+} from "../../util/variables.js";
 import { httpLink } from "./http.js";
 import { StdioLink } from "./stdio.js";
 import type { Link } from "./transport.js";
@@ -18,6 +23,7 @@ export interface LinkOptions {
 export function openLink(config: McpServerConfig, options: LinkOptions): Link {
   const { workspace, policyEnv, onSecret } = options;
   const env = { ...options.env, CLAUDE_PROJECT_DIR: workspace };
+  requireVariables(textsToFill(config), env);
   const fill = (text: string) => fillFromEnvironment(text, env);
   if (config.type === "stdio") {
     const own = fillValues(config.env, env);

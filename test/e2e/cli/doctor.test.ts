@@ -41,6 +41,39 @@ test("a bubblewrap that fails is quoted, and a folder outside git is only noted"
   expect([code, stdout.match(/^missing/gm).length]).toEqual([1, 1]);
 });
 
+testWithSandbox()(
+  "the variables that hooks and servers need are checked, and none is started",
+  async () => {
+    const project = repository({
+      "ci.yaml": JSON.stringify({
+        version: 1,
+        hooks: { SessionStart: [{ hooks: [{ command: "touch ran", env: { A: "${HOOK_KEY}" } }] }] },
+        mcp: {
+          db: {
+            command: "touch",
+            args: ["ran", "${CLAUDE_PROJECT_DIR}", "${DB_HOST}"],
+            env: { A: "${DB_USER}${B:-b}" },
+          },
+          docs: { type: "http", url: "${DOCS_URL}", optional: true },
+        },
+      }),
+    });
+    const doctor = (env) =>
+      agent(["doctor", "--policy", "ci.yaml"], {
+        cwd: project.dir,
+        env: { ANTHROPIC_API_KEY: API_KEY, ...env },
+      });
+    const without = await doctor({});
+    expect(without.stdout).toMatch(/^missing +hook +SessionStart at ci.yaml:1 needs HOOK_KEY,/m);
+    expect(without.stdout).toMatch(/^missing +mcp +db at ci.yaml:1 needs DB_HOST, DB_USER,/m);
+    const withThem = await doctor({ HOOK_KEY: "a", DB_HOST: "b", DB_USER: "c" });
+    expect(withThem.stdout).toMatch(/^ok +mcp +db /m);
+    expect(withThem.stdout).toMatch(/^note +mcp +docs .* needs DOCS_URL/m);
+    expect([without.code, withThem.code]).toEqual([1, 0]);
+    expect(readdirSync(project.dir)).not.toContain("ran");
+  },
+);
+
 test("a workspace that does not exist is a usage error", async () => {
   const { code, stderr } = await agent(["doctor", "--cwd", "no-such-folder"]);
   expect([code, stderr]).toEqual([2, expect.stringContaining("no-such-folder is not a folder")]);

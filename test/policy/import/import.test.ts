@@ -309,3 +309,19 @@ test("a server that no rule reaches is a thing to do", async () => {
 test("settings whose only key is misspelt are refused", async () => {
   await expect(imported({ permisions: { deny: ["Bash"] } })).rejects.toThrow("no permissions");
 });
+
+test("a server that cannot start without its variables is a thing to do", async () => {
+  const { remarks } = await imported({
+    mcpServers: {
+      db: { command: "${CLAUDE_PROJECT_DIR}/db", args: ["${HOST}"], env: { A: "${KEY}${B:-b}" } },
+      docs: { command: "${DOCS}", optional: true },
+    },
+  });
+  expect(remarks).toContain("Set HOST, KEY in the job");
+  expect(remarks).not.toContain("DOCS");
+});
+
+test("a misspelt tool gets a guess, and WebSearch does not", async () => {
+  const { remarks } = await imported({ permissions: { allow: ["WebSearch", "Raed"] } });
+  expect(remarks.match(/Was \w+ meant/g)).toEqual(["Was Read meant"]);
+});

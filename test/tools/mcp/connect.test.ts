@@ -159,6 +159,11 @@ describe("a server that cannot be used", () => {
     ["has no tools at all", scripted({ noCapability: true }), /lists no tools/],
     ["pages for ever", scripted({ tools: named("a"), endless: true }), /100/],
     ["needs a variable", { command: "sh", env: { A: "${MISSING}" } }, /MISSING is not set/],
+    [
+      "needs several",
+      { command: "${A}", args: ["${B}${A}"], env: { X: "${C}" } },
+      /A, B, C are not set/,
+    ],
     ["has no address", { type: "http", url: "${UNSET:-nowhere}" }, /http or https address/],
   ];
 
