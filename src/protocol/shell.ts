@@ -49,6 +49,8 @@ export interface Shell {
   envNames: string[];
   /** The run's temporary folder. No sandboxed command sees it, and `close` removes it. */
   folder: string;
+  /** A temporary folder that both we and the commands can write, and its path for them. */
+  tmp: { path: string; seenAs: string };
   /** The program's path, if `kind` is bubblewrap. */
   bwrap?: string | undefined;
   run(command: string, options: CommandOptions): Promise<CommandResult>;

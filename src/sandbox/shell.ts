@@ -52,6 +52,7 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
 function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
   const { isolation, baseEnv } = setup;
   const bwrap = isolation && "bwrap" in isolation ? isolation.bwrap : undefined;
+  const tmp = join(setup.ownFolder, "tmp");
   const onCopies: Shell[] = [];
   let loading: Promise<Runner> | undefined;
   let runner: Runner | undefined;
@@ -69,6 +70,7 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
       return Object.keys(baseEnv).sort();
     },
     folder: setup.folder,
+    tmp: { path: tmp, seenAs: bwrap ? "/tmp" : tmp },
     bwrap,
     async run(command, options) {
       if (closed) return { output: "", exitCode: null, timedOut: false, notes: [] };

@@ -1,0 +1,72 @@
+/** What a row of the table of test runners must know, and what it tells of each test. */
+
+/** One test as its runner reported it, with all its reruns and phases merged. */
+export interface ReportedTest {
+  /** From the repository's root, where the runner tells it. */
+  file: string | undefined;
+  /** With its suites, as people should read it. */
+  name: string;
+  status: "passed" | "failed" | "skipped";
+  /** It is no test: it stands for a hook, or for a file or package that did not load or has no test. */
+  isStandIn?: boolean;
+  /** `load`: it never began, as its code did not compile or could not be imported. */
+  failure?: { kind: "assertion" | "error" | "load"; message: string };
+  /** It failed, and passed when the runner itself ran it again. */
+  wasRetried?: boolean;
+  /** What the row needs beside `file` and `name` to run this test alone. */
+  selector?: string;
+}
+
+export interface TestCase extends ReportedTest {
+  /** The same in every trial, and unlike that of any other test of the command. */
+  id: string;
+  runner: string;
+}
+
+/** What one command showed of its tests. */
+export interface TestRun {
+  tests: TestCase[];
+  /** The runners that started. With none, the tests cannot be counted. */
+  runners: string[];
+  /** Why the list cannot be taken as whole, as when a test process exited before its end. */
+  problem?: string;
+  /** Under `only`: a runner could not leave the other tests out, and ran them too. */
+  ranAll?: boolean;
+}
+
+/** A path for us, and the same place as the commands see it. */
+export interface SharedPath {
+  path: string;
+  seenAs: string;
+}
+
+/** Where one command runs. */
+export interface Site {
+  /** An empty folder outside the repository, for probes and what they write. */
+  folder: SharedPath;
+  /** The copy's root. Under an overlay, `path` holds only the files that were written. */
+  root: SharedPath;
+  /** The repository as it was at the start. */
+  start: string;
+  /** The workspace's path from the root. */
+  prefix: string;
+  /** If given, the tests of this runner to run. It may be empty: then none is wanted. */
+  only: readonly TestCase[] | undefined;
+}
+
+export interface RunnerReport extends Pick<TestRun, "problem" | "ranAll"> {
+  tests: ReportedTest[];
+}
+
+export interface Probe {
+  /** Shell code that goes before the command, to set variables. */
+  prelude?: string;
+  /** Called once the command has ended. Nothing, if this runner never started. */
+  read(): RunnerReport | undefined | Promise<RunnerReport | undefined>;
+}
+
+export interface TestRunner {
+  name: string;
+  /** Called before every command, since any script may start any runner. */
+  attach(site: Site): Probe;
+}

@@ -1,0 +1,3 @@
+import type { TestRunner } from "./runner.js";
+
+export const RUNNERS: readonly TestRunner[] = [];
