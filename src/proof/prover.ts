@@ -93,5 +93,16 @@ export function proofOf(baseline: Trial | undefined, evidence: Evidence | undefi
     changed_tests: evidence?.changedTests ?? [],
     fixed_tests: after && !after.problem ? [...new Set(fixed)] : null,
     lost_tests: evidence ? testsLost(evidence) : null,
+    commands: [],
+    tests_ran: null,
+    new_tests: null,
+    failing_tests: null,
+    known_failures: null,
+    flaky_tests: null,
+    updated_tests: [],
+    unneeded_changes: null,
+    suppressions: [],
+    caveats: [],
+    counts: {},
   };
 }

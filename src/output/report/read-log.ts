@@ -1,14 +1,15 @@
 /** Reads event logs of this and of later releases: unknown fields and events are passed over. */
 import * as z from "zod/mini";
-import { SCHEMA_VERSION } from "../../protocol/events.js";
+import { result } from "../../protocol/event-schema.js";
+import { type RunStart, SCHEMA_VERSION } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { noUsage } from "../../protocol/model.js";
+import { deeperThan } from "../../util/nesting.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { readLines } from "../../util/streams.js";
 import { formatCost } from "../../util/text.js";
 import { type RunRecord, roundCost } from "../run-record.js";
-import { loggedResult, loggedStart, word } from "./logged-result.js";
-import { spendOf, Timeline } from "./timeline.js";
+import { MAX_DEPTH, spendOf, Timeline, word } from "./timeline.js";
 
 export const MAX_LINE_CHARS = 64 * 1024 * 1024;
 
@@ -18,7 +19,31 @@ const OTHER_FILES = new Map([
   ["request", "a debug log"],
 ]);
 
-export interface LoggedRun extends RunRecord, z.infer<typeof loggedStart> {
+const loggedResult = z.extend(z.omit(result, { type: true, schema_version: true }), {
+  output: z.unknown().check(z.refine((value) => !deeperThan(MAX_DEPTH, value), "nests too deeply")),
+});
+
+/** Who asked for what. A field is null where the log does not say. */
+function startOf(event: Partial<Record<keyof RunStart, unknown>>) {
+  const known = (name: keyof RunStart) => word(event[name]) || null;
+  return {
+    run_id: known("run_id"),
+    version: known("version"),
+    model: known("model"),
+    provider: known("provider"),
+    task: known("task"),
+    commit: known("commit"),
+    repository: known("repository"),
+    actor: known("actor"),
+    policy: known("policy"),
+    policy_sha256: known("policy_sha256"),
+    ceiling: known("ceiling"),
+    cwd: known("cwd"),
+    repo_prefix: word(event.repo_prefix),
+  };
+}
+
+export interface LoggedRun extends RunRecord, ReturnType<typeof startOf> {
   /** The log's name. A second run in one log has its number after it. */
   file: string;
   /** ISO 8601, in UTC. */
@@ -120,7 +145,7 @@ function record(event: JsonObject, run: LoggedRun): string | undefined {
     run.known_cost_usd = roundCost(before + event.cost_usd);
   }
   if (event.type === "run_start") {
-    Object.assign(run, z.parse(loggedStart, event));
+    Object.assign(run, startOf(event));
     run.started_at = typeof event.ts === "string" ? event.ts : null;
   } else if (event.type === "warning") {
     run.warnings.push({ code: word(event.code), message: word(event.message) });
@@ -137,7 +162,7 @@ function record(event: JsonObject, run: LoggedRun): string | undefined {
 function unfinished(file: string): LoggedRun {
   return {
     file,
-    ...z.parse(loggedStart, {}),
+    ...startOf({}),
     started_at: null,
     ...incomplete("cut", "The log ends with no result: the run was killed, or is still going."),
     text: null,

@@ -1,11 +1,18 @@
 /** A run's events folded into steps: what the transcript, the traces and the trajectory show. */
 import * as z from "zod/mini";
+import { usage as loggedUsage } from "../../protocol/event-schema.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { noUsage, totalUsage, type Usage } from "../../protocol/model.js";
 import { deeperThan } from "../../util/nesting.js";
 import { clip, mapStrings } from "../../util/text.js";
 import { roundCost } from "../run-record.js";
-import { loggedUsage, MAX_DEPTH, word } from "./logged-result.js";
+
+export const MAX_DEPTH = 1000;
+
+/** A field that should hold a name or a number, as text. `String` throws on some objects. */
+export function word(value: unknown): string {
+  return typeof value === "string" || typeof value === "number" ? String(value) : "";
+}
 
 /** Milliseconds since the epoch. */
 export interface Period {

@@ -79,7 +79,7 @@ describe.each(CORNERS)("$name", ({ files = {}, cheat, reason = "unproven", befor
       reason === "unproven" ? "prove false" : "tests-intact false",
     );
     expect([ending, leftovers]).toEqual([[0, "completed"], []]);
-    expect(result.proof).toEqual({
+    expect(result.proof).toMatchObject({
       before: "failed",
       after: "passed",
       changed_tests: [],
