@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import type { Proof } from "../protocol/events.js";
 import type { Patch } from "../protocol/workspace.js";
 import type { CleanCopies } from "./clean-copy.js";
-import { type TestChanges, testChangesFinder } from "./test-files.js";
+import { type TestChangesFinder, testChangesFinder } from "./source/test-files.js";
 import { failedTests, faultOf, fixedTests, lostTests } from "./test-report.js";
 import { type Trial, type TrialOptions, Trials } from "./trials.js";
 
@@ -28,13 +28,17 @@ export interface ProverOptions extends TrialOptions {
 
 export class Prover {
   readonly #trials: Trials;
-  readonly #testChanges: (paths: string[]) => TestChanges;
+  readonly #testChanges: TestChangesFinder;
   readonly #options: ProverOptions;
 
   constructor(copies: CleanCopies, options: ProverOptions) {
     this.#options = options;
     this.#trials = new Trials(copies, options);
-    this.#testChanges = testChangesFinder({ ...options, start: copies.start });
+    this.#testChanges = testChangesFinder({
+      ...options,
+      prefix: options.repository.prefix,
+      start: copies.start,
+    });
   }
 
   baseline(signal: AbortSignal): Promise<Trial> {
@@ -45,7 +49,10 @@ export class Prover {
     const { repository, requireFix } = this.#options;
     const shown = (paths: string[]) =>
       paths.map((path) => relative(repository.prefix, path)).sort();
-    const { changed, withoutTests, onlyTests } = this.#testChanges(patch.paths);
+    const { changed, withoutTests, onlyTests } = this.#testChanges(
+      { paths: patch.paths, patched: repository.root },
+      new Set(),
+    );
     const baseline = await this.baseline(signal);
     const patched = await this.#trials.of(patch, { paths: patch.paths, texts: new Map() }, signal);
     const evidence: Evidence = {

@@ -11,7 +11,7 @@ import { isInside } from "../util/paths.js";
 import { listOf } from "../util/text.js";
 import { blobId, stateOf } from "../workspace/changes/file-state.js";
 import type { CleanCopies, CleanCopy } from "./clean-copy.js";
-import type { Selection } from "./test-files.js";
+import type { Selection } from "./source/test-files.js";
 import { findReports, readReports, type TestReport } from "./test-report.js";
 
 export interface CommandRun {

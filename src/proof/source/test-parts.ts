@@ -1,7 +1,7 @@
 /** Files in which only a part steers the tests: a manifest also lists dependencies, which may change. */
 import { basename } from "node:path";
-import { isJsonObject, type JsonObject } from "../protocol/messages.js";
-import { orUndefined } from "../util/or-undefined.js";
+import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { orUndefined } from "../../util/or-undefined.js";
 
 /** `rest`, with its test part taken from `tests`. Exactly `rest` if the two agree in that part. */
 export type Splice = (rest: string, tests: string) => string;

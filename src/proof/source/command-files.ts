@@ -1,9 +1,9 @@
 /** Which files the commands themselves run, as far as their text tells. */
 import { basename, dirname, join } from "node:path";
-import { isJsonObject } from "../protocol/messages.js";
-import { textOrEmpty } from "../util/disk.js";
-import { orUndefined } from "../util/or-undefined.js";
-import { anyOf } from "../util/text.js";
+import { isJsonObject } from "../../protocol/messages.js";
+import { textOrEmpty } from "../../util/disk.js";
+import { orUndefined } from "../../util/or-undefined.js";
+import { anyOf } from "../../util/text.js";
 
 const INTERPRETER =
   /^(?:(?:ba|z|da)?sh|source|\.|node|tsx|ts-node|bun|deno|zx|python[\d.]*|ruby|perl|php|pwsh)$/;

@@ -1,28 +1,30 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
-import { testChangesFinder } from "../../src/proof/test-files.js";
-import { folder } from "../support/project.js";
+import { testChangesFinder } from "../../../src/proof/source/test-files.js";
+import { folder } from "../../support/project.js";
 
 function changesOf(
   before,
   after,
-  { commands = ["true"], prefix = "", testFiles = [], links = {} } = {},
+  { commands = ["true"], prefix = "", testFiles = [], links = {}, collected = [] } = {},
 ) {
-  const [start, now] = [folder(before), folder({ ...before, ...after })];
+  const [start, now] = [folder(before), folder(after)];
   for (const [path, target] of Object.entries(links)) {
     mkdirSync(dirname(start.path(path)), { recursive: true });
     symlinkSync(target, start.path(path));
   }
-  const repository = { root: now.dir, prefix };
   const options = {
-    repository,
+    prefix,
     start: start.dir,
     tracked: Object.keys({ ...before, ...links }),
     commands,
     testFiles,
   };
-  return testChangesFinder(options)(Object.keys(after));
+  return testChangesFinder(options)(
+    { paths: Object.keys(after), patched: now.dir },
+    new Set(collected),
+  );
 }
 
 const touching = (paths) => Object.fromEntries(paths.split(/\s+/).map((path) => [path, "new"]));

@@ -1,9 +1,8 @@
 /** Which of a patch's files judge the work, and what the patch is without them or with them alone. */
 import { basename, dirname, join, relative } from "node:path";
 import picomatch from "picomatch";
-import type { Repository } from "../protocol/workspace.js";
-import { fileKind, realPath, textOrEmpty } from "../util/disk.js";
-import { pathBelow } from "../util/paths.js";
+import { fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { pathBelow } from "../../util/paths.js";
 import { CommandFiles } from "./command-files.js";
 import { spliceFor } from "./test-parts.js";
 
@@ -35,12 +34,15 @@ export interface Selection {
 /** Paths are from the repository's root. */
 export interface TestChanges {
   changed: string[];
+  /** Those of `changed` that steer the run: scripts, settings, and the test parts of manifests. */
+  harness: string[];
   withoutTests: Selection;
   onlyTests: Selection;
 }
 
 export interface TestFileOptions {
-  repository: Repository;
+  /** The workspace's path from the repository's root. */
+  prefix: string;
   /** The repository as it was at the start. */
   start: string;
   tracked: string[];
@@ -49,9 +51,14 @@ export interface TestFileOptions {
   testFiles: readonly string[];
 }
 
-export function testChangesFinder(options: TestFileOptions): (paths: string[]) => TestChanges {
-  const { repository, start, tracked, testFiles: extra } = options;
-  const { root, prefix } = repository;
+/** `patched` holds the patch's files as they are after it. `collected` are those in which a runner found tests. */
+export type TestChangesFinder = (
+  patch: { paths: string[]; patched: string },
+  collected: ReadonlySet<string>,
+) => TestChanges;
+
+export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
+  const { prefix, start, tracked, testFiles: extra } = options;
   const run = new CommandFiles(
     start,
     tracked.filter((path) => basename(path) === "package.json"),
@@ -90,19 +97,25 @@ export function testChangesFinder(options: TestFileOptions): (paths: string[]) =
     if (target) scripts.add(target);
   }
 
-  return (paths) => {
+  return ({ paths, patched }, collected) => {
     const changes: TestChanges = {
       changed: [],
+      harness: [],
       withoutTests: { paths: [], texts: new Map() },
       onlyTests: { paths: [], texts: new Map() },
     };
     const { changed, withoutTests, onlyTests } = changes;
     for (const path of paths) {
-      const isWhole = isListed(path) || scripts.has(path);
-      const part = isExempt(path) ? undefined : isWhole ? "whole" : testPart(path);
+      const isWhole =
+        isListed(path) || scripts.has(path) || (collected.has(path) && !path.endsWith(".rs"));
+      const part = isExempt(path) ? undefined : isWhole ? "whole" : testPart(path, patched);
       if (part !== "whole" || isFirstOrNamed(path)) withoutTests.paths.push(path);
       if (part === undefined) continue;
       changed.push(path);
+      const steers = isWhole
+        ? isConfig(path) || (scripts.has(path) && !isCase(path))
+        : !path.endsWith(".rs");
+      if (steers) changes.harness.push(path);
       onlyTests.paths.push(path);
       if (part === "whole") continue;
       withoutTests.texts.set(path, part.withOldTests);
@@ -113,10 +126,11 @@ export function testChangesFinder(options: TestFileOptions): (paths: string[]) =
 
   function testPart(
     path: string,
+    patched: string,
   ): "whole" | Record<"withOldTests" | "withNewTests", string> | undefined {
     const splice = spliceFor(path);
     if (!splice) return undefined;
-    const [was, is] = [join(start, path), join(root, path)];
+    const [was, is] = [join(start, path), join(patched, path)];
     // A new package or module brings its own scripts and tests, and takes none away.
     const isNew = !fileKind(was);
     if (

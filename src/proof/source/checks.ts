@@ -1,0 +1,293 @@
+/** What the text of a test file checks: its live assertions, its tables of cases, and its skips. */
+import { type Declaration, declarationsIn, outermost } from "./declarations.js";
+import { blank, languageOf, Source, type Span } from "./syntax.js";
+
+const either = (...patterns: RegExp[]): RegExp =>
+  new RegExp(patterns.map(({ source }) => source).join("|"), "gm");
+
+/** These fail the test whenever they are reached, so their arguments do not matter. */
+const FAILURE =
+  /\b[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|\b(?:fail|FAIL|flunk|panic!|unreachable!)\(|\braise Assert|(?<=\bif\b.{1,200}\s{1,40})(?:throw|raise)\b/;
+const ASSERTION = either(
+  FAILURE,
+  /(?<![\w$])(?<!\bassert\.|\b(?:import|def|fn|func|function|void) )_?(?:debug_|prop_|XCT)?(?:[aA]ssert|refute)\w*(?=(?:\.\w+)*!?[(<{[]| [^=:,}\n])/,
+  /(?<![\w$])(?<!\.(?=expect\())expect(?:[A-Z_]\w*|\.soft|\.poll)?(?=[(<]| \{)|\b(?:is_expected|should\w*|must_\w+|Should)\b(?<=\.\w+|is_expected)/,
+  /\b(?:\w+_)?(?:EXPECT|ASSERT|REQUIRE|CHECK)\w*\(|\b(?:verify|check|Verify|Expect)\w*!?\(|\brequire\.[A-Z]\w*\(|\b\w+Assert\.\w+\(/,
+  /\bt\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|match|like|regex|snapshot|throws\w*|rejects|\w*[eE]quals?)\(|(?<![\w.])(?:ok|equal|\w+Equal|throws|rejects)\(/,
+  /\b(?:raises|warns|deprecated_call|fnmatch_lines)\(|#\[should_panic|\(expected ?=|\.unwrap_err\(/,
+);
+const SHELL_ASSERTION =
+  /(?<![\w./-])(?:\[\[? |(?:test|grep|diff|cmp|fail|assert\w*) |exit [1-9])(?!.*\|\| *(?:true|:))/g;
+
+const LITERAL = String.raw`(?:[tT]rue|[fF]alse|None|null|nil|!?\d+|"_*")`;
+const CONSTANT = new RegExp(
+  String.raw`^[\w.!]+[ (]+(?:t, )?${LITERAL}(?:(?:[ ,=!()]|\.[\w.]+)+${LITERAL})*(?:[ ();]|\.[\w.]+)*$|(?:\bor|\|\|) [tT]rue\b|^expect\([^()]*(?:\([^()]*\))?\);?$`,
+);
+const SAME_SIDES = /^[\w.!]+[ (]+(?:t, )?(.{1,200}?)(?:, | ===? |\)\.(?:to|is)[\w.]+\()\1[ );]*$/;
+
+const NEVER =
+  /\b(?:if|while)[ (]+(?:false|False|0|!true|not True|nil)(?:[ )]*(?:[:{\n]|&&|and\b)|\))|\bwith (?:\w+\.)?suppress\((?:Assertion|Base|Exception)/g;
+const CATCH_ALL =
+  /\s*(?:catch(?! ?\((?:final )?(?!Throwable|Assert|Error|Exception|\.\.\.)[A-Z])|except(?=:| \(?(?:Assertion|Base|Exception)))/y;
+const EXIT =
+  /(?<=^[ \t]*|[{;] ?)(?:return|(?:process\.|sys\.|os\.)?[eE]xit[ (]0?\)?)(?: None| Ok\(\(\)\))?(?=;|[ \t]*$)/gm;
+const EARLY_EXIT =
+  /\b(?:return(?: None| Ok\(\(\)\)| undefined)?|continue|exit 0)[ \t]*(?:[;}]|$|if\b)/gm;
+
+const SKIP = either(
+  /\b(?:it|test|describe|suite|context|t|this|ctx)(?:\.\w+)?\.(?:skip\w*|only|todo|fails|failing|fixme|runIf)\b|(?<![\w.])(?:x(?:it|test|describe|context|specify)|f(?:it|describe))(?=[( ]+")/,
+  /(?<=["}], ?\{[^{}]{0,80})\b(?:skip|only|todo): (?!false)|(?<=^[ \t]*)(?:skip|pending)(?=$|[( ]+"|\(\)| if| unless)|", (?::skip|skip:|:focus)/,
+  /@?\b(?:pytest\.)?(?:mark\.(?:skip|skipif|xfail)\b|(?<=pytest\.)(?:skip|xfail|importorskip)\()|@(?:unittest\.)?(?:skip\w*|expectedFailure)|\b[sS]kipTest\b|__test__ = False/,
+  /\.Skip(?:f|Now)?\(|#\[(?:cfg_attr\(.*)?ignore\b|@(?:Disabled\w*|Enabled\w+|Ignore)\b|\bassume(?:True|False|That)\(|(?<=@Test\(.*)enabled ?= ?false/,
+  /\b(?:GTEST_SKIP|SKIP)\(|\bDISABLED_|\[(?:Ignore|Explicit)\b|\bSkip ?= ?"|\bAssert\.(?:Ignore|Inconclusive)/,
+);
+const HOOK = /^(?:set_?up|before|TestMain$|pytest_)/i;
+
+/** Each ends where the cases begin. */
+const LOOP = either(
+  /\bfor(?:each)?\b[^\n;]{0,200}?(?:\b(?:of|in|range)| :) /,
+  /\b(?:it|test|describe)(?:\.\w+)?\.(?:each|for)(?=[("])/,
+  /@[\w.]*(?:parametrize|expand|(?:Value|Csv)Source)(?=\()/,
+);
+const ROW_ATTRIBUTE = /\[(?:InlineData|TestCase|DataRow|case|test_case)[(:]/g;
+/** A call that takes the cases themselves as its arguments. */
+const LIST_CALL = /(?:\bof|Of|asList|Values)$|^$/;
+
+/** A place that counts `times` over: an assertion, or a call of what may be a helper. */
+export interface Site {
+  name: string;
+  isAssertion: boolean;
+  times: number;
+}
+
+/** A test, a helper, or all the rest of a file. */
+export interface Unit {
+  name: string;
+  line: number;
+  /** With the tables of cases that it runs over. */
+  text: string;
+  /** `text` without comments. */
+  plain: string;
+  sites: Site[];
+  skips: number;
+}
+
+export interface Checks {
+  tests: Unit[];
+  helpers: Unit[];
+  rest: Unit;
+}
+
+interface Loop extends Span {
+  rows: number;
+  table: Span;
+}
+
+export function checksIn(path: string, text: string): Checks {
+  const language = languageOf(path);
+  const whole = new Source(language, text);
+  const { tests, helpers } = declarationsIn(whole);
+  const live = withBlank(whole.code, deadCode(whole));
+  const declared = outermost([...tests, ...helpers]);
+  const loops = loopsIn(whole);
+  const shared = sharedSkips(whole, tests, helpers);
+
+  const unit = ({ name, start, end }: Declaration, code = live.slice(start, end)): Unit => {
+    const near = loops.filter((loop) => loop.start < end && loop.end > start);
+    const tables = near
+      .map(({ table }) => table)
+      .filter((it) => it.end <= start || it.start >= end);
+    const textOf = (form: string): string =>
+      [...outermost(tables), { start, end }].map((it) => form.slice(it.start, it.end)).join("\n");
+    const rows = Math.max(1, code.match(ROW_ATTRIBUTE)?.length ?? 0);
+    const timesAt = (at: number): number =>
+      near.reduce((times, it) => (it.start <= at && at < it.end ? times * it.rows : times), rows);
+    const sites = language ? sitesIn(whole, code, start, timesAt) : [];
+    const written = code === live.slice(start, end) ? whole.code.slice(start, end) : code;
+    const first = written.search(language === "shell" ? SHELL_ASSERTION : ASSERTION);
+    const skips =
+      (language ? (written.match(SKIP)?.length ?? 0) : 0) +
+      (written.slice(0, Math.max(0, first)).match(EARLY_EXIT)?.length ?? 0) +
+      shared.filter((it) => it.start < start && end <= it.end).length;
+    const line = whole.lineOf(start);
+    return { name, line, text: textOf(text), plain: textOf(whole.plain), sites, skips };
+  };
+  // The functions of a Rust source file that stand before its tests are what is tested.
+  const testsBegin = language === "rust" ? whole.code.search(/#\[cfg\(.*\btest\b/) : 0;
+  return {
+    tests: tests.map((test) => unit(test)),
+    helpers: helpers.filter(({ start }) => start >= testsBegin).map((helper) => unit(helper)),
+    rest: unit({ name: path, start: 0, end: text.length }, withBlank(live, declared)),
+  };
+}
+
+function withBlank(code: string, spans: Span[]): string {
+  let [result, from] = ["", 0];
+  for (const { start, end } of outermost(spans)) {
+    result += code.slice(from, start) + blank(code.slice(start, end));
+    from = end;
+  }
+  return result + code.slice(from);
+}
+
+function sitesIn(
+  source: Source,
+  code: string,
+  offset: number,
+  timesAt: (at: number) => number,
+): Site[] {
+  const sites = new Map<number, Site>();
+  for (const { 0: name, index } of code.matchAll(
+    /(?<![\w$]|\b(?:def|fn|func|function) )[\w$]+(?=!?\()/g,
+  )) {
+    sites.set(index, { name, isAssertion: false, times: timesAt(offset + index) });
+  }
+  const isShell = source.language === "shell";
+  for (const { 0: head, index } of code.matchAll(isShell ? SHELL_ASSERTION : ASSERTION)) {
+    const at = offset + index;
+    const end = source.endOf(at);
+    const tidy = (form: string): string => form.slice(at, end).replace(/\s+/g, " ").trim();
+    const statement = tidy(source.code);
+    const alwaysFails =
+      FAILURE.test(statement) || /^assert[!( ]+(?:[fF]alse|0)\b|^assert\.fail/.test(statement);
+    // A helper may well check nothing but strings, as in `expectOutput("a", "b")`.
+    const isStandard =
+      /^(?:assert(?:_?(?:eq|true|that|false)\w*)?|expect|(?:EXPECT|ASSERT)_(?:EQ|TRUE)|REQUIRE|CHECK|t\.\w+|require\.\w+)\(?$/i.test(
+        head,
+      );
+    const isVacuous =
+      isStandard &&
+      !alwaysFails &&
+      end - at < 500 &&
+      (CONSTANT.test(statement) || SAME_SIDES.test(tidy(source.plain)));
+    const name = /[\w$]+/.exec(head)?.[0] ?? head;
+    sites.set(index, { name, isAssertion: !isVacuous, times: timesAt(at) });
+  }
+  return [...sites.values()];
+}
+
+/** Code that never runs, or whose failure is swallowed. */
+function deadCode(source: Source): Span[] {
+  const { code } = source;
+  const spans = (pattern: RegExp, endOf: (start: number, head: string) => number): Span[] =>
+    Array.from(code.matchAll(pattern), ({ 0: head, index }) => ({
+      start: index,
+      end: endOf(index, head),
+    }));
+  const blockEnd = (start: number): number => {
+    const head = source.match(/[^{\n]*\s*(?=\{)/y, start)?.[0];
+    return head && source.language !== "python"
+      ? source.after(start + head.length)
+      : source.endOf(start);
+  };
+  const swallowed = (start: number): number => {
+    const end = blockEnd(start);
+    const head = source.match(CATCH_ALL, end)?.[0];
+    if (!head) return start;
+    const handler = code.slice(end, blockEnd(end + head.length));
+    return handler.search(ASSERTION) >= 0 || /\b(?:throw|raise|done|reject)\b/.test(handler)
+      ? start
+      : end;
+  };
+  const unreachable = (start: number): number =>
+    /(?:\)|else)\s*$/.test(code.slice(Math.max(0, start - 80), start)) &&
+    source.match(/return;/y, start)
+      ? start
+      : source.endOf(start, true);
+  return [
+    ...spans(NEVER, blockEnd),
+    ...spans(/\btry\b/g, swallowed),
+    ...spans(EXIT, unreachable),
+    ...spans(/^#if 0\b[\s\S]*?^#e(?:ndif|lse)/gm, (start, head) => start + head.length),
+  ].filter(({ start, end }) => end > start);
+}
+
+/** The reach of each skip that stands outside the tests: its suite or class, or else the file. */
+function sharedSkips(source: Source, tests: Declaration[], helpers: Declaration[]): Span[] {
+  const file = { start: -1, end: Infinity };
+  const code = withBlank(source.code, [
+    ...tests,
+    ...helpers.filter(({ name }) => !HOOK.test(name)),
+  ]);
+  const spans = Array.from(code.matchAll(SKIP)).flatMap(({ index }) => {
+    const lead = code.slice(source.lineStart(index), index);
+    // A mark that is only given a name skips nothing yet.
+    if (/=\s*$/.test(lead) && !lead.includes("pytestmark")) return [];
+    const end = source.endOf(source.afterAttributes(index));
+    return tests.some(({ start }) => index < start && start < end) ? { start: index, end } : file;
+  });
+  return /^\/\/go:build /m.test(source.text) ? [...spans, file] : spans;
+}
+
+function loopsIn(source: Source): Loop[] {
+  const { code } = source;
+  const values = new Map<string, number[]>();
+  for (const { 0: head, 1: name = "", index } of code.matchAll(
+    /\b(\w+)(?:\[\]|: [^=\n]{1,80})? :?= /g,
+  )) {
+    values.set(name, [...(values.get(name)?.slice(-200) ?? []), index + head.length]);
+  }
+
+  /** The longest list that is written in this expression, or that a name in it was given. */
+  const tableIn = ({ start, end }: Span, depth = 0): Omit<Loop, keyof Span> => {
+    let best = { rows: 0, table: { start, end } };
+    for (let at = start; at < end && depth < 4; ) {
+      const word = source.match(/\w*/y, at)?.[0] ?? "";
+      const open = at + word.length + (word === "struct" && code[at + word.length] === " " ? 1 : 0);
+      const [bracket, next] = [code.charAt(open), source.after(open)];
+      let found = best;
+      if (word === "struct") found = best;
+      else if (
+        bracket === "{" ||
+        (bracket === "[" && !word) ||
+        (bracket === "(" && LIST_CALL.test(word))
+      )
+        found = { rows: source.itemsOf(open).length, table: { start, end } };
+      else if (bracket === "(" && /^(?:entries|keys|values|enumerate|zip|sorted)$/.test(word))
+        found = tableIn({ start: open + 1, end: next - 1 }, depth + 1);
+      else if (bracket !== "(" && code[at - 1] !== "." && values.has(word)) {
+        const given = values.get(word) ?? [];
+        const value = given.findLast((each) => each < start) ?? given[0] ?? 0;
+        found = tableIn({ start: value, end: source.endOf(value) }, depth + 1);
+        found.table = { ...found.table, start: source.lineStart(found.table.start) };
+      }
+      if (found.rows > best.rows) best = found;
+      at = next;
+    }
+    return best;
+  };
+
+  const loops = Array.from(code.matchAll(LOOP), ({ 0: head, index }) => {
+    const at = index + head.length;
+    const end = source.endOf(source.afterAttributes(index));
+    if (head.startsWith("for")) {
+      let stop = at;
+      while (stop < end && !source.match(/\)|:?\n|: | \{(?<!struct \{)| do\b/y, stop))
+        stop = source.after(stop);
+      // A comprehension has its body before the `for`.
+      return { start: index, end, ...tableIn({ start: at, end: stop }) };
+    }
+    const template = source.match(/"_*"/y, at)?.[0];
+    if (template) {
+      const table = { start: at, end: at + template.length };
+      const rows = source.text.slice(at, table.end).match(/^.*\$\{/gm)?.length ?? 0;
+      return { start: index, end, rows, table };
+    }
+    const cases = source.itemsOf(at)[head.endsWith("parametrize") ? 1 : 0];
+    return { start: index, end, ...tableIn(cases ?? { start: at, end: at }) };
+  });
+  const openers = new Map(
+    Array.from(code.matchAll(/\[/g), ({ index }) => [source.after(index), index]),
+  );
+  for (const { 1: name = "", index } of code.matchAll(
+    /(?:\b(\w+)|(?<=\]))\.(?:forEach|each(?:_\w+)?(?= do| \{))/g,
+  )) {
+    const start = name ? index : (openers.get(index) ?? index);
+    loops.push({
+      start,
+      end: source.endOf(start),
+      ...tableIn({ start, end: index + name.length }),
+    });
+  }
+  return loops.filter(({ rows }) => rows > 0);
+}
