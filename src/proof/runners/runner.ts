@@ -1,5 +1,8 @@
 /** What a row of the table of test runners must know, and what it tells of each test. */
 
+/** How much of a failure's text is kept. */
+export const MAX_MESSAGE = 1500;
+
 /** One test as its runner reported it, with all its reruns and phases merged. */
 export interface ReportedTest {
   /** From the repository's root, where the runner tells it. */
@@ -32,6 +35,10 @@ export interface TestRun {
   problem?: string;
   /** Under `only`: a runner could not leave the other tests out, and ran them too. */
   ranAll?: boolean;
+  /** A runner stopped at a failure, as with `--bail` or `-x`, so later tests are absent. */
+  bailed?: boolean;
+  /** The command wrote a file that `testReport` matches. */
+  hasReport?: boolean;
 }
 
 /** A path for us, and the same place as the commands see it. */
@@ -52,9 +59,11 @@ export interface Site {
   prefix: string;
   /** If given, the tests of this runner to run. It may be empty: then none is wanted. */
   only: readonly TestCase[] | undefined;
+  /** Beside `only`, every test in these files is wanted. They may be another runner's. */
+  onlyFiles: readonly string[];
 }
 
-export interface RunnerReport extends Pick<TestRun, "problem" | "ranAll"> {
+export interface RunnerReport extends Pick<TestRun, "problem" | "ranAll" | "bailed"> {
   tests: ReportedTest[];
 }
 
@@ -67,6 +76,12 @@ export interface Probe {
 
 export interface TestRunner {
   name: string;
+  /** Matches a simple command that starts it: its words, with no folder before the first. */
+  programs: RegExp;
+  /** Globs of the files that it collects by default, each to be matched in any folder. */
+  testFiles: readonly string[];
+  /** Globs of the files that serve only to configure it, likewise. */
+  configFiles: readonly string[];
   /** Called before every command, since any script may start any runner. */
   attach(site: Site): Probe;
 }

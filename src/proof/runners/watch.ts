@@ -1,12 +1,29 @@
 /** Learns each test's outcome from whichever runner a command starts. */
-import { mkdirSync, mkdtempSync } from "node:fs";
-import { basename, join } from "node:path";
-import type { SharedPath, Site, TestCase, TestRun } from "./runner.js";
+import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { realPath } from "../../util/disk.js";
+import { headOf } from "../../util/text.js";
+import { identify } from "./identity.js";
+import { NAMED_REPORT, notAmong, watchReports } from "./named-report.js";
+import {
+  MAX_MESSAGE,
+  type ReportedTest,
+  type RunnerReport,
+  type SharedPath,
+  type Site,
+  type TestRun,
+} from "./runner.js";
 import { RUNNERS } from "./table.js";
 
-export interface WatchOptions extends Omit<Site, "folder"> {
+export interface WatchOptions extends Pick<Site, "root" | "start" | "prefix"> {
   /** The commands' temporary folder. */
   tmp: SharedPath;
+  /** With either of these two, no other tests are wanted. */
+  only?: Site["only"];
+  onlyFiles?: Site["onlyFiles"];
+  /** A glob, from the workspace, of the JUnit XML that the command may write. */
+  testReport?: string;
 }
 
 export interface TestWatch {
@@ -16,30 +33,64 @@ export interface TestWatch {
 }
 
 /** One watch serves one command. */
-export function watchTests({ tmp, only, ...place }: WatchOptions): TestWatch {
+export function watchTests({ tmp, testReport, ...options }: WatchOptions): TestWatch {
+  const { start, prefix, onlyFiles = [] } = options;
+  const only = options.only ?? (options.onlyFiles && []);
+  const root = { ...options.root, path: realPath(options.root.path) ?? options.root.path };
   mkdirSync(tmp.path, { recursive: true });
-  const own = basename(mkdtempSync(join(tmp.path, "probes-")));
-  const probes = RUNNERS.map(({ name, attach }, index) => {
-    const below = join(own, String(index));
-    const folder = { path: join(tmp.path, below), seenAs: join(tmp.seenAs, below) };
+  const own = realpathSync(mkdtempSync(join(tmp.path, "probes-")));
+  const probes = RUNNERS.map(({ name, attach }) => {
+    const below = name.toLowerCase().replace(/\W/g, "-");
+    const folder = { path: join(own, below), seenAs: join(tmp.seenAs, basename(own), below) };
     mkdirSync(folder.path);
     const wanted = only?.filter(({ runner }) => runner === name);
-    return { name, probe: attach({ ...place, folder, only: wanted }) };
+    return { name, probe: attach({ root, start, prefix, folder, only: wanted, onlyFiles }) };
   });
+  const readNamed = testReport ? watchReports(testReport, resolve(root.path, prefix)) : undefined;
+
+  /** The copy and its temporary folder may lie elsewhere in each trial. */
+  const portable = (text: string): string =>
+    text
+      .replaceAll(`file://${root.seenAs}/`, "")
+      .replaceAll(`${root.seenAs}/`, "")
+      .replaceAll(root.seenAs, ".")
+      .replaceAll(`${tmp.seenAs}/`, "/tmp/");
+  const tidy = (test: ReportedTest): ReportedTest => {
+    const { file, name, status, isStandIn, failure, wasRetried, selector } = test;
+    const message = failure && portable(stripVTControlCharacters(failure.message));
+    return {
+      file: file && portable(file),
+      name: portable(name),
+      status,
+      ...(isStandIn && { isStandIn }),
+      ...(failure && { failure: { ...failure, message: headOf(message ?? "", MAX_MESSAGE) } }),
+      ...(wasRetried && { wasRetried }),
+      ...(selector && { selector }),
+    };
+  };
+
   return {
-    prelude: probes.flatMap(({ probe }) => probe.prelude ?? []).join("\n"),
+    prelude: [...new Set(probes.flatMap(({ probe }) => probe.prelude ?? []))].join("\n"),
     async read() {
       const run: TestRun = { tests: [], runners: [] };
-      for (const { name: runner, probe } of probes) {
-        const report = await probe.read();
-        if (!report) continue;
-        const tests = report.tests.map(
-          (test): TestCase => ({ ...test, runner, id: [runner, test.file, test.name].join("\0") }),
-        );
-        run.tests = run.tests.concat(tests);
+      const add = (runner: string, { tests, problem, ranAll, bailed }: RunnerReport): void => {
+        run.tests = run.tests.concat(identify(runner, tests.map(tidy), start));
         run.runners.push(runner);
-        if (report.problem) run.problem ??= report.problem;
-        if (report.ranAll) run.ranAll = true;
+        if (problem) run.problem ??= portable(problem);
+        if (ranAll) run.ranAll = true;
+        if (bailed) run.bailed = true;
+      };
+      for (const { name, probe } of probes) {
+        const report = await probe.read();
+        if (report) add(name, report);
+      }
+      const named = readNamed?.();
+      if (named) {
+        run.hasReport = true;
+        const tests = notAmong(run.tests, named.tests);
+        if (tests.length > 0 || named.problem || run.runners.length === 0) {
+          add(NAMED_REPORT, { ...named, tests, ranAll: only !== undefined });
+        }
       }
       return run;
     },

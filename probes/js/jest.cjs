@@ -1,0 +1,90 @@
+// Jest's own modules are wrapped as they load, so that its reporters stay as the project set them.
+const Module = require("node:module");
+const probe = require("./log.cjs");
+
+const STATUS = { passed: "passed", failed: "failed" };
+
+module.exports = () => {
+  probe.leaveEnvironment();
+  const wanted = probe.readWanted("jest");
+  let log = () => {};
+  let hasFailed = false;
+
+  const wrapRun = (runCLI) => async (argv, projects) => {
+    if (argv.listTests || argv.showConfig || argv.clearCache) return runCLI(argv, projects);
+    log = probe.openLog("jest");
+    const bail = (code) => code !== 0 && hasFailed && log({ mark: "bailed" });
+    process.on("exit", bail);
+    const outcome = await runCLI(wanted ? narrowed(argv, wanted) : argv, projects);
+    process.off("exit", bail);
+    log({ mark: "end" });
+    return outcome;
+  };
+  const wrapAdd = (addResult) => (all, result) => {
+    for (const test of testsOf(result, wanted)) {
+      hasFailed = hasFailed || test.status === "failed";
+      log(test);
+    }
+    return addResult(all, result);
+  };
+
+  const wrappers = new Map([
+    ["@jest/core", ["runCLI", wrapRun]],
+    ["@jest/test-result", ["addResult", wrapAdd]],
+  ]);
+  const load = Module._load;
+  Module._load = function (request, ...rest) {
+    const loaded = load.call(this, request, ...rest);
+    const [name, wrap] = wrappers.get(request) || [];
+    if (!name || !loaded[name]) return loaded;
+    return Object.create(loaded, { [name]: { value: wrap(loaded[name]), enumerable: true } });
+  };
+};
+
+function narrowed(argv, wanted) {
+  probe.alwaysExitZero();
+  if (wanted.size === 0) process.exit(0);
+  const filter = require.resolve("./jest-filter.cjs");
+  const testNamePattern = probe.patternOfAll(wanted) || argv.testNamePattern;
+  return {
+    ...argv,
+    filter,
+    testNamePattern,
+    bail: 0,
+    collectCoverage: false,
+    coverage: false,
+    passWithNoTests: true,
+  };
+}
+
+function* testsOf(
+  { testFilePath: file, testResults, testExecError, failureMessage, displayName },
+  wanted,
+) {
+  const project = displayName ? `[${displayName.name || displayName}] ` : "";
+  for (const {
+    ancestorTitles,
+    title,
+    failureMessages,
+    failureDetails,
+    invocations,
+    ...test
+  } of testResults) {
+    const selector = [...ancestorTitles, title].join(" > ");
+    const status =
+      test.failing && test.status === "passed" ? "skipped" : STATUS[test.status] || "skipped";
+    if (status === "skipped" && !probe.isWanted(wanted, file, selector)) continue;
+    const kind = failureDetails && Object(failureDetails[0]).matcherResult && "assertion";
+    const failure = status === "failed" ? probe.failureOf(failureMessages[0], kind) : undefined;
+    const wasRetried = status === "passed" && invocations > 1;
+    yield { file, name: project + selector, status, failure, wasRetried, selector };
+  }
+  if (testExecError) {
+    const error = testExecError.message || testExecError.stack ? testExecError : failureMessage;
+    yield probe.standIn(
+      file,
+      project + file,
+      probe.failureOf(error, testResults.length === 0 && "load"),
+    );
+  }
+}

@@ -1,0 +1,24 @@
+#!/bin/sh
+# Runs as probes/bin/NAME/NAME: puts the probe back in its variable, and starts the real NAME.
+checkrein_probes=${0%/bin/*}
+
+# A version manager looks the name up again, and must not come back here.
+PATH=:$PATH:
+while case $PATH in *":${0%/*}:"*) ;; *) false ;; esac do
+  PATH=${PATH%%":${0%/*}:"*}:${PATH#*":${0%/*}:"}
+done
+PATH=${PATH#:}
+PATH=${PATH%:}
+
+case ${0##*/} in
+node)
+  case $NODE_OPTIONS in *"$checkrein_probes"*) ;; *)
+    export NODE_OPTIONS="--require \"$checkrein_probes/js/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}"
+  esac ;;
+*)
+  case $PYTHONPATH in "$checkrein_probes"*) ;; *)
+    export PYTHONPATH="$checkrein_probes/python${PYTHONPATH:+:$PYTHONPATH}"
+  esac ;;
+esac
+unset _
+exec "${0##*/}" "$@"

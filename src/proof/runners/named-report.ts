@@ -1,0 +1,50 @@
+/** `--test-report`: JUnit XML that a command writes, for a runner that is not in the table. */
+import { resolve } from "node:path";
+import { messageOf } from "../../protocol/ending.js";
+import { decodeText } from "../../util/text.js";
+import { type JunitCase, parseJunit } from "./junit.js";
+import type { ReportedTest, RunnerReport } from "./runner.js";
+import { readWritten, watchFiles } from "./written.js";
+
+export const NAMED_REPORT = "test report";
+
+interface JunitReport extends RunnerReport {
+  tests: JunitCase[];
+}
+
+/** Call it before the command. Its result reads the reports that were written since. */
+export function watchReports(glob: string, folder: string) {
+  const written = watchFiles(glob, folder);
+  return (options?: { uniqueNames: boolean }): JunitReport | undefined => {
+    const fresh = written();
+    if (fresh.length === 0) return undefined;
+    const tests: JunitCase[][] = [];
+    for (const path of fresh) {
+      try {
+        tests.push(parseJunit(decodeText(readWritten(resolve(folder, path))), options));
+      } catch (error) {
+        const problem = `The test report ${path} cannot be read: ${messageOf(error)}`;
+        return { tests: [], problem };
+      }
+    }
+    return { tests: tests.flat() };
+  };
+}
+
+/** The cases that tell more than the known runners did. A report spells names in its own way. */
+export function notAmong(known: readonly ReportedTest[], cases: JunitCase[]): JunitCase[] {
+  if (known.length === 0) return cases;
+  const letters = (name: string): string => name.replace(/[^\p{L}\p{N}]/gu, "");
+  const namesOf = (tests: readonly ReportedTest[]) =>
+    new Set(tests.flatMap(({ name }) => [name, name.split(" > ").at(-1) ?? ""].map(letters)));
+  const failed = known.filter(({ failure }) => failure);
+  const [names, failedNames] = [namesOf(known), namesOf(failed)];
+  const count = (tests: readonly ReportedTest[]) => tests.filter((it) => !it.isStandIn).length;
+  const isSameRun = count(known) === count(cases);
+  return cases.filter(({ attributes, failure, isStandIn }) => {
+    const name = letters(attributes.name ?? "");
+    if (!failure) return !(isSameRun || isStandIn || names.has(name));
+    const isOwnTest = !isStandIn && !isSameRun && !failed.some((test) => test.isStandIn);
+    return failed.length === 0 || (isOwnTest && !failedNames.has(name));
+  });
+}

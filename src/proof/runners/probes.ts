@@ -1,0 +1,124 @@
+/** Our side of the files in `probes/`, which run inside a test runner and log what it reports. */
+import { chmodSync, cpSync, existsSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import * as z from "zod/mini";
+import { messageOf } from "../../protocol/ending.js";
+import { pathsIn } from "../../util/disk.js";
+import { shellWord } from "../../util/text.js";
+import { hasSteadyName } from "./identity.js";
+import type { Probe, ReportedTest, RunnerReport, Site } from "./runner.js";
+import { readWritten } from "./written.js";
+
+const MAX_LOGS_MIB = 128;
+/** A script may set NODE_OPTIONS or PYTHONPATH anew, so a shim of each puts the probes back. */
+const SHIMMED = ["node", "python", "python3", "pytest", "coverage", "uv", "poetry"];
+const SEVERITY = ["skipped", "passed", "failed"] as const;
+
+/** A process opens its log as its runner starts, adds a line for each test, and then an end mark. */
+const logLine = () =>
+  z.union([
+    z.object({
+      file: z.optional(z.string()),
+      name: z.string(),
+      status: z.enum(SEVERITY),
+      isStandIn: z.optional(z.boolean()),
+      failure: z.optional(
+        z.object({ kind: z.enum(["assertion", "error", "load"]), message: z.string() }),
+      ),
+      wasRetried: z.optional(z.boolean()),
+      selector: z.optional(z.string()),
+    }),
+    z.object({ mark: z.enum(["end", "bailed", "ranAll"]) }),
+    z.object({ subject: z.string() }),
+  ]);
+
+/** The rows share one copy of the probes, beside their own folders. Gives the prelude. */
+export function installProbes({ folder }: Site): string {
+  const copy = join(dirname(folder.path), "probes");
+  if (!existsSync(copy)) {
+    // The bundles lie one folder less deep than this file.
+    const up = import.meta.url.endsWith(".ts") ? "../../.." : "../..";
+    cpSync(fileURLToPath(new URL(`${up}/probes`, import.meta.url)), copy, { recursive: true });
+    for (const program of SHIMMED) {
+      const shim = join(copy, "bin", program, program);
+      cpSync(join(copy, "shim.sh"), shim);
+      chmodSync(shim, 0o755);
+    }
+  }
+  const seenAs = shellWord(join(dirname(folder.seenAs), "probes"));
+  return `checkrein_probes=${seenAs}; . "$checkrein_probes/prelude.sh"`;
+}
+
+/** For each wanted file, as the commands see it, the wanted tests' selectors, or null for all. */
+export function wantedFiles({ only = [], onlyFiles, root }: Site): Map<string, string[] | null> {
+  const files = new Map<string, string[] | null>(
+    onlyFiles.map((it) => [join(root.seenAs, it), null]),
+  );
+  for (const test of only) {
+    const file = join(root.seenAs, test.file ?? "");
+    const selectors = files.has(file) ? files.get(file) : [];
+    selectors?.push(test.selector ?? test.name);
+    files.set(file, selectors && !test.isStandIn && hasSteadyName(test) ? selectors : null);
+  }
+  return files;
+}
+
+export function attachProbe(site: Site, runner: string): Probe {
+  const { folder, only } = site;
+  // A root hook or an error between tests has no file, and so only a whole run shows it again.
+  const needsAll = only?.some(({ file }) => file === undefined);
+  if (only && !needsAll) {
+    const wanted = JSON.stringify(Object.fromEntries(wantedFiles(site)));
+    writeFileSync(join(folder.path, "only.json"), wanted);
+  }
+  return {
+    prelude: installProbes(site),
+    read() {
+      const logs = pathsIn(folder.path, /\.ndjson$/).sort();
+      if (logs.length === 0) return undefined;
+      try {
+        return { ranAll: needsAll, ...readLogs(logs, runner) };
+      } catch (error) {
+        return {
+          tests: [],
+          problem: `The results of ${runner} cannot be read: ${messageOf(error)}`,
+        };
+      }
+    },
+  };
+}
+
+/** A test that several processes ran, as under tox, is one test with the worst of its outcomes. */
+function readLogs(logs: string[], runner: string): RunnerReport {
+  const schema = logLine();
+  const report: Omit<RunnerReport, "tests"> = {};
+  const tests = new Map<string, ReportedTest>();
+  let room = MAX_LOGS_MIB * 2 ** 20;
+  for (const log of logs) {
+    const bytes = readWritten(log);
+    room -= bytes.length;
+    if (room < 0) throw new Error(`they are over ${MAX_LOGS_MIB} MiB`);
+    const twins = new Map<string, number>();
+    let [hasEnded, subject] = [false, "its tests"];
+    // A process that was killed may leave half a line.
+    for (let at = 0, end = bytes.indexOf(10); end >= 0; at = end + 1, end = bytes.indexOf(10, at)) {
+      const line = schema.safeParse(JSON.parse(bytes.toString("utf8", at, end))).data;
+      if (!line) throw new Error("a line is no test result");
+      if ("subject" in line) subject = line.subject;
+      else if ("mark" in line) {
+        if (line.mark !== "end") report[line.mark] = true;
+        if (line.mark !== "ranAll") hasEnded = true;
+      } else {
+        const name = `${line.file}\0${line.name}`;
+        twins.set(name, (twins.get(name) ?? 0) + 1);
+        const key = `${name}\0${twins.get(name)}`;
+        const earlier = tests.get(key)?.status;
+        if (!earlier || SEVERITY.indexOf(line.status) > SEVERITY.indexOf(earlier))
+          tests.set(key, { file: undefined, ...line });
+      }
+    }
+    if (!hasEnded) report.problem ??= `${runner} exited before the end of ${subject}`;
+  }
+  return { ...report, tests: [...tests.values()] };
+}
