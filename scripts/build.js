@@ -38,7 +38,7 @@ async function buildCommand() {
     otel: /^@opentelemetry\/[b-z]/,
     octokit: /^@octokit\//,
     mdast: /^(mdast-|micromark|unist-)/,
-    html: /^turndown/,
+    html: /^(turndown|@exodus\/bytes\/encoding\.js)/,
     toml: /^smol-toml$/,
     undici: /^undici$/,
     proxy: /^proxy-chain$/,

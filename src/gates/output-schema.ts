@@ -5,6 +5,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { isJsonObject, type JsonObject } from "../protocol/messages.js";
+import { coerce } from "../tools/coerce.js";
 import { deeperThan } from "../util/nesting.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { readUpTo } from "../util/streams.js";
@@ -24,7 +25,7 @@ export async function loadOutputSchema(file: string): Promise<OutputSchema> {
   try {
     const schema = await readSchema(file);
     const validate = compile(schema);
-    return { parameter: parameterFor(schema), judge: (output) => judge(validate, output) };
+    return { parameter: parameterFor(schema), judge: (output) => judge(validate, schema, output) };
   } catch (error) {
     throw new ConfigError("input", `--output-schema ${file}: ${messageOf(error)}`);
   }
@@ -110,14 +111,18 @@ function parameterFor(schema: JsonObject): JsonObject {
   };
 }
 
-function judge(validate: ValidateFunction, output: unknown): ReturnType<OutputSchema["judge"]> {
+function judge(
+  validate: ValidateFunction,
+  schema: JsonObject,
+  output: unknown,
+): ReturnType<OutputSchema["judge"]> {
   if (output === undefined) return { value: null, problems: ["output is missing"] };
   if (validate(output)) return { value: output, problems: [] };
   const problems = describe(validate.errors ?? [], "output");
   const inner = jsonInside(output);
-  return inner !== undefined && validate(inner)
-    ? { value: inner, problems: [] }
-    : { value: null, problems };
+  const readings = [inner, coerce(output, schema), coerce(inner, schema)];
+  const value = readings.find((each) => each !== undefined && validate(each));
+  return value === undefined ? { value: null, problems } : { value, problems: [] };
 }
 
 /** Models often send a parameter that has no plain type as a string of JSON. */

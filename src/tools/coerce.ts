@@ -15,7 +15,7 @@ const FITS = new Map<unknown, (value: unknown) => boolean>([
  * A call's input as its JSON Schema wants it. Models send numbers, booleans and lists as strings,
  * and null for "not given". What fits no better afterwards is left for the validation to name.
  */
-export function coerce(input: JsonObject, root: JsonObject): JsonObject {
+export function coerce<Input>(input: Input, root: JsonObject): Input {
   function coerced(given: unknown, schemas: unknown[]): unknown {
     const shapes = shapesOf(schemas, root);
     if (shapes.length === 0) return given;
@@ -40,7 +40,7 @@ export function coerce(input: JsonObject, root: JsonObject): JsonObject {
     });
     return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
-  return coerced(input, [root]) as JsonObject;
+  return coerced(input, [root]) as Input;
 }
 
 /** The alternatives that these schemas allow, each with one `type`, or with none for any value. */

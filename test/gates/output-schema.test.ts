@@ -82,3 +82,16 @@ test("wrong output goes back with its place, and never reaches the result", asyn
   gates.send({ outcome: "fail" });
   expect(await gates.failures()).toMatchObject([{ reason: "reported_failure" }]);
 });
+
+test("an output's parts may come as strings, like any parameter", async () => {
+  const properties = {
+    items: { type: "array", items: { type: "integer" } },
+    id: { type: "string" },
+  };
+  const { judge } = await load({ type: "object", properties });
+  const value = { items: [1], id: "7" };
+  for (const output of [{ items: "[1]", id: "7" }, '{"items":["1"],"id":"7"}']) {
+    expect(judge(output)).toEqual({ value, problems: [] });
+  }
+  expect(judge({ items: "[1.5]" }).problems).toEqual(["output/items must be array"]);
+});

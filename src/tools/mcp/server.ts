@@ -1,5 +1,10 @@
 import { pathToFileURL } from "node:url";
-import { type CallToolResult, Client, type Tool } from "@modelcontextprotocol/client";
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  type Tool,
+} from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
 import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
@@ -28,7 +33,7 @@ export class McpServer {
   readonly label: string;
   tools: Tool[] = [];
   readonly #options: ServerOptions;
-  readonly #client: Client;
+  #client: Client;
   #link: Link | undefined;
   #closing: Promise<void> | undefined;
 
@@ -36,16 +41,8 @@ export class McpServer {
     this.config = config;
     this.label = `MCP server "${config.name}"`;
     this.#options = options;
-    this.#client = new Client(
-      { name: manifest.name, version: manifest.version },
-      {
-        listMaxPages: MAX_PAGES,
-        // The default logger is the console, and stdout holds only events.
-        logger: {},
-        // Some stdio servers exit on the probe for a newer protocol.
-        versionNegotiation: { mode: config.type === "http" ? "auto" : "legacy" },
-      },
-    );
+    // Some stdio servers exit on the probe for a newer protocol.
+    this.#client = newClient(config.type === "http" ? "auto" : "legacy");
   }
 
   get closed(): boolean {
@@ -59,11 +56,10 @@ export class McpServer {
   async start(signal: AbortSignal): Promise<void> {
     const waitMs = startTimeout(this.#options.env.MCP_TIMEOUT);
     signal.throwIfAborted();
-    this.#link = openLink(this.config, this.#options);
-    this.#offerRoots();
+    const link = this.#open();
     const late = `it was not ready after ${formatDuration(waitMs)} (MCP_TIMEOUT sets the wait, in ms)`;
     try {
-      this.tools = await within(waitMs, late, signal, this.#listTools(this.#link));
+      this.tools = await within(waitMs, late, signal, this.#listTools(link));
     } catch (error) {
       throw this.#explain(error);
     }
@@ -88,6 +84,12 @@ export class McpServer {
     return this.#closing;
   }
 
+  #open(): Link {
+    this.#link = openLink(this.config, this.#options);
+    this.#offerRoots();
+    return this.#link;
+  }
+
   /**
    * A server may put our roots in place of the folders that it was started with, so one that the
    * policy confines to a folder is offered none. Nor is one on HTTP, whose start we cannot see.
@@ -104,14 +106,33 @@ export class McpServer {
     this.#client.setRequestHandler("roots/list", () => ({ roots }));
   }
 
-  async #listTools({ transport }: Link): Promise<Tool[]> {
-    await this.#client.connect(transport, { timeout: NEVER_MS });
+  async #listTools(link: Link): Promise<Tool[]> {
+    try {
+      await this.#client.connect(link.transport, { timeout: NEVER_MS });
+    } catch (error) {
+      // A server that refuses the old handshake may speak only the newest protocol.
+      if (this.config.type !== "stdio" || !(error instanceof ProtocolError)) throw error;
+      await link.close();
+      if (this.closed) throw error;
+      this.#client = newClient("auto");
+      await this.#client.connect(this.#open().transport, { timeout: NEVER_MS }).catch(() => {
+        throw error;
+      });
+    }
     return (await this.#client.listTools(undefined, { timeout: NEVER_MS })).tools;
   }
 
   #explain(error: unknown): Error {
     return new Error(this.#link?.explain(error) ?? messageOf(error));
   }
+}
+
+function newClient(mode: "auto" | "legacy"): Client {
+  return new Client(
+    { name: manifest.name, version: manifest.version },
+    // The default logger is the console, and stdout holds only events.
+    { listMaxPages: MAX_PAGES, logger: {}, versionNegotiation: { mode } },
+  );
 }
 
 function startTimeout(setting: string | undefined): number {

@@ -1,5 +1,5 @@
+import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import TurndownService from "turndown";
-import { orUndefined } from "../../util/or-undefined.js";
 import { isBinary } from "../../util/text.js";
 import { withTimeLimit } from "../../util/time-limit.js";
 
@@ -20,7 +20,8 @@ export function pageText(
   const isHtml = /html/i.test(contentType);
   const head = isHtml ? Buffer.from(bytes.subarray(0, 1024)).toString("latin1") : "";
   const charset = /charset=["']?([\w-]+)/i.exec(`${contentType} ${head}`)?.[1];
-  const text = (orUndefined(() => new TextDecoder(charset)) ?? new TextDecoder()).decode(bytes);
+  // Node's own decoder takes windows-1252 for Latin-1.
+  const text = legacyHookDecode(bytes, normalizeEncoding(charset ?? "") ?? "utf-8");
   if (!isHtml) return text;
   // Some pages take the converter minutes, during which no timer or signal would be heard.
   const markdown = withTimeLimit(Math.min(timeoutMs, MAX_CONVERSION_MS), () =>
@@ -33,9 +34,22 @@ export function pageText(
 function asMarkdown(html: string, url: URL): string {
   const pieces = html.split(/(?=<[a-z])/i, MAX_TAGS + 1);
   const rest = pieces.length > MAX_TAGS ? "\n\n[The page is too long: its rest is left out.]" : "";
-  const converter = new TurndownService({ headingStyle: "atx", codeBlockStyle: "fenced" })
+  const converter = new TurndownService({ headingStyle: "atx", br: "" })
     .remove(["script", "style", "noscript", "template", "title", "nav"])
     .addRule("image", { filter: "img", replacement: (_, image) => image.getAttribute("alt") ?? "" })
+    .addRule("code", {
+      filter: (node) =>
+        node.nodeName === "PRE" || (node.nodeName === "CODE" && !!node.querySelector("br")),
+      replacement(_, node) {
+        const code = linesOf(node).replace(/\n$/, "");
+        const language = /language-([\w+#-]+)/.exec(
+          node.querySelector("code")?.className ?? "",
+        )?.[1];
+        let fence = "```";
+        while (code.includes(fence)) fence += fence;
+        return `\n\n${fence}${language ?? ""}\n${code}\n${fence}\n\n`;
+      },
+    })
     .addRule("cell", { filter: ["td", "th"], replacement: (text) => `${text.trim()} | ` })
     .addRule("row", { filter: "tr", replacement: (cells) => `\n| ${cells.trim()}\n` })
     .addRule("link", {
@@ -46,5 +60,15 @@ function asMarkdown(html: string, url: URL): string {
         return absolute && text.trim() ? `[${text.trim()}](${absolute.href})` : text;
       },
     });
+  // Nobody renders this Markdown, and a model would copy the backslashes of `a\_b` into code.
+  converter.escape = (text) => text;
   return converter.turndown(pieces.slice(0, MAX_TAGS).join("")) + rest;
+}
+
+/** Highlighters end a line of code with `<br>`, or put each line into a `<div>`. */
+function linesOf(node: TurndownService.Node): string {
+  if (node.nodeName === "BR") return "\n";
+  if (node.nodeName === "#text") return node.textContent ?? "";
+  const text = Array.from(node.childNodes as ArrayLike<TurndownService.Node>, linesOf).join("");
+  return node.nodeName === "DIV" && !text.endsWith("\n") ? `${text}\n` : text;
 }

@@ -247,3 +247,11 @@ test("closing ends a server and its child, though both ignore SIGTERM", async ()
   await expect.poll(() => pids.filter(isRunning)).toEqual([]);
   expect(warnings).toEqual([]);
 });
+
+test.each([-32022, -32601])(
+  "a server on stdio that answers the old handshake with %i gets the newest protocol",
+  async (onlyNewest) => {
+    const { call, warnings } = await connect({ s: scripted({ onlyNewest, tools: named("a") }) });
+    expect([(await call("mcp__s__a")).text, warnings]).toEqual(["called a", []]);
+  },
+);

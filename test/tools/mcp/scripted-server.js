@@ -25,7 +25,10 @@ if (script.noise) {
   console.error(script.noise);
 }
 
+const NEWEST = "2026-07-28";
+
 const answers = {
+  "server/discover": () => ({ supportedVersions: [NEWEST], capabilities: { tools: {} } }),
   initialize: ({ protocolVersion }) => ({
     protocolVersion,
     capabilities: script.noCapability ? {} : { tools: {} },
@@ -52,5 +55,12 @@ const answers = {
 for await (const line of createInterface({ input: process.stdin })) {
   const { id, method, params } = JSON.parse(line);
   const result = script.silent ? undefined : answers[method]?.(params);
-  if (result) send({ id, result });
+  if (!script.onlyNewest) {
+    if (result) send({ id, result });
+  } else if (params?._meta?.["io.modelcontextprotocol/protocolVersion"] === NEWEST) {
+    send({ id, result: { resultType: "complete", ttlMs: 0, cacheScope: "private", ...result } });
+  } else {
+    const data = { supported: [NEWEST], requested: params?.protocolVersion };
+    send({ id, error: { code: script.onlyNewest, message: "Unsupported protocol", data } });
+  }
 }

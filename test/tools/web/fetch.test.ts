@@ -140,3 +140,17 @@ test("a run fetches what a rule allows, and goes on after an error", async () =>
   expect([code, ...of("tool_result").map(({ is_error }) => is_error)]).toEqual([0, true, false]);
   expect(of("tool_result")[1].content).toContain("\n## Changes\n");
 });
+
+test.each([
+  ["utf-8", "<pre>a_b[0] *= 2\n  # c</pre>", "```\na_b[0] *= 2\n  # c\n```"],
+  ["utf-8", '<pre><code class="language-c">a<br> b\n</code></pre>', "```c\na\n b\n```"],
+  ["utf-8", "<pre><div>a</div><div>```</div></pre>", "``````\na\n```\n``````"],
+  ["utf-8", "<code>a<br>b</code>", "```\na\nb\n```"],
+  ["utf-8", "<p>Set a_b[0]<br>to <code>1</code></p>", "Set a_b[0]\nto `1`"],
+  ["windows-1252", "\x93a\x94 \x80", "“a” €"],
+  ["iso-8859-1", "\x96", "–"],
+  ["shift_jis", "\x93\xfa", "日"],
+])("in %s, %j reads as the page shows it", async (charset, html, text) => {
+  const [bytes, type] = [Buffer.from(html, "latin1"), `text/html; charset=${charset}`];
+  expect(pageText(bytes, type, new URL("http://docs.example"), 5000)).toBe(text);
+});
