@@ -148,3 +148,13 @@ test("a hook can tell a sub-agent's calls from the main loop's", async () => {
   ]);
   expect(project.read("seen.log")).toBe(`[null,null]\n["Explore","${of("tool_call")[0].id}"]\n`);
 });
+
+test("what a SessionStart hook changes is in the patch, under the write rules", async () => {
+  const project = projectWith({ SessionStart: "echo new | tee src/a b" }, { "src/a": "", b: "" });
+  const patch = folder().path("fix.patch");
+  const flags = ["--patch", patch, "--max-repairs", "0"];
+  const { result, of } = await run(project, () => say("Done."), ...flags);
+  expect(result).toMatchObject({ exit_code: 3, changed_files: ["b", "src/a"], violations: ["b"] });
+  expect(readFileSync(patch, "utf8")).toMatch(/^diff --git a\/src\/a .*\+new\n$/s);
+  expect(of("warning").map(({ code }) => code)).not.toContain("gate_wrote");
+});

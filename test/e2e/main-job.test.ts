@@ -145,7 +145,7 @@ test.each([
 
 test.each([
   [["--task", "x", "--max-turn", "3"], "usage", "--max-turns"],
-  [["--task", "x", "stray"], "usage", "too many arguments"],
+  [["--task", "x", "stray"], "usage", 'Give the task as --task "Fix it"'],
   [["--task"], "usage", "argument missing"],
   [[], "usage", "--task"],
   [["--task", "x", "--max-turns", "1e3"], "usage", "whole number"],

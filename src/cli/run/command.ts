@@ -23,6 +23,9 @@ Stdout is NDJSON, and its last line is always the result. The exit code:
   0 success   1 failed     2 config_error     3 denied
   4 limit     5 api_error  70 internal_error  128+N aborted by signal N`;
 
+const STRAY_WORD =
+  'A word belongs to no flag. Give the task as --task "Fix it", and put quotes round each value that has spaces.';
+
 /** A mistake in the flags of `agent run`, which still owes its caller a result. */
 export class BadRunFlags extends Error {}
 
@@ -31,7 +34,9 @@ export function addRunCommand(program: Command): void {
     .addHelpText("after", RUN_HELP)
     .configureOutput({ outputError: () => {} })
     .exitOverride((error: CommanderError) => {
-      throw error.exitCode === 0 ? error : new BadRunFlags(error.message);
+      if (error.exitCode === 0) throw error;
+      const isStray = error.code === "commander.excessArguments";
+      throw new BadRunFlags(isStray ? STRAY_WORD : error.message);
     })
     .action((flags: Flags) => runAndExit(flags));
 }

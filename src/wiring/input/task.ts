@@ -66,7 +66,8 @@ export function firstInput(
     if (hooks) {
       run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
       const source = run.options.resume === undefined ? "startup" : "resume";
-      const started = await changes.excluding(() => hooks.sessionStart(source, state.model, step));
+      await changes.ready;
+      const started = await hooks.sessionStart(source, state.model, step);
       if (started.ending) return { ending: started.ending };
       const refused = shell.setVariables(started.variables ?? {});
       if (refused.length > 0) {
