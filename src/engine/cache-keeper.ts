@@ -1,5 +1,6 @@
 import { ModelError, type ModelRequest, type Rates, type Usage } from "../protocol/model.js";
 import type { StepContext } from "../protocol/tool.js";
+import { HIGHEST_PRICE } from "./budget/cost-tracker.js";
 import type { Meter } from "./budget/meter.js";
 import type { Settings } from "./options.js";
 
@@ -7,8 +8,8 @@ import type { Settings } from "./options.js";
 const LIFE_MS = { "5m": 5 * 60_000, "1h": 60 * 60_000 };
 const MARGIN_MS = 30_000;
 
-/** For a model with no price. Only the ratios matter. */
-const USUAL_RATES = { cacheRead: 0.1, cacheWrite: 1.25, cacheWrite1h: 2 };
+/** How long the next turn waits for a refresh that is still under way. */
+const PATIENCE_MS = 2000;
 
 /** What refreshes during one wait may cost, as a share of writing the prompt again. */
 const WORTH = {
@@ -62,13 +63,17 @@ export class CacheKeeper {
     let left = Math.floor((WORTH[wait] * rates.cacheWrite) / rates.cacheRead);
     let cancel: (() => void) | undefined;
     let refreshing: Promise<void> | undefined;
+    const giveUp = new AbortController();
 
     const schedule = (usedAt: number): void => {
       const endsIn = usedAt + life - clock.now();
       if (!(left-- > 0) || endsIn <= 0) return;
       cancel = clock.after(Math.max(0, endsIn - MARGIN_MS), () => {
         const now = clock.now();
-        refreshing = this.#refresh(request, step).then((hit) => (hit ? schedule(now) : undefined));
+        const signal = AbortSignal.any([step.signal, giveUp.signal]);
+        refreshing = this.#refresh(request, { ...step, signal }).then((hit) =>
+          hit ? schedule(now) : undefined,
+        );
         // A throw comes out below, once the work is done.
         refreshing.catch(() => {});
       });
@@ -79,7 +84,7 @@ export class CacheKeeper {
     } finally {
       left = 0;
       cancel?.();
-      await refreshing;
+      await refreshing?.finally(clock.after(PATIENCE_MS, () => giveUp.abort()));
     }
   }
 
@@ -95,7 +100,7 @@ export class CacheKeeper {
     return usage.cache_read_tokens > usage.cache_write_tokens;
   }
 
-  #ratesOf({ model }: ModelRequest): Pick<Rates, keyof typeof USUAL_RATES> {
-    return this.#settings.model.info(model).price ?? USUAL_RATES;
+  #ratesOf({ model }: ModelRequest): Rates {
+    return this.#settings.model.info(model).price ?? HIGHEST_PRICE;
   }
 }

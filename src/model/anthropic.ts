@@ -33,7 +33,12 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
       const { purpose } = request;
       debug?.({ type: "request", purpose, body: JSON.parse(bytes.toString()) });
       try {
-        const reply = await sendRequest(connection, request, body, { ...callOptions, idleMs });
+        const onModel = (by: string): void => names.answered(asked.model, by);
+        const reply = await sendRequest(connection, request, body, {
+          ...callOptions,
+          idleMs,
+          onModel,
+        });
         spare = bytes.buffer;
         debug?.({ type: "reply", purpose, reply });
         return reply;

@@ -22,7 +22,7 @@ const MAX_NESTING = 200;
 type Typed = JsonObject & { type: string };
 
 export type StreamEvent =
-  | { type: "message_start"; message: { usage?: WireUsage } }
+  | { type: "message_start"; message: { model?: unknown; usage?: WireUsage } }
   | { type: "content_block_start"; index: number; content_block: Typed }
   | { type: "content_block_delta"; index: number; delta: Typed }
   | { type: "content_block_stop"; index: number }
@@ -49,6 +49,8 @@ interface Draft {
 export class Assembly {
   complete = false;
   readonly #drafts: Draft[] = [];
+  /** The model that the service says has answered. */
+  model: string | undefined;
   readonly #request: ModelRequest;
   readonly #body: string | Buffer;
   readonly #onText: (text: string) => void;
@@ -67,6 +69,7 @@ export class Assembly {
     switch (event.type) {
       case "message_start":
         if (this.#charge) throw new Error("a second message began before the first had ended");
+        if (typeof event.message.model === "string") this.model = event.message.model;
         this.#count(event.message.usage);
         break;
       case "content_block_start":

@@ -10,6 +10,8 @@ export interface ModelEntry extends ModelInfo {
   defaultEffort?: Effort;
   /** The model thinks adaptively, but only if the request says so. */
   thinksOnRequest?: true;
+  /** What the SDK says of the model's end on Anthropic's API. A cloud has dates of its own. */
+  retirement?: string;
   /** Where a cloud does not use the plain name. */
   bedrockSuffix?: string;
   vertexSuffix?: string;
@@ -28,7 +30,16 @@ const CATALOGUE = new Map<string, ModelEntry>([
   ["claude-sonnet-5-5", { ...HIGH, price: rates(2, 10, 0.1) }],
   ["claude-sonnet-5", { ...HIGH, price: rates(2, 10, 0.2) }],
   ["claude-sonnet-4-6", { ...V4_6, price: rates(3, 15, 0.3) }],
-  ["claude-sonnet-4-5", { ...V4_5, ...dated("20250929"), efforts: [], price: rates(3, 15, 0.3) }],
+  [
+    "claude-sonnet-4-5",
+    {
+      ...V4_5,
+      ...dated("20250929"),
+      efforts: [],
+      price: rates(3, 15, 0.3),
+      retirement: "is retired",
+    },
+  ],
   ["claude-opus-5-6", { ...MEDIUM, price: rates(4, 20, 0.2) }],
   ["claude-opus-5-5", { ...MEDIUM, price: rates(4, 20, 0.2) }],
   ["claude-opus-5", { ...HIGH, price: rates(5, 25, 0.5) }],
@@ -43,11 +54,26 @@ const CATALOGUE = new Map<string, ModelEntry>([
       efforts: ["low", "medium", "high"],
       defaultEffort: "high",
       price: rates(5, 25, 0.5),
+      retirement: "retires on January 22nd, 2027",
+    },
+  ],
+  [
+    "claude-opus-4-1",
+    {
+      ...V4_5,
+      ...dated("20250805"),
+      maxOutputTokens: 32_000,
+      efforts: [],
+      price: rates(15, 75, 1.5),
+      retirement: "is retired",
     },
   ],
   ["claude-fable-5-2", { ...HIGH, price: rates(8, 40, 0.2) }],
   ["claude-fable-5-1", { ...HIGH, price: rates(10, 50, 0.25) }],
   ["claude-fable-5", { ...HIGH, price: rates(10, 50, 1) }],
+  ["claude-mythos-5-2", { ...HIGH, price: null }],
+  ["claude-mythos-5-1", { ...HIGH, price: rates(10, 50, 0.25) }],
+  ["claude-mythos-5", { ...HIGH, price: rates(10, 50, 1) }],
   [
     "claude-haiku-5-5",
     {
@@ -91,6 +117,12 @@ export function isKnown(id: string): boolean {
   return CATALOGUE.has(plainName(id));
 }
 
+export function retirementNotice(id: string): string | undefined {
+  const { retirement } = entryOf(id);
+  const successor = newestOfFamily(plainName(id).split("-")[1] ?? "");
+  return retirement && `On Anthropic's API, ${id} ${retirement}. Move to ${successor}.`;
+}
+
 /** What a name such as `sonnet` stands for. */
 export function newestOfFamily(name: string): string | undefined {
   return KNOWN_MODELS.find((id) => id.split("-")[1] === name.toLowerCase());
@@ -114,12 +146,13 @@ export function vertexId(id: string): string {
 }
 
 /** The id without the path, region, date and version that clouds and gateways add to it. */
-function plainName(id: string): string {
+export function plainName(id: string): string {
   return id
     .slice(id.lastIndexOf("/") + 1)
     .toLowerCase()
     .replace(/(?<=\d)\.(?=\d)/, "-")
     .replace(/^([a-z-]+\.)?anthropic\./, "")
+    .replace(/^claude-([4-9](?:-\d)?)-([a-z]+)/, "claude-$2-$1")
     .replace(/([-@]\d{8})?(-v\d+(:\d+)?)?$/, "");
 }
 

@@ -32,7 +32,11 @@ export async function connect(
     if (!apiKey) continue;
     // Some gateways read a key only from the header in which other clients send it.
     const isKey = name === "ANTHROPIC_API_KEY" && isGateway(provider, env);
-    const defaultHeaders = isKey ? { "x-api-key": apiKey } : {};
+    const workspace = credential(env, "ANTHROPIC_WORKSPACE_ID");
+    const defaultHeaders = {
+      ...(isKey && { "x-api-key": apiKey }),
+      ...(workspace && { "anthropic-workspace-id": workspace }),
+    };
     const client = new BaseAnthropic({ ...common, baseURL, apiKey, defaultHeaders });
     return { client, credentials: name };
   }

@@ -2,7 +2,7 @@ import type { APIError } from "@anthropic-ai/sdk/core/error";
 import type { ModelFault } from "../protocol/model.js";
 import { nearest } from "../util/nearest.js";
 import { oneLine } from "../util/text.js";
-import { isKnown, KNOWN_MODELS, newestOfFamily } from "./catalogue.js";
+import { isKnown, KNOWN_MODELS, newestOfFamily, retirementNotice } from "./catalogue.js";
 import { Unreachable } from "./http.js";
 
 // Errors are told apart by their fields: a cloud's SDK brings its own copy of each class.
@@ -104,6 +104,9 @@ function diagnosis(
   if (status === 402 || OUT_OF_FUNDS.test(said)) {
     return ["billing", "Add credit to the account, or raise its spend limit."];
   }
+  if (status < 500 && /workspace[-_ ]id/i.test(said)) {
+    return ["auth", "Set ANTHROPIC_WORKSPACE_ID to the id of a workspace that the key may use."];
+  }
   if (status === 401 || status === 403) return ["auth", `Check ${credentials}.`];
   if (status === 407) return ["network", PROXY_LOGIN];
   if (status === 429) return ["rate_limit", "Run fewer jobs at once, or raise the rate limit."];
@@ -130,7 +133,7 @@ function diagnosis(
     ? undefined
     : (newestOfFamily(model) ?? nearest(model, KNOWN_MODELS));
   const fix = likely ? `Did you mean --model ${likely}?` : "Check --model and the base URL.";
-  return ["bad_request", fix, "another_model"];
+  return ["bad_request", retirementNotice(model) ?? fix, "another_model"];
 }
 
 function pathsOf({ error }: APIError): string[] | undefined {

@@ -1,5 +1,5 @@
 import type { ModelInfo } from "../protocol/model.js";
-import { isRegionalOnBedrock, modelInfo, newestOfFamily } from "./catalogue.js";
+import { isRegionalOnBedrock, modelInfo, newestOfFamily, plainName } from "./catalogue.js";
 import { isGateway, type ModelOptions } from "./options.js";
 
 export interface ModelNames {
@@ -8,6 +8,8 @@ export interface ModelNames {
   /** The id that our catalogue knows it by. */
   known(id: string): string;
   info(id: string, isRegional?: boolean): ModelInfo;
+  /** Takes note of the model that a reply names. If that is dearer, its price holds from now on. */
+  answered(id: string, by: string): void;
 }
 
 /** What a user's name for a model means on this service. */
@@ -17,15 +19,30 @@ export function modelNames(options: ModelOptions): ModelNames {
   const hasOwnNames = provider === "foundry" || isGateway(provider, env);
   const sent = (id: string): string => (hasOwnNames ? id : (newestOfFamily(id) ?? id));
   const known = (id: string): string => (Object.hasOwn(models, id) && models[id]) || sent(id);
+  const standIns = new Map<string, string>();
+  function listed(id: string, isRegional?: boolean): ModelInfo {
+    const name = known(id);
+    const ownPrice = Object.hasOwn(prices, id) && prices[id];
+    const regional = isRegional ?? isRegionalOnBedrock(name.includes("anthropic.") ? name : id);
+    const info = modelInfo(name, prices, regional);
+    return ownPrice ? { ...info, price: ownPrice } : info;
+  }
+  const dearness = (id: string): number => listed(id, false).price?.output ?? Infinity;
   return {
     sent,
     known,
     info(id, isRegional) {
-      const name = known(id);
-      const ownPrice = Object.hasOwn(prices, id) && prices[id];
-      const regional = isRegional ?? isRegionalOnBedrock(name.includes("anthropic.") ? name : id);
-      const info = modelInfo(name, prices, regional);
-      return ownPrice ? { ...info, price: ownPrice } : info;
+      const info = listed(id, isRegional);
+      const answeredBy = standIns.get(id);
+      if (!answeredBy) return info;
+      const { price } = listed(answeredBy, isRegional ?? isRegionalOnBedrock(id));
+      return { ...info, price, answeredBy };
+    },
+    answered(id, by) {
+      const isUsersOwn = [id, plainName(id)].some(
+        (name) => Object.hasOwn(prices, name) || Object.hasOwn(models, name),
+      );
+      if (!isUsersOwn && dearness(by) > dearness(standIns.get(id) ?? id)) standIns.set(id, by);
     },
   };
 }

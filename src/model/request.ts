@@ -9,6 +9,9 @@ const CACHED = {
   "1h": { cache_control: { type: "ephemeral", ttl: "1h" } },
 };
 
+/** From a marker, the cache looks for an earlier entry among this many blocks. */
+const LOOKBACK_BLOCKS = 20;
+
 const COMMA = Buffer.from(",");
 
 const encoded = new WeakMap<Message, Buffer>();
@@ -50,12 +53,14 @@ export function requestBody(
     ...(system.trim() && { system: [{ type: "text", text: system, ...marker }] }),
   });
   // Not every model on Bedrock takes the top-level marker, but all take one on a block.
-  const marked = onBedrock ? request.messages.length - 1 : -1;
+  const marked = [onBedrock ? request.messages.length - 1 : -1, endOutOfReach(request.messages)];
   const pieces: Buffer[] = [Buffer.from(`${settings.slice(0, -1)},"messages":[`)];
   for (const [index, message] of request.messages.entries()) {
     if (index > 0) pieces.push(COMMA);
     pieces.push(
-      index === marked ? Buffer.from(json(withMarker(message, marker))) : encodedOnce(message),
+      marked.includes(index)
+        ? Buffer.from(json(withMarker(message, marker)))
+        : encodedOnce(message),
     );
   }
   pieces.push(Buffer.from("]}"));
@@ -67,6 +72,13 @@ export function countBody(request: ModelRequest, provider: Provider, known: stri
   const whole: JsonObject = JSON.parse(String(requestBody(request, provider, undefined, known)));
   const { max_tokens: _, stream: __, cache_control: ___, ...prompt } = whole;
   return JSON.stringify(prompt);
+}
+
+/** The message that ended the previous request, if the last marker is too far from it; else -1. */
+function endOutOfReach(messages: readonly Message[]): number {
+  const reply = messages.findLastIndex(({ role }) => role === "assistant");
+  const blocks = messages.slice(reply).flatMap(({ content }) => content as unknown[]).length;
+  return reply > 0 && blocks >= LOOKBACK_BLOCKS ? reply - 1 : -1;
 }
 
 function thinkingFor(entry: ModelEntry, provider: Provider, isLegacy: boolean): object | undefined {

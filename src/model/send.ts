@@ -34,7 +34,7 @@ export async function sendRequest(
   connection: Connection,
   request: ModelRequest,
   body: string | Buffer,
-  { signal, onText, idleMs }: CallOptions & { idleMs: number },
+  { signal, onText, onModel, idleMs }: CallOptions & { idleMs: number; onModel(id: string): void },
 ): Promise<ModelReply> {
   const assembly = new Assembly(request, body, onText);
   const stop = new AbortController();
@@ -73,6 +73,7 @@ export async function sendRequest(
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", abort);
+    if (assembly.model) onModel(assembly.model);
   }
 }
 

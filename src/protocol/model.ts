@@ -32,6 +32,8 @@ export interface ModelInfo {
   maxOutputTokens: number;
   /** Null where the price is unknown. */
   price: Price | null;
+  /** The dearer model that the service sent instead, whose price that is. */
+  answeredBy?: string;
   /** The levels that the model takes: none for a model without effort. */
   efforts: readonly Effort[];
 }

@@ -1,7 +1,7 @@
 import { CostTracker } from "../engine/budget/cost-tracker.js";
 import { type PriceSource, priceAdvice, unpricedMessage } from "../engine/budget/reservation.js";
 import { TokenBudget } from "../engine/budget/token-budget.js";
-import { isKnown, KNOWN_MODELS, newestOfFamily } from "../model/catalogue.js";
+import { isKnown, KNOWN_MODELS, newestOfFamily, retirementNotice } from "../model/catalogue.js";
 import { modelNames } from "../model/names.js";
 import type { ModelOptions } from "../model/options.js";
 import { Replay } from "../model/replay.js";
@@ -52,7 +52,7 @@ export async function connectModel(
       return { info, call: () => Promise.reject(error) };
     }));
 
-  // Nobody who names an unpriced model and no cap should be stopped by our default one.
+  // A cap that somebody set must hold to the cent, which a guess at a price cannot promise.
   const cost = new CostTracker(limits.cost_usd, { allowUnpriced: chosen.cost_usd === undefined });
   const priced = (id: string, mayBeUnpriced = cost.allowsUnpriced): string => {
     if (mayBeUnpriced || model.info(id).price) return id;
@@ -68,14 +68,14 @@ export async function connectModel(
   }));
 
   return {
-    model: warningOfUnknownPrices(model, cost, source, run.events.warn),
+    model: withWarnings(model, source, run.events.warn),
     cost,
     budget,
     fallbackModel: fallbackModel && priced(fallbackModel),
     failedModels: new Set(),
     // A recording has no cache, and a host's own model gets no call that it did not ask for.
     cacheTtl: replay ? "5m" : (run.options.cacheTtl ?? (client ? "5m" : "auto")),
-    // A user may name a model that the default cap cannot cover. A project's file may not.
+    // A user may name a model with no price. A project's file may not.
     resolveModel: (name) => priced(idOf(name), cost.limit === null),
     canAnswer: () => !replay?.hasRunOut,
     record(entry) {
@@ -98,26 +98,32 @@ function checkModels(models: Record<string, string>, source: PriceSource): void 
   }
 }
 
-function warningOfUnknownPrices(
-  model: Model,
-  cost: CostTracker,
-  source: PriceSource,
-  warn: Warn,
-): Model {
-  const uncapped = cost.limit === null ? "" : ", and the default cost cap does not hold";
-  const seen = new Set<string>();
+/** Warns once of each model that has no price or is near its end. */
+function withWarnings(model: Model, source: PriceSource, warn: Warn): Model {
+  const said = new Set<string>();
+  const once: Warn = (code, message) => {
+    if (!said.has(message)) warn(code, message);
+    said.add(message);
+  };
+  function review(id: string): void {
+    const notice = retirementNotice(id);
+    if (notice) once("model_retiring", notice);
+    const { price, answeredBy } = model.info(id);
+    if (price) return;
+    const name = answeredBy ? `${answeredBy}, which answered for ${id},` : id;
+    once(
+      "unknown_price",
+      `The price of ${name} is unknown: cost_usd is null, and a cost cap counts it at the highest price that we know. ${priceAdvice(source)}.`,
+    );
+  }
   return {
     info: (id) => model.info(id),
     countTokens: model.countTokens?.bind(model),
-    call(request, options) {
-      if (!seen.has(request.model) && !model.info(request.model).price) {
-        warn(
-          "unknown_price",
-          `The price of ${request.model} is unknown: cost_usd is null${uncapped}. ${priceAdvice(source)}, or set --max-total-tokens.`,
-        );
-      }
-      seen.add(request.model);
-      return model.call(request, options);
+    async call(request, options) {
+      review(request.model);
+      const reply = await model.call(request, options);
+      review(request.model);
+      return reply;
     },
   };
 }

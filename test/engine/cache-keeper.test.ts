@@ -3,7 +3,7 @@ import { CostTracker } from "../../src/engine/budget/cost-tracker.js";
 import { createModel } from "../../src/model/anthropic.js";
 import { API_KEY } from "../support/agent.js";
 import { drain, engineOn, tool } from "../support/engine.js";
-import { call, fakeApi, httpError, say } from "../support/fake-api.js";
+import { call, fakeApi, hang, httpError, say } from "../support/fake-api.js";
 
 const MINUTE = 60_000;
 
@@ -107,4 +107,38 @@ test("a service that caches nothing is not refreshed", async () => {
 test("a refresh that fails is not tried again, and the run goes on", async () => {
   const run = await job([20], { refresh: httpError(529) });
   expect([run.text, run.failing.requests.length, run.of("retry")]).toEqual(["Done.", 1, []]);
+});
+
+test("the next turn does not wait for a refresh that gets no answer", async () => {
+  const api = await fakeApi([call("Test", {}), say("Done.")]);
+  const silent = await fakeApi([hang()]);
+  const [real, other] = await Promise.all(
+    [api, silent].map(({ url }) =>
+      createModel({ env: { ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: url } }),
+    ),
+  );
+  const send = (request, options) =>
+    request.purpose === "refresh"
+      ? other.call({ ...request, maxTokens: 2 }, options)
+      : real.call(request, options);
+  // Waits of under five minutes pass at once, and the tool's own limit never does.
+  const clock = {
+    now: () => 0,
+    after(ms, due) {
+      const timer = setTimeout(due, ms < 5 * MINUTE ? 0 : ms);
+      return () => clearTimeout(timer);
+    },
+  };
+  const work = () =>
+    expect
+      .poll(() => silent.requests.length)
+      .toBe(1)
+      .then(() => "ok");
+  const cost = new CostTracker(5);
+  const engine = await engineOn(api, {
+    ...{ model: { ...real, call: send }, tools: [tool("Test", work)] },
+    ...{ clock, cost, cacheTtl: "auto" },
+  });
+  const run = await drain(engine, "Fix it. ".repeat(1500));
+  expect([run.text, silent.requests.length, cost.inDoubt > 0]).toEqual(["Done.", 1, true]);
 });

@@ -1,5 +1,14 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { bedrockId, KNOWN_MODELS, modelInfo, vertexId } from "../../src/model/catalogue.js";
+import { HIGHEST_PRICE } from "../../src/engine/budget/cost-tracker.js";
+import {
+  bedrockId,
+  isKnown,
+  KNOWN_MODELS,
+  modelInfo,
+  retirementNotice,
+  vertexId,
+} from "../../src/model/catalogue.js";
 
 const figures = ({ input, output, cacheWrite, cacheWrite1h, cacheRead }) =>
   [input, output, cacheWrite, cacheWrite1h, cacheRead].map((usd) => Number(usd.toFixed(6)));
@@ -13,6 +22,8 @@ test.each([
   ["claude-haiku-5-5", [0.1, 0.5, 0.125, 0.2, 0.01]],
   ["claude-haiku-4-5-20251001", [1, 5, 1.25, 2, 0.1]],
   ["claude-opus-4-5@20251101", [5, 25, 6.25, 10, 0.5]],
+  ["claude-mythos-5-1", [10, 50, 12.5, 20, 0.25]],
+  ["anthropic/claude-4.6-sonnet-20260217", [3, 15, 3.75, 6, 0.3]],
   ["anthropic/claude-sonnet-4-6", [3, 15, 3.75, 6, 0.3]],
   ["global.anthropic.claude-opus-4-6-v1", [5, 25, 6.25, 10, 0.5]],
   ["eu.anthropic.claude-sonnet-5-6", [2.2, 11, 2.75, 4.4, 0.11]],
@@ -58,5 +69,25 @@ test("a plain name gets each cloud's id, and any other is left alone", () => {
   expect(bedrockId("eu.anthropic.claude-opus-5")).toBe("eu.anthropic.claude-opus-5");
   for (const id of KNOWN_MODELS) {
     for (const cloudId of ids(id)) expect(modelInfo(cloudId)).toEqual(modelInfo(id));
+  }
+});
+
+test("the table has each model of the installed SDK, and says which end or have ended", () => {
+  const source = (file) => readFileSync(`node_modules/@anthropic-ai/sdk/src/${file}`, "utf8");
+  const [union] = /export type Model =[^;]+/.exec(source("resources/messages/messages.ts"));
+  const served = union.match(/claude-[\w-]+/g);
+  const ends = source("internal/data/deprecated-models.ts");
+  expect(served.filter((id) => !isKnown(id))).toEqual([]);
+  for (const id of KNOWN_MODELS) {
+    const date = new RegExp(`'${id}': '(.+)'`).exec(ends)?.[1];
+    const words = served.includes(id) ? date : "is retired";
+    expect(retirementNotice(id), id).toEqual(words && expect.stringContaining(words));
+  }
+});
+
+test("a model with no price counts at the highest of each rate", () => {
+  const prices = KNOWN_MODELS.flatMap((id) => modelInfo(id).price ?? []);
+  for (const [rate, usd] of Object.entries(HIGHEST_PRICE)) {
+    expect(Math.max(...prices.map((price) => (price.above?.rates ?? price)[rate]))).toBe(usd);
   }
 });

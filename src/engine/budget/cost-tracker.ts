@@ -18,9 +18,18 @@ export interface ModelSpend {
 /** An organisation can be set to US-only inference, and only a reply tells that it costs more. */
 const UNSEEN_PREMIUM = 1.1;
 
+/** What a model with no price counts at: the highest of each rate in the table of models. */
+export const HIGHEST_PRICE: Price = {
+  input: 15,
+  output: 75,
+  cacheRead: 1.5,
+  cacheWrite: 18.75,
+  cacheWrite1h: 30,
+};
+
 /** Counts USD by model, against a hard cap if it is given one. */
 export class CostTracker extends Allowance {
-  /** Whether a model with no price may be called although the cap cannot cover it. */
+  /** Whether a model with no price may be chosen, although it could cost more than it counts. */
   readonly allowsUnpriced: boolean;
   readonly #byModel = new Map<string, ModelSpend>();
   readonly #premiums = new Map<string, number>();
@@ -42,14 +51,15 @@ export class CostTracker extends Allowance {
 
   /** Bills one call, and returns its cost. */
   record(model: string, charge: Charge, price: Price | null): number | null {
-    const cost = price && costOf(charge, price);
+    const counted = costOf(charge, price ?? HIGHEST_PRICE);
+    const cost = price && counted;
     const before = this.#byModel.get(model) ?? { usage: noUsage(), costUsd: 0 };
     this.#byModel.set(model, {
       usage: addUsage(before.usage, charge.usage),
       costUsd: cost === null || before.costUsd === null ? null : rounded(before.costUsd + cost),
     });
     this.#premiums.set(model, Math.max(charge.priceFactor ?? 1, this.#premiums.get(model) ?? 0));
-    this.spend(cost ?? 0);
+    this.spend(counted);
     return cost;
   }
 
@@ -57,10 +67,10 @@ export class CostTracker extends Allowance {
   worstCase(
     model: string,
     promptTokens: number,
-    price: Price,
+    price: Price | null,
     cacheTtl = "5m",
   ): { prompt: number; perToken: number } {
-    const rates = ratesFor(promptTokens, price);
+    const rates = ratesFor(promptTokens, price ?? HIGHEST_PRICE);
     const write = cacheTtl === "1h" ? rates.cacheWrite1h : rates.cacheWrite;
     const scale = (this.#premiums.get(model) ?? UNSEEN_PREMIUM) / 1e6;
     return {

@@ -72,7 +72,10 @@ export class Meter {
       }
       const { partial, mayCostMore, wroteAtMost = Infinity } = error.fault;
       if (partial) this.#bill(request, this.#withPrompt(partial, request, atMost));
-      if (mayCostMore) doubt(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
+      // The run goes on after a refresh that it gave up, which the service may still bill.
+      const isGivenUp = request.purpose === "refresh" && signal.aborted;
+      if (mayCostMore || isGivenUp)
+        doubt(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
       return error;
     } finally {
       held.release();

@@ -30,7 +30,7 @@ export function claimsOf(request: ModelRequest, promptTokens: number, caps: Caps
   const { cost, budget } = caps;
   const { price } = caps.model.info(request.model);
   const inUsd = (tokens: number, cacheTtl?: string): Pick<Claim, "prompt" | "perToken"> =>
-    price ? cost.worstCase(request.model, tokens, price, cacheTtl) : { prompt: 0, perToken: 0 };
+    cost.worstCase(request.model, tokens, price, cacheTtl);
   const keeping = ({ limit }: Allowance, roomy: number, needed: number): number =>
     request.isLast || limit === null || limit < roomy ? 0 : Math.min(needed, limit / 2);
   const last = inUsd(LAST_CALL.promptTokens);
@@ -72,7 +72,8 @@ export async function reserve(
 ): Promise<Reservation | Ending> {
   const { model, cost, budget } = caps;
   const { price, maxOutputTokens } = model.info(request.model);
-  if (!price && !cost.allowsUnpriced) {
+  // A model that was called before lost its price to a reply that named another one.
+  if (!price && !cost.allowsUnpriced && !cost.byModel.has(request.model)) {
     return { reason: "usage", message: unpricedMessage(request.model) };
   }
   const claims = claimsOf(request, promptTokens, caps);
@@ -85,7 +86,7 @@ export async function reserve(
 
   const floor = Math.min(USEFUL_OUTPUT_TOKENS, wanted);
   const unmet = claims.find((claim) => roomOf(claim) < floor);
-  if (unmet) return overCap(unmet, floor);
+  if (unmet) return overCap(unmet, floor, !price || cost.totalUsd === null);
   const holds = claims.map(({ cap, prompt, perToken }) => cap.hold(prompt + maxTokens * perToken));
   return {
     maxTokens,
@@ -108,7 +109,8 @@ export function priceAdvice(source: PriceSource): string {
   return `In the ${source}, say under \`models\` which known model it stands for, or give its \`prices\``;
 }
 
-function overCap({ name, cap, prompt, perToken, kept }: Claim, outputTokens: number): Ending {
+function overCap(claim: Claim, outputTokens: number, isUnpriced: boolean): Ending {
+  const { name, cap, prompt, perToken, kept } = claim;
   const isCost = name === "cost";
   const shown = (amount: number | null): string => (isCost ? formatCost(amount) : String(amount));
   const used = isCost
@@ -116,8 +118,11 @@ function overCap({ name, cap, prompt, perToken, kept }: Claim, outputTokens: num
     : `${cap.spent} of ${cap.limit} tokens are spent`;
   const doubt = cap.inDoubt > 0 ? `, broken calls may have taken ${shown(cap.inDoubt)} more` : "";
   const needed = shown(prompt + outputTokens * perToken + kept);
+  const raiseCost = isUnpriced
+    ? "A model with no price counts at the highest that we know. Give its `prices`, or raise --max-cost."
+    : "Raise --max-cost.";
   return {
     reason: isCost ? "max_cost" : "max_total_tokens",
-    message: `${used}${doubt}, and going on could take ${needed}. Raise ${isCost ? "--max-cost" : "--max-total-tokens"}.`,
+    message: `${used}${doubt}, and going on could take ${needed}. ${isCost ? raiseCost : "Raise --max-total-tokens."}`,
   };
 }

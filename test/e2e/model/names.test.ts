@@ -79,3 +79,24 @@ test.each([
     if (model === "sonnet") expect(api.requests[0].thinking.display).toBe("summarized");
   },
 );
+
+test.each([
+  ["--model", ["--model", "mine"]],
+  ["--fallback-model", ["--model", "claude-opus-4-5", "--fallback-model", "mine"]],
+  ["/model", ["--follow-up", "/model mine", "--follow-up", "Go on"]],
+])("the default cost cap holds for a model with no price that %s names", async (_, flags) => {
+  const costly = (body) => ({ usage: { output_tokens: Math.min(body.max_tokens, 10_000) } });
+  const api = await fakeApi((body) => {
+    if (body.model === "claude-opus-4-5") return httpError(404);
+    const works = body.model === "mine" && body.tools;
+    return works ? call("Glob", { pattern: "*" }, costly(body)) : say("Half is done.");
+  });
+  const { result, of } = await run(flags, "", { api });
+  expect(result).toMatchObject({ reason: "max_cost", cost_usd: null });
+  expect(result.error.message).toContain("`prices`");
+  const outputUsd = (result.usage.output_tokens * 75) / 1e6;
+  expect([outputUsd > 3, outputUsd <= 5]).toEqual([true, true]);
+  const codes = of("warning").map(({ code }) => code);
+  expect(codes.filter((code) => code === "unknown_price")).toHaveLength(1);
+  expect(codes.includes("model_retiring")).toBe(flags.includes("claude-opus-4-5"));
+});

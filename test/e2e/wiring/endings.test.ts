@@ -185,7 +185,7 @@ test("an unknown price is null with a warning, until the policy gives one", asyn
     cost_usd: null,
     cost_by_model: { [model]: null },
   });
-  expect(unpriced.of("warning").at(-1).message).toContain("default cost cap does not hold");
+  expect(unpriced.of("warning").at(-1).message).toContain("counts it at the highest price");
   const priced = await runAgent([...args, "--policy", "ci.yaml", "--max-cost", "1"], {
     api,
     cwd: project.dir,

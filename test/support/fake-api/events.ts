@@ -24,7 +24,8 @@ export function eventsOf(step, body, prompt) {
   const share = step.fault && whole > 0 ? room / whole : 1;
   const output_tokens = Math.min(Math.ceil(wanted * share), body.max_tokens);
 
-  const message = { id: newId("msg"), type: "message", role: "assistant", model: body.model };
+  const { model = body.model } = step;
+  const message = { id: newId("msg"), type: "message", role: "assistant", model };
   const told = (counts) => (step.counts ? HIDDEN[step.counts] : counts);
   const usage = told({ ...promptUsage, output_tokens: Math.min(1, output_tokens) });
   const events = [

@@ -5,7 +5,7 @@
  * think, or `content` has its own. Blocks get the `id` or `signature` that they lack. `usage`
  * replaces the simulated counts: `{ output_tokens }` alone leaves the prompt's simulated.
  * With `counts` "zero", "low" or "none", the stream hides what it is billed, as some gateways do.
- * Also: `stop_reason`, `stop_details`, `delayMs`.
+ * Also: `model`, `stop_reason`, `stop_details`, `delayMs`.
  */
 export const reply = (fields) => ({ kind: "reply", content: [], ...fields });
 
