@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   gates: ["tools", "proof"],
   proof: ["workspace", "sandbox"],
   github: ["output", "workspace"],
-  init: ["workspace", "policy"],
+  init: ["workspace", "policy", "proof"],
   commands: ["engine"],
 };
 

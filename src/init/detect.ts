@@ -6,6 +6,9 @@ import { type Language, toolchainsOf } from "../toolchains/table.js";
 import { isFile } from "../util/disk.js";
 import { foldersBetween, isInside } from "../util/paths.js";
 import { decodeText, shellWord } from "../util/text.js";
+import { cmakeStack } from "./stacks/cmake.js";
+import { denoStack } from "./stacks/deno.js";
+import { dotnetStack } from "./stacks/dotnet.js";
 import { goStack } from "./stacks/go.js";
 import { javaStack } from "./stacks/java.js";
 import { nodeStack } from "./stacks/node.js";
@@ -15,6 +18,9 @@ import { rustStack } from "./stacks/rust.js";
 import type { Folder, Stack } from "./stacks/stack.js";
 
 const STACKS: Record<Language, (folder: Folder) => Stack> = {
+  deno: denoStack,
+  dotnet: dotnetStack,
+  cmake: cmakeStack,
   node: nodeStack,
   python: pythonStack,
   go: goStack,

@@ -20,7 +20,7 @@ export type { Policy } from "./policy.js";
 
 export const PRESETS = [
   ...["inspect", "files", "sandboxed", "unconfined", "protect-ci", "github", "git-commit"],
-  ...["node", "python", "go", "rust", "java", "ruby"],
+  ...["node", "python", "go", "rust", "java", "ruby", "deno", "dotnet", "cmake"],
 ];
 export const MAX_FILES = 64;
 

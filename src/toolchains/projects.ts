@@ -37,5 +37,7 @@ export function listFolder(top: string, path: string): Listing {
 }
 
 export function uses({ files }: Listing, { manifests, lockfiles }: Toolchain): boolean {
-  return [...manifests, ...lockfiles].some((name) => files.includes(name));
+  return [...manifests, ...lockfiles].some((name) =>
+    files.some((file) => (name.startsWith("*") ? file.endsWith(name.slice(1)) : file === name)),
+  );
 }

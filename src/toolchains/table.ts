@@ -1,6 +1,7 @@
 /** All that we know of each toolchain. The sandbox, the presets and `agent init` read it here. */
 
-export type Language = "node" | "python" | "go" | "rust" | "java" | "ruby";
+export type Language =
+  "node" | "python" | "go" | "rust" | "java" | "ruby" | "deno" | "dotnet" | "cmake";
 
 /** A folder in which a toolchain keeps things. Commands see only the parts named here. */
 export interface Home {
@@ -26,7 +27,7 @@ export interface Toolchain {
   /** Also the name of its preset. */
   language?: Language;
   programs: string[];
-  /** The files that say what a project depends on. */
+  /** The files that say what a project depends on. A leading `*` is any name. */
   manifests: string[];
   lockfiles: string[];
   /** Further files that fix the versions of dependencies. */
@@ -180,6 +181,26 @@ const ROWS = {
     fetches: ["poetry install"],
     upgrades: ["poetry add", "poetry update", "poetry lock", "poetry remove"],
   },
+  pdm: {
+    language: "python",
+    programs: ["pdm"],
+    manifests: [],
+    lockfiles: ["pdm.lock"],
+    homes: [],
+    registry: PYPI,
+    fetches: ["pdm sync"],
+    upgrades: ["pdm install", "pdm add", "pdm update", "pdm lock", "pdm remove"],
+    preset: { scratch: [".pdm-python", ".pdm-build"] },
+  },
+  hatch: {
+    language: "python",
+    programs: ["hatch"],
+    manifests: ["hatch.toml"],
+    lockfiles: [],
+    homes: [],
+    registry: PYPI,
+    fetches: ["hatch env create"],
+  },
   go: {
     language: "go",
     programs: ["go"],
@@ -293,8 +314,38 @@ const ROWS = {
       env: ["RAILS_ENV", "RACK_ENV", "RUBYOPT"],
     },
   },
+  deno: {
+    language: "deno",
+    programs: ["deno"],
+    manifests: ["deno.json", "deno.jsonc"],
+    lockfiles: ["deno.lock"],
+    homes: [],
+    registry: ["jsr.io", "registry.npmjs.org", "deno.land"],
+    upgrades: ["deno install", "deno add", "deno outdated", "deno remove"],
+    preset: { scratch: ["coverage"] },
+  },
+  dotnet: {
+    language: "dotnet",
+    programs: ["dotnet"],
+    manifests: ["*.csproj", "*.fsproj", "*.vbproj", "*.sln", "*.slnx"],
+    lockfiles: ["packages.lock.json"],
+    pins: ["Directory.Packages.props", "Directory.Build.props", "global.json", "nuget.config"],
+    homes: [],
+    registry: ["api.nuget.org"],
+    fetches: ["dotnet restore"],
+    preset: { scratch: ["**/bin/{Debug,Release}", "**/{obj,TestResults}"] },
+  },
+  cmake: {
+    language: "cmake",
+    programs: ["cmake", "ctest"],
+    manifests: ["CMakeLists.txt"],
+    lockfiles: [],
+    pins: ["vcpkg.json", "conanfile.txt", "conanfile.py"],
+    homes: [],
+    preset: { scratch: ["build"], env: ["CC", "CXX", "CFLAGS", "CXXFLAGS"] },
+  },
   native: {
-    programs: ["make", "cmake", "gcc", "git-lfs"],
+    programs: ["make", "gcc", "git-lfs"],
     manifests: [],
     lockfiles: [],
     homes: [],

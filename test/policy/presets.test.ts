@@ -246,6 +246,9 @@ describe("a language preset", () => {
       ["./mvnw -q -pl core clean test", "./gradlew --offline :app:test"],
       ["./mvnw -q test deploy", "./gradlew -q test publish"],
     ],
+    ["deno", ["deno test -A", "deno task lint"], ["deno run x.ts", "deno publish"]],
+    ["dotnet", ["dotnet test", "dotnet format"], ["dotnet run", "dotnet nuget push a"]],
+    ["cmake", ["cmake --build build", "ctest --test-dir build"], ["cmake -E rm a"]],
     ["ruby", ["bundle exec rspec", "bin/rails test"], ["bundle exec ruby x.rb", "bin/setup"]],
   ])("%s takes other spellings, and no other action", async (preset, allowed, denied) => {
     const { run } = await under({ extends: [preset] });

@@ -1,0 +1,9 @@
+# Configure, build and test a CMake project.
+# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
+version: 1
+extends: [inspect]
+allow:
+  - run: [cmake -B, cmake -S, cmake --preset, cmake --build, ctest, clang-format, clang-tidy]
+    except: [cmake -P, cmake -E, cmake install, ctest -S]
+  - run: cmake --version
+    exact: true

@@ -1,0 +1,13 @@
+import type { Stack } from "./stack.js";
+
+/** GitHub's runners have CMake and the compilers. */
+export function cmakeStack(): Stack {
+  return {
+    toolchain: "cmake",
+    sources: ["*.{c,cc,cpp,cxx,h,hh,hpp}"],
+    setup: [],
+    install: [],
+    build: "cmake -B build && cmake --build build --parallel 4",
+    test: "ctest --test-dir build --output-on-failure --no-tests=error",
+  };
+}
