@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { ToolRegistry } from "../engine/tools/registry.js";
 import type { Gates } from "../gates/gates.js";
 import { offersTool } from "../policy/offer.js";
@@ -24,6 +25,7 @@ import { skillTool } from "../tools/skill.js";
 import { taskStopTool } from "../tools/task-stop.js";
 import { webFetchTool } from "../tools/web/fetch.js";
 import type { Environment } from "../util/variables.js";
+import { gitIn } from "../workspace/git/git.js";
 import type { RunConfig } from "./config.js";
 import type { Extensions } from "./extensions.js";
 
@@ -88,10 +90,23 @@ export function fileToolOptions(
   { shell, changes }: Pick<ToolParts, "shell" | "changes">,
 ): FileToolOptions {
   const locate = (path: string) => shell.locate(path);
+  let forced: Promise<string[]> | undefined;
   return {
+    forceAdded() {
+      forced ??= forceAddedFiles(config);
+      return forced;
+    },
     workspace: config.workspace,
     paths: config.toolPaths(locate),
     locate,
     onWrite: (path) => changes.noteWrite(path),
   };
+}
+
+async function forceAddedFiles({ repository }: RunConfig): Promise<string[]> {
+  if (!repository) return [];
+  // A monitor that the repository's config names would run outside the sandbox.
+  const args = ["-c", "core.fsmonitor=false", "ls-files", "-zci", "--exclude-standard"];
+  const { stdout } = await gitIn(repository, args);
+  return (String(stdout).match(/[^\0]+/g) ?? []).map((file) => join(repository.root, file));
 }

@@ -43,13 +43,16 @@ export function editTool(options: FileToolOptions): Tool {
           `old_string matches ${count} times in ${name}, at ${where}. Add text around it to pick one, or set replace_all.`,
         );
       }
+      if (/[^\0-\x7f]/.test(new_string) && isLegacy(bytes)) {
+        throw new Error(
+          `${name} is not UTF-8, so new_string must be ASCII. Write other characters as escapes.`,
+        );
+      }
       const edited = file.toBytes(replaceMatches(file.text, matches, file.encode(new_string)));
       if (edited.equals(bytes)) return `${name} already has this content.`;
       await savePinned(real, edited);
       if (!isPrivate) options.onWrite(real);
-      const mixes = /[^\0-\x7f]/.test(new_string) && isLegacy(bytes);
-      const note = mixes ? " The file is not UTF-8, but the new text was written as UTF-8." : "";
-      return `Edited ${name}: ${plural(count, "replacement")}, at ${where}.${note}`;
+      return `Edited ${name}: ${plural(count, "replacement")}, at ${where}.`;
     },
   });
 }
@@ -74,7 +77,7 @@ function editable(bytes: Buffer) {
   };
 }
 
-function isLegacy(bytes: Buffer): boolean {
+export function isLegacy(bytes: Buffer): boolean {
   return encodingOf(bytes) === "utf-8" && !isUtf8(bytes);
 }
 

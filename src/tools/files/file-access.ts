@@ -8,6 +8,8 @@ export interface FileToolOptions {
   paths: PathRules;
   /** Gets the real, absolute path of each file that a tool has changed. */
   onWrite(path: string): void;
+  /** The absolute paths that git tracks although an ignore rule matches them. */
+  forceAdded?(): Promise<string[]>;
   /** Where a path that commands see in `/tmp`, or a log, lies on the runner. */
   locate?(path: string): { path: string } | undefined;
 }

@@ -5,6 +5,7 @@ import { MASKED } from "../../secrets/mask.js";
 import { statIfThere } from "../../util/disk.js";
 import { decodeText, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
+import { isLegacy } from "./edit.js";
 import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
 import { savePinned, withPinned } from "./pinned.js";
 
@@ -23,6 +24,11 @@ export function writeTool(options: FileToolOptions): Tool {
         found && regularFile(found, name).size <= MAX_COMPARED_BYTES
           ? await withPinned(real, (path) => readFileSync(path))
           : undefined;
+      if (old && content.includes("\ufffd") && isLegacy(old)) {
+        throw new Error(
+          `Not written: ${name} is not UTF-8, and would lose the bytes shown as \ufffd. Use Edit.`,
+        );
+      }
       const text =
         old && content.includes(MASKED) ? unmasked(content, decodeText(old), mask) : content;
       const bytes = Buffer.from(text);

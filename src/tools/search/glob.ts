@@ -4,7 +4,7 @@ import type { Tool } from "../../protocol/tool.js";
 import { resolvePath } from "../../util/paths.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
-import { firstReadable, globFilter, page, ripgrep, searchArea } from "./ripgrep.js";
+import { firstReadable, globFilter, page, ripgrep, searchArea, searchFiles } from "./ripgrep.js";
 
 const MAX_FILES = 500;
 
@@ -19,11 +19,9 @@ export function globTool(options: FileToolOptions): Tool {
       const { root, glob } = startOf(pattern, resolvePath(workspace, path));
       const area = searchArea(root, options);
       if (!area) return "No files match.";
-      const listing = await ripgrep(["--files", "--", area.root], workspace, signal);
-      const found = listing
-        .split("\0")
-        .slice(0, -1)
-        .filter(globFilter(glob, [area.root, workspace]));
+      const list = (...args: string[]) => ripgrep(["--files", ...args], workspace, signal);
+      const listed = await searchFiles(list, /([^\0]+)\0/g, area.root, options);
+      const found = [...listed.keys()].filter(globFilter(glob, [area.root, workspace]));
       const { files, more } = firstReadable(found, MAX_FILES, area);
       if (files.length === 0) return "No files match.";
       return page(files.map(area.show), more, "Narrow the pattern or the path.");

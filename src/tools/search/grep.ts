@@ -15,6 +15,7 @@ import {
   ripgrep,
   type SearchArea,
   searchArea,
+  searchFiles,
 } from "./ripgrep.js";
 
 const DEFAULT_RESULTS = 200;
@@ -71,8 +72,8 @@ export function grepTool(options: FileToolOptions): Tool {
         ripgrep([...regex, "--with-filename", ...args], workspace, context.signal);
 
       // Counting first keeps ripgrep's output small, and no line of a hidden file ever reaches us.
-      const counted = (await search("--count", "--", area.root)).matchAll(/([^\0]+)\0(\d+)\r?\n/g);
-      const counts = new Map([...counted].map(([, file = "", count]) => [file, Number(count)]));
+      const count = (...args: string[]) => search("--count", ...args);
+      const counts = await searchFiles(count, /([^\0]+)\0(\d+)\r?\n/g, area.root, options);
       const wanted = globListFilter(input.glob ?? "", [area.root, workspace]);
       const { files, more } = firstReadable([...counts.keys()].filter(wanted), end, area);
       if (files.length === 0) return "No matches.";
@@ -86,7 +87,7 @@ export function grepTool(options: FileToolOptions): Tool {
       let total = 0;
       const needed = files.filter((file) => {
         const before = total;
-        total += counts.get(file) ?? 0;
+        total += Number(counts.get(file));
         return before < end;
       });
       const places = ["--line-number", "--column", "--max-columns=1", "--text", `-m${end}`];

@@ -1,4 +1,4 @@
-import { basename, relative } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import picomatch from "picomatch";
 import { runProgram } from "../../process/programs.js";
 import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
@@ -30,6 +30,31 @@ export async function ripgrep(args: string[], cwd: string, signal: AbortSignal):
     },
   );
   return String(stdout);
+}
+
+/**
+ * What a search of `root` tells of each file, which `entry` finds as a path and a value. Ripgrep
+ * knows only the ignore rules, so the files that git tracks in spite of them get a pass of their own.
+ */
+export async function searchFiles(
+  search: (...args: string[]) => Promise<string>,
+  entry: RegExp,
+  root: string,
+  { forceAdded }: FileToolOptions,
+): Promise<Map<string, string>> {
+  const entries = async (...args: string[]) =>
+    [...(await search(...args)).matchAll(entry)].map(
+      ([, file = "", value = ""]) => [file, value] as const,
+    );
+  const [usual, forced = []] = await Promise.all([entries("--", root), forceAdded?.()]);
+  const found = new Map(usual);
+  const wanted = new Set(forced.filter((file) => isInside(root, dirname(file))));
+  const folders = [...new Set([...wanted].map(dirname))].filter((it) => resolveLinks(it) === it);
+  while (folders.length > 0) {
+    const some = await entries("--no-ignore", "--max-depth=1", "--", ...folders.splice(0, 1000));
+    for (const [file, value] of some) if (wanted.has(file)) found.set(file, value);
+  }
+  return found;
 }
 
 /** Where a search runs, and how what it finds is judged and named. */

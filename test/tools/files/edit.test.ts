@@ -71,6 +71,7 @@ describe("Edit's match", () => {
     await expect(
       edited("key = abc-12345", "key = ***", "x", { secrets: ["abc-12345"] }),
     ).rejects.toThrow(/stands for a secret.*1\tkey = \*\*\*$/s);
+    await expect(edited(latin1("caf\xe9 1"), "1", "é")).rejects.toThrow("must be ASCII");
     await expect(edited("a", "", "b")).rejects.toThrow("old_string is empty");
     await expect(edited("a", "a", "a")).rejects.toThrow("are the same");
   });
@@ -118,4 +119,11 @@ describe("saving", () => {
     await fileTools(project).write({ file_path: "f", content: "new" });
     expect(fs.statSync(project.path("f"))).toMatchObject({ uid: 4321, gid: 4322 });
   });
+});
+
+test("Write does not replace the bytes that Read could not show", async () => {
+  const project = folder({ f: latin1("caf\xe9 1") });
+  const written = fileTools(project).write({ file_path: "f", content: "caf\ufffd 2" });
+  await expect(written).rejects.toThrow("Use Edit");
+  expect(fs.readFileSync(project.path("f"))).toEqual(latin1("caf\xe9 1"));
 });
