@@ -23,22 +23,24 @@ test.each([
   { provider: "bedrok" },
   { verify: "true" },
   { requireChanges: "yes" },
+  { requireChange: true },
+  { celing: "most.yaml" },
 ])("%o, which no flag can give, is refused", async (options) => {
   expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
 });
 
 test("an unknown option is named in a warning", async () => {
   const events = [];
-  await runWith({ requireChange: true, onEvent: (event) => events.push(event) });
+  await runWith({ colourScheme: true, onEvent: (event) => events.push(event) });
   expect(events.find(({ code }) => code === "unknown_option").message).toMatch(
-    /no option requireChange.*Did you mean requireChanges\?/,
+    "no option colourScheme",
   );
 });
 
 test("a set-up that fails still gives its warnings", async () => {
   const events = [];
   await runWith({
-    polcy: "ci.yaml",
+    colourScheme: true,
     maxTurns: 1,
     attach: ["absent.txt"],
     onEvent: (event) => events.push(event),

@@ -15,8 +15,8 @@ export function checkOptions(options: RunOptions, warn: Warn): void {
   }
   for (const key of Object.keys(options).filter((each) => !KEYS.includes(each))) {
     const near = nearest(key, KEYS);
-    const hint = near ? ` Did you mean ${near}?` : "";
-    warn("unknown_option", `run() has no option ${key}, so it has no effect.${hint}`);
+    if (near) refuse(`run() has no option ${key}. Did you mean ${near}?`);
+    warn("unknown_option", `run() has no option ${key}, so it has no effect.`);
   }
   refuseContradictions(options);
 }
