@@ -56,7 +56,7 @@ function describeRules(policy: Policy): string[] {
     tool: allow.tool.map(describeRule),
     fetch: allow.fetch.map(describeRule),
   };
-  const builtIn = protections(policy.workspace, policy.unprotect).filter(
+  const builtIn = protections(policy.root, policy.unprotect).filter(
     ({ kind }) => allowed[kind].length > 0,
   );
   // A long list is cut at its end, and the model must know what ends the run.

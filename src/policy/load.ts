@@ -47,15 +47,16 @@ export async function loadPolicy(file?: string, options: LoadOptions = {}): Prom
   return under(await loadOne(file, options));
 }
 
-/** Both hold, so that the flag cannot replace the ceiling that the runner sets. */
+/** All hold, so that neither the flag nor the library's `env` replaces the runner's ceiling. */
 export function ceilingsOf(
   flag: string | undefined,
-  { CHECKREIN_CEILING }: Readonly<Record<string, string | undefined>>,
+  env: Readonly<Record<string, string | undefined>>,
 ): string[] {
-  if (CHECKREIN_CEILING === "") {
+  const named = [process.env.CHECKREIN_CEILING, env.CHECKREIN_CEILING];
+  if (named.includes("")) {
     throw new ConfigError("policy", "CHECKREIN_CEILING is empty. Name a file in it, or unset it.");
   }
-  return [CHECKREIN_CEILING, flag].filter((file) => file !== undefined);
+  return [...named, flag].filter((file) => file !== undefined);
 }
 
 /** It takes no `--var` and is never read from `--trusted-ref`, since no flag may widen it. */
@@ -64,16 +65,21 @@ async function loadCeiling(file: string, cwd: string | undefined): Promise<Polic
     const fix = "Check --ceiling and CHECKREIN_CEILING.";
     throw new ConfigError("policy", `The ceiling ${file} does not exist. ${fix}`);
   }
-  return loadOne(file, { cwd }).catch((error: unknown) => {
+  const root = (await import("./ceiling/reach.js")).ceilingRoot(resolveLinks(resolve(cwd ?? ".")));
+  return loadOne(file, { cwd }, root).catch((error: unknown) => {
     if (!(error instanceof ConfigError)) throw error;
     const cause = error.message.replace(/Pass --var .*/, "A ceiling takes no --var.");
     throw new ConfigError("policy", `The ceiling is not valid: ${cause}`);
   });
 }
 
-async function loadOne(file: string | undefined, options: LoadOptions): Promise<Policy> {
+async function loadOne(
+  file: string | undefined,
+  options: LoadOptions,
+  root?: string,
+): Promise<Policy> {
   const hash = createHash("sha256");
-  const policy = emptyPolicy(file ?? "preset:inspect", resolve(options.cwd ?? "."));
+  const policy = emptyPolicy(file ?? "preset:inspect", resolve(options.cwd ?? "."), root);
   const variables = options.vars ?? {};
   const read = options.files ? options.files.read.bind(options.files) : readFromDisk;
 
@@ -131,12 +137,13 @@ async function loadOne(file: string | undefined, options: LoadOptions): Promise<
   return { ...policy, sha256: file === undefined ? null : hash.digest("hex") };
 }
 
-function emptyPolicy(source: string, workspace: string): Policy {
+function emptyPolicy(source: string, workspace: string, root?: string): Policy {
   return {
     source,
     files: [],
     sha256: null,
     workspace: resolveLinks(workspace),
+    root: root ?? resolveLinks(workspace),
     workspaceAlias: workspace,
     presets: [],
     allow: { paths: [], run: [], tool: [], fetch: [] },

@@ -77,6 +77,8 @@ export interface Policy {
   sha256: string | null;
   /** The real path of the workspace. */
   workspace: string;
+  /** Where its paths start: the workspace, or for a ceiling a folder that holds the workspace. */
+  root: string;
   /** The workspace as it was named, which may lead through a link. */
   workspaceAlias: string;
   presets: { name: string; file: string }[];

@@ -35,3 +35,7 @@ export function outermost(paths: readonly string[]): string[] {
 export function coveredBy(folders: ReadonlySet<string>, path: string): boolean {
   return folders.has(path) || (path !== "/" && coveredBy(folders, dirname(path)));
 }
+
+export function foldersUp(folder: string): string[] {
+  return folder === dirname(folder) ? [folder] : [folder, ...foldersUp(dirname(folder))];
+}

@@ -3,6 +3,8 @@ import type { Memory } from "../context/memory.js";
 import { loadProjectContext, type ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
 import { offersTool } from "../policy/offer.js";
+import { PathIndex } from "../policy/paths/path-index.js";
+import type { Policy } from "../policy/policy.js";
 import type { Warn } from "../protocol/events.js";
 import type { Repository } from "../protocol/workspace.js";
 import { resolveLinks } from "../util/links.js";
@@ -84,7 +86,9 @@ function loadProject(
   return loadProjectContext({
     ...{ workspace, root, files, warn },
     // What the checkout has made a link of must not decide which of a trusted ref's files count.
-    canRead: (path) => (fromRef ? !paths.isHidden(path, false) : mayInstruct(path, place)),
+    canRead: (path) =>
+      (fromRef ? !paths.isHidden(path, false) : mayInstruct(path, place)) &&
+      ceilingsName(policy, path),
     variables: { CLAUDE_PROJECT_DIR: workspace, CLAUDE_SESSION_ID: sessionId },
     policy: {
       ...policy.settings,
@@ -104,4 +108,12 @@ function mayInstruct(path: string, { workspace, root, paths }: ProjectPlace): bo
   const isAbove = (file: string): boolean => isInside(root, file) && !isInside(workspace, file);
   const real = resolveLinks(path);
   return [path, real].every((file) => isAbove(file) && !paths.isHidden(file, false));
+}
+
+/** Neither `--trusted-ref` nor `--cwd` opens a file that no allow of a ceiling names. */
+function ceilingsName({ ceiling }: Policy, path: string): boolean {
+  if (!ceiling) return true;
+  return (
+    !!new PathIndex(ceiling.allow.paths, ceiling.root).find(path) && ceilingsName(ceiling, path)
+  );
 }

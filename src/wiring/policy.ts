@@ -1,19 +1,24 @@
 /** Loads a run's policy, and gives it the forms that the other parts take. */
 import { type CanUseToolOptions, createCanUseTool } from "../policy/can-use-tool.js";
 import { limitsUnder } from "../policy/ceiling/both.js";
+import type { Reach } from "../policy/ceiling/reach.js";
 import { ceilingsOf, loadPolicy, type Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import type { Limits } from "../protocol/events.js";
 import type { CanUseTool, Locate, PathRules } from "../protocol/permission.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
+import { flagOf } from "../util/option.js";
 import { OwnFiles } from "./files/own-files.js";
 import type { RunContext } from "./lifecycle/context.js";
 import { chosenLimits, DEFAULT_LIMITS } from "./options/limits.js";
+import { OPTION_ROWS, type RunOptions } from "./options/table.js";
 
 export interface Permissions {
   readonly policy: Policy;
   readonly paths: PathRules;
   readonly ownFiles: OwnFiles;
+  /** Only under a ceiling. */
+  readonly reach: Reach | undefined;
   /** The limits that a flag or the policy sets. */
   readonly chosen: Partial<Limits>;
   readonly limits: Omit<Limits, "context_window">;
@@ -21,6 +26,14 @@ export interface Permissions {
   toolPaths(locate: Locate): PathRules;
   judge(mode: Omit<CanUseToolOptions, "ownFiles">): CanUseTool;
 }
+
+/** What a run does with the value of each option that names a folder, a file or a command. */
+const USES: Record<keyof Reach, string[]> = {
+  enter: ["cwd"],
+  read: ["taskFile", "attach", "outputSchema", "resume", "replay", "memory"],
+  write: ["patch", "session", "resume", "memory", "debugLog"],
+  run: ["verify", "prove", "setup"],
+};
 
 export async function loadPermissions(
   { options, env, events, tally }: Pick<RunContext, "options" | "env" | "events" | "tally">,
@@ -35,7 +48,11 @@ export async function loadPermissions(
   });
   const asked = chosenLimits(options, policy.settings.limits);
   const chosen = { ...asked, ...limitsUnder(policy, { ...DEFAULT_LIMITS, ...asked }) };
+  let reach: Reach | undefined;
   if (policy.ceiling) {
+    const { reachOf } = await import("../policy/ceiling/reach.js");
+    reach = reachOf(policy, policy.ceiling, env.RUNNER_TEMP);
+    checkReach(options, reach);
     const { settingsCut, endingsAtCeiling } = await import("../policy/ceiling/cuts.js");
     for (const reason of endingsAtCeiling(policy, chosen)) {
       tally.advice.set(reason, "The ceiling allows no more, so it must be raised there too.");
@@ -48,9 +65,20 @@ export async function loadPermissions(
     policy,
     paths: pathRules(policy, { ownFiles }),
     ownFiles,
+    reach,
     chosen,
     limits: { ...DEFAULT_LIMITS, ...chosen },
     toolPaths: (locate) => pathRules(policy, { ownFiles, locate }),
     judge: (mode) => createCanUseTool(policy, { ...mode, ownFiles }),
   };
+}
+
+function checkReach(options: RunOptions, reach: Reach): void {
+  for (const use of Object.keys(USES) as (keyof Reach)[]) {
+    for (const [key, row] of OPTION_ROWS.filter(([name]) => USES[use].includes(name))) {
+      const values = [options[key] ?? []].flat().map(String);
+      for (const value of values)
+        if (value !== "-" || use === "enter") reach[use](`--${flagOf(key, row)}`, value);
+    }
+  }
 }

@@ -29,6 +29,7 @@ export function compileMatcher(matcher = ""): (subject: string) => boolean {
 export function compileCondition(
   rule: string,
   workspace: string,
+  root = workspace,
 ): (name: string, input: JsonObject) => boolean {
   const [, tool, detail = "*"] = /^([\w*-]+)(?:\((.+)\))?$/s.exec(rule.trim()) ?? [];
   const { rules } = factsOf(tool ?? "");
@@ -43,7 +44,8 @@ export function compileCondition(
     (tool === "Edit" && factsOf(name).rules === "write") ||
     (tool === "Read" && factsOf(name).rules === "search");
   if (detail === "*") return isTool;
-  const applies = (rules === "run" ? commandCondition : pathCondition)(detail, workspace);
+  const applies =
+    rules === "run" ? commandCondition(detail, workspace) : pathCondition(detail, workspace, root);
   return (name, input) => isTool(name) && applies(input);
 }
 
@@ -62,13 +64,17 @@ function commandCondition(detail: string, workspace: string): (input: JsonObject
   };
 }
 
-function pathCondition(detail: string, workspace: string): (input: JsonObject) => boolean {
+function pathCondition(
+  detail: string,
+  workspace: string,
+  root: string,
+): (input: JsonObject) => boolean {
   // There `//x` is absolute, and `/x` starts at the project's root.
   const text = detail.startsWith("//") ? detail.slice(1) : detail.replace(/^\//, "./");
-  const pattern = parsePathPattern(text, { workspace, anyDepth: true, ignoreCase: true });
+  const pattern = parsePathPattern(text, { workspace: root, anyDepth: true, ignoreCase: true });
   return (input) => {
     const named = String(input.file_path ?? input.path ?? ".");
     const path = resolvePath(workspace, named);
-    return [path, resolveLinks(path)].some((each) => covers(pattern, each, workspace));
+    return [path, resolveLinks(path)].some((each) => covers(pattern, each, root));
   };
 }

@@ -1,4 +1,5 @@
 /** Adds the rules, scratch and tests of one file to a policy. */
+import { foldersUp, isInside } from "../../util/paths.js";
 import { checkCall } from "../authoring/calls.js";
 import { parseRunPattern } from "../commands/run-pattern.js";
 import { fillPath, parsePathPattern } from "../paths/path-pattern.js";
@@ -29,7 +30,8 @@ type Written = NonNullable<PolicyDocument["allow"]>[number] &
 
 export function addRules(policy: Policy, origin: Origin): void {
   const { file, document, variables, preset } = origin;
-  const { workspace } = policy;
+  // A preset's scratch is for the programs that run in the workspace.
+  const workspace = preset ? policy.workspace : policy.root;
   for (const effect of ["allow", "deny"] as const) {
     for (const [index, written] of (document[effect] ?? []).entries()) {
       addRule(policy, origin, effect, written, [effect, index]);
@@ -47,7 +49,7 @@ export function addRules(policy: Policy, origin: Origin): void {
     };
   });
   const unprotect = eachOf(file, ["unprotect"], document.unprotect, (text) => {
-    checkUnprotect(text, workspace);
+    checkUnprotect(text, policy.root);
     return text;
   });
   policy.scratch = policy.scratch.concat(scratch);
@@ -137,11 +139,15 @@ function addRule(
       return { text, pattern: text };
     });
   } else {
-    add(rules.paths, (each, broad, of) => {
-      const text = fillPath(each, variables);
-      const reading = { anyDepth: broad || of?.base === "", ignoreCase: broad };
-      return { text, pattern: parsePathPattern(text, { workspace: policy.workspace, ...reading }) };
-    });
+    // A ceiling's deny also holds from each folder down to the workspace: any may be the project.
+    const below = foldersUp(policy.workspace).filter((folder) => isInside(policy.root, folder));
+    for (const workspace of effect === "deny" ? below : [policy.root]) {
+      add(rules.paths, (each, broad, of) => {
+        const text = fillPath(each, variables);
+        const reading = { anyDepth: broad || of?.base === "", ignoreCase: broad };
+        return { text, pattern: parsePathPattern(text, { workspace, ...reading }) };
+      });
+    }
   }
 }
 

@@ -78,7 +78,8 @@ function addHooks(policy: Policy, { file, document }: Origin): void {
         const path = [...here, "hooks", index];
         const appliesTo = file.atKey([...path, "if"], () => {
           if (condition === undefined) return undefined;
-          if (event.includes("ToolUse")) return compileCondition(condition, policy.workspace);
+          if (event.includes("ToolUse"))
+            return compileCondition(condition, policy.workspace, policy.root);
           throw new Mistake(`"if" tests a tool call, and ${event} has none. Remove it.`);
         });
         const timeoutMs = file.atKey([...path, "timeout"], () =>

@@ -38,10 +38,10 @@ export class PathJudge {
     this.#locate = locate;
     this.#policy = policy;
     this.#opener = opener;
-    const index = (rules: PathRule[]) => new PathIndex(rules, policy.workspace);
+    const index = (rules: PathRule[]) => new PathIndex(rules, policy.root);
     // A preset's scratch is for its programs' caches: it opens nothing to the model's own writes.
     const allows = [...policy.allow.paths, ...policy.scratch.filter(({ entry }) => !entry.preset)];
-    const denies = [...protections(policy.workspace, policy.unprotect), ...policy.deny.paths];
+    const denies = [...protections(policy.root, policy.unprotect), ...policy.deny.paths];
     this.allows = { read: index(allows), write: index(allows.filter(isKind("write"))) };
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
     this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));

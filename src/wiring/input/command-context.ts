@@ -25,7 +25,7 @@ interface Parts {
 /** The parts of a run that its slash commands may touch. */
 export function commandContext(
   { tally: { denials } }: RunContext,
-  { state, limits, policy, ownFiles }: RunConfig,
+  { state, limits, policy, ownFiles, reach }: RunConfig,
   { engine, registry, metered, commands, memory, recording, debugLog }: Parts,
 ): SharedContext {
   return {
@@ -41,7 +41,13 @@ export function commandContext(
     policy: { source: policy.source, describe: () => describePolicy(policy), denials },
     notes: () => memory?.notes(),
     debugLogPath: debugLog.path,
-    loadSession: (file) => recording.loadHistory(file),
-    saveSession: async (file, history) => recording.saveHistory(file, history, ownFiles),
+    async loadSession(file) {
+      reach?.read("/load", file);
+      return recording.loadHistory(file);
+    },
+    async saveSession(file, history) {
+      reach?.write("/save", file);
+      recording.saveHistory(file, history, ownFiles);
+    },
   };
 }
