@@ -56,6 +56,12 @@ async function buildCommand() {
   const aside = await Promise.all(
     rare.entries("dist/cli").map((entry) => build({ ...script, ...entry })),
   );
+  // The proof copies it to where the commands can run it.
+  await build({
+    ...script,
+    entryPoints: ["src/proof/runners/shim/main.ts"],
+    outfile: "dist/cli/shim.cjs",
+  });
   const caching = spawnSync(process.execPath, ["scripts/code-cache.cjs"], { encoding: "utf8" });
   if (caching.status !== 0) {
     console.warn(

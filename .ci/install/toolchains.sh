@@ -1,5 +1,7 @@
 # The toolchains whose real projects test/e2e/toolchains runs. Only those tests put them on PATH.
 apt_install git-lfs ruby ruby-bundler ruby-rack maven default-jdk-headless chromium python3-venv
+apt_install cmake g++ libgtest-dev
+command -v gotestsum >/dev/null || apt_install --no-install-recommends gotestsum
 conda_install gradle gradle
 conda_install nextest cargo-nextest
 [ -x "$tools/js/bin/bun" ] ||

@@ -1,5 +1,20 @@
 import { jest, mocha, nodeTest, vitest } from "./javascript.js";
+import { ctest } from "./native/ctest.js";
+import { cargo, go } from "./native/go-cargo.js";
+import { gradle, maven } from "./native/jvm.js";
 import { pytest, unittest } from "./python.js";
 import type { TestRunner } from "./runner.js";
 
-export const RUNNERS: readonly TestRunner[] = [nodeTest, vitest, jest, mocha, pytest, unittest];
+export const RUNNERS: readonly TestRunner[] = [
+  nodeTest,
+  vitest,
+  jest,
+  mocha,
+  pytest,
+  unittest,
+  go,
+  cargo,
+  maven,
+  gradle,
+  ctest,
+];

@@ -1,0 +1,115 @@
+/** CTest keeps a log of its last run, also under `make test`, which starts it by its whole path. */
+import { dirname, join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
+import { messageOf } from "../../../protocol/ending.js";
+import { escapeRegExp, shellWord, tailOf } from "../../../util/text.js";
+import {
+  MAX_MESSAGE,
+  type ReportedTest,
+  type RunnerReport,
+  type Site,
+  type TestRunner,
+} from "../runner.js";
+import { readWritten, watchFiles } from "../written.js";
+import { hasProject, shimProgram } from "./attach.js";
+
+const SOURCE = /\.(c|cc|cpp|cxx|h|hpp|cmake)$|CMakeLists\.txt$/;
+const ENTRY = /^\d+\/\d+ Test: (.*)\nCommand: (.*)\n([\s\S]*?)<end of output>\nTest time =/gm;
+const GOOGLE_TEST = /\[ RUN {6}\] (\S+)\n([\s\S]*?)(?:\[ +(OK|FAILED|SKIPPED) +\] \1|(?![\s\S]))/g;
+const ONE_CASE = "--gtest_filter=";
+const MAX_PATTERN = 20_000;
+
+export const ctest: TestRunner = {
+  name: "CTest",
+  programs: /^ctest( |$)|^cmake --build .*(--target|-t) test( |$)/,
+  testFiles: ["{test_*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx}"],
+  configFiles: ["CTestCustom.cmake*"],
+  attach(site) {
+    if (!hasProject(site, /^CMakeLists\.txt$/)) return { read: () => undefined };
+    const findFresh = watchFiles("**/Testing/Temporary/LastTest*.log", site.root.path);
+    const wanted = wantedNames(site);
+    const pattern = `^(${wanted?.map(escapeRegExp).join("|")})$`;
+    const script = wanted?.length === 0 ? "exit 0" : `exec "$real" "$@" -R ${shellWord(pattern)}`;
+    return {
+      prelude:
+        wanted && pattern.length < MAX_PATTERN
+          ? shimProgram(site.folder, "ctest", script)
+          : undefined,
+      read() {
+        try {
+          const report = readBuilds(findFresh(), site.root.path);
+          const isWanted = ({ selector = "" }: ReportedTest) => wanted?.includes(selector);
+          return report && { ...report, ranAll: site.only && !report.tests.every(isWanted) };
+        } catch (error) {
+          return { tests: [], problem: `CTest's log cannot be read: ${messageOf(error)}` };
+        }
+      },
+    };
+  },
+};
+
+/** CTest knows no test's file, so only a whole run holds all the tests of one. */
+function wantedNames({ only, onlyFiles }: Site): string[] | undefined {
+  if (!only || onlyFiles.some((file) => SOURCE.test(file))) return undefined;
+  return [...new Set(only.map(({ selector = "" }) => selector))];
+}
+
+function readBuilds(fresh: string[], root: string): RunnerReport | undefined {
+  const read = (path: string) =>
+    fresh.includes(path) ? String(readWritten(join(root, path))) : "";
+  const logs = fresh.filter((path) => path.endsWith("/LastTest.log"));
+  const buildOf = (log: string) => log.slice(0, log.lastIndexOf("Testing/Temporary/"));
+  const report: RunnerReport = { tests: [] };
+  for (const log of logs) {
+    // A test may run CTest on a project of its own, in a folder of the build.
+    if (logs.some((other) => other !== log && log.startsWith(buildOf(other)))) continue;
+    // The log says "Passed" of a test that was skipped or not found too.
+    const listed = (name: string) =>
+      new Set(read(join(dirname(log), name)).match(/(?<=^\d+:).*/gm));
+    const [failed, skipped] = [listed("LastTestsFailed.log"), listed("LastTestsDisabled.log")];
+    for (const [, name = "", command = "", rest = ""] of read(log).matchAll(ENTRY)) {
+      const output = stripVTControlCharacters(rest.slice(rest.indexOf("-\n") + 2));
+      const status = failed.has(name) ? "failed" : skipped.has(name) ? "skipped" : "passed";
+      const isGoogleTest = command.includes(ONE_CASE) || output.includes("[==========] Running");
+      const whole = testOf(name, status, output, command === '""');
+      if (!isGoogleTest || status === "skipped") report.tests.push(whole);
+      else if (status === "passed" && !/^\[=+\] \d+ tests? from .* ran\./m.test(output)) {
+        report.problem = `GoogleTest exited before the end of ${name}`;
+      } else report.tests.push(...googleTests(whole, output, command.includes(ONE_CASE)));
+    }
+  }
+  return report.tests.length > 0 || report.problem ? report : undefined;
+}
+
+function testOf(
+  name: string,
+  status: ReportedTest["status"],
+  output: string,
+  isMissing = false,
+): ReportedTest {
+  const kind = isMissing ? "load" : /: Failure$|assert/im.test(output) ? "assertion" : "error";
+  const message = isMissing ? "Its program was not found" : tailOf(output, MAX_MESSAGE);
+  return {
+    file: undefined,
+    name,
+    selector: name,
+    status,
+    ...(status === "failed" && { failure: { kind, message } }),
+  };
+}
+
+/** CTest goes by the exit code alone. GoogleTest's output says how each of its cases ended. */
+function googleTests(whole: ReportedTest, output: string, isFiltered: boolean): ReportedTest[] {
+  const cases = Array.from(output.matchAll(GOOGLE_TEST), ([, name, text = "", verdict]) => {
+    // A failure that CTest lets pass, as with WILL_FAIL, proves nothing either way.
+    const isExcused = verdict === "SKIPPED" || whole.status === "passed";
+    const status = verdict === "OK" ? "passed" : isExcused ? "skipped" : "failed";
+    return { ...testOf(`${whole.name} > ${name}`, status, text), selector: whole.name };
+  });
+  // With --gtest_brief, a case that passes prints nothing.
+  if (cases.length === 0 && !whole.failure) return output.includes("] 0 tests from") ? [] : [whole];
+  if (isFiltered && cases.length <= 1)
+    return whole.failure ? [whole] : cases.map((test) => ({ ...test, name: whole.name }));
+  const isUnexplained = whole.failure && !cases.some(({ failure }) => failure);
+  return isUnexplained ? [...cases, { ...whole, isStandIn: true }] : cases;
+}

@@ -1,0 +1,27 @@
+/** Learns from Maven's log what its reports do not say: a module that did not compile, or was left out. */
+import { stripVTControlCharacters } from "node:util";
+import { type Call, failed, type Plan } from "./run.js";
+
+const NOT_COMPILED =
+  /Failed to execute goal \S+:(?:test-?)?compile .*? on project (\S+):.*(?:\n\[ERROR\] \S.*)*/gi;
+
+export function planMaven({ args }: Call): Plan {
+  let log = "";
+  return {
+    args,
+    onLine(line) {
+      if (/ERROR|SKIPPED/.test(line)) log += `${stripVTControlCharacters(line)}\n`;
+      return `${line}\n`;
+    },
+    report() {
+      const tests = Array.from(log.matchAll(NOT_COMPILED), ([message, name = ""]) => ({
+        file: undefined,
+        name,
+        isStandIn: true,
+        ...failed("load", message),
+      }));
+      const bailed = /\. SKIPPED$|VM terminated/m.test(log);
+      return tests.length > 0 || bailed ? { tests, bailed } : undefined;
+    },
+  };
+}
