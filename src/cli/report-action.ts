@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import manifest from "../../package.json" with { type: "json" };
 import { inertText } from "../output/inert.js";
 import { atifReport } from "../output/report/atif.js";
@@ -33,6 +34,7 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
     ]);
     for (const run of found) runs.push(run);
   }
+  if (flags.patch !== undefined) await addPatch(runs, flags.patch);
 
   const text = render(runs);
   for (const piece of typeof text === "string" ? [text] : text) {
@@ -48,10 +50,13 @@ export async function report(files: string[], flags: ReportFlags): Promise<numbe
   return failed.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
 }
 
-async function formatFor({ format, diff }: ReportFlags): Promise<Format> {
+async function formatFor({ format, diff, patch }: ReportFlags): Promise<Format> {
+  if (patch !== undefined && format !== "markdown" && format !== "html") {
+    throw new ConfigError("usage", "--patch needs --format markdown or html.");
+  }
   if (format === "github-review") {
     if (!diff) throw new ConfigError("usage", "--format github-review needs --diff FILE.");
-    const hunks = hunksOf(await readDiff(diff), diff);
+    const hunks = hunksOf(decodeText(await readDiff("--diff", diff)), diff);
     return { render: (runs) => reviewReport(runs, hunks) };
   }
   if (diff !== undefined) throw new ConfigError("usage", "--diff needs --format github-review.");
@@ -70,12 +75,26 @@ async function formatFor({ format, diff }: ReportFlags): Promise<Format> {
   }[format];
 }
 
-async function readDiff(file: string): Promise<string> {
+/** A patch is never shown beside the proof of another. A run without `--patch` logs no hash. */
+async function addPatch(runs: LoggedRun[], file: string): Promise<void> {
+  const bytes = await readDiff("--patch", file);
+  const hash = createHash("sha256").update(bytes).digest("hex");
+  const owners = runs.filter(({ patch_sha256, changed_files }) =>
+    patch_sha256 ? patch_sha256 === hash : runs.length === 1 && changed_files.length > 0,
+  );
+  if (owners.length === 0) {
+    const message = `--patch ${file} is not the patch that the log names by its hash. Give the file that the run wrote, unchanged.`;
+    throw new ConfigError("input", message);
+  }
+  for (const run of owners) run.patch = decodeText(bytes);
+}
+
+async function readDiff(flag: string, file: string): Promise<Uint8Array> {
   const bytes = await readUpTo(openInput(file), MAX_DIFF_BYTES).catch((error) => {
-    throw new ConfigError("input", `--diff ${file}: ${messageOf(error)}. Check the path.`);
+    throw new ConfigError("input", `${flag} ${file}: ${messageOf(error)}. Check the path.`);
   });
   if (bytes.length > MAX_DIFF_BYTES) {
-    throw new ConfigError("input", `--diff ${file} is over 64 MiB. Leave generated files out.`);
+    throw new ConfigError("input", `${flag} ${file} is over 64 MiB. Leave generated files out.`);
   }
-  return decodeText(bytes);
+  return bytes;
 }

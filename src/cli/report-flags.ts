@@ -13,4 +13,5 @@ export const FORMATS = [
 export interface ReportFlags {
   format: (typeof FORMATS)[number];
   diff?: string;
+  patch?: string;
 }

@@ -10,6 +10,7 @@ export function addReportCommand(program: Command): void {
       new Option("--format <format>", "what to print").choices(FORMATS).default("markdown"),
     )
     .option("--diff <file>", "the pull request's diff, for github-review")
+    .option("--patch <file>", "the run's patch, to show in markdown or html")
     .action(async (files: string[], flags: ReportFlags) => {
       const { report } = await import("./report-action.js");
       process.exitCode = await report(files, flags);

@@ -69,6 +69,16 @@ export function fenced(text: string, language = ""): string {
   return printMarkdown({ type: "code", lang: language, value: printable(text).replace(/\n$/, "") });
 }
 
+/** Code in a table. Parsers differ on a backslash before an escaped bar, so the two are parted. */
+export function codeCell(text: string): string {
+  return code(text).replaceAll("\\|", "\\\u2060|").replaceAll("|", "\\|");
+}
+
+/** The cells are Markdown. The second row aligns the columns. */
+export function table(rows: readonly (string | number)[][]): string {
+  return rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
 /** As many whole blocks as fit, so that no cut can leave a fence open. */
 export function fit(blocks: readonly string[], maxBytes: number): string {
   const notice = "_The rest is left out for its size. The event log has all of it._";

@@ -2,7 +2,8 @@ import type { RunEvent, RunResult } from "../protocol/events.js";
 import { formatDuration } from "../util/duration.js";
 import { firstLine, formatCost, oneLine, plural } from "../util/text.js";
 import { inertText } from "./inert.js";
-import { proofLine, subjectOf } from "./run-record.js";
+import { overclaims, proofLines } from "./proof-table.js";
+import { calledModel, subjectOf, trialLine } from "./run-record.js";
 
 const STEP_CHARS = 160;
 const MESSAGE_CHARS = 1000;
@@ -20,7 +21,9 @@ function linesOf(event: RunEvent): string[] {
   const message = (text: string): string[] => [oneLine(text, MESSAGE_CHARS)];
   switch (event.type) {
     case "run_start":
-      return message(`${event.model}, policy ${event.policy}, sandbox ${event.sandbox}`);
+      return message(
+        `${event.model || "no model"}, policy ${event.policy}, sandbox ${event.sandbox}`,
+      );
     case "assistant":
       return event.text.trim() ? step(`turn ${event.turn}: ${event.text}`) : [];
     case "tool_call":
@@ -34,7 +37,13 @@ function linesOf(event: RunEvent): string[] {
     case "user_message":
       if (event.kind === "gate") return step(`back to the model: ${firstLine(event.text)}`);
       return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
+    case "trial":
+      return step(
+        `${trialLine(event.purpose, event.passed)}, ${formatDuration(event.duration_ms)}`,
+      );
     case "gate":
+      // Only the result tells whether tests were counted.
+      if (overclaims(event)) return [];
       return step(
         `gate ${event.name} ${event.passed ? "passed" : "failed"}: ${firstLine(event.detail)}`,
       );
@@ -55,7 +64,7 @@ function linesOf(event: RunEvent): string[] {
     case "result":
       return [
         ...(event.error?.message.split("\n", 20).flatMap(message) ?? []),
-        ...(event.proof ? [proofLine(event)] : []),
+        ...proofLines(event).map((line, index) => (index > 0 ? `  ${line}` : line)),
         verdictOf(event),
       ];
     default:
@@ -66,11 +75,12 @@ function linesOf(event: RunEvent): string[] {
 function verdictOf(result: RunResult): string {
   const status = result.status === "success" ? "success" : `${result.status} (${result.reason})`;
   const changed = result.changed_files.length;
+  const time = formatDuration(result.duration_ms);
   return [
     status,
     ...(changed > 0 ? [`${plural(changed, "file")} changed`] : []),
-    plural(result.turns, "turn"),
-    formatDuration(result.duration_ms),
-    formatCost(result.cost_usd),
+    ...(calledModel(result)
+      ? [plural(result.turns, "turn"), time, formatCost(result.cost_usd)]
+      : [time]),
   ].join(", ");
 }

@@ -1,9 +1,7 @@
 import { posix } from "node:path";
 import { type Denial, type Finding, type RunResult, SEVERITIES } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
-import { listOf, oneLine, plural } from "../util/text.js";
-
-const NAMES_SHOWN = 3;
+import { oneLine } from "../util/text.js";
 
 /** What every report is made from: a run's result, and the little else that it needs of the events. */
 export interface RunRecord extends Omit<RunResult, "type" | "schema_version" | Widened> {
@@ -12,13 +10,17 @@ export interface RunRecord extends Omit<RunResult, "type" | "schema_version" | W
   reason: string;
   exit_code: number | null;
   sandbox: string | null;
+  /** Empty for `agent prove`. */
+  model: string | null;
   repo_prefix: string;
+  /** The text of the patch, from `report --patch`. */
+  patch?: string;
   warnings: { code: string; message: string }[];
 }
 
 type Widened = "status" | "reason" | "exit_code" | "sandbox";
 
-export function passed(run: RunRecord): boolean {
+export function passed(run: Pick<RunRecord, "status" | "exit_code">): boolean {
   return run.status === "success" && run.exit_code === 0;
 }
 
@@ -27,26 +29,28 @@ export function statusLine(run: RunRecord): string {
   return passed(run) ? "passed" : oneLine(`${run.status} (${run.reason})`, 100);
 }
 
-/** What `--prove` showed, in one line of plain text; empty for a run without it. */
-export function proofLine({ proof }: Pick<RunRecord, "proof">, { names = true } = {}): string {
-  if (!proof) return "";
-  const { before, after, fixed_tests, lost_tests, changed_tests } = proof;
-  if (before === null && after === null) return "Proof on a clean copy: not run.";
-  const list = (items: readonly string[] | null, noun: string, what: string) => {
-    if (!items?.length) return "";
-    const shown = listOf(
-      items.map((item) => oneLine(item, 80)),
-      NAMES_SHOWN,
-    );
-    return `${plural(items.length, noun)} ${what}${names ? ` (${shown})` : ""}`;
-  };
-  const parts = [
-    `${before ?? "not run"} before, ${{ passed: "passes", failed: "fails", none: "not run" }[after ?? "none"]} after`,
-    list(fixed_tests, "test", "fixed"),
-    list(lost_tests, "test", "lost"),
-    list(changed_tests, "test file", "changed") || (after && "no test file changed"),
-  ];
-  return `Proof on a clean copy: ${parts.filter(Boolean).join("; ")}.`;
+/** Not so for `agent prove`, or for a run that ended first: then turns and cost are not shown. */
+export function calledModel(run: Pick<RunRecord, "turns" | "cost_usd">): boolean {
+  return run.turns > 0 || run.cost_usd !== 0;
+}
+
+/** What a heading calls the run. */
+export function kindOf(run: RunRecord): string {
+  return run.model === "" ? "Proof" : "Agent run";
+}
+
+const TRIALS = new Map([
+  ["baseline", "without the patch"],
+  ["patched", "with the patch"],
+  ["old_tests", "with the tests as they were"],
+  ["without_fix", "with only the patch's tests"],
+  ["repeat", "again, to rule out chance"],
+  ["hunk", "without a part of the patch"],
+]);
+
+export function trialLine(purpose: string, hasPassed: boolean): string {
+  const which = TRIALS.get(purpose) ?? `(${purpose.replaceAll("_", " ")})`;
+  return `trial ${which}: ${hasPassed ? "exited 0" : "failed"}`;
 }
 
 /** Drops the noise that sums of floats gather. */
@@ -79,7 +83,11 @@ function fromRoot(finding: Finding, prefix: string): Finding {
 }
 
 /** Such as `src/a.ts:3-5`; empty for a finding with no file. */
-export function placeOf({ path, line, end_line }: Finding): string {
+export function placeOf({
+  path,
+  line,
+  end_line,
+}: Pick<Finding, "path" | "line" | "end_line">): string {
   if (path === null || line === null) return path ?? "";
   return `${path}:${line}${end_line !== null && end_line > line ? `-${end_line}` : ""}`;
 }

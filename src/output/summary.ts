@@ -4,13 +4,16 @@ import type { Finding, GateResult } from "../protocol/events.js";
 import { promptTokensOf } from "../protocol/model.js";
 import { formatDuration } from "../util/duration.js";
 import { clip, formatCost, formatCount, oneLine, plural } from "../util/text.js";
-import { code, fenced, inline, prose } from "./markdown.js";
+import { filesIn, signedLines } from "./diff.js";
+import { code, codeCell, fenced, fit, inline, prose, table } from "./markdown.js";
+import { gatesOf, itemsOf, type ProofTable, proofTable } from "./proof-table.js";
 import {
+  calledModel,
   deniedCalls,
   findingsOf,
+  kindOf,
   passed,
   placeOf,
-  proofLine,
   type RunRecord,
   statusLine,
 } from "./run-record.js";
@@ -18,6 +21,13 @@ import {
 const MAX_ITEMS = 100;
 const MAX_ITEM_CHARS = 4000;
 const MAX_ANSWER_CHARS = 20_000;
+/** These keep a proof well within the 65,536 characters of a pull request's body. */
+const MAX_ROW_CHARS = 500;
+const MAX_NOTES_BYTES = 6000;
+const MAX_UPDATES_BYTES = 15_000;
+const MAX_TEST_CHARS = 2000;
+
+const MARKS = { good: "✅ ", bad: "❌ ", warn: "⚠️ ", plain: "" };
 
 export const SEVERITY_LABELS = { error: "🔴 Error", warning: "🟡 Warning", note: "🔵 Note" };
 
@@ -31,7 +41,7 @@ export function hasVerdict({ status }: RunRecord): boolean {
 }
 
 /** `title` is Markdown. */
-export function runSummary(run: RunRecord, title = "Agent run"): string[] {
+export function runSummary(run: RunRecord, title = kindOf(run)): string[] {
   const output = run.output === null ? [] : [JSON.stringify(run.output, null, 2)];
   const violations = new Set(run.violations);
   const fileLine = (path: string) => `- ${code(run.repo_prefix + path)}`;
@@ -41,7 +51,7 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
     ...proofBlocks(run),
     // Only a result has figures.
     ...(run.sandbox === null ? [] : [figures(run)]),
-    ...section("Gates", run.gates, gateBlock),
+    ...section("Gates", gatesOf(run), gateBlock),
     ...section("Changed against the policy", run.violations, fileLine),
     ...section("Warnings", run.warnings, ({ message }) => `- ${line(message)}`),
     ...section("Answer", run.text ? [run.text] : [], (text) => prose(clip(text, MAX_ANSWER_CHARS))),
@@ -53,6 +63,11 @@ export function runSummary(run: RunRecord, title = "Agent run"): string[] {
       fileLine,
     ),
     ...section("Output", output, (json) => fenced(clip(json, MAX_ANSWER_CHARS), "json")),
+    ...section(
+      "Patch",
+      filesIn(run.patch),
+      (file) => `${code(file.name)}\n\n${fenced(file.lines, "diff")}`,
+    ),
   ];
 }
 
@@ -68,7 +83,24 @@ export function errorBlocks(run: RunRecord): string[] {
 }
 
 export function proofBlocks(run: RunRecord): string[] {
-  return run.proof ? [line(proofLine(run))] : [];
+  const proof = proofTable(run);
+  if (!proof) return [];
+  const rows = proof.rows.map((row) => [
+    MARKS[row.tone] + row.label,
+    itemsOf(row, MAX_ROW_CHARS, codeCell),
+  ]);
+  const notes = proof.notes.map((note) => MARKS.warn + line(note));
+  return [
+    `${MARKS[proof.tone]}**${proof.headline}**`,
+    table([["Evidence", "What"], ["---", "---"], ...rows]),
+    fit(notes, MAX_NOTES_BYTES).trim(),
+    fit(proof.updates.slice(0, MAX_ITEMS).map(updateBlock), MAX_UPDATES_BYTES).trim(),
+  ].filter(Boolean);
+}
+
+function updateBlock({ name, path, why, before, after }: ProofTable["updates"][number]): string {
+  const head = `**Updated test** ${code(oneLine(name, 200))} in ${code(oneLine(path, 200))}.`;
+  return `${head} ${line(why)}\n\n${fenced(clip(signedLines(before, after), MAX_TEST_CHARS), "diff")}`;
 }
 
 /** Our own messages are no Markdown: they quote globs, and a command's output below the first line. */
@@ -78,14 +110,16 @@ function literal(text: string): string {
 }
 
 function figures({ usage, ...run }: RunRecord): string {
+  const [time, sandbox] = [formatDuration(run.duration_ms), `sandbox: ${line(`${run.sandbox}`)}`];
+  if (!calledModel(run)) return `${time} · ${sandbox}`;
   return [
     formatCost(run.cost_usd).replace("$", "\\$"),
     plural(run.turns, "turn"),
-    formatDuration(run.duration_ms),
+    time,
     `${formatCount(promptTokensOf(usage))} tokens in (${formatCount(usage.cache_read_tokens)} cached)`,
     `${formatCount(usage.output_tokens)} out`,
     ...Object.keys(run.cost_by_model).map(code),
-    `sandbox: ${line(String(run.sandbox))}`,
+    sandbox,
   ].join(" · ");
 }
 

@@ -50,7 +50,7 @@ test("a patch becomes one draft pull request, on the commit that it was made on"
   ]);
   const [{ body }] = hub.pulls();
   expect(body).toMatch(
-    /^For #1\.\n.*failed before, passes after.*\\\$0\.2500 · .*actions\/runs\/42\)$/s,
+    /^For #1\.\n.*Failed before, exits 0 after.*\\\$0\.2500 · .*actions\/runs\/42\)$/s,
   );
   expect(liveParts(body.replace(/^For #1|\[See the run.*/g, ""))).toEqual([]);
   expect(hub.comments).toMatchObject([{ body: expect.stringContaining("The change is in #2.") }]);

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { inertJson, inertText } from "../../src/output/inert.js";
 import { fit, plainLine, prose } from "../../src/output/markdown.js";
 import { runSummary } from "../../src/output/summary.js";
-import { LIVE_COMMAND, liveParts, render, result, resultFullOf } from "./support.js";
+import { LIVE_COMMAND, liveParts, render, resultFullOf } from "./support.js";
 
 const PIECES = [
   ...["`", "``", "```", "~~~", "\n", "\n\n", "\r", " ", "    ", "\t", "\\", "|", "a", "1.", "-"],
@@ -90,14 +90,6 @@ test.each([
   ["Done.", ""],
 ])("the title of %j is %j", (text, title) => {
   expect(plainLine(text, 72)).toBe(title);
-});
-
-test("the summary says in a line what was proved", () => {
-  const tests = { changed_tests: [], fixed_tests: ["adds *up*"], lost_tests: [] };
-  const run = result({ proof: { before: "failed", after: "passed", ...tests }, warnings: [] });
-  expect(render(runSummary(run)[1])).toMatch(
-    /^<p>.*failed before, passes after.*adds \*up\*.*<\/p>\n$/,
-  );
 });
 
 test("a size limit counts bytes and drops whole blocks", () => {

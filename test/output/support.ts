@@ -19,6 +19,54 @@ export const PROOF = {
   lost_tests: [],
 };
 
+export const FULL_PROOF = {
+  before: "failed",
+  after: "failed",
+  commands: [
+    { command: "npm run lint", before: "passed", after: "passed" },
+    { command: "npm test", before: "failed", after: "failed" },
+  ],
+  tests_ran: 412,
+  changed_tests: ["sum.test.js"],
+  fixed_tests: ["sum adds", "sum rounds"],
+  lost_tests: [],
+  new_tests: ["sum of nothing"],
+  failing_tests: [],
+  known_failures: ["colours"],
+  flaky_tests: ["waits"],
+  updated_tests: [
+    {
+      name: "sum names its error",
+      path: "sum.test.js",
+      kind: "behaviour",
+      reason: "The message is new.",
+      before: 'test("sum names its error", () => {\n  fails("bad");\n});',
+      after: 'test("sum names its error", () => {\n  fails("no number");\n});',
+    },
+  ],
+  unneeded_changes: [{ path: "log.js", line: 3, end_line: 5 }],
+  suppressions: [{ path: "sum.js", line: 9, text: "// @ts-ignore" }],
+  caveats: ["The new test `sum of nothing` also passes without the change."],
+  counts: { known_failures: 250 },
+};
+
+/** A proof whose every list holds the same text so many times, in every place. */
+export function proofFullOf(text, times = 1) {
+  const many = (item) => Array(times).fill(item);
+  const lists = Object.keys(FULL_PROOF).filter((name) => /_(tests|failures)$/.test(name));
+  const texts = { name: text, path: text, reason: text, before: text, after: `${text}!` };
+  return {
+    ...FULL_PROOF,
+    ...Object.fromEntries(lists.map((name) => [name, many(text)])),
+    commands: many({ command: `x${text}`, before: "failed", after: "passed" }),
+    updated_tests: many({ ...texts, kind: "behaviour" }),
+    unneeded_changes: many({ path: text, line: 1, end_line: 2 }),
+    suppressions: many({ path: text, line: 1, text }),
+    caveats: many(text),
+    counts: {},
+  };
+}
+
 export function result(fields = {}) {
   return {
     type: "result",

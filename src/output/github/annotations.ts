@@ -1,7 +1,14 @@
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { inertText } from "../inert.js";
-import { deniedCalls, findingsOf, passed, type RunRecord, statusLine } from "../run-record.js";
+import {
+  deniedCalls,
+  findingsOf,
+  kindOf,
+  passed,
+  type RunRecord,
+  statusLine,
+} from "../run-record.js";
 
 /** A runner keeps ten annotations of each level from a step, and 4,096 characters of each. */
 const MAX_PER_LEVEL = 10;
@@ -28,7 +35,7 @@ export function annotationsOf(run: RunRecord): Annotation[] {
   return [
     ...(explained
       ? []
-      : [error(`Agent run: ${statusLine(run)}`, run.error?.message ?? run.reason)]),
+      : [error(`${kindOf(run)}: ${statusLine(run)}`, run.error?.message ?? run.reason)]),
     ...failedGates.map((gate) => error(`Gate failed: ${gate.name}`, gate.detail)),
     ...run.warnings
       .filter(({ code }) => code === "no_sandbox")

@@ -24,10 +24,15 @@ export function githubOutput(
   env: Environment,
   writeStderr: (text: string) => void,
 ): (event: RunEvent) => void {
-  const seen: Pick<RunRecord, "repo_prefix" | "warnings"> = { repo_prefix: "", warnings: [] };
+  const seen: Pick<RunRecord, "model" | "repo_prefix" | "warnings"> = {
+    model: null,
+    repo_prefix: "",
+    warnings: [],
+  };
   return (event) => {
     if (env.GITHUB_ACTIONS !== "true") return;
-    if (event.type === "run_start") seen.repo_prefix = event.repo_prefix;
+    if (event.type === "run_start")
+      [seen.model, seen.repo_prefix] = [event.model, event.repo_prefix];
     if (event.type === "warning") seen.warnings.push(event);
     if (event.type === "result") writeStderr(writeStepFiles({ ...event, ...seen }, env));
   };

@@ -1,9 +1,10 @@
 /** Harbor's Agent Trajectory Interchange Format. It refuses unknown keys: ours go under `extra`. */
+
 import type { JsonObject } from "../../protocol/messages.js";
 import { promptTokensOf } from "../../protocol/model.js";
 import { mapStrings } from "../../util/text.js";
 import { inertJson } from "../inert.js";
-import { proofLine } from "../run-record.js";
+import { proofLine } from "../proof-table.js";
 import { figuresOf, type LoggedRun } from "./read-log.js";
 import { type Call, type Spend, type Step, spendOf, type Turn } from "./timeline.js";
 

@@ -1,5 +1,13 @@
 import { clip, firstLine, oneLine } from "../../util/text.js";
-import { deniedCalls, findingsOf, passed, placeOf, proofLine, statusLine } from "../run-record.js";
+import { gatesOf, proofLines } from "../proof-table.js";
+import {
+  calledModel,
+  deniedCalls,
+  findingsOf,
+  passed,
+  placeOf,
+  statusLine,
+} from "../run-record.js";
 import { escapeMarkup } from "./markup.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 
@@ -29,13 +37,13 @@ function suite(run: LoggedRun): string {
     ),
   );
   const notes = [
-    proofLine(run),
+    ...proofLines(run),
     run.text ?? "",
     ...findingsOf([run]).map((it) =>
       [placeOf(it), it.severity, it.message].filter(Boolean).join(": "),
     ),
     ...deniedCalls(run).map(({ call, reason }) => `denied ${call}: ${reason}`),
-    costOf(run),
+    calledModel(run) && costOf(run),
   ];
   return element("testsuite", { name: run.file, ...countsOf(cases) }, [
     ...testcases,
@@ -47,7 +55,7 @@ function casesOf(run: LoggedRun): Case[] {
   const tag = run.status === "failed" || run.status === "denied" ? "failure" : "error";
   const fault = { tag, message: statusLine(run), detail: run.error?.message ?? "" } as const;
   const seen = new Map<string, number>();
-  const gates = run.gates.map(({ name, passed, detail }): Case => {
+  const gates = gatesOf(run).map(({ name, passed, detail }): Case => {
     // Viewers merge cases that share a name.
     const nth = (seen.get(name) ?? 0) + 1;
     seen.set(name, nth);

@@ -1,10 +1,12 @@
 /** The reports that add runs up: JSON and Markdown. */
+
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import { totalUsage } from "../../protocol/model.js";
 import { oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
-import { code, fit, inline } from "../markdown.js";
-import { passed, proofLine, roundCost, statusLine } from "../run-record.js";
+import { code, codeCell, fit, inline, table } from "../markdown.js";
+import { proofLine } from "../proof-table.js";
+import { passed, roundCost, statusLine } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 
@@ -24,7 +26,7 @@ export function markdownReport(runs: readonly LoggedRun[]): string {
   const ordered = runs.toSorted((a, b) => Number(passed(a)) - Number(passed(b)));
   const blocks = [
     `# ${headline(runs)}`,
-    table(ordered),
+    ...overview(ordered),
     ...ordered.flatMap((run) => runSummary(run, code(run.file))),
   ];
   return inertText(fit(blocks, MAX_MARKDOWN_BYTES));
@@ -37,11 +39,11 @@ export function headline(runs: readonly LoggedRun[]): string {
   return `${mark(totals.failed === 0)} ${count} · ${inline(costOf(totals))}`;
 }
 
-function table(runs: readonly LoggedRun[]): string {
+function overview(runs: readonly LoggedRun[]): string[] {
   const rows = runs
     .slice(0, MAX_ROWS)
     .map((run) => [
-      code(oneLine(run.file, 200)).replaceAll("|", "\\|"),
+      codeCell(oneLine(run.file, 200)),
       `${mark(passed(run))} ${inline(statusLine(run))}`,
       run.findings.length,
       run.changed_files.length,
@@ -51,9 +53,8 @@ function table(runs: readonly LoggedRun[]): string {
     ]);
   const head = ["Run", "Verdict", "Findings", "Changed", "Denied", "Turns", "Cost"];
   const align = head.map((_, column) => (column < 2 ? "---" : "--:"));
-  const lines = [head, align, ...rows].map((cells) => `| ${cells.join(" | ")} |`);
-  if (runs.length > MAX_ROWS) lines.push("", `_And ${runs.length - MAX_ROWS} more._`);
-  return lines.join("\n");
+  const more = runs.length > MAX_ROWS ? [`_And ${runs.length - MAX_ROWS} more._`] : [];
+  return [table([head, align, ...rows]), ...more];
 }
 
 export function totalsOf(runs: readonly LoggedRun[]) {

@@ -29,7 +29,7 @@ function startOf(event: Partial<Record<keyof RunStart, unknown>>) {
   return {
     run_id: known("run_id"),
     version: known("version"),
-    model: known("model"),
+    model: event.model === "" ? "" : known("model"),
     provider: known("provider"),
     task: known("task"),
     commit: known("commit"),

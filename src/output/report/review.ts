@@ -77,7 +77,7 @@ export function lineAt(hunks: Hunks, { path, line }: Finding): string | undefine
 function verdictBlocks(run: LoggedRun, alone: boolean, hosts: Hosts): string[] {
   const ending = inline(statusLine(run));
   if (!alone) return passed(run) ? [] : [`${mark(false)} ${code(run.file)}: ${ending}`];
-  const heading = `## ${mark(passed(run))} Agent review: ${ending}`;
+  const heading = `## ${mark(passed(run))} ${run.model === "" ? "Proof" : "Agent review"}: ${ending}`;
   if (!hasVerdict(run)) return [heading, "The review did not finish. The job's log says why."];
   const answer = run.text ? [prose(clip(run.text, MAX_TEXT_CHARS), hosts)] : [];
   return [heading, ...errorBlocks(run), ...proofBlocks(run), ...answer];

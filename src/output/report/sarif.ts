@@ -2,7 +2,8 @@ import { gzipSync } from "node:zlib";
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { inertJson } from "../inert.js";
-import { findingsOf, passed, proofLine, statusLine } from "../run-record.js";
+import { proofLine } from "../proof-table.js";
+import { findingsOf, passed, statusLine } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";
 
 /** Code scanning refuses a file past either, and one with more than 20 runs: so there is one. */

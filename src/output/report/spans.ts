@@ -1,4 +1,5 @@
 /** A run as OpenTelemetry spans, named by the semantic conventions for generative AI. */
+
 import { createHash, randomUUID } from "node:crypto";
 import { type Attributes, SpanKind, SpanStatusCode, TraceFlags } from "@opentelemetry/api";
 import { millisToHrTime, parseTraceParent } from "@opentelemetry/core";
@@ -8,7 +9,8 @@ import type { ReadableSpan } from "@opentelemetry/sdk-trace";
 import { promptTokensOf } from "../../protocol/model.js";
 import { oneLine } from "../../util/text.js";
 import { inertJson } from "../inert.js";
-import { passed, proofLine, statusLine } from "../run-record.js";
+import { proofLine } from "../proof-table.js";
+import { passed, statusLine } from "../run-record.js";
 import { figuresOf, type LoggedRun } from "./read-log.js";
 import type { Call, Period, Spend, Step, Turn } from "./timeline.js";
 
@@ -100,7 +102,7 @@ function runSpan(run: LoggedRun): Draft {
   const end = run.timeline?.end || Date.now();
   const missing = [
     !figures.isWhole && "result",
-    ...(["task", "provider"] as const).filter((field) => run[field] === null),
+    ...(["task", "provider"] as const).filter((field) => run.model !== "" && run[field] === null),
   ];
   return {
     name: "invoke_agent checkrein",

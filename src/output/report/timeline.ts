@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { noUsage, totalUsage, type Usage } from "../../protocol/model.js";
 import { deeperThan } from "../../util/nesting.js";
 import { clip, mapStrings } from "../../util/text.js";
-import { roundCost } from "../run-record.js";
+import { roundCost, trialLine } from "../run-record.js";
 
 export const MAX_DEPTH = 1000;
 
@@ -151,7 +151,9 @@ export class Timeline implements Period {
     else if (type === "cache_refresh") {
       agent.steps.push(upkeep(type, "The prompt cache was kept alive.", event, now));
     } else if (type === "warning") remark("warning", event.code, event.message);
-    else if (type === "command") remark("note", `/${word(event.name)}`, event.text);
+    else if (type === "trial") {
+      remark("note", "Proof", trialLine(word(event.purpose), event.passed === true));
+    } else if (type === "command") remark("note", `/${word(event.name)}`, event.text);
     else if (type === "side_answer") remark("note", "side answer", event.text);
     else if (type === "hook" && event.outcome !== "ok") {
       remark("note", `${word(event.event)} hook ${word(event.outcome)}`, event.message);

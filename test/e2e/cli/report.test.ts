@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import sarifSchema from "@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json";
 import { Ajv } from "ajv";
@@ -150,7 +150,24 @@ describe("reading logs", () => {
 
 test.each(["json", "junit", "sarif", "html", "atif"])("%s says what was proved", async (format) => {
   const { stdout } = await report({ a: log({ proof: PROOF }) }, format);
-  expect(stdout).toContain("failed before, passes after; 1 test fixed (sum adds); no test file");
+  expect(stdout).toMatch(/Failed before, exits 0 after.*1 test fixed.*sum adds/s);
+});
+
+test("--patch shows the run's own patch, and refuses any other", async () => {
+  const patch = "diff --git a/a.js b/a.js\n--- a/a.js\n+++ b/a.js\n@@ -1 +1 @@\n-old\n+<b>```\n";
+  const logs = { a: log({ patch_sha256: createHash("sha256").update(patch).digest("hex") }) };
+  const shown = (format, text) =>
+    report(logs, format, { extra: { p: text }, args: ["--patch", "p"] });
+  const [markdown, html, other, json] = await Promise.all([
+    shown("markdown", patch),
+    shown("html", patch),
+    shown("html", `${patch}+more\n`),
+    shown("json", patch),
+  ]);
+  expect(markdown.stdout).toContain("`a.js`\n\n````diff\n@@ -1 +1 @@\n-old\n+<b>```\n````");
+  expect(html.stdout).toContain("<del>-old\n</del><ins>+&#60;b&#62;```\n</ins>");
+  expect([other.code, other.stdout, json.code]).toEqual([2, "", 2]);
+  expect(other.stderr).toContain("is not the patch that the log names");
 });
 
 test("a cut log of the first release gives each format, and is exit 1", async () => {

@@ -26,7 +26,7 @@ test("bot: a comment on an issue becomes a draft pull request with a proved patc
   expect(pull).toMatchObject({
     draft: true,
     base: "main",
-    body: expect.stringContaining("failed before, passes after"),
+    body: expect.stringContaining("Failed before, exits 0 after"),
   });
   expect(hub.origin.git("show", `${pull.branch}:src/a.js`)).toBe("new\n");
   expect(hub.comments.slice(1)).toMatchObject([

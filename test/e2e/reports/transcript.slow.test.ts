@@ -3,7 +3,14 @@ import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { longRun, ndjson, stamped } from "../../output/report/logs.js";
-import { HOSTILE, LIVE_COMMAND, PROOF, result, resultFullOf } from "../../output/support.js";
+import {
+  HOSTILE,
+  LIVE_COMMAND,
+  PROOF,
+  proofFullOf,
+  result,
+  resultFullOf,
+} from "../../output/support.js";
 import { testWith } from "../../support/needs.js";
 import { folder } from "../../support/project.js";
 import { cutAt, eventfulRun, FIRST_RELEASE, reportOf, TASK } from "./support.js";
@@ -46,7 +53,6 @@ test("a real run: what went wrong is open, the rest is folded, and an edit is a 
   expect(await shown(page, "details .call.failed")).toEqual([expect.stringContaining("Denied: ")]);
   expect(await shown(page, ".call summary > b")).toEqual(["✓ Turn 1", "✓ Turn 2"]);
 
-  expect(await shown(page, ".edit ins")).toEqual(["+ port 88\n", "+ port 8080\n"]);
   expect(await shown(page, ".call ins")).toEqual([]);
   await page.getByLabel("Cost by turn").locator("rect").nth(1).click();
   expect(await page.locator(".call pre:has(ins):visible").textContent()).toBe(
@@ -68,7 +74,7 @@ test("the first screen has the verdict, its cause, the proof and the cost", asyn
   const backgrounds = [];
   for (const options of [{}, { colorScheme: "dark", viewport: { width: 390, height: 720 } }]) {
     const page = await open({ log }, options);
-    for (const text of ["Failed (unproven)", "exited 1", "failed before, fails after", "$0.2500"]) {
+    for (const text of ["Failed (unproven)", "exited 1", "Failed before, fails after", "$0.2500"]) {
       const box = await page.getByText(text).first().boundingBox();
       expect(box.y + box.height, text).toBeLessThan(720);
     }
@@ -132,7 +138,7 @@ test("text from the model and the tools stays text", async () => {
   const text = `"'></pre></title></svg></style><script>document.title=1</script>${HOSTILE}`;
   const spend = { model: text, usage: result().usage, cost_usd: 1, stop_reason: text };
   const input = { file_path: text, old_string: text, new_string: `${text}!`, [text]: [text] };
-  const proof = { ...PROOF, fixed_tests: [text], changed_tests: [text] };
+  const proof = proofFullOf(text);
   const logWith = (it) =>
     ndjson(
       stamped([

@@ -1,24 +1,26 @@
 /** The top of a run's transcript: how it ended and why, and what came of it. */
-import { posix } from "node:path";
+
 import { promptTokensOf } from "../../../protocol/model.js";
 import { formatDuration } from "../../../util/duration.js";
-import { firstLine, formatCount, oneLine, plural } from "../../../util/text.js";
+import { firstLine, formatCount, oneLine } from "../../../util/text.js";
+import { filesIn } from "../../diff.js";
+import { gatesOf, proofTable } from "../../proof-table.js";
 import {
+  calledModel,
   deniedCalls,
   findingsOf,
   passed,
   placeOf,
-  proofLine,
   statusLine,
-  subjectOf,
 } from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
 import { costOf, figuresOf, type LoggedRun } from "../read-log.js";
-import { denialOf, editOf, mark } from "./steps.js";
-import { block, inline, markdown, prose } from "./text.js";
+import { evidence } from "./proof.js";
+import { denialOf, mark } from "./steps.js";
+import { block, diff, inline, markdown, prose } from "./text.js";
 
 const MAX_ITEMS = 100;
-const FEW_EDITS = 3;
+const FEW_FILES = 5;
 
 export function verdictOf(run: LoggedRun): string {
   const ending = statusLine(run);
@@ -36,40 +38,52 @@ export function banner(run: LoggedRun, runId: string): Markup {
     "Tokens out": formatCount(usage.output_tokens),
   };
   const tiles = Object.entries(figures).map((pair) => html`<div>${term(pair)}</div>`);
+  const proof = proofTable(run);
   const hasSteps = Boolean(run.timeline?.steps.length);
   const origin = [run.repository, run.commit?.slice(0, 7), run.actor, run.model].filter(Boolean);
   return html`<header class="${passed(run) && "passed"}"><div class="title"><h1>${verdictOf(run)}</h1>
 <small>${oneLine(origin.join(" · "), 200)}</small></div>
 ${causeOf(run)}
 ${run.error?.retryable && html`<p>Running the job again may help.</p>`}
-${run.proof ? html`<p><b>${proofLine(run)}</b></p>` : run.changed_files.length > 0 && html`<p class="dim">The change was not proved on a clean copy: the run had no --prove.</p>`}
+${proof ? html`<p><b>${proof.headline}</b></p>` : run.changed_files.length > 0 && html`<p class="dim">The change was not proved on a clean copy: the run had no --prove.</p>`}
 ${!passed(run) && hasSteps && html`<p><a href="#${runId}-end">Go to the last steps</a></p>`}</header>
-${(isWhole || hasSteps) && html`<dl class="figures">${tiles}</dl>`}`;
+${proof && evidence(proof)}
+${calledModel(run) && (isWhole || hasSteps) && html`<dl class="figures">${tiles}</dl>`}`;
 }
 
 /** A message of one line gets the output of the gate that it speaks of. */
-function causeOf({ error, gates }: LoggedRun): Content {
+function causeOf(run: LoggedRun): Content {
+  const { error, gates } = run;
   if (!error) {
+    if (!calledModel(run)) return html`<p>No model was called.</p>`;
     const basis = gates.length > 0 ? "every gate passed" : "no gate checked its work";
     return html`<p>The model finished, and ${basis}.</p>`;
   }
   const detail = gates.find(
     (gate) => !gate.passed && gate.detail.startsWith(error.message),
   )?.detail;
-  const [cause, ...evidence] = (detail ?? error.message).split("\n");
-  return [prose(cause), block(evidence.join("\n"))];
+  const [cause, ...output] = (detail ?? error.message).split("\n");
+  return [prose(cause), block(output.join("\n"))];
 }
 
-export function outcome(run: LoggedRun, runId: string): Content {
+export function outcome(run: LoggedRun): Content {
   const changed = new Set([...run.violations, ...run.changed_files]);
+  const patch = filesIn(run.patch);
   return [
-    html`<h2>Task</h2>${prose(run.task) || html`<p class="dim">Not in the log.</p>`}`,
+    run.model !== "" &&
+      html`<h2>Task</h2>${prose(run.task) || html`<p class="dim">Not in the log.</p>`}`,
     section("Answer", run.text ? [run.text] : [], markdown),
-    section("Gates", run.gates, ({ name, passed, detail }) => {
+    section("Patch", patch, ({ name, lines }) => {
+      return html`<details${patch.length <= FEW_FILES && html` open`}><summary><code>${name}</code></summary>${diff(lines)}</details>`;
+    }),
+    section("Gates", gatesOf(run), ({ name, passed, detail }) => {
       const what = oneLine(firstLine(detail), 300);
       return html`<div class="row"><b>${mark(passed)} ${name}</b><span>${inline(what)}</span></div>`;
     }),
-    section("Changed files", [...changed], changedFiles(run, runId)),
+    section("Changed files", [...changed], (path) => {
+      const isViolation = run.violations.includes(path);
+      return html`<div><code>${run.repo_prefix + path}</code> ${isViolation && html`<b class="bad">against the policy</b>`}</div>`;
+    }),
     section("Warnings", run.warnings, ({ code, message }) => {
       return html`<div class="row"><b class="warn">${code}</b><span>${inline(oneLine(message, 1000))}</span></div>`;
     }),
@@ -85,37 +99,13 @@ export function outcome(run: LoggedRun, runId: string): Content {
   ];
 }
 
-/** A changed file, with the last edits that the file tools made to it. */
-function changedFiles(run: LoggedRun, runId: string): (path: string) => Markup {
-  const steps = run.timeline?.steps ?? [];
-  const absolute = (path: string) => posix.resolve(run.cwd ?? "/", path);
-  const edits = steps.flatMap((turn, index) =>
-    turn.kind === "turn"
-      ? turn.calls
-          .filter(({ name, result }) => /^(Edit|Write)$/.test(name) && result?.is_error === false)
-          .map((call) => ({ call, turn, index, file: absolute(subjectOf(call.input)) }))
-      : [],
-  );
-  return (path) => {
-    const name = html`<code>${run.repo_prefix + path}</code> ${run.violations.includes(path) && html`<b class="bad">against the policy</b>`}`;
-    const file = absolute(path);
-    const own = edits.filter((edit) => edit.file === file);
-    if (own.length === 0) return html`<div>${name}</div>`;
-    const diffs = own.slice(-FEW_EDITS).map(({ call, turn, index }) => {
-      return html`<div class="edit"><a href="#${runId}-${index}">Turn ${turn.number}</a>${editOf(call)}</div>`;
-    });
-    const count = `${own.length > FEW_EDITS ? `the last ${FEW_EDITS} of ` : ""}${plural(own.length, "edit")}`;
-    return html`<div><details${edits.length <= FEW_EDITS && html` open`}><summary><span>${name}</span><small>${count}</small></summary>${diffs}</details></div>`;
-  };
-}
-
 export function provenance(run: LoggedRun): Markup {
   const facts = {
     Repository: run.repository,
     Commit: run.commit,
     Actor: run.actor,
     Started: run.started_at,
-    Model: Object.keys(run.cost_by_model).join(", ") || run.model,
+    Model: run.model === "" ? "none" : Object.keys(run.cost_by_model).join(", ") || run.model,
     Policy: run.policy,
     "Policy's SHA-256": run.policy_sha256,
     ...(run.ceiling && { Ceiling: run.ceiling }),

@@ -1,6 +1,8 @@
 /** The transcript: one HTML file with no script and no outside resource. */
+
 import { firstLine, oneLine, plural } from "../../../util/text.js";
-import { passed, proofLine } from "../../run-record.js";
+import { overclaims, proofTable } from "../../proof-table.js";
+import { passed } from "../../run-record.js";
 import { html, Markup } from "../markup.js";
 import { totalsOf } from "../overview.js";
 import { costOf, type LoggedRun } from "../read-log.js";
@@ -25,9 +27,11 @@ function* page(runs: readonly LoggedRun[]): Generator<Markup> {
   if (!only) yield overview(runs);
   for (const [index, run] of runs.entries()) {
     const id = `run-${index + 1}`;
-    const steps = run.timeline?.steps ?? [];
+    const steps = (run.timeline?.steps ?? []).filter(
+      (step) => step.kind !== "gate" || !overclaims(step, run.proof),
+    );
     yield html`<article id="${id}">${!only && html`<p><a href="#runs">All runs</a> / ${run.file}</p>`}
-${banner(run, id)}${outcome(run, id)}${chart(steps, id)}<h2>Steps</h2>\n`;
+${banner(run, id)}${outcome(run)}${chart(steps, id)}<h2>Steps</h2>\n`;
     yield* stepsOf(steps, id);
     yield html`<p id="${id}-end" class="dim">${lastWords(run)}</p>${provenance(run)}</article>\n`;
   }
@@ -49,7 +53,9 @@ function overview(runs: readonly LoggedRun[]): Markup {
   const rows = [...runs.entries()]
     .sort(([, a], [, b]) => Number(passed(a)) - Number(passed(b)))
     .map(([index, run]) => {
-      const cause = run.error ? firstLine(run.error.message) : proofLine(run) || run.text;
+      const cause = run.error
+        ? firstLine(run.error.message)
+        : (proofTable(run)?.headline ?? run.text);
       return html`<tr><td><a href="#run-${index + 1}">${run.file}</a><br><small>${run.repository}</small></td>
 <td class="${passed(run) ? "good" : "bad"}">${verdictOf(run)}</td><td>${inline(oneLine(cause ?? "", 140))}</td>
 <td>${run.turns}</td><td>${costOf(run)}</td></tr>\n`;

@@ -1,13 +1,13 @@
 /** The turns, gates and messages of a run, folded where all went well. */
-import { diffLines } from "diff";
+
 import { formatDuration } from "../../../util/duration.js";
 import { firstLine, formatCost, oneLine, plural } from "../../../util/text.js";
+import { signedLines } from "../../diff.js";
 import { subjectOf } from "../../run-record.js";
 import { type Content, html, type Markup } from "../markup.js";
 import { type Call, type Step, spendOf, type Turn } from "../timeline.js";
-import { block, inline, prose } from "./text.js";
+import { block, diff, inline, prose } from "./text.js";
 
-const MAX_EDIT_LINES = 500;
 /** More steps than this in a row that went well share one fold. */
 const LONG_STRETCH = 12;
 
@@ -107,33 +107,20 @@ ${inputOf(call, subject)}${[...stepsOf(call.steps, id)]}${outcome}</div>`;
 
 /** What the call's heading does not show already. */
 function inputOf(call: Call, heading: string): Content {
-  const diff = editOf(call);
+  const edit = editOf(call);
   const { old_string, new_string, content, ...rest } = call.input;
-  const fields = Object.entries(diff ? rest : call.input)
+  const fields = Object.entries(edit ? rest : call.input)
     .filter(([, value]) => value !== heading)
     .map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`);
-  return [block(fields.join("\n")), diff];
+  return [block(fields.join("\n")), edit];
 }
 
-export function editOf({ name, input }: Call): Markup | false {
+function editOf({ name, input }: Call): Markup | false {
   const { old_string, new_string, content } = input;
   const [before, after] = name === "Write" ? ["", content] : [old_string, new_string];
-  return typeof before === "string" && typeof after === "string" && diffOf(before, after);
-}
-
-function diffOf(before: string, after: string): Markup {
-  const ended = (text: string) => text.replace(/[^\n]$/, "$&\n");
-  const [old, next] = [ended(before), ended(after)];
-  const changes = diffLines(old, next, { maxEditLength: MAX_EDIT_LINES }) ?? [
-    ...diffLines(old, ""),
-    ...diffLines("", next),
-  ];
-  const parts = changes.map(({ added, removed, value }) => {
-    const signed = (sign: string) => value.replace(/[^\n]*\n/g, `${sign} $&`);
-    if (added) return html`<ins>${signed("+")}</ins>`;
-    return removed ? html`<del>${signed("-")}</del>` : signed(" ");
-  });
-  return html`<pre>${parts}</pre>`;
+  return (
+    typeof before === "string" && typeof after === "string" && diff(signedLines(before, after))
+  );
 }
 
 export function denialOf({

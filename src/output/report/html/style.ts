@@ -60,8 +60,6 @@ summary span { flex: 1; overflow: hidden; text-overflow: ellipsis; }
 [id] { scroll-margin-top: 2.5rem; }
 .call { margin: .6rem 0; padding-left: .7rem; border-left: 3px solid var(--line); }
 .call.failed { border-color: var(--bad); }
-.edit { display: grid; grid-template-columns: auto 1fr; gap: .6rem; align-items: baseline; padding-bottom: 0; }
-.edit pre { margin-top: 0; }
 ins, del { display: block; text-decoration: none; }
 ins { color: var(--good); background: var(--good-fill); }
 del { color: var(--bad); background: var(--bad-fill); }
@@ -77,8 +75,13 @@ svg a:hover { color: var(--text); }
 
 table { width: 100%; margin-top: .8rem; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
-th:first-child { width: 22%; }
-th:nth-child(2) { width: 20%; }
+.evidence th { width: 38%; color: inherit; font-weight: 600; }
+.evidence b { display: inline-block; width: 1.3em; }
+.evidence ul { max-height: 7.5rem; margin: 0; padding: 0; overflow: auto; list-style: none; }
+.note { padding-left: .7rem; border-left: 3px solid var(--warn); }
+.sides { display: grid; grid-template-columns: repeat(auto-fit, minmax(18rem, 1fr)); gap: 0 .6rem; }
+nav th:first-child { width: 22%; }
+nav th:nth-child(2) { width: 20%; }
 nav :is(th, td):nth-child(n + 4) { text-align: right; white-space: nowrap; }
 nav ~ article:not(:target, :has(:target)), body:has(article:target, article :target) nav { display: none; }
 `;

@@ -28,6 +28,15 @@ export function block(text: string | null | undefined): Content {
   return text?.trim() && html`<pre>\n${fitted(text).replace(/^\n+/, "")}</pre>`;
 }
 
+/** Lines that start with `+` or `-` get their colours. */
+export function diff(lines: string): Markup {
+  const parts = lines.split(/(?<=\n)/).map((line) => {
+    if (line.startsWith("+")) return html`<ins>${line}</ins>`;
+    return line.startsWith("-") ? html`<del>${line}</del>` : line;
+  });
+  return html`<pre>${parts}</pre>`;
+}
+
 /** Backticks mark code, and all else is shown as it is. */
 export function inline(text: string): Content {
   return fitted(text)
