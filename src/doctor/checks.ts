@@ -10,11 +10,11 @@ import type { Repository } from "../protocol/workspace.js";
 import { ownershipProblem } from "../sandbox/bubblewrap/ownership.js";
 import { probe } from "../sandbox/bubblewrap/probe.js";
 import { installCommand } from "../sandbox/bubblewrap/remedy.js";
-import { probeLandlock } from "../sandbox/landlock/probe.js";
-import { openShell, UNENFORCED } from "../sandbox/shell.js";
+import { openShell } from "../sandbox/shell.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { unsetIn } from "../util/variables.js";
 import { describeProject } from "../wiring/extensions.js";
+import { sandboxNeeds } from "../wiring/shell.js";
 
 const TIMEOUT_MS = 60_000;
 
@@ -61,19 +61,15 @@ export async function checkRunner(subject: Subject, say: (text: string) => void)
   return exitCode;
 }
 
-async function sandbox({ workspace, policy, findProgram }: Runner): Promise<Verdict> {
+async function sandbox(runner: Runner): Promise<Verdict> {
+  const { workspace, findProgram } = runner;
   const found = await probe(findProgram);
   if (!("bwrap" in found)) {
-    const { problem, fix } = found;
-    const landlock = await probeLandlock().catch(() => undefined);
-    if (landlock && policy.settings.sandbox === "confined") {
-      const detail = `Landlock, ABI ${landlock.abi}, which confines less, because ${problem}`;
-      return { state: "note", detail, fix };
-    }
-    const instead = landlock
-      ? "Landlock works here: `sandbox: confined` in the policy uses it."
-      : "";
-    return { state: "missing", detail: `${problem}, so ${UNENFORCED}`, fix: [fix, instead] };
+    // Where a run would be refused, this throws its message.
+    const { kind, close } = await open(runner);
+    await close();
+    const instead = kind === "landlock" ? "Landlock, which confines less" : "none";
+    return { state: "note", detail: `${instead}, because ${found.problem}`, fix: found.fix };
   }
   const version = await versionOf(found.bwrap);
   const ownership = ownershipProblem(workspace);
@@ -81,18 +77,22 @@ async function sandbox({ workspace, policy, findProgram }: Runner): Promise<Verd
   return { state: "note", detail: `${version}, but ${ownership.problem}`, fix: ownership.fix };
 }
 
-/** Runs one command the way that a run would, with all of its mounts. */
-async function shell({ workspace, repository, policy }: Runner): Promise<Verdict> {
-  const opened = await openShell({
+function open({ workspace, repository, policy }: Runner) {
+  return openShell({
     workspace,
     repository,
-    settings: policy.settings,
+    ...sandboxNeeds(policy),
     paths: pathRules(policy),
     planMode: () => true,
     env: process.env,
     mask: (text) => text,
     warn() {},
   });
+}
+
+/** Runs one command the way that a run would, with all of its mounts. */
+async function shell(runner: Runner): Promise<Verdict> {
+  const opened = await open(runner);
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   const [result, overlays] = await Promise.all([
     opened.run('echo "bash $BASH_VERSION"', { signal }),

@@ -114,13 +114,12 @@ export class Trials {
   async #inShell<T>(policy: Policy, work: (shell: Shell) => Promise<T>): Promise<T> {
     const { workspace, repository, env, mask, signal } = this.#comparison;
     const { settings } = policy;
+    // The lines that are tried may ask for more than Landlock keeps.
+    const sandbox = settings.sandbox === "required" ? "required" : "confined";
     const shell = await openShell({
       workspace,
       repository,
-      settings: {
-        ...settings,
-        sandbox: settings.sandbox === "confined" ? "confined" : "required",
-      },
+      settings: { ...settings, sandbox },
       paths: pathRules(policy),
       planMode: () => false,
       env,

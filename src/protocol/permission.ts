@@ -60,6 +60,10 @@ export interface PathRules {
   isHidden(path: string, isFolder: boolean): boolean;
   /** A write deny or a protection covers it. For a folder: all that is in it too. */
   isSealed(path: string, isFolder: boolean): boolean;
+  /** A deny or a hook's script, which the policy itself names: no built-in protection. */
+  isDenied(path: string, isFolder: boolean): boolean;
+  /** The literal start of each of the policy's read denies. It is `/` for one at any depth. */
+  readDenies: readonly string[];
   /** The literal start of each allow, deny or scratch pattern outside the workspace. */
   outside: readonly {
     path: string;

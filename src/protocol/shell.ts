@@ -67,8 +67,17 @@ export interface Shell {
   hiddenPaths(): Promise<string[]>;
   /** Whether a copy in `folder` may have an overlay. */
   overlays(): Promise<boolean>;
-  /** A shell with a new `HOME` and `/tmp`, on these copies. The first is of the repository's root. */
-  onCopy(copies: FolderCopy[]): Shell;
+  /**
+   * A shell with a new `HOME` and `/tmp`, on these copies. The first is of the repository's root.
+   * Many may run at once. With `whole`, hidden files are as they were committed, if they were.
+   */
+  onCopy(copies: FolderCopy[], options?: { whole?: boolean }): Shell;
+  /** Whether a whole copy shows what this shell hides. If so, its output is not for the model. */
+  hidesCommitted(): Promise<boolean>;
+  /** Whether a command with these grants can reach a service that other shells can reach too. */
+  sharesService(grants?: Grants): boolean;
+  /** If the disk that holds `folder` is all but full, a sentence that says so. */
+  noRoom(): string | undefined;
   /** Ends whatever still runs, and removes the private folders. */
   close(): Promise<void>;
 }

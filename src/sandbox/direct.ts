@@ -6,11 +6,13 @@ import { belongsToAnother } from "../util/disk.js";
 import { PROXY_VARIABLES } from "../util/proxy.js";
 import { DEFAULT_IDENTITY, NO_UPKEEP, readConfig } from "./git/config.js";
 import { gitExcludes } from "./git/excludes.js";
+import { hiddenHistories } from "./git/search.js";
 import { BASH_FLAGS, type Launcher } from "./launcher.js";
 import type { ShellSetup } from "./setup.js";
 
 /** Starts commands as they are, where there is no sandbox. */
-export function directLauncher(setup: ShellSetup): Launcher {
+export async function directLauncher(setup: ShellSetup): Promise<Launcher> {
+  const [history] = setup.settings.sandbox === "off" ? [] : await hiddenHistories(setup);
   const gitVariables = gitByVariables(setup);
   const fresh: Record<string, string> =
     setup.copies.length > 0 ? { TMPDIR: mkdtempSync(join(setup.ownFolder, "tmp-")) } : {};
@@ -19,12 +21,17 @@ export function directLauncher(setup: ShellSetup): Launcher {
       // Nothing closes `.git` here, so a commit after another command needs its author too.
       const git = await gitVariables(grants.gitWrite || (!readOnly && /\bgit\b/.test(command)));
       const proxies = grants.network.length > 0 ? namedVariables(setup.env, PROXY_VARIABLES) : {};
+      // These commands only read, so they can be led to objects that lack the hidden files.
+      const hiding = history && {
+        GIT_OBJECT_DIRECTORY: await history.objects(),
+        GIT_INDEX_FILE: await history.skippingCopy(join(history.repository.gitDir, "index")),
+      };
       return {
         program: {
           file: bash,
           args: [...BASH_FLAGS, command, "bash"],
           cwd: setup.workspace,
-          env: { ...git, ...proxies, ...env, ...fresh },
+          env: { ...git, ...proxies, ...env, ...fresh, ...hiding },
         },
         finish: () => [],
       };

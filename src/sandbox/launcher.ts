@@ -36,7 +36,7 @@ export type Launch = (
   /** What the model should know of it from the start. */
   notes?: string[];
   /** Frees what the command was lent. Gives notes for the model. */
-  finish(output: string, failed: boolean): string[];
+  finish(output: string, failed: boolean): string[] | Promise<string[]>;
 };
 
 export interface LaunchRequest {

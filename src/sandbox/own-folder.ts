@@ -1,11 +1,13 @@
 /** The run's temporary folder, and the files in it that the model may open. */
-import { chmodSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { isAbandoned, tempPrefix } from "../process/temp-names.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { ShellFile } from "../protocol/shell.js";
-import { entriesOf, fileKind } from "../util/disk.js";
+import { belongsToAnother, entriesOf, fileKind, pathsIn, permits } from "../util/disk.js";
 import { targetOf } from "../util/links.js";
+import { orUndefined } from "../util/or-undefined.js";
 import { isInside } from "../util/paths.js";
 import type { Environment } from "../util/variables.js";
 import type { ShellSetup } from "./setup.js";
@@ -13,10 +15,17 @@ import type { ShellSetup } from "./setup.js";
 /** More than the files take that a sandbox is set up with. */
 const LEAST_ROOM = 64 * 1024;
 
+/** A command that finds no room often removes the file that it was writing. */
+const LOW_ROOM = 256 * 1024 * 1024;
+
 export const logsIn = (folder: string): string => join(folder, "logs");
 
 export function makeTempFolder(env: Environment, checkout: string) {
-  const named = env.TMPDIR || tmpdir();
+  const usual = [tmpdir(), env.RUNNER_TEMP ?? [], "/var/tmp"].flat();
+  const places = env.TMPDIR ? [env.TMPDIR] : usual.filter((it) => !isInside(checkout, it));
+  // `/tmp` may be a small tmpfs, and a proof copies the checkout.
+  const most = Math.max(...places.map(roomIn));
+  const named = places.find((place) => roomIn(place) >= most / 2) ?? "/tmp";
   let path: string | undefined;
   const remove = (): void => {
     process.off("exit", remove);
@@ -24,9 +33,10 @@ export function makeTempFolder(env: Environment, checkout: string) {
   };
   try {
     const real = isInside(checkout, targetOf(named).real ?? named) ? "/tmp" : named;
-    path = mkdtempSync(join(realpathSync(real), "checkrein-"));
-    writeFileSync(join(path, "room"), Buffer.alloc(LEAST_ROOM));
-    rmSync(join(path, "room"));
+    for (const place of new Set([real, ...places])) removeAbandoned(place);
+    path = fs.mkdtempSync(join(fs.realpathSync(real), tempPrefix()));
+    fs.writeFileSync(join(path, "room"), Buffer.alloc(LEAST_ROOM));
+    fs.rmSync(join(path, "room"));
   } catch (error) {
     remove();
     const { code } = error as NodeJS.ErrnoException;
@@ -40,20 +50,38 @@ export function makeTempFolder(env: Environment, checkout: string) {
   return { path, remove };
 }
 
+/** A run that got SIGKILL has left its folders, and a copy of the checkout may hold secrets. */
+function removeAbandoned(place: string): void {
+  for (const path of pathsIn(place, /^checkrein-/)) {
+    if (isAbandoned(basename(path)) && !belongsToAnother(path)) removeFolder(path);
+  }
+}
+
+function roomIn(folder: string): number {
+  const stats = permits(folder, fs.constants.W_OK) && orUndefined(() => fs.statfsSync(folder));
+  return stats ? stats.bavail * stats.bsize : 0;
+}
+
+export function noRoom(folder: string): string | undefined {
+  const room = roomIn(folder);
+  if (room >= LOW_ROOM) return undefined;
+  return `The temporary folder ${dirname(folder)} has only ${Math.floor(room / 2 ** 20)} MB free. Set TMPDIR to a folder with more room.`;
+}
+
 export function removeFolder(folder: string): void {
   try {
-    rmSync(folder, { recursive: true, force: true });
+    fs.rmSync(folder, { recursive: true, force: true });
   } catch {
     // Go, for one, leaves its cache read-only. What still resists must not change the run's result.
     try {
       unlock(folder);
-      rmSync(folder, { recursive: true, force: true, maxRetries: 2 });
+      fs.rmSync(folder, { recursive: true, force: true, maxRetries: 2 });
     } catch {}
   }
 }
 
 function unlock(folder: string): void {
-  chmodSync(folder, 0o700);
+  fs.chmodSync(folder, 0o700);
   for (const entry of entriesOf(folder)) if (entry.isDirectory()) unlock(join(folder, entry.name));
 }
 

@@ -9,6 +9,7 @@ import { withVariables } from "./env-spans.js";
 import { Jobs } from "./jobs.js";
 import type { Launch, Launcher } from "./launcher.js";
 import { CommandOutput, type Output } from "./output/output.js";
+import { noRoom } from "./own-folder.js";
 import { Pipes } from "./pipes.js";
 import type { ShellSetup } from "./setup.js";
 import { SharedSandbox } from "./shared.js";
@@ -19,6 +20,8 @@ const MAX_COMMAND_BYTES = 128 * 1024 - 1;
 
 /** Python would keep its log back until it ends, and a closing `&` would end the job at once. */
 const JOB_PRELUDE = "export PYTHONUNBUFFERED=1; trap wait EXIT;";
+
+const NO_SPACE = /ENOSPC|no space left on device/i;
 
 const NO_GRANTS = { env: [], network: [], gitWrite: false };
 const NOT_RUN = { output: "", exitCode: null, timedOut: false };
@@ -101,8 +104,8 @@ export class Runner {
 
     const complete = async (output: Output, signal: AbortSignal): Promise<CommandResult> => {
       const running = this.#start(launch, call.command, pipes, output, { signal, timeoutMs });
-      const { leftovers, ...exit } = await running.catch((error: unknown) => {
-        launch.finish("", false);
+      const { leftovers, ...exit } = await running.catch(async (error: unknown) => {
+        await launch.finish("", false);
         throw error;
       });
       // A command that writes may have moved what a shared sandbox has mounted.
@@ -110,7 +113,9 @@ export class Runner {
         if (!sandbox.spec.lasting) sandbox.retire();
       }
       const text = output.text();
-      const notes = launch.finish(text, exit.exitCode !== 0).map(mask);
+      const notes = (await launch.finish(text, exit.exitCode !== 0)).map(mask);
+      const full = exit.exitCode !== 0 && NO_SPACE.test(text) && noRoom(this.#setup.folder);
+      if (full) notes.push(full);
       // What the line itself killed may still have been on its way out.
       if (leftovers && !/\bp?kill\b/.test(line)) notes.unshift(LEFTOVERS);
       return { ...exit, output: text, notes };

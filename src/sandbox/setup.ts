@@ -8,6 +8,7 @@ import type { Mask } from "../util/text.js";
 import type { Environment } from "../util/variables.js";
 import type { Isolation } from "./bubblewrap/probe.js";
 import type { ProtectedPaths } from "./bubblewrap/protected-paths.js";
+import type { History } from "./git/history.js";
 import type { Logs } from "./output/logs.js";
 
 export interface Landlock {
@@ -25,6 +26,10 @@ export interface ShellOptions {
   paths: PathRules;
   /** Real paths of the files that the run keeps, stdout and stderr aside. No commit takes them. */
   ownFiles?: Iterable<string>;
+  /** No gate has a command, and the policy allows only those that read. */
+  onlyReads?: boolean;
+  /** The network grants of the policy's rules. */
+  ruleGrants?: readonly string[];
   planMode: () => boolean;
   env: Environment;
   mask: Mask;
@@ -45,6 +50,15 @@ export interface ShellSetup extends ShellOptions {
   logs: Logs;
   /** Empty for the model's shell. */
   copies: FolderCopy[];
-  /** All copies are of one start, so one search of its files serves them all. */
-  ofCopies: { found?: ProtectedPaths };
+  /** Hidden files that are committed are shown. */
+  whole: boolean;
+  /** What the model's shell and those on copies have in common. */
+  run: {
+    /** The model's shell has been closed. */
+    signal: AbortSignal;
+    histories?: Promise<History[]>;
+    allHistories?: Promise<History[]>;
+    /** All copies are of one start, so one search serves the blanked ones, and one the whole. */
+    searches: Map<boolean, Promise<ProtectedPaths>>;
+  };
 }

@@ -1,17 +1,14 @@
 import { join } from "node:path";
 import { childEnvironment } from "../process/environment.js";
-import { type FindProgram, programFinder, searchPath } from "../process/programs.js";
-import { ConfigError } from "../protocol/ending.js";
+import { programFinder, searchPath } from "../process/programs.js";
 import type { Shell } from "../protocol/shell.js";
-import { overlaysWork, probe } from "./bubblewrap/probe.js";
+import { overlaysWork } from "./bubblewrap/probe.js";
+import { chooseIsolation, historiesOf } from "./choose.js";
 import { setupOnCopy } from "./copy.js";
 import { Logs } from "./output/logs.js";
-import { locate, logsIn, makeTempFolder, removeFolder } from "./own-folder.js";
+import { locate, logsIn, makeTempFolder, noRoom, removeFolder } from "./own-folder.js";
 import type { Runner } from "./runner.js";
 import type { ShellOptions, ShellSetup } from "./setup.js";
-
-export const UNENFORCED =
-  "an allowed command can use the network, read denied files and our own environment, and write anywhere, in plan mode too";
 
 /** The sandbox owns these, or they change what bash and git make of a command that was judged. */
 const RESERVED_VARIABLE =
@@ -23,28 +20,35 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
   const checkout = options.repository?.root ?? options.workspace;
   const findProgram = programFinder(baseEnv.PATH ?? "", checkout);
   const { path: folder, remove } = makeTempFolder(options.env, checkout);
-  try {
-    const isolation = await chooseIsolation(options, findProgram, folder);
-    let overlays: Promise<boolean> | undefined;
-    const setup: ShellSetup = {
-      ...options,
-      baseEnv,
-      programFolders: searchPath(baseEnv.PATH ?? "", checkout),
-      findProgram,
-      isolation,
-      overlays() {
-        if (isolation && "bwrap" in isolation) overlays ??= overlaysWork(isolation, folder);
-        return overlays ?? Promise.resolve(false);
-      },
-      folder,
-      ownFolder: join(folder, "shell"),
-      logs: new Logs(logsIn(folder)),
-      copies: [],
-      ofCopies: {},
-    };
-    return shellOf(setup, remove);
-  } catch (error) {
+  const closed = new AbortController();
+  const release = () => {
+    closed.abort();
     remove();
+  };
+  let overlays: Promise<boolean> | undefined;
+  const setup: ShellSetup = {
+    ...options,
+    baseEnv,
+    programFolders: searchPath(baseEnv.PATH ?? "", checkout),
+    findProgram,
+    isolation: undefined,
+    overlays() {
+      const { isolation } = setup;
+      if (isolation && "bwrap" in isolation) overlays ??= overlaysWork(isolation, folder);
+      return overlays ?? Promise.resolve(false);
+    },
+    folder,
+    ownFolder: join(folder, "shell"),
+    logs: new Logs(logsIn(folder)),
+    copies: [],
+    whole: false,
+    run: { signal: closed.signal, searches: new Map() },
+  };
+  try {
+    setup.isolation = await chooseIsolation(setup);
+    return shellOf(setup, release);
+  } catch (error) {
+    release();
     throw error;
   }
 }
@@ -53,7 +57,8 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
   const { isolation, baseEnv } = setup;
   const bwrap = isolation && "bwrap" in isolation ? isolation.bwrap : undefined;
   const tmp = join(setup.ownFolder, "tmp");
-  const onCopies: Shell[] = [];
+  const onCopies = new Set<Shell>();
+  let copiesMade = 0;
   let loading: Promise<Runner> | undefined;
   let runner: Runner | undefined;
   let closed = false;
@@ -91,44 +96,27 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
     },
     hiddenPaths: async () => (await runner?.hiddenPaths()) ?? [],
     overlays: setup.overlays,
-    onCopy(copies) {
-      const ownFolder = `${setup.ownFolder}-${onCopies.length + 1}`;
-      const fresh = { ...setupOnCopy(setup, copies), ownFolder };
-      const shell = shellOf(fresh, () => removeFolder(ownFolder));
-      onCopies.push(shell);
+    onCopy(copies, { whole = false } = {}) {
+      const ownFolder = `${setup.ownFolder}-${++copiesMade}`;
+      const shell = shellOf({ ...setupOnCopy(setup, copies), ownFolder, whole }, () => {
+        onCopies.delete(shell);
+        removeFolder(ownFolder);
+      });
+      onCopies.add(shell);
       return shell;
     },
+    hidesCommitted: async () => bwrap !== undefined && (await historiesOf(setup)).length > 0,
+    sharesService(grants) {
+      const network = [...setup.settings.network, ...(grants?.network ?? [])];
+      // A granted host is taken for a registry, unless Landlock opens its port on every address.
+      const isShared = (grant: string) => !bwrap || /^(all$|localhost\b|127\.)/i.test(grant);
+      return !isolation || network.some(isShared);
+    },
+    noRoom: () => noRoom(setup.folder),
     async close() {
       closed = true;
-      await Promise.all([(await loading)?.close(), ...onCopies.map((shell) => shell.close())]);
+      await Promise.all([(await loading)?.close(), ...[...onCopies].map((it) => it.close())]);
       removeOwn();
     },
   };
-}
-
-async function chooseIsolation(
-  options: ShellOptions,
-  findProgram: FindProgram,
-  folder: string,
-): Promise<ShellSetup["isolation"]> {
-  const { sandbox, network } = options.settings;
-  if (sandbox === "off") return undefined;
-  const found = await probe(findProgram);
-  if ("bwrap" in found) {
-    // A grant that cannot be kept is refused now, before a model call is paid for.
-    if (network.length > 0) (await import("./network/network.js")).forwardedPorts(network);
-    return found;
-  }
-  if (sandbox === "confined") {
-    return (await import("./landlock/probe.js")).requireLandlock(options, folder, found);
-  }
-  const fix = `${found.fix.replace(/\.$/, "")}. Where that cannot be, \`sandbox: confined\` falls back on Landlock.`;
-  if (sandbox === "required") {
-    throw new ConfigError("sandbox", `The policy requires a sandbox, but ${found.problem}. ${fix}`);
-  }
-  options.warn(
-    "no_sandbox",
-    `Commands run without a sandbox, because ${found.problem}: ${UNENFORCED}. ${fix}`,
-  );
-  return undefined;
 }

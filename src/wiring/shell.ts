@@ -1,10 +1,12 @@
+import { mayChangeFiles, offersTool } from "../policy/offer.js";
+import type { Policy } from "../policy/policy.js";
 import type { Shell } from "../protocol/shell.js";
 import { openShell } from "../sandbox/shell.js";
 import type { RunConfig } from "./config.js";
 import type { RunContext } from "./lifecycle/context.js";
 
 export async function connectShell(
-  { env, secrets, events, teardown, tally }: RunContext,
+  { options, env, secrets, events, teardown, tally }: RunContext,
   { workspace, repository, policy, paths, ownFiles, state }: RunConfig,
 ): Promise<Shell> {
   const shell = await openShell({
@@ -12,7 +14,7 @@ export async function connectShell(
     repository,
     paths,
     ownFiles,
-    settings: policy.settings,
+    ...sandboxNeeds(policy, options),
     planMode: () => state.planMode,
     env,
     mask: secrets.mask,
@@ -21,4 +23,16 @@ export async function connectShell(
   teardown.defer("stop", () => shell.close());
   tally.add(() => ({ sandbox: shell.kind }));
   return shell;
+}
+
+/** What decides which sandbox will do. */
+export function sandboxNeeds(policy: Policy, options: Partial<RunContext["options"]> = {}) {
+  const { plan, control, followUp, verify, prove } = options;
+  const staysInPlan = plan && !control && !followUp?.length;
+  const acts = offersTool(policy, "Bash") && mayChangeFiles(policy, "Bash") && !staysInPlan;
+  return {
+    settings: policy.settings,
+    onlyReads: !acts && !verify?.length && !prove?.length,
+    ruleGrants: policy.allow.run.flatMap(({ entry }) => entry.network ?? []),
+  };
 }

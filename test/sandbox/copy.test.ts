@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { folder, repository } from "../support/project.js";
-import { BUBBLEWRAP, LANDLOCK, NO_SANDBOX, shellIn } from "./support.js";
+import { BUBBLEWRAP, LANDLOCK, NO_SANDBOX, server, shellIn } from "./support.js";
 
 function copyOf(shell, at, overlaid) {
   const make = () => mkdtempSync(join(shell.folder, "copy-"));
@@ -64,4 +64,60 @@ describe.each([
     await shell.close();
     expect(existsSync(shell.folder)).toBe(false);
   });
+});
+
+const sandboxed = BUBBLEWRAP[2];
+
+sandboxed("copies run beside each other and the model, each with its own ports", async () => {
+  const [project, service] = [repository(), await server("service")];
+  const settings = { network: [`localhost:${service.port}`, "a.test"] };
+  const { shell } = await shellIn(project.dir, { settings });
+  const onCopy = () => shell.onCopy([copyOf(shell, project.dir, false)]);
+  const [first, second] = [onCopy(), onCopy()];
+  await first.close();
+  // The service answers only once all three have come.
+  const waiting = [];
+  service.http.removeAllListeners("request").on("request", (_, response) => {
+    if (waiting.push(response) === 3) for (const each of waiting) each.end("met ");
+  });
+  const listen = `net.createServer().listen(4000, () => fetch("${service.url}").then((r) => r.text()).then((text) => { fs.writeSync(1, text); process.exit() }))`;
+  const results = await Promise.all(
+    [shell, second, onCopy()].map((each, at) =>
+      runIn(each)(`echo ${at} | tee a ~/a > /tmp/a; node -e '${listen}'; cat a ~/a /tmp/a | uniq`),
+    ),
+  );
+  expect(results.map(({ output }) => output)).toEqual(["met 0\n", "met 1\n", "met 2\n"]);
+});
+
+sandboxed("a whole copy shows what is committed, and no other secret", async () => {
+  const files = { ".env": "MODE=on\n", ".env.ci": "KEY=\n", "vault/a": "rows\n" };
+  const project = repository(files);
+  for (const name of [".env.ci", ".env.local", "vault/b"]) project.write(name, "private\n");
+  const hidden = [".env", ".env.ci", ".env.local", "vault"];
+  const { shell } = await shellIn(project.dir, { hidden });
+  const show = "cat .env* vault/* 2>/dev/null; git cat-file blob HEAD:vault/a; git status -s";
+  const seen = async (options) => {
+    const copy = shell.onCopy([copyOf(shell, project.dir, false)], options);
+    return (await runIn(copy)(show)).output.replace(/\n+/g, " ").trim();
+  };
+  expect(await Promise.all([seen({ whole: true }), seen({})])).toEqual([
+    "MODE=on KEY= rows rows",
+    "(hidden by the policy)",
+  ]);
+  expect(await shell.hidesCommitted()).toBe(true);
+
+  const other = repository();
+  other.write(".env", "private");
+  expect(await (await shellIn(other.dir, { hidden })).shell.hidesCommitted()).toBe(false);
+});
+
+sandboxed.each([
+  ["required", [], false],
+  ["required", ["a.test"], false],
+  ["required", ["localhost:5432"], true],
+  ["required", ["all"], true],
+  ["off", [], true],
+])("sandbox %s with the grants %j shares a service: %s", async (sandbox, network, shares) => {
+  const { shell } = await shellIn(folder().dir, { settings: { sandbox } });
+  expect(shell.sharesService({ network })).toBe(shares);
 });

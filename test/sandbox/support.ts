@@ -62,6 +62,8 @@ function rules(workspace, { hidden = [], sealed = [], outside = [] }) {
       covering(workspace, [".", ...allowed(["read", "write"])])(path) && !isHidden(path),
     canWrite: (path) => covering(workspace, [".", ...allowed(["write"])])(path) && !isSealed(path),
     isScratch: () => false,
+    isDenied: covering(workspace, [...hidden.filter((name) => !/\.env/.test(name)), ...sealed]),
+    readDenies: hidden.filter((name) => !/\.env/.test(name)).map((it) => resolve(workspace, it)),
     outside,
   };
 }
@@ -75,13 +77,14 @@ async function rulesOf(cwd, policy) {
 export async function shellIn(workspace, options = {}) {
   const { env = {}, settings = {}, secrets = [], planMode = () => false } = options;
   const warnings = [];
-  const PATH = settings.sandbox === "confined" ? brokenBubblewrap() : process.env.PATH;
+  const PATH = /confined|auto/.test(settings.sandbox) ? brokenBubblewrap() : process.env.PATH;
   const shell = await openShell({
     workspace,
     repository: await findRepository(workspace),
     settings: { env: [], network: [], sandbox: "required", ...settings },
     paths: options.policy ? await rulesOf(workspace, options.policy) : rules(workspace, options),
     ownFiles: options.ownFiles,
+    onlyReads: options.onlyReads,
     planMode,
     env: { PATH, HOME: "/nonexistent", ...env },
     mask: (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text),

@@ -66,6 +66,8 @@ export function pathsOfBoth(own: PathRules, ceiling: PathRules): PathRules {
     isScratch: (path) => own.isScratch(path) && ceiling.isScratch(path),
     isHidden: (path, isFolder) => own.isHidden(path, isFolder) || ceiling.isHidden(path, isFolder),
     isSealed: (path, isFolder) => own.isSealed(path, isFolder) || ceiling.isSealed(path, isFolder),
+    isDenied: (path, isFolder) => own.isDenied(path, isFolder) || ceiling.isDenied(path, isFolder),
+    readDenies: [...own.readDenies, ...ceiling.readDenies],
     outside: [...within(own, ceiling), ...within(ceiling, own)],
   };
 }

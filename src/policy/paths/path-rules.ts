@@ -16,6 +16,7 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
   const { allow, deny, workspace } = policy;
   const paths = new PathJudge(policy, options);
   const scratch = new PathIndex(policy.scratch, workspace);
+  const denies = new PathIndex(deny.paths, workspace);
   const isScratch = (path: string) =>
     scratch.find(path) !== undefined && !paths.isBanned("write", path);
   const canWrite = (path: string) =>
@@ -36,6 +37,8 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
     isScratch,
     isHidden: (path, isFolder) => paths.isBanned("read", path, isFolder),
     isSealed: (path, isFolder) => scripts.has(path) || paths.isBanned("write", path, isFolder),
+    isDenied: (path, isFolder) => scripts.has(path) || denies.find(path, isFolder) !== undefined,
+    readDenies: paths.ownReadDenies.rules.map(({ pattern }) => pattern.base || "/"),
     outside: [
       ...outside(allowed("read"), "read"),
       ...outside([...allowed("write"), ...policy.scratch], "write"),

@@ -24,6 +24,8 @@ export function protections(workspace: string, unprotect: readonly string[]): Pa
     rule("read", ".env", anyDepth(".env")),
     rule("read", ".env.*", anyDepth(".env.*")),
     rule("read", ".git/config", anyDepth(".git/config")),
+    // Git's objects hold the content of denied files too.
+    rule("read", ".git/objects", anyDepth(".git/**/objects")),
     rule("write", ".git/**", anyDepth(".git")),
     // The repository's root may be any folder above the workspace.
     ...foldersUp(workspace).map((folder) =>

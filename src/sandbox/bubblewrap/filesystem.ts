@@ -1,10 +1,14 @@
 /** The mounts of each command, from what was found once for the run. */
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
+import type { PathRules } from "../../protocol/permission.js";
 import { fileKind, identityOf, realPath } from "../../util/disk.js";
 import { foldersBetween, isInside, outermost } from "../../util/paths.js";
 import { inCopy } from "../copy.js";
 import { ourFiles } from "../git/excludes.js";
+import type { History } from "../git/history.js";
+import { objectsWithout } from "../git/objects.js";
+import { allHistories, hiddenHistories } from "../git/search.js";
 import { viewGit } from "../git/view.js";
 import type { ShellSetup } from "../setup.js";
 import { planLayout } from "./layout.js";
@@ -21,13 +25,18 @@ export interface Filesystem {
   /** Tell programs where `HOME` and the like are. */
   env: Record<string, string>;
   hidden: string[];
-  mount(call: { readOnly: boolean; gitWrite: boolean; keepsCaches: boolean; extra: Mount[] }): {
+  mount(call: {
+    readOnly: boolean;
+    gitWrite: boolean;
+    keepsCaches: boolean;
+    extra: Mount[];
+  }): Promise<{
     args: string[];
     gitWritable: boolean;
     /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
     identity(): string;
-    finish(): void;
-  };
+    finish(): Promise<void>;
+  }>;
 }
 
 export async function planFilesystem(
@@ -35,7 +44,7 @@ export async function planFilesystem(
   systemPaths: string[],
   signal: AbortSignal,
 ): Promise<Filesystem> {
-  const { paths, repository, ownFolder, folder, logs, copies } = setup;
+  const { paths, repository, ownFolder, folder, logs, copies, whole, run } = setup;
   const system = systemPaths.map((path) => itself(path));
   const layout = planLayout(setup, system, ownFolder);
   const { privates, checkout, ruled, installs, gitHome } = layout;
@@ -44,18 +53,44 @@ export async function planFilesystem(
 
   const copied = copies.slice(1).map(({ at }) => itself(at, true));
   const starts = searchStarts([...checkout, ...ruled, ...copied], [...all, ...copied], paths);
-  const known = copies.length > 0 ? setup.ofCopies : {};
-  known.found ??= await findProtectedPaths(starts, [...all, ...copied], paths, signal);
-  const { found } = known;
+  const search = async (stop: AbortSignal) => {
+    const rules = whole ? withCommitted(paths, await hiddenHistories(setup)) : paths;
+    return findProtectedPaths(starts, [...all, ...copied], rules, stop);
+  };
+  if (copies.length > 0 && !run.searches.has(whole)) run.searches.set(whole, search(run.signal));
+  const [found] = await Promise.all([
+    (copies.length > 0 && run.searches.get(whole)) || search(signal),
+    hiddenHistories(setup),
+  ]);
+  const shown = whole ? await hiddenHistories(setup) : [];
+  const histories = shown.length > 0 ? [] : await allHistories(setup, found);
+  await Promise.all(histories.map((history) => history.objects()));
+  const lenders = histories.map((history) => objectsWithout(history, setup));
   const placeholders = new Placeholders(ownFolder);
-  const git = await viewGit(setup, found, placeholders, gitHome);
+  const hidesObjects = histories.some((it) => it.repository.root === repository?.root);
+  const git = await viewGit(setup, found, placeholders, gitHome, hidesObjects);
 
+  const onDisk = (path: string) => inCopy(copies, path);
+  const layers = copies.map(({ at, from, overlay }) => ({ at, from: overlay?.upper ?? from }));
+  const kindOf = (path: string) => fileKind(inCopy(layers, path)) ?? fileKind(onDisk(path));
   const visible = (path: string) => shows([...all, ...copied, ...git.areas(false)], path);
   const secrets = layout.credentials.filter((path) => visible(path) && realPath(path) === path);
-  const { hidden, sealed } = withinLimits(found, setup);
+  // A copy may be of another commit, with hidden files that the workspace lacks.
+  const committed = histories
+    .flatMap(({ files, largeFiles }) => [...(copies.length > 0 ? files : []), ...largeFiles])
+    .filter((path) => kindOf(path) === "file");
+  const { hidden, sealed } = withinLimits(
+    { ...found, hidden: outermost([...found.hidden, ...committed]) },
+    setup,
+  );
   const blanks = outermost([...hidden, ...secrets])
     .filter((path) => !isInside(folder, path))
-    .flatMap((path) => placeholders.blank(path, git.hiddenButTracked));
+    .map((path) => placeholders.blank(path, kindOf(path) === "folder"));
+  // An earlier step may have written real secrets into a committed file.
+  for (const history of shown) {
+    for (const [at, text] of await history.originals())
+      blanks.push(placeholders.withText(at, text));
+  }
   if (visible(folder)) blanks.push(placeholders.holding(folder, logs.folder));
   const isBlank = (path: string) => blanks.some(({ at }) => isInside(at, path));
   const covers = [...blanks, ...git.configs.filter(({ at }) => visible(at) && !isBlank(at))];
@@ -66,7 +101,6 @@ export async function planFilesystem(
     [...new Set([...sealed, ...gitLink, ...ourFiles(setup).filter(visible)])].filter(
       (path) => path !== repository?.commonDir && !isInside(folder, path),
     );
-  const onDisk = (path: string) => inCopy(copies, path);
   /** A copy takes the place of every writable mount in it, and is the source of all others. */
   const withCopies = (mounts: Mount[]): Mount[] => [
     ...copies.map((copy) => ({ ...copy, writable: true })),
@@ -82,13 +116,15 @@ export async function planFilesystem(
   return {
     env,
     hidden,
-    mount({ readOnly, gitWrite, keepsCaches, extra }) {
+    async mount({ readOnly, gitWrite, keepsCaches, extra }) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
+      const loans = await Promise.all(lenders.map((lend) => lend(gitWritable && !copies[0])));
+      const objects = loans.flatMap(({ mounts }) => mounts);
       const controls = gitWritable ? git.controls() : [];
-      const shown = [...installs, ...ruled.filter(stillItself)];
+      const outside = [...installs, ...ruled.filter(stillItself)];
       // The model decides what its logs hold, so a clean copy must not see them.
-      if (copies.length === 0) shown.push(itself(logs.folder));
-      const real = withCopies([...shown, ...checkout, ...git.areas(gitWritable)]).filter(
+      if (copies.length === 0) outside.push(itself(logs.folder));
+      const real = withCopies([...outside, ...checkout, ...git.areas(gitWritable)]).filter(
         ({ from }) => checkout.some(({ at }) => at === from) || fileKind(from),
       );
       const lent = caches.lend(keepsCaches);
@@ -99,13 +135,14 @@ export async function planFilesystem(
       ];
 
       // To mount on a path that has gone would create it.
-      const covered = covers.filter(({ at, from }) => fileKind(onDisk(at)) === fileKind(from));
+      const covered = covers.filter(({ at, from }) => kindOf(at) === fileKind(from));
       const locked = [...seals(), ...controls]
+        .filter((at) => !mountOver(objects, at))
         .map((at) => ({ at, from: onDisk(at) }))
         .filter(
           (lock) => mountOver([...areas, ...covered], lock.at)?.writable && stillItself(lock),
         );
-      const guards = [...locked, ...covered];
+      const guards = [...locked, ...covered, ...objects];
       const lfs = gitWritable ? [] : git.lfs.filter(({ at }) => fileKind(onDisk(at)) === "folder");
       const reached = areas.filter((area) => !privates.includes(area));
       for (const { at, from } of reached) clearMountPoint(areas, privates, at, from);
@@ -118,12 +155,23 @@ export async function planFilesystem(
         args,
         gitWritable,
         identity: () => [...args, ...mounted.map(identityOf)].join("\0"),
-        finish() {
+        async finish() {
           lent.giveBack();
           if (gitWritable) git.removeNewControls(controls);
+          await Promise.all(loans.map((loan) => loan.giveBack()));
         },
       };
     },
+  };
+}
+
+/** Rules that hide no tracked file. In a hidden folder with one, each other entry is hidden alone. */
+function withCommitted(paths: PathRules, histories: History[]): PathRules {
+  const tracked = histories.flatMap((history) => [...history.tracked.keys()]);
+  const shown = new Set(tracked.flatMap((file) => [file, ...foldersBetween("/", file)]));
+  return {
+    ...paths,
+    isHidden: (path, isFolder) => !shown.has(path) && paths.isHidden(path, isFolder),
   };
 }
 

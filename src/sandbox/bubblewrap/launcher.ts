@@ -68,7 +68,7 @@ export async function bubblewrapLauncher(
     const apart = joins && !joined ? [APART] : [];
     const network = joined ?? (await openNetwork(readGrants(grants.network), setup));
     if (background) setup.logs.open();
-    const mounts = filesystem.mount({
+    const mounts = await filesystem.mount({
       readOnly: setup.planMode(),
       gitWrite: grants.gitWrite,
       keepsCaches: !readOnly && !background,
@@ -101,9 +101,9 @@ export async function bubblewrapLauncher(
           ? { key: mounts.identity(), program: sandbox([...shell, RUN_MANY, "init", ...shell]) }
           : undefined,
       notes: apart,
-      finish(output, failed) {
+      async finish(output, failed) {
         network.close();
-        mounts.finish();
+        await mounts.finish();
         const metGit = !mounts.gitWritable && !setup.planMode() && MET_READ_ONLY_GIT.test(output);
         const notes = [...network.notes(output, failed), ...(failed ? apart : [])];
         const hints = GIT_HINTS.flatMap(([met, hint]) => (met.test(output) ? hint : []));

@@ -1,11 +1,11 @@
 /** The repository as git sees it from inside the sandbox. */
 
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { join } from "node:path";
 import type { ConfigEntry, Setting } from "../../process/git-config.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { mayHoldCredentials } from "../../secrets/names.js";
-import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { fileKind, realPath, textOrEmpty } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { isInside } from "../../util/paths.js";
 import { itself, type Mount } from "../bubblewrap/mounts.js";
@@ -20,7 +20,8 @@ import {
   readConfig,
   withoutCredentials,
 } from "./config.js";
-import { gitExcludes, hideFromGit, trackedIn } from "./excludes.js";
+import { gitExcludes } from "./excludes.js";
+import { borrowedObjects, gitDirsIn } from "./folders.js";
 
 /** By these, a git folder tells git outside the sandbox what to run, and us what to mount. */
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks", "objects/info/alternates"];
@@ -38,8 +39,6 @@ export interface GitView {
   /** Git LFS writes in the git folder even to compare a file. This gives it a place of its own. */
   lfs: Mount[];
   excludes(): Mount[];
-  /** Files in hidden folders. Git can neither stash nor reset unless it finds them. */
-  hiddenButTracked: string[];
   /** What stays read-only while the git folder is writable. */
   controls(): string[];
   /** Removes the controls that a command made where there were none to mount. */
@@ -53,6 +52,7 @@ export async function viewGit(
   guards: ProtectedPaths,
   placeholders: Placeholders,
   home: Mount,
+  hidesObjects: boolean,
 ): Promise<GitView> {
   const { repository, workspace, paths, mask } = setup;
   const ownDirs = repository ? gitDirsIn(repository.commonDir) : [];
@@ -66,7 +66,6 @@ export async function viewGit(
   const entries = await readConfig(setup, repository?.gitDir);
   writeFileSync(join(home.from, ".gitconfig"), formatConfig(personalSettings(entries)));
 
-  const hiddenButTracked = await trackedIn(setup, guards.hidden);
   const configs = new Map<string, Setting[]>();
   const clean = (found: ConfigEntry[], dirs: { gitDir: string; commonDir: string }) => {
     const secret = found.filter((entry) => holdsCredential(entry, mask));
@@ -93,15 +92,17 @@ export async function viewGit(
       // A branch's upstream would go into the config, which is read-only.
       { key: "branch.autosetupmerge", value: "false" },
       { key: "core.excludesfile", value: EXCLUDES },
-      ...hideFromGit(repository.root, [...guards.hidden, ...hiddenButTracked], home),
+      // Else a sparse checkout would not go on skipping the hidden files, since they are there.
+      { key: "sparse.expectfilesoutsideofpatterns", value: "true" },
     ]);
   }
 
   const excludes = gitExcludes(setup, entries, guards.hidden);
   const controlPaths = ownDirs.flatMap((dir) => CONTROLS.map((name) => join(dir, name)));
-  const borrowed = repository
-    ? borrowedObjects(repository.commonDir).map((dir) => itself(dir))
-    : [];
+  const borrowed =
+    repository && !hidesObjects
+      ? borrowedObjects(repository.commonDir).map((it) => itself(it))
+      : [];
   const refs = join(repository?.commonDir ?? "/", "refs");
   return {
     areas: (writable) => (repository ? [itself(repository.commonDir, writable), ...borrowed] : []),
@@ -109,7 +110,6 @@ export async function viewGit(
       .filter(([file]) => fileKind(file) === "file")
       .map(([file, settings]) => placeholders.withText(file, formatConfig(settings))),
     lfs: repository ? lfsFolder(repository, setup.ownFolder) : [],
-    hiddenButTracked,
     excludes: () => (excludes.refresh() ? [{ at: EXCLUDES, from: excludes.file }] : []),
     controls() {
       if (repository && !fileKind(join(repository.commonDir, "hooks"))) {
@@ -141,22 +141,4 @@ export function personalSettings(entries: ConfigEntry[]): Setting[] {
     { key: "user.email", value: DEFAULT_IDENTITY.email },
     ...entries.filter(({ scope, key }) => /^(system|global)$/.test(scope) && PERSONAL.test(key)),
   ];
-}
-
-/** A git folder, with those of its worktrees and submodules. A submodule's name may hold slashes. */
-function gitDirsIn(dir: string): string[] {
-  const isGitDir = fileKind(join(dir, "HEAD")) !== undefined;
-  const below = entriesOf(dir)
-    .filter((entry) => entry.isDirectory())
-    .map((entry) => join(dir, entry.name))
-    .filter((path) => !isGitDir || ["modules", "worktrees"].includes(basename(path)));
-  return [...(isGitDir ? [dir] : []), ...below.flatMap(gitDirsIn)];
-}
-
-export function borrowedObjects(commonDir: string): string[] {
-  const objects = join(commonDir, "objects");
-  return textOrEmpty(join(objects, "info/alternates"))
-    .split("\n")
-    .flatMap((line) => (line ? (realPath(resolve(objects, line)) ?? []) : []))
-    .filter((store) => basename(store) === "objects" && fileKind(join(store, "pack")));
 }

@@ -4,12 +4,13 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runProgram } from "../../process/programs.js";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
-import { isInside } from "../../util/paths.js";
-import { oneLine } from "../../util/text.js";
-import type { NoIsolation } from "../bubblewrap/probe.js";
+import { isInside, pathBelow } from "../../util/paths.js";
+import { itself } from "../bubblewrap/mounts.js";
+import { findProtectedPaths } from "../bubblewrap/protected-paths.js";
+import { holdsCredential, readConfig } from "../git/config.js";
+import { hiddenHistories } from "../git/search.js";
 import { HELPER } from "../helper.js";
-import type { Landlock, ShellOptions } from "../setup.js";
+import type { Landlock, ShellOptions, ShellSetup } from "../setup.js";
 import { rulesFor, SINCE } from "./rules.js";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -27,32 +28,48 @@ export async function probeLandlock(files = ownFiles()): Promise<Landlock> {
   return { ...files, abi: Number(stdout) };
 }
 
-export async function requireLandlock(
-  options: ShellOptions,
-  folder: string,
-  { problem, fix }: NoIsolation,
-): Promise<Landlock> {
-  const open = writtenOutside(options).find((path) => isInside(path, folder));
-  if (open) {
-    throw new ConfigError(
-      "sandbox",
-      `The policy lets commands write ${open}, and Landlock cannot keep them from our own files in it. Set TMPDIR to a folder outside ${open}, or narrow the rule.`,
-    );
-  }
-  try {
-    const landlock = await probeLandlock(outOfReach(options, folder));
-    options.warn(
-      "sandbox_limits",
-      `Commands run under Landlock, because ${problem}. They can still ${losses(landlock.abi, options).join("; ")}. They have no localhost of their own, so a test that starts a server needs a network grant.`,
-    );
-    return landlock;
-  } catch (error) {
-    throw new ConfigError(
-      "sandbox",
-      `The policy requires a sandbox, but ${problem}, and Landlock cannot be used (${oneLine(messageOf(error), 200)}). ${fix} Or use Linux 5.13 or later with Landlock among its security modules.`,
-    );
-  }
+/** Landlock, or why it will not do for this policy in this checkout. Throws if it does not work. */
+export async function chooseLandlock(
+  setup: ShellSetup,
+): Promise<Landlock | { unfit: string; confinedWorks: boolean }> {
+  const { paths, folder, settings } = setup;
+  const landlock = await probeLandlock(outOfReach(setup, folder));
+  const open = writtenOutside(setup).find((path) => isInside(path, folder));
+  const committed = (await hiddenHistories(setup)).flatMap(({ files }) => [...files]);
+  const denied = committed.find((file) => paths.isDenied(file, false));
+  const never =
+    (open &&
+      `cannot keep commands from our own files in ${open} (set TMPDIR to a folder outside it)`) ||
+    (denied && `cannot hide ${shown(setup, denied)}, which is committed and denied`);
+  if (never) return { unfit: never, confinedWorks: false };
+  const unfit = settings.sandbox === "auto" && (await unkept(setup, landlock.abi, committed));
+  return unfit ? { unfit, confinedWorks: true } : landlock;
 }
+
+/** The first thing that the policy asks for and Landlock would lose. */
+async function unkept(setup: ShellSetup, abi: number, committed: string[]) {
+  const { paths, repository, workspace, settings, ruleGrants = [], mask, run } = setup;
+  if (abi < SINCE.scopes) return "lets commands signal our process before Linux 6.12";
+  const grants = settings.network.includes("all") ? [] : [...settings.network, ...ruleGrants];
+  const grant = grants.find((each) => each !== "all");
+  if (grant) return `cannot hold a command to ${grant}, as it opens a port on every address`;
+  const places = [repository?.root ?? workspace, ...writtenOutside(setup)];
+  const areas = places.map((place) => itself(place, true));
+  const rules = { ...paths, isSealed: paths.isDenied };
+  const { hidden, sealed } = await findProtectedPaths(places, areas, rules, run.signal);
+  const secret = hidden[0] ?? committed[0];
+  if (secret) return `cannot hide ${shown(setup, secret)}`;
+  if (sealed[0]) return `cannot keep commands from writing ${shown(setup, sealed[0])}`;
+  const config = repository ? await readConfig(setup, repository.gitDir) : [];
+  const hasLogin = config
+    .filter(({ scope, key }) => /^(local|worktree)$/.test(scope) && !key.startsWith("credential."))
+    .some((entry) => holdsCredential(entry, mask));
+  return hasLogin && paths.isHidden(join(repository?.root ?? "", ".git/config"), false)
+    ? "cannot hide the credentials in git's config (check out without them)"
+    : undefined;
+}
+
+const shown = ({ workspace }: ShellSetup, path: string) => pathBelow(workspace, path) || path;
 
 function writtenOutside({ paths }: ShellOptions): string[] {
   return paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { configValue } from "../../process/git-config.js";
 import type { ProgramOutput } from "../../process/programs.js";
+import { tempPrefix } from "../../process/temp-names.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { textOrEmpty } from "../../util/disk.js";
 import { gitConfig } from "./config.js";
@@ -85,7 +86,7 @@ export async function hashAlgorithm(repository: Repository): Promise<"sha1" | "s
 const live = new Set<string>();
 
 export function privateFolder(): string {
-  const dir = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), "checkrein-git-")));
+  const dir = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), `${tempPrefix()}git-`)));
   if (live.size === 0) process.on("exit", removeAll);
   live.add(dir);
   return dir;

@@ -175,21 +175,6 @@ sandboxed("a sandbox that passes its probe and then breaks ends the run", async 
   ]);
 });
 
-test("with no working sandbox, auto warns and required makes no model call", async () => {
-  const env = {
-    ...withProgram("bwrap", "echo 'bwrap: no namespaces' >&2; exit 1"),
-    GITHUB_ACTIONS: "true",
-  };
-  const [cwd, api] = [repository().dir, await running("echo hi")];
-  const required = await runAgent(under(`${ANYTHING}\nsandbox: required`), { cwd, api, env });
-  expect([required.code, required.result.reason, api.requests]).toEqual([2, "sandbox", []]);
-
-  const auto = await runAgent(under(ANYTHING), { cwd, api, env });
-  expect([auto.code, auto.result.sandbox, contents(auto)]).toEqual([0, "none", ["hi"]]);
-  expect(auto.of("warning").map(({ code }) => code)).toEqual(["no_sandbox"]);
-  expect(auto.stderr).toMatch(/^::warning.*without a sandbox/m);
-});
-
 sandboxed("it works for an ordinary user, who leaves no private folder behind", async () => {
   const project = repository({ ".env": HIDDEN, "a/b/.env": HIDDEN });
   project.write(

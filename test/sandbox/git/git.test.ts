@@ -199,7 +199,7 @@ test("stash, restore and reset work beside hidden and sealed files, and spare th
   ]) {
     expect(await ok(`echo b > a.txt && git ${undo} && cat a.txt`, WRITE), undo).toBe("a");
   }
-  expect((await ok("cat vault/key")).trim()).toBe("");
+  expect(await ok("ls vault")).toBe("");
   expect(await ok("git stash pop -q && git status --short", WRITE)).toBe(" M a.txt\n");
   expect(project.git("status", "--short")).toBe(" M a.txt\n?? .env.local\n");
 });

@@ -1,0 +1,58 @@
+/** The mounts by which git in the sandbox knows a hidden file's name, and not its content. */
+import * as fs from "node:fs";
+import { basename, join, relative } from "node:path";
+import { fileKind, identityOf, pathsIn } from "../../util/disk.js";
+import type { Mount } from "../bubblewrap/mounts.js";
+import { inCopy } from "../copy.js";
+import type { ShellSetup } from "../setup.js";
+import type { History } from "./history.js";
+
+export interface Loan {
+  mounts: Mount[];
+  giveBack(): Promise<void>;
+}
+
+/** New objects go to a folder of the shell's own, so not even `git gc` can harm the real ones. */
+export function objectsWithout(
+  history: History,
+  { ownFolder, copies }: ShellSetup,
+): (writable: boolean) => Promise<Loan> {
+  const { gitDir, commonDir } = history.repository;
+  const [real, index] = [join(commonDir, "objects"), join(gitDir, "index")];
+  const own = fs.mkdtempSync(join(ownFolder, "objects-"));
+  const lent = join("/run", basename(own));
+  for (const name of ["info", "pack"]) fs.mkdirSync(join(own, name));
+  fs.writeFileSync(join(own, "info/alternates"), `${lent}\n`);
+
+  const adopted = new Set<string>();
+  const adopt = async () => {
+    const folders = pathsIn(own, /^(pack|[\da-f]{2})$/).filter((it) => fileKind(it) === "folder");
+    for (const file of folders.flatMap((folder) => pathsIn(folder, /^[\da-f]+$|\.pack$/))) {
+      if (adopted.has(file) || fileKind(file) !== "file") continue;
+      adopted.add(file);
+      const to = join(real, relative(own, file));
+      if (file.endsWith(".pack")) await history.adopt(file);
+      else if (!fileKind(to)) fs.cpSync(file, to);
+    }
+  };
+
+  let skipping: { of: string; copy: Promise<string> } | undefined;
+  const skippingIndex = async (): Promise<Mount[]> => {
+    const source = inCopy(copies, index);
+    if (fileKind(source) !== "file") return [];
+    const of = identityOf(source);
+    if (skipping?.of !== of) skipping = { of, copy: history.skippingCopy(source) };
+    return [{ at: index, from: await skipping.copy }];
+  };
+
+  return async (writable) => {
+    const mounts = [
+      { at: lent, from: await history.objects() },
+      { at: real, from: own, writable },
+    ];
+    if (!writable) return { mounts: [...mounts, ...(await skippingIndex())], async giveBack() {} };
+    // Git replaces the index to write it, which a mount would prevent. It may be locked or broken.
+    const undo = await history.skipHidden(index).catch(() => undefined);
+    return { mounts, giveBack: () => adopt().finally(() => undo?.().catch(() => {})) };
+  };
+}

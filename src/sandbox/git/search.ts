@@ -1,0 +1,67 @@
+/** Finds the repositories whose commits hold a hidden file. */
+import { join } from "node:path";
+import { runProgram } from "../../process/programs.js";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import type { Repository } from "../../protocol/workspace.js";
+import { isFolder } from "../../util/disk.js";
+import { isInside } from "../../util/paths.js";
+import { oneLine } from "../../util/text.js";
+import type { ProtectedPaths } from "../bubblewrap/protected-paths.js";
+import type { ShellSetup } from "../setup.js";
+import { repositoriesIn } from "./folders.js";
+import { History } from "./history.js";
+
+/**
+ * The histories that hold a hidden file, of the checkout and its submodules. They are found once,
+ * before any command: a later search would trust what the model has written into `.git`.
+ */
+export function hiddenHistories(setup: ShellSetup): Promise<History[]> {
+  setup.run.histories ??= searchAll(setup, repositoriesIn(setup.repository, []));
+  return setup.run.histories;
+}
+
+/** The same with what a search of the disk adds: inner repositories, and the targets of hidden links. */
+export function allHistories(setup: ShellSetup, found: ProtectedPaths): Promise<History[]> {
+  const { paths, repository, run } = setup;
+  const find = async () => {
+    const repositories = repositoriesIn(repository, found.gitDirs);
+    const targets = found.hidden.filter((path) => !paths.isHidden(path, isFolder(path)));
+    if (targets.length === 0) {
+      const inner = repositories.slice(repositoriesIn(repository, []).length);
+      return [...(await hiddenHistories(setup)), ...(await searchAll(setup, inner))];
+    }
+    const isHidden = (path: string) =>
+      paths.isHidden(path, false) || targets.some((target) => isInside(target, path));
+    const readDenies = [...paths.readDenies, ...targets];
+    return searchAll({ ...setup, paths: { ...paths, isHidden, readDenies } }, repositories);
+  };
+  run.allHistories ??= find();
+  return run.allHistories;
+}
+
+async function searchAll(setup: ShellSetup, repositories: Repository[]): Promise<History[]> {
+  const found = await Promise.all(repositories.map((repository) => search(setup, repository)));
+  return found.filter((history) => history !== undefined);
+}
+
+async function search(setup: ShellSetup, repository: Repository): Promise<History | undefined> {
+  const { git, root, gitDir } = repository;
+  const isDenied = (start: string) => isInside(start, root) || isInside(root, start);
+  try {
+    // Every policy protects `.env`, and only a checkout that tracks one pays for a search.
+    if (!setup.paths.readDenies.some(isDenied)) {
+      const args = ["-c", "core.fsmonitor=", "ls-files", "-z", "--", ":(icase)*.env*"];
+      const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root };
+      const names = String((await runProgram(git, args, { cwd: "/", env })).stdout).split("\0");
+      if (!names.some((name) => name && setup.paths.isHidden(join(root, name), false))) return;
+    }
+    const history = new History(setup, repository);
+    await history.scan();
+    return history.files.size > 0 ? history : undefined;
+  } catch (error) {
+    throw new ConfigError(
+      "sandbox",
+      `Denied files cannot be hidden, because git cannot read ${gitDir} (${oneLine(messageOf(error), 200)}). Check the project out anew, with all of its trees.`,
+    );
+  }
+}
