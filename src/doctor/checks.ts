@@ -62,14 +62,17 @@ export async function checkRunner(subject: Subject, say: (text: string) => void)
 }
 
 async function sandbox(runner: Runner): Promise<Verdict> {
-  const { workspace, findProgram } = runner;
+  const { workspace, policy, findProgram } = runner;
   const found = await probe(findProgram);
   if (!("bwrap" in found)) {
     // Where a run would be refused, this throws its message.
     const { kind, close } = await open(runner);
     await close();
-    const instead = kind === "landlock" ? "Landlock, which confines less" : "none";
-    return { state: "note", detail: `${instead}, because ${found.problem}`, fix: found.fix };
+    const { problem, fix } = found;
+    if (kind !== "landlock" || policy.files.length === 0) {
+      return { state: "missing", detail: problem, fix };
+    }
+    return { state: "note", detail: `Landlock, which confines less, because ${problem}`, fix };
   }
   const version = await versionOf(found.bwrap);
   const ownership = ownershipProblem(workspace);

@@ -115,11 +115,12 @@ export class Trials {
     const { workspace, repository, env, mask, signal } = this.#comparison;
     const { settings } = policy;
     // The lines that are tried may ask for more than Landlock keeps.
-    const sandbox = settings.sandbox === "required" ? "required" : "confined";
+    const auto = policy === this.#comparison.policy ? "auto" : "confined";
+    const modes = { off: "required", auto, confined: "confined", required: "required" } as const;
     const shell = await openShell({
       workspace,
       repository,
-      settings: { ...settings, sandbox },
+      settings: { ...settings, sandbox: modes[settings.sandbox] },
       paths: pathRules(policy),
       planMode: () => false,
       env,

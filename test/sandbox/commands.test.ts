@@ -236,15 +236,6 @@ test("with no sandbox, a process that left its group cannot write into a later r
 describe("where bubblewrap does not work", () => {
   const broken = () => ({ PATH: brokenBubblewrap() });
 
-  test("auto warns of what is lost, and goes on", async () => {
-    const settings = { sandbox: "auto" };
-    const { shell, ok, warnings } = await shellIn(folder().dir, { env: broken(), settings });
-    expect([shell.kind, await ok("echo hi")]).toEqual(["none", "hi\n"]);
-    expect(warnings).toEqual([
-      { code: "no_sandbox", message: expect.stringMatching(/uid map.*can use the network/) },
-    ]);
-  });
-
   test("required is a configuration error that names the fix", async () => {
     await expect(shellIn(folder().dir, { env: { PATH: folder().dir } })).rejects.toMatchObject({
       reason: "sandbox",

@@ -103,7 +103,11 @@ test("a signal ends the command too", async () => {
 test.each([
   [["--compare", " "], {}, "--compare"],
   [["--compare", "touch ran", "--policy", "gone.yaml"], {}, "does not exist"],
-  [["--compare", "touch ran"], { PATH: "/nonexistent" }, "bubblewrap is not installed"],
+  [
+    ["--compare", "touch ran", "--policy", "sandboxed"],
+    { PATH: "/nonexistent" },
+    "bubblewrap is not installed",
+  ],
 ])("%j %j is exit 2, and nothing runs", async (args, env, cause) => {
   const project = folder();
   const { code, stderr } = await agent(["doctor", ...args], { cwd: project.dir, env });

@@ -78,5 +78,5 @@ test("a rule that would open our own folder is refused", async () => {
     ...options,
     outside: [{ path: temp.dir, access: "write" }],
   });
-  await expect(opening).rejects.toThrow("Set TMPDIR to a folder outside");
+  await expect(opening).rejects.toThrow("set TMPDIR to a folder outside");
 });
