@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs as probes/bin/NAME/NAME: puts the probe back in its variable, and starts the real NAME.
-checkrein_probes=${0%/bin/*}
+checkrein_probes=${0%/bin/*} shimmed=$PATH
 
 # A version manager looks the name up again, and must not come back here.
 PATH=:$PATH:
@@ -11,6 +11,11 @@ PATH=${PATH#:}
 PATH=${PATH%:}
 
 case ${0##*/} in
+bun)
+  real=$(command -v bun)
+  [ "$1" != test ] || . "$checkrein_probes/bun.sh"
+  # A script of `bun run` may start `bun test`.
+  PATH=$shimmed exec "$real" "$@" ;;
 node)
   case $NODE_OPTIONS in *"$checkrein_probes"*) ;; *)
     export NODE_OPTIONS="--require \"$checkrein_probes/js/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}"

@@ -7,6 +7,7 @@ const STATUS = { passed: "passed", failed: "failed" };
 module.exports = () => {
   probe.leaveEnvironment();
   const wanted = probe.readWanted("jest");
+  if (wanted?.size === 0) probe.runNone("jest");
   let log = () => {};
   let hasFailed = false;
 
@@ -43,7 +44,6 @@ module.exports = () => {
 
 function narrowed(argv, wanted) {
   probe.alwaysExitZero();
-  if (wanted.size === 0) process.exit(0);
   const filter = require.resolve("./jest-filter.cjs");
   const testNamePattern = probe.patternOfAll(wanted) || argv.testNamePattern;
   return {

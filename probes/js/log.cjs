@@ -54,6 +54,11 @@ function alwaysExitZero() {
   };
 }
 
+function runNone(runner) {
+  openLog(runner)({ mark: "end" });
+  process.exit(0);
+}
+
 function isWanted(wanted, file, name) {
   const names = wanted ? wanted.get(file) : null;
   return names === null || names?.includes(name);
@@ -117,5 +122,6 @@ module.exports = {
   patternOfAll,
   readWanted,
   realPath,
+  runNone,
   standIn,
 };

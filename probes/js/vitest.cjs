@@ -10,6 +10,7 @@ const STATUS = { pass: "passed", fail: "failed" };
 module.exports = (script) => {
   probe.leaveEnvironment();
   const wanted = probe.readWanted("vitest");
+  if (wanted?.size === 0) probe.runNone("vitest");
   if (wanted) probe.alwaysExitZero();
   const watched = new Set();
 
@@ -25,24 +26,25 @@ module.exports = (script) => {
     };
   }
 
-  function watch({ BaseSequencer, Vitest }) {
-    watchSort(BaseSequencer);
-    if (!Vitest) return;
-    const { report } = Vitest.prototype;
-    Vitest.prototype.report = function (...args) {
-      watchSort(this.config.sequence.sequencer);
-      return report.apply(this, args);
-    };
+  async function watch() {
+    const load = (name) => import(pathToFileURL(join(script, "../dist", name)).href);
+    const api = await load("node.js");
+    watchSort(api.BaseSequencer);
+    // The project may have a sequencer of its own, which its reporter is the first to see.
+    const { ReportersMap } = api.ReportersMap ? api : await load("reporters.js");
+    for (const { prototype } of Object.values(ReportersMap)) {
+      const { onInit } = prototype;
+      prototype.onInit = function (vitest) {
+        watchSort(vitest.config.sequence.sequencer);
+        return onInit?.call(this, vitest);
+      };
+    }
   }
 
-  if (wanted && wanted.size === 0 && !process.argv.includes("--version")) {
-    probe.openLog("vitest")({ mark: "end" });
-    process.exit(0);
-  }
   const { runMain } = Module;
   Module.runMain = (...args) => {
     const start = () => runMain(...args);
-    import(pathToFileURL(join(script, "../dist/node.js")).href).then(watch).then(start, start);
+    watch().then(start, start);
   };
 };
 
@@ -60,8 +62,9 @@ function addReporter(vitest, wanted) {
     const tests = vitest.state.getFiles().flatMap((file) => [...testsOf(file, file, [], wanted)]);
     const [stray] = vitest.state.getUnhandledErrors();
     if (stray) tests.push(probe.standIn(undefined, "Unhandled errors", probe.failureOf(stray)));
-    tests.forEach(log);
     const hasBailed = vitest.config.bail && tests.some(({ failure }) => failure);
+    // Vitest calls the tests skipped that it did not reach.
+    for (const test of tests) if (!hasBailed || test.status !== "skipped") log(test);
     log({ mark: hasBailed ? "bailed" : "end" });
   }
   vitest.reporters.push({ onFinished: end, onTestRunEnd: end });

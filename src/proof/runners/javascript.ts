@@ -1,4 +1,5 @@
 /** The test runners of JavaScript and TypeScript. */
+import { attachBun } from "./bun.js";
 import { attachProbe } from "./probes.js";
 import type { TestRunner } from "./runner.js";
 
@@ -34,4 +35,12 @@ export const mocha: TestRunner = {
   testFiles: ["test/*.{js,cjs,mjs}"],
   configFiles: [".mocharc*", "mocha.opts"],
   attach: (site) => attachProbe(site, "Mocha"),
+};
+
+export const bun: TestRunner = {
+  name: "Bun",
+  programs: /^bun test( |$)/,
+  testFiles: [`*{.test,_test,.spec,_spec}.${SCRIPT}`],
+  configFiles: [],
+  attach: attachBun,
 };

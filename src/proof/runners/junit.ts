@@ -19,9 +19,12 @@ export interface JunitCase extends ReportedTest {
 
 /**
  * Throws, with the cause, for what is no whole report. With `uniqueNames`, a test that is listed
- * again was run again; otherwise it may be a twin, which must not hide a failure.
+ * again was run again, and with `noReruns` it is a twin. Otherwise it is a twin unless it failed.
  */
-export function parseJunit(xml: string, { uniqueNames = false } = {}): JunitCase[] {
+export function parseJunit(
+  xml: string,
+  { uniqueNames = false, noReruns = false } = {},
+): JunitCase[] {
   const parser = new SaxesParser();
   const tests: JunitCase[] = [];
   const latest = new Map<string, JunitCase>();
@@ -67,7 +70,7 @@ export function parseJunit(xml: string, { uniqueNames = false } = {}): JunitCase
     const earlier = latest.get(key);
     if (earlier && (uniqueNames || suites[0] === "pytest")) {
       Object.assign(earlier, rerun(earlier, current));
-    } else if (earlier?.status !== "failed") {
+    } else if (noReruns || earlier?.status !== "failed") {
       latest.set(key, current);
       tests.push(current);
     }

@@ -5,18 +5,19 @@ import { fileURLToPath } from "node:url";
 import * as z from "zod/mini";
 import { messageOf } from "../../protocol/ending.js";
 import { pathsIn } from "../../util/disk.js";
-import { shellWord } from "../../util/text.js";
+import { orUndefined } from "../../util/or-undefined.js";
+import { formatCount, shellWord } from "../../util/text.js";
 import { hasSteadyName } from "./identity.js";
 import type { Probe, ReportedTest, RunnerReport, Site } from "./runner.js";
 import { readWritten } from "./written.js";
 
-const MAX_LOGS_MIB = 128;
-/** A script may set NODE_OPTIONS or PYTHONPATH anew, so a shim of each puts the probes back. */
-const SHIMMED = ["node", "python", "python3", "pytest", "coverage", "uv", "poetry"];
+const MAX_TESTS = 500_000;
+/** A script may set NODE_OPTIONS or PYTHONPATH anew, so a shim puts the probes back. */
+const SHIMMED = ["bun", "node", "python", "python3", "pytest", "coverage", "uv", "poetry"];
 const SEVERITY = ["skipped", "passed", "failed"] as const;
 
 /** A process opens its log as its runner starts, adds a line for each test, and then an end mark. */
-const logLine = () =>
+const LOG_LINE = z.lazy(() =>
   z.union([
     z.object({
       file: z.optional(z.string()),
@@ -31,7 +32,8 @@ const logLine = () =>
     }),
     z.object({ mark: z.enum(["end", "bailed", "ranAll"]) }),
     z.object({ subject: z.string() }),
-  ]);
+  ]),
+);
 
 /** The rows share one copy of the probes, beside their own folders. Gives the prelude. */
 export function installProbes({ folder }: Site): string {
@@ -58,8 +60,9 @@ export function wantedFiles({ only = [], onlyFiles, root }: Site): Map<string, s
   for (const test of only) {
     const file = join(root.seenAs, test.file ?? "");
     const selectors = files.has(file) ? files.get(file) : [];
+    const isSelectable = !test.isStandIn && test.selector !== "" && hasSteadyName(test);
     selectors?.push(test.selector ?? test.name);
-    files.set(file, selectors && !test.isStandIn && hasSteadyName(test) ? selectors : null);
+    files.set(file, selectors && isSelectable ? selectors : null);
   }
   return files;
 }
@@ -75,50 +78,60 @@ export function attachProbe(site: Site, runner: string): Probe {
   return {
     prelude: installProbes(site),
     read() {
-      const logs = pathsIn(folder.path, /\.ndjson$/).sort();
-      if (logs.length === 0) return undefined;
-      try {
-        return { ranAll: needsAll, ...readLogs(logs, runner) };
-      } catch (error) {
-        return {
-          tests: [],
-          problem: `The results of ${runner} cannot be read: ${messageOf(error)}`,
-        };
-      }
+      const logs = pathsIn(folder.path, /\.ndjson$/);
+      const report = readEach(logs, runner, (log) => readLog(log, runner));
+      return report && { ...report, ranAll: report.ranAll || needsAll };
     },
   };
 }
 
 /** A test that several processes ran, as under tox, is one test with the worst of its outcomes. */
-function readLogs(logs: string[], runner: string): RunnerReport {
-  const schema = logLine();
-  const report: Omit<RunnerReport, "tests"> = {};
+export function readEach(
+  logs: string[],
+  runner: string,
+  read: (log: string) => RunnerReport,
+): RunnerReport | undefined {
+  if (logs.length === 0) return undefined;
+  const all: Omit<RunnerReport, "tests"> = {};
   const tests = new Map<string, ReportedTest>();
-  let room = MAX_LOGS_MIB * 2 ** 20;
-  for (const log of logs) {
-    const bytes = readWritten(log);
-    room -= bytes.length;
-    if (room < 0) throw new Error(`they are over ${MAX_LOGS_MIB} MiB`);
-    const twins = new Map<string, number>();
-    let [hasEnded, subject] = [false, "its tests"];
-    // A process that was killed may leave half a line.
-    for (let at = 0, end = bytes.indexOf(10); end >= 0; at = end + 1, end = bytes.indexOf(10, at)) {
-      const line = schema.safeParse(JSON.parse(bytes.toString("utf8", at, end))).data;
-      if (!line) throw new Error("a line is no test result");
-      if ("subject" in line) subject = line.subject;
-      else if ("mark" in line) {
-        if (line.mark !== "end") report[line.mark] = true;
-        if (line.mark !== "ranAll") hasEnded = true;
-      } else {
-        const name = `${line.file}\0${line.name}`;
+  const rank = (test?: ReportedTest): number => (test ? SEVERITY.indexOf(test.status) : -1);
+  try {
+    for (const log of logs.sort()) {
+      const report = read(log);
+      const twins = new Map<string, number>();
+      for (const test of report.tests) {
+        const name = `${test.file}\0${test.name}`;
         twins.set(name, (twins.get(name) ?? 0) + 1);
         const key = `${name}\0${twins.get(name)}`;
-        const earlier = tests.get(key)?.status;
-        if (!earlier || SEVERITY.indexOf(line.status) > SEVERITY.indexOf(earlier))
-          tests.set(key, { file: undefined, ...line });
+        if (rank(test) > rank(tests.get(key))) tests.set(key, test);
       }
+      if (tests.size > MAX_TESTS) throw new Error(`there are over ${formatCount(MAX_TESTS)}`);
+      all.problem ??= report.problem;
+      all.ranAll ||= report.ranAll;
+      all.bailed ||= report.bailed;
     }
-    if (!hasEnded) report.problem ??= `${runner} exited before the end of ${subject}`;
+  } catch (error) {
+    return { tests: [], problem: `The results of ${runner} cannot be read: ${messageOf(error)}` };
   }
-  return { ...report, tests: [...tests.values()] };
+  return { ...all, tests: [...tests.values()] };
+}
+
+function readLog(log: string, runner: string): RunnerReport {
+  const bytes = readWritten(log);
+  const report: RunnerReport = { tests: [] };
+  let [hasEnded, subject] = [false, "its tests"];
+  // A process that was killed may leave half a line.
+  for (let at = 0, end = bytes.indexOf(10); end >= 0; at = end + 1, end = bytes.indexOf(10, at)) {
+    const line = LOG_LINE.safeParse(
+      orUndefined(() => JSON.parse(bytes.toString("utf8", at, end))),
+    ).data;
+    if (!line) throw new Error("a line is no test result");
+    if ("subject" in line) subject = line.subject;
+    else if ("mark" in line) {
+      if (line.mark !== "end") report[line.mark] = true;
+      if (line.mark !== "ranAll") hasEnded = true;
+    } else report.tests.push({ file: undefined, ...line });
+  }
+  if (!hasEnded) report.problem = `${runner} exited before the end of ${subject}`;
+  return report;
 }

@@ -16,7 +16,7 @@ export interface ReportedTest {
   failure?: { kind: "assertion" | "error" | "load"; message: string };
   /** It failed, and passed when the runner itself ran it again. */
   wasRetried?: boolean;
-  /** What the row needs beside `file` and `name` to run this test alone. */
+  /** What the row needs beside `file` and `name` to run this test alone. Empty if it cannot. */
   selector?: string;
 }
 

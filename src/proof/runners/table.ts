@@ -1,4 +1,4 @@
-import { jest, mocha, nodeTest, vitest } from "./javascript.js";
+import { bun, jest, mocha, nodeTest, vitest } from "./javascript.js";
 import { ctest } from "./native/ctest.js";
 import { cargo, go } from "./native/go-cargo.js";
 import { gradle, maven } from "./native/jvm.js";
@@ -10,6 +10,7 @@ export const RUNNERS: readonly TestRunner[] = [
   vitest,
   jest,
   mocha,
+  bun,
   pytest,
   unittest,
   go,

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { realPath } from "../../util/disk.js";
-import { headOf } from "../../util/text.js";
+import { escapeRegExp, headOf } from "../../util/text.js";
 import { identify } from "./identity.js";
 import { NAMED_REPORT, notAmong, watchReports } from "./named-report.js";
 import {
@@ -48,33 +48,20 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions): TestW
   });
   const readNamed = testReport ? watchReports(testReport, resolve(root.path, prefix)) : undefined;
 
-  /** The copy and its temporary folder may lie elsewhere in each trial. */
-  const portable = (text: string): string =>
-    text
-      .replaceAll(`file://${root.seenAs}/`, "")
-      .replaceAll(`${root.seenAs}/`, "")
-      .replaceAll(root.seenAs, ".")
-      .replaceAll(`${tmp.seenAs}/`, "/tmp/");
-  const tidy = (test: ReportedTest): ReportedTest => {
-    const { file, name, status, isStandIn, failure, wasRetried, selector } = test;
-    const message = failure && portable(stripVTControlCharacters(failure.message));
-    return {
-      file: file && portable(file),
-      name: portable(name),
-      status,
-      ...(isStandIn && { isStandIn }),
-      ...(failure && { failure: { ...failure, message: headOf(message ?? "", MAX_MESSAGE) } }),
-      ...(wasRetried && { wasRetried }),
-      ...(selector && { selector }),
-    };
-  };
+  const portable = portablePaths(root, tmp);
 
   return {
     prelude: [...new Set(probes.flatMap(({ probe }) => probe.prelude ?? []))].join("\n"),
     async read() {
       const run: TestRun = { tests: [], runners: [] };
       const add = (runner: string, { tests, problem, ranAll, bailed }: RunnerReport): void => {
-        run.tests = run.tests.concat(identify(runner, tests.map(tidy), start));
+        run.tests = run.tests.concat(
+          identify(
+            runner,
+            tests.map((test) => tidy(test, portable)),
+            start,
+          ),
+        );
         run.runners.push(runner);
         if (problem) run.problem ??= portable(problem);
         if (ranAll) run.ranAll = true;
@@ -87,7 +74,10 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions): TestW
       const named = readNamed?.();
       if (named) {
         run.hasReport = true;
-        const tests = notAmong(run.tests, named.tests);
+        const tests = notAmong(run.tests, named.tests).map(({ file, ...test }) => ({
+          ...test,
+          file: file && resolve(root.seenAs, prefix, file),
+        }));
         if (tests.length > 0 || named.problem || run.runners.length === 0) {
           add(NAMED_REPORT, { ...named, tests, ranAll: only !== undefined });
         }
@@ -95,4 +85,27 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions): TestW
       return run;
     },
   };
+}
+
+/** The copy and its temporary folder may lie elsewhere in each trial. */
+function portablePaths(root: SharedPath, tmp: SharedPath): (text: string) => string {
+  const path = ({ seenAs }: SharedPath) =>
+    new RegExp(`(?:file://|(?<![\\w.]))${escapeRegExp(seenAs)}(/|(?![\\w.-]))`, "g");
+  const [inRoot, inTmp] = [path(root), path(tmp)];
+  return (text) => text.replace(inRoot, (_, slash) => (slash ? "" : ".")).replace(inTmp, "/tmp$1");
+}
+
+/** Leaves out each field that says nothing, since there may be very many tests. */
+function tidy(test: ReportedTest, portable: (text: string) => string): ReportedTest {
+  const { file, name, status, isStandIn, failure, wasRetried, selector = name } = test;
+  const tidied: ReportedTest = { file: file && portable(file), name: portable(name), status };
+  if (isStandIn) tidied.isStandIn = true;
+  if (wasRetried) tidied.wasRetried = true;
+  if (portable(selector) !== selector) tidied.selector = "";
+  else if (test.selector !== undefined) tidied.selector = selector;
+  if (failure) {
+    const message = portable(stripVTControlCharacters(failure.message));
+    tidied.failure = { kind: failure.kind, message: headOf(message, MAX_MESSAGE) };
+  }
+  return tidied;
 }

@@ -133,6 +133,15 @@ describe.each([
   ["node:test of the newest Node", { ...NODE_TEST, bin: join(TOOLS, "node/bin") }],
   ...fromNpm("runners-js"),
   ...fromNpm("runners-js-old"),
+  [
+    "Bun",
+    js({
+      runner: "Bun",
+      command: "bun test",
+      bin: join(TOOLS, "toolchains"),
+      files: javascript("", {}),
+    }),
+  ],
   ["pytest", python("pytest", "pytest", "runners-python")],
   ["pytest with xdist", python("pytest", "python -m pytest -n 2", "runners-python")],
   ["an old pytest", python("pytest", "pytest", "runners-python-old")],
