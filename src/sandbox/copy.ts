@@ -21,7 +21,14 @@ export function setupOnCopy(setup: ShellSetup, copies: FolderCopy[]): ShellSetup
   const outside = paths.outside.filter(
     ({ path, access }) => access === "deny" || !written.some((rule) => isInside(rule.path, path)),
   );
-  const fresh = { ...setup, copies, paths: { ...paths, outside }, warn: () => {} };
+  // A copy is thrown away, so plan mode has nothing to keep there.
+  const fresh = {
+    ...setup,
+    copies,
+    paths: { ...paths, outside },
+    warn() {},
+    planMode: () => false,
+  };
   if (isolation && "bwrap" in isolation) return fresh;
 
   // With no mounts, the copies are used where they lie.
