@@ -107,6 +107,7 @@ export const result = event("result", {
   denials: z.array(z.object({ id: text, name: text, input, ...refusal })),
   changed_files: texts,
   violations: texts,
+  merged: added(maybe(text), null),
   patch_sha256: added(maybe(text), null),
   proof: added(maybe(proof), null),
   turns: count,

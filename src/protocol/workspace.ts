@@ -33,6 +33,8 @@ export interface Changes {
   strays?: string[];
   /** What the model wrote where git does not look. */
   unpatched?: string[];
+  /** The commit of the base that the run merged. What came from it is not among `changed`. */
+  merged?: string;
   /** The SHA-256 of the final patch, if one was made. A proof has one made without `--patch` too. */
   patchDigest?: string;
 }
@@ -40,7 +42,9 @@ export interface Changes {
 /** The allowed changes, as `git apply` takes them. Paths are from the repository's root. */
 export interface Patch {
   paths: string[];
-  /** Writes all of it, or only the part on `paths`. Gives the SHA-256 of what it wrote. */
+  /** After a merge: the file of a patch, perhaps empty, with what the base brought. `paths` are on top. */
+  base?: string | undefined;
+  /** Writes all of it, with `base`, or only the run's part on `paths`. Gives the SHA-256 of what it wrote. */
   save(file: string, paths?: readonly string[]): Promise<string>;
 }
 
@@ -74,6 +78,10 @@ export interface GitChanges {
   warnOfLateChanges(): void;
   /** The current changes, with `masked`, which takes longer to find. */
   review(signal: AbortSignal): Promise<Changes>;
+  /** The files in which a merge has left conflict markers. */
+  unresolved(): Promise<string[]>;
+  /** Once `ready`: the file of a patch with the run's changes that the checkout has at its start, if any. */
+  headStart: string | undefined;
   /** The same text for the same changes. */
   fingerprint(): Promise<string>;
   /** The patch is good until `use` has settled. */

@@ -33,6 +33,7 @@ export async function track(
     secrets = [],
     ownFiles = [],
     patchFile = folder().path("out/run.patch"),
+    options = {},
     ...rules
   } = {},
 ) {
@@ -40,7 +41,8 @@ export async function track(
   const tracker = trackChanges({
     workspace: cwd,
     repository: await findRepository(cwd),
-    paths: { canWrite: () => true, isScratch: () => false, ...rules },
+    paths: { canWrite: () => true, isScratch: () => false, isHidden: () => false, ...rules },
+    ...options,
     ownFiles,
     patchFile,
     secrets: new Secrets(new Map(secrets.map((value) => [value, "A_TOKEN"]))),

@@ -172,6 +172,7 @@ function unfinished(file: string): LoggedRun {
     denials: [],
     changed_files: [],
     violations: [],
+    merged: null,
     patch_sha256: null,
     proof: null,
     warnings: [],

@@ -64,6 +64,7 @@ export class Tally {
       denials: this.denials,
       changed_files: this.#changes.changed,
       violations: this.#changes.violations,
+      merged: null,
       patch_sha256: null,
       proof: null,
       turns: run.turns,

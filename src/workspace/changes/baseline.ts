@@ -2,10 +2,10 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { asText, folderOf, type Name, onDisk } from "../git/names.js";
+import { asText, folderOf, foldersAbove, type Name, onDisk } from "../git/names.js";
 import { hashAlgorithm, privateFolder, removePrivateFolder } from "../git/private-git.js";
 import { blobId, convertedId, type FileState, MODE, sameByStats } from "./file-state.js";
-import { type IndexEntry, stagedFiles } from "./git-index.js";
+import { IndexEntry, stagedFiles } from "./git-index.js";
 import { WorkingTree } from "./working-tree.js";
 
 /** Each file that is not as it was at the start, with its state now: none, if it is gone. */
@@ -20,6 +20,9 @@ export class Baseline {
   copies: string | undefined;
   private readonly copied = new Set<Name>();
   private staged: Name[] = [];
+  /** The files whose start is not what was on disk. Git does not watch them for us. */
+  private readonly pinned = new Set<Name>();
+  private readonly folders: string[] = [];
   private algorithm = "sha1";
 
   constructor(
@@ -52,6 +55,36 @@ export class Baseline {
     }
   }
 
+  /** Takes this blob, or no file, for how a file was at the start. Gives what takes that back. */
+  pin(name: Name, blob: { mode: string; id: string } | undefined): () => void {
+    const { entries, folders } = this.tree.index;
+    const put = (entry: IndexEntry | undefined, state?: FileState): void => {
+      if (entry) entries.set(name, entry);
+      else entries.delete(name);
+      if (state) this.files.set(name, state);
+      else this.files.delete(name);
+    };
+    const [entry, state, wasPinned] = [
+      entries.get(name),
+      this.files.get(name),
+      this.pinned.has(name),
+    ];
+    put(blob && new IndexEntry(`H ${blob.mode} ${blob.id} 0`, 0, true));
+    this.pinned.add(name);
+    if (blob) for (const folder of foldersAbove([name])) folders.add(folder);
+    return () => {
+      put(entry, state);
+      if (!wasPinned) this.pinned.delete(name);
+    };
+  }
+
+  /** A folder of our own that lasts until `discard`. */
+  newFolder(): string {
+    const folder = privateFolder();
+    this.folders.push(folder);
+    return folder;
+  }
+
   /** Whether the file was on disk at the start. */
   had(name: Name): boolean {
     return this.files.has(name) || this.tree.index.entries.get(name)?.watched === true;
@@ -69,7 +102,7 @@ export class Baseline {
   /** What a fresh checkout of the commit would not have had as it was at the start. */
   uncommitted(): Name[] {
     const { entries } = this.tree.index;
-    const names = new Set(this.staged);
+    const names = new Set(this.staged.filter((name) => !this.pinned.has(name)));
     for (const name of this.files.keys()) if (!entries.has(name)) names.add(name);
     for (const [name, entry] of entries) {
       const state = this.files.get(name);
@@ -82,7 +115,11 @@ export class Baseline {
   async differences(): Promise<Differences> {
     const found: Differences = new Map();
     const suspects = await this.tree.index.suspects();
-    const missing = new Set([...this.files.keys(), ...suspects]);
+    for (const name of this.pinned) suspects.add(name);
+    const missing = new Set([
+      ...this.files.keys(),
+      ...[...suspects].filter((name) => this.had(name)),
+    ]);
     await this.tree.scan((name, now) => {
       missing.delete(name);
       if (!this.isUnchanged(name, now)) found.set(name, now);
@@ -111,7 +148,7 @@ export class Baseline {
 
   discard(): void {
     this.tree.index.discard();
-    if (this.copies) removePrivateFolder(this.copies);
+    for (const folder of this.folders.splice(0)) removePrivateFolder(folder);
     this.copies = undefined;
   }
 
@@ -122,7 +159,10 @@ export class Baseline {
     }
     // Git has compared the content, but without the LFS filter.
     this.fingerprint(name, now);
-    return entry.mode === now.mode && this.isBlob(entry, name, now, ["lfs"]);
+    return (
+      entry.mode === now.mode &&
+      this.isBlob(entry, name, now, this.pinned.has(name) ? ["lfs", "eol"] : ["lfs"])
+    );
   }
 
   private isBlob({ id }: IndexEntry, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {
@@ -133,7 +173,7 @@ export class Baseline {
   }
 
   private keep(name: Name, state: FileState): void {
-    this.copies ??= privateFolder();
+    this.copies ??= this.newFolder();
     const [from, to] = [onDisk(this.repository.root, name), onDisk(this.copies, name)];
     fs.mkdirSync(onDisk(this.copies, folderOf(name)), { recursive: true });
     if (state.mode === MODE.link) fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);

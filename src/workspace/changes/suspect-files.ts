@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { isBinary } from "../../util/text.js";
-import { type FileState, MODE, unlessOutOfReach } from "./file-state.js";
+import { type FileState, MAX_COMPARED_BYTES, MODE, unlessOutOfReach } from "./file-state.js";
 
 const LARGE_BYTES = 2 ** 20;
 const COMPILED = /\.(?:o|a|so|dylib|dll|exe|class|pyc)$/;
@@ -17,6 +17,12 @@ export function isStray(path: fs.PathLike, state: FileState | undefined): boolea
 export function mayHoldMask(path: fs.PathLike, state: FileState | undefined): boolean {
   if (!isRegular(state) || state.size >= LARGE_BYTES) return false;
   return unlessOutOfReach(() => fs.readFileSync(path).includes("***")) === true;
+}
+
+export function hasConflictMarkers(path: fs.PathLike): boolean {
+  const stats = unlessOutOfReach(() => fs.lstatSync(path));
+  if (!stats?.isFile() || stats.size > MAX_COMPARED_BYTES) return false;
+  return /^(?:<{7,}|>{7,}) /m.test(unlessOutOfReach(() => fs.readFileSync(path, "latin1")) ?? "");
 }
 
 function isRegular(state: FileState | undefined): state is FileState {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { relative } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { PathRules } from "../../protocol/permission.js";
@@ -20,7 +20,8 @@ import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
 import { watchGitControls } from "./git-controls.js";
-import { isStray, mayHoldMask } from "./suspect-files.js";
+import { MergeWatch } from "./merge.js";
+import { hasConflictMarkers, isStray, mayHoldMask } from "./suspect-files.js";
 import { secretAdded, secretShown, WARNINGS } from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
 
@@ -42,6 +43,11 @@ export interface TrackerOptions {
   patchFile?: string | undefined;
   /** A proof will ask for patches. Only for a patch are the files that start dirty copied. */
   proving?: boolean | undefined;
+  /** The ref that the run may merge. */
+  base?: string | undefined;
+  /** A patch that is applied first, as the run's own change. */
+  apply?: string | undefined;
+  includeUncommitted?: boolean | undefined;
 }
 
 /** Returns at once: the starting state is taken while the first model call runs. */
@@ -53,7 +59,11 @@ export function trackChanges(options: TrackerOptions): ChangeTracker {
 class GitTracker implements ChangeTracker, GitChanges {
   readonly git = this;
   readonly ready: Promise<void>;
+  headStart: string | undefined;
   private readonly baseline: Baseline;
+  private readonly merges: MergeWatch;
+  /** The uncommitted files that count as changes. While the run leaves them alone, they need no rule. */
+  private readonly included: Differences = new Map();
   /** Where the patch's path led before the run could put a link in its way. */
   private readonly patchPath: string | undefined;
   private latest: Changes = { changed: [], violations: [] };
@@ -76,6 +86,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     private readonly options: TrackerOptions,
   ) {
     this.baseline = new Baseline(repository, options.paths);
+    this.merges = new MergeWatch(this.baseline, (name) => this.canWrite(name));
     this.patchPath = options.patchFile && resolveLinks(options.patchFile);
     this.ready = this.loudly(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
@@ -105,6 +116,7 @@ class GitTracker implements ChangeTracker, GitChanges {
       const late = this.judged ? this.unlike(this.judged, differences) : [];
       this.unjudged = late.map((name) => this.shown(name)).sort();
       await this.findMasks(differences, signal);
+      if (this.merges.isFlattened) this.warn("merge_flattened", []);
       if (strays) this.warn("stray_file", strays);
       if (unpatched) this.warn("outside_patch", unpatched);
       if (patchFile !== undefined) await this.writePatch(differences, patchFile, signal);
@@ -153,11 +165,21 @@ class GitTracker implements ChangeTracker, GitChanges {
     return this.findMasks(await this.differences(), signal);
   }
 
+  async unresolved(): Promise<string[]> {
+    await this.ready;
+    await this.loudly(() => this.merges.update());
+    if (!this.merges.merge && !this.merges.isFlattened) return [];
+    return this.namesIn(await this.differences())
+      .filter((name) => hasConflictMarkers(onDisk(this.repository.root, name)))
+      .map((name) => this.shown(name));
+  }
+
   async fingerprint(): Promise<string> {
     const states = [...(await this.differences())].map(([name, state]) => {
       if (state) this.baseline.fingerprint(name, state);
       return `${name}\0${state?.mode} ${state?.hash ?? state?.changedAt}`;
     });
+    states.push(this.merges.merge?.commit ?? "");
     return createHash("sha256").update(states.sort().join("\0")).digest("hex");
   }
 
@@ -186,10 +208,38 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   private async start(): Promise<void> {
-    await this.baseline.take(this.patchPath !== undefined || this.options.proving === true);
+    const { proving, base, apply, includeUncommitted } = this.options;
+    const keepsContent = Boolean(this.patchPath ?? (proving || includeUncommitted));
+    await Promise.all([this.baseline.take(keepsContent), this.merges.start(base)]);
     this.takesOutput = outputFiles();
     const { prefix } = this.repository;
     if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
+    if (includeUncommitted) await this.includeUncommitted();
+    if (apply !== undefined) {
+      const { applyToCheckout } = await import("./head-start.js");
+      this.merges.applied = await applyToCheckout(this.baseline, apply);
+      this.headStart = resolve(apply);
+    }
+    if (!includeUncommitted) return;
+    const file = join(this.baseline.newFolder(), "uncommitted.patch");
+    await this.draft(await this.scan(), undefined, (draft) => draft.save(file));
+    this.headStart = file;
+  }
+
+  /** A new file needs a write rule, and none may hold a secret: set-up steps leave credentials about. */
+  private async includeUncommitted(): Promise<void> {
+    const { pinToCommit } = await import("./head-start.js");
+    const pins = await pinToCommit(this.baseline, (name, isCommitted) => {
+      const isHidden = this.options.paths.isHidden(this.baseline.pathOf(name), false);
+      return !isHidden && !this.isInput(name) && (isCommitted || this.canWrite(name));
+    });
+    const found = await this.baseline.differences();
+    for (const [name, state] of found) {
+      if (state) this.baseline.fingerprint(name, state);
+      this.included.set(name, state);
+    }
+    const withheld = await this.draft(found, undefined, async (draft) => draft.withheld);
+    for (const name of withheld.keys()) pins.get(name)?.();
   }
 
   private async runGate<T>(work: () => Promise<T>): Promise<T> {
@@ -225,7 +275,16 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   private async differences(): Promise<Differences> {
     await this.ready;
-    const found = await this.loudly(() => this.baseline.differences());
+    return this.loudly(() => this.scan());
+  }
+
+  private async scan(): Promise<Differences> {
+    await this.merges.update();
+    const found = await this.baseline.differences();
+    for (const [name, state] of this.included) {
+      const isLeftAlone = found.has(name) && this.baseline.same(name, state, found.get(name));
+      if (!isLeftAlone) this.included.delete(name);
+    }
     const caches = this.newCaches(found);
     for (const [name, now] of found) {
       const byGate =
@@ -259,8 +318,22 @@ class GitTracker implements ChangeTracker, GitChanges {
     return path === this.patchPath || [...this.options.ownFiles].includes(path);
   }
 
+  private isInput(name: Name): boolean {
+    const { inputFiles = [] } = this.options;
+    return inputFiles.some((input) => isInside(input, this.baseline.pathOf(name)));
+  }
+
+  private canWrite(name: Name): boolean {
+    return this.options.paths.canWrite(this.baseline.pathOf(name));
+  }
+
   private isAllowed(name: Name): boolean {
-    return this.options.paths.canWrite(this.baseline.pathOf(name)) && !this.masked.includes(name);
+    return (this.canWrite(name) || this.included.has(name)) && !this.masked.includes(name);
+  }
+
+  /** To keep our side of a conflict is a change too: it drops the base's. */
+  private namesIn(differences: Differences): Name[] {
+    return [...new Set([...differences.keys(), ...(this.merges.merge?.conflicts ?? [])])];
   }
 
   /** The model is shown a secret as `***`, and a command may have written that back. */
@@ -286,7 +359,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   private describe(differences: Differences, withheld = new Map<Name, string[]>()): Changes {
-    const names = [...differences.keys()];
+    const names = this.namesIn(differences);
     const shown = (some: Name[]): string[] => some.map((name) => this.shown(name));
     const fromWorkspace = (paths: string[]): string[] =>
       paths.map((path) => relative(this.workspace, path));
@@ -309,6 +382,7 @@ class GitTracker implements ChangeTracker, GitChanges {
       changed: [...shown(names), ...controls].sort(),
       violations: [...shown(names.filter(isViolation)), ...controls].sort(),
       ...Object.fromEntries(rare),
+      ...(this.merges.merge && { merged: this.merges.merge.commit }),
     };
     return this.latest;
   }
@@ -320,7 +394,8 @@ class GitTracker implements ChangeTracker, GitChanges {
   ): Promise<T> {
     const { withDraft } = await import("../patch/draft.js");
     const allowed = new Map([...differences].filter(([name]) => this.isAllowed(name)));
-    return withDraft(this.baseline, allowed, { secrets: this.options.secrets, signal }, use);
+    const options = { secrets: this.options.secrets, signal, merge: this.merges.merge };
+    return withDraft(this.baseline, allowed, options, use);
   }
 
   private async writePatch(
@@ -359,15 +434,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     }
     for (const name of draft.revealing.keys())
       this.options.warn("secret_in_patch", secretShown(this.shown(name)));
-    const { inputFiles = [] } = this.options;
     // A proof of an empty patch rests on the uncommitted files all the more.
     const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
     const counts = (name: Name): boolean =>
-      differences.has(name) ||
-      !(
-        this.passesOver(name) ||
-        inputFiles.some((input) => isInside(input, this.baseline.pathOf(name)))
-      );
+      differences.has(name) || !(this.passesOver(name) || this.isInput(name));
     const files = dirty.filter(counts).map((name) => this.shown(name));
     if (files.length > 0) this.warn("dirty_start", files.sort());
   }

@@ -11,7 +11,9 @@ export const WARNINGS = {
   changed_after_check: (paths: string): string =>
     `Something changed ${paths} after --verify had passed, so no check has seen that. Have nothing else write to the checkout; --prove fails such a run.`,
   dirty_start: (paths: string): string =>
-    `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Start from a clean checkout, and have git ignore what earlier steps leave.`,
+    `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Have git ignore what earlier steps leave, or add --include-uncommitted.`,
+  merge_flattened: (): string =>
+    "The run made a merge, but the patch has only its files, and no second parent. If it merged the base branch, name that with --allow-merge.",
   stray_file: (paths: string): string =>
     `The changes hold a new program or large file: ${paths}. If it is a product of the build, have git ignore it.`,
 };

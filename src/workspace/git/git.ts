@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { namedVariables } from "../../process/environment.js";
 import { GIT_CONFIG_VARIABLES } from "../../process/git-config.js";
 import { type ProgramOptions, type ProgramOutput, runProgram } from "../../process/programs.js";
 import type { Repository } from "../../protocol/workspace.js";
+import { textOrEmpty } from "../../util/disk.js";
 
 export interface GitOptions extends Omit<ProgramOptions, "accepts"> {
   /** An exit code beside 0 that is an answer and no failure. */
@@ -9,6 +11,9 @@ export interface GitOptions extends Omit<ProgramOptions, "accepts"> {
   /** A program and its arguments that start git. */
   via?: readonly string[] | undefined;
 }
+
+/** Prints the tree of git's own merge of two commits, then each file with a conflict. Exit 1 if any. */
+export const MERGE_TREE = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
 
 export function runGit(
   { git }: Pick<Repository, "git">,
@@ -42,4 +47,16 @@ export function gitIn(
     GIT_ALLOW_PROTOCOL: "",
   };
   return runGit(repository, args, { ...options, cwd: repository.root, env });
+}
+
+/** A CI checkout has it in a plain file, which saves every run a process. */
+export async function headCommit(repository: Repository): Promise<string | null> {
+  const head = textOrEmpty(join(repository.gitDir, "HEAD")).trim();
+  const branch = /^ref: (refs\/heads\/.+)/.exec(head)?.[1];
+  const id = branch ? textOrEmpty(join(repository.commonDir, branch)).trim() : head;
+  if (/^[\da-f]{40,64}$/.test(id)) return id;
+  const { stdout } = await gitIn(repository, ["rev-parse", "-q", "--verify", "HEAD"], {
+    accept: 1,
+  });
+  return String(stdout).trim() || null;
 }

@@ -8,6 +8,7 @@ import type { Patch } from "../../protocol/workspace.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import type { Baseline, Differences } from "../changes/baseline.js";
 import { type FileState, MAX_COMPARED_BYTES, MODE } from "../changes/file-state.js";
+import { appendMerge, type Merge } from "../changes/merge.js";
 import { asText, foldersAbove, type Name, onDisk } from "../git/names.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import { blobSizes, gitDiff, type Section } from "./git-diff.js";
@@ -35,13 +36,14 @@ export interface Draft extends Patch, SecretFindings {
 interface DraftOptions {
   secrets: SecretSearch;
   signal: AbortSignal | undefined;
+  merge: Merge | undefined;
 }
 
 /** The draft is good until `use` has settled. */
 export function withDraft<T>(
   baseline: Baseline,
   changes: Differences,
-  { secrets, signal }: DraftOptions,
+  { secrets, signal, merge }: DraftOptions,
   use: (draft: Draft) => Promise<T>,
 ): Promise<T> {
   const { repository, tree } = baseline;
@@ -94,14 +96,25 @@ export function withDraft<T>(
       }
     }
 
+    const start = fs.statSync(file).size;
+    const overlap = fromGit.flatMap(({ name }) =>
+      merge?.names.has(name) && !withheld.has(name) ? name : [],
+    );
+    if (merge) await appendMerge(git, merge, overlap, file);
+    const whole = [
+      { name: "", start, end: fs.statSync(file).size },
+      ...sections.filter(({ name }) => !overlap.includes(name)),
+    ];
+
     return use({
       paths: sections.map(({ name }) => asText(name)),
+      base: merge?.patchFile,
       ...findings,
       omitted,
       save(target, paths) {
-        const wanted = paths && new Set(paths);
-        const chosen = sections.filter(({ name }) => wanted?.has(asText(name)) ?? true);
-        return copySections(file, chosen, target, signal);
+        const wanted = new Set(paths);
+        const chosen = sections.filter(({ name }) => wanted.has(asText(name)));
+        return copySections(file, paths ? chosen : whole, target, signal);
       },
     });
   });

@@ -1,0 +1,143 @@
+/** Finds a merge that the run made, and takes git's own result of it for the run's start. */
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { textOrEmpty } from "../../util/disk.js";
+import { gitIn, headCommit, MERGE_TREE } from "../git/git.js";
+import { asText, type Name, recordsOf } from "../git/names.js";
+import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
+import type { Baseline } from "./baseline.js";
+
+/** The first line of a merge's patch. `git apply` passes over it, and `--apply` reads it. */
+export const MERGE_LINE = /^Merge: ([\da-f]{40,64})\n/;
+
+/** A merge of the base. */
+export interface Merge {
+  commit: string;
+  /** The files that git could not merge. For these, the run's start stays as it was. */
+  conflicts: Name[];
+  /** A patch of all else that the base brought. */
+  patchFile: string;
+  /** The files in that patch. */
+  names: Set<Name>;
+  /** The commit where the run began, and the tree of git's own merge. */
+  trees: [string, string];
+}
+
+const CHANGE = /:(\d+) (\d+) \w+ (\w+) (\w)\0([^\0]+)\0/g;
+const PATCH = ["-r", "--no-renames", "--binary", "--full-index"];
+
+const pathspecs = (names: readonly Name[], magic = "") =>
+  names.map((name) => `:(top,literal${magic})${asText(name)}`);
+
+/**
+ * Appends the base's part of the run's patch to `file`. A patch should name a file once, so each of
+ * `overlap`, which the run changed further, goes straight from the start to its form in git's index.
+ */
+export async function appendMerge(git: PrivateGit, merge: Merge, overlap: Name[], file: string) {
+  const part = join(git.dir, "part");
+  const append = async (command: string[], rest: string[]) => {
+    await git.run([...command, ...PATCH, `--output=${part}`, ...rest]);
+    await pipeline(fs.createReadStream(part), fs.createWriteStream(file, { flags: "a" }));
+  };
+  fs.appendFileSync(file, `Merge: ${merge.commit}\n`);
+  const others = pathspecs([...merge.conflicts, ...overlap], ",exclude");
+  await append(["diff-tree"], [...merge.trees, "--", ...others]);
+  if (overlap.length === 0) return;
+  await append(["diff-index", "--cached"], [merge.trees[0], "--", ...pathspecs(overlap)]);
+}
+
+export class MergeWatch {
+  merge: Merge | undefined;
+  /** The run merged something that is not its base, so all that came with it is the run's change. */
+  isFlattened = false;
+  /** The commit that a patch had merged, if one was applied. */
+  applied: string | undefined;
+  #start: string | null = null;
+  #base = "";
+  #leftOver = "";
+  #heads = "";
+  #found = Promise.resolve();
+  #undo: (() => void)[] = [];
+
+  constructor(
+    private readonly baseline: Baseline,
+    private readonly canWrite: (name: Name) => boolean,
+  ) {}
+
+  /** The ref is resolved now, since the run can move it. */
+  async start(base: string | undefined): Promise<void> {
+    const { repository } = this.baseline;
+    this.#leftOver = this.#mergeHead();
+    this.#start = await headCommit(repository);
+    if (base === undefined) return;
+    const args = ["rev-parse", "-q", "--verify", "--end-of-options", `${base}^{commit}`];
+    this.#base = String((await gitIn(repository, args, { accept: 1 })).stdout).trim();
+  }
+
+  /** Starts no process while HEAD stays where it was. */
+  async update(): Promise<void> {
+    const head = await headCommit(this.baseline.repository).catch(() => null);
+    const known = [this.#start, this.#leftOver];
+    const heads = [head, this.#mergeHead(), this.applied].flatMap((id) =>
+      id && !known.includes(id) ? id : [],
+    );
+    if (heads.join() !== this.#heads) this.#found = this.#found.then(() => this.#find(heads, head));
+    this.#heads = heads.join();
+    return this.#found;
+  }
+
+  #mergeHead(): string {
+    const text = textOrEmpty(join(this.baseline.repository.gitDir, "MERGE_HEAD"));
+    return /^[\da-f]{40,64}/.exec(text)?.[0] ?? "";
+  }
+
+  async #find(heads: string[], head: string | null): Promise<void> {
+    const { repository, tree } = this.baseline;
+    const start = this.#start;
+    if (!start) return;
+    await withPrivateGit(repository, tree.repositories, async (git) => {
+      fs.writeFileSync(
+        join(git.dir, "shallow"),
+        textOrEmpty(join(repository.commonDir, "shallow")),
+      );
+      const ask = async (...args: string[]) =>
+        String((await git.run(args, { accept: 1 })).stdout).trim();
+      const shared = this.#base && (await ask("merge-base", this.#base, start, ...heads));
+      const commit = shared && (await ask("rev-list", "-1", shared, `^${start}`));
+      const hasMerged = async () =>
+        heads.some((id) => id !== head) ||
+        (await ask("rev-list", "-1", "--merges", ...heads, `^${start}`)) !== "";
+      this.isFlattened = !commit && (await hasMerged());
+      if (commit === (this.merge?.commit ?? "")) return;
+      for (const undo of this.#undo.splice(0)) undo();
+      this.merge = commit ? await this.#take(git, start, commit) : undefined;
+    });
+  }
+
+  async #take(git: PrivateGit, start: string, commit: string): Promise<Merge> {
+    git.takeAttributes();
+    const [tree = "", ...conflicts] = recordsOf(
+      (await git.run([...MERGE_TREE, start, commit], { accept: 1 })).stdout,
+    );
+    const range = [start, tree, "--", ...pathspecs(conflicts, ",exclude")];
+    // The merged blobs must outlive this git folder, as the run's patch is made against them.
+    const folder = this.baseline.newFolder();
+    fs.cpSync(join(git.dir, "objects"), join(folder, "objects"), { recursive: true });
+    this.baseline.tree.repositories.push({ ...this.baseline.repository, commonDir: folder });
+    const patchFile = join(folder, "base.patch");
+    await git.run(["diff-tree", ...PATCH, `--output=${patchFile}`, ...range]);
+
+    const touched = await this.baseline.differences();
+    const listed = (await git.run(["diff-tree", "-r", "-z", ...range])).stdout.toString("latin1");
+    const names = new Set<Name>();
+    for (const [, was, mode = "", id = "", status, name = ""] of listed.matchAll(CHANGE)) {
+      names.add(name);
+      // The sandbox keeps git from updating a protected file. The patch has the base's all the same.
+      const isKeptOut = !touched.has(name) && !this.canWrite(name);
+      if (isKeptOut || [was, mode].includes("160000")) continue;
+      this.#undo.push(this.baseline.pin(name, status === "D" ? undefined : { mode, id }));
+    }
+    return { commit, conflicts, patchFile, names, trees: [start, tree] };
+  }
+}
