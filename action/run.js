@@ -28,7 +28,11 @@ const COMMANDS = {
   publish({ token, from = "", events, as = "", ...inputs }) {
     inputs.as = as.replace(/[\s,]+/g, "\n");
     if (from) inputs.patch ||= join(from, "changes.patch");
-    const given = flags(inputs, ["as", "label", "allow-host"], ["sign", "dry-run"]);
+    const given = flags(
+      inputs,
+      ["as", "label", "allow-host"],
+      ["sign", "signoff", "ready", "dry-run"],
+    );
     return [...given, "--", events || join(from, "events.ndjson")];
   },
 };

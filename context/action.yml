@@ -4,7 +4,7 @@ description: Turn the workflow's event into a task and its files, and say whethe
 # Each input but the token is the flag of agent context that has the same name.
 inputs:
   out:
-    description: The folder for task.txt, context.md and pr.diff.
+    description: The folder for the request's files, such as task.txt and context.md.
     default: ${{ runner.temp }}/request
   trigger:
     description: The phrase, label or @assignee that asks for a run. Without one, every event does.
@@ -35,7 +35,7 @@ outputs:
     description: The commit to work on. Empty if no run should start.
     value: ${{ steps.context.outputs.head_sha }}
   head_ref:
-    description: The branch of the pull request or the failed workflow run. Empty for an issue.
+    description: The branch of the pull request or the failed workflow run. Empty for an issue that has no pull request of ours.
     value: ${{ steps.context.outputs.head_ref }}
   base_sha:
     description: The pull request's base, or else the default branch's commit.

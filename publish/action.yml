@@ -23,10 +23,16 @@ inputs:
     description: The run's patch.
   base:
     description: The branch that a new pull request is for. By default, the workflow's.
+  branch:
+    description: The new branch's name, or its prefix if it ends in a slash. By default, checkrein/.
   title:
     description: Of the commit and the pull request. By default, the start of the answer.
   sign:
     description: If true, GitHub makes the commit, and signs it.
+  signoff:
+    description: If true, the commit gets a Signed-off-by line.
+  ready:
+    description: If true, a new pull request is ready for review, and not a draft.
   label:
     description: The labels that the run may set, one a line.
   allow-host:

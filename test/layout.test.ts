@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   tools: ["sandbox"],
   gates: ["tools", "proof"],
   proof: ["workspace", "sandbox"],
-  github: ["output", "workspace"],
+  github: ["output", "tools", "workspace"],
   init: ["workspace", "policy", "proof"],
   commands: ["engine"],
 };

@@ -1,10 +1,13 @@
 # "/agent fix this" becomes a draft pull request, or a commit on one. A question gets its answer.
 name: Bot
-on: [issue_comment, pull_request_review_comment]
+on: [issue_comment, pull_request_review, pull_request_review_comment]
+concurrency:
+  group: bot-${{ github.event.issue.number || github.event.pull_request.number }}
+  queue: max # requests wait their turn
 permissions: { contents: read }
 jobs:
   request:
-    if: github.event.action == 'created' && contains(github.event.comment.body, '/agent')
+    if: github.event.action != 'edited' && contains(github.event.comment.body || github.event.review.body, '/agent')
     runs-on: ubuntu-latest
     permissions: { actions: read, contents: read, issues: write, pull-requests: write }
     outputs: { head: "${{ steps.context.outputs.head_sha }}" } # empty if no run is to start
@@ -19,6 +22,7 @@ jobs:
     if: needs.request.outputs.head
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 30
+    outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" } # a re-run has a new one
     steps:
       - uses: actions/checkout@v6
         with:
@@ -37,7 +41,8 @@ jobs:
           prove: npm test
           only-if-changed: true
           out: ${{ runner.temp }}/run
-      - if: always()
+      - id: keep
+        if: always()
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
   publish:
@@ -46,8 +51,9 @@ jobs:
     runs-on: ubuntu-latest
     permissions: { contents: write, issues: write, pull-requests: write }
     steps:
-      - uses: actions/download-artifact@v8
-        with: { pattern: run, merge-multiple: true, path: run } # a pattern may match nothing
+      - if: needs.agent.outputs.artifact
+        uses: actions/download-artifact@v8
+        with: { artifact-ids: "${{ needs.agent.outputs.artifact }}", path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
         with:
           from: run

@@ -1,10 +1,10 @@
-/** The one way to GitHub's API, and what its failures mean. */
+/** The connection to GitHub, and what its failures mean. The calls are in `api/`. */
 import { randomUUID } from "node:crypto";
 import { Octokit } from "@octokit/core";
 import { paginateRest } from "@octokit/plugin-paginate-rest";
 import { retry } from "@octokit/plugin-retry";
 import { throttling } from "@octokit/plugin-throttling";
-import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
+import { EnvHttpProxyAgent, fetch, type RequestInit, type Response } from "undici";
 import { ConfigError } from "../protocol/ending.js";
 import { readProxies } from "../util/proxy.js";
 import { oneLine } from "../util/text.js";
@@ -19,18 +19,22 @@ const Api = Octokit.plugin(paginateRest, retry, throttling);
 /** For a request that creates something. GitHub may have done it though its answer was lost. */
 export const NO_RETRY = { request: { retries: 0 } } as const;
 
-/** The start of the name of each branch that we create. */
-export const BRANCH_PREFIX = "checkrein/";
+/** GitHub wants pauses between writes. A stand-in on this machine needs none. */
+const NO_PAUSE = { key: () => ({ schedule: async () => {} }) } as never;
 
 export interface GitHub {
   api: InstanceType<typeof Api>;
   repo: { owner: string; repo: string };
   token: string;
   serverUrl: string;
-  /** The page of the workflow run that we are part of. */
+  /** The workflow run that we are part of, the name of its workflow, and its page. */
+  runId: number | undefined;
+  workflow: string | undefined;
   runUrl: string | undefined;
   /** Whom the token stands for. */
   viewer(): Promise<Viewer>;
+  /** Through the same proxies as the API, but without the token. */
+  fetch(url: string, init: RequestInit): Promise<Response>;
 }
 
 export interface Viewer {
@@ -46,6 +50,8 @@ export class GitHubError extends Error {
   constructor(
     message: string,
     readonly status?: number,
+    /** The way out, in our own words, which may be posted. */
+    readonly fix = "",
   ) {
     super(message);
   }
@@ -61,7 +67,10 @@ export function connect(env: Environment): GitHub {
   if (!owner || !repo) throw new ConfigError("usage", "Set GITHUB_REPOSITORY to OWNER/NAME.");
 
   const url = (name: string): string | undefined => address(env, name)?.replace(/\/+$/, "");
-  const api = apiAt(url("GITHUB_API_URL"), url("GITHUB_GRAPHQL_URL"), token, env);
+  const timeouts = { headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS };
+  const dispatcher = new EnvHttpProxyAgent({ ...readProxies(env), ...timeouts });
+  const send: GitHub["fetch"] = (to, init) => fetch(to, { ...init, dispatcher });
+  const api = apiAt(url("GITHUB_API_URL"), url("GITHUB_GRAPHQL_URL"), token, send);
   const serverUrl = url("GITHUB_SERVER_URL") ?? "https://github.com";
   const runId = variable(env, "GITHUB_RUN_ID");
   let viewer: Promise<{ viewer: Viewer }> | undefined;
@@ -70,6 +79,9 @@ export function connect(env: Environment): GitHub {
     repo: { owner, repo },
     token,
     serverUrl,
+    fetch: send,
+    runId: Number(runId) || undefined,
+    workflow: variable(env, "GITHUB_WORKFLOW"),
     runUrl: runId && `${serverUrl}/${name}/actions/runs/${runId}`,
     async viewer() {
       // REST's /user refuses the token of a workflow or an App.
@@ -83,20 +95,24 @@ function apiAt(
   baseUrl: string | undefined,
   graphqlUrl: string | undefined,
   auth: string,
-  env: Environment,
+  fetch: GitHub["fetch"],
 ): GitHub["api"] {
-  const timeouts = { headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS };
-  const dispatcher = new EnvHttpProxyAgent({ ...readProxies(env), ...timeouts });
+  const isLocal = baseUrl?.startsWith("http://127.0.0.1:");
+  const pace = isLocal ? { write: NO_PAUSE, notifications: NO_PAUSE, retryAfterBaseValue: 1 } : {};
   const waits = (seconds: number, _: unknown, __: unknown, tries: number): boolean =>
     seconds <= LONGEST_WAIT_SECONDS && tries < RETRIES;
   const api = new Api({
     auth,
     baseUrl,
     userAgent: "checkrein",
-    request: { fetch: (to: string, init: RequestInit) => fetch(to, { ...init, dispatcher }) },
-    retry: { retries: RETRIES, doNotRetry: Array.from({ length: 100 }, (_, n) => 400 + n) },
+    request: { fetch },
+    retry: {
+      ...pace,
+      retries: RETRIES,
+      doNotRetry: Array.from({ length: 100 }, (_, n) => 400 + n),
+    },
     // Without an id of its own, a client would share its pace with every other in the process.
-    throttle: { id: randomUUID(), onRateLimit: waits, onSecondaryRateLimit: waits },
+    throttle: { ...pace, id: randomUUID(), onRateLimit: waits, onSecondaryRateLimit: waits },
   });
   api.hook.wrap("request", async (request, options) => {
     if (graphqlUrl && options.url.endsWith("/graphql")) options.url = graphqlUrl;
@@ -116,8 +132,9 @@ interface HttpError extends Error {
 
 function explained({ message, status, request }: HttpError): GitHubError {
   const call = request ? `${request.method} ${new URL(request.url).pathname}` : "A request";
-  const text = `${call} to GitHub failed: ${oneLine(message, 500)}. ${fixFor(status, message)}`;
-  return new GitHubError(text.trim(), status);
+  const fix = fixFor(status, message);
+  const text = `${call} to GitHub failed: ${oneLine(message, 500)}. ${fix}`;
+  return new GitHubError(text.trim(), status, fix);
 }
 
 function fixFor(status: number | undefined, message: string): string {

@@ -1,5 +1,13 @@
 /** The one comment for each key, which shows that work has begun and later holds the answer. */
-import { type GitHub, NO_RETRY, nothingOn, onceMoreIfLost } from "./client.js";
+import { inline } from "../output/markdown.js";
+import {
+  type Comment,
+  commentsOn,
+  createComment,
+  deleteComment,
+  editComment,
+} from "./api/issues.js";
+import { type GitHub, onceMoreIfLost } from "./client.js";
 import { marked, type Note, ownPosts } from "./marker.js";
 
 export interface CommentPlace {
@@ -14,75 +22,68 @@ export interface Posted {
   url: string | null;
 }
 
-interface CommentNote extends Note {
+/** Format 1. A comment of an earlier release has only `key` and `working`. */
+export interface CommentNote extends Note {
   working: boolean;
+  /** The phrase with which the reader can ask again. */
+  trigger?: string | undefined;
+  /** What the reader should know of the run's start, such as a screenshot that it lacked. */
+  notices?: string[] | undefined;
+  run?: RunNote | undefined;
 }
 
-export function postProgress(github: GitHub, place: CommentPlace): Promise<Posted> {
-  const link = github.runUrl ? ` [Follow the run](${github.runUrl}).` : "";
-  return postComment(github, place, `⏳ Working on it.${link}\n`, true);
+/** What the next request needs to know of a run. */
+export interface RunNote {
+  workflow: string | undefined;
+  workflowRun: number | undefined;
+  /** The `run_id` of its event log, if its work is unpublished and the next run should go on from it. */
+  unfinished: string | undefined;
+  /** The pull request that holds its change. */
+  pull: number | undefined;
 }
 
-/** Puts a text in the place of "Working on it", and nowhere else. */
-export async function endProgress(
+export function postProgress(
   github: GitHub,
   place: CommentPlace,
-  text: string,
-): Promise<Posted | undefined> {
-  const earlier = await findComment(github, place);
-  return earlier?.note.working ? postComment(github, place, text) : undefined;
+  note: Pick<CommentNote, "trigger" | "notices"> = {},
+): Promise<Posted> {
+  const link = github.runUrl ? ` [Follow the run](${github.runUrl}).` : "";
+  const text = [`⏳ Working on it.${link}`, ...(note.notices ?? []).map(inline)].join("\n\n");
+  return postComment(github, place, text, { ...note, working: true });
 }
 
 export function postComment(
   github: GitHub,
   place: CommentPlace,
   text: string,
-  working = false,
+  note: Omit<CommentNote, "key"> = { working: false },
 ): Promise<Posted> {
-  const { api, repo } = github;
-  const body = marked<CommentNote>({ key: place.key, working }, text.trimEnd());
+  const body = marked({ key: place.key, ...note }, text.trimEnd());
   return onceMoreIfLost(async () => {
-    const earlier = (await findComment(github, place))?.post;
+    // The newest counts: an older one may be one that we could not edit.
+    const earlier = (await ownComments(github, place)).at(-1)?.post;
     if (earlier?.body === body) return { action: "unchanged", url: earlier.html_url };
     if (place.dryRun)
       return { action: earlier ? "updated" : "created", url: earlier?.html_url ?? null };
-    if (earlier) {
-      const edit = { ...repo, comment_id: earlier.id, body };
-      // Someone may have deleted it just now, and GitHub may refuse to edit another token's.
-      const isOwn = earlier.user?.login === (await github.viewer()).login;
-      const edited = await api
-        .request("PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", edit)
-        .catch(isOwn ? nothingOn(404) : nothingOn(403, 404));
-      if (edited) return { action: "updated", url: earlier.html_url };
+    if (earlier && (await editComment(github, earlier, body))) {
+      return { action: "updated", url: earlier.html_url };
     }
-    const { data } = await api.request(
-      "POST /repos/{owner}/{repo}/issues/{issue_number}/comments",
-      {
-        ...repo,
-        ...NO_RETRY,
-        issue_number: place.number,
-        body,
-      },
-    );
-    return { action: "created", url: data.html_url };
+    const made = await createComment(github, place.number, body);
+    // GitHub has no lock, so another publish may have made one just now. The older comment stays.
+    const first = (await ownComments(github, place)).find(
+      ({ post }) => post.user?.login === made.user?.login,
+    )?.post;
+    if (!first || first.id === made.id) return { action: "created", url: made.html_url };
+    await editComment(github, first, body);
+    await deleteComment(github, made);
+    return { action: "updated", url: first.html_url };
   });
 }
 
-interface Comment {
-  id: number;
-  html_url: string;
-  body?: string | undefined;
-  user: { login: string } | null;
-}
-
-/** The newest: an older one may be one that we could not edit. */
-async function findComment(
+/** The oldest first. Without a key, all of ours. */
+export async function ownComments(
   github: GitHub,
-  { number, key }: CommentPlace,
-): Promise<{ post: Comment; note: CommentNote } | undefined> {
-  const comments = await github.api.paginate(
-    "GET /repos/{owner}/{repo}/issues/{issue_number}/comments",
-    { ...github.repo, issue_number: number, per_page: 100 },
-  );
-  return (await ownPosts<CommentNote, Comment>(github, comments as Comment[], key)).at(-1);
+  { number, key }: { number: number; key?: string },
+): Promise<{ post: Comment; note: CommentNote }[]> {
+  return ownPosts<CommentNote, Comment>(github, await commentsOn(github, number), key);
 }

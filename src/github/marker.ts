@@ -25,16 +25,21 @@ export function isMarked(body: string): boolean {
   return MARKER.test(body);
 }
 
-/** Anyone can type a marker, so the author counts too. */
+/** Anyone can type a marker, so the caller must know the text's author. */
+export function noteIn<N extends Note>(body: string | null | undefined): N | undefined {
+  const json = Buffer.from(MARKER.exec(body ?? "")?.[1] ?? "", "base64url").toString();
+  return orUndefined<N | null>(() => JSON.parse(json)) ?? undefined;
+}
+
+/** Our posts with this key, or with any key if none is given. */
 export async function ownPosts<N extends Note, P extends Post>(
   github: GitHub,
   posts: readonly P[],
-  key: string,
+  key?: string,
 ): Promise<{ post: P; note: N }[]> {
   const found = posts.flatMap((post) => {
-    const json = Buffer.from(MARKER.exec(post.body ?? "")?.[1] ?? "", "base64url").toString();
-    const note = orUndefined<N | null>(() => JSON.parse(json));
-    return note?.key === key ? [{ post, note }] : [];
+    const note = noteIn<N>(post.body);
+    return note && (key === undefined || note.key === key) ? [{ post, note }] : [];
   });
   if (found.length === 0) return [];
   const { login } = await github.viewer();

@@ -49,16 +49,26 @@ export function inline(text: string): string {
   return print({ type: "root", children: [{ type: "paragraph", children }] });
 }
 
-/** The first sentence of several words, for a title or a commit's subject, where not even code is inert. */
+/**
+ * The first sentence of several words, as it was written, for a title or a commit's subject. There
+ * not even code keeps a reference from closing an issue, so references and addresses are dropped.
+ */
 export function plainLine(text: string, limit: number): string {
-  const blocks = parseMarkdown(printable(text).slice(0, 2000))?.children ?? [];
-  const sentences = blocks
+  const source = printable(text).slice(0, 2000);
+  const sentences = (parseMarkdown(source)?.children ?? [])
     .filter(({ type }) => type === "paragraph" || type === "heading")
-    .flatMap((block) => textOf(block).split(/(?<!\be\.g|\bi\.e)[.!](?:\s|$)|[。！]|:?$/m))
-    .map((sentence) => sentence.replace(/[[\]<>`]/g, " ").split(/\s+/))
-    .map((words) => words.filter((word) => word && !LINKED.test(word)).join(" "));
+    .map(({ position }) => source.slice(position?.start.offset, position?.end.offset))
+    .map((block) => block.replace(/^#+ |(`[^`]*`)|\*\*(.+?)\*\*/g, "$1$2"))
+    .flatMap((block) => block.split(/(?<!\be\.g|\bi\.e)[.!](?:\s|$)|[。！]|:?$/m))
+    .map((sentence) => sentence.replace(/\S*(?::\/\/|www\.|(?:#|\bGH-)\d)\S*/gi, "").trim());
   // "Done" and "Summary" name no change.
-  return oneLine(sentences.find((each) => /\s|\p{Ideographic}/u.test(each)) ?? "", limit);
+  const line = oneLine(sentences.find((each) => /\s|\p{Ideographic}/u.test(each)) ?? "", limit);
+  return line
+    .replace(/\[((?:skip|no|ci|actions) \w+)\]/gi, "($1)")
+    .replace(/[\\`]*`/g, "`")
+    .replace(/(`[^`]+`)|`|([^\s`]*@[^\s`]*)/g, (_, span = "", word) =>
+      word ? `\`${word}\`` : span,
+    );
 }
 
 export function code(text: string): string {

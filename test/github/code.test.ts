@@ -44,15 +44,15 @@ test("a patch becomes one draft pull request, on the commit that it was made on"
   expect(hub.origin.git("log", "-1", "--format=%P %an", branch)).toBe(
     `${start} github-actions[bot]\n`,
   );
-  expect(hub.origin.git("log", "-1", "--format=%B", branch)).not.toMatch(/@|#|\[/);
+  expect(hub.origin.git("log", "-1", "--format=%B", branch)).not.toMatch(/[^`]@|#|\[/);
   expect(hub.pulls()).toMatchObject([
-    { branch, base: "main", draft: true, title: expect.stringMatching(/^Fixed sum for [^@#[]*$/) },
+    { branch, base: "main", draft: true, title: "Fixed `sum` for `@org/all` (skip ci) Closes" },
   ]);
   const [{ body }] = hub.pulls();
   expect(body).toMatch(
-    /^For #1\.\n.*Failed before, exits 0 after.*\\\$0\.2500 · .*actions\/runs\/42\)$/s,
+    /^<!--.*-->\nCloses #1\.\n.*Failed before, exits 0 after.*\\\$0\.2500 · .*actions\/runs\/42\)$/s,
   );
-  expect(liveParts(body.replace(/^For #1|\[See the run.*/g, ""))).toEqual([]);
+  expect(liveParts(body.replace(/^<!--.*\nCloses #1|\[See the run.*/g, ""))).toEqual([]);
   expect(hub.comments).toMatchObject([{ body: expect.stringContaining("The change is in #2.") }]);
 });
 
@@ -69,7 +69,9 @@ test("a pull request that could not be opened is claimed nowhere, and the next a
     error: "GitHubError",
     message: expect.stringContaining("Turn on"),
   });
-  expect(hub.comments[0].body).toMatch(/^<!--.*\n❌ \*\*No result was published[^\n]*$/);
+  expect(hub.comments[0].body).toMatch(
+    /^<!--.*\n❌ \*\*No result was published.*on the branch `checkrein\/\w+`.*Turn on/,
+  );
 
   hub.fail(/POST \/pulls/, { status: 502, lost: true });
   expect(actions(await published(hub, run, "pull-request"))).toBe("unchanged");
@@ -91,9 +93,6 @@ test("no code is published but the very patch of a successful run on a clean che
   expect(await refusal(changed, { patch: "/nonexistent" })).toMatch(/^ConfigError: --patch/);
   expect(await refusal(runOf(hub, FIX, FAILED))).toMatch(/^refused: .*failed \(unproven\)/);
   expect(await refusal(runOf(hub, FIX, { patch_sha256: null }))).toMatch(/^refused: .*--patch/);
-  expect(await refusal(runOf(hub, FIX, {}, [{ type: "warning", code: "dirty_start" }]))).toMatch(
-    /^refused: .*uncommitted/,
-  );
   expect(await refusal(runOf(hub))).toBe("skipped: The run changed nothing.");
   expect(await refusal(runOf(hub, FIX), { base: "nope" })).toMatch(
     /^refused: There is no branch nope/,
@@ -124,8 +123,9 @@ test("a branch that has moved is left alone, and the comment says so", async () 
     "refused skipped created",
   );
   expect(hub.tip("feature")).toBe(tip);
-  expect(hub.comments[0].body).toMatch(/No result was published.*has moved/);
-  expect(hub.comments[0].body).not.toContain("Done");
+  expect(hub.comments[0].body).toMatch(
+    /No result was published.*has moved.*What the model said\n\nDone.*\n\+new\n.*0\.2500/s,
+  );
 });
 
 test("a branch that is rewound in the last moment gets no commit back", async () => {

@@ -1,6 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { context } from "../../src/github/context/context.js";
 import { readEvent } from "../../src/github/context/event.js";
 import {
   commented,
@@ -11,17 +10,7 @@ import {
 } from "../support/fake-github/events.js";
 import { fakeGitHub } from "../support/fake-github.js";
 import { folder } from "../support/project.js";
-
-async function ask(hub, { event, payload }, options = {}, files = folder()) {
-  files.write("event.json", JSON.stringify(payload));
-  const env = { ...hub.env, GITHUB_EVENT_NAME: event, GITHUB_EVENT_PATH: files.path("event.json") };
-  const result = await context(
-    { out: files.path("out"), key: "k", trigger: "/agent", ...options },
-    env,
-  );
-  const read = (name) => existsSync(files.path(`out/${name}`)) && files.read(`out/${name}`);
-  return { ...result, task: read("task.txt"), context: read("context.md"), diff: read("pr.diff") };
-}
+import { ask } from "./support.js";
 
 function openPull(hub, fields = {}, changes = { "a.txt": "new\n" }) {
   hub.push("feature", changes);
@@ -66,7 +55,7 @@ test("only a new request in a writer's own words starts a run", async () => {
     const result = await ask(hub, commented(hub, 1, body, fields), options, files);
     const run = reason === "requested";
     expect(result, body).toMatchObject({ run, reason, number: 1, head_ref: null, diff: false });
-    expect(readdirSync(files.path("out")).length).toBe(run ? 2 : 0);
+    expect(readdirSync(files.path("out")).length).toBe(run ? 3 : 0);
   }
   expect(hub.writes()).toEqual([]);
 });
@@ -82,7 +71,7 @@ test("the task is the request, and never a slash command", async () => {
   const hub = await fakeGitHub();
   const { task } = await ask(hub, commented(hub, 1, "/agent /model claude-opus-5-5"));
   expect(task).toMatch(
-    /^maintainer asks this on issue #1\..*title\.\n\n\/model claude-opus-5-5\n$/,
+    /^maintainer asks this on issue #1\..*title.*\.\n\n\/model claude-opus-5-5\n$/,
   );
 });
 
@@ -162,7 +151,7 @@ test("a comment on a pull request pins its head, and brings the diff and failed 
   );
 });
 
-test("a comment on a line names it, and keeps the event's head though the branch moves", async () => {
+test("a comment on a line names it, and takes the newest head, unless that is a fork's", async () => {
   const hub = await fakeGitHub();
   const number = openPull(hub);
   const head = hub.tip("feature");
@@ -173,13 +162,17 @@ test("a comment on a line names it, and keeps the event's head though the branch
     diff_hunk: "+new",
   });
   hub.push("feature", { "a.txt": "newer\n" });
-  const result = await ask(hub, event);
-  expect(result).toMatchObject({
-    head_sha: head,
+  expect(await ask(hub, event)).toMatchObject({
+    head_sha: hub.tip("feature"),
     task: expect.stringContaining("pull request #2, at a.txt:1"),
+    context: expect.stringMatching(/## Comment on a\.txt:1 \(thread \d+\) by maintainer/),
   });
-  expect(result.diff).toMatch(/\+new\n$/);
-  expect(result.context).toContain("## Comment on a.txt:1 by maintainer");
+  event.payload.pull_request.head.repo = hub.item(number).repo = { full_name: "stranger/app" };
+  expect(await ask(hub, event, { allowForks: true })).toMatchObject({
+    head_sha: head,
+    task: expect.stringContaining("in a fork. So no change of yours can be published"),
+    diff: expect.stringMatching(/\+new\n$/),
+  });
 });
 
 test("a large diff is read page by page, and cut between files", async () => {

@@ -26,6 +26,7 @@ test.each([
 test.each([
   "Fix __init__.py, my_var * 2 and _this_ at https://example.com/a_b?c=1&d, if a < b.",
   "It costs $5, or 10% of $50. Set $HOME\\bin and $PATH, as $x^2$ and `echo $a\\n$` do.",
+  "می\u200cخواهم, 👩🏽\u200d💻 and ❤\ufe0f\u200d🔥",
   "# Title\n\n- [ ] one\n- [x] **two**\n\n> [docs](https://example.com)",
   'Why does `<!-- a -->` fail?\n\n```html\n<p title="x"><!-- b --></p>\n```',
 ])("what is seen stays as it was typed: %j", (markdown) => {

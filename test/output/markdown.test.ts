@@ -81,8 +81,11 @@ test("a text that nests without end is shown as code", () => {
 test.each([
   [
     "# Summary\n\nFixed **`a.ts`** for @me, closes #1 [skip ci]. More.",
-    "Fixed a.ts for closes skip ci",
+    "Fixed `a.ts` for `@me,` closes (skip ci)",
   ],
+  ["fix(deps): bump `@types/node` to 22.1.0", "fix(deps): bump `@types/node` to 22.1.0"],
+  ["Check a[0] < b in __init__ of List<T>", "Check a[0] < b in __init__ of List<T>"],
+  ["Fixes `#12` and ``@me, see https://a.example", "Fixes and `@me,` see"],
   ["fix(sum): keep large values\nAll tests pass.", "fix(sum): keep large values"],
   ["## Keep large values\n\nAll tests pass.", "Keep large values"],
   ["Done! Changed these, e.g. the sum:\n\n- one", "Changed these, e.g. the sum"],

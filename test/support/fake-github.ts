@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
+import { zipSync } from "fflate";
 import { expect, onTestFinished } from "vitest";
 import { serveGit } from "./fake-github/git.js";
 import { answerGraphql } from "./fake-github/graphql.js";
@@ -29,7 +30,7 @@ export async function fakeGitHub(files = { "a.txt": "old\n" }) {
       return [401, { message: "Bad credentials" }];
 
     const fault = faults.find((each) => each.pattern.test(name) && each.times-- > 0);
-    fault?.before?.();
+    await fault?.before?.();
     if (fault?.status && !fault.lost)
       return [fault.status, { message: fault.message ?? "Failed" }, fault.headers];
     const [status, data, headers] = operation
@@ -42,6 +43,7 @@ export async function fakeGitHub(files = { "a.txt": "old\n" }) {
   hub.url = await listen(async (request, response) => {
     const bytes = await buffer(request);
     if (request.url.startsWith("/acme/app.git/")) return serveGit(hub, request, bytes, response);
+    if (request.url.startsWith("/user-attachments/")) return serveUpload(request, response);
     const [status, data, headers] = await answer(request, bytes).catch((error) => {
       problems.push(`${request.method} ${request.url}: ${error.message}`);
       return [400, { message: error.message }];
@@ -50,9 +52,19 @@ export async function fakeGitHub(files = { "a.txt": "old\n" }) {
     response.end(JSON.stringify(data));
   });
   hub.logsUrl = await listen((request, response) => {
+    hub.downloads.push(request.url);
     if (request.headers.authorization) problems.push("The token was sent to the host of the logs.");
-    response.end(hub.jobs.find(({ id }) => request.url === `/${id}`).log);
+    const artifact = hub.artifacts[/^\/zip\/(\d+)/.exec(request.url)?.[1]];
+    if (artifact) return response.end(zipSync(artifact.files));
+    response.end(hub.jobs.find(({ id }) => request.url === `/${id}`)?.log);
   });
+
+  function serveUpload(request, response) {
+    if (request.headers.authorization) problems.push("The token was sent for an upload.");
+    const upload = hub.uploads[request.url];
+    if (typeof upload === "string") return response.writeHead(302, { location: upload }).end();
+    response.writeHead(upload ? 200 : 404).end(upload);
+  }
 
   return Object.assign(hub, {
     env: {
@@ -62,6 +74,7 @@ export async function fakeGitHub(files = { "a.txt": "old\n" }) {
       GITHUB_API_URL: hub.url,
       GITHUB_GRAPHQL_URL: `${hub.url}/graphql`,
       GITHUB_RUN_ID: "42",
+      GITHUB_WORKFLOW: "Bot",
     },
     /**
      * The next request whose name matches fails with `status`; if `lost`, after it had its effect.

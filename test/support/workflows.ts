@@ -11,6 +11,8 @@ const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"))
 export const PLACEHOLDER = `OWNER/checkrein@v${version}`;
 
 const OURS = /OWNER\/checkrein(\/\w+)?@[\w.]+/g;
+/** GitHub has had this key since May 2026. Neither actionlint 1.7.12 nor act 0.2.87 knows it. */
+const QUEUE = /^ +queue: max.*\n/m;
 const CONTAINER = "bwrap --die-with-parent --unshare-user --disable-userns --dev-bind / /".split(
   " ",
 );
@@ -20,7 +22,9 @@ const ACTIONS = ["action.yml", "context", "publish"];
 export function actionlint(workflow) {
   const project = folder({
     ".git/HEAD": "",
-    ".github/workflows/w.yml": workflow.replace(OURS, (_, part) => `.${part ?? "/"}`),
+    ".github/workflows/w.yml": workflow
+      .replace(QUEUE, "")
+      .replace(OURS, (_, part) => `.${part ?? "/"}`),
   });
   for (const name of ACTIONS) cpSync(join(ROOT, name), project.path(name), { recursive: true });
   const { status, stdout, stderr } = spawnSync("actionlint", [], { cwd: project.dir });
@@ -29,7 +33,8 @@ export function actionlint(workflow) {
 
 const composite = (script = "true") => `
 name: stand-in
-inputs: { name: {}, path: {}, pattern: {}, ref: {} }
+inputs: { name: {}, path: {}, pattern: {}, ref: {}, artifact-ids: {} }
+outputs: { artifact-id: { value: "id-\${{ inputs.name }}" } }
 runs:
   using: composite
   steps:
@@ -37,6 +42,7 @@ runs:
       env:
         NAME: \${{ inputs.name }}
         PATTERN: \${{ inputs.pattern }}
+        ID: \${{ inputs.artifact-ids }}
         PATHS: \${{ inputs.path || '.' }}
         REF: \${{ inputs.ref || 'main' }}
       run: ${JSON.stringify(script)}
@@ -48,7 +54,7 @@ const STAND_INS = {
   "actions/upload-artifact":
     'mkdir -p "$KEPT/$NAME"; for p in $PATHS; do [ -d "$p" ] && p=$p/.; cp -r "$p" "$KEPT/$NAME"; done',
   "actions/download-artifact":
-    'mkdir -p "$PATHS"; cp -r "$KEPT"/$NAME$PATTERN/. "$PATHS" || [ -n "$PATTERN" ]',
+    'mkdir -p "$PATHS"; cp -r "$KEPT"/$NAME$PATTERN${ID#id-}/. "$PATHS" || [ -n "$PATTERN" ]',
 };
 
 /**
@@ -59,7 +65,9 @@ const STAND_INS = {
 export function act(project, workflow, options) {
   const { api, github, container, event = "push", payload = {} } = options;
   const kept = folder();
-  const text = workflow.replace(OURS, (_, part) => `OWNER/checkrein${part ?? ""}@v${version}`);
+  const text = workflow
+    .replace(QUEUE, "")
+    .replace(OURS, (_, part) => `OWNER/checkrein${part ?? ""}@v${version}`);
   const home = folder({ "workflow.yml": text, "event.json": JSON.stringify(payload) });
   const others = new Set(text.match(/(?<=uses: )(?!OWNER\/)[\w-]+\/[\w-]+@[\w.]+/g));
   for (const name of others)

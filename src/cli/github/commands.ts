@@ -5,6 +5,8 @@ import { many } from "../options.js";
 
 const KINDS: readonly Kind[] = ["comment", "review", "labels", "pull-request", "push"];
 const DEFAULT_KEY = "default";
+/** The rules of `git check-ref-format`, but that a slash may end the name. */
+const BRANCH = /^(?![-./])(?!.*(?:\.\.|\/[./]|@\{|\.lock(?:\/|$)|\.$))[^\s\p{Cc}~^:?*[\\]{1,200}$/u;
 
 export function addGitHubCommands(program: Command): void {
   const key = matching(/^.{1,200}$/, "a name of at most 200 characters");
@@ -13,7 +15,7 @@ export function addGitHubCommands(program: Command): void {
     .description(
       "Turn a GitHub event into a task and its files, and say whether a run should start",
     )
-    .requiredOption("--out <folder>", "where to write task.txt, context.md and pr.diff")
+    .requiredOption("--out <folder>", "where to write task.txt, context.md and the other files")
     .option(
       "--trigger <phrase>",
       "the phrase, label or @assignee that asks for a run",
@@ -43,11 +45,18 @@ export function addGitHubCommands(program: Command): void {
     .option("--patch <file>", "the run's patch, for pull-request and push")
     .option("--base <branch>", "what a new pull request is for (default: the workflow's branch)")
     .option(
+      "--branch <name>",
+      "the new branch's name, or its prefix if it ends in / (default: checkrein/)",
+      matching(BRANCH, "a branch's name such as fix/login, or a prefix such as fix/"),
+    )
+    .option(
       "--title <text>",
       "of the commit and pull request (default: the answer's start)",
       matching(/^.{1,256}$/, "one line of at most 256 characters"),
     )
     .option("--sign", "let GitHub make the commit, and sign it")
+    .option("--signoff", "add Signed-off-by to the commit")
+    .option("--ready", "open the pull request for review, not as a draft")
     .option("--label <name>", "a label that the run may set", many)
     .option("--allow-host <host>", "keep links to this host live, beside GitHub's", each(host))
     .option(

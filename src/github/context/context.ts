@@ -1,25 +1,28 @@
 /** `agent context`: turns a workflow's event into a task, and the files that go with it. */
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fenced } from "../../output/markdown.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
-import { clip, oneLine, plural } from "../../util/text.js";
+import { clip, listOf, plural } from "../../util/text.js";
 import { type Environment, variable } from "../../util/variables.js";
+import { changedFiles, type FileDiff, unifiedDiff } from "../api/pulls.js";
 import { connect, type GitHub } from "../client.js";
 import { postProgress } from "../comment.js";
-import { changedFiles, type FileDiff, unifiedDiff } from "../pull.js";
 import { type GitHubEvent, readEvent } from "./event.js";
 import { logsAtCommit, logsOfRuns } from "./job-logs.js";
 import { type Declined, type Request, type RequestRules, requestOf } from "./request.js";
+import { Screenshots } from "./screenshots.js";
+import { taskOf } from "./task.js";
 import { threadBlocks } from "./thread.js";
-import { namingInvisible, withoutInvisible } from "./visible.js";
+import { type Unfinished, unfinishedWork } from "./unfinished.js";
+import { namingInvisible } from "./visible.js";
 
 const MAX_DIFF_CHARS = 300_000;
 const MAX_NAMED_FILES = 100;
 
-/** `agent publish` takes its title from there, and would else get "All tests pass". */
-const TITLE_FIRST =
-  "If you change files, begin your answer with a line that is the commit's title.";
+/** The names of all that we write to the folder. */
+const OWN_FILE =
+  /^(?:task\.txt|context\.md|pr\.diff|inputs\.json|earlier\.(?:patch|jsonl)|image-\d+\.\w+)$/;
 
 export interface ContextOptions extends RequestRules {
   out: string;
@@ -36,7 +39,7 @@ export interface ContextResult {
   base_sha: string | null;
 }
 
-type Files = Partial<Record<"task.txt" | "context.md" | "pr.diff", string>>;
+type Files = Record<string, string | Uint8Array | undefined>;
 
 export async function context(options: ContextOptions, env: Environment): Promise<ContextResult> {
   const event = await readEvent(env);
@@ -48,11 +51,16 @@ export async function context(options: ContextOptions, env: Environment): Promis
     return { run: false, reason: request, number, head_sha: null, head_ref: null, base_sha: null };
   }
 
-  writeFiles(options.out, await gather(github, event, request));
   const { number, head } = request;
-  if (options.progress && number !== null) await postProgress(github, { number, key: options.key });
   // For an issue, this is the default branch as it was at the event.
   const commit = variable(env, "GITHUB_SHA") ?? null;
+  const unfinished = await unfinishedWork(github, request.lastRun, head?.sha ?? commit ?? "");
+  const { files, notices } = await gather(github, event, request, unfinished);
+  writeFiles(options.out, files);
+  if (options.progress && number !== null) {
+    const trigger = event.comment && options.trigger;
+    await postProgress(github, { number, key: options.key }, { trigger, notices });
+  }
   return {
     run: true,
     reason: "requested",
@@ -63,10 +71,23 @@ export async function context(options: ContextOptions, env: Environment): Promis
   };
 }
 
-async function gather(github: GitHub, event: GitHubEvent, request: Request): Promise<Files> {
-  const { number, head, time } = request;
+/** The request's files, and what its author should know of them. */
+async function gather(
+  github: GitHub,
+  event: GitHubEvent,
+  request: Request,
+  unfinished: Unfinished | undefined,
+): Promise<{ files: Files; notices: string[] }> {
+  const { number, head, pull } = request;
+  const screenshots = new Screenshots(github);
   const item = event.issue ?? event.pull_request;
-  const blocks = item ? await threadBlocks(github, item, time) : [];
+  const blocks: string[] = [];
+  let hasOpenThreads = false;
+  for (const each of [item ?? [], pull && pull.number !== number ? pull : []].flat()) {
+    const thread = await threadBlocks(github, each, request, screenshots);
+    blocks.push(...thread.blocks);
+    hasOpenThreads ||= thread.hasOpenThreads;
+  }
   if (event.comment?.diff_hunk) {
     const lines = namingInvisible(event.comment.diff_hunk).split("\n").slice(-30).join("\n");
     blocks.push("# The lines that the request is about", fenced(clip(lines, 4000), "diff"));
@@ -74,26 +95,30 @@ async function gather(github: GitHub, event: GitHubEvent, request: Request): Pro
   if (event.workflow_run) blocks.push(...(await logsOfRuns(github, [event.workflow_run.id])));
   else if (event.comment && head) blocks.push(...(await logsAtCommit(github, head.sha)));
 
-  const diff = head && number ? diffThatFits(await changedFiles(github, number, head.sha)) : null;
-  return {
-    "task.txt": `${taskOf(event, request)}\n`,
-    "context.md": `${[...blocks, ...(diff?.notes ?? [])].join("\n\n")}\n`,
-    "pr.diff": diff?.text,
+  const shown = pull?.number ?? number;
+  const diff = head && shown ? diffThatFits(await changedFiles(github, shown, head.sha)) : null;
+  const { task, blocks: rules } = await taskOf(github, event, request, {
+    hasOpenThreads,
+    unfinished,
+  });
+  const inputs = {
+    "allow-merge": pull && `refs/remotes/origin/${pull.base.ref}`,
+    "allow-test-changes": request.allowTestChanges ? "true" : undefined,
   };
-}
-
-/** It always starts with our own words, so it is never a slash command. */
-function taskOf({ workflow_run, comment, sender }: GitHubEvent, request: Request): string {
-  const { words, number, head } = request;
-  if (workflow_run)
-    return `A workflow failed with the attached logs. Find the cause and fix it. ${TITLE_FIRST}`;
-  const item = `${head ? "pull request" : "issue"} #${number}`;
-  if (words === "" && !head) return `Resolve ${item}, which is attached. ${TITLE_FIRST}`;
-  if (words === "")
-    return `Review ${item} for bugs. Read the code around the attached diff, and report each bug with its lines.`;
-  const place = [comment?.path, comment?.line].filter(Boolean).join(":");
-  const at = place && `, at ${oneLine(withoutInvisible(place), 300)}`;
-  return `${sender.login} asks this on ${item}${at}. Your answer is posted there. ${TITLE_FIRST}\n\n${words}`;
+  const { missing } = screenshots;
+  const unseen = `The model did not see ${plural(missing.length, "image")}: ${listOf([...new Set(missing)])}.`;
+  return {
+    files: {
+      "task.txt": `${task}\n`,
+      "context.md": `${[...blocks, ...(diff?.notes ?? []), ...rules].join("\n\n")}\n`,
+      "pr.diff": diff?.text,
+      "inputs.json": JSON.stringify(inputs),
+      "earlier.patch": unfinished?.patch,
+      "earlier.jsonl": unfinished?.session,
+      ...screenshots.files,
+    },
+    notices: [unfinished?.notice ?? [], missing.length > 0 ? unseen : []].flat(),
+  };
 }
 
 /** Whole files only. Those that are left out are named, as the model can read them in the checkout. */
@@ -115,10 +140,9 @@ function diffThatFits(files: readonly FileDiff[]): { text: string; notes: string
 function writeFiles(folder: string, files: Files): void {
   try {
     mkdirSync(folder, { recursive: true });
-    for (const name of ["task.txt", "context.md", "pr.diff"] as const) {
-      rmSync(join(folder, name), { force: true });
-      const text = files[name];
-      if (text !== undefined) writeFileSync(join(folder, name), text);
+    for (const name of readdirSync(folder)) if (OWN_FILE.test(name)) rmSync(join(folder, name));
+    for (const [name, content] of Object.entries(files)) {
+      if (content !== undefined) writeFileSync(join(folder, name), content);
     }
   } catch (error) {
     throw new ConfigError("usage", `--out ${folder}: ${messageOf(error)}. Name a folder to write.`);

@@ -25,9 +25,10 @@ const pull = z.object({
   ...item,
   state: z.string(),
   head: z.object({ sha, ref: z.string(), repo: repository }),
-  base: z.object({ sha }),
+  base: z.object({ sha, ref: z.string() }),
 });
 const comment = z.object({
+  id: z.nullish(z.number()),
   body: text,
   created_at: text,
   submitted_at: text,
@@ -74,6 +75,7 @@ export interface GitHubEvent {
   pull_request?: z.infer<typeof pull>;
   /** A comment, or the body of a review. */
   comment?: z.infer<typeof comment>;
+  review?: z.infer<typeof comment>;
   label?: { name: string } | null | undefined;
   assignee?: User | null | undefined;
   workflow_run?: WorkflowRun;

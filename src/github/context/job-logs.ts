@@ -2,6 +2,7 @@
 import { fenced } from "../../output/markdown.js";
 import { type ByteSource, readLines } from "../../util/streams.js";
 import { oneLine, plural } from "../../util/text.js";
+import { failedRunsAt, jobLog, jobsOf } from "../api/runs.js";
 import { type GitHub, nothingOn } from "../client.js";
 import { withoutInvisible } from "./visible.js";
 
@@ -17,26 +18,16 @@ const NEW_STEP = /^(?:##\[group\]Run |Post job cleanup\.|Cleaning up orphan proc
 
 /** The logs are an extra here, so a token that may not read them is no failure. */
 export async function logsAtCommit(github: GitHub, head_sha: string): Promise<string[]> {
-  const query = { ...github.repo, head_sha, status: "failure", per_page: MAX_JOBS } as const;
-  const answer = await github.api
-    .request("GET /repos/{owner}/{repo}/actions/runs", query)
-    .catch(nothingOn(403, 404));
-  if (!answer) return ["The logs of failed jobs are left out: the job lacks `actions: read`."];
-  return logsOfRuns(
-    github,
-    answer.data.workflow_runs.map(({ id }) => Number(id)),
-  );
+  const runIds = await failedRunsAt(github, head_sha, MAX_JOBS).catch(nothingOn(403, 404));
+  if (!runIds) return ["The logs of failed jobs are left out: the job lacks `actions: read`."];
+  return logsOfRuns(github, runIds);
 }
 
 /** Blocks of Markdown. */
 export async function logsOfRuns(github: GitHub, runIds: readonly number[]): Promise<string[]> {
   const failed: { id: number | bigint; name: string }[] = [];
-  for (const run_id of runIds) {
-    const jobs = await github.api.paginate("GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs", {
-      ...github.repo,
-      run_id,
-      per_page: 100,
-    });
+  for (const runId of runIds) {
+    const jobs = await jobsOf(github, runId);
     failed.push(...jobs.filter((job) => ["failure", "timed_out"].includes(job.conclusion ?? "")));
   }
   const blocks: string[] = [];
@@ -50,17 +41,10 @@ export async function logsOfRuns(github: GitHub, runIds: readonly number[]): Pro
   return more > 0 ? [...blocks, `Left out: ${plural(more, "more failed job")}.`] : blocks;
 }
 
-async function logOf({ api, repo }: GitHub, job_id: number): Promise<string[]> {
-  // The answer redirects to another host, to which `fetch` sends no token.
-  const answer = await api
-    .request("GET /repos/{owner}/{repo}/actions/jobs/{job_id}/logs", {
-      ...repo,
-      job_id,
-      request: { parseSuccessResponseBody: false },
-    })
-    .catch(nothingOn(404, 410));
-  if (!answer) return ["Its log has expired or was deleted."];
-  return failingSteps(answer.data as ByteSource).then(
+async function logOf(github: GitHub, jobId: number): Promise<string[]> {
+  const log = await jobLog(github, jobId);
+  if (!log) return ["Its log has expired or was deleted."];
+  return failingSteps(log).then(
     (steps) => steps.map((step) => fenced(step)),
     () => ["Its log is left out: the download broke off."],
   );

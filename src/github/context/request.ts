@@ -1,9 +1,12 @@
 /** Decides whether an event starts a run, on which commit, and with which words. */
 
 import { escapeRegExp } from "../../util/text.js";
-import { BRANCH_PREFIX, type GitHub, nothingOn } from "../client.js";
+import { fetchPull, isFork, type Pull } from "../api/pulls.js";
+import { hasWriteAccess } from "../api/repository.js";
+import type { GitHub } from "../client.js";
+import type { RunNote } from "../comment.js";
+import { earlierRuns, isOwnBranch, openPullFor } from "../history.js";
 import { isMarked } from "../marker.js";
-import { fetchPull, isFork, type Pull } from "../pull.js";
 import type { GitHubEvent, User, WorkflowRun } from "./event.js";
 import { spokenText, visibleText } from "./visible.js";
 
@@ -33,9 +36,19 @@ export interface Request {
   /** When it was made, in milliseconds. */
   time: number;
   number: number | null;
-  /** Nothing for an issue. */
+  /** Nothing for an issue that has no pull request of ours. */
   head: { sha: string; ref: string | null; base: string | null } | undefined;
+  /** The pull request that is worked on. For an issue, the one that we opened for it. */
+  pull?: Pull | undefined;
+  /** The id of the review whose summary holds the request. */
+  review?: number | null | undefined;
+  /** This workflow's last run on the issue or pull request. */
+  lastRun?: RunNote | undefined;
+  allowTestChanges?: boolean;
 }
+
+/** A phone turns two hyphens into a dash. */
+const ALLOW_TEST_CHANGES = /(?<!\S)(?:--|[–—])allow-test-changes(?![\w-])/;
 
 export async function requestOf(
   github: GitHub,
@@ -53,20 +66,42 @@ export async function requestOf(
   if (unwelcome) return unwelcome;
 
   const { number } = item;
-  const time = Date.parse(comment?.created_at ?? comment?.submitted_at ?? item.updated_at ?? "");
-  const request = { words, time: time || Date.now(), number };
-  // A comment's event does not say which commit its author saw.
-  const pull: Pull | undefined = event.issue?.pull_request
-    ? await fetchPull(github, number)
-    : event.pull_request;
-  if (!pull) return { ...request, head: undefined };
-  if (pull.state !== "open") return "closed";
-  if (isFork(github, pull.head.repo)) {
+  const time =
+    Date.parse(comment?.created_at ?? comment?.submitted_at ?? item.updated_at ?? "") || Date.now();
+  const asked = await askedPull(github, event, number);
+  if (asked && asked.state !== "open") return "closed";
+  if (asked && isFork(github, asked.head.repo)) {
     if (!rules.allowForks) return "fork";
-    const pushed = Date.parse(String(pull.head.repo?.pushed_at));
-    if (!event.pull_request && pushed >= request.time) return "moved";
+    const pushed = Date.parse(String(asked.head.repo?.pushed_at));
+    if (!event.pull_request && pushed >= time) return "moved";
   }
-  return { ...request, head: { sha: pull.head.sha, ref: pull.head.ref, base: pull.base.sha } };
+  const runs = await earlierRuns(github, number);
+  const pull = asked ?? (await openPullFor(github, number, runs));
+  const flagged = ALLOW_TEST_CHANGES.test(spokenText(words === "" ? "" : textOf(event)));
+  return {
+    words,
+    time,
+    number,
+    pull,
+    head: pull && { sha: pull.head.sha, ref: pull.head.ref, base: pull.base.sha },
+    review: event.review?.id,
+    lastRun: runs.at(-1),
+    allowTestChanges: flagged && (await hasWriteAccess(github, event.sender.login)),
+  };
+}
+
+/**
+ * A comment may have waited in the queue while an earlier run pushed, so its run takes the newest
+ * commit. A fork stays at the commit that the event names, if it names one.
+ */
+async function askedPull(
+  github: GitHub,
+  event: GitHubEvent,
+  number: number,
+): Promise<Pull | undefined> {
+  const { issue, comment, pull_request: pull } = event;
+  const isStale = pull ? comment && !isFork(github, pull.head.repo) : issue?.pull_request;
+  return isStale ? fetchPull(github, number) : pull;
 }
 
 async function failedRunRequest(
@@ -77,7 +112,7 @@ async function failedRunRequest(
 ): Promise<Request | Declined> {
   if (!["failure", "timed_out"].includes(run.conclusion ?? "")) return "not_failed";
   // Else a fix that fails would be fixed in turn, without end.
-  if (run.head_branch?.startsWith(BRANCH_PREFIX)) return "own";
+  if (isOwnBranch(run.head_branch ?? "")) return "own";
   if (isFork(github, run.head_repository) && !rules.allowForks) return "fork";
   const unwelcome = await judgeActor(github, run.actor ?? sender, rules);
   if (unwelcome) return unwelcome;
@@ -90,30 +125,28 @@ async function failedRunRequest(
 function wordsOf(event: GitHubEvent, trigger: string | undefined): string | undefined {
   const { action, comment, label, assignee } = event;
   if (trigger === undefined) return visibleText(comment?.body ?? "");
-  const item = event.issue ?? event.pull_request;
   if (!comment && action !== "opened") {
     const name = { labeled: label?.name, assigned: `@${assignee?.login}` }[action];
     return name?.toLowerCase() === trigger.toLowerCase() ? "" : undefined;
   }
-  const text = comment ? (comment.body ?? "") : `${item?.title}\n\n${item?.body ?? ""}`;
+  const text = textOf(event);
   const phrase = escapeRegExp(trigger);
   const pattern = new RegExp(`(?<![^\\s(])${phrase}(?![\\w/-]|\\.\\w)[,:]?[ \\t]*`, "i");
   return pattern.test(spokenText(text)) ? visibleText(text).replace(pattern, "").trim() : undefined;
 }
 
+function textOf({ comment, issue, pull_request }: GitHubEvent): string {
+  const item = issue ?? pull_request;
+  return comment ? (comment.body ?? "") : `${item?.title}\n\n${item?.body ?? ""}`;
+}
+
 async function judgeActor(
-  { api, repo }: GitHub,
+  github: GitHub,
   { login, type }: User,
   { allowActor = [] }: RequestRules,
 ): Promise<Declined | undefined> {
   if (allowActor.some((name) => name.toLowerCase() === login.toLowerCase())) return undefined;
   if (type === "Bot" || login.endsWith("[bot]")) return "bot";
   if (allowActor.includes("*")) return undefined;
-  const answer = await api
-    .request("GET /repos/{owner}/{repo}/collaborators/{username}/permission", {
-      ...repo,
-      username: login,
-    })
-    .catch(nothingOn(404));
-  return ["admin", "write"].includes(answer?.data.permission ?? "") ? undefined : "no_write_access";
+  return (await hasWriteAccess(github, login)) ? undefined : "no_write_access";
 }

@@ -6,6 +6,9 @@ import { mapTree, nodesIn, parseMarkdown, printMarkdown } from "../../output/mar
 
 /** Zero-width, direction and tag characters, variation selectors and fillers. */
 const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
+/** One joiner between the letters of a script that needs it, or within an emoji, shows in their shape. */
+const SHAPING =
+  /(?<=[\p{scx=Arab}\p{scx=Syrc}\u0900-\u0dff])[\u200c\u200d](?=[\p{scx=Arab}\p{scx=Syrc}\u0900-\u0dff])|(?<=\p{ExtPict}[\ufe0f\p{EMod}]?)\u200d(?=\p{ExtPict})|(?<=\p{ExtPict})\ufe0f/uy;
 /** Each form runs to the end if it is never closed, as it does in a browser. */
 const MARKUP =
   /<!--[\s\S]*?(?:-->|$)|<!\[CDATA\[[\s\S]*?(?:\]\]>|$)|<\?[\s\S]*?(?:\?>|$)|<[!/]?[a-z](?:"[^"]*(?:"|$)|'[^']*(?:'|$)|[^"'>])*(?:>|$)/gi;
@@ -22,7 +25,10 @@ const FORMULA =
 const MAY_HIDE = /\\[a-z]|%/i;
 
 export function withoutInvisible(text: string): string {
-  return printable(text).replace(INVISIBLE, "");
+  return printable(text).replace(INVISIBLE, (char, at: number, whole: string) => {
+    SHAPING.lastIndex = at;
+    return SHAPING.test(whole) ? char : "";
+  });
 }
 
 /** In code an invisible character may be the very bug, so it is named. */

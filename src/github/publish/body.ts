@@ -1,72 +1,112 @@
 /** The words that we post. What a model wrote gets into them only through markdown.ts. */
-import { code, fit, inline, plainLine, proseWithin } from "../../output/markdown.js";
+import { code, fenced, fit, inline, plainLine, prose, proseWithin } from "../../output/markdown.js";
 import { findingsOf, passed, statusLine } from "../../output/run-record.js";
-import { errorBlocks, findingBlock, mark, proofBlocks, section } from "../../output/summary.js";
+import {
+  errorBlocks,
+  findingBlock,
+  hasVerdict,
+  mark,
+  proofBlocks,
+  section,
+} from "../../output/summary.js";
 import { formatDuration } from "../../util/duration.js";
-import { formatCost, oneLine, plural } from "../../util/text.js";
+import { formatCost, listOf, oneLine, plural } from "../../util/text.js";
 import type { GitHub } from "../client.js";
 import type { Job, Outcome } from "./job.js";
+import { withoutReplies } from "./replies.js";
 
 /** GitHub takes 65,536 characters. The rest is for the marker and the last line. */
-const MAX_BODY_BYTES = 62_000;
+const MAX_BODY_BYTES = 60_000;
 const MAX_ANSWER_BYTES = 50_000;
 
 /** The warnings that bear on whether to merge. The others are for whoever keeps the workflow. */
-const FOR_REVIEWERS = /^(?:tests_changed|outside_patch|gate_wrote|flaky_check)$/;
+const FOR_REVIEWERS =
+  /^(?:tests_changed|outside_patch|gate_wrote|flaky_check|dirty_start|merge_flattened)$/;
+
+/** The flags whose values the examples keep under the policy's `limits`. */
+const LIMITS: Record<string, string> = {
+  "max-turns": "turns",
+  "max-cost": "cost_usd",
+  "max-total-tokens": "total_tokens",
+  timeout: "timeout",
+};
+
+interface CommentParts {
+  notices: readonly string[] | undefined;
+  /** The review threads whose replies are posted there, and so not here. */
+  threads: readonly number[];
+  /** Given if a new request would go on from this run. */
+  trigger: string | undefined;
+  diff: string | undefined;
+}
 
 export function titleOf({ title, run }: Job): string {
-  return title ?? (plainLine(run.text ?? "", 72) || "Apply the agent's patch");
+  const usual = run.merged ? "Merge the base branch" : "Apply the agent's patch";
+  return title ?? (plainLine(run.text ?? "", 72) || usual);
 }
 
-export function commitMessage(job: Job): string {
+export function commitMessage(job: Job, author: { name: string; email: string }): string {
   const { runUrl } = job.github;
-  return `${titleOf(job)}\n\nMade by checkrein${runUrl ? ` in ${runUrl}` : "."}`;
+  return [
+    titleOf(job),
+    `Made by checkrein${runUrl ? ` in ${runUrl}` : "."}`,
+    ...(job.signoff ? [`Signed-off-by: ${author.name} <${author.email}>`] : []),
+  ].join("\n\n");
 }
 
-export function pullRequestBody(job: Job): string {
-  return bodyOf(job, [
-    ...(job.number ? [`For #${job.number}.`] : []),
-    ...evidence(job),
-    ...answer(job),
-  ]);
+/** `origin` is a line that names the issue or pull request which asked. */
+export function pullRequestBody(job: Job, origin: string[], template = ""): string {
+  const [first = "", ...rest] = (job.run.text ?? "").split("\n");
+  const text = (first.replace(/^#+ |\.$/g, "") === titleOf(job) ? rest : [first, ...rest]).join(
+    "\n",
+  );
+  const unfilled = sectionsLacking(template, text).map((part) => prose(part, job.hosts));
+  return bodyOf(job, [...origin, ...evidence(job), ...answer(job, text), ...unfilled]);
 }
 
 /** `landed` is how the patch fared, if it was to be published. */
-export function commentBody(job: Job, landed: Outcome | undefined): string {
+export function commentBody(job: Job, landed: Outcome | undefined, parts: CommentParts): string {
   const { run, hosts } = job;
+  const { threads } = parts;
   const findings = job.as.includes("review") ? [] : findingsOf([run]);
+  const notices = (parts.notices ?? []).map((text) => `ℹ️ ${inline(text)}`);
   const said = [
-    ...answer(job),
+    ...answer(job, withoutReplies(run.text ?? "", threads)),
+    ...(threads.length > 0 ? [`Replied in ${plural(threads.length, "review thread")}.`] : []),
     ...section("Findings", findings, (each) => findingBlock(each, hosts)),
   ];
-  if (!passed(run)) {
-    const verdict = `${mark(false)} **The run did not pass**: ${inline(statusLine(run))}.`;
-    const nothing = landed ? " No change was published." : "";
-    // The model may have believed that all went well.
-    const whose = run.text ? ["### What the model said"] : [];
+  if (!passed(run) || landed?.action === "refused") {
     return bodyOf(job, [
-      verdict + nothing,
-      ...errorBlocks(run),
-      ...proofBlocks(run),
-      ...whose,
+      ...failure(job, landed),
+      ...nextStep(job, parts.trigger),
+      ...notices,
+      // The model may have believed that all went well.
+      ...(run.text ? ["### What the model said"] : []),
       ...said,
+      ...(landed ? unpublishedWork(job, parts.diff) : []),
     ]);
   }
-  // The answer is left out here, as it would tell of a change that is nowhere.
-  if (landed?.action === "refused") return notPublished(job.github, landed.message);
-  if (!landed || landed.action === "skipped") {
-    const unpublished =
-      run.changed_files.length > 0 ? ["The run's changes are not published here."] : [];
-    return bodyOf(job, [...said, ...unpublished, ...(unpublished[0] ? proofBlocks(run) : [])]);
+  if (landed && landed.action !== "skipped") {
+    const commit =
+      landed.kind === "push" || landed.action === "updated" ? [`commit ${landed.commit}`] : [];
+    const place = [...commit, ...(landed.kind === "push" ? [] : [`#${landed.number}`])].join(
+      " of ",
+    );
+    const head = `${mark(true)} **The change is in ${place}.** ${landed.message ?? ""}`.trim();
+    return bodyOf(job, [head, ...evidence(job), ...notices, ...said]);
   }
-  const place = landed.kind === "push" ? `commit ${landed.commit}` : `#${landed.number}`;
-  return bodyOf(job, [`${mark(true)} **The change is in ${place}.**`, ...evidence(job), ...said]);
+  const outcome =
+    run.changed_files.length > 0 || run.merged
+      ? ["The run's changes are not published here.", ...proofBlocks(run)]
+      : [...(landed ? ["**No file was changed.**"] : []), ...warnings(job)];
+  return bodyOf(job, [...notices, ...said, ...outcome]);
 }
 
-/** A service's error stays in the job, so only a refusal of our own gives a `cause`. */
-export function notPublished({ runUrl }: GitHub, cause = "The job's log says why."): string {
+/** A service's error stays in the job, so a `cause` is always in our own words. */
+export function notPublished({ runUrl }: Pick<GitHub, "runUrl">, cause?: string): string {
+  const why = inWorkflowWords(oneLine(cause || "The job's log says why.", 1000));
   const link = runUrl ? ` [See the run](${runUrl}).` : "";
-  return `${mark(false)} **No result was published.** ${inline(oneLine(cause, 500))}${link}`;
+  return `${mark(false)} **No result was published.** ${inline(why)}${link}`;
 }
 
 export function footer({ run, github }: Job): string {
@@ -78,20 +118,79 @@ export function footer({ run, github }: Job): string {
   ].join(" · ");
 }
 
+function failure(job: Job, landed: Outcome | undefined): string[] {
+  const { run } = job;
+  if (!hasVerdict(run)) return [notPublished({ runUrl: undefined })];
+  if (passed(run)) return [notPublished({ runUrl: undefined }, landed?.message), ...evidence(job)];
+  const verdict = `${mark(false)} **The run did not pass**: ${inline(statusLine(run))}.`;
+  // Only the first line is ours. A command's output follows it.
+  const error = run.error && {
+    ...run.error,
+    message: run.error.message.replace(/.*/, inWorkflowWords),
+  };
+  return [
+    verdict + (landed ? " No change was published." : ""),
+    ...errorBlocks({ ...run, error }),
+    ...proofBlocks(run),
+  ];
+}
+
+function nextStep({ run }: Job, trigger: string | undefined): string[] {
+  if (!trigger) return [];
+  const allow = code(`${trigger} continue --allow-test-changes`);
+  const ifMeant =
+    run.reason === "tests_changed" ? ` If the tests should change, comment ${allow}.` : "";
+  return [`**To go on from this run**, comment ${code(`${trigger} continue`)}.${ifMeant}`];
+}
+
+function unpublishedWork({ run }: Job, diff: string | undefined): string[] {
+  const files = run.changed_files.filter((path) => !run.violations.includes(path));
+  if (files.length === 0) return [];
+  const title = `Unpublished changes to ${plural(files.length, "file")}`;
+  const content = diff
+    ? fenced(diff, "diff")
+    : `${listOf(files.map(code), 30)}. The run has the patch.`;
+  return [`<details><summary>${title}</summary>\n\n${content}\n\n</details>`];
+}
+
+/** The reader of a comment sees the workflow and the policy, and no command line. */
+function inWorkflowWords(text: string): string {
+  const flag = /(?<=\b(?:raise|add|set|use|with|or|leave) )--([a-z-]+)/gi;
+  return text.replace(flag, (_, name: string) => {
+    const limit = LIMITS[name];
+    return limit
+      ? `\`limits.${limit}\` in the policy, or \`${name}\` in the workflow`
+      : `the workflow's \`${name}\``;
+  });
+}
+
+/** The parts of the template whose heading the text lacks, for a person to fill in. */
+function sectionsLacking(template: string, text: string): string[] {
+  const parts = template.replace(/<!--.*?-->/gs, "").split(/^(?=#+ )/m);
+  const firstLine = (part: string) =>
+    part
+      .trim()
+      .replace(/^#+ |^[-*] \[.\]|\n.*/gs, "")
+      .toLowerCase();
+  return parts.filter((part) => !text.toLowerCase().includes(firstLine(part)));
+}
+
 function bodyOf(job: Job, blocks: readonly string[]): string {
   return `${fit(blocks, MAX_BODY_BYTES)}\n---\n${footer(job)}`;
 }
 
-function answer({ run, hosts }: Job): string[] {
-  return run.text ? [proseWithin(run.text, MAX_ANSWER_BYTES, hosts)] : [];
+function answer({ hosts }: Job, text: string): string[] {
+  return text.trim() ? [proseWithin(text, MAX_ANSWER_BYTES, hosts)] : [];
 }
 
-function evidence({ run }: Job): string[] {
+function evidence(job: Job): string[] {
+  const { run } = job;
   const gates = [...new Set(run.gates.map(({ name }) => code(oneLine(name, 50))))].join(", ");
   const unproved = `Not proved on a clean copy. Gates passed: ${gates || "none"}.`;
-  const warnings = run.warnings.filter((warning) => FOR_REVIEWERS.test(warning.code)).slice(0, 10);
-  return [
-    ...(run.proof ? proofBlocks(run) : [unproved]),
-    ...warnings.map(({ message }) => `⚠️ ${inline(oneLine(message, 500))}`),
-  ];
+  return [...(run.proof ? proofBlocks(run) : [unproved]), ...warnings(job)];
+}
+
+function warnings({ run }: Job): string[] {
+  const shown = run.warnings.filter((warning) => FOR_REVIEWERS.test(warning.code)).slice(0, 10);
+  return shown.map(({ message }) => `⚠️ ${inline(inWorkflowWords(oneLine(message, 500)))}`);
 }

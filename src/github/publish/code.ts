@@ -5,11 +5,21 @@ import { pipeline } from "node:stream/promises";
 import { passed, statusLine } from "../../output/run-record.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { variable } from "../../util/variables.js";
-import { BRANCH_PREFIX, NO_RETRY, onceMoreIfLost, Refusal } from "../client.js";
-import { fetchPull, isFork } from "../pull.js";
+import { isPullRequest } from "../api/issues.js";
+import { createPull, fetchPull, obstacleToPush, type Pull, pullFrom } from "../api/pulls.js";
+import {
+  commitSigned,
+  compare,
+  createBranch,
+  defaultBranch,
+  pullTemplate,
+} from "../api/repository.js";
+import { failedWith, GitHubError, nothingOn, onceMoreIfLost, Refusal } from "../client.js";
+import { BRANCH_PREFIX, earlierRuns, openPullFor, type PullNote } from "../history.js";
+import { marked } from "../marker.js";
 import { commitMessage, pullRequestBody, titleOf } from "./body.js";
 import type { Job, Outcome } from "./job.js";
-import { commitSigned, fileChanges } from "./signed.js";
+import { fileChanges } from "./signed.js";
 import { Staging } from "./staging.js";
 
 const EMPTY_SHA256 = createHash("sha256").digest("hex");
@@ -18,7 +28,7 @@ const EMPTY_SHA256 = createHash("sha256").digest("hex");
 export async function checkPatch({ run, patch }: Job): Promise<void> {
   if (!passed(run)) return;
   if (run.patch_sha256 === null) {
-    throw new Refusal("The log vouches for no patch. Give agent run the flag --patch.");
+    throw new Refusal("The log vouches for no patch. Have the run write one, with --patch.");
   }
   const hash = createHash("sha256");
   await pipeline(createReadStream(patch), hash).catch((error) => {
@@ -33,39 +43,22 @@ export async function openPullRequest(job: Job): Promise<Outcome> {
   const kind = "pull-request";
   const parent = startOf(job);
   if (!parent) return { kind, action: "skipped", message: "The run changed nothing." };
-  const { api, repo } = job.github;
+  const { github, number } = job;
   const base = job.base ?? (await usualBase(job));
-  // Named after its content, so that a second attempt finds the first.
-  const id = createHash("sha256").update(`${base} ${parent} ${job.run.patch_sha256}`).digest("hex");
-  const branch = BRANCH_PREFIX + id.slice(0, 12);
-
-  return onceMoreIfLost<Outcome>(async () => {
-    const query = { ...repo, head: `${repo.owner}:${branch}`, state: "all" } as const;
-    const [earlier] = (await api.request("GET /repos/{owner}/{repo}/pulls", query)).data;
-    if (earlier) {
-      const { number, html_url: url, head } = earlier;
-      return { kind, action: "unchanged", branch, commit: head.sha, number, url };
+  return Staging.with(job, parent, async (staging) => {
+    if (await isOn(job, staging, base, parent)) {
+      await checkMerged(job, staging, base);
+      return onceMoreIfLost(() => openOnce(job, staging, base));
     }
-    const { commit } = await Staging.with(
-      job.github,
-      job.env,
-      { ...job, parent },
-      async (staging) => {
-        await checkIsOn(job, staging, base);
-        return land(job, staging, branch, true);
-      },
-    );
-    if (job.dryRun) return { kind, action: "created", branch, commit, number: null, url: null };
-    const { data } = await api.request("POST /repos/{owner}/{repo}/pulls", {
-      ...repo,
-      ...NO_RETRY,
-      head: branch,
-      base,
-      draft: true,
-      title: titleOf(job),
-      body: pullRequestBody(job),
-    });
-    return { kind, action: "created", branch, commit, number: data.number, url: data.html_url };
+    const own = number && (await openPullFor(github, number, await earlierRuns(github, number)));
+    // Otherwise the pull request would bring in more than the patch, such as the commits of a fork.
+    if (!own) {
+      throw new Refusal(
+        `The run began on a commit that is not on ${base}. Name its branch with --base.`,
+      );
+    }
+    const pushed = await pushOnto(job, staging, own);
+    return { ...pushed, kind, action: "updated", url: pageOf(job, `pull/${own.number}`) };
   });
 }
 
@@ -77,80 +70,143 @@ export async function pushToPullRequest(job: Job): Promise<Outcome> {
     throw new Refusal(`The run began on ${parent}, not on ${head}. Check that commit out for it.`);
   }
   const pull = await fetchPull(github, number);
+  const obstacle = await obstacleToPush(github, pull);
+  if (obstacle) throw new Refusal(obstacle);
+  return Staging.with(job, parent, (staging) => pushOnto(job, staging, pull));
+}
+
+async function pushOnto(job: Job, staging: Staging, pull: Pull): Promise<Outcome> {
   const branch = pull.head.ref;
-  if (pull.state !== "open") throw new Refusal("The pull request is closed.");
-  if (isFork(github, pull.head.repo)) throw new Refusal("The pull request's branch is in a fork.");
-  if (branch === (await defaultBranch(job))) {
-    throw new Refusal("The pull request's branch is the default branch. Use --as pull-request.");
+  await checkMerged(job, staging, pull.base.ref);
+  const { action, commit } = await onceMoreIfLost(() => land(job, staging, branch, false));
+  const url = commit && pageOf(job, `commit/${commit}`);
+  return { kind: "push", action, branch, commit, number: pull.number, url };
+}
+
+/** Looks for its own work first, so that a second attempt, or one beside it, finds the first. */
+async function openOnce(job: Job, staging: Staging, base: string): Promise<Outcome> {
+  const kind = "pull-request";
+  const branch = await branchFor(job, staging, base);
+  const found = async (): Promise<Outcome | undefined> => {
+    const pull = await pullFrom(job.github, branch);
+    const commit = pull && (await staging.findBelow(pull.head.sha));
+    if (!commit) return undefined;
+    const { number, html_url: url } = pull;
+    if (pull.state !== "open" && !pull.merged_at) {
+      throw new Refusal(
+        `Pull request ${number} had this very change, and was closed. Reopen it if you want the change.`,
+      );
+    }
+    const message = pull.merged_at && { message: "It was merged before this run." };
+    return { kind, action: "unchanged", branch, commit, number, url, ...message };
+  };
+  const earlier = await found();
+  if (earlier) return earlier;
+
+  const { commit } = await land(job, staging, branch, true);
+  const created = { kind, action: "created", branch, commit } as const;
+  if (job.dryRun) return { ...created, number: null, url: null };
+  try {
+    return { ...created, ...(await propose(job, branch, base)) };
+  } catch (error) {
+    const other = failedWith(error, 422) && (await found());
+    if (other) return other;
+    if (!(error instanceof GitHubError)) throw error;
+    const fix = `The change is on the branch \`${branch}\`, but GitHub opened no pull request. ${error.fix}`;
+    throw new GitHubError(error.message, error.status, fix);
   }
-  const landed = await Staging.with(github, job.env, { ...job, parent }, (staging) =>
-    onceMoreIfLost(() => land(job, staging, branch, false)),
-  );
-  const { owner, repo } = github.repo;
-  const url = landed.commit && `${github.serverUrl}/${owner}/${repo}/commit/${landed.commit}`;
-  return { kind: "push", action: landed.action, branch, commit: landed.commit, number, url };
+}
+
+async function propose(job: Job, head: string, base: string): Promise<Partial<Outcome>> {
+  const { github, key, number } = job;
+  const origin = number
+    ? [`${(await isPullRequest(github, number)) ? "For" : "Closes"} #${number}.`]
+    : [];
+  const text = pullRequestBody(job, origin, await pullTemplate(github));
+  const body = marked<PullNote>({ key, number: number || undefined }, text);
+  const open = async (draft: boolean) => {
+    const pull = await createPull(github, { head, base, title: titleOf(job), body, draft });
+    return { number: pull.number, url: pull.html_url };
+  };
+  return open(!job.ready).catch(async (error: unknown) => {
+    if (!failedWith(error, 422) || !/draft/i.test(error.message)) throw error;
+    return {
+      ...(await open(false)),
+      message: "It is no draft, as this repository cannot have drafts.",
+    };
+  });
+}
+
+/** Named after its content, unless the workflow gives the whole name. */
+async function branchFor({ branch = BRANCH_PREFIX, run }: Job, staging: Staging, base: string) {
+  if (!branch.endsWith("/")) return branch;
+  const id = createHash("sha256")
+    .update(`${base} ${staging.parent} ${run.patch_sha256}`)
+    .digest("hex");
+  // Git cannot have both the branch `fix` and a branch below `fix/`.
+  const stem = branch.slice(0, -1);
+  return `${stem}${(await staging.tipOf(stem)) ? "-" : "/"}${id.slice(0, 12)}`;
 }
 
 /** The commit that the patch was made on; nothing if the patch is empty. */
 function startOf({ run }: Job): string | undefined {
   if (!passed(run)) throw new Refusal(`The run did not pass: ${statusLine(run)}.`);
   if (run.patch_sha256 === EMPTY_SHA256) return undefined;
-  const dirty = run.warnings.find(({ code }) => code === "dirty_start");
-  if (dirty) throw new Refusal(`The patch may rest on uncommitted changes. ${dirty.message}`);
-  if (!/^[\da-f]{40}$/.test(run.commit ?? "")) {
+  if (![run.commit, run.merged ?? run.commit].every((id) => /^[\da-f]{40}$/.test(id ?? ""))) {
     throw new Refusal("The log does not say on which commit the run began.");
   }
   return run.commit ?? undefined;
 }
 
-async function usualBase(job: Job): Promise<string> {
-  return (
-    /^refs\/heads\/(.+)/.exec(variable(job.env, "GITHUB_REF") ?? "")?.[1] ?? defaultBranch(job)
-  );
+async function usualBase({ env, github }: Job): Promise<string> {
+  return /^refs\/heads\/(.+)/.exec(variable(env, "GITHUB_REF") ?? "")?.[1] ?? defaultBranch(github);
 }
 
-async function defaultBranch({ github: { api, repo } }: Job): Promise<string> {
-  return (await api.request("GET /repos/{owner}/{repo}", repo)).data.default_branch;
-}
-
-/** Else the pull request would bring in more than the patch, such as the commits of a fork. */
-async function checkIsOn({ github }: Job, staging: Staging, base: string): Promise<void> {
+async function isOn({ github }: Job, staging: Staging, base: string, commit: string) {
   const tip = await staging.tipOf(base);
   if (!tip) throw new Refusal(`There is no branch ${base}. Name another with --base.`);
-  if (tip === staging.parent) return;
-  const { data } = await github.api.request("GET /repos/{owner}/{repo}/compare/{basehead}", {
-    ...github.repo,
-    basehead: `${tip}...${staging.parent}`,
-  });
-  if (data.ahead_by === 0) return;
-  throw new Refusal(
-    `The run began on a commit that is not on ${base}. Name its branch with --base.`,
-  );
+  return tip === commit || (await compare(github, tip, commit)).ahead === 0;
+}
+
+async function checkMerged(job: Job, staging: Staging, base: string): Promise<void> {
+  if (!staging.merged || (await isOn(job, staging, base, staging.merged))) return;
+  throw new Refusal(`The run merged ${staging.merged}, which is not on the base branch ${base}.`);
+}
+
+function pageOf({ github: { serverUrl, repo } }: Job, path: string): string {
+  return `${serverUrl}/${repo.owner}/${repo.repo}/${path}`;
 }
 
 async function land(
   job: Job,
   staging: Staging,
   branch: string,
-  mayCreate: boolean,
+  isNew: boolean,
 ): Promise<{ action: "created" | "unchanged"; commit: string | null }> {
   const { parent } = staging;
-  const moved = new Refusal(`The branch ${branch} has moved since the run began. Run it again.`);
-  const tip = await staging.tipOf(branch);
-  if (tip !== parent && (tip || !mayCreate)) {
+  const alreadyThere = async (tip: string | undefined) => {
     const commit = tip && (await staging.findBelow(tip));
-    if (!commit) throw moved;
-    return { action: "unchanged", commit };
-  }
+    if (commit) return { action: "unchanged", commit } as const;
+    throw new Refusal(
+      isNew
+        ? `The branch ${branch} holds other work. Delete it, or choose another name with --branch.`
+        : `The branch ${branch} has moved since the run began.`,
+    );
+  };
+  const tip = await staging.tipOf(branch);
+  // Only an attempt of ours, cut short, leaves a branch of our naming at the parent.
+  const mayBeOurs = !job.branch || job.branch.endsWith("/");
+  if (isNew ? tip && !(tip === parent && mayBeOurs) : tip !== parent) return alreadyThere(tip);
   const changes = job.sign && (await fileChanges(staging));
   if (job.dryRun) return { action: "created", commit: null };
 
-  const message = commitMessage(job);
   const { login: name, databaseId } = await job.github.viewer();
   const email = `${databaseId}+${name}@users.noreply.${new URL(job.github.serverUrl).hostname}`;
+  const message = commitMessage(job, { name, email });
+  if (changes && !tip) await createBranch(job.github, branch, parent).catch(nothingOn(422));
   const commit = changes
-    ? await commitSigned(job.github, { branch, isNew: !tip, parent, message }, changes)
+    ? await commitSigned(job.github, { branch, parent, message }, changes)
     : await staging.push(branch, tip, { message, name, email });
-  if (!commit) throw moved;
-  return { action: "created", commit };
+  // Another publish of the same run may have been quicker.
+  return commit ? { action: "created", commit } : alreadyThere(await staging.tipOf(branch));
 }

@@ -11,11 +11,14 @@ export interface PublishOptions {
   head?: string | undefined;
   patch?: string | undefined;
   base?: string | undefined;
+  branch?: string | undefined;
   title?: string | undefined;
   label?: string[] | undefined;
   allowHost?: string[] | undefined;
   key: string;
   sign?: boolean | undefined;
+  signoff?: boolean | undefined;
+  ready?: boolean | undefined;
   dryRun?: boolean | undefined;
 }
 
@@ -35,7 +38,7 @@ export interface Job extends PublishOptions {
 export interface Outcome {
   kind: Kind;
   action: "created" | "updated" | "unchanged" | "skipped" | "refused";
-  /** Why it was skipped or refused. */
+  /** Why it was skipped or refused, or how it differs from what was asked. */
   message?: string;
   url?: string | null;
   number?: number | null;
@@ -43,4 +46,6 @@ export interface Outcome {
   commit?: string | null;
   labels?: string[];
   findings?: number;
+  /** The review threads that have a reply from this run. */
+  threads?: number[];
 }

@@ -1,4 +1,6 @@
 import { passed } from "../../output/run-record.js";
+import { addLabelsTo, labelsOn } from "../api/issues.js";
+import { knownLabels } from "../api/repository.js";
 import type { Job, Outcome } from "./job.js";
 
 /** Adds those of the output's labels that the workflow allows. It never creates or removes one. */
@@ -11,20 +13,14 @@ export async function addLabels(job: Job): Promise<Outcome> {
   const allowed = (job.label ?? []).filter((name) => isAmong(asked, name));
   if (allowed.length === 0) return skipped("The output has no label that --label allows.");
 
-  const { api, repo } = job.github;
-  const issue = { ...repo, issue_number: job.number };
-  const known = await api.paginate("GET /repos/{owner}/{repo}/labels", { ...repo, per_page: 100 });
-  const labels = known.map(({ name }) => name).filter((name) => isAmong(allowed, name));
+  const labels = (await knownLabels(job.github)).filter((name) => isAmong(allowed, name));
   const unknown = allowed.filter((name) => !isAmong(labels, name));
   const message = `The repository has no label ${unknown.join(", ")}. Create it first.`;
   if (labels.length === 0) return skipped(message);
 
-  const route = "/repos/{owner}/{repo}/issues/{issue_number}/labels";
-  const present = (await api.paginate(`GET ${route}`, { ...issue, per_page: 100 })).map(
-    ({ name }) => name,
-  );
+  const present = await labelsOn(job.github, job.number);
   const isNew = labels.some((name) => !present.includes(name));
-  if (isNew && !job.dryRun) await api.request(`POST ${route}`, { ...issue, labels });
+  if (isNew && !job.dryRun) await addLabelsTo(job.github, job.number, labels);
   const action = isNew ? "updated" : "unchanged";
   return { kind: "labels", action, labels, ...(unknown.length > 0 && { message }) };
 }

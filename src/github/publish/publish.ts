@@ -5,9 +5,8 @@ import { hasVerdict } from "../../output/summary.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { openInput } from "../../util/streams.js";
 import type { Environment } from "../../util/variables.js";
-import { connect, Refusal } from "../client.js";
-import { endProgress, postComment } from "../comment.js";
-import { commentBody, notPublished } from "./body.js";
+import { connect, GitHubError, Refusal } from "../client.js";
+import { endProgress, postAnswer } from "./answer.js";
 import { checkPatch, openPullRequest, pushToPullRequest } from "./code.js";
 import type { Job, Kind, Outcome, PublishOptions } from "./job.js";
 import { addLabels } from "./labels.js";
@@ -25,13 +24,7 @@ const KINDS: Record<Kind, Publisher> = {
   push: { needs: ["patch", "number", "head"], publish: pushToPullRequest },
   labels: { needs: ["number", "label"], publish: addLabels },
   review: { needs: ["number", "head"], publish: postReview },
-  comment: {
-    needs: ["number"],
-    publish: async (job, landed) => ({
-      kind: "comment",
-      ...(await postComment(job.github, job, commentBody(job, landed))),
-    }),
-  },
+  comment: { needs: ["number"], publish: postAnswer },
 };
 
 /** Tells of each thing as it is done. */
@@ -45,33 +38,40 @@ export async function publish(
   const github = connect(env);
   const { number = 0, head = "", patch = "" } = options;
   const hosts = [new URL(github.serverUrl).hostname, ...(options.allowHost ?? [])];
-  let landed: Outcome | undefined;
-  /** However this ends, no comment may go on saying that work is under way. */
-  const giveUp = async (text: string): Promise<void> => {
-    const ended =
-      kinds.includes("comment") && (await endProgress(github, { ...options, number }, text));
-    if (ended) tell({ kind: "comment", ...ended });
+  const code = kinds.find(isCode);
+  const comments = kinds.includes("comment");
+  const giveUp = async (known: Parameters<typeof endProgress>[2]): Promise<void> => {
+    const ended = comments && (await endProgress(github, { ...options, number }, known));
+    if (ended) tell(ended);
   };
 
   let job: Job | undefined;
+  let landed: Outcome | undefined;
   try {
-    job = { ...options, number, head, patch, github, env, hosts, run: await readRun(file) };
-    if (kinds.some(isCode)) await checkPatch(job);
+    const run = await readRun(file);
+    const unchecked = { ...options, number, head, patch, github, env, hosts, run };
+    if (code) await checkPatch(unchecked);
+    job = unchecked;
     for (const kind of kinds) {
       const outcome = await publishOne(kind, job, landed);
-      if (isCode(kind)) landed = outcome;
+      if (kind === code) landed = outcome;
       tell(outcome);
     }
   } catch (error) {
-    const cause = error instanceof Refusal ? error.message : undefined;
-    const code = kinds.find(isCode);
-    if (cause && code) tell({ kind: code, action: "refused", message: cause });
-    const text = job && landed?.url ? commentBody(job, landed) : notPublished(github, cause);
-    await giveUp(text).catch(() => {});
-    if (cause && code) return;
+    if (error instanceof Refusal && code) {
+      tell({ kind: code, action: "refused", message: error.message });
+      return giveUp({ cause: error.message }).catch(() => {});
+    }
+    const cause = error instanceof GitHubError ? error.fix : "";
+    // GitHub took no code. The run was paid for all the same, so its answer and its diff are posted.
+    const posting =
+      job && code && comments && !landed
+        ? postAnswer(job, { kind: code, action: "refused", message: cause }).then(tell)
+        : giveUp({ job, landed, cause });
+    await posting.catch(() => {});
     throw error;
   }
-  if (!hasVerdict(job.run)) await giveUp(notPublished(github));
+  if (!hasVerdict(job.run)) await giveUp({ job, landed });
 }
 
 async function publishOne(kind: Kind, job: Job, landed: Outcome | undefined): Promise<Outcome> {

@@ -2,9 +2,9 @@
 import { type Hunks, hunksOf, lineAt, reviewOf } from "../../output/report/review.js";
 import { findingsOf } from "../../output/run-record.js";
 import { plural } from "../../util/text.js";
-import { failedWith, NO_RETRY, onceMoreIfLost } from "../client.js";
+import { changedFiles, createReview, reviewsOn, unifiedDiff } from "../api/pulls.js";
+import { failedWith, onceMoreIfLost } from "../client.js";
 import { marked, type Note, ownPosts } from "../marker.js";
-import { changedFiles, unifiedDiff } from "../pull.js";
 import { footer } from "./body.js";
 import type { Job, Outcome } from "./job.js";
 import { type Fingerprint, fingerprintOf, unseen } from "./repeats.js";
@@ -31,9 +31,7 @@ export async function postReview(job: Job): Promise<Outcome> {
 
 async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
   const { github, run, key } = job;
-  const route = "/repos/{owner}/{repo}/pulls/{pull_number}/reviews";
-  const pull = { ...github.repo, pull_number: job.number };
-  const reviews = await github.api.paginate(`GET ${route}`, { ...pull, per_page: 100 });
+  const reviews = await reviewsOn(github, job.number);
   const earlier = await ownPosts<ReviewNote, (typeof reviews)[number]>(github, reviews, key);
 
   const all = findingsOf([run]);
@@ -64,13 +62,10 @@ async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
     ...(beyond > 0 ? [`${plural(beyond, "more finding")} in the event log`] : []),
     footer(job),
   ].join(" · ");
-  const { data } = await github.api.request(`POST ${route}`, {
-    ...pull,
-    ...NO_RETRY,
+  const { html_url } = await createReview(github, job.number, {
     commit_id: job.head,
-    event: "COMMENT",
     body: marked<ReviewNote>({ key, findings: [...fresh] }, `${body}\n---\n${lastLine}`),
     comments,
   });
-  return { ...outcome, url: data.html_url };
+  return { ...outcome, url: html_url };
 }

@@ -1,20 +1,13 @@
-/** A commit that GitHub makes, and so signs. */
-import { type GitHub, NO_RETRY, Refusal } from "../client.js";
+/** The files of a commit that GitHub makes, and so signs. */
+import type { FileChanges } from "../api/repository.js";
+import { Refusal } from "../client.js";
 import type { Staging } from "./staging.js";
 
 const MAX_BYTES = 25 * 2 ** 20;
 
-const MUTATION = `mutation ($input: CreateCommitOnBranchInput!) {
-  createCommitOnBranch(input: $input) { commit { oid } }
-}`;
-
-export interface FileChanges {
-  additions: { path: string; contents: string }[];
-  deletions: { path: string }[];
-}
-
 /** Refuses what the API would store differently from the patch. */
 export async function fileChanges(staging: Staging): Promise<FileChanges> {
+  if (staging.merged) throw new Refusal("GitHub cannot sign a merge. Leave --sign out.");
   const changes: FileChanges = { additions: [], deletions: [] };
   let size = 0;
   for (const { path, mode, read } of await staging.files()) {
@@ -33,36 +26,4 @@ export async function fileChanges(staging: Staging): Promise<FileChanges> {
     changes.additions.push({ path, contents: bytes.toString("base64") });
   }
   return changes;
-}
-
-/** Gives the new commit, or nothing if the branch is no longer at `parent`. */
-export async function commitSigned(
-  { api, repo }: GitHub,
-  commit: { branch: string; isNew: boolean; parent: string; message: string },
-  fileChanges: FileChanges,
-): Promise<string | undefined> {
-  const { branch, parent } = commit;
-  if (commit.isNew) {
-    const ref = { ...repo, ...NO_RETRY, ref: `refs/heads/${branch}`, sha: parent };
-    await api.request("POST /repos/{owner}/{repo}/git/refs", ref);
-  }
-  const [headline, body] = commit.message.split("\n\n");
-  const input = {
-    branch: { repositoryNameWithOwner: `${repo.owner}/${repo.repo}`, branchName: branch },
-    expectedHeadOid: parent,
-    message: { headline, body },
-    fileChanges,
-  };
-  return api
-    .graphql<{ createCommitOnBranch: { commit: { oid: string } } }>(MUTATION, {
-      input,
-      ...NO_RETRY,
-    })
-    .then(
-      (answer) => answer.createCommitOnBranch.commit.oid,
-      (error: { errors?: { type: string }[] }) => {
-        if (error.errors?.[0]?.type !== "STALE_DATA") throw error;
-        return undefined;
-      },
-    );
 }

@@ -1,7 +1,7 @@
 /** Makes the commit in an empty repository of our own, so that nothing of a checkout can run. */
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, posix, resolve } from "node:path";
 import { namedVariables } from "../../process/environment.js";
 import { GIT_CONFIG_VARIABLES } from "../../process/git-config.js";
 import { programFinder, runProgram, searchPath } from "../../process/programs.js";
@@ -9,12 +9,15 @@ import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
 import { listOf, oneLine } from "../../util/text.js";
 import type { Environment } from "../../util/variables.js";
+import { MERGE_TREE } from "../../workspace/git/git.js";
 import { type GitHub, GitHubError, Refusal } from "../client.js";
+import type { Job } from "./job.js";
 
 const CONNECTION_VARIABLES = [...PROXY_VARIABLES, "GIT_SSL_*", "SSL_CERT_*", "SSH_AUTH_SOCK"];
 const TIMEOUT_MS = 600_000;
 /** How far below a branch's tip we look for a commit that an earlier attempt pushed. */
 const SEARCH_DEPTH = 20;
+const STAGED = ["diff-index", "--cached", "--name-only", "-z"];
 
 type Git = (args: readonly string[], env?: Environment, input?: Buffer) => Promise<Buffer>;
 
@@ -25,37 +28,54 @@ export interface StagedFile {
   read(): Promise<Buffer>;
 }
 
-/** One patch on one commit of the remote. */
+/** A run's patch on the commit where the run began. */
 export class Staging {
   private constructor(
     private readonly git: Git,
     private readonly remote: string,
     readonly parent: string,
+    /** The second parent, if the run merged its base. */
+    readonly merged: string | null,
     private readonly tree: string,
   ) {}
 
   static async with<T>(
-    github: GitHub,
-    env: Environment,
-    { parent, patch }: { parent: string; patch: string },
+    job: Job,
+    parent: string,
     use: (staging: Staging) => Promise<T>,
   ): Promise<T> {
+    const { merged } = job.run;
     const folder = mkdtempSync(join(tmpdir(), "checkrein-publish-"));
     try {
-      const { git, remote } = await openRepository(folder, github, env);
-      await git(["fetch", "--depth=1", "--no-tags", "--", remote, parent]).catch((error) => {
+      const { git, remote } = await openRepository(folder, job.github, job.env);
+      // A merge is checked by making it again, which takes the history.
+      const wanted = merged ? ["--", remote, parent, merged] : ["--depth=1", "--", remote, parent];
+      await git(["fetch", "--no-tags", ...wanted]).catch((error) => {
         if (!/not our ref|unadvertised/.test(messageOf(error))) throw error;
-        throw new Refusal(`The run began on the commit ${parent}, which GitHub does not have.`);
+        const commits = merged ? `${parent} and merged ${merged}, one of` : `${parent},`;
+        throw new Refusal(`The run began on the commit ${commits} which GitHub does not have.`);
       });
       await git(["read-tree", parent]);
-      await git(["apply", "--cached", "--whitespace=nowarn", resolve(patch)]).catch((error) => {
-        throw new Refusal(`The patch does not apply to ${parent}. ${messageOf(error)}`);
+      const apply = [
+        "apply",
+        "--cached",
+        "--whitespace=nowarn",
+        ...(merged ? ["--allow-empty"] : []),
+      ];
+      await git([...apply, resolve(job.patch)]).catch((error) => {
+        const cause = job.run.warnings.find(({ code }) => code === "dirty_start")?.message;
+        throw new Refusal(`The patch does not apply to ${parent}. ${cause ?? messageOf(error)}`);
       });
-      await refuseFiltered(git, parent);
-      return await use(new Staging(git, remote, parent, String(await git(["write-tree"])).trim()));
+      await refuseFiltered(git, merged ? await checkMerge(git, job, parent, merged) : parent);
+      const tree = String(await git(["write-tree"])).trim();
+      return await use(new Staging(git, remote, parent, merged, tree));
     } finally {
       rmSync(folder, { recursive: true, force: true });
     }
+  }
+
+  private get parents(): string[] {
+    return this.merged ? [this.parent, this.merged] : [this.parent];
   }
 
   async tipOf(branch: string): Promise<string | undefined> {
@@ -68,7 +88,9 @@ export class Staging {
   async findBelow(tip: string): Promise<string | undefined> {
     await this.git(["fetch", `--depth=${SEARCH_DEPTH}`, "--no-tags", "--", this.remote, tip]);
     const rows = String(await this.git(["rev-list", "--format=%H %T %P", tip])).split("\n");
-    return rows.find((row) => row.endsWith(` ${this.tree} ${this.parent}`))?.split(" ")[0];
+    return rows
+      .find((row) => row.endsWith(` ${this.tree} ${this.parents.join(" ")}`))
+      ?.split(" ")[0];
   }
 
   /** Gives the new commit, or nothing if the branch is no longer at `tip`. */
@@ -79,7 +101,8 @@ export class Staging {
   ): Promise<string | undefined> {
     const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email };
     const env = { ...author, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-    const made = await this.git(["commit-tree", this.tree, "-p", this.parent, "-m", message], env);
+    const parents = this.parents.flatMap((parent) => ["-p", parent]);
+    const made = await this.git(["commit-tree", this.tree, ...parents, "-m", message], env);
     const commit = String(made).trim();
     // The tip is the commit's parent, so nothing is ever forced. The lease only adds that a branch
     // which was just rewound or deleted is left alone.
@@ -87,8 +110,9 @@ export class Staging {
     return this.git(["push", lease, "--", this.remote, `${commit}:refs/heads/${branch}`]).then(
       () => commit,
       (error) => {
-        if (!/stale info|cannot lock ref/.test(messageOf(error))) throw error;
-        return undefined;
+        if (/stale info|cannot lock ref|failed to update ref/.test(messageOf(error)))
+          return undefined;
+        throw rejection(branch, messageOf(error)) ?? error;
       },
     );
   }
@@ -106,16 +130,44 @@ export class Staging {
   }
 }
 
-/** No filter runs here, so such a file would be committed whole, or unencrypted. */
-async function refuseFiltered(git: Git, parent: string): Promise<void> {
-  const listed = await git([
-    "diff-index",
-    "--cached",
-    "--name-only",
-    "-z",
-    "--diff-filter=d",
-    parent,
+/** Why GitHub took no push, and the way out. Nothing if the cause is unknown. */
+function rejection(branch: string, said: string): Error | undefined {
+  if (/create or update workflow/.test(said)) {
+    return new Refusal(
+      `The token may not push ${branch}, whose workflow files differ from the default branch's. If one changed there meanwhile, start a new run.`,
+    );
+  }
+  if (/Permission to .* denied|error: 403/.test(said)) {
+    const fix = "The token may not push. Give the job `contents: write`.";
+    return new GitHubError(`${said} ${fix}`, 403, fix);
+  }
+  if (!/remote rejected/.test(said)) return undefined;
+  const rule = /remote: (.*?) To \S+ !/.exec(said)?.[1]?.replaceAll("remote: ", "") ?? "";
+  return new Refusal(
+    `A rule of the repository rejects the push to ${branch}: "${oneLine(rule, 300)}". Exempt the token from it, or meet it with --branch or --sign or --signoff.`,
+  );
+}
+
+/**
+ * The model could write to its checkout's objects, so only GitHub's say what the base brought. Gives
+ * the tree of git's own merge.
+ */
+async function checkMerge(git: Git, { run }: Job, parent: string, merged: string): Promise<string> {
+  const merge = await git([...MERGE_TREE, parent, merged]);
+  const [tree = "", ...conflicts] = String(merge).split("\0");
+  const known = new Set([
+    ...conflicts,
+    ...run.changed_files.map((path) => posix.join(run.repo_prefix, path)),
   ]);
+  const staged = String(await git([...STAGED, tree])).split("\0");
+  const foreign = staged.filter((path) => path !== "" && !known.has(path));
+  if (foreign.length === 0) return tree;
+  throw new Refusal(`Neither the merge nor the run's own changes explain ${listOf(foreign)}.`);
+}
+
+/** No filter runs here, so such a file would be committed whole, or unencrypted. */
+async function refuseFiltered(git: Git, before: string): Promise<void> {
+  const listed = await git([...STAGED, "--diff-filter=d", before]);
   const answers = await git(["check-attr", "--cached", "--stdin", "-z", "filter"], {}, listed);
   const filtered = String(answers).matchAll(/([^\0]+)\0filter\0(?:lfs|git-crypt)/g);
   const paths = Array.from(filtered, ([, path = ""]) => path);
@@ -160,6 +212,7 @@ async function openRepository(
           ...options,
           input,
           timeoutMs: TIMEOUT_MS,
+          accepts: (code) => code === 1 && args[0] === "merge-tree",
         })
       ).stdout;
     } catch (error) {

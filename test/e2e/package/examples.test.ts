@@ -41,7 +41,7 @@ test.each([...NAMES, "gitlab"])("%s has a policy that passes its tests", async (
 });
 
 test.each([
-  ["bot", 55, ["npm ci"]],
+  ["bot", 65, ["npm ci"]],
   ["review", 35, []],
 ])(
   "%s has at most %i lines, and no shell of its own, also from init",

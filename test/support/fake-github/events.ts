@@ -23,14 +23,18 @@ export function commented(hub, number, body, { action = "created", ...fields } =
 }
 
 export function commentedOnLine(hub, number, fields) {
-  const { user: sender, created_at } = hub.review(
-    number,
-    { body: "", comments: [fields] },
-    "maintainer",
-  );
-  const comment = { ...fields, created_at };
+  const [comment] = hub.review(number, { body: "", comments: [fields] }, "maintainer").comments;
+  const sender = comment.user;
   const pull_request = hub.pull(hub.item(number));
   return eventOf("pull_request_review_comment", "created", { pull_request, comment, sender });
+}
+
+/** Submits a review with this summary. Each of `comments` begins a thread. */
+export function reviewed(hub, number, body, comments = []) {
+  const { id, user, created_at } = hub.review(number, { body, comments }, "maintainer");
+  const review = { id, body, submitted_at: created_at };
+  const pull_request = hub.pull(hub.item(number));
+  return eventOf("pull_request_review", "submitted", { pull_request, review, sender: user });
 }
 
 /** An event of the issue or pull request itself, such as `opened`. */

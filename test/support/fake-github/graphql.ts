@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { schema as published } from "@octokit/graphql-schema";
 import { buildClientSchema, execute, parse, validate } from "graphql";
+import MarkdownIt from "markdown-it";
 import { folder } from "../project.js";
 
 let schema;
@@ -14,7 +15,16 @@ export async function answerGraphql(hub, { query, variables }) {
   if (invalid) throw invalid;
   const rootValue = {
     viewer: { login: hub.viewer, databaseId: 41898282 },
-    repository: { issueOrPullRequest: ({ number }) => itemOf(hub, number) },
+    repository: {
+      issueOrPullRequest: ({ number }) => itemOf(hub, number),
+      pullRequest: ({ number }) => itemOf(hub, number),
+      pullRequestTemplates: () =>
+        hub.origin
+          .git("ls-tree", "-r", "--name-only", "main")
+          .split("\n")
+          .filter((path) => /pull_request_template/i.test(path))
+          .map((path) => ({ body: hub.origin.git("show", `main:${path}`) })),
+    },
     createCommitOnBranch: ({ input }) => commitOnBranch(hub, input),
   };
   const { data, errors } = await execute({
@@ -33,33 +43,53 @@ export async function answerGraphql(hub, { query, variables }) {
 
 const failure = (type, message) => Object.assign(new Error(message), { type });
 
-const postOf = ({ user, body, created_at, editedAt = null, isMinimized = false }) => ({
-  author: { __typename: "User", login: user.login },
-  body,
-  publishedAt: created_at,
-  lastEditedAt: editedAt,
-  isMinimized,
-});
+const markdown = new MarkdownIt({ html: true });
 
 const connection =
   (nodes) =>
-  ({ last }) => ({ totalCount: nodes.length, nodes: nodes.slice(-last) });
+  ({ last, first, after = 0 }) => {
+    const end = Number(after) + first;
+    return {
+      totalCount: nodes.length,
+      nodes: last ? nodes.slice(-last) : nodes.slice(Number(after), end),
+      pageInfo: { hasNextPage: end < nodes.length, endCursor: String(end) },
+    };
+  };
 
 function itemOf(hub, number) {
   const item = hub.item(number);
   if (!item)
     throw failure("NOT_FOUND", `Could not resolve to an issue with the number of ${number}.`);
-  const reviews = hub.reviews.filter((review) => review.number === number);
-  const threads = reviews.flatMap((review) =>
-    review.comments.map(({ path, line, body }) => {
-      return { path, line, isResolved: false, comments: connection([postOf({ ...review, body })]) };
-    }),
-  );
+  const postOf = ({
+    id,
+    review,
+    user,
+    body,
+    created_at,
+    editedAt = null,
+    isMinimized = false,
+  }) => ({
+    fullDatabaseId: id,
+    pullRequestReview: review && { fullDatabaseId: review },
+    author: { __typename: "User", login: user.login },
+    viewerDidAuthor: user.login === hub.viewer,
+    body,
+    bodyHTML: markdown.render(body).replace(/<!--.*?-->/gs, ""),
+    publishedAt: created_at,
+    lastEditedAt: editedAt,
+    isMinimized,
+  });
+  const postsOn = (posts) => connection(posts.filter((post) => post.number === number).map(postOf));
+  const threads = hub.threads(number).map((thread) => ({
+    ...thread,
+    id: `thread-${thread.id}`,
+    comments: connection([thread, ...thread.replies].map(postOf)),
+  }));
   return {
     __typename: item.branch ? "PullRequest" : "Issue",
     ...postOf(item),
-    comments: connection(hub.comments.filter((comment) => comment.number === number).map(postOf)),
-    reviews: connection(reviews.map(postOf)),
+    comments: postsOn(hub.comments),
+    reviews: postsOn(hub.reviews),
     reviewThreads: connection(threads),
   };
 }

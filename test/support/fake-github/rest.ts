@@ -35,6 +35,10 @@ export const ROUTES = {
   "GET /collaborators/{username}/permission": (hub, { username }) =>
     hub.permissions[username] ? [200, { permission: hub.permissions[username] }] : NOT_FOUND,
 
+  "GET /issues/{issue_number}": (hub, { issue_number }) => {
+    const item = hub.item(issue_number);
+    return item ? [200, { ...item, pull_request: item.branch && {} }] : NOT_FOUND;
+  },
   "GET /issues/{issue_number}/comments": (hub, { issue_number }) =>
     hub.item(issue_number) ? [200, on(hub.comments, issue_number)] : NOT_FOUND,
   "POST /issues/{issue_number}/comments": (hub, { issue_number, body }) =>
@@ -43,6 +47,10 @@ export const ROUTES = {
     const comment = hub.comments.find(({ id }) => id === Number(comment_id));
     if (!comment) return NOT_FOUND;
     return tooLong({ body }) || [200, Object.assign(comment, { body, editedAt: hub.now() })];
+  },
+  "DELETE /issues/comments/{comment_id}": (hub, { comment_id }) => {
+    hub.comments = hub.comments.filter(({ id }) => id !== Number(comment_id));
+    return [204];
   },
 
   "GET /labels": (hub) => [200, named(hub.labels)],
@@ -62,11 +70,12 @@ export const ROUTES = {
     hub
       .pulls()
       .filter(({ branch }) => `acme:${branch}` === head)
-      .map(hub.pull),
+      .map(hub.pull)
+      .reverse(),
   ],
   "POST /pulls": (hub, { head: branch, base, title, body, draft }) => {
     if (!hub.tip(branch) || !hub.tip(base)) return invalid("head or base is invalid");
-    if (hub.pulls().some((pull) => pull.branch === branch))
+    if (hub.pulls().some((pull) => pull.branch === branch && pull.state === "open"))
       return invalid("A pull request already exists");
     return (
       tooLong({ body }) || [
@@ -82,8 +91,19 @@ export const ROUTES = {
     return branch ? [200, filesBetween(hub, `${base}...${branch}`)] : NOT_FOUND;
   },
   "GET /compare/{basehead}": (hub, { basehead }) => {
-    const ahead_by = Number(hub.origin.git("rev-list", "--count", basehead.replace("...", "..")));
-    return [200, { ahead_by, files: filesBetween(hub, basehead).slice(0, 300) }];
+    const counts = hub.origin.git("rev-list", "--count", "--left-right", basehead);
+    const [behind_by, ahead_by] = counts.split("\t").map(Number);
+    return [200, { ahead_by, behind_by, files: filesBetween(hub, basehead).slice(0, 300) }];
+  },
+  "GET /commits": (hub) => {
+    const rows = hub.origin
+      .git("log", "--format=%P|%B%x00", "main")
+      .matchAll(/([\w ]*)\|([^\0]*)/g);
+    const commitOf = ([, parents, message]) => ({
+      parents: parents.split(" "),
+      commit: { message },
+    });
+    return [200, Array.from(rows, commitOf)];
   },
   "POST /git/refs": (hub, { ref, sha }) => {
     if (hub.tip(ref.replace("refs/heads/", ""))) return invalid("Reference already exists");
@@ -103,7 +123,34 @@ export const ROUTES = {
       ]
     );
   },
+  "POST /pulls/{pull_number}/comments/{comment_id}/replies": (
+    hub,
+    { pull_number, comment_id, body },
+  ) => {
+    const thread = hub.threads(pull_number).find(({ id }) => id === Number(comment_id));
+    return thread ? tooLong({ body }) || [201, hub.reply(thread, body)] : NOT_FOUND;
+  },
 
+  "GET /actions/runs/{run_id}": (hub, { run_id }) => [
+    200,
+    {
+      id: Number(run_id),
+      workflow_id: 1,
+      head_repository: { full_name: "acme/app" },
+      ...hub.runs[run_id],
+    },
+  ],
+  "GET /actions/runs/{run_id}/artifacts": (hub, { run_id }) => {
+    const artifacts = hub.artifacts
+      .map(({ files, ...artifact }, id) => ({ id, expired: false, size_in_bytes: 1, ...artifact }))
+      .filter((artifact) => artifact.run_id === Number(run_id));
+    return [200, { total_count: artifacts.length, artifacts }];
+  },
+  "GET /actions/artifacts/{artifact_id}/{archive_format}": (hub, { artifact_id }) => [
+    302,
+    {},
+    { location: `${hub.logsUrl}/zip/${artifact_id}` },
+  ],
   "GET /actions/runs": (hub, { head_sha }) => {
     const ids = new Set(
       hub.jobs.filter((job) => job.head_sha === head_sha).map((job) => job.run_id),

@@ -25,7 +25,15 @@ export function newState(files) {
     comments: [],
     reviews: [],
     jobs: [],
+    /** Workflow runs by id, where they differ from a run of the one workflow on our own code. */
+    runs: {},
+    /** Each has `run_id` and `files`, and may be `expired`. */
+    artifacts: [],
+    /** What people attached to their posts, by path. A text is an address to redirect to. */
+    uploads: {},
     requests: [],
+    /** What was asked of the second host, which holds logs and artifacts. */
+    downloads: [],
     /** Each call is a second later than the last. */
     now: () => new Date(Date.UTC(2026, 0, 1, 0, 0, ticks++)).toISOString(),
     tip: (branch) =>
@@ -60,28 +68,50 @@ export function newState(files) {
       });
       return hub.comments.at(-1);
     },
-    review(number, fields, by = hub.viewer) {
-      hub.reviews.push({
+    /** Each of its `comments` begins a thread, and has the `replies`. */
+    review(number, { comments = [], ...fields }, by = hub.viewer) {
+      const review = {
+        id: 1000 + ticks,
         number: Number(number),
-        comments: [],
         user: userOf(by),
         ...stamps(ticks),
-        ...fields,
+      };
+      const threads = comments.map((comment) => {
+        return {
+          ...review,
+          id: 1000 + ticks,
+          ...stamps(ticks),
+          isResolved: false,
+          replies: [],
+          ...comment,
+        };
       });
+      hub.reviews.push({ ...review, ...fields, comments: threads });
       return hub.reviews.at(-1);
     },
+    threads: (number) =>
+      hub.reviews
+        .filter((review) => review.number === Number(number))
+        .flatMap((review) =>
+          review.comments.map((thread) => Object.assign(thread, { review: review.id })),
+        ),
+    reply(thread, body, by = hub.viewer) {
+      thread.replies.push({ id: 1000 + ticks, body, user: userOf(by), ...stamps(ticks) });
+      return thread.replies.at(-1);
+    },
     /** Commits on a branch, which the checkout then stays on. */
-    push(branch, changes) {
+    push(branch, changes, title = "Change") {
+      project.git("fetch", "-q");
       project.git("switch", "-q", "-C", branch, hub.tip(branch) || "main");
       for (const [name, content] of Object.entries(changes)) project.write(name, content);
       project.git("add", "-A");
-      project.git("commit", "-qm", "Change");
+      project.git("commit", "-qm", title);
       project.git("push", "-q", "origin", branch);
       return hub.tip(branch);
     },
     /** As the REST API and an event give it. */
     pull({ branch, base, repo = { full_name: "acme/app" }, ...item }) {
-      const head = { ref: branch, sha: hub.tip(branch), repo };
+      const head = { ref: branch, sha: hub.tip(branch) || item.lastCommit, repo };
       return { ...item, head, base: { ref: base, sha: hub.tip(base) } };
     },
   };

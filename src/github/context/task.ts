@@ -1,0 +1,79 @@
+/** The task that a request becomes, and how its answer must look for `agent publish`. */
+import { fenced } from "../../output/markdown.js";
+import { clip, oneLine } from "../../util/text.js";
+import { obstacleToPush } from "../api/pulls.js";
+import { pullTemplate, recentTitles } from "../api/repository.js";
+import type { GitHub } from "../client.js";
+import type { GitHubEvent } from "./event.js";
+import type { Request } from "./request.js";
+import type { Unfinished } from "./unfinished.js";
+import { withoutInvisible } from "./visible.js";
+
+const MAX_TEMPLATE_CHARS = 8000;
+
+interface Situation {
+  hasOpenThreads: boolean;
+  unfinished: Unfinished | undefined;
+}
+
+/** The task always starts with our own words, so it is never a slash command. `blocks` go with it. */
+export async function taskOf(
+  github: GitHub,
+  event: GitHubEvent,
+  request: Request,
+  { hasOpenThreads, unfinished }: Situation,
+): Promise<{ task: string; blocks: string[] }> {
+  const { words, number, pull } = request;
+  const isOnPull = pull?.number === number;
+  const item = `${isOnPull ? "pull request" : "issue"} #${number}`;
+  if (isOnPull && words === "" && !event.review) {
+    const task = `Review ${item} for bugs. Read the code around the attached diff, and report each bug with its lines.`;
+    return { task, blocks: [] };
+  }
+  const obstacle = pull && (await obstacleToPush(github, pull));
+  const template = pull ? undefined : await pullTemplate(github);
+  const sentences = [
+    opening(event, item, words),
+    pull &&
+      !isOnPull &&
+      `The checkout is pull request #${pull.number}, which an earlier run opened for it.`,
+    unfinished?.notice,
+    unfinished?.patch?.length &&
+      "Its changes are in the working tree: undo those that this request does not want.",
+    hasOpenThreads &&
+      'For each review thread that you address, end your answer with a line "Thread NUMBER: your reply".',
+    obstacle && `${obstacle} So no change of yours can be published: answer in words.`,
+    pull &&
+      !obstacle &&
+      `If you are asked to merge the base branch, it is origin/${pull.base.ref}.`,
+    // `agent publish` takes its title from there, and would otherwise get "All tests pass".
+    "If you change files, begin your answer with a line that is the commit's title, in the style of the recent ones.",
+    template && "Below it, fill in the attached pull request template. Tick only what you did.",
+  ];
+  const titles = (await recentTitles(github)).map((title) => oneLine(withoutInvisible(title), 200));
+  return {
+    task: [sentences.filter(Boolean).join(" "), words].filter(Boolean).join("\n\n"),
+    blocks: [
+      ...["# Recent commit titles", fenced(titles.join("\n"))],
+      ...(template
+        ? ["# The pull request template", fenced(clip(template, MAX_TEMPLATE_CHARS))]
+        : []),
+    ],
+  };
+}
+
+function opening(
+  { workflow_run, comment, review, sender }: GitHubEvent,
+  item: string,
+  words: string,
+) {
+  if (workflow_run) return "A workflow failed with the attached logs. Find the cause and fix it.";
+  if (words === "") {
+    return review
+      ? `Address the review of ${item} by ${sender.login}.`
+      : `Resolve ${item}, which is attached.`;
+  }
+  const place = [comment?.path, comment?.line].filter(Boolean).join(":");
+  const at = place && `, at ${oneLine(withoutInvisible(place), 300)}`;
+  return `${sender.login} asks this on ${item}${at}. Your answer is posted there.`;
+}
