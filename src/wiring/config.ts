@@ -11,6 +11,7 @@ import { isFolder } from "../util/disk.js";
 import { formatDuration } from "../util/duration.js";
 import { diskFiles, trustedFiles } from "../workspace/files.js";
 import { gitCredentials } from "../workspace/git/credentials.js";
+import { gitIn } from "../workspace/git/git.js";
 import { findRepository } from "../workspace/git/repository.js";
 import type { RunContext } from "./lifecycle/context.js";
 import { loadPermissions, type Permissions } from "./policy.js";
@@ -31,10 +32,7 @@ export async function loadConfig(run: RunContext): Promise<RunConfig> {
   const { options, env, secrets } = run;
   const workspace = workspaceAt(options.cwd ?? ".");
   const repository = await findRepository(workspace);
-  if (options.patch !== undefined && !repository) {
-    const message = "--patch needs a git repository. Check the project out with git.";
-    throw new ConfigError("usage", message);
-  }
+  if (options.patch !== undefined) await requireTracked(repository);
   const { trustedRef } = options;
   const files = trustedRef === undefined ? diskFiles : await trustedFiles(repository, trustedRef);
   const place = { workspace, repository, root: repository?.root ?? workspace, files };
@@ -66,6 +64,21 @@ export async function loadConfig(run: RunContext): Promise<RunConfig> {
 function workspaceAt(folder: string): string {
   if (isFolder(folder)) return realpathSync(folder);
   throw new ConfigError("input", `--cwd ${folder} is not a folder. Give the project's folder.`);
+}
+
+/** Otherwise the patch would be empty, whatever the model did. */
+async function requireTracked(repository: Repository | undefined): Promise<void> {
+  if (!repository) {
+    const message = "--patch needs a git repository. Check the project out with git.";
+    throw new ConfigError("usage", message);
+  }
+  const { prefix } = repository;
+  const args = ["-c", "core.fsmonitor=false", "check-ignore", `./${prefix.slice(0, -1)}`];
+  // It fails for a folder that is not ignored.
+  const answer = prefix ? await gitIn(repository, args).catch(() => undefined) : undefined;
+  if (!answer) return;
+  const message = `Git ignores the workspace ${prefix}, so --patch would be empty. Run "git init" there.`;
+  throw new ConfigError("usage", message);
 }
 
 function armDeadline(

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { run } from "../../src/run.js";
 import { API_KEY } from "../support/agent.js";
 import { calls, fakeApi, say } from "../support/fake-api.js";
-import { repository } from "../support/project.js";
+import { folder, repository } from "../support/project.js";
 
 async function runWith(script, options) {
   const { url } = await fakeApi(script);
@@ -26,4 +26,11 @@ test("Grep and Glob find a file that git tracks in spite of an ignore rule", asy
     },
   });
   expect(found).toEqual({ Grep: "lib/a.js:1:needle", Glob: "lib/a.js\nlib/b.md" });
+});
+
+test("a patch of a workspace that git ignores is exit 2, and not empty", async () => {
+  const project = repository({ ".gitignore": "build", "build/a": "" });
+  const options = { cwd: project.path("build"), patch: folder().path("fix.patch") };
+  const { exit_code, error } = await runWith(() => say("Done."), options);
+  expect([exit_code, error.message]).toEqual([2, expect.stringContaining("Git ignores")]);
 });

@@ -1,5 +1,6 @@
 /** The denies that every policy has, until `unprotect` lifts them. */
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { foldersUp } from "../../util/paths.js";
 import { type Access, Mistake, type PathPattern } from "../policy.js";
 import type { PathRule } from "./path-index.js";
 import { covers, parsePathPattern } from "./path-pattern.js";
@@ -53,8 +54,4 @@ function liftedPart(text: string, workspace: string): PathPattern {
 
 function isPartOf(protection: PathPattern, part: PathPattern, workspace: string): boolean {
   return covers(protection, join(part.base, part.glob), workspace);
-}
-
-function foldersUp(folder: string): string[] {
-  return folder === dirname(folder) ? [folder] : [folder, ...foldersUp(dirname(folder))];
 }

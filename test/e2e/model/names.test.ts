@@ -100,3 +100,17 @@ test.each([
   expect(codes.filter((code) => code === "unknown_price")).toHaveLength(1);
   expect(codes.includes("model_retiring")).toBe(flags.includes("claude-opus-4-5"));
 });
+
+test("a sub-agent's calls with no price count against the run's cap", async () => {
+  const api = await fakeApi((body) => {
+    if (!body.tools) return say("Half is done.");
+    if (body.tools.some(({ name }) => name === "Agent")) return call("Agent", { prompt: "Look" });
+    const usage = { output_tokens: Math.min(body.max_tokens, 10_000) };
+    return call("Glob", { pattern: "*" }, { usage });
+  });
+  const policy = "extends: inspect\nallow: [{ tool: Agent }]";
+  const { result, of } = await run(["--model", "mine"], policy, { api });
+  expect(result).toMatchObject({ reason: "max_cost", cost_usd: null });
+  expect(of("tool_result").at(-1).content).toContain("sub-agent did not finish (max_cost)");
+  expect((result.usage.output_tokens * 75) / 1e6).toBeLessThanOrEqual(5);
+});

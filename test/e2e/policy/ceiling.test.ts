@@ -122,3 +122,25 @@ test("advice under a ceiling names no change to the policy that could not help",
   const { stdout } = await agent([...explain, ...under], { cwd: dir });
   expect(JSON.parse(stdout).reason).toMatch(/The ceiling refuses this\..* only "unprotect" lifts/);
 });
+
+testWithSandbox()("under --cwd, the ceiling's rules and hooks start at the root", async () => {
+  const { path } = folder({
+    "most.yaml": `version: 1
+extends: [sandboxed]
+allow: [{ write: pkg/src }]
+deny: [{ read: pkg/data/keys }]
+hooks: { PreToolUse: [{ hooks: [{ command: exit 2, if: Write(pkg/src/kept) }] }] }`,
+    "ci.yaml": "version: 1\nextends: [sandboxed]\nallow: [{ write: src }]",
+  });
+  const project = repository({ "pkg/src/a": "", "pkg/data/keys/a": "TOP" });
+  const script = "node -p 'fs.readFileSync(`data/keys/a`, `utf8`)'; echo new > src/a";
+  const api = await fakeApi([
+    calls(["Bash", { command: script }], ["Write", { file_path: "src/kept", content: "" }]),
+    say("Done"),
+  ]);
+  const flags = ["--cwd", "pkg", "--policy", path("ci.yaml"), "--ceiling", path("most.yaml")];
+  const { result } = await runAgent(["--task", "Do it", ...flags], { api, cwd: project.dir });
+  expect(result).toMatchObject({ changed_files: ["src/a"], denials: [{ name: "Write" }] });
+  expect(result.exit_code).toBe(0);
+  expect(JSON.stringify(api.requests)).not.toContain("TOP");
+});
