@@ -111,7 +111,7 @@ testWithProgram("gotestsum")(
 
 const RUST = {
   "Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n',
-  "a/Cargo.toml": crate("a"),
+  "a/Cargo.toml": crate("a", '[[test]]\nname = "own"\nharness = false\n'),
   "a/src/lib.rs": `/// \`\`\`
 /// assert_eq!(a::add(1, 2), 3);
 /// \`\`\`
@@ -127,14 +127,14 @@ mod add_tests;\n`,
 #[test] fn crashes() { "x".parse::<u8>().unwrap(); }
 #[test] #[ignore] fn later() {}
 #[test] #[should_panic] fn panics() { panic!() }\n`,
-  "a/tests/it.rs": `#[test] fn twin() {
+  "b/tests/it.rs": `#[test] fn twin() {
     assert!(std::env::vars().all(|(name, _)| !name.ends_with("_RUNNER")));
     std::process::Command::new("echo").arg("test inner ... FAILED").status().unwrap();
 }\n`,
-  "b/Cargo.toml": crate("b", '[[test]]\nname = "own"\nharness = false\n'),
-  "b/src/lib.rs": "",
-  "b/tests/it.rs": "#[test] fn twin() {}\n",
-  "b/tests/own.rs": "fn main() {}\n",
+  "b/Cargo.toml": crate("b"),
+  "b/src/lib.rs": "//! ```\n//! assert!(false);\n//! ```\n",
+  "a/tests/it.rs": "#[test] fn twin() {}\n",
+  "a/tests/own.rs": "fn main() {}\n",
 };
 const RUST_OUTCOMES = [
   "a/src/add_tests.rs: a > add_tests::adds: passed",
@@ -150,7 +150,12 @@ const DOC_TEST = "a/src/lib.rs: add (doc test 1): passed";
 testWithProgram("cargo")("Cargo is counted in a workspace, and narrowed", async () => {
   const project = folder(RUST);
   const command = "cargo test --no-fail-fast";
-  const outcomes = [...RUST_OUTCOMES, DOC_TEST, "b/tests/own.rs: b > own: passed"].sort();
+  const outcomes = [
+    ...RUST_OUTCOMES,
+    DOC_TEST,
+    "a/tests/own.rs: a > own: passed",
+    "b/src/lib.rs: b/src/lib.rs (doc test 1): assertion",
+  ].sort();
   expect((await run(project, `${command} -q`)).outcomes).toEqual(outcomes);
   const whole = await run(project, command);
   expect(whole).toMatchObject({ runners: ["Cargo"], outcomes });
@@ -161,9 +166,11 @@ testWithProgram("cargo")("Cargo is counted in a workspace, and narrowed", async 
   expect(first.bailed).toBe(true);
 
   const narrowed = async (name) =>
-    (await run(project, "cargo test -p a", { only: whole.named(name) })).outcomes;
+    (await run(project, "cargo test", { only: whole.named(name) })).outcomes.filter(
+      (it) => !it.includes("own"),
+    );
   expect(await narrowed("::adds")).toEqual([RUST_OUTCOMES[0]]);
-  expect(await narrowed("(doc test 1)")).toContain(DOC_TEST);
+  expect(await narrowed("add (doc test 1)")).toContain(DOC_TEST);
   expect(await narrowed("no such test")).toEqual([]);
 
   const exited = await run(project, "EXIT=1 cargo test --lib -- --exact add_tests::adds");
@@ -172,7 +179,7 @@ testWithProgram("cargo")("Cargo is counted in a workspace, and narrowed", async 
   expect(aborted.outcomes).toEqual(["a/src/lib.rs: (stand-in): error"]);
   expect(aborted.output).toContain("SIGABRT");
 
-  const own = await run(project, "CARGO_TARGET_X_RUNNER=env cargo test -p b");
+  const own = await run(project, "CARGO_TARGET_X_RUNNER=env cargo test -p b --test it");
   expect([own.exitCode, own.runners]).toEqual([0, []]);
   project.write("b/tests/it.rs", "#[test] fn twin() { missing() }\n");
   const broken = await run(project, command);

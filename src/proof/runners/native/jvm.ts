@@ -43,7 +43,7 @@ export const maven: TestRunner = {
     return {
       prelude: [
         prelude,
-        `function ./mvnw { ${shim} ./mvnw "$@"; }`,
+        `function ./mvnw { if [ -x mvnw ]; then ${shim} ./mvnw "$@"; else command ./mvnw; fi; }`,
         ...(wanted ? [`export MAVEN_OPTS="\${MAVEN_OPTS-} "${shellWord(options.join(" "))}`] : []),
       ].join("\n"),
       read: watchClasses(site, "**/{surefire,failsafe}-reports/**/TEST-*.xml", read),

@@ -12,6 +12,7 @@ const [BEGIN, END] = ["\x1ebegin\t", "\x1eend\t"];
 const DOC_TEST = /^(\S+) - (.*?) ?\(line (\d+)\)/;
 const VERDICT =
   /test (.+?)(?: - (?:should panic|compile(?: fail)?))? \.\.\. (ok$|FAILED|ignored)?/gm;
+const RUNNING = /^running \d+ tests?$/m;
 const MAX_FILTERS = 1000;
 
 export function planCargo(call: Call): Plan | "skip" | undefined {
@@ -200,7 +201,7 @@ function readBinary(
       report.tests.push({ ...testOf(test), ...verdict });
   }
   if (/^test result: /m.test(output)) return;
-  const isOneTest = hasOwnHarness && !/^running \d+ tests?$/m.test(output);
+  const isOneTest = hasOwnHarness && !RUNNING.test(output);
   if (!exitedZero) {
     report.tests.push({ ...testOf(), isStandIn: !isOneTest, ...failed("error", output) });
     report.bailed ||= !isOneTest;
@@ -223,7 +224,7 @@ function readNextest(
       ...test,
       ...failureOf(output.slice(Math.max(0, output.search(/^thread '/m)))),
     });
-  } else if (hasOwnHarness || /^test result: ok/m.test(output)) {
+  } else if ((hasOwnHarness && !RUNNING.test(output)) || /^test result: ok/m.test(output)) {
     report.tests.push({ ...test, status: "passed" });
   } else report.cutShort = test.name;
 }
@@ -242,10 +243,13 @@ function lastTries(tries: ReportedTest[]): ReportedTest[] {
 
 /** An example is named by its item and its order there, since its line moves with any edit above. */
 function readDocTests(output: string, { program, args, root }: Call, report: Report): void {
-  const examples = [...verdictsOf(output)].flatMap(([name, verdict]) => {
-    const [, path, item = "", line] = DOC_TEST.exec(name) ?? [];
-    return path ? { path, item, line: Number(line), verdict } : [];
-  });
+  const examples = output
+    .split(RUNNING)
+    .flatMap((run) => [...verdictsOf(run)])
+    .flatMap(([name, verdict]) => {
+      const [, path, item = "", line] = DOC_TEST.exec(name) ?? [];
+      return path ? { path, item, line: Number(line), verdict } : [];
+    });
   if (examples.length === 0) return;
   const manifest = /--manifest-path[=\0][^\0]+/.exec(args.join("\0"))?.[0].split("\0") ?? [];
   const workspace = dirname(
