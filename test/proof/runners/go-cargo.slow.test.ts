@@ -128,7 +128,7 @@ mod add_tests;\n`,
 #[test] #[ignore] fn later() {}
 #[test] #[should_panic] fn panics() { panic!() }\n`,
   "b/tests/it.rs": `#[test] fn twin() {
-    assert!(std::env::vars().all(|(name, _)| !name.ends_with("_RUNNER")));
+    assert!(std::env::vars().all(|(name, text)| !name.starts_with("CHECKREIN") && !text.contains("probes-")));
     std::process::Command::new("echo").arg("test inner ... FAILED").status().unwrap();
 }\n`,
   "b/Cargo.toml": crate("b"),

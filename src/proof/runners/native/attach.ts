@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { listFolders } from "../../../toolchains/projects.js";
 import { shellWord } from "../../../util/text.js";
 import { attachProbe } from "../probes.js";
-import type { Probe, SharedPath, Site } from "../runner.js";
+import type { SharedPath, Site } from "../runner.js";
 import type { Order } from "../shim/run.js";
 
 /** Whether a project with such a file lies in the workspace or near its top. */
@@ -54,9 +54,8 @@ export function attachShim(
   copyFileSync(new URL(`${up}/dist/cli/shim.cjs`, import.meta.url), join(folder.path, "shim.cjs"));
   const node = [process.execPath, join(folder.seenAs, "shim.cjs")].map(shellWord).join(" ");
   const shim = `env NODE_OPTIONS= ${node} ${program} "\${NODE_OPTIONS-}"`;
-  const script = `case " $* " in ${calls}) exec ${shim} "$real" "$@" ;; esac`;
+  const leave = shellWord(join(folder.seenAs, "../probes/leave.sh"));
+  const script = `case " $* " in ${calls}) . ${leave}; exec ${shim} "$real" "$@" ;; esac`;
   const { read } = attachProbe({ ...site, only: undefined }, runner);
-  return { prelude: shimProgram(folder, program, script), read, shim } satisfies Probe & {
-    shim: string;
-  };
+  return { prelude: shimProgram(folder, program, script), read, shim };
 }

@@ -123,7 +123,7 @@ function readClass(path: string, { root, start }: Site): ReportedTest[] {
         ),
       )
       .find((file) => [root.path, start].some((top) => existsSync(join(top, file))));
-  return parseJunit(decodeText(readWritten(join(root.path, path)))).map(
+  return parseJunit(decodeText(readWritten(join(root.path, path))), { noReruns: true }).map(
     ({ attributes, ...test }) => {
       const { name = "", classname = "" } = attributes;
       const [outer = ""] = classname.split("$");
