@@ -19,7 +19,8 @@ import type { ReportFlags } from "./report-flags.js";
 const MAX_DIFF_BYTES = 64 * 1024 * 1024;
 
 interface Format {
-  render(runs: LoggedRun[]): string | Iterable<string>;
+  /** It gets each run as its log is read. */
+  render(runs: AsyncIterable<LoggedRun>): AsyncIterable<string>;
   /** For a format that shows each step: how much of each text it needs. */
   stepChars?: number;
 }
@@ -27,27 +28,41 @@ interface Format {
 /** Prints the report and gives the exit code. One bad log never costs the others their report. */
 export async function report(files: string[], flags: ReportFlags): Promise<number> {
   const { render, stepChars } = await formatFor(flags);
-  const runs: LoggedRun[] = [];
-  for (const file of new Set(files)) {
-    const found = await readLog(file, openInput(file), stepChars).catch((error) => [
-      unreadable(file, messageOf(error)),
-    ]);
-    for (const run of found) runs.push(run);
+  const failures: string[] = [];
+  let exitCode: number = EXIT_CODES.success;
+  async function* runs() {
+    for (const file of new Set(files)) {
+      const found = await readLog(file, openInput(file), stepChars).catch((error) => [
+        unreadable(file, messageOf(error)),
+      ]);
+      for (const run of found.filter((each) => !passed(each))) {
+        failures.push(oneLine(`${run.file}: ${statusLine(run)}. ${run.error?.message ?? ""}`, 500));
+        const status = run.reason === "unreadable" ? "config_error" : "failed";
+        exitCode = Math.max(exitCode, EXIT_CODES[status]);
+      }
+      yield* found;
+    }
   }
-  if (flags.patch !== undefined) await addPatch(runs, flags.patch);
 
-  const text = render(runs);
-  for (const piece of typeof text === "string" ? [text] : text) {
+  for await (const piece of render(runs())) {
     // Waiting keeps a long report from piling up before a slow reader.
     await new Promise((written) => process.stdout.write(piece, written));
   }
-  const failed = runs.filter((run) => !passed(run));
-  for (const run of failed) {
-    const line = `${run.file}: ${statusLine(run)}. ${run.error?.message ?? ""}`;
-    process.stderr.write(`${inertText(oneLine(line, 500))}\n`);
-  }
-  if (failed.some((run) => run.reason === "unreadable")) return EXIT_CODES.config_error;
-  return failed.length === 0 ? EXIT_CODES.success : EXIT_CODES.failed;
+  for (const line of failures) process.stderr.write(`${inertText(line)}\n`);
+  return exitCode;
+}
+
+/** For a format that needs all runs before its first line. */
+function ofAll(render: (runs: LoggedRun[]) => string | Iterable<string>, patch?: string): Format {
+  return {
+    async *render(each) {
+      const runs: LoggedRun[] = [];
+      for await (const run of each) runs.push(run);
+      if (patch !== undefined) await addPatch(runs, patch);
+      const text = render(runs);
+      yield* typeof text === "string" ? [text] : text;
+    },
+  };
 }
 
 async function formatFor({ format, diff, patch }: ReportFlags): Promise<Format> {
@@ -57,7 +72,7 @@ async function formatFor({ format, diff, patch }: ReportFlags): Promise<Format> 
   if (format === "github-review") {
     if (!diff) throw new ConfigError("usage", "--format github-review needs --diff FILE.");
     const hunks = hunksOf(decodeText(await readDiff("--diff", diff)), diff);
-    return { render: (runs) => reviewReport(runs, hunks) };
+    return ofAll((runs) => reviewReport(runs, hunks));
   }
   if (diff !== undefined) throw new ConfigError("usage", "--diff needs --format github-review.");
   if (format === "otlp") {
@@ -65,12 +80,12 @@ async function formatFor({ format, diff, patch }: ReportFlags): Promise<Format> 
     return { render: otlpReport, stepChars: contentChars() };
   }
   return {
-    markdown: { render: markdownReport },
-    json: { render: jsonReport },
-    junit: { render: junitReport },
-    sarif: { render: (runs: LoggedRun[]) => sarifReport(runs, manifest.version) },
-    codequality: { render: codeQualityReport },
-    html: { render: htmlReport, stepChars: MAX_TEXT_CHARS },
+    markdown: ofAll(markdownReport, patch),
+    json: ofAll(jsonReport),
+    junit: ofAll(junitReport),
+    sarif: ofAll((runs) => sarifReport(runs, manifest.version)),
+    codequality: ofAll(codeQualityReport),
+    html: { ...ofAll(htmlReport, patch), stepChars: MAX_TEXT_CHARS },
     atif: { render: atifReport, stepChars: Infinity },
   }[format];
 }

@@ -89,8 +89,8 @@ export function table(rows: readonly (string | number)[][]): string {
   return rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
-/** As many whole blocks as fit, so that no cut can leave a fence open. */
-export function fit(blocks: readonly string[], maxBytes: number): string {
+/** As many whole blocks as fit, so that no cut can leave a fence open. It asks for no more. */
+export function fit(blocks: Iterable<string>, maxBytes: number): string {
   const notice = "_The rest is left out for its size. The event log has all of it._";
   const kept: string[] = [];
   let room = maxBytes - notice.length - 1;

@@ -100,7 +100,8 @@ function commandRows(proof: Proof, good: Tone, bad: Tone): Row[] {
   for (const { command, before, after } of commands) {
     const was = before === null ? "Not run" : before === "passed" ? "Exited 0" : "Failed";
     const is = after === null ? "not run" : after === "passed" ? "exits 0" : "fails";
-    const label = `${was} before, ${is} after`;
+    const excuse = after === "failed" && bad === "warn" ? ", with no new failure" : "";
+    const label = `${was} before, ${is} after${excuse}`;
     const tone = after === null ? "plain" : after === "passed" ? good : bad;
     const items = [...(rows.get(label)?.items ?? []), command].filter(Boolean);
     rows.set(label, { tone, label, items, count: items.length });

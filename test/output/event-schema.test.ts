@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import * as z from "zod/mini";
@@ -27,6 +28,14 @@ test("schemas/event-names.json is current (npm run schemas), and no secret masks
     true,
     true,
     false,
+  ]);
+});
+
+test("only the readers of logs load the schema", () => {
+  const loaders = execFileSync("git", ["grep", "-lE", "^import [^t].*/event-schema", "src"]);
+  expect(String(loaders).trim().split("\n")).toEqual([
+    "src/output/report/read-log.ts",
+    "src/output/report/timeline.ts",
   ]);
 });
 

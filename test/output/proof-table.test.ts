@@ -36,7 +36,7 @@ test("the table has each command, each kind of test, and where to look", () => {
   expect(proofLines(run)).toEqual([
     "Proved on a clean copy: 412 tests ran, and nothing new fails.",
     "Exited 0 before, exits 0 after: npm run lint.",
-    "Failed before, fails after: npm test.",
+    "Failed before, fails after, with no new failure: npm test.",
     "2 tests fixed: sum adds, sum rounds.",
     "1 new test: sum of nothing.",
     "1 test updated: sum names its error.",

@@ -11,9 +11,10 @@ import { type Call, type Spend, type Step, spendOf, type Turn } from "./timeline
 const FROM_A_PERSON = ["steer", "follow_up"];
 
 /** A line for each run, so the report of one run is one JSON document. */
-export function* atifReport(runs: readonly LoggedRun[]): Generator<string> {
+export async function* atifReport(runs: AsyncIterable<LoggedRun>): AsyncGenerator<string> {
   // Harbor's parser refuses half a surrogate pair.
-  for (const run of runs) yield `${inertJson(mapStrings(runOf(run), (it) => it.toWellFormed()))}\n`;
+  for await (const run of runs)
+    yield `${inertJson(mapStrings(runOf(run), (it) => it.toWellFormed()))}\n`;
 }
 
 function runOf(run: LoggedRun): JsonObject {

@@ -24,12 +24,11 @@ export function markdownReport(runs: readonly LoggedRun[]): string {
   const [only] = runs;
   if (only && runs.length === 1) return inertText(fit(runSummary(only), MAX_MARKDOWN_BYTES));
   const ordered = runs.toSorted((a, b) => Number(passed(a)) - Number(passed(b)));
-  const blocks = [
-    `# ${headline(runs)}`,
-    ...overview(ordered),
-    ...ordered.flatMap((run) => runSummary(run, code(run.file))),
-  ];
-  return inertText(fit(blocks, MAX_MARKDOWN_BYTES));
+  function* blocks() {
+    yield* [`# ${headline(runs)}`, ...overview(ordered)];
+    for (const run of ordered) yield* runSummary(run, code(run.file));
+  }
+  return inertText(fit(blocks(), MAX_MARKDOWN_BYTES));
 }
 
 /** Markdown, such as `✅ 3 of 3 runs passed · $1.20`. */

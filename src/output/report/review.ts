@@ -52,18 +52,20 @@ export function reviewOf(
   { hosts, maxBytes = MAX_BODY_BYTES }: { hosts?: Hosts; maxBytes?: number } = {},
 ): Review {
   const comments: LineComment[] = [];
-  const others: string[] = [];
+  const others: Finding[] = [];
   for (const finding of findings) {
     const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks, hosts);
     if (comment) comments.push(comment);
-    else others.push(findingBlock(finding, hosts));
+    else others.push(finding);
   }
-  const blocks = [
-    ...(runs.length > 1 ? [`## ${headline(runs)}`] : []),
-    ...runs.flatMap((run) => verdictBlocks(run, runs.length === 1, hosts)),
-    ...(others.length > 0 ? ["### Other findings", ...others] : []),
-  ];
-  return { body: fit(blocks, maxBytes), comments };
+  // Lazily, since Markdown is slow to make and few of many findings fit.
+  function* blocks() {
+    if (runs.length > 1) yield `## ${headline(runs)}`;
+    for (const run of runs) yield* verdictBlocks(run, runs.length === 1, hosts);
+    if (others.length > 0) yield "### Other findings";
+    for (const finding of others) yield findingBlock(finding, hosts);
+  }
+  return { body: fit(blocks(), maxBytes), comments };
 }
 
 /** The text of a finding's first line, if the diff shows it. */

@@ -45,10 +45,15 @@ export function contentChars(): number {
   return /^(true|span_only|span_and_event)$/i.test(capture.trim()) ? MAX_CONTENT_CHARS : 0;
 }
 
-/** The body of an OTLP/HTTP request, in JSON. */
-export function otlpReport(runs: readonly LoggedRun[]): string {
-  const body = JsonTraceSerializer.serializeRequest(runs.flatMap(spansOf));
-  return `${inertJson(JSON.parse(new TextDecoder().decode(body)))}\n`;
+/** The body of an OTLP/HTTP request, in JSON, a run at a time. */
+export async function* otlpReport(runs: AsyncIterable<LoggedRun>): AsyncGenerator<string> {
+  let before = '{"resourceSpans":[';
+  for await (const run of runs) {
+    const body = JsonTraceSerializer.serializeRequest(spansOf(run));
+    yield before + inertJson(JSON.parse(new TextDecoder().decode(body)).resourceSpans[0]);
+    before = ",";
+  }
+  yield "]}\n";
 }
 
 /** The run's span comes first. Ids follow from the run's id, so a second export gives the same. */

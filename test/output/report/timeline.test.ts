@@ -1,3 +1,4 @@
+import { text } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { atifReport } from "../../../src/output/report/atif.js";
@@ -28,24 +29,30 @@ test("a call is timed by when it ran, not by when its result was logged", () => 
   ]);
 });
 
-test("any part of a log, with any field spoilt, still gives each view", () => {
+test("any part of a log, with any field spoilt, still gives each view", async () => {
   const events = parseLines(FIRST_RELEASE);
   const fields = [...new Set(events.flatMap(Object.keys)), "parent_id"];
   const value = fc.oneof(fc.jsonValue(), fc.constantFrom(events[4].id, 1e300, -1, { toString: 1 }));
   const spoilt = fc.array(fc.tuple(fc.nat(29), fc.constantFrom(...fields), value), {
     size: "large",
   });
-  const property = fc.property(fc.subarray(events, { minLength: 1 }), spoilt, (kept, changes) => {
-    const log = structuredClone(kept);
-    for (const [index, field, value] of changes) log[index % log.length][field] = value;
-    const reader = new LogReader("log", 100);
-    for (const event of log) reader.add(event);
-    expect([...htmlReport(reader.runs)].at(-1)).toContain("</html>");
-    expect([...atifReport(reader.runs)].map((it) => JSON.parse(it).steps[0].step_id)).toContain(1);
-    const [{ spans }] = JSON.parse(otlpReport(reader.runs)).resourceSpans[0].scopeSpans;
-    for (const span of spans) {
-      expect(BigInt(span.endTimeUnixNano)).toBeGreaterThanOrEqual(BigInt(span.startTimeUnixNano));
-    }
-  });
-  fc.assert(property, { seed: 20, numRuns: 200 });
+  const property = fc.asyncProperty(
+    fc.subarray(events, { minLength: 1 }),
+    spoilt,
+    async (kept, changes) => {
+      const log = structuredClone(kept);
+      for (const [index, field, value] of changes) log[index % log.length][field] = value;
+      const reader = new LogReader("log", 100);
+      for (const event of log) reader.add(event);
+      expect([...htmlReport(reader.runs)].at(-1)).toContain("</html>");
+      const trajectories = (await text(atifReport(reader.runs))).trim().split("\n");
+      expect(trajectories.map((it) => JSON.parse(it).steps[0].step_id)).toContain(1);
+      const [{ spans }] = JSON.parse(await text(otlpReport(reader.runs))).resourceSpans[0]
+        .scopeSpans;
+      for (const span of spans) {
+        expect(BigInt(span.endTimeUnixNano)).toBeGreaterThanOrEqual(BigInt(span.startTimeUnixNano));
+      }
+    },
+  );
+  await fc.assert(property, { seed: 20, numRuns: 200 });
 });

@@ -47,8 +47,8 @@ ${causeOf(run)}
 ${run.error?.retryable && html`<p>Running the job again may help.</p>`}
 ${proof ? html`<p><b>${proof.headline}</b></p>` : run.changed_files.length > 0 && html`<p class="dim">The change was not proved on a clean copy: the run had no --prove.</p>`}
 ${!passed(run) && hasSteps && html`<p><a href="#${runId}-end">Go to the last steps</a></p>`}</header>
-${proof && evidence(proof)}
-${calledModel(run) && (isWhole || hasSteps) && html`<dl class="figures">${tiles}</dl>`}`;
+${calledModel(run) && (isWhole || hasSteps) && html`<dl class="figures">${tiles}</dl>`}
+${proof && evidence(proof)}`;
 }
 
 /** A message of one line gets the output of the gate that it speaks of. */

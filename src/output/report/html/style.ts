@@ -75,7 +75,7 @@ svg a:hover { color: var(--text); }
 
 table { width: 100%; margin-top: .8rem; border-collapse: collapse; }
 th, td { padding: .35rem .6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
-.evidence th { width: 38%; color: inherit; font-weight: 600; }
+.evidence th { width: 44%; color: inherit; font-weight: 600; }
 .evidence b { display: inline-block; width: 1.3em; }
 .evidence ul { max-height: 7.5rem; margin: 0; padding: 0; overflow: auto; list-style: none; }
 .note { padding-left: .7rem; border-left: 3px solid var(--warn); }
