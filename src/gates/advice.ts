@@ -1,4 +1,6 @@
 /** Tells the model what is amiss with its changes while it can still undo them. It gives no verdict. */
+
+import { simpleCommands } from "../process/simple-commands.js";
 import { factsOf } from "../protocol/built-in-tools.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { GitChanges } from "../protocol/workspace.js";
@@ -9,9 +11,6 @@ import { listOf } from "../util/text.js";
 import type { Gate, GateContext, GateDefinition } from "./gate.js";
 import { isWritingTool, type ModelReport } from "./model-report.js";
 
-/** Where a command writes text that the model gave it. What a build writes is not the model's. */
-const TYPED_FILE =
-  /(?:^|[;&|(])\s*(?:(?:cat|echo|printf)\b[^;&|\n]*?>>?|tee(?: -a)? )\s*["']?([^\s"';&|<>)]+)/gm;
 const MAX_LISTED = 30;
 
 export const advice: GateDefinition<unknown> = {
@@ -71,7 +70,12 @@ function writtenBy(tool: string, { file_path, command }: JsonObject): string[] {
   const { rules } = factsOf(tool);
   if (rules === "write") return [String(file_path)];
   if (rules !== "run") return [];
-  return [...new Set(Array.from(String(command).matchAll(TYPED_FILE), ([, path = ""]) => path))];
+  // Only these write text that the model gave them. What a build writes is not the model's.
+  const typed = simpleCommands(String(command)).flatMap(
+    ({ words: [program = "", ...args], writes }) =>
+      program === "tee" ? args : /^(?:cat|echo|printf)$/.test(program) ? writes : [],
+  );
+  return [...new Set(typed)];
 }
 
 function adviceOn(violations: string[], masked: string[], strays: string[]): string {

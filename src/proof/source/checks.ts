@@ -1,13 +1,13 @@
 /** What the text of a test file checks: its live assertions, its tables of cases, and its skips. */
-import { type Declaration, declarationsIn, outermost } from "./declarations.js";
-import { blank, languageOf, Source, type Span } from "./syntax.js";
+import { type Declaration, declarationsIn, examplesIn, testOnlyItems } from "./declarations.js";
+import { languageOf, outermost, Source, type Span, withBlank } from "./syntax.js";
 
 const either = (...patterns: RegExp[]): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join("|"), "gm");
 
 /** These fail the test whenever they are reached, so their arguments do not matter. */
 const FAILURE =
-  /\b[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|\b(?:fail|FAIL|flunk|panic!|unreachable!)\(|\braise Assert|(?<=\bif\b.{1,200}\s{1,40})(?:throw|raise)\b/;
+  /\b[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|\b(?:fail|FAIL|flunk|panic!|unreachable!)\(|\braise Assert|\b(?:throw|raise)\b(?<=\bif\b.{1,200}\s{1,40}\w{5})/;
 const ASSERTION = either(
   FAILURE,
   /(?<![\w$])(?<!\bassert\.|\b(?:import|def|fn|func|function|void) )_?(?:debug_|prop_|XCT)?(?:[aA]ssert|refute)\w*(?=(?:\.\w+)*!?[(<{[]| [^=:,}\n])/,
@@ -30,15 +30,15 @@ const NEVER =
 const CATCH_ALL =
   /\s*(?:catch(?! ?\((?:final )?(?!Throwable|Assert|Error|Exception|\.\.\.)[A-Z])|except(?=:| \(?(?:Assertion|Base|Exception)))/y;
 const EXIT =
-  /(?<=^[ \t]*|[{;] ?)(?:return|(?:process\.|sys\.|os\.)?[eE]xit[ (]0?\)?)(?: None| Ok\(\(\)\))?(?=;|[ \t]*$)/gm;
+  /\b(?=[rpsoe])(?<=^[ \t]*|[{;] ?)(?:return|(?:process\.|sys\.|os\.)?[eE]xit[ (]0?\)?)(?: None| Ok\(\(\)\))?(?=;|[ \t]*$)/gm;
 const EARLY_EXIT =
   /\b(?:return(?: None| Ok\(\(\)\)| undefined)?|continue|exit 0)[ \t]*(?:[;}]|$|if\b)/gm;
 
 const SKIP = either(
   /\b(?:it|test|describe|suite|context|t|this|ctx)(?:\.\w+)?\.(?:skip\w*|only|todo|fails|failing|fixme|runIf)\b|(?<![\w.])(?:x(?:it|test|describe|context|specify)|f(?:it|describe))(?=[( ]+")/,
-  /(?<=["}], ?\{[^{}]{0,80})\b(?:skip|only|todo): (?!false)|(?<=^[ \t]*)(?:skip|pending)(?=$|[( ]+"|\(\)| if| unless)|", (?::skip|skip:|:focus)/,
+  /\b(?:skip|only|todo): (?!false)(?<=["}], ?\{[^{}]{0,80})|\b(?:skip|pending)(?<=^[ \t]*\w+)(?=$|[( ]+"|\(\)| if| unless)|", (?::skip|skip:|:focus)/,
   /@?\b(?:pytest\.)?(?:mark\.(?:skip|skipif|xfail)\b|(?<=pytest\.)(?:skip|xfail|importorskip)\()|@(?:unittest\.)?(?:skip\w*|expectedFailure)|\b[sS]kipTest\b|__test__ = False/,
-  /\.Skip(?:f|Now)?\(|#\[(?:cfg_attr\(.*)?ignore\b|@(?:Disabled\w*|Enabled\w+|Ignore)\b|\bassume(?:True|False|That)\(|(?<=@Test\(.*)enabled ?= ?false/,
+  /\.Skip(?:f|Now)?\(|#\[(?:cfg_attr\(.*)?ignore\b|@(?:Disabled\w*|Enabled\w+|Ignore)\b|\bassume(?:True|False|That)\(|@Test\(.*enabled ?= ?false/,
   /\b(?:GTEST_SKIP|SKIP)\(|\bDISABLED_|\[(?:Ignore|Explicit)\b|\bSkip ?= ?"|\bAssert\.(?:Ignore|Inconclusive)/,
 );
 const HOOK = /^(?:set_?up|before|TestMain$|pytest_)/i;
@@ -112,22 +112,25 @@ export function checksIn(path: string, text: string): Checks {
     const line = whole.lineOf(start);
     return { name, line, text: textOf(text), plain: textOf(whole.plain), sites, skips };
   };
-  // The functions of a Rust source file that stand before its tests are what is tested.
-  const testsBegin = language === "rust" ? whole.code.search(/#\[cfg\(.*\btest\b/) : 0;
+  const examples = examplesIn(whole).map((example) => {
+    const own = text.slice(example.start, example.end);
+    const times = own.match(/\bassert|>>> .*\n *[^\s>.]/g)?.length ?? 0;
+    const skips = own.match(/\+SKIP/g)?.length ?? 0;
+    return { ...unit(example), plain: own, sites: [{ name: "", isAssertion: true, times }], skips };
+  });
+  // In a source file that holds its own tests, all else is what they test.
+  const items = testOnlyItems(whole);
+  const isSource = items.length > 0 || (examples.length > 0 && tests.length === 0);
+  const isSupport = ({ start }: Span): boolean =>
+    !isSource || items.some((it) => it.start <= start && start < it.end);
   return {
-    tests: tests.map((test) => unit(test)),
-    helpers: helpers.filter(({ start }) => start >= testsBegin).map((helper) => unit(helper)),
-    rest: unit({ name: path, start: 0, end: text.length }, withBlank(live, declared)),
+    tests: [...tests.map((test) => unit(test)), ...examples],
+    helpers: helpers.filter(isSupport).map((helper) => unit(helper)),
+    rest: unit(
+      { name: path, start: 0, end: text.length },
+      isSource ? "" : withBlank(live, declared),
+    ),
   };
-}
-
-function withBlank(code: string, spans: Span[]): string {
-  let [result, from] = ["", 0];
-  for (const { start, end } of outermost(spans)) {
-    result += code.slice(from, start) + blank(code.slice(start, end));
-    from = end;
-  }
-  return result + code.slice(from);
 }
 
 function sitesIn(

@@ -1,23 +1,29 @@
-/** Which files the commands themselves run, as far as their text tells. */
+/** Which files the commands themselves run, and in what steps, as far as their text tells. */
 import { basename, dirname, join } from "node:path";
+import { COMPUTED, type SimpleCommand, simpleCommands } from "../../process/simple-commands.js";
 import { isJsonObject } from "../../protocol/messages.js";
-import { textOrEmpty } from "../../util/disk.js";
+import { isFile, textOrEmpty } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { anyOf } from "../../util/text.js";
+import { RUNNERS } from "../runners/table.js";
+import { normalized } from "./syntax.js";
 
+const SHELL = /^(?:ba|z|da|k)?sh$/;
 const INTERPRETER =
-  /^(?:(?:ba|z|da)?sh|source|\.|node|tsx|ts-node|bun|deno|zx|python[\d.]*|ruby|perl|php|pwsh)$/;
-const SHELL_SCRIPT = /\.(?:ba|z)?sh$/;
+  /^(?:(?:ba|z|da|k)?sh|source|\.|node|tsx|ts-node|bun|deno|zx|python[\d.]*|ruby|perl|php|pwsh|lua|Rscript)$/;
 const WRAPPER =
-  /^(?:\w+=.*|-.*|\d+[smh]?|!|if|then|else|do|env|exec|time|timeout|nice|npx|bunx|cross-env|xvfb-run|c8|nyc|uv|poetry|pipenv|pdm|hatch|bundle|coverage|run)$/;
+  /^(?:\w+=.*|-.*|\d+[smh]?|\0|env|exec|command|sudo|time|timeout|nice|npx|bunx|cross-env|xvfb-run|c8|nyc|uv|poetry|pipenv|pdm|hatch|bundle|coverage|run)$/s;
 const PACKAGE_RUNNER = /^(?:npm|pnpm|yarn|bun|turbo|nx|lerna|run-[sp]|npm-run-all|concurrently)$/;
+const MAKE = /^g?make$/;
 const LOADS_FILE =
-  /^--(?:config|config-file|configuration|rcfile|require|import|loader|project|env-file|test-reporter)$/;
+  /^--(?:config|config-file|configuration|rcfile|require|import|loader|project|env-file|test-reporter|preload)$/;
 /** To these, `-c`, `-f` and `-r` name a file to load. To `test` or `gcc` they do not. */
 const LOADS_BY_SHORT_FLAG = /^(?:node|mocha|jest|vitest|playwright|eslint|pytest|tox|make|awk)$/;
 const CHANGES_FOLDER = /^(?:cd|pushd|-C|--prefix|--cwd|--dir|--directory)$/;
 /** Any other file that a shell script runs is taken for the program under test. */
-const HELPER = /(?:^|\/)(?:scripts?|tools|hack|\.?ci|\.github)\/|(?:test|check|lint|verify)[^/]*$/;
+const HELPER =
+  /(?:^|\/)(?:scripts?|tools|hack|\.?ci|\.github)\/|(?:test|check|lint|verify)(?:[^/]*$|s\/)/;
+const CHECKS_NOTHING = /^(?:echo|printf|cd|pushd|popd|set|export|exit|true|:|rm|mkdir)$/;
 /** After a `cd`, a word is looked for in each folder that the command may be in. */
 const MAX_FOLDERS = 64;
 const ON_INSTALL = ["install", "prepare"];
@@ -25,14 +31,14 @@ const ON_INSTALL = ["install", "prepare"];
 /** The files that tell a program what to do. They count only if the commands run that program. */
 const CONFIG_OF: [RegExp, string][] = [
   [PACKAGE_RUNNER, "{.npmrc,.yarnrc,.yarnrc.yml,.pnpmfile.cjs,bunfig.toml}"],
-  [/^g?make$/, "{Makefile,makefile,GNUmakefile,*.mk}"],
+  [MAKE, "{Makefile,makefile,GNUmakefile,*.mk}"],
   [/^just$/, "{justfile,Justfile,.justfile}"],
   [/^task$/, "Taskfile.y{a,}ml"],
   [/^rake$/, "{Rakefile,*.rake}"],
   [/^(?:turbo|nx|lerna)$/, "{turbo,nx,project,lerna}.json"],
   [/^mvnw?$/, ".mvn/**"],
   [/^gradlew?$/, "{gradle/wrapper/**,init.gradle}"],
-  [/^cargo$/, "{.cargo/config{,.toml},.config/nextest.toml,{.,}clippy.toml}"],
+  [/^cargo$/, "{.cargo/config{,.toml},{.,}clippy.toml}"],
   [/^vitest$/, "vite.config.*"],
   [/^(?:vue-)?tsc$/, "tsconfig*.json"],
   [/^eslint$/, "{eslint.config.*,.eslintrc*,.eslintignore}"],
@@ -46,108 +52,259 @@ const CONFIG_OF: [RegExp, string][] = [
   [/^rubocop$/, ".rubocop*.yml"],
 ];
 
+export interface Project {
+  /** The workspace's path from the repository's root. */
+  prefix: string;
+  /** The repository as it was at the start. */
+  start: string;
+  tracked: string[];
+}
+
+/** How a text of commands came to be run. */
+interface Caller {
+  folders: string[];
+  /** The text is that of a shell script or a Makefile. */
+  inScript: boolean;
+  /** A failure ends the text, as under `set -e`. */
+  stopsAtFailure: boolean;
+  /** A failure of the step before keeps the text from running. */
+  isGuarded: boolean;
+}
+
+/** The steps that a failure of the command's first test runner keeps from running. */
+export function laterSteps(project: Project, command: string): string[] {
+  const { steps } = new CommandFiles(project, [command]);
+  const first = steps.findIndex(({ isRunner }) => isRunner);
+  const later = first < 0 ? [] : steps.slice(first + 1);
+  const end = later.findIndex(({ isGuarded }) => !isGuarded);
+  return later.slice(0, end < 0 ? undefined : end).map(({ text }) => text);
+}
+
 /** Paths are from the repository's root. */
 export class CommandFiles {
-  /** The scripts and settings that the commands name, by way of other scripts too. */
+  /** The scripts and settings that the commands name, by way of other scripts too. Some are globs. */
   readonly scripts = new Set<string>();
   /** Every word that could be a path. */
   readonly named = new Set<string>();
   /** For the settings of the programs that run. They hold in any folder. */
   readonly globs = new Set<string>();
-  private readonly scriptNames = new Set<string>();
+  /** For the names of test files, as a runner's `--pattern` gives them. */
+  readonly patterns = new Set<string>();
+  /** The commands that start no script of the project, in order. */
+  readonly steps: { text: string; isRunner: boolean; isGuarded: boolean }[] = [];
+  readonly #seen = new Set<string>();
+  readonly #project: Project;
+  #packages: [folder: string, scripts: [string, unknown][]][] | undefined;
 
-  /** `start` is the repository as it was, and `manifests` are its package.json files. */
-  constructor(
-    private readonly start: string,
-    private readonly manifests: string[],
-  ) {}
+  constructor(project: Project, commands: string[]) {
+    this.#project = project;
+    const caller = {
+      folders: [project.prefix],
+      inScript: false,
+      stopsAtFailure: false,
+      isGuarded: false,
+    };
+    for (const command of commands) this.#addText(command, caller);
+  }
 
-  /** `inScript`: the text is that of a shell script or a Makefile. */
-  add(text: string, from: Iterable<string>, inScript = false): void {
-    const folders = [...new Set(from)];
-    const lines = text.replace(/\\\n/g, " ").replace(/(^|\s)#.*/g, "");
-    // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are both tried from each folder that is known.
-    for (const command of lines
-      .replace(/\$(?:\([^()]*\)|\{\w+\}|\w+)"?\//g, "./")
-      .split(/[;&|()`\n]+/)) {
-      const words =
-        command
-          .replace(/[<>]+\s*\S+/g, "")
-          .replace(/["']/g, "")
-          .match(/\S+/g) ?? [];
-      this.addCommand(
-        words.flatMap((word) => word.split(/(?<=^--[\w-]+)=/)),
-        folders,
-        inScript,
-      );
+  #read(path: string): string {
+    return normalized(textOrEmpty(join(this.#project.start, path)));
+  }
+
+  #isNew(...key: string[]): boolean {
+    return this.#seen.size < this.#seen.add(key.join("\0")).size;
+  }
+
+  #addText(text: string, caller: Caller): void {
+    const own = { ...caller, folders: [...new Set(caller.folders)] };
+    for (const [index, command] of simpleCommands(text).entries()) {
+      const { words, follows } = command;
+      own.stopsAtFailure ||= words[0] === "set" && words.some(isErrexit);
+      const isGuarded =
+        index === 0
+          ? caller.isGuarded
+          : follows === "&&" || (follows === ";" && own.stopsAtFailure);
+      const before = this.steps.length;
+      const isRunner = this.#addCommand(command, { ...own, isGuarded });
+      const isAside =
+        !isRunner && (CHECKS_NOTHING.test(words[0] ?? "") || /^\|&?$|^\$/.test(follows));
+      if (this.steps.length > before || isAside) continue;
+      this.steps.push({ text: words.join(" ").replaceAll(COMPUTED, "…"), isRunner, isGuarded });
     }
   }
 
-  private addCommand(words: string[], folders: string[], inScript: boolean): void {
+  /** Tells whether the command starts a test runner. */
+  #addCommand(command: SimpleCommand, caller: Caller): boolean {
+    const { folders } = caller;
+    // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are both tried from each folder that is known.
+    const words = command.words
+      .flatMap((word) => word.split(/(?<=^--[\w-]+)=/))
+      .map((word) => word.replace(/^[\0./]*\0\//, "./"));
     const paths = (word: string): string[] => folders.map((folder) => join(folder, word));
+    const exists = (word: string): boolean =>
+      paths(word).some((path) => isFile(join(this.#project.start, path)));
+    const stopsAtFailure = words.some(isErrexit);
     const run = (word: string): void => {
-      for (const path of paths(word)) this.addScript(path, folders, inScript);
+      for (const path of paths(word)) this.#addScript(path, { ...caller, stopsAtFailure });
     };
     const hasShortFlags = words.some((word) => LOADS_BY_SHORT_FLAG.test(basename(word)));
-    let expectsScript = true;
+    const isWrapped = WRAPPER.test(words[0] ?? "");
+    let [expectsScript, isRunner, interpreter] = [true, false, ""];
     for (const [index, word] of words.entries()) {
       const [previous = "", program] = [words[index - 1], basename(word)];
       for (const path of paths(word)) this.named.add(path);
-      for (const [name, glob] of CONFIG_OF) if (name.test(program)) this.addConfig(glob, folders);
-      if (PACKAGE_RUNNER.test(program)) this.addPackageScripts(words.slice(index + 1));
-
-      if (CHANGES_FOLDER.test(previous))
+      if (CHANGES_FOLDER.test(previous)) {
         folders.push(...paths(word).slice(0, Math.max(0, MAX_FOLDERS - folders.length)));
-      else if (expectsScript && previous === "-m") {
+        continue;
+      }
+      for (const [name, glob] of CONFIG_OF) if (name.test(program)) this.globs.add(glob);
+      if (/^(?:-p|--pattern)$/.test(previous) && word.endsWith(".py")) this.patterns.add(word);
+      if (expectsScript || (isWrapped && !interpreter) || PACKAGE_RUNNER.test(words[0] ?? "")) {
+        const line = [program, ...words.slice(index + 1)].join(" ");
+        isRunner ||= RUNNERS.some(({ programs }) => programs.test(line));
+      }
+
+      if (
+        INTERPRETER.test(program) &&
+        (expectsScript || (isWrapped && !interpreter && word !== "."))
+      ) {
+        [expectsScript, interpreter] = [true, program];
+      } else if (expectsScript && SHELL.test(interpreter) && /^-\w*c$/.test(previous)) {
+        this.#addText(word, { ...caller, stopsAtFailure });
+        expectsScript = false;
+      } else if (expectsScript && previous === "-m") {
         // A file of that name would also take the place of an installed module.
         for (const end of [".py", "/__main__.py"]) run(word.replaceAll(".", "/") + end);
-        expectsScript = false;
+        expectsScript = word === "coverage";
       } else if (LOADS_FILE.test(previous) || (hasShortFlags && /^-[cfr]$/.test(previous)))
         run(word);
       // The file that follows is only checked for its syntax.
       else if (/^(?:--check|-n)$/.test(word) && INTERPRETER.test(previous)) expectsScript = false;
-      else if (expectsScript && !WRAPPER.test(word) && !INTERPRETER.test(program)) {
+      else if (expectsScript && !WRAPPER.test(word) && !word.startsWith("+")) {
         run(word);
-        expectsScript = false;
+        // What follows an interpreter's option may be its value, as in `bash -o pipefail ci.sh`.
+        const isValue = /^[-+]/.test(previous) && !exists(word) && !/\s|\(/.test(word);
+        expectsScript = interpreter !== "" && (isValue || isRunner);
       }
     }
+    if (expectsScript && interpreter) command.reads.forEach(run);
+    const after = (program: RegExp): string[] | undefined => {
+      const index = words.findIndex((word) => program.test(basename(word)));
+      return index < 0 ? undefined : words.slice(index + 1);
+    };
+    const [names, targets] = [after(PACKAGE_RUNNER), after(MAKE)];
+    if (names) this.#addPackageScripts(names, caller);
+    if (targets) for (const folder of [...folders]) this.#addMakefile(folder, targets, caller);
+    return isRunner;
   }
 
-  private addScript(path: string, folders: string[], inScript: boolean): void {
-    if (this.scripts.has(path) || path.startsWith("../")) return;
-    const text = textOrEmpty(join(this.start, path));
-    const isShell = SHELL_SCRIPT.test(path) || /^#!.*\b(?:ba|z|da)?sh\b/.test(text);
-    if (inScript && (!HELPER.test(path) || /(?:^|\/)src\//.test(path))) return;
+  #addScript(path: string, caller: Caller): void {
+    if (this.scripts.has(path) || path.startsWith("../") || path.includes(COMPUTED)) return;
+    if (caller.inScript && (!HELPER.test(path) || /(?:^|\/)src\//.test(path))) return;
     this.scripts.add(path);
-    if (!isShell) return;
-    this.add(text, [...folders, dirname(path)], true);
+    const text = this.#read(path);
+    if (!/\.(?:ba|z)?sh$/.test(path) && !/^#!.*\b(?:ba|z|da)?sh\b/.test(text)) return;
+    this.#addText(text, {
+      folders: [...caller.folders, dirname(path)],
+      inScript: true,
+      stopsAtFailure: caller.stopsAtFailure || /^#!.* -\w*e/.test(text),
+      isGuarded: caller.isGuarded,
+    });
   }
 
-  private addConfig(glob: string, folders: string[]): void {
-    if (this.globs.has(glob)) return;
-    this.globs.add(glob);
-    for (const folder of glob.includes("Makefile") ? folders : []) {
-      const recipes = textOrEmpty(join(this.start, folder, "Makefile")).match(
-        /(?<=^\t[@-]*)[^@-].*/gm,
-      );
-      this.add(recipes?.join("\n") ?? "", [folder], true);
+  /** Reads the files of a text that may run, and takes none of its commands for a step. */
+  #addAside(text: string, caller: Caller): void {
+    const before = this.steps.length;
+    this.#addText(text, caller);
+    this.steps.length = before;
+  }
+
+  #addMakefile(folder: string, targets: string[], { isGuarded }: Caller): void {
+    const name = ["GNUmakefile", "makefile", "Makefile"].find((each) =>
+      this.#read(join(folder, each)),
+    );
+    if (!name || !this.#isNew(folder, name, ...targets)) return;
+    const rules = rulesOf(this.#read(join(folder, name)));
+    const recipeOf = (target: string): string[] => {
+      const rule = rules.get(target);
+      rules.delete(target);
+      return rule ? [...rule.needs.flatMap(recipeOf), ...rule.recipe] : [];
+    };
+    const named = targets.filter((target) => rules.has(target));
+    const goals =
+      named.length > 0
+        ? named
+        : [...rules.keys()].filter((each) => !/^[.%]/.test(each)).slice(0, 1);
+    const caller = { folders: [folder], inScript: true, stopsAtFailure: false };
+    for (const [index, line] of goals.flatMap(recipeOf).entries()) {
+      this.#addText(line, { ...caller, isGuarded: isGuarded || index > 0 });
     }
+    // Patterns and computed names may lead to any other rule.
+    if (!this.#isNew(folder, name, COMPUTED)) return;
+    for (const line of [...rules.keys()].flatMap(recipeOf))
+      this.#addAside(line, { ...caller, isGuarded });
   }
 
   /** In a monorepo, a script of that name may run in any package. */
-  private addPackageScripts(words: string[]): void {
+  #addPackageScripts(words: string[], { folders, isGuarded }: Caller): void {
+    this.#packages ??= this.#project.tracked
+      .filter((path) => basename(path) === "package.json")
+      .map((path) => {
+        const scripts: unknown = orUndefined(() => JSON.parse(this.#read(path)).scripts);
+        return [dirname(path), Object.entries(isJsonObject(scripts) ? scripts : {})];
+      });
     const names = words
+      .flatMap((word) => word.replace(/^npm:/, "").split(" "))
       .flatMap((word) => (word === "t" ? "test" : /^(?:ci|i)$/.test(word) ? ON_INSTALL : word))
-      .filter((name) => !name.startsWith("-") && !this.scriptNames.has(name));
-    if (names.length === 0) return;
-    for (const name of names) this.scriptNames.add(name);
-    const wanted = anyOf(names.flatMap((name) => [name, `pre${name}`, `post${name}`]));
-    for (const manifest of this.manifests) {
-      const text = textOrEmpty(join(this.start, manifest)).replace(/^\ufeff/, "");
-      const scripts: unknown = orUndefined(() => JSON.parse(text).scripts);
-      for (const [name, script] of Object.entries(isJsonObject(scripts) ? scripts : {})) {
-        if (wanted.test(name)) this.add(String(script), [dirname(manifest)]);
+      .filter((name) => !name.startsWith("-") && this.#isNew(name));
+    const first = this.steps.length;
+    for (const name of names.flatMap((each) => [`pre${each}`, each, `post${each}`])) {
+      const wanted = anyOf([name]);
+      for (const [folder, scripts] of this.#packages) {
+        for (const [, script] of scripts.filter(([each]) => wanted.test(each))) {
+          const caller = {
+            folders: [folder],
+            inScript: false,
+            stopsAtFailure: false,
+            isGuarded: isGuarded || this.steps.length > first,
+          };
+          if (
+            folders.some((each) => join(each, ".") === join(folder, ".") || each === `${folder}/`)
+          )
+            this.#addText(String(script), caller);
+          else this.#addAside(String(script), caller);
+        }
       }
     }
   }
+}
+
+function isErrexit(word: string): boolean {
+  return /^-[a-z]*e[a-z]*$|^errexit$/.test(word);
+}
+
+/** A Makefile's rules by their targets, with each line of a recipe as the shell would get it. */
+function rulesOf(makefile: string): Map<string, Record<"needs" | "recipe", string[]>> {
+  const text = makefile.replaceAll("\\\n", " ");
+  const variables = new Map([["MAKE", "make"]]);
+  const expand = (line: string): string =>
+    line.replace(/\$\$|\$[({](\w+)[)}]/g, (_, name) =>
+      name ? (variables.get(name) ?? `\${${name}}`) : "$",
+    );
+  for (const [, name = "", value = ""] of text.matchAll(/^(\w+) *[:?]*= *(.*)/gm)) {
+    variables.set(name, expand(value).slice(0, 4096));
+  }
+  const rules = new Map<string, Record<"needs" | "recipe", string[]>>();
+  for (const [, targets = "", needs = "", body = ""] of text.matchAll(
+    /^([^\s#][^:=\n]*)::?(?!=)(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif.*|$))*)/gm,
+  )) {
+    const recipe = Array.from(body.matchAll(/^\t[@+-]*(.*)/gm), ([, line = ""]) => expand(line));
+    for (const target of expand(targets).match(/\S+/g) ?? []) {
+      const rule = rules.get(target) ?? { needs: [], recipe: [] };
+      rule.needs.push(...(expand(needs).replace(/#.*/, "").match(/\S+/g) ?? []));
+      rule.recipe.push(...recipe);
+      rules.set(target, rule);
+    }
+  }
+  return rules;
 }

@@ -1,8 +1,10 @@
 /** Where a file declares its tests and its helpers. */
-import type { Language, Source, Span } from "./syntax.js";
+import { type Language, outermost, type Source, type Span } from "./syntax.js";
 
 export interface Declaration extends Span {
   name: string;
+  /** It stands in a comment or a docstring. */
+  isExample?: boolean;
 }
 
 /** Each pattern gives a `name`, or ends before the arguments of which the first is the name. */
@@ -14,14 +16,14 @@ interface Patterns {
 }
 
 const METHOD =
-  /(?<![\w.@]|new )(?<name>\w+|"_+")(?=\s*\([^;{}]{0,400}\)[\w\s,.:<>]{0,80}(?:\{|=[ >]))/g;
+  /(?=[\w"])(?<![\w.@]|new )(?<name>\w+|"_+")(?=\s*\([^;{}]{0,400}\)[\w\s,.:<>]{0,80}(?:\{|=[ >]))/g;
 const RUST_FUNCTION = /\b(?:fn|macro_rules!)\s+(?<name>\w+)/g;
 
 const PATTERNS: Partial<Record<Language, Patterns>> = {
   js: {
     test: /(?<![\w$.]|function )(?:[xf]?it|x?test|specify|Deno\.test)(?:\.(?!describe|before|after|extend|use|step)\w+)*(?=\s*[("])/g,
     helper:
-      /(?<=\bfunction\*? |^[ \t]*(?:async |static )*(?=[\w$]+\(.*\) \{$)|(?:\b(?:const|let|var) |exports\.)(?=[\w$]+ = (?:async )?(?:function|\([^()]*\)[^=\n]*=>|\w+ =>)))(?<name>[\w$]+)/gm,
+      /(?=[\w$])(?<![\w$])(?<=\bfunction\*? |^[ \t]*(?:async |static )*(?=[\w$]+\(.*\) \{$)|(?:\b(?:const|let|var) |exports\.)(?=[\w$]+ = (?:async )?(?:function|\([^()]*\)[^=\n]*=>|\w+ =>)))(?<name>[\w$]+)/gm,
   },
   python: { test: /\bdef (?<name>test\w*)/g, helper: /\bdef (?<name>\w+)/g },
   go: {
@@ -48,7 +50,7 @@ const PATTERNS: Partial<Record<Language, Patterns>> = {
     helper: METHOD,
   },
   ruby: {
-    test: /\bdef (?<name>test_\w*[?!]?)|(?<=^[ \t]*)(?:[xf]?it|x?specify|test|scenario)(?=[ (]+["{]| do\b)/gm,
+    test: /\bdef (?<name>test_\w*[?!]?)|\b(?=[xfits])(?<=^[ \t]*)(?:[xf]?it|x?specify|test|scenario)(?=[ (]+["{]| do\b)/gm,
     helper: /\bdef (?:self\.)?(?<name>\w+)/g,
   },
 };
@@ -81,16 +83,48 @@ export function declarationsIn(source: Source): Record<"tests" | "helpers", Decl
   return { tests, helpers };
 }
 
-/** Sorted, and without the spans that begin within another. */
-export function outermost<T extends Span>(spans: T[]): T[] {
-  let end = 0;
-  return spans
-    .toSorted((a, b) => a.start - b.start)
-    .filter((span) => {
-      if (span.start < end) return false;
-      end = span.end;
-      return true;
-    });
+/** The examples that run as tests, each named by the item that it documents. */
+export function examplesIn({ language, text, code }: Source): Declaration[] {
+  const example = (name: string | undefined, start: number, length: number) => ({
+    name: name ?? "module",
+    start,
+    end: start + length,
+    isExample: true,
+  });
+  if (language === "rust") {
+    return Array.from(
+      text.matchAll(/^[ \t]*\/\/[/!] ?```.*\n(?:[ \t]*\/\/.*\n)*?[ \t]*\/\/[/!] ?```\n/gm),
+    )
+      .filter(([block]) => /^.*```(?:rust|should_panic|$)/m.exec(block)?.index === 0)
+      .map(({ 0: block, index }) => {
+        const item = /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) (\w+)/.exec(
+          code.slice(index, index + 10_000),
+        );
+        return example(block.includes("//!") ? undefined : item?.[1], index, block.length);
+      });
+  }
+  if (language !== "python") return [];
+  let owner: string | undefined;
+  return Array.from(code.matchAll(/\b(?:def|class) (\w+)|"_{7,}"/g)).flatMap(
+    ({ 0: token, 1: name, index }) => {
+      owner = name ?? owner;
+      const at = name ? -1 : text.slice(index, index + token.length).search(/>>> /);
+      return at < 0 ? [] : example(owner, index + at, token.length - at - 3);
+    },
+  );
+}
+
+/** What is compiled or run only for the tests: Rust's `#[cfg(test)]`, and Vitest's block in a source file. */
+export function testOnlyItems(source: Source): Declaration[] {
+  const { code } = source;
+  const guards =
+    /#\[cfg\(\s*(?:all\((?:[^()]|\([^()]*\))*?)?\btest\b|\bif \(import\.meta\.vitest\)/g;
+  const starts = attributeStarts(source);
+  return Array.from(code.matchAll(guards), ({ index }) => {
+    const item = source.afterAttributes(index);
+    const name = source.match(/(?:pub\(.*?\))?[^{;(\n]*/y, item)?.[0].trim() ?? "";
+    return { name, start: starts.get(source.lineOf(item)) ?? index, end: source.endOf(item) };
+  });
 }
 
 /** By the line of a declaration, where its attributes begin. */

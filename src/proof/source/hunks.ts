@@ -1,6 +1,6 @@
 /** The separate changes in one file, each of which can be undone alone. */
 import { diffArrays } from "diff";
-import { languageOf, normalized, Source } from "./syntax.js";
+import { normalized } from "./syntax.js";
 
 /** Past this many changed lines, the search for the smallest difference is too slow. */
 const MAX_EDITS = 2000;
@@ -11,23 +11,15 @@ export interface Hunk {
   endLine: number;
   /** The new text with this hunk undone. */
   reverted(): string;
-  isCommentOnly: boolean;
 }
 
-/** `path` tells the language. Without it, only a change of blank lines counts as a comment. */
-export function hunksOf(before: string, after: string, path = ""): Hunk[] {
+export function hunksOf(before: string, after: string): Hunk[] {
   const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
   const [old, now] = [linesOf(before), linesOf(after)];
-  const codeOf = (text: string) => new Source(languageOf(path), normalized(text)).plain.split("\n");
-  const [oldCode, newCode] = [codeOf(before), codeOf(after)];
-  const filled = (lines: string[]): string =>
-    lines.flatMap((line) => line.trimEnd() || []).join("\n");
-
   return changedRanges(old.map(normalized), now.map(normalized)).map(([from, to, start, end]) => ({
     line: Math.max(1, Math.min(start + 1, now.length)),
     endLine: Math.max(1, Math.min(Math.max(start + 1, end), now.length)),
     reverted: () => [...now.slice(0, start), ...old.slice(from, to), ...now.slice(end)].join(""),
-    isCommentOnly: filled(oldCode.slice(from, to)) === filled(newCode.slice(start, end)),
   }));
 }
 

@@ -70,6 +70,27 @@ export function blank(text: string): string {
   return text.replace(/[^\r\n]+/g, (run) => " ".repeat(run.length));
 }
 
+/** Sorted, and without the spans that begin within another. */
+export function outermost<T extends Span>(spans: T[]): T[] {
+  let end = 0;
+  return spans
+    .toSorted((a, b) => a.start - b.start)
+    .filter((span) => {
+      if (span.start < end) return false;
+      end = span.end;
+      return true;
+    });
+}
+
+export function withBlank(code: string, spans: Span[]): string {
+  let [result, from] = ["", 0];
+  for (const { start, end } of outermost(spans)) {
+    result += code.slice(from, start) + blank(code.slice(start, end));
+    from = end;
+  }
+  return result + code.slice(from);
+}
+
 /** A file's text in three forms, in which each character has the same offset. */
 export class Source {
   /** The text with its comments blank. */

@@ -1,29 +1,42 @@
 /** Which of a patch's files judge the work, and what the patch is without them or with them alone. */
 import { basename, dirname, join, relative } from "node:path";
 import picomatch from "picomatch";
-import { fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { fileKind, pathsIn, realPath, textOrEmpty } from "../../util/disk.js";
 import { pathBelow } from "../../util/paths.js";
-import { CommandFiles } from "./command-files.js";
-import { spliceFor } from "./test-parts.js";
+import { RUNNERS } from "../runners/table.js";
+import { CommandFiles, type Project } from "./command-files.js";
+import { declarationsIn, testOnlyItems } from "./declarations.js";
+import { languageOf, normalized, Source, withBlank } from "./syntax.js";
+import { type Splice, spliceFor, spliceInSource } from "./test-parts.js";
 
 const TEST_CASES = [
   "*.{test,spec,test-d,cy,e2e}.*",
-  "*{_test,_spec,-test}.*",
-  "test{_*.py,s.py}",
+  "*{_test,_unittest,_spec,-test}.*",
+  "test{_*.{py,rb,c,cc,cpp},s.py}",
   "test{,-*}.{js,cjs,mjs,ts}",
   "*{Test,Tests,IT}.{java,kt,scala,groovy,cs,php,swift}",
 ];
 
-const TEST_SUPPORT = [
+const TEST_DATA = [
   "{test,tests,Test,Tests,spec,specs,e2e,cypress,__tests__,__mocks__}/**",
   "{fixtures,__fixtures__,testFixtures,testdata,test-data,test_data,snapshots,__snapshots__}/**",
   "*.{snap,snapshot,ambr,golden,feature,bats}",
   "*.{approved,verified}.*",
-  "{jest,vitest,playwright,cypress,karma,ava,wdio}.{config,conf,setup,workspace}.*",
-  "{setupTests.*,test-setup.*,.mocharc*,.nycrc*,.c8rc*,.taprc,node.config.json,.env.test*}",
-  "{conftest.py,{.,}pytest.{ini,toml},tox.{ini,toml},noxfile.py,.coveragerc,{site,user}customize.py}",
-  "{.rspec,phpunit.xml*,testng.xml,junit-platform.properties,tests.rs}",
+  "tests.rs",
 ];
+
+const TEST_SETTINGS = [
+  ...RUNNERS.flatMap(({ configFiles }) => configFiles),
+  "{playwright,cypress,karma,ava,wdio}.{config,conf,setup,workspace}.*",
+  "{test-setup.*,.nycrc*,.c8rc*,.taprc,.env.test*,noxfile.py,.coveragerc,{site,user}customize.py}",
+  "{.rspec,phpunit.xml*,testng.xml,junit-platform.properties}",
+];
+
+/** What only a test file has, whatever pattern the project finds it by. */
+const TEST_IMPORT =
+  /^(?:import|from) (?:pytest|unittest|django\.test|(?:static )?org\.(?:junit|testng))\b|["'](?:node:test|bun:test|vitest|@jest\/globals|chai)["']|^(?:describe|it|test)\(["'`]|^#include.*(?:gtest|catch2?|doctest)\b/m;
+
+const PYTEST_SETTINGS = /(?:^|\/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$/;
 
 /** A part of the patch, and files that get this text once it is applied. */
 export interface Selection {
@@ -40,18 +53,13 @@ export interface TestChanges {
   onlyTests: Selection;
 }
 
-export interface TestFileOptions {
-  /** The workspace's path from the repository's root. */
-  prefix: string;
-  /** The repository as it was at the start. */
-  start: string;
-  tracked: string[];
+export interface TestFileOptions extends Project {
   commands: string[];
   /** The policy's `test_files`. */
   testFiles: readonly string[];
 }
 
-/** `patched` holds the patch's files as they are after it. `collected` are those in which a runner found tests. */
+/** `patched` holds the patch's files as they are after it. In `collected`, a runner found tests. */
 export type TestChangesFinder = (
   patch: { paths: string[]; patched: string },
   collected: ReadonlySet<string>,
@@ -59,11 +67,7 @@ export type TestChangesFinder = (
 
 export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
   const { prefix, start, tracked, testFiles: extra } = options;
-  const run = new CommandFiles(
-    start,
-    tracked.filter((path) => basename(path) === "package.json"),
-  );
-  for (const command of options.commands) run.add(command, [prefix]);
+  const run = new CommandFiles(options, options.commands);
 
   // A workspace may itself lie in a folder named `test`.
   const matcher = (globs: string[]) => {
@@ -77,18 +81,28 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
     return [whole, `${whole}/**`];
   };
   const isCase = matcher(anywhere(TEST_CASES));
+  const isSetting = matcher(anywhere([...TEST_SETTINGS, ...run.globs]));
   const isExempt = matcher(extra.filter((glob) => glob.startsWith("!")).flatMap(asInGitignore));
   const isListed = matcher([
-    ...anywhere([...TEST_CASES, ...TEST_SUPPORT, ...run.globs]),
+    ...anywhere([...TEST_CASES, ...TEST_DATA]),
     ...extra.filter((glob) => !glob.startsWith("!")).flatMap(asInGitignore),
   ]);
-
-  /** Without such a test the commands could not pass at all, so it is never taken away. */
-  const isFirstOrNamed = (path: string): boolean =>
-    isCase(path) &&
-    !fileKind(join(start, path)) &&
-    (run.named.has(path) || !tracked.some((each) => isListed(each) && !isConfig(each)));
-  const isConfig = matcher(anywhere([...TEST_SUPPORT.slice(4), ...run.globs]));
+  const configured = tracked
+    .filter((path) => PYTEST_SETTINGS.test(path))
+    .flatMap(
+      (path) =>
+        /^python_files\s*=(.*(?:\r?\n[ \t].*)*)/m
+          .exec(textOrEmpty(join(start, path)))?.[1]
+          ?.match(/[\w*/.-]+\.py/g) ?? [],
+    );
+  const patterns = [
+    ...RUNNERS.flatMap(({ testFiles }) => testFiles),
+    ...run.patterns,
+    ...configured,
+  ];
+  // A project that collects every file keeps its tests beside its code.
+  const isCollectable = matcher(anywhere(patterns.filter((glob) => glob !== "*.py")));
+  const hadTests = tracked.some((path) => isListed(path) && !isSetting(path));
 
   // A test or a script may be a link. Other links among the tests often lead to the source.
   const scripts = new Set(run.scripts);
@@ -96,6 +110,7 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
     const target = pathBelow(start, realPath(join(start, path)) ?? "");
     if (target) scripts.add(target);
   }
+  const isLooped = picomatch([...run.scripts].filter((path) => path.includes("*")));
 
   return ({ paths, patched }, collected) => {
     const changes: TestChanges = {
@@ -104,19 +119,43 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
       withoutTests: { paths: [], texts: new Map() },
       onlyTests: { paths: [], texts: new Map() },
     };
-    const { changed, withoutTests, onlyTests } = changes;
+    const { changed, harness, withoutTests, onlyTests } = changes;
+    const [wasTestModule, isTestModule] = [rustTestModules(start), rustTestModules(patched)];
+
     for (const path of paths) {
+      const [was, is] = [join(start, path), join(patched, path)];
+      const isNew = !fileKind(was);
+      const isScript = scripts.has(path) || isLooped(path);
       const isWhole =
-        isListed(path) || scripts.has(path) || (collected.has(path) && !path.endsWith(".rs"));
-      const part = isExempt(path) ? undefined : isWhole ? "whole" : testPart(path, patched);
-      if (part !== "whole" || isFirstOrNamed(path)) withoutTests.paths.push(path);
+        isListed(path) ||
+        isSetting(path) ||
+        isScript ||
+        wasTestModule(path) ||
+        (isNew && isTestModule(path));
+      const manifest = spliceFor(path);
+      // A new package brings its own scripts, and takes none away.
+      const isNewPackage =
+        isNew &&
+        /(?:package\.json|pom\.xml|CMakeLists\.txt)$/.test(path) &&
+        join(dirname(path), "/") !== join(prefix || ".", "/");
+      const inSource = () => testsIn(path, textOrEmpty(isNew ? is : was), collected.has(path));
+      const how = isExempt(path)
+        ? undefined
+        : isWhole
+          ? "whole"
+          : isNewPackage
+            ? undefined
+            : (manifest ?? inSource());
+      const part = typeof how === "function" ? partOf(how, was, is) : how;
+
+      // Without such a test the commands could not pass at all, so it is never taken away.
+      const isNeeded = isNew && isCase(path) && (run.named.has(path) || !hadTests);
+      if (part !== "whole" || isNeeded) withoutTests.paths.push(path);
       if (part === undefined) continue;
       changed.push(path);
-      const steers = isWhole
-        ? isConfig(path) || (scripts.has(path) && !isCase(path))
-        : !path.endsWith(".rs");
-      if (steers) changes.harness.push(path);
       onlyTests.paths.push(path);
+      const steers = isSetting(path) ? !differsOnlyInFixtures(was, is) : manifest && !isWhole;
+      if (steers || (isScript && !isCase(path) && !collected.has(path))) harness.push(path);
       if (part === "whole") continue;
       withoutTests.texts.set(path, part.withOldTests);
       onlyTests.texts.set(path, part.withNewTests);
@@ -124,25 +163,78 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
     return changes;
   };
 
-  function testPart(
-    path: string,
-    patched: string,
-  ): "whole" | Record<"withOldTests" | "withNewTests", string> | undefined {
-    const splice = spliceFor(path);
-    if (!splice) return undefined;
-    const [was, is] = [join(start, path), join(patched, path)];
-    // A new package or module brings its own scripts and tests, and takes none away.
-    const isNew = !fileKind(was);
-    if (
-      isNew &&
-      /(?:package\.json|pom\.xml|\.rs)$/.test(path) &&
-      join(dirname(path), "/") !== join(prefix || ".", "/")
-    )
-      return undefined;
-    const [before, after] = [textOrEmpty(was), textOrEmpty(is)];
-    const withOldTests = splice(after, before);
-    if (fileKind(is) === "link") return "whole";
-    if (withOldTests === after) return undefined;
-    return fileKind(is) ? { withOldTests, withNewTests: splice(before, after) } : "whole";
+  /** For a file that its path does not give away: whether it is all tests, or has some beside its code. */
+  function testsIn(path: string, text: string, isCollected: boolean): "whole" | Splice | undefined {
+    const language = languageOf(path);
+    if (language === "rust" || (language === "js" && text.includes("import.meta.vitest")))
+      return spliceInSource(language);
+    const isNamed = isCollectable(path) || (isCollected && run.named.has(path));
+    const isTestCode = TEST_IMPORT.test(text);
+    if (!isCollected && !isNamed && !isTestCode) return undefined;
+    const hasTests = declarationsIn(new Source(language, normalized(text))).tests.length > 0;
+    if (language === "python") {
+      if (hasTests && (isNamed || /^class .*TestCase\)/m.test(text))) return "whole";
+      return isCollected || (hasTests && isTestCode) ? spliceInSource(language) : undefined;
+    }
+    if (!hasTests) return isCollected ? "whole" : undefined;
+    const offersCode = /^(?:export |module\.exports)|\bdoctest\.h/m.test(text);
+    return language && offersCode && !isNamed ? spliceInSource(language) : "whole";
   }
+}
+
+function partOf(
+  splice: Splice,
+  was: string,
+  is: string,
+): "whole" | Record<"withOldTests" | "withNewTests", string> | undefined {
+  const [before, after] = [textOrEmpty(was), textOrEmpty(is)];
+  const withOldTests = splice(after, before);
+  if (fileKind(is) === "link") return "whole";
+  if (withOldTests === after) return undefined;
+  return fileKind(is) ? { withOldTests, withNewTests: splice(before, after) } : "whole";
+}
+
+/** A fixture acts only on the tests that ask for it, while a hook can turn any failure into a pass. */
+function differsOnlyInFixtures(was: string, is: string): boolean {
+  const [before, after] = [was, is].map((file) => {
+    const source = new Source("python", normalized(textOrEmpty(file)));
+    const fixtures = declarationsIn(source).helpers.filter(({ start, end }) => {
+      const text = source.code.slice(start, end);
+      return /^@[\w.]*fixture/.test(text) && !/\bautouse\b|\bpytest_/.test(text);
+    });
+    return withBlank(source.plain, fixtures).replace(/^(?:import|from) .*|\s+/gm, "");
+  });
+  return basename(is) === "conftest.py" && before === after;
+}
+
+/** Tells whether a file below `root` is, or lies in, a module that `#[cfg(test)] mod name;` declares. */
+function rustTestModules(root: string): (path: string) => boolean {
+  const [modules, read] = [new Set<string>(), new Set<string>()];
+  const readFolder = (folder: string): void => {
+    for (const file of read.has(folder) ? [] : pathsIn(join(root, folder), /\.rs$/)) {
+      const text = normalized(textOrEmpty(file));
+      if (!text.includes("cfg(")) continue;
+      const stem = basename(file, ".rs");
+      if (/^#!\[cfg\(test\)\]/m.test(text)) modules.add(join(folder, stem));
+      for (const { name, start, end } of testOnlyItems(new Source("rust", text))) {
+        const [, module] = /\bmod (\w+)$/.exec(name) ?? [];
+        const [, path] = /#\[path *= *"([^"]+?)(?:\/mod)?\.rs"/.exec(text.slice(start, end)) ?? [];
+        if (module)
+          modules.add(
+            path
+              ? join(folder, path)
+              : join(folder, /^(?:mod|lib|main)$/.test(stem) ? "" : stem, module),
+          );
+      }
+    }
+    read.add(folder);
+  };
+  return (path) => {
+    if (!path.endsWith(".rs")) return false;
+    const parts = path.slice(0, -".rs".length).split("/");
+    return parts.some((_, depth) => {
+      readFolder(join(...parts.slice(0, depth)));
+      return modules.has(join(...parts.slice(0, depth + 1)));
+    });
+  };
 }

@@ -2,6 +2,8 @@
 import { basename } from "node:path";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { orUndefined } from "../../util/or-undefined.js";
+import { type Declaration, declarationsIn, examplesIn, testOnlyItems } from "./declarations.js";
+import { type Language, normalized, outermost, Source } from "./syntax.js";
 
 /** `rest`, with its test part taken from `tests`. Exactly `rest` if the two agree in that part. */
 export type Splice = (rest: string, tests: string) => string;
@@ -18,6 +20,9 @@ const MAVEN_PARTS =
 const GRADLE_PARTS =
   /^([ \t]*).*\b[tT]est\b.*\{\s*$[\s\S]*?^\1\}|^.*(?:\b[tT]est\b.*\{.*\}|\btest\.\w+|ignoreFailures|excludedTaskNames).*$/gm;
 
+const CMAKE_OTHERS =
+  /^(?:(?:end|else)?(?:if|foreach|while|function|macro)|else|project|add_library)$/;
+
 export function spliceFor(path: string): Splice | undefined {
   const name = basename(path);
   if (name === "package.json") return spliceKeys;
@@ -32,12 +37,12 @@ export function spliceFor(path: string): Splice | undefined {
   }
   if (name === "pom.xml") return wholeIfDiffers(MAVEN_PARTS, /<version>[^<]*/g);
   if (/^build\.gradle(\.kts)?$/.test(name)) return wholeIfDiffers(GRADLE_PARTS);
-  return name.endsWith(".rs") ? spliceInlineTests : undefined;
+  return /^CMakeLists\.txt$|\.cmake$/.test(name) ? spliceSpans("otherHash", cmakeTests) : undefined;
 }
 
 function spliceKeys(rest: string, tests: string): string {
   const parse = (text: string): JsonObject | undefined => {
-    const value: unknown = orUndefined(() => JSON.parse(text.replace(/^\ufeff/, "") || "{}"));
+    const value: unknown = orUndefined(() => JSON.parse(normalized(text) || "{}"));
     return isJsonObject(value) ? value : undefined;
   };
   const [into, from] = [parse(rest), parse(tests)];
@@ -54,7 +59,7 @@ function spliceKeys(rest: string, tests: string): string {
 /** For TOML and INI. A key such as `pytest.ini_options.addopts` under `[tool]` counts as a section. */
 function spliceSections(names: RegExp): Splice {
   const split = (text: string): [tests: string, rest: string] => {
-    const sections = text.split(/^(?=[ \t]*\[+[\w"' .:-]+\]+[ \t]*(?:#.*)?\r?$)/m);
+    const sections = normalized(text).split(/^(?=[ \t]*\[+[\w"' .:-]+\]+[ \t]*(?:#.*)?$)/m);
     const isTest = (section: string): boolean => {
       const header = /^[ \t]*\[+([^\]]+)/.exec(section)?.[1]?.replace(/["' ]/g, "") ?? "";
       return names.test(header) || header === "tool" || /^tool\.pytest\b/m.test(section);
@@ -75,9 +80,55 @@ function wholeIfDiffers(parts: RegExp, harmless = /^$/g): Splice {
   return (rest, tests) => (partsOf(rest) === partsOf(tests) ? rest : tests);
 }
 
-/** Rust's unit tests are modules in the source file, each closed by a brace in the first column. */
-function spliceInlineTests(rest: string, tests: string): string {
-  const modules = /^#\[cfg\(test\)\]\s*(?:pub(?:\(\w+\))? )?mod \w+(?:;|\s*\{[\s\S]*?^\})/gm;
-  const [own, wanted] = [rest, tests].map((text) => (text.match(modules) ?? []).join("\n\n"));
-  return own === wanted ? rest : `${rest.replace(modules, "").trimEnd()}\n\n${wanted}\n`;
+/** Each part of `rest` gives way to its namesake in `tests`. The others of `tests` go at the end. */
+function spliceSpans(language: Language, partsOf: (source: Source) => Declaration[]): Splice {
+  const read = (text: string): Map<string, Declaration & { text: string }> => {
+    const counts = new Map<string, number>();
+    const parts = outermost(partsOf(new Source(language, text))).map((part) => {
+      counts.set(part.name, (counts.get(part.name) ?? 0) + 1);
+      return [
+        `${part.name} ${counts.get(part.name)}`,
+        { ...part, text: text.slice(part.start, part.end) },
+      ] as const;
+    });
+    return new Map(parts);
+  };
+  return (rest, tests) => {
+    const [text, wanted] = [normalized(rest), read(normalized(tests))];
+    let [result, from] = ["", 0];
+    for (const [key, { start, end }] of read(text)) {
+      result += text.slice(from, start) + (wanted.get(key)?.text ?? "");
+      wanted.delete(key);
+      from = end;
+    }
+    result += text.slice(from);
+    // An example means nothing away from the item that it documents.
+    for (const part of wanted.values()) if (!part.isExample) result += `\n${part.text}\n`;
+    return result === text ? rest : result;
+  };
+}
+
+/** For a source file that holds its own tests, or examples that run as tests. */
+export function spliceInSource(language: Language): Splice {
+  return spliceSpans(language, (source) => [
+    ...testOnlyItems(source),
+    ...declarationsIn(source).tests,
+    ...examplesIn(source),
+  ]);
+}
+
+/** The commands that declare tests, and those that build their programs. */
+function cmakeTests(source: Source): Declaration[] {
+  const targets = new Set<string>();
+  return Array.from(source.code.matchAll(/\b(\w+)\s*\(\s*([^\s()]*)/g)).flatMap(
+    ({ 1: word = "", 2: first = "", index: start }) => {
+      const [command, end] = [word.toLowerCase(), source.after(source.code.indexOf("(", start))];
+      const namesTests = /(?<![a-z])[gc]?tests?(?![a-z])|^enable_testing/i.test(
+        source.plain.slice(start, end),
+      );
+      if (CMAKE_OTHERS.test(command) || !(namesTests || targets.has(first))) return [];
+      if (command === "add_executable") targets.add(first);
+      return { name: `${command} ${first}`, start, end };
+    },
+  );
 }

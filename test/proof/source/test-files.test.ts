@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
+import { laterSteps } from "../../../src/proof/source/command-files.js";
 import { testChangesFinder } from "../../../src/proof/source/test-files.js";
 import { folder } from "../../support/project.js";
 
@@ -82,6 +83,15 @@ test.each([
   ["uv run python -m pytest src/a.js", "pytest.py"],
   ["sh -c './gradlew test'", "gradlew"],
   ["node --import=./tools/hook.js tools/release.js src/a.js", "tools/hook.js tools/release.js"],
+  ["bash -euo pipefail ci/all.sh", "ci/all.sh ci/unit.sh web/check.py"],
+  ["bash -O extglob +x -- ci/unit.sh src/a.js", "ci/unit.sh web/check.py"],
+  ["python -W error -X dev web/check.py src/a.js", "web/check.py"],
+  ["uv run --with rich python web/check.py", "web/check.py"],
+  ["timeout -s KILL 5 sh < ci/unit.sh", "ci/unit.sh web/check.py"],
+  ['S=tools/hook.js; f() { "$NODE" "$S"; }; f', "tools/hook.js"],
+  ['for t in ci/*.sh; do sh "$t"; done', "ci/all.sh ci/unit.sh"],
+  ["echo 'a; sh ci/all.sh'; cat <<E\nsh ci/all.sh\nE", ""],
+  ["npx -y prettier src/a.js", ""],
   ["test -f src/a.js && grep -c x src/a.js > Makefile && node --check src/a.js", ""],
 ])("%s runs: %s", (command, expected) => {
   expect(changesOf(PROJECT, CANDIDATES, { commands: [command] }).changed.join(" ")).toBe(expected);
@@ -133,4 +143,164 @@ test("a new test is taken away, unless the commands name it or the project had n
     "test/new.test.js",
   ]);
   expect(kept({ "src/a.js": "", "pytest.ini": "" }, "node --test")).toEqual(["test/new.test.js"]);
+});
+
+const edited = (files) =>
+  Object.fromEntries(
+    Object.entries(files).map(([path, text]) => [path, text.replaceAll("3", "-1")]),
+  );
+const PYTHON_TEST = "def test_add():\n    assert add(1, 2) == 3\n";
+const JS_TEST = 'it("adds", () => {\n  expect(add(1, 2)).toBe(3);\n});\n';
+const RUST_TEST = "#[test]\nfn adds() {\n    assert_eq!(add(1, 2), 3);\n}\n";
+
+test("what a runner would collect counts whole, and a source file of a like name does not", () => {
+  const tests = {
+    "shop/tests_views.py": PYTHON_TEST,
+    "src/A/spec.js": JS_TEST,
+    "qa/check_add.py": PYTHON_TEST,
+    "qa/add_case.py": PYTHON_TEST,
+    "qa/add.check.js": JS_TEST,
+    "qa/cases.yaml": "want: 3",
+    "src/add_tests.rs": RUST_TEST,
+    "src/a/checks/deep.rs": RUST_TEST,
+    "src/elsewhere.rs": RUST_TEST,
+  };
+  const sources = {
+    "shop/testing.py": "LIMIT = 3\n",
+    "shop/db.py": "def test_connection():\n    return 3\n",
+    "src/api/spec.js": "export const version = 3;\n",
+    "src/checks.rs": "const N: u8 = 3;\n",
+  };
+  const settings = {
+    "pytest.ini": "[pytest]\npython_files =\n  check_*.py\n",
+    "src/lib.rs":
+      '#[cfg(test)] mod add_tests;\n#[cfg(test)]\n#[path = "elsewhere.rs"]\nmod t;\nmod checks;\n',
+    "src/a.rs": "#[cfg(all(unix, test))]\npub(crate) mod checks;\n",
+  };
+  const files = { ...tests, ...sources };
+  const { changed, harness, withoutTests } = changesOf({ ...files, ...settings }, edited(files), {
+    commands: ["python -m unittest discover -p '*_case.py'"],
+    collected: ["qa/cases.yaml"],
+  });
+  expect([changed, harness, withoutTests.paths]).toEqual([
+    Object.keys(tests),
+    [],
+    Object.keys(sources),
+  ]);
+});
+
+test.each([
+  [
+    "a.rs",
+    "fn a() { CODE }\n#[cfg(test)]\n#[allow(unused)]\nmod t {\n    const N: u8 = WANT;\n}\nfn b() {}\n",
+  ],
+  [
+    "a.rs",
+    'mod m {\n    #[cfg(all(test, feature = "x"))]\n    mod t { fn t() { "}"; WANT } }\n    fn a() { CODE }\n}\n',
+  ],
+  ["a.rs", "#[tokio::test]\nasync fn t() {\n    WANT\n}\n#[cfg(not(test))]\nfn a() { CODE }\n"],
+  ["a.rs", "/// CODE\n/// ```\n/// assert_eq!(a(), WANT);\n/// ```\nfn a() { CODE }\n"],
+  ["a.py", 'def a():\n    """CODE\n\n    >>> a()\n    WANT\n    """\n    return CODE\n'],
+  ["a.py", "def a():\n    return CODE\n\ndef test_a():\n    assert a() == WANT\n"],
+  [
+    "a.ts",
+    'export const a = CODE;\nif (import.meta.vitest) {\n  it("a", () => expect(a).toBe(WANT));\n}\n',
+  ],
+  [
+    "CMakeLists.txt",
+    "add_library(a CODE.c)\nif(BUILD_TESTING)\n  ADD_TEST(NAME a\n    COMMAND WANT)\nendif()\n",
+  ],
+  ["CMakeLists.txt", "gtest_discover_tests(a TEST_FILTER WANT)\nadd_executable(app CODE.c)\n"],
+])("a fix in %s is kept while its tests are put back: %j", (path, template) => {
+  const text = (code, want) => template.replaceAll("CODE", code).replace("WANT", want);
+  const changes = (after) =>
+    changesOf({ [path]: text("bug", "right") }, { [path]: after }, { collected: [path] });
+  expect(changes(text("fix", "right")).changed).toEqual([]);
+  expect(changes(`\ufeff${text("fix", "right").replaceAll("\n", "\r\n")}`).changed).toEqual([]);
+  const { withoutTests, onlyTests, harness } = changes(text("fix", "wrong"));
+  expect(withoutTests.texts.get(path)).toBe(text("fix", "right"));
+  expect(onlyTests.texts.get(path)).toBe(text("bug", "wrong"));
+  expect(harness).toEqual(path.endsWith(".txt") ? [path] : []);
+});
+
+test("nothing that is kept refers to a new test file that is taken away", () => {
+  const { withoutTests } = changesOf(
+    { "CMakeLists.txt": "project(a)\n", "tests/old.c": "" },
+    {
+      "CMakeLists.txt": "project(a)\nadd_executable(b tests/b.c)\ntarget_link_libraries(b m)\n",
+      "tests/b.c": "",
+      "src/new.rs": "fn a() {}\n#[cfg(test)]\nmod cases;\n",
+      "src/new/cases.rs": RUST_TEST,
+    },
+  );
+  expect(withoutTests.paths).toEqual(["CMakeLists.txt", "src/new.rs"]);
+  expect([...withoutTests.texts.values()].map((text) => text.trim())).toEqual([
+    "project(a)",
+    "fn a() {}",
+  ]);
+});
+
+test("scripts, settings and hooks steer the run, while tests, data and fixtures do not", () => {
+  const fixture = "import pytest\n\n@pytest.fixture\ndef n():\n    return 3\n";
+  const steering = {
+    "ci.sh": "exit 3",
+    "package.json": manifest({ test: "exit 3" }),
+    "jest.config.js": "3",
+    "a/conftest.py": `${fixture}\ndef pytest_runtest_makereport(item):\n    return 3\n`,
+    "b/conftest.py": fixture.replace("fixture", "fixture(autouse=True)"),
+  };
+  const files = {
+    ...steering,
+    "c/conftest.py": fixture,
+    "a.test.js": JS_TEST,
+    "test/want.txt": "3",
+  };
+  const { changed, harness } = changesOf(files, edited(files), {
+    commands: ["sh ci.sh && node a.test.js"],
+  });
+  expect([changed, harness]).toEqual([Object.keys(files), Object.keys(steering)]);
+});
+
+test("the tracked files are gone through as often for 200 new tests as for one", () => {
+  const readsFor = (count) => {
+    let reads = 0;
+    const tracked = new Proxy(["src/a.js"], { get: (list, key) => ++reads && list[key] });
+    const [start, paths] = [
+      folder({}).dir,
+      Array.from({ length: count }, (_, at) => `${at}.test.js`),
+    ];
+    const find = testChangesFinder({
+      prefix: "",
+      start,
+      tracked,
+      commands: ["npm test"],
+      testFiles: [],
+    });
+    expect(find({ paths, patched: start }, new Set()).changed).toEqual(paths);
+    return reads;
+  };
+  expect(readsFor(200)).toBe(readsFor(1));
+});
+
+test.each([
+  ["jest && eslint .", ["eslint ."]],
+  ["tsc && npx jest | tee log && echo ok && eslint .", ["eslint ."]],
+  ["jest; eslint .", []],
+  ["jest || true", []],
+  ["tsc && eslint .", []],
+  ["npm test && node e2e.js", ["eslint .", "tsc", "node e2e.js"]],
+  ["make check", ["mypy src", "ruff check"]],
+  ["sh strict.sh", ["mypy ."]],
+  ["sh lax.sh", []],
+  ["bash -e lax.sh", ["mypy ."]],
+])("a failing test in `%s` keeps %j from running", (command, expected) => {
+  const files = {
+    "package.json": manifest({ test: "mocha && npm run lint", lint: "eslint .", posttest: "tsc" }),
+    Makefile:
+      "PY = python\nother:\n\tblack .\ncheck: unit\n\t@ruff check\nunit:\n\t$(PY) -m pytest\n\tmypy src\n",
+    "strict.sh": "set -eu\npytest\nmypy .\n",
+    "lax.sh": "pytest\r\nmypy .\r\n",
+  };
+  const project = { prefix: "", start: folder(files).dir, tracked: Object.keys(files) };
+  expect(laterSteps(project, command)).toEqual(expected);
 });

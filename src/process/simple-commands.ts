@@ -1,0 +1,69 @@
+/** The simple commands of a shell script, for readers that want its gist. The policy needs more, and has its own. */
+import { parse, type SyntaxNode, type Word, type WordPart } from "unbash";
+
+/** Stands for a part of a word that is known only at run time. */
+export const COMPUTED = "\0";
+
+export interface SimpleCommand {
+  /** With the values that the script itself gives its variables. */
+  words: string[];
+  /** The operator before it. A new line counts as `;`. */
+  follows: string;
+  /** The files of its redirects. */
+  reads: string[];
+  writes: string[];
+}
+
+/** In the order in which they stand, also those in functions, branches and substitutions. */
+export function simpleCommands(script: string): SimpleCommand[] {
+  const commands: SimpleCommand[] = [];
+  const variables = new Map<string, string[]>();
+  const valuesOf = (part: WordPart): string[] => {
+    if (part.type === "DoubleQuoted") return combined(part.parts);
+    if ("value" in part) return [part.value];
+    return variables.get(part.text.replace(/^\$\{?|\}$/g, "")) ?? [COMPUTED];
+  };
+  // Only a word that is one variable takes all the values of a loop.
+  const combined = (parts: readonly WordPart[]): string[] => {
+    const values = parts.map(valuesOf);
+    return values.length === 1
+      ? values.flat()
+      : [
+          values
+            .map(([first]) => first)
+            .join("")
+            .slice(0, 4096),
+        ];
+  };
+  const wordsOf = ({ parts, value }: Word): string[] => (parts ? combined(parts) : [value]);
+
+  const visit = (node: SyntaxNode, follows: string): void => {
+    if (node.type === "AndOr" || node.type === "Pipeline") {
+      for (const [at, each] of node.commands.entries())
+        visit(each, node.operators[at - 1] ?? follows);
+      return;
+    }
+    if (node.type === "For")
+      variables.set(node.name.value, node.wordlist?.flatMap(wordsOf) ?? [COMPUTED]);
+    // The parser fills some fields only when they are read, as `toJSON` does.
+    const fields = (node as { toJSON?(): object }).toJSON?.() ?? node;
+    for (const child of Object.values(fields).flat()) {
+      if (child?.type) visit(child, node.type === "Command" ? "$(" : follows);
+    }
+    if (node.type === "Assignment" && node.value.type === "Word")
+      variables.set(node.name, wordsOf(node.value));
+    if (node.type !== "Command" || !node.name) return;
+    const files = (operator: RegExp): string[] =>
+      node.redirects.flatMap((each) =>
+        each.type === "Redirect" && each.target && operator.test(each.operator)
+          ? wordsOf(each.target)
+          : [],
+      );
+    const words = [node.name, ...node.args].flatMap((each) =>
+      each.type === "Word" ? wordsOf(each) : each.text,
+    );
+    commands.push({ words, follows, reads: files(/^<$/), writes: files(/^&?>[>|]?$/) });
+  };
+  visit(parse(script), ";");
+  return commands;
+}
