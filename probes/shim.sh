@@ -17,6 +17,11 @@ bun)
   # A script of `bun run` may start `bun test`.
   PATH=$shimmed exec "$real" "$@" ;;
 node)
+  # Under its permission model, Node may not read the probe.
+  case "$* $NODE_OPTIONS" in *--permission* | *--experimental-permission*)
+    . "$checkrein_probes/leave.sh"
+    exec node "$@"
+  esac
   case $NODE_OPTIONS in *"$checkrein_probes"*) ;; *)
     export NODE_OPTIONS="--require \"$checkrein_probes/js/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}"
   esac ;;

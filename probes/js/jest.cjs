@@ -10,6 +10,7 @@ module.exports = () => {
   if (wanted?.size === 0) probe.runNone("jest");
   let log = () => {};
   let hasFailed = false;
+  const recorded = new WeakSet();
 
   const wrapRun = (runCLI) => async (argv, projects) => {
     if (argv.listTests || argv.showConfig || argv.clearCache) return runCLI(argv, projects);
@@ -18,16 +19,22 @@ module.exports = () => {
     process.on("exit", bail);
     const outcome = await runCLI(wanted ? narrowed(argv, wanted) : argv, projects);
     process.off("exit", bail);
+    // Jest 24 keeps `addResult` to itself.
+    for (const result of outcome.results.testResults) if (!recorded.has(result)) record(result);
     log({ mark: "end" });
     return outcome;
   };
   const wrapAdd = (addResult) => (all, result) => {
+    record(result);
+    return addResult(all, result);
+  };
+  function record(result) {
+    recorded.add(result);
     for (const test of testsOf(result, wanted)) {
       hasFailed = hasFailed || test.status === "failed";
       log(test);
     }
-    return addResult(all, result);
-  };
+  }
 
   const wrappers = new Map([
     ["@jest/core", ["runCLI", wrapRun]],

@@ -1,6 +1,7 @@
 // What the probes share. src/proof/runners/probes.ts reads their logs, and writes only.json.
 const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("node:fs");
 const { dirname, join } = require("node:path");
+const { format } = require("node:util");
 
 const HOME = dirname(dirname(__dirname));
 // Tests may replace these.
@@ -78,9 +79,11 @@ function patternOfAll(wanted) {
 
 /** The message, and the top of the stack without the frames of Node and of libraries. */
 function failureOf(error, kind) {
-  const { name = "", message = "", stack = "", code } = Object(error);
-  const said = message ? `${name ? `${name}: ` : ""}${message}` : String(stack || error);
-  const whole = String(stack).includes(message) && stack ? String(stack) : `${said}\n${stack}`;
+  // Anything can be thrown.
+  const textOf = (value) => (typeof value === "string" ? value : "");
+  const [name, message, stack] = ["name", "message", "stack"].map((key) => textOf(error?.[key]));
+  const said = message ? `${name ? `${name}: ` : ""}${message}` : stack || format("%s", error);
+  const whole = stack?.includes(message) ? stack : `${said}\n${stack}`;
   const lines = whole.split("\n");
   const isFrame = (line) => /^\s+at /.test(line);
   const frames = lines.filter(
@@ -88,7 +91,7 @@ function failureOf(error, kind) {
   );
   const text = lines.filter((line) => !isFrame(line)).join("\n");
   const isAssertion =
-    code === "ERR_ASSERTION" || /^(\w*Assert|(Error: )?(expect|assert)[.(])/.test(said);
+    error?.code === "ERR_ASSERTION" || /^(\w*Assert|(Error: )?(expect|assert)[.(])/.test(said);
   return {
     kind: kind || (isAssertion ? "assertion" : "error"),
     message: [text.trim().slice(0, 1000), ...frames.slice(0, 4)].join("\n"),

@@ -6,6 +6,7 @@ const probe = require("./log.cjs");
 module.exports = (script) => {
   const loaded = createRequire(script)(script.replace(/(bin|lib\/cli)\/[^/]+$/, ""));
   const { prototype } = loaded.Mocha || loaded;
+  if (!loaded.Runnable.prototype.titlePath) return;
   const { loadFilesAsync, run } = prototype;
   const wanted = probe.readWanted("mocha");
   let [first, log, isRunning] = [];

@@ -51,7 +51,7 @@ module.exports = (script) => {
 function addReporter(vitest, wanted) {
   const log = probe.openLog("vitest");
   const pattern = wanted && probe.patternOfAll(wanted);
-  for (const { config } of wanted ? [vitest, ...vitest.projects] : []) {
+  for (const { config } of wanted ? [vitest, ...(vitest.projects || [])] : []) {
     config.bail = 0;
     if (pattern) config.testNamePattern = new RegExp(pattern);
   }

@@ -17,7 +17,7 @@ class Log:
         import time
 
         leave_environment()
-        Log.current = self
+        Log.current, self.is_broken = self, False
         self.dumps, self.write, self.pid = json.dumps, os.write, os.getpid()
         self.path = "%s/%s/%d-%d.ndjson" % (HOME, runner, time.time() * 1000, self.pid)
         self.file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
@@ -26,6 +26,15 @@ class Log:
         if os.path.exists("%s/%s/only.json" % (HOME, runner)):
             with open("%s/%s/only.json" % (HOME, runner), encoding="utf-8") as file:
                 self.wanted = json.load(file)
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, kind, *_):
+        """A fault in a probe leaves the run uncounted, and otherwise unharmed."""
+        is_fault = kind is not None and issubclass(kind, Exception)
+        self.is_broken = self.is_broken or is_fault
+        return is_fault
 
     def wants(self, file, selector=None):
         if self.wanted is None:
@@ -42,6 +51,8 @@ class Log:
             pass  # The log lacks its end mark then, and the tests go on.
 
     def end(self, mark):
+        if self.is_broken:
+            return self.discard()
         self.add(mark=mark)
         Log.current = None
 

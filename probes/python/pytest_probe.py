@@ -69,7 +69,8 @@ class Probe:
 
     @hook(tryfirst=True)
     def pytest_sessionstart(self, session):
-        self.session, self.root = session, str(session.config.rootdir)
+        self.session = session
+        self.root = str(getattr(session.config, "rootpath", None) or session.config.rootdir)
 
     @hook(tryfirst=True)
     def pytest_make_collect_report(self, collector):
@@ -98,6 +99,10 @@ class Probe:
             self.test_of(report.nodeid).update(status="failed", isStandIn=True, failure=why)
 
     def pytest_runtest_logreport(self, report):
+        with self.log:
+            self.record(report)
+
+    def record(self, report):
         test = self.test_of(report.nodeid)
         if report.outcome == "rerun":
             test["wasRetried"] = True

@@ -7,11 +7,11 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 
 def leave_path():
     """Makes sys.path what it would be without us."""
-    entries = os.environ.get("PYTHONPATH", "").split(":")
+    sys.path[:] = [it for it in sys.path if os.path.abspath(it) != HERE]
     # `PYTHONPATH=$PYTHONPATH:src` would have had an empty entry, which is the current folder.
-    stands_for_empty = len(entries) > 1 and HERE + "/." in entries
-    at = [os.path.abspath(entry) for entry in sys.path].index(HERE)
-    sys.path[at : at + 1] = [os.getcwd()] if stands_for_empty else []
+    entries = [it for it in os.environ.get("PYTHONPATH", "").split(":") if it != HERE]
+    if len(entries) > 1 and HERE + "/." in entries:
+        sys.path.insert(entries.index(HERE + "/."), os.getcwd())
 
 
 if sys.version_info >= (3, 6):

@@ -20,7 +20,7 @@ def watch_unittest(_):
             return run(self, suite)
         log = Log.current or Log("unittest")
         log.is_loading, tests, make_result = False, {}, self._makeResult
-        self._makeResult = lambda: listen(make_result(), tests)
+        self._makeResult = lambda: listen(make_result(), tests, log)
         if log.wanted is not None:
             self.failfast = False
             prune(suite, log)
@@ -113,7 +113,7 @@ def prune(suite, log):
             setattr(suite, name, list(filter(is_kept, getattr(suite, name))))
 
 
-def listen(result, tests):
+def listen(result, tests, log):
     def record(test, status, why=None):
         found = describe(test)
         known = tests.setdefault((found["file"], found["name"]), found)
@@ -141,7 +141,8 @@ def listen(result, tests):
 
     def after(method, listener):
         def both(*args, **options):
-            listener(*args, *options.values())
+            with log:
+                listener(*args, *options.values())
             return method(*args, **options)
 
         return both

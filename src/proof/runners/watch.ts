@@ -38,7 +38,8 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions): TestW
   const only = options.only ?? (options.onlyFiles && []);
   const root = { ...options.root, path: realPath(options.root.path) ?? options.root.path };
   mkdirSync(tmp.path, { recursive: true });
-  const own = realpathSync(mkdtempSync(join(tmp.path, "probes-")));
+  // With a dot, it outlives a script's `rm -rf "$TMPDIR"/*`.
+  const own = realpathSync(mkdtempSync(join(tmp.path, ".probes-")));
   const probes = RUNNERS.map(({ name, attach }) => {
     const below = name.toLowerCase().replace(/\W/g, "-");
     const folder = { path: join(own, below), seenAs: join(tmp.seenAs, basename(own), below) };

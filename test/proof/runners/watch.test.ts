@@ -63,7 +63,7 @@ describe("node:test", () => {
 
   test("a test that two calls ran is one test, with the worse outcome", async () => {
     const project = folder({
-      "a.js": `${NODE_TEST}test("a", () => { if (process.env.X) null.x; });`,
+      "a.js": `${NODE_TEST}test("a", () => { if (process.env.X) throw Object.create(null); });`,
     });
     const run = await watched(project, "X=1 node a.js; node a.js");
     expect(run.outcomes).toEqual(["a.js: a: error"]);
@@ -76,6 +76,15 @@ test("a command that starts no runner is uncounted, and runs as it would", async
     output: "2",
     exitCode: 3,
   });
+});
+
+test.each([
+  ["under Node's permission model", "node --experimental-permission --allow-fs-read=$PWD a.js"],
+  ["after the temporary folder was emptied", 'rm -rf "$checkrein_probes"/../../*; node a.js'],
+])("a script runs %s", async (_, command) => {
+  const flag = process.allowedNodeEnvironmentFlags.has("--permission") ? "" : "experimental-";
+  const run = await watched(folder({ "a.js": "" }), command.replace("experimental-", flag));
+  expect(run.exitCode, run.output).toBe(0);
 });
 
 test.each([
