@@ -25,6 +25,8 @@ inputs:
     description: "the workspace; other paths do not start from it (default: .)"
   trusted-ref:
     description: take the policy and instructions from this git ref
+  allow-merge:
+    description: "the branch that the run may merge (default: the trusted ref)"
   model:
     description: "the model (default: claude-sonnet-5-6)"
   fallback-model:
@@ -79,6 +81,10 @@ inputs:
     description: if true, leave out --verify and --prove if nothing changed
   patch:
     description: write the changes for git apply
+  apply:
+    description: begin with this patch, which counts as the run's change
+  include-uncommitted:
+    description: if true, what is uncommitted at the start is in the patch
   session:
     description: write a session file
   resume:
@@ -91,9 +97,9 @@ inputs:
     description: if true, send traces where the OTEL_* variables say
   # The inputs from here on are no flags.
   context:
-    description: The folder that the context action wrote. Its files are attached, and its task.txt is the task unless you give one.
+    description: The folder that the context action wrote. Its files are attached, its task.txt is the task unless you give one, and the run goes on from an earlier one's unpublished work.
   out:
-    description: A folder to keep as an artifact. It gets events.ndjson, transcript.html and, unless patch is set, changes.patch.
+    description: A folder to keep as an artifact. It gets events.ndjson, transcript.html, changes.patch unless patch is set, and with context, session.jsonl.
   args:
     description: Any other flags. Quotes group words; nothing is expanded.
   install-only:

@@ -1,6 +1,6 @@
 // Turns an action's inputs into flags, then becomes the command, so that signals reach the run.
 import { spawnSync } from "node:child_process";
-import { existsSync, openSync, readFileSync } from "node:fs";
+import { existsSync, openSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -11,14 +11,15 @@ const COMMANDS = {
   run({ args = "", context, out, ...inputs }) {
     // Generated from the table of options.
     const { lists, switches } = JSON.parse(readFileSync(new URL("inputs.json", import.meta.url)));
-    if (context) {
-      if (!inputs.task) inputs["task-file"] ||= join(context, "task.txt");
-      const diff = [join(context, "pr.diff")].filter(existsSync);
-      inputs.attach = [join(context, "context.md"), ...diff, inputs.attach ?? ""].join("\n");
+    if (context) takeRequest(context, inputs);
+    if (context && out && !inputs.session && !inputs.resume && !/--(?:session|resume)/.test(args)) {
+      // Each request goes on from the session before it, if that run's work stayed unpublished.
+      inputs.session = join(out, "session.jsonl");
+      inputs.resume = [join(context, "earlier.jsonl")].find(existsSync) ?? "";
     }
     if (out) {
       inputs.patch ||= join(out, "changes.patch");
-      process.on("exit", () => writeTranscript(join(out, "transcript.html")));
+      process.on("exit", () => writeTranscript(join(out, "transcript.html"), inputs.patch));
     }
     return [...flags(inputs, lists, [...switches, "install-only"]), ...words(args)];
   },
@@ -44,6 +45,19 @@ const inputs = Object.entries(JSON.parse(env.CHECKREIN_INPUTS)).map(([name, valu
 ]);
 process.argv.push(command, ...COMMANDS[command](Object.fromEntries(inputs)));
 await import(BIN);
+
+/** Fills in the inputs that the workflow left empty, from the folder that `agent context` wrote. */
+function takeRequest(folder, inputs) {
+  const names = existsSync(folder) ? readdirSync(folder).sort() : [];
+  const path = (name) => (names.includes(name) ? join(folder, name) : "");
+  const attached = names.filter((name) => /^(?:pr\.diff$|image-)/.test(name)).map(path);
+  if (!inputs.task) inputs["task-file"] ||= join(folder, "task.txt");
+  inputs.attach = [join(folder, "context.md"), ...attached, inputs.attach ?? ""].join("\n");
+  inputs.apply ||= path("earlier.patch");
+  const asked = path("inputs.json") && JSON.parse(readFileSync(path("inputs.json")));
+  inputs["allow-merge"] ||= asked["allow-merge"] ?? "";
+  if (inputs.prove && asked["allow-test-changes"]) inputs["allow-test-changes"] = "true";
+}
 
 /** In a `container:` job an expression gives the host's path, and a variable the container's. */
 function withOwnPaths(text) {
@@ -78,8 +92,12 @@ function words(text) {
   return status === 0 ? stdout.split("\0").slice(0, -1) : [`--args-has-an-unclosed-quote`];
 }
 
-/** The report's exit code only repeats the run's. */
-function writeTranscript(file) {
+/** The report's exit code repeats the run's. It is 2 also for a patch that is missing or not the run's. */
+function writeTranscript(file, patch) {
   const report = [fileURLToPath(BIN), "report", env.CHECKREIN_EVENTS, "--format", "html"];
-  spawnSync(process.execPath, report, { stdio: ["ignore", openSync(file, "w"), "inherit"] });
+  const write = (more, stderr) =>
+    spawnSync(process.execPath, [...report, ...more], {
+      stdio: ["ignore", openSync(file, "w"), stderr],
+    });
+  if (write(["--patch", patch], "ignore").status === 2) write([], "inherit");
 }

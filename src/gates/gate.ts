@@ -57,6 +57,11 @@ export interface GateDefinition<Flags, Reads = unknown> {
   create(flags: Flags & Reads, context: GateContext, report: ModelReport): Gate[] | Promise<Gate[]>;
 }
 
+/** A merge changes the code, though none of its files are the run's. */
+export function isUnchanged({ changed, merged }: Changes): boolean {
+  return changed.length === 0 && merged === undefined;
+}
+
 export function refuse(message: string): never {
   throw new ConfigError("usage", message);
 }

@@ -21,7 +21,8 @@ function changesGate({ changes, planMode }: GateContext): Gate {
     name: "require-changes",
     demand: "a file has changed",
     async check() {
-      const { changed } = await changes.current();
+      const { changed, merged } = await changes.current();
+      if (merged) return pass("The base was merged");
       if (changed.length > 0) return pass(`${plural(changed.length, "file")} changed`);
       if (planMode()) return fail("no_changes", "No file changed: the run ended in plan mode");
       const repair = "No file has changed, and this task needs a change. Make it.";

@@ -1,6 +1,7 @@
 import type { OptionRows } from "../util/option.js";
 import { advice } from "./advice.js";
 import type { GateDefinition } from "./gate.js";
+import { merge } from "./merge.js";
 import { prove } from "./prove.js";
 import { reported } from "./reported.js";
 import { requireCall } from "./require-call.js";
@@ -8,7 +9,7 @@ import { requireChanges } from "./require-changes.js";
 import { verify } from "./verify.js";
 
 /** Every gate, in the order in which they are asked. Each brings its own flags. */
-export const GATES = [advice, verify, requireChanges, requireCall, reported, prove] as const;
+export const GATES = [advice, merge, verify, requireChanges, requireCall, reported, prove] as const;
 
 type FlagsOf<Rows> = Rows extends readonly [GateDefinition<infer Flags, never>, ...infer Rest]
   ? Flags & FlagsOf<Rest>

@@ -1,6 +1,13 @@
 import { list } from "../util/option.js";
 import { DETAIL_CHARS, evidence, refuseEmpty, runCommand, withHint } from "./command.js";
-import { fail, type Gate, type GateContext, type GateDefinition, pass } from "./gate.js";
+import {
+  fail,
+  type Gate,
+  type GateContext,
+  type GateDefinition,
+  isUnchanged,
+  pass,
+} from "./gate.js";
 
 export const verify: GateDefinition<{ verify?: string[] }, { onlyIfChanged?: boolean }> = {
   options: { verify: { value: list("command"), help: "a command that must exit 0" } },
@@ -29,7 +36,7 @@ function verifyGate(
       stands = false;
     },
     async check({ signal }) {
-      if (onlyIfChanged && (await changes.current()).changed.length === 0) return undefined;
+      if (onlyIfChanged && isUnchanged(await changes.current())) return undefined;
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
       const run = await changes.excluding(() => runCommand(context, shell, command, signal));
       stands = run.passed;

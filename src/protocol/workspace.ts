@@ -80,8 +80,8 @@ export interface GitChanges {
   review(signal: AbortSignal): Promise<Changes>;
   /** The files in which a merge has left conflict markers. */
   unresolved(): Promise<string[]>;
-  /** Once `ready`: the file of a patch with the run's changes that the checkout has at its start, if any. */
-  headStart: string | undefined;
+  /** The checkout may have changes of the run's at its start: an applied patch, or uncommitted files. */
+  readonly startsChanged: boolean;
   /** The same text for the same changes. */
   fingerprint(): Promise<string>;
   /** The patch is good until `use` has settled. */

@@ -2,6 +2,7 @@
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { endingOfAbort, onAbort } from "../engine/abort.js";
+import { refuse } from "../gates/gate.js";
 import { createGates, type Gates } from "../gates/gates.js";
 import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
@@ -21,8 +22,26 @@ export function connectChanges(
   { options, secrets, events, step, teardown, tally }: RunContext,
   { workspace, repository, paths, ownFiles, policy }: RunConfig,
 ): ChangeTracker {
-  const { patch, testReport, taskFile, outputSchema, attach = [] } = options;
-  const inputs = [...policy.files, ...attach, taskFile ?? [], outputSchema ?? []].flat();
+  const {
+    patch,
+    testReport,
+    taskFile,
+    outputSchema,
+    attach = [],
+    apply,
+    includeUncommitted,
+  } = options;
+  if (!repository && (apply !== undefined || includeUncommitted)) {
+    const flag = includeUncommitted ? "--include-uncommitted" : "--apply";
+    refuse(`${flag} needs a git repository. Check the project out with git.`);
+  }
+  const inputs = [
+    ...policy.files,
+    ...attach,
+    taskFile ?? [],
+    apply ?? [],
+    outputSchema ?? [],
+  ].flat();
   const changes = trackChanges({
     workspace,
     repository,
@@ -32,6 +51,9 @@ export function connectChanges(
     isTestReport: testReport ? reportMatcher(testReport, workspace) : undefined,
     patchFile: patch,
     proving: Boolean(options.prove?.length),
+    base: options.allowMerge ?? options.trustedRef,
+    apply,
+    includeUncommitted,
     secrets: {
       mask: secrets.mask,
       sourcesIn: (text) => (secrets.mask(text) === text ? [] : secrets.sourcesIn(text)),
@@ -47,10 +69,11 @@ export function connectChanges(
     if (step.signal.aborted) tally.overrule(endingOfAbort(step.signal));
   });
   tally.add(() => {
-    const { changed, violations, patchDigest = null } = changes.known();
+    const { changed, violations, merged = null, patchDigest = null } = changes.known();
     return {
       changed_files: changed,
       violations,
+      merged,
       patch_sha256: patch === undefined ? null : patchDigest,
     };
   });
@@ -77,6 +100,8 @@ export async function connectGates(
   { shell, changes, judge }: { shell: Shell; changes: ChangeTracker; judge: CanUseTool },
 ): Promise<Gates> {
   const { workspace, policy, limits, state } = config;
+  // A patch that does not apply must show before anything is paid for.
+  if (options.apply !== undefined) await changes.ready;
   if (shell.kind !== "bubblewrap") changes.git?.guardGitFolder();
   const gates = await createGates(options, {
     workspace,

@@ -11,7 +11,10 @@ export async function gatesWith(options = {}) {
     planMode: () => false,
     offersCall: () => true,
     provesCall: (pattern, _name, input) => input.command === pattern,
-    changes: { current: async () => ({ changed: [], violations: [] }), git: {} },
+    changes: {
+      current: async () => ({ changed: [], violations: [] }),
+      git: { unresolved: async () => [] },
+    },
     ...options,
   });
   return {

@@ -86,6 +86,19 @@ test.each([
     expect(text).toMatch(new RegExp(`starts anew.*${why}`));
 });
 
+test("a diff that may show a secret, or is not the run's, is not posted", async () => {
+  const hub = await fakeGitHub();
+  const [secret, swapped] = [
+    runOf(hub, FIX, CAPPED, [{ type: "warning", code: "secret_in_patch" }]),
+    runOf(hub, FIX, CAPPED),
+  ];
+  swapped.write("patch", swapped.read("patch").replace("+new", "+other"));
+  for (const run of [secret, swapped]) {
+    await published(hub, run, "pull-request comment");
+    expect(lastOfOurs(hub)).toContain("\n`a.txt`. The run has the patch.");
+  }
+});
+
 test("a stranger's copy of our comment, or another workflow's, is no earlier run", async () => {
   const { hub, goOn } = await afterCap();
   hub.env.GITHUB_WORKFLOW = "Triage";

@@ -1,6 +1,7 @@
 /** The words that we post. What a model wrote gets into them only through markdown.ts. */
 import { code, fenced, fit, inline, plainLine, prose, proseWithin } from "../../output/markdown.js";
-import { findingsOf, passed, statusLine } from "../../output/run-record.js";
+import { gatesOf } from "../../output/proof-table.js";
+import { calledModel, findingsOf, passed, statusLine } from "../../output/run-record.js";
 import {
   errorBlocks,
   findingBlock,
@@ -111,8 +112,7 @@ export function notPublished({ runUrl }: Pick<GitHub, "runUrl">, cause?: string)
 
 export function footer({ run, github }: Job): string {
   return [
-    inline(formatCost(run.cost_usd)),
-    plural(run.turns, "turn"),
+    ...(calledModel(run) ? [inline(formatCost(run.cost_usd)), plural(run.turns, "turn")] : []),
     formatDuration(run.duration_ms),
     ...(github.runUrl ? [`[See the run](${github.runUrl})`] : []),
   ].join(" · ");
@@ -185,7 +185,7 @@ function answer({ hosts }: Job, text: string): string[] {
 
 function evidence(job: Job): string[] {
   const { run } = job;
-  const gates = [...new Set(run.gates.map(({ name }) => code(oneLine(name, 50))))].join(", ");
+  const gates = [...new Set(gatesOf(run).map(({ name }) => code(oneLine(name, 50))))].join(", ");
   const unproved = `Not proved on a clean copy. Gates passed: ${gates || "none"}.`;
   return [...(run.proof ? proofBlocks(run) : [unproved]), ...warnings(job)];
 }

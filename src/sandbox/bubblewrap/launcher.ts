@@ -21,7 +21,11 @@ const GIT_HINTS = [
     "Git's config is protected. Commits already have an author, and `git -c NAME=VALUE` sets anything else.",
   ],
   [
-    /unable to unlink .*: (Read-only file system|Device or resource busy)/,
+    /unable to (unlink|create).*(Read-only file system|resource busy)[\s\S]*Merge with strategy/,
+    'Git cannot replace a protected file, and need not: the patch takes it from the merged branch. Commit your own edits, if any. Then run `git merge -s ours --no-ff --no-commit BRANCH; git restore -s "$(git merge-tree --write-tree HEAD BRANCH | head -1)" :/`, pass over its errors on protected files, and resolve the conflict markers.',
+  ],
+  [
+    /^(?![\s\S]*(Merge with strategy|Automatic merge))[\s\S]*unable to unlink .*: (Read-only file system|Device or resource busy)/,
     "Git cannot replace a protected file. `git checkout -f BRANCH` takes you back, and `git worktree add /tmp/NAME COMMIT` shows another commit.",
   ],
 ] as const;

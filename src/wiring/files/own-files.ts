@@ -82,6 +82,7 @@ function checkedPaths(
     ...named("--attach", ...attach),
     ...named("the policy", ...policyFiles),
     ...named("--output-schema", options.outputSchema),
+    ...named("--apply", options.apply),
     ...named("--replay", replay),
     ...named("--resume", forks ? resume : undefined),
   ].filter(({ file }) => file !== "-");

@@ -30,6 +30,7 @@ interface Flags extends GateFlags {
   vars?: Record<string, string>;
   cwd?: string;
   trustedRef?: string;
+  allowMerge?: string;
   model?: string;
   fallbackModel?: string;
   cacheTtl?: "5m" | "1h" | "auto";
@@ -48,6 +49,8 @@ interface Flags extends GateFlags {
   contextWindow?: number;
   maxRepairs?: number;
   patch?: string;
+  apply?: string;
+  includeUncommitted?: boolean;
   plan?: boolean;
   followUp?: string[];
   /** Read control messages from `stdin`. */
@@ -101,6 +104,10 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   vars: { flag: "var", value: variables, help: "NAME=VALUE, for a variable in the policy's rules" },
   cwd: { value: name("dir"), help: "the workspace; other paths do not start from it (default: .)" },
   trustedRef: { value: name("ref"), help: "take the policy and instructions from this git ref" },
+  allowMerge: {
+    value: name("ref"),
+    help: "the branch that the run may merge (default: the trusted ref)",
+  },
 
   model: { group: "The model:", value: modelId, help: `the model (default: ${DEFAULT_MODEL})` },
   fallbackModel: {
@@ -163,6 +170,8 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   ...underHeading("Gates:", GATE_OPTIONS),
 
   patch: { group: "Files and output:", value: name(), help: "write the changes for git apply" },
+  apply: { value: name(), help: "begin with this patch, which counts as the run's change" },
+  includeUncommitted: { value: toggle, help: "what is uncommitted at the start is in the patch" },
   session: { value: name(), help: "write a session file" },
   resume: { value: name(), help: "continue a session file, and append to it" },
   replay: { value: name(), help: "take the model's replies from a session file" },

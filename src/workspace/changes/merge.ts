@@ -107,7 +107,7 @@ export class MergeWatch {
       const commit = shared && (await ask("rev-list", "-1", shared, `^${start}`));
       const hasMerged = async () =>
         heads.some((id) => id !== head) ||
-        (await ask("rev-list", "-1", "--merges", ...heads, `^${start}`)) !== "";
+        (await ask("rev-list", "--ignore-missing", "-1", "--merges", ...heads, `^${start}`)) !== "";
       this.isFlattened = !commit && (await hasMerged());
       if (commit === (this.merge?.commit ?? "")) return;
       for (const undo of this.#undo.splice(0)) undo();

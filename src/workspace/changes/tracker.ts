@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { join, relative, resolve } from "node:path";
+import { relative } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { PathRules } from "../../protocol/permission.js";
@@ -14,6 +14,7 @@ import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
+import { gitConfig } from "../git/config.js";
 import { asText, folderOf, gitName, type Name, onDisk } from "../git/names.js";
 import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
@@ -59,7 +60,6 @@ export function trackChanges(options: TrackerOptions): ChangeTracker {
 class GitTracker implements ChangeTracker, GitChanges {
   readonly git = this;
   readonly ready: Promise<void>;
-  headStart: string | undefined;
   private readonly baseline: Baseline;
   private readonly merges: MergeWatch;
   /** The uncommitted files that count as changes. While the run leaves them alone, they need no rule. */
@@ -91,6 +91,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.ready = this.loudly(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
     this.ready.catch(() => {});
+  }
+
+  get startsChanged(): boolean {
+    return this.options.apply !== undefined || this.options.includeUncommitted === true;
   }
 
   noteWrite(): void {}
@@ -218,12 +222,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     if (apply !== undefined) {
       const { applyToCheckout } = await import("./head-start.js");
       this.merges.applied = await applyToCheckout(this.baseline, apply);
-      this.headStart = resolve(apply);
     }
-    if (!includeUncommitted) return;
-    const file = join(this.baseline.newFolder(), "uncommitted.patch");
-    await this.draft(await this.scan(), undefined, (draft) => draft.save(file));
-    this.headStart = file;
   }
 
   /** A new file needs a write rule, and none may hold a secret: set-up steps leave credentials about. */
@@ -275,12 +274,9 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   private async differences(): Promise<Differences> {
     await this.ready;
-    return this.loudly(() => this.scan());
-  }
-
-  private async scan(): Promise<Differences> {
-    await this.merges.update();
-    const found = await this.baseline.differences();
+    const found = await this.loudly(() =>
+      this.merges.update().then(() => this.baseline.differences()),
+    );
     for (const [name, state] of this.included) {
       const isLeftAlone = found.has(name) && this.baseline.same(name, state, found.get(name));
       if (!isLeftAlone) this.included.delete(name);
@@ -434,6 +430,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     }
     for (const name of draft.revealing.keys())
       this.options.warn("secret_in_patch", secretShown(this.shown(name)));
+    const isEncrypting = ({ key }: { key: string }) => /^filter\..*crypt.*\.clean$/.test(key);
+    if (draft.paths.length > 0 && (await gitConfig(this.repository)).some(isEncrypting)) {
+      this.warn("secret_in_patch", []);
+    }
     // A proof of an empty patch rests on the uncommitted files all the more.
     const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
     const counts = (name: Name): boolean =>

@@ -14,6 +14,8 @@ export const WARNINGS = {
     `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Have git ignore what earlier steps leave, or add --include-uncommitted.`,
   merge_flattened: (): string =>
     "The run made a merge, but the patch has only its files, and no second parent. If it merged the base branch, name that with --allow-merge.",
+  secret_in_patch: (): string =>
+    "A filter such as git-crypt encrypts files of this checkout, and the patch has its files unencrypted. Keep the patch as private as those files.",
   stray_file: (paths: string): string =>
     `The changes hold a new program or large file: ${paths}. If it is a product of the build, have git ignore it.`,
 };

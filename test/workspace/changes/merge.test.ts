@@ -127,3 +127,12 @@ test("what is uncommitted is in the patch, but for new files with no rule, and s
   sh(project, `git reset -q --hard; git clean -qf; git apply ${patchFile}`);
   expect(sh(project, "cat lock src/*; ls")).toBe("2\n3\n2\nlock\nother\nsrc\n");
 });
+
+test("a patch of a checkout that git-crypt has unlocked is marked as private", async () => {
+  const project = repository({ a: "1\n" });
+  project.git("config", "filter.git-crypt.clean", "git-crypt clean");
+  const { finish, warnings } = await track(project);
+  project.write("a", "2\n");
+  await finish();
+  expect(warnings).toMatchObject([{ code: "secret_in_patch" }]);
+});

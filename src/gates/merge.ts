@@ -1,0 +1,23 @@
+import { listOf } from "../util/text.js";
+import { fail, type Gate, type GateDefinition } from "./gate.js";
+
+/** It has no flag, and speaks only if a merge left conflict markers. */
+export const merge: GateDefinition<unknown> = {
+  options: {},
+  create(_, { changes: { git } }) {
+    const gate: Gate = {
+      name: "merge",
+      async check() {
+        const files = (await git?.unresolved()) ?? [];
+        if (files.length === 0) return undefined;
+        const detail = `Conflict markers are left in ${listOf(files)}`;
+        return fail(
+          "conflicts",
+          detail,
+          `${detail}. Resolve each conflict, and remove its markers.`,
+        );
+      },
+    };
+    return git ? [gate] : [];
+  },
+};
