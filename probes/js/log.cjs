@@ -83,7 +83,7 @@ function failureOf(error, kind) {
   const textOf = (value) => (typeof value === "string" ? value : "");
   const [name, message, stack] = ["name", "message", "stack"].map((key) => textOf(error?.[key]));
   const said = message ? `${name ? `${name}: ` : ""}${message}` : stack || format("%s", error);
-  const whole = stack?.includes(message) ? stack : `${said}\n${stack}`;
+  const whole = stack !== "" && stack.includes(message) ? stack : `${said}\n${stack}`;
   const lines = whole.split("\n");
   const isFrame = (line) => /^\s+at /.test(line);
   const frames = lines.filter(
