@@ -12,6 +12,7 @@ jobs:
   agent:
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 20
+    outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" }
     steps:
       - uses: actions/checkout@v6
         with: { fetch-depth: 0, persist-credentials: false }
@@ -25,7 +26,8 @@ jobs:
           # No change may be the right answer, so the model must say that it looked.
           require-report: true
           out: ${{ runner.temp }}/run
-      - if: always()
+      - id: keep
+        if: always()
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
 
@@ -35,6 +37,6 @@ jobs:
     permissions: { contents: write, pull-requests: write }
     steps:
       - uses: actions/download-artifact@v8
-        with: { name: run, path: run }
+        with: { artifact-ids: "${{ needs.agent.outputs.artifact }}", path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
         with: { from: run, as: pull-request, title: Bring the docs up to date }

@@ -27,6 +27,7 @@ jobs:
     if: needs.request.outputs.head
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 30
+    outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" }
     steps:
       - uses: actions/checkout@v6
         with: { ref: "${{ needs.request.outputs.head }}", persist-credentials: false }
@@ -43,7 +44,8 @@ jobs:
           prove: npm test
           require-fix: true
           out: ${{ runner.temp }}/run
-      - if: always()
+      - id: keep
+        if: always()
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
 
@@ -53,6 +55,6 @@ jobs:
     permissions: { contents: write, pull-requests: write }
     steps:
       - uses: actions/download-artifact@v8
-        with: { name: run, path: run }
+        with: { artifact-ids: "${{ needs.agent.outputs.artifact }}", path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
         with: { from: run, as: pull-request }

@@ -53,17 +53,16 @@ jobs:
       - run: npm ci
       - uses: actions/download-artifact@v8
         with: { name: first, path: "${{ runner.temp }}/first" }
-      # A session holds the conversation, not the files.
-      - run: git apply --allow-empty "$RUNNER_TEMP/first/changes.patch"
       - uses: OWNER/checkrein@v0.2.0
         env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
           task: Go on with the task.
           resume: ${{ runner.temp }}/first/session.jsonl
+          apply: ${{ runner.temp }}/first/changes.patch # a session does not hold the files
           policy: ci.yaml
           prove: npm test
           require-report: true
-          out: ${{ runner.temp }}/second # its patch applies on top of the first
+          out: ${{ runner.temp }}/second
       - if: always()
         uses: actions/upload-artifact@v7
         with: { name: second, path: "${{ runner.temp }}/second" }

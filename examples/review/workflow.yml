@@ -4,10 +4,9 @@ permissions: { contents: read, pull-requests: read }
 jobs:
   agent:
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
-    outputs: { run: "${{ steps.event.outputs.run }}" }
+    outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" }
     steps:
-      - id: event
-        uses: OWNER/checkrein/context@v0.2.0
+      - { id: event, uses: OWNER/checkrein/context@v0.2.0 }
       - uses: actions/checkout@v6
         with:
           { ref: "${{ steps.event.outputs.head_sha }}", fetch-depth: 0, persist-credentials: false }
@@ -20,16 +19,17 @@ jobs:
           trusted-ref: ${{ steps.event.outputs.base_sha }} # so it cannot change its own policy
           fail-on: error
           out: ${{ runner.temp }}/run
-      - if: always() && steps.event.outputs.run == 'true'
+      - id: keep
+        if: always() && steps.event.outputs.run == 'true'
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
   publish:
     needs: agent
-    if: ${{ !cancelled() && needs.agent.outputs.run == 'true' }}
+    if: ${{ !cancelled() && needs.agent.outputs.artifact }}
     runs-on: ubuntu-latest
     permissions: { contents: read, pull-requests: write }
     steps:
       - uses: actions/download-artifact@v8
-        with: { name: run, path: run }
+        with: { artifact-ids: "${{ needs.agent.outputs.artifact }}", path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
         with: { from: run, as: review }

@@ -11,7 +11,7 @@ jobs:
   agent:
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 10
-    outputs: { run: "${{ steps.context.outputs.run }}" }
+    outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" }
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
@@ -28,18 +28,19 @@ jobs:
           policy: ci.yaml
           output-schema: triage.schema.json
           out: ${{ runner.temp }}/run
-      - if: always() && steps.context.outputs.run == 'true'
+      - id: keep
+        if: always() && steps.context.outputs.run == 'true'
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
 
   publish:
     needs: agent
-    if: needs.agent.outputs.run == 'true'
+    if: needs.agent.outputs.artifact
     runs-on: ubuntu-latest
     permissions: { issues: write }
     steps:
       - uses: actions/download-artifact@v8
-        with: { name: run, path: run }
+        with: { artifact-ids: "${{ needs.agent.outputs.artifact }}", path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
         with:
           from: run

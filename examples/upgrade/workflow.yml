@@ -14,6 +14,7 @@ jobs:
   agent:
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
     timeout-minutes: 40
+    outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" }
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
@@ -31,7 +32,8 @@ jobs:
             npm test
           require-changes: true
           out: ${{ runner.temp }}/run
-      - if: always()
+      - id: keep
+        if: always()
         uses: actions/upload-artifact@v7
         with: { name: run, path: "${{ runner.temp }}/run" }
 
@@ -41,7 +43,7 @@ jobs:
     permissions: { contents: write, pull-requests: write }
     steps:
       - uses: actions/download-artifact@v8
-        with: { name: run, path: run }
+        with: { artifact-ids: "${{ needs.agent.outputs.artifact }}", path: run }
       - uses: OWNER/checkrein/publish@v0.2.0
         with:
           from: run

@@ -33,6 +33,14 @@ test("the workflow's branch and sign-off, the template and the titles' style, an
   expect(body.match(/## Why|22\.1\.0/g)).toEqual(["## Why"]);
 });
 
+test("a token that may read neither the code nor the issue does without the house rules", async () => {
+  const hub = await fakeGitHub();
+  for (const route of [/commits/, /issues\/\{issue_number\}$/]) hub.fail(route, { status: 403 });
+  expect((await ask(hub, commented(hub, 1, "/agent fix it"))).run).toBe(true);
+  await published(hub, runOf(hub, FIX), "pull-request");
+  expect(hub.pulls()[0].body).toContain("\nFor #1.\n");
+});
+
 test("a branch that the workflow names is never one that holds other work", async () => {
   const hub = await fakeGitHub();
   const outcomes = await published(hub, runOf(hub, FIX), "pull-request", { branch: "main" });

@@ -11,8 +11,12 @@ export interface Comment {
   user: { login: string } | null;
 }
 
-export async function isPullRequest({ api, repo }: GitHub, issue_number: number): Promise<boolean> {
-  return Boolean((await api.request(`GET ${ISSUE}`, { ...repo, issue_number })).data.pull_request);
+/** False for a pull request, and for what the token may not read. */
+export async function isIssue({ api, repo }: GitHub, issue_number: number): Promise<boolean> {
+  const answer = await api
+    .request(`GET ${ISSUE}`, { ...repo, issue_number })
+    .catch(nothingOn(403, 404));
+  return answer !== undefined && !answer.data.pull_request;
 }
 
 /** The oldest first. */

@@ -75,7 +75,8 @@ export async function requestOf(
     const pushed = Date.parse(String(asked.head.repo?.pushed_at));
     if (!event.pull_request && pushed >= time) return "moved";
   }
-  const runs = await earlierRuns(github, number);
+  // A push to a pull request is no part of a conversation.
+  const runs = comment || !asked ? await earlierRuns(github, number) : [];
   const pull = asked ?? (await openPullFor(github, number, runs));
   const flagged = ALLOW_TEST_CHANGES.test(spokenText(words === "" ? "" : textOf(event)));
   return {

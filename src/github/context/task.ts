@@ -9,7 +9,7 @@ import type { Request } from "./request.js";
 import type { Unfinished } from "./unfinished.js";
 import { withoutInvisible } from "./visible.js";
 
-const MAX_TEMPLATE_CHARS = 8000;
+const MAX_RULE_CHARS = 8000;
 
 interface Situation {
   hasOpenThreads: boolean;
@@ -31,7 +31,9 @@ export async function taskOf(
     return { task, blocks: [] };
   }
   const obstacle = pull && (await obstacleToPush(github, pull));
-  const template = pull ? undefined : await pullTemplate(github);
+  // The house rules need `contents: read`, and a run can do without them.
+  const template = pull ? undefined : await pullTemplate(github).catch(() => undefined);
+  const titles = await recentTitles(github).catch(() => []);
   const sentences = [
     opening(event, item, words),
     pull &&
@@ -50,14 +52,14 @@ export async function taskOf(
     "If you change files, begin your answer with a line that is the commit's title, in the style of the recent ones.",
     template && "Below it, fill in the attached pull request template. Tick only what you did.",
   ];
-  const titles = (await recentTitles(github)).map((title) => oneLine(withoutInvisible(title), 200));
   return {
     task: [sentences.filter(Boolean).join(" "), words].filter(Boolean).join("\n\n"),
     blocks: [
-      ...["# Recent commit titles", fenced(titles.join("\n"))],
-      ...(template
-        ? ["# The pull request template", fenced(clip(template, MAX_TEMPLATE_CHARS))]
-        : []),
+      ...[
+        "# Recent commit titles",
+        fenced(clip(withoutInvisible(titles.join("\n")), MAX_RULE_CHARS)),
+      ],
+      ...(template ? ["# The pull request template", fenced(clip(template, MAX_RULE_CHARS))] : []),
     ],
   };
 }

@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { passed, statusLine } from "../../output/run-record.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { variable } from "../../util/variables.js";
-import { isPullRequest } from "../api/issues.js";
+import { isIssue } from "../api/issues.js";
 import { createPull, fetchPull, obstacleToPush, type Pull, pullFrom } from "../api/pulls.js";
 import {
   commitSigned,
@@ -120,7 +120,7 @@ async function openOnce(job: Job, staging: Staging, base: string): Promise<Outco
 async function propose(job: Job, head: string, base: string): Promise<Partial<Outcome>> {
   const { github, key, number } = job;
   const origin = number
-    ? [`${(await isPullRequest(github, number)) ? "For" : "Closes"} #${number}.`]
+    ? [`${(await isIssue(github, number)) ? "Closes" : "For"} #${number}.`]
     : [];
   const text = pullRequestBody(job, origin, await pullTemplate(github));
   const body = marked<PullNote>({ key, number: number || undefined }, text);

@@ -1,7 +1,7 @@
 /** Answers each review thread that the run says it addressed, in that thread. */
 import { proseWithin } from "../../output/markdown.js";
 import { replyInThread, reviewThreads } from "../api/conversation.js";
-import { isPullRequest } from "../api/issues.js";
+import { isIssue } from "../api/issues.js";
 import { onceMoreIfLost } from "../client.js";
 import { marked } from "../marker.js";
 import type { Job, Outcome } from "./job.js";
@@ -16,7 +16,7 @@ export async function replyToThreads(job: Job, landed: Outcome | undefined): Pro
   const number = landed?.number ?? job.number;
   const lines = [...(job.run.text ?? "").matchAll(REPLY)];
   const replies = new Map(lines.map(([, thread, text = ""]) => [Number(thread), text]));
-  if (replies.size === 0 || !(await isPullRequest(github, number))) return [];
+  if (replies.size === 0 || (await isIssue(github, number))) return [];
   const where = landed?.commit ? `The change is in ${landed.commit}.` : "No file was changed.";
   return onceMoreIfLost(async () => {
     const threads = (await reviewThreads(github, number)).filter(
