@@ -40,6 +40,16 @@ test("one comment shows the progress and then the answer, among many and a forge
   );
 });
 
+test("the comment on a proof with no model is its table", async () => {
+  const hub = await fakeGitHub();
+  const run = runOf(hub, { "a.js": "new" }, { text: null, turns: 0, cost_usd: 0 });
+  run.write("events", run.read("events").replace('"run_id"', '"model":"","run_id"'));
+  await published(hub, run, "comment");
+  const body = withoutOurLines(ours(hub)[0].body);
+  expect(body).toMatch(/the commands exited 0.*\| ✅ Failed before, exits 0 after \|/s);
+  expect(body).not.toMatch(/published|turn|\$/);
+});
+
 test("an App's token ends the progress that the workflow's own token showed", async () => {
   const hub = await fakeGitHub();
   await postProgress(connect(hub.env), { number: 1, key: "k" });

@@ -96,6 +96,8 @@ export function commentBody(job: Job, landed: Outcome | undefined, parts: Commen
     const head = `${mark(true)} **The change is in ${place}.** ${landed.message ?? ""}`.trim();
     return bodyOf(job, [head, ...evidence(job), ...notices, ...said]);
   }
+  // `agent prove` judges a change that is published already.
+  if (run.model === "") return bodyOf(job, evidence(job));
   const outcome =
     run.changed_files.length > 0 || run.merged
       ? ["The run's changes are not published here.", ...proofBlocks(run)]
