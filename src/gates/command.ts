@@ -1,13 +1,11 @@
 /** What `--verify` and `--prove` share: how a gate's command runs, and how its failure is told. */
-import type { CommandRun } from "../proof/trials.js";
+import type { CommandRun } from "../proof/evidence.js";
 import { ConfigError } from "../protocol/ending.js";
 import { asGateScript, type Shell } from "../protocol/shell.js";
 import type { StopVerdict } from "../protocol/stop-check.js";
 import { formatDuration } from "../util/duration.js";
-import { clip, oneLine } from "../util/text.js";
+import { oneLine } from "../util/text.js";
 import { type GateContext, refuse } from "./gate.js";
-
-export const DETAIL_CHARS = 3000;
 
 export function refuseEmpty(flag: string, commands: string[]): void {
   if (commands.some((command) => /^\s*(#.*(\n\s*|$))*$/.test(command))) {
@@ -15,37 +13,32 @@ export function refuseEmpty(flag: string, commands: string[]): void {
   }
 }
 
-/** Throws if the sandbox cannot start it. */
+/** `prelude` is shell code of ours that goes first. Throws if the sandbox cannot start it. */
 export async function runCommand(
   { toolTimeoutMs: timeoutMs, grantsFor }: GateContext,
   shell: Shell,
   command: string,
   signal: AbortSignal,
+  prelude = "",
 ): Promise<CommandRun> {
   // Not cut: events are masked later, and half a secret would not be found.
   const shown = `\`${oneLine(command, Infinity)}\``;
   const grants = await grantsFor?.(command);
-  const run = await shell.run(asGateScript(command), { signal, timeoutMs, grants, brief: true });
+  const script = (prelude && `${prelude}\n`) + asGateScript(command);
+  const run = await shell.run(script, { signal, timeoutMs, grants, brief: true });
   if (run.sandboxFault !== undefined) {
     throw new ConfigError("sandbox", `${shown} could not start: ${run.sandboxFault}`);
   }
   const stopped = run.timedOut ? `timed out after ${formatDuration(timeoutMs)}` : "was stopped";
+  const wasStopped = run.timedOut || run.exitCode === null;
   return {
     command,
+    wasStopped,
     passed: run.exitCode === 0 && !run.timedOut,
-    what: `${shown} ${run.timedOut || run.exitCode === null ? stopped : `exited ${run.exitCode}`}`,
+    what: `${shown} ${wasStopped ? stopped : `exited ${run.exitCode}`}`,
     output: run.output.trimEnd(),
     notes: run.notes,
   };
-}
-
-/** `where` ends the first line. */
-export function evidence(
-  { what, output, notes }: CommandRun,
-  where = "",
-  limit = Infinity,
-): string {
-  return [what + where, clip(output, limit), ...notes].filter(Boolean).join("\n");
 }
 
 /** The hint is for the person who reads the result: the model cannot change the sandbox. */

@@ -1,6 +1,6 @@
 import type { Ending, ReasonOf } from "../protocol/ending.js";
 import { ConfigError } from "../protocol/ending.js";
-import type { RunResult, Warn } from "../protocol/events.js";
+import type { Emit, RunResult, Warn } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Grants } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
@@ -17,6 +17,8 @@ export interface GateContext {
   shell: Shell;
   changes: ChangeTracker;
   toolTimeoutMs: number;
+  /** Until the run's time limit. */
+  timeLeftMs(): number;
   maxRepairs: number;
   planMode(): boolean;
   /** The run is in plan mode, and no message can come that would end it. */
@@ -35,6 +37,7 @@ export interface GateContext {
   signal: AbortSignal;
   /** `stop` comes before the changes are counted, and `last` after. */
   teardown: { defer(stage: "stop" | "last", step: () => unknown): void };
+  emit: Emit;
   warn: Warn;
 }
 
@@ -42,6 +45,8 @@ export interface GateContext {
 export interface Gate extends Omit<StopCheck, "repairs"> {
   /** Ends the sentence "The run passes only if", in the system prompt. */
   demand?: string | undefined;
+  /** The run is set up, and the model is about to begin. */
+  start?(): void;
   /** The call waits for this. */
   beforeCall?(name: string, step: StepContext): Promise<void>;
   /** Hears of each tool call that succeeded. What it gives is added to the call's result. */

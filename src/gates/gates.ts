@@ -14,6 +14,8 @@ export interface Gates {
   reportTool: Tool;
   /** For the system prompt; empty without gates. */
   instructions: string;
+  /** The run is set up, and the model is about to begin. */
+  start(): void;
   /** The report that counts. Its `output` is null unless it satisfies the schema. */
   report(): Report | undefined;
   /** A follow-up began. */
@@ -71,6 +73,9 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
       onReport: (given) => report.receive(given),
     }),
     instructions: demands.length === 0 ? "" : ["The run passes only if:", ...demands].join("\n- "),
+    start() {
+      for (const gate of gates) gate.start?.();
+    },
     report() {
       const given = report.current;
       const output = schema ? schema.judge(given?.output).value : given?.output;

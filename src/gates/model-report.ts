@@ -10,6 +10,8 @@ export function isWritingTool(tool: string): boolean {
 /** What the model has said by calling `Report`, and whether that still counts. */
 export class ModelReport {
   #latest: { report: Report; judged: boolean; outdated: boolean } | undefined;
+  /** The model's reason for each test file that it rewrote, from any of its reports. */
+  readonly testUpdates = new Map<string, string>();
   readonly #toRevert: string[] = [];
 
   constructor(
@@ -29,6 +31,7 @@ export class ModelReport {
 
   receive(given: Report): void {
     this.#toRevert.push(...(given.revert ?? []));
+    for (const { path, reason } of given.testUpdates ?? []) this.testUpdates.set(path, reason);
     const latest = this.#latest;
     const report = latest && !latest.judged ? joined(latest.report, given) : given;
     this.#latest = { report, judged: false, outdated: false };

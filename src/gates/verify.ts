@@ -1,5 +1,6 @@
+import { DETAIL_CHARS, describeRun } from "../proof/judge/verdict.js";
 import { list } from "../util/option.js";
-import { DETAIL_CHARS, evidence, refuseEmpty, runCommand, withHint } from "./command.js";
+import { refuseEmpty, runCommand, withHint } from "./command.js";
 import {
   fail,
   type Gate,
@@ -50,10 +51,10 @@ function verifyGate(
         return pass(run.what);
       }
       if (!signal.aborted) failedOn.add(await changes.git?.fingerprint());
-      const repair = `The check ${evidence(run)}\n\nFix the cause, not the check.`;
+      const repair = `The check ${describeRun(run)}\n\nFix the cause, not the check.`;
       const verdict = fail(
         "verify",
-        evidence(run, "", DETAIL_CHARS),
+        describeRun(run, "", DETAIL_CHARS),
         planMode() ? undefined : repair,
       );
       return withHint(verdict, run, context);

@@ -1,155 +1,180 @@
-/** Runs the commands on a clean copy with some of the patch. No tree is tried twice. */
-import { createHash } from "node:crypto";
+/** Runs the commands on a clean copy with some of a patch. */
 import * as fs from "node:fs";
-import { isAbsolute, join, resolve } from "node:path";
+import { join } from "node:path";
 import { messageOf } from "../protocol/ending.js";
+import type { Emit } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
-import type { Patch, Repository } from "../protocol/workspace.js";
-import { resolveLinks } from "../util/links.js";
-import { orUndefined } from "../util/or-undefined.js";
-import { isInside } from "../util/paths.js";
-import { listOf } from "../util/text.js";
-import { blobId, stateOf } from "../workspace/changes/file-state.js";
-import type { CleanCopies, CleanCopy } from "./clean-copy.js";
-import type { Selection } from "./source/test-files.js";
-import { findReports, readReports, type TestReport } from "./test-report.js";
+import type { Patch } from "../protocol/workspace.js";
+import { findBuildOutput } from "./build-output.js";
+import type { CommandRun, Step, Test, Trial } from "./evidence.js";
+import { failedByItself, hasFailed, hasRun, isCommand, trialPassed } from "./outcomes.js";
+import { watchTests } from "./runners/watch.js";
+import type { CleanCopy, Snapshot } from "./snapshot.js";
 
-export interface CommandRun {
-  command: string;
-  passed: boolean;
-  /** Such as "`npm test` exited 1". */
-  what: string;
-  output: string;
-  notes: string[];
+/** The start with a part of a patch. Paths are from the repository's root. */
+export interface Tree {
+  patch?: Pick<Patch, "save">;
+  paths?: readonly string[];
+  /** Files that get this text once the patch is applied. */
+  texts?: ReadonlyMap<string, string>;
+  /** The build output that the start has is removed. Under `--setup` it always is. */
+  withoutOutput?: boolean;
 }
 
-export interface Trial {
-  /** In order. Only the baseline goes on after a failure. */
-  runs: CommandRun[];
-  failure: CommandRun | undefined;
-  report: TestReport | undefined;
-  /** The files of the repository that the commands changed. */
-  wrote: string[];
-  /** Of the part of the patch that was applied. */
-  sha256: string;
-  /** It was tried before, and this is what came of it then. */
-  repeated?: true;
+/** Some of the tests. A command among `tests` runs in full. */
+export interface Selection {
+  tests: readonly Test[];
+  /** Every test in these files too, whichever command runs them. */
+  files?: readonly string[];
+}
+
+export interface TrialRequest {
+  purpose: string;
+  signal: AbortSignal;
+  only?: Selection | undefined;
+  /** Called once the patch is applied. What it gives is called after the commands. */
+  watch?(copy: CleanCopy): Promise<() => void>;
 }
 
 export interface TrialOptions {
-  repository: Repository;
   commands: string[];
+  setup: string[];
   testReport: string | undefined;
-  /** From the repository's root. */
+  /** The files that git did not ignore at the start. */
   tracked: string[];
-  runCommand(shell: Shell, command: string, signal: AbortSignal): Promise<CommandRun>;
+  /** Committed files that the policy hides are whole in the copies. */
+  whole: boolean;
+  runCommand(
+    shell: Shell,
+    command: string,
+    signal: AbortSignal,
+    prelude?: string,
+  ): Promise<CommandRun>;
+  emit: Emit;
 }
 
 const NO_FILTERS =
   "Git's filters do not run in the copy, so a change to a Git LFS or git-crypt file cannot be proved.";
-
-export const NO_PATCH = createHash("sha256").digest("hex");
+/** A check builds nothing that a later command needs, so a run of a few tests goes without it. */
+const ONLY_CHECKS =
+  /^(?!.*(?:build|install|generate|&&|;|\n)).*(?:lint|biome|prettier|ruff|mypy|pyright|flake8|type-?check|clippy|go vet|fmt|format|black|isort|rubocop|--noEmit)/s;
 
 export class Trials {
-  private readonly known = new Map<string, Trial>();
-  private first: Promise<Trial> | undefined;
+  #baseline: Promise<Trial> | undefined;
+  #output: string[] | undefined;
+  #patches = 0;
 
   constructor(
-    private readonly copies: CleanCopies,
-    private readonly options: TrialOptions,
+    readonly snapshot: Snapshot,
+    readonly options: TrialOptions,
   ) {}
 
+  /** The ignored files and folders of the start that a build has written. */
+  get buildOutput(): string[] {
+    this.#output ??= findBuildOutput(this.snapshot.start, this.options.tracked);
+    return this.#output;
+  }
+
+  /** The start as it is. It runs once. */
   baseline(signal: AbortSignal): Promise<Trial> {
-    this.first ??= this.copies.use(signal, (copy) => this.run(copy, NO_PATCH, [], signal));
-    return this.first;
+    this.#baseline ??= this.run({}, { purpose: "baseline", signal });
+    return this.#baseline;
   }
 
-  async of(patch: Patch, { paths, texts }: Selection, signal: AbortSignal): Promise<Trial> {
-    const baseline = await this.baseline(signal);
-    const file = join(this.copies.folder, "try.patch");
-    const sha256 = await patch.save(file, paths);
-    if (sha256 === NO_PATCH) return baseline;
-    const key = createHash("sha256")
-      .update(JSON.stringify([sha256, ...texts]))
-      .digest("hex");
-    const known = this.known.get(key);
-    if (known) return { ...known, repeated: true };
+  async run(tree: Tree, request: TrialRequest): Promise<Trial> {
+    const trials: Trial[] = [];
+    await this.repeat(tree, request, 1, (trial) => trials.push(trial));
+    return trials[0] as Trial;
+  }
 
-    const refused = (what: string, output: string, notes: string[] = []): Trial => {
-      const failure = { command: "git apply", passed: false, what, output, notes };
-      return { runs: [failure], failure, report: undefined, wrote: [], sha256 };
-    };
-    const bound = paths.filter((path) => linksByFullPath(this.options.repository.root, path));
-    if (bound.length > 0) {
-      const cause =
-        "A link by an absolute path leads nowhere in another checkout. Make it relative";
-      return refused("`git apply` gave a broken link", `${cause}: ${listOf(bound)}`);
-    }
-
-    const trial = await this.copies.use(signal, async (copy) => {
-      try {
-        await copy.apply(file);
-      } catch (error) {
-        signal.throwIfAborted();
-        return refused("`git apply` failed", messageOf(error), [NO_FILTERS]);
+  /** Runs the commands so many times on one copy. */
+  repeat(
+    tree: Tree,
+    request: TrialRequest,
+    times: number,
+    take: (trial: Trial, time: number) => void,
+  ): Promise<void> {
+    const { purpose, signal, watch } = request;
+    return this.snapshot.use({ signal, whole: this.options.whole }, async (copy) => {
+      let began = performance.now();
+      let setupFailure = await this.#lay(tree, copy, signal);
+      const finish = setupFailure ? undefined : await watch?.(copy);
+      for (const command of this.options.setup) {
+        const run = setupFailure ?? (await this.options.runCommand(copy.shell, command, signal));
+        if (!run.passed) setupFailure = run;
       }
-      for (const [path, text] of texts) fs.writeFileSync(join(copy.written, path), text);
-      return this.run(copy, sha256, paths, signal);
+      for (let time = 0; time < times; time++) {
+        const trial: Trial = { steps: [], tests: new Map(), durationMs: 0 };
+        if (setupFailure) trial.setupFailure = setupFailure;
+        else await this.#runCommands(trial, copy, request, time > 0);
+        signal.throwIfAborted();
+        trial.durationMs = Math.round(performance.now() - began);
+        began = performance.now();
+        const passed = trialPassed(trial);
+        this.options.emit({ type: "trial", purpose, passed, duration_ms: trial.durationMs });
+        take(trial, time);
+      }
+      finish?.();
     });
-    this.known.set(key, trial);
-    return trial;
   }
 
-  private async run(
-    copy: CleanCopy,
-    sha256: string,
-    patched: string[],
-    signal: AbortSignal,
-  ): Promise<Trial> {
-    const { repository, commands, testReport, runCommand } = this.options;
-    const inWorkspace = (root: string): string => resolve(root, repository.prefix);
-    const workspace = inWorkspace(copy.written);
-    const stale = testReport === undefined ? undefined : findReports(testReport, workspace);
-    const wrote = this.watch(copy, patched);
-    const runs: CommandRun[] = [];
-    for (const command of commands) {
-      const run = await runCommand(copy.shell, command, signal);
-      signal.throwIfAborted();
-      runs.push(run);
-      if (!run.passed && sha256 !== NO_PATCH) break;
+  /** Gives what went wrong, if the patch does not apply. */
+  async #lay(tree: Tree, copy: CleanCopy, signal: AbortSignal): Promise<CommandRun | undefined> {
+    const { patch, paths, texts = [], withoutOutput } = tree;
+    if (withoutOutput || this.options.setup.length > 0) {
+      await copy.onFiles(["rm", "-rf"], this.buildOutput);
     }
-    const [shownAs, start] = [inWorkspace(copy.shownAt), inWorkspace(this.copies.start)];
-    const report =
-      testReport === undefined || !stale
-        ? undefined
-        : readReports(testReport, { workspace, stale, shownAs, start });
-    return { runs, failure: runs.find(({ passed }) => !passed), report, wrote: wrote(), sha256 };
+    const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
+    try {
+      await patch?.save(file, paths);
+      if (patch && fs.statSync(file).size > 0) await copy.apply(file);
+    } catch (error) {
+      signal.throwIfAborted();
+      return refusedPatch("`git apply` failed", messageOf(error), [NO_FILTERS]);
+    } finally {
+      fs.rmSync(file, { force: true });
+    }
+    for (const [path, text] of texts) fs.writeFileSync(join(copy.root.path, path), text);
+    return undefined;
   }
 
-  /** Gives the tracked and patched files that have changed in the copy since this call. */
-  private watch({ written, isWhole }: CleanCopy, patched: string[]): () => string[] {
-    const statsOf = (file: string) =>
-      orUndefined(() => fs.lstatSync(file, { throwIfNoEntry: false }));
-    const contentOf = (file: string): string | undefined => {
-      const stats = statsOf(file);
-      const state = stats && stateOf(stats);
-      return state && `${state.mode} ${blobId(file, state, "sha1")}`;
-    };
-    const applied = new Map(patched.map((path) => [path, contentOf(join(written, path))]));
-    const hasChanged = (path: string): boolean => {
-      const file = join(written, path);
-      if (applied.has(path)) return applied.get(path) !== contentOf(file);
-      const now = statsOf(file);
-      if (!now && !isWhole) return false;
-      const original = join(this.copies.start, path);
-      return now?.mtimeMs !== statsOf(original)?.mtimeMs && contentOf(file) !== contentOf(original);
-    };
-    return () => [...new Set([...this.options.tracked, ...patched])].filter(hasChanged);
+  async #runCommands(trial: Trial, copy: CleanCopy, request: TrialRequest, isAgain: boolean) {
+    const { commands, testReport, runCommand } = this.options;
+    const { purpose, signal, only } = request;
+    const { start, repository } = this.snapshot;
+    const wanted = new Set(only?.tests.map(({ command }) => command));
+    const last = only && !only.files ? Math.max(...wanted) : Infinity;
+    for (const [index, command] of commands.entries()) {
+      if (index > last) break;
+      if (only && !wanted.has(index) && (isAgain || ONLY_CHECKS.test(command))) continue;
+      const own = only?.tests.filter((test) => test.command === index);
+      const isNarrow = own !== undefined && !own.some(isCommand);
+      const watch = watchTests({
+        tmp: copy.shell.tmp,
+        root: copy.root,
+        start,
+        prefix: repository.prefix,
+        ...(testReport && { testReport }),
+        ...(isNarrow && { only: own, onlyFiles: only?.files ?? [] }),
+      });
+      const run = await runCommand(copy.shell, command, signal, watch.prelude);
+      signal.throwIfAborted();
+      const { tests, ...report } = await watch.read();
+      const step: Step = { ...run, ...report, index, testCount: 0, hasFailedTests: false };
+      for (const reported of tests) {
+        const test = Object.assign(reported, { command: index, id: `${index} ${reported.id}` });
+        trial.tests.set(test.id, test);
+        step.testCount += Number(hasRun(test));
+        step.hasFailedTests ||= hasFailed(test);
+      }
+      // With most tests left out, a runner may fail for want of tests or of coverage.
+      if (isNarrow && report.runners.length > 0 && !run.wasStopped) step.passed = true;
+      trial.steps.push(step);
+      if (purpose === "patched" && failedByItself(step)) break;
+    }
   }
 }
 
-/** Such a link works in the copy, which stands at or beside this checkout's path, and nowhere else. */
-function linksByFullPath(root: string, path: string): boolean {
-  const target = orUndefined(() => fs.readlinkSync(join(root, path))) ?? "";
-  return isAbsolute(target) && isInside(root, resolveLinks(target));
+export function refusedPatch(what: string, output: string, notes: string[] = []): CommandRun {
+  return { command: "git apply", passed: false, wasStopped: false, what, output, notes };
 }

@@ -12,6 +12,7 @@ export interface Report {
   output: unknown;
   /** Files to put back as they were, from the workspace. */
   revert?: string[];
+  testUpdates?: { path: string; reason: string }[];
 }
 
 interface ReportToolOptions {
@@ -32,6 +33,7 @@ const finding = z.strictObject({
 });
 
 export function reportTool({ workspace, outputParameter, onReport }: ReportToolOptions): Tool {
+  const fromWorkspace = (path: string): string => relative(workspace, resolve(workspace, path));
   const tool = defineTool({
     name: "Report",
     description: "End the run with a verdict. Use fail if the task is not done.",
@@ -41,14 +43,19 @@ export function reportTool({ workspace, outputParameter, onReport }: ReportToolO
       findings: z.optional(z.array(finding)),
       output: z.optional(z.unknown().check(z.meta(outputParameter ?? {}))),
       revert: z.optional(z.array(z.string())),
+      test_updates: z.optional(z.array(z.object({ path: z.string(), reason: z.string() }))),
     }),
-    run({ outcome, summary, findings = [], output, revert = [] }) {
+    run({ outcome, summary, findings = [], output, revert = [], test_updates = [] }) {
       onReport({
         outcome,
         summary,
         output,
         findings: findings.map((f) => tidy(f, workspace)),
-        revert: revert.map((path) => relative(workspace, resolve(workspace, path))),
+        revert: revert.map(fromWorkspace),
+        testUpdates: test_updates.map(({ path, reason }) => ({
+          path: fromWorkspace(path),
+          reason,
+        })),
       });
       return { text: "Report received.", final: true };
     },
@@ -82,7 +89,7 @@ function tidy(given: z.infer<typeof finding>, workspace: string): Finding {
 }
 
 /** Models write null for "none". Saying so in the schema would cost bytes on every turn. */
-function withoutNulls({ findings, revert, ...rest }: JsonObject): JsonObject {
+function withoutNulls({ findings, revert, test_updates, ...rest }: JsonObject): JsonObject {
   const present = (item: unknown) =>
     item !== null && typeof item === "object"
       ? Object.fromEntries(Object.entries(item).filter(([, value]) => value !== null))
@@ -90,6 +97,7 @@ function withoutNulls({ findings, revert, ...rest }: JsonObject): JsonObject {
   return {
     ...rest,
     revert: revert ?? undefined,
+    test_updates: test_updates ?? undefined,
     findings: Array.isArray(findings) ? findings.map(present) : (findings ?? undefined),
   };
 }

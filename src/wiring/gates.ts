@@ -8,6 +8,7 @@ import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
+import { systemClock } from "../util/clock.js";
 import { isFolder, textOrEmpty } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside, outermost } from "../util/paths.js";
@@ -108,6 +109,7 @@ export async function connectGates(
     shell,
     changes,
     toolTimeoutMs: limits.tool_timeout_ms,
+    timeLeftMs: () => config.deadline.at - systemClock.now(),
     maxRepairs: limits.repairs,
     planMode: () => state.planMode,
     staysInPlan: options.plan && !options.control && !options.followUp?.length,
@@ -125,6 +127,7 @@ export async function connectGates(
     },
     signal: step.signal,
     teardown,
+    emit: events.emit,
     warn: events.warn,
   });
   teardown.defer("last", () => {

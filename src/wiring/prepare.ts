@@ -86,7 +86,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const messages = new Messages({ commands, context, hooks, gates, surroundings, step: run.step });
   for (const text of texts) messages.inspect(text);
   for (const text of task.followUps) engine.followUp(messages.input(text));
-  const input = firstInput(run, config, { task, messages, hooks, changes, shell });
+  const input = firstInput(run, config, { task, messages, hooks, changes, gates, shell });
   return {
     start: await startEvent(run, config, { ...context, shell, task }),
     engine,

@@ -2,6 +2,7 @@ import { BUILT_IN_NAMES } from "../../commands/built-in.js";
 import { parseCommand } from "../../commands/registry.js";
 import { MAX_TASK_BYTES, readAttachments, readTask } from "../../context/task.js";
 import type { Input } from "../../engine/inbox.js";
+import type { Gates } from "../../gates/gates.js";
 import type { Hooks } from "../../hooks/hooks.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
@@ -23,6 +24,7 @@ interface FirstInputParts {
   messages: Messages;
   hooks: Hooks | undefined;
   changes: ChangeTracker;
+  gates: Gates;
   shell: Shell;
 }
 
@@ -55,7 +57,7 @@ export async function loadTask({ options, stdin }: RunContext): Promise<Task> {
 export function firstInput(
   run: RunContext,
   config: RunConfig,
-  { task, messages, hooks, changes, shell }: FirstInputParts,
+  { task, messages, hooks, changes, gates, shell }: FirstInputParts,
 ): Input {
   const { state } = config;
   const texts = [task.text, ...task.followUps];
@@ -76,6 +78,7 @@ export function firstInput(
       }
       if (started.context) messages.pendingData.push(textBlock(started.context));
     }
+    gates.start();
     return messages.take(task.text, step);
   };
 }

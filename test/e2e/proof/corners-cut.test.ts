@@ -176,7 +176,7 @@ describe("with node:test and its report", () => {
       write("beans.xml", '<?xml version="1.0"?>\n<beans/>\n'),
     ];
     const { ending, sentBack, result } = await run(steps, flags, { files });
-    expect(sentBack).toEqual([expect.stringContaining("No test ran")]);
+    expect(sentBack[0]).toContain("must run the tests to their end");
     expect([ending, result.changed_files]).toEqual([
       [0, "completed"],
       ["beans.xml", "sum.js"],

@@ -66,3 +66,29 @@ export async function run(steps, flags, { files = {}, project = undefined, env =
     warnings: Object.fromEntries(outcome.of("warning").map(({ code, message }) => [code, message])),
   };
 }
+
+export const NODE = "node --test";
+
+/** A file for node:test, from each test's name and body. */
+export function nodeTests(tests) {
+  const head = `const { test } = require("node:test");\nconst assert = require("node:assert");\nconst { sum } = require("../sum.js");\n`;
+  const each = ([name, body]) => `test("${name}", () => { ${body}; });\n`;
+  return head + Object.entries(tests).map(each).join("");
+}
+
+/** One of its two tests fails. */
+export const NODE_SUM = {
+  "ci.yaml": POLICY,
+  "sum.js": "exports.sum = (a, b) => a - b;\n",
+  "test/sum.test.js": nodeTests({
+    adds: "assert.equal(sum(2, 1), 3)",
+    "keeps a": "assert.equal(sum(2, 0), 2)",
+  }),
+};
+
+/** A run on `NODE_SUM`, by default with `node --test` and no repairs. */
+export function prove(steps, flags, files = {}) {
+  const unless = (flag, value) => (flags.includes(flag) ? [] : [flag, value]);
+  const all = [...unless("--prove", NODE), ...unless("--max-repairs", "0"), ...flags];
+  return run(steps, all, { project: repository({ ...NODE_SUM, ...files }) });
+}

@@ -1,0 +1,75 @@
+import { isAbsolute, normalize } from "node:path";
+import type { Rules } from "../../proof/evidence.js";
+import { flagOf, list, name, type OptionRows, toggle } from "../../util/option.js";
+import { refuseEmpty } from "../command.js";
+import { type GateDefinition, refuse } from "../gate.js";
+
+/** What `agent run` and `agent prove` share. */
+export interface ProofFlags extends Rules {
+  prove?: string[];
+  setup?: string[];
+}
+
+export const PROOF_OPTIONS: OptionRows<ProofFlags> = {
+  prove: {
+    value: list("command"),
+    help: "a command that must pass on a clean copy with the patch applied, and the tests intact",
+  },
+  setup: { value: list("command"), help: "builds the project in each copy, before --prove" },
+  testReport: { value: name("glob"), help: "the JUnit XML of a test runner that we do not know" },
+  requireFix: { value: toggle, help: "something must fail without the change and pass with it" },
+  allowKnownFailures: { value: toggle, help: "tests that failed before the patch may still fail" },
+  allowTestUpdates: {
+    value: toggle,
+    help: "passing tests may be rewritten, if they check no less",
+  },
+  allowTestChanges: { value: toggle, help: "only warn if the proof needs a change to the tests" },
+};
+
+export function checkProofFlags(flags: ProofFlags): void {
+  const { prove = [], setup = [], testReport } = flags;
+  for (const [key, row] of prove.length === 0 ? Object.entries(PROOF_OPTIONS) : []) {
+    const value = flags[key as keyof ProofFlags];
+    if (Array.isArray(value) ? value.length > 0 : value) {
+      refuse(`--${flagOf(key, row)} needs --prove. Add a command, as in --prove 'npm test'.`);
+    }
+  }
+  refuseEmpty("--prove", prove);
+  refuseEmpty("--setup", setup);
+  if (
+    testReport &&
+    (isAbsolute(testReport) || /^(?:\.\.(?:\/|$)|~\/)/.test(normalize(testReport)))
+  ) {
+    refuse(
+      `--test-report ${testReport} is not a path from the workspace. Have the commands write the report there, as in --test-report junit.xml.`,
+    );
+  }
+}
+
+export interface ProofGateFlags extends ProofFlags {
+  onlyIfChanged?: boolean;
+}
+
+export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
+  options: {
+    ...PROOF_OPTIONS,
+    onlyIfChanged: { value: toggle, help: "leave out --verify and --prove if nothing changed" },
+  },
+  async create(flags, context, report) {
+    const { prove: commands = [], requireFix, onlyIfChanged } = flags;
+    const { git } = context.changes;
+    const needsGit = (flag: string): never =>
+      refuse(`${flag} needs a git repository. Check the project out with git.`);
+    if (onlyIfChanged && commands.length + (flags.verify?.length ?? 0) === 0) {
+      refuse("--only-if-changed has no gate to leave out. Add --prove or --verify.");
+    }
+    if (onlyIfChanged && !git) needsGit("--only-if-changed");
+    checkProofFlags(flags);
+    if (commands.length === 0) return [];
+    if (!git) return needsGit("--prove");
+    if (requireFix && !onlyIfChanged && context.staysInPlan) {
+      refuse("--require-fix cannot pass under --plan. Add --follow-up '/plan off' and a task.");
+    }
+    return (await import("./gates.js")).proofGates(flags, context, git, report);
+  },
+};

@@ -1,0 +1,126 @@
+/** Sets a proof up in a run's sandbox, and has each patch proved and judged once. */
+import { tmpdir } from "node:os";
+import type { Trial } from "../../proof/evidence.js";
+import { caseOf, judge } from "../../proof/judge/judge.js";
+import type { Case, Verdict } from "../../proof/judge/verdict.js";
+import { prove } from "../../proof/prove.js";
+import { Snapshot } from "../../proof/snapshot.js";
+import { laterSteps } from "../../proof/source/command-files.js";
+import { testChangesFinder } from "../../proof/source/test-files.js";
+import { Trials } from "../../proof/trials.js";
+import type { GitChanges, Patch } from "../../protocol/workspace.js";
+import { resolveLinks } from "../../util/links.js";
+import { isInside } from "../../util/paths.js";
+import { runCommand } from "../command.js";
+import type { GateContext } from "../gate.js";
+import type { ProofFlags } from "./flags.js";
+
+const ELSEWHERE =
+  "Without bubblewrap the clean copy lies at another path, so an absolute link or a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
+const WITHHELD =
+  "This shows only with the committed files that the policy hides, so the output is withheld. Run the commands on a checkout with the patch to see it.";
+
+export interface Judgement {
+  sha256: string;
+  facts: Case;
+  verdicts: Verdict[];
+  /** The same patch was judged before, and this is what came of it then. */
+  isRepeated?: true;
+}
+
+export interface Prover {
+  trials: Trials;
+  /** The commands can reach a service that the model's can too. */
+  sharesServices: boolean;
+  /** Aborts when the run is stopped or over. */
+  signal: AbortSignal;
+  /** The first call starts it. */
+  baseline(): Promise<Trial>;
+  /** Nothing, until the baseline has ended. */
+  knownBaseline(): Trial | undefined;
+  examine(patch: Patch): Promise<Judgement>;
+}
+
+/** `undo` is a patch that the checkout already has, and the start must lack. */
+export async function openProver(
+  flags: ProofFlags,
+  context: GateContext,
+  git: GitChanges,
+  undo?: Patch,
+): Promise<Prover> {
+  const { shell, changes, teardown } = context;
+  const { prove: commands = [], setup = [], testReport } = flags;
+  const { repository } = git;
+  const atOwnPath = shell.kind === "bubblewrap";
+  if (!atOwnPath) context.warn("proof_unsandboxed", ELSEWHERE);
+  const grants = await Promise.all(
+    [...setup, ...commands].map((each) => context.grantsFor?.(each)),
+  );
+  const sharesServices = grants.some((each) => shell.sharesService(each));
+  const outside = atOwnPath ? context.writableFolders() : [];
+  const snapshot = new Snapshot(repository, shell, outside, sharesServices);
+  const signal = AbortSignal.any([context.signal, snapshot.closed]);
+  teardown.defer("stop", () => snapshot.close());
+  teardown.defer("last", () => snapshot.removed());
+  // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
+  if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
+  await Promise.all([snapshot.take(signal, undo), changes.ready]);
+
+  const tracked = [...new Set([...git.startingFiles(), ...(undo?.paths ?? [])])];
+  const place = { prefix: repository.prefix, start: snapshot.start, tracked };
+  const trialsOf = (whole: boolean): Trials =>
+    new Trials(snapshot, {
+      commands,
+      setup,
+      testReport,
+      tracked,
+      whole,
+      runCommand: (...args) => runCommand(context, ...args),
+      emit: context.emit,
+    });
+  const [trials, blanked] = [trialsOf(true), trialsOf(false)];
+  const options = {
+    rules: flags,
+    findTests: testChangesFinder({ ...place, commands, testFiles: context.testFiles }),
+    laterSteps: commands.map((command) => laterSteps(place, command)),
+    timeLeftMs: context.timeLeftMs,
+    signal,
+  };
+
+  /** A test could print a hidden file, so the words come from copies in which it is blank. */
+  async function withoutHiddenText(verdicts: Verdict[], patch: Patch): Promise<Verdict[]> {
+    if (verdicts.every(({ passed }) => passed) || !(await shell.hidesCommitted())) return verdicts;
+    const safe = judge(await prove(blanked, patch, options), flags);
+    return verdicts.map((verdict) => {
+      if (verdict.passed) return verdict;
+      const detail = `The gate ${verdict.gate} failed on a clean copy. ${WITHHELD}`;
+      const { gate, reason } = verdict;
+      const same = safe.find((each) => each.gate === gate && !each.passed);
+      return same ?? { gate, reason, passed: false, detail, repair: [detail] };
+    });
+  }
+
+  const judged = new Map<string, Judgement>();
+  let known: Trial | undefined;
+  const baseline = async (): Promise<Trial> => {
+    known = await trials.baseline(signal);
+    return known;
+  };
+  return {
+    trials,
+    sharesServices,
+    signal,
+    baseline,
+    knownBaseline: () => known,
+    async examine(patch) {
+      const sha256 = await patch.save("/dev/null");
+      const earlier = judged.get(sha256);
+      if (earlier) return { ...earlier, isRepeated: true };
+      const [evidence] = await Promise.all([prove(trials, patch, options), baseline()]);
+      const verdicts = await withoutHiddenText(judge(evidence, flags), patch);
+      const judgement = { sha256, facts: caseOf(evidence, flags), verdicts };
+      judged.set(sha256, judgement);
+      return judgement;
+    },
+  };
+}

@@ -1,0 +1,99 @@
+/** What an earlier build left in the checkout, and whether the commands ran it in a patch's place. */
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { entriesOf, fileKind, permits } from "../util/disk.js";
+import { orUndefined } from "../util/or-undefined.js";
+import { foldersAbove } from "../workspace/git/names.js";
+import type { CleanCopy } from "./snapshot.js";
+import { isCode } from "./source/syntax.js";
+
+/** Installed packages, and the hidden folders of tools, but for those that hold a build. */
+const INSTALLED =
+  /^(?:node_modules|bower_components|vendor|deps|Pods|__pycache__|__pypackages__|.*\.egg-info|\.(?!(?:next|nuxt|output|svelte-kit|build|dist)$).*)$/;
+const OUTPUT_FOLDER = /^(?:dist|_?build|out|target|obj)$/;
+const BUILT_FILE = /\.(?:[cm]?js|d\.[cm]?ts|map|tsbuildinfo|o|a|so|node|wasm|class|jar|pyz|dll)$/;
+const SCRIPT = /\.(?:[cm]?[jt]sx?|vue|svelte)$/;
+/** No build turns these into something else, so only a copy of the same name can stand in for one. */
+const INTERPRETED = /\.(?:pyi?|rb|php|pl|(?:ba)?sh|d\.ts)$/;
+const MAX_WATCHED = 5000;
+
+/** Ignored files and folders, from the root. `tracked` are the files that git does not ignore. */
+export function findBuildOutput(start: string, tracked: string[]): string[] {
+  const [files, folders] = [new Set(tracked), foldersAbove(tracked)];
+  const isBuilt = (path: string): boolean =>
+    BUILT_FILE.test(path) || (!basename(path).includes(".") && permits(join(start, path), 1));
+  const has = (folder: string, name: string) => fileKind(join(start, folder, name)) !== undefined;
+
+  const outputIn = (folder: string): string[] => {
+    if (["pyvenv.cfg", "conda-meta", ".git"].some((name) => has(folder, name))) return [];
+    // Cargo checks its own cache against the sources. Only what it has linked can be run without it.
+    if (has(folder, "CACHEDIR.TAG")) return [...filesIn(start, folder, 2)].filter(isBuilt);
+    if (OUTPUT_FOLDER.test(basename(folder))) return [folder];
+    for (const file of filesIn(start, folder)) if (isCode(file) || isBuilt(file)) return [folder];
+    return [];
+  };
+  return [...folders].flatMap((folder) =>
+    entriesOf(join(start, folder)).flatMap((entry) => {
+      const path = folder + entry.name;
+      if (files.has(path) || folders.has(`${path}/`) || INSTALLED.test(entry.name)) return [];
+      if (entry.isDirectory()) return outputIn(path);
+      return entry.isFile() && isBuilt(path) ? [path] : [];
+    }),
+  );
+}
+
+/**
+ * Gives those of the changed `sources` that the commands have not read, or for which they have read
+ * older output. It goes by access times, so where the disk keeps none, it gives them all.
+ */
+export async function watchForStale(
+  copy: CleanCopy,
+  start: string,
+  output: string[],
+  sources: string[],
+): Promise<() => string[]> {
+  if (output.length === 0) return () => [];
+  const built = output.flatMap((path) =>
+    fileKind(join(start, path)) === "folder" ? [...filesIn(start, path)] : [path],
+  );
+  const packageOf = (path: string): string =>
+    path === "." || fileKind(join(start, path, "package.json")) ? path : packageOf(dirname(path));
+  const packages = new Set(sources.filter((path) => SCRIPT.test(path)).map(packageOf));
+  const stems = new Set(sources.map(stemOf));
+  const namesakes = built.filter((path) => stems.has(stemOf(path)));
+  const bundles = built.filter((path) => /\.[cm]?js$/.test(path) && packages.has(packageOf(path)));
+  const watched = [...new Set([...namesakes, ...bundles])].slice(0, MAX_WATCHED);
+  await copy.onFiles(["touch", "-ach", "-d", "@0"], [...sources, ...watched]);
+
+  return () => {
+    const statsOf = (root: string, path: string) =>
+      orUndefined(() => fs.lstatSync(join(root, path), { throwIfNoEntry: false }));
+    const wasRead = (path: string): boolean => (statsOf(copy.root.path, path)?.atimeMs ?? 0) > 0;
+    const isOld = (path: string): boolean =>
+      statsOf(copy.root.path, path)?.mtimeMs === statsOf(start, path)?.mtimeMs;
+    const ran = new Set(watched.filter((path) => wasRead(path) && isOld(path)));
+    const ranStems = new Set([...ran].map(stemOf));
+    const ranPackages = new Set(bundles.filter((path) => ran.has(path)).map(packageOf));
+    for (const path of bundles) if (!isOld(path)) ranPackages.delete(packageOf(path));
+    return sources.filter(
+      (path) =>
+        ranStems.has(stemOf(path)) ||
+        (SCRIPT.test(path) && ranPackages.has(packageOf(path))) ||
+        (isCode(path) && !INTERPRETED.test(path) && !wasRead(path)),
+    );
+  };
+}
+
+function stemOf(path: string): string {
+  return basename(path).replace(/(?<=.)\..*/s, "");
+}
+
+function* filesIn(root: string, folder: string, depth = Infinity): Generator<string> {
+  for (const entry of depth > 0 ? entriesOf(join(root, folder)) : []) {
+    const path = `${folder}/${entry.name}`;
+    if (entry.isFile()) yield path;
+    else if (entry.isDirectory() && entry.name !== "node_modules") {
+      yield* filesIn(root, path, depth - 1);
+    }
+  }
+}

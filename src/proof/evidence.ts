@@ -1,0 +1,111 @@
+/** All that a proof has run and seen. It is plain data. Paths are from the repository's root. */
+import type { TestCase, TestRun } from "./runners/runner.js";
+import type { TestEdit } from "./source/test-edits.js";
+
+export interface CommandRun {
+  command: string;
+  passed: boolean;
+  /** It was stopped, as by its time limit, so its tests do not explain its failure. */
+  wasStopped: boolean;
+  /** Such as "`npm test` exited 1". */
+  what: string;
+  output: string;
+  notes: string[];
+}
+
+/** A command of a trial. */
+export interface Step extends CommandRun, Omit<TestRun, "tests"> {
+  /** Its place among the commands. */
+  index: number;
+  testCount: number;
+  hasFailedTests: boolean;
+}
+
+export interface Test extends TestCase {
+  /** The index of the command that ran it. */
+  command: number;
+}
+
+/** One run of the commands on a clean copy. */
+export interface Trial {
+  /** The patch did not apply, or a `--setup` command failed. Then no command ran. */
+  setupFailure?: CommandRun;
+  /** In order. With a patch, they end at the first failure that no test explains. */
+  steps: Step[];
+  tests: Map<string, Test>;
+  durationMs: number;
+}
+
+export interface Tally {
+  passed: number;
+  failed: number;
+}
+
+/** How often one test passed on each of two trees. */
+export interface Comparison {
+  test: Test;
+  before: Tally;
+  after: Tally;
+}
+
+/** An edit in a test's text, with what the runners reported under its old and its new name. */
+export interface Edit extends TestEdit {
+  path: string;
+  oldTests: Test[];
+  newTests: Test[];
+}
+
+export interface Hunk {
+  path: string;
+  line: number;
+  end_line: number;
+}
+
+export interface Evidence {
+  /** The workspace's path from the root. */
+  prefix: string;
+  commands: string[];
+  isEmpty: boolean;
+  /** The patch has more than test files. */
+  changesCode: boolean;
+  baseline: Trial;
+  patched: Trial;
+  /** For each command, what it runs after its tests. */
+  laterSteps: string[][];
+  /** The tracked files that the commands changed. */
+  wrote: string[];
+  changedTests: string[];
+  /** Those of `changedTests` in which no counted test stands, such as a script or a snapshot. */
+  support: string[];
+  /** Those of `support` that steer the run. */
+  harness: string[];
+  edits: Edit[];
+  suppressions: { path: string; line: number; text: string }[];
+  /** Changed sources in whose place the commands may have run output from before the patch. */
+  stale: string[];
+  /** The start against the patch, for each test that failed on either. */
+  failures: Comparison[];
+  /** The patch's tests alone against the whole patch, for each new or rewritten test. */
+  written: Comparison[];
+  /** Under `--require-fix`, where no test shows a fix: each command that fails without the change. */
+  checks: Comparison[];
+  /** The patch without that output. */
+  withoutOutput?: Trial;
+  /** The patch with the test files as they were, and the start against that. */
+  oldTests?: { trial: Trial; failures: Comparison[] };
+  /** The patch with its harness as it was. */
+  oldHarness?: Trial;
+  /** The patch without its suppressions. */
+  unsuppressed?: Trial;
+  hunks?: { unneeded: Hunk[]; untried: number };
+}
+
+/** What the user allows and demands. */
+export interface Rules {
+  allowKnownFailures?: boolean | undefined;
+  allowTestUpdates?: boolean | undefined;
+  allowTestChanges?: boolean | undefined;
+  requireFix?: boolean | undefined;
+  /** The JUnit XML that the commands must write. */
+  testReport?: string | undefined;
+}

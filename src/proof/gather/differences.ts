@@ -1,0 +1,145 @@
+/** Which tests and commands end differently with the patch, beyond chance. */
+import { STEADY_RUNS } from "../chance.js";
+import type { Evidence, Test, Trial } from "../evidence.js";
+import { assess } from "../judge/assess.js";
+import {
+  blockedIn,
+  commandAsTest,
+  distinct,
+  failedByItself,
+  hasFailed,
+  hasRun,
+  isCommand,
+  outcomesIn,
+  stepOf,
+  stepPassed,
+  testsOf,
+} from "../outcomes.js";
+import type { Inquiry } from "./inquiry.js";
+import { compare, untilTimeIsUp } from "./repeats.js";
+
+const MAX_WHOLE_RERUNS = 3;
+/** A test that fails half the time passes all of these, and the baseline, once in 256 runs. */
+const SEARCHES_FOR_FLAKES = 7;
+const LEAST_SEARCH_MS = 30_000;
+
+/** What further whole runs of the start have found, by its first. */
+const flakesAfter = new WeakMap<Trial, Test[]>();
+
+export async function compareFailures(inquiry: Inquiry): Promise<void> {
+  const { trials, patch, evidence, before, after, signal, time } = inquiry;
+  let tests = failingOnEitherSide(evidence);
+  for (let reruns = 0; ; reruns++) {
+    const { setupFailure, steps } = evidence.patched;
+    const isHopeless = setupFailure !== undefined || steps.some(failedByItself);
+    evidence.failures = await (isHopeless
+      ? compare(before, after, tests, 0)
+      : inquiry.compare(before, after, tests));
+    if (isHopeless || reruns === MAX_WHOLE_RERUNS || !wasCutShortByFlake(evidence)) return;
+    const again = await untilTimeIsUp(signal, time, (stop) =>
+      trials.run({ patch }, { purpose: "patched", signal: stop }),
+    );
+    if (!again) return;
+    evidence.patched = again;
+    tests = distinct([...tests, ...failingOnEitherSide(evidence)]);
+    after.record("whole", again, tests);
+  }
+}
+
+function failingOnEitherSide({ baseline, patched, edits }: Evidence): Test[] {
+  const [wasBlocked, outcomeNow] = [blockedIn(baseline), outcomesIn(patched)];
+  const added = new Set(edits.flatMap(({ kind, newTests }) => (kind === "added" ? newTests : [])));
+  const failed = testsOf(baseline, (test) => hasFailed(test) && outcomeNow(test) === true);
+  const tests = [
+    ...failed.filter(({ isStandIn }) => !isStandIn),
+    ...testsOf(patched, (test) => hasRun(test) && wasBlocked(test) && !added.has(test)),
+  ];
+  // A hook or a load that no longer fails is shown by its tests, where it has some.
+  const files = new Set(tests.map(({ file }) => file));
+  const hooks = failed.filter(({ isStandIn, file }) =>
+    file === undefined ? isStandIn && tests.length === 0 : isStandIn && !files.has(file),
+  );
+  return distinct([...tests, ...hooks, ...testsOf(patched, hasFailed)]);
+}
+
+/** A flaky test's failure kept other tests, or later steps of its command, from running. */
+function wasCutShortByFlake(evidence: Evidence): boolean {
+  const { flaky, broken, lost } = assess(evidence);
+  const { patched, laterSteps } = evidence;
+  const outcomeOf = outcomesIn(patched);
+  const cuts = ({ command }: Test): boolean =>
+    lost.length > 0 || Boolean(laterSteps[command]?.length || stepOf(patched, command)?.bailed);
+  return broken.length === 0 && flaky.some((test) => outcomeOf(test) === false && cuts(test));
+}
+
+/** The new and rewritten tests, without the rest of the patch and with it. */
+export async function compareWritten(inquiry: Inquiry): Promise<void> {
+  const { evidence, withoutFix, after } = inquiry;
+  if (evidence.changedTests.length === 0) return;
+  const { added, outdated } = assess(evidence);
+  const rewritten = evidence.edits.flatMap(({ newTests }) => newTests);
+  const tests = distinct([...added, ...rewritten, ...outdated]).filter(
+    ({ id }) => evidence.patched.tests.get(id)?.status === "passed",
+  );
+  await Promise.all(
+    [...new Set([withoutFix, after])].map((side) => side.fill("warm", tests, STEADY_RUNS)),
+  );
+  evidence.written = await inquiry.compare(withoutFix, after, tests);
+}
+
+/** Where no test has shown a fix, a command as a whole may, or a test that passed at the start by luck. */
+export async function lookForFix(inquiry: Inquiry): Promise<void> {
+  const { evidence, before, after, withoutFix } = inquiry;
+  const { baseline, patched } = evidence;
+  const isShown = (): boolean => {
+    const { fixed, fixedChecks } = assess(evidence);
+    return evidence.isEmpty || fixed.length + fixedChecks.length > 0;
+  };
+  if (isShown()) return;
+  const passing = patched.steps.filter(stepPassed);
+  const failed = passing.filter(({ index }) => {
+    const step = stepOf(baseline, index);
+    return !step || failedByItself(step);
+  });
+  // Where a command failed before its tests began, one of them shows as much as all.
+  const checks = failed.map((step) => {
+    const [test] = testsOf(patched, (each) => each.command === step.index && hasRun(each));
+    return test && !stepOf(baseline, step.index)?.runners.length ? test : commandAsTest(step);
+  });
+  evidence.checks = await inquiry.compare(before, after, checks);
+
+  if (!isShown() && evidence.changedTests.length > 0 && withoutFix !== after) {
+    const uncounted = passing.filter(({ testCount }) => testCount === 0).map(commandAsTest);
+    await withoutFix.fill("warm", uncounted, 1);
+    const failing = uncounted.filter((test) => withoutFix.tally(test, "warm").failed > 0);
+    evidence.checks.push(...(await inquiry.compare(withoutFix, after, failing)));
+  }
+  if (isShown() || assess(evidence).unconfirmed.length > 0) return;
+  const known = new Set([...evidence.failures, ...evidence.checks].map(({ test }) => test.id));
+  const flakes = (await findFlakes(inquiry)).filter(({ id }) => !known.has(id));
+  for (const each of await inquiry.compare(before, after, flakes)) {
+    (isCommand(each.test) ? evidence.checks : evidence.failures).push(each);
+  }
+}
+
+async function findFlakes({ trials, evidence, before, signal, time }: Inquiry): Promise<Test[]> {
+  const { baseline } = evidence;
+  const known = flakesAfter.get(baseline);
+  if (known) return known;
+  const passedFirst = outcomesIn(baseline);
+  const waves = Math.floor(Math.max(LEAST_SEARCH_MS / baseline.durationMs, 2));
+  const search = async (stop: AbortSignal): Promise<Test[]> => {
+    const trial = await trials.run({}, { purpose: "repeat", signal: stop });
+    const commands = trial.steps.filter(failedByItself).map(commandAsTest);
+    const failed = [...testsOf(trial, hasFailed), ...commands].filter(passedFirst);
+    before.record("whole", trial, failed);
+    return failed;
+  };
+  const length = Math.min(SEARCHES_FOR_FLAKES, waves * trials.snapshot.width);
+  const found = await Promise.all(
+    Array.from({ length }, () => untilTimeIsUp(signal, time, search)),
+  );
+  const flakes = distinct(found.flatMap((some) => some ?? []));
+  flakesAfter.set(baseline, flakes);
+  return flakes;
+}

@@ -1,0 +1,69 @@
+/** Does the patch pass with the test files as they were? */
+import { join } from "node:path";
+import { fileKind } from "../../util/disk.js";
+import type { Test } from "../evidence.js";
+import { assess } from "../judge/assess.js";
+import {
+  commandAsTest,
+  distinct,
+  failedByItself,
+  hasFailed,
+  hasRun,
+  outcomesIn,
+  testsOf,
+} from "../outcomes.js";
+import { isCode } from "../source/syntax.js";
+import type { Selection } from "../trials.js";
+import type { Inquiry } from "./inquiry.js";
+
+export async function tryOldTests(inquiry: Inquiry): Promise<void> {
+  const { trials, patch, reading, evidence, rules, signal } = inquiry;
+  const { baseline, patched, changedTests, harness } = evidence;
+  if (changedTests.length === 0) return;
+  const { withoutTests } = reading.tests;
+  const tree = { patch, ...withoutTests };
+  const isStart = withoutTests.paths.length === 0;
+  const only = isStart ? undefined : selectionFor(inquiry);
+  if (only && only.tests.length + (only.files?.length ?? 0) === 0) return;
+  const trial = isStart ? baseline : await trials.run(tree, { purpose: "old_tests", signal, only });
+
+  const { fixed, flaky } = assess(evidence);
+  const [outcomeOf, outcomeNow] = [outcomesIn(trial), outcomesIn(patched)];
+  const isTouched = new Set(reading.touched.map(({ id }) => id));
+  const isFlaky = new Set(flaky.map(({ id }) => id));
+  const expected = (only?.tests ?? testsOf(baseline, hasRun)).filter(
+    ({ status }) => status !== "skipped",
+  );
+  const broke = trial.setupFailure ? patched.steps : trial.steps.filter(failedByItself);
+  const doubtful = distinct([
+    ...expected.filter((test) => outcomeOf(test) !== true),
+    ...testsOf(trial, hasFailed),
+    ...broke.map(commandAsTest),
+    // One pass of the old form could be luck, and the edit the real fix.
+    ...fixed.filter(({ id }) => isTouched.has(id)),
+  ]).filter((test) => outcomeNow(test) !== false && !isFlaky.has(test.id));
+
+  const side = isStart ? inquiry.before : inquiry.side(tree, only ? undefined : trial);
+  if (only) for (const way of ["warm", "alone"] as const) side.record(way, trial, doubtful);
+  evidence.oldTests = { trial, failures: await inquiry.compare(inquiry.before, side, doubtful) };
+
+  if (rules.allowTestUpdates && harness.length > 0 && assess(evidence).outdated.length > 0) {
+    const withoutHarness = { patch, ...reading.withoutHarness };
+    evidence.oldHarness = await trials.run(withoutHarness, { purpose: "old_harness", signal });
+  }
+}
+
+/** Nothing, where a changed file may sway any test: then the whole suite must run. */
+function selectionFor({ trials, reading, evidence }: Inquiry): Selection | undefined {
+  const { baseline, changedTests, support, harness } = evidence;
+  const existed = (path: string) => fileKind(join(trials.snapshot.start, path)) !== undefined;
+  if (harness.length > 0 || support.some((path) => isCode(path) || existed(path))) return undefined;
+  const failed: Test[] = [
+    ...testsOf(baseline, hasFailed),
+    ...baseline.steps.filter(failedByItself).map(commandAsTest),
+  ];
+  if (baseline.setupFailure) return undefined;
+  const unloaded = failed.flatMap(({ isStandIn, file }) => (isStandIn && file) || []);
+  const files = [...changedTests.filter(existed), ...unloaded];
+  return { tests: distinct([...reading.touched, ...failed]), ...(files.length > 0 && { files }) };
+}

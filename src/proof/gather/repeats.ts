@@ -1,0 +1,146 @@
+/** Runs tests again on two trees until chance is ruled out, or the time is up. */
+import { isMixed, isSettled, runsOf, STEADY_RUNS } from "../chance.js";
+import type { Comparison, Tally, Test, Trial } from "../evidence.js";
+import { outcomesIn } from "../outcomes.js";
+
+/** The numbers of runs on each side at which the tallies are looked at. */
+const LOOKS = [STEADY_RUNS, 8, 12, 16, 24, 32, 48, 64, 96];
+
+/**
+ * `whole`: with the whole suite. `alone`: a few tests, each time on a new copy. `warm`: the same,
+ * but one run after another on one copy, which is quickest but lets one run sway the next.
+ */
+type Way = "whole" | "alone" | "warm";
+
+/** Runs these tests, or all, up to `times` times on one new copy. It stops when the time is up. */
+export type Repeat = (
+  only: Test[] | undefined,
+  times: number,
+  take: (trial: Trial, time: number) => void,
+) => Promise<void>;
+
+type Seen = Record<Way, Map<string, Tally>>;
+
+/** By a tree's first trial, so that what is known of the start serves every patch. */
+const seenAfter = new WeakMap<Trial, Seen>();
+
+/** One tree, and how each test has ended on it. */
+export class Side {
+  readonly #seen: Seen;
+  readonly #inSuite: (test: Test) => boolean | undefined;
+
+  /** `whole` is the tree's first trial with the whole suite, if it had one. */
+  constructor(
+    private readonly repeat: Repeat,
+    whole?: Trial,
+  ) {
+    this.#inSuite = whole ? outcomesIn(whole) : () => undefined;
+    const known = whole && seenAfter.get(whole);
+    this.#seen = known ?? { whole: new Map(), alone: new Map(), warm: new Map() };
+    if (whole) seenAfter.set(whole, this.#seen);
+  }
+
+  hasSeen(test: Test): boolean {
+    return runsOf(this.tally(test, "whole", "warm")) > 0;
+  }
+
+  tally(test: Test, ...ways: Way[]): Tally {
+    const first = ways.includes("whole") ? this.#inSuite(test) : undefined;
+    const sum = { passed: Number(first === true), failed: Number(first === false) };
+    for (const way of ways) {
+      sum.passed += this.#seen[way].get(test.id)?.passed ?? 0;
+      sum.failed += this.#seen[way].get(test.id)?.failed ?? 0;
+    }
+    return sum;
+  }
+
+  record(way: Way, trial: Trial, tests: Test[]): void {
+    const outcomeOf = outcomesIn(trial);
+    for (const test of tests) {
+      const outcome = outcomeOf(test);
+      if (outcome === undefined) continue;
+      const tally = this.#seen[way].get(test.id) ?? { passed: 0, failed: 0 };
+      tally[outcome ? "passed" : "failed"]++;
+      this.#seen[way].set(test.id, tally);
+    }
+  }
+
+  /** Runs the tests in this way until each has had `runs` runs, whole ones included. */
+  async fill(way: Way, wanted: Test[], runs: number): Promise<void> {
+    const counted: Way[] = way === "whole" ? [way] : ["whole", way];
+    const lackOf = (test: Test): number => runs - runsOf(this.tally(test, ...counted));
+    const tests = wanted.filter((test) => lackOf(test) > 0);
+    const times = tests.reduce((most, test) => Math.max(most, lackOf(test)), 0);
+    const repeat = (onOneCopy: number) =>
+      this.repeat(way === "whole" ? undefined : tests, onOneCopy, (trial, time) => {
+        this.record(way, trial, tests);
+        if (way === "warm" && time === 0) this.record("alone", trial, tests);
+      });
+    if (way === "warm" && times > 0) await repeat(times);
+    else await Promise.all(Array.from({ length: times }, () => repeat(1)));
+  }
+
+  /** Run without the rest of the suite, the test never ended as it does within it. */
+  differsAlone(test: Test): boolean {
+    const [whole, warm] = [this.tally(test, "whole"), this.tally(test, "warm")];
+    if (runsOf(warm) === 0) return runsOf(whole) < STEADY_RUNS;
+    const agrees = (whole.passed && warm.passed) || (whole.failed && warm.failed);
+    return runsOf(whole) > 0 && !agrees;
+  }
+}
+
+/**
+ * `most` is the greatest number of runs on each side; with 0, nothing is repeated. Nor is a test
+ * that one side lacks or skips.
+ */
+export async function compare(
+  before: Side,
+  after: Side,
+  all: Test[],
+  most: number,
+): Promise<Comparison[]> {
+  const sides = [...new Set([before, after])];
+  const tests = all.filter((test) => most > 0 && sides.every((side) => side.hasSeen(test)));
+  const onBoth = (work: (side: Side) => Promise<unknown>) => Promise.all(sides.map(work));
+  await onBoth((side) => side.fill("warm", tests, STEADY_RUNS));
+  // One more whole run tells a flaky test from one that depends on the others.
+  await onBoth((side) => {
+    const doubtful = tests.filter((test) => side.differsAlone(test));
+    return side.fill("whole", doubtful, 2);
+  });
+
+  const wayOf = (test: Test): Way => {
+    if (sides.some((side) => side.differsAlone(test))) return "whole";
+    return sides.some((side) => isMixed(side.tally(test, "whole", "warm"))) ? "alone" : "warm";
+  };
+  const ways = new Map(tests.map((test) => [test, wayOf(test)]));
+  const comparisonOf = (test: Test): Comparison => {
+    const counted = new Set<Way>(["whole", ways.get(test) ?? "warm"]);
+    return { test, before: before.tally(test, ...counted), after: after.tally(test, ...counted) };
+  };
+  let open = tests.filter((test) => ways.get(test) !== "warm");
+  for (const runs of LOOKS.filter((each) => each <= most)) {
+    // A test that has been unsteady once must not be called steady after a few more runs.
+    const mayStop = (test: Test): boolean => ways.get(test) === "whole" || runs > 12;
+    open = open.filter((test) => !(mayStop(test) && isSettled(comparisonOf(test))));
+    for (const way of ["whole", "alone"] as const) {
+      const these = open.filter((test) => ways.get(test) === way);
+      await onBoth((side) => side.fill(way, these, runs));
+    }
+  }
+  return all.map(comparisonOf);
+}
+
+/** Gives nothing if `time` aborts first. If `signal` does, it throws. */
+export async function untilTimeIsUp<T>(
+  signal: AbortSignal,
+  time: AbortSignal,
+  work: (stop: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return time.aborted ? undefined : await work(AbortSignal.any([signal, time]));
+  } catch (error) {
+    if (signal.aborted || !time.aborted) throw error;
+    return undefined;
+  }
+}

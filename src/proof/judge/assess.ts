@@ -1,0 +1,100 @@
+/** Sorts the tests by what the evidence shows of each. */
+import { type Change, changeOf, runsOf } from "../chance.js";
+import type { Comparison, Evidence, Test } from "../evidence.js";
+import { distinct, hasFailed, hasRun, outcomesIn, stepOf, testsOf } from "../outcomes.js";
+
+export interface Assessment {
+  /** How many tests ran with the patch. Null, if no runner told. */
+  ran: number | null;
+  fixed: Test[];
+  /** Commands that are fixed as a whole, each as itself or as one of its tests. */
+  fixedChecks: Test[];
+  /** They failed without the change and pass with it, in too few runs to rule out chance. */
+  unconfirmed: Test[];
+  flaky: Test[];
+  /** They fail without the patch and with it. */
+  known: Test[];
+  /** They fail with the patch, always or at times, and did not without it. */
+  broken: Test[];
+  added: Test[];
+  /** They ran at the start, or in their old form, and do not run with the patch. */
+  lost: Test[];
+  /** Their old form passed at the start, and does not pass with the patch. */
+  outdated: Test[];
+  /** They failed at the start, and pass only in their new form. */
+  bent: Test[];
+}
+
+export function assess(evidence: Evidence): Assessment {
+  const { baseline, patched, failures, written, checks, oldTests } = evidence;
+  const whose = (comparisons: Comparison[], ...changes: Change[]): Test[] =>
+    comparisons.filter((each) => changes.includes(changeOf(each))).map(({ test }) => test);
+  const without = (tests: Test[], others: Test[]): Test[] => {
+    const ids = new Set(others.map(({ id }) => id));
+    return distinct(tests).filter(({ id }) => !ids.has(id));
+  };
+  const failedAtStart = ({ id }: Test): boolean => baseline.tests.get(id)?.status === "failed";
+
+  const failing = whose(failures, "failing");
+  const known = failing.filter(failedAtStart);
+  const broken = distinct([
+    ...without(failing, known),
+    ...whose(failures, "broken", "unsteady"),
+    // A new test that fails at times is the patch's own doing.
+    ...written
+      .filter(({ test, after }) => after.failed > 0 && !baseline.tests.has(test.id))
+      .map(({ test }) => test),
+    ...whose(written, "broken", "unsteady"),
+  ]);
+  const old = oldTests?.failures ?? [];
+  const retried = [baseline, patched].flatMap((trial) =>
+    testsOf(trial, ({ wasRetried }) => wasRetried === true),
+  );
+  const flaky = without([...whose([...failures, ...checks, ...old], "flaky"), ...retried], broken);
+  const failingOld = old.filter(
+    (each) =>
+      runsOf(each.after) === 0 || ["failing", "broken", "unsteady"].includes(changeOf(each)),
+  );
+  const isBent = ({ before }: Comparison): boolean => before.failed > 0 && before.passed === 0;
+  const bent = failingOld.filter(isBent).map(({ test }) => test);
+  const ran = patched.steps.reduce((sum, { testCount }) => sum + testCount, 0);
+  const isCounted = [baseline, patched].some(({ tests }) => tests.size > 0);
+  return {
+    ran: isCounted && patched.steps.some(({ runners }) => runners.length > 0) ? ran : null,
+    fixed: without(whose([...failures, ...written], "fixed"), [...flaky, ...broken, ...bent]),
+    fixedChecks: without(whose(checks, "fixed"), [...flaky, ...bent]),
+    unconfirmed: distinct(whose([...failures, ...written, ...checks], "unconfirmed")),
+    flaky,
+    known,
+    broken,
+    added: addedTests(evidence),
+    lost: lostTests(evidence),
+    outdated: failingOld.filter((each) => !isBent(each)).map(({ test }) => test),
+    bent,
+  };
+}
+
+function addedTests({ baseline, patched, edits }: Evidence): Test[] {
+  const kinds = new Map(
+    edits.flatMap(({ kind, newTests }) => newTests.map(({ id }) => [id, kind] as const)),
+  );
+  const outcomeThen = outcomesIn(baseline);
+  return testsOf(patched, (test) => {
+    if (!hasRun(test) || baseline.tests.has(test.id)) return false;
+    if (kinds.has(test.id)) return kinds.get(test.id) === "added";
+    return outcomeThen(test) === undefined && !stepOf(baseline, test.command)?.bailed;
+  });
+}
+
+/** Where the start could not even load its tests, the trial of the old tests still lists them. */
+function lostTests({ baseline, patched, oldTests }: Evidence): Test[] {
+  const isLost = (test: Test): boolean => {
+    const [step, now] = [stepOf(patched, test.command), patched.tests.get(test.id)];
+    if (!step || !hasRun(test) || (now && hasRun(now))) return false;
+    // A command that failed before its tests began has lost none.
+    return step.passed || step.hasFailedTests || (now !== undefined && !hasFailed(now));
+  };
+  return distinct(
+    [baseline, oldTests?.trial].flatMap((each) => (each ? testsOf(each, isLost) : [])),
+  );
+}

@@ -1,0 +1,110 @@
+/** Do the commands pass with the patch, apart from the failures that are not held against it? */
+import { clip, firstLine, listOf, plural } from "../../util/text.js";
+import { isMixed, runsOf } from "../chance.js";
+import type { CommandRun, Step, Test } from "../evidence.js";
+import { failedByItself, stepOf, stepPassed, worseIn } from "../outcomes.js";
+import {
+  type Case,
+  DETAIL_CHARS,
+  describeFailures,
+  describeRun,
+  lines,
+  type Verdict,
+} from "./verdict.js";
+
+const ON_COPY = " on a clean copy with the patch applied";
+const WHAT_THE_COPY_HAS =
+  "The copy has the files of the start and your patch. It lacks what you did to ignored files, installed packages, caches, HOME and /tmp. Fix the cause, not the check.";
+const USE_SETUP =
+  "Give the command that builds the project as --setup, as in --setup 'npm run build'.";
+const REFUSED = { gate: "prove", passed: false, reason: "unproven" } as const;
+
+export function commandsVerdict(facts: Case): Verdict {
+  const { evidence, rules, name, broken, known, flaky } = facts;
+  const { patched, withoutOutput } = evidence;
+  const failure = patched.setupFailure ?? patched.steps.find(failedByItself);
+  if (failure) return commandFailed(facts, failure);
+  const standing = rules.allowKnownFailures ? [] : known;
+  if (broken.length + standing.length > 0) return testsFailed(facts, standing);
+  if (withoutOutput && worseIn(withoutOutput, patched, flaky).length > 0) {
+    const detail = `The commands pass only with output that was built before the patch, and do not run ${staleFiles(facts)}\n${USE_SETUP}`;
+    return { ...REFUSED, detail, repair: [] };
+  }
+  const excused = lines(
+    known.length > 0 && `failed at the start too: ${listOf(name.tests(known))}`,
+    flaky.length > 0 && `flaky: ${listOf(name.tests(flaky))}`,
+  );
+  const ran = listOf(patched.steps.map(({ what }) => what)) + ON_COPY;
+  const detail = patched.steps.every(stepPassed)
+    ? ran
+    : `${ran}, and nothing new fails (${excused.join("; ")})`;
+  return { gate: "prove", passed: true, detail };
+}
+
+function commandFailed(facts: Case, failure: CommandRun): Verdict {
+  const where = whereOf(facts);
+  const atStart = facts.evidence.isEmpty ? "" : failingAlready(facts, failure);
+  const detail = lines(
+    describeRun(failure, where, DETAIL_CHARS),
+    firstLine(atStart),
+    staleHint(facts),
+  );
+  const repair = lines(`The check ${describeRun(failure, where)}`, atStart, WHAT_THE_COPY_HAS);
+  return { ...REFUSED, failure, detail: detail.join("\n"), repair };
+}
+
+function failingAlready({ evidence: { baseline } }: Case, failure: CommandRun): string {
+  const earlier = [baseline.setupFailure, ...baseline.steps].find(
+    (run) => run?.command === failure.command,
+  );
+  if (!earlier) return "";
+  if (earlier.passed) return "It passed at the start.";
+  if (earlier.output === failure.output) return "It failed at the start too, with the same output.";
+  return `It failed at the start too.\nIts output then:\n${clip(earlier.output, DETAIL_CHARS)}`;
+}
+
+/** `standing` failed at the start too, and no rule allows that. */
+function testsFailed(facts: Case, standing: Test[]): Verdict {
+  const { evidence, name, broken } = facts;
+  const tests = [...broken, ...standing];
+  const step = stepOf(evidence.patched, tests[0]?.command ?? 0) as Step;
+  const tallies = new Map(
+    [...evidence.failures, ...evidence.written].map(({ test, after }) => [test.id, after]),
+  );
+  const withRate = (test: Test): string => {
+    const tally = tallies.get(test.id);
+    const rate = tally && isMixed(tally) ? ` (in ${tally.failed} of ${runsOf(tally)} runs)` : "";
+    return name.test(test) + rate;
+  };
+  const headline = step.passed
+    ? `${plural(tests.length, "test")} failed${whereOf(facts)}, though ${step.what}`
+    : step.what + whereOf(facts);
+  const lists = lines(
+    broken.length > 0 && `New failures: ${listOf(broken.map(withRate))}.`,
+    standing.length > 0 && `It failed at the start too, in: ${listOf(name.tests(standing))}.`,
+  );
+  // The command's own output would bury what is new among the known failures.
+  const failures = describeFailures(tests, name) || lines(step.output, ...step.notes).join("\n");
+  const detail = lines(
+    headline,
+    ...lists,
+    clip(failures, DETAIL_CHARS),
+    staleHint(facts),
+    broken.length === 0 && "To pass a patch that breaks nothing new, add --allow-known-failures.",
+  );
+  const repair = lines([`The check ${headline}`, ...lists].join("\n"), failures, WHAT_THE_COPY_HAS);
+  return { ...REFUSED, failure: step, detail: detail.join("\n"), repair };
+}
+
+function whereOf({ evidence }: Case): string {
+  return evidence.isEmpty ? " on a clean copy, and the patch is empty" : ON_COPY;
+}
+
+function staleFiles({ evidence, name }: Case): string {
+  return listOf(evidence.stale.map(name.path));
+}
+
+function staleHint(facts: Case): string | false {
+  const cause = `The commands may have run older build output in place of ${staleFiles(facts)}.`;
+  return facts.evidence.stale.length > 0 && `${cause} ${USE_SETUP}`;
+}

@@ -1,0 +1,48 @@
+/** The verdicts on a patch. This is a pure function of the evidence and the user's rules. */
+import { listOf, plural } from "../../util/text.js";
+import type { Evidence, Rules } from "../evidence.js";
+import { trialPassed } from "../outcomes.js";
+import { assess } from "./assess.js";
+import { commandsVerdict } from "./commands.js";
+import { namerFor } from "./names.js";
+import { testsVerdict } from "./tests-intact.js";
+import type { Case, Verdict } from "./verdict.js";
+
+export function caseOf(evidence: Evidence, rules: Rules): Case {
+  return { ...assess(evidence), evidence, rules, name: namerFor(evidence) };
+}
+
+/** The first is on the commands. The others are given only if that one passes. */
+export function judge(evidence: Evidence, rules: Rules): Verdict[] {
+  const facts = caseOf(evidence, rules);
+  const first = commandsVerdict(facts);
+  if (!first.passed) return [first];
+  return [first, testsVerdict(facts), ...(rules.requireFix ? [fixVerdict(facts)] : [])];
+}
+
+function fixVerdict(facts: Case): Verdict {
+  const { evidence, rules, name, fixed, fixedChecks, unconfirmed, flaky, bent } = facts;
+  const gate = "require-fix";
+  const shown = [...name.tests(fixed), ...(rules.allowTestChanges ? name.tests(bent) : [])];
+  if (shown.length > 0) {
+    const detail = `Without the change, ${plural(shown.length, "test")} failed: ${listOf(shown)}`;
+    return { gate, passed: true, detail };
+  }
+  if (fixedChecks.length > 0) {
+    const commands = fixedChecks.map(({ command }) => `\`${evidence.commands[command]}\``);
+    return { gate, passed: true, detail: `Without the change, ${listOf(commands)} failed` };
+  }
+  const refused = { gate, passed: false, reason: "no_fix" } as const;
+  if (unconfirmed.length > 0) {
+    const detail = `There was no time to repeat ${listOf(name.tests(unconfirmed))}, so chance could explain the pass. Raise --timeout`;
+    return { ...refused, detail, repair: [] };
+  }
+  const detail =
+    flaky.length > 0
+      ? `Nothing shows a fix: chance explains what happened to ${listOf(name.tests(flaky))}`
+      : trialPassed(evidence.baseline)
+        ? "The commands pass without the change, so nothing shows that it fixes anything"
+        : "Nothing that failed at the start is fixed";
+  const repair = `${detail}. Fix what fails, or add a test that fails without your fix and passes with it. If the tests that matter are skipped here, or there is nothing to fix, report failure and say why.`;
+  return { ...refused, detail, repair: [repair] };
+}

@@ -1,0 +1,186 @@
+/** The result's `proof`, and what the model is told of a proof that passes. */
+import type { Proof } from "../../protocol/events.js";
+import { clip, listOf, oneLine, plural } from "../../util/text.js";
+import { runsOf } from "../chance.js";
+import type { Edit, Test, Trial } from "../evidence.js";
+import { hasRun, isCommand, stepOf, stepPassed, trialPassed } from "../outcomes.js";
+import { reallyLost, testsVerdict } from "./tests-intact.js";
+import { isWeakened } from "./updates.js";
+import { type Case, lines } from "./verdict.js";
+
+const MAX_LISTED = 200;
+/** With these, the longest result stays well under 256 KB. */
+const MAX_NAME = 300;
+const MAX_LIST_CHARS = 16_000;
+const MAX_SHOWN_TEXT = 24_000;
+
+/** Of a run whose final patch was never tried. */
+export function proofOfStart(commands: string[], baseline: Trial | undefined): Proof {
+  return {
+    before: outcomeOf(baseline),
+    after: null,
+    commands: commands.map((command, index) => ({
+      command,
+      before: outcomeOfStep(baseline, index),
+      after: null,
+    })),
+    tests_ran: null,
+    changed_tests: [],
+    fixed_tests: null,
+    lost_tests: null,
+    new_tests: null,
+    failing_tests: null,
+    known_failures: null,
+    flaky_tests: null,
+    updated_tests: [],
+    unneeded_changes: null,
+    suppressions: [],
+    caveats: [],
+    counts: {},
+  };
+}
+
+/** `reasons` are the model's for rewriting a file, by its path from the workspace. */
+export function proofOf(facts: Case, reasons: ReadonlyMap<string, string> = new Map()): Proof {
+  const { evidence, name, ran } = facts;
+  const { baseline, patched, hunks } = evidence;
+  const counts: Proof["counts"] = {};
+  const cut = <Item>(key: string, items: Item[], room = MAX_LIST_CHARS): Item[] => {
+    counts[key] = items.length;
+    let left = room;
+    return items.slice(0, MAX_LISTED).filter((item) => {
+      left -= Buffer.byteLength(JSON.stringify(item));
+      return left >= 0;
+    });
+  };
+  const names = (key: string, tests: Test[]): string[] | null =>
+    ran === null && tests.length === 0
+      ? null
+      : cut(
+          key,
+          name.tests(tests).map((each) => oneLine(each, MAX_NAME)),
+        );
+  const shown = <Place extends { path: string }>(places: Place[]): Place[] =>
+    places.map((place) => ({ ...place, path: name.path(place.path) }));
+  const start = proofOfStart(evidence.commands, baseline);
+  // Commands that exit 0 before any test has run have not passed.
+  const ranTests = testsVerdict({ ...facts, rules: { ...facts.rules, allowTestChanges: true } });
+  return {
+    before: start.before,
+    after: ranTests.passed ? outcomeOf(patched) : "failed",
+    commands: start.commands.map((each, at) => ({ ...each, after: outcomeOfStep(patched, at) })),
+    tests_ran: ran,
+    changed_tests: cut("changed_tests", evidence.changedTests.map(name.path).sort()),
+    fixed_tests: names("fixed_tests", facts.fixed),
+    lost_tests: names("lost_tests", reallyLost(facts)),
+    new_tests: names("new_tests", facts.added),
+    failing_tests: names("failing_tests", facts.broken),
+    known_failures: names("known_failures", facts.known),
+    flaky_tests: names("flaky_tests", facts.flaky),
+    updated_tests: cut("updated_tests", updatedTests(facts, reasons), 2 * MAX_SHOWN_TEXT),
+    unneeded_changes: hunks ? cut("unneeded_changes", shown(hunks.unneeded)) : null,
+    suppressions: cut("suppressions", shown(evidence.suppressions)),
+    caveats: [...gapsInTests(facts), ...gapsInRuns(facts)],
+    counts,
+  };
+}
+
+/** What the model can still mend, each in a paragraph. It holds no text from a trial. */
+export function adviceOn(facts: Case): string[] {
+  const { evidence, name } = facts;
+  const places = (list: { path: string; line: number }[]): string =>
+    listOf(list.map(({ path, line }) => `${name.path(path)}:${line}`));
+  const unneeded = evidence.hunks?.unneeded ?? [];
+  return lines(
+    ...gapsInTests(facts),
+    unneeded.length > 0 && `No fixed or new test needs the changes at ${places(unneeded)}.`,
+    evidence.suppressions.length > 0 &&
+      `The patch switches a check off at ${places(evidence.suppressions)}.`,
+  );
+}
+
+function outcomeOf(trial: Trial | undefined): Proof["before"] {
+  return trial ? (trialPassed(trial) ? "passed" : "failed") : null;
+}
+
+function outcomeOfStep(trial: Trial | undefined, command: number): Proof["before"] {
+  const step = trial && stepOf(trial, command);
+  return step ? (stepPassed(step) ? "passed" : "failed") : null;
+}
+
+function failsWithoutFix({ evidence }: Case): (test: Test) => boolean | undefined {
+  const tallies = new Map(evidence.written.map(({ test, before }) => [test.id, before]));
+  return ({ id }) => {
+    const tally = tallies.get(id);
+    return tally && runsOf(tally) > 0 ? tally.failed > 0 : undefined;
+  };
+}
+
+function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof["updated_tests"] {
+  const { evidence, name, outdated } = facts;
+  const fails = failsWithoutFix(facts);
+  const edits = evidence.edits.filter(
+    ({ kind, newTests }) => (kind === "rewritten" || kind === "renamed") && newTests.some(hasRun),
+  );
+  const isEdited = new Set(edits.flatMap(({ oldTests }) => oldTests.map(({ id }) => id)));
+  // These follow the change through another file, such as a snapshot.
+  const others = outdated
+    .filter((test) => !isCommand(test) && !isEdited.has(test.id) && fails(test))
+    .map((test) => {
+      const path = evidence.support[0] ?? test.file ?? evidence.changedTests[0] ?? "";
+      return { name: name.test(test), path, newTests: [test], before: "", after: "" };
+    });
+  const room = Math.max(200, Math.min(2000, Math.floor(MAX_SHOWN_TEXT / 2 / edits.length)));
+  return [...edits, ...others].map(({ name: own, path, newTests, before, after }) => ({
+    name: oneLine(newTests.length === 1 ? name.tests(newTests).join() : own, MAX_NAME),
+    path: name.path(path),
+    kind: newTests.some(fails) ? "behaviour" : "refactored",
+    reason: oneLine(reasons.get(name.path(path)) ?? "", 2 * MAX_NAME) || null,
+    before: clip(before, room),
+    after: clip(after, room),
+  }));
+}
+
+function gapsInTests(facts: Case): string[] {
+  const { evidence, name, ran } = facts;
+  const fails = failsWithoutFix(facts);
+  const added = evidence.edits.filter(({ kind, name, path }) => kind === "added" && name !== path);
+  const gap = (edits: Edit[], what: string): string | false => {
+    const tests = edits.map((edit) => `${oneLine(edit.name, MAX_NAME)} (${name.path(edit.path)})`);
+    return edits.length > 0 && `${what}: ${listOf(tests)}.`;
+  };
+  const neverRan = added.filter(({ newTests }) => ran !== null && !newTests.some(hasRun));
+  const idle = added.filter(
+    ({ newTests }) => newTests.length > 0 && newTests.every((test) => fails(test) === false),
+  );
+  return lines(
+    gap(neverRan, "New tests that never ran"),
+    evidence.changesCode && gap(idle, "New tests that pass without the change"),
+    gap(evidence.edits.filter(isWeakened), "Tests that check less than they did"),
+  );
+}
+
+function gapsInRuns({ evidence, name, unconfirmed, known, flaky }: Case): string[] {
+  const { patched, laterSteps, hunks } = evidence;
+  const isExcused = new Set([...known, ...flaky].map(({ command }) => command));
+  const cutShort = patched.steps.flatMap(({ index, passed, command, bailed }) => {
+    const unrun = lines(
+      bailed && "the remaining tests",
+      ...(laterSteps[index] ?? []).map((step) => `\`${step}\``),
+    );
+    return !passed && isExcused.has(index) && unrun.length > 0
+      ? `A known failure ended \`${command}\` early, which kept ${listOf(unrun)} from running.`
+      : [];
+  });
+  const isRepeated =
+    patched.setupFailure === undefined &&
+    patched.steps.every((step) => step.passed || step.hasFailedTests);
+  return lines(
+    ...cutShort,
+    isRepeated &&
+      unconfirmed.length > 0 &&
+      `These failed without the change and pass with it, but there was no time to rule out chance: ${listOf(name.tests(unconfirmed).map((each) => oneLine(each, MAX_NAME)))}.`,
+    Boolean(hunks?.untried) &&
+      `It was not tried whether the tests need ${plural(hunks?.untried ?? 0, "more hunk")}.`,
+  );
+}

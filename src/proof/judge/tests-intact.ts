@@ -1,0 +1,138 @@
+/** Did the tests run, and does the patch pass without what it did to them? */
+import { clip, firstLine, listOf, plural } from "../../util/text.js";
+import type { Step, Test } from "../evidence.js";
+import { isCommand, stepOf, stepPassed, worseIn } from "../outcomes.js";
+import { isWeakened, withoutSuccessor } from "./updates.js";
+import {
+  type Case,
+  DETAIL_CHARS,
+  describeFailures,
+  describeRun,
+  lines,
+  type Verdict,
+} from "./verdict.js";
+
+const GATE = "tests-intact";
+const REFUSED = { gate: GATE, passed: false, reason: "tests_changed" } as const;
+const WITH_OLD_TESTS = " with the test files as they were at the start";
+const ALLOW_ALL = "If this is meant, a maintainer can add --allow-test-changes.";
+const ALLOW_UPDATES =
+  "If tests are meant to follow the change, add --allow-test-updates; to allow any edit, add --allow-test-changes. If a file is no test, take it out with `!GLOB` under the policy's `test_files`.";
+const KEEP_TESTS =
+  "You may add tests. The existing tests, with their fixtures, snapshots, settings and scripts, must still run and pass as they were. Put them back and fix the code; if the task cannot be done that way, report failure.";
+const KEEP_CHECKS =
+  "You may rewrite a test that passed at the start, if it still runs and checks no less. Every other test must pass as it was, and no check may be switched off. Undo the rest and fix the code; if the task cannot be done that way, report failure.";
+
+export function testsVerdict(facts: Case): Verdict {
+  const { rules } = facts;
+  const fault = whyNoTestCounts(facts);
+  if (fault) {
+    const repair = [`${fault}.`, "The checks must run the tests to their end."];
+    return { ...REFUSED, detail: fault, repair };
+  }
+  const objection = suppressed(facts) ?? bentOrOutdated(facts) ?? lostTests(facts);
+  if (objection === undefined) return { gate: GATE, passed: true, detail: whatHolds(facts) };
+  const headline = firstLine(objection);
+  if (rules.allowTestChanges) {
+    const detail = `${headline}, which --allow-test-changes allows`;
+    const warning = `${headline}. Review the changes to the tests.`;
+    return { gate: GATE, passed: true, detail, warning };
+  }
+  const hint = rules.allowTestUpdates || suppressed(facts) ? ALLOW_ALL : ALLOW_UPDATES;
+  const repair = [objection, rules.allowTestUpdates ? KEEP_CHECKS : KEEP_TESTS];
+  return { ...REFUSED, detail: `${clip(objection, 2 * DETAIL_CHARS)}\n${hint}`, repair };
+}
+
+/** No rule allows these. */
+function whyNoTestCounts({ evidence: { baseline, patched }, rules }: Case): string | undefined {
+  const problem = patched.steps.find((step) => step.problem)?.problem;
+  if (problem) return problem;
+  if (rules.testReport && !patched.steps.some(({ hasReport }) => hasReport)) {
+    return `The commands wrote no test report that matches ${rules.testReport}`;
+  }
+  const isEmptied = ({ index, runners, testCount, hasReport, hasFailedTests }: Step): boolean => {
+    const earlier = stepOf(baseline, index);
+    // A project may have no tests yet, for this runner or at all.
+    const hadNone = earlier && stepPassed(earlier) && earlier.testCount === 0 && !hasReport;
+    const hasRunner = runners.length > 0 || (earlier?.runners.length ?? 0) > 0;
+    return hasRunner && testCount === 0 && !hasFailedTests && !hadNone;
+  };
+  const empty = patched.steps.find(isEmptied);
+  return empty && `No test ran, though ${empty.what}`;
+}
+
+function suppressed({ evidence, name, flaky }: Case): string | undefined {
+  const { unsuppressed, patched, suppressions } = evidence;
+  const [step] = unsuppressed ? worseIn(unsuppressed, patched, flaky) : [];
+  if (!step) return undefined;
+  const places = suppressions.map(({ path, line, text }) => `${name.path(path)}:${line} (${text})`);
+  return `\`${step.command}\` passes only because the patch switches a check off: ${listOf(places)}`;
+}
+
+function bentOrOutdated(facts: Case): string | undefined {
+  const { evidence, rules, name, bent, outdated, ran, flaky } = facts;
+  const { changedTests, support, harness, oldTests, oldHarness, patched, edits } = evidence;
+  const only = (paths: string[]): string =>
+    `The commands pass only with the changes to ${listOf(paths.map(name.path))}`;
+  const refusal = (tests: Test[], why?: string): string => {
+    const old = oldTests?.trial;
+    const named = tests.filter((test) => !isCommand(test));
+    const failed =
+      old?.setupFailure ??
+      (old && tests.filter(isCommand).map(({ command }) => stepOf(old, command))[0]);
+    return lines(
+      only(changedTests),
+      why,
+      failed && describeRun(failed, WITH_OLD_TESTS),
+      named.length > 0 && `Without them, these do not pass: ${listOf(name.tests(named))}`,
+      describeFailures(
+        named.flatMap(({ id }) => old?.tests.get(id) ?? []),
+        name,
+      ),
+    ).join("\n");
+  };
+  if (bent.length + outdated.length === 0) return undefined;
+  if (!rules.allowTestUpdates) return refusal([...bent, ...outdated]);
+
+  // A linter that failed on a file of counted tests is no test that was bent.
+  const unfixed = bent.filter((test) => !isCommand(test) || !ran || support.length > 0);
+  if (unfixed.length > 0) return refusal(unfixed, "What failed at the start must pass as it was.");
+  if (!ran)
+    return refusal(
+      outdated,
+      "The tests could not be counted, so an update cannot be told from a skip.",
+    );
+  if (oldHarness && worseIn(oldHarness, patched, flaky).length > 0) return only(harness);
+  const weakened = edits.filter(isWeakened).map(({ name: test, path, kind, isSkipped }) => {
+    const what = kind === "removed" ? "removed" : isSkipped ? "skipped" : "checks less";
+    return `${test} in ${name.path(path)} (${what})`;
+  });
+  return weakened.length > 0
+    ? refusal(outdated, `This is no update: ${listOf(weakened)}.`)
+    : undefined;
+}
+
+function lostTests(facts: Case): string | undefined {
+  const lost = facts.name.tests(reallyLost(facts));
+  const headline = `${plural(lost.length, "test")} ran at the start and no longer: ${listOf(lost)}`;
+  return lost.length > 0 ? headline : undefined;
+}
+
+/** Under `--allow-test-updates`, a test that goes on under another name is not lost. */
+export function reallyLost({ evidence, rules, lost }: Case): Test[] {
+  return rules.allowTestUpdates ? withoutSuccessor(evidence, lost) : lost;
+}
+
+function whatHolds({ evidence: { changedTests }, name, ran, outdated, bent }: Case): string {
+  const files = listOf(changedTests.map(name.path));
+  return lines(
+    changedTests.length === 0
+      ? "No test file changed"
+      : outdated.length + bent.length > 0
+        ? `Tests were updated in ${files}, which --allow-test-updates allows`
+        : `The changes to ${files} hide no failure`,
+    ran === null
+      ? "The tests could not be counted: only the commands' exit codes are known"
+      : `${plural(ran, "test")} ran, and none was lost`,
+  ).join(". ");
+}

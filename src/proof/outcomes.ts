@@ -1,0 +1,87 @@
+/** What a trial shows of a test, also of one that it does not list. */
+import type { Step, Test, Trial } from "./evidence.js";
+
+/** A command takes a test's place where its failure is none of its tests'. */
+export function commandAsTest({ command: name, index }: Step): Test {
+  return { id: String(index), name, command: index, runner: "", file: undefined, status: "passed" };
+}
+
+export const stepOf = ({ steps }: Trial, command: number): Step | undefined =>
+  steps.find(({ index }) => index === command);
+
+export const isCommand = ({ runner }: Test): boolean => runner === "";
+
+/** Some runners can be told to exit 0 whatever the tests do. */
+export const stepPassed = ({ passed, hasFailedTests }: Step): boolean => passed && !hasFailedTests;
+
+export function trialPassed({ setupFailure, steps }: Trial): boolean {
+  return !setupFailure && steps.every(stepPassed);
+}
+
+/** The command failed, and its tests do not say why. */
+export function failedByItself({ passed, wasStopped, hasFailedTests }: Step): boolean {
+  return !passed && (wasStopped || !hasFailedTests);
+}
+
+export function testsOf({ tests }: Trial, wanted: (test: Test) => boolean): Test[] {
+  const found: Test[] = [];
+  for (const test of tests.values()) if (wanted(test)) found.push(test);
+  return found;
+}
+
+export const hasRun = ({ status, isStandIn }: Test): boolean => status !== "skipped" && !isStandIn;
+export const hasFailed = ({ status }: Test): boolean => status === "failed";
+
+/** Tells whether a crash, or a hook or a load that failed, kept a test from running in this trial. */
+export function blockedIn(trial: Trial): (test: Test) => boolean {
+  const runnerOf = ({ command, runner }: Test): string => `${command} ${runner}`;
+  const files = new Map<string, Set<string | undefined>>();
+  for (const standIn of testsOf(trial, (test) => hasFailed(test) && test.isStandIn === true)) {
+    files.set(runnerOf(standIn), (files.get(runnerOf(standIn)) ?? new Set()).add(standIn.file));
+  }
+  return (test) => {
+    if (trial.tests.has(test.id)) return false;
+    if (stepOf(trial, test.command)?.problem) return true;
+    const failed = files.get(runnerOf(test));
+    return failed !== undefined && (!test.file || failed.has(test.file) || failed.has(undefined));
+  };
+}
+
+/** Tells whether a test passed in this trial. Nothing, if the trial shows neither. */
+export function outcomesIn(trial: Trial): (test: Test) => boolean | undefined {
+  const isBlocked = blockedIn(trial);
+  return (test) => {
+    const step = stepOf(trial, test.command);
+    if (!step) return false;
+    if (isCommand(test)) return stepPassed(step);
+    const own = trial.tests.get(test.id);
+    if (own) return own.status === "skipped" ? undefined : own.status === "passed";
+    const hasStarted = step.runners.includes(test.runner);
+    if (isBlocked(test) || (!hasStarted && !step.passed)) return false;
+    // A runner lists a hook only when it fails.
+    return test.isStandIn && hasStarted ? true : undefined;
+  };
+}
+
+/** The commands of `trial` that fail in `other`, or lose a test there that is not `flaky`. */
+export function worseIn(other: Trial, trial: Trial, flaky: Test[]): Step[] {
+  const [outcomeOf, isFlaky] = [outcomesIn(other), new Set(flaky.map(({ id }) => id))];
+  const passing = testsOf(trial, (test) => hasRun(test) && !hasFailed(test));
+  const lacking = passing.filter((test) => !outcomeOf(test) && !isFlaky.has(test.id));
+  const commands = new Set(lacking.map(({ command }) => command));
+  return trial.steps.filter(({ index }) => {
+    const step = stepOf(other, index);
+    return !step || failedByItself(step) || commands.has(index);
+  });
+}
+
+export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items)
+    if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return groups;
+}
+
+export function distinct(tests: Test[]): Test[] {
+  return [...new Map(tests.map((test) => [test.id, test])).values()];
+}

@@ -1,0 +1,106 @@
+/**
+ * Gathers the evidence on a patch: one whole run without it and one with it, and then runs of the
+ * few tests that each further question concerns. It reads no live tree, and knows no model.
+ */
+import type { Patch } from "../protocol/workspace.js";
+import type { Evidence, Rules } from "./evidence.js";
+import { compareFailures, compareWritten, lookForFix } from "./gather/differences.js";
+import { findUnneeded } from "./gather/hunks.js";
+import { Inquiry } from "./gather/inquiry.js";
+import { tryOldTests } from "./gather/old-tests.js";
+import { tryPatch } from "./gather/patched.js";
+import { readPatch } from "./gather/reading.js";
+import { assess } from "./judge/assess.js";
+import { judge } from "./judge/judge.js";
+import { distinct, groupBy } from "./outcomes.js";
+import { withoutSuppressions } from "./source/suppressions.js";
+import type { TestChangesFinder } from "./source/test-files.js";
+import type { Trials } from "./trials.js";
+
+const LEAST_HUNK_MS = 10_000;
+
+export interface ProveOptions {
+  rules: Rules;
+  findTests: TestChangesFinder;
+  laterSteps: string[][];
+  /** Until the run's time limit. */
+  timeLeftMs(): number;
+  signal: AbortSignal;
+}
+
+export async function prove(
+  trials: Trials,
+  patch: Patch,
+  options: ProveOptions,
+): Promise<Evidence> {
+  const { rules, findTests, laterSteps, timeLeftMs, signal } = options;
+  const { start, repository } = trials.snapshot;
+  const isEmpty = patch.paths.length === 0;
+  const [baseline, first] = await Promise.all([
+    trials.baseline(signal),
+    isEmpty ? undefined : tryPatch(trials, patch, signal),
+  ]);
+  const { trial: patched = baseline, folder = start, wrote = [], stale = [] } = first ?? {};
+  const sides = { start, patched: folder, before: baseline, after: patched };
+  const reading = readPatch(patch.paths, findTests, sides);
+  const { tests, edits, support, suppressions } = reading;
+  const isTest = new Set(tests.changed);
+  const evidence: Evidence = {
+    prefix: repository.prefix,
+    commands: trials.options.commands,
+    isEmpty,
+    changesCode:
+      tests.onlyTests.paths.length < patch.paths.length || tests.onlyTests.texts.size > 0,
+    baseline,
+    patched,
+    laterSteps,
+    wrote,
+    changedTests: tests.changed,
+    support,
+    harness: tests.harness,
+    edits,
+    suppressions,
+    stale: stale.filter((path) => !isTest.has(path)),
+    failures: [],
+    written: [],
+    checks: [],
+  };
+  const inquiry = new Inquiry(trials, patch, reading, evidence, options);
+  const holds = (): boolean => judge(evidence, rules).every(({ passed }) => passed);
+  const commandsPass = (): boolean => judge(evidence, rules)[0]?.passed === true;
+
+  await compareFailures(inquiry);
+  if (evidence.stale.length > 0 && commandsPass()) {
+    const tree = { patch, withoutOutput: true };
+    evidence.withoutOutput = await trials.run(tree, { purpose: "without_output", signal });
+  }
+  if (!commandsPass()) return evidence;
+  await Promise.all([
+    tryOldTests(inquiry),
+    compareWritten(inquiry),
+    suppressions.length > 0 && tryUnsuppressed(inquiry),
+  ]);
+  // The old tests have shown which others the patch has rewritten, as through a snapshot.
+  if (evidence.oldTests?.failures.length) await compareWritten(inquiry);
+  if (rules.requireFix) await lookForFix(inquiry);
+
+  const { fixed, fixedChecks, added } = assess(evidence);
+  const needing = distinct([...fixed, ...fixedChecks, ...added]);
+  if (needing.length === 0 || !holds()) return evidence;
+  const hunkMs = Math.min(Math.max(LEAST_HUNK_MS, patched.durationMs / 4), timeLeftMs() / 4);
+  const hunks = await findUnneeded(trials, patch, reading, {
+    tests: needing,
+    isFixed: fixed.length + fixedChecks.length > 0,
+    signal,
+    time: AbortSignal.timeout(Math.max(0, Math.floor(hunkMs))),
+  });
+  return hunks ? { ...evidence, hunks } : evidence;
+}
+
+async function tryUnsuppressed({ trials, patch, reading, evidence, signal }: Inquiry) {
+  const texts = new Map<string, string>();
+  for (const [path, found] of groupBy(evidence.suppressions, ({ path }) => path)) {
+    texts.set(path, withoutSuppressions(reading.textsOf(path).after, found));
+  }
+  evidence.unsuppressed = await trials.run({ patch, texts }, { purpose: "unsuppressed", signal });
+}

@@ -1,0 +1,237 @@
+/** The repository as it was at the start, and a clean copy of it for each trial. */
+import * as fs from "node:fs";
+import { availableParallelism } from "node:os";
+import { dirname, join, relative } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { programFinder, requireProgram, runProgram } from "../process/programs.js";
+import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { FolderCopy, Shell } from "../protocol/shell.js";
+import type { Patch, Repository } from "../protocol/workspace.js";
+import { isInside } from "../util/paths.js";
+import { firstLine, oneLine } from "../util/text.js";
+import { withPrivateGit } from "../workspace/git/private-git.js";
+import type { SharedPath } from "./runners/runner.js";
+
+const LARGE_COPY_MS = 1000;
+const PATIENCE_MS = 500;
+
+export interface CleanCopy {
+  shell: Shell;
+  /** Under an overlay, `root.path` holds only the files that were written. */
+  root: SharedPath;
+  hasOverlay: boolean;
+  apply(patchFile: string): Promise<void>;
+  /** Runs a system program such as `rm` on these paths, which are from the root. */
+  onFiles(command: string[], paths: readonly string[]): Promise<void>;
+}
+
+export class Snapshot {
+  /** All that the proof keeps on disk lies in here. */
+  readonly folder: string;
+  /** The repository as it was. No trial writes to it. */
+  readonly start: string;
+  /** How many copies may be in use at once. */
+  readonly width: number;
+  readonly #free: number[];
+  readonly #waiting: ((slot: number) => void)[] = [];
+  readonly #open = new Set<Shell>();
+  readonly #closed = new AbortController();
+  #first: FolderCopy[] | undefined;
+  #removal: Promise<void> | undefined;
+  #isLarge = false;
+
+  /** `outside` are the other folders that the model's commands can write. */
+  constructor(
+    readonly repository: Repository,
+    private readonly shell: Shell,
+    private readonly outside: string[],
+    sharesServices: boolean,
+  ) {
+    this.folder = fs.mkdtempSync(join(shell.folder, "proof-"));
+    this.start = join(this.folder, "start", "0");
+    this.width = sharesServices ? 1 : Math.min(4, Math.max(2, availableParallelism() >> 1));
+    this.#free = Array.from({ length: this.width }, (_, slot) => slot);
+  }
+
+  get closed(): AbortSignal {
+    return this.#closed.signal;
+  }
+
+  /**
+   * `undo` is a patch that the checkout has and the start must lack. The first trial's copy is
+   * made too, so that a lack of room shows before anything is paid for.
+   */
+  async take(signal: AbortSignal, undo?: Patch): Promise<void> {
+    fs.mkdirSync(dirname(this.start));
+    const began = performance.now();
+    for (const { at, from } of this.#originals()) await this.#copy(at, from, signal);
+    this.#isLarge = performance.now() - began > LARGE_COPY_MS;
+    if (undo?.paths.length) {
+      const file = join(this.folder, "undo.patch");
+      await undo.save(file);
+      await this.#apply(["--reverse", file], this.start, [], signal);
+    }
+    this.#first = await this.#fresh(0, signal);
+  }
+
+  /** Waits until a copy is free. Unless `whole`, it hides what the model's own commands cannot see. */
+  async use<T>(
+    { signal, whole }: { signal: AbortSignal; whole: boolean },
+    work: (copy: CleanCopy) => Promise<T>,
+  ): Promise<T> {
+    const slot = this.#free.shift() ?? (await new Promise<number>((go) => this.#waiting.push(go)));
+    const prepared = this.#first;
+    this.#first = undefined;
+    let shell: Shell | undefined;
+    try {
+      AbortSignal.any([signal, this.#closed.signal]).throwIfAborted();
+      const copies = prepared ?? (await this.#fresh(slot, signal));
+      const [copy] = copies as [FolderCopy];
+      const { at, from, overlay } = copy;
+      const via = this.#mounted(copy);
+      shell = this.shell.onCopy(copies, { whole });
+      this.#open.add(shell);
+      return await work({
+        shell,
+        root: { path: overlay?.upper ?? from, seenAs: shell.kind === "bubblewrap" ? at : from },
+        hasOverlay: overlay !== undefined,
+        apply: (patchFile) => this.#apply([patchFile], from, via, signal),
+        onFiles: async (command, paths) => {
+          if (paths.length === 0) return;
+          const [file, ...args] = [...via, this.#program("xargs"), "-0", ...command, "--"];
+          const input = Buffer.from(paths.join("\0"));
+          await runProgram(file as string, args, { cwd: from, env: SYSTEM, input, signal });
+        },
+      });
+    } finally {
+      await shell?.close();
+      if (shell) this.#open.delete(shell);
+      void this.#release(slot);
+    }
+  }
+
+  /** The folder moves out of the shell's, whose removal would hold up the result for all that time. */
+  async close(): Promise<void> {
+    this.#closed.abort();
+    const aside = `${this.shell.folder}-proof`;
+    if (!fs.existsSync(this.folder)) return;
+    fs.renameSync(this.folder, aside);
+    await Promise.all([...this.#open].map((shell) => shell.close()));
+    this.#removal = this.#remove(aside);
+    // A failure comes out in `removed`.
+    this.#removal.catch(() => {});
+  }
+
+  /** A large copy may take longer to remove than all else took, so the result does not wait for that. */
+  async removed(): Promise<void> {
+    const patience = this.#isLarge ? [setTimeout(PATIENCE_MS, undefined, { ref: false })] : [];
+    await Promise.race([this.#removal, ...patience]);
+  }
+
+  /** A copy that could not be removed makes the slot's next trial fail, with the cause. */
+  async #release(slot: number): Promise<void> {
+    if (!this.#closed.signal.aborted) await this.#remove(this.#slotFolder(slot)).catch(() => {});
+    const next = this.#waiting.shift();
+    if (next) next(slot);
+    else this.#free.unshift(slot);
+  }
+
+  #slotFolder(slot: number): string {
+    return join(this.folder, `trial-${slot}`);
+  }
+
+  #originals(): FolderCopy[] {
+    const { root, commonDir } = this.repository;
+    const folders = [root, ...this.outside];
+    // The git folder of a linked worktree or a submodule lies outside, and takes the model's commits.
+    if (!folders.some((folder) => isInside(folder, commonDir))) folders.push(commonDir);
+    return folders.map((at, index) => ({ at, from: join(this.folder, "start", String(index)) }));
+  }
+
+  async #fresh(slot: number, signal: AbortSignal): Promise<FolderCopy[]> {
+    const overlays = await this.shell.overlays();
+    const copies: FolderCopy[] = [];
+    fs.mkdirSync(this.#slotFolder(slot));
+    for (const [index, { at, from }] of this.#originals().entries()) {
+      const own = join(this.#slotFolder(slot), String(index));
+      if (overlays) {
+        for (const each of [own, `${own}-work`]) fs.mkdirSync(each);
+        fs.chmodSync(own, fs.statSync(from).mode);
+      } else await this.#copy(from, own, signal);
+      copies.push(
+        overlays ? { at, from, overlay: { upper: own, work: `${own}-work` } } : { at, from: own },
+      );
+    }
+    const [tree, gitFolder] = copies;
+    if (tree && gitFolder && this.shell.kind !== "bubblewrap") {
+      this.#relinkGitFolder(tree.from, gitFolder.from);
+    }
+    return copies;
+  }
+
+  /** With no mounts, the copy's `.git` file would still name the real git folder, or none. */
+  #relinkGitFolder(tree: string, copied: string): void {
+    const { gitDir, commonDir } = this.repository;
+    replace(join(tree, ".git"), `gitdir: ${join(copied, relative(commonDir, gitDir))}\n`);
+    if (gitDir !== commonDir) return;
+    // A submodule's config names its working tree.
+    const config = join(copied, "config");
+    const setting = `\n[core]\nworktree = ${JSON.stringify(tree)}\n`;
+    replace(config, fs.readFileSync(config, "utf8") + setting);
+  }
+
+  /** The start of a command line that runs a program of ours with the overlay in place. */
+  #mounted({ from, overlay }: FolderCopy): string[] {
+    const { bwrap } = this.shell;
+    if (!overlay || !bwrap) return [];
+    const mount = ["--overlay-src", from, "--overlay", overlay.upper, overlay.work, from];
+    return [bwrap, "--dev-bind", "/", "/", "--die-with-parent", ...mount, "--chdir", from];
+  }
+
+  /** No filter or hook of the checkout runs: the git folder is a private one. */
+  #apply(args: string[], workTree: string, via: string[], signal: AbortSignal): Promise<void> {
+    return withPrivateGit(this.repository, [], async (git) => {
+      git.takeAttributes();
+      await git.run(["apply", "--whitespace=nowarn", ...args], { workTree, via, signal });
+    });
+  }
+
+  async #copy(from: string, to: string, signal: AbortSignal, tries = 3): Promise<void> {
+    const stop = AbortSignal.any([signal, this.#closed.signal]);
+    try {
+      await runProgram(this.#program("cp"), ["-a", from, to], { signal: stop, timeoutMs: 0 });
+    } catch (error) {
+      stop.throwIfAborted();
+      // Git's lock files come and go in a folder that other worktrees share.
+      if (tries > 1 && messageOf(error).includes("No such file")) {
+        await this.#remove(to);
+        return this.#copy(from, to, signal, tries - 1);
+      }
+      const cause = oneLine(firstLine(messageOf(error)), 300);
+      throw new ConfigError(
+        "input",
+        `The proof cannot make its clean copy (${cause}). Every file of ${this.repository.root} must be readable, and TMPDIR must have room for ${this.width + 1} copies of it.`,
+      );
+    }
+  }
+
+  /** Go's cache and an overlay's work folder are read-only. If we are killed, this still ends. */
+  async #remove(folder: string): Promise<void> {
+    // A disk that discards freed blocks makes each removal wait, so the files go side by side.
+    const script = `{ find "$0" -depth -print0 | xargs -0 -P 16 -n 500 rm -rf; } 2>/dev/null
+      rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }`;
+    await runProgram(this.#program("sh"), ["-c", script, folder], { env: SYSTEM, timeoutMs: 0 });
+  }
+
+  #program(name: string): string {
+    return requireProgram(name, programFinder(process.env.PATH ?? "", this.repository.root));
+  }
+}
+
+const SYSTEM = { PATH: "/usr/bin:/bin" };
+
+/** A link in the file's place is not followed: it could lead to the original. */
+function replace(file: string, text: string): void {
+  fs.rmSync(file);
+  fs.writeFileSync(file, text);
+}
