@@ -36,6 +36,7 @@ export {
 export type { CanUseTool, Decision } from "./protocol/permission.js";
 export type { StopCheck, StopVerdict } from "./protocol/stop-check.js";
 export type { CallObserver, Tool, ToolContext, ToolOutput } from "./protocol/tool.js";
-export { run } from "./run.js";
+export { prove, run } from "./run.js";
 export type { Clock } from "./util/clock.js";
+export type { ProveOptions } from "./wiring/options/prove.js";
 export type { RunOptions } from "./wiring/options/table.js";

@@ -7,6 +7,7 @@ import { readControl } from "./wiring/input/control-lines.js";
 import { conclude, endingOfError } from "./wiring/lifecycle/conclude.js";
 import { createContext, type RunContext } from "./wiring/lifecycle/context.js";
 import { checkOptions } from "./wiring/options/check.js";
+import type { ProveOptions } from "./wiring/options/prove.js";
 import type { RunOptions } from "./wiring/options/table.js";
 import { prepare } from "./wiring/prepare.js";
 
@@ -14,7 +15,20 @@ import { prepare } from "./wiring/prepare.js";
 const GRACE_MS = 1500;
 
 /** Runs one task to its end. Whatever goes wrong, the last event is the result that it returns. */
-export async function run(options: RunOptions): Promise<RunResult & Stamp> {
+export function run(options: RunOptions): Promise<RunResult & Stamp> {
+  return toItsEnd(options, runTask);
+}
+
+/** Judges a patch that someone else made, with a run's events and result. It calls no model. */
+export function prove(options: ProveOptions): Promise<RunResult & Stamp> {
+  return toItsEnd(options, async (context) => {
+    context.step.signal.throwIfAborted();
+    const { proveGivenPatch } = await import("./wiring/prove.js");
+    return { ending: await proveGivenPatch(context, options), text: null };
+  });
+}
+
+async function toItsEnd(options: RunOptions, work: typeof runTask): Promise<RunResult & Stamp> {
   const traces =
     options.otel === true ? (await import("./wiring/traces.js")).collectTraces() : undefined;
   const onEvent = (event: RunEvent): void => {
@@ -38,7 +52,7 @@ export async function run(options: RunOptions): Promise<RunResult & Stamp> {
   return context.events.close(result);
 }
 
-async function work(context: RunContext): Promise<{ ending: Ending; text: string | null }> {
+async function runTask(context: RunContext): Promise<{ ending: Ending; text: string | null }> {
   const { options, events, step } = context;
   step.signal.throwIfAborted();
   checkOptions(options, events.warn);

@@ -19,7 +19,7 @@ import type { RunContext } from "./lifecycle/context.js";
 import { startEvent } from "./lifecycle/start-event.js";
 import { connectMcpTools } from "./mcp.js";
 import { connectModel } from "./model.js";
-import { connectShell } from "./shell.js";
+import { connectShell, judgeIn } from "./shell.js";
 
 interface Loaded {
   config: RunConfig;
@@ -69,12 +69,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const connecting = connectModel(run, config, { recording, debugLog, isSurelyCalled });
   await Promise.allSettled([opening, connecting]);
   const shell = await opening;
-  const judge = config.judge({
-    sandboxed: () => shell.kind === "bubblewrap",
-    confined: () => shell.kind === "landlock",
-    planMode: () => config.state.planMode,
-    locate: (path) => shell.locate(path),
-  });
+  const judge = judgeIn(shell, config);
   const gates = await connectGates(run, config, { shell, changes, judge });
   const metered = await connecting;
   const mcpTools = await connectMcpTools(run, config);
@@ -88,7 +83,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   for (const text of task.followUps) engine.followUp(messages.input(text));
   const input = firstInput(run, config, { task, messages, hooks, changes, gates, shell });
   return {
-    start: await startEvent(run, config, { ...context, shell, task }),
+    start: await startEvent(run, config, { tools: context.tools.list().map(({ name }) => name), limits: context.limits, shell, task: task.text }),
     engine,
     messages,
     input,

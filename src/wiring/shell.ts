@@ -1,5 +1,6 @@
 import { mayChangeFiles, offersTool } from "../policy/offer.js";
 import type { Policy } from "../policy/policy.js";
+import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import { openShell } from "../sandbox/shell.js";
 import type { RunConfig } from "./config.js";
@@ -23,6 +24,16 @@ export async function connectShell(
   teardown.defer("stop", () => shell.close());
   tally.add(() => ({ sandbox: shell.kind }));
   return shell;
+}
+
+/** The policy's decisions on calls that run in this shell. */
+export function judgeIn(shell: Shell, { judge, state }: RunConfig): CanUseTool {
+  return judge({
+    sandboxed: () => shell.kind === "bubblewrap",
+    confined: () => shell.kind === "landlock",
+    planMode: () => state.planMode,
+    locate: (path) => shell.locate(path),
+  });
 }
 
 /** What decides which sandbox will do. */

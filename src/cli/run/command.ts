@@ -3,8 +3,9 @@ import { inertJson } from "../../output/inert.js";
 import { progressOf } from "../../output/progress.js";
 import type { Ending } from "../../protocol/ending.js";
 import type { RunEvent } from "../../protocol/events.js";
-import { run } from "../../run.js";
-import type { RunOptions } from "../../wiring/options/table.js";
+import { prove, run } from "../../run.js";
+import { PROVE_ROWS } from "../../wiring/options/prove.js";
+import { OPTION_ROWS, type RunOptions } from "../../wiring/options/table.js";
 import { addRunFlags } from "./flags.js";
 import { exitWhenWritten, watchProcess } from "./signals.js";
 
@@ -23,34 +24,48 @@ Stdout is NDJSON, and its last line is always the result. The exit code:
   0 success   1 failed     2 config_error     3 denied
   4 limit     5 api_error  70 internal_error  128+N aborted by signal N`;
 
+const PROVE_HELP = `
+Examples:
+  agent prove --base origin/main --prove "npm test" --allow-known-failures --allow-test-updates
+  agent prove --apply fix.patch --prove "pytest" --require-fix
+
+The events, the result and the exit code are those of agent run. The checkout is left as it was.`;
+
 const STRAY_WORD =
   'A word belongs to no flag. Give the task as --task "Fix it", and put quotes round each value that has spaces.';
 
-/** A mistake in the flags of `agent run`, which still owes its caller a result. */
+/** A mistake in the flags of `agent run` or `agent prove`, which still owes its caller a result. */
 export class BadRunFlags extends Error {}
 
 export function addRunCommand(program: Command): void {
-  addRunFlags(program.command("run").description("Run one task to its end"))
-    .addHelpText("after", RUN_HELP)
+  const running = program.command("run").description("Run one task to its end");
+  endsWithResult(addRunFlags(running, OPTION_ROWS), run).addHelpText("after", RUN_HELP);
+  const proving = program.command("prove").description("Judge anyone's patch, with no model");
+  endsWithResult(addRunFlags(proving, PROVE_ROWS), prove).addHelpText("after", PROVE_HELP);
+}
+
+function endsWithResult(command: Command, work: typeof run): Command {
+  return command
     .configureOutput({ outputError: () => {} })
     .exitOverride((error: CommanderError) => {
       if (error.exitCode === 0) throw error;
-      const isStray = error.code === "commander.excessArguments";
-      throw new BadRunFlags(isStray ? STRAY_WORD : error.message);
+      const isStray = error.code === "commander.excessArguments" && work === run;
+      const cause = isStray ? STRAY_WORD : error.message.replace(/^error: /, "").replace("\n", " ");
+      throw new BadRunFlags(`${cause} (See agent ${command.name()} --help.)`);
     })
-    .action((flags: Flags) => runAndExit(flags));
+    .action((flags: Flags) => runAndExit(work, flags));
 }
 
 export function refuseRun({ message }: BadRunFlags): Promise<void> {
-  const cause = message.replace(/^error: /, "").replace("\n", " ");
   const flags = {
     quiet: process.argv.includes("--quiet"),
     github: !process.argv.includes("--no-github"),
   };
-  return runAndExit(flags, { reason: "usage", message: `${cause} (See agent run --help.)` });
+  return runAndExit(run, flags, { reason: "usage", message });
 }
 
 async function runAndExit(
+  work: typeof run,
   { var: vars, quiet, github, ...options }: Flags,
   refusal?: Ending,
 ): Promise<void> {
@@ -66,6 +81,6 @@ async function runAndExit(
     toGitHub?.(event);
     if (!quiet) toStderr(progressOf(event));
   };
-  const result = await run({ ...options, vars, onEvent, signal: stop.signal });
+  const result = await work({ ...options, vars, onEvent, signal: stop.signal });
   exitWhenWritten(result.exit_code, stop.signal);
 }

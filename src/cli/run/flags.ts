@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { flagOf } from "../../util/option.js";
 import { helpOf } from "../../wiring/options/limits.js";
-import { OPTION_ROWS } from "../../wiring/options/table.js";
+import type { RunOption } from "../../wiring/options/table.js";
 import { parserOf } from "../options.js";
 
-export function addRunFlags(command: Command): Command {
-  for (const [key, row] of OPTION_ROWS) {
+export function addRunFlags(command: Command, rows: [string, RunOption][]): Command {
+  for (const [key, row] of rows) {
     const { placeholder, repeatable } = row.value;
     const flag = `--${flagOf(key, row)}`;
     const help = helpOf(row) + (repeatable ? " (repeatable)" : "");

@@ -4,19 +4,12 @@ import type { Shell } from "../../protocol/shell.js";
 import { variable } from "../../util/variables.js";
 import { headCommit } from "../../workspace/git/git.js";
 import type { RunConfig } from "../config.js";
-import type { SharedContext } from "../input/messages.js";
-import type { Task } from "../input/task.js";
 import type { RunContext } from "./context.js";
 
 export async function startEvent(
   { runId, options, env }: RunContext,
   { workspace, repository, policy, state }: RunConfig,
-  {
-    tools,
-    limits,
-    shell,
-    task,
-  }: Pick<SharedContext, "tools" | "limits"> & { shell: Shell; task: Task },
+  { tools, limits, shell, task }: Pick<RunStart, "tools" | "limits" | "task"> & { shell: Shell },
 ): Promise<RunStart> {
   return {
     type: "run_start",
@@ -26,13 +19,13 @@ export async function startEvent(
     model: state.model,
     cwd: workspace,
     repo_prefix: repository?.prefix ?? "",
-    tools: tools.list().map((tool) => tool.name),
+    tools,
     env: shell.envNames,
     policy: policy.source,
     limits,
     sandbox: shell.kind,
     provider: options.provider ?? "anthropic",
-    task: task.text,
+    task,
     commit: repository ? await headCommit(repository) : null,
     repository: variable(env, "GITHUB_REPOSITORY") ?? variable(env, "CI_PROJECT_PATH") ?? null,
     actor: variable(env, "GITHUB_ACTOR") ?? variable(env, "GITLAB_USER_LOGIN") ?? null,

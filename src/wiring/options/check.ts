@@ -1,24 +1,30 @@
 import { ConfigError } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import { nearest } from "../../util/nearest.js";
-import { OPTION_ROWS, OPTIONS, type RunOptions } from "./table.js";
+import type { OptionRow } from "../../util/option.js";
+import { OPTION_ROWS, type RunOptions } from "./table.js";
 
-const KEYS = [...Object.keys(OPTIONS), "onEvent", "signal", "env", "stdin", "client"];
+const NO_FLAGS = ["onEvent", "signal", "env", "stdin", "client"];
+
+export function checkOptions(options: RunOptions, warn: Warn): void {
+  checkValues("run", OPTION_ROWS, options, warn);
+  refuseContradictions(options);
+}
 
 /** Plain JavaScript can pass anything, and a misspelt gate would be one that cannot fail. */
-export function checkOptions(options: RunOptions, warn: Warn): void {
-  for (const [key, { value }] of OPTION_ROWS) {
-    const given = options[key];
+export function checkValues(caller: string, rows: [string, OptionRow][], options: object, warn: Warn): void {
+  const keys = [...rows.map(([key]) => key), ...NO_FLAGS];
+  for (const [key, { value }] of rows) {
+    const given: unknown = Reflect.get(options, key);
     const wanted = given == null ? undefined : value.expects(given);
     const shown = typeof given === "number" ? given : wanted && JSON.stringify(given);
     if (wanted) refuse(`The option ${key} is ${shown}. Give ${wanted}.`);
   }
-  for (const key of Object.keys(options).filter((each) => !KEYS.includes(each))) {
-    const near = nearest(key, KEYS);
-    if (near) refuse(`run() has no option ${key}. Did you mean ${near}?`);
-    warn("unknown_option", `run() has no option ${key}, so it has no effect.`);
+  for (const key of Object.keys(options).filter((each) => !keys.includes(each))) {
+    const near = nearest(key, keys);
+    if (near) refuse(`${caller}() has no option ${key}. Did you mean ${near}?`);
+    warn("unknown_option", `${caller}() has no option ${key}, so it has no effect.`);
   }
-  refuseContradictions(options);
 }
 
 function refuseContradictions(options: RunOptions): void {

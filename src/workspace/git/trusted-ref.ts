@@ -23,7 +23,7 @@ export async function filesAtRef(
       "--trusted-ref needs a git repository, and git on PATH. Run in a checkout, or leave the flag out.",
     );
   }
-  const tree = new RefTree(repository, ref, await commitOf(repository, ref));
+  const tree = new RefTree(repository, ref, await commitOf(repository, ref, "--trusted-ref"));
   return {
     async read(path, maxBytes) {
       const names = namesInside(repository.root, path);
@@ -42,7 +42,8 @@ export async function filesAtRef(
   };
 }
 
-async function commitOf(repository: Repository, ref: string): Promise<string> {
+/** `flag` is the one that gave `ref`. */
+export async function commitOf(repository: Repository, ref: string, flag: string): Promise<string> {
   const verify = ["rev-parse", "--verify", "--end-of-options", `${ref}^{commit}`];
   const { stdout, stderr } = await gitIn(repository, verify, { accept: 128 });
   const commit = stdout.toString().trim();
@@ -50,16 +51,17 @@ async function commitOf(repository: Repository, ref: string): Promise<string> {
     const branch = ref.replace(/^(?:refs\/remotes\/)?origin\//, "");
     const source = branch === ref ? ref : `${branch}:refs/remotes/origin/${branch}`;
     const then = branch === ref ? ", and name it by its commit or as origin/BRANCH" : "";
+    const depth = flag === "--trusted-ref" ? " --depth=1" : "";
     throw new ConfigError(
       "usage",
-      `--trusted-ref ${ref} is not a commit in this checkout. Fetch it first (git fetch --depth=1 origin ${source})${then}.`,
+      `${flag} ${ref} is not a commit in this checkout. Fetch it first (git fetch${depth} origin ${source})${then}.`,
     );
   }
   // A pull request's branch may itself be called `origin/main`, and git would prefer it.
   if (stderr.includes("is ambiguous")) {
     throw new ConfigError(
       "usage",
-      `--trusted-ref ${ref} names more than one ref. Give the full name, such as refs/remotes/origin/main, or a commit.`,
+      `${flag} ${ref} names more than one ref. Give the full name, such as refs/remotes/origin/main, or a commit.`,
     );
   }
   return commit;

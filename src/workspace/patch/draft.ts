@@ -107,17 +107,29 @@ export function withDraft<T>(
     ];
 
     return use({
-      paths: sections.map(({ name }) => asText(name)),
+      ...patchOf(file, sections, signal, whole),
       base: merge?.patchFile,
       ...findings,
       omitted,
-      save(target, paths) {
-        const wanted = new Set(paths);
-        const chosen = sections.filter(({ name }) => wanted.has(asText(name)));
-        return copySections(file, paths ? chosen : whole, target, signal);
-      },
     });
   });
+}
+
+/** The patch that stands in `file`. `whole` is what is saved where no part is asked for. */
+export function patchOf(
+  file: string,
+  sections: Section[],
+  signal: AbortSignal | undefined,
+  whole = sections,
+): Patch {
+  return {
+    paths: sections.map(({ name }) => asText(name)),
+    save(target, paths) {
+      const wanted = new Set(paths);
+      const chosen = sections.filter(({ name }) => wanted.has(asText(name)));
+      return copySections(file, paths ? chosen : whole, target, signal);
+    },
+  };
 }
 
 async function sortBySize(git: PrivateGit, baseline: Baseline, changes: Differences) {

@@ -56,8 +56,17 @@ export async function gitDiff(
     add,
     names.filter((name) => changes.get(name)),
   );
-  const diff = (...format: string[]) =>
-    git.run(["diff-index", "--cached", "--no-renames", "--full-index", ...format, before]);
+  return diffIndex(git, before, output);
+}
+
+/** Writes the patch from the tree or commit `before` to the index. */
+export async function diffIndex(
+  git: PrivateGit,
+  before: string,
+  output: string,
+): Promise<GitSection[]> {
+  const options = ["--cached", "--no-renames", "--full-index", "--ignore-submodules"];
+  const diff = (...format: string[]) => git.run(["diff-index", ...options, ...format, before]);
   const [list] = await Promise.all([diff("-z", "--raw"), diff("--binary", `--output=${output}`)]);
 
   // The patches come in the order of the list: two of them, for a change of type.
@@ -67,7 +76,7 @@ export async function gitDiff(
   return Array.from(rows, ([, oldId, newId, status, name = ""]) => {
     const start = bounds[next] ?? 0;
     next += status === "T" ? 2 : 1;
-    const [from, to] = [oldId, newId].map((id) => (id === none ? undefined : id));
+    const [from, to] = [oldId, newId].map((id) => (/^0+$/.test(id ?? "") ? undefined : id));
     return { name, start, end: bounds[next] ?? start, oldId: from, newId: to };
   });
 }

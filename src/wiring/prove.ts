@@ -1,0 +1,67 @@
+/** `agent prove`: the proof of a run, for a patch that someone else made. No model takes part. */
+import { checkProofFlags } from "../gates/proof/flags.js";
+import { asStopVerdict } from "../gates/proof/gates.js";
+import { type Judgement, openProver } from "../gates/proof/prover.js";
+import { proofOf, proofOfStart } from "../proof/judge/result.js";
+import { ConfigError, type Ending } from "../protocol/ending.js";
+import { trackChanges } from "../workspace/changes/tracker.js";
+import { type PatchSource, withGivenPatch } from "../workspace/patch/given.js";
+import { loadConfig } from "./config.js";
+import { gateContext } from "./gates.js";
+import type { RunContext } from "./lifecycle/context.js";
+import { startEvent } from "./lifecycle/start-event.js";
+import { checkValues } from "./options/check.js";
+import { PROVE_ROWS, type ProveOptions } from "./options/prove.js";
+import { connectShell, judgeIn } from "./shell.js";
+
+export async function proveGivenPatch(run: RunContext, options: ProveOptions): Promise<Ending> {
+  const { events, tally, teardown, secrets, step } = run;
+  checkValues("prove", PROVE_ROWS, options, events.warn);
+  const source = sourceOf(options);
+  checkProofFlags(options);
+  const config = await loadConfig(run);
+  const { workspace, repository, paths } = config;
+  const changes = trackChanges({ workspace, repository, paths, ownFiles: [], secrets, warn() {} });
+  const { git } = changes;
+  if (!git) refuse("agent prove needs a git repository. Check the project out with git.");
+  teardown.defer("count", () => changes.finish());
+  const shell = await connectShell(run, config);
+  const context = gateContext(run, config, { shell, changes, judge: judgeIn(shell, config) });
+
+  return withGivenPatch(git.repository, source, { paths, signal: step.signal }, async (patch) => {
+    const prover = await openProver(options, context, git, "base" in source ? patch : undefined);
+    const task = `Prove ${"base" in source ? `the changes since ${source.base}` : source.apply}`;
+    const limits = { ...config.limits, context_window: 0 };
+    const start = await startEvent(run, config, { tools: [], limits, shell, task });
+    events.emit({ ...start, model: "", provider: "" });
+
+    let judgement: Judgement | undefined;
+    tally.add(() => ({
+      changed_files: judgement ? patch.paths.map(judgement.facts.name.path).sort() : [],
+      proof: judgement
+        ? proofOf(judgement.facts)
+        : proofOfStart(options.prove ?? [], prover.knownBaseline()),
+    }));
+    judgement = await prover.examine(patch);
+    let ending: Ending | undefined;
+    for (const verdict of judgement.verdicts) {
+      const told = await asStopVerdict(verdict, context);
+      const gate = { name: verdict.gate, passed: told.passed, detail: told.detail };
+      tally.verdicts.push(gate);
+      events.emit({ type: "gate", ...gate });
+      if (!told.passed) ending ??= told.ending;
+    }
+    return ending ?? { reason: "completed" };
+  });
+}
+
+function sourceOf({ base, apply, prove = [] }: ProveOptions): PatchSource {
+  if (prove.length === 0) refuse("There is no command. Give one, as in --prove 'npm test'.");
+  if (base !== undefined && apply === undefined) return { base };
+  if (apply !== undefined && base === undefined) return { apply };
+  return refuse("Give either --base REF, as in --base origin/main, or --apply FILE.");
+}
+
+function refuse(message: string): never {
+  throw new ConfigError("usage", message);
+}
