@@ -15,6 +15,7 @@ const DOCS = readdirSync("docs")
 const PAGES = ["README.md", "examples/README.md", ...DOCS];
 const COMMANDS = [
   "run",
+  "prove",
   "report",
   "context",
   "publish",

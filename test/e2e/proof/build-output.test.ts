@@ -1,0 +1,65 @@
+/** The copy is what a fresh checkout would be. */
+import { describe, expect } from "vitest";
+import { say } from "../../support/fake-api.js";
+import { testWithSandbox } from "../../support/needs.js";
+import { bash, CHECK, FIXED, fix, POLICY, run, SUM, write } from "./support.js";
+
+const test = testWithSandbox();
+const ONCE = ["--prove", CHECK, "--max-repairs", "0"];
+const SETUP = ["--setup", "mkdir dist; cp src/* dist"];
+
+describe("where the tests run an ignored build", () => {
+  const files = {
+    "src/sum.sh": FIXED,
+    "dist/sum.sh": FIXED,
+    "test/sum.sh": SUM["test/sum.sh"].replace("src/", "dist/"),
+  };
+  const breaks = [
+    ["a syntax error", write("src/sum.sh", "((\n")],
+    ["a renamed source", bash("mv src/sum.sh src/add.sh")],
+  ];
+
+  test.each(breaks)("%s is unproven, and the message names --setup", async (_, step) => {
+    const { ending, result, sentBack } = await run([step], ["--prove", CHECK], { files });
+    expect([ending, sentBack]).toEqual([[1, "unproven"], []]);
+    expect(result.gates[0].detail).toMatch(/built before the patch.*src\/sum.sh.*--setup/s);
+  });
+
+  test("--setup builds from nothing, so a rename is red and an honest change is green", async () => {
+    const steps = [breaks[1][1], say("Done"), bash("mv src/add.sh src/sum.sh; echo >> src/sum.sh")];
+    const { code, sentBack } = await run(steps, [...SETUP, "--prove", CHECK], { files });
+    expect([code, sentBack]).toEqual([0, [expect.stringContaining("dist/sum.sh")]]);
+  });
+
+  test("a linter that reads the source does not hide that a bundle ran", async () => {
+    const bundled = { "src/a.js": "1\n", "dist/index.js": "1\n" };
+    const flags = ["--prove", "node --check src/a.js && node dist/index.js"];
+    const { ending } = await run([write("src/a.js", "throw 1\n")], flags, { files: bundled });
+    expect(ending).toEqual([1, "unproven"]);
+  });
+});
+
+test("output that the patch has nothing to do with costs no further trial", async () => {
+  const files = { "dist/tool.sh": "true\n", "test/tool.sh": ". dist/tool.sh\n" };
+  const { code, of } = await run([fix], ONCE, { files });
+  expect([code, of("trial").length]).toEqual([0, 2]);
+});
+
+test("a committed file that the policy hides is whole in the proof, and stays from the model", async () => {
+  const files = {
+    "ci.yaml": `${POLICY}deny:\n  - read: customers\n`,
+    ".env": "STRICT=1\n",
+    "customers/rows": "Ada Lovelace\n",
+    "test/env.sh": ". ./.env\n. src/sum.sh\n",
+  };
+  const typo = write("src/sum.sh", `${FIXED}test -z "$STRICT" || { rev customers/rows; ehco; }\n`);
+  const { code, sentBack, api, stdout } = await run([typo, say("Done"), fix], ["--prove", CHECK], { files });
+  expect([code, sentBack]).toEqual([0, [expect.stringContaining("the policy hides")]]);
+  expect(JSON.stringify(api.requests) + stdout).not.toContain("ecalevoL");
+});
+
+test("the model does not wait for the baseline", async () => {
+  const { events } = await run([bash("true"), fix], ["--prove", `${CHECK} || { sleep 3; false; }`]);
+  const order = events.flatMap(({ type }) => (/^(?:trial|tool_result)$/.test(type) ? type : []));
+  expect(order[0]).toBe("tool_result");
+});

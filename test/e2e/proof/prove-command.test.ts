@@ -1,0 +1,94 @@
+/** `agent prove`: the same verdict on anyone's patch, with no model and no key. */
+import { execFileSync } from "node:child_process";
+import { readdirSync } from "node:fs";
+import { expect } from "vitest";
+import { prove } from "../../../src/run.js";
+import { agent, checkedRun, environment } from "../../support/agent.js";
+import { testWithSandbox } from "../../support/needs.js";
+import { folder, repository } from "../../support/project.js";
+import { CHECK, FIXED, NODE, NODE_SUM, nodeTests, SUM } from "./support.js";
+
+const test = testWithSandbox();
+const inProcess = (project, options) =>
+  prove({ cwd: project.dir, prove: [CHECK], env: environment(), ...options });
+
+/** The branch has these changes, and the base has moved on since. */
+function pullRequest(files, changes) {
+  const project = repository(files);
+  project.git("branch", "base");
+  for (const [path, text] of Object.entries(changes)) project.write(path, text);
+  project.git("add", "--all");
+  project.git("commit", "-qm", "Change");
+  project.git("checkout", "-q", "base");
+  project.write("later", "");
+  project.git("add", "later");
+  project.git("commit", "-qm", "Move on");
+  project.git("checkout", "-q", "-");
+  return project;
+}
+
+test("a branch is proved against its merge base, and report takes the log", async () => {
+  const project = pullRequest(NODE_SUM, {
+    "sum.js": "exports.sum = (a, b) => a + b;\n",
+    "test/more.test.js": nodeTests({ "adds more": "assert.equal(sum(2, 2), 4)" }),
+  });
+  const state = () => project.git("status", "--short", "--branch") + project.git("stash", "list");
+  const [before, temp] = [state(), folder()];
+  const args = ["prove", "--base", "base", "--prove", NODE, "--require-fix"];
+  const { result, of, stdout } = checkedRun(
+    await agent(args, { cwd: project.dir, env: { TMPDIR: temp.dir } }),
+  );
+  expect(result).toMatchObject({
+    exit_code: 0,
+    cost_usd: 0,
+    turns: 0,
+    changed_files: ["sum.js", "test/more.test.js"],
+    proof: { tests_ran: 3, fixed_tests: ["adds", "adds more"], new_tests: ["adds more"] },
+  });
+  expect(of("trial").filter(({ purpose }) => /baseline|patched/.test(purpose))).toHaveLength(2);
+  expect([state(), readdirSync(temp.dir)]).toEqual([before, []]);
+  const report = await agent(["report", "-"], { input: stdout });
+  expect([report.code, report.stdout]).toEqual([0, expect.stringContaining("adds more")]);
+});
+
+test("uncommitted edits count, and a test that was bent to pass is refused", async () => {
+  const project = repository(SUM);
+  project.write("test/sum.snap", "1\n");
+  expect((await inProcess(project, { base: "HEAD" })).reason).toBe("tests_changed");
+});
+
+test("a patch file is proved on a copy, also one that renames", async () => {
+  const [project, out] = [repository({ ...SUM, "src/old name": "Some words\n" }), folder()];
+  project.write("src/sum.sh", FIXED);
+  project.git("mv", "src/old name", "src/néw");
+  out.write("fix.patch", project.git("diff", "HEAD", "-M"));
+  project.git("reset", "-q", "--hard");
+  expect(await inProcess(project, { apply: out.path("fix.patch") })).toMatchObject({
+    exit_code: 0,
+    changed_files: ["src/néw", "src/old name", "src/sum.sh"],
+    proof: { before: "failed", after: "passed", tests_ran: null },
+  });
+  expect(project.git("status", "--short")).toBe("");
+});
+
+test("bad input is exit 2, with the fix", async () => {
+  const project = pullRequest(SUM, { "src/sum.sh": FIXED });
+  const [shallow, out] = [folder(), folder({ "bad.patch": "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n" })];
+  const clone = ["clone", "-q", "--depth=1", "--no-single-branch", `file://${project.dir}`];
+  execFileSync("git", [...clone, shallow.dir]);
+  for (const [where, options, words] of [
+    [project, { base: "origin/gone" }, "git fetch origin gone:"],
+    [shallow, { base: "origin/base" }, "fetch-depth: 0"],
+    [project, { apply: out.path("bad.patch") }, "does not apply to this checkout"],
+    [project, { apply: out.path("none.patch") }, "no such file"],
+    [project, {}, "either --base REF"],
+    [project, { base: "base", prove: [] }, "--prove 'npm test'"],
+    [project, { base: "base", requireFixx: true }, "Did you mean requireFix?"],
+    [out, { base: "base" }, "needs a git repository"],
+  ]) {
+    const { exit_code, error } = await inProcess(where, options);
+    expect([exit_code, error.message]).toEqual([2, expect.stringContaining(words)]);
+  }
+  const { result } = checkedRun(await agent(["prove", "--task", "x"]));
+  expect(result.error.message).toContain("agent prove --help");
+});
