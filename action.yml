@@ -70,13 +70,19 @@ inputs:
   fail-on:
     description: "no finding may be at or above this: error, warning, note"
   prove:
-    description: a command that must exit 0 on a clean copy with the patch applied, and the tests intact; one a line
+    description: a command that must pass on a clean copy with the patch applied, and the tests intact; one a line
+  setup:
+    description: builds the project in each copy, before --prove; one a line
   test-report:
-    description: the JUnit XML that the --prove commands write
+    description: the JUnit XML of a test runner that we do not know
+  require-fix:
+    description: if true, something must fail without the change and pass with it
+  allow-known-failures:
+    description: if true, tests that failed before the patch may still fail
+  allow-test-updates:
+    description: if true, passing tests may be rewritten, if they check no less
   allow-test-changes:
     description: if true, only warn if the proof needs a change to the tests
-  require-fix:
-    description: if true, the --prove commands must fail without the change
   only-if-changed:
     description: if true, leave out --verify and --prove if nothing changed
   patch:

@@ -7,10 +7,11 @@ import { fileURLToPath } from "node:url";
 const { env } = process;
 const BIN = new URL("../bin/agent.js", import.meta.url);
 
+// Generated from the table of options.
+const { lists, switches } = JSON.parse(readFileSync(new URL("inputs.json", import.meta.url)));
+
 const COMMANDS = {
   run({ args = "", context, out, ...inputs }) {
-    // Generated from the table of options.
-    const { lists, switches } = JSON.parse(readFileSync(new URL("inputs.json", import.meta.url)));
     if (context) takeRequest(context, inputs);
     if (context && out && !inputs.session && !inputs.resume && !/--(?:session|resume)/.test(args)) {
       // Each request goes on from the session before it, if that run's work stayed unpublished.
@@ -22,6 +23,11 @@ const COMMANDS = {
       process.on("exit", () => writeTranscript(join(out, "transcript.html"), inputs.patch));
     }
     return [...flags(inputs, lists, [...switches, "install-only"]), ...words(args)];
+  },
+
+  prove({ out, ...inputs }) {
+    if (out) process.on("exit", () => writeTranscript(join(out, "transcript.html"), inputs.apply));
+    return flags(inputs, lists, switches);
   },
 
   context: ({ token, ...inputs }) => flags(inputs, ["allow-actor"], ["allow-forks", "progress"]),

@@ -11,6 +11,7 @@ const FOR_ACTIONS = [
   "action.yml",
   "action",
   "context",
+  "prove",
   "publish",
   "scripts/code-cache.cjs",
   "LICENSE",

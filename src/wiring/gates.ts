@@ -2,7 +2,7 @@
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { endingOfAbort, onAbort } from "../engine/abort.js";
-import { refuse } from "../gates/gate.js";
+import { type GateContext, refuse } from "../gates/gate.js";
 import { createGates, type Gates } from "../gates/gates.js";
 import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
@@ -95,16 +95,19 @@ function reportMatcher(glob: string, workspace: string): (path: string) => boole
   };
 }
 
-export async function connectGates(
-  { options, env, events, step, teardown, tally }: RunContext,
+interface GateParts {
+  shell: Shell;
+  changes: ChangeTracker;
+  judge: CanUseTool;
+}
+
+export function gateContext(
+  { options, env, events, step, teardown }: RunContext,
   config: RunConfig,
-  { shell, changes, judge }: { shell: Shell; changes: ChangeTracker; judge: CanUseTool },
-): Promise<Gates> {
+  { shell, changes, judge }: GateParts,
+): GateContext {
   const { workspace, policy, limits, state } = config;
-  // A patch that does not apply must show before anything is paid for.
-  if (options.apply !== undefined) await changes.ready;
-  if (shell.kind !== "bubblewrap") changes.git?.guardGitFolder();
-  const gates = await createGates(options, {
+  return {
     workspace,
     shell,
     changes,
@@ -129,7 +132,20 @@ export async function connectGates(
     teardown,
     emit: events.emit,
     warn: events.warn,
-  });
+  };
+}
+
+export async function connectGates(
+  run: RunContext,
+  config: RunConfig,
+  parts: GateParts,
+): Promise<Gates> {
+  const { options, teardown, tally } = run;
+  const { shell, changes } = parts;
+  // A patch that does not apply must show before anything is paid for.
+  if (options.apply !== undefined) await changes.ready;
+  if (shell.kind !== "bubblewrap") changes.git?.guardGitFolder();
+  const gates = await createGates(options, gateContext(run, config, parts));
   teardown.defer("last", () => {
     for (const { ending } of gates.conclude(changes.known())) if (ending) tally.overrule(ending);
   });

@@ -83,7 +83,12 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   for (const text of task.followUps) engine.followUp(messages.input(text));
   const input = firstInput(run, config, { task, messages, hooks, changes, gates, shell });
   return {
-    start: await startEvent(run, config, { tools: context.tools.list().map(({ name }) => name), limits: context.limits, shell, task: task.text }),
+    start: await startEvent(run, config, {
+      tools: context.tools.list().map(({ name }) => name),
+      limits: context.limits,
+      shell,
+      task: task.text,
+    }),
     engine,
     messages,
     input,

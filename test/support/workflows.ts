@@ -16,7 +16,7 @@ const QUEUE = /^ +queue: max.*\n/m;
 const CONTAINER = "bwrap --die-with-parent --unshare-user --disable-userns --dev-bind / /".split(
   " ",
 );
-const ACTIONS = ["action.yml", "context", "publish"];
+const ACTIONS = ["action.yml", "context", "prove", "publish"];
 
 /** Our actions stand in as local ones, so that their inputs and outputs are checked too. */
 export function actionlint(workflow) {

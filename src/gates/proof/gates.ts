@@ -7,7 +7,7 @@ import type { StopVerdict } from "../../protocol/stop-check.js";
 import type { GitChanges } from "../../protocol/workspace.js";
 import { listOf } from "../../util/text.js";
 import { withHint } from "../command.js";
-import { fail, type Gate, type GateContext, pass } from "../gate.js";
+import { fail, type Gate, type GateContext, isUnchanged, pass } from "../gate.js";
 import { isWritingTool, type ModelReport } from "../model-report.js";
 import type { ProofGateFlags } from "./flags.js";
 import { type Judgement, openProver } from "./prover.js";
@@ -56,8 +56,9 @@ export async function proofGates(
     },
     async check(stop) {
       latest = undefined;
-      const { changed, unpatched = [] } = await changes.current();
-      if (onlyIfChanged && changed.length === 0) return undefined;
+      const current = await changes.current();
+      if (onlyIfChanged && isUnchanged(current)) return undefined;
+      const { changed, unpatched = [] } = current;
       latest = await git.withPatch(stop.signal, async (patch) => {
         const inPatch = new Set(patch.paths.map((path) => relative(git.repository.prefix, path)));
         const lacking = [...changed, ...unpatched].filter((path) => !inPatch.has(path));

@@ -12,7 +12,12 @@ export function checkOptions(options: RunOptions, warn: Warn): void {
 }
 
 /** Plain JavaScript can pass anything, and a misspelt gate would be one that cannot fail. */
-export function checkValues(caller: string, rows: [string, OptionRow][], options: object, warn: Warn): void {
+export function checkValues(
+  caller: string,
+  rows: [string, OptionRow][],
+  options: object,
+  warn: Warn,
+): void {
   const keys = [...rows.map(([key]) => key), ...NO_FLAGS];
   for (const [key, { value }] of rows) {
     const given: unknown = Reflect.get(options, key);

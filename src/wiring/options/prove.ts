@@ -3,7 +3,15 @@ import { PROOF_OPTIONS, type ProofFlags } from "../../gates/proof/flags.js";
 import { name } from "../../util/option.js";
 import { OPTIONS, type RunOption, type RunOptions } from "./table.js";
 
-const SHARED = ["policy", "ceiling", "vars", "cwd", "trustedRef", "timeout", "toolTimeout"] as const;
+const SHARED = [
+  "policy",
+  "ceiling",
+  "vars",
+  "cwd",
+  "trustedRef",
+  "timeout",
+  "toolTimeout",
+] as const;
 
 export interface ProveOptions
   extends ProofFlags,

@@ -22,7 +22,8 @@ export async function withGivenPatch<T>(
   { paths, signal }: { paths: PathRules; signal: AbortSignal },
   use: (patch: Patch) => Promise<T>,
 ): Promise<T> {
-  const base = "base" in source ? await mergeBaseWith(repository, source.base, "--base") : undefined;
+  const base =
+    "base" in source ? await mergeBaseWith(repository, source.base, "--base") : undefined;
   return withPrivateGit(repository, [repository], async (git) => {
     git.takeAttributes();
     await indexCheckout(git, repository, paths);

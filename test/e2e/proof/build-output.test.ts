@@ -53,7 +53,9 @@ test("a committed file that the policy hides is whole in the proof, and stays fr
     "test/env.sh": ". ./.env\n. src/sum.sh\n",
   };
   const typo = write("src/sum.sh", `${FIXED}test -z "$STRICT" || { rev customers/rows; ehco; }\n`);
-  const { code, sentBack, api, stdout } = await run([typo, say("Done"), fix], ["--prove", CHECK], { files });
+  const { code, sentBack, api, stdout } = await run([typo, say("Done"), fix], ["--prove", CHECK], {
+    files,
+  });
   expect([code, sentBack]).toEqual([0, [expect.stringContaining("the policy hides")]]);
   expect(JSON.stringify(api.requests) + stdout).not.toContain("ecalevoL");
 });

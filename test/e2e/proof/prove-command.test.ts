@@ -73,7 +73,10 @@ test("a patch file is proved on a copy, also one that renames", async () => {
 
 test("bad input is exit 2, with the fix", async () => {
   const project = pullRequest(SUM, { "src/sum.sh": FIXED });
-  const [shallow, out] = [folder(), folder({ "bad.patch": "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n" })];
+  const [shallow, out] = [
+    folder(),
+    folder({ "bad.patch": "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n" }),
+  ];
   const clone = ["clone", "-q", "--depth=1", "--no-single-branch", `file://${project.dir}`];
   execFileSync("git", [...clone, shallow.dir]);
   for (const [where, options, words] of [
