@@ -105,5 +105,5 @@ function writeTranscript(file, patch) {
     spawnSync(process.execPath, [...report, ...more], {
       stdio: ["ignore", openSync(file, "w"), stderr],
     });
-  if (write(["--patch", patch], "ignore").status === 2) write([], "inherit");
+  if (!patch || write(["--patch", patch], "ignore").status === 2) write([], "inherit");
 }

@@ -70,6 +70,7 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
     reportTool: reportTool({
       workspace: context.workspace,
       outputParameter: schema?.parameter,
+      unlisted: flags.allowTestUpdates || flags.allowTestChanges ? [] : ["test_updates"],
       onReport: (given) => report.receive(given),
     }),
     instructions: demands.length === 0 ? "" : ["The run passes only if:", ...demands].join("\n- "),

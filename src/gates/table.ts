@@ -2,7 +2,7 @@ import type { OptionRows } from "../util/option.js";
 import { advice } from "./advice.js";
 import type { GateDefinition } from "./gate.js";
 import { merge } from "./merge.js";
-import { prove } from "./proof/flags.js";
+import { prove } from "./proof/prove.js";
 import { reported } from "./reported.js";
 import { requireCall } from "./require-call.js";
 import { requireChanges } from "./require-changes.js";

@@ -19,6 +19,8 @@ interface ReportToolOptions {
   workspace: string;
   /** What the model is shown as the `output` parameter. */
   outputParameter?: JsonObject | undefined;
+  /** Parameters that this run has no use for. They are taken, but cost no bytes on every turn. */
+  unlisted: string[];
   onReport(report: Report): void;
 }
 
@@ -32,7 +34,8 @@ const finding = z.strictObject({
   suggestion: z.optional(z.string().check(z.describe("Code to replace those lines"))),
 });
 
-export function reportTool({ workspace, outputParameter, onReport }: ReportToolOptions): Tool {
+export function reportTool(options: ReportToolOptions): Tool {
+  const { workspace, outputParameter, unlisted, onReport } = options;
   const fromWorkspace = (path: string): string => relative(workspace, resolve(workspace, path));
   const tool = defineTool({
     name: "Report",
@@ -60,8 +63,11 @@ export function reportTool({ workspace, outputParameter, onReport }: ReportToolO
       return { text: "Report received.", final: true };
     },
   });
+  const listed = Object.entries(tool.inputSchema.properties ?? {});
+  const properties = Object.fromEntries(listed.filter(([name]) => !unlisted.includes(name)));
   return {
     ...tool,
+    inputSchema: { ...tool.inputSchema, properties },
     validate(input) {
       const problem = tool.validate?.(withoutNulls(input));
       // The model may never send it again, and a failure that it has owned up to must not pass.

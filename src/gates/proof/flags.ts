@@ -2,7 +2,7 @@ import { isAbsolute, normalize } from "node:path";
 import type { Rules } from "../../proof/evidence.js";
 import { flagOf, list, name, type OptionRows, toggle } from "../../util/option.js";
 import { refuseEmpty } from "../command.js";
-import { type GateDefinition, refuse } from "../gate.js";
+import { refuse } from "../gate.js";
 
 /** What `agent run` and `agent prove` share. */
 export interface ProofFlags extends Rules {
@@ -49,27 +49,3 @@ export function checkProofFlags(flags: ProofFlags): void {
 export interface ProofGateFlags extends ProofFlags {
   onlyIfChanged?: boolean;
 }
-
-export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
-  options: {
-    ...PROOF_OPTIONS,
-    onlyIfChanged: { value: toggle, help: "leave out --verify and --prove if nothing changed" },
-  },
-  async create(flags, context, report) {
-    const { prove: commands = [], requireFix, onlyIfChanged } = flags;
-    const { git } = context.changes;
-    const needsGit = (flag: string): never =>
-      refuse(`${flag} needs a git repository. Check the project out with git.`);
-    if (onlyIfChanged && commands.length + (flags.verify?.length ?? 0) === 0) {
-      refuse("--only-if-changed has no gate to leave out. Add --prove or --verify.");
-    }
-    if (onlyIfChanged && !git) needsGit("--only-if-changed");
-    checkProofFlags(flags);
-    if (commands.length === 0) return [];
-    if (!git) return needsGit("--prove");
-    if (requireFix && !onlyIfChanged && context.staysInPlan) {
-      refuse("--require-fix cannot pass under --plan. Add --follow-up '/plan off' and a task.");
-    }
-    return (await import("./gates.js")).proofGates(flags, context, git, report);
-  },
-};

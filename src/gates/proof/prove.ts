@@ -1,0 +1,27 @@
+import { toggle } from "../../util/option.js";
+import { type GateDefinition, refuse } from "../gate.js";
+import { checkProofFlags, PROOF_OPTIONS, type ProofGateFlags } from "./flags.js";
+
+export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
+  options: {
+    ...PROOF_OPTIONS,
+    onlyIfChanged: { value: toggle, help: "leave out --verify and --prove if nothing changed" },
+  },
+  async create(flags, context, report) {
+    const { prove: commands = [], requireFix, onlyIfChanged } = flags;
+    const { git } = context.changes;
+    const needsGit = (flag: string): never =>
+      refuse(`${flag} needs a git repository. Check the project out with git.`);
+    if (onlyIfChanged && commands.length + (flags.verify?.length ?? 0) === 0) {
+      refuse("--only-if-changed has no gate to leave out. Add --prove or --verify.");
+    }
+    if (onlyIfChanged && !git) needsGit("--only-if-changed");
+    checkProofFlags(flags);
+    if (commands.length === 0) return [];
+    if (!git) return needsGit("--prove");
+    if (requireFix && !onlyIfChanged && context.staysInPlan) {
+      refuse("--require-fix cannot pass under --plan. Add --follow-up '/plan off' and a task.");
+    }
+    return (await import("./gates.js")).proofGates(flags, context, git, report);
+  },
+};
