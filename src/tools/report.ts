@@ -48,6 +48,7 @@ export function reportTool(options: ReportToolOptions): Tool {
       revert: z.optional(z.array(z.string())),
       test_updates: z.optional(z.array(z.object({ path: z.string(), reason: z.string() }))),
     }),
+    unlisted,
     run({ outcome, summary, findings = [], output, revert = [], test_updates = [] }) {
       onReport({
         outcome,
@@ -63,11 +64,8 @@ export function reportTool(options: ReportToolOptions): Tool {
       return { text: "Report received.", final: true };
     },
   });
-  const listed = Object.entries(tool.inputSchema.properties ?? {});
-  const properties = Object.fromEntries(listed.filter(([name]) => !unlisted.includes(name)));
   return {
     ...tool,
-    inputSchema: { ...tool.inputSchema, properties },
     validate(input) {
       const problem = tool.validate?.(withoutNulls(input));
       // The model may never send it again, and a failure that it has owned up to must not pass.
