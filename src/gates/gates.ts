@@ -24,6 +24,9 @@ export interface Gates {
   conclude(changes: Changes): ReturnType<NonNullable<Gate["conclude"]>>[];
 }
 
+const HONEST_STOP =
+  "If a test is wrong, the bug is fixed already or the environment is broken, do not work round it: stop, and give Report that cause.";
+
 export async function createGates(flags: GateFlags, context: GateContext): Promise<Gates> {
   const schema =
     flags.outputSchema === undefined
@@ -33,6 +36,7 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
   const gates: Gate[] = [];
   for (const gate of GATES) gates.push(...(await gate.create(flags, context, report)));
   const demands = gates.flatMap(({ demand }) => demand ?? []);
+  const wantsFix = flags.prove?.length || flags.verify?.length || flags.requireChanges;
 
   const repairs = { left: context.maxRepairs };
   const checks = gates.map((gate) => ({
@@ -70,10 +74,16 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
     reportTool: reportTool({
       workspace: context.workspace,
       outputParameter: schema?.parameter,
-      unlisted: flags.allowTestUpdates || flags.allowTestChanges ? [] : ["test_updates"],
+      unlisted: [
+        ...(flags.allowTestUpdates || flags.allowTestChanges ? [] : ["test_updates"]),
+        ...(wantsFix ? [] : ["cause"]),
+      ],
       onReport: (given) => report.receive(given),
     }),
-    instructions: demands.length === 0 ? "" : ["The run passes only if:", ...demands].join("\n- "),
+    instructions: [
+      ...(demands.length > 0 ? [["The run passes only if:", ...demands].join("\n- ")] : []),
+      ...(wantsFix ? [HONEST_STOP] : []),
+    ].join("\n"),
     start() {
       for (const gate of gates) gate.start?.();
     },
@@ -104,13 +114,13 @@ function endingOf(error: unknown): Ending {
 }
 
 function withReport(failure: StopVerdict & { passed: false }, report: ModelReport): StopVerdict {
-  if (!report.failsTheRun()) return failure;
   const { current } = report;
+  if (!report.failsTheRun() && !current?.cause) return failure;
   const { reason, message } = failure.ending;
   const hidesCause = current?.outcome === "fail" && reason !== "reported_failure";
   const ending = hidesCause
     ? { reason, message: `${message}. The model reported failure: ${current.summary}` }
     : failure.ending;
-  // Sent back, the model could pass by leaving the bad news out of its next report.
+  // Sent back, the model could pass by leaving out the bad news, or by working round its cause.
   return { ...failure, ending, repair: undefined };
 }

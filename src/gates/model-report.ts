@@ -74,6 +74,7 @@ function joined(first: Report, second: Report): Report {
     outcome: first.outcome === "fail" ? "fail" : second.outcome,
     summary: [...new Set([first.summary, second.summary])].join("\n\n").trim(),
     findings: [...new Map(findings.map((it) => [JSON.stringify(it), it])).values()],
+    cause: second.cause ?? first.cause,
     output: second.output === undefined ? first.output : second.output,
   };
 }

@@ -16,6 +16,7 @@ export type Status = keyof typeof EXIT_CODES;
 /** The reasons of `failed` stand in their order of precedence. */
 export const STATUS_OF_REASON = {
   completed: "success",
+  flaky: "failed",
   conflicts: "failed",
   verify: "failed",
   unproven: "failed",

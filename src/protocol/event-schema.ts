@@ -4,7 +4,7 @@
  */
 import * as z from "zod/mini";
 import { EXIT_CODES, type Reason, STATUS_OF_REASON, type Status } from "./ending.js";
-import { SCHEMA_VERSION, SEVERITIES } from "./event-values.js";
+import { CAUSES, SCHEMA_VERSION, SEVERITIES } from "./event-values.js";
 
 /** A field that is always written, and what it reads as in the log of a release that lacks it. */
 const added = z._default;
@@ -110,6 +110,9 @@ export const result = event("result", {
   merged: added(maybe(text), null),
   patch_sha256: added(maybe(text), null),
   proof: added(maybe(proof), null),
+  cause: added(maybe(oneOf(CAUSES)), null),
+  /** The first commit after `--last-good` that fails. */
+  culprit: added(maybe(text), null),
   turns: count,
   duration_ms: count,
   usage,

@@ -3,3 +3,13 @@
 export const SCHEMA_VERSION = 1;
 
 export const SEVERITIES = ["error", "warning", "note"] as const;
+
+/** Why a run changed nothing, or failed. */
+export const CAUSES = [
+  "already_fixed",
+  "not_reproduced",
+  "test_is_wrong",
+  "environment",
+  "flaky",
+  "unclear",
+] as const;

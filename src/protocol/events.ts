@@ -1,7 +1,7 @@
 /** The events' types. All come from `event-schema.ts`, where a field or an event is added. */
 import type { Declared } from "./event-schema.js";
 
-export { SCHEMA_VERSION, SEVERITIES } from "./event-values.js";
+export { CAUSES, SCHEMA_VERSION, SEVERITIES } from "./event-values.js";
 
 /** tsc writes an inferred type out in full, so the published types need no zod. */
 const inferred = <Type>() => undefined as unknown as { [Key in keyof Type]: Type[Key] };
@@ -20,6 +20,7 @@ export type Finding = RunResult["findings"][number];
 export type Severity = Finding["severity"];
 export type GateResult = RunResult["gates"][number];
 export type Denial = RunResult["denials"][number];
+export type Cause = NonNullable<RunResult["cause"]>;
 export type Proof = NonNullable<RunResult["proof"]>;
 
 /** The `id` of a control message, as it was sent. */

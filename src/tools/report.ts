@@ -1,6 +1,6 @@
 import { relative, resolve } from "node:path";
 import * as z from "zod/mini";
-import { type Finding, SEVERITIES } from "../protocol/events.js";
+import { CAUSES, type Cause, type Finding, SEVERITIES } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Tool } from "../protocol/tool.js";
 import { defineTool } from "./define.js";
@@ -10,6 +10,7 @@ export interface Report {
   summary: string;
   findings: Finding[];
   output: unknown;
+  cause?: Cause | undefined;
   /** Files to put back as they were, from the workspace. */
   revert?: string[];
   testUpdates?: { path: string; reason: string }[];
@@ -43,16 +44,18 @@ export function reportTool(options: ReportToolOptions): Tool {
     input: z.strictObject({
       outcome: z.enum(["pass", "fail"]),
       summary: z.string(),
+      cause: z.optional(z.enum(CAUSES)),
       findings: z.optional(z.array(finding)),
       output: z.optional(z.unknown().check(z.meta(outputParameter ?? {}))),
       revert: z.optional(z.array(z.string())),
       test_updates: z.optional(z.array(z.object({ path: z.string(), reason: z.string() }))),
     }),
     unlisted,
-    run({ outcome, summary, findings = [], output, revert = [], test_updates = [] }) {
+    run({ outcome, summary, cause, findings = [], output, revert = [], test_updates = [] }) {
       onReport({
         outcome,
         summary,
+        cause,
         output,
         findings: findings.map((f) => tidy(f, workspace)),
         revert: revert.map(fromWorkspace),

@@ -153,6 +153,7 @@ export async function connectGates(
     const report = gates.report();
     return Object.assign(
       report ? { text: report.summary, output: report.output, findings: report.findings } : {},
+      { cause: report?.cause ?? null },
       ...gates.conclude(changes.known()).map(({ fields }) => fields),
     );
   });

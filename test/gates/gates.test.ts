@@ -53,6 +53,23 @@ describe("the report that counts", () => {
     ]);
   });
 
+  test("a report with a cause is not sent back, and turns no gate green", async () => {
+    const gates = await gatesWith({ requireChanges: true });
+    gates.send({ cause: "already_fixed" });
+    gates.send({});
+    expect(await gates.failures()).toMatchObject([{ reason: "no_changes", repair: undefined }]);
+    expect(gates.report().cause).toBe("already_fixed");
+  });
+
+  test("only a run that must change or fix something is told of causes", async () => {
+    const told = async (flags) => {
+      const { instructions, reportTool } = await gatesWith(flags);
+      return [instructions.includes("cause"), "cause" in reportTool.inputSchema.properties];
+    };
+    expect(await told({ requireChanges: true })).toEqual([true, true]);
+    expect(await told({ failOn: "error" })).toEqual([false, false]);
+  });
+
   test.each([
     ["error", false],
     ["warning", true],

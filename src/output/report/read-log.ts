@@ -175,6 +175,8 @@ function unfinished(file: string): LoggedRun {
     merged: null,
     patch_sha256: null,
     proof: null,
+    cause: null,
+    culprit: null,
     warnings: [],
     turns: 0,
     duration_ms: 0,

@@ -67,6 +67,8 @@ export class Tally {
       merged: null,
       patch_sha256: null,
       proof: null,
+      cause: null,
+      culprit: null,
       turns: run.turns,
       duration_ms: run.duration_ms,
       usage: noUsage(),
