@@ -86,6 +86,7 @@ function headlineOf(run: ProvedRun, { after, tests_ran, fixed_tests }: Proof): s
   }
   if (after === null) return "Nothing was proved: no patch was tried on a clean copy.";
   const claim = after === "passed" ? "the commands exited 0" : "nothing new fails";
+  if (tests_ran === 0) return `On a clean copy, ${claim}. No test ran.`;
   if (tests_ran !== null) {
     return `Proved on a clean copy: ${plural(tests_ran, "test")} ran, and ${claim}.`;
   }

@@ -46,6 +46,9 @@ const TRIALS = new Map([
   ["without_fix", "with only the patch's tests"],
   ["repeat", "again, to rule out chance"],
   ["hunk", "without a part of the patch"],
+  ["old_harness", "with the test scripts as they were"],
+  ["unsuppressed", "without the new suppressions"],
+  ["without_output", "without the old build output"],
 ]);
 
 export function trialLine(purpose: string, hasPassed: boolean): string {

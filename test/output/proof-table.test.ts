@@ -70,7 +70,7 @@ test("no view contradicts the verdict, or speaks well of tests that were not cou
   const lists = ["fixed", "lost", "new", "failing", "flaky"].map((kind) => `${kind}_tests`);
   const each = (value) => Object.fromEntries([...lists, "known_failures"].map((it) => [it, value]));
   const tests = fc.oneof(
-    fc.record({ tests_ran: fc.integer({ min: 1, max: 9 }), ...each(names) }),
+    fc.record({ tests_ran: fc.integer({ min: 0, max: 9 }), ...each(names) }),
     fc.constant({ tests_ran: null, ...each(null) }),
   );
   const commands = fc.array(
@@ -98,7 +98,7 @@ test("no view contradicts the verdict, or speaks well of tests that were not cou
     for (const view of Object.values(viewsOf(run))) {
       expect(view).toContain(headline);
       if (!ok) expect(view).not.toMatch(/Proved|tests? fixed(?!, but not)/);
-      if (counted.tests_ran === null) expect(view).not.toMatch(/intact|Proved|tests? (pass|ran)/);
+      if (!counted.tests_ran) expect(view).not.toMatch(/intact|Proved|tests? pass|\d tests? ran/);
     }
   });
   fc.assert(property, { seed: 1, numRuns: 150 });
