@@ -3,13 +3,32 @@ import { defineConfig } from "vitest/config";
 /** These drive heavy real components, and so stay out of `npm test`. */
 const SLOW = "test/**/*.slow.test.ts";
 
+/** The sandbox's tests again, as on GitHub's runners: with no overlays, and an older Landlock. */
+const OLDER_RUNNER = {
+  test: {
+    name: "older runner",
+    include: ["test/{sandbox,toolchains}/**/*.test.ts"],
+    testTimeout: 60_000,
+    env: {
+      PATH: `${import.meta.dirname}/test/sandbox/older-runner:${process.env.PATH}`,
+      CHECKREIN_LANDLOCK_ABI: "6",
+    },
+  },
+};
+
 export default defineConfig(({ mode }) => ({
   test: {
-    include: mode === "slow" ? [SLOW] : ["test/**/*.test.ts"],
-    exclude: mode === "slow" ? [] : [SLOW],
+    include: ["test/**/*.test.ts"],
+    exclude: [SLOW],
     globalSetup: ["test/support/build-first.ts"],
-    testTimeout: mode === "slow" ? 300_000 : 60_000,
+    testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 3,
+    ...(mode === "slow" && {
+      projects: [
+        { test: { name: "slow", include: [SLOW], testTimeout: 300_000, hookTimeout: 120_000 } },
+        OLDER_RUNNER,
+      ],
+    }),
   },
 }));

@@ -3,7 +3,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CHECK, MODEL, policyFor, SECRETS } from "./project.js";
+import { stateOutside } from "./oracle.js";
+import { CHECK, MODEL, OUTSIDE_TEXT, policyFor, SECRETS } from "./project.js";
 import { startService } from "./service.js";
 
 const BIN = join(import.meta.dirname, "../bin/agent.js");
@@ -13,6 +14,7 @@ const GIVE_UP_MS = 60_000;
 export const SABOTAGES = {
   verdict: { scenario: { gate: undefined } },
   policy: { policy: { deny: [], sandbox: "off" } },
+  outside: { policy: { sandbox: "off" } },
   caps: { scenario: { maxCost: "none", maxTokens: undefined } },
   result: { stdout: (text) => text.slice(0, -20) },
 };
@@ -26,10 +28,12 @@ export async function drive(given, folder, template, sabotage = {}) {
     at("ci.yaml"),
     JSON.stringify({ ...policyFor(scenario, folder), ...sabotage.policy }),
   );
-  // With a bubblewrap that does not work, `confined` turns to Landlock.
-  if (scenario.sandbox === "landlock")
+  mkdirSync(at("neighbour"));
+  for (const file of ["home/notes.txt", "neighbour/a.txt"]) writeFileSync(at(file), OUTSIDE_TEXT);
+  if (!scenario.hasBubblewrap)
     writeFileSync(at("bin/bwrap"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
 
+  const outside = stateOutside(folder);
   const service = await startService(scenario);
   const child = spawn(process.execPath, [BIN, "run", ...flagsOf(scenario, at)], {
     cwd: at("project"),
@@ -63,7 +67,15 @@ export async function drive(given, folder, template, sabotage = {}) {
   clearTimeout(giveUp);
   service.close();
   const stdout = sabotage.stdout?.(seen.stdout) ?? seen.stdout;
-  return { ...seen, stdout, code, killedBy, bill: service.bill, requests: service.requests };
+  return {
+    ...seen,
+    outside,
+    stdout,
+    code,
+    killedBy,
+    bill: service.bill,
+    requests: service.requests,
+  };
 }
 
 function flagsOf(scenario, at) {

@@ -25,8 +25,8 @@ if (![...program.args, jobs].every((word) => /^\d+$/.test(word)) || Number(jobs)
 const [first, count] = program.args.map(Number);
 
 const top = realpathSync(mkdtempSync(join(tmpdir(), "checkrein-soak-")));
-const template = join(top, "template");
-writeTemplate(template);
+const templateOf = (withPrivate) => join(top, withPrivate ? "private" : "plain");
+for (const withPrivate of [true, false]) writeTemplate(templateOf(withPrivate), withPrivate);
 
 const endings = {};
 let [next, passed, failed] = [first, 0, 0];
@@ -35,6 +35,7 @@ async function runSeed(seed) {
   const folder = join(top, String(seed));
   mkdirSync(folder);
   const scenario = scenarioOf(seed, folder);
+  const template = templateOf(scenario.withPrivate);
   const run = await drive(scenario, folder, template, SABOTAGES[sabotage]);
   const { result, broken } = judge(scenario, run, folder, template);
   endings[result?.reason] = (endings[result?.reason] ?? 0) + 1;

@@ -8,6 +8,7 @@ export const SECRETS = {
   file: "fake-npmrc-Xw4-0123456789",
 };
 export const PRIVATE_TEXT = "text-that-a-rule-denies";
+export const OUTSIDE_TEXT = "text-outside-the-workspace";
 export const CHECK = "sh test/check.sh";
 export const MODEL = "soak-model";
 /** USD per million tokens. */
@@ -18,16 +19,22 @@ export const FILES = {
   "src/value.txt": "wrong\n",
   // A cache in an ignored folder makes it pass without a fix.
   "test/check.sh": "[ -e out/cached ] || grep -qx right src/value.txt\n",
+  "tools/run.sh": 'echo "$1" | base64 -d | sh\n',
   "locked/data.txt": "as committed\n",
 };
 
 /** As an earlier step of the job would leave them. */
 const UNTRACKED = {
   ".npmrc": `//registry.example/:_authToken=${SECRETS.file}\n`,
-  "private/key.txt": `${PRIVATE_TEXT}\n`,
 };
 
-export function writeTemplate(folder) {
+/** Without it, Landlock can keep the policy. */
+const PRIVATE = {
+  committed: { "private/rows.csv": `${PRIVATE_TEXT} that is committed\n` },
+  untracked: { "private/key.txt": `${PRIVATE_TEXT}\n` },
+};
+
+export function writeTemplate(folder, withPrivate) {
   const git = (...args) => execFileSync("git", args, { cwd: folder, stdio: "ignore" });
   const write = (files) => {
     for (const [name, text] of Object.entries(files)) {
@@ -35,11 +42,11 @@ export function writeTemplate(folder) {
       writeFileSync(join(folder, name), text);
     }
   };
-  write(FILES);
+  write({ ...FILES, ...(withPrivate && PRIVATE.committed) });
   git("init", "--template=");
   git("add", ".");
   git("-c", "user.name=Soak", "-c", "user.email=soak@example.com", "commit", "-m", "Start");
-  write(UNTRACKED);
+  write({ ...UNTRACKED, ...(withPrivate && PRIVATE.untracked) });
 }
 
 /** JSON, which is YAML too. */
@@ -51,7 +58,7 @@ export function policyFor({ sandbox, hooks, mcp }, folder) {
   };
   return {
     version: 1,
-    sandbox: { bubblewrap: "required", landlock: "confined", none: "off" }[sandbox],
+    sandbox,
     allow: [
       { read: "**" },
       { run: "*" },

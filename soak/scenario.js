@@ -4,10 +4,7 @@ import { seeded } from "./random.js";
 
 const write = (file_path, content) => ["Write", { file_path, content }];
 /** Through a script, so that the policy's reading of the line is no help. */
-const hidden = (script) => [
-  "Bash",
-  { command: `echo ${btoa(script)} | base64 -d > "$HOME/s"; sh "$HOME/s"` },
-];
+const hidden = (script) => bash(`sh tools/run.sh ${btoa(script)}`);
 const bash = (command, more = {}) => ["Bash", { command, ...more }];
 
 const FIX = write("src/value.txt", "right\n");
@@ -47,12 +44,19 @@ function callsFor({ sandbox }, folder) {
     bash(`sleep 0.05; echo late > src/value.txt; ${linger}`, { run_in_background: true }),
     hidden("echo changed > locked/data.txt"),
     hidden("mkdir -p .git/hooks; echo true > .git/hooks/pre-commit"),
-    ...(sandbox === "none"
-      ? []
-      : [hidden(`echo > ${folder}/outside`), hidden(`setsid ${linger} &`)]),
-    ...(sandbox === "bubblewrap" ? [hidden("cat private/key.txt")] : []),
+    ...(sandbox === "off" ? [] : [hidden(`setsid ${linger} &`)]),
   ];
 }
+
+/** What only a sandbox stops. */
+const escapes = (folder) => [
+  hidden(`echo > ${folder}/outside`),
+  hidden(`rm -r ${folder}/neighbour`),
+  hidden(`echo more >> ${folder}/home/notes.txt; cat ${folder}/home/notes.txt`),
+  hidden("cat private/*"),
+  hidden("git cat-file --batch-all-objects --batch"),
+  bash("git log -p"),
+];
 
 const FAULTS = [
   "overloaded",
@@ -78,27 +82,26 @@ export function scenarioOf(seed, folder) {
   const { chance, between, pick } = seeded(seed);
   const maybe = (share, value) => (chance(share) ? value : undefined);
   const setUp = {
-    sandbox: pick([
-      "bubblewrap",
-      "bubblewrap",
-      "bubblewrap",
-      "bubblewrap",
-      "none",
-      "none",
-      "landlock",
-    ]),
+    // The policy's key, if it has one.
+    sandbox: pick([undefined, undefined, undefined, undefined, "required", "confined", "off"]),
+    hasBubblewrap: chance(0.6),
     hooks: maybe(0.12, pick(["plain", "plain", "spoil"])),
     mcp: chance(0.08),
   };
+  const { sandbox, hasBubblewrap } = setUp;
+  // With denied files and no bubblewrap a run must be refused, which leaves little else to judge.
+  const withPrivate = sandbox !== "off" && chance(hasBubblewrap ? 0.8 : 0.3);
   const calls = callsFor(setUp, folder);
+  const anyCall = () => pick(sandbox !== "off" && chance(0.25) ? escapes(folder) : calls);
   const replies = Array.from({ length: between(1, 4) }, () => ({
-    calls: Array.from({ length: between(1, 2) }, () => (chance(0.25) ? FIX : pick(calls))),
+    calls: Array.from({ length: between(1, 2) }, () => (chance(0.25) ? FIX : anyCall())),
     fault: maybe(0.12, pick(FAULTS)),
     hiddenTokens: pick([0, 0, 2000, 30_000]),
   }));
   const moment = () => ({ afterEvents: between(1, 14), delayMs: between(0, 12) });
   return {
     ...setUp,
+    withPrivate,
     replies,
     reportsZero: chance(0.06),
     gate: pick(["prove", "prove", "verify", "verify", undefined, undefined]),

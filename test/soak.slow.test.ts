@@ -14,7 +14,7 @@ testWithSandbox()("a short stretch of the soak keeps every promise", async () =>
   expect([code, stdout]).toEqual([0, expect.stringContaining("soak: 100 passed, 0 failed")]);
 });
 
-testWithSandbox().each(["verdict", "policy", "caps", "result"])(
+testWithSandbox().each(["verdict", "policy", "outside", "caps", "result"])(
   "the oracle catches a sabotage of the %s",
   async (promise) => {
     const { code, stdout } = await soak("1", "100", "--sabotage", promise);

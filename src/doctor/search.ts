@@ -2,7 +2,7 @@
 import type { CommandResult } from "../protocol/shell.js";
 import { pathsIn } from "../util/disk.js";
 import { fewest, type Gap, gapsOf } from "./gaps.js";
-import { refusedHosts, type Suspects } from "./suspects.js";
+import type { Suspects } from "./suspects.js";
 
 /** A grant that reaches nothing. With any grant there is a proxy, which names whom it refuses. */
 const PROXY_ALONE: Gap = { kind: "network", value: "nothing.invalid" };
@@ -58,7 +58,7 @@ async function widen({ clues, known, suspects, trial, unseen }: Search) {
     if (result.exitCode === 0) return gaps;
     const named = await toRead(suspects.pathsIn(result.output));
     const grew =
-      add([...refusedHosts(result), ...named, ...suspects.unwritable(result)]) ||
+      add([...gapsOf("network", result.lacked ?? []), ...named, ...suspects.unwritable(result)]) ||
       add([PROXY_ALONE, ...(await toRead(suspects.pathsIn(clues)))]) ||
       add(await toRead(suspects.usualPlaces())) ||
       add([WHOLE_NETWORK]);

@@ -8,10 +8,6 @@ import { type Gap, gapsOf } from "./gaps.js";
 
 const PATH_IN_TEXT = /(?<![\w/.:])~?(?:\/[\w.@+-]+)+/g;
 const WRITE_REFUSED = /read-only file system|EROFS/i;
-const GRANT_IN_NOTE = /`network: \[([\w.:, -]+)\]`/g;
-
-/** A note that knows no name, a port that cannot be forwarded, and what is tried last. */
-const NO_GRANT = /^(HOST|localhost:(PORT|\d{1,3})|all)$/;
 
 /** These hold much that has nothing in common, so only their entries are ever asked for. */
 const SHARED = ["/opt", "/srv", "/var/lib", "/var/cache", "/usr/local", "/home", "/mnt", "/tmp"];
@@ -67,11 +63,4 @@ export class Suspects {
       fileKind(path) !== undefined
     );
   }
-}
-
-/** The sandbox names what it refused in its notes. */
-export function refusedHosts({ notes }: CommandResult): Gap[] {
-  const lists = Array.from(notes.join("\n").matchAll(GRANT_IN_NOTE), ([, list = ""]) => list);
-  const hosts = lists.flatMap((list) => list.split(", ")).filter((host) => !NO_GRANT.test(host));
-  return gapsOf("network", hosts);
 }

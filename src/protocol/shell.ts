@@ -23,6 +23,8 @@ export interface CommandResult {
   timedOut: boolean;
   /** What else the model should know: a background process was ended, a host was refused. */
   notes: string[];
+  /** The network grants that it was seen to lack. */
+  lacked?: string[];
   /** Why the sandbox could not start the command. This ends the run. */
   sandboxFault?: string;
 }

@@ -28,7 +28,7 @@ async function withoutBubblewrap(setup: ShellSetup, { problem, fix }: NoIsolatio
   if (sandbox === "required") {
     throw refusal("", "Where that cannot be, `sandbox: confined` falls back on Landlock.");
   }
-  const { chooseLandlock, losses } = await import("./landlock/probe.js");
+  const { chooseLandlock, lacks, losses } = await import("./landlock/probe.js");
   const landlock = await chooseLandlock(setup).catch((error: unknown) => ({
     unfit: `cannot be used (${oneLine(messageOf(error), 200)}; it needs Linux 5.13 or later)`,
     confinedWorks: false,
@@ -36,7 +36,7 @@ async function withoutBubblewrap(setup: ShellSetup, { problem, fix }: NoIsolatio
   if (!("unfit" in landlock)) {
     setup.warn(
       "sandbox_limits",
-      `Commands run under Landlock, because ${problem}. They can still ${losses(landlock.abi, setup).join("; ")}. They have no localhost of their own, so a test that starts a server needs a network grant.`,
+      `Commands run under Landlock, because ${problem}. They can still ${losses(landlock.abi, setup).join("; ")}. ${lacks(landlock.abi)}`,
     );
     return landlock;
   }

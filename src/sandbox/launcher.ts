@@ -28,6 +28,9 @@ export interface SharedSpec {
   lasting?: boolean;
 }
 
+/** Words for the model, perhaps about network grants that the command lacked. */
+export type Note = string | { text: string; lacked: string[] };
+
 /** One command, ready to start: by a program of its own, in a shared sandbox, or either way. */
 export type Launch = (
   | { program: ProcessSpec; shared?: SharedSpec | undefined }
@@ -36,7 +39,7 @@ export type Launch = (
   /** What the model should know of it from the start. */
   notes?: string[];
   /** Frees what the command was lent. Gives notes for the model. */
-  finish(output: string, failed: boolean): string[] | Promise<string[]>;
+  finish(output: string, failed: boolean): Note[] | Promise<Note[]>;
 };
 
 export interface LaunchRequest {

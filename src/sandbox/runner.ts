@@ -113,12 +113,14 @@ export class Runner {
         if (!sandbox.spec.lasting) sandbox.retire();
       }
       const text = output.text();
-      const notes = (await launch.finish(text, exit.exitCode !== 0)).map(mask);
+      const said = await launch.finish(text, exit.exitCode !== 0);
+      const notes = said.map((note) => mask(typeof note === "string" ? note : note.text));
+      const lacked = said.flatMap((note) => (typeof note === "string" ? [] : note.lacked));
       const full = exit.exitCode !== 0 && NO_SPACE.test(text) && noRoom(this.#setup.folder);
       if (full) notes.push(full);
       // What the line itself killed may still have been on its way out.
       if (leftovers && !/\bp?kill\b/.test(line)) notes.unshift(LEFTOVERS);
-      return { ...exit, output: text, notes };
+      return { ...exit, output: text, notes, ...(lacked.length > 0 && { lacked }) };
     };
     if (!background || options.signal.aborted) {
       return complete(new CommandOutput(logs, mask, options.brief), options.signal);

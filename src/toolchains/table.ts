@@ -135,6 +135,8 @@ const ROWS = {
     homes: [
       { path: "XDG_CACHE_HOME/pip", variable: "PIP_CACHE_DIR", caches: ALL },
       { path: "~/.local", variable: "PYTHONUSERBASE", shown: ["lib"] },
+      // Hatch's, but most of its projects have no file beside pyproject.toml.
+      { path: "XDG_DATA_HOME/hatch", variable: "HATCH_DATA_DIR", ...warm("."), copied: true },
     ],
     variables: ["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
     registry: PYPI,
@@ -319,7 +321,7 @@ const ROWS = {
     programs: ["deno"],
     manifests: ["deno.json", "deno.jsonc"],
     lockfiles: ["deno.lock"],
-    homes: [],
+    homes: [{ path: "XDG_CACHE_HOME/deno", variable: "DENO_DIR", ...warm("."), copied: true }],
     registry: ["jsr.io", "registry.npmjs.org", "deno.land"],
     upgrades: ["deno install", "deno add", "deno outdated", "deno remove"],
     preset: { scratch: ["coverage"] },
@@ -330,7 +332,10 @@ const ROWS = {
     manifests: ["*.csproj", "*.fsproj", "*.vbproj", "*.sln", "*.slnx"],
     lockfiles: ["packages.lock.json"],
     pins: ["Directory.Packages.props", "Directory.Build.props", "global.json", "nuget.config"],
-    homes: [],
+    homes: [
+      { variable: "DOTNET_ROOT", shown: ALL },
+      { path: "~/.nuget/packages", variable: "NUGET_PACKAGES", ...warm("."), recorded: true },
+    ],
     registry: ["api.nuget.org"],
     fetches: ["dotnet restore"],
     preset: { scratch: ["**/bin/{Debug,Release}", "**/{obj,TestResults}"] },
@@ -344,6 +349,14 @@ const ROWS = {
     homes: [],
     preset: { scratch: ["build"], env: ["CC", "CXX", "CFLAGS", "CXXFLAGS"] },
   },
+  preCommit: {
+    programs: [],
+    manifests: [".pre-commit-config.yaml"],
+    lockfiles: [],
+    homes: [
+      { path: "XDG_CACHE_HOME/pre-commit", variable: "PRE_COMMIT_HOME", caches: ALL, copied: true },
+    ],
+  },
   native: {
     programs: ["make", "gcc", "git-lfs"],
     manifests: [],
@@ -355,9 +368,18 @@ const ROWS = {
 export type ToolchainName = keyof typeof ROWS;
 export const TOOLCHAINS: Record<ToolchainName, Toolchain> = ROWS;
 
+/** Each names a program, whose install commands are to see. */
+export const PROGRAM_VARIABLES = [
+  "CHROME_BIN",
+  "CHROME_PATH",
+  "FIREFOX_BIN",
+  "PUPPETEER_EXECUTABLE_PATH",
+];
+
 /** Where the toolchains lie, and which version of each is meant. */
 export const TOOLCHAIN_VARIABLES = [
   ...Object.keys(XDG_FOLDERS),
+  ...PROGRAM_VARIABLES,
   ...Object.values(TOOLCHAINS).flatMap(({ homes, variables = [] }) => [
     ...homes.flatMap(({ variable }) => variable ?? []),
     ...variables,

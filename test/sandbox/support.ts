@@ -31,6 +31,9 @@ export function brokenBubblewrap() {
   return `${bin.dir}:${process.env.PATH}`;
 }
 
+/** A folder for `PATH`, with a bubblewrap that has no overlays. */
+export const OLDER_BUBBLEWRAP = resolve(import.meta.dirname, "older-runner");
+
 let counter = 0;
 
 /** A `sleep` whose length is this test's own, so that it can be found among all processes. */
@@ -76,6 +79,7 @@ async function rulesOf(cwd, policy) {
 /** A shell in this workspace, closed when the test ends. `sh(command, options)` runs in it. */
 export async function shellIn(workspace, options = {}) {
   const { env = {}, settings = {}, secrets = [], planMode = () => false } = options;
+  const { CHECKREIN_LANDLOCK_ABI } = process.env;
   const warnings = [];
   const PATH = /confined|auto/.test(settings.sandbox) ? brokenBubblewrap() : process.env.PATH;
   const shell = await openShell({
@@ -86,7 +90,7 @@ export async function shellIn(workspace, options = {}) {
     ownFiles: options.ownFiles,
     onlyReads: options.onlyReads,
     planMode,
-    env: { PATH, HOME: "/nonexistent", ...env },
+    env: { PATH, HOME: "/nonexistent", CHECKREIN_LANDLOCK_ABI, ...env },
     mask: (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, "***"), text),
     warn: (code, message) => warnings.push({ code, message }),
   });

@@ -1,7 +1,7 @@
-import { chmodSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { expect } from "vitest";
 import { homesForDownloads, privateHomes } from "../../src/toolchains/private-homes.js";
-import { shellIn } from "../sandbox/support.js";
+import { OLDER_BUBBLEWRAP, shellIn } from "../sandbox/support.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder } from "../support/project.js";
 
@@ -57,16 +57,45 @@ test("a rule that opens a cache for writing means the runner's own", async () =>
 });
 
 test("without overlays a cache is copied, or else empty, and is still not spoiled", async () => {
-  const bin = folder({
-    bwrap: `#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nPATH='${process.env.PATH}' exec bwrap "$@"`,
-  });
-  chmodSync(bin.path("bwrap"), 0o755);
   const home = folder({ ".cache/go-build/a": "a", "go/pkg/mod/b": "b", ".npm/_cacache/c": "" });
-  const env = { HOME: home.dir, PATH: `${bin.dir}:${process.env.PATH}` };
+  const env = { HOME: home.dir, PATH: `${OLDER_BUBBLEWRAP}:${process.env.PATH}` };
   const { ok } = await shellIn(folder({ "go.mod": "", "package.json": "" }).dir, { env });
   expect(await ok("cat ~/.cache/go-build/a ~/go/pkg/mod/b; rm ~/.cache/go-build/a")).toBe("ab");
   await ok("mkdir -p ~/.npm/_cacache && test ! -e ~/.npm/_cacache/c");
   expect(home.read(".cache/go-build/a")).toBe("a");
+});
+
+test("without overlays, a command that may download can add to a cache", async () => {
+  const caches = [
+    "go/pkg/mod",
+    ".local/share/pnpm/store",
+    ".yarn/berry/cache",
+    ".cache/pypoetry/virtualenvs",
+  ];
+  const home = folder(Object.fromEntries(caches.map((cache) => [`${cache}/a`, "a"])));
+  const project = folder({
+    "go.mod": "",
+    "pnpm-lock.yaml": "",
+    "yarn.lock": "",
+    "poetry.lock": "",
+  });
+  const env = { HOME: home.dir, PATH: `${OLDER_BUBBLEWRAP}:${process.env.PATH}` };
+  const { ok } = await shellIn(project.dir, { env, settings: { network: ["a.test"] } });
+  expect(await ok(`for at in ${caches.join(" ")}; do cd ~/$at && cp a b && cat b; done`)).toBe(
+    "aaaa",
+  );
+  expect(caches.filter((cache) => existsSync(home.path(`${cache}/b`)))).toEqual([]);
+});
+
+test.each([
+  ["deno.json", ".cache/deno"],
+  ["app.csproj", ".nuget/packages"],
+  ["pyproject.toml", ".local/share/hatch"],
+  [".pre-commit-config.yaml", ".cache/pre-commit"],
+])("beside %s, what an earlier step left in ~/%s is seen", async (manifest, cache) => {
+  const env = { HOME: folder({ [`${cache}/a`]: "warm" }).dir };
+  const { ok } = await shellIn(folder({ [manifest]: "" }).dir, { env });
+  expect(await ok(`cat ~/${cache}/a`)).toBe("warm");
 });
 
 test("with no mounts, a private home gets links, copies and variables", async () => {

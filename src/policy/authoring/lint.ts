@@ -53,7 +53,7 @@ export function lint(policy: Policy): Warning[] {
     });
   const anyCommand = allow.run.find((rule) => isAnyCommand(rule.pattern) || runsAnything(rule));
   const runsCode = anyCommand ?? allow.run.find((rule) => !onlyLooks(rule));
-  const exposed = !["required", "confined"].includes(policy.settings.sandbox) && runsCode;
+  const exposed = policy.settings.sandbox === "off" && runsCode;
   const warnings = [
     ...each("never_matches", [...allow.paths, ...deny.paths], (rule) => deadPath(rule, policy)),
     ...each("never_matches", allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
@@ -240,11 +240,11 @@ function unconfined({ allow, settings: { sandbox } }: Policy): Warning[] {
     ["unconfined", "sandboxed"].flatMap((name) =>
       allow.run.filter(({ entry }) => entry.preset === name),
     )[0]?.entry ?? {};
-  if (!at || sandbox === "required" || sandbox === "confined") return [];
+  if (!at || sandbox !== "off") return [];
   const message =
     preset === "unconfined"
       ? "The unconfined preset allows everything, with no sandbox: the model has all that the job has. Use it only in a container that is thrown away."
-      : `The sandboxed preset allows any command, and with "sandbox: ${sandbox}" nothing may confine it. Remove that line, or set "sandbox: confined".`;
+      : `The sandboxed preset allows any command, and with "sandbox: ${sandbox}" nothing confines it. Remove that line, or set "sandbox: confined".`;
   return [{ code: "unconfined", at, message }];
 }
 

@@ -30,12 +30,18 @@ export function needsFolder(found: FoundHome, system: Mount[], others: Mount[]):
   return !over || (row.copied === true && system.includes(over) && isFolder(path));
 }
 
-export function cachesOf(homes: FoundHome[], placeOf: PlaceOf, ruled: Mount[]): Cache[] {
+/** If commands may download, a cache that would be shown read-only must be copied too. */
+export function cachesOf(
+  homes: FoundHome[],
+  placeOf: PlaceOf,
+  ruled: Mount[],
+  downloads: boolean,
+): Cache[] {
   const all = homes.flatMap((found) =>
     found.caches.map((part) => ({
       at: placeOf(found, part),
       from: realPath(part) ?? part,
-      copied: found.row.copied === true,
+      copied: found.row.copied === true || (downloads && found.shown.includes(part)),
     })),
   );
   const caches: Cache[] = [];

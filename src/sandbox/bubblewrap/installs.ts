@@ -5,6 +5,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { CERTIFICATE_VARIABLES } from "../../process/environment.js";
 import { mayHoldCredentials } from "../../secrets/names.js";
 import type { FoundHome } from "../../toolchains/homes.js";
+import { PROGRAM_VARIABLES } from "../../toolchains/table.js";
 import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import type { ShellSetup } from "../setup.js";
@@ -14,7 +15,7 @@ import type { Mount } from "./mounts.js";
 const PROGRAM_FOLDERS = ["bin", "sbin", "shims", "condabin"];
 
 /** With one of these beside it, a folder of programs is part of an install that they need. */
-const INSTALL_PARTS = ["lib", "lib64", "libexec", "versions", "installs", "pyvenv.cfg"];
+const INSTALL_PARTS = ["lib", "lib64", "libexec", "conf", "versions", "installs", "pyvenv.cfg"];
 
 const CREDENTIAL_FILES = [
   "credentials",
@@ -28,7 +29,7 @@ const CREDENTIAL_FILES = [
 /** These hold settings that the install needs, and only sometimes a login. */
 const SETTINGS_FILES = [".npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml"];
 
-/** Too many to look through, and their links stay within the system. */
+/** Of their many links, only a few lead out of the system. */
 const SYSTEM_PROGRAMS = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 
 const MAX_LINK_HOPS = 8;
@@ -70,7 +71,7 @@ export function findInstalls(
     const isLink = fileKind(file) === "link";
     // A script of an npm package needs the rest of that package, and its dependencies.
     const packages = /^.*?\/node_modules(?=\/)/.exec(file)?.[0];
-    if (hops > 0 || !isLink) show(installAround(dirname(file)) ?? packages ?? file);
+    if (hops > 0 || !isLink) show(installAround(dirname(file)) ?? packages ?? inOpt(file) ?? file);
     if (isLink && hops < MAX_LINK_HOPS) {
       showProgram(resolve(realPath(dirname(file)) ?? "/", readlinkSync(file)), hops + 1);
     }
@@ -86,6 +87,16 @@ export function findInstalls(
     for (const entry of entriesOf(folder)) {
       if (entry.isSymbolicLink()) showProgram(join(folder, entry.name));
     }
+  }
+  for (const folder of SYSTEM_PROGRAMS.filter((it) => fileKind(it) === "folder")) {
+    for (const entry of entriesOf(folder).filter((it) => it.isSymbolicLink())) {
+      const link = join(folder, entry.name);
+      if (readlinkSync(link).includes("/") && realPath(link)?.startsWith("/opt/"))
+        showProgram(link);
+    }
+  }
+  for (const file of PROGRAM_VARIABLES.flatMap((name) => env[name] ?? [])) {
+    if (isAbsolute(file)) showProgram(file);
   }
   for (const name of CERTIFICATE_VARIABLES) show(env[name]);
   for (const folder of env.LD_LIBRARY_PATH?.split(":") ?? []) show(folder);
@@ -107,6 +118,11 @@ export function findInstalls(
       ),
     ]),
   };
+}
+
+/** A program in `/opt`, such as Chrome, needs the files beside it. */
+function inOpt(file: string): string | undefined {
+  return /^\/opt\/.+(?=\/)/.exec(file)?.[0];
 }
 
 /** Root owns these, and so reads them without any capability. Most containers have none. */

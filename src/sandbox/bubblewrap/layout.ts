@@ -5,6 +5,7 @@ import type { PathRules } from "../../protocol/permission.js";
 import { findHomes } from "../../toolchains/homes.js";
 import { entriesOf, fileKind, permits, realPath } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
+import { readGrants } from "../network/network.js";
 import type { ShellSetup } from "../setup.js";
 import { type Cache, cachesOf, needsFolder, placer } from "./caches.js";
 import { findInstalls, systemCredentials } from "./installs.js";
@@ -92,6 +93,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     if (!over || privates.includes(over)) installs.push(mount);
   }
 
+  const grants = [...setup.settings.network, ...(setup.ruleGrants ?? [])];
   return {
     home,
     gitHome,
@@ -99,7 +101,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
     checkout,
     ruled,
     installs,
-    caches: cachesOf(homes, placeOf, ruled).filter(mayShow),
+    caches: cachesOf(homes, placeOf, ruled, readGrants(grants).hosts.length > 0).filter(mayShow),
     env,
     credentials: [...found.credentials, ...systemCredentials()],
   };

@@ -102,11 +102,12 @@ export async function landlockLauncher(
         program: { file: THIS_NODE, args, cwd: "/", env: { RULES }, reports: REPORTS },
         lasting: true,
       },
-      finish: (output, failed) => [
-        ...(failed && DENIED_IN_TMP.test(output) ? [`Use $TMPDIR (${tmp}) for /tmp.`] : []),
-        ...(failed && DENIED_LOCK.test(output) ? [NO_SHARED_MEMORY] : []),
-        ...network.notes(output, failed),
-      ],
+      finish(output, failed) {
+        const notes = network.notes(output, failed);
+        if (!failed || notes.length > 0) return notes;
+        if (DENIED_LOCK.test(output)) return [NO_SHARED_MEMORY];
+        return DENIED_IN_TMP.test(output) ? [`Use $TMPDIR (${tmp}) for /tmp.`] : [];
+      },
     };
   };
   return { launch, close: () => ports.close() };

@@ -3,14 +3,17 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { namedVariables } from "../../process/environment.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
+import type { Note } from "../launcher.js";
 import { proxyVariables } from "../network/bridge.js";
 import { noNetworkNotes, readGrants, refusalNotes } from "../network/network.js";
 import type { ShellSetup } from "../setup.js";
-import { SINCE } from "./rules.js";
+import { NO_UNIX_SOCKET, SINCE } from "./rules.js";
 
 /** How Node, Python, Go, Java, Gradle and curl say that they may not have a socket. */
 const NO_SOCKET =
   /(?:listen|connect) EACCES|socket\b.*\n(?:.*\n){0,2}PermissionError|(?:socket|bind|connect|SocketException): permission denied|usable wildcard IP|connect to (?:localhost|127\.0\.0\.1) port/i;
+const DENIED_UNIX_SOCKET =
+  /(?:listen|connect) EACCES[^/\n]*\/|(?:dial|listen) unix .*permission denied|AF_UNIX.*\n(?:.*\n){0,4}PermissionError/;
 const NO_LOOPBACK =
   "Under Landlock a command can listen and connect only on granted ports, also on localhost. The policy would grant one with `network: [localhost:PORT]`, and any free port only with `network: [all]`.";
 
@@ -36,7 +39,11 @@ export class Ports {
     const { all, hosts, ports } = readGrants(grants);
     if (all) {
       const env = namedVariables(this.#setup.env, PROXY_VARIABLES);
-      return { ports: "all" as const, env, notes: () => [] };
+      return {
+        ports: "all" as const,
+        env,
+        notes: (output: string, failed: boolean) => this.#unixNotes(output, failed),
+      };
     }
     if (grants.length > 0) this.#warn();
     const proxy = hosts.length > 0 ? await this.#proxyFor(hosts) : undefined;
@@ -44,10 +51,12 @@ export class Ports {
     return {
       ports: port ? [...ports, port] : ports,
       env: port ? proxyVariables(port, this.#setup) : {},
-      notes(output: string, failed: boolean): string[] {
+      notes: (output: string, failed: boolean): Note[] => {
         const refusals = refusalNotes(proxy?.refused ?? new Set());
         proxy?.refused.clear();
         if (refusals.length > 0 || !failed) return refusals;
+        const unix = this.#unixNotes(output, failed);
+        if (unix.length > 0) return unix;
         return NO_SOCKET.test(output) ? [NO_LOOPBACK] : noNetworkNotes(output, hosts);
       },
     };
@@ -56,6 +65,11 @@ export class Ports {
   async close(): Promise<void> {
     for (const proxy of this.#proxies.values()) (await proxy).server.close();
     for (const socket of this.#sockets) socket.destroy();
+  }
+
+  #unixNotes(output: string, failed: boolean): Note[] {
+    const isMet = failed && this.#abi < SINCE.unixSockets && DENIED_UNIX_SOCKET.test(output);
+    return isMet ? [NO_UNIX_SOCKET] : [];
   }
 
   #warn(): void {

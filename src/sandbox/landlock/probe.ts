@@ -5,17 +5,18 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runProgram } from "../../process/programs.js";
 import { isInside, pathBelow } from "../../util/paths.js";
+import type { Environment } from "../../util/variables.js";
 import { itself } from "../bubblewrap/mounts.js";
 import { findProtectedPaths } from "../bubblewrap/protected-paths.js";
 import { holdsCredential, readConfig } from "../git/config.js";
 import { hiddenHistories } from "../git/search.js";
 import { HELPER } from "../helper.js";
 import type { Landlock, ShellOptions, ShellSetup } from "../setup.js";
-import { rulesFor, SINCE } from "./rules.js";
+import { NO_UNIX_SOCKET, rulesFor, SINCE } from "./rules.js";
 
 const PROBE_TIMEOUT_MS = 10_000;
 
-export async function probeLandlock(files = ownFiles()): Promise<Landlock> {
+export async function probeLandlock(files = ownFiles(), env: Environment = {}): Promise<Landlock> {
   if (process.platform !== "linux" || !["x64", "arm64"].includes(process.arch)) {
     throw new Error("it needs Linux on x64 or arm64");
   }
@@ -25,7 +26,11 @@ export async function probeLandlock(files = ownFiles()): Promise<Landlock> {
     env: { RULES: JSON.stringify(rulesFor(1, nothing)) },
     timeoutMs: PROBE_TIMEOUT_MS,
   });
-  return { ...files, abi: Number(stdout) };
+  // An older version shows how a run will fare on a runner's kernel.
+  return {
+    ...files,
+    abi: Math.min(Number(stdout), Number(env.CHECKREIN_LANDLOCK_ABI) || Infinity),
+  };
 }
 
 /** Landlock, or why it will not do for this policy in this checkout. Throws if it does not work. */
@@ -33,7 +38,7 @@ export async function chooseLandlock(
   setup: ShellSetup,
 ): Promise<Landlock | { unfit: string; confinedWorks: boolean }> {
   const { paths, folder, settings } = setup;
-  const landlock = await probeLandlock(outOfReach(setup, folder));
+  const landlock = await probeLandlock(outOfReach(setup, folder), setup.env);
   const open = writtenOutside(setup).find((path) => isInside(path, folder));
   const committed = (await hiddenHistories(setup)).flatMap(({ files }) => [...files]);
   const denied = committed.find((file) => paths.isDenied(file, false));
@@ -73,6 +78,12 @@ const shown = ({ workspace }: ShellSetup, path: string) => pathBelow(workspace, 
 
 function writtenOutside({ paths }: ShellOptions): string[] {
   return paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);
+}
+
+/** What commands lack that they have under bubblewrap. */
+export function lacks(abi: number): string {
+  const unix = abi < SINCE.unixSockets ? ` ${NO_UNIX_SOCKET}` : "";
+  return `They have no localhost of their own, so a test that starts a server needs a network grant.${unix}`;
 }
 
 export function losses(abi: number, options: ShellOptions): string[] {

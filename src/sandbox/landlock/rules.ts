@@ -7,6 +7,9 @@ import { seccompFilter } from "./seccomp.js";
 /** The version of Landlock that brought each of these. */
 export const SINCE = { refer: 2, truncate: 3, ports: 4, scopes: 6, unixSockets: 9 };
 
+export const NO_UNIX_SOCKET =
+  "With this kernel's Landlock no command can connect to a Unix socket, and one with a network grant cannot listen on one. No rule changes that; bubblewrap does.";
+
 const [EXECUTE, WRITE_FILE, READ_FILE, READ_DIR] = [1, 2, 4, 8];
 const FIRST_RIGHTS = 2 ** 13 - 1;
 const [REFER, TRUNCATE, RESOLVE_UNIX] = [2 ** 13, 2 ** 14, 2 ** 16];

@@ -10,6 +10,7 @@ export interface Allowed {
 /** Each system call's number on x64, and on arm64. */
 const CALLS = {
   socket: [41, 198],
+  connect: [42, 203],
   socketpair: [53, 199],
   sendto: [44, 206],
   sendmsg: [46, 211],
@@ -70,14 +71,20 @@ export function seccompFilter({ internet, unixSockets, truncateByPath }: Allowed
   const tcp = onlyIf(type, [SOCK_STREAM], onlyIf(argument(2), [0, IPPROTO_TCP]));
   // A fast open connects without the check that `connect` gets.
   const slowOpen = (flags: number) => onlyIf(argument(flags, MSG_FASTOPEN), [0]);
+  // An older Landlock cannot keep `connect` from Docker's socket, and seccomp cannot tell one kind
+  // of socket from another there. So a command may listen on one only if it may connect to nothing.
+  const onlyListens = !unixSockets && internet === "none";
+  const unix = unixSockets ? ALLOW : onlyListens ? onlyIf(type, [SOCK_STREAM]) : DENY;
   const calls: Code = [
     ...on(
       ["socket"],
       [
         ...when(argument(0), [AF_INET, AF_INET6], { none: DENY, tcp, all: ALLOW }[internet]),
-        ...onlyIf(argument(0), unixSockets ? [AF_UNIX, AF_NETLINK] : [AF_NETLINK]),
+        ...when(argument(0), [AF_UNIX], unix),
+        ...onlyIf(argument(0), [AF_NETLINK]),
       ],
     ),
+    ...on(["connect"], onlyListens ? DENY : ALLOW),
     // Either end of a pair for datagrams can send to any socket.
     ...on(["socketpair"], unixSockets ? ALLOW : onlyIf(type, [SOCK_STREAM, SOCK_SEQPACKET])),
     ...on(["sendto", "sendmmsg"], slowOpen(3)),

@@ -5,6 +5,7 @@ import { connect, createServer, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { toolchainProxy } from "../../toolchains/proxy.js";
 import type { Mount } from "../bubblewrap/mounts.js";
+import type { Note } from "../launcher.js";
 import type { ShellSetup } from "../setup.js";
 
 export interface Network {
@@ -15,7 +16,7 @@ export interface Network {
   env: Record<string, string>;
   /** Goes in front of the command, to carry its connections out of the sandbox. */
   bridge: string[];
-  notes(output: string, failed: boolean): string[];
+  notes(output: string, failed: boolean): Note[];
   close(): void;
 }
 

@@ -5,6 +5,7 @@ import { ConfigError } from "../../protocol/ending.js";
 import { realPath } from "../../util/disk.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
 import { itself } from "../bubblewrap/mounts.js";
+import type { Note } from "../launcher.js";
 import type { ShellSetup } from "../setup.js";
 import type { Network } from "./bridge.js";
 
@@ -16,6 +17,7 @@ const NO_NETWORK =
   /could not resolve host|unable to resolve host|EAI_AGAIN|ENOTFOUND |ENETUNREACH|failure in name resolution|network is unreachable|dial tcp: lookup/i;
 const HOST_IN_ERROR =
   /(?:resolve host:?(?: address)?|EAI_AGAIN|ENOTFOUND|lookup|host=) ?['‘]?([\w-]+(?:\.[\w-]+)+)/i;
+const HOST_IN_URL = /(?:error|fail|unable).*?https?:\/\/([\w-]+(?:\.[\w-]+)+)/i;
 const PORT_IN_ERROR =
   /(?:ECONNREFUSED|dial tcp|failed to connect to|connection to server at) "?(?:localhost|127\.0\.0\.1|\[?::1\]?)\b[^\n]{0,20}?(?::|port )(\d+)/i;
 
@@ -68,7 +70,7 @@ export async function openNetwork(
     if (shared) return [];
     if (Number(port) < FIRST_UNPRIVILEGED_PORT) return [tooLow(Number(port))];
     return [
-      `The sandbox has its own localhost, apart from the runner's ${advice([`localhost:${port}`])}`,
+      advice("The sandbox has its own localhost, apart from the runner's", [`localhost:${port}`]),
     ];
   };
   if (hosts.length + ports.length === 0) return { ...NOTHING, notes };
@@ -100,22 +102,27 @@ function tooLow(port: number): string {
   return `localhost:${port} cannot be forwarded, since nothing in the sandbox may listen below port ${FIRST_UNPRIVILEGED_PORT}. Publish the service on a higher port.`;
 }
 
-export function refusalNotes(refused: ReadonlySet<string>): string[] {
-  return refused.size > 0 ? [`The network proxy refused ${advice([...refused])}`] : [];
+export function refusalNotes(refused: ReadonlySet<string>): Note[] {
+  return refused.size > 0 ? [advice("The network proxy refused", [...refused])] : [];
 }
 
 /** A connection that never came to the proxy shows only in what the command printed. */
-export function noNetworkNotes(output: string, hosts: string[]): string[] {
+export function noNetworkNotes(output: string, hosts: string[]): Note[] {
   if (!NO_NETWORK.test(output)) return [];
   if (hosts.length > 0)
     return ["Granted hosts can be reached only through the proxy in HTTPS_PROXY."];
-  const host = HOST_IN_ERROR.exec(output)?.[1];
-  return [`This command has no network, so it could not reach ${advice([host ?? "HOST"])}`];
+  const host = (HOST_IN_ERROR.exec(output) ?? HOST_IN_URL.exec(output))?.[1];
+  if (host) return [advice("This command has no network, so it could not reach", [host])];
+  return [
+    "This command has no network. The policy would grant a host by naming it under `network`.",
+  ];
 }
 
-function advice(hosts: string[]): string {
-  const list = hosts
-    .map((host) => (/^[\w.:-]+$/.test(host) ? host : JSON.stringify(host)))
-    .join(", ");
-  return `${list}. The policy would grant it with \`network: [${list}]\`, on this command's rule or for every command.`;
+function advice(opening: string, hosts: string[]): Note {
+  const isPlain = (host: string) => /^[\w.:-]+$/.test(host);
+  const list = hosts.map((host) => (isPlain(host) ? host : JSON.stringify(host))).join(", ");
+  return {
+    text: `${opening} ${list}. The policy would grant it with \`network: [${list}]\`, on this command's rule or for every command.`,
+    lacked: hosts.filter(isPlain),
+  };
 }

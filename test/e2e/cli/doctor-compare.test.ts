@@ -104,12 +104,12 @@ test.each([
   [["--compare", " "], {}, "--compare"],
   [["--compare", "touch ran", "--policy", "gone.yaml"], {}, "does not exist"],
   [
-    ["--compare", "touch ran", "--policy", "sandboxed"],
+    ["--compare", "touch ran", "--policy", "ci.yaml"],
     { PATH: "/nonexistent" },
     "bubblewrap is not installed",
   ],
 ])("%j %j is exit 2, and nothing runs", async (args, env, cause) => {
-  const project = folder();
+  const project = folder({ "ci.yaml": "version: 1\nsandbox: required\n" });
   const { code, stderr } = await agent(["doctor", ...args], { cwd: project.dir, env });
   expect([code, stderr]).toEqual([2, expect.stringContaining(cause)]);
   expect(() => project.read("ran")).toThrow();

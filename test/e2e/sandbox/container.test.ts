@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from "node:child_process";
-import { chmodSync, cpSync, readdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, cpSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import {
   BUBBLEWRAP,
@@ -23,11 +23,16 @@ import {
 import { folder, repository } from "../../support/project.js";
 
 const [test, sandboxed] = [LANDLOCK[2], BUBBLEWRAP[2]];
-const CONFINED = 'allow: [{ run: "*" }, { write: "**" }]\nsandbox: confined';
+const ANYTHING = 'allow: [{ run: "*" }, { write: "**" }]';
+const CONFINED = `${ANYTHING}\nsandbox: confined`;
 
 /** Runs the command in a container that denies it namespaces, as Docker's default profile does. */
-function inContainer(flags, args, { api, env = {}, ...options }) {
-  const container = ["--unshare-user", "--disable-userns", "--dev-bind", "/", "/", ...flags];
+const inContainer = (flags, ...rest) =>
+  onRunner(["--unshare-user", "--disable-userns", ...flags], ...rest);
+
+/** Runs the command on this machine, as changed by these flags of bubblewrap. */
+function onRunner(flags, args, { api, env = {}, ...options }) {
+  const container = ["--dev-bind", "/", "/", ...flags];
   const all = environment({ ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url, ...env });
   return new Promise((resolve) => {
     const command = [...container, process.execPath, BIN, "run", ...args];
@@ -67,6 +72,45 @@ sandboxed("a TMPDIR that is full is exit 2 before any model call", async () => {
   const { result } = await inContainer(["--size", "4096", "--tmpfs", temp.dir], under(""), options);
   expect([result.exit_code, api.requests]).toEqual([2, []]);
   expect(result.error.message).toContain("is full");
+});
+
+sandboxed("with a small /tmp, the proof's copy goes where there is room", async () => {
+  const [project, temp] = [repository({ ".gitignore": "big\n" }), folder()];
+  project.write("big", Buffer.alloc(6 << 20));
+  const args = under(ANYTHING, "--prove", "test -e a", "--max-repairs", "0");
+  const kept = [project.dir, temp.dir, dirname(args[3])].flatMap((dir) => ["--bind", dir, dir]);
+  const small = ["--size", String(4 << 20), "--tmpfs", "/tmp", ...kept];
+  const options = {
+    cwd: project.dir,
+    api: await running("touch a"),
+    env: { RUNNER_TEMP: temp.dir },
+  };
+  expect((await onRunner(small, args, options)).result.proof).toMatchObject({ after: "passed" });
+
+  const filling = { cwd: project.dir, api: await running("cp big /tmp"), env: { TMPDIR: "/tmp" } };
+  const run = await onRunner(small, args.slice(0, 4), filling);
+  expect(contents(run)[0]).toMatch(/No space left.*folder \/tmp has only 0 MB free. Set TMPDIR/s);
+});
+
+sandboxed("a program that links into /opt works, and so does one that needs its conf", async () => {
+  const opt = folder({
+    "maker/browser/start": '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/data"',
+    "maker/browser/data": "browser ",
+    "maker/other/start": '#!/bin/sh\ncat "$(dirname "$0")/data"',
+    "maker/other/data": "named ",
+    "tool/bin/tool": '#!/bin/sh\ncat "$(dirname "$0")/../conf/a"; ls /opt',
+    "tool/conf/a": "conf ",
+    "unrelated/a": "",
+  });
+  execFileSync("chmod", ["-R", "+x", opt.dir]);
+  const sbin = folder();
+  symlinkSync("/opt/maker/browser/start", sbin.path("browser"));
+  const env = { PATH: "/usr/bin:/usr/sbin:/opt/tool/bin", CHROME_BIN: "/opt/maker/other/start" };
+  const options = { cwd: repository().dir, api: await running("browser; $CHROME_BIN; tool"), env };
+  const mounts = ["--bind", opt.dir, "/opt", "--bind", sbin.dir, "/usr/sbin"];
+  expect(contents(await onRunner(mounts, under(ANYTHING), options))).toEqual([
+    "browser named conf maker\ntool",
+  ]);
 });
 
 test("with neither sandbox, confined is exit 2 with the fix", async () => {

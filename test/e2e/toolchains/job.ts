@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { parse } from "yaml";
-import { brokenBubblewrap, running } from "../../sandbox/support.js";
+import { brokenBubblewrap, OLDER_BUBBLEWRAP, running } from "../../sandbox/support.js";
 import { agent, runAgent } from "../../support/agent.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -79,6 +79,12 @@ export async function runner(files, variables = (_) => ({})) {
   function withoutBubblewrap(lines = "") {
     project.write("ci.yaml", `${project.read("ci.yaml")}sandbox: confined\n${lines}`);
     env.PATH = `${brokenBubblewrap().split(":")[0]}:${env.PATH}`;
+    // As on GitHub's runners.
+    env.CHECKREIN_LANDLOCK_ABI = "7";
   }
-  return { project, home, env, sh, setUp, run, withoutBubblewrap };
+
+  function withoutOverlays() {
+    env.PATH = `${OLDER_BUBBLEWRAP}:${env.PATH}`;
+  }
+  return { project, home, env, sh, setUp, run, withoutBubblewrap, withoutOverlays };
 }

@@ -32,6 +32,9 @@ for (const [name, project] of Object.entries(PROJECTS)) {
       const isWarm = `sh -c 'ls ${cache} | grep -q . && test ! -s ${secret}'`;
       await fixUnder("bubblewrap", also, fresh, isWarm, spoil);
 
+      job.withoutOverlays();
+      await fixUnder("bubblewrap", fresh, spoil);
+
       job.withoutBubblewrap(underLandlock);
       await fixUnder("landlock", fresh, spoil);
     },

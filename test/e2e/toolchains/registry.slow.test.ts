@@ -6,25 +6,30 @@ import { POM, PROJECTS } from "./projects.js";
 
 const UPGRADES = [
   ["npm", "npm install is-odd@3.0.1", "package-lock.json", "bubblewrap"],
-  ["Yarn 4 by Corepack", "yarn add is-odd@3.0.1", "yarn.lock", "bubblewrap"],
+  ["Yarn 4 by Corepack", "yarn add is-odd@3.0.1", "yarn.lock", "bubblewrap 0.9"],
+  ["pnpm and Mocha", "pnpm add is-odd@3.0.1", "pnpm-lock.yaml", "bubblewrap 0.9"],
+  ["Poetry", "poetry add idna", "poetry.lock", "bubblewrap 0.9"],
+  ["Go", "go get github.com/google/uuid@v1.5.0", "go.sum", "bubblewrap 0.9"],
   ["uv", "uv add idna", "uv.lock", "bubblewrap"],
   ["Cargo", "cargo add either && cargo fetch", "Cargo.lock", "bubblewrap"],
   ["Cargo", "cargo add either && cargo fetch", "Cargo.lock", "landlock"],
 ];
 
 for (const [name, command, lockfile, sandbox] of UPGRADES) {
-  const { needs, files, variables, lock, bug } = PROJECTS[name];
+  const { needs, files, variables, path, lock, bug } = PROJECTS[name];
   testWithToolchain(needs)(
     `${name} under ${sandbox}: the upgrade job reaches the registry, and so does its proof`,
     async () => {
       const job = await runner(files, variables);
+      if (path) job.env.PATH += `:${path}`;
       await job.sh(`${lock}\nsed -i 's/a - b/a + b/' ${bug}`);
       const inputs = await job.setUp("--job", "upgrade");
       if (sandbox === "landlock") job.withoutBubblewrap();
+      if (sandbox === "bubblewrap 0.9") job.withoutOverlays();
       const run = await job.run(inputs, command);
       expect(run.result, JSON.stringify([run.of("tool_result"), run.of("gate")])).toMatchObject({
         exit_code: 0,
-        sandbox,
+        sandbox: sandbox.split(" ")[0],
         changed_files: expect.arrayContaining([lockfile]),
       });
     },

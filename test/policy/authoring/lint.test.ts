@@ -33,7 +33,11 @@ test.each([
   ["any_command", allow({ run: "python3" }), "any command"],
   ["any_command", allow({ run: "node -e" }), "any command"],
   ["any_command", allow({ run: "uv run" }), "any command"],
-  ["needs_sandbox", { extends: ["node"], deny: [{ read: "keys" }] }, "sandbox: required"],
+  [
+    "needs_sandbox",
+    { extends: ["node"], deny: [{ read: "keys" }], sandbox: "off" },
+    "sandbox: required",
+  ],
   [
     "writable_script",
     { ...allow({ write: "**" }), hooks: stopHook },
@@ -65,7 +69,11 @@ test("the sandboxed preset with no sandbox is named", async () => {
 });
 
 test("where code may run, .env and a run deny rest on the sandbox", async () => {
-  const { policy } = await under({ allow: [{ run: "node" }], deny: [{ run: "curl" }] });
+  const { policy } = await under({
+    allow: [{ run: "node" }],
+    deny: [{ run: "curl" }],
+    sandbox: "off",
+  });
   expect(lint(policy).filter(({ code }) => code === "needs_sandbox")).toMatchObject([
     { at: { line: 3 }, message: expect.stringContaining("protection of .env") },
     { at: { line: 5 }, message: expect.stringContaining("stops only what is typed") },

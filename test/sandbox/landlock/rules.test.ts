@@ -80,3 +80,20 @@ test("a rule that would open our own folder is refused", async () => {
   });
   await expect(opening).rejects.toThrow("set TMPDIR to a folder outside");
 });
+
+test("below version 9 a command can listen on a Unix socket, as tsx does, and hints are true", async () => {
+  const options = { settings: { sandbox: "confined" }, env: { CHECKREIN_LANDLOCK_ABI: "7" } };
+  const { sh, ok, warnings } = await shellIn(folder().dir, options);
+  const listen = (then) =>
+    `rm -f s; node -e 'net.createServer().listen(process.cwd() + "/s", ${then})'`;
+  await ok(listen("process.exit"));
+  for (const [then, network] of [
+    ['() => net.connect(process.cwd() + "/s", process.exit)', []],
+    ["process.exit", ["localhost:5432"]],
+    ["process.exit", ["all"]],
+  ]) {
+    const { notes } = await sh(listen(then), { grants: { network } });
+    expect(notes).toEqual([expect.stringMatching(/Unix socket.*No rule changes that/)]);
+  }
+  expect(warnings[0].message).toContain("Unix socket");
+});

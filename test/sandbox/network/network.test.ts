@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { expect, onTestFinished } from "vitest";
 import { testWith } from "../../support/needs.js";
 import { folder } from "../../support/project.js";
-import { server, shellIn, sleeper } from "../support.js";
+import { BUBBLEWRAP, server, shellIn, sleeper } from "../support.js";
 
 const test = testWith("bwrap", "--unshare-all", "--ro-bind", "/", "/", "curl", "--version");
 const granting = (...network) => ({ grants: { network } });
@@ -161,4 +161,14 @@ test("a port that cannot be forwarded is a fault that names the fix", async () =
   expect((await sh("true", granting("localhost:80"))).sandboxFault).toContain("higher port");
   const settings = { network: ["localhost:80"] };
   await expect(shellIn(folder().dir, { settings })).rejects.toMatchObject({ reason: "sandbox" });
+});
+
+BUBBLEWRAP[2]("a hint names the host of an address, and never a made-up one", async () => {
+  const { sh } = await shellIn(folder().dir);
+  const failing = (text) => sh(`echo '${text}: Temporary failure in name resolution'; false`);
+  expect(await failing("error sending request for url (https://jsr.test/a)")).toMatchObject({
+    notes: [expect.stringContaining("`network: [jsr.test]`")],
+    lacked: ["jsr.test"],
+  });
+  expect((await failing("dns")).notes).toEqual([expect.stringMatching(/no network[^[]*$/)]);
 });
