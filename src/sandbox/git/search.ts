@@ -11,6 +11,8 @@ import type { ShellSetup } from "../setup.js";
 import { repositoriesIn } from "./folders.js";
 import { History } from "./history.js";
 
+const RECENT_COMMITS = 100;
+
 /**
  * The histories that hold a hidden file, of the checkout and its submodules. They are found once,
  * before any command: a later search would trust what the model has written into `.git`.
@@ -39,22 +41,31 @@ export function allHistories(setup: ShellSetup, found: ProtectedPaths): Promise<
   return run.allHistories;
 }
 
+/** Every policy protects `.env`, so only a repository that has one of late pays for a search. */
+async function holdsDotEnv({ paths }: ShellSetup, { git, root, gitDir }: Repository) {
+  const options = { cwd: "/", env: { GIT_DIR: gitDir, GIT_WORK_TREE: root } };
+  const local = ["-c", "core.fsmonitor=", "-c", "protocol.allow=never"];
+  const recent = ["--all", `-${RECENT_COMMITS}`, "--format=", "--name-only", "--no-renames", "-z"];
+  const lists = await Promise.all([
+    runProgram(git, [...local, "ls-files", "-z", "--", ":(icase)*.env*"], options),
+    // A partial clone may lack old trees, and then no command can read their files either.
+    runProgram(git, [...local, "log", ...recent], { ...options, accepts: () => true }),
+  ]);
+  return lists
+    .flatMap(({ stdout }) => String(stdout).split("\0"))
+    .some((name) => /\.env/i.test(name) && paths.isHidden(join(root, name), false));
+}
+
 async function searchAll(setup: ShellSetup, repositories: Repository[]): Promise<History[]> {
   const found = await Promise.all(repositories.map((repository) => search(setup, repository)));
   return found.filter((history) => history !== undefined);
 }
 
 async function search(setup: ShellSetup, repository: Repository): Promise<History | undefined> {
-  const { git, root, gitDir } = repository;
+  const { root, gitDir } = repository;
   const isDenied = (start: string) => isInside(start, root) || isInside(root, start);
   try {
-    // Every policy protects `.env`, and only a checkout that tracks one pays for a search.
-    if (!setup.paths.readDenies.some(isDenied)) {
-      const args = ["-c", "core.fsmonitor=", "ls-files", "-z", "--", ":(icase)*.env*"];
-      const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root };
-      const names = String((await runProgram(git, args, { cwd: "/", env })).stdout).split("\0");
-      if (!names.some((name) => name && setup.paths.isHidden(join(root, name), false))) return;
-    }
+    if (!setup.paths.readDenies.some(isDenied) && !(await holdsDotEnv(setup, repository))) return;
     const history = new History(setup, repository);
     await history.scan();
     return history.files.size > 0 ? history : undefined;

@@ -81,9 +81,11 @@ test("it holds in a shallow clone, a borrowing one, a worktree and a submodule",
   }
 });
 
-test("a tracked .env is hidden in every commit, and a policy that hides none gets the real objects", async () => {
+test("a deleted .env is hidden in every commit, and a policy that hides none gets the real objects", async () => {
   const project = repository({ ".env": "ROW 1\n", ".env.example": "KEY=\n" });
   commit(project, { ".env": "ROW 2\n" });
+  rmSync(project.path(".env"));
+  commit(project, {});
   const log = await (await shellIn(project.dir, { policy: "extends: [inspect]" })).ok("git log -p");
   expect([log.includes("+KEY="), log.includes("ROW")]).toEqual([true, false]);
 
