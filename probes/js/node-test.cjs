@@ -15,17 +15,19 @@ module.exports = (script) => {
   const file = hasAllFiles ? undefined : script;
   let listen = isChild ? watchProcess(file) : undefined;
   // The stream of results has no public name, but Node listens to it as soon as it exists.
-  const { on } = Readable.prototype;
-  Readable.prototype.on = function (...args) {
+  // With all files in one process, it exists before we load, and is found by its first event.
+  const method = hasAllFiles ? "push" : "on";
+  const original = Readable.prototype[method];
+  Readable.prototype[method] = function (...args) {
     if (this.constructor.name === "TestsStream") {
-      Readable.prototype.on = on;
+      Readable.prototype[method] = original;
       // A script that calls `run()` has no tests of its own.
       if (hasAllFiles || /test_runner\/harness/.test(new Error().stack)) {
         listen = listen || watchProcess(file);
         listen(this);
       }
     }
-    return on.apply(this, args);
+    return original.apply(this, args);
   };
 };
 

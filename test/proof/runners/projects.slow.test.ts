@@ -14,6 +14,7 @@ function project(files) {
 }
 const script = (test) => ({ "package.json": JSON.stringify({ scripts: { test } }) });
 const JS = { "test/a.test.js": 'it("a", () => {});' };
+const ON_NODE = { "test/a.test.js": 'require("node:test")("a", () => {});' };
 const JS_PASSED = ["test/a.test.js: a: passed"];
 const PY = { "test_a.py": "def test_a(): pass" };
 const PY_PASSED = ["test_a.py: test_a: passed"];
@@ -41,6 +42,18 @@ test.each([
     JS_PASSED,
   ],
   ["Mocha with flags for Node", "npx mocha --no-warnings --expose-gc", JS, JS_PASSED],
+  [
+    "node:test with all files in one process",
+    `${TOOLS}/node/bin/node --test --test-isolation=none`,
+    ON_NODE,
+    JS_PASSED,
+  ],
+  [
+    "a script that calls node:test's run()",
+    "node all.js",
+    { ...ON_NODE, "all.js": 'require("node:test").run({ files: ["test/a.test.js"] }).resume();' },
+    JS_PASSED,
+  ],
   ["Mocha in parallel", "npx mocha -p -j 2", JS, JS_PASSED],
   ["Vitest in random order", "npx vitest run --globals --sequence.shuffle", JS, JS_PASSED],
   [
