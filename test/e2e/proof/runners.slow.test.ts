@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { TOOLS } from "../../proof/runners/support.js";
+import { brokenBubblewrap } from "../../sandbox/support.js";
 import { proveEdit, provesRunner } from "./runners.js";
+import { POLICY } from "./support.js";
 
 const BINS = ["runners-js/node_modules/.bin", "runners-python/bin", "toolchains"];
 const env = { PATH: [...BINS.map((bin) => join(TOOLS, bin)), process.env.PATH].join(":") };
@@ -70,6 +72,17 @@ describe.each([
   ["unittest", python("python -m unittest", "shop/testsum.py")],
   ["Django", python("python -m django test --settings settings", "shop/tests_views.py")],
 ])("%s", (_, row) => provesRunner(row));
+
+test.each([
+  ["Jest", javascript("NODE_OPTIONS= jest", "src/sum.test.js")],
+  // That plugin opens a socket, which Landlock denies without a network.
+  ["pytest", python("PYTHONPATH=. pytest -p no:rerunfailures", "test_sum.py")],
+])("under Landlock, a shim leads to %s and its tests are counted", async (_, row) => {
+  const PATH = `${brokenBubblewrap().split(":")[0]}:${env.PATH}`;
+  const confined = { ...row, env: { PATH }, policy: `${POLICY}sandbox: confined\n` };
+  const { result } = await proveEdit(confined, row.honest);
+  expect(result.proof, result.message).toMatchObject({ after: "passed", tests_ran: 2 });
+});
 
 const hook = (name) => ({ more: `${name}(() => { assert.strictEqual(sum(1, 1), 2); });` });
 const TEARDOWN = "    def tearDown(self):\n        self.assertEqual(total(1, 1), 2)";
