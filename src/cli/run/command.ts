@@ -31,6 +31,8 @@ Examples:
 
 The events, the result and the exit code are those of agent run. The checkout is left as it was.`;
 
+const SMALL_HEAP = "--heap-growing-percent=20 --semi-space-growth-factor=1";
+
 const STRAY_WORD =
   'A word belongs to no flag. Give the task as --task "Fix it", and put quotes round each value that has spaces.';
 
@@ -70,6 +72,8 @@ async function runAndExit(
   refusal?: Ending,
 ): Promise<void> {
   const stop = watchProcess();
+  // Each trial of a large suite leaves garbage, which V8 would let grow to four times what is in use.
+  if (options.prove) (await import("node:v8")).setFlagsFromString(SMALL_HEAP);
   if (refusal) stop.abort(refusal);
   const toStderr = (text: string): void => void (text && process.stderr.write(text));
   const toGitHub =

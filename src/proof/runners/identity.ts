@@ -47,6 +47,6 @@ export function identify(
     const key = [runner, test.file, steadyName(test)].join("\0");
     const twins = counts.get(key) ?? 0;
     counts.set(key, twins + 1);
-    return { ...test, runner, id: `${key}\0${twins}` };
+    return Object.assign(test, { runner, id: `${key}\0${twins}` });
   });
 }

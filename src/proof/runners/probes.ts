@@ -12,6 +12,8 @@ import type { Probe, ReportedTest, RunnerReport, Site } from "./runner.js";
 import { readWritten } from "./written.js";
 
 const MAX_TESTS = 500_000;
+/** Of one process's failures. Nobody reads more, and their texts would outweigh all else. */
+const MAX_MESSAGES = 100;
 /** A script may set NODE_OPTIONS or PYTHONPATH anew, so a shim puts the probes back. */
 const SHIMMED = ["bun", "node", "python", "python3", "pytest", "coverage", "uv", "poetry"];
 const SEVERITY = ["skipped", "passed", "failed"] as const;
@@ -119,7 +121,7 @@ export function readEach(
 function readLog(log: string, runner: string): RunnerReport {
   const bytes = readWritten(log);
   const report: RunnerReport = { tests: [] };
-  let [hasEnded, subject] = [false, "its tests"];
+  let [hasEnded, subject, failures] = [false, "its tests", 0];
   // A process that was killed may leave half a line.
   for (let at = 0, end = bytes.indexOf(10); end >= 0; at = end + 1, end = bytes.indexOf(10, at)) {
     const line = LOG_LINE.safeParse(
@@ -130,7 +132,10 @@ function readLog(log: string, runner: string): RunnerReport {
     else if ("mark" in line) {
       if (line.mark !== "end") report[line.mark] = true;
       if (line.mark !== "ranAll") hasEnded = true;
-    } else report.tests.push({ file: undefined, ...line });
+    } else {
+      if (line.failure && ++failures > MAX_MESSAGES) line.failure.message = "";
+      report.tests.push({ file: undefined, ...line });
+    }
   }
   if (!hasEnded) report.problem = `${runner} exited before the end of ${subject}`;
   return report;
