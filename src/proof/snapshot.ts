@@ -66,7 +66,7 @@ export class Snapshot {
     const began = performance.now();
     for (const { at, from } of this.#originals()) await this.#copy(at, from, signal);
     this.#isLarge = performance.now() - began > LARGE_COPY_MS;
-    if (undo?.paths.length) {
+    if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
       const file = join(this.folder, "undo.patch");
       await undo.save(file);
       await this.#apply(["--reverse", file], this.start, [], signal);
@@ -74,12 +74,28 @@ export class Snapshot {
     this.#first = await this.#fresh(0, signal);
   }
 
+  /** Makes the start what git's own merge gives: `base` is its patch, and replaces an earlier one. */
+  async merge(base: string | undefined, signal: AbortSignal): Promise<void> {
+    // No copy may be in use: under an overlay, each reads the start itself.
+    const slots = await Promise.all(Array.from({ length: this.width }, () => this.#freeSlot()));
+    try {
+      const applied = join(this.folder, "base.patch");
+      if (!isEmpty(applied)) await this.#apply(["--reverse", applied], this.start, [], signal);
+      if (base) fs.copyFileSync(base, applied);
+      else fs.rmSync(applied, { force: true });
+      if (!isEmpty(applied)) await this.#apply([applied], this.start, [], signal);
+    } finally {
+      this.#first = undefined;
+      for (const slot of slots) void this.#release(slot);
+    }
+  }
+
   /** Waits until a copy is free. Unless `whole`, it hides what the model's own commands cannot see. */
   async use<T>(
     { signal, whole }: { signal: AbortSignal; whole: boolean },
     work: (copy: CleanCopy) => Promise<T>,
   ): Promise<T> {
-    const slot = this.#free.shift() ?? (await new Promise<number>((go) => this.#waiting.push(go)));
+    const slot = await this.#freeSlot();
     const prepared = this.#first;
     this.#first = undefined;
     let shell: Shell | undefined;
@@ -126,6 +142,10 @@ export class Snapshot {
   async removed(): Promise<void> {
     const patience = this.#isLarge ? [setTimeout(PATIENCE_MS, undefined, { ref: false })] : [];
     await Promise.race([this.#removal, ...patience]);
+  }
+
+  async #freeSlot(): Promise<number> {
+    return this.#free.shift() ?? new Promise<number>((go) => this.#waiting.push(go));
   }
 
   /** A copy that could not be removed makes the slot's next trial fail, with the cause. */
@@ -227,6 +247,8 @@ export class Snapshot {
     return requireProgram(name, programFinder(process.env.PATH ?? "", this.repository.root));
   }
 }
+
+const isEmpty = (file: string): boolean => !fs.statSync(file, { throwIfNoEntry: false })?.size;
 
 const SYSTEM = { PATH: "/usr/bin:/bin" };
 

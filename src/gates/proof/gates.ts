@@ -27,7 +27,9 @@ export async function proofGates(
 ): Promise<Gate[]> {
   const { changes } = context;
   const { prove: commands = [], requireFix, onlyIfChanged } = flags;
-  const prover = await openProver(flags, context, git);
+  const prover = await (git.startsChanged
+    ? git.withPatch(context.signal, (undo) => openProver(flags, context, git, undo))
+    : openProver(flags, context, git));
   /** Of the last time that the model stopped. `lacking` is what it wrote that the patch lacks. */
   let latest: (Judgement & { lacking: string[] }) | undefined;
   let hasAdvised = false;

@@ -8,6 +8,7 @@ import { Snapshot } from "../../proof/snapshot.js";
 import { laterSteps } from "../../proof/source/command-files.js";
 import { testChangesFinder } from "../../proof/source/test-files.js";
 import { Trials } from "../../proof/trials.js";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { GitChanges, Patch } from "../../protocol/workspace.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
@@ -66,26 +67,43 @@ export async function openProver(
   if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([snapshot.take(signal, undo), changes.ready]);
 
-  const tracked = [...new Set([...git.startingFiles(), ...(undo?.paths ?? [])])];
-  const place = { prefix: repository.prefix, start: snapshot.start, tracked };
-  const trialsOf = (whole: boolean): Trials =>
-    new Trials(snapshot, {
-      commands,
-      setup,
-      testReport,
-      tracked,
-      whole,
-      runCommand: (...args) => runCommand(context, ...args),
-      emit: context.emit,
-    });
-  const [trials, blanked] = [trialsOf(true), trialsOf(false)];
-  const options = {
-    rules: flags,
-    findTests: testChangesFinder({ ...place, commands, testFiles: context.testFiles }),
-    laterSteps: commands.map((command) => laterSteps(place, command)),
-    timeLeftMs: context.timeLeftMs,
-    signal,
-  };
+  /** All that depends on the start, which a merge changes. */
+  function fromStart() {
+    const tracked = [...new Set([...git.startingFiles(), ...(undo?.paths ?? [])])];
+    const place = { prefix: repository.prefix, start: snapshot.start, tracked };
+    const trialsOf = (whole: boolean): Trials =>
+      new Trials(snapshot, {
+        commands,
+        setup,
+        testReport,
+        tracked,
+        whole,
+        runCommand: (...args) => runCommand(context, ...args),
+        emit: context.emit,
+      });
+    const options = {
+      rules: flags,
+      findTests: testChangesFinder({ ...place, commands, testFiles: context.testFiles }),
+      laterSteps: commands.map((command) => laterSteps(place, command)),
+      timeLeftMs: context.timeLeftMs,
+      signal,
+    };
+    return { trials: trialsOf(true), blanked: trialsOf(false), options };
+  }
+  let { trials, blanked, options } = fromStart();
+  let merged: string | undefined;
+
+  /** What the base brought belongs to the start, so only the run's own part is judged. */
+  async function ownPart(patch: Patch): Promise<Patch> {
+    if (patch.base !== merged) {
+      await snapshot.merge(patch.base, signal).catch((error: unknown) => {
+        throw new ConfigError("input", `The proof cannot merge the base: ${messageOf(error)}`);
+      });
+      merged = patch.base;
+      ({ trials, blanked, options } = fromStart());
+    }
+    return { paths: patch.paths, save: (file, paths = patch.paths) => patch.save(file, paths) };
+  }
 
   /** A test could print a hidden file, so the words come from copies in which it is blank. */
   async function withoutHiddenText(verdicts: Verdict[], patch: Patch): Promise<Verdict[]> {
@@ -112,10 +130,11 @@ export async function openProver(
     signal,
     baseline,
     knownBaseline: () => known,
-    async examine(patch) {
-      const sha256 = await patch.save("/dev/null");
+    async examine(whole) {
+      const sha256 = await whole.save("/dev/null");
       const earlier = judged.get(sha256);
       if (earlier) return { ...earlier, isRepeated: true };
+      const patch = await ownPart(whole);
       const [evidence] = await Promise.all([prove(trials, patch, options), baseline()]);
       const verdicts = await withoutHiddenText(judge(evidence, flags), patch);
       const judgement = { sha256, facts: caseOf(evidence, flags), verdicts };

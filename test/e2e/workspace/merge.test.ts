@@ -1,0 +1,114 @@
+import { expect, test } from "vitest";
+import { runAgent } from "../../support/agent.js";
+import { call, fakeApi, say } from "../../support/fake-api.js";
+import { testWithSandbox } from "../../support/needs.js";
+import { folder, repository } from "../../support/project.js";
+import { sh } from "../../workspace/support.js";
+
+const POLICY = "version: 1\nextends: [sandboxed]\nallow:\n  - write: [src/**, test/**]\n";
+const PROVE = ["--prove", "sh test/run.sh", "--only-if-changed", "--max-repairs", "1"];
+const bash = (command) => call("Bash", { command });
+
+/** What the sandbox's hint tells the model to do, once `git merge` has met a protected file. */
+const HINTED =
+  'git merge -s ours --no-ff --no-commit main; git restore -s "$(git merge-tree --write-tree HEAD main | head -1)" :/';
+const MERGE = [bash("git merge main"), bash(HINTED)];
+
+async function run(project, args, script) {
+  const patch = folder().path("run.patch");
+  const api = await fakeApi(script);
+  const all = ["--task", "Work", "--policy", "ci.yaml", "--patch", patch, ...args];
+  return { api, patch, ...(await runAgent(all, { cwd: project.dir, api })) };
+}
+
+/** Main has a new test, and changed the policy and a workflow, which the sandbox keeps read-only. */
+function diverged(onFeature) {
+  const project = repository({
+    "ci.yaml": POLICY,
+    ".github/workflows/ci.yml": "old\n",
+    "src/a": "old\n",
+    "src/b": "old\n",
+    "test/run.sh": "true\n",
+  });
+  sh(
+    project,
+    `git branch feature; echo main | tee src/a .github/workflows/{ci,new}.yml; echo '# main' >> ci.yaml
+    echo 'grep main src/a && grep -v broken src/b' > test/run.sh; git add -A; git commit -qm Main
+    git switch -q feature; ${onFeature}; git commit -qam Feature`,
+  );
+  return project;
+}
+
+testWithSandbox()(
+  "a merge is proved as merged, and its conflict markers go back to the model",
+  async () => {
+    const project = diverged("echo feature > src/a");
+    const script = [...MERGE, say("Merged"), bash("echo main feature > src/a"), say("Done")];
+    const { result, api, patch, of } = await run(
+      project,
+      ["--allow-merge", "main", ...PROVE],
+      script,
+    );
+    expect(result, JSON.stringify(of("tool_result"))).toMatchObject({
+      reason: "completed",
+      merged: project.git("rev-parse", "main").trim(),
+      changed_files: ["src/a"],
+      proof: { before: "failed", after: "passed", changed_tests: [] },
+    });
+    expect(of("tool_result")[0].content).toContain(HINTED.replaceAll("main", "BRANCH"));
+    expect(JSON.stringify(api.requests[3].messages.at(-1))).toContain("markers are left in src/a");
+    sh(project, `git reset -q --hard; git apply --index ${patch}`);
+    expect(project.git("diff", "--name-only", "main")).toBe("src/a\n");
+  },
+);
+
+testWithSandbox()(
+  "a merge with no conflict is proved too, and fails if the two sides break together",
+  async () => {
+    const project = diverged("echo broken > src/b");
+    const script = [...MERGE, say("Merged"), say("Merged")];
+    const { result } = await run(project, ["--trusted-ref", "main", ...PROVE], script);
+    expect(result).toMatchObject({ reason: "unproven", changed_files: [], violations: [] });
+  },
+);
+
+for (const flag of ["--apply", "--include-uncommitted"]) {
+  testWithSandbox()(`${flag} is part of the patch, and of no trial without it`, async () => {
+    const project = repository({
+      "ci.yaml": POLICY,
+      "src/a": "old\n",
+      "test/run.sh": "grep new src/a\n",
+    });
+    project.write("src/a", "new\n");
+    const earlier = folder({ patch: project.git("diff") }).path("patch");
+    if (flag === "--apply") project.git("reset", "-q", "--hard");
+    const args = [...(flag === "--apply" ? [flag, earlier] : [flag]), ...PROVE, "--require-fix"];
+    const { result, of } = await run(project, args, [
+      bash("cp src/a src/b"),
+      say("Done"),
+      say("Both are meant"),
+    ]);
+    expect(result).toMatchObject({
+      reason: "completed",
+      changed_files: ["src/a", "src/b"],
+      proof: { before: "failed", after: "passed" },
+    });
+    expect(of("warning")).toEqual([]);
+  });
+}
+
+test("a patch that does not apply, or a folder outside git, is refused before any model call", async () => {
+  const files = { "ci.yaml": "version: 1\n", patch: "no patch\n" };
+  for (const [project, flag, cause] of [
+    [repository(files), "--apply=patch", /--apply patch: .*Check out the commit/],
+    [folder(files), "--include-uncommitted", /needs a git repository/],
+  ]) {
+    const api = await fakeApi([]);
+    const { result } = await runAgent(["--task", "Work", flag], { cwd: project.dir, api });
+    expect([result.exit_code, result.error.message, api.requests]).toEqual([
+      2,
+      expect.stringMatching(cause),
+      [],
+    ]);
+  }
+});
