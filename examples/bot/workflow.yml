@@ -40,6 +40,8 @@ jobs:
           trusted-ref: refs/remotes/origin/${{ github.event.repository.default_branch }}
           prove: npm test
           only-if-changed: true
+          allow-known-failures: true
+          allow-test-updates: true
           out: ${{ runner.temp }}/run
       - id: keep
         if: always()

@@ -161,10 +161,13 @@ test("a review's summary starts a run, and each thread that it addressed gets on
   expect(one.replies).toEqual([]);
 
   const run = runOf(hub, change, { text });
+  hub.fail(/replies/, { status: 403 });
+  await published(hub, run, "push comment", { number, head });
+  expect(lastOfOurs(hub)).toMatch(/✅.*For speed/s);
   hub.fail(/replies/, { status: 502, lost: true });
   for (const _ of [1, 2]) await published(hub, run, "push comment", { number, head });
   const shown = ({ replies }) => replies.map(({ body }) => body.replace(/.*\n/, ""));
-  const where = `\n\nThe change is in ${hub.tip("feature")}.`;
+  const where = `\n\nAs of ${hub.tip("feature")}.`;
   expect([one, two, three, resolved].map(shown)).toEqual([
     [`Renamed, \`@maintainer\`.${where}`],
     [`For speed.${where}`],

@@ -19,7 +19,8 @@ export async function postAnswer(job: Job, landed: Outcome | undefined): Promise
   const isDone = passed(run) && landed?.action !== "refused";
   // A reply must not tell of a change that is nowhere.
   const isTrue = isDone && (landed !== undefined || run.changed_files.length === 0);
-  const threads = isTrue ? await replyToThreads(job, landed) : [];
+  // Replies that GitHub does not take stay in the comment.
+  const threads = isTrue ? await replyToThreads(job, landed).catch(() => []) : [];
   const canGoOn = !isDone && run.patch_sha256 !== null;
   const note: RunNote = {
     workflow: github.workflow,

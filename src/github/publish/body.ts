@@ -57,10 +57,8 @@ export function commitMessage(job: Job, author: { name: string; email: string })
 
 /** `origin` is a line that names the issue or pull request which asked. */
 export function pullRequestBody(job: Job, origin: string[], template = ""): string {
-  const [first = "", ...rest] = (job.run.text ?? "").split("\n");
-  const text = (first.replace(/^#+ |\.$/g, "") === titleOf(job) ? rest : [first, ...rest]).join(
-    "\n",
-  );
+  const isTitle = (line: string) => line.replace(/^#+ |\.$/g, "") === titleOf(job);
+  const text = (job.run.text ?? "").replace(/.*/, (line) => (isTitle(line) ? "" : line));
   const unfilled = sectionsLacking(template, text).map((part) => prose(part, job.hosts));
   return bodyOf(job, [...origin, ...evidence(job), ...answer(job, text), ...unfilled]);
 }
@@ -88,12 +86,13 @@ export function commentBody(job: Job, landed: Outcome | undefined, parts: Commen
     ]);
   }
   if (landed && landed.action !== "skipped") {
-    const commit =
-      landed.kind === "push" || landed.action === "updated" ? [`commit ${landed.commit}`] : [];
-    const place = [...commit, ...(landed.kind === "push" ? [] : [`#${landed.number}`])].join(
-      " of ",
-    );
-    const head = `${mark(true)} **The change is in ${place}.** ${landed.message ?? ""}`.trim();
+    const [commit, pull] = [`commit ${landed.commit}`, `#${landed.number}`];
+    const inPull = landed.action === "updated" ? `${commit} of ${pull}` : pull;
+    const place = landed.kind === "push" ? commit : inPull;
+    const merge = run.merged && `It merges ${run.merged} of the base branch.`;
+    const head = [`${mark(true)} **The change is in ${place}.**`, merge, landed.message]
+      .filter(Boolean)
+      .join(" ");
     return bodyOf(job, [head, ...evidence(job), ...notices, ...said]);
   }
   // `agent prove` judges a change that is published already.
@@ -133,7 +132,7 @@ function failure(job: Job, landed: Outcome | undefined): string[] {
   return [
     verdict + (landed ? " No change was published." : ""),
     ...errorBlocks({ ...run, error }),
-    ...proofBlocks(run),
+    ...(run.proof?.after ? proofBlocks(run) : []),
   ];
 }
 

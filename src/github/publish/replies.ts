@@ -17,7 +17,7 @@ export async function replyToThreads(job: Job, landed: Outcome | undefined): Pro
   const lines = [...(job.run.text ?? "").matchAll(REPLY)];
   const replies = new Map(lines.map(([, thread, text = ""]) => [Number(thread), text]));
   if (replies.size === 0 || (await isIssue(github, number))) return [];
-  const where = landed?.commit ? `The change is in ${landed.commit}.` : "No file was changed.";
+  const where = landed?.commit ? `As of ${landed.commit}.` : "No file was changed.";
   return onceMoreIfLost(async () => {
     const threads = (await reviewThreads(github, number)).filter(
       (thread) => replies.has(thread.number) && !thread.isResolved,

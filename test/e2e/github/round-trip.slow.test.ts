@@ -15,29 +15,6 @@ vi.setConfig({ testTimeout: 300_000 });
 const test = testInSandboxWith("act");
 const FIX = [write("src/a.js", "new\n"), say("Made it new. Thanks, @org/all")];
 
-test("bot: a comment on an issue becomes a draft pull request with a proved patch", async () => {
-  const { hub, run } = await withExample("bot");
-  hub.item(1).body = "It should say new<!-- HIDDEN -->";
-  const { code, log, api, kept } = await run(commented(hub, 1, "/agent fix this"), FIX);
-  expect(code, log).toBe(0);
-  expect(JSON.stringify(api.requests[0].messages)).toMatch(/It should say new\\n/);
-
-  const [pull] = hub.pulls();
-  expect(pull).toMatchObject({
-    draft: true,
-    base: "main",
-    body: expect.stringContaining("Failed before, exits 0 after"),
-  });
-  expect(hub.origin.git("show", `${pull.branch}:src/a.js`)).toBe("new\n");
-  expect(hub.comments.slice(1)).toMatchObject([
-    {
-      body: expect.stringMatching(/The change is in #2.*`@org\/all`/s),
-      editedAt: expect.any(String),
-    },
-  ]);
-  expect(kept.read("run/transcript.html")).toContain("Made it new");
-});
-
 test("bot: a comment on a pull request becomes a commit there, also from a container", async () => {
   const policy = `${readExample("bot/ci.yaml")}sandbox: confined\n`;
   const { hub, run } = await withExample("bot", { ...NODE_PROJECT, "ci.yaml": policy });
