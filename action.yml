@@ -85,6 +85,12 @@ inputs:
     description: if true, only warn if the proof needs a change to the tests
   only-if-changed:
     description: if true, leave out --verify and --prove if nothing changed
+  only-if-failing:
+    description: if true, call no model unless --prove fails each time at the start
+  last-good:
+    description: find the first commit after this one that fails
+  failed-step:
+    description: what failed in CI; warn if --prove lacks it; one a line
   patch:
     description: write the changes for git apply
   apply:

@@ -27,6 +27,8 @@ export interface GateContext {
   grantsFor?(command: string): Grants | undefined | Promise<Grants | undefined>;
   provesCall(pattern: string, name: string, input: JsonObject): boolean;
   offersCall(pattern: string): boolean;
+  /** Whether the policy lets the model read this absolute path. */
+  canRead(path: string): boolean;
   /** The policy's `test_files`. */
   testFiles: readonly string[];
   /** The folders outside the repository that the policy lets commands write. */
@@ -41,12 +43,18 @@ export interface GateContext {
   warn: Warn;
 }
 
+/** What a gate found before the first model call: a reason to make none, or text for the model. */
+export interface Opening {
+  ending?: Ending;
+  text?: string;
+}
+
 /** A stop check, before it is given the count of repairs that all gates share. */
 export interface Gate extends Omit<StopCheck, "repairs"> {
   /** Ends the sentence "The run passes only if", in the system prompt. */
   demand?: string | undefined;
   /** The run is set up, and the model is about to begin. */
-  start?(): void;
+  start?(): Promise<Opening> | undefined;
   /** The call waits for this. */
   beforeCall?(name: string, step: StepContext): Promise<void>;
   /** Hears of each tool call that succeeded. What it gives is added to the call's result. */

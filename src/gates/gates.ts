@@ -3,7 +3,7 @@ import type { StopCheck, StopContext, StopVerdict } from "../protocol/stop-check
 import type { CallObserver, Tool } from "../protocol/tool.js";
 import type { Changes } from "../protocol/workspace.js";
 import { type Report, reportTool } from "../tools/report.js";
-import type { Gate, GateContext } from "./gate.js";
+import type { Gate, GateContext, Opening } from "./gate.js";
 import { ModelReport } from "./model-report.js";
 import { GATES, type GateFlags } from "./table.js";
 
@@ -15,7 +15,7 @@ export interface Gates {
   /** For the system prompt; empty without gates. */
   instructions: string;
   /** The run is set up, and the model is about to begin. */
-  start(): void;
+  start(): Promise<Opening>;
   /** The report that counts. Its `output` is null unless it satisfies the schema. */
   report(): Report | undefined;
   /** A follow-up began. */
@@ -84,9 +84,11 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
       ...(demands.length > 0 ? [["The run passes only if:", ...demands].join("\n- ")] : []),
       ...(wantsFix ? [HONEST_STOP] : []),
     ].join("\n"),
-    start() {
-      for (const gate of gates) gate.start?.();
-    },
+    start: () =>
+      Promise.all(gates.map((gate) => gate.start?.())).then(
+        (openings) => Object.assign({}, ...openings),
+        (error: unknown) => (context.signal.aborted ? {} : { ending: endingOf(error) }),
+      ),
     report() {
       const given = report.current;
       const output = schema ? schema.judge(given?.output).value : given?.output;

@@ -4,7 +4,6 @@ import { join } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
-import type { Patch } from "../protocol/workspace.js";
 import { findBuildOutput } from "./build-output.js";
 import type { CommandRun, Step, Test, Trial } from "./evidence.js";
 import { failedByItself, hasFailed, hasRun, isCommand, trialPassed } from "./outcomes.js";
@@ -13,7 +12,7 @@ import type { CleanCopy, Snapshot } from "./snapshot.js";
 
 /** The start with a part of a patch. Paths are from the repository's root. */
 export interface Tree {
-  patch?: Pick<Patch, "save">;
+  patch?: { save(file: string, paths?: readonly string[]): Promise<unknown> };
   paths?: readonly string[];
   /** Files that get this text once the patch is applied. */
   texts?: ReadonlyMap<string, string>;

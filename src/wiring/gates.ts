@@ -119,6 +119,7 @@ export function gateContext(
     grantsFor: async (command) => (await judge("Bash", { command })).grants,
     provesCall,
     offersCall: (pattern) => offersCall(policy, pattern),
+    canRead: (path) => config.paths.canRead(path),
     testFiles: policy.settings.testFiles,
     writableFolders: () =>
       writableFolders(config, [shell.folder, resolve(env.HOME ?? "/"), "/tmp"]),

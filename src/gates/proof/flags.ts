@@ -48,4 +48,7 @@ export function checkProofFlags(flags: ProofFlags): void {
 
 export interface ProofGateFlags extends ProofFlags {
   onlyIfChanged?: boolean;
+  onlyIfFailing?: boolean;
+  lastGood?: string;
+  failedStep?: string[];
 }

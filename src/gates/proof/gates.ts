@@ -10,6 +10,7 @@ import { withHint } from "../command.js";
 import { fail, type Gate, type GateContext, isUnchanged, pass } from "../gate.js";
 import { isWritingTool, type ModelReport } from "../model-report.js";
 import type { ProofGateFlags } from "./flags.js";
+import { onlyIfFailing } from "./only-if-failing.js";
 import { type Judgement, openProver } from "./prover.js";
 
 const NO_PATCH = createHash("sha256").digest("hex");
@@ -89,7 +90,12 @@ export async function proofGates(
       };
     },
   };
-  return [first, gateOf("tests-intact"), ...(requireFix ? [gateOf("require-fix")] : [])];
+  return [
+    first,
+    gateOf("tests-intact"),
+    ...(requireFix ? [gateOf("require-fix")] : []),
+    ...(flags.onlyIfFailing ? [onlyIfFailing(flags, context, prover)] : []),
+  ];
 }
 
 export async function asStopVerdict(verdict: Verdict, context: GateContext): Promise<StopVerdict> {

@@ -1,4 +1,4 @@
-import { toggle } from "../../util/option.js";
+import { list, name, toggle } from "../../util/option.js";
 import { type GateDefinition, refuse } from "../gate.js";
 import { checkProofFlags, PROOF_OPTIONS, type ProofGateFlags } from "./flags.js";
 
@@ -6,6 +6,12 @@ export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
   options: {
     ...PROOF_OPTIONS,
     onlyIfChanged: { value: toggle, help: "leave out --verify and --prove if nothing changed" },
+    onlyIfFailing: {
+      value: toggle,
+      help: "call no model unless --prove fails each time at the start",
+    },
+    lastGood: { value: name("ref"), help: "find the first commit after this one that fails" },
+    failedStep: { value: list("command"), help: "what failed in CI; warn if --prove lacks it" },
   },
   async create(flags, context, report) {
     const { prove: commands = [], requireFix, onlyIfChanged } = flags;
@@ -17,6 +23,14 @@ export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
     }
     if (onlyIfChanged && !git) needsGit("--only-if-changed");
     checkProofFlags(flags);
+    if (flags.onlyIfFailing && (commands.length === 0 || git?.startsChanged)) {
+      refuse(
+        "--only-if-failing needs --prove, and cannot go with --apply or --include-uncommitted.",
+      );
+    }
+    if (!flags.onlyIfFailing && (flags.lastGood || flags.failedStep?.length)) {
+      refuse("--last-good and --failed-step need --only-if-failing. Add it.");
+    }
     if (commands.length === 0) return [];
     if (!git) return needsGit("--prove");
     if (requireFix && !onlyIfChanged && context.staysInPlan) {

@@ -31,6 +31,8 @@ export interface Judgement {
 
 export interface Prover {
   trials: Trials;
+  /** On copies that hide what the model's own commands cannot see. */
+  blanked: Trials;
   /** The commands can reach a service that the model's can too. */
   sharesServices: boolean;
   /** Aborts when the run is stopped or over. */
@@ -126,6 +128,7 @@ export async function openProver(
   };
   return {
     trials,
+    blanked,
     sharesServices,
     signal,
     baseline,

@@ -9,7 +9,8 @@ export interface Namer {
   tests(tests: Test[]): string[];
 }
 
-export function namerFor({ prefix, baseline, patched }: Evidence): Namer {
+export function namerFor(evidence: Pick<Evidence, "prefix" | "baseline" | "patched">): Namer {
+  const { prefix, baseline, patched } = evidence;
   const files = new Map<string, string | undefined>();
   const twins = new Set<string>();
   for (const { tests } of [baseline, patched]) {

@@ -15,7 +15,11 @@ const MAX_LIST_CHARS = 16_000;
 const MAX_SHOWN_TEXT = 24_000;
 
 /** Of a run whose final patch was never tried. */
-export function proofOfStart(commands: string[], baseline: Trial | undefined): Proof {
+export function proofOfStart(
+  commands: string[],
+  baseline: Trial | undefined,
+  flaky?: string[],
+): Proof {
   return {
     before: outcomeOf(baseline),
     after: null,
@@ -31,12 +35,12 @@ export function proofOfStart(commands: string[], baseline: Trial | undefined): P
     new_tests: null,
     failing_tests: null,
     known_failures: null,
-    flaky_tests: null,
+    flaky_tests: flaky?.slice(0, MAX_LISTED).map((name) => oneLine(name, MAX_NAME)) ?? null,
     updated_tests: [],
     unneeded_changes: null,
     suppressions: [],
     caveats: [],
-    counts: {},
+    counts: flaky ? { flaky_tests: flaky.length } : {},
   };
 }
 

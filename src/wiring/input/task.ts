@@ -78,7 +78,9 @@ export function firstInput(
       }
       if (started.context) messages.pendingData.push(textBlock(started.context));
     }
-    gates.start();
+    const { ending, text } = await gates.start();
+    if (ending) return { ending };
+    if (text) messages.pendingData.push(textBlock(text));
     return messages.take(task.text, step);
   };
 }

@@ -1,4 +1,7 @@
+import { once } from "node:events";
 import { readdirSync } from "node:fs";
+import { createServer } from "node:http";
+import { onTestFinished } from "vitest";
 import { runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { folder, repository } from "../../support/project.js";
@@ -91,4 +94,15 @@ export function prove(steps, flags, files = {}) {
   const unless = (flag, value) => (flags.includes(flag) ? [] : [flag, value]);
   const all = [...unless("--prove", NODE), ...unless("--max-repairs", "0"), ...flags];
   return run(steps, all, { project: repository({ ...NODE_SUM, ...files }) });
+}
+
+/** A command that fails only the first time, on whichever copy, and the policy's rule for it. */
+export async function failingOnce() {
+  let asked = 0;
+  const server = createServer((_, response) => response.writeHead(asked++ ? 200 : 503).end());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const { port } = server.address();
+  const script = `http.get('http://127.0.0.1:${port}', (it) => process.exit(+(it.statusCode > 200)))`;
+  return { rule: `network: ["localhost:${port}"]\n`, command: `node -e "${script}"` };
 }

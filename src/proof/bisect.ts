@@ -1,0 +1,90 @@
+/** Finds the commit that broke some tests, by running only those on copies of older commits. */
+import type { Repository } from "../protocol/workspace.js";
+import { gitIn } from "../workspace/git/git.js";
+import { withPrivateGit } from "../workspace/git/private-git.js";
+import { commitOf } from "../workspace/git/trusted-ref.js";
+import type { Test, Trial } from "./evidence.js";
+import { untilTimeIsUp } from "./gather/repeats.js";
+import { isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
+import type { Selection, Trials } from "./trials.js";
+
+/** `absent`: the commit lacks one of the tests, and no other fails. */
+type Mark = "good" | "bad" | "absent" | "unknown";
+
+export interface Search {
+  baseline: Trial;
+  /** Each fails in the baseline, and also when it is run alone. */
+  tests: Test[];
+  signal: AbortSignal;
+  time: AbortSignal;
+}
+
+/** From `lastGood` to `HEAD`, by first parents. Throws if the clone has no such line of commits. */
+export async function commitsSince(repository: Repository, lastGood: string): Promise<string[]> {
+  const good = await commitOf(repository, lastGood, "--last-good");
+  const list = async (...args: string[]) =>
+    String((await gitIn(repository, ["rev-list", ...args, "--"])).stdout).split("\n");
+  if ((await list("-1", good, "^HEAD"))[0]) {
+    throw new Error(`--last-good ${lastGood} is not an ancestor of HEAD in this clone.`);
+  }
+  const rows = await list("--first-parent", "--parents", "--reverse", "HEAD", `^${good}`);
+  const pairs = rows.filter(Boolean).map((row) => row.split(" "));
+  return [pairs[0]?.[1] ?? good, ...pairs.map(([commit = ""]) => commit)];
+}
+
+/** A commit is blamed only if it was seen to fail, and its parent to pass. Otherwise this says why not. */
+export async function bisect(
+  trials: Trials,
+  commits: string[],
+  { baseline, tests, signal, time }: Search,
+): Promise<{ culprit: string } | { why: string }> {
+  const head = commits.at(-1) ?? "";
+  const runAt = (commit: string, only?: Selection) =>
+    untilTimeIsUp(signal, time, (stop) => {
+      const patch = patchBetween(trials.snapshot.repository, head, commit);
+      return trials.run({ patch }, { purpose: "bisect", signal: stop, only });
+    });
+  const marks = new Map<string | undefined, Mark>();
+  let [bad, open] = [head, commits.slice(0, -1)];
+  while (open.length > 0) {
+    const middle = open.length >> 1;
+    const commit = open[middle] as string;
+    const trial = await runAt(commit, { tests });
+    if (!trial) return { why: "The time for the search ran out." };
+    const mark = markOf(trial, tests, baseline);
+    marks.set(commit, mark);
+    if (mark === "bad") [bad, open] = [commit, open.slice(0, middle)];
+    else open = mark === "unknown" ? open.toSpliced(middle, 1) : open.slice(middle + 1);
+  }
+  const parent = commits[commits.indexOf(bad) - 1];
+  if (!parent) return { why: `It fails at ${bad} too, so the cause may lie outside the code.` };
+  // A test that the parent lacks may be failing there under another name.
+  const whole = marks.get(parent) === "absent" && (await runAt(parent));
+  if (marks.get(parent) === "good" || (whole && trialPassed(whole))) return { culprit: bad };
+  return { why: `It fails at ${bad}, but the commit before that could not be judged.` };
+}
+
+function markOf(trial: Trial, tests: Test[], { setupFailure }: Trial): Mark {
+  if (trial.setupFailure) {
+    const { command, wasStopped } = trial.setupFailure;
+    return command === setupFailure?.command && !wasStopped ? "bad" : "unknown";
+  }
+  if (setupFailure) return "good";
+  const outcomeOf = outcomesIn(trial);
+  const failed = tests.filter((test) => outcomeOf(test) === false);
+  // A test that a crash or a broken build kept from running has not failed.
+  const hasFailed = (test: Test): boolean =>
+    isCommand(test) ? !stepOf(trial, test.command)?.wasStopped : trial.tests.has(test.id);
+  if (failed.length > 0) return failed.some(hasFailed) ? "bad" : "unknown";
+  return tests.every(outcomeOf) ? "good" : "absent";
+}
+
+function patchBetween(repository: Repository, from: string, to: string) {
+  const diff = ["diff-tree", "--binary", "--full-index", "--no-renames", "--ignore-submodules"];
+  return {
+    save: (file: string) =>
+      withPrivateGit(repository, [repository], (git) =>
+        git.run([...diff, `--output=${file}`, from, to]),
+      ),
+  };
+}

@@ -1,0 +1,49 @@
+/** What `--last-good` must not blame, and what the model must not be shown. */
+import { expect } from "vitest";
+import { testWithSandbox } from "../../support/needs.js";
+import { repository } from "../../support/project.js";
+import { GREEN, history, RIGHT, start, TESTS, told, WRONG } from "./red-start.js";
+import { NODE_SUM, nodeTests, POLICY } from "./support.js";
+
+const test = testWithSandbox();
+
+test("a test that prints a hidden file does not show it to the model", async () => {
+  const leak = 'assert.fail(require("fs").readFileSync("private.txt", "utf8") + "!")';
+  const policy = `${POLICY}deny:\n  - read: private.txt\n`;
+  const files = {
+    ...GREEN,
+    "ci.yaml": policy,
+    "private.txt": "HUSH",
+    [TESTS]: nodeTests({ leak }),
+  };
+  const stopped = await start(repository(files));
+  expect(told(stopped)).toContain("in: leak");
+  expect(told(stopped)).not.toContain("HUSH");
+});
+
+const CRASH = { "sum.js": "(" };
+const renamed = { [TESTS]: NODE_SUM[TESTS].replace("adds", "sums") };
+const added = { "test/new.test.js": nodeTests({ never: "assert.fail()" }) };
+test.each([
+  ["skips a commit that does not load", [{}, CRASH, { "sum.js": RIGHT }, { "sum.js": WRONG }], 4],
+  ["blames none that follows such a commit", [CRASH, { "sum.js": WRONG }], /not be judged/],
+  ["blames the commit that adds a failing test", [{}, added, {}], 2],
+  ["blames no renaming of a failing test", [{ "sum.js": WRONG }, renamed], /not be judged/],
+])("--last-good %s", async (_, steps, expected) => {
+  const { project, ids } = history(GREEN, ...steps);
+  const { result, warnings } = await start(project, ["--last-good", ids[0]]);
+  expect(result.culprit).toBe(ids[expected] ?? null);
+  if (!ids[expected]) expect(warnings.no_culprit).toMatch(expected);
+});
+
+test.each([
+  ["fails too", (ids) => ids[0], /outside the code/],
+  ["is missing", () => "0".repeat(40), /not a commit in this checkout/],
+  ["is no ancestor", (_, git) => git("commit-tree", "-m", "x", "HEAD^{tree}").trim(), /ancestor/],
+])("a --last-good that %s is a warning", async (_, choose, warning) => {
+  const { project, ids } = history(GREEN, {});
+  const flags = ["--prove", "false", "--last-good", choose(ids, project.git)];
+  const { result, warnings } = await start(project, flags);
+  expect([result.culprit, result.turns]).toEqual([null, 1]);
+  expect(warnings.no_culprit).toMatch(warning);
+});
