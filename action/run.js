@@ -62,6 +62,9 @@ function takeRequest(folder, inputs) {
   inputs.apply ||= path("earlier.patch");
   const asked = path("inputs.json") && JSON.parse(readFileSync(path("inputs.json")));
   inputs["allow-merge"] ||= asked["allow-merge"] ?? "";
+  if (/true/i.test(inputs["only-if-failing"])) {
+    for (const name of ["last-good", "failed-step"]) inputs[name] ||= asked[name] ?? "";
+  }
   if (inputs.prove && asked["allow-test-changes"]) inputs["allow-test-changes"] = "true";
 }
 

@@ -12,6 +12,8 @@ inputs:
     description: Bots or readers who may start a run, one a line. * is any person.
   allow-forks:
     description: If true, a run may start on a fork's code.
+  daily-runs:
+    description: Start no run past so many in 24 hours, in this workflow.
   progress:
     description: If true, post a comment which says that work has begun.
   key:
@@ -40,6 +42,9 @@ outputs:
   base_sha:
     description: The pull request's base, or else the default branch's commit.
     value: ${{ steps.context.outputs.base_sha }}
+  fix_branch:
+    description: For a failed workflow run with no pull request, the name for its fix's branch.
+    value: ${{ steps.context.outputs.fix_branch }}
 
 runs:
   using: composite

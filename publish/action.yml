@@ -1,5 +1,5 @@
 name: checkrein publish
-description: Carry a run's result to GitHub, as a comment, a review, labels, a pull request or a commit.
+description: Carry a run's result to GitHub, as a comment, a review, labels, an issue, a pull request or a commit.
 
 # From `as` on, each input is the flag of agent publish that has the same name.
 inputs:
@@ -11,7 +11,7 @@ inputs:
     description: The token for GitHub. With an App's token, a new pull request starts CI.
     default: ${{ github.token }}
   as:
-    description: Some of comment, review, labels, pull-request and push, with spaces between them.
+    description: Some of comment, review, labels, pull-request, push, issue and rerun, with spaces between them.
     required: true
   number:
     description: The issue or pull request. By default, the event's.
@@ -50,6 +50,9 @@ outputs:
   review_url:
     description: The review's address.
     value: ${{ steps.publish.outputs.review_url }}
+  issue_url:
+    description: The issue's address.
+    value: ${{ steps.publish.outputs.issue_url }}
   pull_request_url:
     description: The new pull request's address.
     value: ${{ steps.publish.outputs.pull_request_url }}

@@ -1,6 +1,6 @@
 /** One run in Markdown, as blocks, the most important first. */
 
-import type { Finding, GateResult } from "../protocol/events.js";
+import type { Cause, Finding, GateResult } from "../protocol/events.js";
 import { promptTokensOf } from "../protocol/model.js";
 import { formatDuration } from "../util/duration.js";
 import { clip, formatCost, formatCount, oneLine, plural } from "../util/text.js";
@@ -29,6 +29,15 @@ const MAX_TEST_CHARS = 2000;
 
 const MARKS = { good: "✅ ", bad: "❌ ", warn: "⚠️ ", plain: "" };
 
+const CAUSE_LABELS = new Map<Cause | null, string>([
+  ["already_fixed", "it is fixed already"],
+  ["not_reproduced", "the failure could not be reproduced"],
+  ["test_is_wrong", "a test is wrong"],
+  ["environment", "the environment is at fault, not the code"],
+  ["flaky", "the failure comes and goes"],
+  ["unclear", "the cause is unclear"],
+]);
+
 export const SEVERITY_LABELS = { error: "🔴 Error", warning: "🟡 Warning", note: "🔵 Note" };
 
 export function mark(ok: boolean): string {
@@ -48,6 +57,7 @@ export function runSummary(run: RunRecord, title = kindOf(run)): string[] {
   return [
     `## ${mark(passed(run))} ${title}: ${inline(statusLine(run))}`,
     ...errorBlocks(run),
+    ...diagnosisBlocks(run),
     ...proofBlocks(run),
     // Only a result has figures.
     ...(run.sandbox === null ? [] : [figures(run)]),
@@ -80,6 +90,17 @@ export function errorBlocks(run: RunRecord): string[] {
     (all, said) => (said === run.text ? "." : all),
   );
   return [literal(clip(message, MAX_ITEM_CHARS) + hint)];
+}
+
+/** A cause is our own finding only where no model was called. */
+export function diagnosisBlocks(run: RunRecord): string[] {
+  const cause = CAUSE_LABELS.get(run.cause);
+  const whose = calledModel(run) ? "The model's diagnosis" : "Diagnosis";
+  const isCommit = /^[\da-f]+$/.test(run.culprit ?? "");
+  return [
+    ...(cause ? [`**${whose}**: ${cause}.`] : []),
+    ...(isCommit ? [`The failure begins with commit ${run.culprit}.`] : []),
+  ];
 }
 
 export function proofBlocks(run: RunRecord): string[] {

@@ -32,6 +32,14 @@ export async function commitsSince(repository: Repository, lastGood: string): Pr
   return [pairs[0]?.[1] ?? good, ...pairs.map(([commit = ""]) => commit)];
 }
 
+/** The files that a commit changed, from the root. */
+export async function filesOf(repository: Repository, commit: string): Promise<string[]> {
+  const list = ["diff-tree", "-r", "-z", "--name-only", `${commit}^`, commit];
+  return String((await gitIn(repository, list)).stdout)
+    .split("\0")
+    .filter(Boolean);
+}
+
 /** A commit is blamed only if it was seen to fail, and its parent to pass. Otherwise this says why not. */
 export async function bisect(
   trials: Trials,

@@ -3,7 +3,15 @@ import type { ContextOptions } from "../../github/context/context.js";
 import type { Kind, PublishOptions } from "../../github/publish/job.js";
 import { many } from "../options.js";
 
-const KINDS: readonly Kind[] = ["comment", "review", "labels", "pull-request", "push"];
+const KINDS: readonly Kind[] = [
+  "comment",
+  "review",
+  "labels",
+  "pull-request",
+  "push",
+  "issue",
+  "rerun",
+];
 const DEFAULT_KEY = "default";
 /** The rules of `git check-ref-format`, but that a slash may end the name. */
 const BRANCH = /^(?![-./])(?!.*(?:\.\.|\/[./]|@\{|\.lock(?:\/|$)|\.$))[^\s\p{Cc}~^:?*[\\]{1,200}$/u;
@@ -23,6 +31,11 @@ export function addGitHubCommands(program: Command): void {
     )
     .option("--allow-actor <login>", "a bot or reader who may start a run; * is any person", many)
     .option("--allow-forks", "also start a run on a fork's code")
+    .option(
+      "--daily-runs <n>",
+      "start no run past so many in 24 hours, in this workflow",
+      (value) => Number(matching(/^[1-9]\d{0,3}$/, "a number from 1 to 9999")(value)),
+    )
     .option("--progress", "post a comment which says that work has begun")
     .option("--key <name>", "names that comment, as for agent publish", key, DEFAULT_KEY)
     .action(async (options: ContextOptions) => {
@@ -35,7 +48,9 @@ export function addGitHubCommands(program: Command): void {
   const head = matching(/^[\da-f]{40}$/i, "a commit's full SHA");
   program
     .command("publish")
-    .description("Carry a run's result to GitHub: a comment, a review, labels, or its patch")
+    .description(
+      "Carry a run's result to GitHub: a comment, a review, an issue, its patch and more",
+    )
     .argument("<events>", "the file that holds the stdout of agent run; - is stdin")
     .requiredOption("--as <kind>", `${KINDS.join(", ")}; may be repeated`, each(kind))
     .option("--number <n>", "the issue or pull request", (value) => Number(number(value)))

@@ -1,6 +1,6 @@
 /** `--only-if-failing`: learns what fails at the start, and since when, before any model call. */
 import { join } from "node:path";
-import { bisect, commitsSince } from "../../proof/bisect.js";
+import { bisect, commitsSince, filesOf } from "../../proof/bisect.js";
 import { STEADY_RUNS } from "../../proof/chance.js";
 import type { Test, Trial } from "../../proof/evidence.js";
 import { sideOf, timeForRepeats } from "../../proof/gather/inquiry.js";
@@ -12,7 +12,6 @@ import * as outcomes from "../../proof/outcomes.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { RunResult } from "../../protocol/events.js";
 import { listOf, oneLine, shellWord } from "../../util/text.js";
-import { gitIn } from "../../workspace/git/git.js";
 import type { Gate, GateContext, Opening } from "../gate.js";
 import type { ProofGateFlags } from "./flags.js";
 import type { Prover } from "./prover.js";
@@ -100,9 +99,8 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
 
   /** In the model's own shell, which masks and shortens it, and only of the files that it may read. */
   async function show(commit: string): Promise<string> {
-    const list = ["diff-tree", "-r", "-z", "--name-only", `${commit}^`, commit];
-    const paths = String((await gitIn(repository, list)).stdout).split("\0");
-    const shown = paths.filter((path) => path && context.canRead(join(repository.root, path)));
+    const paths = await filesOf(repository, commit);
+    const shown = paths.filter((path) => context.canRead(join(repository.root, path)));
     if (shown.length === 0) return "";
     const words = shown.slice(0, MAX_SHOWN_FILES).map((path) => shellWord(`:(top,literal)${path}`));
     const git = `git show -m --first-parent --no-ext-diff --no-textconv ${commit} -- ${words.join(" ")}`;

@@ -1,7 +1,8 @@
 /** Issues, their comments and their labels. To these routes a pull request is an issue too. */
 import { type GitHub, NO_RETRY, nothingOn } from "../client.js";
 
-const ISSUE = "/repos/{owner}/{repo}/issues/{issue_number}";
+const ISSUES = "/repos/{owner}/{repo}/issues";
+const ISSUE = `${ISSUES}/{issue_number}` as const;
 const COMMENT = "/repos/{owner}/{repo}/issues/comments/{comment_id}";
 
 export interface Comment {
@@ -17,6 +18,20 @@ export async function isIssue({ api, repo }: GitHub, issue_number: number): Prom
     .request(`GET ${ISSUE}`, { ...repo, issue_number })
     .catch(nothingOn(403, 404));
   return answer !== undefined && !answer.data.pull_request;
+}
+
+/** The newest first, without pull requests. */
+export async function openIssuesBy({ api, repo }: GitHub, creator: string) {
+  const all = await api.paginate(`GET ${ISSUES}`, { ...repo, creator, per_page: 100 });
+  return all.flatMap((it) => (it.pull_request ? [] : { ...it, body: it.body ?? "" }));
+}
+
+export async function createIssue({ api, repo }: GitHub, title: string, body: string) {
+  return (await api.request(`POST ${ISSUES}`, { ...repo, ...NO_RETRY, title, body })).data;
+}
+
+export async function editIssue({ api, repo }: GitHub, issue_number: number, body: string) {
+  await api.request(`PATCH ${ISSUE}`, { ...repo, issue_number, body });
 }
 
 /** The oldest first. */

@@ -1,8 +1,9 @@
 /** Workflow runs, with their jobs, logs and artifacts. All of these need `actions: read`. */
 import type { ByteSource } from "../../util/streams.js";
-import { type GitHub, nothingOn } from "../client.js";
+import { type GitHub, NO_RETRY, nothingOn } from "../client.js";
 
 const ACTIONS = "/repos/{owner}/{repo}/actions";
+const WORKFLOW_RUNS = `${ACTIONS}/workflows/{workflow_id}/runs` as const;
 /** The answer redirects to another host, to which `fetch` sends no token. */
 const DOWNLOAD = { request: { parseSuccessResponseBody: false } };
 
@@ -14,6 +15,27 @@ export async function failedRunsAt({ api, repo }: GitHub, head_sha: string, per_
   const query = { ...repo, head_sha, status: "failure", per_page } as const;
   const { data } = await api.request(`GET ${ACTIONS}/runs`, query);
   return data.workflow_runs.map(({ id }) => Number(id));
+}
+
+export function hasFailed({ conclusion }: { conclusion?: string | null | undefined }): boolean {
+  return conclusion === "failure" || conclusion === "timed_out";
+}
+
+/** A workflow's last 100 runs on branches of this name, a fork's too. The newest first. */
+export async function runsOn({ api, repo }: GitHub, workflow_id: number, branch: string) {
+  const query = { ...repo, workflow_id, branch, per_page: 100 };
+  return (await api.request(`GET ${WORKFLOW_RUNS}`, query)).data.workflow_runs;
+}
+
+export function runsSince({ api, repo }: GitHub, workflow_id: number, time: Date) {
+  const created = `>=${time.toISOString().replace(/\.\d+/, "")}`;
+  return api.paginate(`GET ${WORKFLOW_RUNS}`, { ...repo, workflow_id, created, per_page: 100 });
+}
+
+/** This one needs `actions: write`. */
+export async function rerunFailedJobs({ api, repo }: GitHub, run_id: number) {
+  const run = { ...repo, ...NO_RETRY, run_id };
+  await api.request(`POST ${ACTIONS}/runs/{run_id}/rerun-failed-jobs`, run);
 }
 
 export function jobsOf({ api, repo }: GitHub, run_id: number) {

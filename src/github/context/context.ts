@@ -8,8 +8,10 @@ import { type Environment, variable } from "../../util/variables.js";
 import { changedFiles, type FileDiff, unifiedDiff } from "../api/pulls.js";
 import { connect, type GitHub } from "../client.js";
 import { postProgress } from "../comment.js";
+import { hasRunsLeft } from "./daily-runs.js";
 import { type GitHubEvent, readEvent } from "./event.js";
-import { logsAtCommit, logsOfRuns } from "./job-logs.js";
+import { failedRunRequest } from "./failed-run.js";
+import { logsAtCommit, logsOfRuns, stepsIn } from "./job-logs.js";
 import { type Declined, type Request, type RequestRules, requestOf } from "./request.js";
 import { Screenshots } from "./screenshots.js";
 import { taskOf } from "./task.js";
@@ -28,6 +30,7 @@ export interface ContextOptions extends RequestRules {
   out: string;
   progress?: boolean | undefined;
   key: string;
+  dailyRuns?: number | undefined;
 }
 
 export interface ContextResult {
@@ -37,6 +40,7 @@ export interface ContextResult {
   head_sha: string | null;
   head_ref: string | null;
   base_sha: string | null;
+  fix_branch?: string | undefined;
 }
 
 type Files = Record<string, string | Uint8Array | undefined>;
@@ -44,7 +48,12 @@ type Files = Record<string, string | Uint8Array | undefined>;
 export async function context(options: ContextOptions, env: Environment): Promise<ContextResult> {
   const event = await readEvent(env);
   const github = connect(env);
-  const request = await requestOf(github, event, options);
+  let request = await (event.workflow_run
+    ? failedRunRequest(github, event.sender, event.workflow_run, options)
+    : requestOf(github, event, options));
+  if (typeof request !== "string" && options.dailyRuns) {
+    if (!(await hasRunsLeft(github, options.dailyRuns))) request = "daily_runs";
+  }
   if (typeof request === "string") {
     writeFiles(options.out, {});
     const number = (event.issue ?? event.pull_request)?.number ?? null;
@@ -68,6 +77,7 @@ export async function context(options: ContextOptions, env: Environment): Promis
     head_sha: head?.sha ?? commit,
     head_ref: head?.ref ?? null,
     base_sha: head?.base ?? commit,
+    fix_branch: request.fixBranch,
   };
 }
 
@@ -83,7 +93,7 @@ async function gather(
   const item = event.issue ?? event.pull_request;
   const blocks: string[] = [];
   let hasOpenThreads = false;
-  for (const each of [item ?? [], pull && pull.number !== number ? pull : []].flat()) {
+  for (const each of [item ?? [], pull && pull.number !== item?.number ? pull : []].flat()) {
     const thread = await threadBlocks(github, each, request, screenshots);
     blocks.push(...thread.blocks);
     hasOpenThreads ||= thread.hasOpenThreads;
@@ -92,7 +102,8 @@ async function gather(
     const lines = namingInvisible(event.comment.diff_hunk).split("\n").slice(-30).join("\n");
     blocks.push("# The lines that the request is about", fenced(clip(lines, 4000), "diff"));
   }
-  if (event.workflow_run) blocks.push(...(await logsOfRuns(github, [event.workflow_run.id])));
+  const logs = event.workflow_run && (await logsOfRuns(github, [event.workflow_run.id]));
+  if (logs) blocks.push(...logs);
   else if (event.comment && head) blocks.push(...(await logsAtCommit(github, head.sha)));
 
   const shown = pull?.number ?? number;
@@ -104,6 +115,8 @@ async function gather(
   const inputs = {
     "allow-merge": pull && `refs/remotes/origin/${pull.base.ref}`,
     "allow-test-changes": request.allowTestChanges ? "true" : undefined,
+    "last-good": request.lastGood,
+    "failed-step": logs && stepsIn(logs).join("\n"),
   };
   const { missing } = screenshots;
   const unseen = `The model did not see ${plural(missing.length, "image")}: ${listOf([...new Set(missing)])}.`;

@@ -38,13 +38,13 @@ const comment = z.object({
 });
 const workflowRun = z.object({
   id: z.int(),
-  name: text,
+  workflow_id: z.int(),
+  created_at: z.string(),
   conclusion: text,
   head_sha: sha,
   head_branch: text,
   head_repository: repository,
   actor: z.nullish(user),
-  pull_requests: z.array(z.object({ number: z.int(), base: z.object({ sha }) })),
 });
 
 const common = { action: z.string(), sender: user };

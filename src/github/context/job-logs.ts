@@ -2,7 +2,7 @@
 import { fenced } from "../../output/markdown.js";
 import { type ByteSource, readLines } from "../../util/streams.js";
 import { oneLine, plural } from "../../util/text.js";
-import { failedRunsAt, jobLog, jobsOf } from "../api/runs.js";
+import { failedRunsAt, hasFailed, jobLog, jobsOf } from "../api/runs.js";
 import { type GitHub, nothingOn } from "../client.js";
 import { withoutInvisible } from "./visible.js";
 
@@ -28,7 +28,7 @@ export async function logsOfRuns(github: GitHub, runIds: readonly number[]): Pro
   const failed: { id: number | bigint; name: string }[] = [];
   for (const runId of runIds) {
     const jobs = await jobsOf(github, runId);
-    failed.push(...jobs.filter((job) => ["failure", "timed_out"].includes(job.conclusion ?? "")));
+    failed.push(...jobs.filter(hasFailed));
   }
   const blocks: string[] = [];
   for (const { id, name } of failed.slice(0, MAX_JOBS)) {
@@ -39,6 +39,15 @@ export async function logsOfRuns(github: GitHub, runIds: readonly number[]): Pro
   }
   const more = failed.length - MAX_JOBS;
   return more > 0 ? [...blocks, `Left out: ${plural(more, "more failed job")}.`] : blocks;
+}
+
+/** The script of each step in these blocks, on one line. The runner prints it above the shell's name. */
+export function stepsIn(blocks: readonly string[]): string[] {
+  const steps = blocks.flatMap((block) => {
+    const [, title, script] = /^##\[group\]Run (.+)\n(?:([\s\S]+?)\nshell: )?/m.exec(block) ?? [];
+    return title ? oneLine((script ?? title).trim().replace(/\n+/g, "; "), 1000) : [];
+  });
+  return [...new Set(steps)];
 }
 
 async function logOf(github: GitHub, jobId: number): Promise<string[]> {

@@ -5,9 +5,9 @@ import { fetchPull, isFork, type Pull } from "../api/pulls.js";
 import { hasWriteAccess } from "../api/repository.js";
 import type { GitHub } from "../client.js";
 import type { RunNote } from "../comment.js";
-import { earlierRuns, isOwnBranch, openPullFor } from "../history.js";
+import { earlierRuns, openPullFor } from "../history.js";
 import { isMarked } from "../marker.js";
-import type { GitHubEvent, User, WorkflowRun } from "./event.js";
+import type { GitHubEvent, User } from "./event.js";
 import { spokenText, visibleText } from "./visible.js";
 
 export interface RequestRules {
@@ -26,6 +26,10 @@ export const DECLINED = {
   closed: "The pull request is closed.",
   fork: "The code is a fork's. It is run only with --allow-forks.",
   moved: "The fork was pushed to after the request. Look at it, then ask again.",
+  outdated: "The pull request has a newer commit than the one that failed.",
+  still_failing: "The pull request has failed on three commits in a row, so it needs a person.",
+  proposed: "This failure has a pull request already.",
+  daily_runs: "This workflow has had its --daily-runs in the last 24 hours.",
 } as const;
 
 export type Declined = keyof typeof DECLINED;
@@ -45,6 +49,10 @@ export interface Request {
   /** This workflow's last run on the issue or pull request. */
   lastRun?: RunNote | undefined;
   allowTestChanges?: boolean;
+  /** The commit at which the workflow that failed last passed on its branch. */
+  lastGood?: string | undefined;
+  /** The name for the branch of its fix, if it failed on no pull request. */
+  fixBranch?: string | undefined;
 }
 
 /** A phone turns two hyphens into a dash. */
@@ -55,14 +63,13 @@ export async function requestOf(
   event: GitHubEvent,
   rules: RequestRules,
 ): Promise<Request | Declined> {
-  if (event.workflow_run) return failedRunRequest(github, event.sender, event.workflow_run, rules);
   const { comment } = event;
   if (comment && !["created", "submitted"].includes(event.action)) return "not_new";
   const item = event.issue ?? event.pull_request;
   if (comment && isMarked(comment.body ?? "")) return "own";
   const words = wordsOf(event, rules.trigger);
   if (words === undefined || !item) return "no_trigger";
-  const unwelcome = await judgeActor(github, event.sender, rules);
+  const unwelcome = await judgeActor(github, event.sender, rules.allowActor);
   if (unwelcome) return unwelcome;
 
   const { number } = item;
@@ -105,23 +112,6 @@ async function askedPull(
   return isStale ? fetchPull(github, number) : pull;
 }
 
-async function failedRunRequest(
-  github: GitHub,
-  sender: User,
-  run: WorkflowRun,
-  rules: RequestRules,
-): Promise<Request | Declined> {
-  if (!["failure", "timed_out"].includes(run.conclusion ?? "")) return "not_failed";
-  // Else a fix that fails would be fixed in turn, without end.
-  if (isOwnBranch(run.head_branch ?? "")) return "own";
-  if (isFork(github, run.head_repository) && !rules.allowForks) return "fork";
-  const unwelcome = await judgeActor(github, run.actor ?? sender, rules);
-  if (unwelcome) return unwelcome;
-  const [pull] = run.pull_requests;
-  const head = { sha: run.head_sha, ref: run.head_branch ?? null, base: pull?.base.sha ?? null };
-  return { words: "", time: Date.now(), number: pull?.number ?? null, head };
-}
-
 /** Only the sender's own text becomes the task. An issue that they label or assign stays data. */
 function wordsOf(event: GitHubEvent, trigger: string | undefined): string | undefined {
   const { action, comment, label, assignee } = event;
@@ -141,10 +131,10 @@ function textOf({ comment, issue, pull_request }: GitHubEvent): string {
   return comment ? (comment.body ?? "") : `${item?.title}\n\n${item?.body ?? ""}`;
 }
 
-async function judgeActor(
+export async function judgeActor(
   github: GitHub,
   { login, type }: User,
-  { allowActor = [] }: RequestRules,
+  allowActor: string[] = [],
 ): Promise<Declined | undefined> {
   if (allowActor.some((name) => name.toLowerCase() === login.toLowerCase())) return undefined;
   if (type === "Bot" || login.endsWith("[bot]")) return "bot";

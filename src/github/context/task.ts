@@ -26,7 +26,7 @@ export async function taskOf(
   const { words, number, pull } = request;
   const isOnPull = pull?.number === number;
   const item = `${isOnPull ? "pull request" : "issue"} #${number}`;
-  if (isOnPull && words === "" && !event.review) {
+  if (isOnPull && words === "" && !event.review && !event.workflow_run) {
     const task = `Review ${item} for bugs. Read the code around the attached diff, and report each bug with its lines.`;
     return { task, blocks: [] };
   }

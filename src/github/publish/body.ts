@@ -3,6 +3,7 @@ import { code, fenced, fit, inline, plainLine, prose, proseWithin } from "../../
 import { gatesOf } from "../../output/proof-table.js";
 import { calledModel, findingsOf, passed, statusLine } from "../../output/run-record.js";
 import {
+  diagnosisBlocks,
   errorBlocks,
   findingBlock,
   hasVerdict,
@@ -33,12 +34,12 @@ const LIMITS: Record<string, string> = {
 };
 
 interface CommentParts {
-  notices: readonly string[] | undefined;
+  notices?: readonly string[] | undefined;
   /** The review threads whose replies are posted there, and so not here. */
   threads: readonly number[];
   /** Given if a new request would go on from this run. */
-  trigger: string | undefined;
-  diff: string | undefined;
+  trigger?: string | undefined;
+  diff?: string | undefined;
 }
 
 export function titleOf({ title, run }: Job): string {
@@ -60,7 +61,13 @@ export function pullRequestBody(job: Job, origin: string[], template = ""): stri
   const isTitle = (line: string) => line.replace(/^#+ |\.$/g, "") === titleOf(job);
   const text = (job.run.text ?? "").replace(/.*/, (line) => (isTitle(line) ? "" : line));
   const unfilled = sectionsLacking(template, text).map((part) => prose(part, job.hosts));
-  return bodyOf(job, [...origin, ...evidence(job), ...answer(job, text), ...unfilled]);
+  return bodyOf(job, [
+    ...origin,
+    ...evidence(job),
+    ...diagnosis(job),
+    ...answer(job, text),
+    ...unfilled,
+  ]);
 }
 
 /** `landed` is how the patch fared, if it was to be published. */
@@ -68,7 +75,8 @@ export function commentBody(job: Job, landed: Outcome | undefined, parts: Commen
   const { run, hosts } = job;
   const { threads } = parts;
   const findings = job.as.includes("review") ? [] : findingsOf([run]);
-  const notices = (parts.notices ?? []).map((text) => `ℹ️ ${inline(text)}`);
+  const notes = [...job.notices, ...(parts.notices ?? [])].map((text) => `ℹ️ ${inline(text)}`);
+  const notices = [...diagnosis(job), ...notes];
   const said = [
     ...answer(job, withoutReplies(run.text ?? "", threads)),
     ...(threads.length > 0 ? [`Replied in ${plural(threads.length, "review thread")}.`] : []),
@@ -156,7 +164,7 @@ function unpublishedWork({ run }: Job, diff: string | undefined): string[] {
 
 /** The reader of a comment sees the workflow and the policy, and no command line. */
 function inWorkflowWords(text: string): string {
-  const flag = /(?<=\b(?:raise|add|set|use|with|or|leave) )--([a-z-]+)/gi;
+  const flag = /(?<=\b(?:raise|add|set|use|with|or|leave|to) )--([a-z-]+)/gi;
   return text.replace(flag, (_, name: string) => {
     const limit = LIMITS[name];
     return limit
@@ -191,7 +199,11 @@ function evidence(job: Job): string[] {
   return [...(run.proof ? proofBlocks(run) : [unproved]), ...warnings(job)];
 }
 
-function warnings({ run }: Job): string[] {
-  const shown = run.warnings.filter((warning) => FOR_REVIEWERS.test(warning.code)).slice(0, 10);
+function diagnosis(job: Job): string[] {
+  return [...diagnosisBlocks(job.run), ...warnings(job, /^step_not_proved$/)];
+}
+
+function warnings({ run }: Job, codes = FOR_REVIEWERS): string[] {
+  const shown = run.warnings.filter((warning) => codes.test(warning.code)).slice(0, 10);
   return shown.map(({ message }) => `⚠️ ${inline(inWorkflowWords(oneLine(message, 500)))}`);
 }

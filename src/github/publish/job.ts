@@ -3,7 +3,7 @@ import type { LoggedRun } from "../../output/report/read-log.js";
 import type { Environment } from "../../util/variables.js";
 import type { GitHub } from "../client.js";
 
-export type Kind = "pull-request" | "push" | "labels" | "review" | "comment";
+export type Kind = "pull-request" | "push" | "labels" | "review" | "rerun" | "issue" | "comment";
 
 export interface PublishOptions {
   as: Kind[];
@@ -32,6 +32,8 @@ export interface Job extends PublishOptions {
   run: LoggedRun;
   /** Those that a link may lead to. */
   hosts: string[];
+  /** What was done so far that the comment or the issue should tell. */
+  notices: string[];
 }
 
 /** One line of the command's output. A dry run has null for what only GitHub could tell. */

@@ -8,8 +8,10 @@ import type { Environment } from "../../util/variables.js";
 import { connect, GitHubError, Refusal } from "../client.js";
 import { endProgress, postAnswer } from "./answer.js";
 import { checkPatch, openPullRequest, pushToPullRequest } from "./code.js";
+import { postIssue } from "./issue.js";
 import type { Job, Kind, Outcome, PublishOptions } from "./job.js";
 import { addLabels } from "./labels.js";
+import { rerun } from "./rerun.js";
 import { postReview } from "./review.js";
 
 interface Publisher {
@@ -24,6 +26,8 @@ const KINDS: Record<Kind, Publisher> = {
   push: { needs: ["patch", "number", "head"], publish: pushToPullRequest },
   labels: { needs: ["number", "label"], publish: addLabels },
   review: { needs: ["number", "head"], publish: postReview },
+  rerun: { needs: [], publish: rerun },
+  issue: { needs: [], publish: postIssue },
   comment: { needs: ["number"], publish: postAnswer },
 };
 
@@ -49,7 +53,7 @@ export async function publish(
   let landed: Outcome | undefined;
   try {
     const run = await readRun(file);
-    const unchecked = { ...options, number, head, patch, github, env, hosts, run };
+    const unchecked = { ...options, number, head, patch, github, env, hosts, run, notices: [] };
     if (code) await checkPatch(unchecked);
     job = unchecked;
     for (const kind of kinds) {
@@ -79,7 +83,9 @@ async function publishOne(kind: Kind, job: Job, landed: Outcome | undefined): Pr
   if (!isCode(kind) && !hasVerdict(job.run)) {
     return skipped(`The run ended as ${statusLine(job.run)}, which stays in the job.`);
   }
-  if (landed?.action === "refused" && kind !== "comment") return skipped("The patch was refused.");
+  if (landed?.action === "refused" && (kind === "labels" || kind === "review")) {
+    return skipped("The patch was refused.");
+  }
   return KINDS[kind].publish(job, landed).catch((error: unknown) => {
     if (!(error instanceof Refusal)) throw error;
     return { kind, action: "refused", message: error.message };

@@ -1,6 +1,6 @@
 import { expect, vi } from "vitest";
 import { say } from "../../support/fake-api.js";
-import { commented, happened, workflowEnded } from "../../support/fake-github/events.js";
+import { commented, happened } from "../../support/fake-github/events.js";
 import {
   NODE_PROJECT,
   readExample,
@@ -75,17 +75,6 @@ test("review: an error makes the job red, and a second push gets only new findin
     { comments: [{ line: 1 }] },
     { commit_id: head, comments: [{ line: 3 }] },
   ]);
-});
-
-test("fix-build: a failure on the default branch, and on no other, becomes a pull request", async () => {
-  const { hub, run } = await withExample("fix-build");
-  hub.jobs.push({ id: 1, run_id: 7, name: "test", conclusion: "failure", log: "##[error]Not new" });
-  const elsewhere = await run(workflowEnded(hub, { head_branch: "feature" }), FIX);
-  expect([elsewhere.code, hub.requests], elsewhere.log).toEqual([0, []]);
-  const { code, log, api } = await run(workflowEnded(hub), FIX);
-  expect(code, log).toBe(0);
-  expect(JSON.stringify(api.requests[0].messages)).toContain("Not new");
-  expect(hub.origin.git("show", `${hub.pulls()[0].branch}:src/a.js`)).toBe("new\n");
 });
 
 test("triage: a stranger's issue gets its label", async () => {

@@ -46,10 +46,13 @@ export function happened(hub, number, action, fields = {}) {
   return eventOf(name, action, { ...subject, sender: item.user, ...fields });
 }
 
+/** A run of the workflow that builds the project. The fake remembers it. */
 export function workflowEnded(hub, fields = {}) {
   const actor = { login: "maintainer", type: "User" };
   const workflow_run = {
     id: 7,
+    workflow_id: 2,
+    created_at: hub.now(),
     conclusion: "failure",
     head_sha: hub.tip("main"),
     head_branch: "main",
@@ -58,5 +61,6 @@ export function workflowEnded(hub, fields = {}) {
     actor,
     ...fields,
   };
+  hub.runs[workflow_run.id] = { ...hub.runs[workflow_run.id], ...workflow_run };
   return eventOf("workflow_run", "completed", { workflow_run, sender: actor });
 }

@@ -55,7 +55,11 @@ function check(schema, value) {
 
 /** GitHub ignores a field that it does not know, which would hide a misspelt one. */
 function closed(schema) {
-  return JSON.parse(JSON.stringify(schema), (_, part) =>
-    part?.properties && part.type === "object" ? { ...part, additionalProperties: false } : part,
-  );
+  return JSON.parse(JSON.stringify(schema), (_, part) => {
+    // Ajv takes `nullable` only beside a type.
+    if (part?.nullable && !part.type) delete part.nullable;
+    return part?.properties && part.type === "object"
+      ? { ...part, additionalProperties: false }
+      : part;
+  });
 }

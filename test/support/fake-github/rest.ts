@@ -10,6 +10,14 @@ const tooLong = (...posts) =>
 const on = (list, number) => list.filter((each) => each.number === Number(number));
 const named = (names) => names.map((name) => ({ name }));
 
+const runOf = (hub, id) => ({
+  id: Number(id),
+  workflow_id: 1,
+  run_attempt: 1,
+  head_repository: { full_name: "acme/app" },
+  ...hub.runs[id],
+});
+
 function filesBetween(hub, range) {
   const statuses = { A: "added", D: "removed", M: "modified" };
   const rows = hub.origin
@@ -35,6 +43,17 @@ export const ROUTES = {
   "GET /collaborators/{username}/permission": (hub, { username }) =>
     hub.permissions[username] ? [200, { permission: hub.permissions[username] }] : NOT_FOUND,
 
+  "GET /issues": (hub, { creator }) => [
+    200,
+    hub.items
+      .filter(({ state, user }) => state === "open" && user.login === creator)
+      .map((item) => ({ ...item, pull_request: item.branch && {} }))
+      .reverse(),
+  ],
+  "POST /issues": (hub, { title, body }) =>
+    tooLong({ body }) || [201, hub.open({ by: hub.viewer, title, body })],
+  "PATCH /issues/{issue_number}": (hub, { issue_number, body }) =>
+    tooLong({ body }) || [200, Object.assign(hub.item(issue_number), { body })],
   "GET /issues/{issue_number}": (hub, { issue_number }) => {
     const item = hub.item(issue_number);
     return item ? [200, { ...item, pull_request: item.branch && {} }] : NOT_FOUND;
@@ -131,15 +150,20 @@ export const ROUTES = {
     return thread ? tooLong({ body }) || [201, hub.reply(thread, body)] : NOT_FOUND;
   },
 
-  "GET /actions/runs/{run_id}": (hub, { run_id }) => [
-    200,
-    {
-      id: Number(run_id),
-      workflow_id: 1,
-      head_repository: { full_name: "acme/app" },
-      ...hub.runs[run_id],
-    },
-  ],
+  "GET /actions/runs/{run_id}": (hub, { run_id }) => [200, runOf(hub, run_id)],
+  "POST /actions/runs/{run_id}/rerun-failed-jobs": (hub, { run_id }) => {
+    hub.runs[run_id] = { ...hub.runs[run_id], run_attempt: runOf(hub, run_id).run_attempt + 1 };
+    return [201, {}];
+  },
+  "GET /actions/workflows/{workflow_id}/runs": (hub, { workflow_id, branch, created }) => {
+    const workflow_runs = Object.keys(hub.runs)
+      .map((id) => runOf(hub, id))
+      .filter((run) => run.workflow_id === Number(workflow_id))
+      .filter((run) => !branch || run.head_branch === branch)
+      .filter((run) => !created || run.created_at >= /^>=(.*)/.exec(created)[1])
+      .reverse();
+    return [200, { total_count: workflow_runs.length, workflow_runs }];
+  },
   "GET /actions/runs/{run_id}/artifacts": (hub, { run_id }) => {
     const artifacts = hub.artifacts
       .map(({ files, ...artifact }, id) => ({ id, expired: false, size_in_bytes: 1, ...artifact }))
