@@ -83,6 +83,8 @@ export interface Evidence {
   suppressions: { path: string; line: number; text: string }[];
   /** Changed sources in whose place the commands may have run output from before the patch. */
   stale: string[];
+  /** Changed sources that the commands did not read, and of which an older copy is installed. */
+  shadowed: string[];
   /** The start against the patch, for each test that failed on either. */
   failures: Comparison[];
   /** The patch's tests alone against the whole patch, for each new or rewritten test. */

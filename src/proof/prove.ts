@@ -40,7 +40,13 @@ export async function prove(
     trials.baseline(signal),
     isEmpty ? undefined : tryPatch(trials, patch, signal),
   ]);
-  const { trial: patched = baseline, folder = start, wrote = [], stale = [] } = first ?? {};
+  const {
+    trial: patched = baseline,
+    folder = start,
+    wrote = [],
+    stale = [],
+    shadowed = [],
+  } = first ?? {};
   const sides = { start, patched: folder, before: baseline, after: patched };
   const reading = readPatch(patch.paths, findTests, sides);
   const { tests, edits, support, suppressions } = reading;
@@ -61,6 +67,7 @@ export async function prove(
     edits,
     suppressions,
     stale: stale.filter((path) => !isTest.has(path)),
+    shadowed: shadowed.filter((path) => !isTest.has(path)),
     failures: [],
     written: [],
     checks: [],

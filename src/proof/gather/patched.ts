@@ -10,6 +10,7 @@ import { listOf } from "../../util/text.js";
 import { blobId, stateOf } from "../../workspace/changes/file-state.js";
 import { watchForStale } from "../build-output.js";
 import type { Trial } from "../evidence.js";
+import { watchForInstalled } from "../installed-copy.js";
 import type { CleanCopy } from "../snapshot.js";
 import { refusedPatch, type Trials } from "../trials.js";
 
@@ -19,6 +20,7 @@ export interface Patched {
   folder: string;
   wrote: string[];
   stale: string[];
+  shadowed: string[];
 }
 
 export async function tryPatch(
@@ -28,14 +30,15 @@ export async function tryPatch(
 ): Promise<Patched> {
   const { start, repository } = trials.snapshot;
   const folder = fs.mkdtempSync(join(trials.snapshot.folder, "patched-"));
-  const seen = { folder, wrote: [] as string[], stale: [] as string[] };
+  const seen = { folder, wrote: [] as string[], stale: [] as string[], shadowed: [] as string[] };
   const watch = async (copy: CleanCopy) => {
     for (const path of patch.paths) keep(copy.root.path, folder, path);
     const written = watchWrites(copy, start, trials.options.tracked, patch.paths);
     const output = trials.options.setup.length > 0 ? [] : trials.buildOutput;
     const stale = await watchForStale(copy, start, output, patch.paths);
+    const shadowed = await watchForInstalled(copy, start, patch.paths);
     // Looking for writes reads the files, so it comes second.
-    return () => Object.assign(seen, { stale: stale(), wrote: written() });
+    return () => Object.assign(seen, { stale: stale(), shadowed: shadowed(), wrote: written() });
   };
   const trial = await trials.run({ patch }, { purpose: "patched", signal, watch });
 

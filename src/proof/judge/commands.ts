@@ -22,6 +22,10 @@ const REFUSED = { gate: "prove", passed: false, reason: "unproven" } as const;
 export function commandsVerdict(facts: Case): Verdict {
   const { evidence, rules, name, broken, known, flaky } = facts;
   const { patched, withoutOutput } = evidence;
+  if (evidence.shadowed.length > 0 && !patched.setupFailure && facts.ran) {
+    const detail = `The tests do not read ${listOf(evidence.shadowed.map(name.path))}, as an older copy is installed\nInstall the project with \`pip install -e .\`, or in each copy with --setup.`;
+    return { ...REFUSED, detail, repair: [] };
+  }
   const failure = patched.setupFailure ?? patched.steps.find(failedByItself);
   if (failure) return commandFailed(facts, failure);
   const standing = rules.allowKnownFailures ? [] : known;

@@ -1,8 +1,9 @@
 /** Suites that are partly red, flaky, or rewritten by the patch, on the real node:test. */
 import { describe, expect } from "vitest";
 import { say } from "../../support/fake-api.js";
-import { testWithSandbox } from "../../support/needs.js";
-import { bash, NODE, nodeTests, prove, report, write } from "./support.js";
+import { testWith, testWithSandbox } from "../../support/needs.js";
+import { folder } from "../../support/project.js";
+import { bash, NODE, nodeTests, prove, report, UNSANDBOXED, write } from "./support.js";
 
 const test = testWithSandbox();
 const fix = write("sum.js", "exports.sum = (a, b) => a + b;\n");
@@ -171,4 +172,61 @@ test("a suite too slow for the repeats gets the weaker claim", async () => {
   const { code, result } = await prove([fix], flags);
   expect([code, result.proof.fixed_tests]).toEqual([0, []]);
   expect(result.proof.caveats[0]).toContain("no time to rule out chance: adds");
+});
+
+test("a test that fails once, with the old tests, is named and nobody is blamed", async () => {
+  const mark = folder().path("failed");
+  const once = `const fs = require("fs"); if (!fs.existsSync("test/new.test.js") && sum(2, 1) === 3 && !fs.existsSync("${mark}")) { fs.mkdirSync("${mark}"); assert.fail(); }`;
+  const files = {
+    "ci.yaml": UNSANDBOXED,
+    "test/once.test.js": nodeTests({ once }),
+  };
+  const steps = [
+    fix,
+    bash("echo '// A comment' >> test/once.test.js"),
+    write("test/new.test.js", nodeTests({ more: "assert.equal(sum(2, 2), 4)" })),
+  ];
+  const { code, result } = await prove(steps, [], files);
+  expect([code, result.proof.flaky_tests]).toEqual([0, ["once"]]);
+});
+
+describe("in Python", () => {
+  const python = testWith("python3", "-m", "pytest", "--version");
+  const add = (sign) => `def add(a, b):\n    return a ${sign} b\n`;
+  const check = (mark = "") =>
+    `import pytest\nfrom calc import add\n\n${mark}def test_adds():\n    assert add(2, 1) == 3\n`;
+
+  python("a fix that removes a strict xfail is an update", async () => {
+    const files = {
+      "calc.py": add("-"),
+      "test_calc.py": check("@pytest.mark.xfail(strict=True)\n"),
+    };
+    const steps = [write("calc.py", add("+")), write("test_calc.py", check())];
+    const flags = ["--prove", "python3 -m pytest", "--allow-test-updates", "--require-fix"];
+    const { code, result } = await prove(steps, flags, files);
+    expect([code, result.proof.updated_tests[0].kind]).toEqual([0, "behaviour"]);
+  });
+
+  python("a copy that pip installed does not stand in for the patch", async () => {
+    const site = ".venv/lib/python3/site-packages";
+    const files = {
+      ".gitignore": ".venv\n__pycache__\n",
+      ".venv/pyvenv.cfg": "",
+      [`${site}/calc/__init__.py`]: add("+"),
+      "src/calc/__init__.py": add("+"),
+      "test_calc.py": check(),
+    };
+    const from = (path) => ["--prove", `python3 -m pytest -o pythonpath=${path}`];
+    const { ending, result } = await prove(
+      [write("src/calc/__init__.py", "((")],
+      from(site),
+      files,
+    );
+    expect([ending, result.gates[0].detail]).toEqual([
+      [1, "unproven"],
+      expect.stringContaining("--setup"),
+    ]);
+    const honest = write("src/calc/__init__.py", `${add("+")}# A comment\n`);
+    expect((await prove([honest], from("src"), files)).code).toBe(0);
+  });
 });

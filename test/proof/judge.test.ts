@@ -1,0 +1,172 @@
+import { expect, test } from "vitest";
+import { caseOf, judge } from "../../src/proof/judge/judge.js";
+import { proofOf } from "../../src/proof/judge/result.js";
+
+const testOf = (name, status = "passed") => ({
+  id: name,
+  name,
+  status,
+  runner: "r",
+  command: 0,
+  file: "t",
+});
+
+/** From each test's name to its status. A name in capitals is a stand-in. */
+function trial(statuses, step = {}) {
+  const tests = Object.entries(statuses).map(([name, status]) => ({
+    ...testOf(name, status),
+    isStandIn: /^[A-Z]+$/.test(name),
+  }));
+  const hasFailedTests = tests.some(({ status }) => status === "failed");
+  const testCount = tests.filter((each) => each.status !== "skipped" && !each.isStandIn).length;
+  const run = { index: 0, command: "t", what: "`t` ended", output: "", notes: [], runners: ["r"] };
+  return {
+    steps: [{ ...run, passed: !hasFailedTests, hasFailedTests, testCount, ...step }],
+    tests: new Map(tests.map((each) => [each.id, each])),
+  };
+}
+
+/** The passes and failures before, then after. */
+const seen = (name, [a, b], [c, d]) => ({
+  test: testOf(name),
+  before: { passed: a, failed: b },
+  after: { passed: c, failed: d },
+});
+const [PASSES, FAILS, VARIES] = [
+  [5, 0],
+  [0, 5],
+  [6, 6],
+];
+const [green, red] = [trial({ a: "passed" }), trial({ a: "failed" })];
+const edit = (fields) => ({
+  kind: "rewritten",
+  name: "a",
+  path: "t",
+  lostAssertions: 0,
+  oldTests: [testOf("a")],
+  newTests: [testOf("a")],
+  before: "",
+  after: "",
+  ...fields,
+});
+const onOldTests = (before, fields = {}) => ({
+  changedTests: ["t"],
+  edits: [edit(fields)],
+  oldTests: { trial: red, failures: [seen("a", before, FAILS)] },
+});
+
+const LISTS =
+  "laterSteps wrote changedTests support harness edits suppressions stale shadowed failures written checks";
+const evidenceOf = (fields) => ({
+  ...Object.fromEntries(LISTS.split(" ").map((name) => [name, []])),
+  prefix: "",
+  commands: ["t"],
+  baseline: green,
+  patched: green,
+  ...fields,
+});
+
+const [known, updates, changes, fix] = [
+  { allowKnownFailures: true },
+  { allowTestUpdates: true },
+  { allowTestChanges: true },
+  { requireFix: true },
+];
+const stillRed = { baseline: red, patched: red, failures: [seen("a", FAILS, FAILS)] };
+const skipped = { patched: trial({ a: "skipped", b: "passed" }), changedTests: ["t"] };
+
+test.each([
+  ["a fix", { baseline: red, failures: [seen("a", FAILS, PASSES)] }, fix, "completed"],
+  ["nothing to fix", {}, fix, "no_fix"],
+  ["a fix seen once", { baseline: red, failures: [seen("a", [0, 1], [1, 0])] }, fix, "no_fix"],
+  ["a lucky pass", { baseline: red, failures: [seen("a", VARIES, VARIES)] }, fix, "no_fix"],
+  ["a flaky test", { patched: red, failures: [seen("a", VARIES, VARIES)] }, {}, "completed"],
+  ["a test made flaky", { patched: red, failures: [seen("a", [24, 0], VARIES)] }, {}, "unproven"],
+  ["a regression", { patched: red, failures: [seen("a", PASSES, FAILS)] }, known, "unproven"],
+  ["a known failure", stillRed, {}, "unproven"],
+  ["a known failure that is allowed", stillRed, known, "completed"],
+  ["a known failure, which is no fix", stillRed, { ...known, ...fix }, "no_fix"],
+  [
+    "a known failure and a timeout",
+    { ...stillRed, patched: trial({ a: "failed" }, { wasStopped: true }) },
+    known,
+    "unproven",
+  ],
+  [
+    "a failure behind exit 0",
+    { ...stillRed, patched: trial({ a: "failed" }, { passed: true }) },
+    {},
+    "unproven",
+  ],
+  [
+    "a failure where nothing loaded before",
+    { ...stillRed, baseline: trial({ LOAD: "failed" }) },
+    known,
+    "unproven",
+  ],
+  [
+    "a hook that no longer fails",
+    { baseline: trial({ a: "passed", HOOK: "failed" }) },
+    {},
+    "completed",
+  ],
+  ["an exit before the tests", { patched: trial({}, { runners: [] }) }, changes, "tests_changed"],
+  [
+    "an exit amid the tests",
+    { patched: trial({ a: "passed" }, { problem: "It exited" }) },
+    changes,
+    "tests_changed",
+  ],
+  ["a project with no tests yet", { baseline: trial({}), patched: trial({}) }, {}, "completed"],
+  ["a skip", skipped, updates, "tests_changed"],
+  ["a skip that is allowed", skipped, changes, "completed"],
+  ["an update", onOldTests(PASSES), {}, "tests_changed"],
+  ["an update that is allowed", onOldTests(PASSES), updates, "completed"],
+  [
+    "an update that checks less",
+    onOldTests(PASSES, { lostAssertions: 1 }),
+    updates,
+    "tests_changed",
+  ],
+  ["an update of a test that failed", onOldTests(FAILS), updates, "tests_changed"],
+  [
+    "an update that needs a new harness",
+    { ...onOldTests(PASSES), harness: ["x"], oldHarness: red },
+    updates,
+    "tests_changed",
+  ],
+  [
+    "an old test that fails once",
+    { ...onOldTests(PASSES), oldTests: { trial: red, failures: [seen("a", [24, 0], [23, 1])] } },
+    {},
+    "completed",
+  ],
+  ["older output", { stale: ["s"], withoutOutput: red }, {}, "unproven"],
+  ["output that is not needed", { stale: ["s"], withoutOutput: green }, {}, "completed"],
+  [
+    "a suppression that is needed",
+    { unsuppressed: trial({}, { passed: false }) },
+    updates,
+    "tests_changed",
+  ],
+])("%s", (_, fields, rules, reason) => {
+  const verdicts = judge(evidenceOf(fields), rules);
+  expect(verdicts.find(({ passed }) => !passed)?.reason ?? "completed").toBe(reason);
+});
+
+test("where no test was counted, no verdict speaks of tests that ran", () => {
+  const uncounted = trial({}, { runners: [] });
+  const evidence = evidenceOf({ baseline: uncounted, patched: uncounted });
+  expect(judge(evidence, {})[1].detail).toContain("could not be counted");
+  expect(proofOf(caseOf(evidence, {}))).toMatchObject({ tests_ran: null, fixed_tests: null });
+});
+
+test("20,000 long names make a short result, with the true count", () => {
+  const names = Array.from({ length: 20_000 }, (_, index) => `${index} ${"ü".repeat(400)}`);
+  const all = (status) => trial(Object.fromEntries(names.map((name) => [name, status])));
+  const failures = names.map((name) => seen(name, FAILS, PASSES));
+  const evidence = evidenceOf({ baseline: all("failed"), patched: all("passed"), failures });
+  const proof = proofOf(caseOf(evidence, {}));
+  expect(proof.counts.fixed_tests).toBe(20_000);
+  expect(Buffer.byteLength(JSON.stringify(proof))).toBeLessThan(20_000);
+});
