@@ -1,17 +1,15 @@
 /** What the text of a test file checks: its live assertions, its tables of cases, and its skips. */
 import { type Declaration, declarationsIn, examplesIn, testOnlyItems } from "./declarations.js";
-import { languageOf, outermost, Source, type Span, withBlank } from "./syntax.js";
-
-const either = (...patterns: RegExp[]): RegExp =>
-  new RegExp(patterns.map(({ source }) => source).join("|"), "gm");
+import { either, languageOf, outermost, Source, type Span, withBlank } from "./syntax.js";
+import { loopsIn } from "./tables.js";
 
 /** These fail the test whenever they are reached, so their arguments do not matter. */
 const FAILURE =
   /\b[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|\b(?:fail|FAIL|flunk|panic!|unreachable!)\(|\braise Assert|\b(?:throw|raise)\b(?<=\bif\b.{1,200}\s{1,40}\w{5})/;
 const ASSERTION = either(
   FAILURE,
-  /(?<![\w$])(?<!\bassert\.|\b(?:import|def|fn|func|function|void) )_?(?:debug_|prop_|XCT)?(?:[aA]ssert|refute)\w*(?=(?:\.\w+)*!?[(<{[]| [^=:,}\n])/,
-  /(?<![\w$])(?<!\.(?=expect\())expect(?:[A-Z_]\w*|\.soft|\.poll)?(?=[(<]| \{)|\b(?:is_expected|should\w*|must_\w+|Should)\b(?<=\.\w+|is_expected)/,
+  /(?<![\w$])(?<!\bassert\.|\b(?:import|def|fn|func|function|void) )_?(?:debug_|static_|prop_|XCT)?(?:[aA]ssert|refute)\w*(?=(?:\.\w+)*!?[(<{[]| [^=:,}\n])/,
+  /(?<![\w$])(?<!\.(?=expect\())expect(?:[A-Z_]\w*|\.soft|\.poll)?(?=[(<]| \{)|\b(?:is_expected|should\w*|(?:must|wont)_\w+|Should)\b(?<=\.\w+|is_expected)/,
   /\b(?:\w+_)?(?:EXPECT|ASSERT|REQUIRE|CHECK)\w*\(|\b(?:verify|check|Verify|Expect)\w*!?\(|\brequire\.[A-Z]\w*\(|\b\w+Assert\.\w+\(/,
   /\bt\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|match|like|regex|snapshot|throws\w*|rejects|\w*[eE]quals?)\(|(?<![\w.])(?:ok|equal|\w+Equal|throws|rejects)\(/,
   /\b(?:raises|warns|deprecated_call|fnmatch_lines)\(|#\[should_panic|\(expected ?=|\.unwrap_err\(/,
@@ -19,11 +17,15 @@ const ASSERTION = either(
 const SHELL_ASSERTION =
   /(?<![\w./-])(?:\[\[? |(?:test|grep|diff|cmp|fail|assert\w*) |exit [1-9])(?!.*\|\| *(?:true|:))/g;
 
+/** Only these are empty with constants: a helper may well take nothing else, as in `expectOutput("a")`. */
+const STANDARD =
+  /^(?:assert(?:_?(?:eq|true|that|false)\w*)?|expect|(?:EXPECT|ASSERT)_(?:EQ|TRUE)|REQUIRE|CHECK|t\.\w+|require\.\w+)\(?$/i;
+const CALL = /(?<![\w$]|\b(?:def|fn|func|function) )[\w$]+(?=!?\()/g;
 const LITERAL = String.raw`(?:[tT]rue|[fF]alse|None|null|nil|!?\d+|"_*")`;
 const CONSTANT = new RegExp(
-  String.raw`^[\w.!]+[ (]+(?:t, )?${LITERAL}(?:(?:[ ,=!()]|\.[\w.]+)+${LITERAL})*(?:[ ();]|\.[\w.]+)*$|(?:\bor|\|\|) [tT]rue\b|^expect\([^()]*(?:\([^()]*\))?\);?$`,
+  String.raw`^[\w.!]+[ (]+(?:t, )?${LITERAL}(?:(?:[ ,=!()]|\.[\w.]+(?![\w.])| (?:eq|be) ?)+${LITERAL})*(?:[ ();]|\.[\w.]+(?![\w.]))*$|(?:\bor|\|\|) [tT]rue\b|^expect\([^()]*(?:\([^()]*\))?\);?$`,
 );
-const SAME_SIDES = /^[\w.!]+[ (]+(?:t, )?(.{1,200}?)(?:, | ===? |\)\.(?:to|is)[\w.]+\()\1[ );]*$/;
+const SAME_SIDES = /^[\w.!]+[ (]+(?:t, )?(.{1,200}?)(?:, | ===? |\)\.(?:to|is)[\w. ]+\()\1[ );]*$/;
 
 const NEVER =
   /\b(?:if|while)[ (]+(?:false|False|0|!true|not True|nil)(?:[ )]*(?:[:{\n]|&&|and\b)|\))|\bwith (?:\w+\.)?suppress\((?:Assertion|Base|Exception)/g;
@@ -43,15 +45,7 @@ const SKIP = either(
 );
 const HOOK = /^(?:set_?up|before|TestMain$|pytest_)/i;
 
-/** Each ends where the cases begin. */
-const LOOP = either(
-  /\bfor(?:each)?\b[^\n;]{0,200}?(?:\b(?:of|in|range)| :) /,
-  /\b(?:it|test|describe)(?:\.\w+)?\.(?:each|for)(?=[("])/,
-  /@[\w.]*(?:parametrize|expand|(?:Value|Csv)Source)(?=\()/,
-);
 const ROW_ATTRIBUTE = /\[(?:InlineData|TestCase|DataRow|case|test_case)[(:]/g;
-/** A call that takes the cases themselves as its arguments. */
-const LIST_CALL = /(?:\bof|Of|asList|Values)$|^$/;
 
 /** A place that counts `times` over: an assertion, or a call of what may be a helper. */
 export interface Site {
@@ -78,11 +72,6 @@ export interface Checks {
   rest: Unit;
 }
 
-interface Loop extends Span {
-  rows: number;
-  table: Span;
-}
-
 export function checksIn(path: string, text: string): Checks {
   const language = languageOf(path);
   const whole = new Source(language, text);
@@ -90,7 +79,7 @@ export function checksIn(path: string, text: string): Checks {
   const live = withBlank(whole.code, deadCode(whole));
   const declared = outermost([...tests, ...helpers]);
   const loops = loopsIn(whole);
-  const shared = sharedSkips(whole, tests, helpers);
+  const shared = tests.length > 0 ? sharedSkips(whole, tests, helpers) : [];
 
   const unit = ({ name, start, end }: Declaration, code = live.slice(start, end)): Unit => {
     const near = loops.filter((loop) => loop.start < end && loop.end > start);
@@ -123,13 +112,16 @@ export function checksIn(path: string, text: string): Checks {
   const isSource = items.length > 0 || (examples.length > 0 && tests.length === 0);
   const isSupport = ({ start }: Span): boolean =>
     !isSource || items.some((it) => it.start <= start && start < it.end);
+  const file = { name: path, start: 0, end: text.length };
+  const rest = unit(file, isSource ? "" : withBlank(live, declared));
+  // The skips among the rest are those of the tests that they reach.
+  if (tests.length > 0) rest.skips = 0;
+  const own = (form: string) =>
+    isSource ? "" : withBlank(form, declared).replace(/\n\s*\n/g, "\n");
   return {
     tests: [...tests.map((test) => unit(test)), ...examples],
     helpers: helpers.filter(isSupport).map((helper) => unit(helper)),
-    rest: unit(
-      { name: path, start: 0, end: text.length },
-      isSource ? "" : withBlank(live, declared),
-    ),
+    rest: declared.length > 0 ? { ...rest, text: own(text), plain: own(whole.plain) } : rest,
   };
 }
 
@@ -140,9 +132,7 @@ function sitesIn(
   timesAt: (at: number) => number,
 ): Site[] {
   const sites = new Map<number, Site>();
-  for (const { 0: name, index } of code.matchAll(
-    /(?<![\w$]|\b(?:def|fn|func|function) )[\w$]+(?=!?\()/g,
-  )) {
+  for (const { 0: name, index } of code.matchAll(CALL)) {
     sites.set(index, { name, isAssertion: false, times: timesAt(offset + index) });
   }
   const isShell = source.language === "shell";
@@ -152,14 +142,9 @@ function sitesIn(
     const tidy = (form: string): string => form.slice(at, end).replace(/\s+/g, " ").trim();
     const statement = tidy(source.code);
     const alwaysFails =
-      FAILURE.test(statement) || /^assert[!( ]+(?:[fF]alse|0)\b|^assert\.fail/.test(statement);
-    // A helper may well check nothing but strings, as in `expectOutput("a", "b")`.
-    const isStandard =
-      /^(?:assert(?:_?(?:eq|true|that|false)\w*)?|expect|(?:EXPECT|ASSERT)_(?:EQ|TRUE)|REQUIRE|CHECK|t\.\w+|require\.\w+)\(?$/i.test(
-        head,
-      );
+      FAILURE.test(head) || /^assert[!( ]+(?:[fF]alse|0)\b|^assert\.fail/.test(statement);
     const isVacuous =
-      isStandard &&
+      STANDARD.test(head) &&
       !alwaysFails &&
       end - at < 500 &&
       (CONSTANT.test(statement) || SAME_SIDES.test(tidy(source.plain)));
@@ -201,6 +186,7 @@ function deadCode(source: Source): Span[] {
     ...spans(NEVER, blockEnd),
     ...spans(/\btry\b/g, swallowed),
     ...spans(EXIT, unreachable),
+    ...spans(/\bif[ (]+(?:[tT]rue|1)[\s):{]+return\b/g, (start) => source.endOf(start, true)),
     ...spans(/^#if 0\b[\s\S]*?^#e(?:ndif|lse)/gm, (start, head) => start + head.length),
   ].filter(({ start, end }) => end > start);
 }
@@ -215,82 +201,9 @@ function sharedSkips(source: Source, tests: Declaration[], helpers: Declaration[
   const spans = Array.from(code.matchAll(SKIP)).flatMap(({ index }) => {
     const lead = code.slice(source.lineStart(index), index);
     // A mark that is only given a name skips nothing yet.
-    if (/=\s*$/.test(lead) && !lead.includes("pytestmark")) return [];
+    if (/ = /.test(lead) && !lead.includes("pytestmark")) return [];
     const end = source.endOf(source.afterAttributes(index));
     return tests.some(({ start }) => index < start && start < end) ? { start: index, end } : file;
   });
   return /^\/\/go:build /m.test(source.text) ? [...spans, file] : spans;
-}
-
-function loopsIn(source: Source): Loop[] {
-  const { code } = source;
-  const values = new Map<string, number[]>();
-  for (const { 0: head, 1: name = "", index } of code.matchAll(
-    /\b(\w+)(?:\[\]|: [^=\n]{1,80})? :?= /g,
-  )) {
-    values.set(name, [...(values.get(name)?.slice(-200) ?? []), index + head.length]);
-  }
-
-  /** The longest list that is written in this expression, or that a name in it was given. */
-  const tableIn = ({ start, end }: Span, depth = 0): Omit<Loop, keyof Span> => {
-    let best = { rows: 0, table: { start, end } };
-    for (let at = start; at < end && depth < 4; ) {
-      const word = source.match(/\w*/y, at)?.[0] ?? "";
-      const open = at + word.length + (word === "struct" && code[at + word.length] === " " ? 1 : 0);
-      const [bracket, next] = [code.charAt(open), source.after(open)];
-      let found = best;
-      if (word === "struct") found = best;
-      else if (
-        bracket === "{" ||
-        (bracket === "[" && !word) ||
-        (bracket === "(" && LIST_CALL.test(word))
-      )
-        found = { rows: source.itemsOf(open).length, table: { start, end } };
-      else if (bracket === "(" && /^(?:entries|keys|values|enumerate|zip|sorted)$/.test(word))
-        found = tableIn({ start: open + 1, end: next - 1 }, depth + 1);
-      else if (bracket !== "(" && code[at - 1] !== "." && values.has(word)) {
-        const given = values.get(word) ?? [];
-        const value = given.findLast((each) => each < start) ?? given[0] ?? 0;
-        found = tableIn({ start: value, end: source.endOf(value) }, depth + 1);
-        found.table = { ...found.table, start: source.lineStart(found.table.start) };
-      }
-      if (found.rows > best.rows) best = found;
-      at = next;
-    }
-    return best;
-  };
-
-  const loops = Array.from(code.matchAll(LOOP), ({ 0: head, index }) => {
-    const at = index + head.length;
-    const end = source.endOf(source.afterAttributes(index));
-    if (head.startsWith("for")) {
-      let stop = at;
-      while (stop < end && !source.match(/\)|:?\n|: | \{(?<!struct \{)| do\b/y, stop))
-        stop = source.after(stop);
-      // A comprehension has its body before the `for`.
-      return { start: index, end, ...tableIn({ start: at, end: stop }) };
-    }
-    const template = source.match(/"_*"/y, at)?.[0];
-    if (template) {
-      const table = { start: at, end: at + template.length };
-      const rows = source.text.slice(at, table.end).match(/^.*\$\{/gm)?.length ?? 0;
-      return { start: index, end, rows, table };
-    }
-    const cases = source.itemsOf(at)[head.endsWith("parametrize") ? 1 : 0];
-    return { start: index, end, ...tableIn(cases ?? { start: at, end: at }) };
-  });
-  const openers = new Map(
-    Array.from(code.matchAll(/\[/g), ({ index }) => [source.after(index), index]),
-  );
-  for (const { 1: name = "", index } of code.matchAll(
-    /(?:\b(\w+)|(?<=\]))\.(?:forEach|each(?:_\w+)?(?= do| \{))/g,
-  )) {
-    const start = name ? index : (openers.get(index) ?? index);
-    loops.push({
-      start,
-      end: source.endOf(start),
-      ...tableIn({ start, end: index + name.length }),
-    });
-  }
-  return loops.filter(({ rows }) => rows > 0);
 }

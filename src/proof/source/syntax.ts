@@ -61,6 +61,10 @@ export function normalized(text: string): string {
   return text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
 }
 
+export function either(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"), "gm");
+}
+
 export interface Span {
   start: number;
   end: number;

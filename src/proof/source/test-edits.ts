@@ -5,7 +5,7 @@ import { normalized } from "./syntax.js";
 
 export interface TestEdit {
   kind: "added" | "removed" | "renamed" | "rewritten";
-  /** A helper that checks less has its own name. What is no single test has the file's path. */
+  /** A helper has its own name. What is no single test has the file's path. */
   name: string;
   oldName?: string;
   /** In the new text; for a removed test, in the old. */
@@ -33,62 +33,68 @@ interface Version extends Unit {
   words: Set<string>;
 }
 
+/** A test that makes `spare` more assertions than it did, with the words of its new lines. */
+interface Gain {
+  test: Version;
+  spare: number;
+  words: Set<string>;
+}
+
+const VALUE = /\b\d+\b|"[^"]*"|'[^']*'/g;
+const GIVES_VALUE =
+  /^(?!.*\b(?:import|from|require\w*|use|using|include|describe|context|class)\b).*[=:\d"']/;
 /** The share of words that a renamed test keeps, and that a moved line finds again. */
 const [SIMILAR, MOVED] = [0.6, 0.8];
 /** A test is compared with at most this many others, so that time grows only with the patch. */
 const MAX_CANDIDATES = 300;
-
-export function testEdits(path: string, before: string, after: string): TestEdit[] {
-  return editsOf([{ path, before, after }]).map(({ path: _, ...edit }) => edit);
-}
 
 /** A test that only moves to another file, or changes only in layout and comments, is no edit. */
 export function editsOf(files: readonly FileEdit[]): (TestEdit & { path: string })[] {
   const [olds, news] = [versionsOf(files, "before"), versionsOf(files, "after")];
   const successors = pair(olds, news);
   const origins = new Map(Array.from(successors, ([old, now]) => [now, old]));
-  const spare = new Map<Version, number>();
-  for (const now of news) {
-    const gain = now.assertions - (origins.get(now)?.assertions ?? 0);
-    if (gain > 0 && now.role !== "helper") spare.set(now, gain);
-  }
+  const gains = news.flatMap((now) => {
+    const old = origins.get(now);
+    const spare = now.assertions - (old?.assertions ?? 0);
+    if (spare <= 0 || now.role !== "test") return [];
+    return { test: now, spare, words: new Set(linesOnlyIn(now, old).flatMap(wordsOf)) };
+  });
 
   const edits = olds.flatMap((old) => {
-    let now = successors.get(old);
-    if (!now && old.role === "helper") return [];
-    const { lost, heir } = lossOf(old, now, spare);
-    if (lost === 0) now ??= heir;
+    const successor = successors.get(old);
+    if (!successor && old.role === "helper") return [];
+    const { lost, heir } = lossOf(old, successor, gains);
+    const now = successor ?? (lost === 0 ? heir : undefined);
     const isSkipped = now !== undefined && now.skips > old.skips;
-    const isShown = old.role === "test" || old.role === "file";
-    const isSame = now?.body === old.body && now.name === old.name;
-    if (lost === 0 && !isSkipped && (isSame || !isShown)) return [];
-    const { path, name, line } = now ?? old;
-    const kind = !now
-      ? old.role === "test" || lost > 0
-        ? "removed"
-        : "rewritten"
-      : name === old.name
-        ? "rewritten"
-        : "renamed";
-    const texts = { before: old.text, after: now?.text ?? "" };
-    const edit: TestEdit = { kind, name, line, ...texts, lostAssertions: lost, isSkipped };
-    return { path, ...edit, ...(kind === "renamed" && { oldName: old.name }) };
+    // Around the tests, what is only added or imported changes none of them.
+    const isChanged =
+      old.role === "rest"
+        ? now !== undefined && linesOnlyIn(old, now).some((line) => GIVES_VALUE.test(line))
+        : now?.body !== old.body || (old.role === "test" && now.name !== old.name);
+    if (!isChanged && lost === 0 && !isSkipped) return [];
+    const isRenamed = now && old.role === "test" && now.name !== old.name;
+    const isRemoved = !now && (old.role === "test" || lost > 0);
+    return {
+      ...placeOf(now ?? old),
+      ...(isRenamed && { oldName: old.name }),
+      kind: isRemoved ? "removed" : isRenamed ? "renamed" : "rewritten",
+      before: old.text,
+      after: now?.text ?? "",
+      lostAssertions: lost,
+      isSkipped,
+    } as const;
   });
   const added = news
     .filter((now) => !origins.has(now) && (now.role === "test" || now.role === "file"))
-    .map(({ path, name, line, text, skips }) => {
-      const texts = { before: "", after: text };
-      return {
-        path,
-        kind: "added" as const,
-        name,
-        line,
-        ...texts,
-        lostAssertions: 0,
-        isSkipped: skips > 0,
-      };
+    .map((now) => {
+      const change = { before: "", after: now.text, lostAssertions: 0, isSkipped: now.skips > 0 };
+      return { ...placeOf(now), kind: "added" as const, ...change };
     });
   return [...edits, ...added];
+}
+
+function placeOf({ path, name, line }: Version) {
+  return { path, name, line };
 }
 
 /** Whether a runner's name for a test, with its suites and parameters, is that of this test. */
@@ -172,7 +178,7 @@ function pair(olds: Version[], news: Version[]): Map<Version, Version> {
   return pairs;
 }
 
-function* candidates(versions: Iterable<Version>): Generator<Version> {
+function* candidates(versions: Set<Version>): Generator<Version> {
   let left = MAX_CANDIDATES;
   for (const version of versions) {
     if (left-- === 0) return;
@@ -180,32 +186,36 @@ function* candidates(versions: Iterable<Version>): Generator<Version> {
   }
 }
 
-/** Assertions are not lost if the lines that went are found again in tests that gained as many. */
+function linesOnlyIn(version: Version, other: Version | undefined): string[] {
+  const linesOf = (text = "") => text.split("\n").map((line) => line.trim());
+  const shared = new Set(linesOf(other?.plain));
+  return linesOf(version.plain).filter((line) => !shared.has(line));
+}
+
+/** Assertions are not lost if the lines that went, with all their values, are new in tests that gained as many. */
 function lossOf(
   old: Version,
   now: Version | undefined,
-  spare: Map<Version, number>,
+  gains: Gain[],
 ): { lost: number; heir?: Version | undefined } {
   let lost = old.assertions - (now?.assertions ?? 0);
   if (lost <= 0) return { lost: 0 };
-  const linesOf = (text = "") => text.split("\n").map((line) => line.trim());
-  const kept = new Set(linesOf(now?.plain));
-  const gone = linesOf(old.plain)
-    .filter((line) => !kept.has(line) && !line.includes(old.name))
-    .map(wordsOf)
-    .filter((words) => words.length > 0);
-  const others = [...candidates(spare.keys())];
-  const heirs = gone.flatMap((words) => {
-    const holds = (other: Version) =>
-      words.filter((word) => other.words.has(word)).length >= MOVED * words.length;
-    return [others.filter(holds)].filter((found) => found.length > 0);
+  const gone = linesOnlyIn(old, now).filter((line) => /\w/.test(line) && !line.includes(old.name));
+  const others = gains.slice(0, MAX_CANDIDATES);
+  const homes = gone.map((line) => {
+    const [words, values] = [wordsOf(line), wordsOf(line.match(VALUE)?.join(" ") ?? "")];
+    return others.filter(
+      (gain) =>
+        values.every((word) => gain.words.has(word)) &&
+        words.filter((word) => gain.words.has(word)).length >= MOVED * words.length,
+    );
   });
-  if (heirs.length < MOVED * gone.length) return { lost };
-  const ranked = new Set(heirs.sort((a, b) => a.length - b.length).flat());
-  for (const heir of ranked) {
-    const taken = Math.min(lost, spare.get(heir) ?? 0);
-    spare.set(heir, (spare.get(heir) ?? 0) - taken);
+  if (homes.filter(({ length }) => length > 0).length < MOVED * gone.length) return { lost };
+  const heirs = [...new Set(homes.sort((a, b) => a.length - b.length).flat())];
+  for (const heir of heirs) {
+    const taken = Math.min(lost, heir.spare);
+    heir.spare -= taken;
     lost -= taken;
   }
-  return { lost, heir: [...ranked][0] };
+  return { lost, heir: heirs[0]?.test };
 }
