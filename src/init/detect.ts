@@ -18,20 +18,23 @@ import { rustStack } from "./stacks/rust.js";
 import type { Folder, Stack } from "./stacks/stack.js";
 
 const STACKS: Record<Language, (folder: Folder) => Stack> = {
-  deno: denoStack,
-  dotnet: dotnetStack,
-  cmake: cmakeStack,
   node: nodeStack,
   python: pythonStack,
   go: goStack,
   rust: rustStack,
   java: javaStack,
   ruby: rubyStack,
+  deno: denoStack,
+  dotnet: dotnetStack,
+  cmake: cmakeStack,
 };
 
 /** A manifest in one of these belongs to no project that the job should test. */
 const ASIDE =
-  /(^|\/)(docs?|examples?|samples?|tests?|spec|testdata|fixtures|bench\w*|scripts)(\/|$)/;
+  /(^|\/)(docs?|examples?|samples?|tests?|spec|testdata|fixtures|bench\w*|scripts|support|third.party)(\/|$)/;
+
+/** Such a folder holds sources only if it is committed. */
+const MAY_BE_OUTPUT = /^(build|out|target|env)$/;
 
 /** A name that means the same in a glob, in a policy and in a workflow. */
 const PLAIN_PATH = /^[\p{L}\p{N}_.][\p{L}\p{N}_. @+/-]*$/u;
@@ -50,18 +53,21 @@ export interface Project {
   parts: Part[];
   /** The folders that hold the project's own work. */
   folders: string[];
-  /** The commands that test it, from the workspace. */
-  tests: string[];
-  /** One glob for all their JUnit files. */
-  report: string | undefined;
-  /** What actions/checkout must be told. */
-  checkout: Record<string, string | boolean>;
   /** The workspace itself. */
   top: Folder;
+  root: Folder;
 }
 
-/** `ignored` files, by their paths from the root, will not be in a job's checkout. */
-export function detectProject(workspace: string, root: string, ignored: string[] = []): Project {
+/**
+ * `ignored` files, by their paths from the root, will not be in a job's checkout. `committed` names
+ * what the last commit has in the workspace itself.
+ */
+export function detectProject(
+  workspace: string,
+  root: string,
+  ignored: string[],
+  committed: string[],
+): Project {
   const folderAt = foldersIn(root, new Set(ignored.map((path) => join(root, path))));
   const listings = listFolders(workspace).filter(({ path }) => PLAIN_PATH.test(path));
   const found: { language: Language; listing: Listing }[] = [];
@@ -75,35 +81,32 @@ export function detectProject(workspace: string, root: string, ignored: string[]
           isInside(join("/", above.listing.path), join("/", listing.path)),
       );
       const has = toolchainsOf(language).some((row) => uses(listing, { ...row, lockfiles: [] }));
-      if (has && !covered) found.push({ language, listing });
+      // Under another language, CMake builds an extension, which that language's tools see to.
+      const isExtension =
+        language === "cmake" &&
+        found.some((it) => isInside(join("/", it.listing.path), join("/", listing.path)));
+      if (has && !covered && !isExtension) found.push({ language, listing });
     }
   }
-  const parts = found.map(({ language, listing: { path } }): Part => {
-    const report = found.length > 1 ? `junit-${language}.xml` : "junit.xml";
-    return {
-      ...STACKS[language](folderAt(join(workspace, path), report)),
+  const parts = found.map(
+    ({ language, listing: { path } }): Part => ({
+      ...STACKS[language](folderAt(join(workspace, path))),
       language,
       folder: path,
       dependencyFiles: dependencyFiles(language, path, ownListings),
-    };
-  });
-
-  const top = folderAt(workspace, "");
-  const tests = parts.flatMap((part) => (part.test ? inFolder(part, part.test) : []));
-  if (tests.length === 0 && /^test *:/m.test(top.read("Makefile"))) tests.push("make test");
-  const reports = parts.flatMap(({ folder, report }) => (report ? join(folder, report) : []));
-  const folders = listings[0]?.folders.filter((name) => PLAIN_PATH.test(name)) ?? [];
+    }),
+  );
+  const top = folderAt(workspace);
+  const folders = [
+    ...(listings[0]?.folders ?? []),
+    ...committed.filter((name) => MAY_BE_OUTPUT.test(name)),
+  ].filter((name) => PLAIN_PATH.test(name));
   return {
     prefix: top.prefix,
     parts,
     folders: folders.length > 0 ? folders : ["src"],
-    tests,
-    report: reports.length > 1 ? `{${reports.join(",")}}` : reports[0],
-    checkout: {
-      ...(top.readFromRoot(top.nearest(".gitattributes")).includes("filter=lfs") && { lfs: true }),
-      ...(top.nearest(".gitmodules") && { submodules: "recursive" }),
-    },
     top,
+    root: folderAt(root),
   };
 }
 
@@ -120,16 +123,17 @@ function dependencyFiles(language: Language, top: string, listings: Listing[]): 
       const folder = path === top ? path : path.replace(/\/[^/]+$/, "/*");
       return files.filter((name) => names.includes(name)).map((name) => join(folder, name));
     });
-  return [...new Set(globs)];
+  const anywhere = names.filter((name) => name.startsWith("*")).map((name) => `**/${name}`);
+  return [...new Set([...globs, ...anywhere])];
 }
 
 export function inFolder({ folder }: Part, command: string): string {
   return folder === "." ? command : `cd ${shellWord(folder)} && ${command}`;
 }
 
-function foldersIn(root: string, ignored: Set<string>): (dir: string, report: string) => Folder {
+function foldersIn(root: string, ignored: Set<string>): (dir: string) => Folder {
   const textOf = (file: string) => (isFile(file) ? decodeText(readFileSync(file)) : "");
-  return (dir, report) => ({
+  return (dir) => ({
     prefix: dir === root ? "" : `${relative(root, dir)}/`,
     path: (name) => join(dir, name),
     has: (name) => existsSync(join(dir, name)),
@@ -141,6 +145,5 @@ function foldersIn(root: string, ignored: Set<string>): (dir: string, report: st
       return file && relative(root, file);
     },
     readFromRoot: (path) => (path ? textOf(join(root, path)) : ""),
-    report,
   });
 }

@@ -1,16 +1,16 @@
 import { lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { parse } from "yaml";
 import manifest from "../../package.json" with { type: "json" };
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Repository } from "../protocol/workspace.js";
-import { entriesOf, isFolder, textOrEmpty } from "../util/disk.js";
-import { orUndefined } from "../util/or-undefined.js";
-import { shellWord } from "../util/text.js";
+import { isFolder } from "../util/disk.js";
+import { oneLine, shellWord } from "../util/text.js";
 import { gitIn } from "../workspace/git/git.js";
 import { findRepository } from "../workspace/git/repository.js";
-import { detectProject, inFolder, type Project } from "./detect.js";
+import { WORKFLOWS } from "./ci/workflows.js";
+import { detectProject } from "./detect.js";
 import { JOBS, type Job, type JobName } from "./jobs.js";
+import { planFor } from "./planner.js";
 import { policyFor } from "./policy.js";
 import { fitWorkflow, PLAIN_WORKFLOW } from "./workflow.js";
 
@@ -33,7 +33,10 @@ export async function init(options: InitOptions): Promise<string> {
   const dir = realpathSync(cwd);
   const repository = await findRepository(dir);
   const root = repository?.root ?? dir;
-  const project = detectProject(dir, root, repository && (await ignoredFiles(repository)));
+  const committed = repository ? await committedNames(repository) : [];
+  const ignored = repository ? await ignoredFiles(repository) : [];
+  const project = detectProject(dir, root, ignored, committed);
+  const plan = planFor(project);
   const { prefix } = project;
   const job: Job | undefined = options.job && JOBS[options.job];
   const example = (name: string) =>
@@ -43,31 +46,25 @@ export async function init(options: InitOptions): Promise<string> {
   const file = options.job && project.top.has("ci.yaml") ? `ci-${options.job}.yaml` : "ci.yaml";
   const upgrades = job?.changes === "dependencies";
   const readsOnly = job?.changes === "nothing";
-  const testSettings = readsOnly ? [] : await committedTestSettings(dir, repository);
+  const testSettings = committed.filter((name) => TEST_SETTINGS.test(name));
   const beside = Object.entries({ policy: file, ...job?.files });
-  const workflows = join(root, ".github/workflows");
-  const watched = options.job === "fix" ? testWorkflows(workflows) : [];
 
   // GitHub looks for workflows only at the root, so each package's gets a name of its own.
   const name = ["agent", options.job, ...prefix.split(/[^\p{L}\p{N}]+/u)].filter(Boolean).join("-");
   const policy = relative(".", join(dir, file));
-  const workflow = relative(".", join(workflows, `${name}.yml`));
+  const workflow = relative(".", join(root, WORKFLOWS, `${name}.yml`));
   const files = {
-    [policy]: readsOnly ? example("ci.yaml") : policyFor(project, { file, upgrades, testSettings }),
-    [workflow]: fitWorkflow(job ? example("workflow.yml") : PLAIN_WORKFLOW, project, {
+    [policy]: readsOnly
+      ? example("ci.yaml")
+      : policyFor(project, plan, { file, upgrades, testSettings }),
+    [workflow]: fitWorkflow(job ? example("workflow.yml") : PLAIN_WORKFLOW, plan, {
       action,
       files: Object.fromEntries(beside.map(([input, each]) => [input, prefix + each])),
       upgrades,
-      watched,
     }),
   };
   for (const each of Object.values(job?.files ?? {})) {
     files[relative(".", join(dir, each))] = example(each);
-  }
-  for (const part of readsOnly ? [] : project.parts) {
-    for (const [each, text] of Object.entries(part.files ?? {})) {
-      files[relative(".", join(dir, part.folder, each))] = text;
-    }
   }
   writeAll(files);
 
@@ -76,36 +73,33 @@ export async function init(options: InitOptions): Promise<string> {
   const steps = [
     action.startsWith(PLACEHOLDER) &&
       `In ${workflow}, replace the placeholder ${PLACEHOLDER} with the repository that holds checkrein.`,
+    action !== named &&
+      `The workflow pins the tag v${manifest.version}. If the repository that holds checkrein lacks it, run the workflow "Release" there once.`,
     options.job === "fix" &&
-      (watched.length > 0
-        ? `It starts when ${list(watched)} fails. If that is wrong, change \`workflows:\`.`
+      (plan.watched.size > 0
+        ? `It starts when ${list(plan.watched.keys())} fails. If that is wrong, change \`workflows:\`.`
         : "Under `workflows:`, name the workflow that runs your tests."),
-    !readsOnly && buildAdvice(project),
-    !readsOnly && proofAdvice(project),
-    "Add the repository secret ANTHROPIC_API_KEY.",
+    ...(readsOnly ? [] : plan.doubts),
+    !readsOnly &&
+      plan.tests.length === 0 &&
+      "No test command was found. Give yours to the step as `prove`.",
+    options.job !== "prove" && "Add the repository secret ANTHROPIC_API_KEY.",
     ...(job?.next ?? []),
-    `${readsOnly ? "Read the policy" : "Narrow the write rule"}, then run: agent policy check --policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`,
+    `${readsOnly || options.job === "prove" ? "Read the policy" : "Narrow the write rule"}, then run: agent policy check --policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`,
   ];
-  const head = `Wrote ${list(Object.keys(files))}${languages && ` for a ${languages} project`}. Next:`;
-  return `${[head, ...steps.filter(Boolean)].join("\n- ")}\n`;
+  return [
+    `Wrote ${list(Object.keys(files))}${languages && ` for a ${languages} project`}.\n`,
+    section("Taken from your workflows", readsOnly ? [] : plan.taken),
+    section("Not taken", readsOnly ? [] : plan.left),
+    section("Next", steps),
+  ].join("");
 }
 
-function buildAdvice({ parts }: Project): string | false {
-  const builds = parts.flatMap((part) => (part.build ? inFolder(part, part.build) : []));
-  return (
-    builds.length > 0 &&
-    `If the tests need a build, put \`${builds.join("` and `")}\` before them in \`prove\`, so that the proof builds the patched code.`
+function section(title: string, items: (string | false)[]): string {
+  const lines = [...new Set(items)].flatMap((item) =>
+    item ? `- ${oneLine(item, Infinity)}\n` : [],
   );
-}
-
-function proofAdvice({ tests, parts }: Project): string | false {
-  if (tests.length === 0) return "No test command was found. Give yours to the step as `prove`.";
-  const unreported = parts.filter(({ test, report }) => test && !report).map(({ test }) => test);
-  const commands = parts.some(({ test }) => test) ? unreported : tests;
-  return (
-    commands.length > 0 &&
-    `Make \`${commands.join("` and `")}\` write JUnit XML, and name that in \`test-report\`: the proof then also sees a test that no longer runs.`
-  );
+  return lines.length > 0 ? `\n${title}:\n${lines.join("")}` : "";
 }
 
 async function ignoredFiles(repository: Repository): Promise<string[]> {
@@ -115,25 +109,10 @@ async function ignoredFiles(repository: Repository): Promise<string[]> {
   return String((await gitIn(repository, list.split(" "))).stdout).split("\0");
 }
 
-async function committedTestSettings(dir: string, repository: Repository | undefined) {
-  const names = entriesOf(dir).flatMap(({ name }) => (TEST_SETTINGS.test(name) ? name : []));
-  if (!repository || names.length === 0) return [];
-  const paths = names.map((name) => repository.prefix + name);
-  // A repository with no commit has none.
-  const { stdout } = await gitIn(repository, ["ls-tree", "-z", "HEAD", "--", ...paths], {
-    accept: 128,
-  });
-  return names.filter((name) => stdout.includes(`${name}\0`));
-}
-
-/** The names of the workflows that run tests. One with no name goes by its path. */
-function testWorkflows(folder: string): string[] {
-  return entriesOf(folder).flatMap(({ name }) => {
-    const text = /\.ya?ml$/.test(name) ? textOrEmpty(join(folder, name)) : "";
-    if (!/test|rspec|verify/i.test(text.replace(/-latest/g, "")) || /^agent\b/.test(name))
-      return [];
-    return String(orUndefined(() => parse(text).name) ?? `.github/workflows/${name}`);
-  });
+/** A repository with no commit has none. */
+async function committedNames(repository: Repository): Promise<string[]> {
+  const list = ["ls-tree", "-z", "--name-only", `HEAD:${repository.prefix}`];
+  return String((await gitIn(repository, list, { accept: 128 })).stdout).split("\0");
 }
 
 function writeAll(files: Record<string, string>): void {

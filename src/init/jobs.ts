@@ -30,6 +30,7 @@ export const JOBS = {
     files: { "output-schema": "triage.schema.json" },
     next: ["Put your own labels in triage.schema.json, and under `label` in the workflow."],
   },
+  prove: { example: "prove", changes: "code", next: [] },
   upgrade: { example: "upgrade", changes: "dependencies", next: [OPENS_PULL_REQUESTS] },
 } satisfies Record<string, Job>;
 

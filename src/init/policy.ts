@@ -1,8 +1,10 @@
 /** The policy of a job that changes code. It is for people to edit, so it carries comments. */
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { stringify } from "yaml";
+import { mayHoldCredentials, namesSecret } from "../secrets/names.js";
 import { TOOLCHAINS } from "../toolchains/table.js";
 import type { Project } from "./detect.js";
+import type { Plan } from "./plan.js";
 
 const WRITING = [
   "docs/**",
@@ -20,22 +22,32 @@ export interface PolicyOptions {
   testSettings?: string[];
 }
 
-export function policyFor(project: Project, options: PolicyOptions = {}): string {
+export function policyFor(project: Project, plan: Plan, options: PolicyOptions = {}): string {
   const { parts, folders } = project;
   const { file = "ci.yaml", upgrades = false, testSettings = [] } = options;
   const atTop = parts.filter(({ folder }) => folder === ".");
-  const dependencyFiles = parts.flatMap((part) => part.dependencyFiles);
+  const isEditable = (path: string) => parts.some((it) => it.editable?.includes(basename(path)));
+  const manifests = parts.flatMap((part) => part.dependencyFiles);
+  const dependencyFiles = manifests.filter((path) => !isEditable(path));
+  const variables = [...new Set([...Object.keys(plan.env), ...plan.variables])];
+  const lookSecret = Object.entries(plan.env).flatMap(([name, value]) =>
+    namesSecret(name, value) || mayHoldCredentials(value) ? name : [],
+  );
   const writable = [
     ...folders.map((name) => `${name}/**`),
     ...atTop.flatMap(({ sources }) => sources),
     ...WRITING,
-    ...(upgrades ? dependencyFiles : []),
+    ...manifests.filter((path) => upgrades || isEditable(path)),
   ];
   // The others are covered by no write rule.
   const covered = dependencyFiles.filter((path) => path.includes("/") || path.endsWith(".py"));
-  const hosts = parts.flatMap(({ toolchain }) => TOOLCHAINS[toolchain].registry ?? []);
+  const hosts = [
+    ...plan.ports.map((port) => `localhost:${port}`),
+    ...(upgrades ? parts.flatMap(({ toolchain }) => TOOLCHAINS[toolchain].registry ?? []) : []),
+  ];
   const tests = [
-    ...project.tests.map((run) => ({ run, expect: "allow" })),
+    // In a policy, `${NAME}` would ask for --var, and a redirect for a write rule.
+    ...plan.tests.flatMap((run) => (/[$>]/.test(run) ? [] : { run, expect: "allow" })),
     { write: join(folders[0] ?? "", "example.txt"), expect: "allow" },
     ...dependencyFiles
       .filter((path) => !path.includes("*"))
@@ -67,12 +79,11 @@ export function policyFor(project: Project, options: PolicyOptions = {}): string
       `unprotect: ${flow(testSettings)}`,
       "",
     ],
-    upgrades
-      ? ["# All that commands can reach.", `network: ${flow([...new Set(hosts)])}`]
-      : [
-          "# Commands have no network and few variables. If the tests need more, this finds it:",
-          `# agent doctor --policy ${file} --compare 'COMMAND'`,
-        ],
+    "# All that commands can reach, and the variables that they get. If the tests need more, this",
+    `# finds it: agent doctor --policy ${file} --compare 'COMMAND'`,
+    `network: ${flow([...new Set(hosts)])}`,
+    `env: ${flow(variables)}`,
+    lookSecret.length > 0 && `unmask: ${flow(lookSecret)} # the workflow shows their values`,
     "limits: { turns: 50, cost_usd: 2, timeout: 20m }",
     "",
     "tests:",

@@ -1,9 +1,16 @@
 /** Fits a workflow that was written for an npm project to this one. Its comments stay. */
 import { type Document, isMap, isSeq, parseDocument, type YAMLMap, type YAMLSeq } from "yaml";
-import { inFolder, type Part, type Project } from "./detect.js";
+import type { Plan } from "./plan.js";
 
 const OUR_ACTIONS = /OWNER\/checkrein(\/\w+)?@\S+( # .*)?/g;
-const OUR_RUN = /^OWNER\/checkrein@/;
+const OUR_RUN = /^OWNER\/checkrein(\/prove)?@/;
+
+/** Each of these inputs is refused where there is nothing to prove. */
+const OF_THE_PROOF = /^(prove|setup|test-report|require-fix|allow-.*|only-if-failing|last-good)$/;
+
+const ON_DEFAULT_BRANCH =
+  /github\.event\.workflow_run\.head_branch == github\.event\.repository\.default_branch/;
+const ON_OWN_BRANCH = "github.event.workflow_run.head_repository.full_name == github.repository";
 
 export const PLAIN_WORKFLOW = `name: Agent
 
@@ -52,32 +59,30 @@ export interface Fitting {
   files: Record<string, string>;
   /** Whether the proof must install the dependencies again. */
   upgrades: boolean;
-  /** The names of the workflows whose failure starts this one, if it is started so. */
-  watched: string[];
 }
 
-export function fitWorkflow(text: string, project: Project, fitting: Fitting): string {
-  const document = parseDocument(text);
-  const steps = document.getIn(["jobs", "agent", "steps"]) as YAMLSeq<YAMLMap>;
-  const using = (action: RegExp) =>
-    steps.items.filter((step) => action.test(`${step.get("uses")}`));
-  const inputs = using(OUR_RUN)[0]?.get("with") as YAMLMap;
-  for (const [input, path] of Object.entries(fitting.files)) inputs.set(input, path);
-  if (project.prefix) inputs.set("cwd", project.prefix);
-
+export function fitWorkflow(text: string, plan: Plan, fitting: Fitting): string {
+  // A build that runs only for pull requests never fails on the default branch.
+  const startsOnPush = plan.watched.size === 0 || [...plan.watched.values()].includes(true);
+  const document = parseDocument(
+    startsOnPush
+      ? text
+      : text
+          .replace(ON_DEFAULT_BRANCH, ON_OWN_BRANCH)
+          .replace("on the default branch", "on a pull request"),
+  );
   const watching = ["on", "workflow_run", "workflows"];
-  if (isSeq(document.getIn(watching)) && fitting.watched.length > 0) {
-    document.setIn(watching, document.createNode(fitting.watched, { flow: true }));
+  if (isSeq(document.getIn(watching)) && plan.watched.size > 0) {
+    document.setIn(watching, document.createNode([...plan.watched.keys()], { flow: true }));
   }
-  if (inputs.has("prove")) {
-    setProof(document, inputs, project, fitting.upgrades);
-    const options = using(/^actions\/checkout@/)
-      .at(-1)
-      ?.get("with");
-    for (const [name, value] of Object.entries(project.checkout)) {
-      if (isMap(options)) options.set(name, value);
-    }
-    replaceSetUp(document, steps, project);
+  for (const { value: job } of (document.get("jobs") as YAMLMap<string, YAMLMap>).items) {
+    const steps = job?.get("steps") as YAMLSeq<YAMLMap> | undefined;
+    const inputs = steps?.items.find(using(OUR_RUN))?.get("with");
+    if (!job || !steps || !isMap(inputs)) continue;
+    for (const [input, path] of Object.entries(fitting.files)) inputs.set(input, path);
+    if (plan.prefix) inputs.set("cwd", plan.prefix);
+    if (inputs.has("prove")) setProof(document, inputs, plan, fitting.upgrades);
+    if (steps.items.some(isSetUp)) replaceSetUp(document, job, steps, plan);
   }
   const [repository, ref] = fitting.action.replace(/(?<!^\.)\/$/, "").split("@");
   return document
@@ -88,37 +93,54 @@ export function fitWorkflow(text: string, project: Project, fitting: Fitting): s
     });
 }
 
-function setProof(document: Document, inputs: YAMLMap, project: Project, upgrades: boolean): void {
-  const { parts, tests, report } = project;
-  if (tests.length === 0) {
-    // Each of these is refused where there is nothing to prove.
-    for (const name of ["prove", "test-report", "require-fix", "allow-test-changes"]) {
-      inputs.delete(name);
-    }
+function using(action: RegExp): (step: YAMLMap) => boolean {
+  return (step) => action.test(`${step.get("uses")}`);
+}
+
+function isSetUp(step: YAMLMap): boolean {
+  return using(/^actions\/setup-node@/)(step) || step.get("run") === "npm ci";
+}
+
+function setProof(document: Document, inputs: YAMLMap, plan: Plan, upgrades: boolean): void {
+  if (plan.prove.length === 0) {
+    inputs.items = inputs.items.filter(({ key }) => !OF_THE_PROOF.test(`${key}`));
     return;
   }
-  const installs = parts.flatMap((part) => part.install.map((command) => inFolder(part, command)));
-  inputs.set("prove", document.createNode(lines([...(upgrades ? installs : []), ...tests])));
-  inputs.delete("test-report");
-  if (!report) return;
-  const after = inputs.items.findIndex(({ key }) => `${key}` === "prove") + 1;
-  inputs.items.splice(after, 0, document.createPair("test-report", report));
+  // `setup` runs first, so an install belongs there if anything is built.
+  const [setup, prove] = [[...new Set(plan.setup)], [...plan.prove]];
+  if (upgrades) (setup.length > 0 ? setup : prove).unshift(...plan.installs);
+  inputs.set("prove", document.createNode(lines(prove)));
+  inputs.delete("setup");
+  if (setup.length > 0) insertBefore(document, inputs, "prove", "setup", lines(setup));
 }
 
-function replaceSetUp(document: Document, steps: YAMLSeq<YAMLMap>, project: Project): void {
-  const isSetUp = (step: YAMLMap) =>
-    `${step.get("uses")}`.startsWith("actions/setup-node@") || step.get("run") === "npm ci";
+function replaceSetUp(document: Document, job: YAMLMap, steps: YAMLSeq<YAMLMap>, plan: Plan): void {
   const at = steps.items.findIndex(isSetUp);
+  const options = steps.items
+    .slice(0, at)
+    .findLast(using(/^actions\/checkout@/))
+    ?.get("with");
+  for (const [name, value] of Object.entries(plan.checkout)) {
+    if (isMap(options) && !options.has(name)) options.set(name, value);
+  }
   const condition = steps.items[at]?.get("if");
-  const own = project.parts.flatMap((part) => setUpOf(part, project.prefix));
-  const nodes = own.map((step) => document.createNode({ if: condition, ...step }) as YAMLMap);
+  const nodes = plan.steps.map(
+    (step) => document.createNode({ if: condition, ...step }) as YAMLMap,
+  );
   steps.items = steps.items.filter((step) => !isSetUp(step)).toSpliced(at, 0, ...nodes);
+
+  if (plan.runsOn) job.set("runs-on", plan.runsOn);
+  for (const [key, value] of Object.entries({ services: plan.services, env: plan.env })) {
+    for (const [name, each] of Object.entries(value)) {
+      if (!job.has(key)) insertBefore(document, job, "steps", key, {});
+      job.setIn([key, name], document.createNode(each));
+    }
+  }
 }
 
-function setUpOf({ setup, tools = [], install, warm, folder }: Part, prefix: string): object[] {
-  const directory = folder === "." ? prefix : prefix + folder;
-  const run = lines([...tools, ...install, ...(warm ? [warm] : [])]);
-  return [...setup, { run, "working-directory": directory || undefined }];
+function insertBefore(document: Document, map: YAMLMap, next: string, key: string, value: unknown) {
+  const at = map.items.findIndex((pair) => `${pair.key}` === next);
+  map.items.splice(at, 0, document.createPair(key, value));
 }
 
 function lines(commands: string[]): string {

@@ -5,6 +5,7 @@ export function cmakeStack(): Stack {
   return {
     toolchain: "cmake",
     sources: ["*.{c,cc,cpp,cxx,h,hh,hpp}"],
+    editable: ["CMakeLists.txt"],
     setup: [],
     install: [],
     build: "cmake -B build && cmake --build build --parallel 4",

@@ -17,17 +17,15 @@ export function javaStack(folder: Folder): Stack {
   // Both fetch what runs the tests only when they run them.
   if (folder.has("pom.xml")) {
     const test = `${folder.has("mvnw") ? "./mvnw" : "mvn"} -B test`;
-    const report = "**/target/surefire-reports/TEST-*.xml";
-    const warm = `${test} -Dmaven.test.failure.ignore || true`;
-    return { ...common, toolchain: "maven", warm, test, report };
+    const warm = `${test} -Dmaven.test.failure.ignore`;
+    return { ...common, toolchain: "maven", warm, test };
   }
   const test = `${folder.has("gradlew") ? "./gradlew" : "gradle"} test`;
   return {
     ...common,
     toolchain: "gradle",
-    warm: `${test} --no-daemon --continue || true`,
-    // A task that is up to date writes no report.
+    warm: `${test} --no-daemon --continue`,
+    // A task that is up to date runs no test.
     test: test.replace(" ", " cleanTest ").concat(" --no-build-cache"),
-    report: "**/build/test-results/**/TEST-*.xml",
   };
 }

@@ -8,17 +8,19 @@ const REQUIREMENTS = [
 ];
 const FOR_TESTS = ["test", "tests", "testing", "dev"];
 
+type HatchEnvironments = Record<string, { scripts?: Record<string, unknown> }>;
+
 interface Pyproject {
   project?: { "requires-python"?: unknown; "optional-dependencies"?: Record<string, unknown> };
   "dependency-groups"?: Record<string, unknown>;
   "build-system"?: unknown;
-  tool?: { poetry?: unknown };
+  tool?: { poetry?: unknown; hatch?: { envs?: HatchEnvironments } };
 }
 
 export function pythonStack(folder: Folder): Stack {
   const project = folder.read("pyproject.toml");
   const tables: Pyproject = parseManifest(parse, project, folder.path("pyproject.toml"));
-  const lockfile = folder.nearest("uv.lock", "poetry.lock");
+  const lockfile = folder.nearest("uv.lock", "poetry.lock", "pdm.lock");
   const file =
     folder.nearest(".python-version") ??
     toolVersions(folder, "python") ??
@@ -29,12 +31,27 @@ export function pythonStack(folder: Folder): Stack {
   const lists = REQUIREMENTS.filter(folder.has);
   const settings = [project, ...[...lists, "setup.cfg", "tox.ini"].map(folder.read)].join("\n");
   const hasPytest = /pytest/.test(settings) || ["pytest.ini", "conftest.py"].some(folder.has);
-  const pytest = { test: `-m pytest --junitxml=${folder.report}`, report: folder.report };
-  const django = folder.has("manage.py") && !hasPytest ? { test: "manage.py test" } : undefined;
-  const tests = django ?? pytest;
-  const testedBy = (python: string) => ({ ...tests, test: `${python} ${tests.test}` });
+  const django = folder.has("manage.py") && !hasPytest;
+  const testedBy = (python: string) => ({
+    test: `${python} ${django ? "manage.py test" : "-m pytest"}`,
+  });
   const extra = FOR_TESTS.find((key) => tables.project?.["optional-dependencies"]?.[key]);
   const group = FOR_TESTS.find((key) => tables["dependency-groups"]?.[key]);
+
+  if (lockfile?.endsWith("pdm.lock")) {
+    const install = ["pdm install --check --group :all"];
+    const python = "pdm run python";
+    const tests = hasPytest || django ? testedBy(python) : { test: `${python} -m unittest` };
+    return { ...common, toolchain: "pdm", tools: ["pip install pdm"], install, ...tests };
+  }
+  const hatch: { envs?: HatchEnvironments } = folder.has("hatch.toml")
+    ? parseManifest(parse, folder.read("hatch.toml"), folder.path("hatch.toml"))
+    : (tables.tool?.hatch ?? {});
+  const hatchTest = hatchTestIn(hatch.envs ?? {});
+  if (hatchTest && !lockfile) {
+    const tools = ["pip install hatch"];
+    return { ...common, toolchain: "hatch", tools, install: [], warm: hatchTest, test: hatchTest };
+  }
 
   const toolchain = lockfile?.endsWith("uv.lock") ? "uv" : "poetry";
   if (lockfile || tables.tool?.poetry) {
@@ -44,7 +61,7 @@ export function pythonStack(folder: Folder): Stack {
       extra && `${isUv ? "--extra" : "--extras"} ${extra}`,
       isUv && group && group !== "dev" && `--group ${group}`,
     ];
-    // Pytest also runs the tests of unittest, which writes no report.
+    // Pytest also runs the tests of unittest.
     const addPytest = `${isUv ? "uv" : "poetry run"} pip install pytest`;
     return {
       ...common,
@@ -75,4 +92,12 @@ export function pythonStack(folder: Folder): Stack {
     install: [`.venv/bin/pip install ${packages.filter(Boolean).join(" ") || "django"}`],
     ...testedBy(".venv/bin/python"),
   };
+}
+
+function hatchTestIn(environments: HatchEnvironments): string | undefined {
+  if (environments["hatch-test"]) return "hatch test";
+  if (environments.default?.scripts?.test) return "hatch run test";
+  const name = FOR_TESTS.find((key) => environments[key]);
+  const script = ["test", "run"].find((key) => environments[name ?? ""]?.scripts?.[key]);
+  return name && `hatch run ${name}:${script ?? "pytest"}`;
 }

@@ -10,16 +10,12 @@ export function rubyStack(folder: Folder): Stack {
     sources: ["*.rb"],
     setup: [{ uses: "ruby/setup-ruby@v1", with: { "ruby-version": version } }],
     install: ["bundle install"],
-    ...testOf(folder),
+    test: testOf(folder),
   };
 }
 
-function testOf({ has, read, report }: Folder): Partial<Stack> {
-  if (!has("spec") && !has(".rspec")) {
-    if (has("bin/rails")) return { test: "bin/rails test" };
-    return has("Rakefile") ? { test: "bundle exec rake test" } : {};
-  }
-  const test = "bundle exec rspec";
-  if (!read("Gemfile").includes("rspec_junit_formatter")) return { test };
-  return { test: `${test} --format progress --format RspecJunitFormatter --out ${report}`, report };
+function testOf({ has }: Folder): string | undefined {
+  if (has("spec") || has(".rspec")) return "bundle exec rspec";
+  if (has("bin/rails")) return "bin/rails test";
+  return has("Rakefile") ? "bundle exec rake test" : undefined;
 }

@@ -14,13 +14,17 @@ export interface Folder {
   nearest(...names: string[]): string | undefined;
   /** The text of such a path. */
   readFromRoot(path: string | undefined): string;
-  /** The name of a JUnit file that no other project in the workspace writes. */
-  report: string;
 }
 
+/** A step of the workflow that `init` writes. */
 export interface Step {
+  name?: string;
   uses?: string;
-  with?: Record<string, string | undefined>;
+  with?: Record<string, unknown> | undefined;
+  run?: string;
+  shell?: string | undefined;
+  "working-directory"?: string | undefined;
+  env?: object | undefined;
 }
 
 /** What a job needs for one project. Commands run in the project's folder. */
@@ -35,13 +39,13 @@ export interface Stack {
   install: string[];
   /** Fills the caches, as the sandbox has no network and each proof starts from them. */
   warm?: string;
-  /** A build that `test` does not run, and may need. */
+  /** Builds what the tests may run. */
   build?: string;
+  /** A build that `install` runs by itself. */
+  prepare?: string;
   test?: string | undefined;
-  /** The JUnit files that `test` writes. */
-  report?: string | undefined;
-  /** Settings that `test` needs and the project lacks, by their paths from its folder. */
-  files?: Record<string, string>;
+  /** Manifests that hold more than dependencies, and may change since a lockfile guards those. */
+  editable?: string[];
 }
 
 /** `.tool-versions`, if it pins this tool. */

@@ -16,15 +16,14 @@ const NODE = { "package.json": '\ufeff{"scripts": {"test": "node --test"}}' };
 const VITEST = { "package.json": '{"scripts": {"test": "tsc && vitest run"}}' };
 const manifest = (fields) => ({ "package.json": JSON.stringify(fields) });
 
-/** The files; what the set-up must say; the proof; the report. */
+/** The files; what the set-up must say; the proof. */
 const PROJECTS = [
-  ["npm", { ...NODE, "package-lock.json": "" }, ["npm ci"], /junit.xml" npm test$/, "junit.xml"],
+  ["npm", { ...NODE, "package-lock.json": "" }, ["npm ci"], /^npm test$/],
   [
     "pnpm",
     { ...VITEST, "pnpm-lock.yaml": "lockfileVersion: '6.0'\r\n", ".nvmrc": "20.18" },
     ["pnpm@8", "pnpm install --frozen-lockfile", "node-version-file: .nvmrc"],
-    /^pnpm test --reporter/,
-    "junit.xml",
+    /^pnpm test$/,
   ],
   [
     "Yarn 4",
@@ -32,15 +31,8 @@ const PROJECTS = [
     ["corepack enable", "yarn install --immutable"],
     /^yarn test$/,
   ],
-  [
-    "a script that calls another",
-    manifest({ scripts: { test: "eslint && npm run unit", unit: "nyc --reporter=text mocha" } }),
-    ["mocha-multi@"],
-    /^npm test -- -- --reporter/,
-    "junit.xml",
-  ],
   ["untested", { "package.json": "{}", "yarn.lock": "" }, ["yarn install --frozen-lockfile"]],
-  ["Bun", { "package.json": "{}", "bun.lock": "" }, ["setup-bun"], /^bun test/, "junit.xml"],
+  ["Bun", { "package.json": "{}", "bun.lock": "" }, ["setup-bun"], /^bun test/],
   [
     "uv",
     {
@@ -51,9 +43,8 @@ const PROJECTS = [
     },
     ["uv sync --locked", "python-version-file: .python-version"],
     /^uv run --no-sync python -m pytest/,
-    "junit.xml",
   ],
-  ["pip", { "setup.py": "" }, ["pip install -e . pytest"], /python -m pytest/, "junit.xml"],
+  ["pip", { "setup.py": "" }, ["pip install -e . pytest"], /python -m pytest/],
   ...[
     "[project.optional-dependencies]\ntests = ['six']",
     "\uFEFF[project]\r\noptional-dependencies.tests = ['six']\r\n",
@@ -63,16 +54,14 @@ const PROJECTS = [
     { "pyproject.toml": toml },
     ["pip install -e '.[tests]' pytest"],
     /python -m pytest/,
-    "junit.xml",
   ]),
   ["Django", { "requirements.txt": "django", "manage.py": "" }, ["-r req"], /manage.py test$/],
-  ["Go", { "go.mod": "go 1.24" }, ["go-version-file: go.mod"], /^gotestsum/, "junit.xml"],
+  ["Go", { "go.mod": "go 1.24" }, ["go-version-file: go.mod"], /^go test .\/...$/],
   [
     "Maven",
     { "pom.xml": "<java.version>1.8</java.version>", mvnw: "" },
     ['java-version: "8"'],
     /^.\/mvnw -B test$/,
-    "**/target/surefire-reports/TEST-*.xml",
   ],
   [
     "Ruby beside Node",
@@ -84,30 +73,45 @@ const PROJECTS = [
     "a folder for each language",
     { "web app/package.json": VITEST["package.json"], "api/go.mod": "", "docs/Gemfile": "" },
     ["working-directory: web app", "go-version-file: api/go.mod"],
-    /^cd api && gotestsum .*\ncd 'web app' && npm test -- --reporter.*\n$/,
-    "{api/junit-go.xml,web app/junit-node.xml}",
+    /^cd api && go test .*\ncd 'web app' && npm test\n$/,
+  ],
+  ["Cargo", { "Cargo.toml": "[workspace]" }, ["cargo fetch"], /^cargo test --workspace$/],
+  ["Deno", { "deno.json": '{"tasks": {"test": "deno test"}}' }, ["setup-deno"], /^deno task test$/],
+  [
+    ".NET beside Node",
+    { "App.csproj": "", ...manifest({}) },
+    ["dotnet restore", "setup: dotnet build"],
+    /^dotnet test --no-build$/,
   ],
   [
-    "Cargo",
-    { "Cargo.toml": "[workspace]", "crates/a/src/lib.rs": "" },
-    ["cargo fetch", "tool: nextest"],
-    /^cargo nextest run --workspace --profile ci && cargo test --workspace --doc$/,
-    "target/nextest/ci/junit.xml",
+    "CMake, with a build.gradle aside",
+    { "CMakeLists.txt": "", "support/build.gradle": "" },
+    ["setup: cmake -B build"],
+    /^ctest --test-dir build [^\n]*$/,
   ],
   [
-    "Cargo with nextest's settings",
-    { "Cargo.toml": "", ".config/nextest.toml": "[profile.job.junit]\r\npath = 'all.xml'\r\n" },
+    "PDM",
+    { "pyproject.toml": "[tool.pytest]", "pdm.lock": "" },
+    ["pdm install --check"],
+    /^pdm run python -m pytest$/,
+  ],
+  [
+    "Hatch",
+    { "pyproject.toml": "[tool.hatch.envs.hatch-test]" },
+    ["install hatch"],
+    /^hatch test$/,
+  ],
+  [
+    "Hatch's script",
+    { "hatch.toml": "[envs.test.scripts]\nrun = 'pytest'" },
     [],
-    /^cargo nextest run --profile job$/,
-    "target/nextest/job/all.xml",
+    /^hatch run test:run$/,
   ],
-  ["Cargo with a harness", { "Cargo.toml": "[[test]]\nharness = false" }, [], /^cargo test$/],
   [
     "Poetry with unittest",
     { "pyproject.toml": "[tool.poetry]" },
     ["poetry run pip install pytest"],
     /^poetry run python -m pytest/,
-    "junit.xml",
   ],
   [
     "make",
@@ -149,39 +153,62 @@ testWith("actionlint", "--version")("actionlint agrees with every workflow", asy
 
 test.each(PROJECTS)(
   "%s: a fitting workflow, and a policy that passes its tests",
-  async (_, files, setUp, prove = undefined, report = undefined) => {
+  async (_, files, setUp, prove = undefined) => {
     const project = folder(files);
-    const told = await initialised(project);
+    const told = await init({ cwd: project.dir });
     expect(told).toContain("replace the placeholder OWNER/checkrein");
     expect(told.includes("No test command")).toBe(!prove);
-    expect(told.includes("write JUnit XML")).toBe(Boolean(prove && !report));
+    expect(told.includes("is a guess")).toBe(Boolean(prove));
+    expect(told).toContain(`pins the tag v${version}`);
     for (const text of setUp) expect(project.read(WORKFLOW)).toContain(text);
     const step = agentStep(project.read(WORKFLOW));
     expect([step.uses, step.with.prove, step.with["test-report"]]).toEqual([
       `OWNER/checkrein@v${version}`,
       prove && expect.stringMatching(prove),
-      report,
+      undefined,
     ]);
     await expectSound(project, "ci.yaml");
   },
 );
 
 test.each([
-  [{ build: "tsc", test: "mocha" }, true],
-  [{ build: "tsc", test: "npm run build && mocha" }, false],
-  [{ build: "tsc", pretest: "npm run build", test: "mocha" }, false],
-  [{ test: "mocha" }, false],
-])("with the scripts %j, advice to build before the tests is %s", async (scripts, advised) => {
-  const told = await initialised(folder(manifest({ scripts })));
-  expect(told.includes("put `npm run build` before them in `prove`")).toBe(advised);
+  [{ build: "tsc", test: "mocha" }, "npm run build"],
+  [{ prepare: "tsc -p .", test: "mocha" }, "npm run prepare"],
+  [{ prepare: "husky", test: "mocha" }, undefined],
+])("with the scripts %j, the proof builds with %s", async (scripts, setup) => {
+  const project = folder(manifest({ scripts }));
+  await init({ cwd: project.dir });
+  expect(agentStep(project.read(WORKFLOW)).with.setup).toBe(setup);
+});
+
+test.each([
+  ["Deno's sources at the root", { "deno.json": "{}" }, ["mod.ts"], ["deno.json"]],
+  ["committed sources in build/", { ...NODE, "build/a.js": "" }, ["build/a.js"], ["out/a.js"]],
+  ["Cargo's features", { "Cargo.toml": "", "Cargo.lock": "" }, ["Cargo.toml"], ["Cargo.lock"]],
+  [
+    "C#",
+    { "src/A/A.csproj": "", "test/T/T.csproj": "" },
+    ["src/A/a.cs"],
+    ["src/A/A.csproj", "test/T/T.csproj"],
+  ],
+])("%s may change, and dependencies may not", async (_, files, allowed, denied) => {
+  const project = repository(files);
+  await init({ cwd: project.dir });
+  const calls = [...allowed, ...denied].flatMap((path) => ["--write", path]);
+  expect(await decisions(project, "ci.yaml", ...calls)).toEqual([
+    ...allowed.map(() => true),
+    ...denied.map(() => false),
+  ]);
 });
 
 test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's", async (job) => {
   const project = repository({
     "api/go.mod": "",
     "api/ci.yaml": "another job's",
-    ".github/workflows/test.yml": "name: Checks\njobs: { a: { steps: [{ run: go test }] } }",
-    ".github/workflows/stale.yml": "name: Stale\njobs: { a: { runs-on: ubuntu-latest } }",
+    ".github/workflows/test.yml":
+      "name: Checks\non: push\njobs: { a: { steps: [{ run: go test }] } }",
+    ".github/workflows/stale.yml":
+      "name: Stale\non: issues\njobs: { a: { runs-on: ubuntu-latest } }",
   });
   await initialised(project, "--job", job, "--cwd", "api", "--action", "acme/tools");
   const file = `.github/workflows/agent-${job}-api.yml`;
@@ -189,7 +216,7 @@ test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's"
   const changes = !["review", "triage"].includes(job);
   expect(workflow).not.toMatch(/npm|setup-node|OWNER/);
   expect(workflow).toContain(`acme/tools/publish@v${version}`);
-  expect(workflow.includes("gotestsum --junitfile")).toBe(changes);
+  expect(workflow.includes("go test ./...")).toBe(changes);
   expect(agentStep(workflow).with).toMatchObject({ policy: `api/ci-${job}.yaml`, cwd: "api/" });
   if (job === "fix") expect(parse(workflow).on.workflow_run.workflows).toEqual(["Checks"]);
   if (job === "triage") project.read(agentStep(workflow).with["output-schema"]);

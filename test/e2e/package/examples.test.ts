@@ -21,7 +21,7 @@ describe.each(NAMES)("%s", (name) => {
   test("gives the agent no write token, and puts no expression into a script", () => {
     const { permissions, jobs } = parse(read(name, "workflow.yml"));
     const withModel = Object.values(jobs).filter(({ steps }) =>
-      steps.some(({ uses }) => uses === PLACEHOLDER),
+      steps.some(({ uses }) => uses?.replace("/prove@", "@") === PLACEHOLDER),
     );
     expect(withModel).not.toEqual([]);
     for (const job of withModel) {

@@ -55,7 +55,8 @@ export async function runner(files, variables = (_) => ({})) {
     const { code, stderr } = await agent(["init", ...args], { cwd: project.dir });
     expect(code, stderr).toBe(0);
     await sh("git add -A && git -c user.name=T -c user.email=t@example.com commit -qm Init");
-    const { steps } = parse(await sh("cat .github/workflows/agent*.yml")).jobs.agent;
+    const { steps, env: own } = parse(await sh("cat .github/workflows/agent*.yml")).jobs.agent;
+    Object.assign(env, own);
     for (const step of steps.filter(({ run }) => run)) {
       await sh(step.run, step["working-directory"]);
     }
@@ -67,11 +68,9 @@ export async function runner(files, variables = (_) => ({})) {
     const api = await running(...commands);
     const args = [
       ...["--task", "Fix it", "--policy", inputs.policy, "--max-repairs", "0"],
-      ...inputs.prove
-        .trim()
-        .split("\n")
-        .flatMap((command) => ["--prove", command]),
-      ...(inputs["test-report"] ? ["--test-report", inputs["test-report"]] : []),
+      ...["setup", "prove"].flatMap((name) =>
+        (inputs[name]?.trim().split("\n") ?? []).flatMap((command) => [`--${name}`, command]),
+      ),
     ];
     return runAgent(args, { cwd: project.dir, api, env });
   }

@@ -25,7 +25,7 @@ for (const [name, project] of Object.entries(PROJECTS)) {
           changed_files: [bug],
           proof: { before: "failed", after: "passed" },
         });
-        if (inputs["test-report"]) expect(run.result.proof.fixed_tests).toHaveLength(1);
+        if (name !== "Bundler") expect(run.result.proof.fixed_tests).toHaveLength(1);
         await job.sh(`test ! -e ${cache}/spoiled && git checkout ${bug}`);
       }
       const spoil = `sh -c 'touch ${cache}/spoiled || true'`;

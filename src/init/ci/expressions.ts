@@ -1,0 +1,84 @@
+/** GitHub's `${{ }}` expressions, as far as their values are known before a run. */
+import { data, Evaluator, type Expr, Lexer, Parser } from "@actions/expressions";
+import { Grouping, Logical } from "@actions/expressions/ast";
+import { orUndefined } from "../../util/or-undefined.js";
+import { mapStrings } from "../../util/text.js";
+
+export type Contexts = Record<string, object | undefined>;
+
+const CONTEXTS = "github env job matrix inputs runner secrets vars steps needs strategy".split(" ");
+
+/** Paths become the shell's variables. The checkout's parent is not writable in the sandbox. */
+const ON_LINUX = {
+  github: { workspace: "$GITHUB_WORKSPACE" },
+  runner: { os: "Linux", arch: "X64", workspace: "$GITHUB_WORKSPACE", temp: "$RUNNER_TEMP" },
+};
+
+const STATUS = { success: true, always: true, failure: false, cancelled: false };
+const FUNCTIONS = new Map(
+  Object.entries(STATUS).map(([name, value]) => [
+    name,
+    { name, minArgs: 0, maxArgs: 0, call: () => new data.BooleanData(value) },
+  ]),
+);
+
+/** A key that it lacks is unknown, where GitHub would take it for null. */
+class PartlyKnown extends data.Dictionary {
+  override get(key: string): data.ExpressionData {
+    const value = super.get(key);
+    if (!value) throw new Error(`${key} is not known`);
+    const isPartial = value instanceof data.Dictionary && /^(github|env|runner|job)$/.test(key);
+    return isPartial ? new PartlyKnown(...value.pairs()) : value;
+  }
+}
+
+function parse(expression: string): Expr {
+  const functions = [...FUNCTIONS.values(), { name: "hashFiles", minArgs: 1, maxArgs: 99 }];
+  return new Parser(new Lexer(expression).lex().tokens, CONTEXTS, functions).parse();
+}
+
+function evaluate(expression: Expr, contexts: Contexts): unknown {
+  const all: data.Dictionary = JSON.parse(
+    JSON.stringify({ ...ON_LINUX, ...contexts }),
+    data.reviver,
+  );
+  const value = new Evaluator(expression, new PartlyKnown(...all.pairs()), FUNCTIONS).evaluate();
+  return JSON.parse(JSON.stringify(value, data.replacer));
+}
+
+/** Fills in the expressions of every string. One that is not known stays as written. */
+export function fill<T>(value: T, contexts: Contexts): T {
+  return mapStrings(value, (text) =>
+    text.replace(/\$\{\{(.*?)\}\}/gs, (written, expression) => {
+      return orUndefined(() => String(evaluate(parse(expression), contexts) ?? "")) ?? written;
+    }),
+  );
+}
+
+/** False only where an `if` is surely false, in a green run for a branch. */
+export function mayHold(condition: unknown, contexts: Contexts, event: string): boolean {
+  const github = {
+    event_name: event,
+    event: {},
+    actor: "",
+    ref: "refs/heads/x",
+    ref_type: "branch",
+  };
+  const holds = (node: Expr): boolean => {
+    if (node instanceof Grouping) return holds(node.group);
+    if (!(node instanceof Logical)) {
+      return orUndefined(() => Boolean(evaluate(node, { ...contexts, github }))) ?? true;
+    }
+    return node.operator.lexeme === "&&" ? node.args.every(holds) : node.args.some(holds);
+  };
+  const text = String(condition ?? true).replace(/\$\{\{|\}\}/g, " ");
+  return orUndefined(() => holds(parse(text))) ?? true;
+}
+
+export function isUnknown(value: unknown): boolean {
+  return JSON.stringify(value ?? "").includes("${{");
+}
+
+export function needsSecret(value: unknown): boolean {
+  return /\$\{\{[^}]*\b(secrets\b|github\.token)/i.test(JSON.stringify(value ?? ""));
+}

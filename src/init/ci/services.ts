@@ -1,0 +1,52 @@
+/** The servers that the checks need, moved to where the sandbox can be let through to them. */
+import { isUnknown } from "./expressions.js";
+import type { SortedJob } from "./job.js";
+import { portPair, type Service } from "./workflows.js";
+
+const USUAL_PORTS = {
+  postg: 5432,
+  "mysql|mariadb": 3306,
+  "redis|valkey": 6379,
+  mongo: 27017,
+  memcached: 11211,
+};
+
+function usualPorts(text: string): string[] {
+  return Object.entries(USUAL_PORTS).flatMap(([name, port]) =>
+    new RegExp(name).test(text) ? `${port}` : [],
+  );
+}
+
+/** Each gets a fixed port on the runner, since a policy names ports. */
+export function servicesOf(job: SortedJob): [string, Service][] {
+  return Object.entries(job.services).flatMap(([name, service]): [string, Service][] => {
+    if (isUnknown(service))
+      job.left.push(`the service ${name}: it needs a secret or an unknown value`);
+    if (!service.image || isUnknown(service)) return [];
+    const ports = service.ports.length > 0 ? service.ports : usualPorts(service.image);
+    return [[name, { ...service, ports: ports.map((port) => portPair(port).join(":")) }]];
+  });
+}
+
+/** A job in a container reaches a service by its name. Ours runs on the runner itself. */
+export function onLocalhost(name: string, value: string, job: SortedJob): string {
+  if (!job.hasContainer) return value;
+  const moved = (host: string) => (host in job.services ? "localhost" : host);
+  return name.includes("HOST")
+    ? moved(value)
+    : value.replace(/(?<=@|\/\/)[\w-]+(?=:\d|\/|$)/, moved);
+}
+
+/** Those of the services, and the usual ones of servers that a step starts. */
+export function portsOf(job: SortedJob, services: [string, Service][]): string[] {
+  const starters = job.items.flatMap((item) => {
+    if (item.role === "action") return item.uses;
+    return item.role === "install" && /\b(systemctl|service|docker)\b/.test(item.text)
+      ? item.text
+      : [];
+  });
+  return [
+    ...services.flatMap(([, { ports }]) => ports.map((port) => portPair(port)[0])),
+    ...usualPorts(starters.join()),
+  ];
+}

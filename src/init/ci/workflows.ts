@@ -1,0 +1,207 @@
+/** Reads the workflows that judge a change, with matrices, calls and local actions spelled out. */
+import { basename, join } from "node:path";
+import { parse } from "yaml";
+import * as z from "zod/mini";
+import { messageOf } from "../../protocol/ending.js";
+import { isJsonObject } from "../../protocol/messages.js";
+import { entriesOf, isFile } from "../../util/disk.js";
+import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
+import { firstLine } from "../../util/text.js";
+import type { Folder } from "../stacks/stack.js";
+import { type Contexts, fill, isUnknown, mayHold } from "./expressions.js";
+import { entriesOfMatrix } from "./matrix.js";
+
+export const WORKFLOWS = ".github/workflows";
+const MAX_CALL_DEPTH = 4;
+
+const text = z.optional(z.coerce.string());
+const any = z.optional(z.unknown());
+/** GitHub takes an expression in place of most mappings. Its value is not known here. */
+const mapOf = <T extends z.ZodMiniType>(value: T) => z.catch(z.record(z.string(), value), {});
+const variables = mapOf(
+  z.pipe(
+    z.unknown(),
+    z.transform((value) => String(value ?? "")),
+  ),
+);
+const place = { shell: text, "working-directory": text };
+const defaults = z.optional(z.object({ run: z.optional(z.object(place)) }));
+const common = {
+  name: text,
+  if: any,
+  "continue-on-error": any,
+  uses: text,
+  env: variables,
+  with: mapOf(z.unknown()),
+};
+const step = z.object({ ...common, ...place, run: text });
+const steps = z.pipe(
+  z._default(z.array(z.extend(step, { parallel: z.optional(z.array(step)) })), []),
+  z.transform((list): CiStep[] => list.flatMap((each) => each.parallel ?? each)),
+);
+const inputs = mapOf(z.nullable(z.object({ default: any })));
+const service = z.looseObject({ image: text, ports: z.catch(z.array(z.coerce.string()), []) });
+
+const ACTION = z.object({ inputs, runs: z.object({ using: z.string(), steps }) });
+const WORKFLOW = z.object({
+  name: text,
+  on: z.union([z.string(), z.array(z.string()), z.record(z.string(), z.unknown())]),
+  env: variables,
+  defaults,
+  jobs: z.record(
+    z.string(),
+    z.object({
+      ...common,
+      "runs-on": any,
+      container: any,
+      environment: any,
+      strategy: z.catch(z.optional(z.object({ matrix: any })), undefined),
+      services: mapOf(service),
+      defaults,
+      steps,
+    }),
+  ),
+});
+
+export type CiStep = z.infer<typeof step>;
+export type Service = z.infer<typeof service>;
+
+/** One entry of a job's matrix. */
+export interface CiJob {
+  /** As in "ci.yml, job test". */
+  where: string;
+  /** The name that `workflow_run` knows its workflow by, and whether a push starts that. */
+  workflow: { name: string; onPush: boolean };
+  /** Why none of it can be taken. */
+  obstacle?: string | undefined;
+  runsOn: string;
+  hasContainer: boolean;
+  services: Record<string, Service>;
+  env: Record<string, string>;
+  steps: CiStep[];
+}
+
+/** `faults` names each file that cannot be read. */
+export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
+  const faults = new Set<string>();
+  function load<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
+    try {
+      const read = schema.safeParse(parse(root.read(path), { logLevel: "error" }), IN_ENGLISH);
+      if (!read.success) throw new Error(describeIssues(read.error));
+      return read.data;
+    } catch (error) {
+      faults.add(`${path}: it cannot be read (${firstLine(messageOf(error)).replace(/:$/, "")})`);
+      return undefined;
+    }
+  }
+
+  function spellOut(written: CiStep[], contexts: Contexts, event: string, depth: number): CiStep[] {
+    return written.flatMap((each) => {
+      const own = { ...contexts, env: { ...contexts.env, ...fill(each.env, contexts) } };
+      if (!mayHold(each.if, own, event) || mayFail(each, own)) return [];
+      const step = { ...fill(each, own), env: own.env };
+      const files = step.uses?.startsWith("./")
+        ? ["yml", "yaml"].map((end) => `${step.uses}/action.${end}`)
+        : [];
+      const file = files.find((path) => isFile(root.path(path)));
+      const action = file && depth < MAX_CALL_DEPTH ? load(file, ACTION) : undefined;
+      if (action?.runs.using !== "composite") return step;
+      const given = { ...own, inputs: withDefaults(action.inputs, step.with) };
+      return spellOut(action.runs.steps, given, event, depth + 1);
+    });
+  }
+
+  function jobsIn(
+    path: string,
+    caller?: { job: CiJob; with: object; events: string[]; depth: number },
+  ): CiJob[] {
+    const file = /^agent\b/.test(basename(path)) ? undefined : load(path, WORKFLOW);
+    if (!file) return [];
+    const on = isJsonObject(file.on)
+      ? file.on
+      : Object.fromEntries([file.on].flat().map((name) => [name, null]));
+    const filters = Object.keys(on.push ?? {}).join();
+    const onPush = "push" in on && (!filters.includes("tags") || filters.includes("branches"));
+    const events =
+      caller?.events ??
+      ["pull_request", "merge_group", ...(onPush ? ["push"] : [])].filter((name) => name in on);
+    if (events.length === 0) return [];
+    const workflow = caller?.job.workflow ?? { name: file.name ?? path, onPush };
+    const declared = inputs.parse(Object(on.workflow_call).inputs);
+    const depth = caller?.depth ?? 0;
+
+    return Object.entries(file.jobs).flatMap(([id, written]) => {
+      const outer = { inputs: withDefaults(declared, caller?.with ?? {}) };
+      const matrix = written.strategy?.matrix ?? {};
+      const entries = isJsonObject(matrix) ? entriesOfMatrix(fill(matrix, outer)) : [undefined];
+      return (entries.length > 0 ? entries : [{}]).flatMap((entry) => {
+        const known = { ...outer, matrix: entry };
+        const services = fill(written.services, { ...known, env: fill(file.env, known) });
+        const withPorts = { ...known, job: { services: portsByService(services) } };
+        const env = fill({ ...file.env, ...written.env }, withPorts);
+        const contexts = { ...withPorts, env };
+        const event = events.find((name) => mayHold(written.if, contexts, name));
+        const runsOn = [fill(written["runs-on"], known) ?? []].flat().join();
+        const { shell, "working-directory": folder } = {
+          ...file.defaults?.run,
+          ...written.defaults?.run,
+        };
+        const placed = written.steps.map((step) => ({
+          shell,
+          "working-directory": folder,
+          ...step,
+        }));
+        const job: CiJob = {
+          where: `${caller?.job.where.concat(", through ") ?? ""}${basename(path)}, job ${id}`,
+          workflow,
+          runsOn,
+          hasContainer: Boolean(fill(written.container, known)),
+          services,
+          env,
+          steps: event ? spellOut(placed, contexts, event, 0) : [],
+        };
+        if (!event) job.obstacle = "it does not run for a branch";
+        else if (mayFail(written, contexts)) job.obstacle = "it is allowed to fail";
+        else if (written.uses?.startsWith("./") && depth < MAX_CALL_DEPTH) {
+          const given = fill(written.with, known);
+          return jobsIn(written.uses, { job, with: given, events, depth: depth + 1 });
+        } else if (written.uses) job.obstacle = `it calls ${written.uses}, which init cannot read`;
+        else if (written.environment) job.obstacle = "it runs in a deployment environment";
+        else if (/windows|macos|arm/i.test(runsOn) && !isUnknown(runsOn))
+          job.obstacle = `it runs on ${runsOn}`;
+        return job;
+      });
+    });
+  }
+
+  const names = entriesOf(root.path(WORKFLOWS)).map(({ name }) => name);
+  const files = names.filter((name) => /\.ya?ml$/.test(name)).sort();
+  return { jobs: files.flatMap((name) => jobsIn(join(WORKFLOWS, name))), faults };
+}
+
+function mayFail(written: { "continue-on-error"?: unknown }, contexts: Contexts): boolean {
+  return String(fill(written["continue-on-error"], contexts)) === "true";
+}
+
+function withDefaults(declared: z.infer<typeof inputs>, given: object): object {
+  const entries = Object.entries(declared).map(([name, input]) => [name, input?.default]);
+  return { ...Object.fromEntries(entries), ...given };
+}
+
+/** A port that the runner would choose is taken to be the container's own. */
+function portsByService(services: Record<string, Service>): object {
+  const entries = Object.entries(services).map(([name, { ports }]) => {
+    const pairs = ports.map(portPair).map(([host, inner]) => [inner, host]);
+    return [name, { ports: Object.fromEntries(pairs) }];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** The runner's port and the container's. */
+export function portPair(mapping: string): [string, string] {
+  const [inner = "", host = inner] = mapping
+    .replace(/\/\w+$/, "")
+    .split(":")
+    .reverse();
+  return [host, inner];
+}

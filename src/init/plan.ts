@@ -1,0 +1,40 @@
+/** What a job must do to set the project up and judge a patch. */
+import type { Step } from "./stacks/stack.js";
+
+const WARM = "Fill the caches, as the sandbox has no network";
+
+export class Plan {
+  runsOn?: string;
+  /** What actions/checkout must be told. */
+  checkout: Record<string, unknown> = {};
+  services: Record<string, object> = {};
+  /** The job's variables. `variables` names those that its steps set. */
+  env: Record<string, string> = {};
+  variables: string[] = [];
+  /** Where the services listen on the runner. */
+  ports: string[] = [];
+  steps: Step[] = [];
+  /** Commands, from the workspace. An upgrade is proved by running `installs` again. */
+  installs: string[] = [];
+  setup: string[] = [];
+  prove: string[] = [];
+  /** Those of `prove` that run tests. */
+  tests: string[] = [];
+  /** The workflows that run the checks, each with whether a push starts it. */
+  watched = new Map<string, boolean>();
+  /** For the user: what came from where, what did not, and what may be wrong. */
+  taken: string[] = [];
+  left: string[] = [];
+  doubts: string[] = [];
+
+  /** `prefix` is the workspace's path from the repository's root. */
+  constructor(readonly prefix: string) {}
+
+  /** Runs a command once in the job. It may fail, and a formatter must not mend the checkout. */
+  warm(command: string): void {
+    const earlier = this.steps.at(-1)?.name === WARM ? this.steps.pop()?.run : undefined;
+    const lines = [...(earlier?.split("\n").slice(0, -1) ?? []), `( ${command} ) || true`];
+    const run = [...lines, "git restore :/"].join("\n");
+    this.steps.push({ name: WARM, run, "working-directory": this.prefix || undefined });
+  }
+}

@@ -1,0 +1,59 @@
+/** Plans a job from the project's CI, and guesses where that gives no tests. */
+import { join } from "node:path";
+import { addCi } from "./ci/merge.js";
+import { startsKnownRunner, statementsOf } from "./ci/statements.js";
+import { inFolder, type Project } from "./detect.js";
+import { Plan } from "./plan.js";
+import type { Step } from "./stacks/stack.js";
+
+export function planFor(project: Project): Plan {
+  const plan = new Plan(project.prefix);
+  addCi(plan, project);
+  if (plan.tests.length === 0) addGuess(plan, project);
+  // An install may have built the project, and that output must not stand in for the patch.
+  if (plan.setup.length === 0) {
+    plan.setup = project.parts.flatMap((part) =>
+      part.prepare ? inFolder(part, part.prepare) : [],
+    );
+  }
+  const commands = plan.tests.flatMap((test) =>
+    statementsOf(test, project.top.path(".")).flatMap((it) => it.commands),
+  );
+  if (plan.tests.length > 0 && !commands.some(startsKnownRunner)) {
+    plan.doubts.push(
+      "The tests name no runner that the proof knows. If a run says that it could not count them, have them write JUnit XML, and name that in `test-report`.",
+    );
+  }
+  for (const port of plan.ports.filter((each) => Number(each) < 1024)) {
+    plan.doubts.push(`The sandbox cannot reach port ${port}. Map that service to one above 1023.`);
+  }
+  plan.ports = plan.ports.filter((port) => Number(port) >= 1024);
+  return plan;
+}
+
+function addGuess(plan: Plan, { parts, prefix, top }: Project): void {
+  if (top.readFromRoot(top.nearest(".gitattributes")).includes("filter=lfs"))
+    plan.checkout.lfs = true;
+  if (top.nearest(".gitmodules")) plan.checkout.submodules = "recursive";
+  for (const part of parts) {
+    const { setup, tools = [], install, build, warm, test } = part;
+    const action = (step: Step) => step.uses?.split("@")[0];
+    plan.steps.push(...setup.filter((step) => !plan.steps.map(action).includes(action(step))));
+    const run = [...tools, ...install].join("\n");
+    const folder = part.folder === "." ? prefix : join(prefix, part.folder);
+    if (run && !plan.steps.some((step) => step.run === run))
+      plan.steps.push({ run, "working-directory": folder || undefined });
+    plan.installs.push(...install.map((command) => inFolder(part, command)));
+    if (build && test) plan.setup.push(inFolder(part, build));
+    if (warm) plan.warm(inFolder(part, warm));
+    if (test) plan.tests.push(inFolder(part, test));
+    else plan.doubts.push(`No tests were found for ${part.language} in ${part.folder}.`);
+  }
+  if (plan.tests.length === 0 && /^test *:/m.test(top.read("Makefile")))
+    plan.tests.push("make test");
+  plan.prove.push(...plan.tests);
+  if (plan.tests.length === 0) return;
+  plan.doubts.push(
+    `No workflow gave a test command, so this is a guess from the files: \`${[...plan.setup, ...plan.tests].join("`, `")}\`. Add any service, variable or linter that it lacks.`,
+  );
+}

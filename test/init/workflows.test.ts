@@ -1,0 +1,399 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are GitHub's expressions
+import { execFileSync } from "node:child_process";
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { init } from "../../src/init/init.js";
+import { runner } from "../e2e/toolchains/job.js";
+import { server } from "../sandbox/support.js";
+import { agent, parseLines } from "../support/agent.js";
+import { testWith, testWithSandbox } from "../support/needs.js";
+import { folder, repository } from "../support/project.js";
+import { actionlint } from "../support/workflows.js";
+
+const CI = ".github/workflows/ci.yml";
+const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
+
+/** JSON is YAML too. A step that is a string is a script. */
+function workflow(jobs, fields = {}) {
+  const spelled = Object.entries(jobs).map(([id, job]) => {
+    const { steps, ...rest } = Array.isArray(job) ? { steps: job } : job;
+    const written = steps?.map((step) => (typeof step === "string" ? { run: step } : step));
+    return [id, { "runs-on": "ubuntu-latest", ...rest, steps: written }];
+  });
+  return JSON.stringify({ name: "CI", on: "push", ...fields, jobs: Object.fromEntries(spelled) });
+}
+
+async function fitted(files, job = undefined, cwd = ".") {
+  const project = folder({ ...PACKAGE, ...files });
+  project.git("init", "-q");
+  const told = await init({ cwd: project.path(cwd), job });
+  const text = project.read(/\.github\/workflows\/agent\S*\.yml/.exec(told)[0]);
+  const own = parse(text).jobs[job === "prove" ? job : "agent"];
+  const inputs = own.steps.find((step) => step.with?.policy).with;
+  const lines = (name) => inputs[name]?.trim().split("\n") ?? [];
+  const policy = parse(project.read(inputs.policy));
+  return {
+    project,
+    told,
+    text,
+    job: own,
+    inputs,
+    policy,
+    prove: lines("prove"),
+    setup: lines("setup"),
+  };
+}
+
+const FULL = {
+  [CI]: `\ufeff${workflow(
+    {
+      lint: [
+        { uses: "actions/setup-node@v4", with: { "node-version": 20 } },
+        "npm ci",
+        "npm run lint",
+      ],
+      test: {
+        "runs-on": "${{ matrix.os }}",
+        strategy: { matrix: { os: ["windows-latest", "ubuntu-24.04"], node: [20, 22, "nightly"] } },
+        services: { db: { image: "postgres:17", env: { POSTGRES_PASSWORD: "pw" }, ports: [5432] } },
+        env: {
+          DATABASE_URL: "postgres://u:pw@localhost:${{ job.services.db.ports[5432] }}/app",
+          NPM_TOKEN: "${{ secrets.NPM_TOKEN }}",
+        },
+        steps: [
+          { uses: "actions/checkout@v4", with: { submodules: true, token: "${{ secrets.PAT }}" } },
+          { uses: "actions/setup-node@v3", with: { "node-version": "${{ matrix.node }}" } },
+          "npm ci",
+          "npm run build && npm test",
+          { run: "npm run test:live", env: { KEY: "${{ secrets.KEY }}" } },
+          { uses: "acme/notify@v1" },
+          "npm publish",
+        ],
+      },
+      types: ["npx tsc --noEmit"],
+      again: ["npm uninstall left-pad", "npm test"],
+      targets: ["npm run build:arm"],
+      deploy: { environment: "production", steps: ["npm test", "./ship"] },
+    },
+    { env: { TZ: "UTC" } },
+  )}\r\n`,
+};
+
+test("the checkout, set-up, service, variables, build and every check come from the CI", async () => {
+  const { job, prove, setup, policy, told, text } = await fitted(FULL);
+  expect([setup, prove]).toEqual([
+    ["npm run build"],
+    ["npm test", "npm run lint", "npx tsc --noEmit"],
+  ]);
+  expect(job).toMatchObject({
+    "runs-on": "ubuntu-24.04",
+    services: { db: { image: "postgres:17", ports: ["5432:5432"] } },
+    env: { TZ: "UTC", DATABASE_URL: "postgres://u:pw@localhost:5432/app" },
+  });
+  expect(job.steps.slice(0, 3)).toEqual([
+    { uses: "actions/checkout@v6", with: { "persist-credentials": false, submodules: true } },
+    { uses: "actions/setup-node@v4", with: { "node-version": "22" } },
+    { run: "npm ci" },
+  ]);
+  expect(policy).toMatchObject({
+    network: ["localhost:5432"],
+    env: ["TZ", "DATABASE_URL"],
+    unmask: ["DATABASE_URL"],
+  });
+  expect(text).not.toMatch(
+    /npm publish|test:live|ship|notify|uninstall|build:arm|secrets\.(?!ANTHROPIC)/,
+  );
+  for (const line of [
+    "ci.yml, job test: the service db, actions/setup-node, `npm ci`, `npm run build`, `npm test`",
+    "ci.yml, job lint: `npm run lint`",
+    "`npm run test:live`: it needs a secret",
+    "`npm publish`: it deploys or publishes",
+    "acme/notify: it is no set-up action",
+    "NPM_TOKEN: a secret",
+    "job deploy: it runs in a deployment environment",
+  ]) {
+    expect(told).toContain(line);
+  }
+  expect(told).not.toContain("guess");
+});
+
+testWith("actionlint", "--version")("actionlint agrees with what is taken", async () => {
+  for (const job of [undefined, "fix", "bot", "upgrade", "prove"]) {
+    const { text } = await fitted(FULL, job);
+    expect(actionlint(text), text).toEqual({ status: 0, problems: "" });
+  }
+});
+
+test.each([
+  [
+    "a comment and a quoted word are no commands",
+    ["# npm publish\necho 'npm run lint'\npytest"],
+    ["pytest"],
+  ],
+  ["a step installs and tests", ["pip install pytest \\\n  six\npytest \\\n  -q"], ["pytest -q"]],
+  [
+    "a folder and a variable last",
+    ["cd api\nexport A=1\npytest\nmypy ."],
+    ["cd api && export A=1 && pytest", "cd api && export A=1 && mypy ."],
+  ],
+  [
+    "a step's variables",
+    [{ run: "pytest", env: { A: "x y", B: 1 } }],
+    ["export A='x y' B=1 && pytest"],
+  ],
+  [
+    "the default folder",
+    {
+      defaults: { run: { "working-directory": "my api" } },
+      steps: ["pytest", { run: "mypy", "working-directory": "." }],
+    },
+    ["cd 'my api' && pytest", "mypy"],
+  ],
+  [
+    "a checkout in a folder",
+    [
+      { uses: "actions/checkout@v4", with: { path: "src" } },
+      { run: "pytest", "working-directory": "src" },
+    ],
+    ["pytest"],
+  ],
+  [
+    "conditions",
+    [
+      { if: "runner.os == 'Windows' && steps.a.outputs.b", run: "pytest win" },
+      { if: "${{ github.repository == 'a/b' }}", run: "pytest" },
+      { if: "failure()", run: "pytest --lf" },
+      { if: "startsWith(github.ref, 'refs/tags/')", run: "pytest tags" },
+      { run: "mypy", "continue-on-error": true },
+    ],
+    ["pytest"],
+  ],
+  [
+    "a matrix of tasks",
+    {
+      strategy: { matrix: { env: ["py312", "py313", "lint"] } },
+      steps: ["tox -e ${{ matrix.env }}"],
+    },
+    ["tox -e py313", "tox -e lint"],
+  ],
+  [
+    "a matrix of shards",
+    { strategy: { matrix: { n: [1, 2] } }, steps: ["jest --shard=${{ matrix.n }}/2"] },
+    ["jest --shard=2/2", "jest --shard=1/2"],
+  ],
+  [
+    "include and exclude",
+    {
+      strategy: { matrix: { v: [1, 2, 3], exclude: [{ v: 3 }], include: [{ flag: "-x" }] } },
+      steps: ["pytest ${{ matrix.flag }} ${{ format('-k v{0}', matrix.v) }}"],
+    },
+    ["pytest -x -k v2"],
+  ],
+  [
+    "text from the event",
+    ["pytest", "pytest -k '${{ github.event.head_commit.message }}'"],
+    ["pytest"],
+  ],
+  [
+    "a linter's action",
+    ["go test ./...", { uses: "golangci/golangci-lint-action@v8" }],
+    ["go test ./...", "golangci-lint run"],
+  ],
+  [
+    "failures that are gathered",
+    ["pip install mypy\nfail=0\nmypy || fail=1\nexit $fail", "pytest"],
+    ["eval $'fail=0\\nmypy || fail=1\\nexit $fail'", "pytest"],
+  ],
+  [
+    "a job that only a push starts",
+    { if: "github.event_name != 'pull_request'", steps: ["pytest"] },
+    ["pytest"],
+  ],
+  [
+    "a verdict after the tests",
+    ["go test -json > out || true\ntparse out\ngo build"],
+    ["go test -json > out || true", "tparse out", "go build"],
+  ],
+  ["Maven's default goal", ["mvn --batch-mode"], ["mvn --batch-mode"]],
+  ["the step's name", [{ name: "Run the tests", run: "./all" }], ["./all"]],
+  ["a build for release", ["cargo test --profile release"], ["cargo test --profile release"]],
+])("the checks, with %s", async (_, job, checks) => {
+  expect(
+    (await fitted({ [CI]: workflow({ job }, { on: ["push", "pull_request"] }) })).prove,
+  ).toEqual(checks);
+});
+
+test.each([
+  "npm test && npm publish",
+  "npm run verify",
+  "make prepare",
+  "bash tools/prepare.sh",
+  "sudo make deploy",
+  "mvn -B install deploy",
+  "pip install twine && twine upload dist/*",
+  "git push origin HEAD",
+  "docker push acme/app",
+  "if true; then gh release create; fi",
+  "version=$(npx semantic-release)",
+])("what publishes is not copied: %s", async (run) => {
+  const { text, told } = await fitted({
+    "package.json": '{"scripts": {"verify": "eslint && npm run ship", "ship": "npm publish"}}',
+    Makefile: "prepare: ship\nship:\n\t@cargo publish\n",
+    "tools/prepare.sh": "aws s3 sync . s3://site",
+    [CI]: workflow({ test: [run, "pytest"] }),
+  });
+  expect(text).not.toContain(run.split("&& ").at(-1));
+  expect(told).toContain("it deploys or publishes");
+});
+
+test("a script of several lines is one command, which fails as it did", async () => {
+  const script = "cd sub\nfor name in a 'b c'; do\n  ./check \"$name\" || exit 3\ndone";
+  const files = {
+    [CI]: workflow({ test: [script] }),
+    "sub/check": '#!/bin/sh\necho "$1"; [ "$1" = a ]',
+  };
+  const { prove, project } = await fitted(files);
+  const run = () =>
+    execFileSync("bash", ["-ec", `chmod +x sub/check; ${prove[0]}`], {
+      cwd: project.dir,
+      encoding: "utf8",
+    });
+  expect(run).toThrow(expect.objectContaining({ status: 3, stdout: "a\nb c\n" }));
+});
+
+test("a called workflow and a local action are spelled out, with their inputs", async () => {
+  const { job, prove, told } = await fitted({
+    [CI]: workflow({
+      test: { uses: "./.github/workflows/shared.yml", with: { args: "-q" } },
+      far: { uses: "acme/ci/.github/workflows/lint.yml@v1" },
+      loop: { uses: `./${CI}` },
+    }),
+    ".github/workflows/shared.yml": workflow(
+      {
+        run: [
+          { uses: "./.github/actions/setup", with: { python: "${{ inputs.python }}" } },
+          "pytest ${{ inputs.args }}",
+        ],
+      },
+      { on: { workflow_call: { inputs: { args: {}, python: { default: "3.13" } } } } },
+    ),
+    ".github/actions/setup/action.yml": JSON.stringify({
+      runs: {
+        using: "composite",
+        steps: [
+          { uses: "actions/setup-python@v6", with: { "python-version": "${{ inputs.python }}" } },
+        ],
+      },
+    }),
+  });
+  expect([job.steps[1].with, prove]).toEqual([{ "python-version": "3.13" }, ["pytest -q"]]);
+  expect(told).toContain("it calls acme/ci/.github/workflows/lint.yml@v1");
+});
+
+test.each([
+  ["jobs: [", "it cannot be read"],
+  ["", "it cannot be read"],
+  ["on: push\njobs: { a: { steps: 3 } }", "jobs.a.steps"],
+  [workflow({ a: ["pytest '"] }), "it does not parse"],
+  [
+    workflow({ a: { "runs-on": "windows-latest", steps: ["pytest"] } }),
+    "it runs on windows-latest",
+  ],
+  [workflow({ a: [{ run: "pytest", shell: "pwsh" }] }), "it is written for pwsh"],
+])("the workflow %j is named and passed over, and init guesses", async (text, cause) => {
+  const { told, prove } = await fitted({ [CI]: text });
+  expect(told).toMatch(new RegExp(`ci\\.yml.*${cause}.*is a guess`, "s"));
+  expect(prove).toEqual(["npm test"]);
+});
+
+test("a job in a container finds its service on localhost", async () => {
+  const env = { PGHOST: "db", URL: "postgres://u@db/app", PGUSER: "db" };
+  const test = {
+    container: "node:22",
+    services: { db: { image: "postgres" } },
+    env,
+    steps: ["npm test"],
+  };
+  const { job, policy } = await fitted({ [CI]: workflow({ test }) });
+  expect([job.env, job.services.db.ports, policy.network]).toEqual([
+    { PGHOST: "localhost", URL: "postgres://u@localhost/app", PGUSER: "db" },
+    ["5432:5432"],
+    ["localhost:5432"],
+  ]);
+});
+
+test("a package takes only the checks that run in its folder", async () => {
+  const ci = workflow({
+    web: ["cd web && npm test"],
+    api: [{ run: "go vet\ngo test", "working-directory": "api" }],
+  });
+  expect((await fitted({ [CI]: ci, "api/go.mod": "" }, undefined, "api")).prove).toEqual([
+    "go vet",
+    "go test",
+  ]);
+});
+
+test.each([
+  ["push", true],
+  ["pull_request", false],
+  [{ pull_request: null, push: { tags: ["v*"] } }, false],
+])("the fix workflow can start where CI runs on %j", async (on, onDefaultBranch) => {
+  const lint = workflow({ lint: ["mypy"] }, { on, name: "Types" });
+  const { text, prove } = await fitted(
+    { [CI]: workflow({ test: ["pytest"] }, { on }), ".github/workflows/types.yml": lint },
+    "fix",
+  );
+  expect([parse(text).on.workflow_run.workflows, prove]).toEqual([
+    ["CI", "Types"],
+    ["pytest", "mypy"],
+  ]);
+  expect(`${parse(text).jobs.request.if}`.includes("default_branch")).toBe(onDefaultBranch);
+});
+
+testWithSandbox()(
+  "under what init writes, the proof reaches the service with the job's variables",
+  async () => {
+    const { url } = await server("3\n");
+    const { port } = new URL(url);
+    const test = {
+      services: { db: { image: "acme/db", ports: [`${port}:80`] } },
+      env: { DB_PASSWORD: "a-committed-password", DB_URL: `http://localhost:${port}/` },
+      steps: ["make test"],
+    };
+    const job = await runner({
+      [CI]: workflow({ test }),
+      Makefile:
+        "test:\n\ttest -n \"$$DB_PASSWORD\" && curl -s --noproxy '*' $$DB_URL | cmp - src/sum\n",
+      "src/sum": "2\n",
+    });
+    const run = await job.run(await job.setUp(), "echo 3 > src/sum");
+    expect(run.result.proof).toMatchObject({ before: "failed", after: "passed" });
+  },
+);
+
+testWithSandbox()(
+  "--job prove judges a pull request that also changes a manifest, with no key",
+  async () => {
+    const test = (sum) =>
+      `require("node:test")("adds", () => require("node:assert").equal(require("../sum"), ${sum}));`;
+    const project = repository({
+      ...PACKAGE,
+      "sum.js": "module.exports = 2;",
+      "test/a.js": test(3),
+    });
+    const told = await init({ cwd: project.dir, job: "prove" });
+    const text = project.read(".github/workflows/agent-prove.yml");
+    expect(told + text).not.toMatch(/ANTHROPIC|secrets/);
+    const { uses, with: inputs } = parse(text).jobs.prove.steps.find((step) => step.with?.base);
+    expect([uses.split("@")[0], inputs["allow-test-updates"]]).toEqual([
+      "OWNER/checkrein/prove",
+      true,
+    ]);
+
+    project.write("sum.js", "module.exports = 3;");
+    project.write("package.json", '{"version": "2.0.0", "scripts": {"test": "node --test"}}');
+    const args = ["prove", "--base", "main", "--policy", inputs.policy, "--prove", inputs.prove];
+    const { code, stdout } = await agent(args, { cwd: project.dir });
+    expect([code, parseLines(stdout).at(-1).proof.fixed_tests.length], stdout).toEqual([0, 1]);
+  },
+);
