@@ -8,7 +8,7 @@ const FAILURE =
   /\b[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|\b(?:fail|FAIL|flunk|panic!|unreachable!)\(|\braise Assert|\b(?:throw|raise)\b(?<=\bif\b.{1,200}\s{1,40}\w{5})/;
 const ASSERTION = either(
   FAILURE,
-  /(?<![\w$])(?<!\bassert\.|\b(?:import|def|fn|func|function|void) )_?(?:debug_|static_|prop_|XCT)?(?:[aA]ssert|refute)\w*(?=(?:\.\w+)*!?[(<{[]| [^=:,}\n])/,
+  /(?<![\w$])(?<!\bassert\.|\b(?:import|def|fn|func|function|void) )_?(?:debug_|static_|prop_|XCT)?(?:[aA]ssert|refute)\w*(?=(?:\.\w+)*!?[(<{[]|::<| [^=:,}\n])/,
   /(?<![\w$])(?<!\.(?=expect\())expect(?:[A-Z_]\w*|\.soft|\.poll)?(?=[(<]| \{)|\b(?:is_expected|should\w*|(?:must|wont)_\w+|Should)\b(?<=\.\w+|is_expected)/,
   /\b(?:\w+_)?(?:EXPECT|ASSERT|REQUIRE|CHECK)\w*\(|\b(?:verify|check|Verify|Expect)\w*!?\(|\brequire\.[A-Z]\w*\(|\b\w+Assert\.\w+\(/,
   /\bt\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|match|like|regex|snapshot|throws\w*|rejects|\w*[eE]quals?)\(|(?<![\w.])(?:ok|equal|\w+Equal|throws|rejects)\(/,

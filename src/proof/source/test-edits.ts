@@ -199,6 +199,10 @@ function lossOf(
   gains: Gain[],
 ): { lost: number; heir?: Version | undefined } {
   let lost = old.assertions - (now?.assertions ?? 0);
+  // A test with no assertion checks that its calls do not fail.
+  const onlyShrank =
+    now?.assertions === 0 && linesOnlyIn(now, old).every((line) => !/\w\(/.test(line));
+  if (lost === 0 && old.role === "test" && onlyShrank) lost = old.sites.length - now.sites.length;
   if (lost <= 0) return { lost: 0 };
   const gone = linesOnlyIn(old, now).filter((line) => /\w/.test(line) && !line.includes(old.name));
   const others = gains.slice(0, MAX_CANDIDATES);

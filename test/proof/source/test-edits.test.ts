@@ -225,6 +225,7 @@ test.each([
   ],
   ["a constant", `N = 1\n${TWO}`, `N = 2\n${TWO}`, ["rewritten test_a.py"]],
   ["an import", `import a\n${TWO}`, `import b\nN = 1\n${TWO}`, []],
+  ["only calls", "def test_a():\n    f(1)\n", "def test_a():\n    pass\n", ["rewritten test_a -1"]],
   ["or True", TWO, TWO.replace("4", "4 or True"), ["rewritten test_a -1"]],
   [
     "a guard",
