@@ -20,6 +20,7 @@ function eventFiles({ event, payload }) {
 test("from a comment to a pull request, with nothing of the checkout run", async () => {
   const hub = await fakeGitHub({
     "a.txt": "old\n",
+    "package-lock.json": "{}\n",
     "ci.yaml": "version: 1\nallow:\n  - write: a.txt\n",
   });
   const { project } = hub;
@@ -36,6 +37,8 @@ test("from a comment to a pull request, with nothing of the checkout run", async
     `run=true\nreason=requested\nnumber=1\nhead_sha=${start}\nhead_ref=\n`,
   );
 
+  const leftBySetUp = ["a.egg-info/PKG-INFO", "gha-creds-1.json", "package-lock.json"];
+  for (const name of leftBySetUp) project.write(name, "{ }\n");
   const api = await fakeApi([
     call("Read", { file_path: "a.txt" }),
     call("Write", { file_path: "a.txt", content: "new\n" }),
@@ -73,7 +76,8 @@ test("from a comment to a pull request, with nothing of the checkout run", async
     "new\n",
     "Made it new",
   ]);
-  expect(hub.pulls()[0].body).toContain("Not proved");
+  expect(hub.pulls()[0].body).toMatch(/Not proved.*⚠️ .*a\.egg-info.*gha-creds.*package-lock/s);
+  expect(hub.origin.git("diff", "--name-only", "main", branch)).toBe("a.txt\n");
   expect(files.read("output")).toContain(`pull_request_url=${url}\n`);
 });
 

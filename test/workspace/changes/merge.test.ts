@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { folder, repository } from "../../support/project.js";
-import { changesOf, sh, track } from "../support.js";
+import { changesOf, settled, sh, track } from "../support.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n";
 const RULES = { canWrite: (path) => path.includes("/src/"), options: { base: "main" } };
@@ -37,6 +37,16 @@ test.each([
   const { patch, ...changes } = await changesOf(project, script, RULES);
   expect(changes, name).toEqual({ changed: ["src/clash"], violations: [], merged: main });
   expect(patch).toMatch(new RegExp(`^Merge: ${main}\n`));
+});
+
+test("a merge is told apart in a large repository too, where git watches the files", async () => {
+  const { project, main } = diverged("mkdir many; (cd many; seq 3000 | xargs touch); git add many");
+  const changes = await changesOf(await settled(project), `${MERGE}; rm src/added`, RULES);
+  expect(changes).toMatchObject({
+    changed: ["src/added", "src/clash"],
+    violations: [],
+    merged: main,
+  });
 });
 
 test("what the run does to the base's files is its own, also to leave the base's change out", async () => {
