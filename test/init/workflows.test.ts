@@ -214,6 +214,7 @@ test.each([
     ["go test -json > out || true\ntparse out\ngo build"],
     ["go test -json > out || true", "tparse out", "go build"],
   ],
+  ["a diff that any patch would fail", ["pytest", "black .\ngit diff --exit-code"], ["pytest"]],
   ["Maven's default goal", ["mvn --batch-mode"], ["mvn --batch-mode"]],
   ["the step's name", [{ name: "Run the tests", run: "./all" }], ["./all"]],
   ["a build for release", ["cargo test --profile release"], ["cargo test --profile release"]],

@@ -24,6 +24,7 @@ export interface SortedJob extends CiJob {
 const REASONS: Partial<Record<Role, string>> = {
   publish: "it deploys or publishes",
   outside: "it needs Docker or the network",
+  diff: "it fails on any uncommitted change, and so on any patch",
 };
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
@@ -93,7 +94,10 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? "publish" : undefined;
   const obstacle = statements.find(({ role }) => REASONS[role])?.role ?? saysPublish;
   job.publishes ||= obstacle === "publish";
-  if (obstacle) statements = statements.filter((it) => isCheck(it) || it.role === "state");
+  if (obstacle)
+    statements = statements.filter(
+      ({ role }) => role === "test" || role === "state" || (role === "lint" && obstacle !== "diff"),
+    );
 
   // A statement that tells nothing serves the next that does. Failing that, the step's name tells.
   const telling = statements.filter(({ role }) => role !== "other" && role !== "state");

@@ -65,11 +65,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       if (!reasons.has(job.where) || !job.obstacle) reasons.set(job.where, reason);
       continue;
     }
-    // The same `git diff --exit-code` may follow each of several formatters.
     const isWanted = (item: Item) =>
-      item.role === "action" ||
-      !isCheck(item) ||
-      (isOurs(item) && (item.text.startsWith("git ") || !purposes.has(purposeOf(item))));
+      item.role === "action" || !isCheck(item) || (isOurs(item) && !purposes.has(purposeOf(item)));
     addJob(plan, job, job.items.filter(isWanted), taken.size === 0);
     for (const purpose of own) purposes.add(purpose);
     plan.watched.set(job.workflow.name, job.workflow.onPush);

@@ -13,6 +13,7 @@ const ROLES = [
   "publish",
   "outside",
   "test",
+  "diff",
   "lint",
   "install",
   "build",
@@ -41,7 +42,9 @@ const BY_COMMAND: [Role, RegExp][] = [
     "print",
     /^(echo|printf|cat|ls|pwd|env|printenv|uname|which|tree|df|nproc|true|docker[ -](compose )?(logs|ps))( |$)|^\S+( -m \S+)? (--?version|-[vV]+|version|env|list|freeze|-*info|show)$/,
   ],
-  ["lint", /^git (diff|status)|^go mod (tidy|verify)|\btsc .*--noEmit/],
+  ["diff", /^git (\S+ )?(diff\S* .*--(exit-code|quiet)|status .*(--porcelain|-s))/],
+  ["print", /^git (\S+ )?(diff|status|log)\b/],
+  ["lint", /^go mod (tidy|verify)|\btsc .*--noEmit/],
   [
     "publish",
     /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|codecov|(go)?coveralls|goveralls|goreleaser|git (\S+ )*(push|commit|tag))( |$)|^curl .* (-[dFT]|-X ?P\w+|--data\S*|--upload-file) /,
@@ -180,6 +183,7 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   if (publishes && /^(sudo|mvnw?|gradlew?|make) /.test(text)) return "publish";
 
   const inner = firstOf(scriptsOf(command, depth).map((each) => roleOf(each, depth + 1)));
+  if (inner === "diff" && own !== "test") return inner;
   if (inner === "publish" || (inner === "test" && own === "build")) return inner;
   return (
     own ??
