@@ -63,6 +63,10 @@ inputs:
     description: if true, the workspace must have changed
   require-call:
     description: a command or tool that must have succeeded; one a line
+  confirm-findings:
+    description: review in a copy; a finding counts only if its test fails here and not on this base
+  earlier-findings:
+    description: the open and dismissed findings of the last review, as agent context writes them
   require-report:
     description: if true, the model must call Report
   output-schema:

@@ -59,6 +59,7 @@ function takeRequest(folder, inputs) {
   const attached = names.filter((name) => /^(?:pr\.diff$|image-)/.test(name)).map(path);
   if (!inputs.task) inputs["task-file"] ||= join(folder, "task.txt");
   inputs.attach = [join(folder, "context.md"), ...attached, inputs.attach ?? ""].join("\n");
+  inputs["earlier-findings"] ||= path("findings.json");
   inputs.apply ||= path("earlier.patch");
   const asked = path("inputs.json") && JSON.parse(readFileSync(path("inputs.json")));
   inputs["allow-merge"] ||= asked["allow-merge"] ?? "";

@@ -17,7 +17,7 @@ inputs:
   progress:
     description: If true, post a comment which says that work has begun.
   key:
-    description: Names that comment. By default each request has its own.
+    description: Names that comment, and the earlier reviews. By default each request has its own.
     default: ${{ github.workflow }} ${{ github.event.comment.id || github.event.review.id }}
   token:
     description: The token for GitHub.
@@ -45,6 +45,9 @@ outputs:
   fix_branch:
     description: For a failed workflow run with no pull request, the name for its fix's branch.
     value: ${{ steps.context.outputs.fix_branch }}
+  fork:
+    description: true if the pull request is from a fork, else empty.
+    value: ${{ steps.context.outputs.fork }}
 
 runs:
   using: composite

@@ -2,8 +2,8 @@ import type { Ending, ReasonOf } from "../protocol/ending.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { Emit, RunResult, Warn } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
-import type { Grants } from "../protocol/permission.js";
-import type { Shell } from "../protocol/shell.js";
+import type { CanUseTool, Grants, PathRules } from "../protocol/permission.js";
+import type { Shell, WorkingCopy } from "../protocol/shell.js";
 import type { StopCheck, StopVerdict } from "../protocol/stop-check.js";
 import type { StepContext } from "../protocol/tool.js";
 import type { Changes, ChangeTracker } from "../protocol/workspace.js";
@@ -16,6 +16,8 @@ export interface GateContext {
   workspace: string;
   shell: Shell;
   changes: ChangeTracker;
+  paths: PathRules;
+  judge: CanUseTool;
   toolTimeoutMs: number;
   /** Until the run's time limit. */
   timeLeftMs(): number;
@@ -27,8 +29,6 @@ export interface GateContext {
   grantsFor?(command: string): Grants | undefined | Promise<Grants | undefined>;
   provesCall(pattern: string, name: string, input: JsonObject): boolean;
   offersCall(pattern: string): boolean;
-  /** Whether the policy lets the model read this absolute path. */
-  canRead(path: string): boolean;
   /** The policy's `test_files`. */
   testFiles: readonly string[];
   /** The folders outside the repository that the policy lets commands write. */
@@ -53,6 +53,10 @@ export interface Opening {
 export interface Gate extends Omit<StopCheck, "repairs"> {
   /** Ends the sentence "The run passes only if", in the system prompt. */
   demand?: string | undefined;
+  /** A paragraph for the system prompt. */
+  instructions?: string | undefined;
+  /** The model's tools work here, and not in the checkout. */
+  copy?: WorkingCopy | undefined;
   /** The run is set up, and the model is about to begin. */
   start?(): Promise<Opening> | undefined;
   /** The call waits for this. */

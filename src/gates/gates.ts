@@ -1,4 +1,5 @@
 import { ConfigError, type Ending } from "../protocol/ending.js";
+import type { WorkingCopy } from "../protocol/shell.js";
 import type { StopCheck, StopContext, StopVerdict } from "../protocol/stop-check.js";
 import type { CallObserver, Tool } from "../protocol/tool.js";
 import type { Changes } from "../protocol/workspace.js";
@@ -12,6 +13,8 @@ export interface Gates {
   checks: StopCheck[];
   observer: CallObserver;
   reportTool: Tool;
+  /** Where the model works, if not in the checkout. */
+  copy: WorkingCopy | undefined;
   /** For the system prompt; empty without gates. */
   instructions: string;
   /** The run is set up, and the model is about to begin. */
@@ -36,7 +39,10 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
   const gates: Gate[] = [];
   for (const gate of GATES) gates.push(...(await gate.create(flags, context, report)));
   const demands = gates.flatMap(({ demand }) => demand ?? []);
-  const wantsFix = flags.prove?.length || flags.verify?.length || flags.requireChanges;
+  const copy = gates.find((gate) => gate.copy)?.copy;
+  const wantsFix =
+    flags.confirmFindings === undefined &&
+    (flags.prove?.length || flags.verify?.length || flags.requireChanges);
 
   const repairs = { left: context.maxRepairs };
   const checks = gates.map((gate) => ({
@@ -45,7 +51,7 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
     ...(gate.advise && { advise: gate.advise }),
     async check(stop: StopContext) {
       // A background job could change the files under a gate, or answer in a server's place.
-      await context.shell.stopJobs();
+      await (copy ?? context).shell.stopJobs();
       report.markJudged();
       const verdict = await judge(gate, stop);
       return verdict && !verdict.passed ? withReport(verdict, report) : verdict;
@@ -53,6 +59,7 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
   }));
   return {
     checks,
+    copy,
     observer: {
       async before({ name }, step) {
         try {
@@ -78,11 +85,13 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
         ...(flags.allowTestUpdates || flags.allowTestChanges ? [] : ["test_updates"]),
         ...(wantsFix ? [] : ["cause"]),
       ],
+      takesRepro: flags.confirmFindings !== undefined,
       onReport: (given) => report.receive(given),
     }),
     instructions: [
       ...(demands.length > 0 ? [["The run passes only if:", ...demands].join("\n- ")] : []),
       ...(wantsFix ? [HONEST_STOP] : []),
+      ...gates.flatMap(({ instructions }) => instructions ?? []),
     ].join("\n"),
     start: () =>
       Promise.all(gates.map((gate) => gate.start?.())).then(

@@ -37,6 +37,12 @@ export class ModelReport {
     this.#latest = { report, judged: false, outdated: false };
   }
 
+  /** A gate has checked what the model said. */
+  revise(parts: Partial<Report>): void {
+    const { current } = this;
+    if (current && this.#latest) this.#latest.report = { ...current, ...parts };
+  }
+
   /** The files that the model has asked to have put back since the last call. */
   takeReverts(): string[] {
     return this.#toRevert.splice(0);
@@ -60,10 +66,13 @@ export class ModelReport {
     return report !== undefined && (report.outcome === "fail" || this.failing(report).length > 0);
   }
 
-  /** The findings at or above `--fail-on`. */
+  /** The findings at or above `--fail-on`. Where they are tested, only the confirmed ones. */
   failing({ findings }: Report): Finding[] {
     const failing = SEVERITIES.slice(0, this.failOn ? SEVERITIES.indexOf(this.failOn) + 1 : 0);
-    return findings.filter(({ severity }) => failing.includes(severity));
+    return findings.filter(
+      ({ severity, evidence = "confirmed" }) =>
+        failing.includes(severity) && evidence === "confirmed",
+    );
   }
 }
 

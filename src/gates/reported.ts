@@ -70,7 +70,8 @@ function findingsGate(report: ModelReport, failOn: Severity): Gate {
       const given = report.current;
       if (!given) return undefined;
       const found = report.failing(given);
-      const detail = `${plural(found.length, "finding")} at or above ${failOn}`;
+      const areTested = given.findings.some(({ evidence }) => evidence !== undefined);
+      const detail = `${plural(found.length, areTested ? "confirmed finding" : "finding")} at or above ${failOn}`;
       return found.length === 0 ? pass(detail) : fail("findings", detail);
     },
   };

@@ -50,6 +50,9 @@ const TRIALS = new Map([
   ["old_harness", "with the test scripts as they were"],
   ["unsuppressed", "without the new suppressions"],
   ["without_output", "without the old build output"],
+  ["repro", "of a finding's test"],
+  ["repro_base", "of a finding's test on the base"],
+  ["suggestion", "with a suggestion"],
 ]);
 
 export function trialLine(purpose: string, hasPassed: boolean): string {
@@ -69,11 +72,13 @@ export function subjectOf(input: JsonObject): string {
   return typeof subject === "string" ? subject : "";
 }
 
-/** The gravest first, with paths from the repository's root. */
+/** The confirmed first, then the gravest, and none that is refuted. Paths are from the repository's root. */
 export function findingsOf(runs: readonly RunRecord[]): Finding[] {
-  const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
+  const rank = ({ severity, evidence }: Finding) =>
+    SEVERITIES.indexOf(severity) + (evidence === "confirmed" ? 0 : SEVERITIES.length);
   return runs
     .flatMap((run) => run.findings.map((finding) => fromRoot(finding, run.repo_prefix)))
+    .filter(({ evidence }) => evidence !== "refuted")
     .sort((a, b) => rank(a) - rank(b));
 }
 

@@ -1,10 +1,11 @@
 /** One run in Markdown, as blocks, the most important first. */
 
-import type { Cause, Finding, GateResult } from "../protocol/events.js";
+import type { Cause, GateResult } from "../protocol/events.js";
 import { promptTokensOf } from "../protocol/model.js";
 import { formatDuration } from "../util/duration.js";
 import { clip, formatCost, formatCount, oneLine, plural } from "../util/text.js";
 import { filesIn, signedLines } from "./diff.js";
+import { findingBlock } from "./findings.js";
 import { code, codeCell, fenced, fit, inline, prose, table } from "./markdown.js";
 import { gatesOf, itemsOf, type ProofTable, proofTable } from "./proof-table.js";
 import {
@@ -13,7 +14,6 @@ import {
   findingsOf,
   kindOf,
   passed,
-  placeOf,
   type RunRecord,
   statusLine,
 } from "./run-record.js";
@@ -37,8 +37,6 @@ const CAUSE_LABELS = new Map<Cause | null, string>([
   ["flaky", "the failure comes and goes"],
   ["unclear", "the cause is unclear"],
 ]);
-
-export const SEVERITY_LABELS = { error: "🔴 Error", warning: "🟡 Warning", note: "🔵 Note" };
 
 export function mark(ok: boolean): string {
   return ok ? "✅" : "❌";
@@ -161,15 +159,6 @@ export function section<T>(
 
 function gateBlock(gate: GateResult): string {
   return `${mark(gate.passed)} **${line(gate.name)}**: ${literal(clip(gate.detail, MAX_ITEM_CHARS))}`;
-}
-
-export function findingBlock(finding: Finding, hosts?: readonly string[]): string {
-  const place = placeOf(finding);
-  return [
-    `**${SEVERITY_LABELS[finding.severity]}**${place && ` in ${code(oneLine(place, 500))}`}`,
-    prose(clip(finding.message, MAX_ITEM_CHARS), hosts),
-    ...(finding.suggestion ? [fenced(clip(finding.suggestion, MAX_ITEM_CHARS))] : []),
-  ].join("\n\n");
 }
 
 function denialBlock(denial: ReturnType<typeof deniedCalls>[number]): string {

@@ -5,7 +5,7 @@ import { dirname, join, relative } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import type { FolderCopy, Shell } from "../protocol/shell.js";
+import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Patch, Repository } from "../protocol/workspace.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
@@ -20,7 +20,7 @@ export interface CleanCopy {
   /** Under an overlay, `root.path` holds only the files that were written. */
   root: SharedPath;
   hasOverlay: boolean;
-  apply(patchFile: string): Promise<void>;
+  apply(patchFile: string, flags?: string[]): Promise<void>;
   /** Runs a system program such as `rm` on these paths, which are from the root. */
   onFiles(command: string[], paths: readonly string[]): Promise<void>;
 }
@@ -90,6 +90,14 @@ export class Snapshot {
     }
   }
 
+  /** A copy of the start for a model to work in, until `close`. File tools cannot see an overlay. */
+  async workingCopy(signal: AbortSignal): Promise<WorkingCopy> {
+    const copies = await this.#fresh(this.width, signal, false);
+    const shell = this.shell.onCopy(copies);
+    this.#open.add(shell);
+    return { shell, folder: copies[0] as FolderCopy };
+  }
+
   /** Waits until a copy is free. Unless `whole`, it hides what the model's own commands cannot see. */
   async use<T>(
     { signal, whole }: { signal: AbortSignal; whole: boolean },
@@ -111,7 +119,7 @@ export class Snapshot {
         shell,
         root: { path: overlay?.upper ?? from, seenAs: shell.kind === "bubblewrap" ? at : from },
         hasOverlay: overlay !== undefined,
-        apply: (patchFile) => this.#apply([patchFile], from, via, signal),
+        apply: (patchFile, flags = []) => this.#apply([...flags, patchFile], from, via, signal),
         onFiles: async (command, paths) => {
           if (paths.length === 0) return;
           const [file, ...args] = [...via, this.#program("xargs"), "-0", ...command, "--"];
@@ -168,8 +176,8 @@ export class Snapshot {
     return folders.map((at, index) => ({ at, from: join(this.folder, "start", String(index)) }));
   }
 
-  async #fresh(slot: number, signal: AbortSignal): Promise<FolderCopy[]> {
-    const overlays = await this.shell.overlays();
+  async #fresh(slot: number, signal: AbortSignal, mayOverlay = true): Promise<FolderCopy[]> {
+    const overlays = mayOverlay && (await this.shell.overlays());
     const copies: FolderCopy[] = [];
     fs.mkdirSync(this.#slotFolder(slot));
     for (const [index, { at, from }] of this.#originals().entries()) {

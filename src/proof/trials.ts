@@ -1,9 +1,10 @@
 /** Runs the commands on a clean copy with some of a patch. */
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
+import { resolveLinks } from "../util/links.js";
 import { findBuildOutput } from "./build-output.js";
 import type { CommandRun, Step, Test, Trial } from "./evidence.js";
 import { failedByItself, hasFailed, hasRun, isCommand, trialPassed } from "./outcomes.js";
@@ -14,6 +15,8 @@ import type { CleanCopy, Snapshot } from "./snapshot.js";
 export interface Tree {
   patch?: { save(file: string, paths?: readonly string[]): Promise<unknown> };
   paths?: readonly string[];
+  /** The file of a patch that the start has, and that is taken out first. */
+  undo?: string;
   /** Files that get this text once the patch is applied. */
   texts?: ReadonlyMap<string, string>;
   /** The build output that the start has is removed. Under `--setup` it always is. */
@@ -119,12 +122,13 @@ export class Trials {
 
   /** Gives what went wrong, if the patch does not apply. */
   async #lay(tree: Tree, copy: CleanCopy, signal: AbortSignal): Promise<CommandRun | undefined> {
-    const { patch, paths, texts = [], withoutOutput } = tree;
+    const { patch, paths, undo, texts, withoutOutput } = tree;
     if (withoutOutput || this.options.setup.length > 0) {
       await copy.onFiles(["rm", "-rf"], this.buildOutput);
     }
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {
+      if (undo) await copy.apply(undo, ["--reverse"]);
       await patch?.save(file, paths);
       if (patch && fs.statSync(file).size > 0) await copy.apply(file);
     } catch (error) {
@@ -133,8 +137,25 @@ export class Trials {
     } finally {
       fs.rmSync(file, { force: true });
     }
+    try {
+      if (texts) await this.#write(texts, copy);
+      return undefined;
+    } catch (error) {
+      signal.throwIfAborted();
+      return refusedPatch("A file cannot be written", messageOf(error));
+    }
+  }
+
+  async #write(texts: ReadonlyMap<string, string>, copy: CleanCopy): Promise<void> {
+    const paths = [...texts.keys()];
+    const files = [this.snapshot.start, copy.root.path].flatMap((root) =>
+      paths.map((path) => join(root, path)),
+    );
+    if (files.some((file) => resolveLinks(file) !== file)) throw new Error("It is behind a link.");
+    // Under an overlay, these bring each file and its folders to where we can write.
+    await copy.onFiles(["mkdir", "-p"], paths.map(dirname));
+    await copy.onFiles(["touch"], paths);
     for (const [path, text] of texts) fs.writeFileSync(join(copy.root.path, path), text);
-    return undefined;
   }
 
   async #runCommands(trial: Trial, copy: CleanCopy, request: TrialRequest, isAgain: boolean) {

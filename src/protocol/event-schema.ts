@@ -42,7 +42,7 @@ export const usage = z.object({
   cache_write_tokens: count,
 });
 
-const finding = z.object({
+export const finding = z.object({
   /** Relative to the workspace. */
   path: maybe(text),
   line: maybe(lineNumber),
@@ -53,6 +53,15 @@ const finding = z.object({
   ),
   message: text,
   suggestion: maybe(text),
+  /** This and the rest come only with `--confirm-findings`. */
+  evidence: z.optional(maybe(oneOf(["confirmed", "refuted"]))),
+  repro: z.optional(
+    z.object({ files: z.array(z.object({ path: text, content: text })), command: text }),
+  ),
+  /** A sentence on the repro's runs, and below it what the test printed. */
+  observed: z.optional(text),
+  /** With the suggestion the repro passes, and no other test breaks. False if one does. */
+  tried: z.optional(maybe(z.boolean())),
 });
 
 const outcome = maybe(oneOf(["passed", "failed"]));

@@ -37,6 +37,12 @@ export interface FolderCopy {
   overlay?: { upper: string; work: string } | undefined;
 }
 
+/** A copy of the repository that a model works in, and that is thrown away. */
+export interface WorkingCopy {
+  shell: Shell;
+  folder: FolderCopy;
+}
+
 /** A file that belongs to the shell: in the commands' private `/tmp`, or a log of their output. */
 export interface ShellFile {
   /** Where it lies on the runner, with its links resolved. */

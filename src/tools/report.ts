@@ -22,6 +22,7 @@ interface ReportToolOptions {
   outputParameter?: JsonObject | undefined;
   /** Parameters that this run has no use for. They are taken, but cost no bytes on every turn. */
   unlisted: string[];
+  takesRepro?: boolean;
   onReport(report: Report): void;
 }
 
@@ -33,10 +34,16 @@ const finding = z.strictObject({
   severity: z.enum(SEVERITIES),
   message: z.string().check(z.minLength(1)),
   suggestion: z.optional(z.string().check(z.describe("Code to replace those lines"))),
+  repro: z.optional(
+    z.object({
+      files: z.array(z.object({ path: z.string(), content: z.string() })),
+      command: z.string().check(z.minLength(1)),
+    }),
+  ),
 });
 
 export function reportTool(options: ReportToolOptions): Tool {
-  const { workspace, outputParameter, unlisted, onReport } = options;
+  const { workspace, outputParameter, unlisted, takesRepro, onReport } = options;
   const fromWorkspace = (path: string): string => relative(workspace, resolve(workspace, path));
   const tool = defineTool({
     name: "Report",
@@ -45,7 +52,9 @@ export function reportTool(options: ReportToolOptions): Tool {
       outcome: z.enum(["pass", "fail"]),
       summary: z.string(),
       cause: z.optional(z.enum(CAUSES)),
-      findings: z.optional(z.array(finding)),
+      findings: z.optional(
+        z.array(takesRepro ? finding : (z.omit(finding, { repro: true }) as typeof finding)),
+      ),
       output: z.optional(z.unknown().check(z.meta(outputParameter ?? {}))),
       revert: z.optional(z.array(z.string())),
       test_updates: z.optional(z.array(z.object({ path: z.string(), reason: z.string() }))),
@@ -57,7 +66,10 @@ export function reportTool(options: ReportToolOptions): Tool {
         summary,
         cause,
         output,
-        findings: findings.map((f) => tidy(f, workspace)),
+        findings: findings.map(({ repro, ...given }) => ({
+          ...tidy(given, workspace),
+          ...(repro && { repro }),
+        })),
         revert: revert.map(fromWorkspace),
         testUpdates: test_updates.map(({ path, reason }) => ({
           path: fromWorkspace(path),

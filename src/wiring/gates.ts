@@ -111,6 +111,8 @@ export function gateContext(
     workspace,
     shell,
     changes,
+    paths: config.paths,
+    judge,
     toolTimeoutMs: limits.tool_timeout_ms,
     timeLeftMs: () => config.deadline.at - systemClock.now(),
     maxRepairs: limits.repairs,
@@ -119,7 +121,6 @@ export function gateContext(
     grantsFor: async (command) => (await judge("Bash", { command })).grants,
     provesCall,
     offersCall: (pattern) => offersCall(policy, pattern),
-    canRead: (path) => config.paths.canRead(path),
     testFiles: policy.settings.testFiles,
     writableFolders: () =>
       writableFolders(config, [shell.folder, resolve(env.HOME ?? "/"), "/tmp"]),

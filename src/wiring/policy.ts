@@ -30,7 +30,16 @@ export interface Permissions {
 /** What a run does with the value of each option that names a folder, a file or a command. */
 const USES: Record<keyof Reach, string[]> = {
   enter: ["cwd"],
-  read: ["taskFile", "attach", "outputSchema", "resume", "replay", "memory", "apply"],
+  read: [
+    "taskFile",
+    "attach",
+    "outputSchema",
+    "resume",
+    "replay",
+    "memory",
+    "apply",
+    "earlierFindings",
+  ],
   write: ["patch", "session", "resume", "memory", "debugLog"],
   run: ["verify", "prove", "setup"],
 };

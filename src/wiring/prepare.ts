@@ -68,9 +68,14 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const opening = connectShell(run, config);
   const connecting = connectModel(run, config, { recording, debugLog, isSurelyCalled });
   await Promise.allSettled([opening, connecting]);
-  const shell = await opening;
+  const own = await opening;
+  const gates = await connectGates(run, config, {
+    shell: own,
+    changes,
+    judge: judgeIn(own, config),
+  });
+  const shell = gates.copy?.shell ?? own;
   const judge = judgeIn(shell, config);
-  const gates = await connectGates(run, config, { shell, changes, judge });
   const metered = await connecting;
   const mcpTools = await connectMcpTools(run, config);
 

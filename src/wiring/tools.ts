@@ -87,7 +87,7 @@ export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig)
 
 export function fileToolOptions(
   config: RunConfig,
-  { shell, changes }: Pick<ToolParts, "shell" | "changes">,
+  { shell, changes, gates }: Pick<ToolParts, "shell" | "changes" | "gates">,
 ): FileToolOptions {
   const locate = (path: string) => shell.locate(path);
   let forced: Promise<string[]> | undefined;
@@ -99,6 +99,7 @@ export function fileToolOptions(
     workspace: config.workspace,
     paths: config.toolPaths(locate),
     locate,
+    copy: gates.copy?.folder,
     onWrite: (path) => changes.noteWrite(path),
   };
 }

@@ -158,7 +158,7 @@ describe("--require-call", () => {
 
 describe("reports", () => {
   test("a report ends the run with no further model call, with paths in the workspace", async () => {
-    const project = repository({ "ci.yaml": POLICY, "app/a.txt": "" });
+    const project = repository({ "ci.yaml": POLICY, "app/a.txt": "a\n" });
     const findings = [
       { path: project.path("app/a.txt"), line: 1, severity: "error", message: "m" },
     ];

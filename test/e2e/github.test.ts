@@ -10,7 +10,7 @@ const SECRET = "s3cr3t_<value>_0123";
 async function underActions(script, flags, extra = {}) {
   const files = folder({ summary: "", output: "" });
   const project = repository({
-    "app/a.ts": "",
+    "app/a.ts": "a\nb\n",
     "ci.yaml": `version: 1\nextends: [inspect]\n`,
   });
   const env = {

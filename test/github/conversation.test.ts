@@ -237,5 +237,5 @@ test("the markers of format 1 are still read", async () => {
     number,
     head,
   });
-  expect(actions(outcomes)).toBe("unchanged updated");
+  expect([actions(outcomes), hub.threads(number)]).toEqual(["created updated", []]);
 });

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { connect } from "../../src/github/client.js";
 import { postProgress } from "../../src/github/comment.js";
-import { fingerprintOf, unseen } from "../../src/github/publish/repeats.js";
-import { finding, HOSTILE, liveParts, render } from "../output/support.js";
+import { HOSTILE, liveParts, render } from "../output/support.js";
 import { BOT, fakeGitHub } from "../support/fake-github.js";
 import { actions, published, runOf } from "./support.js";
 
@@ -170,84 +169,4 @@ test("labels are those that the workflow allows and the repository has", async (
   expect(actions(await published(hub, run, "labels", { label }))).toBe("unchanged");
   expect(actions(await published(hub, runOf(hub), "labels", { label }))).toBe("skipped");
   expect([hub.item(1).labels, hub.labels.includes("urgent")]).toEqual([["mine", "bug"], false]);
-});
-
-async function reviewing() {
-  const hub = await fakeGitHub();
-  const first = hub.push("feature", { "a.txt": "use(user.name)\nquery(sql + id)\n" });
-  const { number } = hub.open({ branch: "feature" });
-  const review = (head, ...findings) => {
-    const all = findings.map(([line, message, path = "a.txt"]) => finding({ path, line, message }));
-    return published(hub, runOf(hub, {}, { findings: all }), "review", { number, head });
-  };
-  return { hub, first, review };
-}
-
-test("a second push gets only what is new, though lines moved and words changed", async () => {
-  const { hub, first, review } = await reviewing();
-  const old = [
-    [1, "`user` may be null here, so this can throw."],
-    [9, "The README is stale.", "README.md"],
-  ];
-  await review(first, ...old);
-  expect(hub.reviews).toMatchObject([
-    { commit_id: first, event: "COMMENT", comments: [{ path: "a.txt", line: 1 }] },
-  ]);
-  expect(actions(await review(first, ...old))).toBe("unchanged");
-
-  const second = hub.push("feature", {
-    "a.txt": `${"\n".repeat(30)}use(user.name)\nquery(sql + id)\n`,
-  });
-  await review(
-    second,
-    [31, "This throws when `user` is null."],
-    [32, "SQL injection"],
-    [10, "README is stale", "README.md"],
-  );
-  expect(hub.reviews[1].comments).toMatchObject([
-    { line: 32, body: expect.stringContaining("SQL injection") },
-  ]);
-  expect(hub.reviews[1].body).toContain("2 findings posted before");
-  expect(hub.reviews[1].body).not.toContain("README");
-});
-
-test("a review keeps to its commit, and to the body if GitHub cannot place a line", async () => {
-  const { hub, first, review } = await reviewing();
-  hub.push("feature", { "a.txt": "old\n" });
-  await review(first, [2, "SQL injection"]);
-  expect(hub.reviews[0].comments).toMatchObject([{ line: 2 }]);
-  hub.fail(/POST/, { status: 422 });
-  await review(first, [1, "Null pointer"]);
-  expect(hub.reviews[1]).toMatchObject({
-    comments: [],
-    body: expect.stringContaining("Null pointer"),
-  });
-});
-
-test("hundreds of long findings still make one review that GitHub takes, once", async () => {
-  const { hub, first, review } = await reviewing();
-  const words = (n) => Array.from({ length: 300 }, (_, k) => `${n}ж${k}жжж`).join(" ");
-  const many = Array.from({ length: 130 }, (_, n) => [n + 1, words(n)]);
-  expect(actions([...(await review(first, ...many)), ...(await review(first, ...many))])).toBe(
-    "created unchanged",
-  );
-  expect(hub.reviews[0].body).toContain("30 more findings");
-});
-
-test.each([
-  ["another fault on the same line", [[5, "The result of the query is unused", "q()"]], 1],
-  ["the same words about another name", [[40, "`order` may be null", "b"]], 1],
-  [
-    "the same fault at a second place too",
-    [
-      [5, "`user` may be null", "q()"],
-      [40, "`user` may be null", "b"],
-    ],
-    1,
-  ],
-  ["the same fault on a line that was edited", [[6, "The `user` can be null here.", "q(1)"]], 0],
-])("%s", (_, findings, count) => {
-  const fingerprint = ([line, message, code]) => fingerprintOf(finding({ line, message }), code);
-  const fresh = unseen(findings.map(fingerprint), [fingerprint([5, "`user` may be null", "q()"])]);
-  expect([...fresh].map(({ line }) => line)).toEqual(count ? [findings.at(-1)[0]] : []);
 });

@@ -34,6 +34,7 @@ test("schemas/event-names.json is current (npm run schemas), and no secret masks
 test("only the readers of logs load the schema", () => {
   const loaders = execFileSync("git", ["grep", "-lE", "^import [^t].*/event-schema", "src"]);
   expect(String(loaders).trim().split("\n")).toEqual([
+    "src/gates/review/findings.ts",
     "src/output/report/read-log.ts",
     "src/output/report/timeline.ts",
   ]);

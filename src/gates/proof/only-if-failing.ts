@@ -100,7 +100,7 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
   /** In the model's own shell, which masks and shortens it, and only of the files that it may read. */
   async function show(commit: string): Promise<string> {
     const paths = await filesOf(repository, commit);
-    const shown = paths.filter((path) => context.canRead(join(repository.root, path)));
+    const shown = paths.filter((path) => context.paths.canRead(join(repository.root, path)));
     if (shown.length === 0) return "";
     const words = shown.slice(0, MAX_SHOWN_FILES).map((path) => shellWord(`:(top,literal)${path}`));
     const git = `git show -m --first-parent --no-ext-diff --no-textconv ${commit} -- ${words.join(" ")}`;

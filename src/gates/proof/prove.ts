@@ -2,7 +2,10 @@ import { list, name, toggle } from "../../util/option.js";
 import { type GateDefinition, refuse } from "../gate.js";
 import { checkProofFlags, PROOF_OPTIONS, type ProofGateFlags } from "./flags.js";
 
-export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
+export const prove: GateDefinition<
+  ProofGateFlags,
+  { verify?: string[]; confirmFindings?: string }
+> = {
   options: {
     ...PROOF_OPTIONS,
     onlyIfChanged: { value: toggle, help: "leave out --verify and --prove if nothing changed" },
@@ -22,6 +25,8 @@ export const prove: GateDefinition<ProofGateFlags, { verify?: string[] }> = {
       refuse("--only-if-changed has no gate to leave out. Add --prove or --verify.");
     }
     if (onlyIfChanged && !git) needsGit("--only-if-changed");
+    // A review changes nothing. There the commands serve to try its suggestions.
+    if (flags.confirmFindings !== undefined) return [];
     checkProofFlags(flags);
     if (flags.onlyIfFailing && (commands.length === 0 || git?.startsChanged)) {
       refuse(

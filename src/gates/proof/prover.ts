@@ -1,23 +1,18 @@
 /** Sets a proof up in a run's sandbox, and has each patch proved and judged once. */
-import { tmpdir } from "node:os";
 import type { Trial } from "../../proof/evidence.js";
 import { caseOf, judge } from "../../proof/judge/judge.js";
 import type { Case, Verdict } from "../../proof/judge/verdict.js";
 import { prove } from "../../proof/prove.js";
-import { Snapshot } from "../../proof/snapshot.js";
 import { laterSteps } from "../../proof/source/command-files.js";
 import { testChangesFinder } from "../../proof/source/test-files.js";
 import { Trials } from "../../proof/trials.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { GitChanges, Patch } from "../../protocol/workspace.js";
-import { resolveLinks } from "../../util/links.js";
-import { isInside } from "../../util/paths.js";
 import { runCommand } from "../command.js";
 import type { GateContext } from "../gate.js";
 import type { ProofFlags } from "./flags.js";
+import { openSnapshot } from "./snapshot.js";
 
-const ELSEWHERE =
-  "Without bubblewrap the clean copy lies at another path, so an absolute link or a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
 const WITHHELD =
   "This shows only with the committed files that the policy hides, so the output is withheld. Run the commands on a checkout with the patch to see it.";
 
@@ -51,23 +46,10 @@ export async function openProver(
   git: GitChanges,
   undo?: Patch,
 ): Promise<Prover> {
-  const { shell, changes, teardown } = context;
+  const { shell } = context;
   const { prove: commands = [], setup = [], testReport } = flags;
   const { repository } = git;
-  const atOwnPath = shell.kind === "bubblewrap";
-  if (!atOwnPath) context.warn("proof_unsandboxed", ELSEWHERE);
-  const grants = await Promise.all(
-    [...setup, ...commands].map((each) => context.grantsFor?.(each)),
-  );
-  const sharesServices = grants.some((each) => shell.sharesService(each));
-  const outside = atOwnPath ? context.writableFolders() : [];
-  const snapshot = new Snapshot(repository, shell, outside, sharesServices);
-  const signal = AbortSignal.any([context.signal, snapshot.closed]);
-  teardown.defer("stop", () => snapshot.close());
-  teardown.defer("last", () => snapshot.removed());
-  // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
-  if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
-  await Promise.all([snapshot.take(signal, undo), changes.ready]);
+  const { snapshot, signal, sharesServices } = await openSnapshot(flags, context, git, undo);
 
   /** All that depends on the start, which a merge changes. */
   function fromStart() {

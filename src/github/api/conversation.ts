@@ -31,7 +31,7 @@ const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: 
       reviewThreads(first: 100, after: $after) {
         pageInfo { hasNextPage endCursor }
         nodes {
-          id path line isResolved
+          id path line isResolved resolvedBy { login }
           comments(first: 100) {
             nodes { fullDatabaseId pullRequestReview { fullDatabaseId } ...post }
           }
@@ -41,6 +41,10 @@ const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: 
   }
 }
 ${POST}`;
+
+const RESOLVE = `mutation ($threadId: ID!) {
+  resolveReviewThread(input: { threadId: $threadId }) { thread { id } }
+}`;
 
 export interface Post {
   author: { login: string } | null;
@@ -73,6 +77,7 @@ export interface ReviewThread {
   /** Null once the line has changed. */
   line: number | null;
   isResolved: boolean;
+  resolvedBy: { login: string } | null;
   comments: ThreadComment[];
 }
 
@@ -107,6 +112,15 @@ export async function reviewThreads(
   }));
   if (!pageInfo.hasNextPage) return threads;
   return [...threads, ...(await reviewThreads(github, number, pageInfo.endCursor))];
+}
+
+/** False if GitHub does not let the token do it. */
+export function resolveThread({ api }: GitHub, { id }: ReviewThread): Promise<boolean> {
+  return api.graphql(RESOLVE, { threadId: id }).then(
+    () => true,
+    (error: { errors?: { type?: string }[] }) =>
+      error.errors?.[0]?.type === "FORBIDDEN" ? false : Promise.reject(error),
+  );
 }
 
 export async function replyInThread(

@@ -1,5 +1,5 @@
 /** Pull requests, their diffs and their reviews. */
-import { type GitHub, NO_RETRY } from "../client.js";
+import { type GitHub, NO_RETRY, nothingOn } from "../client.js";
 import { compare, defaultBranch } from "./repository.js";
 
 const PULLS = "/repos/{owner}/{repo}/pulls";
@@ -56,6 +56,19 @@ export function reviewsOn({ api, repo }: GitHub, pull_number: number) {
 export async function createReview({ api, repo }: GitHub, pull_number: number, review: NewReview) {
   const all = { ...repo, ...NO_RETRY, ...review, pull_number, event: "COMMENT" } as const;
   return (await api.request(`POST ${PULLS}/{pull_number}/reviews`, all)).data;
+}
+
+/** False if the review is another token's, which GitHub does not let this one edit. */
+export async function editReview(
+  { github, number }: { github: GitHub; number: number },
+  review_id: number | bigint,
+  body: string,
+): Promise<boolean> {
+  const edit = { ...github.repo, pull_number: number, review_id: Number(review_id), body };
+  const edited = await github.api
+    .request(`PUT ${PULLS}/{pull_number}/reviews/{review_id}`, edit)
+    .catch(nothingOn(403, 404, 422));
+  return edited !== undefined;
 }
 
 /** A deleted fork has no name, and is a fork all the same. */

@@ -5,16 +5,17 @@ import { fenced } from "../../output/markdown.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { clip, listOf, plural } from "../../util/text.js";
 import { type Environment, variable } from "../../util/variables.js";
-import { changedFiles, type FileDiff, unifiedDiff } from "../api/pulls.js";
-import { connect, type GitHub } from "../client.js";
+import { changedFiles, type FileDiff, isFork, unifiedDiff } from "../api/pulls.js";
+import { connect, type GitHub, nothingOn } from "../client.js";
 import { postProgress } from "../comment.js";
 import { hasRunsLeft } from "./daily-runs.js";
 import { type GitHubEvent, readEvent } from "./event.js";
 import { failedRunRequest } from "./failed-run.js";
 import { logsAtCommit, logsOfRuns, stepsIn } from "./job-logs.js";
 import { type Declined, type Request, type RequestRules, requestOf } from "./request.js";
+import { rereviewOf } from "./review.js";
 import { Screenshots } from "./screenshots.js";
-import { taskOf } from "./task.js";
+import { asksForReview, taskOf } from "./task.js";
 import { threadBlocks } from "./thread.js";
 import { type Unfinished, unfinishedWork } from "./unfinished.js";
 import { namingInvisible } from "./visible.js";
@@ -24,7 +25,7 @@ const MAX_NAMED_FILES = 100;
 
 /** The names of all that we write to the folder. */
 const OWN_FILE =
-  /^(?:task\.txt|context\.md|pr\.diff|inputs\.json|earlier\.(?:patch|jsonl)|image-\d+\.\w+)$/;
+  /^(?:task\.txt|context\.md|pr\.diff|(?:inputs|findings)\.json|earlier\.(?:patch|jsonl)|image-\d+\.\w+)$/;
 
 export interface ContextOptions extends RequestRules {
   out: string;
@@ -41,6 +42,7 @@ export interface ContextResult {
   head_ref: string | null;
   base_sha: string | null;
   fix_branch?: string | undefined;
+  fork?: true | undefined;
 }
 
 type Files = Record<string, string | Uint8Array | undefined>;
@@ -64,7 +66,7 @@ export async function context(options: ContextOptions, env: Environment): Promis
   // For an issue, this is the default branch as it was at the event.
   const commit = variable(env, "GITHUB_SHA") ?? null;
   const unfinished = await unfinishedWork(github, request.lastRun, head?.sha ?? commit ?? "");
-  const { files, notices } = await gather(github, event, request, unfinished);
+  const { files, notices } = await gather(github, event, request, { ...options, unfinished });
   writeFiles(options.out, files);
   if (options.progress && number !== null) {
     const trigger = event.comment && options.trigger;
@@ -78,6 +80,7 @@ export async function context(options: ContextOptions, env: Environment): Promis
     head_ref: head?.ref ?? null,
     base_sha: head?.base ?? commit,
     fix_branch: request.fixBranch,
+    fork: (request.pull && isFork(github, request.pull.head.repo)) || undefined,
   };
 }
 
@@ -86,15 +89,23 @@ async function gather(
   github: GitHub,
   event: GitHubEvent,
   request: Request,
-  unfinished: Unfinished | undefined,
+  { unfinished, key }: { unfinished: Unfinished | undefined; key: string },
 ): Promise<{ files: Files; notices: string[] }> {
   const { number, head, pull } = request;
+  const shown = pull?.number ?? number;
+  // For a diff that is too large, GitHub answers 422.
+  const whole =
+    head && shown ? await changedFiles(github, shown, head.sha).catch(nothingOn(422)) : null;
+  const rereview =
+    pull && asksForReview(event, request)
+      ? await rereviewOf(github, pull, key, whole ?? undefined)
+      : undefined;
   const screenshots = new Screenshots(github);
   const item = event.issue ?? event.pull_request;
   const blocks: string[] = [];
   let hasOpenThreads = false;
   for (const each of [item ?? [], pull && pull.number !== item?.number ? pull : []].flat()) {
-    const thread = await threadBlocks(github, each, request, screenshots);
+    const thread = await threadBlocks(github, each, request, screenshots, rereview !== undefined);
     blocks.push(...thread.blocks);
     hasOpenThreads ||= thread.hasOpenThreads;
   }
@@ -106,8 +117,12 @@ async function gather(
   if (logs) blocks.push(...logs);
   else if (event.comment && head) blocks.push(...(await logsAtCommit(github, head.sha)));
 
-  const shown = pull?.number ?? number;
-  const diff = head && shown ? diffThatFits(await changedFiles(github, shown, head.sha)) : null;
+  const changed = rereview?.since ?? whole;
+  const diff = changed && diffThatFits(changed);
+  if (changed === undefined) {
+    blocks.push(`# The diff is too large for GitHub. Use: git diff ${head?.base}...HEAD`);
+  }
+  blocks.push(...(rereview?.blocks ?? []));
   const { task, blocks: rules } = await taskOf(github, event, request, {
     hasOpenThreads,
     unfinished,
@@ -122,10 +137,11 @@ async function gather(
   const unseen = `The model did not see ${plural(missing.length, "image")}: ${listOf([...new Set(missing)])}.`;
   return {
     files: {
-      "task.txt": `${task}\n`,
+      "task.txt": `${[task, ...(rereview?.sentences ?? [])].join(" ")}\n`,
       "context.md": `${[...blocks, ...(diff?.notes ?? []), ...rules].join("\n\n")}\n`,
       "pr.diff": diff?.text,
       "inputs.json": JSON.stringify(inputs),
+      "findings.json": rereview?.json,
       "earlier.patch": unfinished?.patch,
       "earlier.jsonl": unfinished?.session,
       ...screenshots.files,

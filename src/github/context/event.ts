@@ -61,6 +61,7 @@ const EVENTS = {
   pull_request: z.object({ ...onItem, pull_request: pull }),
   pull_request_target: z.object({ ...onItem, pull_request: pull }),
   workflow_run: z.object({ ...common, workflow_run: workflowRun }),
+  merge_group: z.object({ ...common, merge_group: z.object({}) }),
 };
 
 export type User = z.infer<typeof user>;
@@ -79,6 +80,7 @@ export interface GitHubEvent {
   label?: { name: string } | null | undefined;
   assignee?: User | null | undefined;
   workflow_run?: WorkflowRun;
+  merge_group?: object;
 }
 
 export async function readEvent(env: Environment): Promise<GitHubEvent> {

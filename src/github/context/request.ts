@@ -23,6 +23,7 @@ export const DECLINED = {
   not_failed: "The workflow run did not fail.",
   bot: "A bot starts no run, unless --allow-actor names it.",
   no_write_access: "Only someone with write access starts a run, unless --allow-actor names them.",
+  merge_queue: "A merge queue holds only pull requests that have had their run.",
   closed: "The pull request is closed.",
   fork: "The code is a fork's. It is run only with --allow-forks.",
   moved: "The fork was pushed to after the request. Look at it, then ask again.",
@@ -64,6 +65,7 @@ export async function requestOf(
   rules: RequestRules,
 ): Promise<Request | Declined> {
   const { comment } = event;
+  if (event.merge_group) return "merge_queue";
   if (comment && !["created", "submitted"].includes(event.action)) return "not_new";
   const item = event.issue ?? event.pull_request;
   if (comment && isMarked(comment.body ?? "")) return "own";

@@ -16,6 +16,10 @@ interface Situation {
   unfinished: Unfinished | undefined;
 }
 
+export function asksForReview(event: GitHubEvent, { words, number, pull }: Request): boolean {
+  return pull?.number === number && words === "" && !event.review && !event.workflow_run;
+}
+
 /** The task always starts with our own words, so it is never a slash command. `blocks` go with it. */
 export async function taskOf(
   github: GitHub,
@@ -26,8 +30,8 @@ export async function taskOf(
   const { words, number, pull } = request;
   const isOnPull = pull?.number === number;
   const item = `${isOnPull ? "pull request" : "issue"} #${number}`;
-  if (isOnPull && words === "" && !event.review && !event.workflow_run) {
-    const task = `Review ${item} for bugs. Read the code around the attached diff, and report each bug with its lines.`;
+  if (asksForReview(event, request)) {
+    const task = `Review ${item} for bugs. Read the code around the attached diff, and report each bug with its lines. Severity error is for a bug that must stop the merge.`;
     return { task, blocks: [] };
   }
   const obstacle = pull && (await obstacleToPush(github, pull));

@@ -24,6 +24,7 @@ export async function threadBlocks(
   item: Pick<Item, "number" | "title" | "body"> & { user?: { login: string } | null | undefined },
   { time, review }: Request,
   screenshots: Screenshots,
+  isRereview = false,
 ): Promise<{ blocks: string[]; hasOpenThreads: boolean }> {
   const { comments, reviews, ...description } = await conversationOn(github, item.number);
   const threads = reviews ? await reviewThreads(github, item.number) : [];
@@ -48,7 +49,8 @@ export async function threadBlocks(
   const said = posts.filter((post) => {
     const note = noteOf(post);
     // A request that waited in the queue must know the answer which we gave meanwhile.
-    if (note) return !note.working;
+    // A review is given its earlier findings apart, and in short.
+    if (note) return !note.working && !(isRereview && post.what !== "Comment");
     return (
       post.body !== "" &&
       post.publishedAt !== null &&

@@ -1,11 +1,11 @@
 /** The words that we post. What a model wrote gets into them only through markdown.ts. */
+import { findingBlock } from "../../output/findings.js";
 import { code, fenced, fit, inline, plainLine, prose, proseWithin } from "../../output/markdown.js";
 import { gatesOf } from "../../output/proof-table.js";
 import { calledModel, findingsOf, passed, statusLine } from "../../output/run-record.js";
 import {
   diagnosisBlocks,
   errorBlocks,
-  findingBlock,
   hasVerdict,
   mark,
   proofBlocks,

@@ -1,25 +1,32 @@
-/** A review with the findings that no earlier one of ours has posted. */
+/** A thread for each new finding, and one summary with the present verdict and all that is open. */
 import { type Hunks, hunksOf, lineAt, reviewOf } from "../../output/report/review.js";
-import { findingsOf } from "../../output/run-record.js";
+import { findingsOf, passed } from "../../output/run-record.js";
+import type { Finding } from "../../protocol/events.js";
+import { digest, fingerprintOf, LOOSELY_ALIKE, repeatsAmong } from "../../protocol/repeats.js";
 import { plural } from "../../util/text.js";
-import { changedFiles, createReview, reviewsOn, unifiedDiff } from "../api/pulls.js";
-import { failedWith, onceMoreIfLost } from "../client.js";
-import { marked, type Note, ownPosts } from "../marker.js";
+import { replyInThread, resolveThread } from "../api/conversation.js";
+import { changedFiles, createReview, editReview, unifiedDiff } from "../api/pulls.js";
+import { failedWith, nothingOn, onceMoreIfLost } from "../client.js";
+import {
+  type KnownFinding,
+  type ReviewNote,
+  reviewHistory,
+  summaryMarker,
+  type ThreadNote,
+} from "../findings.js";
+import { marked } from "../marker.js";
 import { footer } from "./body.js";
 import type { Job, Outcome } from "./job.js";
-import { type Fingerprint, fingerprintOf, unseen } from "./repeats.js";
 
 const MAX_FINDINGS = 100;
-/** GitHub takes 65,536 characters, and the marker of 100 findings has up to 26,000. */
-const MAX_BODY_BYTES = 38_000;
-
-interface ReviewNote extends Note {
-  findings: Fingerprint[];
-}
+/** GitHub takes 65,536 characters. The rest is for the last line. */
+const MAX_BODY_BYTES = 64_500;
+const SUPERSEDED = "A later review has the present verdict.";
 
 export async function postReview(job: Job): Promise<Outcome> {
-  const files = await changedFiles(job.github, job.number, job.head);
-  const hunks = hunksOf(files.map(unifiedDiff).join(""), "the pull request's diff");
+  // For a diff that is too large, GitHub answers 422.
+  const files = await changedFiles(job.github, job.number, job.head).catch(nothingOn(422));
+  const hunks = hunksOf((files ?? []).map(unifiedDiff).join(""), "the pull request's diff");
   return onceMoreIfLost(() =>
     post(job, hunks, hunks).catch((error: unknown) => {
       // GitHub rejects a whole review for one line that it cannot place. The body takes them all.
@@ -30,42 +37,81 @@ export async function postReview(job: Job): Promise<Outcome> {
 }
 
 async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
-  const { github, run, key } = job;
-  const reviews = await reviewsOn(github, job.number);
-  const earlier = await ownPosts<ReviewNote, (typeof reviews)[number]>(github, reviews, key);
-
-  const all = findingsOf([run]);
-  const found = all
-    .slice(0, MAX_FINDINGS)
-    .map((finding) => ({ finding, fingerprint: fingerprintOf(finding, lineAt(hunks, finding)) }));
-  const fresh = unseen(
-    found.map(({ fingerprint }) => fingerprint),
-    earlier.flatMap(({ note }) => note.findings),
-  );
-  const last = earlier.at(-1)?.post;
-  if (last && fresh.size === 0) {
-    return { kind: "review", action: "unchanged", findings: 0, url: last.html_url };
-  }
-  const outcome = { kind: "review", action: "created", findings: fresh.size } as const;
-  if (job.dryRun) return { ...outcome, url: null };
-
-  const findings = found
-    .filter(({ fingerprint }) => fresh.has(fingerprint))
-    .map(({ finding }) => finding);
-  const { body, comments } = reviewOf([run], findings, places, {
+  const { github, run, key, number } = job;
+  const history = await reviewHistory(github, number, key);
+  const { reported, kept, fixed, fresh, head } = reconcile(job, hunks, history);
+  const marker = summaryMarker(key, [...reported, ...kept].slice(0, MAX_FINDINGS), head);
+  const unposted = reported.filter(({ isPosted }) => !isPosted);
+  const idOf = new Map(unposted.map(({ finding, id }) => [finding, id]));
+  const { body, comments } = reviewOf([run], [...idOf.keys()], places, {
     hosts: job.hosts,
-    maxBytes: MAX_BODY_BYTES,
+    maxBytes: MAX_BODY_BYTES - marker.length,
+    postedBefore: [...reported.filter(({ isPosted }) => isPosted), ...kept.filter(isOpen)].flatMap(
+      ({ finding }) => finding ?? [],
+    ),
+    marked: (finding, text) => marked<ThreadNote>({ key, id: idOf.get(finding) }, text),
   });
-  const [repeated, beyond] = [found.length - fresh.size, all.length - found.length];
-  const lastLine = [
-    ...(repeated > 0 ? [`${plural(repeated, "finding")} posted before`] : []),
-    ...(beyond > 0 ? [`${plural(beyond, "more finding")} in the event log`] : []),
-    footer(job),
-  ].join(" · ");
-  const { html_url } = await createReview(github, job.number, {
-    commit_id: job.head,
-    body: marked<ReviewNote>({ key, findings: [...fresh] }, `${body}\n---\n${lastLine}`),
-    comments,
-  });
-  return { ...outcome, url: html_url };
+  const beyond = findingsOf([run]).length - reported.length;
+  const more = beyond > 0 ? `${plural(beyond, "more finding")} in the event log · ` : "";
+  const summary = `${marker}${body}\n---\n${more}${job.head.slice(0, 7)} · ${footer(job)}`;
+
+  const last = history.summaries.at(-1);
+  const edits = last !== undefined && fresh + comments.length === 0;
+  const action = edits ? (last.body === summary ? "unchanged" : "updated") : "created";
+  const outcome: Outcome = { kind: "review", action, findings: fresh, url: null };
+  if (job.dryRun) return { ...outcome, url: edits ? last.html_url : null };
+
+  for (const { thread } of fixed) {
+    if (!thread || (await resolveThread(github, thread))) continue;
+    outcome.message = "GitHub does not let this token resolve a thread, so it has a reply instead.";
+    await replyInThread(github, number, thread, marked({ key }, `This is gone in ${job.head}.`));
+  }
+  const stays = edits && (action === "unchanged" || (await editReview(job, last.id, summary)));
+  const review = { commit_id: job.head, body: summary, comments };
+  const current = stays ? last : await createReview(github, number, review);
+  for (const { id } of history.summaries.filter((each) => each !== current)) {
+    await editReview(job, id, marked<ReviewNote>({ key, findings: [] }, SUPERSEDED));
+  }
+  return { ...outcome, action: stays ? action : "created", url: current.html_url };
 }
+
+/** Sets this run's findings against the earlier ones. */
+function reconcile(job: Job, hunks: Hunks, history: Awaited<ReturnType<typeof reviewHistory>>) {
+  const { run } = job;
+  const { known } = history;
+  const found = findingsOf([run])
+    .slice(0, MAX_FINDINGS)
+    .map((finding) => ({ ...fingerprintOf(finding, lineAt(hunks, finding)), finding }));
+  const dismissed = known.filter(({ isDismissed }) => isDismissed);
+  const repeats = new Map([
+    ...repeatsAmong(found, dismissed, LOOSELY_ALIKE),
+    // A finding that a test now confirms is posted anew, with its test.
+    ...[...repeatsAmong(found, known.filter(isOpen))].filter(
+      ([now, { finding = now.finding }]) => isConfirmed(finding) || !isConfirmed(now.finding),
+    ),
+  ]);
+  const reported = found.map((now) => {
+    const before = repeats.get(now);
+    const id = before?.id ?? digest(JSON.stringify([job.head, now]));
+    // An earlier release gave its findings no id.
+    return { ...now, id, isPosted: before && (before.thread !== undefined || !before.id) };
+  });
+
+  const isWhole = passed(run) || run.reason === "findings";
+  const refuted = run.findings.filter(({ evidence }) => evidence === "refuted");
+  const isFixed = ({ finding, isDismissed }: KnownFinding): boolean =>
+    !isDismissed &&
+    (isConfirmed(finding) ? refuted.some(({ message }) => message === finding?.message) : isWhole);
+  const repeated = new Set(repeats.values());
+  const others = known.filter((each) => each.id && !repeated.has(each));
+  return {
+    reported,
+    kept: others.filter((each) => !isFixed(each)),
+    fixed: others.filter(isFixed),
+    fresh: found.length - repeats.size,
+    head: isWhole ? job.head : history.head,
+  };
+}
+
+const isOpen = ({ isDismissed }: KnownFinding): boolean => !isDismissed;
+const isConfirmed = (finding: Finding | undefined): boolean => finding?.evidence === "confirmed";

@@ -1,5 +1,6 @@
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
+import { asPlain } from "../findings.js";
 import { inertText } from "../inert.js";
 import {
   deniedCalls,
@@ -40,7 +41,13 @@ export function annotationsOf(run: RunRecord): Annotation[] {
     ...run.warnings
       .filter(({ code }) => code === "no_sandbox")
       .map(({ message }) => warning("No sandbox", message)),
-    ...findingsOf([run]).map((finding) => ({ ...finding, title: "Agent finding" })),
+    ...findingsOf([run])
+      .map(asPlain)
+      .map(({ details, ...finding }) => ({
+        ...finding,
+        title: "Agent finding",
+        message: finding.message + (finding.evidence ? details : ""),
+      })),
     ...deniedCalls(run).map(({ call, reason, suggestion }) =>
       warning(`Denied: ${call}`, suggestion ? `${reason}\nTo allow it:\n${suggestion}` : reason),
     ),

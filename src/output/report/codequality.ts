@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
+import { asPlain } from "../findings.js";
 import { inertJson, printable } from "../inert.js";
 import { findingsOf, passed, statusLine } from "../run-record.js";
 import type { LoggedRun } from "./read-log.js";
@@ -20,19 +21,21 @@ export function codeQualityReport(runs: readonly LoggedRun[]): string {
       return { path: null, line: null, severity: "error", message };
     });
   const seen = new Map<string, number>();
-  const issues = [...failures, ...findingsOf(runs)].map(({ path, line, severity, message }) => {
-    // Without the line, so that a finding which only moved is not new. GitLab shows equal ones once.
-    const identity = JSON.stringify([path, message]);
-    seen.set(identity, (seen.get(identity) ?? 0) + 1);
-    return {
-      description: printable(clip(message, MAX_TEXT_CHARS)),
-      check_name: `checkrein/${severity}`,
-      fingerprint: createHash("sha256")
-        .update(`${identity} ${seen.get(identity)}`)
-        .digest("hex"),
-      severity: SEVERITIES[severity],
-      location: { path: path ?? ".", lines: { begin: line ?? 1 } },
-    };
-  });
+  const issues = [...failures, ...findingsOf(runs).map(asPlain)].map(
+    ({ path, line, severity, message }) => {
+      // Without the line, so that a finding which only moved is not new. GitLab shows equal ones once.
+      const identity = JSON.stringify([path, message]);
+      seen.set(identity, (seen.get(identity) ?? 0) + 1);
+      return {
+        description: printable(clip(message, MAX_TEXT_CHARS)),
+        check_name: `checkrein/${severity}`,
+        fingerprint: createHash("sha256")
+          .update(`${identity} ${seen.get(identity)}`)
+          .digest("hex"),
+        severity: SEVERITIES[severity],
+        location: { path: path ?? ".", lines: { begin: line ?? 1 } },
+      };
+    },
+  );
   return `${inertJson(issues, 2)}\n`;
 }

@@ -1,4 +1,5 @@
 import { clip, firstLine, oneLine } from "../../util/text.js";
+import { asPlain } from "../findings.js";
 import { gatesOf, proofLines } from "../proof-table.js";
 import {
   calledModel,
@@ -39,9 +40,9 @@ function suite(run: LoggedRun): string {
   const notes = [
     ...proofLines(run),
     run.text ?? "",
-    ...findingsOf([run]).map((it) =>
-      [placeOf(it), it.severity, it.message].filter(Boolean).join(": "),
-    ),
+    ...findingsOf([run])
+      .map(asPlain)
+      .map((it) => [placeOf(it), it.severity, it.message].filter(Boolean).join(": ")),
     ...deniedCalls(run).map(({ call, reason }) => `denied ${call}: ${reason}`),
     calledModel(run) && costOf(run),
   ];

@@ -6,7 +6,7 @@ import { oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, codeCell, fit, inline, table } from "../markdown.js";
 import { proofLine } from "../proof-table.js";
-import { passed, roundCost, statusLine } from "../run-record.js";
+import { findingsOf, passed, roundCost, statusLine } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 
@@ -44,7 +44,7 @@ function overview(runs: readonly LoggedRun[]): string[] {
     .map((run) => [
       codeCell(oneLine(run.file, 200)),
       `${mark(passed(run))} ${inline(statusLine(run))}`,
-      run.findings.length,
+      findingsOf([run]).length,
       run.changed_files.length,
       run.denials.length,
       run.turns,
@@ -68,7 +68,7 @@ export function totalsOf(runs: readonly LoggedRun[]) {
     runs: runs.length,
     passed: total((run) => Number(passed(run))),
     failed: total((run) => Number(!passed(run))),
-    findings: total((run) => run.findings.length),
+    findings: findingsOf(runs).length,
     denials: total((run) => run.denials.length),
     turns: total((run) => run.turns),
     duration_ms: total((run) => run.duration_ms),

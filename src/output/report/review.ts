@@ -3,21 +3,15 @@ import { parsePatch } from "diff";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Finding } from "../../protocol/events.js";
 import { clip, oneLine } from "../../util/text.js";
+import { findingBlock, findingBlocks, findingLine } from "../findings.js";
 import { inertJson } from "../inert.js";
-import { code, fenced, fit, inline, prose } from "../markdown.js";
+import { code, fit, inline, prose } from "../markdown.js";
 import { findingsOf, passed, statusLine } from "../run-record.js";
-import {
-  errorBlocks,
-  findingBlock,
-  hasVerdict,
-  mark,
-  proofBlocks,
-  SEVERITY_LABELS,
-} from "../summary.js";
+import { errorBlocks, hasVerdict, mark, proofBlocks, section } from "../summary.js";
 import { headline } from "./overview.js";
 import type { LoggedRun } from "./read-log.js";
 
-const MAX_BODY_BYTES = 65_536;
+const MAX_BODY_BYTES = 65_000;
 const MAX_TEXT_CHARS = 8000;
 const MAX_COMMENTS = 50;
 
@@ -40,6 +34,15 @@ interface LineComment {
 
 type Hosts = readonly string[] | undefined;
 
+interface ReviewOptions {
+  hosts?: Hosts;
+  maxBytes?: number;
+  /** Open findings that have their thread already. */
+  postedBefore?: Finding[];
+  /** Gives a comment its marker. */
+  marked?(finding: Finding, body: string): string;
+}
+
 export function reviewReport(runs: readonly LoggedRun[], hunks: Hunks): string {
   return `${inertJson({ event: "COMMENT", ...reviewOf(runs, findingsOf(runs), hunks) }, 2)}\n`;
 }
@@ -49,19 +52,21 @@ export function reviewOf(
   runs: readonly LoggedRun[],
   findings: readonly Finding[],
   hunks: Hunks,
-  { hosts, maxBytes = MAX_BODY_BYTES }: { hosts?: Hosts; maxBytes?: number } = {},
+  { hosts, maxBytes = MAX_BODY_BYTES, postedBefore = [], marked }: ReviewOptions = {},
 ): Review {
   const comments: LineComment[] = [];
   const others: Finding[] = [];
   for (const finding of findings) {
     const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks, hosts);
-    if (comment) comments.push(comment);
+    if (comment)
+      comments.push({ ...comment, body: marked?.(finding, comment.body) ?? comment.body });
     else others.push(finding);
   }
   // Lazily, since Markdown is slow to make and few of many findings fit.
   function* blocks() {
     if (runs.length > 1) yield `## ${headline(runs)}`;
     for (const run of runs) yield* verdictBlocks(run, runs.length === 1, hosts);
+    yield* section("Posted before, and still open", postedBefore, findingLine);
     if (others.length > 0) yield "### Other findings";
     for (const finding of others) yield findingBlock(finding, hosts);
   }
@@ -82,11 +87,13 @@ function verdictBlocks(run: LoggedRun, alone: boolean, hosts: Hosts): string[] {
   const heading = `## ${mark(passed(run))} ${run.model === "" ? "Proof" : "Agent review"}: ${ending}`;
   if (!hasVerdict(run)) return [heading, "The review did not finish. The job's log says why."];
   const answer = run.text ? [prose(clip(run.text, MAX_TEXT_CHARS), hosts)] : [];
-  return [heading, ...errorBlocks(run), ...proofBlocks(run), ...answer];
+  const limits = run.warnings.filter(({ code }) => code === "review_only_reads");
+  const notes = limits.map(({ message }) => `ℹ️ ${inline(message)}`);
+  return [heading, ...errorBlocks(run), ...notes, ...proofBlocks(run), ...answer];
 }
 
 function commentFor(finding: Finding, hunks: Hunks, hosts: Hosts): LineComment | undefined {
-  const { path, line: from, suggestion } = finding;
+  const { path, line: from } = finding;
   if (path === null || from === null) return undefined;
   const to = Math.max(from, finding.end_line ?? from);
   const hunk = hunks.get(path)?.find(({ first, last }) => first <= to && from <= last);
@@ -94,15 +101,12 @@ function commentFor(finding: Finding, hunks: Hunks, hosts: Hosts): LineComment |
 
   const start = Math.max(from, hunk.first);
   const line = Math.min(to, hunk.last);
-  const blocks = [
-    `**${SEVERITY_LABELS[finding.severity]}**`,
-    prose(clip(finding.message, MAX_TEXT_CHARS), hosts),
-  ];
-  if (suggestion) {
-    // One click commits a suggestion, so it must be whole and lie on exactly its lines.
-    const exact = start === from && line === to && suggestion.length <= MAX_TEXT_CHARS;
-    blocks.push(fenced(clip(suggestion, MAX_TEXT_CHARS), exact ? "suggestion" : ""));
-  }
+  const canApply = start === from && line === to;
+  const blocks = findingBlocks(finding, hosts, {
+    maxChars: MAX_TEXT_CHARS,
+    onItsLines: true,
+    canApply,
+  });
   const range = start < line && { start_line: start, start_side: "RIGHT" };
   return { path, ...range, line, side: "RIGHT", body: fit(blocks, MAX_BODY_BYTES) };
 }

@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
+import { asPlain } from "../findings.js";
 import { inertJson } from "../inert.js";
 import { proofLine } from "../proof-table.js";
 import { findingsOf, passed, statusLine } from "../run-record.js";
@@ -50,14 +51,15 @@ function sarifLog(runs: readonly LoggedRun[], kept: Finding[], dropped: number, 
   };
 }
 
-function result({ path, line, end_line, severity, suggestion, ...finding }: Finding) {
+function result(given: Finding) {
+  const { path, line, end_line, severity, details, ...finding } = asPlain(given);
   // Code scanning wants a location for every result, so one with no file gets the root.
   const uri = (path ?? ".").toWellFormed().split("/").map(encodeURIComponent).join("/");
   const region = line === null ? undefined : { startLine: line, endLine: end_line ?? line };
   return {
     ruleId: "finding",
     level: severity,
-    message: message(finding.message + (suggestion ? `\n\nSuggestion:\n${suggestion}` : "")),
+    message: message(finding.message + details),
     locations: [{ physicalLocation: { artifactLocation: { uri }, region } }],
   };
 }

@@ -1,5 +1,7 @@
 import type { Stats } from "node:fs";
+import { join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
+import type { FolderCopy } from "../../protocol/shell.js";
 import { resolveLinks } from "../../util/links.js";
 import { pathBelow, resolvePath } from "../../util/paths.js";
 
@@ -12,12 +14,14 @@ export interface FileToolOptions {
   forceAdded?(): Promise<string[]>;
   /** Where a path that commands see in `/tmp`, or a log, lies on the runner. */
   locate?(path: string): { path: string } | undefined;
+  /** The model works in this copy of the repository, and names its files as the repository's. */
+  copy?: FolderCopy | undefined;
 }
 
 export interface NamedFile {
   /** On the runner, with no link in it. */
   real: string;
-  /** It is the sandbox's own, and so no part of the changes. */
+  /** It is the sandbox's own or a copy's, and so no part of the changes. */
   isPrivate: boolean;
 }
 
@@ -25,15 +29,34 @@ export interface NamedFile {
 export function namedFile(
   name: string,
   access: "read" | "write",
-  { workspace, paths, locate }: FileToolOptions,
+  options: FileToolOptions,
 ): NamedFile {
+  const { workspace, locate, copy } = options;
   const path = resolvePath(workspace, name);
   const located = locate?.(path);
   if (located) return { real: located.path, isPrivate: true };
-  const real = resolveLinks(path);
-  if (access === "read" ? paths.canRead(real) : paths.canWrite(real))
-    return { real, isPrivate: false };
+  const place = onDisk(path, options);
+  const real = resolveLinks(place.path);
+  if (access === "read" ? place.canRead(real) : place.canWrite(real))
+    return { real, isPrivate: copy !== undefined };
   throw new Error(`${name} now leads to a path that the policy does not let you ${access}.`);
+}
+
+/**
+ * Where a path lies, and the rules for what is found there. With a copy, nothing else is written,
+ * and no link leads out of it: the policy has not seen the links that commands made there.
+ */
+export function onDisk(path: string, { paths, copy }: FileToolOptions) {
+  const below = copy && pathBelow(copy.at, path);
+  if (!copy || below === undefined) {
+    return { path, canRead: paths.canRead, canWrite: copy ? () => false : paths.canWrite };
+  }
+  const inCopy = (allows: (path: string) => boolean) => (found: string) => {
+    const rest = pathBelow(copy.from, resolveLinks(found));
+    return rest !== undefined && allows(join(copy.at, rest));
+  };
+  const [canRead, canWrite] = [inCopy(paths.canRead), inCopy(paths.canWrite)];
+  return { path: join(copy.from, below), canRead, canWrite };
 }
 
 /** Relative inside the workspace, absolute outside it. */

@@ -21,7 +21,7 @@ export function globTool(options: FileToolOptions): Tool {
       if (!area) return "No files match.";
       const list = (...args: string[]) => ripgrep(["--files", ...args], workspace, signal);
       const listed = await searchFiles(list, /([^\0]+)\0/g, area.root, options);
-      const found = [...listed.keys()].filter(globFilter(glob, [area.root, workspace]));
+      const found = [...listed.keys()].filter(globFilter(glob, area.tops));
       const { files, more } = firstReadable(found, MAX_FILES, area);
       if (files.length === 0) return "No files match.";
       return page(files.map(area.show), more, "Narrow the pattern or the path.");

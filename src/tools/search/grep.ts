@@ -74,7 +74,7 @@ export function grepTool(options: FileToolOptions): Tool {
       // Counting first keeps ripgrep's output small, and no line of a hidden file ever reaches us.
       const count = (...args: string[]) => search("--count", ...args);
       const counts = await searchFiles(count, /([^\0]+)\0(\d+)\r?\n/g, area.root, options);
-      const wanted = globListFilter(input.glob ?? "", [area.root, workspace]);
+      const wanted = globListFilter(input.glob ?? "", area.tops);
       const { files, more } = firstReadable([...counts.keys()].filter(wanted), end, area);
       if (files.length === 0) return "No matches.";
       const pastEnd = `There are matches, but none after offset ${offset}.`;

@@ -5,7 +5,7 @@ import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
-import { type FileToolOptions, shownPath } from "../files/file-access.js";
+import { type FileToolOptions, onDisk, shownPath } from "../files/file-access.js";
 
 const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
 export const PAGE_CHARS = MAX_RESULT_CHARS - 1000;
@@ -40,15 +40,17 @@ export async function searchFiles(
   search: (...args: string[]) => Promise<string>,
   entry: RegExp,
   root: string,
-  { forceAdded }: FileToolOptions,
+  options: FileToolOptions,
 ): Promise<Map<string, string>> {
   const entries = async (...args: string[]) =>
     [...(await search(...args)).matchAll(entry)].map(
       ([, file = "", value = ""]) => [file, value] as const,
     );
-  const [usual, forced = []] = await Promise.all([entries("--", root), forceAdded?.()]);
+  const [usual, forced = []] = await Promise.all([entries("--", root), options.forceAdded?.()]);
   const found = new Map(usual);
-  const wanted = new Set(forced.filter((file) => isInside(root, dirname(file))));
+  const wanted = new Set(
+    forced.map((file) => onDisk(file, options).path).filter((it) => isInside(root, dirname(it))),
+  );
   const folders = [...new Set([...wanted].map(dirname))].filter((it) => resolveLinks(it) === it);
   while (folders.length > 0) {
     const some = await entries("--no-ignore", "--max-depth=1", "--", ...folders.splice(0, 1000));
@@ -60,6 +62,8 @@ export async function searchFiles(
 /** Where a search runs, and how what it finds is judged and named. */
 export interface SearchArea {
   root: string;
+  /** Where a glob may count from. */
+  tops: string[];
   canRead(path: string): boolean;
   /** For a line of output: quoted, if it could pass for several lines. */
   show(path: string): string;
@@ -69,14 +73,16 @@ export interface SearchArea {
 export function searchArea(named: string, options: FileToolOptions): SearchArea | undefined {
   const { workspace, paths, locate } = options;
   const located = locate?.(named);
-  const root = located?.path ?? named;
+  const place = onDisk(named, options);
+  const root = located?.path ?? place.path;
   const asNamed = (path: string): string => named + path.slice(root.length);
   const area: SearchArea = {
     root,
+    tops: [root, onDisk(workspace, options).path],
     canRead: (path) =>
       located
         ? isInside(root, resolveLinks(path)) && paths.canRead(asNamed(path))
-        : paths.canRead(path),
+        : place.canRead(path),
     show(path) {
       const name = shownPath(workspace, asNamed(path));
       return /[\r\n]/.test(name) ? JSON.stringify(name) : name;

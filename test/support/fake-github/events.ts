@@ -47,6 +47,8 @@ export function happened(hub, number, action, fields = {}) {
 }
 
 /** A run of the workflow that builds the project. The fake remembers it. */
+export const queuedForMerge = () => eventOf("merge_group", "checks_requested", {});
+
 export function workflowEnded(hub, fields = {}) {
   const actor = { login: "maintainer", type: "User" };
   const workflow_run = {

@@ -25,6 +25,13 @@ export async function answerGraphql(hub, { query, variables }) {
           .filter((path) => /pull_request_template/i.test(path))
           .map((path) => ({ body: hub.origin.git("show", `main:${path}`) })),
     },
+    resolveReviewThread({ input }) {
+      if (hub.mayNotResolve) throw failure("FORBIDDEN", "Resource not accessible by integration");
+      const threads = hub.reviews.flatMap(({ comments }) => comments);
+      const thread = threads.find(({ id }) => `thread-${id}` === input.threadId);
+      Object.assign(thread, { isResolved: true, resolvedBy: { login: hub.viewer } });
+      return { thread: { id: input.threadId } };
+    },
     createCommitOnBranch: ({ input }) => commitOnBranch(hub, input),
   };
   const { data, errors } = await execute({

@@ -142,6 +142,11 @@ export const ROUTES = {
       ]
     );
   },
+  "PUT /pulls/{pull_number}/reviews/{review_id}": (hub, { review_id, body }) => {
+    const review = hub.reviews.find(({ id }) => id === Number(review_id));
+    if (review?.user.login !== hub.viewer) return NOT_FOUND;
+    return tooLong({ body }) || [200, Object.assign(review, { body, editedAt: hub.now() })];
+  },
   "POST /pulls/{pull_number}/comments/{comment_id}/replies": (
     hub,
     { pull_number, comment_id, body },

@@ -4,6 +4,7 @@ import { promptTokensOf } from "../../../protocol/model.js";
 import { formatDuration } from "../../../util/duration.js";
 import { firstLine, formatCount, oneLine } from "../../../util/text.js";
 import { filesIn } from "../../diff.js";
+import { exhibitsOf, standingOf } from "../../findings.js";
 import { gatesOf, proofTable } from "../../proof-table.js";
 import {
   calledModel,
@@ -88,8 +89,12 @@ export function outcome(run: LoggedRun): Content {
       return html`<div class="row"><b class="warn">${code}</b><span>${inline(oneLine(message, 1000))}</span></div>`;
     }),
     section("Findings", findingsOf([run]), (finding) => {
-      const head = html`<b>${finding.severity}</b> <code>${placeOf(finding)}</code>`;
-      return html`<div class="call">${head}${markdown(finding.message)}${block(finding.suggestion)}</div>`;
+      const head = html`<b>${finding.severity}</b> <code>${placeOf(finding)}</code> ${standingOf(finding)}`;
+      const exhibits = exhibitsOf(finding).map(({ caption, text }) => [
+        prose(caption),
+        block(text),
+      ]);
+      return html`<div class="call">${head}${markdown(finding.message)}${exhibits}</div>`;
     }),
     section("Denied calls", deniedCalls(run), (denial) => {
       const times = denial.times > 1 && html` <small>${denial.times} times</small>`;

@@ -1,0 +1,35 @@
+import { tmpdir } from "node:os";
+import { Snapshot } from "../../proof/snapshot.js";
+import type { GitChanges, Patch } from "../../protocol/workspace.js";
+import { resolveLinks } from "../../util/links.js";
+import { isInside } from "../../util/paths.js";
+import type { GateContext } from "../gate.js";
+import type { ProofFlags } from "./flags.js";
+
+const ELSEWHERE =
+  "Without bubblewrap the clean copy lies at another path, so an absolute link or a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
+
+/** Takes the checkout as it is now, less `undo`. The run's teardown removes it. */
+export async function openSnapshot(
+  { prove: commands = [], setup = [] }: ProofFlags,
+  context: GateContext,
+  { repository }: GitChanges,
+  undo?: Patch,
+) {
+  const { shell, changes, teardown } = context;
+  const atOwnPath = shell.kind === "bubblewrap";
+  if (!atOwnPath) context.warn("proof_unsandboxed", ELSEWHERE);
+  const grants = await Promise.all(
+    [...setup, ...commands].map((each) => context.grantsFor?.(each)),
+  );
+  const sharesServices = [undefined, ...grants].some((each) => shell.sharesService(each));
+  const outside = atOwnPath ? context.writableFolders() : [];
+  const snapshot = new Snapshot(repository, shell, outside, sharesServices);
+  const signal = AbortSignal.any([context.signal, snapshot.closed]);
+  teardown.defer("stop", () => snapshot.close());
+  teardown.defer("last", () => snapshot.removed());
+  // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
+  if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
+  await Promise.all([snapshot.take(signal, undo), changes.ready]);
+  return { snapshot, signal, sharesServices };
+}

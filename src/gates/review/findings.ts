@@ -1,0 +1,116 @@
+/** Settles which findings stand: the model's, and those of the last review. It gives no verdict. */
+import { readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import * as z from "zod/mini";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { finding as findingSchema } from "../../protocol/event-schema.js";
+import { type Finding, SEVERITIES } from "../../protocol/events.js";
+import { fingerprintOf, LOOSELY_ALIKE, repeatsAmong } from "../../protocol/repeats.js";
+import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
+import { decodeText, oneLine } from "../../util/text.js";
+import type { Gate, GateContext } from "../gate.js";
+import type { ModelReport } from "../model-report.js";
+import type { ProofFlags } from "../proof/flags.js";
+import type { ReportFlags } from "../reported.js";
+import { openExaminer } from "./examiner.js";
+import { faultOfPlace, linesOf } from "./places.js";
+
+const EARLIER = z.object({ open: z.array(findingSchema), dismissed: z.array(findingSchema) });
+const ONLY_READS = "This review only read the code, so no finding of it is confirmed.";
+const HOW_TO_CONFIRM = `You work in a copy that is thrown away, where you may write and run tests. Give each bug that you report a \`repro\`: new test files for the project's test runner, and the command that runs just those. It is run for you on clean copies, and confirms the finding if it fails on this commit, by an assertion or by an error in the project's code, and passes on the base or tests code that the base lacks. A finding whose test passes is dropped, and one with no test is shown as unconfirmed. A \`suggestion\` is tried with the test. Use outcome fail only if you could not review.`;
+
+export interface ReviewFlags {
+  confirmFindings?: string;
+  earlierFindings?: string;
+}
+
+export async function findingsGate(
+  flags: ReviewFlags & ProofFlags & ReportFlags,
+  context: GateContext,
+  report: ModelReport,
+): Promise<Gate> {
+  const { confirmFindings: ref, failOn } = flags;
+  const { open, dismissed } = readEarlier(flags.earlierFindings, context);
+  const examiner =
+    ref === undefined || context.planMode() ? undefined : await openExaminer(ref, flags, context);
+  if (ref !== undefined && !examiner) context.warn("review_only_reads", ONLY_READS);
+
+  const without = (findings: Finding[], others: Finding[], alike?: typeof LOOSELY_ALIKE) => {
+    const printed = (finding: Finding) => ({ ...fingerprintIn(context, finding), finding });
+    const all = findings.map(printed);
+    const repeats = repeatsAmong(all, others.map(printed), alike);
+    return all.flatMap((each) => (repeats.has(each) ? [] : each.finding));
+  };
+  const isConfirmed = ({ evidence }: Finding): boolean => evidence === "confirmed";
+  /** What a test has shown stands, whatever the model says next. */
+  let proved: Finding[] | undefined;
+  let doubts: string[] = [];
+  let hasAdvised = false;
+
+  return {
+    name: "findings",
+    copy: examiner?.copy,
+    instructions:
+      examiner &&
+      `${HOW_TO_CONFIRM}${failOn ? ` Only a confirmed finding fails the check, if its severity is ${failOn} or graver.` : ""}`,
+    async check() {
+      const given = report.current;
+      if (!given) return undefined;
+      const wanted = without(given.findings, dismissed, LOOSELY_ALIKE);
+      if (ref === undefined) return void report.revise({ findings: wanted });
+      proved ??= await Promise.all(open.filter(isConfirmed).map((it) => examiner?.again(it) ?? it));
+      const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
+      const fresh = without(wanted, proved.filter(isConfirmed))
+        .filter((finding) => !proved?.includes(finding))
+        .sort((a, b) => rank(a) - rank(b));
+      const examined = await Promise.all(
+        fresh.map((finding) => examiner?.examine(finding) ?? { ...finding, evidence: null }),
+      );
+      const rest = examined.filter((finding) => !isConfirmed(finding));
+      proved.push(...examined.filter(isConfirmed));
+      doubts = rest.flatMap(({ message, observed }) =>
+        observed ? `"${oneLine(message, 100)}": ${observed}` : [],
+      );
+      // A model says "fail" of code in which it found bugs. That is for their tests to decide.
+      const outcome = failOn && given.findings.length + open.length > 0 ? "pass" : given.outcome;
+      report.revise({ outcome, findings: [...proved, ...rest] });
+      return undefined;
+    },
+    async advise() {
+      if (hasAdvised || doubts.length === 0) return undefined;
+      hasAdvised = true;
+      const next =
+        "Mend each test, or withdraw its finding, and call Report again. Confirmed findings are kept, so leave them out.";
+      return ["These findings are not confirmed.", ...doubts, next].join("\n\n");
+    },
+  };
+}
+
+function fingerprintIn({ workspace }: GateContext, finding: Finding) {
+  const { path, line } = finding;
+  return fingerprintOf(
+    finding,
+    path && line ? linesOf(join(workspace, path))[line - 1] : undefined,
+  );
+}
+
+/** The file's paths are from the repository's root. */
+function readEarlier(file: string | undefined, context: GateContext) {
+  const refuse = (cause: string) =>
+    new ConfigError("input", `--earlier-findings ${file}: ${cause}. Use agent context's file.`);
+  let json: unknown = { open: [], dismissed: [] };
+  try {
+    if (file !== undefined) json = JSON.parse(decodeText(readFileSync(file)));
+  } catch (error) {
+    throw refuse(oneLine(messageOf(error), 200));
+  }
+  const { data, error } = z.safeParse(EARLIER, json, IN_ENGLISH);
+  if (!data) throw refuse(describeIssues(error));
+  const prefix = context.changes.git?.repository.prefix ?? "";
+  const here = (given: Finding): Finding => {
+    const path = given.path && posix.relative(`/${prefix}`, `/${given.path}`);
+    const finding = { ...given, path, suggestion: null, tried: null };
+    return faultOfPlace(finding, context) ? { ...finding, line: null, end_line: null } : finding;
+  };
+  return { open: data.open.map(here), dismissed: data.dismissed.map(here) };
+}

@@ -1,0 +1,72 @@
+/** What a review of a later push is given: the changes since the last review, and its findings. */
+import { fenced } from "../../output/markdown.js";
+import { placeOf } from "../../output/run-record.js";
+import type { Finding } from "../../protocol/events.js";
+import { oneLine } from "../../util/text.js";
+import type { FileDiff, Pull } from "../api/pulls.js";
+import { compare } from "../api/repository.js";
+import { type GitHub, nothingOn } from "../client.js";
+import { type KnownFinding, reviewHistory } from "../findings.js";
+import { withoutInvisible } from "./visible.js";
+
+/** A comparison lists no more. */
+const MAX_COMPARED_FILES = 300;
+const ON_OPEN_FINDINGS =
+  "The last review's findings are attached. One with a test is checked again for you. Report again each other open one that still holds, or it counts as fixed. Report none that is dismissed.";
+
+export interface Rereview {
+  /** Nothing if the whole diff must be read, as after a force-push. */
+  since: FileDiff[] | undefined;
+  sentences: string[];
+  blocks: string[];
+  /** For `--earlier-findings`. */
+  json: string;
+}
+
+/** `whole` is the pull request's diff. Nothing for its first review. */
+export async function rereviewOf(
+  github: GitHub,
+  pull: Pull,
+  key: string,
+  whole: FileDiff[] | undefined,
+): Promise<Rereview | undefined> {
+  const { known, head } = await reviewHistory(github, pull.number, key);
+  const findings = known.filter(({ finding }) => finding);
+  if (!head && findings.length === 0) return undefined;
+  const pushed = head && (await compare(github, head, pull.head.sha).catch(nothingOn(404, 422)));
+  // After a merge of the base, the comparison has all of the base's changes too.
+  const isUsable =
+    pushed &&
+    pushed.behind === 0 &&
+    pushed.files.length < MAX_COMPARED_FILES &&
+    (!whole || sizeOf(pushed.files) <= sizeOf(whole));
+  const open = findings.filter(({ isDismissed }) => !isDismissed);
+  const dismissed = findings.filter(({ isDismissed }) => isDismissed);
+  return {
+    since: isUsable ? pushed.files : undefined,
+    sentences: [
+      ...(isUsable ? [`The diff has only what changed since ${head}, which was reviewed.`] : []),
+      ...(findings.length > 0 ? [ON_OPEN_FINDINGS] : []),
+    ],
+    blocks: [...listed("Open findings", open), ...listed("Dismissed findings", dismissed)],
+    json: JSON.stringify({ open: open.map(asOfNow), dismissed: dismissed.map(asOfNow) }),
+  };
+}
+
+const sizeOf = (files: FileDiff[]): number =>
+  files.reduce((sum, { patch = "" }) => sum + patch.length, 0);
+
+/** GitHub moves a thread along with its line. */
+function asOfNow({ finding, thread }: KnownFinding): Finding {
+  return { ...(finding as Finding), ...(thread?.line && { line: thread.line, end_line: null }) };
+}
+
+function listed(title: string, known: KnownFinding[]): string[] {
+  const lines = known.map((each) => {
+    const { severity, evidence, message, ...place } = asOfNow(each);
+    const facts = [placeOf(place), severity, evidence === "confirmed" && "with a test"];
+    const thread = each.thread && `thread ${each.thread.number}`;
+    return oneLine(`${[...facts, thread].filter(Boolean).join(", ")}: ${message}`, 600);
+  });
+  return lines.length > 0 ? [`# ${title}`, fenced(withoutInvisible(lines.join("\n")))] : [];
+}

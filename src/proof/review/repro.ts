@@ -1,0 +1,175 @@
+/** What the runs of a finding's test show. Paths are from the repository's root. */
+import { basename } from "node:path";
+import { clip, escapeRegExp, firstLine, tailOf } from "../../util/text.js";
+import { STEADY_RUNS } from "../chance.js";
+import type { Test, Trial } from "../evidence.js";
+import { sideOf } from "../gather/inquiry.js";
+import { compare } from "../gather/repeats.js";
+import * as outcomes from "../outcomes.js";
+import { checksIn } from "../source/checks.js";
+import type { Tree, Trials } from "../trials.js";
+
+const MAX_OUTPUT_CHARS = 1500;
+const READS_FILES =
+  /readFile|read_?(?:text|bytes|to_string|String|AllLines|AllBytes)|\bopen\(|include_str!|ifstream|\bgrep\b/i;
+const IMPORTS = /(?:\b(?:require|import|mock)\(|\bfrom |\bimport |#include )["'].*?["']/g;
+const ALWAYS_FAILS = /\bassert(?:[!( ]+(?:[fF]alse|0)\b|\.fail\()/g;
+
+export interface Repro {
+  /** They run its command. */
+  trials: Trials;
+  texts: Map<string, string>;
+  /** The finding's file. */
+  path: string | undefined;
+  signal: AbortSignal;
+}
+
+export interface Observation {
+  evidence: "confirmed" | "refuted" | null;
+  /** A sentence, and below it what the test printed. */
+  observed: string;
+}
+
+export const unconfirmed = (why: string, output = ""): Observation => ({
+  evidence: null,
+  observed: `${why}\n${clip(output, MAX_OUTPUT_CHARS)}`.trimEnd(),
+});
+
+/** `base` is the merge base, and `changed` the files in which the head differs from it. */
+export async function confirm(repro: Repro, base: Tree, changed: string[]): Promise<Observation> {
+  const { trials, texts, path, signal } = repro;
+  if (searchesSource(repro)) {
+    return unconfirmed("The test reads the source as text. It must run the code.");
+  }
+  const { trial, failing, ending } = await runOn(repro);
+  if (ending) return ending;
+  const shown = failing.filter((test) => blamesProject(test, repro));
+  if (shown.length === 0) {
+    return unconfirmed("The test fails by an error of its own, not by an assertion.", say(failing));
+  }
+  const onBase = await trials.run({ ...base, texts }, { purpose: "repro_base", signal });
+  const broken = stoppedIn(onBase);
+  if (broken) return unconfirmed(`On the base, ${broken.observed}`);
+  const passes = outcomes.outcomesIn(onBase);
+  const regressions = shown.filter((test) => passes(test));
+  const onNewCode = shown
+    .filter((test) => changed.includes(path ?? "") && lacksCode(onBase, test))
+    .filter(({ failure }) => failure?.kind === "error" || !assertsOnlyConstants(texts));
+  if (regressions.length + onNewCode.length === 0) {
+    return unconfirmed("The test fails on the base too, so it shows no fault of this change.");
+  }
+  const head = side(repro, {}, trial);
+  const comparisons = await (regressions.length > 0
+    ? compare(side(repro, base, onBase), head, regressions, STEADY_RUNS)
+    : compare(head, head, onNewCode, STEADY_RUNS));
+  const steady = comparisons
+    .filter(({ after }) => after.passed === 0 && after.failed >= STEADY_RUNS)
+    .filter(({ before }) => regressions.length === 0 || before.failed === 0)
+    .map(({ test }) => test);
+  if (steady.length === 0) return unconfirmed("The test does not end the same way each time.");
+  const there = regressions.length > 0 ? "passes on the base" : "tests code that the base lacks";
+  return { evidence: "confirmed", observed: `The test fails here, and ${there}.\n${say(steady)}` };
+}
+
+/** A finding that was confirmed on an earlier commit stands until its test passes. */
+export async function confirmAgain(repro: Repro): Promise<Observation> {
+  const { trial, own, failing, ending } = await runOn(repro);
+  if (ending?.evidence === null) return standing(ending);
+  if (!ending) return { evidence: "confirmed", observed: `The test still fails.\n${say(failing)}` };
+  const head = side(repro, {}, trial);
+  const comparisons = await compare(head, head, own, STEADY_RUNS);
+  const isSteady = comparisons.every(({ after }) => after.failed === 0);
+  return isSteady ? ending : standing(unconfirmed("The test fails at times."));
+}
+
+export function standing({ observed }: Observation): Observation {
+  return { evidence: "confirmed", observed: `It stands until its test passes. ${observed}` };
+}
+
+/** Whether the test passes once these files have this text. */
+export async function passesWith(repro: Repro, texts: Map<string, string>): Promise<boolean> {
+  const all = new Map([...repro.texts, ...texts]);
+  return (await runOn({ ...repro, texts: all })).ending?.evidence === "refuted";
+}
+
+/** Whether all that passes in the suite still does with these texts. Null if that cannot be told. */
+export async function breaksNothing(
+  suite: Trials,
+  texts: Map<string, string>,
+  signal: AbortSignal,
+): Promise<boolean | null> {
+  const tried = suite.run({ texts }, { purpose: "suggestion", signal });
+  const [baseline, trial] = await Promise.all([suite.baseline(signal), tried]);
+  if (baseline.setupFailure || baseline.steps.some(outcomes.failedByItself)) return null;
+  const [passed, passes] = [outcomes.outcomesIn(baseline), outcomes.outcomesIn(trial)];
+  const lost = outcomes.testsOf(baseline, (test) => passed(test) === true && !passes(test));
+  const after = sideOf(suite, { texts }, { signal, time: signal, whole: trial });
+  const again = await compare(after, after, lost, STEADY_RUNS);
+  const flaky = again.flatMap(({ test, after }) => (after.passed > 0 ? test : []));
+  return outcomes.worseIn(trial, baseline, flaky).length === 0;
+}
+
+/** `ending` is given unless one of the repro's own tests ran and failed. */
+async function runOn({ trials, texts, signal }: Repro) {
+  const trial = await trials.run({ texts }, { purpose: "repro", signal });
+  const isOwn = ({ file }: Test) => texts.size === 0 || file === undefined || texts.has(file);
+  const own = outcomes.testsOf(trial, (test) => isOwn(test) && outcomes.hasRun(test));
+  const failing = own.filter((test) => outcomes.hasFailed(test) && test.failure?.kind !== "load");
+  const ending = stoppedIn(trial) ?? (failing.length > 0 ? undefined : withoutFailure(trial, own));
+  return { trial, own, failing, ending };
+}
+
+function stoppedIn({ setupFailure, steps }: Trial): Observation | undefined {
+  const run = setupFailure ?? steps.find(({ wasStopped }) => wasStopped);
+  return run && unconfirmed(`${run.what}.`, tailOf(run.output, MAX_OUTPUT_CHARS));
+}
+
+function withoutFailure(trial: Trial, own: Test[]): Observation {
+  const [step] = trial.steps;
+  const unloaded = outcomes.testsOf(trial, (test) => test.failure?.kind === "load");
+  if (own.length > 0 && !own.some(outcomes.hasFailed) && !step?.problem) {
+    return { evidence: "refuted", observed: "The test passes on this commit." };
+  }
+  if (unloaded.length > 0) return unconfirmed("The test does not load.", say(unloaded));
+  const why = step?.problem ?? "No test of the repro was run by a known test runner";
+  return unconfirmed(`${why}.`, tailOf(step?.output ?? "", MAX_OUTPUT_CHARS));
+}
+
+function side({ trials, texts, signal }: Repro, tree: Tree, whole: Trial) {
+  return sideOf(trials, { ...tree, texts }, { signal, time: signal, whole });
+}
+
+function searchesSource({ texts, path, trials }: Repro): boolean {
+  const text = [...texts.values(), ...trials.options.commands].join("\n").replace(IMPORTS, "");
+  const named = path && new RegExp(`["'\`/]${escapeRegExp(basename(path))}["'\`]`).test(text);
+  return /\bgetsource/.test(text) || (named === true && READS_FILES.test(text));
+}
+
+/** An error counts if its trace leads through a file of the project. */
+function blamesProject({ failure }: Test, { texts, trials }: Repro): boolean {
+  if (failure?.kind === "assertion") return true;
+  const frames = failure?.message.match(/[\w./@+-]+\.\w+(?=:\d)/g) ?? [];
+  const isNamed = (file: string) => frames.some((frame) => `/${file}`.endsWith(`/${frame}`));
+  return trials.options.tracked.some((file) => !texts.has(file) && isNamed(file));
+}
+
+/** On the base, the test cannot load, or meets an error before it comes to what fails on the head. */
+function lacksCode(onBase: Trial, test: Test): boolean {
+  const there = onBase.tests.get(test.id)?.failure;
+  if (!there) return outcomes.outcomesIn(onBase)(test) === false;
+  const isSame = firstLine(there.message) === firstLine(test.failure?.message ?? "");
+  return there.kind !== "assertion" && !isSame;
+}
+
+/** Such a test fails anywhere, though the base cannot load it to show that. */
+function assertsOnlyConstants(texts: Map<string, string>): boolean {
+  const sites = [...texts].flatMap(([path, text]) => {
+    const { tests, helpers, rest } = checksIn(path, text.replace(ALWAYS_FAILS, "nothing"));
+    return [...tests, ...helpers, rest].flatMap((unit) => unit.sites);
+  });
+  return texts.size > 0 && !sites.some(({ isAssertion }) => isAssertion);
+}
+
+function say([test]: Test[]): string {
+  return `${test?.name}: ${test?.failure?.message ?? ""}`;
+}

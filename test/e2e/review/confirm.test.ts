@@ -1,0 +1,264 @@
+import { existsSync, symlinkSync } from "node:fs";
+import { expect, vi } from "vitest";
+import { call } from "../../support/fake-api.js";
+import { testWithSandbox } from "../../support/needs.js";
+import { folder } from "../../support/project.js";
+import { bash, NODE, nodeTests, POLICY, report, UNSANDBOXED, write } from "../proof/support.js";
+import { bug, CHANGE, pullRequest, repro, review, SUBTRACTS } from "./support.js";
+
+vi.setConfig({ testTimeout: 120_000 });
+
+const test = testWithSandbox();
+const CONFIRM = ["--confirm-findings", "HEAD^"];
+const NO_REPAIRS = [...CONFIRM, "--max-repairs", "0"];
+const FIRST = 'const { first } = require("../lib/first.js")';
+const inFirst = { path: "lib/first.js", line: 1 };
+const results = (run) => run.of("tool_result").map(({ content }) => content);
+
+test("a place that does not exist goes back once, and is then left out, with no flag", async () => {
+  const findings = [
+    bug("No file", undefined, { path: "nowhere.go", suggestion: "x(" }),
+    bug("No line", undefined, { line: 9000, suggestion: "x(" }),
+    bug("Real", undefined, { suggestion: "return a + b;" }),
+  ];
+  const run = await review(pullRequest(), [report({ findings }), report({ findings })]);
+  expect(run.sentBack).toEqual([
+    expect.stringMatching(
+      /nowhere.go is not in the checkout.\nsum.js has 3 lines, so no line 9000/,
+    ),
+  ]);
+  expect(run.result.findings.map(({ path, line, suggestion }) => [path, line, suggestion])).toEqual(
+    [
+      [null, null, null],
+      [null, null, null],
+      ["sum.js", 2, "return a + b;"],
+    ],
+  );
+  expect(JSON.stringify(run.api.requests[0].tools)).not.toContain("repro");
+});
+
+test.each([
+  ["in the sandbox", POLICY],
+  ["with no sandbox", UNSANDBOXED],
+])("the reviewer's tools and commands share a copy, %s", async (_, policy) => {
+  const project = pullRequest({ "ci.yaml": policy });
+  const run = await review(
+    project,
+    [
+      write("test/try.test.js", nodeTests({ tries: "assert.equal(sum(2, 1), 3)" })),
+      bash("node --test test/try.test.js"),
+      call("Edit", { file_path: project.path("sum.js"), old_string: "-", new_string: "+" }),
+      bash("node --test test/try.test.js && echo made > lib/made.txt && rm lib/first.js"),
+      call("Read", { file_path: "lib/made.txt" }),
+      call("Grep", { pattern: "made", path: "lib", glob: "lib/*.txt" }),
+      call("Glob", { pattern: "lib/*" }),
+      report({ findings: [SUBTRACTS] }),
+    ],
+    CONFIRM,
+  );
+  expect(results(run).slice(1, 7)).toEqual([
+    expect.stringContaining("Exit code 1"),
+    expect.stringContaining("1 replacement"),
+    expect.not.stringContaining("Exit code"),
+    "1\tmade",
+    "lib/made.txt:1:made",
+    "lib/made.txt",
+  ]);
+  expect([run.code, run.result.reason, run.result.changed_files]).toEqual([1, "findings", []]);
+  expect(run.result.findings).toMatchObject([{ evidence: "confirmed" }]);
+  expect(project.git("status", "--porcelain")).toBe("");
+  expect(JSON.stringify(run.api.requests[0].system)).toContain("Only a confirmed finding fails");
+});
+
+test("a link made in the copy leads to no hidden file, and a test prints none", async () => {
+  const policy = `${POLICY}deny:\n  - read: private/**\n`;
+  const project = pullRequest({ "ci.yaml": policy, "private/key": "HUSH\n" });
+  const outside = folder({ file: "OUTSIDE\n" });
+  const prints =
+    'assert.equal(sum(2, 1), 3, "x" + require("child_process").execSync("cat private/key; :"))';
+  const run = await review(
+    project,
+    [
+      bash(`node -e 'fs.symlinkSync("priv" + "ate", "p"); fs.symlinkSync("${outside.dir}", "o")'`),
+      call("Read", { file_path: "p/key" }),
+      call("Grep", { pattern: "HU", path: "p" }),
+      call("Read", { file_path: "o/file" }),
+      write("o/new", "x"),
+      report({ findings: [bug("Prints", repro("prints", prints))] }),
+    ],
+    CONFIRM,
+  );
+  expect(run.of("tool_result")[0].is_error).toBe(false);
+  expect(run.byMessage.Prints.evidence).toBe("confirmed");
+  expect(run.stdout).not.toMatch(/HUSH|OUTSIDE/);
+  expect(existsSync(outside.path("new"))).toBe(false);
+});
+
+test("only a test that fails by this change confirms a finding", async () => {
+  const source = 'require("fs").readFileSync("sum.js", "utf8")';
+  const findings = [
+    SUBTRACTS,
+    bug("Throws", repro("throws", `${FIRST}; first([])`), inFirst),
+    bug("Wrong", repro("wrong", `${FIRST}; assert.equal(first([{}]), null + 1)`), inFirst),
+    bug("Passes", repro("passes", "assert.equal(sum(2, 0), 2)")),
+    bug("Unloadable", repro("unloadable", "assert.equal(")),
+    bug("Anywhere", repro("anywhere", "assert.equal(sum(2, 0), 7)")),
+    bug("Constant", repro("constant", `${FIRST}; assert(false)`), inFirst),
+    bug("Own error", repro("own", "sum(2, 1) === 3 || null.x")),
+    bug("Searches", repro("searches", `assert.match(${source}, /a \\+ b/)`)),
+    bug("Greps", { files: [], command: "grep -q 'a + b' sum.js" }),
+    bug("Confirmed with go test -race"),
+  ];
+  const { byMessage, result } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
+  const seen = (evidence, words) => ({ evidence, observed: expect.stringMatching(words) });
+  expect(byMessage).toMatchObject({
+    "It subtracts": seen("confirmed", /passes on the base.\nadds: AssertionError.*1 == 3/),
+    Throws: seen("confirmed", /code that the base lacks.\nthrows: TypeError/),
+    Wrong: seen("confirmed", /code that the base lacks/),
+    Passes: seen("refuted", /passes on this commit/),
+    Unloadable: seen(null, /does not load/),
+    Anywhere: seen(null, /fails on the base too/),
+    Constant: seen(null, /fails on the base too/),
+    "Own error": seen(null, /error of its own/),
+    Searches: seen(null, /reads the source/),
+    Greps: seen(null, /known test runner/),
+    "Confirmed with go test -race": { evidence: null },
+  });
+  expect(result.error.message).toBe("3 confirmed findings at or above error");
+});
+
+test("a test that fails only at times confirms nothing", async () => {
+  const runs = JSON.stringify(folder().path("runs"));
+  const count = `const fs = require("fs"); fs.appendFileSync(${runs}, sum(2, 1) === 3 ? "" : "x")`;
+  const findings = [
+    bug(
+      "Flaky",
+      repro("flaky", `${count}; assert(fs.statSync(${runs}).size % 2 === 0 || sum(2, 1) === 3)`),
+    ),
+  ];
+  const project = pullRequest({ "ci.yaml": UNSANDBOXED });
+  const { result } = await review(project, [report({ findings })], NO_REPAIRS);
+  expect(result.findings).toMatchObject([
+    { evidence: null, observed: "The test does not end the same way each time." },
+  ]);
+});
+
+test("the model is told once, and what is unconfirmed fails nothing", async () => {
+  const findings = [bug("Passes", repro("passes", "assert.equal(sum(2, 0), 2)")), bug("No test")];
+  const said = report({ outcome: "fail", findings });
+  const run = await review(pullRequest(), [said, said], CONFIRM);
+  expect(run.sentBack).toEqual([expect.stringContaining('"Passes": The test passes')]);
+  expect([run.code, run.of("trial").length]).toEqual([0, 1]);
+});
+
+test("a confirmed finding outlasts a second report that lacks it", async () => {
+  const findings = [SUBTRACTS, bug("Unloadable", repro("unloadable", "("))];
+  const run = await review(pullRequest(), [report({ findings }), report()], CONFIRM);
+  expect([run.code, Object.keys(run.byMessage)]).toEqual([1, ["It subtracts"]]);
+});
+
+test("earlier tests run again, and what was dismissed fails nothing", async () => {
+  const confirmed = (finding) => ({
+    end_line: null,
+    suggestion: null,
+    evidence: "confirmed",
+    ...finding,
+  });
+  const open = [
+    SUBTRACTS,
+    bug("Zero is lost", repro("zero", "assert.equal(sum(2, 0), 2)")),
+    bug("Gone", repro("gone", "("), { path: "gone.js" }),
+  ].map(confirmed);
+  const dismissed = [confirmed(bug("An empty list throws", undefined, inFirst))];
+  const file = folder({ json: JSON.stringify({ open, dismissed }) }).path("json");
+  const reworded = bug("It crashes if the list has no items", undefined, inFirst);
+  const steps = [report({ findings: [reworded, bug("It subtracts!")] })];
+  const run = await review(pullRequest(), steps, [...CONFIRM, "--earlier-findings", file]);
+  expect(run.result.findings.map(({ message, evidence }) => [message, evidence])).toEqual([
+    ["It subtracts", "confirmed"],
+    ["Zero is lost", "refuted"],
+    ["Gone", "confirmed"],
+  ]);
+  expect([run.code, run.api.requests.length]).toEqual([1, 1]);
+  const plain = await review(
+    pullRequest(),
+    [report({ findings: [reworded] })],
+    ["--earlier-findings", file],
+  );
+  expect([plain.code, plain.result.findings]).toEqual([0, []]);
+});
+
+test("a suggestion is tried with its test and with the suite", async () => {
+  const suggesting = (suggestion) => ({ ...SUBTRACTS, message: suggestion, suggestion });
+  const findings = ["return a + b;", "return 3;", "return a +;"].map(suggesting);
+  const crlf = { "sum.js": CHANGE["sum.js"].replaceAll("\n", "\r\n") };
+  const steps = [report({ findings })];
+  const run = await review(pullRequest({}, crlf), steps, [...CONFIRM, "--prove", NODE]);
+  expect(run.result.findings.map(({ suggestion, tried }) => [suggestion, tried])).toEqual([
+    ["return a + b;", true],
+    ["return 3;", false],
+    [null, undefined],
+  ]);
+  expect(run.result.gates.map(({ name }) => name)).toEqual(["require-report", "fail-on"]);
+  const alone = await review(pullRequest(), [report({ findings: [findings[0]] })], CONFIRM);
+  expect(alone.result.findings[0]).not.toHaveProperty("tried");
+});
+
+test("a repro that leaves its copy, hangs or is huge confirms nothing", async () => {
+  const outside = folder();
+  const project = pullRequest({ "ci.yaml": `${POLICY}deny:\n  - run: curl\n` });
+  symlinkSync(outside.dir, project.path("link"));
+  const at = (path) => bug(path, repro("adds", "assert.equal(sum(2, 1), 3)", path));
+  const paths = ["../up.test.js", outside.path("a.test.js"), "link/a.test.js", ".git/hooks/a.js"];
+  const findings = [
+    ...[...paths, "sum.js", "sum.js/a.test.js"].map(at),
+    bug("Hangs", repro("hangs", "for (;;);")),
+    bug("Huge", repro("huge", `"${"x".repeat(20_000)}"`)),
+    bug("Denied", { ...SUBTRACTS.repro, command: "curl --version" }),
+  ];
+  const flags = [...NO_REPAIRS, "--tool-timeout", "3s"];
+  const run = await review(project, [report({ findings })], flags);
+  expect(run.result.findings.map(({ evidence, observed }) => evidence ?? observed)).toEqual(
+    [
+      ...["outside the copy", "outside the copy", "behind a link", "protection", "only add files"],
+      ...["cannot be written", "timed out", "over the limit", "denied"],
+    ].map((words) => expect.stringContaining(words)),
+  );
+  expect([run.code, existsSync(outside.path("a.test.js"))]).toEqual([0, false]);
+  expect(run.byMessage.Huge).not.toHaveProperty("repro");
+});
+
+test("at most 20 repros are run, the gravest first", async () => {
+  const note = (n) => bug(`${n}`, { files: [], command: `: ${n}` }, { severity: "note" });
+  const findings = [...Array.from({ length: 21 }, (_, n) => note(n)), SUBTRACTS];
+  const { result, byMessage } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
+  expect(byMessage["It subtracts"].evidence).toBe("confirmed");
+  expect(result.findings.filter(({ observed }) => observed.includes("At most 20"))).toHaveLength(2);
+});
+
+test("under --plan the review only reads, and says so", async () => {
+  const flags = [...CONFIRM, "--plan", "--prove", NODE];
+  const run = await review(pullRequest(), [report({ findings: [SUBTRACTS] })], flags);
+  expect([run.code, run.of("trial"), run.result.findings[0].evidence]).toEqual([0, [], null]);
+  expect(run.of("warning")).toMatchObject([{ code: "review_only_reads" }]);
+});
+
+test("a review that could confirm nothing is refused before any model call", async () => {
+  const refusal = async (project, flags) => {
+    const { code, api, result } = await review(project, [], flags);
+    return [code, api.requests.length, result.error.message];
+  };
+  const reading = pullRequest({ "ci.yaml": "version: 1\nextends: [inspect]\n" });
+  const project = pullRequest();
+  expect([
+    await refusal(reading, CONFIRM),
+    await refusal(project, ["--confirm-findings", "nowhere"]),
+    await refusal(project, ["--earlier-findings", project.path("sum.js")]),
+  ]).toEqual(
+    ["extends: [sandboxed]", "--confirm-findings nowhere", "--earlier-findings"].map((words) => [
+      2,
+      0,
+      expect.stringContaining(words),
+    ]),
+  );
+});

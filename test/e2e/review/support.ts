@@ -1,0 +1,51 @@
+import { runAgent } from "../../support/agent.js";
+import { fakeApi, say } from "../../support/fake-api.js";
+import { repository } from "../../support/project.js";
+import { nodeTests, POLICY } from "../proof/support.js";
+
+export const BASE = {
+  "ci.yaml": POLICY,
+  "sum.js": "exports.sum = (a, b) => {\n  return a + b;\n};\n",
+  "test/sum.test.js": nodeTests({ "keeps a": "assert.equal(sum(2, 0), 2)" }),
+};
+
+/** It breaks `sum`, and adds a module with a bug of its own. */
+export const CHANGE = {
+  "sum.js": "exports.sum = (a, b) => {\n  return a - b;\n};\n",
+  "lib/first.js": "exports.first = (list) => list[0].name;\n",
+};
+
+/** A repository whose last commit is under review. */
+export function pullRequest(base = {}, change = CHANGE) {
+  const project = repository({ ...BASE, ...base });
+  for (const [name, content] of Object.entries(change)) project.write(name, content);
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Change");
+  return project;
+}
+
+/** One test for node:test, in a file of its own. */
+export function repro(name, body, path = `test/${name}.test.js`) {
+  return {
+    files: [{ path, content: nodeTests({ [name]: body }) }],
+    command: `node --test ${path}`,
+  };
+}
+
+export function bug(message, repro, fields = {}) {
+  return { path: "sum.js", line: 2, severity: "error", message, repro, ...fields };
+}
+
+export const SUBTRACTS = bug("It subtracts", repro("adds", "assert.equal(sum(2, 1), 3)"));
+
+export async function review(project, steps, flags = [], options = {}) {
+  const api = await fakeApi((_, index) => steps[index] ?? say("Done"));
+  const args = ["--task", "Review", "--policy", project.path("ci.yaml"), "--fail-on", "error"];
+  const outcome = await runAgent([...args, ...flags], { api, cwd: project.dir, ...options });
+  return {
+    ...outcome,
+    api,
+    byMessage: Object.fromEntries(outcome.result.findings.map((each) => [each.message, each])),
+    sentBack: outcome.of("user_message").flatMap(({ kind, text }) => (kind === "gate" ? text : [])),
+  };
+}
