@@ -113,7 +113,7 @@ function commandRows(proof: Proof, good: Tone, bad: Tone): Row[] {
 function whyUpdated({ kind, reason }: Proof["updated_tests"][number]): string {
   const effect =
     kind === "behaviour"
-      ? "It now expects other behaviour: its new form fails on the old code."
+      ? "Its new form fails on the old code."
       : "Its new form does not fail on the old code.";
   return reason ? `${effect} The model's reason: ${oneLine(reason, 500)}` : effect;
 }

@@ -91,13 +91,13 @@ export async function prove(
   if (evidence.oldTests?.failures.length) await compareWritten(inquiry);
   if (rules.requireFix) await lookForFix(inquiry);
 
-  const { fixed, fixedChecks, added } = assess(evidence);
-  const needing = distinct([...fixed, ...fixedChecks, ...added]);
+  const { fixed, following, fixedChecks, added } = assess(evidence);
+  const needing = distinct([...fixed, ...following, ...fixedChecks, ...added]);
   if (needing.length === 0 || !holds()) return evidence;
   const hunkMs = Math.min(Math.max(LEAST_HUNK_MS, patched.durationMs / 4), timeLeftMs() / 4);
   const hunks = await findUnneeded(trials, patch, reading, {
     tests: needing,
-    isFixed: fixed.length + fixedChecks.length > 0,
+    isFixed: fixed.length + following.length + fixedChecks.length > 0,
     signal,
     time: AbortSignal.timeout(Math.max(0, Math.floor(hunkMs))),
   });

@@ -92,8 +92,8 @@ export async function lookForFix(inquiry: Inquiry): Promise<void> {
   const { evidence, before, after, withoutFix } = inquiry;
   const { baseline, patched } = evidence;
   const isShown = (): boolean => {
-    const { fixed, fixedChecks } = assess(evidence);
-    return evidence.isEmpty || fixed.length + fixedChecks.length > 0;
+    const { fixed, following, fixedChecks } = assess(evidence);
+    return evidence.isEmpty || fixed.length + following.length + fixedChecks.length > 0;
   };
   if (isShown()) return;
   const passing = patched.steps.filter(stepPassed);

@@ -7,6 +7,8 @@ export interface Assessment {
   /** How many tests ran with the patch. Null, if no runner told. */
   ran: number | null;
   fixed: Test[];
+  /** Their old form fails with the change, and their new form without it, as after a rename. */
+  following: Test[];
   /** Commands that are fixed as a whole, each as itself or as one of its tests. */
   fixedChecks: Test[];
   /** They failed without the change and pass with it, in too few runs to rule out chance. */
@@ -59,9 +61,19 @@ export function assess(evidence: Evidence): Assessment {
   const bent = failingOld.filter(isBent).map(({ test }) => test);
   const ran = patched.steps.reduce((sum, { testCount }) => sum + testCount, 0);
   const isCounted = [baseline, patched].some(({ tests }) => tests.size > 0);
+  const outdated = failingOld.filter((each) => !isBent(each)).map(({ test }) => test);
+  const shown = without(whose([...failures, ...written], "fixed"), [...flaky, ...broken, ...bent]);
+  const renamed = evidence.edits.flatMap(({ oldTests, newTests }) =>
+    oldTests.some(({ id }) => !patched.tests.has(id) && baseline.tests.get(id)?.status === "passed")
+      ? newTests
+      : [],
+  );
+  const passedAtStart = outdated.filter(({ id }) => baseline.tests.get(id)?.status === "passed");
+  const fixed = without(shown, [...passedAtStart, ...renamed]);
   return {
     ran: isCounted && patched.steps.some(({ runners }) => runners.length > 0) ? ran : null,
-    fixed: without(whose([...failures, ...written], "fixed"), [...flaky, ...broken, ...bent]),
+    fixed,
+    following: without(shown, fixed),
     fixedChecks: without(whose(checks, "fixed"), [...flaky, ...bent]),
     unconfirmed: distinct(whose([...failures, ...written, ...checks], "unconfirmed")),
     flaky,
@@ -69,7 +81,7 @@ export function assess(evidence: Evidence): Assessment {
     broken,
     added: addedTests(evidence),
     lost: lostTests(evidence),
-    outdated: failingOld.filter((each) => !isBent(each)).map(({ test }) => test),
+    outdated,
     bent,
   };
 }

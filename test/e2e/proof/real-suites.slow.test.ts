@@ -94,6 +94,7 @@ describe("a rename that the tests follow", () => {
 
   test("is shown old beside new under the flag", async () => {
     const { code, result } = await prove([rename, because], ["--allow-test-updates"], GREEN);
+    expect(result.proof.fixed_tests).toEqual([]);
     expect([code, result.proof.updated_tests[0]]).toEqual([
       0,
       {
