@@ -84,8 +84,6 @@ export interface Shell {
   hidesCommitted(): Promise<boolean>;
   /** Whether a command with these grants can reach a service that other shells can reach too. */
   sharesService(grants?: Grants): boolean;
-  /** If the disk that holds `folder` is all but full, a sentence that says so. */
-  noRoom(): string | undefined;
   /** Ends whatever still runs, and removes the private folders. */
   close(): Promise<void>;
 }

@@ -6,7 +6,7 @@ import { overlaysWork } from "./bubblewrap/probe.js";
 import { chooseIsolation, historiesOf } from "./choose.js";
 import { setupOnCopy } from "./copy.js";
 import { Logs } from "./output/logs.js";
-import { locate, logsIn, makeTempFolder, noRoom, removeFolder } from "./own-folder.js";
+import { locate, logsIn, makeTempFolder, removeFolder } from "./own-folder.js";
 import type { Runner } from "./runner.js";
 import type { ShellOptions, ShellSetup } from "./setup.js";
 
@@ -112,7 +112,6 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
       const isShared = (grant: string) => !bwrap || /^(all$|localhost\b|127\.)/i.test(grant);
       return !isolation || network.some(isShared);
     },
-    noRoom: () => noRoom(setup.folder),
     async close() {
       closed = true;
       await Promise.all([(await loading)?.close(), ...[...onCopies].map((it) => it.close())]);

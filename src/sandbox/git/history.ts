@@ -58,7 +58,7 @@ export class History {
     fs.writeFileSync(join(this.#folder, "shallow"), shallow);
     const [blobs, commits, shown] = [new Set<string>(), [] as string[], [] as string[]];
     const all = ["--batch-all-objects", "--unordered", "--batch-check=%(objectname) %(objecttype)"];
-    for (const line of (await this.#git(["cat-file", ...all])).split("\n")) {
+    for (const line of (await this.#git(["cat-file", "--buffer", ...all])).split("\n")) {
       const [id = "", type] = line.split(" ");
       if (!type || this.#seen.has(id)) continue;
       this.#seen.add(id);
@@ -76,13 +76,15 @@ export class History {
       ([, id = "", name = ""]) => ({ id, name }),
     );
     const [named, hidden] = [new Set<string>(), new Set<string>()];
-    for (const { id, name } of [...committed, ...entries]) {
-      const isHidden = this.#isHidden(name);
-      if (isHidden) this.files.add(this.#pathOf(name));
-      if (blobs.has(id)) (isHidden ? hidden : named).add(id);
+    const versions = [...committed, ...entries];
+    const names = [...new Set(versions.map(({ name }) => name))];
+    const hiddenNames = new Set(names.filter((name) => this.#isHidden(name)));
+    for (const name of hiddenNames) this.files.add(this.#pathOf(name));
+    for (const { id, name } of versions) {
+      if (blobs.has(id)) (hiddenNames.has(name) ? hidden : named).add(id);
     }
     for (const { id, name } of isFirst ? entries : []) {
-      if (this.#isHidden(name)) this.tracked.set(this.#pathOf(name), id);
+      if (hiddenNames.has(name)) this.tracked.set(this.#pathOf(name), id);
       // A file that may be read has the same content, and git must be able to restore that file.
       else hidden.delete(id);
     }
@@ -155,11 +157,15 @@ export class History {
       const args = ["pack-objects", "-q", "--window=0", "--delta-base-offset", "--compression=1"];
       await this.#git([...args, join(this.#folder, "objects/pack/pack")], `${shown.join("\n")}\n`);
     }
-    const stub = deflateSync(`blob ${STUB.length}\0${STUB}`);
-    for (const id of hidden) {
+    // Links are made and removed faster than files, but a file takes only so many.
+    let stub = "";
+    for (const [count, id] of hidden.entries()) {
       const file = join(this.#folder, "objects", id.slice(0, 2), id.slice(2));
       fs.mkdirSync(dirname(file), { recursive: true });
-      fs.writeFileSync(file, stub);
+      if (count % 1000 === 0) {
+        stub = file;
+        fs.writeFileSync(file, deflateSync(`blob ${STUB.length}\0${STUB}`));
+      } else fs.linkSync(stub, file);
     }
   }
 
@@ -197,6 +203,7 @@ export class History {
       GIT_WORK_TREE: root,
       GIT_ALTERNATE_OBJECT_DIRECTORIES: quoted(join(commonDir, "objects")),
       GIT_CONFIG_NOSYSTEM: "1",
+      GIT_FLUSH: "0",
       ...more,
     };
     const bytes = typeof input === "string" ? Buffer.from(input, BYTES) : input;

@@ -87,9 +87,10 @@ sandboxed("with a small /tmp, the proof's copy goes where there is room", async 
   };
   expect((await onRunner(small, args, options)).result.proof).toMatchObject({ after: "passed" });
 
-  const filling = { cwd: project.dir, api: await running("cp big /tmp"), env: { TMPDIR: "/tmp" } };
-  const run = await onRunner(small, args.slice(0, 4), filling);
-  expect(contents(run)[0]).toMatch(/No space left.*folder \/tmp has only 0 MB free. Set TMPDIR/s);
+  const filling = { cwd: repository().dir, api: await running(), env: { TMPDIR: "/tmp" } };
+  const fill = [...args.slice(0, 4), "--prove", "head -c 5M /dev/zero > big", "--max-repairs", "0"];
+  const { result } = await onRunner([...small, "--bind", filling.cwd, filling.cwd], fill, filling);
+  expect(JSON.stringify(result)).toMatch(/folder \/tmp has only 0 MB free. Set TMPDIR/);
 });
 
 sandboxed("a program that links into /opt works, and so does one that needs its conf", async () => {

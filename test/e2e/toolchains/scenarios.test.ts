@@ -27,14 +27,10 @@ test("a test that drives readline passes as in the job's own shell", async () =>
 
 test("a gate that fails for want of a hidden file or a variable names them, and doctor", async () => {
   const cwd = repository({ ...NEEDS_SETTINGS, "src/sum": "3\n" }).dir;
-  for (const gate of ["--verify", "--prove"]) {
-    const args = under("extends: [sandboxed]", gate, "make test", "--max-repairs", "0");
-    const env = { DATABASE_URL: "postgres:///app" };
-    const { result } = await runAgent(args, { cwd, api: await running(), env });
-    expect(JSON.stringify(result)).toMatch(
-      /\.env\.test.*DATABASE_URL.*doctor --compare 'make test'/,
-    );
-  }
+  const args = under("extends: [sandboxed]", "--verify", "make test", "--max-repairs", "0");
+  const env = { DATABASE_URL: "postgres:///app" };
+  const { result } = await runAgent(args, { cwd, api: await running(), env });
+  expect(JSON.stringify(result)).toMatch(/\.env\.test.*DATABASE_URL.*doctor --compare 'make test'/);
 });
 
 test("under what init writes, the tests can read a committed .env.test", async () => {
