@@ -38,12 +38,12 @@ export function judgeIn(shell: Shell, { judge, state }: RunConfig): CanUseTool {
 
 /** What decides which sandbox will do. */
 export function sandboxNeeds(policy: Policy, options: Partial<RunContext["options"]> = {}) {
-  const { plan, control, followUp, verify, prove } = options;
+  const { plan, control, followUp, verify, prove, confirmFindings } = options;
   const staysInPlan = plan && !control && !followUp?.length;
   const acts = offersTool(policy, "Bash") && mayChangeFiles(policy, "Bash") && !staysInPlan;
   return {
     settings: policy.settings,
-    onlyReads: !acts && !verify?.length && !prove?.length,
+    onlyReads: !acts && !verify?.length && !prove?.length && !confirmFindings,
     ruleGrants: policy.allow.run.flatMap(({ entry }) => entry.network ?? []),
   };
 }

@@ -51,7 +51,11 @@ withLandlock(
   async () => {
     const env = { PATH: brokenBubblewrap(), GITHUB_ACTIONS: "true" };
     const options = { cwd: repository({ ".env": "" }).dir, api: await running("echo hi"), env };
-    for (const args of [under(ANYTHING), under("extends: [inspect]", "--verify", "true")]) {
+    for (const args of [
+      under(ANYTHING),
+      under("extends: [inspect]", "--verify", "true"),
+      under("extends: [inspect]", "--confirm-findings", "main"),
+    ]) {
       const { code, result } = await runAgent(args, options);
       expect([code, result.reason, options.api.requests]).toEqual([2, "sandbox", []]);
     }
