@@ -59,7 +59,7 @@ jobs:
         with: { name: run, path: "${{ runner.temp }}/run" }
   publish:
     needs: [request, agent]
-    if: always() && needs.agent.outputs.artifact
+    if: always() && needs.request.outputs.head && needs.agent.outputs.artifact
     runs-on: ubuntu-latest
     permissions: { actions: write, contents: write, issues: write, pull-requests: write }
     steps:
