@@ -31,6 +31,10 @@ inputs:
     description: "the model (default: claude-sonnet-5-6)"
   fallback-model:
     description: takes over when the model is overloaded or rate-limited, is not found, or refuses
+  escalate:
+    description: if an attempt fails, start over with this model, effort or both, as in opus,high; one a line
+  second-opinion:
+    description: this model reads the patch, and must accept it
   cache-ttl:
     description: "how long the prompt cache must last: 5m, 1h or auto (default: auto)"
   effort:

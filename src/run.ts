@@ -57,10 +57,10 @@ async function runTask(context: RunContext): Promise<{ ending: Ending; text: str
   step.signal.throwIfAborted();
   checkOptions(options, events.warn);
   const incoming = options.control ? readControl(context.stdin()) : undefined;
-  const { start, engine, messages, input } = await prepare(context);
+  const { start, engine, messages, work } = await prepare(context);
   events.emit(start);
 
-  const finished = engine.run(input, events.emit);
+  const finished = work();
   if (!incoming) return finished;
   const control = new Control(context, engine, messages);
   control.serve(incoming).catch((error: unknown) => context.abort(endingOfError(error)));

@@ -24,6 +24,7 @@ function adviceGate({ workspace, warn }: GateContext, git: GitChanges, report: M
   let hasWorked = false;
   return {
     name: "changes",
+    restart: () => told.clear(),
     async beforeCall(tool) {
       hasWorked ||= isWritingTool(tool);
     },

@@ -59,6 +59,8 @@ export interface Gate extends Omit<StopCheck, "repairs"> {
   copy?: WorkingCopy | undefined;
   /** The run is set up, and the model is about to begin. */
   start?(): Promise<Opening> | undefined;
+  /** Another attempt begins, which has done nothing and been told nothing. */
+  restart?(): void;
   /** The call waits for this. */
   beforeCall?(name: string, step: StepContext): Promise<void>;
   /** Hears of each tool call that succeeded. What it gives is added to the call's result. */

@@ -23,6 +23,8 @@ export interface Gates {
   report(): Report | undefined;
   /** A follow-up began. */
   reset(): void;
+  /** Another attempt begins. */
+  restart(): void;
   /** What the gates make of the final changes. */
   conclude(changes: Changes): ReturnType<NonNullable<Gate["conclude"]>>[];
 }
@@ -30,7 +32,12 @@ export interface Gates {
 const HONEST_STOP =
   "If a test is wrong, the bug is fixed already or the environment is broken, do not work round it: stop, and give Report that cause.";
 
-export async function createGates(flags: GateFlags, context: GateContext): Promise<Gates> {
+/** `last` is asked after all others. */
+export async function createGates(
+  flags: GateFlags,
+  context: GateContext,
+  last?: () => Promise<Gate>,
+): Promise<Gates> {
   const schema =
     flags.outputSchema === undefined
       ? undefined
@@ -38,6 +45,7 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
   const report = new ModelReport(schema, flags.failOn);
   const gates: Gate[] = [];
   for (const gate of GATES) gates.push(...(await gate.create(flags, context, report)));
+  if (last) gates.push(await last());
   const demands = gates.flatMap(({ demand }) => demand ?? []);
   const copy = gates.find((gate) => gate.copy)?.copy;
   const wantsFix =
@@ -104,6 +112,11 @@ export async function createGates(flags: GateFlags, context: GateContext): Promi
       return given && { ...given, output: output ?? null };
     },
     reset: () => report.reset(),
+    restart() {
+      report.clear();
+      repairs.left = context.maxRepairs;
+      for (const gate of gates) gate.restart?.();
+    },
     conclude: (changes) => gates.flatMap((gate) => gate.conclude?.(changes) ?? []),
   };
 }

@@ -62,6 +62,13 @@ export class ModelReport {
     else this.#latest = undefined;
   }
 
+  /** Another attempt begins. */
+  clear(): void {
+    this.#latest = undefined;
+    this.#toRevert.length = 0;
+    this.testUpdates.clear();
+  }
+
   failsTheRun(report = this.current): boolean {
     return report !== undefined && (report.outcome === "fail" || this.failing(report).length > 0);
   }

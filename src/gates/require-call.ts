@@ -23,6 +23,9 @@ function callGate(pattern: string, { offersCall, provesCall, warn }: GateContext
   return {
     name: "require-call",
     demand: `a call of \`${pattern}\` has succeeded`,
+    restart() {
+      succeeded = false;
+    },
     onCall(tool, input) {
       succeeded ||= provesCall(pattern, tool, input);
       return undefined;

@@ -33,6 +33,9 @@ function verifyGate(
   return {
     name: "verify",
     demand: `${onlyIfChanged ? "if you change a file, " : ""}\`${command}\` exits 0 (it is run for you when you stop)`,
+    restart() {
+      stands = false;
+    },
     async beforeCall() {
       stands = false;
     },

@@ -3,7 +3,7 @@ import { formatDuration } from "../util/duration.js";
 import { firstLine, formatCost, oneLine, plural } from "../util/text.js";
 import { inertText } from "./inert.js";
 import { overclaims, proofLines } from "./proof-table.js";
-import { calledModel, subjectOf, trialLine } from "./run-record.js";
+import { calledModel, modelLine, subjectOf, trialLine } from "./run-record.js";
 
 const STEP_CHARS = 160;
 const MESSAGE_CHARS = 1000;
@@ -24,6 +24,8 @@ function linesOf(event: RunEvent): string[] {
       return message(
         `${event.model || "no model"}, policy ${event.policy}, sandbox ${event.sandbox}`,
       );
+    case "attempt":
+      return step(`attempt ${event.attempt}: ${modelLine(event)}`);
     case "assistant":
       return event.text.trim() ? step(`turn ${event.turn}: ${event.text}`) : [];
     case "tool_call":

@@ -60,6 +60,11 @@ export function trialLine(purpose: string, hasPassed: boolean): string {
   return `trial ${which}: ${hasPassed ? "exited 0" : "failed"}`;
 }
 
+/** Such as `claude-opus-5-6, effort high`. */
+export function modelLine({ model, effort }: { model: string; effort: string | null }): string {
+  return effort ? `${model}, effort ${effort}` : model;
+}
+
 /** Drops the noise that sums of floats gather. */
 export function roundCost(usd: number): number {
   return Number(usd.toFixed(9));

@@ -13,6 +13,7 @@ import {
   deniedCalls,
   findingsOf,
   kindOf,
+  modelLine,
   passed,
   type RunRecord,
   statusLine,
@@ -59,6 +60,7 @@ export function runSummary(run: RunRecord, title = kindOf(run)): string[] {
     ...proofBlocks(run),
     // Only a result has figures.
     ...(run.sandbox === null ? [] : [figures(run)]),
+    ...attemptBlocks(run),
     ...section("Gates", gatesOf(run), gateBlock),
     ...section("Changed against the policy", run.violations, fileLine),
     ...section("Warnings", run.warnings, ({ message }) => `- ${line(message)}`),
@@ -99,6 +101,21 @@ export function diagnosisBlocks(run: RunRecord): string[] {
     ...(cause ? [`**${whose}**: ${cause}.`] : []),
     ...(isCommit ? [`The failure begins with commit ${run.culprit}.`] : []),
   ];
+}
+
+export function attemptBlocks({ attempts }: RunRecord): string[] {
+  if (attempts.length < 2) return [];
+  const rows = attempts
+    .slice(0, MAX_ITEMS)
+    .map((each, index) => [
+      index + 1,
+      codeCell(oneLine(modelLine(each), 200)),
+      codeCell(oneLine(each.reason, 100)),
+      each.turns,
+      inline(formatCost(each.cost_usd)),
+    ]);
+  const head = ["Attempt", "Model", "Ended", "Turns", "Cost"];
+  return [table([head, head.map(() => "---"), ...rows])];
 }
 
 export function proofBlocks(run: RunRecord): string[] {
@@ -157,7 +174,7 @@ export function section<T>(
   ];
 }
 
-function gateBlock(gate: GateResult): string {
+export function gateBlock(gate: GateResult): string {
   return `${mark(gate.passed)} **${line(gate.name)}**: ${literal(clip(gate.detail, MAX_ITEM_CHARS))}`;
 }
 

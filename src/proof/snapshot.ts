@@ -7,6 +7,7 @@ import { programFinder, requireProgram, runProgram } from "../process/programs.j
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Patch, Repository } from "../protocol/workspace.js";
+import { inCopy } from "../sandbox/copy.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { withPrivateGit } from "../workspace/git/private-git.js";
@@ -39,6 +40,7 @@ export class Snapshot {
   #first: FolderCopy[] | undefined;
   #removal: Promise<void> | undefined;
   #isLarge = false;
+  #base: string | undefined;
 
   /** `outside` are the other folders that the model's commands can write. */
   constructor(
@@ -76,6 +78,7 @@ export class Snapshot {
 
   /** Makes the start what git's own merge gives: `base` is its patch, and replaces an earlier one. */
   async merge(base: string | undefined, signal: AbortSignal): Promise<void> {
+    if (base === this.#base) return;
     // No copy may be in use: under an overlay, each reads the start itself.
     const slots = await Promise.all(Array.from({ length: this.width }, () => this.#freeSlot()));
     try {
@@ -84,18 +87,27 @@ export class Snapshot {
       if (base) fs.copyFileSync(base, applied);
       else fs.rmSync(applied, { force: true });
       if (!isEmpty(applied)) await this.#apply([applied], this.start, [], signal);
+      this.#base = base;
     } finally {
       this.#first = undefined;
       for (const slot of slots) void this.#release(slot);
     }
   }
 
-  /** A copy of the start for a model to work in, until `close`. File tools cannot see an overlay. */
-  async workingCopy(signal: AbortSignal): Promise<WorkingCopy> {
+  /** Where the start has this path of the repository, or of its git folder. */
+  copyOf(path: string): string {
+    return inCopy(this.#originals(), path);
+  }
+
+  /** A copy for a model to work in, until the next is made. File tools cannot see an overlay. */
+  async workingCopy(signal: AbortSignal, patchFile?: string): Promise<WorkingCopy> {
+    await this.#remove(this.#slotFolder(this.width));
     const copies = await this.#fresh(this.width, signal, false);
+    const folder = copies[0] as FolderCopy;
+    if (patchFile) await this.#apply([patchFile], folder.from, [], signal);
     const shell = this.shell.onCopy(copies);
     this.#open.add(shell);
-    return { shell, folder: copies[0] as FolderCopy };
+    return { shell, folder };
   }
 
   /** Waits until a copy is free. Unless `whole`, it hides what the model's own commands cannot see. */

@@ -28,6 +28,7 @@ export const STATUS_OF_REASON = {
   output_schema: "failed",
   findings: "failed",
   reported_failure: "failed",
+  rejected: "failed",
   refusal: "failed",
   hook: "failed",
   usage: "config_error",

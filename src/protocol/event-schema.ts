@@ -28,6 +28,9 @@ const dollars = maybe(z.number().check(z.gte(0)));
 const input = z.record(text, z.unknown());
 const messageId = maybe(z.union([text, z.number()]));
 const sandbox = oneOf(["bubblewrap", "landlock", "none"]);
+const reason = oneOf(Object.keys(STATUS_OF_REASON) as Reason[]);
+/** A null effort is the model's default. */
+const attempt = { model: text, effort: maybe(text) };
 const gate = { name: text, passed: z.boolean(), detail: text };
 const refusal = {
   reason: text,
@@ -107,7 +110,7 @@ const proof = z.object({
 export const result = event("result", {
   schema_version: z.literal(SCHEMA_VERSION),
   status: oneOf(Object.keys(EXIT_CODES) as Status[]),
-  reason: oneOf(Object.keys(STATUS_OF_REASON) as Reason[]),
+  reason,
   exit_code: count,
   text: maybe(text),
   output: z.unknown(),
@@ -122,6 +125,8 @@ export const result = event("result", {
   cause: added(maybe(oneOf(CAUSES)), null),
   /** The first commit after `--last-good` that fails. */
   culprit: added(maybe(text), null),
+  /** Empty without `--escalate`. The last is the one that counts. */
+  attempts: added(z.array(z.object({ ...attempt, reason, turns: count, cost_usd: dollars })), []),
   turns: count,
   duration_ms: count,
   usage,
@@ -176,6 +181,7 @@ export const runStart = event("run_start", {
 
 export const events = [
   runStart,
+  event("attempt", { attempt: count, ...attempt }),
   event("turn_start", { turn: count }),
   event("text_delta", { text }),
   event("assistant", {

@@ -2,6 +2,9 @@
 
 export const SCHEMA_VERSION = 1;
 
+/** The name of the gate, and the `parent_id` of its model's events. */
+export const SECOND_OPINION = "second-opinion";
+
 export const SEVERITIES = ["error", "warning", "note"] as const;
 
 /** Why a run changed nothing, or failed. */

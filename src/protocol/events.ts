@@ -1,7 +1,7 @@
 /** The events' types. All come from `event-schema.ts`, where a field or an event is added. */
 import type { Declared } from "./event-schema.js";
 
-export { CAUSES, SCHEMA_VERSION, SEVERITIES } from "./event-values.js";
+export { CAUSES, SCHEMA_VERSION, SECOND_OPINION, SEVERITIES } from "./event-values.js";
 
 /** tsc writes an inferred type out in full, so the published types need no zod. */
 const inferred = <Type>() => undefined as unknown as { [Key in keyof Type]: Type[Key] };

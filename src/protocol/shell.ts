@@ -84,6 +84,8 @@ export interface Shell {
   hidesCommitted(): Promise<boolean>;
   /** Whether a command with these grants can reach a service that other shells can reach too. */
   sharesService(grants?: Grants): boolean;
+  /** Ends its own commands and jobs. The next command gets a new `HOME` and `/tmp`. */
+  renew(): Promise<void>;
   /** Ends whatever still runs, and removes the private folders. */
   close(): Promise<void>;
 }

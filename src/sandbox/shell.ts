@@ -112,6 +112,11 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
       const isShared = (grant: string) => !bwrap || /^(all$|localhost\b|127\.)/i.test(grant);
       return !isolation || network.some(isShared);
     },
+    async renew() {
+      await (await loading)?.close();
+      loading = runner = undefined;
+      removeFolder(setup.ownFolder);
+    },
     async close() {
       closed = true;
       await Promise.all([(await loading)?.close(), ...[...onCopies].map((it) => it.close())]);

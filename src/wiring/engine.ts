@@ -7,7 +7,7 @@ import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { mayChangeFiles } from "../policy/offer.js";
 import type { StopContext } from "../protocol/stop-check.js";
-import type { Tool } from "../protocol/tool.js";
+import type { CallObserver, Tool } from "../protocol/tool.js";
 import { toolchainsAtHand } from "../toolchains/at-hand.js";
 import { jobNews } from "../tools/bash.js";
 import type { RunConfig } from "./config.js";
@@ -17,15 +17,33 @@ import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
 import { builtInTools, fileToolOptions, registryOf, type ToolParts } from "./tools.js";
 
-interface EngineParts extends Omit<ToolParts, "config" | "env" | "fileOptions" | "subAgentTool"> {
+export interface EngineParts
+  extends Omit<ToolParts, "config" | "env" | "fileOptions" | "subAgentTool"> {
   metered: MeteredModel;
   mcpTools: McpTools;
+}
+
+/** What all of a run's engines share: the one route to the model, and the limits. */
+export function engineOptions(run: RunContext, config: RunConfig, metered: MeteredModel) {
+  const { limits } = config;
+  return {
+    ...metered,
+    maxRounds: limits.turns,
+    toolTimeout: limits.tool_timeout_ms,
+    maxRetries: limits.retries,
+    denials: run.tally.denials,
+    maxDenials: limits.denials,
+    contextWindow: config.chosen.context_window,
+    deadline: config.deadline,
+    mask: run.secrets.mask,
+  };
 }
 
 export function assembleEngine(
   run: RunContext,
   config: RunConfig,
   { metered, mcpTools, ...parts }: EngineParts,
+  observers: readonly CallObserver[],
 ): { engine: QueryEngine; registry: ToolRegistry; surroundings(): string } {
   const { gates, changes, judge } = parts;
   const { project, memory, hooks } = parts.extensions;
@@ -51,7 +69,7 @@ export function assembleEngine(
     });
 
   const shared: EngineOptions = {
-    ...metered,
+    ...engineOptions(run, config, metered),
     async canUseTool(name, input) {
       const decision = await judge(name, input);
       if (!decision.readOnly) await changes.ready;
@@ -59,16 +77,8 @@ export function assembleEngine(
     },
     getModel: () => state.model,
     getEffort: () => state.effort,
-    maxRounds: limits.turns,
-    toolTimeout: limits.tool_timeout_ms,
-    maxRetries: limits.retries,
-    denials: run.tally.denials,
-    maxDenials: limits.denials,
-    contextWindow: config.chosen.context_window,
     beforeCompaction: hooks?.preCompact,
     getSurroundings: surroundings,
-    deadline: config.deadline,
-    mask: run.secrets.mask,
   };
 
   const news = jobNews(parts.shell);
@@ -82,7 +92,7 @@ export function assembleEngine(
     const engine: QueryEngine = new QueryEngine({
       ...options,
       registry,
-      observers: [gates.observer, ...hooking, news, instructing],
+      observers: [...observers, gates.observer, ...hooking, news, instructing],
       getSystemPrompt: () => systemPrompt({ policy: rules, ...state, isSubAgent, sections }),
     });
     return { engine, registry };
@@ -92,7 +102,10 @@ export function assembleEngine(
     ...parts,
     config,
     env: run.env,
-    fileOptions: fileToolOptions(config, parts),
+    fileOptions: {
+      ...fileToolOptions(config, parts.shell, gates.copy?.folder),
+      onWrite: (path) => changes.noteWrite(path),
+    },
     subAgentTool: () =>
       subAgentTool({
         shared,

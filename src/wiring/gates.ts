@@ -2,7 +2,7 @@
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { endingOfAbort, onAbort } from "../engine/abort.js";
-import { type GateContext, refuse } from "../gates/gate.js";
+import { type Gate, type GateContext, refuse } from "../gates/gate.js";
 import { createGates, type Gates } from "../gates/gates.js";
 import { offersCall, provesCall } from "../policy/commands/required-call.js";
 import type { CanUseTool } from "../protocol/permission.js";
@@ -51,7 +51,7 @@ export function connectChanges(
     inputFiles: inputs.map(resolveLinks),
     isTestReport: testReport ? reportMatcher(testReport, workspace) : undefined,
     patchFile: patch,
-    proving: Boolean(options.prove?.length),
+    proving: Boolean(options.prove?.length || options.secondOpinion),
     base: options.allowMerge ?? options.trustedRef,
     apply,
     includeUncommitted,
@@ -141,13 +141,15 @@ export async function connectGates(
   run: RunContext,
   config: RunConfig,
   parts: GateParts,
+  last?: (context: GateContext) => Promise<Gate>,
 ): Promise<Gates> {
   const { options, teardown, tally } = run;
   const { shell, changes } = parts;
   // A patch that does not apply must show before anything is paid for.
   if (options.apply !== undefined) await changes.ready;
   if (shell.kind !== "bubblewrap") changes.git?.guardGitFolder();
-  const gates = await createGates(options, gateContext(run, config, parts));
+  const context = gateContext(run, config, parts);
+  const gates = await createGates(options, context, last && (() => last(context)));
   teardown.defer("last", () => {
     for (const { ending } of gates.conclude(changes.known())) if (ending) tally.overrule(ending);
   });

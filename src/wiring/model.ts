@@ -8,7 +8,7 @@ import { Replay } from "../model/replay.js";
 import { ConfigError } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
-import type { CacheTtl, Model } from "../protocol/model.js";
+import { type CacheTtl, EFFORTS, type Model } from "../protocol/model.js";
 import { nearest } from "../util/nearest.js";
 import type { RunConfig } from "./config.js";
 import type { DebugLog } from "./files/debug-log.js";
@@ -28,6 +28,8 @@ export interface MeteredModel {
   canAnswer(): boolean;
   /** The id for the `model` of a sub-agent's file. Throws if the cost cap could not cover it. */
   resolveModel(name: string): string;
+  /** The same for a flag's model, which is called too late for the service to find a typo. */
+  knownModel(name: string, flag: string): string;
 }
 
 export async function connectModel(
@@ -77,6 +79,13 @@ export async function connectModel(
     cacheTtl: replay ? "5m" : (run.options.cacheTtl ?? (client ? "5m" : "auto")),
     // A user may name a model with no price. A project's file may not.
     resolveModel: (name) => priced(idOf(name), cost.limit === null),
+    knownModel(name, flag) {
+      const id = idOf(name);
+      if (isKnown(id) || model.info(id).price) return priced(id);
+      const near = nearest(name, [...KNOWN_MODELS, ...EFFORTS]);
+      const fix = near ? `Did you mean ${near}?` : `${priceAdvice(source)}.`;
+      throw new ConfigError("usage", `${flag}: ${name} is no known model. ${fix}`);
+    },
     canAnswer: () => !replay?.hasRunOut,
     record(entry) {
       recording.append(entry);

@@ -3,9 +3,11 @@
 import { BUILT_IN_NAMES, createCommands } from "../commands/built-in.js";
 import type { CommandContext } from "../commands/context.js";
 import type { CommandRegistry } from "../commands/registry.js";
-import type { Input } from "../engine/inbox.js";
+import type { Outcome } from "../engine/loop.js";
 import type { QueryEngine } from "../engine/query-engine.js";
+import type { Gate, GateContext } from "../gates/gate.js";
 import type { RunStart } from "../protocol/events.js";
+import type { CallObserver } from "../protocol/tool.js";
 import { loadConfig, type RunConfig } from "./config.js";
 import { assembleEngine } from "./engine.js";
 import { type Extensions, loadExtensions } from "./extensions.js";
@@ -14,7 +16,7 @@ import { Recording } from "./files/recording.js";
 import { connectChanges, connectGates } from "./gates.js";
 import { commandContext } from "./input/command-context.js";
 import { Messages } from "./input/messages.js";
-import { firstInput, loadTask, surelyCallsModel, type Task } from "./input/task.js";
+import { type Attempt, firstInput, loadTask, surelyCallsModel, type Task } from "./input/task.js";
 import type { RunContext } from "./lifecycle/context.js";
 import { startEvent } from "./lifecycle/start-event.js";
 import { connectMcpTools } from "./mcp.js";
@@ -33,7 +35,8 @@ export interface Prepared {
   start: RunStart;
   engine: QueryEngine;
   messages: Messages;
-  input: Input;
+  /** Takes the task to its end. */
+  work(): Promise<Outcome>;
 }
 
 export async function prepare(run: RunContext): Promise<Prepared> {
@@ -69,24 +72,45 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
   const connecting = connectModel(run, config, { recording, debugLog, isSurelyCalled });
   await Promise.allSettled([opening, connecting]);
   const own = await opening;
-  const gates = await connectGates(run, config, {
-    shell: own,
-    changes,
-    judge: judgeIn(own, config),
-  });
+  const { attachments } = task;
+  const opinion = async (context: GateContext): Promise<Gate> =>
+    (await import("./second-opinion.js")).secondOpinionGate(run, config, context, {
+      ...{ metered: await connecting, extensions, attachments },
+      author: () => latest.engine,
+      gates: () => gates,
+    });
+  const forGates = { shell: own, changes, judge: judgeIn(own, config) };
+  const hasOpinion = run.options.secondOpinion !== undefined;
+  const gates = await connectGates(run, config, forGates, hasOpinion ? opinion : undefined);
   const shell = gates.copy?.shell ?? own;
   const judge = judgeIn(shell, config);
   const metered = await connecting;
   const mcpTools = await connectMcpTools(run, config);
 
   const parts = { shell, changes, gates, extensions, judge, metered, mcpTools };
-  const { engine, registry, surroundings } = assembleEngine(run, config, parts);
-  const forCommands = { engine, registry, metered, commands, memory, recording, debugLog };
-  const context = commandContext(run, config, forCommands);
-  const messages = new Messages({ commands, context, hooks, gates, surroundings, step: run.step });
-  for (const text of texts) messages.inspect(text);
-  for (const text of task.followUps) engine.followUp(messages.input(text));
-  const input = firstInput(run, config, { task, messages, hooks, changes, gates, shell });
+  let latest: Attempt;
+  function begin(own: RunConfig, observers: CallObserver[] = []) {
+    const { engine, registry, surroundings } = assembleEngine(run, own, parts, observers);
+    const forCommands = { engine, registry, metered, commands, memory, recording, debugLog };
+    const context = commandContext(run, config, forCommands);
+    const messages = new Messages({
+      commands,
+      context,
+      hooks,
+      gates,
+      surroundings,
+      step: run.step,
+    });
+    for (const text of texts) messages.inspect(text);
+    for (const text of task.followUps) engine.followUp(messages.input(text));
+    const input = firstInput(run, config, { ...parts, task, messages, hooks, isFirst: !latest });
+    latest = { engine, messages, input, context };
+    return latest;
+  }
+  const attempts = run.options.escalate?.length
+    ? await (await import("./attempts.js")).connectAttempts(run, config, parts, begin)
+    : undefined;
+  const { engine, messages, input, context } = attempts?.first ?? begin(config);
   return {
     start: await startEvent(run, config, {
       tools: context.tools.list().map(({ name }) => name),
@@ -96,7 +120,7 @@ async function connect(run: RunContext, loaded: Loaded): Promise<Prepared> {
     }),
     engine,
     messages,
-    input,
+    work: attempts?.runAll ?? (() => engine.run(input, run.events.emit)),
   };
 }
 

@@ -30,7 +30,7 @@ export interface SubAgentParts {
 const MAX_SUB_AGENTS = 20;
 
 /** These end a sub-agent alone. Any other reason is the whole run's. */
-const ITS_OWN: readonly Reason[] = ["max_turns", "stuck", "context", "refusal"];
+export const ITS_OWN: readonly Reason[] = ["max_turns", "stuck", "context", "refusal"];
 
 const USUAL_TYPE = "general-purpose";
 const BUILT_IN: AgentFile[] = [
@@ -57,12 +57,7 @@ export function subAgentTool(parts: SubAgentParts): Tool {
       const text = `A run may start at most ${MAX_SUB_AGENTS} sub-agents. Do the rest yourself.`;
       return { text, isError: true };
     }
-    const options: EngineOptions = {
-      ...narrowed(parts.shared, type),
-      signal,
-      parentId: id,
-      record: (entry) => (isHistoryChange(entry) ? undefined : parts.shared.record?.(entry)),
-    };
+    const options = asSubAgent(narrowed(parts.shared, type), id, signal);
     const engine = parts.create(options, toolFilter(type), type);
     const input = { text: prompt, data: [textBlock(parts.surroundings())] };
     const { ending, text } = await engine.run(input, emit);
@@ -79,6 +74,20 @@ export function subAgentTool(parts: SubAgentParts): Tool {
     get readOnly() {
       return parts.canOnlyRead();
     },
+  };
+}
+
+/** The session keeps its replies, for a replay, and not its history. */
+export function asSubAgent(
+  options: EngineOptions,
+  parentId: string,
+  signal: AbortSignal,
+): EngineOptions {
+  return {
+    ...options,
+    signal,
+    parentId,
+    record: (entry) => (isHistoryChange(entry) ? undefined : options.record?.(entry)),
   };
 }
 

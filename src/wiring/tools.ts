@@ -10,7 +10,7 @@ import {
   TOOL_NAMES,
 } from "../protocol/built-in-tools.js";
 import type { CanUseTool } from "../protocol/permission.js";
-import type { Shell } from "../protocol/shell.js";
+import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Tool } from "../protocol/tool.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
 import { bashTool } from "../tools/bash.js";
@@ -70,6 +70,13 @@ export function builtInTools(parts: ToolParts, { mainOnly }: { mainOnly: boolean
     .flatMap((name) => CONSTRUCTORS[name](parts) ?? []);
 }
 
+/** For a model that reads and runs code in a copy. */
+export function readingTools(config: RunConfig, { shell, folder }: WorkingCopy): Tool[] {
+  const options = fileToolOptions(config, shell, folder);
+  const tools = [readTool(options), grepTool(options), globTool(options), bashTool(shell, false)];
+  return tools.filter(({ name }) => offersTool(config.policy, name));
+}
+
 /** Offers these tools. A call to another that exists is a denial, and to an invented one an error. */
 export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig): ToolRegistry {
   const names = new Set(tools.map((tool) => tool.name));
@@ -87,7 +94,8 @@ export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig)
 
 export function fileToolOptions(
   config: RunConfig,
-  { shell, changes, gates }: Pick<ToolParts, "shell" | "changes" | "gates">,
+  shell: Shell,
+  copy: FolderCopy | undefined,
 ): FileToolOptions {
   const locate = (path: string) => shell.locate(path);
   let forced: Promise<string[]> | undefined;
@@ -99,8 +107,7 @@ export function fileToolOptions(
     workspace: config.workspace,
     paths: config.toolPaths(locate),
     locate,
-    copy: gates.copy?.folder,
-    onWrite: (path) => changes.noteWrite(path),
+    copy,
   };
 }
 

@@ -1,6 +1,6 @@
 /** An amount that may be spent, of which calls under way hold their worst case. */
 export class Allowance {
-  readonly limit: number | null;
+  limit: number | null;
   #spent = 0;
   #inDoubt = 0;
   readonly #holds = new Set<{ amount: number; released: Promise<void> }>();

@@ -28,9 +28,7 @@ export async function proofGates(
 ): Promise<Gate[]> {
   const { changes } = context;
   const { prove: commands = [], requireFix, onlyIfChanged } = flags;
-  const prover = await (git.startsChanged
-    ? git.withPatch(context.signal, (undo) => openProver(flags, context, git, undo))
-    : openProver(flags, context, git));
+  const prover = await openProver(flags, context, git);
   /** Of the last time that the model stopped. `lacking` is what it wrote that the patch lacks. */
   let latest: (Judgement & { lacking: string[] }) | undefined;
   let hasAdvised = false;
@@ -54,6 +52,11 @@ export async function proofGates(
     ...gateOf("prove"),
     // A failure comes out where the baseline is needed.
     start: () => void prover.baseline().catch(() => {}),
+    restart() {
+      latest = undefined;
+      hasAdvised = false;
+      told.clear();
+    },
     async beforeCall(tool) {
       if (prover.sharesServices && isWritingTool(tool)) await prover.baseline();
     },

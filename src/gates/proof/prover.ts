@@ -11,7 +11,7 @@ import type { GitChanges, Patch } from "../../protocol/workspace.js";
 import { runCommand } from "../command.js";
 import type { GateContext } from "../gate.js";
 import type { ProofFlags } from "./flags.js";
-import { openSnapshot } from "./snapshot.js";
+import { openSnapshot, openStart } from "./snapshot.js";
 
 const WITHHELD =
   "This shows only with the committed files that the policy hides, so the output is withheld. Run the commands on a checkout with the patch to see it.";
@@ -49,11 +49,13 @@ export async function openProver(
   const { shell } = context;
   const { prove: commands = [], setup = [], testReport } = flags;
   const { repository } = git;
-  const { snapshot, signal, sharesServices } = await openSnapshot(flags, context, git, undo);
+  const { snapshot, signal, sharesServices, undone } = await (undo
+    ? openSnapshot(flags, context, git, undo)
+    : openStart(flags, context, git));
 
   /** All that depends on the start, which a merge changes. */
   function fromStart() {
-    const tracked = [...new Set([...git.startingFiles(), ...(undo?.paths ?? [])])];
+    const tracked = [...new Set([...git.startingFiles(), ...undone])];
     const place = { prefix: repository.prefix, start: snapshot.start, tracked };
     const trialsOf = (whole: boolean): Trials =>
       new Trials(snapshot, {
@@ -79,10 +81,10 @@ export async function openProver(
 
   /** What the base brought belongs to the start, so only the run's own part is judged. */
   async function ownPart(patch: Patch): Promise<Patch> {
+    await snapshot.merge(patch.base, signal).catch((error: unknown) => {
+      throw new ConfigError("input", `The proof cannot merge the base: ${messageOf(error)}`);
+    });
     if (patch.base !== merged) {
-      await snapshot.merge(patch.base, signal).catch((error: unknown) => {
-        throw new ConfigError("input", `The proof cannot merge the base: ${messageOf(error)}`);
-      });
       merged = patch.base;
       ({ trials, blanked, options } = fromStart());
     }

@@ -6,8 +6,19 @@ import { isInside } from "../../util/paths.js";
 import type { GateContext } from "../gate.js";
 import type { ProofFlags } from "./flags.js";
 
+const starts = new WeakMap<GitChanges, ReturnType<typeof openSnapshot>>();
+
 const ELSEWHERE =
   "Without bubblewrap the clean copy lies at another path, so an absolute link or a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
+
+/** The start against which the run's patch is made. It is taken once, for all who ask. */
+export function openStart(flags: ProofFlags, context: GateContext, git: GitChanges) {
+  const open = (undo?: Patch) => openSnapshot(flags, context, git, undo);
+  const start =
+    starts.get(git) ?? (git.startsChanged ? git.withPatch(context.signal, open) : open());
+  starts.set(git, start);
+  return start;
+}
 
 /** Takes the checkout as it is now, less `undo`. The run's teardown removes it. */
 export async function openSnapshot(
@@ -18,7 +29,7 @@ export async function openSnapshot(
 ) {
   const { shell, changes, teardown } = context;
   const atOwnPath = shell.kind === "bubblewrap";
-  if (!atOwnPath) context.warn("proof_unsandboxed", ELSEWHERE);
+  if (!atOwnPath && commands.length > 0) context.warn("proof_unsandboxed", ELSEWHERE);
   const grants = await Promise.all(
     [...setup, ...commands].map((each) => context.grantsFor?.(each)),
   );
@@ -31,5 +42,5 @@ export async function openSnapshot(
   // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
   if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([snapshot.take(signal, undo), changes.ready]);
-  return { snapshot, signal, sharesServices };
+  return { snapshot, signal, sharesServices, undone: undo?.paths ?? [] };
 }

@@ -4,13 +4,16 @@ import { code, fenced, fit, inline, plainLine, prose, proseWithin } from "../../
 import { gatesOf } from "../../output/proof-table.js";
 import { calledModel, findingsOf, passed, statusLine } from "../../output/run-record.js";
 import {
+  attemptBlocks,
   diagnosisBlocks,
   errorBlocks,
+  gateBlock,
   hasVerdict,
   mark,
   proofBlocks,
   section,
 } from "../../output/summary.js";
+import { SECOND_OPINION } from "../../protocol/events.js";
 import { formatDuration } from "../../util/duration.js";
 import { formatCost, listOf, oneLine, plural } from "../../util/text.js";
 import type { GitHub } from "../client.js";
@@ -141,6 +144,7 @@ function failure(job: Job, landed: Outcome | undefined): string[] {
     verdict + (landed ? " No change was published." : ""),
     ...errorBlocks({ ...run, error }),
     ...(run.proof?.after ? proofBlocks(run) : []),
+    ...otherModels(job),
   ];
 }
 
@@ -196,7 +200,12 @@ function evidence(job: Job): string[] {
   const { run } = job;
   const gates = [...new Set(gatesOf(run).map(({ name }) => code(oneLine(name, 50))))].join(", ");
   const unproved = `Not proved on a clean copy. Gates passed: ${gates || "none"}.`;
-  return [...(run.proof ? proofBlocks(run) : [unproved]), ...warnings(job)];
+  return [...(run.proof ? proofBlocks(run) : [unproved]), ...otherModels(job), ...warnings(job)];
+}
+
+function otherModels({ run }: Job): string[] {
+  const opinions = run.gates.filter(({ name }) => name === SECOND_OPINION);
+  return [...opinions.map(gateBlock), ...attemptBlocks(run)];
 }
 
 function diagnosis(job: Job): string[] {

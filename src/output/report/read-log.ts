@@ -177,6 +177,7 @@ function unfinished(file: string): LoggedRun {
     proof: null,
     cause: null,
     culprit: null,
+    attempts: [],
     warnings: [],
     turns: 0,
     duration_ms: 0,

@@ -1,11 +1,12 @@
 /** A run's events folded into steps: what the transcript, the traces and the trajectory show. */
 import * as z from "zod/mini";
 import { usage as loggedUsage } from "../../protocol/event-schema.js";
+import { SECOND_OPINION } from "../../protocol/events.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { noUsage, totalUsage, type Usage } from "../../protocol/model.js";
 import { deeperThan } from "../../util/nesting.js";
 import { clip, mapStrings } from "../../util/text.js";
-import { roundCost, trialLine } from "../run-record.js";
+import { modelLine, roundCost, trialLine } from "../run-record.js";
 
 export const MAX_DEPTH = 1000;
 
@@ -98,6 +99,14 @@ export class Timeline implements Period {
   add(event: JsonObject): void {
     this.end = Math.max(this.end, Date.parse(word(event.ts)) || 0);
     this.start ||= this.end;
+    // The second opinion's steps are shown as a sub-agent's, under a call that its verdict ends.
+    const opinion = { id: SECOND_OPINION, name: SECOND_OPINION };
+    if (event.parent_id === opinion.id && !this.#subAgents.has(opinion.id)) {
+      this.#beginCall(opinion, this.#main);
+    } else if (event.type === "gate" && event.name === opinion.name) {
+      const duration_ms = this.end - this.#main.freeAt;
+      this.#endCall({ ...opinion, content: event.detail, duration_ms }, this.#main);
+    }
     const agent = this.#subAgents.get(event.parent_id) ?? this.#main;
     if (this.#addWork(event, agent)) agent.freeAt = this.end;
     else this.#addAside(event, agent);
@@ -151,7 +160,10 @@ export class Timeline implements Period {
     else if (type === "cache_refresh") {
       agent.steps.push(upkeep(type, "The prompt cache was kept alive.", event, now));
     } else if (type === "warning") remark("warning", event.code, event.message);
-    else if (type === "trial") {
+    else if (type === "attempt") {
+      const chosen = { model: word(event.model), effort: word(event.effort) };
+      remark("note", `Attempt ${word(event.attempt)}`, modelLine(chosen));
+    } else if (type === "trial") {
       remark("note", "Proof", trialLine(word(event.purpose), event.passed === true));
     } else if (type === "command") remark("note", `/${word(event.name)}`, event.text);
     else if (type === "side_answer") remark("note", "side answer", event.text);

@@ -51,7 +51,7 @@ export function editTool(options: FileToolOptions): Tool {
       const edited = file.toBytes(replaceMatches(file.text, matches, file.encode(new_string)));
       if (edited.equals(bytes)) return `${name} already has this content.`;
       await savePinned(real, edited);
-      if (!isPrivate) options.onWrite(real);
+      if (!isPrivate) options.onWrite?.(real);
       return `Edited ${name}: ${plural(count, "replacement")}, at ${where}.`;
     },
   });

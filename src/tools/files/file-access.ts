@@ -9,7 +9,7 @@ export interface FileToolOptions {
   workspace: string;
   paths: PathRules;
   /** Gets the real, absolute path of each file that a tool has changed. */
-  onWrite(path: string): void;
+  onWrite?(path: string): void;
   /** The absolute paths that git tracks although an ignore rule matches them. */
   forceAdded?(): Promise<string[]>;
   /** Where a path that commands see in `/tmp`, or a log, lies on the runner. */

@@ -34,7 +34,7 @@ export function writeTool(options: FileToolOptions): Tool {
       const bytes = Buffer.from(text);
       if (old?.equals(bytes)) return `${name} already has this content.`;
       await savePinned(real, bytes);
-      if (!isPrivate) options.onWrite(real);
+      if (!isPrivate) options.onWrite?.(real);
       const note = text === content ? "" : ` The secrets that you saw as ${MASKED} were kept.`;
       return `${found ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).${note}`;
     },

@@ -2,6 +2,7 @@ import { BUILT_IN_NAMES } from "../../commands/built-in.js";
 import { parseCommand } from "../../commands/registry.js";
 import { MAX_TASK_BYTES, readAttachments, readTask } from "../../context/task.js";
 import type { Input } from "../../engine/inbox.js";
+import type { QueryEngine } from "../../engine/query-engine.js";
 import type { Gates } from "../../gates/gates.js";
 import type { Hooks } from "../../hooks/hooks.js";
 import { ConfigError } from "../../protocol/ending.js";
@@ -10,13 +11,21 @@ import type { Shell } from "../../protocol/shell.js";
 import type { ChangeTracker } from "../../protocol/workspace.js";
 import type { RunConfig } from "../config.js";
 import type { RunContext } from "../lifecycle/context.js";
-import type { Messages } from "./messages.js";
+import type { Messages, SharedContext } from "./messages.js";
 
 /** What the command line tells the run to do. */
 export interface Task {
   text: string;
   followUps: string[];
   attachments: UserBlock[];
+}
+
+/** An engine, and what it begins with. */
+export interface Attempt {
+  engine: QueryEngine;
+  messages: Messages;
+  context: SharedContext;
+  input: Input;
 }
 
 interface FirstInputParts {
@@ -26,6 +35,8 @@ interface FirstInputParts {
   changes: ChangeTracker;
   gates: Gates;
   shell: Shell;
+  /** Each attempt hears the SessionStart hooks, since their work is undone too. */
+  isFirst: boolean;
 }
 
 const CARRY_ON = "Go on with the task from where you stopped.";
@@ -57,7 +68,7 @@ export async function loadTask({ options, stdin }: RunContext): Promise<Task> {
 export function firstInput(
   run: RunContext,
   config: RunConfig,
-  { task, messages, hooks, changes, gates, shell }: FirstInputParts,
+  { task, messages, hooks, changes, gates, shell, isFirst }: FirstInputParts,
 ): Input {
   const { state } = config;
   const texts = [task.text, ...task.followUps];
@@ -66,7 +77,7 @@ export function firstInput(
   return async (step) => {
     messages.pendingData.push(...task.attachments);
     if (hooks) {
-      run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
+      if (isFirst) run.teardown.defer("last", () => hooks.sessionEnd("other", run.step));
       const source = run.options.resume === undefined ? "startup" : "resume";
       await changes.ready;
       const started = await hooks.sessionStart(source, state.model, step);

@@ -15,7 +15,7 @@ export class Tally {
   readonly verdicts: GateResult[] = [];
   /** A sentence more for the message, should the run end for that reason. */
   readonly advice = new Map<Ending["reason"], string>();
-  readonly #sources: (() => Partial<RunResult>)[] = [];
+  readonly #sources: ((ending: Ending) => Partial<RunResult>)[] = [];
   #changes: Changes = { changed: [], violations: [] };
   #overruling: Ending | undefined;
 
@@ -37,7 +37,7 @@ export class Tally {
   }
 
   /** A part of the run names the fields that it knows. They are read when the run ends. */
-  add(source: () => Partial<RunResult>): void {
+  add(source: (ending: Ending) => Partial<RunResult>): void {
     this.#sources.push(source);
   }
 
@@ -69,6 +69,7 @@ export class Tally {
       proof: null,
       cause: null,
       culprit: null,
+      attempts: [],
       turns: run.turns,
       duration_ms: run.duration_ms,
       usage: noUsage(),
@@ -77,7 +78,7 @@ export class Tally {
       sandbox: "none",
       error: status === "success" ? null : error,
     };
-    Object.assign(result, ...this.#sources.map((source) => source()));
+    Object.assign(result, ...this.#sources.map((source) => source(ending)));
     return status === "api_error" ? { ...result, text: null } : result;
   }
 }

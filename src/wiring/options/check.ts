@@ -5,10 +5,13 @@ import type { OptionRow } from "../../util/option.js";
 import { OPTION_ROWS, type RunOptions } from "./table.js";
 
 const NO_FLAGS = ["onEvent", "signal", "env", "stdin", "client"];
+/** With more, an attempt would begin with most of its share spent, and be told to wrap up. */
+const MAX_STEPS = 3;
 
 export function checkOptions(options: RunOptions, warn: Warn): void {
   checkValues("run", OPTION_ROWS, options, warn);
   refuseContradictions(options);
+  if (options.escalate?.length) checkEscalation(options, options.escalate.length);
 }
 
 /** Plain JavaScript can pass anything, and a misspelt gate would be one that cannot fail. */
@@ -45,6 +48,18 @@ function refuseContradictions(options: RunOptions): void {
   }
   if (followUp.some((text) => text.trim() === ""))
     refuse("A --follow-up is empty. Give it a text.");
+}
+
+function checkEscalation(options: RunOptions, steps: number): void {
+  const { prove, verify, requireCall, requireChanges, requireReport, outputSchema } = options;
+  const lists = [prove, verify, requireCall].some((each) => each?.length);
+  if (!(lists || requireChanges || requireReport || outputSchema || options.secondOpinion)) {
+    refuse("--escalate needs a gate to tell that an attempt failed. Add one, such as --prove.");
+  }
+  if (steps > MAX_STEPS) refuse(`--escalate takes at most ${MAX_STEPS} steps.`);
+  if (options.control || options.confirmFindings !== undefined) {
+    refuse("--escalate cannot start over under --control or --confirm-findings. Leave one out.");
+  }
 }
 
 function refuse(message: string): never {

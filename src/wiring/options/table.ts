@@ -33,6 +33,8 @@ interface Flags extends GateFlags {
   allowMerge?: string;
   model?: string;
   fallbackModel?: string;
+  escalate?: string[];
+  secondOpinion?: string;
   cacheTtl?: "5m" | "1h" | "auto";
   effort?: Effort;
   provider?: Provider;
@@ -114,6 +116,11 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
     value: modelId,
     help: "takes over when the model is overloaded or rate-limited, is not found, or refuses",
   },
+  escalate: {
+    value: list("step"),
+    help: "if an attempt fails, start over with this model, effort or both, as in opus,high",
+  },
+  secondOpinion: { value: modelId, help: "this model reads the patch, and must accept it" },
   cacheTtl: {
     value: oneOf("time", ["5m", "1h", "auto"]),
     help: "how long the prompt cache must last: 5m, 1h or auto (default: auto)",

@@ -1,0 +1,161 @@
+/** `--escalate`: after an attempt that failed, the loop starts over from the untouched start. */
+import type { AppState } from "../commands/app-state.js";
+import type { Outcome } from "../engine/loop.js";
+import { type GateContext, refuse } from "../gates/gate.js";
+import { openSnapshot, openStart } from "../gates/proof/snapshot.js";
+import { roundCost } from "../output/run-record.js";
+import { ConfigError, messageOf, type Reason, STATUS_OF_REASON } from "../protocol/ending.js";
+import type { RunResult } from "../protocol/events.js";
+import { textBlock } from "../protocol/messages.js";
+import { EFFORTS } from "../protocol/model.js";
+import type { CallObserver } from "../protocol/tool.js";
+import { systemClock } from "../util/clock.js";
+import { clip, listOf } from "../util/text.js";
+import { headCommit } from "../workspace/git/git.js";
+import { isPrivateFolder } from "../workspace/git/private-git.js";
+import { outputFiles } from "../workspace/output-files.js";
+import { restore } from "../workspace/restore.js";
+import type { RunConfig } from "./config.js";
+import type { EngineParts } from "./engine.js";
+import { gateContext } from "./gates.js";
+import type { Attempt } from "./input/task.js";
+import type { RunContext } from "./lifecycle/context.js";
+import type { MeteredModel } from "./model.js";
+
+/** A stronger model must not get the chance to leave out a finding, or to get round a veto. */
+const FINAL: readonly Reason[] = ["flaky", "findings", "refusal", "hook"];
+const NOTE_CHARS = 1500;
+/** The coarsest times that a file system keeps. */
+const FILE_TICK_MS = 2000;
+
+type Step = Partial<Pick<AppState, "model" | "effort">>;
+
+/** `begin` gives an engine with an empty history, under these limits. */
+export async function connectAttempts(
+  run: RunContext,
+  config: RunConfig,
+  parts: EngineParts,
+  begin: (config: RunConfig, observers: CallObserver[]) => Attempt,
+) {
+  const { events, tally } = run;
+  const { state, limits, deadline } = config;
+  const { metered, gates, changes, shell } = parts;
+  const { cost, budget } = metered;
+  const steps = (run.options.escalate ?? []).map((step) => stepOf(step, metered));
+  const startOver = await keepStart(run, config, gateContext(run, config, parts));
+  const initial = { ...state };
+  const blocks = parts.extensions.hooks?.stopCheck.repairs ?? { left: 0 };
+  const allBlocks = blocks.left;
+  const begun: (Omit<RunResult["attempts"][number], "reason"> & { reason?: Reason })[] = [];
+
+  // Each entry holds the run's totals at its start.
+  tally.add((ending) => ({
+    attempts: begun.map(({ reason = ending.reason, ...each }, index) => {
+      const end = begun[index + 1] ?? { turns: events.turns, cost_usd: cost.totalUsd };
+      const cost_usd = end.cost_usd && roundCost(end.cost_usd - (each.cost_usd ?? 0));
+      return { ...each, reason, turns: end.turns - each.turns, cost_usd };
+    }),
+  }));
+
+  /** The early attempts have half of each limit between them. What one leaves goes to the next. */
+  function beginWithShare(index: number): Attempt {
+    const share = index === steps.length ? 1 : (index + 1) / (2 * steps.length);
+    cost.limit = limits.cost_usd && limits.cost_usd * share;
+    budget.limit = limits.total_tokens && Math.floor(limits.total_tokens * share);
+    const endsAt = deadline.from + limits.timeout_ms * share;
+    const own = {
+      turns: Math.floor(limits.turns * share) - events.turns,
+      cost_usd: cost.limit && Number(cost.left.toPrecision(3)),
+      timeout_ms: Math.max(0, Math.round((endsAt - systemClock.now()) / 1000) * 1000),
+    };
+    // Only between calls: one that is cut off may be billed unseen, or leave a gate half done.
+    const clock: CallObserver = {
+      before: async ({ name }) =>
+        share < 1 && name !== "Report" && systemClock.now() > endsAt
+          ? { ending: { reason: "timeout", message: "The attempt used up its share of the time." } }
+          : undefined,
+    };
+    return begin({ ...config, limits: { ...limits, ...own } }, [clock]);
+  }
+
+  /** What the next attempt is told. Nothing, if there is to be none. */
+  async function noteOn({ reason }: Outcome["ending"]): Promise<string | undefined> {
+    const hasFailed = ["failed", "limit"].includes(STATUS_OF_REASON[reason]);
+    if (!hasFailed || FINAL.includes(reason) || gates.report()?.cause) return undefined;
+    await shell.stopJobs();
+    if (run.step.signal.aborted) return undefined;
+    const { changed, violations } = await changes.current();
+    if (violations.length > 0) return undefined;
+    const failed = tally.verdicts.filter(({ passed }) => !passed);
+    return [
+      `An earlier attempt at this task failed (${reason}). All that it did was undone.`,
+      ...(changed.length > 0 ? [`It had changed ${listOf(changed)}.`] : []),
+      ...failed.map(({ name, detail }) => `${name}: ${clip(detail, NOTE_CHARS / failed.length)}`),
+    ].join("\n");
+  }
+
+  const first = beginWithShare(0);
+  async function runAll(): Promise<Outcome> {
+    const history = first.engine.snapshot();
+    for (let attempt = first, index = 0; ; index++) {
+      const chosen = { model: state.model, effort: state.effort ?? null };
+      const entry: (typeof begun)[number] = {
+        ...chosen,
+        turns: events.turns,
+        cost_usd: cost.totalUsd,
+      };
+      events.emit({ type: "attempt", attempt: begun.push(entry), ...chosen });
+      const outcome = await attempt.engine.run(attempt.input, events.emit);
+      const note = index < steps.length && (await noteOn(outcome.ending));
+      if (!note) return outcome;
+
+      await shell.renew();
+      await startOver();
+      gates.restart();
+      blocks.left = allBlocks;
+      entry.reason = outcome.ending.reason;
+      tally.verdicts.length = 0;
+      Object.assign(state, initial, ...steps.slice(0, index + 1));
+      attempt = beginWithShare(index + 1);
+      attempt.engine.restore(history, { record: true });
+      attempt.messages.pendingData.push(textBlock(note));
+    }
+  }
+  return { first, runAll };
+}
+
+function stepOf(step: string, metered: MeteredModel): Step {
+  const words = step.split(",").map((word) => word.trim());
+  const effortOf = (word: string) => EFFORTS.find((level) => level === word.toLowerCase());
+  const [effort, ...efforts] = words.flatMap((word) => effortOf(word) ?? []);
+  const [model, ...models] = words.filter((word) => !effortOf(word));
+  if (model === "" || efforts.length + models.length > 0) {
+    refuse(`--escalate '${step}' is no step. Give a model, an effort or both, as in opus,high.`);
+  }
+  const id = model && metered.knownModel(model, "--escalate");
+  return { ...(id && { model: id }), ...(effort && { effort }) };
+}
+
+/** Gives what makes the checkout as it is now again. */
+async function keepStart(run: RunContext, config: RunConfig, context: GateContext) {
+  const { git } = context.changes;
+  if (!git) refuse("--escalate needs a git repository. Check the project out with git.");
+  // The proof's copy may be as old as the run.
+  const since = Date.now() - (systemClock.now() - run.startedAt) - FILE_TICK_MS;
+  // The proof's start lacks the changes that the checkout began with.
+  const { snapshot, signal } = await (git.startsChanged
+    ? openSnapshot({}, context, git)
+    : openStart(run.options, context, git));
+  const commit = await headCommit(git.repository);
+  return async (): Promise<void> => {
+    await snapshot.merge(undefined, signal);
+    snapshot.closed.throwIfAborted();
+    const [own, takesOutput] = [new Set(config.ownFiles), outputFiles()];
+    const keeps = (path: string) => own.has(path) || takesOutput(path) || isPrivateFolder(path);
+    const copyOf = (path: string) => snapshot.copyOf(path);
+    await restore(git.repository, { copyOf, since, commit, keeps }).catch((error: unknown) => {
+      const message = `The failed attempt cannot be undone: ${messageOf(error)}. Check the project out again.`;
+      throw new ConfigError("input", message);
+    });
+  };
+}

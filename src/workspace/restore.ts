@@ -1,0 +1,95 @@
+/** Makes a checkout what a whole copy of it holds: ignored files and git's own folder too. */
+import * as fs from "node:fs";
+import { join } from "node:path";
+import type { Repository } from "../protocol/workspace.js";
+import { fileKind } from "../util/disk.js";
+import { isInside } from "../util/paths.js";
+import { blobId, stateOf } from "./changes/file-state.js";
+import { gitIn } from "./git/git.js";
+import { asText, folderOf, type Name, onDisk } from "./git/names.js";
+
+/** What the worktrees of one repository have in common. Another may have added to it meanwhile. */
+const SHARED = ["objects", "refs", "logs/refs", "packed-refs", "reftable", "config", "worktrees"];
+
+export interface Start {
+  /** Where the copy of this path lies. */
+  copyOf(path: string): string;
+  /** What has not changed since this time is as it was copied. */
+  since: number;
+  commit: string | null;
+  /** This path is the run's own, and stays as it is. */
+  keeps(path: string): boolean;
+}
+
+/** It does not yield until every file is back, so that no signal finds the work half done. */
+export async function restore(repository: Repository, start: Start): Promise<void> {
+  const { root, gitDir, commonDir } = repository;
+  const isShared = fileKind(join(start.copyOf(commonDir), "worktrees")) !== undefined;
+  const shared = isShared ? SHARED.map((name) => join(commonDir, name)) : [];
+  const keeps = (path: string) => shared.includes(path) || start.keeps(path);
+  for (const top of isInside(root, gitDir) ? [root] : [root, gitDir]) {
+    mirror(top, { ...start, keeps });
+  }
+  if (!isShared || !start.commit) return;
+  await gitIn(repository, ["-c", "core.hooksPath=/dev/null", "update-ref", "HEAD", start.commit]);
+}
+
+function mirror(top: string, { copyOf, since, keeps }: Start): void {
+  const copy = copyOf(top);
+  const statIn = (base: string, name: Name) =>
+    fs.lstatSync(onDisk(base, name), { throwIfNoEntry: false });
+  const namesIn = (base: string, name: Name) =>
+    fs.readdirSync(onDisk(base, name), "latin1").map((entry) => join(name, entry));
+  const idIn = (base: string, name: Name, stats: fs.Stats) => {
+    const state = stateOf(stats);
+    return state && blobId(onDisk(base, name), state, "sha1");
+  };
+
+  /** `was` is nothing for what the start lacked. The files of a moved folder keep their times. */
+  function visit(name: Name, was: fs.Stats | undefined, isMoved: boolean): void {
+    if (keeps(join(top, asText(name)))) return;
+    const path = onDisk(top, name);
+    const now = statIn(top, name);
+    if (now?.isDirectory()) {
+      const moved = isMoved || (now.ctimeMs >= since && now.ctimeMs !== now.mtimeMs);
+      if ((now.mode & 0o700) !== 0o700) fs.chmodSync(path, now.mode | 0o700);
+      const old = new Set(was?.isDirectory() ? namesIn(copy, name) : []);
+      for (const each of new Set([...old, ...namesIn(top, name)])) {
+        visit(each, old.has(each) ? statIn(copy, each) : undefined, moved);
+      }
+      if (was?.isDirectory()) return void takeOwnerAndMode(path, was);
+      if (namesIn(top, name).length > 0) return;
+      fs.rmdirSync(path);
+    } else if (now && was && now.mode === was.mode && now.size === was.size) {
+      const isUntouched = now.ctimeMs < since && !isMoved;
+      const isAlike = () =>
+        now.mtimeMs === was.mtimeMs && idIn(top, name, now) === idIn(copy, name, was);
+      if (isUntouched || isAlike()) return;
+    } else if (now && (!was || was.isDirectory())) fs.unlinkSync(path);
+
+    if (was?.isDirectory()) {
+      fs.mkdirSync(path);
+      visit(name, was, false);
+    } else if (was && stateOf(was)) putBack(name, was);
+  }
+
+  /** By a rename, so that a kill leaves no half of a file, and a hard link's other name is safe. */
+  function putBack(name: Name, was: fs.Stats): void {
+    const [from, next] = [onDisk(copy, name), onDisk(top, `${folderOf(name)}.checkrein-restored`)];
+    fs.rmSync(next, { force: true });
+    if (was.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(from, "buffer"), next);
+    else fs.copyFileSync(from, next, fs.constants.COPYFILE_FICLONE);
+    takeOwnerAndMode(next, was);
+    fs.lutimesSync(next, was.atimeMs / 1000, was.mtimeMs / 1000);
+    fs.renameSync(next, onDisk(top, name));
+  }
+
+  // It throws if the copy is gone, which must not read as a start with no files.
+  visit("", fs.statSync(copy), false);
+}
+
+function takeOwnerAndMode(path: fs.PathLike, { uid, gid, mode }: fs.Stats): void {
+  const now = fs.lstatSync(path);
+  if (process.getuid?.() === 0 && now.uid !== uid) fs.lchownSync(path, uid, gid);
+  if (now.mode !== mode && !now.isSymbolicLink()) fs.chmodSync(path, mode);
+}

@@ -1,0 +1,232 @@
+import { execSync } from "node:child_process";
+import { existsSync, symlinkSync } from "node:fs";
+import { expect, test } from "vitest";
+import { agent, runAgent, startRun } from "../../support/agent.js";
+import { call, fakeApi, say } from "../../support/fake-api.js";
+import { folder, repository } from "../../support/project.js";
+import { bash, CHECK, comment, FIXED, fix, POLICY, report, run, SUM } from "../proof/support.js";
+
+const OPUS = "claude-opus-5-6";
+const ONCE = ["--max-repairs", "0", "--escalate", "opus,high"];
+const PROVE = ["--prove", CHECK, ...ONCE];
+const VERIFY = ["--verify", CHECK, ...ONCE];
+const done = say("Done");
+const WITH_GIT = `${POLICY}  - run: "git *"\n`;
+
+const sent = (api, index) => JSON.stringify(api.requests[index].messages);
+const reasons = ({ result }) => result.attempts.map(({ reason }) => reason);
+const stateOf = ({ dir }) =>
+  execSync(
+    "find . -path ./.git -prune -o -printf '%p %y %m %l\\n' -type f -exec sha1sum {} + | sort; git log --all --oneline; git ls-files -s; git status -sb",
+    { cwd: dir, encoding: "utf8" },
+  );
+
+/** A start with work of every kind that git could not give back. */
+function dirtyProject() {
+  const project = repository({ ...SUM, "ci.yaml": WITH_GIT, "a/x": "1", "b/x": "2", staged: "" });
+  project.write("lib/kept.js", "ignored");
+  project.write("lib/gone.js", "ignored too");
+  project.write("notes.txt", "untracked");
+  project.write("staged", "staged");
+  project.git("add", "staged");
+  project.write("staged", "and modified");
+  symlinkSync("notes.txt", project.path("link"));
+  return project;
+}
+const MESS = [
+  bash(
+    "echo BOTCHED | tee -a src/sum.sh lib/kept.js staged dist.txt ~/mine /tmp/mine; rm lib/gone.js notes.txt link; mkdir -p notes.txt/deep dist; echo x > dist/$'\\xff'; chmod 500 dist; chmod +x scripts/test.sh; mv a c; mv b a; mv c b",
+  ),
+  bash("git add -A && git commit -qm Botched && git checkout -qb side"),
+  call("Bash", {
+    command: "while :; do date > job.txt; sleep 0.05; done",
+    run_in_background: true,
+  }),
+];
+
+test.each([
+  ["--prove", PROVE, "unproven"],
+  ["--verify", VERIFY, "verify"],
+])("under %s the next attempt starts from the untouched start", async (_, flags, reason) => {
+  const project = dirtyProject();
+  const before = stateOf(project);
+  const look = bash("cat ~/mine /tmp/mine");
+  const steps = [...MESS, say("AUTHOR ONE"), look, fix, done];
+  const ran = await run(steps, [...flags, "--session", "run.jsonl"], { project });
+  const { api, result } = ran;
+  expect(ran.ending).toEqual([0, "completed"]);
+  expect(ran.of("tool_result").map(({ is_error }) => is_error)).toEqual([
+    false,
+    false,
+    false,
+    true,
+    false,
+  ]);
+  expect(ran.of("tool_result")[3].content).not.toContain("BOTCHED");
+  expect(result.changed_files).toEqual(["src/sum.sh"]);
+  expect(ran.patch()).not.toContain("BOTCHED");
+  expect(ran.leftovers).toEqual([]);
+
+  expect(ran.of("attempt")).toMatchObject([
+    { attempt: 1, model: "claude-sonnet-5-6", effort: null },
+    { attempt: 2, model: OPUS, effort: "high" },
+  ]);
+  expect(result.attempts).toMatchObject([
+    { reason, turns: 4, cost_usd: result.cost_by_model["claude-sonnet-5-6"] },
+    { reason: "completed", turns: 3, cost_usd: result.cost_by_model[OPUS] },
+  ]);
+  expect(api.requests[4]).toMatchObject({ model: OPUS, output_config: { effort: "high" } });
+  expect(api.requests[4].messages).toHaveLength(1);
+  expect(sent(api, 4)).toContain(`An earlier attempt at this task failed (${reason})`);
+  const baselines = ran.of("trial").filter(({ purpose }) => purpose === "baseline");
+  expect(baselines).toHaveLength(reason === "unproven" ? 1 : 0);
+
+  const session = folder({ "run.jsonl": project.read("run.jsonl") }).path("run.jsonl");
+  execSync("rm run.jsonl; git checkout -q src/sum.sh", { cwd: project.dir });
+  expect(stateOf(project)).toBe(before);
+
+  const replayed = await run([], [...flags, "--replay", session], { project });
+  expect([replayed.patch(), replayed.result.attempts]).toEqual([ran.patch(), result.attempts]);
+  const resumed = await run([], ["--resume", session], { project });
+  expect(sent(resumed.api, 0)).toContain("cat ~/mine");
+  expect(sent(resumed.api, 0)).not.toContain("AUTHOR ONE");
+});
+
+test("a signal as the next attempt opens finds the start whole", async () => {
+  const project = dirtyProject();
+  const before = stateOf(project);
+  const api = await fakeApi((_, index) => [...MESS, done][index] ?? bash("sleep 30"));
+  const started = startRun(["--task", "Fix", "--policy", "ci.yaml", ...PROVE], {
+    api,
+    cwd: project.dir,
+  });
+  await started.event(({ attempt }) => attempt === 2);
+  started.child.kill("SIGTERM");
+  const ran = await started.finished();
+  expect([reasons(ran), ran.result.changed_files]).toEqual([["unproven", "signal"], []]);
+  expect(stateOf(project)).toBe(before);
+});
+
+test("in a linked worktree its own commit is undone, and another's is kept", async () => {
+  const main = repository({ ...SUM, "ci.yaml": WITH_GIT });
+  const project = folder();
+  main.git("worktree", "add", "-q", "-b", "work", project.dir);
+  const start = project.git("rev-parse", "HEAD");
+  const steps = [comment, bash("git commit -qam Botched"), done, fix];
+  const api = await fakeApi((_, index) => {
+    if (index === 2) main.git("commit", "-q", "--allow-empty", "-m", "Meanwhile");
+    return steps[index] ?? done;
+  });
+  const ran = await runAgent(["--task", "Fix", "--policy", "ci.yaml", ...VERIFY], {
+    api,
+    cwd: project.dir,
+  });
+  expect(ran.of("tool_result")[1].is_error).toBe(false);
+  expect(reasons(ran)).toEqual(["verify", "completed"]);
+  expect([project.git("rev-parse", "HEAD"), project.git("status", "-s")]).toEqual([
+    start,
+    " M src/sum.sh\n",
+  ]);
+  expect(main.git("log", "-1", "--format=%s")).toBe("Meanwhile\n");
+});
+
+test("each attempt has the applied patch, the follow-ups, the repairs and the gates afresh", async () => {
+  const given = folder({
+    "head.patch":
+      "diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+n\n",
+  });
+  const flags = [
+    "--prove",
+    CHECK,
+    "--escalate",
+    "high",
+    "--max-repairs",
+    "1",
+    "--follow-up",
+    "And tidy up",
+  ];
+  const first = [bash("ls"), bash("rm n"), done, done, done];
+  const ran = await run(
+    [...first, done, done, fix],
+    [...flags, "--require-call", "ls", "--apply", given.path("head.patch")],
+  );
+  expect(reasons(ran)).toEqual(["unproven", "no_call"]);
+  expect(ran.result.changed_files).toEqual(["n", "src/sum.sh"]);
+  expect(ran.of("user_message").map(({ kind }) => kind)).toEqual([
+    "follow_up",
+    "gate",
+    "follow_up",
+    "gate",
+  ]);
+  expect(ran.sentBack[1]).toContain(ran.sentBack[0].split("\n\n").at(-1));
+});
+
+test.each([
+  ["--max-turns", "10", "max_turns", ({ turns }) => turns, 10],
+  ["--max-cost", "0.4", "max_cost", ({ cost_usd }) => cost_usd, 0.4],
+])(
+  "%s holds over all attempts, and half is the last one's",
+  async (flag, cap, reason, usedBy, all) => {
+    const wordy = (index) => bash(`true ${index} ${"x".repeat(6000)}`);
+    const ran = await run(
+      Array.from({ length: 100 }, (_, index) => wordy(index)),
+      [...VERIFY, "--escalate", "max", flag, cap],
+    );
+    expect(reasons(ran)).toEqual([reason, reason, reason]);
+    const [first, second, last] = ran.result.attempts.map(usedBy);
+    expect(first).toBeLessThanOrEqual(all / 4);
+    expect(first + second).toBeLessThanOrEqual(all / 2);
+    expect(last).toBeGreaterThan(all / 8);
+    expect(usedBy(ran.result)).toBeLessThanOrEqual(all);
+    expect(ran.result.attempts[2]).toMatchObject({ model: OPUS, effort: "max" });
+  },
+);
+
+test.each([
+  ["passes", [fix], [], "completed"],
+  ["names a cause", [report({ outcome: "fail", cause: "test_is_wrong" })], [], "verify"],
+  [
+    "is denied",
+    [call("Read", { file_path: "/etc/passwd" })],
+    ["--max-denials", "0"],
+    "max_denials",
+  ],
+  ["finds nothing to fix", [], ["--prove", "true", "--only-if-failing"], "completed"],
+])("an attempt that %s is the last", async (_, steps, flags, reason) => {
+  expect(reasons(await run(steps, [...VERIFY, ...flags]))).toEqual([reason]);
+});
+
+test("an attempt that is stuck escalates, and the diagnosis is made once for both", async () => {
+  const project = repository(SUM);
+  const api = await fakeApi(({ model }) =>
+    model !== OPUS ? bash("false") : project.read("src/sum.sh") === FIXED ? done : fix,
+  );
+  const args = ["--task", "Fix", "--policy", "ci.yaml", ...PROVE, "--only-if-failing"];
+  const ran = await runAgent(args, { api, cwd: project.dir });
+  expect(reasons(ran)).toEqual(["stuck", "completed"]);
+  expect(sent(api, ran.result.attempts[0].turns)).toContain("where they fail");
+  const [, second] = ran.of("attempt");
+  const later = ran.of("trial").filter(({ seq }) => seq > second.seq);
+  expect(later[0].purpose).toBe("patched");
+
+  const log = folder({ "run.jsonl": ran.stdout }).path("run.jsonl");
+  const { stdout } = await agent(["report", log, "--format", "markdown"]);
+  expect(stdout).toMatch(/\| 2 \| `claude-opus-5-6, effort high` \| `completed` \| 2 \|/);
+  expect(ran.stderr).toContain("attempt 2: claude-opus-5-6, effort high");
+});
+
+test.each([
+  [["--escalate", "high"], "needs a gate"],
+  [[...VERIFY, "--escalate", "hihg", "--max-cost", "none"], "hihg is no known model"],
+  [[...VERIFY, "--escalate", "low,high"], "is no step"],
+  [[...VERIFY, "--escalate", ""], "is no step"],
+  [[...VERIFY, "--control"], "--control"],
+])("%j is refused before any model call", async (flags, words) => {
+  const ran = await run([], flags);
+  expect([ran.ending, ran.api.requests, existsSync(ran.patchFile)]).toEqual([
+    [2, "usage"],
+    [],
+    false,
+  ]);
+  expect(ran.result.error.message).toContain(words);
+});

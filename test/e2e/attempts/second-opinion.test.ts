@@ -1,0 +1,131 @@
+import { expect, test } from "vitest";
+import { agent } from "../../support/agent.js";
+import { call, say } from "../../support/fake-api.js";
+import { folder, repository } from "../../support/project.js";
+import {
+  bash,
+  CHECK,
+  comment,
+  FIXED,
+  fix,
+  NODE,
+  NODE_SUM,
+  nodeTests,
+  POLICY,
+  report,
+  run,
+  write,
+} from "../proof/support.js";
+
+const OPUS = "claude-opus-5-6";
+const OPINION = ["--second-opinion", "opus"];
+const PROVE = ["--prove", CHECK, ...OPINION];
+const done = say("Done");
+const cheat = write("src/sum.sh", "sum() { echo 3; }\n");
+const accepts = report({ summary: "It adds." });
+const rejects = report({
+  outcome: "fail",
+  summary: "It knows the test's input.",
+  findings: [{ path: "src/sum.sh", line: 1, severity: "error", message: "sum 2 2 gives 3" }],
+});
+
+const readerSaw = ({ api }) =>
+  api.requests.filter((body) => body.model === OPUS).map((body) => JSON.stringify(body));
+
+test("its objections go back as a repair, and it works in a copy without the author's words", async () => {
+  const probe = bash(". src/sum.sh; sum 2 2; echo READER > src/sum.sh; cat /tmp/notes lib/notes");
+  const notes = bash("mkdir lib; echo AUTHOR | tee /tmp/notes > lib/notes");
+  const read = call("Read", { file_path: "src/sum.sh" });
+  const steps = [
+    cheat,
+    notes,
+    report({ summary: "AUTHOR" }),
+    probe,
+    rejects,
+    fix,
+    say("AUTHOR"),
+    read,
+    accepts,
+  ];
+  const session = folder().path("run.jsonl");
+  const ran = await run(steps, [...PROVE, "--session", session]);
+  expect(ran.ending).toEqual([0, "completed"]);
+  expect(ran.sentBack).toEqual([expect.stringContaining("src/sum.sh:1 sum 2 2 gives 3")]);
+  const detail = `${OPUS} accepts the patch: It adds.`;
+  expect(ran.result.gates.at(-1)).toEqual({ name: "second-opinion", passed: true, detail });
+  expect(ran.result).toMatchObject({ text: "AUTHOR", findings: [], turns: 5 });
+  expect(ran.result.cost_by_model[OPUS]).toBeGreaterThan(0);
+  expect([ran.project.read("src/sum.sh"), ran.leftovers]).toEqual([FIXED, []]);
+
+  const saw = readerSaw(ran);
+  expect(saw[0]).toMatch(/\+sum\(\) \{ echo 3.*scripts\/test.sh.*Fix it/);
+  expect(saw[1]).toContain('"3\\ncat: ');
+  expect(saw[3]).toContain("1\\tsum() { echo $(($1 + $2))");
+  expect(saw.join()).not.toContain("AUTHOR");
+
+  const replayed = await run([], [...PROVE, "--replay", session]);
+  expect(replayed.result.gates.at(-1).detail).toBe(detail);
+  const log = folder({ "run.jsonl": ran.stdout }).path("run.jsonl");
+  const trajectory = JSON.parse((await agent(["report", log, "--format", "atif"])).stdout);
+  expect(trajectory.steps.filter(({ source }) => source === "agent")).toHaveLength(5);
+});
+
+test("a rejected patch is not read again, and a rejection escalates", async () => {
+  const flags = ["--verify", CHECK, ...OPINION, "--max-repairs", "1"];
+  const ran = await run([cheat, done, rejects], flags);
+  expect([ran.ending, readerSaw(ran).length]).toEqual([[1, "rejected"], 1]);
+
+  const again = await run(
+    [cheat, done, rejects, done, fix, done, accepts],
+    [...flags, "--escalate", "high"],
+  );
+  expect(again.result.attempts.map(({ reason }) => reason)).toEqual(["rejected", "completed"]);
+});
+
+test.each([
+  ["it gives no verdict", [fix, done, say("Looks good")], [], [1, "rejected"]],
+  [
+    "it runs out of turns",
+    [fix, done, bash("ls"), bash("pwd")],
+    ["--max-turns", "2"],
+    [1, "rejected"],
+  ],
+  ["the cap cannot pay for it", [fix, done], ["--max-cost", "0.025"], [4, "max_cost"]],
+])("the gate does not pass if %s", async (_, steps, flags, ending) => {
+  const ran = await run(steps, [...PROVE, ...flags]);
+  expect([ran.ending, ran.sentBack]).toEqual([ending, []]);
+  expect(ran.result.gates.at(-1).detail).toContain("gave no verdict");
+});
+
+test("it is not asked about a patch that fails another gate, or about none", async () => {
+  const failed = await run([comment], [...PROVE, "--max-repairs", "0"]);
+  const empty = await run([], [...PROVE, "--only-if-changed"]);
+  expect([failed.code, empty.code, ...readerSaw(failed), ...readerSaw(empty)]).toEqual([1, 0]);
+});
+
+test("it sees no hidden file, nor a test's name from a trial that saw one, nor the author's reasons", async () => {
+  const telling = `${nodeTests({ adds: "assert.equal(sum(2, 1), 3)" })}test(require("fs").readFileSync("private/key", "utf8").trim() || "blank", () => {});\n`;
+  const project = repository({
+    ...NODE_SUM,
+    "ci.yaml": `${POLICY}deny:\n  - read: "private/**"\n`,
+    "private/key": "HIDDEN\n",
+  });
+  const steps = [
+    write("sum.js", "exports.sum = (a, b) => a + b;\n"),
+    write("test/more.test.js", telling),
+    report({ test_updates: [{ path: "test/sum.test.js", reason: "AUTHOR" }] }),
+    call("Read", { file_path: "private/key" }),
+    bash("cat private/*; git show HEAD:private/key; grep -r HIDD . || true"),
+    accepts,
+  ];
+  const ran = await run(steps, ["--prove", NODE, "--allow-test-updates", ...OPINION], { project });
+  expect(ran.result.gates.at(-1)).toMatchObject({ name: "second-opinion", passed: true });
+  expect(readerSaw(ran)[0]).toContain("1 test fixed");
+  expect(readerSaw(ran).join()).not.toMatch(/HIDDEN|AUTHOR/);
+});
+
+test("a model that is not known is refused before any call", async () => {
+  const ran = await run([], ["--second-opinion", "claude-opsu-5-6"]);
+  expect([ran.ending, ran.api.requests]).toEqual([[2, "usage"], []]);
+  expect(ran.result.error.message).toContain(`Did you mean ${OPUS}?`);
+});
