@@ -1,7 +1,7 @@
 /** The repository as it was at the start, and a clean copy of it for each trial. */
 import * as fs from "node:fs";
 import { availableParallelism } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
@@ -149,7 +149,7 @@ export class Snapshot {
   /** The folder moves out of the shell's, whose removal would hold up the result for all that time. */
   async close(): Promise<void> {
     this.#closed.abort();
-    const aside = `${this.shell.folder}-proof`;
+    const aside = `${this.shell.folder}-${basename(this.folder)}`;
     if (!fs.existsSync(this.folder)) return;
     fs.renameSync(this.folder, aside);
     await Promise.all([...this.#open].map((shell) => shell.close()));

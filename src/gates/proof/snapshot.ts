@@ -22,14 +22,15 @@ export function openStart(flags: ProofFlags, context: GateContext, git: GitChang
 
 /** Takes the checkout as it is now, less `undo`. The run's teardown removes it. */
 export async function openSnapshot(
-  { prove: commands = [], setup = [] }: ProofFlags,
+  { prove: commands = [], setup = [], confirmFindings }: ProofFlags & { confirmFindings?: string },
   context: GateContext,
   { repository }: GitChanges,
   undo?: Patch,
 ) {
   const { shell, changes, teardown } = context;
   const atOwnPath = shell.kind === "bubblewrap";
-  if (!atOwnPath && commands.length > 0) context.warn("proof_unsandboxed", ELSEWHERE);
+  if (!atOwnPath && (commands.length > 0 || confirmFindings))
+    context.warn("proof_unsandboxed", ELSEWHERE);
   const grants = await Promise.all(
     [...setup, ...commands].map((each) => context.grantsFor?.(each)),
   );

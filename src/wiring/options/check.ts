@@ -46,6 +46,12 @@ function refuseContradictions(options: RunOptions): void {
       "Stdin can serve only one of the task, an attachment and --control. Use a file for the rest.",
     );
   }
+  if (
+    options.confirmFindings !== undefined &&
+    (options.escalate?.length || options.secondOpinion)
+  ) {
+    refuse("A review makes no patch. Leave out --escalate and --second-opinion.");
+  }
   if (followUp.some((text) => text.trim() === ""))
     refuse("A --follow-up is empty. Give it a text.");
 }
@@ -57,9 +63,8 @@ function checkEscalation(options: RunOptions, steps: number): void {
     refuse("--escalate needs a gate to tell that an attempt failed. Add one, such as --prove.");
   }
   if (steps > MAX_STEPS) refuse(`--escalate takes at most ${MAX_STEPS} steps.`);
-  if (options.control || options.confirmFindings !== undefined) {
-    refuse("--escalate cannot start over under --control or --confirm-findings. Leave one out.");
-  }
+  if (options.control)
+    refuse("A new attempt would lose the messages of --control. Leave it or --escalate out.");
 }
 
 function refuse(message: string): never {

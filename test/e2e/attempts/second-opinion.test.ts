@@ -114,13 +114,14 @@ test("it sees no hidden file, nor a test's name from a trial that saw one, nor t
     write("sum.js", "exports.sum = (a, b) => a + b;\n"),
     write("test/more.test.js", telling),
     report({ test_updates: [{ path: "test/sum.test.js", reason: "AUTHOR" }] }),
-    call("Read", { file_path: "private/key" }),
-    bash("cat private/*; git show HEAD:private/key; grep -r HIDD . || true"),
+    call("Grep", { pattern: "HIDD", output_mode: "content" }),
+    bash(NODE),
     accepts,
   ];
   const ran = await run(steps, ["--prove", NODE, "--allow-test-updates", ...OPINION], { project });
   expect(ran.result.gates.at(-1)).toMatchObject({ name: "second-opinion", passed: true });
-  expect(readerSaw(ran)[0]).toContain("1 test fixed");
+  expect(readerSaw(ran)[0]).toContain("2 new tests");
+  expect(ran.result.proof.new_tests.join()).toContain("HIDDEN");
   expect(readerSaw(ran).join()).not.toMatch(/HIDDEN|AUTHOR/);
 });
 
