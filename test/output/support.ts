@@ -81,6 +81,7 @@ export function result(fields = {}) {
     denials: [],
     changed_files: [],
     violations: [],
+    attempts: [],
     turns: 2,
     duration_ms: 1500,
     usage: { input_tokens: 10, output_tokens: 5, cache_read_tokens: 1000, cache_write_tokens: 0 },
@@ -121,6 +122,7 @@ export function resultFullOf(text) {
       },
     ],
     changed_files: [text],
+    attempts: Array(2).fill({ model: text, effort: text, reason: text, turns: 1, cost_usd: 0.1 }),
     error: { message: text, retryable: false, http_status: null, request_id: null },
   });
 }
