@@ -1,9 +1,8 @@
 // A job is `{ dir, calls }`. A call is `[tool, input, ...texts that the model must be shown]`.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { times } from "../jobs.js";
-import { settings } from "../settings.js";
 import { repository } from "../workspace.js";
 
 const POLICY = `version: 1
@@ -98,11 +97,11 @@ export function repairJob(isSlow = () => false) {
   return { dir, calls, task: "The tests fail. Fix the source." };
 }
 
-/** Under the example's policy, a diff of 140 KB comes on stdin, and the model reads eight files. */
+/** Under a policy that only reads, a diff of 140 KB comes on stdin, and the model reads eight files. */
 export function reviewJob() {
   const names = times(40, (i) => `src/part${i}.js`);
   const dir = repository({
-    "ci.yaml": readFileSync(join(settings.root, "examples/review/ci.yaml")),
+    "ci.yaml": "version: 1\nextends: [inspect]\n",
     ...Object.fromEntries(names.map((name, i) => [name, helpers(`part${i}`, 25)])),
   });
   for (const [i, name] of names.entries()) {

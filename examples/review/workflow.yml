@@ -1,6 +1,7 @@
-name: Review # red if there is a finding of severity `error`; a later push gets only new findings
-on: pull_request
+name: Review # red while a test confirms a finding of severity `error`
+on: [pull_request, merge_group]
 permissions: { contents: read, pull-requests: read }
+concurrency: review-${{ github.event.pull_request.number || github.run_id }} # each builds on the last
 jobs:
   agent:
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
@@ -10,6 +11,11 @@ jobs:
       - uses: actions/checkout@v6
         with:
           { ref: "${{ steps.event.outputs.head_sha }}", fetch-depth: 0, persist-credentials: false }
+      - if: steps.event.outputs.run == 'true' && !steps.event.outputs.fork
+        uses: actions/setup-node@v6
+        with: { node-version: 24 }
+      - if: steps.event.outputs.run == 'true' && !steps.event.outputs.fork
+        run: npm ci
       - if: steps.event.outputs.run == 'true'
         uses: OWNER/checkrein@v0.2.0
         env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
@@ -17,7 +23,10 @@ jobs:
           context: ${{ runner.temp }}/request
           policy: ci.yaml
           trusted-ref: ${{ steps.event.outputs.base_sha }} # so it cannot change its own policy
+          confirm-findings: ${{ steps.event.outputs.base_sha }}
+          plan: ${{ steps.event.outputs.fork }} # a fork's code is only read
           fail-on: error
+          prove: npm test # a suggestion must not break it
           out: ${{ runner.temp }}/run
       - id: keep
         if: always() && steps.event.outputs.run == 'true'

@@ -18,7 +18,7 @@ const MERGE_FIRST =
 
 export const JOBS = {
   fix: { example: "fix-build", changes: "code", next: [OPENS_PULL_REQUESTS] },
-  review: { example: "review", changes: "nothing", next: [MERGE_FIRST] },
+  review: { example: "review", changes: "code", next: [MERGE_FIRST] },
   bot: {
     example: "bot",
     changes: "code",

@@ -225,6 +225,14 @@ test("a thread of an earlier release can be dismissed too", async () => {
   expect(dismissed).toMatchObject([{ line: 2, message: expect.stringContaining("SQL injection") }]);
 });
 
+test("a workflow can tell a fork's pull request", async () => {
+  const { hub, number, pushed } = await reviewing();
+  expect((await pushed()).fork).toBeUndefined();
+  hub.item(number).repo = { full_name: "stranger/app" };
+  const rules = { trigger: undefined, allowForks: true };
+  expect(await ask(hub, happened(hub, number, "synchronize"), rules)).toMatchObject({ fork: true });
+});
+
 test("a merge queue starts no run", async () => {
   expect(await ask(await fakeGitHub(), queuedForMerge())).toMatchObject({
     run: false,

@@ -213,7 +213,7 @@ test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's"
   await initialised(project, "--job", job, "--cwd", "api", "--action", "acme/tools");
   const file = `.github/workflows/agent-${job}-api.yml`;
   const workflow = project.read(file);
-  const changes = !["review", "triage"].includes(job);
+  const changes = job !== "triage";
   expect(workflow).not.toMatch(/npm|setup-node|OWNER/);
   expect(workflow).toContain(`acme/tools/publish@v${version}`);
   expect(workflow.includes("go test ./...")).toBe(changes);

@@ -1,6 +1,7 @@
 import { expect, vi } from "vitest";
 import { say } from "../../support/fake-api.js";
 import { commented, happened } from "../../support/fake-github/events.js";
+import { BASE, CHANGE, SUBTRACTS } from "../review/support.js";
 import {
   NODE_PROJECT,
   readExample,
@@ -58,22 +59,37 @@ test("bot: a job that fails before the run still ends the progress comment", asy
   ]);
 });
 
-test("review: an error makes the job red, and a second push gets only new findings", async () => {
-  const { hub, run } = await withExample("review");
-  const finding = (line, severity, message) => ({ path: "src/a.js", line, severity, message });
-  hub.push("feature", { "src/a.js": "one()\ntwo()\n" });
+test("review: three pushes, from a confirmed finding to its fix", async () => {
+  const manifest = '{"scripts": {"test": "node --test"}}';
+  const { hub, run } = await withExample("review", {
+    ...NODE_PROJECT,
+    "package.json": manifest,
+    "sum.js": BASE["sum.js"],
+    "test/sum.test.js": BASE["test/sum.test.js"],
+  });
+  hub.push("feature", { "sum.js": CHANGE["sum.js"] });
   const { number } = hub.open({ branch: "feature" });
-  const first = await run(happened(hub, number, "opened"), [
-    report({ findings: [finding(1, "error", "One can throw")] }),
+  const findings = [{ ...SUBTRACTS, suggestion: "  return a + b;" }];
+  const first = await run(happened(hub, number, "opened"), [report({ findings })]);
+  expect([first.code, hub.threads(number)], first.log).toMatchObject([
+    1,
+    [{ line: 2, body: expect.stringMatching(/confirmed by a test.*Suggestion, tried/s) }],
   ]);
-  expect([first.code, hub.reviews.length], first.log).toEqual([1, 1]);
 
-  const head = hub.push("feature", { "src/a.js": "\none()\ntwo()\n" });
-  const findings = [finding(2, "error", "`one` may throw"), finding(3, "note", "Two is slow")];
-  await run(happened(hub, number, "synchronize"), [report({ findings })]);
-  expect(hub.reviews).toMatchObject([
-    { comments: [{ line: 1 }] },
-    { commit_id: head, comments: [{ line: 3 }] },
+  hub.push("feature", { "README.md": "Sums\n" });
+  const second = await run(happened(hub, number, "synchronize"), [report()]);
+  const prompt = JSON.stringify(second.api.requests[0].messages);
+  expect([prompt.includes("+Sums"), prompt.includes("a - b")]).toEqual([true, false]);
+  expect([second.code, hub.reviews], second.log).toMatchObject([
+    1,
+    [{ body: expect.stringMatching(/❌.*still open.*It subtracts/s) }],
+  ]);
+
+  hub.push("feature", { "sum.js": BASE["sum.js"].replace("a + b", "b + a") });
+  const third = await run(happened(hub, number, "synchronize"), [report()]);
+  expect([third.code, hub.reviews], third.log).toMatchObject([
+    0,
+    [{ body: expect.stringContaining("✅"), comments: [{ isResolved: true }] }],
   ]);
 });
 

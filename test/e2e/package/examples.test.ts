@@ -42,7 +42,7 @@ test.each([...NAMES, "gitlab"])("%s has a policy that passes its tests", async (
 
 test.each([
   ["bot", 65, ["npm ci"]],
-  ["review", 35, []],
+  ["review", 45, ["npm ci"]],
 ])(
   "%s has at most %i lines, and no shell of its own, also from init",
   async (name, most, scripts) => {

@@ -1,6 +1,7 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { expect, vi } from "vitest";
-import { call } from "../../support/fake-api.js";
+import { startRun } from "../../support/agent.js";
+import { call, fakeApi } from "../../support/fake-api.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder } from "../../support/project.js";
 import { bash, NODE, nodeTests, POLICY, report, UNSANDBOXED, write } from "../proof/support.js";
@@ -234,6 +235,18 @@ test("at most 20 repros are run, the gravest first", async () => {
   const { result, byMessage } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
   expect(byMessage["It subtracts"].evidence).toBe("confirmed");
   expect(result.findings.filter(({ observed }) => observed.includes("At most 20"))).toHaveLength(2);
+});
+
+test("a signal leaves the checkout as it was, and no copy", async () => {
+  const [project, temp] = [pullRequest(), folder()];
+  const api = await fakeApi([write("sum.js", "lost"), bash("rm -r lib; sleep 60")]);
+  const args = ["--task", "Review", "--policy", "ci.yaml", ...CONFIRM];
+  const started = startRun(args, { api, cwd: project.dir, env: { TMPDIR: temp.dir } });
+  await started.event(({ name, type }) => type === "tool_call" && name === "Bash");
+  started.child.kill("SIGTERM");
+  const { result } = await started.finished();
+  expect([result.status, result.changed_files]).toEqual(["cancelled", []]);
+  expect([project.git("status", "--porcelain"), readdirSync(temp.dir)]).toEqual(["", []]);
 });
 
 test("under --plan the review only reads, and says so", async () => {
