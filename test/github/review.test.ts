@@ -213,6 +213,8 @@ test("what a maintainer dismissed stays dismissed, and a reader can dismiss noth
     await post(first, [on(1, "`user` may be null"), ...(message ? [on(2, message)] : [])]);
   }
   expect(hub.threads(number).map(({ line }) => line)).toEqual([2, 1, 1]);
+  await post(first, [on(2, "SQL can be injected")]);
+  expect(hub.reviews.at(-1).body).not.toContain("SQL");
   expect(JSON.parse((await pushed()).read("findings.json")).dismissed).toHaveLength(1);
 });
 

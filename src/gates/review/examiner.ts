@@ -9,7 +9,7 @@ import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
 import { formatCount } from "../../util/text.js";
-import { runCommand } from "../command.js";
+import { refuseEmpty, runCommand } from "../command.js";
 import { type GateContext, refuse } from "../gate.js";
 import type { ProofFlags } from "../proof/flags.js";
 import { openSnapshot } from "../proof/snapshot.js";
@@ -31,6 +31,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
       '--confirm-findings needs a policy that lets the model write and run tests, such as `extends: [sandboxed]` with `allow: [write: "**"]`. It writes only to a copy.',
     );
   }
+  refuseEmpty("--prove", prove);
   const { root } = git.repository;
   const { snapshot, signal } = await openSnapshot(flags, context, git);
   const base = await baseOf(snapshot, ref, { paths, signal });

@@ -56,7 +56,9 @@ export async function findingsGate(
     async check() {
       const given = report.current;
       if (!given) return undefined;
-      const wanted = without(given.findings, dismissed, LOOSELY_ALIKE);
+      const news = without(given.findings, open);
+      const undismissed = without(news, dismissed, LOOSELY_ALIKE);
+      const wanted = given.findings.filter((it) => undismissed.includes(it) || !news.includes(it));
       if (ref === undefined) return void report.revise({ findings: wanted });
       proved ??= await Promise.all(open.filter(isConfirmed).map((it) => examiner?.again(it) ?? it));
       const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);

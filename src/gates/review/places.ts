@@ -17,7 +17,8 @@ export function placesGate(context: GateContext, report: ModelReport): Gate {
     check() {
       const checked = (report.current?.findings ?? []).map((finding) => ({
         finding,
-        fault: faultOfPlace(finding, context),
+        // One with evidence has been checked, or is an earlier review's.
+        fault: finding.evidence ? undefined : faultOfPlace(finding, context),
       }));
       faults = checked.flatMap(({ fault }) => fault ?? []);
       report.revise({

@@ -82,15 +82,19 @@ function reconcile(job: Job, hunks: Hunks, history: Awaited<ReturnType<typeof re
   const found = findingsOf([run])
     .slice(0, MAX_FINDINGS)
     .map((finding) => ({ ...fingerprintOf(finding, lineAt(hunks, finding)), finding }));
-  const dismissed = known.filter(({ isDismissed }) => isDismissed);
-  const repeats = new Map([
-    ...repeatsAmong(found, dismissed, LOOSELY_ALIKE),
-    // A finding that a test now confirms is posted anew, with its test.
-    ...[...repeatsAmong(found, known.filter(isOpen))].filter(
-      ([now, { finding = now.finding }]) => isConfirmed(finding) || !isConfirmed(now.finding),
-    ),
-  ]);
-  const reported = found.map((now) => {
+  const repeats = repeatsAmong(found, known.filter(isOpen));
+  const news = found.filter((now) => !repeats.has(now));
+  const dismissed = repeatsAmong(
+    news,
+    known.filter(({ isDismissed }) => isDismissed),
+    LOOSELY_ALIKE,
+  );
+  // A finding that a test now confirms is posted anew, with its test.
+  for (const [now, { finding = now.finding }] of repeats) {
+    if (isConfirmed(now.finding) && !isConfirmed(finding)) repeats.delete(now);
+  }
+  const wanted = found.filter((now) => !dismissed.has(now));
+  const reported = wanted.map((now) => {
     const before = repeats.get(now);
     const id = before?.id ?? digest(JSON.stringify([job.head, now]));
     // An earlier release gave its findings no id.
@@ -108,7 +112,7 @@ function reconcile(job: Job, hunks: Hunks, history: Awaited<ReturnType<typeof re
     reported,
     kept: others.filter((each) => !isFixed(each)),
     fixed: others.filter(isFixed),
-    fresh: found.length - repeats.size,
+    fresh: wanted.length - repeats.size,
     head: isWhole ? job.head : history.head,
   };
 }

@@ -245,7 +245,7 @@ test("a signal leaves the checkout as it was, and no copy", async () => {
   await started.event(({ name, type }) => type === "tool_call" && name === "Bash");
   started.child.kill("SIGTERM");
   const { result } = await started.finished();
-  expect([result.status, result.changed_files]).toEqual(["cancelled", []]);
+  expect([result.status, result.changed_files]).toEqual(["aborted", []]);
   expect([project.git("status", "--porcelain"), readdirSync(temp.dir)]).toEqual(["", []]);
 });
 
