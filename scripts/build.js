@@ -27,6 +27,8 @@ async function buildCommand() {
     ...common,
     format: "cjs",
     supported: { "dynamic-import": false },
+    // Source and code cache stay in memory for the whole run, and short names shrink both.
+    minifyIdentifiers: true,
     define: { "import.meta.url": "__fileUrl" },
     banner: {
       js: '"use strict";const __fileUrl=require("node:url").pathToFileURL(__filename).href;',
@@ -47,8 +49,6 @@ async function buildCommand() {
     ...script,
     entryPoints: ["src/cli/main.ts"],
     write: false,
-    // Source and code cache stay in memory for the whole run, and short names shrink both.
-    minifyIdentifiers: true,
     plugins: [lightHeaders, rare.plugin],
   });
   mkdirSync("dist/cli", { recursive: true });
