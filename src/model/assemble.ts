@@ -1,11 +1,11 @@
 import {
   type AssistantBlock,
   callsOf,
+  deeperThan,
   isJsonObject,
   type JsonObject,
 } from "../protocol/messages.js";
 import { type Charge, type ModelReply, type ModelRequest, noUsage } from "../protocol/model.js";
-import { deeperThan } from "../util/nesting.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { oneLine } from "../util/text.js";
 import { chargeOf, isPlausible, updated, type WireUsage } from "./usage.js";

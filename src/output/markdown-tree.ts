@@ -4,7 +4,7 @@ import { fromMarkdown } from "mdast-util-from-markdown";
 import { gfmFromMarkdown, gfmToMarkdown } from "mdast-util-gfm";
 import { type Options, toMarkdown } from "mdast-util-to-markdown";
 import { gfm } from "micromark-extension-gfm";
-import { deeperThan } from "../util/nesting.js";
+import { deeperThan } from "../protocol/messages.js";
 import { withTimeLimit } from "../util/time-limit.js";
 
 /** Some runs of brackets and stars take the parser minutes, and only a time limit knows them all. */

@@ -1,26 +1,23 @@
 import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
 import type { JsonObject } from "../protocol/messages.js";
-import type { Decision, Locate } from "../protocol/permission.js";
+import type { Decision } from "../protocol/permission.js";
 import { resolvePath } from "../util/paths.js";
 import { decisionOfBoth } from "./ceiling/both.js";
 import { judgeLine } from "./commands/judge-line.js";
 import { RunJudge } from "./commands/run-judge.js";
 import { judgeFetch } from "./fetch-rules.js";
 import { offersTool } from "./offer.js";
-import { PathJudge } from "./paths/path-judge.js";
+import { PathJudge, type PathOptions } from "./paths/path-judge.js";
 import { type Policy, trustsSandbox } from "./policy.js";
 import { builtInBan, judgeTool } from "./tool-rules.js";
 import { decide, type Verdict } from "./verdict.js";
 
-export interface CanUseToolOptions {
+export interface CanUseToolOptions extends PathOptions {
   /** Whether commands run in the sandbox. By default they do not. */
   sandboxed?: () => boolean;
   /** Whether they run under Landlock, which hides nothing in the workspace and has no `/tmp`. */
   confined?: () => boolean;
   planMode?: () => boolean;
-  /** Files that the run itself keeps, which no tool may write. Read at each decision. */
-  ownFiles?: Iterable<string>;
-  locate?: Locate | undefined;
 }
 
 type Judge = (name: string, input: JsonObject) => Decision;

@@ -4,6 +4,8 @@ import { fits } from "./wildcard.js";
 /** Whether all that `other` stands for is within `pattern`. */
 export type Covers = (pattern: string, other: string) => boolean;
 
+type Patterns = readonly string[];
+
 export const PORT = /:\d+$/;
 
 export const coversName: Covers = (pattern, name) => fits(pattern.split("*"), name);
@@ -14,17 +16,14 @@ export const coversHost: Covers = (pattern, host) => {
   return coversName(pattern, PORT.test(pattern) ? host : host.replace(PORT, ""));
 };
 
-export function beyond(
-  some: readonly string[],
-  limit: readonly string[],
-  covers: Covers,
-): string[] {
-  return some.filter((each) => !limit.some((pattern) => covers(pattern, each)));
+/** Those of `asked` that no pattern of `limit` covers. */
+export function beyond(asked: Patterns, limit: Patterns, covers: Covers): string[] {
+  return asked.filter((each) => !limit.some((pattern) => covers(pattern, each)));
 }
 
-/** Of two patterns the narrower. Two that only overlap leave nothing. */
-export function inBoth(a: readonly string[], b: readonly string[], covers: Covers): string[] {
-  const within = (some: readonly string[], others: readonly string[]) =>
+/** What both lists cover: the narrower of two patterns stays, and two that only overlap both go. */
+export function inBoth(a: Patterns, b: Patterns, covers: Covers): string[] {
+  const within = (some: Patterns, others: Patterns) =>
     some.filter((each) => others.some((other) => covers(other, each)));
   return [...new Set([...within(a, b), ...within(b, a)])];
 }

@@ -5,7 +5,7 @@ import { describeParameters } from "./tool-rules.js";
 
 const MAX_LINE = 600;
 
-/** The `run` rules of these are too many to list on every turn. */
+/** These presets have too many `run` rules to list on every turn. */
 const SUMMARIES: Readonly<Record<string, string>> = {
   inspect: "read-only commands (ls, cat, grep, find, sed -n, git diff…)",
   node: "npm/pnpm/yarn test and run build|lint|typecheck, npx tsc|eslint|prettier|vitest|jest",
@@ -47,7 +47,7 @@ function describeRules(policy: Policy): string[] {
     ],
     run: [
       ...(trusting ? ["any command"] : []),
-      // Beside any command, only a rule with a grant is news.
+      // Where any command is allowed, only a preset with a grant tells the model more.
       ...presets.flatMap(({ name }) =>
         trusting && name !== "github" ? [] : (SUMMARIES[name] ?? []),
       ),

@@ -9,9 +9,8 @@ import { resolveLinks } from "../util/links.js";
 import { nearest } from "../util/nearest.js";
 import { decodeText } from "../util/text.js";
 import { addRules } from "./config/rules.js";
-import type { PolicyDocument } from "./config/schema.js";
+import { type PolicyDocument, policySchema } from "./config/schema.js";
 import { addSettings } from "./config/settings.js";
-import { validate } from "./config/validate.js";
 import { eachOf } from "./config/values.js";
 import { MAX_POLICY_BYTES, YamlFile } from "./config/yaml-file.js";
 import type { Policy } from "./policy.js";
@@ -22,7 +21,7 @@ export const PRESETS = [
   ...["inspect", "files", "sandboxed", "unconfined", "protect-ci", "github", "git-commit"],
   ...["node", "python", "go", "rust", "java", "ruby", "deno", "dotnet", "cmake"],
 ];
-export const MAX_FILES = 64;
+const MAX_FILES = 64;
 
 export interface LoadOptions {
   /** The workspace. The policy's own path stays relative to the process's folder. */
@@ -47,7 +46,7 @@ export async function loadPolicy(file?: string, options: LoadOptions = {}): Prom
   return under(await loadOne(file, options));
 }
 
-/** All hold, so that neither the flag nor the library's `env` replaces the runner's ceiling. */
+/** Every named ceiling holds, so that neither the flag nor the library's `env` replaces the runner's ceiling. */
 export function ceilingsOf(
   flag: string | undefined,
   env: Readonly<Record<string, string | undefined>>,
@@ -59,7 +58,7 @@ export function ceilingsOf(
   return [...named, flag].filter((file) => file !== undefined);
 }
 
-/** It takes no `--var` and is never read from `--trusted-ref`, since no flag may widen it. */
+/** A ceiling takes no `--var` and is never read from `--trusted-ref`, since no flag may widen it. */
 async function loadCeiling(file: string, cwd: string | undefined): Promise<Policy> {
   if (!existsSync(file)) {
     const fix = "Check --ceiling and CHECKREIN_CEILING.";
@@ -103,13 +102,11 @@ async function loadOne(
     const yaml = new YamlFile(`preset:${name}`, decodeText(readFileSync(path)));
     // The tests validate the presets, so that no run has to.
     const document = yaml.value as PolicyDocument;
-    const { scratch, env } = presetAdditions(name);
-    const own = (key: "scratch" | "env") => [document[key] ?? []].flat();
-    const lists = {
-      scratch: [...new Set([...own("scratch"), ...scratch])],
-      env: [...own("env"), ...env],
-    };
-    await add(yaml, { ...document, ...lists }, [], name);
+    const additions = presetAdditions(name);
+    for (const key of ["scratch", "env"] as const) {
+      document[key] = [...new Set([document[key] ?? [], additions[key]].flat())];
+    }
+    await add(yaml, document, [], name);
   }
 
   async function addFile(source: string, chain: string[], fail: (message: string) => Error) {
@@ -135,6 +132,12 @@ async function loadOne(
   if (file === undefined) await addPreset("inspect");
   else await addFile(file, [], (message) => new ConfigError("policy", message));
   return { ...policy, sha256: file === undefined ? null : hash.digest("hex") };
+}
+
+async function validate(file: YamlFile): Promise<PolicyDocument> {
+  const parsed = policySchema.safeParse(file.value);
+  if (parsed.success) return parsed.data;
+  throw (await import("./config/schema-errors.js")).explainIssues(file, parsed.error.issues);
 }
 
 function emptyPolicy(source: string, workspace: string, root?: string): Policy {

@@ -1,5 +1,5 @@
 import { factsOf } from "../protocol/built-in-tools.js";
-import { pathBelow } from "../util/paths.js";
+import { isInside } from "../util/paths.js";
 import { isAnyCommand } from "./commands/run-pattern.js";
 import { type Access, type Policy, trustsSandbox } from "./policy.js";
 import { builtInBan, judgeTool } from "./tool-rules.js";
@@ -41,6 +41,6 @@ function opensAnyPath({ allow, deny, scratch }: Policy, access: Access): boolean
   return [...allow.paths, ...scratch.filter(({ entry }) => !entry.preset)].some(
     ({ kind, pattern }) =>
       (kind === "write" || access === "read") &&
-      !folders.some((folder) => pathBelow(folder.pattern.base, pattern.base) !== undefined),
+      !folders.some((folder) => isInside(folder.pattern.base, pattern.base)),
   );
 }

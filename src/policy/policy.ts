@@ -73,7 +73,7 @@ export interface Policy {
   source: string;
   /** The absolute paths of the policy and the files that it extends. */
   files: string[];
-  /** Of the bytes of these files, in the order in which they were read. Null if there are none. */
+  /** The digest of `files`, in the order in which they were read. Null if there are none. */
   sha256: string | null;
   /** The real path of the workspace. */
   workspace: string;
@@ -94,7 +94,7 @@ export interface Policy {
   asked?: PolicySettings;
 }
 
-/** These presets leave to the sandbox, or to nothing, what happens in `.git` and outside the workspace. */
+/** Under `sandboxed` and `unconfined`, no rule judges `.git` or the files outside the workspace. */
 export function trustsSandbox({ presets }: Policy): boolean {
   return presets.some(({ name }) => name === "sandboxed" || name === "unconfined");
 }

@@ -31,7 +31,7 @@ export function scriptsOf({ settings: { hooks, mcp }, workspace }: Policy): Scri
   });
 }
 
-/** Without the files that it redirects to, which are its output. */
+/** The words of a shell command, without the files that its output is redirected to. */
 function wordsOf(command: string): string[] {
   const words = command.replace(/>+\s*\S+/g, "").match(/("[^"]*"|'[^']*'|[^\s;&|<()"'])+/g) ?? [];
   return words.map((word) => word.replace(/["']/g, ""));

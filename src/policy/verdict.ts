@@ -21,7 +21,7 @@ export interface Refusal {
 
 export type Verdict = Refusal | Allowed;
 
-export interface Allowed {
+interface Allowed {
   rule?: Rule | undefined;
   /** The file may be one of `/proc`, which shows the variables of other commands. */
   mayBeProc?: boolean;

@@ -1,6 +1,6 @@
 import type { Wildcard } from "./policy.js";
 
-/** No regular expression: a model chooses some of these, and could make one take for ever. */
+/** Whether the text matches. It uses no regular expression, which a model's pattern could stall. */
 export function fits(pieces: Wildcard, text: string): boolean {
   const first = pieces[0] ?? "";
   if (pieces.length === 1) return text === first;

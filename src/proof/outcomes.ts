@@ -75,13 +75,6 @@ export function worseIn(other: Trial, trial: Trial, flaky: Test[]): Step[] {
   });
 }
 
-export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items)
-    if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
-
 export function distinct(tests: Test[]): Test[] {
   return [...new Map(tests.map((test) => [test.id, test])).values()];
 }

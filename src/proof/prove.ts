@@ -3,6 +3,7 @@
  * few tests that each further question concerns. It reads no live tree, and knows no model.
  */
 import type { Patch } from "../protocol/workspace.js";
+import { groupBy } from "../util/group-by.js";
 import type { Evidence, Rules } from "./evidence.js";
 import { compareFailures, compareWritten, lookForFix } from "./gather/differences.js";
 import { findUnneeded } from "./gather/hunks.js";
@@ -12,7 +13,7 @@ import { tryPatch } from "./gather/patched.js";
 import { readPatch } from "./gather/reading.js";
 import { assess } from "./judge/assess.js";
 import { judge } from "./judge/judge.js";
-import { distinct, groupBy } from "./outcomes.js";
+import { distinct } from "./outcomes.js";
 import { withoutSuppressions } from "./source/suppressions.js";
 import type { TestChangesFinder } from "./source/test-files.js";
 import type { Trials } from "./trials.js";

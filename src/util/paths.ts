@@ -14,6 +14,12 @@ export function isInside(folder: string, path: string): boolean {
   return pathBelow(folder, path) !== undefined;
 }
 
+/** Relative inside the workspace, absolute outside it. */
+export function shownPath(workspace: string, path: string): string {
+  const inside = pathBelow(workspace, path);
+  return inside === undefined ? path : inside || ".";
+}
+
 /** The folders strictly between `top` and `path`, the deepest first. */
 export function foldersBetween(top: string, path: string): string[] {
   const folders: string[] = [];

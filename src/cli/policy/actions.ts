@@ -5,7 +5,7 @@ import { lint } from "../../policy/authoring/lint.js";
 import { Suggester } from "../../policy/authoring/suggest.js";
 import { createCanUseTool } from "../../policy/can-use-tool.js";
 import { rulesCut, settingsCut } from "../../policy/ceiling/cuts.js";
-import { kindOf } from "../../policy/config/rules.js";
+import { soleKindOf } from "../../policy/config/rules.js";
 import { ceilingsOf, loadPolicy } from "../../policy/load.js";
 import { type Call, Mistake, type Policy, where } from "../../policy/policy.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
@@ -122,7 +122,7 @@ function load({ policy, ceiling, cwd, var: vars }: PolicyFlags): Promise<Policy>
 }
 
 function callOf(line: JsonObject): Call {
-  const kind = kindOf(line, "call");
+  const kind = soleKindOf(line, "call");
   const subject = line[kind];
   if (typeof subject !== "string") throw new Mistake(`"${kind}" must be a string.`);
   if (line.with !== undefined && !isJsonObject(line.with)) {

@@ -2,9 +2,8 @@
 import * as z from "zod/mini";
 import { usage as loggedUsage } from "../../protocol/event-schema.js";
 import { SECOND_OPINION } from "../../protocol/events.js";
-import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { deeperThan, isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { noUsage, totalUsage, type Usage } from "../../protocol/model.js";
-import { deeperThan } from "../../util/nesting.js";
 import { clip, mapStrings } from "../../util/text.js";
 import { modelLine, roundCost, trialLine } from "../run-record.js";
 

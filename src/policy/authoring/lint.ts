@@ -8,7 +8,7 @@ import { nearest } from "../../util/nearest.js";
 import { pathBelow } from "../../util/paths.js";
 import type { RunRule } from "../commands/run-judge.js";
 import { hits } from "../commands/run-match.js";
-import { isAnyCommand } from "../commands/run-pattern.js";
+import { isAnyCommand, literalWords } from "../commands/run-pattern.js";
 import { inspect } from "../inspect/inspect.js";
 import { offersTool } from "../offer.js";
 import type { PathRule } from "../paths/path-index.js";
@@ -18,19 +18,10 @@ import { pathRules } from "../paths/path-rules.js";
 import { BUILT_IN } from "../paths/protections.js";
 import { type Policy, type Rule, type Wildcard, where } from "../policy.js";
 import { scriptsOf } from "../scripts.js";
-import { literal } from "../shell/line.js";
 import { isWrapper } from "../shell/wrappers.js";
 import { fits, lowerCase, overlap } from "../wildcard.js";
 
 export interface Warning {
-  code:
-    | "never_matches"
-    | "covered"
-    | "any_command"
-    | "needs_sandbox"
-    | "writable_script"
-    | "unconfined"
-    | "hook_bypassed";
   at: RuleRef;
   message: string;
 }
@@ -42,36 +33,31 @@ export function lint(policy: Policy): Warning[] {
   const paths = new PathJudge(policy);
   const { allow, deny } = policy;
   const each = <R extends Rule>(
-    code: Warning["code"],
     rules: readonly R[],
     find: (rule: R) => string | false | undefined,
   ): Warning[] =>
     rules.flatMap((rule) => {
       const found = !rule.entry.preset && find(rule);
       const message = `"${rule.kind}: ${rule.text}" ${found}`;
-      return found ? [{ code, at: rule.entry.at, message }] : [];
+      return found ? [{ at: rule.entry.at, message }] : [];
     });
   const anyCommand = allow.run.find((rule) => isAnyCommand(rule.pattern) || runsAnything(rule));
   const runsCode = anyCommand ?? allow.run.find((rule) => !onlyLooks(rule));
   const exposed = policy.settings.sandbox === "off" && runsCode;
   const warnings = [
-    ...each("never_matches", [...allow.paths, ...deny.paths], (rule) => deadPath(rule, policy)),
-    ...each("never_matches", allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
-    ...each("never_matches", deny.run, deadCommand),
-    ...each("never_matches", allow.tool, (rule) => builtInTool(rule) || deadTool(rule, policy)),
-    ...each(
-      "never_matches",
-      deny.tool,
-      (rule) => !hasOwnRules(rule.text) && deadTool(rule, policy),
-    ),
-    ...each("covered", allow.paths, (rule) => covered(coveringPath(rule, paths))),
-    ...each("covered", allow.run, (rule) => covered(coveringCommand(rule, deny.run))),
-    ...each("covered", allow.tool, (rule) => covered(coveringTool(rule, deny.tool))),
-    ...each("any_command", allow.run, (rule) => runsAnything(rule) && ANY_COMMAND),
-    ...each("needs_sandbox", deny.paths, ({ kind }) => kind === "read" && exposed && leak(exposed)),
-    ...each("needs_sandbox", deny.run, () => anyCommand && bypass(anyCommand)),
+    ...each([...allow.paths, ...deny.paths], (rule) => deadPath(rule, policy)),
+    ...each(allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
+    ...each(deny.run, deadCommand),
+    ...each(allow.tool, (rule) => builtInTool(rule) || deadTool(rule, policy)),
+    ...each(deny.tool, (rule) => !hasOwnRules(rule.text) && deadTool(rule, policy)),
+    ...each(allow.paths, (rule) => coveredBy(coveringPath(rule, paths))),
+    ...each(allow.run, (rule) => coveredBy(coveringCommand(rule, deny.run))),
+    ...each(allow.tool, (rule) => coveredBy(coveringTool(rule, deny.tool))),
+    ...each(allow.run, (rule) => runsAnything(rule) && ANY_COMMAND),
+    ...each(deny.paths, ({ kind }) => kind === "read" && exposed && onlySandboxHides(exposed)),
+    ...each(deny.run, () => anyCommand && onlyStopsTyping(anyCommand)),
     ...(exposed ? exposedDotEnv(policy, paths, exposed) : []),
-    ...writableScripts(policy, runsCode),
+    ...writableScripts(policy, exposed),
     ...unconfined(policy),
     ...bypassedHooks(policy),
   ];
@@ -91,15 +77,15 @@ function never(why: string): string {
   return `can never match: ${why}`;
 }
 
-function leak(program: Rule): string {
+function onlySandboxHides(program: Rule): string {
   return `can be kept only by the sandbox: ${named(program)} runs code that can open any file. Set "sandbox: required".`;
 }
 
-function bypass(program: Rule): string {
+function onlyStopsTyping(program: Rule): string {
   return `stops only what is typed: a script under ${named(program)} can do the same, and then only the sandbox limits it.`;
 }
 
-function covered(deny: Rule | undefined): string | undefined {
+function coveredBy(deny: Rule | undefined): string | undefined {
   const fix = deny?.entry === BUILT_IN ? 'Add it to "unprotect".' : 'Give the deny an "except".';
   return deny && `allows nothing: it is covered by ${named(deny)}, and deny beats allow. ${fix}`;
 }
@@ -119,8 +105,9 @@ function runsAnything(rule: RunRule): boolean {
 function onlyLooks(rule: RunRule): boolean {
   const { preset = "" } = rule.entry;
   if (["inspect", "files"].includes(preset) || rule.pattern.words.length === 0) return true;
-  const words = wordsOf(rule);
-  return !/^(sed|awk)$/.test(words[0] ?? "") && inspect(words.map(literal)) !== undefined;
+  return (
+    !/^(sed|awk)$/.test(wordsOf(rule)[0] ?? "") && inspect(literalWords(rule.pattern)) !== undefined
+  );
 }
 
 function deadPath({ text, pattern, except }: PathRule, { workspace }: Policy): string | undefined {
@@ -213,7 +200,7 @@ function coveringPath({ kind, pattern }: PathRule, paths: PathJudge): Rule | und
 }
 
 function coveringCommand(rule: RunRule, denies: readonly RunRule[]): Rule | undefined {
-  const words = wordsOf(rule).map(literal);
+  const words = literalWords(rule.pattern);
   return denies.find(
     ({ pattern, except }) => except.length === 0 && hits(pattern, words, []) === "yes",
   );
@@ -231,21 +218,19 @@ function exposedDotEnv({ workspace }: Policy, paths: PathJudge, program: RunRule
   const name = [...present, ...(runsAnything(program) ? [".env"] : [])].find(
     (each) => paths.denies.read.find(join(workspace, each))?.entry === BUILT_IN,
   );
-  const message = `The built-in protection of ${name} ${leak(program)}`;
-  return name ? [{ code: "needs_sandbox", at: program.entry.at, message }] : [];
+  const message = `The built-in protection of ${name} ${onlySandboxHides(program)}`;
+  return name ? [{ at: program.entry.at, message }] : [];
 }
 
 function unconfined({ allow, settings: { sandbox } }: Policy): Warning[] {
-  const { at, preset } =
-    ["unconfined", "sandboxed"].flatMap((name) =>
-      allow.run.filter(({ entry }) => entry.preset === name),
-    )[0]?.entry ?? {};
+  const ofPreset = (name: string) => allow.run.find(({ entry }) => entry.preset === name)?.entry;
+  const { at, preset } = ofPreset("unconfined") ?? ofPreset("sandboxed") ?? {};
   if (!at || sandbox !== "off") return [];
   const message =
     preset === "unconfined"
       ? "The unconfined preset allows everything, with no sandbox: the model has all that the job has. Use it only in a container that is thrown away."
       : `The sandboxed preset allows any command, and with "sandbox: ${sandbox}" nothing confines it. Remove that line, or set "sandbox: confined".`;
-  return [{ code: "unconfined", at, message }];
+  return [{ at, message }];
 }
 
 function bypassedHooks(policy: Policy): Warning[] {
@@ -260,19 +245,18 @@ function bypassedHooks(policy: Policy): Warning[] {
           ? 'To protect a file, deny "write" on it.'
           : "To see every change, use a Stop hook.";
       const message = `This ${event} hook sees Write and Edit, but not a command such as \`cat > file\`. ${fix}`;
-      return { code: "hook_bypassed", at, message };
+      return { at, message };
     });
 }
 
-function writableScripts(policy: Policy, runsCode: Rule | undefined): Warning[] {
+function writableScripts(policy: Policy, unguarded: Rule | false | undefined): Warning[] {
   const rules = pathRules(policy);
-  const unguarded = policy.settings.sandbox === "off" && runsCode;
   return scriptsOf(policy).flatMap(({ path, owner, at }): Warning[] => {
     const name = pathBelow(policy.workspace, path);
     const fix = rules.canWrite(path)
       ? `Add "write: ${name ?? path}" to "deny".`
       : unguarded && name && `With "sandbox: off", ${named(unguarded)} can write any file.`;
     const message = `The model could rewrite ${name ?? path}, which ${owner} runs outside the sandbox. ${fix}`;
-    return fix ? [{ code: "writable_script", at, message }] : [];
+    return fix ? [{ at, message }] : [];
   });
 }

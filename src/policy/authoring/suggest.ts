@@ -5,7 +5,7 @@ import { mapStrings, oneLine, plural } from "../../util/text.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import type { Policy } from "../policy.js";
 import { rulesAsYaml, type SuggestedRule } from "../verdict.js";
-import { Needs } from "./needs.js";
+import { needsUnder } from "./needs.js";
 
 /** How a result says that the sandbox kept a command from the network. */
 const LACKED_NETWORK = "would grant it with `network: [";
@@ -14,7 +14,7 @@ const LACKED_NETWORK = "would grant it with `network: [";
 export class Suggester {
   readonly #canUse: ReturnType<typeof createCanUseTool>;
   readonly #workspace: string;
-  readonly #needs: Needs;
+  readonly #needs: ReturnType<typeof needsUnder>;
   readonly #pending = new Map<string, { name: string; input: JsonObject }>();
   readonly #remarks = new Set<string>();
   readonly #drafts: SuggestedRule[] = [];
@@ -23,7 +23,7 @@ export class Suggester {
 
   constructor(policy: Policy) {
     this.#workspace = policy.workspace;
-    this.#needs = new Needs(policy);
+    this.#needs = needsUnder(policy);
     const sandboxed = () => this.#run.sandboxed && policy.settings.sandbox !== "off";
     this.#canUse = createCanUseTool(policy, { sandboxed });
   }

@@ -12,7 +12,7 @@ import { pathRules } from "../paths/path-rules.js";
 import { type Policy, type Rule, type RunPattern, type Wildcard, where } from "../policy.js";
 import { limitsUnder } from "./both.js";
 
-/** What stands for a wildcard, so that only a pattern that is as wide matches. */
+/** Fills the wildcards of a rule to make a sample call, which only a rule as wide allows. */
 const ANY = "any-name";
 
 const ENDED_BY: [keyof Limits, Ending["reason"]][] = [
@@ -23,7 +23,7 @@ const ENDED_BY: [keyof Limits, Ending["reason"]][] = [
   ["denials", "max_denials"],
 ];
 
-/** The endings whose usual advice, to raise a flag, cannot work alone. */
+/** The endings of the limits that stand at the ceiling, where raising a flag cannot help. */
 export function endingsAtCeiling(policy: Policy, limits: Partial<Limits>): Ending["reason"][] {
   const most = limitsUnder(policy, {});
   return ENDED_BY.filter(([name]) => name in most && most[name] === limits[name]).map(
@@ -31,7 +31,7 @@ export function endingsAtCeiling(policy: Policy, limits: Partial<Limits>): Endin
   );
 }
 
-/** `limits` are those of the policy and the flags. */
+/** A line for each setting that the ceiling cuts. `limits` are the policy's and the flags'. */
 export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
   const { asked, settings, ceiling } = policy;
   if (!asked || !ceiling) return [];

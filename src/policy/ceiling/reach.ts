@@ -32,7 +32,7 @@ export function reachOf({ settings }: Policy, ceiling: Policy, runnerTemp = tmpd
   const paths = pathRules(ceiling);
   const canUse = createCanUseTool(ceiling, { sandboxed: () => settings.sandbox !== "off" });
   const namesOf = (file: string): string[] => [resolve(file), resolveLinks(file)];
-  /** Where earlier steps leave their files for this one. */
+  /** Earlier steps of a job leave their files in a temporary folder, so flags may read there. */
   const isTemporary = (path: string): boolean =>
     !isInside(ceiling.root, path) &&
     [tmpdir(), runnerTemp].some((folder) => isInside(resolveLinks(folder), path));

@@ -11,13 +11,13 @@ export interface Judged {
   command?: ShellCommand | undefined;
   /** Every rule that allows the command. */
   rules: RunRule[];
-  /** It is an `inspect` command, or only starts one. */
+  /** The command only reads: it is an `inspect` command, or a wrapper. */
   looks: boolean;
 }
 
 const GIT = /^((\/usr)?(\/local)?\/bin\/)?git$/;
 
-/** In a subshell these would lose their effect. */
+/** Commands that change the shell itself, and so cannot get their variables in a subshell. */
 const CHANGES_SHELL = /^(cd|pushd|popd|set|read|export|unset|source|\.|exit|break|continue)$/;
 
 export function grantsFor(
@@ -57,7 +57,10 @@ function matches({ rules }: Judged, entry: Entry): boolean {
   return rules.some((rule) => rule.entry === entry);
 }
 
-/** The commands that get the variables. Nothing if all do; false if the others could get at them. */
+/**
+ * The parts of the line that get the granted variables: undefined if the whole line does, and
+ * false if the variables must be withheld because another command could read them.
+ */
 function spansFor(
   entries: readonly Entry[],
   commands: readonly Judged[],
@@ -77,7 +80,7 @@ function spansFor(
   for (const { start, end, commands: started, substitutes } of line.spans) {
     if (!started.some((command) => owners.has(command))) continue;
     if (!started.every((command) => owners.has(command) || command.transparent)) return false;
-    // Its own words need the value, and the commands in them must not have it.
+    // A command whose words expand the variable cannot hide it from its own substitutions.
     if (substitutes && named.test(line.text.slice(start, end))) return false;
     const prefix = substitutes || CHANGES_SHELL.test(started[0]?.words[0]?.text ?? "");
     spans.set(start, prefix ? { start, end: start, prefix } : { start, end });
@@ -87,7 +90,7 @@ function spansFor(
   return [...owners].every((command) => placed.has(command)) && inOrder;
 }
 
-/** `set` alone lists them, and `set -x` prints each assignment. */
+/** `set` alone lists the variables, and `set -x` prints each assignment. */
 function showsVariables({ command }: Judged): boolean {
   const [name, ...args] = command?.words.map(({ text }) => text) ?? [];
   return name === "set" && (args.length === 0 || args.some((arg) => /^-\w*x|xtrace/.test(arg)));

@@ -3,19 +3,19 @@ import { basename, join } from "node:path";
 import { entriesOf, isFolder } from "../../util/disk.js";
 import { changesOf } from "../inspect/changes.js";
 import { mayBeForged } from "../inspect/git.js";
-import { from } from "../paths/disk.js";
+import { joinAsWritten } from "../paths/disk.js";
 import { escapeGlob, reaches } from "../paths/path-pattern.js";
 import type { Access } from "../policy.js";
 import type { Line, ShellCommand } from "../shell/line.js";
 import { isRefusal, type Refusal, type Verdict } from "../verdict.js";
 import {
-  computed,
   expand,
-  type File,
-  locate,
+  fileNamedBy,
+  judgeComputedName,
   MAX_SEARCH_ENTRIES,
   needsNoRule,
   type ShellContext,
+  type ShellFile,
 } from "./shell-files.js";
 
 export function judgeChanges(
@@ -31,9 +31,9 @@ export function judgeChanges(
       return { unsafe: "a folder that may hold a repository of the model's making", verdicts };
     }
     const { action, operands } = changes;
-    const lost = operands.find((word) => !locate(word, cwd));
-    if (lost) return { verdicts: [computed(lost, { anyCommand: false })] };
-    const files = operands.flatMap((word) => locate(word, cwd) ?? []);
+    const lost = operands.find((word) => !fileNamedBy(word, cwd));
+    if (lost) return { verdicts: [judgeComputedName(lost, { anyCommand: false })] };
+    const files = operands.flatMap((word) => fileNamedBy(word, cwd) ?? []);
     const target = action === "copy" || action === "move" ? files.pop() : undefined;
     const intoFolder =
       target &&
@@ -49,13 +49,13 @@ export function judgeChanges(
   return { verdicts: verdicts.filter(isRefusal) };
 }
 
-/** The files in a folder, from that folder. Nothing for a file. It stops just past the limit. */
-function filesIn(file: File, context: ShellContext): string[] | undefined {
+/** The relative paths of a folder's files, up to just past the limit. Undefined if it is no folder. */
+function filesIn(file: ShellFile, context: ShellContext): string[] | undefined {
   if (needsNoRule("read", file, context) || !isFolder(file.unresolved)) return undefined;
   const names: string[] = [];
   const folders = [""];
   for (const folder of folders) {
-    for (const entry of entriesOf(from(file.unresolved, folder))) {
+    for (const entry of entriesOf(joinAsWritten(file.unresolved, folder))) {
       (entry.isDirectory() ? folders : names).push(join(folder, entry.name));
     }
     if (names.length > MAX_SEARCH_ENTRIES) break;
@@ -65,7 +65,7 @@ function filesIn(file: File, context: ShellContext): string[] | undefined {
 
 function judgeAll(
   access: Access,
-  file: File,
+  file: ShellFile,
   inside: readonly string[] | undefined,
   context: ShellContext,
 ): Verdict {
@@ -93,6 +93,6 @@ function withNeed(refusal: Refusal, access: Access, folder: string): Refusal {
   return refusal.needs ? { ...refusal, needs: { [access]: folder } } : refusal;
 }
 
-function below({ path, unresolved }: File, name: string): File {
-  return { path: join(path, name), unresolved: from(unresolved, name) };
+function below({ path, unresolved }: ShellFile, name: string): ShellFile {
+  return { path: join(path, name), unresolved: joinAsWritten(unresolved, name) };
 }

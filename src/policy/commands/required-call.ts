@@ -3,13 +3,13 @@ import type { JsonObject } from "../../protocol/messages.js";
 import { offersTool } from "../offer.js";
 import { Mistake, type Policy, type RunPattern, type Wildcard } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
-import { isKnown, literal, type ShellCommand, type Word } from "../shell/line.js";
+import { isKnown, type ShellCommand, type Word } from "../shell/line.js";
 import { fits, overlap } from "../wildcard.js";
 import { programName, startsWith } from "./run-match.js";
-import { parseRunPattern } from "./run-pattern.js";
+import { literalWords, parseRunPattern } from "./run-pattern.js";
 import { spellingsOf } from "./spellings.js";
 
-/** Only paths relative to it are compared, so any folder that holds no files will do. */
+/** A stand-in for the workspace: only relative paths are compared, so an empty one will do. */
 const WORKSPACE = "/dev/null/workspace";
 
 const IDLE =
@@ -31,7 +31,7 @@ export function provesCall(pattern: string, name: string, input: JsonObject): bo
   );
 }
 
-/** An option that the pattern does not name makes it succeed without doing its work. */
+/** Whether an added option, such as `--help`, lets the command succeed without doing its work. */
 function idles({ words }: ShellCommand, wanted: RunPattern, line: string): boolean {
   const added = words.slice(wanted.words.length);
   // To some programs `-h` names a host.
@@ -45,16 +45,16 @@ function idles({ words }: ShellCommand, wanted: RunPattern, line: string): boole
 /** False where the policy surely allows no call that would prove the pattern. */
 export function offersCall(policy: Policy, pattern: string): boolean {
   if (policy.ceiling && !offersCall(policy.ceiling, pattern)) return false;
-  const { words } = parseRequired(pattern);
+  const wanted = parseRequired(pattern);
   const isTool = !/[\s/]/.test(pattern);
   const byWildcard = policy.allow.tool.some((rule) => overlap(rule.pattern, pattern.split("*")));
   if (isTool && (offersTool(policy, pattern) || byWildcard)) return true;
   const presets = policy.presets.map(({ name }) => name);
-  const [, ...others] = spellingsOf(
-    words.map((shape) => literal(shape.join("*"))),
-    presets,
-  );
-  const spellings = [words, ...others.map((each) => each.map(({ text }) => text.split("*")))];
+  const [, ...others] = spellingsOf(literalWords(wanted), presets);
+  const spellings = [
+    wanted.words,
+    ...others.map((each) => each.map(({ text }) => text.split("*"))),
+  ];
   const agrees = (rule: RunPattern) => (words: readonly Wildcard[]) =>
     rule.words.length > 0 &&
     (!rule.exact || rule.words.length >= words.length) &&
@@ -79,7 +79,7 @@ function parseRequired(pattern: string): RunPattern {
   }
 }
 
-/** It can end the shell early with status 0, or put another program behind the name. */
+/** Whether the command can end the shell early with status 0, or put another program behind the name. */
 function mayFakeSuccess({ words, assignments, via, decisive }: ShellCommand): boolean {
   const [name, status] = words.map(({ text }) => text);
   if ([...assignments, ...words].some(({ text }) => text.startsWith("PATH="))) return true;

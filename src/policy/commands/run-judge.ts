@@ -1,11 +1,11 @@
+import { groupBy } from "../../util/group-by.js";
 import { plainGitOptions } from "../inspect/git.js";
-import { file } from "../paths/path-index.js";
 import type { Policy, Rule, RunPattern } from "../policy.js";
 import { launchedBy } from "../shell/launchers.js";
-import { isKnown, literal, nameOf, type ShellCommand, type Word, wordText } from "../shell/line.js";
+import { isKnown, nameOf, type ShellCommand, type Word, wordText } from "../shell/line.js";
 import { deniedBy, quoted, type Refusal, type SuggestedRule } from "../verdict.js";
 import { type Hit, hits, isSurelySet, programName, programOf, startsWith } from "./run-match.js";
-import { isAnyCommand, writeWord } from "./run-pattern.js";
+import { isAnyCommand, literalWords, writeWord } from "./run-pattern.js";
 import { LANGUAGES, spellingsOf } from "./spellings.js";
 import { commonName } from "./synonyms.js";
 
@@ -18,10 +18,10 @@ const MAX_RULE_WORDS = 8;
 export class RunJudge {
   /** The `run: "*"` rule, if there is one. */
   readonly anyCommand: RunRule | undefined;
-  /** A deny or an exception, which syntax that cannot be read could hide. */
+  /** A deny, or an allow with an exception, that unreadable syntax could get round. */
   readonly hideable: RunRule | undefined;
-  readonly #allows: RunIndex;
-  readonly #denies: RunIndex;
+  readonly #allows: ReturnType<typeof indexByProgram>;
+  readonly #denies: ReturnType<typeof indexByProgram>;
   /** Rules that only name a variable: it may be set for any allowed command. */
   readonly #variables: RunRule[];
   readonly #workspace: string;
@@ -35,8 +35,8 @@ export class RunJudge {
     const whole = any.find(({ except }) => except.length === 0);
     this.anyCommand = whole ?? any[0];
     this.hideable = deny.run[0] ?? (whole ? undefined : any[0]);
-    this.#allows = new RunIndex(allow.run);
-    this.#denies = new RunIndex(deny.run);
+    this.#allows = indexByProgram(allow.run);
+    this.#denies = indexByProgram(deny.run);
     this.#variables = allow.run.filter(({ pattern }) => pattern.words.length === 0);
     this.#workspace = workspace;
     this.#languages = LANGUAGES.filter((language) => presets.some(({ name }) => name === language));
@@ -60,19 +60,20 @@ export class RunJudge {
   /** An allowed command that does the same, for a command that no rule allows. */
   equivalent(command: ShellCommand): string | undefined {
     this.#bySpelling ??= new Map(
-      this.#rules.toReversed().flatMap((rule) => {
-        const words = rule.pattern.words.map((shape) => literal(shape.join("*")));
-        return spellingsOf(words, LANGUAGES).map((spelling) => [keyOf(spelling), rule] as const);
-      }),
+      this.#rules
+        .toReversed()
+        .flatMap((rule) =>
+          spellingsOf(literalWords(rule.pattern), LANGUAGES).map((words) => [keyOf(words), rule]),
+        ),
     );
     for (const words of spellingsOf(command.words, LANGUAGES)) {
       for (let length = Math.min(words.length, MAX_RULE_WORDS); length > 0; length--) {
         const rule = this.#bySpelling.get(keyOf(words.slice(0, length)));
         if (!rule) continue;
-        const { exact, words: shapes } = rule.pattern;
+        const { exact } = rule.pattern;
         // Without its operands, a command does something else.
         if (exact && words.slice(length).some(({ text }) => !text.startsWith("-"))) continue;
-        const start = shapes.map((shape) => literal(shape.join("*")));
+        const start = literalWords(rule.pattern);
         const other = { ...command, words: exact ? start : [...start, ...words.slice(length)] };
         const passes = this.matching(other).includes(rule) && this.denials(other).length === 0;
         if (passes) return wordText({ assignments: [], words: other.words });
@@ -87,7 +88,7 @@ export class RunJudge {
     const plainGit = skipped > 0 && { ...command, words: words.toSpliced(1, skipped) };
     const excepted = ({ except }: RunRule) =>
       except.some(({ pattern }) => broadly(pattern, command) !== "no");
-    return this.#allows.candidates(via.length > 0 ? [words, via] : [words]).filter((rule) => {
+    return this.#allows(via.length > 0 ? [words, via] : [words]).filter((rule) => {
       const seen = plainGit && rule.entry.preset === "inspect" ? plainGit : command;
       const matches = isAnyCommand(rule.pattern) || startsWith(rule.pattern, seen, this.#workspace);
       return matches && !excepted(rule);
@@ -108,7 +109,7 @@ export class RunJudge {
   denials(command: ShellCommand): Refusal[] {
     if (!this.hideable) return [];
     const commands = [command.words, ...launchedBy(command.words)];
-    return this.#denies.candidates(commands).flatMap((rule): Refusal[] => {
+    return this.#denies(commands).flatMap((rule): Refusal[] => {
       const hit = broadly(rule.pattern, command);
       const excepted = ({ pattern }: RunRule["except"][number]) =>
         startsWith(pattern, command, this.#workspace);
@@ -150,24 +151,14 @@ function broadly(pattern: RunPattern, command: ShellCommand): Hit {
   return found.includes("yes") ? "yes" : found.includes("maybe") ? "maybe" : "no";
 }
 
-class RunIndex {
-  readonly #byProgram = new Map<string, RunRule[]>();
-  readonly #others: RunRule[] = [];
-
-  constructor(rules: readonly RunRule[]) {
-    for (const rule of rules) {
-      const [name, ...more] = programName(rule.pattern.words[0] ?? ["", ""]);
-      if (name !== undefined && more.length === 0) file(this.#byProgram, name, rule);
-      else this.#others.push(rule);
-    }
-  }
-
-  candidates(commands: readonly (readonly Word[])[]): readonly RunRule[] {
-    let rules = this.#others;
-    for (const words of commands) {
-      const named = this.#byProgram.get(commonName(nameOf(words).toLowerCase()));
-      if (named) rules = rules.length > 0 ? named.concat(rules) : named;
-    }
-    return rules;
-  }
+/** Gives the rules that could match any of these commands: their programs', and those with a wildcard. */
+function indexByProgram(rules: readonly RunRule[]) {
+  const byProgram = groupBy(rules, ({ pattern }) => {
+    const [name, ...more] = programName(pattern.words[0] ?? ["", ""]);
+    return more.length === 0 ? name : undefined;
+  });
+  return (commands: readonly (readonly Word[])[]): RunRule[] => {
+    const names = commands.map((words) => commonName(nameOf(words).toLowerCase()));
+    return [...names.reverse(), undefined].flatMap((name) => byProgram.get(name) ?? []);
+  };
 }

@@ -8,7 +8,7 @@ import { commonName, hasOption, namesOf, subcommandIn, withSynonyms } from "./sy
 /** Whether the command starts with the pattern's words. Further assignments are not judged here. */
 export function startsWith(pattern: RunPattern, command: ShellCommand, workspace: string): boolean {
   const { via } = command;
-  // Most rules for the same program differ in their second word.
+  // A short cut: most rules for the same program differ in their second word.
   const second = pattern.words[1];
   if (second && via.length === 0 && !isSurely(second, command.words[1])) return false;
   const assigned = pattern.assignments.every((shape) =>
@@ -69,7 +69,7 @@ export function hits(pattern: RunPattern, words: readonly Word[], assigned: read
 
   const given = subcommandIn(called, args);
   const denied = wanted[0]?.length === 1 ? namesOf(called, wanted[0].join()) : undefined;
-  // What follows another subcommand is data, but for the name of a script.
+  // The arguments of another subcommand are only data, except the script's name after `run`.
   if (given && denied && given !== denied && given[0] !== "run") return "no";
   // After an option that we do not know, any word may be the subcommand.
   const unsure = !given && args[0]?.text.startsWith("-") === true;

@@ -1,13 +1,14 @@
 /** The text of a `run` rule. Quotes and backslashes work as in the shell; `*` is the one wildcard. */
 import { homedir } from "node:os";
-import { fill, type Variables } from "../config/variables.js";
+import { fillVariables, type Variables } from "../config/variables.js";
 import { Mistake, type RunPattern, type Wildcard } from "../policy.js";
+import { literal, type Word } from "../shell/line.js";
 import { isAnything } from "../wildcard.js";
 
 const TOKEN = /\s+|'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\{[^}]*\}?|[^\s'"\\$*|&;<>`]+|./gs;
 
 export function parseRunPattern(text: string, exact = false, variables?: Variables): RunPattern {
-  const filled = (part: string) => (variables ? fill(part, variables, checkValue) : part);
+  const filled = (part: string) => (variables ? fillVariables(part, variables, checkValue) : part);
   const words: string[][] = [];
   let word: string[] | undefined;
   let syntax: string | undefined;
@@ -43,7 +44,7 @@ export function parseRunPattern(text: string, exact = false, variables?: Variabl
     }
   }
   if (words.length === 0) throw new Mistake('The pattern is empty. Write "*" for any command.');
-  const program = words.findIndex((word) => !isAssignment(word));
+  const program = words.findIndex((word) => !setsVariable(word));
   const assignments = words.splice(0, program < 0 ? words.length : program);
   return { assignments, words, exact, syntax };
 }
@@ -52,7 +53,12 @@ export function isAnyCommand({ assignments, words, exact }: RunPattern): boolean
   return assignments.length === 0 && words.length === 1 && isAnything(words[0]) && !exact;
 }
 
-/** A word of a rule that matches this shape and no more. */
+/** The pattern read as a command, in which each wildcard is a plain `*`. */
+export function literalWords({ words }: RunPattern): Word[] {
+  return words.map((shape) => literal(shape.join("*")));
+}
+
+/** Writes a word of a rule, quoted so that only its wildcards are special. */
 export function writeWord(shape: Wildcard): string {
   if (shape.length === 1 && shape[0] === "") return "''";
   const piece = (text: string) =>
@@ -65,6 +71,6 @@ function checkValue(value: string, name: string): string {
   throw new Mistake(`--var ${name}=${value} would widen the rule. Give a value with no "..".`);
 }
 
-export function isAssignment([start = ""]: Wildcard): boolean {
+export function setsVariable([start = ""]: Wildcard): boolean {
   return /^[A-Za-z_]\w*=/.test(start);
 }

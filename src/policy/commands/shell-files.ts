@@ -3,9 +3,9 @@ import { isAbsolute, join, resolve } from "node:path";
 import type { PolicySettings } from "../../protocol/settings.js";
 import { entriesOf, isFolder } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
-import { pathBelow } from "../../util/paths.js";
+import { isInside } from "../../util/paths.js";
 import type { Operand } from "../inspect/inspection.js";
-import { expandGlob, from } from "../paths/disk.js";
+import { expandGlob, joinAsWritten } from "../paths/disk.js";
 import type { PathJudge } from "../paths/path-judge.js";
 import type { Access } from "../policy.js";
 import { type Found, literal, type Redirect, unknown, type Word } from "../shell/line.js";
@@ -17,7 +17,7 @@ export interface ShellContext {
   workspace: string;
   /** Denied files are hidden from commands, and `/tmp` is their own. */
   sandboxed: boolean;
-  /** Some sandbox limits their network, their writes, and their reads outside the workspace. */
+  /** Some sandbox limits commands' network, their writes, and their reads outside the workspace. */
   confined: boolean;
   planMode: boolean;
   /** `run: "*"` is allowed, so a file whose name is computed may be opened. */
@@ -55,11 +55,11 @@ export function judgeRedirect(
   context: ShellContext,
 ): Verdict[] {
   const judge = (word: Word, cwd: string | undefined): Verdict => {
-    const file = locate(word, cwd);
+    const file = fileNamedBy(word, cwd);
     const free = file && needsNoRule(access, file, context);
     if (free) return free;
     if (access === "write" && context.planMode) return { refused: "Plan mode allows no writing." };
-    if (!file) return computed(word, context);
+    if (!file) return judgeComputedName(word, context);
     const target = context.paths.targetOf(file.unresolved);
     const verdict = context.paths.judge(access, file.path, target);
     if (!isRefusal(verdict)) return { ...verdict, mayBeProc: mayBeProc(target.real) };
@@ -77,8 +77,8 @@ export function judgeOperand(
 ): Verdict[] {
   const { word, use, implied } = operand;
   if (word.found) return judgeFound(word.found, use, cwd, context);
-  const file = locate(word, cwd);
-  if (!file) return [computed(word, context)];
+  const file = fileNamedBy(word, cwd);
+  if (!file) return [judgeComputedName(word, context)];
   const { paths } = context;
   const { path, unresolved } = file;
   const free = needsNoRule("read", file, context);
@@ -88,7 +88,7 @@ export function judgeOperand(
   const proc = { mayBeProc: mayBeProc(target.real) };
   if (!target.isFolder) return [paths.judge("read", path, target), proc];
   const real = target.real ?? path;
-  const home = implied && pathBelow(context.workspace, real) !== undefined;
+  const home = implied && isInside(context.workspace, real);
   const folder = home ? (paths.ban("read", real, true) ?? {}) : paths.judgeSearch(path, target);
   if (use !== "tree" || isRefusal(folder)) return [folder];
   // The sandbox hides what is denied, but not what is merely not allowed.
@@ -106,7 +106,7 @@ function judgeFound(
     use: use === "names" ? use : "tree",
     followsLinks: true,
     splitsNames: piped,
-    // A program that reads folders would read all in one that has the name.
+    // `-name` narrows nothing for a recursive program, which reads all of a folder that matches.
     skips: name && use === "content" ? (file, folder) => !folder && !fits(name, file) : undefined,
   };
   const words = roots.flatMap((root) => expand(root, cwd));
@@ -119,15 +119,15 @@ export function about(part: string): (verdict: Verdict) => Verdict {
     isRefusal(verdict) ? { ...verdict, refused: `${part}: ${verdict.refused}` } : verdict;
 }
 
-export interface File {
+export interface ShellFile {
   path: string;
   unresolved: string;
 }
 
-export function locate(word: Word, cwd: string | undefined): File | undefined {
+export function fileNamedBy(word: Word, cwd: string | undefined): ShellFile | undefined {
   const start = isAbsolute(word.text) ? "/" : cwd;
   if (word.kind !== "literal" || start === undefined) return undefined;
-  return { path: resolve(start, word.text), unresolved: from(start, word.text) };
+  return { path: resolve(start, word.text), unresolved: joinAsWritten(start, word.text) };
 }
 
 function mayBeProc(real = "/"): boolean {
@@ -136,7 +136,7 @@ function mayBeProc(real = "/"): boolean {
 
 export function needsNoRule(
   access: Access,
-  file: File,
+  file: ShellFile,
   context: ShellContext,
 ): Verdict | undefined {
   const { path, unresolved } = file;
@@ -144,23 +144,26 @@ export function needsNoRule(
   if (context.confined && context.trusting) {
     const { paths, workspace } = context;
     const { real = workspace } = paths.targetOf(unresolved);
-    if ([paths.unalias(path), real].every((each) => pathBelow(workspace, each) === undefined)) {
+    if ([paths.unalias(path), real].every((each) => !isInside(workspace, each))) {
       return paths.ban(access, path) ?? paths.ban(access, real) ?? { mayBeProc: mayBeProc(real) };
     }
   }
-  if (!context.sandboxed || pathBelow("/tmp", path) === undefined) return undefined;
+  if (!context.sandboxed || !isInside("/tmp", path)) return undefined;
   // A workspace that lies in /tmp is mounted there, with the repository around it.
   const shared = [context.workspace, context.paths.workspaceAlias].flatMap(
     (workspace) => /^\/tmp\/[^/]+/.exec(workspace) ?? [],
   );
   const climbs = unresolved.split("/").includes("..");
-  if (climbs || shared.some((top) => pathBelow(top, path) !== undefined)) return undefined;
+  if (climbs || shared.some((top) => isInside(top, path))) return undefined;
   // A search of all /tmp would reach that workspace.
   if (path === "/tmp" && shared.length > 0) return undefined;
   return context.paths.ban(access, path) ?? {};
 }
 
-export function computed(word: Word, { anyCommand }: Pick<ShellContext, "anyCommand">): Verdict {
+export function judgeComputedName(
+  word: Word,
+  { anyCommand }: Pick<ShellContext, "anyCommand">,
+): Verdict {
   if (anyCommand) return { mayBeProc: true };
   const cause =
     word.kind === "literal"

@@ -4,7 +4,7 @@ import { literal, type Word } from "../shell/line.js";
 
 /** Lists are split at spaces. `a,b` are two names for one thing. */
 interface Syntax {
-  /** Only those whose arguments are data. `git subtree` is missing, so `git subtree push` is a push. */
+  /** Subcommands whose arguments are data. `git subtree` is missing, so `git subtree push` is a push. */
   subcommands?: string;
   /** Options before the subcommand that take no value, and those that take the next word. */
   flags?: string;

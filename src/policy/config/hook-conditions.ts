@@ -69,7 +69,7 @@ function pathCondition(
   workspace: string,
   root: string,
 ): (input: JsonObject) => boolean {
-  // There `//x` is absolute, and `/x` starts at the project's root.
+  // In Claude Code `//x` is absolute, and `/x` starts at the project's root.
   const text = detail.startsWith("//") ? detail.slice(1) : detail.replace(/^\//, "./");
   const pattern = parsePathPattern(text, { workspace: root, anyDepth: true, ignoreCase: true });
   return (input) => {

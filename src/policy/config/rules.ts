@@ -15,7 +15,7 @@ import {
 } from "../policy.js";
 import type { PolicyDocument } from "./schema.js";
 import { checkHost, checkVariableName, eachOf } from "./values.js";
-import { fill, type Variables } from "./variables.js";
+import { fillVariables, type Variables } from "./variables.js";
 import type { KeyPath, YamlFile } from "./yaml-file.js";
 
 export interface Origin {
@@ -25,6 +25,7 @@ export interface Origin {
   preset?: string | undefined;
 }
 
+type Parsed<Pattern> = Pick<Rule<Pattern>, "text" | "pattern">;
 type Written = NonNullable<PolicyDocument["allow"]>[number] &
   NonNullable<PolicyDocument["deny"]>[number];
 
@@ -37,27 +38,20 @@ export function addRules(policy: Policy, origin: Origin): void {
       addRule(policy, origin, effect, written, [effect, index]);
     }
   }
-  const scratch = eachOf(file, ["scratch"], document.scratch, (written, path) => {
+  eachOf(file, ["scratch"], document.scratch, (written, path) => {
     const text = fillPath(written, variables);
     const pattern = parsePathPattern(text, { workspace, anyDepth: false, ignoreCase: false });
-    return {
-      kind: "write" as const,
-      text,
-      pattern,
-      except: [],
-      entry: { at: file.at(path), preset },
-    };
+    const entry = { at: file.at(path), preset };
+    policy.scratch.push({ kind: "write", text, pattern, except: [], entry });
   });
-  const unprotect = eachOf(file, ["unprotect"], document.unprotect, (text) => {
+  eachOf(file, ["unprotect"], document.unprotect, (text) => {
     checkUnprotect(text, policy.root);
-    return text;
+    policy.unprotect.push(text);
   });
-  policy.scratch = policy.scratch.concat(scratch);
-  policy.unprotect = policy.unprotect.concat(unprotect);
   for (const [index, test] of (document.tests ?? []).entries()) {
     file.atKey(["tests", index], () => {
-      const kind = kindOf(test, "test");
-      const subject = fill(test[kind] ?? "", variables).replaceAll("\\${", "${");
+      const kind = soleKindOf(test, "test");
+      const subject = fillVariables(test[kind] ?? "", variables).replaceAll("\\${", "${");
       policy.tests.push({
         ...checkCall({ kind, subject, with: test.with }),
         expect: test.expect,
@@ -74,7 +68,7 @@ function addRule(
   written: Written,
   path: KeyPath,
 ): void {
-  const kind = file.atKey(path, () => kindOf(written, "rule"));
+  const kind = file.atKey(path, () => soleKindOf(written, "rule"));
   const misplaced = (["exact", "env", "network"] as const).find((key) => key in written);
   if (misplaced && kind !== "run") {
     throw file.error([...path, misplaced], `"${misplaced}" belongs on a run rule. Remove it here.`);
@@ -87,11 +81,13 @@ function addRule(
     const texts = [value].flat().map(String);
     if (texts.length === 0)
       throw file.error(here, `"${name}" is an empty list. Give it a pattern.`);
-    const split = (text: string) => text.split("*").map((piece) => fill(piece, variables));
+    const split = (text: string) => text.split("*").map((piece) => fillVariables(piece, variables));
     return [name, eachOf(file, here, texts, split)] as [string, Wildcard[]];
   });
   const filled = (key: "env" | "network", check: (text: string) => string) =>
-    eachOf(file, [...path, key], written[key], (text) => check(fill(text, variables, noWildcard)));
+    eachOf(file, [...path, key], written[key], (text) =>
+      check(fillVariables(text, variables, noWildcard)),
+    );
   const entry: Entry = {
     at: file.at(path),
     preset,
@@ -123,19 +119,19 @@ function addRule(
           `\`${text}\` holds ${pattern.syntax}, so it would stop nothing: a rule is matched against one command at a time. Name each command alone.`,
         );
       }
-      return { text: fill(text, variables), pattern };
+      return { text: fillVariables(text, variables), pattern };
     });
   } else if (kind === "tool") {
     add(rules.tool, (text) => ({
-      text: fill(text, variables),
+      text: fillVariables(text, variables),
       pattern: checkToolName(text)
         .split("*")
         // A server's `db.drop` is offered as `db_drop`, and a deny of either must hold.
-        .map((piece) => fill(piece, variables).replace(/[^\w-]/g, "_")),
+        .map((piece) => fillVariables(piece, variables).replace(/[^\w-]/g, "_")),
     }));
   } else if (kind === "fetch") {
     add(rules.fetch, (written) => {
-      const text = checkHost(fill(written, variables, noWildcard));
+      const text = checkHost(fillVariables(written, variables, noWildcard));
       return { text, pattern: text };
     });
   } else {
@@ -151,12 +147,7 @@ function addRule(
   }
 }
 
-interface Parsed<Pattern> {
-  text: string;
-  pattern: Pattern;
-}
-
-export function kindOf(written: Partial<Record<Kind, unknown>>, noun: string): Kind {
+export function soleKindOf(written: Partial<Record<Kind, unknown>>, noun: string): Kind {
   const [kind, second] = KINDS.filter((each) => written[each] !== undefined);
   if (!kind) throw new Mistake(`This ${noun} needs one of ${KINDS.join(", ")}.`);
   if (second) {

@@ -27,7 +27,7 @@ const allow = z.strictObject({
 });
 const deny = z.strictObject({ ...kinds, except: texts, with: parameters, reason, stop: flag });
 
-/** Built only for a policy that has them. */
+/** The schema of a rare key is built only for a policy that has the key, which speeds the start. */
 const later = <T extends z.ZodMiniType>(build: () => T) => z.nullish(z.lazy(build));
 
 const test = () => {

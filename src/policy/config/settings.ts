@@ -1,5 +1,6 @@
-/** Adds all of one file that is not a rule. Lists grow; a single value replaces the earlier one. */
-import { HOOK_EVENTS, type McpServerConfig } from "../../protocol/settings.js";
+/** Adds one file's settings to a policy. Lists grow; a single value replaces the earlier one. */
+import { HOOK_EVENTS } from "../../protocol/settings.js";
+import { isHttpUrl } from "../../util/variables.js";
 import { fillPath, parsePathPattern } from "../paths/path-pattern.js";
 import { Mistake, type Policy } from "../policy.js";
 import { compileCondition, compileMatcher } from "./hook-conditions.js";
@@ -14,12 +15,8 @@ export function addSettings(policy: Policy, origin: Origin): void {
   const { settings } = policy;
   const { file, document } = origin;
   for (const key of ["env", "unmask", "network"] as const) {
-    const added = eachOf(
-      file,
-      [key],
-      document[key],
-      key === "network" ? checkHost : checkVariableName,
-    );
+    const check = key === "network" ? checkHost : checkVariableName;
+    const added = eachOf(file, [key], document[key], check);
     settings[key] = [...new Set([...settings[key], ...added])];
   }
   settings.sandbox = document.sandbox ?? settings.sandbox;
@@ -44,10 +41,12 @@ export function addSettings(policy: Policy, origin: Origin): void {
   settings.testFiles = settings.testFiles.concat(testFiles);
   addHooks(policy, origin);
   for (const [name, written] of Object.entries(document.mcp ?? {})) {
-    const common = { name, optional: written.optional ?? false, at: file.at(["mcp", name]) };
+    const transport = file.atKey(["mcp", name], () => transportOf(name, written));
     const server = {
-      ...common,
-      ...file.atKey(["mcp", name], () => transportOf(name, written)),
+      name,
+      optional: written.optional ?? false,
+      at: file.at(["mcp", name]),
+      ...transport,
     };
     settings.mcp = [...settings.mcp.filter((earlier) => earlier.name !== name), server];
   }
@@ -93,12 +92,9 @@ function addHooks(policy: Policy, { file, document }: Origin): void {
 }
 
 type Server = NonNullable<PolicyDocument["mcp"]>[string];
-type Transport<T = McpServerConfig> = T extends unknown
-  ? Omit<T, "name" | "optional" | "at">
-  : never;
 
-function transportOf(name: string, server: Server): Transport {
-  const { command, url } = server;
+function transportOf(name: string, server: Server) {
+  const { command, args = [], env, url, headers } = server;
   if (!/^[\w-]+$/.test(name) || name.includes("__")) {
     throw new Mistake(`"${name}" becomes part of tool names. Use letters, digits, - and single _.`);
   }
@@ -112,18 +108,13 @@ function transportOf(name: string, server: Server): Transport {
     );
   }
   if (command !== undefined) {
-    return {
-      type: "stdio",
-      command,
-      args: server.args?.map(String) ?? [],
-      env: asText(server.env),
-    };
+    return { type: "stdio" as const, command, args: args.map(String), env: asText(env) };
   }
   if (url === undefined) throw new Mistake(`The server "${name}" needs a "command" or a "url".`);
-  if (!url.includes("${") && !(/^https?:\/\//i.test(url) && URL.canParse(url))) {
+  if (!url.includes("${") && !isHttpUrl(url)) {
     throw new Mistake(`The "url" of "${name}" is no address. Start it with https:// or http://.`);
   }
-  return { type: "http", url, headers: asText(server.headers) };
+  return { type: "http" as const, url, headers: asText(headers) };
 }
 
 function asText(values: Record<string, unknown> = {}): Record<string, string> {

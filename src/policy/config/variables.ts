@@ -4,7 +4,7 @@ import { Mistake } from "../policy.js";
 export type Variables = Readonly<Record<string, string>>;
 
 /** Fills each `${NAME}` with what `literal` makes of its value. `\${NAME}` is left alone. */
-export function fill(
+export function fillVariables(
   text: string,
   variables: Variables,
   literal: (value: string, name: string, offset: number) => string = (value) => value,

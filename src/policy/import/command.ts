@@ -1,6 +1,6 @@
-/** `Bash(…)`. There a pattern is matched against the command's text; here, word by word. */
+/** Translates `Bash(…)`. Claude Code matches a command's text, and a policy matches word by word. */
 
-import { isAssignment, parseRunPattern, writeWord } from "../commands/run-pattern.js";
+import { parseRunPattern, setsVariable, writeWord } from "../commands/run-pattern.js";
 import type { Wildcard } from "../policy.js";
 import { isAnything } from "../wildcard.js";
 import { type DraftRule, leftOut, type Translation } from "./draft.js";
@@ -15,7 +15,7 @@ export function allowCommand(pattern: string): Translation {
   const { words, open, whole } = readPattern(pattern);
   if (!whole) return leftOut("It holds shell syntax, and a rule names one plain command.");
   if (words.length === 0) return { rules: [run("*")] };
-  if (!open && words.every(isAssignment)) return leftOut("It names no command.");
+  if (!open && words.every(setsVariable)) return leftOut("It names no command.");
   const program = words[0]?.join("") ?? "";
   if (open && NEVER_BY_PREFIX.includes(program)) {
     return leftOut(
@@ -35,7 +35,7 @@ export function allowCommand(pattern: string): Translation {
 
 export function denyCommand(pattern: string): Translation {
   const { words, open, whole } = readPattern(pattern);
-  const start = words.findIndex((word) => !isAssignment(word));
+  const start = words.findIndex((word) => !setsVariable(word));
   const assignments = words.splice(0, start < 0 ? words.length : start);
   const [program, ...args] = words;
   if (!whole && assignments.length === 0 && words.every(isAnything)) {

@@ -9,17 +9,11 @@ export interface DraftRule {
 }
 
 /** How the policy differs from its source, the most pressing first. */
-const DIFFERENCES = ["wider", "left out", "stricter", "to do"] as const;
-export type Difference = (typeof DIFFERENCES)[number];
-
-export interface Note {
-  difference: Difference;
-  subjects: string[];
-  why: string;
-}
+export const DIFFERENCES = ["wider", "left out", "stricter", "to do"] as const;
+type Difference = (typeof DIFFERENCES)[number];
 
 /** A policy in the making, with all that could not be carried over as it was. */
-export class Draft {
+export class PolicyDraft {
   readonly allow: DraftRule[] = [];
   readonly deny: DraftRule[] = [];
   readonly folders: string[] = [];
@@ -30,21 +24,10 @@ export class Draft {
   readonly sections = new Set<string>();
   wasSandboxed = false;
   needsSandbox = false;
-  readonly #notes = new Map<string, { difference: Difference; why: string; of: Set<string> }>();
+  readonly notes: { difference: Difference; subject: string; why: string }[] = [];
 
-  /** Subjects with one explanation share a note. */
   note(difference: Difference, subject: string, why: string): void {
-    const note = this.#notes.get(difference + why) ?? { difference, why, of: new Set() };
-    this.#notes.set(difference + why, note);
-    note.of.add(subject);
-  }
-
-  notes(): Note[] {
-    return DIFFERENCES.flatMap((wanted) =>
-      [...this.#notes.values()]
-        .filter(({ difference }) => difference === wanted)
-        .map(({ difference, of, why }) => ({ difference, subjects: [...of], why })),
-    );
+    this.notes.push({ difference, subject, why });
   }
 }
 

@@ -1,13 +1,13 @@
 /** Claude Code's permissions, hooks and servers as a policy. */
 import { ConfigError } from "../../protocol/ending.js";
-import { Draft } from "./draft.js";
+import { PolicyDraft } from "./draft.js";
 import { addPermission } from "./permission.js";
 import { remarksOn, render } from "./render.js";
 import { importSettings, parseSettings } from "./settings.js";
 import { splitToolList } from "./tool-list.js";
 import { problemWith } from "./trial.js";
 
-export interface ImportSources {
+interface ImportSources {
   /** `anchor` is where the file's `/x` patterns start: `.` for a project's settings. */
   files: { name: string; text: string; anchor: string }[];
   allowedTools: string[];
@@ -24,15 +24,13 @@ const NEEDS_NETWORK =
   /^(git (push|pull|fetch|clone)|(npm|pnpm|yarn|bun) (i|ci|install|add)|(pip3?|uv|poetry) (install|sync|add)|go (get|mod)|cargo (fetch|install)|curl|wget|gh)\b/;
 
 export async function importPolicy(sources: ImportSources): Promise<Imported> {
-  const draft = new Draft();
+  const draft = new PolicyDraft();
   for (const { name, text, anchor } of sources.files) {
     await importSettings(draft, parseSettings(name, text), anchor);
   }
-  for (const rule of sources.allowedTools.flatMap(splitToolList)) {
-    addPermission(draft, "allow", rule, ".");
-  }
-  for (const rule of sources.disallowedTools.flatMap(splitToolList)) {
-    addPermission(draft, "deny", rule, ".");
+  for (const effect of ["allow", "deny"] as const) {
+    const lists = effect === "allow" ? sources.allowedTools : sources.disallowedTools;
+    for (const rule of lists.flatMap(splitToolList)) addPermission(draft, effect, rule, ".");
   }
   openFolders(draft);
   grantGithub(draft);
@@ -46,14 +44,14 @@ export async function importPolicy(sources: ImportSources): Promise<Imported> {
 }
 
 /** An additional directory is to Claude Code what the workspace is. */
-function openFolders(draft: Draft): void {
+function openFolders(draft: PolicyDraft): void {
   const writable = draft.allow.some(({ kind, pattern }) => kind === "write" && pattern === "**");
   for (const pattern of draft.folders)
     draft.allow.push({ kind: writable ? "write" : "read", pattern });
 }
 
 /** Outside its sandbox, Claude Code gave every command the network and all variables. */
-function grantGithub(draft: Draft): void {
+function grantGithub(draft: PolicyDraft): void {
   if (draft.wasSandboxed) return;
   for (const rule of draft.allow) {
     if (rule.kind !== "run" || !/^gh( |$)/.test(rule.pattern)) continue;
@@ -65,7 +63,7 @@ function grantGithub(draft: Draft): void {
   }
 }
 
-function noteWhatIsStillNeeded(draft: Draft): void {
+function noteWhatIsStillNeeded(draft: PolicyDraft): void {
   for (const { kind, pattern, options } of draft.allow) {
     const server = /^mcp__(.+?)__/.exec(pattern)?.[1];
     if (kind === "tool" && server && !draft.mcp.has(server)) {

@@ -6,10 +6,8 @@ export function pathPattern(written: string, anchor: string, effect: "allow" | "
   // Gitignore has no braces. An allow must not gain what they list; a deny may.
   const special = effect === "allow" ? /\\.|[{}$]|(?<=[*?+@!])\(/gs : /\\.|\$|(?<=[*?+@!])\(/gs;
   const text = written.replace(special, (found) => (found.length === 1 ? `\\${found}` : found));
-  return checked(rooted(text, anchor, effect));
-}
-
-function checked(pattern: string): string {
+  const pattern = rooted(text, anchor, effect);
+  // Parsing throws the `Mistake` for a pattern that no policy could hold.
   parsePathPattern(pattern, { workspace: "/workspace", anyDepth: false, ignoreCase: false });
   return pattern;
 }

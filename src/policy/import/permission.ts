@@ -1,4 +1,4 @@
-/** One permission rule. Where ours cannot say the same, an allow shrinks and a deny grows. */
+/** Translates one permission rule. Where a policy cannot say the same, an allow shrinks and a deny grows. */
 import { factsOf, TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { nearest } from "../../util/nearest.js";
@@ -6,7 +6,7 @@ import { checkHost } from "../config/values.js";
 import { Mistake } from "../policy.js";
 import { fits } from "../wildcard.js";
 import { allowCommand, denyCommand } from "./command.js";
-import { type Draft, type DraftRule, leftOut, type Translation } from "./draft.js";
+import { type DraftRule, leftOut, type PolicyDraft, type Translation } from "./draft.js";
 import { pathPattern } from "./path.js";
 
 export type Effect = "allow" | "ask" | "deny";
@@ -21,7 +21,12 @@ const WHOLE_TOOL = "It covers the whole tool. To test its parameters, add `with`
 
 const tool = (pattern: string): DraftRule => ({ kind: "tool", pattern });
 
-export function addPermission(draft: Draft, effect: Effect, written: string, anchor: string): void {
+export function addPermission(
+  draft: PolicyDraft,
+  effect: Effect,
+  written: string,
+  anchor: string,
+): void {
   const subject = `${effect} ${written}`;
   try {
     const { rules, note } = translate(effect, written, anchor);

@@ -1,13 +1,15 @@
 import { Document, isMap, isScalar, visit } from "yaml";
-import type { Draft, DraftRule, Note } from "./draft.js";
+import { groupBy } from "../../util/group-by.js";
+import type { DraftRule, PolicyDraft } from "./draft.js";
+import { DIFFERENCES } from "./draft.js";
 
 const READ_ONLY_SET =
   "The inspect preset stands in for the read-only commands that Claude Code allows without a rule.";
 
-/** What an older YAML reader, a terminal or a runner could take for a line's end or an order. */
+/** Characters that an older YAML reader, a terminal or a runner takes for a line end or a command. */
 const UNSAFE = /[^\P{Cc}\n]|[\u2028\u2029\ufeff\ufffe\uffff]|#(?=#\[)/gu;
 
-export function render(draft: Draft, remarks: string[]): string {
+export function render(draft: PolicyDraft, remarks: string[]): string {
   const document = new Document(
     {
       version: 1,
@@ -41,14 +43,15 @@ export function render(draft: Draft, remarks: string[]): string {
   return `${comments.map((line) => `# ${line}\n`).join("")}${body}`;
 }
 
-/** Lines that are safe in a comment. */
-export function remarksOn(draft: Draft): string[] {
-  return [READ_ONLY_SET, ...draft.notes().flatMap(describeNote)];
-}
-
-function describeNote({ difference, subjects, why }: Note): string[] {
-  const lines = [`${difference}: ${why}`, ...subjects.map((subject) => `  - ${subject}`)];
-  return lines.map((line) => escaped(line).replaceAll("\n", "\\n"));
+/** Lines that are safe in a comment. Subjects with one explanation share it. */
+export function remarksOn({ notes }: PolicyDraft): string[] {
+  const sorted = DIFFERENCES.flatMap((each) =>
+    notes.filter(({ difference }) => difference === each),
+  );
+  const lines = [...groupBy(sorted, ({ difference, why }) => `${difference}: ${why}`)].flatMap(
+    ([heading, same]) => [heading, ...new Set(same.map(({ subject }) => `  - ${subject}`))],
+  );
+  return [READ_ONLY_SET, ...lines.map((line) => escaped(line).replaceAll("\n", "\\n"))];
 }
 
 function escaped(text: string): string {
@@ -58,15 +61,10 @@ function escaped(text: string): string {
 /** Rules that differ only in their pattern share an entry, and so can share a call's grants. */
 function entries(rules: DraftRule[]): object[] | undefined {
   if (rules.length === 0) return undefined;
-  const groups = new Map<string, { rule: DraftRule; patterns: Set<string> }>();
-  for (const rule of rules) {
-    const key = JSON.stringify([rule.kind, rule.options]);
-    const group = groups.get(key) ?? { rule, patterns: new Set() };
-    groups.set(key, group);
-    group.patterns.add(rule.pattern);
-  }
-  return [...groups.values()].map(({ rule, patterns }) => ({
-    [rule.kind]: patterns.size === 1 ? rule.pattern : [...patterns],
-    ...rule.options,
-  }));
+  const groups = groupBy(rules, ({ kind, options }) => JSON.stringify([kind, options]));
+  return [...groups.values()].map((same) => {
+    const [{ kind, pattern, options }] = same;
+    const patterns = [...new Set(same.map((rule) => rule.pattern))];
+    return { [kind]: patterns.length === 1 ? pattern : patterns, ...options };
+  });
 }

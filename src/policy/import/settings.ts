@@ -6,7 +6,7 @@ import { nearest } from "../../util/nearest.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { unsetIn } from "../../util/variables.js";
 import { escapeGlob } from "../paths/path-pattern.js";
-import type { Draft } from "./draft.js";
+import type { PolicyDraft } from "./draft.js";
 import { addPermission } from "./permission.js";
 import { problemWithPart } from "./trial.js";
 
@@ -70,7 +70,7 @@ export function parseSettings(name: string, text: string): Settings {
 }
 
 export async function importSettings(
-  draft: Draft,
+  draft: PolicyDraft,
   settings: Settings,
   anchor: string,
 ): Promise<void> {
@@ -86,7 +86,7 @@ export async function importSettings(
 }
 
 /** Other clients keep keys of their own in the same file. */
-async function addServer(draft: Draft, name: string, written: unknown): Promise<void> {
+async function addServer(draft: PolicyDraft, name: string, written: unknown): Promise<void> {
   const entries = Object.entries(Object(written));
   const server = Object.fromEntries(entries.filter(([key]) => SERVER_KEYS.includes(key)));
   const { disabled, enabled } = Object(written);
@@ -105,7 +105,11 @@ async function addServer(draft: Draft, name: string, written: unknown): Promise<
   noteOtherKeys(draft, `mcpServers.${name}.`, Object(written), known);
 }
 
-function addPermissions(draft: Draft, permissions: z.infer<typeof Permissions>, anchor: string) {
+function addPermissions(
+  draft: PolicyDraft,
+  permissions: z.infer<typeof Permissions>,
+  anchor: string,
+) {
   for (const effect of ["allow", "ask", "deny"] as const) {
     for (const rule of permissions[effect]) addPermission(draft, effect, rule, anchor);
   }
@@ -120,7 +124,7 @@ function addPermissions(draft: Draft, permissions: z.infer<typeof Permissions>, 
   noteOtherKeys(draft, "permissions.", permissions, Object.keys(Permissions.shape));
 }
 
-async function addSandbox(draft: Draft, sandbox: z.infer<typeof Sandbox>): Promise<void> {
+async function addSandbox(draft: PolicyDraft, sandbox: z.infer<typeof Sandbox>): Promise<void> {
   if (!sandbox.enabled) return draft.note("left out", "sandbox", "It is not enabled.");
   draft.wasSandboxed = true;
   draft.needsSandbox ||= sandbox.failIfUnavailable === true;
@@ -129,7 +133,7 @@ async function addSandbox(draft: Draft, sandbox: z.infer<typeof Sandbox>): Promi
   }
   const { network, filesystem } = sandbox;
   for (const host of network?.allowedDomains ?? []) {
-    // Ours has no exceptions, so a wildcard could let a denied host in.
+    // `network` takes no exceptions, so a wildcard could let a denied host in.
     const denied = network?.deniedDomains.some(
       (other) => other === host || (other + host).includes("*"),
     );
@@ -153,7 +157,7 @@ async function addSandbox(draft: Draft, sandbox: z.infer<typeof Sandbox>): Promi
   noteOtherKeys(draft, "sandbox.filesystem.", filesystem ?? {}, ["denyRead", "denyWrite"]);
 }
 
-async function addHooks(draft: Draft, events: NonNullable<Settings["hooks"]>): Promise<void> {
+async function addHooks(draft: PolicyDraft, events: NonNullable<Settings["hooks"]>): Promise<void> {
   for (const [event, groups] of Object.entries(events)) {
     for (const { matcher: written, hooks } of groups) {
       // Claude Code still matches Agent by its earlier name.
@@ -179,8 +183,8 @@ function unsupported(event: string, hook: Record<string, unknown>): string | und
   return hook.async || hook.asyncRewake ? "No hook runs in the background here." : undefined;
 }
 
-/** A misspelt `deny` did nothing there either, but its author should learn of it. */
-function noteOtherKeys(draft: Draft, prefix: string, section: object, known: string[]): void {
+/** A misspelt `deny` did nothing in Claude Code either, but its author should learn of it. */
+function noteOtherKeys(draft: PolicyDraft, prefix: string, section: object, known: string[]): void {
   for (const key of Object.keys(section).filter((each) => !known.includes(each))) {
     const meant = nearest(key, known);
     const why =

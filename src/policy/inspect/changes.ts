@@ -3,7 +3,7 @@ import { literal, type Word } from "../shell/line.js";
 import { has, readArguments } from "./options.js";
 import { isPlainSed } from "./scripts.js";
 
-export interface Changes {
+export interface FileChanges {
   /** What keeps its files from being told, such as "the option -t". */
   unsafe?: string | undefined;
   /** `folder`: makes or removes an empty one. `copy` and `move`: the last operand is the target. */
@@ -12,7 +12,7 @@ export interface Changes {
 }
 
 interface Changer {
-  action: Changes["action"];
+  action: FileChanges["action"];
   /** The only options that it may have. */
   flags: string;
   valued?: string;
@@ -42,7 +42,7 @@ const CHANGERS = new Map<string, Changer>(
 const MODE = /^(0?[0-7]{3}|[ugoa]*[-+=][rwxX]+(,[ugoa]*[-+=][rwxX]+)*)$/;
 
 /** Nothing for a program that is not one of the preset. Globs are already expanded. */
-export function changesOf(words: readonly Word[]): Changes | undefined {
+export function changesOf(words: readonly Word[]): FileChanges | undefined {
   const length = words[0]?.text === "git" ? 2 : 1;
   const name = words
     .slice(0, length)
@@ -51,7 +51,7 @@ export function changesOf(words: readonly Word[]): Changes | undefined {
   const changer = CHANGERS.get(name);
   if (!changer) return undefined;
   const { action, flags, valued } = changer;
-  const refuse = (unsafe: string): Changes => ({ unsafe, action, operands: [] });
+  const refuse = (unsafe: string): FileChanges => ({ unsafe, action, operands: [] });
   const args = words.slice(length);
   const computed = args.find(({ kind }) => kind !== "literal");
   if (computed) return refuse(`${computed.text}, which could be any file`);
@@ -63,18 +63,18 @@ export function changesOf(words: readonly Word[]): Changes | undefined {
   if (name === "sed" && args.some(({ text }) => /^-[a-z]*i.|^--i[\w-]*=/i.test(text))) {
     return refuse("a backup");
   }
-  const { options, operands } = readArguments({ operands: "names", flags, valued }, args);
+  const { options, given, operands } = readArguments({ operands: "names", flags, valued }, args);
   const other = options.find((option) => !has(flags, option.name) && !has(valued, option.name));
   if (other) return refuse(`the option ${other.name}`);
   // Git expands these itself, over files that need not be on the disk.
   const pattern = length === 2 && operands.find(({ text }) => /^:|[*?[\\]/.test(text));
   if (pattern) return refuse(`the pattern ${pattern.text}`);
   if (name === "sed") {
-    const given = options.filter((option) => has(valued, option.name)).map(({ value }) => value);
-    const scripts = given.length > 0 ? given : [operands.shift()];
+    const scripts = given(valued).map(({ value }) => value);
+    if (scripts.length === 0) scripts.push(operands.shift());
     const isPlain = (word = literal("w")) => !word.globbed && isPlainSed(word.text);
     if (!scripts.every(isPlain)) return refuse("a script that may do more than replace and delete");
-    if (!options.some((option) => has("-i --in-place", option.name))) operands.length = 0;
+    if (given("-i --in-place").length === 0) operands.length = 0;
   }
   return { action, operands };
 }

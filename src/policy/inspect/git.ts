@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { targetOf } from "../../util/links.js";
-import { from } from "../paths/disk.js";
+import { joinAsWritten } from "../paths/disk.js";
 import { type Line, literal, type Word } from "../shell/line.js";
 import type { Inspection, Operand } from "./inspection.js";
 import { has, readArguments } from "./options.js";
@@ -72,12 +72,11 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
   }
 
   const program = SUBCOMMANDS[name] ?? COMMON;
-  const { options, operands: named, computed } = readArguments(program, args);
+  const { given, operands: named, computed } = readArguments(program, args);
   const inFolder = (word: Word) =>
     word.kind === "literal" && word.text[0] !== "/" ? literal(folder + word.text) : word;
-  const given = (list: string) => options.filter((option) => has(list, option.name));
   if (name === "grep" && given("-e -f").length === 0) named.shift();
-  // Outside the index git reads the disk, as `diff` and `grep` do. A path that leaves does it too.
+  // Outside the index git reads the disk, as `diff` and `grep` do. So does a diff of an outside path.
   const leaves = named.some(({ text }) => /^\/|(^|\/)\.\.(\/|$)/.test(text));
   const onDisk = given("--no-index --untracked").length > 0 || (name === "diff" && leaves);
   const everywhere = named.length === 0 || named.some(({ text }) => /[*?[:]/.test(text));
@@ -87,14 +86,14 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
     if (path) operands.push({ word: inFolder(literal(path)), use: "content" });
     else operands.push({ word: inFolder(word), use: onDisk ? "tree" : "mention" });
   }
-  for (const { value } of given(program.files ?? "")) {
+  for (const { value } of given(program.files)) {
     if (value) operands.push({ word: inFolder(value), use: "content" });
   }
   for (const { value } of name === "log" ? given("-L") : []) {
     const path = value?.text.split(":").at(-1);
     if (path) operands.push({ word: inFolder(literal(path)), use: "content" });
   }
-  const [option] = given(program.unsafe ?? "");
+  const [option] = given(program.unsafe);
   const [word] = computed;
   const unsafe = word && `${word.text}, which could be any option`;
   return { unsafe: option ? `the option ${option.name}` : unsafe, operands };
@@ -110,7 +109,7 @@ export function mayBeForged(
     ({ access, target }) => access === "write" && /(^|\/)HEAD$/i.test(target.text),
   );
   if (makesHead || cwd === undefined) return true;
-  let folder = targetOf(from(cwd, operands[0]?.word.text ?? ".")).real ?? "/";
+  let folder = targetOf(joinAsWritten(cwd, operands[0]?.word.text ?? ".")).real ?? "/";
   for (; folder !== "/" && !existsSync(join(folder, ".git")); folder = dirname(folder)) {
     if (existsSync(join(folder, "HEAD")) && !/\/\.git(\/|$)/.test(folder)) return true;
   }

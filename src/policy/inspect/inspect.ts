@@ -25,8 +25,7 @@ export function inspect(words: readonly Word[]): Inspection | undefined {
   if (program.operands === "text") return { operands: [] };
 
   const parsed = readArguments(program, args);
-  const { options, computed } = parsed;
-  const given = (list: string | undefined) => options.filter((option) => has(list, option.name));
+  const { options, given, computed } = parsed;
   const paths = parsed.operands.slice();
   const scripts = given(program.scriptOptions).map(({ value }) => value);
   // A computed word could be the option that gives the script, so then every operand may be a file.
@@ -60,10 +59,10 @@ export function opensFiles(name: string): boolean {
 
 function unsafeIn(
   program: Program,
-  { options, operands, computed }: Arguments,
+  { given, operands, computed }: Arguments,
   scripts: readonly (Word | undefined)[],
 ): string | undefined {
-  const option = options.find(({ name }) => has(program.unsafe, name));
+  const [option] = given(program.unsafe);
   if (option) return `the option ${option.name}`;
   const { isPlainScript, maxOperands } = program;
   const isPlain = (word?: Word) =>
@@ -76,14 +75,13 @@ function unsafeIn(
   ) {
     return "an output file";
   }
-  // Names from a listing start with a dash only if someone made them so; `wc` could then only read.
+  // A listed file could be named like an option. For `wc` and `du`, that option only reads.
   const word = computed.find(({ found }) => !found || program.unsafe !== "--files0-from");
   return word && program.unsafe ? `${word.text}, which could be any option` : undefined;
 }
 
 /** The filters of `grep` and `rg`, as far as they are plain names and stars. */
-function searchOf(name: string, { options }: Arguments): Search {
-  const given = (list: string) => options.filter((option) => has(list, option.name));
+function searchOf(name: string, { given }: Arguments): Search {
   const globs = (list: string) => given(list).map(({ value }) => value?.text ?? "?");
   const isPlain = (glob: string) => /^[\w.*-]+$/.test(glob);
   const matches = (list: string[], file: string) =>

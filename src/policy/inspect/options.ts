@@ -4,6 +4,8 @@ import type { Program } from "./programs.js";
 
 export interface Arguments {
   options: { name: string; value?: Word | undefined }[];
+  /** Those of the options that the list names. */
+  given(list: string | undefined): Arguments["options"];
   operands: Word[];
   /** Words known only at run time, which could be any option or file. */
   computed: Word[];
@@ -11,7 +13,7 @@ export interface Arguments {
 
 const lists = new Map<string, Set<string>>();
 
-/** `list` is one of our own, with spaces between its names. */
+/** Whether a space-separated list from our tables holds the name. */
 export function has(list: string | undefined, name: string): boolean {
   if (!list) return false;
   if (!lists.has(list)) lists.set(list, new Set(list.split(" ")));
@@ -19,7 +21,10 @@ export function has(list: string | undefined, name: string): boolean {
 }
 
 export function readArguments(program: Program, args: readonly Word[]): Arguments {
-  const { options, operands, computed }: Arguments = { options: [], operands: [], computed: [] };
+  const options: Arguments["options"] = [];
+  const operands: Word[] = [];
+  const computed: Word[] = [];
+  const given = (list?: string) => options.filter(({ name }) => has(list, name));
   const takesValue = (name: string) => has(program.valued, name) || has(program.files, name);
   let ended = false;
   let at = 0;
@@ -38,8 +43,7 @@ export function readArguments(program: Program, args: readonly Word[]): Argument
     else if (ended) {
       operands.push(word);
       // An option that we do not know may have taken the `--` as its value.
-      const later = readArguments(program, [word]).options;
-      options.push(...later.filter(({ name }) => has(program.unsafe, name)));
+      options.push(...readArguments(program, [word]).given(program.unsafe));
     } else if (text.startsWith("--")) {
       const [written = "", ...attached] = text.split("=");
       const name = fullName(program, written);
@@ -58,7 +62,7 @@ export function readArguments(program: Program, args: readonly Word[]): Argument
       }
     }
   }
-  return { options, operands, computed };
+  return { options, given, operands, computed };
 }
 
 function fullName(program: Program, written: string): string {

@@ -8,8 +8,8 @@ import { fits } from "../wildcard.js";
 
 const MAX_GLOB_MATCHES = 10_000;
 
-/** Not normalised: after a link, `..` leads elsewhere than it reads. */
-export function from(folder: string, path: string): string {
+/** Joins without normalising: after a link, `..` leads to the parent of the link's target. */
+export function joinAsWritten(folder: string, path: string): string {
   return isAbsolute(path) ? path : `${folder}/${path}`;
 }
 
@@ -22,13 +22,13 @@ export function expandGlob(shape: Wildcard, cwd: string): string[] | undefined {
     const slash = index < segments.length - 1 ? "/" : "";
     const next: string[] = [];
     for (const start of found) {
-      const names = pieces.length === 1 ? pieces : matchesIn(from(cwd, start), pieces);
+      const names = pieces.length === 1 ? pieces : matchesIn(joinAsWritten(cwd, start), pieces);
       for (const name of names) next.push(start + name + slash);
       if (next.length > MAX_GLOB_MATCHES) return undefined;
     }
     found = next;
   }
-  return found.filter((path) => existsSync(from(cwd, path))).sort();
+  return found.filter((path) => existsSync(joinAsWritten(cwd, path))).sort();
 }
 
 function matchesIn(folder: string, pieces: Wildcard): string[] {

@@ -1,4 +1,4 @@
-import { escapeRegExp } from "../../util/text.js";
+import { groupBy } from "../../util/group-by.js";
 import type { PathPattern, Rule } from "../policy.js";
 import { covers, reaches } from "./path-pattern.js";
 
@@ -8,26 +8,22 @@ export type PathRule = Rule<PathPattern>;
 export class PathIndex {
   readonly rules: readonly PathRule[];
   readonly #workspace: string;
-  readonly #byBase = new Map<string, PathRule[]>();
-  readonly #baseLengths = new Set<number>();
-  /** The rules for any depth, and one test for whether a path holds the literal text of any. */
-  readonly #anyDepth: { rule: PathRule; needle: string }[] = [];
-  readonly #anyNeedle: RegExp | undefined;
+  readonly #byBase: Map<string, PathRule[]>;
+  readonly #baseLengths: Set<number>;
+  /** The rules for any depth, each with the longest text that a path must hold to match it. */
+  readonly #anyDepth: { rule: PathRule; needle: string }[];
 
   constructor(rules: readonly PathRule[], workspace: string) {
     this.rules = rules;
     this.#workspace = workspace;
-    for (const rule of rules) {
-      const { base, glob } = rule.pattern;
-      if (base === "") this.#anyDepth.push({ rule, needle: longestLiteral(glob.toLowerCase()) });
-      else {
-        const key = base === "/" ? "" : base.toLowerCase();
-        this.#baseLengths.add(key.length);
-        file(this.#byBase, key, rule);
-      }
-    }
-    const needles = this.#anyDepth.map(({ needle }) => escapeRegExp(needle));
-    this.#anyNeedle = needles.length > 0 ? new RegExp(needles.join("|")) : undefined;
+    const rooted = rules.filter(({ pattern }) => pattern.base !== "");
+    this.#byBase = groupBy(rooted, ({ pattern: { base } }) =>
+      base.toLowerCase().replace(/^\/$/, ""),
+    );
+    this.#baseLengths = new Set([...this.#byBase.keys()].map((base) => base.length));
+    this.#anyDepth = rules
+      .filter(({ pattern }) => pattern.base === "")
+      .map((rule) => ({ rule, needle: longestLiteral(rule.pattern.glob.toLowerCase()) }));
   }
 
   /** A rule that covers the path; for a folder, with no exception in it. A `stop` rule comes first. */
@@ -51,7 +47,6 @@ export class PathIndex {
       const here = this.#byBase.get(path.slice(0, length));
       if (here) rules = rules.concat(here);
     }
-    if (!this.#anyNeedle?.test(path)) return rules;
     for (const { rule, needle } of this.#anyDepth) if (path.includes(needle)) rules.push(rule);
     return rules;
   }
@@ -60,10 +55,4 @@ export class PathIndex {
 function longestLiteral(glob: string): string {
   const pieces = glob.replace(/[[{\\].*[\]}]|\\./gs, "*").split(/[*?]/);
   return pieces.reduce((longest, piece) => (piece.length > longest.length ? piece : longest), "");
-}
-
-export function file<T>(index: Map<string, T[]>, key: string, item: T): void {
-  const items = index.get(key);
-  if (items) items.push(item);
-  else index.set(key, [item]);
 }

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Locate } from "../../protocol/permission.js";
 import { resolveLinks, type Target, targetOf } from "../../util/links.js";
-import { pathBelow } from "../../util/paths.js";
+import { isInside, pathBelow, shownPath } from "../../util/paths.js";
 import { type Access, type Policy, trustsSandbox } from "../policy.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
@@ -11,6 +11,7 @@ import { BUILT_IN, protections } from "./protections.js";
 type Opener = "file tool" | "command";
 
 export interface PathOptions {
+  /** Files that the run itself keeps, which no tool may write. Read at each decision. */
   ownFiles?: Iterable<string> | undefined;
   locate?: Locate | undefined;
 }
@@ -47,7 +48,7 @@ export class PathJudge {
     this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));
     this.#ownFiles = ownFiles;
     this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
-    // Now, before a command can put a link in their way.
+    // Their links are resolved now, before a command can put another link in the way.
     for (const file of [...ownFiles, ...this.#policyFiles]) this.#namesOf(file);
   }
 
@@ -61,22 +62,27 @@ export class PathJudge {
 
   /** The path as it is written and its real target must both pass. */
   judge(access: Access, path: string, target = this.targetOf(path)): Verdict {
-    return this.#both(access, path, target, (each) => this.allows[access].find(each), false);
+    return this.#judgeNameAndTarget(
+      access,
+      path,
+      target,
+      (each) => this.allows[access].find(each),
+      false,
+    );
   }
 
   /** For a search that is filtered file by file, or that shows only names. */
   judgeSearch(path: string, target: Target): Verdict {
     const { read } = this.allows;
-    // From above the workspace, or above a rule's own folder, it would cross what is none of ours.
-    const isBelow = (folder: string, each: string) => pathBelow(folder, each) !== undefined;
+    // A search may not start above the workspace or a rule's folder: it would cross other files.
     const allowed = (each: string) =>
       read.find(each) ??
       read.rules.find(({ pattern }) =>
-        isBelow(this.#policy.workspace, each)
+        isInside(this.#policy.workspace, each)
           ? reaches(pattern, each)
-          : pattern.glob !== "" && isBelow(pattern.base, each),
+          : pattern.glob !== "" && isInside(pattern.base, each),
       );
-    return this.#both("read", path, target, allowed, true);
+    return this.#judgeNameAndTarget("read", path, target, allowed, true);
   }
 
   /** Why a deny or a protection covers the path, by its name alone. */
@@ -105,8 +111,7 @@ export class PathJudge {
   }
 
   show(path: string): string {
-    const rest = pathBelow(this.#policy.workspace, path);
-    return rest === undefined ? path : rest || ".";
+    return shownPath(this.#policy.workspace, path);
   }
 
   #ownedAs(path: string): string | undefined {
@@ -125,7 +130,7 @@ export class PathJudge {
     return names;
   }
 
-  #both(
+  #judgeNameAndTarget(
     access: Access,
     written: string,
     { real }: Target,

@@ -1,19 +1,19 @@
 import { homedir } from "node:os";
 import { posix, resolve } from "node:path";
 import picomatch from "picomatch";
-import { pathBelow } from "../../util/paths.js";
-import { fill, type Variables } from "../config/variables.js";
+import { isInside, pathBelow } from "../../util/paths.js";
+import { fillVariables, type Variables } from "../config/variables.js";
 import { Mistake, type PathPattern } from "../policy.js";
 
-export interface Reading {
+export interface PatternOptions {
   workspace: string;
   /** A pattern with no slash matches at any depth. */
   anyDepth: boolean;
   ignoreCase: boolean;
 }
 
-export function parsePathPattern(text: string, reading: Reading): PathPattern {
-  const { workspace, anyDepth, ignoreCase } = reading;
+export function parsePathPattern(text: string, options: PatternOptions): PathPattern {
+  const { workspace, anyDepth, ignoreCase } = options;
   checkSyntax(text);
   const segments = text.split("/").filter((segment) => segment !== "" && segment !== ".");
   if (anyDepth && /^[^/]+\/?$/.test(text) && !/^(\*\*|~|\.\.?)\/?$/.test(text)) {
@@ -32,9 +32,9 @@ export function parsePathPattern(text: string, reading: Reading): PathPattern {
   return { base, glob: glob === "**" || glob === "**/*" ? "" : glob, ignoreCase };
 }
 
-/** A value stays literal text, and cannot lead out of the folder that the pattern names. */
+/** Fills the `--var` variables. A value stays literal text, and cannot lead out of the folder that the pattern names. */
 export function fillPath(text: string, variables: Variables): string {
-  const filled = fill(text, variables, (value, name, offset) => {
+  const filled = fillVariables(text, variables, (value, name, offset) => {
     const nothing = /^\.?\/?$/.test(posix.normalize(value)) && (offset > 0 || value[0] === "/");
     if (nothing || value.split("/").includes("..")) {
       throw new Mistake(
@@ -72,10 +72,10 @@ export function covers(pattern: PathPattern, path: string, workspace: string): b
 /** Whether the pattern could cover something in this folder. */
 export function reaches(pattern: PathPattern, folder: string): boolean {
   if (pattern.base === "" || belowBase(pattern, folder) !== undefined) return true;
-  return pathBelow(fold(pattern, folder), fold(pattern, pattern.base)) !== undefined;
+  return isInside(fold(pattern, folder), fold(pattern, pattern.base));
 }
 
-/** A path without the folders that it shares with the workspace, whose names no rule means. */
+/** Strips the folders that a path shares with the workspace, so that no rule matches their names. */
 function ownPart(path: string, workspace: string): string {
   return pathBelow(workspace, path) ?? ownPart(path, posix.dirname(workspace));
 }

@@ -1,5 +1,5 @@
 import type { PathRules } from "../../protocol/permission.js";
-import { pathBelow } from "../../util/paths.js";
+import { isInside } from "../../util/paths.js";
 import { pathsOfBoth } from "../ceiling/both.js";
 import type { Access, Policy } from "../policy.js";
 import { scriptsOf } from "../scripts.js";
@@ -25,7 +25,7 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
   const scripts = new Set(scriptsOf(policy).flatMap(({ path }) => (canWrite(path) ? [] : path)));
   const outside = (rules: PathRule[], access: "read" | "write" | "deny") =>
     rules
-      .filter(({ pattern: { base } }) => base !== "" && pathBelow(workspace, base) === undefined)
+      .filter(({ pattern: { base } }) => base !== "" && !isInside(workspace, base))
       .map(({ pattern, text }) => {
         const isFolder = pattern.glob !== "" || /[/*]$/.test(text);
         return { path: pattern.base, access, isFolder };

@@ -7,16 +7,15 @@ import { type Cwds, type Found, type Line, unknown, type Word } from "./line.js"
 import {
   type After,
   deeper,
+  LineFault,
   MAX_NESTING,
-  onward,
   type Place,
   stay,
-  TooMuch,
   union,
-  wordContext,
+  unreadable,
 } from "./place.js";
 import { readRedirect } from "./redirects.js";
-import { runCommand, setVariable } from "./simple-command.js";
+import { readCommand, setVariable } from "./simple-command.js";
 import { readArithmetic, readText, readWords } from "./words.js";
 
 const MAX_COMMAND_CHARS = 256 * 1024;
@@ -29,17 +28,18 @@ export function analyse(text: string, cwd: string): Line {
   const script = (source: string | Bash.ParsedScript | undefined, place: Place): After => {
     const parsed = typeof source === "string" ? parse(source) : source;
     const error = parsed?.errors?.[0];
-    if (!parsed || error) throw new TooMuch(`it does not parse (${error?.message ?? "too deep"})`);
+    if (!parsed || error)
+      throw new LineFault(`it does not parse (${error?.message ?? "too deep"})`);
     const own = typeof source === "string" ? source : (parsed.source ?? place.source);
     return list(parsed.commands, own === place.source ? place : { ...place, source: own });
   };
   const step = () => {
-    if (++steps > MAX_STEPS) throw new TooMuch(`it has more than ${MAX_STEPS} parts`);
+    if (++steps > MAX_STEPS) throw new LineFault(`it has more than ${MAX_STEPS} parts`);
   };
   try {
-    if (text.includes("\0")) throw new TooMuch("it holds a NUL character");
+    if (text.includes("\0")) throw new LineFault("it holds a NUL character");
     if (text.length > MAX_COMMAND_CHARS) {
-      throw new TooMuch(`it is longer than ${MAX_COMMAND_CHARS} characters`);
+      throw new LineFault(`it is longer than ${MAX_COMMAND_CHARS} characters`);
     }
     script(text, {
       line,
@@ -53,7 +53,7 @@ export function analyse(text: string, cwd: string): Line {
       input: undefined,
     });
   } catch (error) {
-    if (error instanceof TooMuch) line.fault = error.message;
+    if (error instanceof LineFault) line.fault = error.message;
     else if (error instanceof RangeError) line.fault = `it nests deeper than ${MAX_NESTING} levels`;
     else throw error;
   }
@@ -63,11 +63,10 @@ export function analyse(text: string, cwd: string): Line {
 function list(statements: readonly Bash.Statement[], outer: Place): After {
   let after = stay(outer.cwds);
   const depth = deeper(outer);
-  const { input } = outer;
   for (const statement of statements) {
     const { command, background } = statement;
     const decisive = outer.decisive && !background && statement === statements.at(-1);
-    const next = visit(command, onward(outer, { cwds: after.any, depth, decisive, input }));
+    const next = visit(command, { ...outer, cwds: after.any, depth, decisive });
     after = background ? stay(after.any) : next;
   }
   return after;
@@ -75,11 +74,10 @@ function list(statements: readonly Bash.Statement[], outer: Place): After {
 
 function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: Place): After {
   place.step();
-  if (node.type === "Command") return runCommand(node, place);
+  if (node.type === "Command") return readCommand(node, place);
   if (node.type === "AndOr") return andOr(node, place);
   if (node.type === "Pipeline") return pipeline(node, place);
   const aside = { ...place, decisive: false };
-  const context = wordContext(place);
   switch (node.type) {
     case "CompoundList":
       return list(node.commands, place);
@@ -99,7 +97,7 @@ function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: 
     }
     case "Case":
       for (const word of [node.word, ...node.items.flatMap((item) => item.pattern)]) {
-        readText(word, word.value, context);
+        readText(word, word.value, place);
       }
       return anyOf(
         node.items.map((item) => item.body),
@@ -114,16 +112,16 @@ function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: 
       readTest(node.expression, place);
       return stay(place.cwds);
     case "ArithmeticCommand":
-      readArithmetic(node.expression, node.body, context);
+      readArithmetic(node.expression, node.body, place);
       return stay(place.cwds);
     case "ArithmeticFor":
       for (const each of [node.initialize, node.test, node.update]) {
-        readArithmetic(each, "for ((…))", context);
+        readArithmetic(each, "for ((…))", place);
       }
       return loop([node.body], aside);
     case "Function":
     case "Coproc":
-      context.unreadable(`A ${node.type.toLowerCase()}`, "Write the commands out.");
+      unreadable(place, `A ${node.type.toLowerCase()}`, "Write the commands out.");
       return stay(union(place.cwds, visit(node.body, aside).any));
   }
 }
@@ -146,13 +144,13 @@ function pipeline({ commands, operators, prefixes }: Bash.Pipeline, place: Place
   const negated = prefixes.some(({ type }) => type === "Negation");
   let after = stay(place.cwds);
   let listed: Found | undefined;
-  const { line, cwds, depth } = place;
+  const { line } = place;
   for (const command of commands) {
     const decisive = place.decisive && !negated && command === commands.at(-1);
     const before = line.commands.length;
     const simple = command.type === "Command";
     const input = simple ? listed : undefined;
-    after = visit(command, onward(place, { cwds, depth, decisive, input }));
+    after = visit(command, { ...place, decisive, input });
     const only = simple && line.commands.length === before + 1 && line.commands[before];
     listed = only ? listedBy(only.words, input) : undefined;
     // An error message in the pipe would pass for names, and may repeat any argument.
@@ -168,7 +166,7 @@ function dropsErrors(node: Bash.Redirection): boolean {
   return isStderr && node.type === "Redirect" && node.target?.text === "/dev/null";
 }
 
-/** Any of these may run, in this order. */
+/** Walks branches of which any may run, in this order. */
 function anyOf(bodies: readonly Bash.CompoundList[], place: Place): After {
   let { cwds } = place;
   for (const body of bodies) {
@@ -192,7 +190,7 @@ function loop(bodies: readonly Bash.CompoundList[], place: Place): After {
 function forEach(node: Bash.For | Bash.Select, place: Place): After {
   const name = node.name.value;
   setVariable(name, place);
-  const words = node.wordlist?.flatMap((word) => readWords(word, wordContext(place)));
+  const words = node.wordlist?.flatMap((word) => readWords(word, place));
   const values = node.type === "For" ? valuesOf(words ?? [unknown("$@")], place.cwds) : undefined;
   // Bash itself changes `$_` after every command.
   if (!values?.length || name === "_") return loop([node.body], place);
@@ -221,12 +219,11 @@ function readTest(node: Bash.TestExpression, place: Place): void {
   else if (node.type === "TestNot") readTest(node.operand, place);
   else if (node.type === "TestGroup") readTest(node.expression, place);
   else {
-    const context = wordContext(place);
     const operands = node.type === "TestUnary" ? [node.operand] : [node.left, node.right];
-    const words = operands.map((word) => readText(word, word.value, context));
+    const words = operands.map((word) => readText(word, word.value, place));
     const evaluates = /^-(v|R|eq|ne|lt|le|gt|ge)$/.test(node.operator);
     if (evaluates && !words.every(({ text }) => /^"?(-?\d+|\$[?#])"?$/.test(text))) {
-      context.unreadable(`[[ … ${node.operator} … ]]`, 'Use [ "$a" -eq 1 ] or [ -n "$a" ].');
+      unreadable(place, `[[ … ${node.operator} … ]]`, 'Use [ "$a" -eq 1 ] or [ -n "$a" ].');
     }
   }
 }

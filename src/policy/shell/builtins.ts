@@ -12,7 +12,7 @@ const DECLARES = new Set(["export", "declare", "typeset", "local", "readonly", "
 const PLAIN_SET = /^([-+][euxv]*o?|pipefail|errexit|nounset|xtrace)$/;
 const NAME = /^[A-Za-z_]\w*$/;
 
-export function builtinDoubt(name: string, args: readonly Word[]): Unreadable | undefined {
+export function unreadableBuiltin(name: string, args: readonly Word[]): Unreadable | undefined {
   const doubt = (instead: string) => ({ what: `This use of \`${name}\``, instead });
   const plain = (test: RegExp) => (word: Word) => word.kind === "literal" && test.test(word.text);
   const [first] = args;

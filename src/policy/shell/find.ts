@@ -59,7 +59,7 @@ function nameTested(words: readonly Word[]): Wildcard | undefined {
   return undefined;
 }
 
-/** These drop or reorder whole lines, and add none. */
+/** Filters that drop or reorder whole lines, and add none. */
 const FILTER = /^((head|tail)( -\d+| -n ?\d+)?|sort( -[nru]+)?|uniq|grep( -[viEFwx]+)* \0)$/;
 
 /** The files that a command prints, if it prints nothing else. `input` is those that it is given. */

@@ -7,7 +7,7 @@ export interface Word {
   /** The value if it is known; else how it was written. */
   text: string;
   shape: Wildcard;
-  /** A glob gave it, so bash may give fewer words here, or others. */
+  /** The word is one match of a glob. When the line runs, bash may find other matches. */
   globbed?: boolean;
   /** For a file that `find` or `git ls-files` hands on. */
   found?: Found | undefined;
@@ -30,14 +30,14 @@ export interface ShellCommand {
   words: readonly Word[];
   /** As `NAME=value`, without the harmless ones. */
   assignments: readonly Word[];
-  /** The harmless ones, which a rule may still name. */
+  /** The assignments that need no rule, although a rule may still name them. */
   harmless: readonly Word[];
   /** The words of the wrappers around it. */
   via: readonly Word[];
   cwds: Cwds;
-  /** It only starts a command that is listed too, so it needs no allow. A deny still counts. */
+  /** A wrapper: the command that it starts is judged, so it needs no allow. A deny still counts. */
   transparent: boolean;
-  /** The line cannot succeed unless this did. */
+  /** The line cannot succeed unless this command did. */
   decisive: boolean;
 }
 
@@ -56,7 +56,7 @@ export interface Unreadable {
 }
 
 /** A simple command as it stands in the line's own text. */
-export interface Span {
+export interface CommandSpan {
   start: number;
   end: number;
   /** The command, its wrappers and all that they start. */
@@ -67,7 +67,7 @@ export interface Span {
 
 export interface Line {
   text: string;
-  spans: Span[];
+  spans: CommandSpan[];
   commands: ShellCommand[];
   redirects: Redirect[];
   unreadable: Unreadable[];

@@ -1,7 +1,6 @@
 /** Where the walk over a command line stands. */
 import type * as Bash from "unbash";
 import type { Cwds, Found, Line } from "./line.js";
-import type { WordContext } from "./words.js";
 
 export interface Place {
   line: Line;
@@ -12,6 +11,7 @@ export interface Place {
   /** The text that the positions in the syntax tree refer to. */
   source: string;
   cwds: Cwds;
+  /** The variables of the loops that are being judged value by value. */
   bound: ReadonlyMap<string, string>;
   depth: number;
   decisive: boolean;
@@ -25,23 +25,15 @@ export interface After {
   any: Cwds;
 }
 
-/** The line cannot be judged. The message ends the sentence "…, because". */
-export class TooMuch extends Error {}
+/** The line cannot be judged. The message completes "The command is denied because …". */
+export class LineFault extends Error {}
 
 export const MAX_NESTING = 32;
 const MAX_CWDS = 8;
 
 export function deeper(place: Place): number {
-  if (place.depth >= MAX_NESTING) throw new TooMuch(`it nests deeper than ${MAX_NESTING} levels`);
+  if (place.depth >= MAX_NESTING) throw new LineFault(`it nests deeper than ${MAX_NESTING} levels`);
   return place.depth + 1;
-}
-
-/** Written out, as every command passes here and a spread costs several times as much. */
-export function onward(
-  { line, script, step, source, bound }: Place,
-  { cwds, depth, decisive, input }: Pick<Place, "cwds" | "depth" | "decisive" | "input">,
-): Place {
-  return { line, script, step, source, cwds, bound, depth, decisive, input };
 }
 
 export function stay(cwds: Cwds): After {
@@ -54,10 +46,7 @@ export function union(a: Cwds, b: Cwds): Cwds {
   return all.length > MAX_CWDS ? [undefined] : all;
 }
 
-export function wordContext(place: Place): WordContext {
-  return {
-    bound: place.bound,
-    script: (script) => void place.script(script, { ...place, decisive: false, input: undefined }),
-    unreadable: (what, instead) => void place.line.unreadable.push({ what, instead }),
-  };
+/** Notes syntax whose effect cannot be read, with a plainer way to say it. */
+export function unreadable({ line }: Place, what: string, instead: string): void {
+  line.unreadable.push({ what, instead });
 }

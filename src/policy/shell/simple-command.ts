@@ -2,12 +2,12 @@
 import { resolve } from "node:path";
 import type * as Bash from "unbash";
 import { isFolder } from "../../util/disk.js";
-import { from } from "../paths/disk.js";
-import { assignedBy, builtinDoubt } from "./builtins.js";
+import { joinAsWritten } from "../paths/disk.js";
+import { assignedBy, unreadableBuiltin } from "./builtins.js";
 import { splitFind } from "./find.js";
 import { launchesComputed } from "./launchers.js";
 import { isKnown, nameOf, type ShellCommand, unknown, type Word } from "./line.js";
-import { type After, deeper, type Place, stay, TooMuch, union, wordContext } from "./place.js";
+import { type After, deeper, LineFault, type Place, stay, union, unreadable } from "./place.js";
 import { readRedirect } from "./redirects.js";
 import { assignment, isEvaluated, isHarmless } from "./variables.js";
 import { readText, readWords } from "./words.js";
@@ -21,26 +21,23 @@ interface Invocation {
   stdin?: Word | undefined;
 }
 
-const WRITE_IT_OUT = "Write the command out.";
-
-export function runCommand(node: Bash.Command, place: Place): After {
+export function readCommand(node: Bash.Command, place: Place): After {
   // The parser drops a bracket here, where it has looked for a function's `()`.
   if (node.name && /^(\\\n|[ \t])*\(/.test(place.source.slice(node.name.end))) {
-    throw new TooMuch("it does not parse (unexpected token '(')");
+    throw new LineFault("it does not parse (unexpected token '(')");
   }
   const { line } = place;
   const first = line.commands.length;
-  const context = wordContext(place);
   const assignments: Word[] = [];
   for (const each of node.prefix) {
     if (each.type === "Assignment") assignments.push(readAssignment(each, place));
   }
-  let words = node.name ? readWords(node.name, context) : [];
+  let words = node.name ? readWords(node.name, place) : [];
   if (node.name?.parts?.some(({ type }) => type.endsWith("Expansion"))) {
     words = [unknown(node.name.text)];
   }
   for (const each of node.args) {
-    if (each.type === "Word") words.push(...readWords(each, context));
+    if (each.type === "Word") words.push(...readWords(each, place));
     else words.push(readAssignment(each, place));
   }
   let stdin: Word | undefined;
@@ -68,26 +65,28 @@ export function setVariable(name: string, place: Place): void {
 
 function invoke(call: Invocation, place: Place): After {
   place.step();
-  const unreadable = (what: string, instead: string) =>
-    place.line.unreadable.push({ what, instead });
   const program = call.words[0];
   const args = call.words.slice(1);
   if (program && program.kind !== "literal") {
-    unreadable(`A command whose name is computed (${program.text})`, "Write the program's name.");
+    unreadable(
+      place,
+      `A command whose name is computed (${program.text})`,
+      "Write the program's name.",
+    );
     return stay(place.cwds);
   }
   const command = record(call, place);
   if (!program) return stay(place.cwds);
   const bare = !program.text.includes("/");
   const name = nameOf(call.words);
-  const doubt = bare && builtinDoubt(name, args);
+  const doubt = bare && unreadableBuiltin(name, args);
   if (doubt) place.line.unreadable.push(doubt);
 
   const wrapped = unwrap(name, args, place.input);
   if (wrapped) {
     command.transparent = bare && !wrapped.needsRule;
     if (!wrapped.inner) {
-      unreadable(`This use of \`${name}\``, "Give it only its usual options, written out.");
+      unreadable(place, `This use of \`${name}\``, "Give it only its usual options, written out.");
       return stay(place.cwds);
     }
     // The variables set before a wrapper are judged with the command inside it.
@@ -104,7 +103,7 @@ function invoke(call: Invocation, place: Place): After {
     return name === "command" || name === "builtin" ? after : stay(place.cwds);
   }
   if (launchesComputed(call.words)) {
-    unreadable(`A computed command for \`${name}\``, "Write the program's name.");
+    unreadable(place, `A computed command for \`${name}\``, "Write the program's name.");
   }
   if (SHELLS.has(name)) runShell(command, call, place);
   else if (name === "find") runFind(command, call, place);
@@ -119,8 +118,7 @@ function record({ words, assignments, via }: Invocation, place: Place): ShellCom
   const prefixes = assignments.filter(({ text }) => !(name === "read" && text.startsWith("IFS=")));
   for (const word of prefixes.concat(set)) {
     if (isEvaluated(word) || place.bound.has(word.text.split("=")[0] ?? "")) {
-      const what = `Setting ${word.text.split("=")[0]}`;
-      place.line.unreadable.push({ what, instead: "Leave that variable as it is." });
+      unreadable(place, `Setting ${word.text.split("=")[0]}`, "Leave that variable as it is.");
     }
   }
   const all = name === "read" ? [...prefixes, ...set] : prefixes;
@@ -153,8 +151,7 @@ function runShell(command: ShellCommand, { stdin }: Invocation, place: Place): v
   // Dash reads `$'…'`, `&>`, `[[` and `((` in its own way.
   const foreign = nameOf(command.words) !== "bash" && /\$'|&>|\[\[|\(\(/.test(script?.text ?? "");
   if (!plain || foreign) {
-    const what = `What \`${program?.text}\` would run here`;
-    place.line.unreadable.push({ what, instead: WRITE_IT_OUT });
+    unreadable(place, `What \`${program?.text}\` would run here`, "Write the command out.");
   }
   if (script?.kind === "literal") {
     place.script(script.text, { ...place, bound: new Map(), input: undefined });
@@ -169,8 +166,7 @@ function runFind(command: ShellCommand, { assignments }: Invocation, place: Plac
     (word, at) => at > 1 && !isKnown(word) && !own[at - 1]?.text.startsWith("-"),
   );
   if (command.words.some(couldAct) || hidden) {
-    const what = "A computed argument of `find`";
-    place.line.unreadable.push({ what, instead: "Write the value out." });
+    unreadable(place, "A computed argument of `find`", "Write the value out.");
   }
   for (const { words, elsewhere } of actions) {
     const cwds = elsewhere ? [undefined] : place.cwds;
@@ -189,7 +185,8 @@ function changeFolder(name: string, args: readonly Word[], { cwds }: Place): Aft
   const moved = (cwd: string | undefined) =>
     cwd === undefined && !path.startsWith("/") ? undefined : resolve(cwd ?? "/", path);
   const ok = union([], cwds.map(moved));
-  const exists = (cwd: string | undefined) => cwd !== undefined && isFolder(from(cwd, path));
+  const exists = (cwd: string | undefined) =>
+    cwd !== undefined && isFolder(joinAsWritten(cwd, path));
   const sure = cwds.every(exists) && ok.every((cwd) => cwd !== undefined && isFolder(cwd));
   // Where `..` after a link names no folder, bash follows the link instead.
   const astray = !sure && path.split("/").includes("..") && cwds.some(exists);
@@ -198,13 +195,12 @@ function changeFolder(name: string, args: readonly Word[], { cwds }: Place): Aft
 }
 
 function readAssignment(node: Bash.Assignment, place: Place): Word {
-  const context = wordContext(place);
   const { value, index, name } = node;
   const words = value.type === "Word" ? [value] : value.elements;
   const [read] = [...words, ...(index ? [index] : [])].map((word) =>
-    readText(word, word.value, context),
+    readText(word, word.value, place),
   );
-  if (index || value.type !== "Word") context.unreadable("An array", "Use plain words.");
+  if (index || value.type !== "Word") unreadable(place, "An array", "Use plain words.");
   const plain = read && value.type === "Word" && !node.append;
   return assignment(name, plain ? read : unknown(node.text.slice(name.length + 1), "one"));
 }

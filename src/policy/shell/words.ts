@@ -2,26 +2,18 @@
 import { homedir } from "node:os";
 import type * as Bash from "unbash";
 import { literal, unknown, type Word } from "./line.js";
-
-export interface WordContext {
-  /** The variables of the loops that are being judged value by value. */
-  bound: ReadonlyMap<string, string>;
-  /** Judges the commands of a substitution. */
-  script(script: Bash.ParsedScript | undefined): void;
-  unreadable(what: string, instead: string): void;
-}
+import { type Place, unreadable } from "./place.js";
 
 /** A part of a word: literal text, or the kind of thing that stands for other text. */
 type Piece = string | { kind: "glob" | "one" | "many"; text: string };
 
 const MAX_BRACE_WORDS = 256;
-const WRITE_IT_OUT = "Write the value out.";
 
-export function readWords(word: Bash.Word, context: WordContext): Word[] {
+export function readWords(word: Bash.Word, place: Place): Word[] {
   const { parts, text, value } = word;
   if (!parts) return [text[0] === "~" ? assemble(withHome([value], text), text) : literal(value)];
   if (!parts.some(({ type }) => type === "BraceExpansion")) {
-    return [assemble(withHome(piecesOf(parts, false, context), text), text)];
+    return [assemble(withHome(piecesOf(parts, false, place), text), text)];
   }
   let variants: Piece[][] = [[]];
   for (const part of parts) {
@@ -29,7 +21,7 @@ export function readWords(word: Bash.Word, context: WordContext): Word[] {
     if (choices && variants.length * choices.length <= MAX_BRACE_WORDS) {
       variants = variants.flatMap((start) => choices.map((choice) => [...start, choice]));
     } else {
-      const pieces = readPart(part, false, context);
+      const pieces = readPart(part, false, place);
       for (const variant of variants) variant.push(...pieces);
     }
   }
@@ -43,9 +35,9 @@ export function readWords(word: Bash.Word, context: WordContext): Word[] {
 export function readText(
   { parts, text }: Bash.Word | Bash.HereDocBody,
   value: string,
-  context: WordContext,
+  place: Place,
 ): Word {
-  const pieces = parts ? piecesOf(parts, true, context) : [value];
+  const pieces = parts ? piecesOf(parts, true, place) : [value];
   return assemble(pieces, text);
 }
 
@@ -53,14 +45,14 @@ export function readText(
 export function readArithmetic(
   node: Bash.ArithmeticExpression | undefined,
   text: string,
-  context: WordContext,
+  place: Place,
 ): void {
   if (!/^[\d\s()+*/%<>=!&|^~?:,-]*$/.test(text.replace(/^\$\[(.*)\]$|^\$(?=\()/s, "$1"))) {
-    context.unreadable(`Arithmetic on variables (${text})`, "Use plain numbers.");
+    unreadable(place, `Arithmetic on variables (${text})`, "Use plain numbers.");
   }
   const visit = (each: Bash.ArithmeticExpression): void => {
-    if (each.type === "ArithmeticCommandExpansion") context.script(each.script);
-    else if (each.type === "ArithmeticWord") readParts(each.parts, context);
+    if (each.type === "ArithmeticCommandExpansion") substitution(each.script, place);
+    else if (each.type === "ArithmeticWord") readParts(each.parts, place);
     else if (each.type === "ArithmeticGroup") visit(each.expression);
     else if (each.type === "ArithmeticUnary") visit(each.operand);
     else if (each.type === "ArithmeticBinary") [each.left, each.right].forEach(visit);
@@ -69,13 +61,18 @@ export function readArithmetic(
   if (node) visit(node);
 }
 
-function piecesOf(parts: readonly Bash.WordPart[], quoted: boolean, context: WordContext): Piece[] {
+/** Lists the commands of `$(…)` or `<(…)`, whose failure does not fail the line. */
+function substitution(script: Bash.ParsedScript | undefined, place: Place): void {
+  place.script(script, { ...place, decisive: false, input: undefined });
+}
+
+function piecesOf(parts: readonly Bash.WordPart[], quoted: boolean, place: Place): Piece[] {
   const pieces: Piece[] = [];
-  for (const part of parts) for (const piece of readPart(part, quoted, context)) pieces.push(piece);
+  for (const part of parts) for (const piece of readPart(part, quoted, place)) pieces.push(piece);
   return pieces;
 }
 
-function readPart(part: Bash.WordPart, quoted: boolean, context: WordContext): Piece[] {
+function readPart(part: Bash.WordPart, quoted: boolean, place: Place): Piece[] {
   const { text } = part;
   switch (part.type) {
     case "Literal":
@@ -88,52 +85,52 @@ function readPart(part: Bash.WordPart, quoted: boolean, context: WordContext): P
       ];
     case "DoubleQuoted":
     case "LocaleString":
-      return part.parts.length > 0 ? piecesOf(part.parts, true, context) : [""];
+      return part.parts.length > 0 ? piecesOf(part.parts, true, place) : [""];
     case "Glob":
-      if (readParts(part.parts, context)) return [{ kind: quoted ? "one" : "many", text }];
+      if (readParts(part.parts, place)) return [{ kind: quoted ? "one" : "many", text }];
       return [quoted ? part.value : { kind: "glob", text: part.value }];
     case "SimpleExpansion":
-      return [variable(text.slice(1), text, quoted, context)];
+      return [variable(text.slice(1), text, quoted, place)];
     case "ParameterExpansion":
-      readParameter(part, context);
-      return [variable(text.slice(2, -1), text, quoted, context)];
+      readParameter(part, place);
+      return [variable(text.slice(2, -1), text, quoted, place)];
     case "CommandExpansion": {
       const body = quotedHereDoc(part.script);
       if (body !== undefined && (quoted || isOneWord(body))) return [body];
-      if (body === undefined) context.script(part.script);
+      if (body === undefined) substitution(part.script, place);
       return [{ kind: quoted ? "one" : "many", text }];
     }
     case "ProcessSubstitution":
-      context.script(part.script);
+      substitution(part.script, place);
       return ["/dev/fd/63"];
     case "ArithmeticExpansion":
-      readArithmetic(part.expression, text, context);
+      readArithmetic(part.expression, text, place);
       return [{ kind: "one", text }];
     case "BraceExpansion":
     case "ExtendedGlob":
-      readParts(part.parts, context);
+      readParts(part.parts, place);
       return [{ kind: "many", text }];
   }
 }
 
 /** Judges what runs inside the parts, and tells whether any is only known at run time. */
-function readParts(parts: readonly Bash.WordPart[] | undefined, context: WordContext): boolean {
-  return piecesOf(parts ?? [], true, context).some((piece) => typeof piece !== "string");
+function readParts(parts: readonly Bash.WordPart[] | undefined, place: Place): boolean {
+  return piecesOf(parts ?? [], true, place).some((piece) => typeof piece !== "string");
 }
 
-function variable(name: string, text: string, quoted: boolean, { bound }: WordContext): Piece {
+function variable(name: string, text: string, quoted: boolean, { bound }: Place): Piece {
   const value = bound.get(name);
   if (value !== undefined && (quoted || isOneWord(value))) return value;
   const single = /^[?#$]$/.test(name) || (quoted && !name.includes("@"));
   return { kind: single ? "one" : "many", text };
 }
 
-function readParameter(part: Bash.ParameterExpansionPart, context: WordContext): void {
+function readParameter(part: Bash.ParameterExpansionPart, place: Place): void {
   const { operation, index, prefix, text } = part;
   const inner = Object.values(operation ?? {}).filter(
     (value): value is Bash.Word => typeof value === "object",
   );
-  for (const word of [index, ...inner]) readParts(word?.parts, context);
+  for (const word of [index, ...inner]) readParts(word?.parts, place);
   const evaluates =
     prefix === "!" ||
     !/^(\w+|[@*#?$!-])$/.test(part.parameter) ||
@@ -144,7 +141,7 @@ function readParameter(part: Bash.ParameterExpansionPart, context: WordContext):
     operation?.type === "Unknown" ||
     // Within double quotes, bash expands what stands between single ones here.
     inner.some((word) => word.text.includes("'") && /[$`]/.test(word.text));
-  if (evaluates) context.unreadable(`The expansion ${text}`, WRITE_IT_OUT);
+  if (evaluates) unreadable(place, `The expansion ${text}`, "Write the value out.");
 }
 
 /** The text of `$(cat <<'EOF' … EOF)`, the usual way to pass several lines. */

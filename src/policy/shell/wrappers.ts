@@ -74,7 +74,7 @@ export function unwrap(name: string, args: readonly Word[], input?: Found): Wrap
 }
 
 function withInput(options: Word[], words: Word[], found: Found | undefined): Word[] {
-  // With a delimiter of its own, it could cut any name out of a longer one.
+  // With a delimiter of its own, `xargs` could cut any name out of a longer one.
   const cuts = options.some(
     ({ text }, at) => text.startsWith("-d") && (text.slice(2) || options[at + 1]?.text) !== "\\n",
   );

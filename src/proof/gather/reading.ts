@@ -2,9 +2,10 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
+import { groupBy } from "../../util/group-by.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import type { Edit, Evidence, Test, Trial } from "../evidence.js";
-import { groupBy, testsOf } from "../outcomes.js";
+import { testsOf } from "../outcomes.js";
 import { suppressionsIn } from "../source/suppressions.js";
 import { editsOf, type FileEdit, namesTest } from "../source/test-edits.js";
 import type { TestChanges, TestChangesFinder } from "../source/test-files.js";

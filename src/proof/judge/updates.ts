@@ -1,6 +1,8 @@
 /** Which tests a patch has rewritten, and which go on under another name. */
+
+import { groupBy } from "../../util/group-by.js";
 import type { Edit, Evidence, Test } from "../evidence.js";
-import { groupBy, hasRun, testsOf } from "../outcomes.js";
+import { hasRun, testsOf } from "../outcomes.js";
 
 export const isWeakened = ({ kind, lostAssertions, isSkipped }: Edit): boolean =>
   kind !== "added" && (lostAssertions > 0 || isSkipped);

@@ -59,12 +59,6 @@ export function onDisk(path: string, { paths, copy }: FileToolOptions) {
   return { path: join(copy.from, below), canRead, canWrite };
 }
 
-/** Relative inside the workspace, absolute outside it. */
-export function shownPath(workspace: string, path: string): string {
-  const inside = pathBelow(workspace, path);
-  return inside === undefined ? path : inside || ".";
-}
-
 /** Refuses all but a regular file: opening a pipe or a device may never return. */
 export function regularFile(stats: Stats | undefined, name: string): Stats {
   if (!stats) throw new Error(`${name} does not exist.`);

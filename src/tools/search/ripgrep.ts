@@ -4,8 +4,8 @@ import { runProgram } from "../../process/programs.js";
 import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
-import { isInside } from "../../util/paths.js";
-import { type FileToolOptions, onDisk, shownPath } from "../files/file-access.js";
+import { isInside, shownPath } from "../../util/paths.js";
+import { type FileToolOptions, onDisk } from "../files/file-access.js";
 
 const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
 export const PAGE_CHARS = MAX_RESULT_CHARS - 1000;

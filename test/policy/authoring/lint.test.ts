@@ -56,16 +56,18 @@ test.each([
     { ...allow({ write: "src" }), mcp: { a: { command: "node", args: ["src/mcp.js"] } } },
     'the MCP server "a"',
   ],
-])("%s: %j", async (code, written, advice) => {
+])("%s: %j", async (_kind, written, advice) => {
   const { policy } = await under(written, { files });
   expect(lint(policy)).toEqual([
-    { code, at: expect.anything(), message: expect.stringContaining(advice) },
+    { at: expect.anything(), message: expect.stringContaining(advice) },
   ]);
 });
 
 test("the sandboxed preset with no sandbox is named", async () => {
   const { policy } = await under({ extends: ["sandboxed"], sandbox: "off" });
-  expect(lint(policy).map(({ code }) => code)).toContain("unconfined");
+  expect(lint(policy).map(({ message }) => message)).toContainEqual(
+    expect.stringContaining("nothing confines it"),
+  );
 });
 
 test("where code may run, .env and a run deny rest on the sandbox", async () => {
@@ -74,7 +76,7 @@ test("where code may run, .env and a run deny rest on the sandbox", async () => 
     deny: [{ run: "curl" }],
     sandbox: "off",
   });
-  expect(lint(policy).filter(({ code }) => code === "needs_sandbox")).toMatchObject([
+  expect(lint(policy).filter(({ message }) => !message.includes("amounts to"))).toMatchObject([
     { at: { line: 3 }, message: expect.stringContaining("protection of .env") },
     { at: { line: 5 }, message: expect.stringContaining("stops only what is typed") },
   ]);
