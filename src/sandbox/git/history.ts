@@ -6,6 +6,7 @@ import { runProgram } from "../../process/programs.js";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { fileKind, isFolder, pathsIn, textOrEmpty } from "../../util/disk.js";
+import { beforeMoves, versionsIn } from "./versions.js";
 
 const STUB = "(hidden by the policy)\n";
 const LFS_POINTER = /^oid sha256:(\w{64})$/gm;
@@ -66,15 +67,11 @@ export class History {
       else shown.push(id);
       if (type === "commit") commits.push(id);
     }
-    const diffs = ["diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "--no-commit-id", "-z"];
-    const [changes, entries] = await Promise.all([
-      this.#git(diffs, `${commits.join("\n")}\n`),
+    const git = this.#git.bind(this);
+    const [committed, entries] = await Promise.all([
+      versionsIn(git, commits),
       this.#index(join(gitDir, "index")),
     ]);
-    const committed = Array.from(
-      changes.matchAll(/ (\w+) [A-Z]+\0([^\0]*)\0/g),
-      ([, id = "", name = ""]) => ({ id, name }),
-    );
     const [named, hidden] = [new Set<string>(), new Set<string>()];
     const versions = [...committed, ...entries];
     const names = [...new Set(versions.map(({ name }) => name))];
@@ -82,6 +79,10 @@ export class History {
     for (const name of hiddenNames) this.files.add(this.#pathOf(name));
     for (const { id, name } of versions) {
       if (blobs.has(id)) (hiddenNames.has(name) ? hidden : named).add(id);
+    }
+    const denied = committed.filter(({ name }) => hiddenNames.has(name));
+    for (const { id } of await beforeMoves(git, committed, denied)) {
+      if (blobs.has(id)) hidden.add(id);
     }
     for (const { id, name } of isFirst ? entries : []) {
       if (hiddenNames.has(name)) this.tracked.set(this.#pathOf(name), id);

@@ -11,7 +11,7 @@ import type { ShellSetup } from "../setup.js";
 import { repositoriesIn } from "./folders.js";
 import { History } from "./history.js";
 
-const RECENT_COMMITS = 100;
+const DOT_ENV = ["-z", "--", ":(icase)*.env*"];
 
 /**
  * The histories that hold a hidden file, of the checkout and its submodules. They are found once,
@@ -41,19 +41,20 @@ export function allHistories(setup: ShellSetup, found: ProtectedPaths): Promise<
   return run.allHistories;
 }
 
-/** Every policy protects `.env`, so only a repository that has one of late pays for a search. */
-async function holdsDotEnv({ paths }: ShellSetup, { git, root, gitDir }: Repository) {
-  const options = { cwd: "/", env: { GIT_DIR: gitDir, GIT_WORK_TREE: root } };
+/** Every policy protects `.env`, so only a repository that ever had one pays for a scan. */
+async function holdsDotEnv({ paths, run }: ShellSetup, { git, root, gitDir }: Repository) {
+  const env = { GIT_DIR: gitDir, GIT_WORK_TREE: root };
+  const options = { cwd: "/", env, timeoutMs: 0, signal: run.signal };
   const local = ["-c", "core.fsmonitor=", "-c", "protocol.allow=never"];
-  const recent = ["--all", `-${RECENT_COMMITS}`, "--format=", "--name-only", "--no-renames", "-z"];
+  const log = ["log", "--all", "--full-history", "--format=", "--name-only", "--no-renames"];
   const lists = await Promise.all([
-    runProgram(git, [...local, "ls-files", "-z", "--", ":(icase)*.env*"], options),
+    runProgram(git, [...local, "ls-files", ...DOT_ENV], options),
     // A partial clone may lack old trees, and then no command can read their files either.
-    runProgram(git, [...local, "log", ...recent], { ...options, accepts: () => true }),
+    runProgram(git, [...local, ...log, ...DOT_ENV], { ...options, accepts: () => true }),
   ]);
   return lists
     .flatMap(({ stdout }) => String(stdout).split("\0"))
-    .some((name) => /\.env/i.test(name) && paths.isHidden(join(root, name), false));
+    .some((name) => name !== "" && paths.isHidden(join(root, name), false));
 }
 
 async function searchAll(setup: ShellSetup, repositories: Repository[]): Promise<History[]> {

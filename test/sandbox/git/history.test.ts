@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, rmSync, symlinkSync } from "node:fs";
 import { expect } from "vitest";
 import { testWith, testWithSandbox } from "../../support/needs.js";
@@ -81,11 +82,27 @@ test("it holds in a shallow clone, a borrowing one, a worktree and a submodule",
   }
 });
 
+test("a denied file is hidden under its former names, but not a file that took one of them", async () => {
+  const rows = (last) => `${"ROW as before\n".repeat(20)}ROW ${last}\n`;
+  const project = repository({ "first.csv": rows(1), "other.txt": "other one\n" });
+  commit(project, { "first.csv": rows(2), "other.txt": "other two\n" });
+  project.git("mv", "first.csv", "second.csv");
+  commit(project, {});
+  project.git("rm", "-q", "second.csv", "other.txt");
+  commit(project, { "customers/third.csv": rows(3) });
+  for (const text of ["new one\n", "new two\n"]) commit(project, { "second.csv": text });
+  const seen = await (await shellIn(project.dir, DENY)).ok(`git log -p; ${EVERY_OBJECT}`);
+  expect(seen).not.toContain("ROW");
+  expect(seen).toMatch(/-new one\n\+new two.*-other one\n\+other two/s);
+});
+
 test("a deleted .env is hidden in every commit, and a policy that hides none gets the real objects", async () => {
   const project = repository({ ".env": "ROW 1\n", ".env.example": "KEY=\n" });
   commit(project, { ".env": "ROW 2\n" });
   rmSync(project.path(".env"));
   commit(project, {});
+  const later = "commit refs/heads/later\ncommitter A <a@example.com> 4000000000 +0000\ndata 0\n";
+  execFileSync("git", ["fast-import", "--quiet"], { cwd: project.dir, input: later.repeat(500) });
   const log = await (await shellIn(project.dir, { policy: "extends: [inspect]" })).ok("git log -p");
   expect([log.includes("+KEY="), log.includes("ROW")]).toEqual([true, false]);
 
