@@ -1,4 +1,5 @@
-import { isAbsolute, join, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
+import { entriesOf, fileKind } from "../util/disk.js";
 import type { Environment } from "../util/variables.js";
 import { namedVariables } from "./environment.js";
 import { runProgram } from "./programs.js";
@@ -48,4 +49,14 @@ export function personalIgnoreFile(
   const home = env.HOME && isAbsolute(env.HOME) ? env.HOME : "/nonexistent";
   const named = configValue(config, "core.excludesfile")?.replace(/^~(?=\/)/, () => home);
   return resolve(root, named ?? join(env.XDG_CONFIG_HOME || join(home, ".config"), "git/ignore"));
+}
+
+/** A git folder, with those of its worktrees and submodules. A submodule's name may hold slashes. */
+export function gitDirsIn(dir: string): string[] {
+  const isGitDir = fileKind(join(dir, "HEAD")) !== undefined;
+  const below = entriesOf(dir)
+    .filter((entry) => entry.isDirectory())
+    .map((entry) => join(dir, entry.name))
+    .filter((path) => !isGitDir || ["modules", "worktrees"].includes(basename(path)));
+  return [...(isGitDir ? [dir] : []), ...below.flatMap(gitDirsIn)];
 }

@@ -88,6 +88,6 @@ export interface GitChanges {
   withPatch<T>(signal: AbortSignal, use: (patch: Patch) => Promise<T>): Promise<T>;
   /** Puts changed files back as they were, where it can. Gives those that it has put back. */
   revert(paths: string[]): Promise<string[]>;
-  /** From now on a change to git's config or hooks is a violation. */
-  guardGitFolder(): void;
+  /** From now on a change to git's config or hooks is a violation. Gives the step that undoes them. */
+  guardGitFolder(): () => void;
 }

@@ -147,7 +147,9 @@ export async function connectGates(
   const { shell, changes } = parts;
   // A patch that does not apply must show before anything is paid for.
   if (options.apply !== undefined) await changes.ready;
-  if (shell.kind !== "bubblewrap") changes.git?.guardGitFolder();
+  const undo = shell.kind === "bubblewrap" ? undefined : changes.git?.guardGitFolder();
+  // Git in a later step would run a hook that a command left, and run it unconfined.
+  if (undo && shell.kind === "landlock") teardown.defer("last", undo);
   const context = gateContext(run, config, parts);
   const gates = await createGates(options, context, last && (() => last(context)));
   teardown.defer("last", () => {

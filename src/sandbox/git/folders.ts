@@ -1,17 +1,8 @@
 /** Where git keeps a checkout's data. */
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { gitDirsIn } from "../../process/git-config.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
-
-/** A git folder, with those of its worktrees and submodules. A submodule's name may hold slashes. */
-export function gitDirsIn(dir: string): string[] {
-  const isGitDir = fileKind(join(dir, "HEAD")) !== undefined;
-  const below = entriesOf(dir)
-    .filter((entry) => entry.isDirectory())
-    .map((entry) => join(dir, entry.name))
-    .filter((path) => !isGitDir || ["modules", "worktrees"].includes(basename(path)));
-  return [...(isGitDir ? [dir] : []), ...below.flatMap(gitDirsIn)];
-}
+import { fileKind, realPath, textOrEmpty } from "../../util/disk.js";
 
 /** The checkout, the repositories with these `nested` git folders, and the submodules of each. */
 export function repositoriesIn(main: Repository | undefined, nested: string[]): Repository[] {

@@ -2,7 +2,7 @@
 
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { ConfigEntry, Setting } from "../../process/git-config.js";
+import { type ConfigEntry, gitDirsIn, type Setting } from "../../process/git-config.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { mayHoldCredentials } from "../../secrets/names.js";
 import { fileKind, realPath, textOrEmpty } from "../../util/disk.js";
@@ -21,7 +21,7 @@ import {
   withoutCredentials,
 } from "./config.js";
 import { gitExcludes } from "./excludes.js";
-import { borrowedObjects, gitDirsIn } from "./folders.js";
+import { borrowedObjects } from "./folders.js";
 
 /** By these, a git folder tells git outside the sandbox what to run, and us what to mount. */
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks", "objects/info/alternates"];

@@ -88,9 +88,11 @@ export function lacks(abi: number): string {
 
 export function losses(abi: number, options: ShellOptions): string[] {
   const places = [options.repository?.root ?? options.workspace, ...writtenOutside(options)];
+  // `auto` takes Landlock only where there are no such files and credentials.
+  const isAuto = options.settings.sandbox === "auto";
   return [
-    `read and write any file in ${places.join(", ")}, also denied ones, .git and our output (masking and the change check hold)`,
-    "read the credentials in git's config",
+    `read and write any file in ${places.join(", ")}, also ${isAuto ? "" : "denied ones, "}.git and our output (masking and the change check hold)`,
+    ...(isAuto ? [] : ["read the credentials in git's config"]),
     "see which files and processes exist elsewhere, and change those files' modes and times",
     ...(abi < SINCE.truncate ? ["empty a file that they may only read"] : []),
     ...(abi < SINCE.scopes ? ["signal this user's other processes, ours too"] : []),

@@ -203,8 +203,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     return chosen.flatMap(([name]) => (left.has(name) ? [] : this.shown(name))).sort();
   }
 
-  guardGitFolder(): void {
-    this.changedControls = watchGitControls(this.repository);
+  guardGitFolder(): () => void {
+    const { changed, putBack } = watchGitControls(this.repository);
+    this.changedControls = () => changed().filter((path) => !this.options.paths.canWrite(path));
+    return () => this.changedControls().forEach(putBack);
   }
 
   private get workspace(): string {
@@ -359,9 +361,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const shown = (some: Name[]): string[] => some.map((name) => this.shown(name));
     const fromWorkspace = (paths: string[]): string[] =>
       paths.map((path) => relative(this.workspace, path));
-    const controls = fromWorkspace(
-      this.changedControls().filter((path) => !this.options.paths.canWrite(path)),
-    );
+    const controls = fromWorkspace(this.changedControls());
     const isViolation = (name: Name): boolean => withheld.has(name) || !this.isAllowed(name);
     const isNewStray = (name: Name): boolean =>
       !this.baseline.had(name) &&

@@ -27,7 +27,30 @@ withLandlock("with no bubblewrap, the model's test runs under Landlock", async (
   const run = await runAgent(under(ANYTHING), { cwd: project.dir, api, env });
   expect([run.code, run.result.sandbox, outside.read("kept.txt")]).toEqual([0, "landlock", "kept"]);
   expect(contents(run)[0]).toMatch(/Permission denied.*ran/s);
+  expect(run.of("warning")[0].message).toMatch(/Landlock.*, also \.git and our output/);
   expect(contents(run)[0]).not.toContain([...API_KEY].reverse().join(""));
+});
+
+withLandlock("no hook or setting that a command gave git is left for a later step", async () => {
+  const outside = folder({ "kept.txt": "kept" });
+  const script = `git config core.pager planted; git -C lib config core.pager planted
+    touch .git/modules/lib/hooks/post-commit; rm -r .git/hooks; ln -s ${outside.dir} .git/hooks`;
+  const [project, api] = [repository({ "test.sh": script }), await running("sh test.sh")];
+  project.git("-c", "protocol.file.allow=always", "submodule", "add", repository().dir, "lib");
+  project.write(".git/hooks/pre-push", "ours");
+  project.write(".git/modules/lib/hooks/pre-push", "ours");
+  const files = ["config", "modules/lib/config", "hooks/pre-push"];
+  const state = () => [
+    ...files.map((name) => project.read(`.git/${name}`)),
+    readdirSync(project.path(".git/modules/lib/hooks")),
+  ];
+  const [before, env] = [state(), { PATH: brokenBubblewrap() }];
+  const { code, result } = await runAgent(under(ANYTHING), { cwd: project.dir, api, env });
+  expect([code, result.violations]).toEqual([
+    3,
+    expect.arrayContaining([".git/config", ".git/hooks", ".git/modules/lib/hooks/post-commit"]),
+  ]);
+  expect([state(), readdirSync(outside.dir)]).toEqual([before, ["kept.txt"]]);
 });
 
 withLandlock("auto names what Landlock would lose, and the ways out", async () => {

@@ -37,7 +37,11 @@ test.each([1, 3, 4, 6])("version %i keeps all but what the warning names", async
     curl -s ${service.url} ${other.url}; echo
     curl -s --unix-socket ${outside.path("socket")} localhost; [ $? = 7 ] || echo socket
     kill -0 ${process.pid} && echo signal`;
-  const warned = losses(abi, { workspace: project.dir, paths: { outside: [] } }).join();
+  const warned = losses(abi, {
+    workspace: project.dir,
+    paths: { outside: [] },
+    settings: {},
+  }).join();
   const signal = warned.includes("signal") ? "signal\n" : "";
   expect(await run([], tries)).toBe(`inside\n\n${signal}`);
   expect(await run([service.port], tries)).toBe(
