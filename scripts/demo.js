@@ -8,7 +8,7 @@ const ROOT = join(import.meta.dirname, "..");
 const DEMO = join(ROOT, "examples/demo");
 const FLAGS = [
   ...["--task", "Fix the failing test", "--policy", "ci.yaml"],
-  ...["--prove", "npm test", "--test-report", "junit.xml", "--patch", "fix.patch"],
+  ...["--prove", "npm test", "--patch", "fix.patch"],
 ];
 
 const cwd = mkdtempSync(join(tmpdir(), "checkrein-demo-"));
