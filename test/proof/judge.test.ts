@@ -120,6 +120,13 @@ test.each([
   ["a project with no tests yet", { baseline: trial({}), patched: trial({}) }, {}, "completed"],
   ["a skip", skipped, updates, "tests_changed"],
   ["a skip that is allowed", skipped, changes, "completed"],
+  ["a new name", { patched: trial({ b: "passed" }), changedTests: ["t"] }, updates, "completed"],
+  [
+    "an emptied file that counts as a test",
+    { patched: trial({ t: "passed" }), changedTests: ["t"] },
+    updates,
+    "tests_changed",
+  ],
   ["an update", onOldTests(PASSES), {}, "tests_changed"],
   ["an update that is allowed", onOldTests(PASSES), updates, "completed"],
   [

@@ -18,7 +18,7 @@ const CHANGED_SINCE =
   "The files changed after the proof, so the patch is not the one that passed. Have nothing else write to the checkout during the run.";
 const NOT_TRIED_AGAIN = "Your patch is the same as one that failed, so it was not tried again.";
 const AFTER_ADVICE =
-  "None of this fails the run, and a reviewer will see it. Mend what you did not mean, and give your final answer again.";
+  "These last points alone do not fail the run, but a reviewer will see them. Mend what you did not mean, and give your final answer again.";
 
 export async function proofGates(
   flags: ProofGateFlags,

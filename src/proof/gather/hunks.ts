@@ -3,13 +3,15 @@ import type { Patch } from "../../protocol/workspace.js";
 import type { Evidence, Hunk, Test } from "../evidence.js";
 import { outcomesIn } from "../outcomes.js";
 import { hunksOf } from "../source/hunks.js";
+import { isCode } from "../source/syntax.js";
 import type { Tree, Trials } from "../trials.js";
 import type { Reading } from "./reading.js";
 import { untilTimeIsUp } from "./repeats.js";
 
 const MAX_HUNKS = 20;
 /** No test needs these, which tells a reviewer nothing. */
-const PROSE = /\.(?:mdx?|rst|adoc)$|(?:^|\/)(?:CHANGE|HISTORY|NEWS|AUTHORS|README)[^/]*$/;
+const PROSE_AND_CI =
+  /^\.github\/|\.(?:mdx?|rst|adoc)$|(?:^|\/)(?:CHANGE|HISTORY|NEWS|AUTHORS|README)[^/]*$/;
 
 /** Gives nothing if the time, which `time` bounds, let no hunk be tried. */
 export async function findUnneeded(
@@ -20,7 +22,8 @@ export async function findUnneeded(
 ): Promise<Evidence["hunks"]> {
   const isTest = new Set(changed);
   const parts = patch.paths
-    .filter((path) => !isTest.has(path) && !PROSE.test(path))
+    .filter((path) => !isTest.has(path) && !PROSE_AND_CI.test(path))
+    .sort((a, b) => Number(isCode(b)) - Number(isCode(a)))
     .flatMap((path): [Hunk, () => Tree][] => {
       const { before, after } = textsOf(path);
       const hunks = before && after ? hunksOf(before, after) : [];

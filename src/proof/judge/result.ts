@@ -96,7 +96,8 @@ export function adviceOn(facts: Case): string[] {
     listOf(list.map(({ path, line }) => `${name.path(path)}:${line}`));
   const unneeded = evidence.hunks?.unneeded ?? [];
   return lines(
-    ...gapsInTests(facts),
+    // Where the edits to the tests were refused, the repair has said so.
+    ...(testsVerdict(facts).passed ? gapsInTests(facts) : []),
     unneeded.length > 0 && `No fixed or new test needs the changes at ${places(unneeded)}.`,
     evidence.suppressions.length > 0 &&
       `The patch switches a check off at ${places(evidence.suppressions)}.`,

@@ -15,7 +15,9 @@ export function withoutSuccessor(evidence: Evidence, lost: Test[]): Test[] {
   for (const edit of edits) {
     for (const { id } of [...edit.oldTests, ...edit.newTests]) editOf.set(id, edit);
   }
-  const isFree = ({ id }: Test): boolean => editOf.get(id)?.kind !== "added";
+  // node:test lists a file with no tests as one test, which has the file's name.
+  const isFree = ({ id, name, file }: Test): boolean =>
+    editOf.get(id)?.kind !== "added" && !`/${file}`.endsWith(`/${name}`);
   const heirs = new Set(
     testsOf(patched, (test) => hasRun(test) && !baseline.tests.has(test.id) && isFree(test)),
   );
