@@ -44,7 +44,7 @@ runs:
         PATTERN: \${{ inputs.pattern }}
         ID: \${{ inputs.artifact-ids }}
         PATHS: \${{ inputs.path || '.' }}
-        REF: \${{ inputs.ref || 'main' }}
+        REF: \${{ inputs.ref || github.head_ref || 'main' }}
       run: ${JSON.stringify(script)}
 `;
 

@@ -79,6 +79,25 @@ test("docs-sync: the model may read the change, and the docs become a pull reque
   expect(proposed(hub, "docs/a.md")).toBe("New\n");
 });
 
+test.each([
+  ["a fix is green", { "src/a.js": "module.exports = 2;\n" }, 0, '"fixed_tests":["is 2"]'],
+  ["a removed test is red", { "a.test.js": "" }, 1, '"reason":"tests_changed"'],
+])("prove: %s, with no model", async (_, change, exit, text) => {
+  const { hub, run } = await withExample("prove", {
+    ...NODE_PROJECT,
+    "package.json": '{"scripts": {"test": "node --test"}}',
+    "src/a.js": "module.exports = 1;\n",
+    "a.test.js":
+      'require("node:test")("is 2", () => require("assert").equal(require("./src/a.js"), 2));\n',
+  });
+  hub.push("feature", change);
+  const payload = { pull_request: { base: { ref: "main" }, head: { ref: "feature" } } };
+  const { code, log, api, kept } = await run({ event: "pull_request", payload }, []);
+  expect([code, api.requests], log).toEqual([exit, []]);
+  expect(kept.read("proof/events.ndjson")).toContain(text);
+  expect(kept.read("proof/transcript.html")).toContain("a clean copy");
+});
+
 test("monorepo: each job writes only in its package, and the last adds them up", async () => {
   const names = ["api", "web"];
   const manifest = (name) => JSON.stringify({ name, scripts: { test: "true" } });
