@@ -51,10 +51,12 @@ jobs:
           var: PACKAGE=${{ matrix.package }}
           prove: npm test --workspace "packages/$PACKAGE"
           require-report: true
-          out: ${{ runner.temp }}/runs/${{ matrix.package }}
+          out: ${{ runner.temp }}/runs/${{ github.run_attempt }}/${{ matrix.package }}
       - if: always()
         uses: actions/upload-artifact@v7
-        with: { name: "run-${{ matrix.package }}", path: "${{ runner.temp }}/runs" }
+        with:
+          name: run-${{ matrix.package }}-${{ github.run_attempt }} # a matrix cannot pass ids on
+          path: ${{ runner.temp }}/runs
 
   report:
     needs: [list, package]
@@ -64,10 +66,11 @@ jobs:
       - uses: OWNER/checkrein@v0.2.0
         with: { install-only: true }
       - uses: actions/download-artifact@v8
-        with: { pattern: run-*, merge-multiple: true, path: runs }
+        with: { pattern: run-*, merge-multiple: true, path: attempts }
       # The logs are named from the list, not by a glob, so a job that left none is seen.
       - env:
           PACKAGES: ${{ needs.list.outputs.packages }}
         run: |
+          for attempt in $(ls -v attempts); do cp -rT "attempts/$attempt" runs; done # the last wins
           mapfile -t logs < <(jq -r '.[] | "runs/\(.)/events.ndjson"' <<< "$PACKAGES")
           agent report "${logs[@]}" >> "$GITHUB_STEP_SUMMARY"

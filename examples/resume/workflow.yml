@@ -14,7 +14,9 @@ jobs:
   start:
     runs-on: ubuntu-latest
     timeout-minutes: 30
-    outputs: { status: "${{ steps.agent.outputs.status }}" }
+    outputs:
+      status: ${{ steps.agent.outputs.status }}
+      artifact: ${{ steps.keep.outputs.artifact-id }} # a re-run has a new one
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
@@ -32,7 +34,8 @@ jobs:
           require-changes: true
           session: ${{ runner.temp }}/first/session.jsonl
           out: ${{ runner.temp }}/first
-      - uses: actions/upload-artifact@v7
+      - id: keep
+        uses: actions/upload-artifact@v7
         with: { name: first, path: "${{ runner.temp }}/first" }
       # A limit is left to the next job. Every other failure is final.
       - if: steps.agent.outcome == 'failure' && steps.agent.outputs.status != 'limit'
@@ -52,7 +55,7 @@ jobs:
         with: { node-version: 24 }
       - run: npm ci
       - uses: actions/download-artifact@v8
-        with: { name: first, path: "${{ runner.temp }}/first" }
+        with: { artifact-ids: "${{ needs.start.outputs.artifact }}", path: "${{ runner.temp }}/first" }
       - uses: OWNER/checkrein@v0.2.0
         env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:

@@ -30,6 +30,7 @@ jobs:
           prove: |
             npm ci
             npm test
+          include-uncommitted: true # for a step above that begins the upgrade
           require-changes: true
           out: ${{ runner.temp }}/run
       - id: keep

@@ -28,6 +28,7 @@ jobs:
   agent:
     runs-on: ubuntu-latest
     timeout-minutes: 30 # above the policy's timeout, so that the run ends with a result
+    outputs: { artifact: "\${{ steps.keep.outputs.artifact-id }}" }
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
@@ -45,7 +46,8 @@ jobs:
           require-changes: true
           out: \${{ runner.temp }}/run
 
-      - if: always()
+      - id: keep
+        if: always()
         uses: actions/upload-artifact@v7
         with:
           name: run

@@ -119,7 +119,7 @@ test("monorepo: each job writes only in its package, and the last adds them up",
   const { code, log, kept } = await run(dispatch(), script);
   expect(code, log).toBe(0);
   expect(log).toContain("2 of 2 runs passed");
-  expect(names.map((name) => kept.read(`run-${name}/${name}/changes.patch`) !== "")).toEqual([
+  expect(names.map((name) => kept.read(`run-${name}-1/1/${name}/changes.patch`) !== "")).toEqual([
     true,
     false,
   ]);

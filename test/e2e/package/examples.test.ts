@@ -18,6 +18,18 @@ describe.each(NAMES)("%s", (name) => {
     expect(actionlint(read(name, "workflow.yml"))).toEqual({ status: 0, problems: "" });
   });
 
+  test("takes no run's files by a name that a re-run would give twice", () => {
+    const steps = Object.values(parse(read(name, "workflow.yml")).jobs).flatMap((job) => job.steps);
+    const inputsOf = (action) =>
+      steps.flatMap((step) => (step.uses?.includes(action) ? step.with : []));
+    // A request is the same in each attempt.
+    const byName = inputsOf("download-artifact").filter(
+      (inputs) => !inputs["artifact-ids"] && inputs.name !== "request",
+    );
+    for (const upload of byName.length > 0 ? inputsOf("upload-artifact") : [])
+      expect(upload.name).toContain("github.run_attempt");
+  });
+
   test("gives the agent no write token, and puts no expression into a script", () => {
     const { permissions, jobs } = parse(read(name, "workflow.yml"));
     const withModel = Object.values(jobs).filter(({ steps }) =>
