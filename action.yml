@@ -105,6 +105,8 @@ inputs:
     description: begin with this patch, which counts as the run's change
   include-uncommitted:
     description: if true, what is uncommitted at the start is in the patch
+  require-clean:
+    description: if true, no tracked file that the run may write may start modified
   session:
     description: write a session file
   resume:

@@ -61,6 +61,7 @@ function takeRequest(folder, inputs) {
   inputs.attach = [join(folder, "context.md"), ...attached, inputs.attach ?? ""].join("\n");
   inputs["earlier-findings"] ||= path("findings.json");
   inputs.apply ||= path("earlier.patch");
+  inputs["require-clean"] ||= "true";
   const asked = path("inputs.json") && JSON.parse(readFileSync(path("inputs.json")));
   inputs["allow-merge"] ||= asked["allow-merge"] ?? "";
   if (/true/i.test(inputs["only-if-failing"])) {

@@ -55,6 +55,7 @@ export function connectChanges(
     base: options.allowMerge ?? options.trustedRef,
     apply,
     includeUncommitted,
+    requireClean: options.requireClean,
     secrets: {
       mask: secrets.mask,
       sourcesIn: (text) => (secrets.mask(text) === text ? [] : secrets.sourcesIn(text)),
@@ -146,7 +147,7 @@ export async function connectGates(
   const { options, teardown, tally } = run;
   const { shell, changes } = parts;
   // A patch that does not apply must show before anything is paid for.
-  if (options.apply !== undefined) await changes.ready;
+  if (options.apply !== undefined || options.requireClean) await changes.ready;
   const undo = shell.kind === "bubblewrap" ? undefined : changes.git?.guardGitFolder();
   // Git in a later step would run a hook that a command left, and run it unconfined.
   if (undo && shell.kind === "landlock") teardown.defer("last", undo);

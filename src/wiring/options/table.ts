@@ -53,6 +53,7 @@ interface Flags extends GateFlags {
   patch?: string;
   apply?: string;
   includeUncommitted?: boolean;
+  requireClean?: boolean;
   plan?: boolean;
   followUp?: string[];
   /** Read control messages from `stdin`. */
@@ -179,6 +180,10 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   patch: { group: "Files and output:", value: name(), help: "write the changes for git apply" },
   apply: { value: name(), help: "begin with this patch, which counts as the run's change" },
   includeUncommitted: { value: toggle, help: "what is uncommitted at the start is in the patch" },
+  requireClean: {
+    value: toggle,
+    help: "no tracked file that the run may write may start modified",
+  },
   session: { value: name(), help: "write a session file" },
   resume: { value: name(), help: "continue a session file, and append to it" },
   replay: { value: name(), help: "take the model's replies from a session file" },

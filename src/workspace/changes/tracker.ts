@@ -14,7 +14,6 @@ import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
-import { gitConfig } from "../git/config.js";
 import { asText, folderOf, gitName, type Name, onDisk } from "../git/names.js";
 import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
@@ -23,7 +22,7 @@ import { Baseline, type Differences } from "./baseline.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
 import { hasConflictMarkers, isStray, mayHoldMask } from "./suspect-files.js";
-import { secretAdded, secretShown, WARNINGS } from "./warnings.js";
+import { dirtyAtStart, secretAdded, secretShown, WARNINGS } from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
 
 const CACHE_MARK = /\/(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
@@ -49,6 +48,7 @@ export interface TrackerOptions {
   /** A patch that is applied first, as the run's own change. */
   apply?: string | undefined;
   includeUncommitted?: boolean | undefined;
+  requireClean?: boolean | undefined;
 }
 
 /** Returns at once: the starting state is taken while the first model call runs. */
@@ -214,17 +214,28 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   private async start(): Promise<void> {
-    const { proving, base, apply, includeUncommitted } = this.options;
-    const keepsContent = Boolean(this.patchPath ?? (proving || includeUncommitted));
+    const { proving, base, apply, includeUncommitted, requireClean } = this.options;
+    const keepsContent = Boolean(this.patchPath ?? (proving || includeUncommitted || requireClean));
     await Promise.all([this.baseline.take(keepsContent), this.merges.start(base)]);
     this.takesOutput = outputFiles();
     const { prefix } = this.repository;
     if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
     if (includeUncommitted) await this.includeUncommitted();
+    if (requireClean) this.refuseDirty();
     if (apply !== undefined) {
       const { applyToCheckout } = await import("./head-start.js");
       this.merges.applied = await applyToCheckout(this.baseline, apply);
     }
+  }
+
+  /** A patch on top of a modified file may not apply to the commit. Set-up steps often leave new files. */
+  private refuseDirty(): void {
+    const { entries } = this.baseline.tree.index;
+    const dirty = this.baseline
+      .uncommitted()
+      .filter((name) => entries.has(name) && this.canWrite(name) && !this.passesOver(name));
+    if (dirty.length === 0) return;
+    throw new ConfigError("usage", dirtyAtStart(listOf(dirty.map((name) => this.shown(name)))));
   }
 
   /** A new file needs a write rule, and none may hold a secret: set-up steps leave credentials about. */
@@ -430,10 +441,6 @@ class GitTracker implements ChangeTracker, GitChanges {
     }
     for (const name of draft.revealing.keys())
       this.options.warn("secret_in_patch", secretShown(this.shown(name)));
-    const isEncrypting = ({ key }: { key: string }) => /^filter\..*crypt.*\.clean$/.test(key);
-    if (draft.paths.length > 0 && (await gitConfig(this.repository)).some(isEncrypting)) {
-      this.warn("secret_in_patch", []);
-    }
     // A proof of an empty patch rests on the uncommitted files all the more.
     const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
     const counts = (name: Name): boolean =>

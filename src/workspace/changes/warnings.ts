@@ -11,14 +11,16 @@ export const WARNINGS = {
   changed_after_check: (paths: string): string =>
     `Something changed ${paths} after --verify had passed, so no check has seen that. Have nothing else write to the checkout; --prove fails such a run.`,
   dirty_start: (paths: string): string =>
-    `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Have git ignore what earlier steps leave, or add --include-uncommitted.`,
+    `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Have git ignore what earlier steps leave. If it belongs in the patch, add --include-uncommitted.`,
   merge_flattened: (): string =>
     "The run made a merge, but the patch has only its files, and no second parent. If it merged the base branch, name that with --allow-merge.",
-  secret_in_patch: (): string =>
-    "A filter such as git-crypt encrypts files of this checkout, and the patch has its files unencrypted. Keep the patch as private as those files.",
   stray_file: (paths: string): string =>
     `The changes hold a new program or large file: ${paths}. If it is a product of the build, have git ignore it.`,
 };
+
+export function dirtyAtStart(paths: string): string {
+  return `An earlier step changed ${paths}, so the run's patch might not apply to the commit. Run "git restore" after that step, deny writes there in the policy, or add --include-uncommitted.`;
+}
 
 export function secretAdded(path: string, sources: string[]): string {
   return `The change to ${path} holds a secret from ${listOf(sources)}, so it is left out of the patch and counts as a violation. If the value is no secret, name its variable under "unmask" in the policy.`;

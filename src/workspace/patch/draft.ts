@@ -14,6 +14,7 @@ import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-g
 import { blobSizes, gitDiff, type Section } from "./git-diff.js";
 import { CHUNK_BYTES, largeFilePatch, streamedBlobId } from "./large-file.js";
 import {
+  decryptedFiles,
   type SecretFindings,
   type SecretSearch,
   secretsInSections,
@@ -64,6 +65,10 @@ export function withDraft<T>(
       secrets.sourcesIn,
     );
     const { withheld } = findings;
+    for (const name of await decryptedFiles(git, repository, [...changes.keys()])) {
+      withheld.set(name, ["an encrypted file"]);
+      large.delete(name);
+    }
     const sections: Section[] = fromGit.filter(({ name }) => !withheld.has(name));
 
     for (const [name, now] of large) {

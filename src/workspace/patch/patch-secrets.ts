@@ -1,7 +1,9 @@
 import * as fs from "node:fs";
 import { TextDecoder } from "@exodus/bytes/encoding-lite.js";
+import type { Repository } from "../../protocol/workspace.js";
 import { decodeText, encodingOf, type Mask, SECRET_SPAN } from "../../util/text.js";
-import { asText, type Name } from "../git/names.js";
+import { gitConfig } from "../git/config.js";
+import { asText, type Name, nulSeparated } from "../git/names.js";
 import type { PrivateGit } from "../git/private-git.js";
 import { blobSizes, type GitSection } from "./git-diff.js";
 
@@ -23,6 +25,17 @@ export interface SecretFindings {
   revealing: Map<Name, string[]>;
   /** The files in which a line with a secret gave way to its masked form. */
   masked: Name[];
+}
+
+/** Those that a filter such as git-crypt has decrypted. No filter runs here to encrypt them again. */
+export async function decryptedFiles(git: PrivateGit, repository: Repository, names: Name[]) {
+  const config = await gitConfig(repository);
+  if (!config.some(({ key }) => /^filter\..*crypt.*\.clean$/.test(key))) return [];
+  git.takeAttributes();
+  const input = nulSeparated(names);
+  const { stdout } = await git.run(["check-attr", "--stdin", "-z", "filter"], { input });
+  const rows = stdout.toString("latin1").matchAll(/([^\0]+)\0filter\0[^\0]*crypt/g);
+  return Array.from(rows, ([, name = ""]) => name);
 }
 
 export async function secretsInSections(

@@ -97,14 +97,20 @@ for (const flag of ["--apply", "--include-uncommitted"]) {
   });
 }
 
-test("a patch that does not apply, or a folder outside git, is refused before any model call", async () => {
+test("a patch that does not apply, a dirty start, or a folder outside git, is refused before any model call", async () => {
   const files = { "ci.yaml": "version: 1\n", patch: "no patch\n" };
+  const dirty = repository({ "ci.yaml": POLICY, "src/a": "1", lock: "1" });
+  for (const name of ["src/a", "src/new", "lock"]) dirty.write(name, "2");
   for (const [project, flag, cause] of [
+    [dirty, "--require-clean --policy=ci.yaml --patch=out", /^An earlier step changed src\/a, so/],
     [repository(files), "--apply=patch", /--apply patch: .*Check out the commit/],
     [folder(files), "--include-uncommitted", /needs a git repository/],
   ]) {
     const api = await fakeApi([]);
-    const { result } = await runAgent(["--task", "Work", flag], { cwd: project.dir, api });
+    const { result } = await runAgent(["--task", "Work", ...flag.split(" ")], {
+      cwd: project.dir,
+      api,
+    });
     expect([result.exit_code, result.error.message, api.requests]).toEqual([
       2,
       expect.stringMatching(cause),

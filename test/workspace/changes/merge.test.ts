@@ -138,11 +138,18 @@ test("what is uncommitted is in the patch, but for new files with no rule, and s
   expect(sh(project, "cat lock src/*; ls")).toBe("2\n3\n2\nlock\nother\nsrc\n");
 });
 
-test("a patch of a checkout that git-crypt has unlocked is marked as private", async () => {
-  const project = repository({ a: "1\n" });
-  project.git("config", "filter.git-crypt.clean", "git-crypt clean");
-  const { finish, warnings } = await track(project);
-  project.write("a", "2\n");
-  await finish();
-  expect(warnings).toMatchObject([{ code: "secret_in_patch" }]);
+test("no file that git-crypt has unlocked gets into the patch", async () => {
+  const attributes = "*.key filter=git-crypt-ci\n";
+  const project = repository({
+    ".gitattributes": attributes,
+    a: "1\n",
+    "a.key": "1\n",
+    "b.key": "1\n",
+  });
+  project.git("config", "filter.git-crypt-ci.clean", "git-crypt clean");
+  sh(project, "echo plain | tee a.key b.key");
+  const { finish, patchFile } = await track(project);
+  sh(project, "echo 2 | tee -a a a.key new.key; rm b.key");
+  expect((await finish()).violations).toEqual(["a.key", "b.key", "new.key"]);
+  expect(sh(project, `grep '^diff\\|plain' ${patchFile}`)).toBe("diff --git a/a b/a\n");
 });
