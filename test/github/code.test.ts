@@ -152,21 +152,29 @@ test("a push goes to no fork, closed pull request, default branch or other commi
   expect(hub.writes()).toEqual([]);
 });
 
-test("--sign has GitHub make the same commit, or refuses what it cannot store", async () => {
+test("--sign has GitHub make the same commit, and refuses one that GitHub will not sign", async () => {
   const hub = await fakeGitHub({ "a.txt": "old\n", "gone.txt": "x" });
   const link = runOf(hub, (project) => symlinkSync("a.txt", project.path("link")));
-  expect(actions(await published(hub, link, "pull-request", { sign: true }))).toBe("refused");
-  expect(hub.writes()).toEqual([]);
-
-  const run = runOf(hub, (project) => {
+  const plain = runOf(hub, (project) => {
     project.write("b.bin", Buffer.from([0, 255]));
     rmSync(project.path("gone.txt"));
   });
-  const [{ branch }] = await published(hub, run, "pull-request", { sign: true, title: "Tidy up" });
-  expect(hub.origin.git("log", "-1", "--format=%an: %s", branch)).toBe("GitHub: Tidy up\n");
-  expect(hub.origin.git("diff", "--binary", "--full-index", "main", branch)).toBe(
-    run.read("patch"),
-  );
+  const options = { sign: true, title: "Tidy up" };
+  hub.viewer = "maintainer";
+  expect(actions(await published(hub, link, "pull-request", options))).toBe("refused");
+  expect(hub.origin.git("for-each-ref", "--format=%(refname)")).toBe("refs/heads/main\n");
+
+  for (const [run, viewer] of [
+    [plain, "maintainer"],
+    [link, "app[bot]"],
+  ]) {
+    hub.viewer = viewer;
+    const [{ branch }] = await published(hub, run, "pull-request", options);
+    expect(hub.origin.git("log", "-1", "--format=%an: %s", branch)).toBe("GitHub: Tidy up\n");
+    expect(hub.origin.git("diff", "--binary", "--full-index", "main", branch)).toBe(
+      run.read("patch"),
+    );
+  }
 });
 
 test("a signed commit also yields to a branch that moves", async () => {

@@ -86,6 +86,31 @@ test.each([
     expect(text).toMatch(new RegExp(`starts anew.*${why}`));
 });
 
+test("a question after a cap leaves the work for continue, and for no other request", async () => {
+  const { hub, run, goOn } = await afterCap();
+  await published(hub, runOf(hub), "pull-request comment", { key: "question" });
+  expect((await ask(hub, commented(hub, 1, "/agent add a note"))).read("earlier.patch")).toBe(
+    false,
+  );
+  expect((await goOn()).read("earlier.patch")).toBe(run.read("patch"));
+});
+
+test("after a re-run of failed jobs, the one comment and the next request have the last attempt", async () => {
+  const { hub, files, goOn } = await afterCap();
+  hub.env.GITHUB_RUN_ID = "42";
+  const again = runOf(hub, { "a.txt": "newer\n" }, CAPPED);
+  again.write("events", again.read("events").replace('"run_id":"1"', '"run_id":"2"'));
+  await published(hub, again, "pull-request comment");
+  expect([hub.comments.length, lastOfOurs(hub)]).toEqual([2, expect.stringContaining("+newer")]);
+
+  const [events, patch] = ["events", "patch"].map((name) => readFileSync(again.path(name)));
+  hub.artifacts.push(
+    { run_id: 42, files: { "events.ndjson": events, "changes.patch": patch } },
+    { run_id: 42, files },
+  );
+  expect((await goOn()).read("earlier.patch")).toBe(again.read("patch"));
+});
+
 test("a diff that may show a secret, or is not the run's, is not posted", async () => {
   const hub = await fakeGitHub();
   const [secret, swapped] = [

@@ -33,6 +33,23 @@ test("the workflow's branch and sign-off, the template and the titles' style, an
   expect(body.match(/## Why|22\.1\.0/g)).toEqual(["## Why"]);
 });
 
+test("each later commit adds its evidence to our description, once, and to no other", async () => {
+  const hub = await fakeGitHub();
+  const [first] = await published(hub, runOf(hub, FIX), "pull-request");
+  hub.item(2).body += "\nA person's note.";
+  const theirs = hub.open({ branch: "theirs", body: "Mine" });
+  for (const { number, branch } of hub.pulls()) {
+    const head = hub.push(branch, { "b.txt": "b\n" });
+    const run = runOf(hub, { "c.txt": "c\n" }, { text: "Add c", proof: null });
+    for (const action of ["created", "unchanged"])
+      expect(actions(await published(hub, run, "push", { number, head }))).toBe(action);
+  }
+  const [before, ...later] = hub.item(2).body.split("### Commit ");
+  expect(before).toMatch(new RegExp(`${first.commit}:\n\n✅.*A person's note`, "s"));
+  expect(later).toEqual([expect.stringContaining(`${hub.tip(first.branch)}: Add c\n\nNot proved`)]);
+  expect(theirs.body).toBe("Mine");
+});
+
 test("a token that may read neither the code nor the issue does without the house rules", async () => {
   const hub = await fakeGitHub();
   for (const route of [/commits/, /issues\/\{issue_number\}$/]) hub.fail(route, { status: 403 });
@@ -146,8 +163,15 @@ test("a merge is published with both parents, if it is of the base and holds not
   const resolved = { "a.txt": "both\n", "b.txt": "b\n" };
   expect(await push({ ...resolved, "b.txt": "not the base's\n" })).toMatch(/explain b\.txt/);
   expect(await push({ "c.txt": "c\n" }, { merged: other })).toMatch(/not on the base branch main/);
-  expect(await push(resolved, {}, true)).toMatch(/cannot sign a merge/);
-  expect([await push(resolved), await push(resolved)]).toEqual(["created", "unchanged"]);
-  expect(hub.origin.git("log", "-1", "--format=%P", "feature")).toBe(`${head} ${merged}\n`);
+  for (const sign of [false, true]) {
+    hub.origin.git("branch", "-f", "feature", head);
+    expect([await push(resolved, {}, sign), await push(resolved)]).toEqual([
+      "created",
+      "unchanged",
+    ]);
+    expect(hub.origin.git("log", "-1", "--format=%P %an", "feature")).toBe(
+      `${head} ${merged} ${sign ? "GitHub" : "github-actions[bot]"}\n`,
+    );
+  }
   expect(hub.origin.git("diff", "--name-only", "main...feature")).toBe("a.txt\n");
 });

@@ -1,5 +1,5 @@
 /** The repository: who may write, its branches and commits, and its house rules. */
-import { type GitHub, NO_RETRY, nothingOn } from "../client.js";
+import { type GitHub, NO_RETRY, nothingOn, Refusal } from "../client.js";
 
 const REPO = "/repos/{owner}/{repo}";
 
@@ -61,6 +61,18 @@ export async function createBranch({ api, repo }: GitHub, branch: string, sha: s
     ref: `refs/heads/${branch}`,
     sha,
   });
+}
+
+/** A signed commit, on no branch, of a tree that GitHub has. It signs these for a bot only. */
+export async function signTree(
+  { api, repo }: GitHub,
+  commit: { message: string; tree: string; parents: string[] },
+): Promise<string> {
+  const { data } = await api.request(`POST ${REPO}/git/commits`, { ...repo, ...commit });
+  if (data.verification.verified) return data.sha;
+  throw new Refusal(
+    "With this token, GitHub signs no merge, executable file, link or change over 25 MiB. Use the workflow's own token or an App's, or leave --sign out.",
+  );
 }
 
 /** A commit that GitHub makes, and so signs. Nothing if the branch is no longer at `parent`. */

@@ -134,7 +134,7 @@ async function gather(
     "failed-step": logs && stepsIn(logs).join("\n"),
   };
   const { missing } = screenshots;
-  const unseen = `The model did not see ${plural(missing.length, "image")}: ${listOf([...new Set(missing)])}.`;
+  const unseen = `The model did not see ${plural(missing.length, "image")}: ${listOf([...new Set(missing)])}. If that matters, ask again with a description in words.`;
   return {
     files: {
       "task.txt": `${[task, ...(rereview?.sentences ?? [])].join(" ")}\n`,

@@ -95,7 +95,8 @@ export async function requestOf(
     pull,
     head: pull && { sha: pull.head.sha, ref: pull.head.ref, base: pull.base.sha },
     review: event.review?.id,
-    lastRun: runs.at(-1),
+    // A question in between must not cost the work before it.
+    lastRun: runs.findLast(({ onlyAnswered }) => !(onlyAnswered && /^continue\b/i.test(words))),
     allowTestChanges: flagged && (await hasWriteAccess(github, event.sender.login)),
   };
 }

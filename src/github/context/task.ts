@@ -45,7 +45,7 @@ export async function taskOf(
       `The checkout is pull request #${pull.number}, which an earlier run opened for it.`,
     unfinished?.notice,
     unfinished?.patch?.length &&
-      "Its changes are in the working tree: undo those that this request does not want.",
+      "Its changes are in the working tree, and what stays there is published. Undo those that this request does not want: all, if it only asks a question.",
     hasOpenThreads &&
       'For each review thread that you address, end your answer with a line "Thread NUMBER: your reply".',
     obstacle && `${obstacle} So no change of yours can be published: answer in words.`,

@@ -26,6 +26,7 @@ export async function postAnswer(job: Job, landed: Outcome | undefined): Promise
     workflow: github.workflow,
     workflowRun: github.runId,
     unfinished: (canGoOn && run.run_id) || undefined,
+    onlyAnswered: (isDone && run.changed_files.length === 0 && !run.merged) || undefined,
     pull: (landed?.kind === "pull-request" && landed.number) || undefined,
   };
   const text = commentBody(job, landed, {

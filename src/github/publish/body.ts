@@ -59,7 +59,12 @@ export function commitMessage(job: Job, author: { name: string; email: string })
   ].join("\n\n");
 }
 
-/** `origin` is a line that names the issue or pull request which asked. */
+/** For the description, whose earlier evidence and warnings still hold for the earlier commits. */
+export function laterCommit(job: Job, commit: string): string {
+  return bodyOf(job, [`### Commit ${commit}: ${inline(titleOf(job))}`, ...evidence(job)]);
+}
+
+/** `origin` names the issue or pull request which asked, and the commit. */
 export function pullRequestBody(job: Job, origin: string[], template = ""): string {
   const isTitle = (line: string) => line.replace(/^#+ |\.$/g, "") === titleOf(job);
   const text = (job.run.text ?? "").replace(/.*/, (line) => (isTitle(line) ? "" : line));

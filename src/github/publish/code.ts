@@ -5,7 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { passed, statusLine } from "../../output/run-record.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { variable } from "../../util/variables.js";
-import { isIssue } from "../api/issues.js";
+import { editIssue, isIssue } from "../api/issues.js";
 import { createPull, fetchPull, obstacleToPush, type Pull, pullFrom } from "../api/pulls.js";
 import {
   commitSigned,
@@ -16,8 +16,8 @@ import {
 } from "../api/repository.js";
 import { failedWith, GitHubError, nothingOn, onceMoreIfLost, Refusal } from "../client.js";
 import { BRANCH_PREFIX, earlierRuns, openPullFor, type PullNote } from "../history.js";
-import { marked } from "../marker.js";
-import { commitMessage, pullRequestBody, titleOf } from "./body.js";
+import { marked, noteIn } from "../marker.js";
+import { commitMessage, laterCommit, pullRequestBody, titleOf } from "./body.js";
 import type { Job, Outcome } from "./job.js";
 import { fileChanges } from "./signed.js";
 import { Staging } from "./staging.js";
@@ -79,8 +79,17 @@ async function pushOnto(job: Job, staging: Staging, pull: Pull): Promise<Outcome
   const branch = pull.head.ref;
   await checkMerged(job, staging, pull.base.ref);
   const { action, commit } = await onceMoreIfLost(() => land(job, staging, branch, false));
+  // The commit is published, whether or not the description has room for it.
+  if (commit && !job.dryRun) await describe(job, pull.number, commit).catch(() => {});
   const url = commit && pageOf(job, `commit/${commit}`);
   return { kind: "push", action, branch, commit, number: pull.number, url };
+}
+
+/** Only to a description of ours, and below what people have made of it. */
+async function describe(job: Job, number: number, commit: string): Promise<void> {
+  const { body } = await fetchPull(job.github, number);
+  if (!noteIn(body) || body?.includes(commit)) return;
+  await editIssue(job.github, number, `${body}\n\n${laterCommit(job, commit)}`);
 }
 
 /** Looks for its own work first, so that a second attempt, or one beside it, finds the first. */
@@ -107,7 +116,7 @@ async function openOnce(job: Job, staging: Staging, base: string): Promise<Outco
   const created = { kind, action: "created", branch, commit } as const;
   if (job.dryRun) return { ...created, number: null, url: null };
   try {
-    return { ...created, ...(await propose(job, branch, base)) };
+    return { ...created, ...(await propose(job, branch, base, commit)) };
   } catch (error) {
     const other = failedWith(error, 422) && (await found());
     if (other) return other;
@@ -117,12 +126,21 @@ async function openOnce(job: Job, staging: Staging, base: string): Promise<Outco
   }
 }
 
-async function propose(job: Job, head: string, base: string): Promise<Partial<Outcome>> {
+async function propose(
+  job: Job,
+  head: string,
+  base: string,
+  commit: string | null,
+): Promise<Partial<Outcome>> {
   const { github, key, number } = job;
   const origin = number
     ? [`${(await isIssue(github, number)) ? "Closes" : "For"} #${number}.`]
     : [];
-  const text = pullRequestBody(job, origin, await pullTemplate(github));
+  const text = pullRequestBody(
+    job,
+    [...origin, `As of commit ${commit}:`],
+    await pullTemplate(github),
+  );
   const body = marked<PullNote>({ key, number: number || undefined }, text);
   const open = async (draft: boolean) => {
     const pull = await createPull(github, { head, base, title: titleOf(job), body, draft });
@@ -197,16 +215,16 @@ async function land(
   // Only an attempt of ours, cut short, leaves a branch of our naming at the parent.
   const mayBeOurs = !job.branch || job.branch.endsWith("/");
   if (isNew ? tip && !(tip === parent && mayBeOurs) : tip !== parent) return alreadyThere(tip);
-  const changes = job.sign && (await fileChanges(staging));
   if (job.dryRun) return { action: "created", commit: null };
 
   const { login: name, databaseId } = await job.github.viewer();
   const email = `${databaseId}+${name}@users.noreply.${new URL(job.github.serverUrl).hostname}`;
   const message = commitMessage(job, { name, email });
+  const changes = job.sign && (await fileChanges(staging));
   if (changes && !tip) await createBranch(job.github, branch, parent).catch(nothingOn(422));
   const commit = changes
     ? await commitSigned(job.github, { branch, parent, message }, changes)
-    : await staging.push(branch, tip, { message, name, email });
+    : await staging.push(branch, tip, { message, name, email }, job.sign ? job.github : undefined);
   // Another publish of the same run may have been quicker.
   return commit ? { action: "created", commit } : alreadyThere(await staging.tipOf(branch));
 }

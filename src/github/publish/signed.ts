@@ -1,13 +1,12 @@
-/** The files of a commit that GitHub makes, and so signs. */
+/** The files of a commit that GitHub makes, and so signs, under any token. */
 import type { FileChanges } from "../api/repository.js";
-import { Refusal } from "../client.js";
 import type { Staging } from "./staging.js";
 
 const MAX_BYTES = 25 * 2 ** 20;
 
-/** Refuses what the API would store differently from the patch. */
-export async function fileChanges(staging: Staging): Promise<FileChanges> {
-  if (staging.merged) throw new Refusal("GitHub cannot sign a merge. Leave --sign out.");
+/** Nothing for what that API cannot store: a merge, an executable file, a link or a large change. */
+export async function fileChanges(staging: Staging): Promise<FileChanges | undefined> {
+  if (staging.merged) return undefined;
   const changes: FileChanges = { additions: [], deletions: [] };
   let size = 0;
   for (const { path, mode, read } of await staging.files()) {
@@ -15,14 +14,9 @@ export async function fileChanges(staging: Staging): Promise<FileChanges> {
       changes.deletions.push({ path });
       continue;
     }
-    if (mode !== "100644") {
-      throw new Refusal(
-        `GitHub cannot sign ${path}: it is executable or a link. Leave --sign out.`,
-      );
-    }
     const bytes = await read();
     size += bytes.length;
-    if (size > MAX_BYTES) throw new Refusal("GitHub cannot sign over 25 MiB. Leave --sign out.");
+    if (mode !== "100644" || size > MAX_BYTES) return undefined;
     changes.additions.push({ path, contents: bytes.toString("base64") });
   }
   return changes;

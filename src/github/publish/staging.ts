@@ -1,4 +1,5 @@
 /** Makes the commit in an empty repository of our own, so that nothing of a checkout can run. */
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, posix, resolve } from "node:path";
@@ -10,6 +11,7 @@ import { PROXY_VARIABLES } from "../../util/proxy.js";
 import { listOf, oneLine } from "../../util/text.js";
 import type { Environment } from "../../util/variables.js";
 import { MERGE_TREE } from "../../workspace/git/git.js";
+import { signTree } from "../api/repository.js";
 import { type GitHub, GitHubError, Refusal } from "../client.js";
 import type { Job } from "./job.js";
 
@@ -98,12 +100,14 @@ export class Staging {
     branch: string,
     tip: string | undefined,
     { message, name, email }: { message: string; name: string; email: string },
+    signer?: GitHub,
   ): Promise<string | undefined> {
     const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email };
     const env = { ...author, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
     const parents = this.parents.flatMap((parent) => ["-p", parent]);
     const made = await this.git(["commit-tree", this.tree, ...parents, "-m", message], env);
-    const commit = String(made).trim();
+    const unsigned = String(made).trim();
+    const commit = signer ? await this.signed(signer, unsigned, message) : unsigned;
     // The tip is the commit's parent, so nothing is ever forced. The lease only adds that a branch
     // which was just rewound or deleted is left alone.
     const lease = `--force-with-lease=refs/heads/${branch}:${tip ?? ""}`;
@@ -115,6 +119,19 @@ export class Staging {
         throw rejection(branch, messageOf(error)) ?? error;
       },
     );
+  }
+
+  /** GitHub gets the files through a ref that is no branch, and makes the same commit again. */
+  private async signed(github: GitHub, unsigned: string, message: string): Promise<string> {
+    const ref = `refs/checkrein/${randomUUID()}`;
+    await this.git(["push", "--", this.remote, `${unsigned}:${ref}`]);
+    const commit = await signTree(github, {
+      message,
+      tree: this.tree,
+      parents: this.parents,
+    }).finally(() => this.git(["push", "--", this.remote, `:${ref}`]));
+    await this.git(["fetch", "--no-tags", "--", this.remote, commit]);
+    return commit;
   }
 
   async files(): Promise<StagedFile[]> {

@@ -124,6 +124,12 @@ export const ROUTES = {
     });
     return [200, Array.from(rows, commitOf)];
   },
+  "POST /git/commits": (hub, { message, tree, parents, author, committer }) => {
+    const args = [tree, ...parents.flatMap((id) => ["-p", id]), "-m", message];
+    const sha = hub.origin.git("-c", "user.name=GitHub", "commit-tree", ...args).trim();
+    const verified = hub.viewer.endsWith("[bot]") && !author && !committer;
+    return [201, { sha, verification: { verified } }];
+  },
   "POST /git/refs": (hub, { ref, sha }) => {
     if (hub.tip(ref.replace("refs/heads/", ""))) return invalid("Reference already exists");
     hub.origin.git("update-ref", ref, sha);
