@@ -55,7 +55,8 @@ jobs:
         with: { node-version: 24 }
       - run: npm ci
       - uses: actions/download-artifact@v8
-        with: { artifact-ids: "${{ needs.start.outputs.artifact }}", path: "${{ runner.temp }}/first" }
+        with:
+          { artifact-ids: "${{ needs.start.outputs.artifact }}", path: "${{ runner.temp }}/first" }
       - uses: OWNER/checkrein@v0.2.0
         env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }
         with:
