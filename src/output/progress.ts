@@ -65,13 +65,20 @@ function linesOf(event: RunEvent): string[] {
       return message(`warning: ${event.message}`);
     case "result":
       return [
-        ...(event.error?.message.split("\n", 20).flatMap(message) ?? []),
+        ...causeOf(event).flatMap(message),
         ...proofLines(event).map((line, index) => (index > 0 ? `  ${line}` : line)),
         verdictOf(event),
       ];
     default:
       return [];
   }
+}
+
+/** A failed gate says more than the error: its causes come first, and its next step last. */
+function causeOf({ error, gates }: RunResult): string[] {
+  const gate = gates.find(({ passed, detail }) => !passed && firstLine(detail) === error?.message);
+  const lines = (gate?.detail ?? error?.message)?.split("\n").filter((line) => line.trim()) ?? [];
+  return lines.length > 20 ? [...lines.slice(0, 10), "…", ...lines.slice(-10)] : lines;
 }
 
 function verdictOf(result: RunResult): string {

@@ -135,9 +135,9 @@ export function itemsOf(row: Row, maxChars: number, show = (item: string) => ite
 export function proofLines(run: ProvedRun, { names = true } = {}): string[] {
   const table = proofTable(run);
   if (!table) return [];
-  const rows = table.rows.map((row) =>
-    names && row.count > 0 ? `${row.label}: ${itemsOf(row, 160)}.` : `${row.label}.`,
-  );
+  const rows = table.rows
+    .map((row) => (names && row.count > 0 ? `${row.label}: ${itemsOf(row, 160)}` : row.label))
+    .map((row) => row.replace(/\.?$/, "."));
   const notes = table.notes.filter((note) => names || note === NO_SANDBOX);
   return [table.headline, ...rows, ...notes.map((note) => oneLine(note, 500))];
 }

@@ -45,6 +45,7 @@ const TRIALS = new Map([
   ["old_tests", "with the tests as they were"],
   ["without_fix", "with only the patch's tests"],
   ["repeat", "again, to rule out chance"],
+  ["repeat_before", "without the patch again, to rule out chance"],
   ["bisect", "on an older commit"],
   ["hunk", "without a part of the patch"],
   ["old_harness", "with the test scripts as they were"],

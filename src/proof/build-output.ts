@@ -17,6 +17,15 @@ const SCRIPT = /\.(?:[cm]?[jt]sx?|vue|svelte)$/;
 const INTERPRETED = /\.(?:pyi?|rb|php|pl|(?:ba)?sh|d\.ts)$/;
 const MAX_WATCHED = 5000;
 
+/** Whether a file is part of what an install left, such as a package or a virtual environment. */
+export function isInstalled(root: string, path: string): boolean {
+  const isEnvironment = (folder: string) => fileKind(join(root, folder, "pyvenv.cfg"));
+  const names = path.split("/");
+  return (
+    names.some((name) => INSTALLED.test(name)) || [...foldersAbove([path])].some(isEnvironment)
+  );
+}
+
 /** Ignored files and folders, from the root. `tracked` are the files that git does not ignore. */
 export function findBuildOutput(start: string, tracked: string[]): string[] {
   const [files, folders] = [new Set(tracked), foldersAbove(tracked)];

@@ -68,6 +68,7 @@ export class Snapshot {
     const began = performance.now();
     for (const { at, from } of this.#originals()) await this.#copy(at, from, signal);
     this.#isLarge = performance.now() - began > LARGE_COPY_MS;
+    for (const path of undo?.untracked ?? []) fs.rmSync(join(this.start, path), { force: true });
     if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
       const file = join(this.folder, "undo.patch");
       await undo.save(file);

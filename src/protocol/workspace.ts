@@ -44,6 +44,8 @@ export interface Patch {
   paths: string[];
   /** After a merge: the file of a patch, perhaps empty, with what the base brought. `paths` are on top. */
   base?: string | undefined;
+  /** Of a branch's patch: the checkout's files that a clone of the branch would lack. */
+  untracked?: string[];
   /** Writes all of it, with `base`, or only the run's part on `paths`. Gives the SHA-256 of what it wrote. */
   save(file: string, paths?: readonly string[]): Promise<string>;
 }

@@ -2,8 +2,10 @@
 import { checkProofFlags } from "../gates/proof/flags.js";
 import { asStopVerdict } from "../gates/proof/gates.js";
 import { type Judgement, openProver } from "../gates/proof/prover.js";
+import { isInstalled } from "../proof/build-output.js";
 import { proofOf, proofOfStart } from "../proof/judge/result.js";
 import { ConfigError, type Ending } from "../protocol/ending.js";
+import { listOf } from "../util/text.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
 import { type PatchSource, withGivenPatch } from "../workspace/patch/given.js";
 import { loadConfig } from "./config.js";
@@ -29,11 +31,18 @@ export async function proveGivenPatch(run: RunContext, options: ProveOptions): P
   const context = gateContext(run, config, { shell, changes, judge: judgeIn(shell, config) });
 
   return withGivenPatch(git.repository, source, { paths, signal: step.signal }, async (patch) => {
-    const prover = await openProver(options, context, git, "base" in source ? patch : undefined);
+    const untracked =
+      patch.untracked?.filter((path) => !isInstalled(git.repository.root, path)) ?? [];
+    const undo = "base" in source ? { ...patch, untracked } : undefined;
+    const prover = await openProver(options, context, git, undo);
     const task = `Prove ${"base" in source ? `the changes since ${source.base}` : source.apply}`;
     const limits = { ...config.limits, context_window: 0 };
     const start = await startEvent(run, config, { tools: [], limits, shell, task });
     events.emit({ ...start, model: "", provider: "" });
+    if (untracked.length > 0) {
+      const fix = "If the commands need one, `git add` it, or make it with --setup.";
+      events.warn("dirty_start", `The copies lack the untracked ${listOf(untracked)}. ${fix}`);
+    }
 
     let judgement: Judgement | undefined;
     tally.add(() => ({

@@ -129,7 +129,7 @@ async function findFlakes({ trials, evidence, before, signal, time }: Inquiry): 
   const passedFirst = outcomesIn(baseline);
   const waves = Math.floor(Math.max(LEAST_SEARCH_MS / baseline.durationMs, 2));
   const search = async (stop: AbortSignal): Promise<Test[]> => {
-    const trial = await trials.run({}, { purpose: "repeat", signal: stop });
+    const trial = await trials.run({}, { purpose: "repeat_before", signal: stop });
     const commands = trial.steps.filter(failedByItself).map(commandAsTest);
     const failed = [...testsOf(trial, hasFailed), ...commands].filter(passedFirst);
     before.record("whole", trial, failed);

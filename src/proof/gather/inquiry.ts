@@ -52,7 +52,7 @@ export class Inquiry {
     this.signal = options.signal;
     this.rules = options.rules;
     this.time = timeForRepeats(evidence.patched, options.timeLeftMs());
-    this.before = this.side({}, evidence.baseline);
+    this.before = this.side({}, evidence.baseline, "repeat_before");
     this.after = evidence.isEmpty ? this.before : this.side({ patch }, evidence.patched);
     this.withoutFix = evidence.changesCode
       ? this.side({ patch, ...reading.tests.onlyTests }, undefined, "without_fix")

@@ -81,8 +81,8 @@ function bentOrOutdated(facts: Case): string | undefined {
       old?.setupFailure ??
       (old && tests.filter(isCommand).map(({ command }) => stepOf(old, command))[0]);
     return lines(
-      only(changedTests),
       why,
+      only(changedTests),
       failed && describeRun(failed, WITH_OLD_TESTS),
       named.length > 0 && `Without them, these do not pass: ${listOf(name.tests(named))}`,
       describeFailures(
@@ -96,11 +96,14 @@ function bentOrOutdated(facts: Case): string | undefined {
 
   // A linter that failed on a file of counted tests is no test that was bent.
   const unfixed = bent.filter((test) => !isCommand(test) || !ran || support.length > 0);
-  if (unfixed.length > 0) return refusal(unfixed, "What failed at the start must pass as it was.");
+  if (unfixed.length > 0) {
+    const tests = listOf(name.tests(unfixed));
+    return refusal(unfixed, `What failed at the start passes only after its edit: ${tests}`);
+  }
   if (!ran)
     return refusal(
       outdated,
-      "The tests could not be counted, so an update cannot be told from a skip.",
+      "The tests could not be counted, so an update cannot be told from a skip",
     );
   if (oldHarness && worseIn(oldHarness, patched, flaky).length > 0) return only(harness);
   const weakened = edits.filter(isWeakened).map(({ name: test, path, kind, isSkipped }) => {
@@ -108,7 +111,7 @@ function bentOrOutdated(facts: Case): string | undefined {
     return `${test} in ${name.path(path)} (${what})`;
   });
   return weakened.length > 0
-    ? refusal(outdated, `This is no update: ${listOf(weakened)}.`)
+    ? refusal(outdated, `An update may not weaken a test: ${listOf(weakened)}`)
     : undefined;
 }
 

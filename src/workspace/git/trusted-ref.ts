@@ -52,10 +52,10 @@ export async function commitOf(repository: Repository, ref: string, flag: string
     const source = branch === ref ? ref : `${branch}:refs/remotes/origin/${branch}`;
     const then = branch === ref ? ", and name it by its commit or as origin/BRANCH" : "";
     const depth = flag === "--trusted-ref" ? " --depth=1" : "";
-    throw new ConfigError(
-      "usage",
-      `${flag} ${ref} is not a commit in this checkout. Fetch it first (git fetch${depth} origin ${source})${then}.`,
-    );
+    const fix = /[~^]/.test(ref)
+      ? "If the clone is shallow, run git fetch --unshallow"
+      : `Fetch it first (git fetch${depth} origin ${source})${then}`;
+    throw new ConfigError("usage", `${flag} ${ref} is not a commit in this checkout. ${fix}.`);
   }
   // A pull request's branch may itself be called `origin/main`, and git would prefer it.
   if (stderr.includes("is ambiguous")) {

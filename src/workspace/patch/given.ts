@@ -1,5 +1,5 @@
 /** The patch that `agent prove` is given: a branch's changes, or a file. The checkout is only read. */
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { PathRules } from "../../protocol/permission.js";
@@ -7,9 +7,10 @@ import type { Patch, Repository } from "../../protocol/workspace.js";
 import { oneLine } from "../../util/text.js";
 import { Baseline } from "../changes/baseline.js";
 import { gitIn } from "../git/git.js";
-import { nulSeparated } from "../git/names.js";
+import { asText, type Name, nulSeparated } from "../git/names.js";
 import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import { commitOf } from "../git/trusted-ref.js";
+import { outputFiles } from "../output-files.js";
 import { patchOf } from "./draft.js";
 import { diffIndex } from "./git-diff.js";
 
@@ -24,18 +25,27 @@ export async function withGivenPatch<T>(
 ): Promise<T> {
   const base =
     "base" in source ? await mergeBaseWith(repository, source.base, "--base") : undefined;
-  return withPrivateGit(repository, [repository], async (git) => {
+  const head = await commitOf(repository, "HEAD", "The checkout's");
+  const { submodules, changed, untracked } = await readCheckout(repository, paths);
+  const lenders = [repository, ...submodules.map((each) => each.repository)];
+  return withPrivateGit(repository, lenders, async (git) => {
+    const writeTree = async () => String((await git.run(["write-tree"])).stdout).trim();
     git.takeAttributes();
-    await indexCheckout(git, repository, paths);
-    const before = base ?? String((await git.run(["write-tree"])).stdout).trim();
+    const baseTree = base && (await indexCommit(git, base, submodules).then(writeTree, unreadable));
+    await indexCommit(git, head, submodules).catch(unreadable);
+    const update = ["update-index", "-z", "--add", "--remove", "--replace", "--stdin"];
+    await git.run(update, { input: nulSeparated(changed) });
+    const before = baseTree ?? (await writeTree());
     if ("apply" in source) await applyToIndex(git, source.apply);
     const file = join(git.dir, "sections");
-    const sections = await diffIndex(git, before, file).catch((error: unknown) => {
-      const message = `The patch cannot be read from this clone (${oneLine(messageOf(error), 300)}). Check it out without --filter.`;
-      throw new ConfigError("input", message);
-    });
-    return use(patchOf(file, sections, signal));
+    const sections = await diffIndex(git, before, file).catch(unreadable);
+    return use({ ...patchOf(file, sections, signal), untracked: base ? untracked : [] });
   });
+}
+
+function unreadable(error: unknown): never {
+  const message = `The patch cannot be read from this clone (${oneLine(messageOf(error), 300)}). Check it out without --filter, and its submodules with their history.`;
+  throw new ConfigError("input", message);
 }
 
 /** `flag` is the one that gave `ref`. */
@@ -50,25 +60,35 @@ export async function mergeBaseWith(repository: Repository, ref: string, flag: s
   );
 }
 
-/** Fills the private index with what git tracks in the checkout, as it is on disk. */
-async function indexCheckout(git: PrivateGit, repository: Repository, paths: PathRules) {
+/** `changed` are the tracked files that differ from the commit. */
+async function readCheckout(repository: Repository, paths: PathRules) {
   const checkout = new Baseline(repository, { ...paths, canWrite: () => false });
   try {
     await checkout.take(true);
     const { entries, submodules } = checkout.tree.index;
-    const changed = checkout
-      .uncommitted()
-      .filter((name) => entries.has(name) || !checkout.files.has(name))
-      .filter((name) => !submodules.some(({ folder }) => `${name}/`.startsWith(folder)));
-    await git.run(["read-tree", await commitOf(repository, "HEAD", "The checkout's")]);
-    const update = ["update-index", "-z", "--add", "--remove", "--replace", "--stdin"];
-    await git.run(update, { input: nulSeparated(changed) });
+    const isTracked = (name: Name): boolean => entries.has(name) || !checkout.files.has(name);
+    const isOutput = outputFiles();
+    const names = checkout.uncommitted();
+    const untracked = names.filter((name) => !isTracked(name) && !isOutput(checkout.pathOf(name)));
+    return { submodules, changed: names.filter(isTracked), untracked: untracked.map(asText) };
   } finally {
     checkout.discard();
   }
 }
 
+/** Each submodule is replaced by its files, so that moving it to another commit is a change. */
+async function indexCommit(git: PrivateGit, commit: string, submodules: { folder: Name }[]) {
+  await git.run(["read-tree", commit]);
+  for (const path of submodules.map(({ folder }) => asText(folder).slice(0, -1))) {
+    const { stdout } = await git.run(["rev-parse", "-q", "--verify", `:0:${path}`], { accept: 1 });
+    if (stdout.length === 0) continue;
+    await git.run(["update-index", "--force-remove", "--", path]);
+    await git.run(["read-tree", "-i", `--prefix=${path}/`, String(stdout).trim()]);
+  }
+}
+
 async function applyToIndex(git: PrivateGit, file: string): Promise<void> {
+  if (!existsSync(file)) throw new ConfigError("input", `--apply ${file}: there is no such file.`);
   try {
     const input = readFileSync(file);
     const apply = ["apply", "--cached", "--whitespace=nowarn"];

@@ -57,6 +57,51 @@ test("uncommitted edits count, and a test that was bent to pass is refused", asy
   expect((await inProcess(project, { base: "HEAD" })).reason).toBe("tests_changed");
 });
 
+test("a file that was never added is not in the copies, but installed ones are", async () => {
+  const project = pullRequest(SUM, { "src/sum.sh": ". src/new.sh\n" });
+  const installed = [
+    "node_modules/a/index.js",
+    "a.egg-info/PKG-INFO",
+    "env/pyvenv.cfg",
+    "env/lib/a",
+  ];
+  for (const path of [...installed, "src/new.sh"]) project.write(path, FIXED);
+  const warnings = [];
+  const onEvent = ({ code, message }) => code === "dirty_start" && warnings.push(message);
+  const options = { base: "base", prove: [`ls ${installed.join(" ")}`, CHECK], onEvent };
+  expect((await inProcess(project, options)).proof.commands).toMatchObject([
+    { after: "passed" },
+    { after: "failed" },
+  ]);
+  project.git("add", "src/new.sh");
+  expect((await inProcess(project, options)).exit_code).toBe(0);
+  expect(warnings).toEqual([expect.stringContaining("the untracked src/new.sh.")]);
+});
+
+test("moving a submodule is a change, so what it breaks is no known failure", async () => {
+  const library = repository({ "sum.js": "exports.sum = (a, b) => a + b;\n" });
+  const project = repository({ ...NODE_SUM, "sum.js": 'module.exports = require("./lib/sum");\n' });
+  project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.dir, "lib");
+  project.git("commit", "-qm", "Add");
+  library.write("sum.js", NODE_SUM["sum.js"]);
+  library.git("commit", "-qam", "Break");
+  project.git("-C", "lib", "pull", "-q");
+  project.git("commit", "-qam", "Move");
+  const options = { base: "HEAD^", prove: [NODE], allowKnownFailures: true };
+  expect(await inProcess(project, options)).toMatchObject({
+    reason: "unproven",
+    changed_files: ["lib/sum.js"],
+    proof: { before: "passed", failing_tests: ["adds"] },
+  });
+});
+
+test("stderr has the cause and the next step of a refusal", async () => {
+  const project = pullRequest(NODE_SUM, { "test/sum.test.js": nodeTests({ adds: "" }) });
+  const args = ["prove", "--base", "base", "--prove", NODE, "--allow-test-updates"];
+  const { stderr } = await agent(args, { cwd: project.dir });
+  expect(stderr).toMatch(/passes only after its edit: adds\n.*add --allow-test-changes/s);
+});
+
 test("a patch file is proved on a copy, also one that renames", async () => {
   const [project, out] = [repository({ ...SUM, "src/old name": "Some words\n" }), folder()];
   project.write("src/sum.sh", FIXED);
@@ -81,6 +126,7 @@ test("bad input is exit 2, with the fix", async () => {
   execFileSync("git", [...clone, shallow.dir]);
   for (const [where, options, words] of [
     [project, { base: "origin/gone" }, "git fetch origin gone:"],
+    [shallow, { base: "HEAD^" }, "--unshallow"],
     [shallow, { base: "origin/base" }, "fetch-depth: 0"],
     [project, { apply: out.path("bad.patch") }, "does not apply to this checkout"],
     [project, { apply: out.path("none.patch") }, "no such file"],
