@@ -24,6 +24,8 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 3,
+    // A worker loads the source and GitHub's schemas once. So a test undoes what it does to the process.
+    isolate: false,
     ...(mode === "slow" && {
       projects: [
         { test: { name: "slow", include: [SLOW], testTimeout: 300_000, hookTimeout: 120_000 } },

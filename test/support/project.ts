@@ -4,6 +4,9 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
+/** Without the last, each commit and fetch would start a process that looks for chores. */
+const GIT_SETTINGS = ["user.name=Test", "user.email=test@example.com", "maintenance.auto=false"];
+
 /** A temporary folder with these files in it, removed when the test ends. */
 export function folder(files = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "checkrein-test-")));
@@ -17,7 +20,7 @@ export function folder(files = {}) {
       writeFileSync(join(dir, name), content);
     },
     git: (...args) =>
-      execFileSync("git", ["-c", "user.name=Test", "-c", "user.email=test@example.com", ...args], {
+      execFileSync("git", [...GIT_SETTINGS.flatMap((each) => ["-c", each]), ...args], {
         cwd: dir,
         encoding: "utf8",
         stdio: "pipe",
@@ -30,8 +33,17 @@ export function folder(files = {}) {
 /** The same, as a git repository with the files committed on `main`. */
 export function repository(files = {}) {
   const project = folder(files);
-  project.git("init", "-q", "-b", "main");
+  startGit(project, ".git");
   project.git("add", "-A");
   project.git("commit", "-q", "--allow-empty", "-m", "Start");
   return project;
+}
+
+/** What `git init -b main` makes, without the sample hooks and the cost of a process. */
+export function startGit(project, at) {
+  for (const name of ["hooks", "objects/info", "objects/pack", "refs/heads", "refs/tags"])
+    mkdirSync(project.path(`${at}/${name}`), { recursive: true });
+  project.write(`${at}/HEAD`, "ref: refs/heads/main\n");
+  project.write(`${at}/info/exclude`, "");
+  project.write(`${at}/config`, `[core]\n\trepositoryformatversion = 0\n\tbare = ${at === "."}\n`);
 }

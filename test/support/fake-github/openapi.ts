@@ -10,11 +10,23 @@ const file = createRequire(import.meta.url).resolve(
 const ajv = new Ajv({ strict: false, validateFormats: false, logger: false });
 let description;
 
+const pathOf = (route) => `/repos/{owner}/{repo}${route.split(" ")[1].replace(/\/$/, "")}`;
+
+/** Keeps only what the fake needs: the more memory a worker holds, the slower it starts a process. */
+function readDescription() {
+  const { paths, components } = JSON.parse(readFileSync(file, "utf8"));
+  const ours = Object.keys(ROUTES).map(pathOf);
+  return {
+    paths: Object.fromEntries(ours.map((path) => [path, paths[path]])),
+    components: { parameters: components.parameters },
+  };
+}
+
 /** Throws for a route, a parameter or a field that GitHub does not have, or would not take. */
 export function operationOf(method, url, body) {
-  description ??= JSON.parse(readFileSync(file, "utf8"));
+  description ??= readDescription();
   for (const name of Object.keys(ROUTES).filter((each) => each.startsWith(`${method} `))) {
-    const path = `/repos/{owner}/{repo}${name.slice(method.length + 1).replace(/\/$/, "")}`;
+    const path = pathOf(name);
     const match = new RegExp(`^${path.replace(/\{(\w+)\}/g, "(?<$1>[^/]+)")}$`).exec(url.pathname);
     if (!match) continue;
     const operation = description.paths[path][method.toLowerCase()];

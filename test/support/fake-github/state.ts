@@ -1,4 +1,5 @@
-import { folder, repository } from "../project.js";
+import { appendFileSync, existsSync } from "node:fs";
+import { folder, repository, startGit } from "../project.js";
 
 export const TOKEN = "ghs_fake0123456789";
 export const BOT = "github-actions[bot]";
@@ -9,7 +10,8 @@ const userOf = (login) => ({ login, type: login.endsWith("[bot]") ? "Bot" : "Use
 export function newState(files) {
   const project = repository(files);
   const origin = folder();
-  origin.git("init", "-q", "--bare", "-b", "main", "--template=");
+  startGit(origin, ".");
+  appendFileSync(origin.path("config"), "[receive]\n\tautogc = false\n");
   project.git("remote", "add", "origin", origin.dir);
   project.git("push", "-q", "origin", "main");
   let ticks = 0;
@@ -36,8 +38,11 @@ export function newState(files) {
     downloads: [],
     /** Each call is a second later than the last. */
     now: () => new Date(Date.UTC(2026, 0, 1, 0, 0, ticks++)).toISOString(),
-    tip: (branch) =>
-      origin.git("for-each-ref", "--format=%(objectname)", `refs/heads/${branch}`).trim(),
+    /** Nothing packs the origin's refs, so each is a file. */
+    tip(branch) {
+      const ref = `refs/heads/${branch}`;
+      return existsSync(origin.path(ref)) ? origin.read(ref).trim() : "";
+    },
     branches: () => origin.git("branch", "--format=%(refname:short)").trim().split("\n"),
     item: (number) => hub.items.find((item) => item.number === Number(number)),
     pulls: () => hub.items.filter((item) => item.branch),
