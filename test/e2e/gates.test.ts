@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { runAgent } from "../support/agent.js";
 import { call, closeEarly, fakeApi, htmlPage, httpError, say } from "../support/fake-api.js";
+import { runInProcess } from "../support/in-process.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 
@@ -20,7 +20,7 @@ const VERIFY = ["--verify", "cat src/a.txt; grep -q new src/a.txt"];
 async function run(script, flags, { project = repository(FILES), env = {} } = {}) {
   const api = await fakeApi(script);
   const args = ["--task", "Do it", "--policy", "ci.yaml", ...flags];
-  const outcome = await runAgent(args, { api, cwd: project.dir, env });
+  const outcome = await runInProcess(args, { api, cwd: project.dir, env });
   const told = (index) => JSON.stringify(api.requests[index].messages.at(-1));
   return { ...outcome, api, project, told, ending: [outcome.code, outcome.result.reason] };
 }

@@ -1,8 +1,9 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { API_KEY, ROOT, runAgent, startRun } from "../support/agent.js";
+import { API_KEY, ROOT, startRun } from "../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../support/fake-api.js";
+import { runInProcess } from "../support/in-process.js";
 import { testWith } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 
@@ -21,7 +22,7 @@ function projectWith(commands, files = {}) {
 
 async function run(project, script, ...args) {
   const api = await fakeApi(script);
-  return { api, ...(await runAgent([...ARGS, ...args], { api, cwd: project.dir })) };
+  return { api, ...(await runInProcess([...ARGS, ...args], { api, cwd: project.dir })) };
 }
 
 test("the manual's example blocks one write and lets the next through", async () => {

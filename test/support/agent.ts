@@ -60,12 +60,14 @@ export function parseLines(text) {
     .map((line) => JSON.parse(line));
 }
 
+export const credentialsFor = (api) =>
+  api ? { ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url } : {};
+
 /** Starts `agent run` against a fake API, for a test that talks to it or signals it. */
 export function startRun(args, { api = undefined, env = {}, ...options } = {}) {
-  const credentials = api ? { ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url } : {};
   const { child, seen, done } = start(["run", ...args], {
     ...options,
-    env: { ...credentials, ...env },
+    env: { ...credentialsFor(api), ...env },
   });
   return {
     child,

@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
-import { API_KEY, runAgent } from "../../support/agent.js";
+import { API_KEY } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { repository } from "../../support/project.js";
 
 async function run(project, script, ...args) {
   const api = await fakeApi(script);
   const all = ["--task", "Work", "--memory", "notes/memory.md", ...args];
-  return { api, ...(await runAgent(all, { api, cwd: project.dir })) };
+  return { api, ...(await runInProcess(all, { api, cwd: project.dir })) };
 }
 
 test("masked notes reach the next run, and are no change to the workspace", async () => {

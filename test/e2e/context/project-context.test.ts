@@ -1,14 +1,14 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 
 const SKILL = "---\ndescription: Use when: cutting a release\n---\nTag it first.";
 
 async function run(project, args, script = [say("Done.")]) {
   const api = await fakeApi(script);
-  const ran = await runAgent(args, { api, cwd: project.dir });
+  const ran = await runInProcess(args, { api, cwd: project.dir });
   return { ...ran, sent: api.requests.map((request) => JSON.stringify(request)) };
 }
 

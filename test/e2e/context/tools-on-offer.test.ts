@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { toolsOf } from "../../support/requests.js";
@@ -11,7 +11,7 @@ async function run(policy, script) {
   const project = repository({ "ci.yaml": JSON.stringify({ version: 1, ...policy }) });
   const api = await fakeApi(script);
   const args = ["--task", "Work", "--policy", "ci.yaml"];
-  return { api, ...(await runAgent(args, { api, cwd: project.dir })) };
+  return { api, ...(await runInProcess(args, { api, cwd: project.dir })) };
 }
 
 test("a fetch rule offers WebFetch, which reads a page of that host", async () => {

@@ -1,7 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import {
   call,
   closeEarly,
@@ -18,6 +17,7 @@ import {
   say,
   stall,
 } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { SHARED_DATA, testWithData } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 
@@ -30,7 +30,7 @@ async function run(script, flags = [], env = {}) {
   const api = await fakeApi(script);
   const project = repository({ "ci.yaml": POLICY, "a.txt": "text\n" });
   const args = ["--task", "Do it", "--policy", "ci.yaml", ...flags];
-  const ran = await runAgent(args, { api, cwd: project.dir, env });
+  const ran = await runInProcess(args, { api, cwd: project.dir, env });
   return { ...ran, api, wrote: existsSync(project.path("new.txt")) };
 }
 

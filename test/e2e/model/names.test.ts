@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { BEDROCK } from "../../support/fake-api/clouds.js";
 import { call, fakeApi, httpError, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder } from "../../support/project.js";
 
 const usage = { input_tokens: 10_000, output_tokens: 1000 };
@@ -9,7 +9,10 @@ const ARN = "arn:aws:bedrock:us-east-1:1:application-inference-profile/abc123";
 
 function run(flags, policy, options) {
   const { dir } = folder({ "ci.yaml": `version: 1\nsandbox: off\n${policy}\n` });
-  return runAgent(["--task", "Do it", "--policy", "ci.yaml", ...flags], { cwd: dir, ...options });
+  return runInProcess(["--task", "Do it", "--policy", "ci.yaml", ...flags], {
+    cwd: dir,
+    ...options,
+  });
 }
 
 test("`models` gives an id the price and the request of the model that it stands for", async () => {

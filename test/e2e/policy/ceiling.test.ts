@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { agent, runAgent } from "../../support/agent.js";
 import { calls, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -48,7 +49,7 @@ testWithSandbox()("neither a policy nor a flag undoes the ceiling", async () => 
   ]);
   const env = { CHECKREIN_CEILING: ceiling, MARKS: outside.dir };
   const flags = [...TASK, "--max-cost", "none", "--max-repairs", "0"];
-  const { of, result, stdout } = await runAgent(flags, { api, cwd, env });
+  const { of, result, stdout } = await runInProcess(flags, { api, cwd, env });
   expect(of("run_start")[0]).toMatchObject({
     sandbox: "bubblewrap",
     limits: { cost_usd: 1 },
@@ -84,7 +85,7 @@ test("a run that ends at the ceiling's limit says that no flag is enough", async
   const ended = async (turns) => {
     const api = await fakeApi(() => calls(["Glob", { pattern: "*" }]));
     const limits = ["--max-turns", turns, "--timeout", "1h", "--ceiling", path("most.yaml")];
-    return runAgent(["--task", "Look", ...limits], { api, cwd: dir });
+    return runInProcess(["--task", "Look", ...limits], { api, cwd: dir });
   };
   const [cut, lower] = [await ended("9"), await ended("1")];
   expect(cut.of("warning").find(({ code }) => code === "ceiling").message).toBe(
@@ -98,14 +99,14 @@ test.each([
   ["missing.yaml", "The ceiling missing.yaml does not exist"],
   ["src/a", "The ceiling is not valid: src/a:1"],
 ])("the ceiling %s is exit 2", async (file, message) => {
-  const { result } = await runAgent([...TASK, "--ceiling", file], { cwd: setUp().cwd });
+  const { result } = await runInProcess([...TASK, "--ceiling", file], { cwd: setUp().cwd });
   expect([result.exit_code, result.error.message]).toEqual([2, expect.stringContaining(message)]);
 });
 
 test("a policy that --trusted-ref lacks is named as that", async () => {
   const project = repository({ a: "" });
   project.write("ci.yaml", "version: 1");
-  const { result } = await runAgent([...TASK, "--trusted-ref", "HEAD"], { cwd: project.dir });
+  const { result } = await runInProcess([...TASK, "--trusted-ref", "HEAD"], { cwd: project.dir });
   expect(result.error.message).toContain("ci.yaml is in the checkout, but not in HEAD");
 });
 

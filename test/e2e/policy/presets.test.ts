@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { contents, running, under } from "../../sandbox/support.js";
-import { runAgent } from "../../support/agent.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 
@@ -16,7 +16,7 @@ test("a rule's token reaches its own command, and no other of the call", async (
   );
   const policy = "extends: [inspect]\nallow: [{ run: sh get.sh, env: [NPM_TOKEN] }]";
   const env = { NPM_TOKEN: "made-up-value-1234" };
-  const run = await runAgent(under(policy), { cwd: project.dir, api, env });
+  const run = await runInProcess(under(policy), { cwd: project.dir, api, env });
   expect(contents(run)).toEqual(["has 18 \n[]", "has 18 \n0", "has 18 a\nhas 18 0", "has 18 "]);
 });
 
@@ -29,7 +29,7 @@ test("under files the model can tidy up, and the changes are what is left", asyn
     "git restore src/a",
   );
   const policy = "extends: [files]\nallow: [{ write: src }]";
-  const { of, result } = await runAgent(under(policy), { cwd: project.dir, api });
+  const { of, result } = await runInProcess(under(policy), { cwd: project.dir, api });
   expect(of("tool_result").map(({ is_error }) => is_error)).toEqual([false, true, false, false]);
   expect(result).toMatchObject({ exit_code: 0, changed_files: ["src/b", "src/lib/b"] });
 });
@@ -41,7 +41,7 @@ test("under sandboxed a commit may follow another command, and hooks stay protec
     "cp src/a .git/hooks/pre-commit; git config core.pager x",
   );
   const policy = "extends: [sandboxed]\nallow: [{ write: src }]";
-  const run = await runAgent(under(policy), { cwd: project.dir, api });
+  const run = await runInProcess(under(policy), { cwd: project.dir, api });
   expect(contents(run)).toEqual(["one", expect.stringContaining("Read-only file system")]);
   expect(project.git("log", "-1", "--format=%s")).toBe("Two\n");
   expect(project.read(".git/config")).not.toContain("pager");

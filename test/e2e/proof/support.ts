@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 
 export const POLICY = `version: 1
@@ -52,7 +52,7 @@ export async function run(steps, flags, { files = {}, project = undefined, env =
     out.path("fix.patch"),
     ...flags,
   ];
-  const outcome = await runAgent(args, {
+  const outcome = await runInProcess(args, {
     api,
     cwd: project.dir,
     env: { TMPDIR: temp.dir, ...env },

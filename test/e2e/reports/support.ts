@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
-import { agent, runAgent } from "../../support/agent.js";
+import { agent } from "../../support/agent.js";
 import { call, calls, fakeApi, httpError, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { textsOf } from "../../support/requests.js";
 
@@ -36,7 +37,7 @@ export async function eventfulRun({ flags = [], env = {} } = {}) {
     scripts[textsOf(body).includes("Find the port.") ? "sub" : "main"].shift(),
   );
   const args = ["--task", TASK, "--policy", "ci.yaml", "--verify", "grep -q 8080 src/app.conf"];
-  return { project, ...(await runAgent([...args, ...flags], { api, env, cwd: project.dir })) };
+  return { project, ...(await runInProcess([...args, ...flags], { api, env, cwd: project.dir })) };
 }
 
 /** The log as a killed run leaves it: up to the first event that `isLast` accepts. */

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { contents, running, server, under } from "../../sandbox/support.js";
-import { runAgent } from "../../support/agent.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 
@@ -11,7 +11,10 @@ test("tests reach a service container, and no other port", async () => {
   const scripts = { test: `curl -sS ${service.url} && curl -sS ${other.url}` };
   const project = repository({ "package.json": JSON.stringify({ scripts }) });
   const policy = `allow: [{ run: npm test }]\nnetwork: [localhost:${service.port}]\nsandbox: required`;
-  const run = await runAgent(under(policy), { cwd: project.dir, api: await running("npm test") });
+  const run = await runInProcess(under(policy), {
+    cwd: project.dir,
+    api: await running("npm test"),
+  });
   expect([service.seen, other.seen]).toEqual([["/"], []]);
   expect(contents(run)[0]).toContain(`network: [localhost:${other.port}]`);
 });
@@ -24,7 +27,7 @@ test("a rule's host is reached through the runner's proxy, and another is refuse
   );
   const env = { HTTP_PROXY: proxy.url, HTTPS_PROXY: proxy.url, NO_PROXY: "127.0.0.1" };
   const policy = "allow: [{ run: curl, network: [registry.example.com] }]\nsandbox: required";
-  const run = await runAgent(under(policy), { cwd: repository().dir, api, env });
+  const run = await runInProcess(under(policy), { cwd: repository().dir, api, env });
   expect(contents(run)).toEqual([
     "package",
     expect.stringContaining("network: [other.example.com]"),
@@ -41,7 +44,7 @@ allow:
   - { run: sh granted.sh, network: ["localhost:${service.port}"], env: [GRANTED] }
   - { run: sh other.sh }`;
   const api = await running("sh granted.sh | tail -1", "sh granted.sh; sh other.sh", "sh other.sh");
-  const run = await runAgent(under(policy), { cwd: project.dir, api, env: { GRANTED: "yes" } });
+  const run = await runInProcess(under(policy), { cwd: project.dir, api, env: { GRANTED: "yes" } });
   const [alone, joined, other] = contents(run);
   expect([alone, other, service.seen]).toEqual(["service [yes]", " []", ["/"]]);
   expect(joined).toMatch(/^ \[\]\n \[\]\n+.*without/s);

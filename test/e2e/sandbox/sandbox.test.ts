@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { contents, running, under } from "../../sandbox/support.js";
 import { API_KEY, agent, BIN, ROOT, runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -30,7 +31,7 @@ sandboxed("a protected file is shown by no command", async () => {
     "git diff",
     read(".env.example"),
   );
-  const run = await runAgent(under("extends: [inspect]\nallow: [{ run: node }]"), {
+  const run = await runInProcess(under("extends: [inspect]\nallow: [{ run: node }]"), {
     cwd: project.dir,
     api,
   });
@@ -54,7 +55,7 @@ sandboxed("a script cannot change the policy, a workflow or git's hooks", async 
     "script.sh": files.map((file) => `echo '# x' >> ${file}\n`).join(""),
   });
   const args = ["--task", "Run it", "--policy", "ci.yaml", "--session", "session.jsonl"];
-  const run = await runAgent(args, { cwd: project.dir, api: await running("sh script.sh") });
+  const run = await runInProcess(args, { cwd: project.dir, api: await running("sh script.sh") });
   expect(contents(run)[0].match(/Read-only file system/g)).toHaveLength(files.length);
   expect(run.result.changed_files).toEqual([]);
 });
@@ -145,7 +146,7 @@ sandboxed("rules on paths outside the workspace hold for commands", async () => 
   });
   const policy = 'allow: [{ run: sh }, { read: [~/data/**, "~/*.md"] }]\nscratch: [~/out/**]';
   const api = await running("sh s.sh");
-  const run = await runAgent(under(policy), { cwd: project.dir, api, env: { HOME: home.dir } });
+  const run = await runInProcess(under(policy), { cwd: project.dir, api, env: { HOME: home.dir } });
   expect(contents(run)[0]).toMatch(/^an\n+cat: .*other: No such file/);
   expect(home.read("out/b")).toBe("b\n");
 });
@@ -155,7 +156,7 @@ sandboxed("in plan mode the workspace is read-only, until the plan is carried ou
   const probe = call("Bash", { command: "test -w . && echo writable" });
   const api = await fakeApi([probe, say("The plan."), probe, say("Done.")]);
   const args = ["--plan", "--follow-up", "/plan off", "--follow-up", "Go on"];
-  const run = await runAgent(under(`extends: [inspect]\n${ANYTHING}`, ...args), {
+  const run = await runInProcess(under(`extends: [inspect]\n${ANYTHING}`, ...args), {
     cwd: project.dir,
     api,
   });
@@ -167,7 +168,7 @@ sandboxed("a sandbox that passes its probe and then breaks ends the run", async 
   const breaking = `[ -e "$0.probed" ] && set -- --ro-bind /gone /gone "$@"; : > "$0.probed"`;
   const env = withProgram("bwrap", `${breaking}; exec ${real} "$@"`);
   const api = await running("echo hi");
-  const { result } = await runAgent(under(ANYTHING), { cwd: repository().dir, api, env });
+  const { result } = await runInProcess(under(ANYTHING), { cwd: repository().dir, api, env });
   expect(result).toMatchObject({ exit_code: 2, reason: "sandbox" });
   expect([result.error.message, api.requests.length]).toEqual([
     expect.stringContaining("/gone"),

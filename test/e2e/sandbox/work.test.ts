@@ -9,8 +9,9 @@ import {
   sleeper,
   under,
 } from "../../sandbox/support.js";
-import { runAgent, startRun } from "../../support/agent.js";
+import { startRun } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -43,7 +44,7 @@ sandboxed("a server runs in the background, and every job has ended before the g
     job(`trap 'touch ended' TERM; touch begun; ${command}`),
     bash("until [ -e begun ]; do sleep 0.05; done"),
   );
-  const run = await runAgent(under(SANDBOXED, "--verify", "test -e ended"), {
+  const run = await runInProcess(under(SANDBOXED, "--verify", "test -e ended"), {
     cwd: repository().dir,
     api,
   });
@@ -66,7 +67,7 @@ sandboxed("a long output's log opens with Read, Grep and Bash, and is no change"
     (body) => bash(`grep 'ok 2500' ${lastLog(body)}`),
   );
   const policy = "extends: [inspect]\nallow: [{ run: node }]";
-  const run = await runAgent(under(policy), { cwd: repository().dir, api });
+  const run = await runInProcess(under(policy), { cwd: repository().dir, api });
   expect(contents(run).map((text) => text.includes("ok 2500"))).toEqual([false, true, true, true]);
   expect([run.result.changed_files, run.result.denials]).toEqual([[], []]);
 });
@@ -86,7 +87,7 @@ sandboxed(
         "echo c > a.txt; git restore a.txt; git config core.pager x; touch .git/hooks/pre-commit",
       ),
     );
-    const run = await runAgent(under(SANDBOXED), { cwd: project.dir, api });
+    const run = await runInProcess(under(SANDBOXED), { cwd: project.dir, api });
     expect(contents(run).slice(1, 4)).toEqual([
       "by Write",
       expect.stringContaining("by Bash"),
@@ -112,7 +113,7 @@ test("a rule's token reaches that rule's command alone, and no note is untrue", 
   const policy =
     'extends: [inspect, git-commit]\nallow: [{ run: sh fetch.sh, env: [NPM_TOKEN] }]\nsandbox: "off"';
   const env = { NPM_TOKEN: "fake-token-0123456789" };
-  const run = await runAgent(under(policy), {
+  const run = await runInProcess(under(policy), {
     cwd: project.dir,
     api: await running(...Object.keys(lines)),
     env,
@@ -127,7 +128,7 @@ sandboxed(
   async () => {
     const first = async (policy) => {
       const api = await fakeApi([say("Done.")]);
-      await runAgent(under(policy, "--max-turns", "7"), { cwd: repository().dir, api });
+      await runInProcess(under(policy, "--max-turns", "7"), { cwd: repository().dir, api });
       const { system, tools, messages } = api.requests[0];
       return { fixed: JSON.stringify([system, tools]), messages: JSON.stringify(messages) };
     };
@@ -141,7 +142,7 @@ sandboxed(
 
 sandboxed("only a process that the line meant to keep is reported as ended", async () => {
   const api = await running("sleep 600 &", "(trap '' TERM; sleep 600) & sleep 0.1; kill $!");
-  const run = await runAgent(under(SANDBOXED), { cwd: repository().dir, api });
+  const run = await runInProcess(under(SANDBOXED), { cwd: repository().dir, api });
   expect(contents(run)).toEqual([expect.stringContaining("run_in_background"), "(no output)"]);
 });
 
@@ -150,7 +151,7 @@ sandboxed("readline edits a line as it does in the job's own shell", async () =>
     readline.createInterface({ input, output: new stream.PassThrough(), terminal: true }).on("line", console.log);
     input.end("ab\\x7fc\\r")`;
   const api = await running(`node -e '${script}'`);
-  const run = await runAgent(under(SANDBOXED), {
+  const run = await runInProcess(under(SANDBOXED), {
     cwd: repository().dir,
     api,
     env: { TERM: "xterm" },
@@ -183,7 +184,7 @@ sandboxed("a signal while the sandbox starts leaves no process, and loses no cha
 
 LANDLOCK[2]("under Landlock, plan mode runs a program, which can change nothing", async () => {
   const api = await running("node -p 6*7", `node -e 'fs.writeFileSync("a", "")'`);
-  const run = await runAgent(under(`${SANDBOXED}\nsandbox: confined`, "--plan"), {
+  const run = await runInProcess(under(`${SANDBOXED}\nsandbox: confined`, "--plan"), {
     cwd: repository().dir,
     api,
     env: { PATH: brokenBubblewrap() },
@@ -194,7 +195,7 @@ LANDLOCK[2]("under Landlock, plan mode runs a program, which can change nothing"
 
 test("a TMPDIR that is missing is exit 2 before any model call", async () => {
   const [api, env] = [await running("true"), { TMPDIR: folder().path("gone") }];
-  const { result } = await runAgent(under("extends: [inspect]"), {
+  const { result } = await runInProcess(under("extends: [inspect]"), {
     cwd: repository().dir,
     api,
     env,

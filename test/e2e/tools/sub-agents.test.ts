@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { call, calls, fakeApi, httpError, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import { blocksOf, textsOf, toolsOf } from "../../support/requests.js";
@@ -37,7 +37,7 @@ test("a sub-agent has its own history and the same policy, and only its answer r
       ],
     }),
   );
-  const run = await runAgent(ARGS, { api, cwd: project.dir });
+  const run = await runInProcess(ARGS, { api, cwd: project.dir });
   expect(toolsOf(api.requests[1])).toEqual(["Read", "Grep", "Glob", "Bash"]);
   expect(blocksOf(api.requests.at(-1), "tool_result")).toMatchObject([{ content: "It is Greek." }]);
   const [{ id }, ...inner] = run.of("tool_call");
@@ -52,7 +52,7 @@ test("the cost cap holds over several sub-agents at work", async () => {
   const api = await fakeApi(
     byTask({ "Lead.": [helpers("A", "B", "C")], A: spend, B: spend, C: spend }),
   );
-  const { result } = await runAgent([...ARGS, "--max-cost", "1.5"], { api, cwd: project.dir });
+  const { result } = await runInProcess([...ARGS, "--max-cost", "1.5"], { api, cwd: project.dir });
   expect(api.requests.slice(1, 4).map(taskOf).sort()).toEqual(["A", "B", "C"]);
   expect(result.reason).toBe("max_cost");
   expect(result.cost_usd).toBeLessThanOrEqual(1.5);
@@ -65,7 +65,7 @@ test("a sub-agent's turn limit is its own, but a failure of the API ends the run
   const api = await fakeApi(
     byTask({ "Lead.": [helpers("A"), helpers("B")], A: endless, B: [httpError(401)] }),
   );
-  const run = await runAgent([...ARGS, "--max-turns", "4"], { api, cwd: project.dir });
+  const run = await runInProcess([...ARGS, "--max-turns", "4"], { api, cwd: project.dir });
   expect(run.of("tool_result").find(({ name }) => name === "Agent").content).toContain("max_turns");
   expect(run.result.reason).toBe("auth");
 });
@@ -79,9 +79,9 @@ test("the number of sub-agents is bounded, and those that ran side by side repla
   );
   const api = await fakeApi(byTask({ "Lead.": [helpers(...names)], ...jobs }));
   const answers = (run) => run.of("tool_result").map(({ content }) => content);
-  const first = await runAgent([...ARGS, "--session", session], { api, cwd: project.dir });
+  const first = await runInProcess([...ARGS, "--session", session], { api, cwd: project.dir });
   expect(answers(first).slice(19)).toEqual(["Did 19", expect.stringContaining("at most 20")]);
-  expect(answers(await runAgent([...ARGS, "--replay", session], { cwd: project.dir }))).toEqual(
+  expect(answers(await runInProcess([...ARGS, "--replay", session], { cwd: project.dir }))).toEqual(
     answers(first),
   );
 });
@@ -104,7 +104,7 @@ async function tryToChangeInPlanMode(sandbox) {
   const api = await fakeApi(
     byTask({ "Lead.": [attempts, helpers("Help."), say("The plan.")], "Help.": [attempts] }),
   );
-  const run = await runAgent([...ARGS, "--plan", "--memory", "notes.md"], {
+  const run = await runInProcess([...ARGS, "--plan", "--memory", "notes.md"], {
     api,
     cwd: project.dir,
   });

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parseLines, runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { repository } from "../../support/project.js";
 import {
   asksAside,
@@ -131,10 +132,10 @@ test("/btw is answered and billed, and leaves no trace", async () => {
 
 test("a task that is only a command needs no key, unless it calls the model", async () => {
   const cwd = repository().dir;
-  const help = await runAgent(["--task", "/help", "--follow-up", "/compact"], { cwd });
+  const help = await runInProcess(["--task", "/help", "--follow-up", "/compact"], { cwd });
   expect(help.result).toMatchObject({ status: "success", turns: 0, cost_usd: 0 });
   expect(help.of("command")[0].text.split("\n")).toHaveLength(17);
-  expect((await runAgent(["--task", "/btw Why?"], { cwd })).result.reason).toBe("credentials");
+  expect((await runInProcess(["--task", "/btw Why?"], { cwd })).result.reason).toBe("credentials");
 });
 
 test.each([
@@ -146,7 +147,7 @@ test.each([
 ])("%s on the command line is exit 2 before any model call", async (command, hint) => {
   const api = await fakeApi([]);
   const args = ["--task", "Work.", "--follow-up", command, "--max-cost", "1"];
-  const run = await runAgent(args, { api, cwd: repository().dir });
+  const run = await runInProcess(args, { api, cwd: repository().dir });
   expect(run.events).toMatchObject([
     { exit_code: 2, error: { message: expect.stringContaining(hint) } },
   ]);
@@ -154,12 +155,12 @@ test.each([
 
 test("/save never writes over a file that is no session", async () => {
   const project = repository(FILES);
-  expect((await runAgent(["--task", "/save a.txt"], { cwd: project.dir })).code).toBe(2);
+  expect((await runInProcess(["--task", "/save a.txt"], { cwd: project.dir })).code).toBe(2);
   expect(project.read("a.txt")).toBe("alpha\n");
 });
 
 test.each(["--patch", "--debug-log", "--memory"])("/save refuses the file of %s", async (flag) => {
-  const { result } = await runAgent(["--task", "/save out", flag, "out"], {
+  const { result } = await runInProcess(["--task", "/save out", flag, "out"], {
     cwd: repository().dir,
   });
   expect(result.exit_code).toBe(2);
@@ -169,7 +170,7 @@ test.each(["--patch", "--debug-log", "--memory"])("/save refuses the file of %s"
 test("a task that starts with a path is no command, and attachments wait for the first prompt", async () => {
   const api = await fakeApi([say("Done.")]);
   const args = ["--task", "/clear", "--attach", "a.txt", "--follow-up", "/src/a.ts is broken"];
-  await runAgent(args, { api, cwd: repository(FILES).dir });
+  await runInProcess(args, { api, cwd: repository(FILES).dir });
   expect(textsOf(api.requests[0])).toEqual([
     SURROUNDINGS,
     expect.stringContaining("alpha"),
@@ -182,6 +183,6 @@ test.each([
   ["no-known-price", "30m"],
 ])("the model %s is told only of limits that hold", async (model, last) => {
   const api = await fakeApi([say("Done.")]);
-  await runAgent(["--task", "Work", "--model", model], { api, cwd: repository(FILES).dir });
+  await runInProcess(["--task", "Work", "--model", model], { api, cwd: repository(FILES).dir });
   expect(textsOf(api.requests[0])[0]).toContain(`Limits: 100 turns, ${last}\n`);
 });

@@ -2,8 +2,9 @@ import { spawnSync } from "node:child_process";
 import { existsSync, linkSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { BIN, environment, parseLines, ROOT, runAgent } from "../../support/agent.js";
+import { BIN, environment, parseLines, ROOT } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -40,7 +41,7 @@ test.each([
   symlinkSync(outside.path("precious"), project.path("link"));
   const before = project.git("status", "--porcelain");
   const options = { api: await fakeApi([]), cwd: project.dir };
-  const { result } = await runAgent([...ARGS, ...flags.split(" ")], options);
+  const { result } = await runInProcess([...ARGS, ...flags.split(" ")], options);
   expect(result.exit_code).toBe(2);
   expect(result.error.message).toContain(cause);
   expect(project.git("status", "--porcelain")).toBe(before);
@@ -69,7 +70,7 @@ test.each([
 ])("%s leaves the outputs of an earlier run as they were", async (_, flags, env) => {
   const project = repository(FILES);
   const args = [...ARGS, "--patch", "old.patch", "--debug-log", "old.log", ...flags];
-  const { code } = await runAgent(args, { api: await fakeApi([]), cwd: project.dir, env });
+  const { code } = await runInProcess(args, { api: await fakeApi([]), cwd: project.dir, env });
   expect(code).toBe(2);
   expect(project.git("status", "--porcelain")).toBe("");
 });
@@ -77,14 +78,14 @@ test.each([
 test("a run that starts replaces them", async () => {
   const project = repository(FILES);
   const args = [...ARGS, "--patch", "old.patch", "--debug-log", "old.log"];
-  await runAgent(args, { api: await fakeApi([say("Done.")]), cwd: project.dir });
+  await runInProcess(args, { api: await fakeApi([say("Done.")]), cwd: project.dir });
   expect(project.read("old.patch")).toBe("");
   expect(parseLines(project.read("old.log")).map(({ type }) => type)).toEqual(["request", "reply"]);
 });
 
 test.runIf(existsSync("/dev/full"))("a full disk is not told as a bug of ours", async () => {
   const options = { api: await fakeApi([say("Done.")]), cwd: repository(FILES).dir };
-  const { result } = await runAgent([...ARGS, "--debug-log", "/dev/full"], options);
+  const { result } = await runInProcess([...ARGS, "--debug-log", "/dev/full"], options);
   expect(result.reason).toBe("input");
   expect(result.error.message).toContain("ENOSPC");
 });
@@ -95,7 +96,7 @@ testWithSandbox()("a command cannot write a memory or session file that is new",
   const command = "sh build.sh";
   const api = await fakeApi([call("Bash", { command }), say("Done.")]);
   const args = [...ARGS, "--memory", "new.md", "--session", "new.jsonl"];
-  const { of } = await runAgent(args, { api, cwd: project.dir });
+  const { of } = await runInProcess(args, { api, cwd: project.dir });
   expect(of("tool_result")[0].content).toMatch(/new\.md: Read-only.*new\.jsonl: Read-only/s);
   expect(existsSync(project.path("new.md"))).toBe(false);
   expect(project.read("new.jsonl")).not.toMatch(/^planted/m);

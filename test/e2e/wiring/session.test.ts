@@ -2,8 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { run } from "../../../src/run.js";
-import { API_KEY, ROOT, runAgent, startRun } from "../../support/agent.js";
+import { API_KEY, ROOT, startRun } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { asksForSummary, blocksOf, textsOf } from "../../support/requests.js";
 
@@ -25,15 +26,18 @@ async function recorded(flags = []) {
   );
   const session = folder().path("s.jsonl");
   const args = ["--task", "Work.", "--policy", "ci.yaml", "--session", session, ...flags];
-  return { project, api, session, first: await runAgent(args, { api, cwd: project.dir }) };
+  return { project, api, session, first: await runInProcess(args, { api, cwd: project.dir }) };
 }
 
 test("a replay needs no key, and the tools really run", async () => {
   const { session, first } = await recorded();
   const project = repository(FILES);
-  const again = await runAgent(["--task", "Work.", "--policy", "ci.yaml", "--replay", session], {
-    cwd: project.dir,
-  });
+  const again = await runInProcess(
+    ["--task", "Work.", "--policy", "ci.yaml", "--replay", session],
+    {
+      cwd: project.dir,
+    },
+  );
   expect(project.read("a.txt")).toBe("beta\n");
   expect(again.result).toMatchObject({
     status: "success",
@@ -45,10 +49,10 @@ test("a replay needs no key, and the tools really run", async () => {
 test("a replay diverges when a decision differs, or its replies run out", async () => {
   const { session } = await recorded();
   const args = ["--task", "Work.", "--replay", session];
-  const stricter = await runAgent(args, { cwd: repository(FILES).dir });
+  const stricter = await runInProcess(args, { cwd: repository(FILES).dir });
   expect(stricter.result).toMatchObject({ reason: "replay_diverged", exit_code: 5 });
   expect(stricter.result.error.message).toContain("was allow and is now deny");
-  const longer = await runAgent([...args, "--policy", "ci.yaml", "--follow-up", "More."], {
+  const longer = await runInProcess([...args, "--policy", "ci.yaml", "--follow-up", "More."], {
     cwd: repository(FILES).dir,
   });
   expect(longer.result.error.message).toContain("run out");
@@ -62,11 +66,11 @@ test.each([
   const session = folder().path("s.jsonl");
   const api = await fakeApi([call("Bash", { command }), say("Done.")]);
   const args = ["--task", "Work.", "--policy", "ci.yaml"];
-  const first = await runAgent([...args, "--max-repairs", "0", "--session", session], {
+  const first = await runInProcess([...args, "--max-repairs", "0", "--session", session], {
     api,
     cwd: repository(files).dir,
   });
-  const again = await runAgent([...args, "--replay", session], { cwd: repository(files).dir });
+  const again = await runInProcess([...args, "--replay", session], { cwd: repository(files).dir });
   expect([first.code, again.code]).toEqual([code, code]);
   expect(again.result.changed_files).toHaveLength(1);
 });
@@ -74,11 +78,17 @@ test.each([
 test("a call that was denied in the recording never runs in a replay", async () => {
   const session = folder().path("s.jsonl");
   const api = await fakeApi([call(...EDIT), say("Denied.")]);
-  await runAgent(["--task", "Work.", "--session", session], { api, cwd: repository(FILES).dir });
-  const project = repository(FILES);
-  const wider = await runAgent(["--task", "Work.", "--policy", "ci.yaml", "--replay", session], {
-    cwd: project.dir,
+  await runInProcess(["--task", "Work.", "--session", session], {
+    api,
+    cwd: repository(FILES).dir,
   });
+  const project = repository(FILES);
+  const wider = await runInProcess(
+    ["--task", "Work.", "--policy", "ci.yaml", "--replay", session],
+    {
+      cwd: project.dir,
+    },
+  );
   expect(wider.result.reason).toBe("replay_diverged");
   expect(project.read("a.txt")).toBe("alpha\n");
 });
@@ -88,7 +98,7 @@ test("a resume extends the last request, appends to the file, and counts its lim
   expect(first.result.reason).toBe("max_turns");
   const before = readFileSync(session, "utf8");
   const args = ["--resume", session, "--policy", "ci.yaml", "--max-turns", "2"];
-  const second = await runAgent(args, { api, cwd: project.dir });
+  const second = await runInProcess(args, { api, cwd: project.dir });
   expect(second.result).toMatchObject({ status: "success", turns: 1, changed_files: [] });
   expect(api.requests[2].messages.slice(0, 3)).toEqual(api.requests[1].messages);
   expect(readFileSync(session, "utf8").startsWith(before)).toBe(true);
@@ -98,7 +108,7 @@ test.each([[["--model", "claude-opus-5-6", "--policy", "ci.yaml"]], [[]]])(
   "a resume in another folder under another model or policy (%j) drops the thinking",
   async (flags) => {
     const { api, session } = await recorded();
-    await runAgent(["--resume", session, "--task", "More.", ...flags], {
+    await runInProcess(["--resume", session, "--task", "More.", ...flags], {
       api,
       cwd: repository(FILES).dir,
     });
@@ -111,19 +121,19 @@ test("a resume goes on with its task before a follow-up, and not at all after /c
   const { project, api, session } = await recorded(["--max-turns", "1"]);
   const args = ["--resume", session, "--policy", "ci.yaml"];
   const options = { api, cwd: project.dir };
-  const resumed = await runAgent([...args, "--follow-up", "/clear"], options);
+  const resumed = await runInProcess([...args, "--follow-up", "/clear"], options);
   expect(resumed.result).toMatchObject({ status: "success", changed_files: ["a.txt"] });
-  expect((await runAgent(args, options)).result.error.message).toContain("holds no task");
+  expect((await runInProcess(args, options)).result.error.message).toContain("holds no task");
 });
 
 test("a compacted session resumes compacted, and --session leaves the resumed file alone", async () => {
   const { project, api, session } = await recorded(["--follow-up", "/compact"]);
   const before = readFileSync(session, "utf8");
-  await runAgent(["--resume", session, "--session", "fork.jsonl", "--task", "More."], {
+  await runInProcess(["--resume", session, "--session", "fork.jsonl", "--task", "More."], {
     api,
     cwd: project.dir,
   });
-  await runAgent(["--resume", "fork.jsonl", "--task", "Most."], { api, cwd: project.dir });
+  await runInProcess(["--resume", "fork.jsonl", "--task", "Most."], { api, cwd: project.dir });
   const summary = expect.stringContaining("SUMMARY");
   expect(conversationOf(api.requests.at(-1))).toEqual([
     "Work.",
@@ -151,7 +161,7 @@ test("after SIGKILL in a call, that call is reported as interrupted and is not r
   await running.done;
 
   const elsewhere = repository(FILES);
-  const resumed = await runAgent(["--resume", session, "--policy", "ci.yaml"], {
+  const resumed = await runInProcess(["--resume", session, "--policy", "ci.yaml"], {
     api,
     cwd: elsewhere.dir,
   });
@@ -205,7 +215,7 @@ test.each([
     "--policy",
     "ci.yaml",
   ];
-  const replayed = await runAgent([...replay, "--replay", "s.jsonl"], { cwd: project.dir });
+  const replayed = await runInProcess([...replay, "--replay", "s.jsonl"], { cwd: project.dir });
   expect(replayed.result).toMatchObject({
     status: "success",
     text: "Again.",
@@ -214,7 +224,7 @@ test.each([
 
   const api = await fakeApi(() => say("Resumed."));
   for (const task of ["Most.", "Last."])
-    await runAgent(["--resume", "s.jsonl", "--task", task], { api, cwd: project.dir });
+    await runInProcess(["--resume", "s.jsonl", "--task", task], { api, cwd: project.dir });
   const summary = expect.stringContaining("SUMMARY");
   expect(conversationOf(api.requests[1])).toEqual([
     "Work.",
@@ -253,7 +263,7 @@ test.each([
 ])("a session with %s is exit 2, and is left as it was", async (_, damage, message) => {
   const text = damage(readFileSync(FROZEN, "utf8").split("\n")).join("\n");
   const project = folder({ "s.jsonl": text });
-  const { result } = await runAgent(["--resume", "s.jsonl"], {
+  const { result } = await runInProcess(["--resume", "s.jsonl"], {
     api: await fakeApi([]),
     cwd: project.dir,
   });
@@ -268,9 +278,9 @@ test.each([
 test("--session writes over neither another kind of file nor the session that is replayed", async () => {
   const project = repository({ ...FILES, "s.jsonl": readFileSync(FROZEN) });
   const options = { api: await fakeApi([]), cwd: project.dir };
-  expect((await runAgent(["--task", "x", "--session", "a.txt"], options)).code).toBe(2);
+  expect((await runInProcess(["--task", "x", "--session", "a.txt"], options)).code).toBe(2);
   expect(
-    (await runAgent(["--task", "x", "--session", "s.jsonl", "--replay", "./s.jsonl"], options))
+    (await runInProcess(["--task", "x", "--session", "s.jsonl", "--replay", "./s.jsonl"], options))
       .code,
   ).toBe(2);
   expect(project.git("status", "--porcelain")).toBe("");

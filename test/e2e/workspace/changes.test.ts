@@ -2,8 +2,9 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { API_KEY, BIN, environment, parseLines, runAgent, startRun } from "../../support/agent.js";
+import { API_KEY, BIN, environment, parseLines, startRun } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -21,7 +22,7 @@ async function run(project, args = [], steps = [job()]) {
   const out = folder();
   const api = await fakeApi([...steps, say("Done.")]);
   const all = [...ARGS, "--patch", out.path("run.patch"), ...args];
-  const done = await runAgent(all, { cwd: project.dir, api });
+  const done = await runInProcess(all, { cwd: project.dir, api });
   const patched = () => out.read("run.patch").match(/(?<=^diff --git a\/)\S+/gm) ?? [];
   return { ...done, patched, patchFile: out.path("run.patch") };
 }
@@ -109,7 +110,7 @@ testWith("test", "-d", "/proc/self/fd").each([
 test("a command's `git add -A` leaves our own files out", async () => {
   const project = repository({ "ci.yaml": "version: 1\nextends: [git-commit]\n" });
   const api = await fakeApi([call("Bash", { command: "git add -A" }), say("Done.")]);
-  const run = await runAgent([...ARGS, "--session", "s.jsonl"], { cwd: project.dir, api });
+  const run = await runInProcess([...ARGS, "--session", "s.jsonl"], { cwd: project.dir, api });
   expect(run.of("tool_result")[0].is_error).toBe(false);
   expect(project.git("status", "--short")).toBe("?? s.jsonl\n");
 });
@@ -119,7 +120,7 @@ test("a link that a command puts in the patch's place is not followed", async ()
   const script = `echo 2 > src/a; ln -sf ${outside.path("file")} run.patch`;
   const project = repository({ "ci.yaml": policy(), "job.sh": script, "src/a": "1\n" });
   const api = await fakeApi([job(), say("Done.")]);
-  await runAgent([...ARGS, "--patch", "run.patch"], { cwd: project.dir, api });
+  await runInProcess([...ARGS, "--patch", "run.patch"], { cwd: project.dir, api });
   expect(outside.read("file")).toBe("mine");
   expect(project.read("run.patch")).toContain("-1\n+2\n");
 });
@@ -166,7 +167,7 @@ test("a run whose changes or patch cannot be had is never green", async () => {
 test("outside git the tools' writes are listed with a warning, and --patch is refused", async () => {
   const project = folder({ "ci.yaml": policy() });
   const api = await fakeApi([call("Write", { file_path: "src/a", content: "1" }), say("Done.")]);
-  const { result, of } = await runAgent(ARGS, { cwd: project.dir, api });
+  const { result, of } = await runInProcess(ARGS, { cwd: project.dir, api });
   expect(result).toMatchObject({ exit_code: 0, changed_files: ["src/a"] });
   expect(of("warning").map(({ code }) => code)).toContain("no_git");
   expect((await run(project)).result).toMatchObject({ exit_code: 2, turns: 0 });

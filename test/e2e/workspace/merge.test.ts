@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import { sh } from "../../workspace/support.js";
@@ -18,7 +18,7 @@ async function run(project, args, script) {
   const patch = folder().path("run.patch");
   const api = await fakeApi(script);
   const all = ["--task", "Work", "--policy", "ci.yaml", "--patch", patch, ...args];
-  return { api, patch, ...(await runAgent(all, { cwd: project.dir, api })) };
+  return { api, patch, ...(await runInProcess(all, { cwd: project.dir, api })) };
 }
 
 /** Main has a new test, and changed the policy and a workflow, which the sandbox keeps read-only. */
@@ -107,7 +107,7 @@ test("a patch that does not apply, a dirty start, or a folder outside git, is re
     [folder(files), "--include-uncommitted", /needs a git repository/],
   ]) {
     const api = await fakeApi([]);
-    const { result } = await runAgent(["--task", "Work", ...flag.split(" ")], {
+    const { result } = await runInProcess(["--task", "Work", ...flag.split(" ")], {
       cwd: project.dir,
       api,
     });

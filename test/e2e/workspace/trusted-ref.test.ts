@@ -1,7 +1,7 @@
 import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 
 const WIDE = 'version: 1\nallow:\n  - write: "**"\n';
@@ -23,7 +23,7 @@ function pullRequest(change) {
 async function run(project, ...flags) {
   const api = await fakeApi([call("Write", { file_path: "src/a", content: "1" }), say("Done.")]);
   const args = ["--task", "Review", "--policy", "ci.yaml", ...flags];
-  return { ...(await runAgent(args, { cwd: project.dir, api })), api };
+  return { ...(await runInProcess(args, { cwd: project.dir, api })), api };
 }
 
 test.each([
