@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { BUILT_IN_NAMES } from "../src/commands/built-in.js";
 import { STATUS_OF_REASON } from "../src/protocol/ending.js";
-import { agent } from "./support/agent.js";
+import { agentInProcess } from "./support/in-process.js";
 import { testWith } from "./support/needs.js";
 import { folder } from "./support/project.js";
 
@@ -29,7 +29,8 @@ const all = (pattern) =>
     [...read(page).matchAll(pattern)].map(([, ...parts]) => [page, ...parts]),
   );
 const flagsIn = (text) => text.match(/(?<![\w-])--[a-z][a-z-]*/g) ?? [];
-const flagsOf = async (command) => flagsIn((await agent([...command.split(" "), "--help"])).stdout);
+const flagsOf = async (command) =>
+  flagsIn((await agentInProcess([...command.split(" "), "--help"])).stdout);
 
 test.each(COMMANDS)(
   "the flags of agent %s in the docs exist, and all are documented",
@@ -56,7 +57,7 @@ test.each(all(/```yaml\n((?:#.*\n)*version: 1\n[^`]*)```/g))(
   "a policy in %s passes its check",
   async (_, policy) => {
     const { dir } = folder({ "ci.yaml": policy });
-    const checked = await agent(
+    const checked = await agentInProcess(
       ["policy", "check", "--policy", "ci.yaml", "--var", "PACKAGE=api"],
       { cwd: dir },
     );

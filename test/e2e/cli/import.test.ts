@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { agent, parseLines } from "../../support/agent.js";
+import { parseLines } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { SHARED_DATA, testWithData } from "../../support/needs.js";
 import { folder } from "../../support/project.js";
 
@@ -12,7 +13,7 @@ const SETTINGS = JSON.stringify(
 );
 
 const importIn = (project, args, input = undefined) =>
-  agent(["policy", "import", ...args], { cwd: project.dir, input });
+  agentInProcess(["policy", "import", ...args], { cwd: project.dir, input });
 
 /** The calls that the imported policy allows, once it has passed `check`. */
 async function allowedBy(project, yaml, calls) {
@@ -20,8 +21,8 @@ async function allowedBy(project, yaml, calls) {
   const flags = ["--policy", "ci.yaml"];
   const input = calls.map((call) => `${JSON.stringify(call)}\n`).join("");
   const [checked, explained] = await Promise.all([
-    agent(["policy", "check", ...flags], { cwd: project.dir }),
-    agent(["policy", "explain", ...flags, "--calls", "-"], { cwd: project.dir, input }),
+    agentInProcess(["policy", "check", ...flags], { cwd: project.dir }),
+    agentInProcess(["policy", "explain", ...flags, "--calls", "-"], { cwd: project.dir, input }),
   ]);
   expect(checked.code, checked.stderr).toBe(0);
   const decisions = parseLines(explained.stdout);

@@ -2,8 +2,9 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { agent, parseLines, ROOT, runAgent } from "../../support/agent.js";
+import { parseLines, ROOT, runAgent } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -18,7 +19,7 @@ deny:
 `;
 
 const policyIn = (project, ...args) =>
-  agent(["policy", ...args, "--policy", "ci.yaml"], { cwd: project.dir });
+  agentInProcess(["policy", ...args, "--policy", "ci.yaml"], { cwd: project.dir });
 
 async function run(project, script, ...flags) {
   const api = await fakeApi(script);
@@ -203,14 +204,16 @@ test.each([
   ['network: [localhost:80]\nsandbox: "off"', 0],
 ])("check warns of a port that bubblewrap cannot forward: %j", async (lines, count) => {
   const { dir } = folder({ "ci.yaml": `version: 1\n${lines}` });
-  const { code, stdout } = await agent(["policy", "check", "--policy", "ci.yaml"], { cwd: dir });
+  const { code, stdout } = await agentInProcess(["policy", "check", "--policy", "ci.yaml"], {
+    cwd: dir,
+  });
   expect([code, stdout.match(/warning: .*higher port/g)?.length ?? 0]).toEqual([0, count]);
 });
 
 test("a test may name WebFetch alone, until a rule makes the address matter", async () => {
   const check = (allow) => {
     const policy = `version: 1\nallow: ${allow}\ntests: [{ tool: WebFetch, expect: deny }]`;
-    return agent(["policy", "check", "--policy", "ci.yaml"], {
+    return agentInProcess(["policy", "check", "--policy", "ci.yaml"], {
       cwd: folder({ "ci.yaml": policy }).dir,
     });
   };

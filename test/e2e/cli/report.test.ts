@@ -18,6 +18,7 @@ import {
 } from "../../output/support.js";
 import { API_KEY, agent, runAgent } from "../../support/agent.js";
 import { fakeApi, say } from "../../support/fake-api.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import { cutAt, FIRST_RELEASE } from "../reports/support.js";
@@ -29,7 +30,9 @@ const FAILED = { status: "failed", reason: "verify", exit_code: 1 };
 
 async function report(logs, format, { extra = {}, args = [] } = {}) {
   const cwd = folder({ ...logs, ...extra }).dir;
-  const run = await agent(["report", ...Object.keys(logs), "--format", format, ...args], { cwd });
+  const run = await agentInProcess(["report", ...Object.keys(logs), "--format", format, ...args], {
+    cwd,
+  });
   expect(run.stdout + run.stderr).not.toMatch(LIVE_COMMAND);
   return { ...run, json: run.stdout.startsWith("{") ? JSON.parse(run.stdout) : undefined };
 }
@@ -37,7 +40,7 @@ async function report(logs, format, { extra = {}, args = [] } = {}) {
 describe("reading logs", () => {
   test("a version 1 log, which must never be edited, still opens", async () => {
     const file = "test/output/fixtures/events-v1.ndjson";
-    const { code, stdout } = await agent(["report", file, "--format", "json"]);
+    const { code, stdout } = await agentInProcess(["report", file, "--format", "json"]);
     expect(code).toBe(0);
     expect(JSON.parse(stdout).runs).toMatchObject([
       {

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { agent, runAgent } from "../../support/agent.js";
+import { runAgent } from "../../support/agent.js";
 import { calls, fakeApi, say } from "../../support/fake-api.js";
-import { runInProcess } from "../../support/in-process.js";
+import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -69,11 +69,11 @@ testWithSandbox()("neither a policy nor a flag undoes the ceiling", async () => 
 test("--ceiling adds to CHECKREIN_CEILING, and policy check lists the cuts", async () => {
   const { outside, ceiling, cwd } = setUp();
   const check = ["policy", "check", "--policy", "ci.yaml", "--ceiling", ceiling];
-  const { code, stdout } = await agent(check, { cwd });
+  const { code, stdout } = await agentInProcess(check, { cwd });
   expect(code).toBe(0);
   expect(stdout).toContain("ci.yaml: the ceiling cuts write: ** (ci.yaml:3)\n");
   const explain = ["policy", "explain", "--policy", "ci.yaml", "--write", "a"];
-  const lifted = await agent([...explain, "--ceiling", outside.path("open.yaml")], {
+  const lifted = await agentInProcess([...explain, "--ceiling", outside.path("open.yaml")], {
     cwd,
     env: { CHECKREIN_CEILING: ceiling },
   });
@@ -120,7 +120,7 @@ test("advice under a ceiling names no change to the policy that could not help",
   const { result } = await runAgent([...TASK, ...under, "--model", "own"], { api, cwd: dir });
   expect(result.error.message).toMatch(/In the ceiling, .*`prices`\.$/);
   const explain = ["policy", "explain", "--policy", "ci.yaml", "--read", ".env"];
-  const { stdout } = await agent([...explain, ...under], { cwd: dir });
+  const { stdout } = await agentInProcess([...explain, ...under], { cwd: dir });
   expect(JSON.parse(stdout).reason).toMatch(/The ceiling refuses this\..* only "unprotect" lifts/);
 });
 

@@ -1,0 +1,36 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { ConfigError, EXIT_CODES } from "../protocol/ending.js";
+import { addDoctorCommand } from "./doctor.js";
+import { addGitHubCommands } from "./github/commands.js";
+import { addInitCommand } from "./init.js";
+import { addPolicyCommand } from "./policy/command.js";
+import { addReportCommand } from "./report.js";
+import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run/command.js";
+
+/** Does what the command line asks, and sets the exit code. */
+export async function runProgram(argv: string[]): Promise<void> {
+  const program = new Command("agent")
+    .description("The coding agent that a CI pipeline can trust with nobody watching.")
+    .version(manifest.version)
+    // Else `agent run --task --version` would print the version and exit 0.
+    .enablePositionalOptions()
+    .addHelpText("after", RUN_HELP)
+    .exitOverride();
+  addRunCommand(program);
+  addPolicyCommand(program);
+  addReportCommand(program);
+  addGitHubCommands(program);
+  addInitCommand(program);
+  addDoctorCommand(program);
+
+  await program.parseAsync(argv).catch((error: unknown) => {
+    if (error instanceof BadRunFlags) return refuseRun(error);
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : EXIT_CODES.config_error;
+    } else if (error instanceof ConfigError) {
+      process.stderr.write(`error: ${error.message}\n`);
+      process.exitCode = EXIT_CODES.config_error;
+    } else throw error;
+  });
+}
