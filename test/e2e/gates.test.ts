@@ -1,5 +1,6 @@
 import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { runAgent } from "../support/agent.js";
 import { call, closeEarly, fakeApi, htmlPage, httpError, say } from "../support/fake-api.js";
 import { runInProcess } from "../support/in-process.js";
 import { testWithSandbox } from "../support/needs.js";
@@ -209,8 +210,10 @@ test.each([
   [["--output-schema", "post.sh"], "input"],
   [["--output-schema", "gone.json"], "input"],
 ])("%j outside git is exit 2 before any model call", async (flags, reason) => {
-  const { ending, api } = await run([], flags, { project: folder(FILES) });
-  expect([ending, api.requests]).toEqual([[2, reason], []]);
+  const api = await fakeApi([]);
+  const args = ["--task", "Do it", "--policy", "ci.yaml", ...flags];
+  const { code, result } = await runAgent(args, { api, cwd: folder(FILES).dir });
+  expect([code, result.reason, api.requests]).toEqual([2, reason, []]);
 });
 
 test.each([

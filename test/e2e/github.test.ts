@@ -11,6 +11,8 @@ async function underActions(script, flags, extra = {}) {
   const files = folder({ summary: "", output: "" });
   const project = repository({
     "app/a.ts": "a\nb\n",
+    // Landlock cannot hide it, and so does not stand in for bubblewrap.
+    "app/.env": "",
     "ci.yaml": `version: 1\nextends: [inspect]\n`,
   });
   const env = {

@@ -143,7 +143,7 @@ test("the model is told what is allowed, at a bounded length", async () => {
     "Allowed read: **",
     "Allowed write: src/**; test/**",
     expect.stringMatching(/^Allowed run: read-only commands \(.*\); npm ci \(exactly\)$/),
-    "Denied read: .env; .env.*; .git/config",
+    "Denied read: .env; .env.*; .git/config; .git/objects",
     "Denied write: .git/**; .github/workflows/**",
     "Denied run: git push (ends the run)",
   ]);

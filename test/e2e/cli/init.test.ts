@@ -4,7 +4,8 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import ours from "../../../package.json" with { type: "json" };
 import { init } from "../../../src/init/init.js";
-import { agent, BIN, parseLines } from "../../support/agent.js";
+import { BIN, parseLines } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import { actionlint } from "../../support/workflows.js";
@@ -123,7 +124,7 @@ const PROJECTS = [
 ];
 
 async function initialised(project, ...args) {
-  const { code, stdout, stderr } = await agent(["init", ...args], { cwd: project.dir });
+  const { code, stdout, stderr } = await agentInProcess(["init", ...args], { cwd: project.dir });
   expect(code, stderr).toBe(0);
   return stdout;
 }
@@ -131,13 +132,15 @@ async function initialised(project, ...args) {
 const agentStep = (workflow) => parse(workflow).jobs.agent.steps.find((step) => step.with?.policy);
 
 async function expectSound(project, policy, ...args) {
-  const check = await agent(["policy", "check", "--policy", policy, ...args], { cwd: project.dir });
+  const check = await agentInProcess(["policy", "check", "--policy", policy, ...args], {
+    cwd: project.dir,
+  });
   expect([check.code, check.stdout]).toEqual([0, expect.stringContaining("0 warnings")]);
 }
 
 async function decisions(project, policy, ...calls) {
   const args = ["policy", "explain", "--policy", policy, ...calls];
-  const { stdout } = await agent(args, { cwd: project.dir });
+  const { stdout } = await agentInProcess(args, { cwd: project.dir });
   return parseLines(stdout).map(({ decision }) => decision === "allow");
 }
 
@@ -301,7 +304,7 @@ test.each([
   [{}, ["--cwd", "gone"], "not a folder"],
 ])("%j %j is exit 2, and nothing is written", async (files, args, cause) => {
   const project = folder(files);
-  const { code, stderr } = await agent(["init", ...args], { cwd: project.dir });
+  const { code, stderr } = await agentInProcess(["init", ...args], { cwd: project.dir });
   expect([code, stderr]).toEqual([2, expect.stringContaining(cause)]);
   expect(existsSync(project.path("ci.yaml"))).toBe(false);
   for (const [name, content] of Object.entries(files)) expect(project.read(name)).toBe(content);

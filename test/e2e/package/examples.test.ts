@@ -2,7 +2,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { agent, ROOT } from "../../support/agent.js";
+import { ROOT } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { actionlint, PLACEHOLDER } from "../../support/workflows.js";
@@ -46,7 +47,7 @@ describe.each(NAMES)("%s", (name) => {
 
 test.each([...NAMES, "gitlab"])("%s has a policy that passes its tests", async (name) => {
   const vars = name === "monorepo" ? ["--var", "PACKAGE=api"] : [];
-  const check = await agent(["policy", "check", "--policy", "ci.yaml", ...vars], {
+  const check = await agentInProcess(["policy", "check", "--policy", "ci.yaml", ...vars], {
     cwd: path(name),
   });
   expect(check.code, check.stdout + check.stderr).toBe(0);
@@ -59,7 +60,7 @@ test.each([
   "%s has at most %i lines, and no shell of its own, also from init",
   async (name, most, scripts) => {
     const project = repository(NODE_PROJECT);
-    await agent(["init", "--job", name], { cwd: project.dir });
+    await agentInProcess(["init", "--job", name], { cwd: project.dir });
     for (const text of [
       read(name, "workflow.yml"),
       project.read(`.github/workflows/agent-${name}.yml`),

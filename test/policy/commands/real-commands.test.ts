@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { detectProject } from "../../../src/init/detect.js";
+import { planFor } from "../../../src/init/planner.js";
 import { policyFor } from "../../../src/init/policy.js";
 import { parseLines } from "../../support/agent.js";
 import { SHARED_DATA, testWithData } from "../../support/needs.js";
@@ -52,7 +53,8 @@ testWithData().each(Object.keys(MANIFESTS))("everyday commands in %s", async (la
     expect(1 - missed.length / wanted.length, missed.join("\n")).toBeGreaterThanOrEqual(least);
     return run;
   };
-  await allowsShare(0.97, policyFor(await detectProject(dir, dir)));
+  const project = detectProject(dir, dir, [], []);
+  await allowsShare(0.97, policyFor(project, planFor(project)));
   const listed = { extends: [language, "files"], allow: [{ write: ["src/**", "test/**"] }] };
   const run = await allowsShare(0.8, listed);
   expect(others).not.toEqual([]);
