@@ -1,7 +1,7 @@
 /** `--only-if-failing`: learns what fails at the start, and since when, before any model call. */
 import { join } from "node:path";
 import { bisect, commitsSince, filesOf } from "../../proof/bisect.js";
-import { STEADY_RUNS } from "../../proof/chance.js";
+import { isMixed, STEADY_RUNS } from "../../proof/chance.js";
 import type { Test, Trial } from "../../proof/evidence.js";
 import { sideOf, timeForRepeats } from "../../proof/gather/inquiry.js";
 import { compare } from "../../proof/gather/repeats.js";
@@ -17,6 +17,7 @@ import type { ProofGateFlags } from "./flags.js";
 import type { Prover } from "./prover.js";
 
 const SEARCH_SHARE = 1 / 4;
+const RUNS_IN_DOUBT = 16;
 const MAX_SHOWN_FILES = 100;
 
 const quoted = (commands: string[]) => listOf(commands.map((it) => `\`${oneLine(it, Infinity)}\``));
@@ -42,7 +43,13 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
     }
     const time = timeForRepeats(baseline, context.timeLeftMs());
     const side = sideOf(trials, {}, { signal, time, whole: baseline });
-    const tallies = await compare(side, side, failingIn(baseline), STEADY_RUNS);
+    const count = () => compare(side, side, failingIn(baseline), STEADY_RUNS);
+    // A pass on a used copy may be owed to the run before it, so only a new copy can confirm it.
+    const doubtful = (await count()).flatMap(({ test, before }) =>
+      before.passed === 0 && isMixed(side.tally(test, "warm")) ? test : [],
+    );
+    await side.fill("alone", doubtful, RUNS_IN_DOUBT);
+    const tallies = await count();
     const steady = tallies.flatMap(({ test, before }) => (before.passed === 0 ? test : []));
     const flaky = tallies.flatMap(({ test, before }) => (before.passed > 0 ? test : []));
     if (flaky.length > 0 && steady.length === 0) {
@@ -126,5 +133,7 @@ function failingIn(trial: Trial): Test[] {
 /** A step may have several commands, and either side may add a folder or flags to one. */
 function isAmong(commands: string[], step: string): boolean {
   const parts = step.split(/[;\n]/).flatMap((part) => part.trim() || []);
-  return parts.some((part) => commands.some((it) => it.includes(part) || part.includes(it)));
+  const has = (whole: string, words: string) =>
+    ` ${whole.replaceAll(";", " ")} `.includes(` ${words} `);
+  return parts.some((part) => commands.some((it) => has(it, part) || has(part, it)));
 }

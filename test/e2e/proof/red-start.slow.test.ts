@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { GREEN, history, RIGHT, start, TESTS, told, WRONG } from "./red-start.js";
-import { NODE_SUM, nodeTests, POLICY } from "./support.js";
+import { failingOnce, NODE_SUM, nodeTests, POLICY } from "./support.js";
 
 const test = testWithSandbox();
 
@@ -46,4 +46,12 @@ test.each([
   const { result, warnings } = await start(project, flags);
   expect([result.culprit, result.turns]).toEqual([null, 1]);
   expect(warnings.no_culprit).toMatch(warning);
+});
+
+test("a pass on a used copy is followed up, and counts if a new copy passes too", async () => {
+  const { rule, command } = await failingOnce((call) => call === 3 || call === 12);
+  const seldom = await start(repository({ "ci.yaml": POLICY + rule }), ["--prove", command]);
+  expect([seldom.ending, seldom.api.requests]).toEqual([[1, "flaky"], []]);
+  const cold = await start(repository(GREEN), ["--prove", "test -e made || ! touch made"]);
+  expect(cold.result.cause).toBe("unclear");
 });

@@ -8,12 +8,12 @@ import { failingOnce, nodeTests, POLICY, report, run, write } from "./support.js
 const test = testWithSandbox();
 
 test("a green start calls no model, and names the step that it does not run", async () => {
-  const steps = ["--failed-step", "npm run lint", "--failed-step", "npm ci; node --test test/"];
+  const steps = ["--failed-step", "tes", "--failed-step", "npm ci; node --test test/"];
   const green = await start(repository(GREEN), ["--require-fix", ...steps]);
   expect([green.ending, green.api.requests, green.patch()]).toEqual([[0, "completed"], [], ""]);
   expect(green.result).toMatchObject({ cause: "not_reproduced", cost_usd: 0, culprit: null });
   expect(green.of("trial")).toHaveLength(1);
-  expect(green.warnings.step_not_proved).toMatch(/^In CI, `npm run lint` failed, which/);
+  expect(green.warnings.step_not_proved).toMatch(/^In CI, `tes` failed, which/);
 });
 
 test("a flaky start calls no model", async () => {

@@ -97,9 +97,9 @@ export function prove(steps, flags, files = {}) {
 }
 
 /** A command that fails only the first time, on whichever copy, and the policy's rule for it. */
-export async function failingOnce() {
+export async function failingOnce(passes = (call) => call > 0) {
   let asked = 0;
-  const server = createServer((_, response) => response.writeHead(asked++ ? 200 : 503).end());
+  const server = createServer((_, reply) => reply.writeHead(passes(asked++) ? 200 : 503).end());
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close().closeAllConnections());
   const { port } = server.address();
