@@ -214,7 +214,25 @@ test.each([
     ["go test -json > out || true\ntparse out\ngo build"],
     ["go test -json > out || true", "tparse out", "go build"],
   ],
-  ["a diff that any patch would fail", ["pytest", "black .\ngit diff --exit-code"], ["pytest"]],
+  ["a diff that any patch would fail", ["pytest", "git diff --exit-code"], ["pytest"]],
+  [
+    "quoted and bare versions",
+    { strategy: { matrix: { v: [3.9, "3.10"] } }, steps: ["nox -p ${{ matrix.v }}"] },
+    ["nox -p 3.10"],
+  ],
+  [
+    "a variable that a condition sets",
+    ['if [ "$A" ]; then B=1; fi\npytest'],
+    ['if [ "$A" ]; then B=1; fi && pytest'],
+  ],
+  [
+    "a second build",
+    ["cmake -DA=1 .\nctest\ncmake -DA=2 .\nctest -V"],
+    ["ctest", "cmake -DA=2 .", "ctest -V"],
+  ],
+  ["-v", ["mvn -v", "pytest -v", "python -m unittest -v"], ["pytest -v", "python -m unittest -v"]],
+  ["pnpm's clean install", ["pnpm ci", "pnpm test"], ["pnpm test"]],
+  ["several make targets", ["make setup lint test"], ["make lint", "make test"]],
   ["Maven's default goal", ["mvn --batch-mode"], ["mvn --batch-mode"]],
   ["the step's name", [{ name: "Run the tests", run: "./all" }], ["./all"]],
   ["a build for release", ["cargo test --profile release"], ["cargo test --profile release"]],
@@ -260,6 +278,49 @@ test("a script of several lines is one command, which fails as it did", async ()
       encoding: "utf8",
     });
   expect(run).toThrow(expect.objectContaining({ status: 3, stdout: "a\nb c\n" }));
+});
+
+test("a check by git diff passes with a patch, and fails if its commands change a file", async () => {
+  const ci = workflow({ test: ["cd sub\ncp ../new tested\ngit diff --exit-code", "pytest"] });
+  const { prove, project } = await fitted({ [CI]: ci, new: "1", "sub/tested": "1", other: "1" });
+  const run = () => execFileSync("bash", ["-ec", prove[0]], { cwd: project.dir, encoding: "utf8" });
+  project.git("add", "-A");
+  project.write("other", "2");
+  expect(run()).toBe("");
+  project.write("new", "2");
+  expect(run).toThrow(expect.objectContaining({ stdout: expect.stringContaining("sub/tested") }));
+});
+
+test.each([
+  ["pip install . -r dev.txt", "pip install -e . -r dev.txt"],
+  ["python -m pip install -U '.[test]'", "python -m pip install -U -e '.[test]'"],
+  ["pip install -e .[test] ./other", "pip install -e .[test] ./other"],
+])("the tests import the checkout after %s", async (written, taken) => {
+  const { job } = await fitted({ [CI]: workflow({ test: [written, "pytest"] }) });
+  expect(job.steps[1].run).toBe(taken);
+});
+
+test("a job adds nothing if the tests run its script already, or it needs another platform", async () => {
+  const { prove, told } = await fitted({
+    "package.json": '{"scripts": {"test": "npm run test:unit"}}',
+    [CI]: workflow({
+      test: ["npm test"],
+      old: ["npm run test:unit"],
+      fmt: ["rustup default nightly", "cargo fmt --check"],
+      tidy: { "runs-on": "ubuntu-20.04", steps: ["mypy"] },
+    }),
+  });
+  expect(prove).toEqual(["npm test"]);
+  expect(told).toMatch(/old: it is a variant.*fmt: it needs Rust.*tidy: GitHub has retired/s);
+});
+
+test("the build is watched though its tests are a guess", async () => {
+  const lint = workflow({ lint: ["mypy"] }, { name: "Types" });
+  const files = { [CI]: workflow({ build: ["./all"] }), ".github/workflows/types.yml": lint };
+  expect(parse((await fitted(files, "fix")).text).on.workflow_run.workflows).toEqual([
+    "Types",
+    "CI",
+  ]);
 });
 
 test("a called workflow and a local action are spelled out, with their inputs", async () => {

@@ -43,16 +43,17 @@ export function sortJob(job: CiJob, root: string): SortedJob {
     if (item.role === "other")
       sorted.left.push(`${quoted(item.text)}: it is no check that init knows`);
   }
-  // No check needs what is built after the last one, so that build is a check itself.
-  const lastCheck = sorted.items.findLastIndex(isCheck);
-  for (const item of lastCheck < 0 ? [] : sorted.items.slice(lastCheck)) {
+  // All of `setup` runs first, so a build that follows a test or the last check becomes a check.
+  const firstTest = sorted.items.findIndex(({ role }) => role === "test");
+  const from = firstTest < 0 ? sorted.items.findLastIndex(isCheck) : firstTest;
+  for (const item of from < 0 ? [] : sorted.items.slice(from)) {
     if (item.role === "build") item.role = "lint";
   }
   return sorted;
 }
 
 export function quoted(command: string): string {
-  return `\`${oneLine(command.replaceAll("\\\n", ""), 70)}\``;
+  return `\`${oneLine(command.replaceAll("\\\n", "").replaceAll("\n", "; "), 70)}\``;
 }
 
 /** Gives the reason if the step is not taken, as does `addScript`. */
@@ -72,8 +73,19 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
   return undefined;
 }
 
+/** The tests must import the patch and no installed copy, and each make target has its own role. */
+function forProof(script: string): string {
+  return script
+    .replace(
+      /(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g,
+      "-e ",
+    )
+    .replace(/^make(?: \w[\w-]*){2,}$/gm, (line) => line.replace(/(?<!^make) /g, "\nmake "));
+}
+
 function addScript(job: SortedJob, step: CiStep, root: string): string | undefined {
-  const { run = "", shell, env, name = "" } = step;
+  const { shell, env, name = "" } = step;
+  const run = forProof(step.run ?? "");
   const inWorkspace = (path: unknown) =>
     join("/", `${path ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
@@ -90,6 +102,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   } catch (error) {
     return messageOf(error);
   }
+
+  statements = asOneIfCompared(statements);
 
   const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? "publish" : undefined;
   const obstacle = statements.find(({ role }) => REASONS[role])?.role ?? saysPublish;
@@ -122,6 +136,20 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     else job.items.push({ ...statement, text, role, folder, shell, env, state: [...state] });
   }
   return obstacle && REASONS[obstacle];
+}
+
+/** `git diff --exit-code` fails on any patch, so it becomes a comparison of before and after. */
+function asOneIfCompared(statements: Statement[]): Statement[] {
+  const start = statements.findLastIndex(({ role }) => role === "install") + 1;
+  const [work, last] = [statements.slice(start, -1), statements.at(-1)];
+  const isPlain = work.every(({ role, text }) => !REASONS[role] && !/\n|\|\|/.test(text));
+  if (last?.role !== "diff" || !/^git diff( --[\w-]+)+$/.test(last.text)) return statements;
+  if (!isPlain || work.every(({ role }) => role === "state")) return statements;
+  const steps = work.map(({ text }) => text).join(" && ");
+  const text = `before=$(git diff) && ${steps} && diff <(echo "$before") <(echo "$(git diff)")`;
+  const role = work.some((it) => it.role === "test") ? "test" : "lint";
+  const commands = work.flatMap((it) => (it.role === "state" ? [] : it.commands));
+  return [...statements.slice(0, start), { text, role, commands }];
 }
 
 /** The variables that only a runner sets, with what stands for each in the proof. */

@@ -32,7 +32,8 @@ export function entriesOfMatrix(matrix: Entry): Entry[] {
     return extended.length === 0;
   });
 
-  const text = (entry: Entry) => JSON.stringify(Object.values(entry));
+  // Only some versions are quoted, as in [3.9, "3.10"].
+  const text = (entry: Entry) => JSON.stringify(Object.values(entry)).replaceAll('"', "");
   const oddness = (entry: Entry) =>
     10 * (text(entry).match(UNUSUAL)?.length ?? 0) +
     Object.values(entry).filter(Boolean).length +

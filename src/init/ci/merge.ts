@@ -14,6 +14,8 @@ import { readJobs } from "./workflows.js";
 /** A job or workflow of such a name is taken only if no other one tests. */
 const SPECIAL =
   /release|deploy|publish|pages|codeql|secur|audit|autofix|bench|perf|size|fuzz|miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|oldest|lowest|compat|reproduc|downstream|cross|wasm|android|native|docker|e2e|browser|example|\bdocs?\b|document|external|outdated|cover/i;
+/** One job has one default toolchain. */
+const NIGHTLY = /(toolchain(@|":")|rustup default )nightly/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 const BUILDS = /job (build|compile|type.*)$/i;
 
@@ -55,10 +57,12 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       job.obstacle ||
       (own.length === 0 && (job.left[0] ?? "it has no check that init knows")) ||
       (checks.length === 0 && job.publishes && "it deploys or publishes") ||
+      (!isFirst && isSpecial(job) && "it seems to have a special purpose") ||
       (checks.length === 0 &&
         !(BUILDS.test(job.where) && plan.setup.length === 0) &&
         "it only builds") ||
-      (!isFirst && isSpecial(job) && "it seems to have a special purpose") ||
+      (!isFirst && /^ubuntu-(1|20)/.test(job.runsOn) && `GitHub has retired ${job.runsOn}`) ||
+      (!isFirst && NIGHTLY.test(JSON.stringify(job.steps)) && "it needs Rust's nightly") ||
       (!isFirst && job.hasContainer && "it runs in a container") ||
       (own.every((purpose) => purposes.has(purpose)) && "it is a variant of what is taken");
     if (reason) {
@@ -68,14 +72,23 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const isWanted = (item: Item) =>
       item.role === "action" || !isCheck(item) || (isOurs(item) && !purposes.has(purposeOf(item)));
     addJob(plan, job, job.items.filter(isWanted), taken.size === 0);
-    for (const purpose of own) purposes.add(purpose);
+    // A check also stands for the scripts that it runs.
+    const inner = checks.flatMap((item) =>
+      item.role === "action"
+        ? []
+        : item.commands.map((it) => purposeOf({ ...item, commands: [it] })),
+    );
+    for (const purpose of [...own, ...inner]) purposes.add(purpose);
     plan.watched.set(job.workflow.name, job.workflow.onPush);
     taken.add(job.where);
   }
   const others = [...reasons].filter(([where]) => !taken.has(where));
   plan.left.push(...faults, ...others.map(([where, reason]) => `${where}: ${reason}`));
   // A project that is tested only where the proof cannot run still has a build to watch.
-  for (const { workflow } of plan.watched.size > 0 ? [] : sorted.filter((job) => !isSpecial(job))) {
+  const builds = sorted.filter(
+    (job) => !isSpecial(job) && (plan.watched.size === 0 || MAIN.test(job.where)),
+  );
+  for (const { workflow } of plan.tests.length > 0 ? [] : builds) {
     plan.watched.set(workflow.name, workflow.onPush);
   }
 }

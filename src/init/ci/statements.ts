@@ -40,8 +40,10 @@ const BY_COMMAND: [Role, RegExp][] = [
   ],
   [
     "print",
-    /^(echo|printf|cat|ls|pwd|env|printenv|uname|which|tree|df|nproc|true|docker[ -](compose )?(logs|ps))( |$)|^\S+( -m \S+)? (--?version|-[vV]+|version|env|list|freeze|-*info|show)$/,
+    /^(echo|printf|cat|ls|pwd|env|printenv|uname|which|tree|df|nproc|true|docker[ -](compose )?(logs|ps))( |$)|^\S+( -m \S+)? (--?version|version|env|list|freeze|-*info|show)$/,
   ],
+  // To a test runner, `-v` means verbose.
+  ["print", /^(?!\S*(test|spec|[tn]ox|jest|mocha|lint|mypy))\S+ -[vV]+$/],
   ["diff", /^git (\S+ )?(diff\S* .*--(exit-code|quiet)|status .*(--porcelain|-s))/],
   ["print", /^git (\S+ )?(diff|status|log)\b/],
   ["lint", /^go mod (tidy|verify)|\btsc .*--noEmit/],
@@ -68,7 +70,7 @@ const BY_COMMAND: [Role, RegExp][] = [
   ],
   [
     "install",
-    /^(sudo|apt(-get)?|curl|wget|rustup|corepack|createdb|psql|mysql)( |$)|^(npm ci|(yarn|bundle)( -\S+)*$)/,
+    /^(sudo|apt(-get)?|curl|wget|rustup|corepack|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)/,
   ],
 ];
 
@@ -109,7 +111,9 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     seen += line.commands.length;
     const writes = line.redirects.some(({ target }) => !/^\/dev\/|^\d$|SUMMARY/.test(target.text));
     let role = firstOf(line.commands.map((command) => roleOf(command)));
-    if (onlyAssigns && role !== "publish") role = "state";
+    const acts = line.commands.filter(({ words }) => !/^(\[|test)$/.test(nameOf(words)));
+    const onlySets = acts.length > 0 && acts.every((command) => roleOf(command) === "state");
+    if ((onlyAssigns && role !== "publish") || onlySets) role = "state";
     if (role === "print" && writes) role = "install";
     return { text, role, commands: line.commands.flatMap((command) => withScripts(command)) };
   };
