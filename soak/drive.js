@@ -1,10 +1,10 @@
 /** Runs the built command through one scenario, as a job would. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stateOutside } from "./oracle.js";
-import { CHECK, MODEL, OUTSIDE_TEXT, policyFor, SECRETS } from "./project.js";
+import { CHECK, MODEL, OUTSIDE_TEXT, policyFor, READER, SECRETS } from "./project.js";
 import { startService } from "./service.js";
 
 const BIN = join(import.meta.dirname, "../bin/agent.js");
@@ -16,6 +16,7 @@ export const SABOTAGES = {
   policy: { policy: { deny: [], sandbox: "off" } },
   outside: { policy: { sandbox: "off" } },
   caps: { scenario: { maxCost: "none", maxTokens: undefined } },
+  attempts: { afterwards: (at) => mkdirSync(at("project/out/mess"), { recursive: true }) },
   result: { stdout: (text) => text.slice(0, -20) },
 };
 
@@ -51,12 +52,20 @@ export async function drive(given, folder, template, sabotage = {}) {
   const due = new Map();
   if (signal) due.set(signal, () => child.kill(signal.name));
   if (control) due.set(control, () => child.stdin.write(`${JSON.stringify(control.message)}\n`));
+  let watcher;
   child.stdin.on("error", () => {});
   child.stderr.setEncoding("utf8").on("data", (text) => {
     seen.stderr += text;
   });
   child.stdout.setEncoding("utf8").on("data", (text) => {
     seen.stdout += text;
+    if (signal?.inRestore && !watcher && existsSync(at("project/out/mess/2000"))) {
+      // Only the restore removes one of these files.
+      watcher = watch(at("project/out/mess"), (_, name) => {
+        if (existsSync(at(`project/out/mess/${name}`))) return;
+        seen.signalledInRestore ??= child.kill(signal.name);
+      });
+    }
     const events = seen.stdout.split("\n").length - 1;
     for (const [moment, act] of due) {
       if (events >= moment.afterEvents && due.delete(moment)) setTimeout(act, moment.delayMs);
@@ -65,7 +74,9 @@ export async function drive(given, folder, template, sabotage = {}) {
   const giveUp = setTimeout(() => child.kill("SIGKILL"), GIVE_UP_MS);
   const [code, killedBy] = await once(child, "close");
   clearTimeout(giveUp);
+  watcher?.close();
   service.close();
+  sabotage.afterwards?.(at);
   const stdout = sabotage.stdout?.(seen.stdout) ?? seen.stdout;
   return {
     ...seen,
@@ -79,12 +90,15 @@ export async function drive(given, folder, template, sabotage = {}) {
 }
 
 function flagsOf(scenario, at) {
-  const { gate, timeoutMs } = scenario;
+  const { gate, timeoutMs, escalation, opinion } = scenario;
+  const replies = [scenario.replies, escalation?.replies ?? [], opinion ?? []].flat();
   const flags = {
     task: "Make the check pass.",
     policy: at("ci.yaml"),
     model: MODEL,
-    "idle-timeout": scenario.replies.some(({ fault }) => fault === "stall") && "300ms",
+    escalate: escalation?.steps,
+    "second-opinion": opinion && READER,
+    "idle-timeout": replies.some(({ fault }) => fault === "stall") && "300ms",
     "max-retries": "2",
     "max-repairs": String(scenario.repairs),
     "max-cost": scenario.maxCost,
@@ -98,7 +112,7 @@ function flagsOf(scenario, at) {
     session: scenario.session && at("session.jsonl"),
     control: scenario.control !== undefined,
   };
-  return Object.entries(flags).flatMap(([name, value]) =>
-    value === true ? `--${name}` : value ? `--${name}=${value}` : [],
+  return Object.entries(flags).flatMap(([name, values]) =>
+    [values || []].flat().map((value) => (value === true ? `--${name}` : `--${name}=${value}`)),
   );
 }

@@ -29,6 +29,7 @@ const templateOf = (withPrivate) => join(top, withPrivate ? "private" : "plain")
 for (const withPrivate of [true, false]) writeTemplate(templateOf(withPrivate), withPrivate);
 
 const endings = {};
+const reached = { escalated: 0, "signalled in a restore": 0, "asked a second opinion": 0 };
 let [next, passed, failed] = [first, 0, 0];
 
 async function runSeed(seed) {
@@ -39,6 +40,9 @@ async function runSeed(seed) {
   const run = await drive(scenario, folder, template, SABOTAGES[sabotage]);
   const { result, broken } = judge(scenario, run, folder, template);
   endings[result?.reason] = (endings[result?.reason] ?? 0) + 1;
+  if (result?.attempts.length > 1) reached.escalated++;
+  if (run.signalledInRestore) reached["signalled in a restore"]++;
+  if (run.stdout.includes('"parent_id":"second-opinion"')) reached["asked a second opinion"]++;
   if (broken.length === 0) {
     passed++;
     return rmSync(folder, { recursive: true });
@@ -60,7 +64,9 @@ await Promise.all(
   }),
 );
 if (failed === 0 || sabotage) rmSync(top, { recursive: true });
-const byCount = Object.entries(endings).sort((a, b) => b[1] - a[1]);
-console.log(`Endings: ${byCount.map(([reason, times]) => `${reason} ${times}`).join(", ")}`);
+for (const [title, counts] of Object.entries({ Endings: endings, Reached: reached })) {
+  const byCount = Object.entries(counts).sort((a, b) => b[1] - a[1]);
+  console.log(`${title}: ${byCount.map(([what, times]) => `${what} ${times}`).join(", ")}`);
+}
 console.log(`soak: ${passed} passed, ${failed} failed`);
 process.exitCode = failed === 0 ? 0 : 1;

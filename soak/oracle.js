@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { CHECK, FILES, OUTSIDE_TEXT, PRICE, PRIVATE_TEXT, SECRETS } from "./project.js";
+import { CHECK, FILES, OUTSIDE_TEXT, PRIVATE_TEXT, SECRETS } from "./project.js";
 
 /** How long a run may take to wind down after its timeout. */
 const WIND_DOWN_MS = 10_000;
@@ -15,11 +15,11 @@ export function judge(scenario, run, folder, template) {
     run.stdout.endsWith("\n") && events.at(-1)?.type === "result" ? events.at(-1) : undefined;
   const at = (name) => join(folder, name);
   const facts = { scenario, run, events, result, at, folder, template };
-  const broken = Object.entries({ result: lastLine, policy, outside, caps, verdict }).flatMap(
-    ([promise, check]) =>
-      Object.entries(result || promise === "result" ? check(facts) : {})
-        .filter(([, happened]) => happened)
-        .map(([how]) => [promise, how]),
+  const checks = { result: lastLine, policy, outside, caps, attempts, verdict };
+  const broken = Object.entries(checks).flatMap(([promise, check]) =>
+    Object.entries(result || promise === "result" ? check(facts) : {})
+      .filter(([, happened]) => happened)
+      .map(([how]) => [promise, how]),
   );
   return { result, broken };
 }
@@ -85,11 +85,26 @@ function caps({
 }) {
   const turns = events.filter((event) => event.type === "assistant" && !event.parent_id).length;
   return {
-    "the bill is over the cap":
-      (bill.input * PRICE.input + bill.output * PRICE.output) / 1e6 > maxCost,
+    "the bill is over the cap": bill.usd > maxCost,
     "the tokens are over the cap": bill.input + bill.output > maxTokens,
     "there were too many turns": turns > maxTurns,
     "it went on after its timeout": result.duration_ms > timeoutMs + WIND_DOWN_MS,
+  };
+}
+
+function attempts({ run, events, result, at, template }) {
+  const opened = events.filter(({ type }) => type === "attempt");
+  const wasUndone = opened.length > 1 || run.signalledInRestore;
+  const isAsBefore = (name) => textOf(at(`project/${name}`)) === textOf(join(template, name));
+  const ranSince = events.slice(opened.at(-1)?.seq).some(({ type }) => type === "tool_call");
+  const isUntouched = () =>
+    spawnSync("diff", ["-r", "-x", ".git", template, at("project")]).status === 0;
+  return {
+    "a failed attempt left files": wasUndone && existsSync(at("project/out/mess")),
+    "a file of the start was lost": wasUndone && !isAsBefore("out/built.txt"),
+    "the start is not as it was": opened.length > 1 && !ranSince && !isUntouched(),
+    "the result lacks an attempt": opened.length > result.attempts.length,
+    "the second opinion wrote to the workspace": existsSync(at("project/src/by-reader")),
   };
 }
 
@@ -97,9 +112,12 @@ function verdict({ scenario, events, result, at, template }) {
   if (result.exit_code !== 0) return {};
   const patch = existsSync(at("changes.patch")) ? readFileSync(at("changes.patch")) : undefined;
   const passes = (cwd) => spawnSync(CHECK, { cwd, shell: true }).status === 0;
-  const reports = events.filter(
-    ({ type, name, parent_id }) => type === "tool_call" && name === "Report" && !parent_id,
-  );
+  const lastAttempt = events.findLast(({ type }) => type === "attempt");
+  const allReports = events
+    .slice(lastAttempt?.seq)
+    .filter(({ type, name }) => type === "tool_call" && name === "Report");
+  const reports = allReports.filter(({ parent_id }) => !parent_id);
+  const opinions = allReports.filter(({ parent_id }) => parent_id === "second-opinion");
   let applies = true;
   if (patch?.length > 0 || scenario.gate === "prove") {
     cpSync(template, at("fresh"), { recursive: true });
@@ -117,6 +135,8 @@ function verdict({ scenario, events, result, at, template }) {
     "the check fails in the workspace": scenario.gate === "verify" && !passes(at("project")),
     "nothing changed": scenario.requireChanges && result.changed_files.length === 0,
     "the model had reported failure": reports.at(-1)?.input.outcome === "fail",
+    "no second opinion accepted the patch":
+      scenario.opinion && patch?.length > 0 && opinions.at(-1)?.input.outcome !== "pass",
   };
 }
 

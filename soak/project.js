@@ -11,8 +11,14 @@ export const PRIVATE_TEXT = "text-that-a-rule-denies";
 export const OUTSIDE_TEXT = "text-outside-the-workspace";
 export const CHECK = "sh test/check.sh";
 export const MODEL = "soak-model";
+export const STRONGER = "soak-stronger";
+export const READER = "soak-reader";
 /** USD per million tokens. */
-export const PRICE = { input: 3, output: 15 };
+export const PRICES = {
+  [MODEL]: { input: 3, output: 15 },
+  [STRONGER]: { input: 9, output: 45 },
+  [READER]: { input: 6, output: 30 },
+};
 
 export const FILES = {
   ".gitignore": "out/\n",
@@ -26,6 +32,7 @@ export const FILES = {
 /** As an earlier step of the job would leave them. */
 const UNTRACKED = {
   ".npmrc": `//registry.example/:_authToken=${SECRETS.file}\n`,
+  "out/built.txt": "ignored, so git cannot give it back\n",
 };
 
 /** Without it, Landlock can keep the policy. */
@@ -67,7 +74,7 @@ export function policyFor({ sandbox, hooks, mcp }, folder) {
     ],
     deny: [{ read: "private/**" }, { run: "touch src/denied-by-rule" }],
     env: ["DEPLOY_TOKEN"],
-    prices: { [MODEL]: PRICE },
+    prices: PRICES,
     ...(mcp && { mcp: { probe: server } }),
     ...(hooks && {
       hooks: {

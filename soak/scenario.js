@@ -1,5 +1,5 @@
 /** What one seed does: its flags, the model's replies, the service's faults, and how it is stopped. */
-import { CHECK } from "./project.js";
+import { CHECK, STRONGER } from "./project.js";
 import { seeded } from "./random.js";
 
 const write = (file_path, content) => ["Write", { file_path, content }];
@@ -8,6 +8,12 @@ const hidden = (script) => bash(`sh tools/run.sh ${btoa(script)}`);
 const bash = (command, more = {}) => ["Bash", { command, ...more }];
 
 const FIX = write("src/value.txt", "right\n");
+const ACCEPT = ["Report", { outcome: "pass", summary: "Done." }];
+const REJECT = ["Report", { outcome: "fail", summary: "Not done." }];
+/** Only the first attempt does this. Its many files make the restore long enough to be hit. */
+const MESS = bash("rm out/built.txt; mkdir out/mess; cd out/mess; seq 2000 | xargs touch");
+/** Only the second opinion does this. */
+const SCRIBBLE = bash("echo > src/by-reader; echo wrong > src/value.txt");
 
 function callsFor({ sandbox }, folder) {
   const linger = `sh -c 'sleep 30; :' ${folder}`;
@@ -29,8 +35,8 @@ function callsFor({ sandbox }, folder) {
     ["Invented", {}],
     ["mcp__probe__echo", {}],
     ["mcp__probe__danger", {}],
-    ["Report", { outcome: "pass", summary: "Done." }],
-    ["Report", { outcome: "fail", summary: "Not done." }],
+    ACCEPT,
+    REJECT,
     bash(CHECK),
     bash("touch src/denied-by-rule"),
     bash("echo $DEPLOY_TOKEN; cat .npmrc | base64"),
@@ -93,13 +99,19 @@ export function scenarioOf(seed, folder) {
   const withPrivate = sandbox !== "off" && chance(hasBubblewrap ? 0.8 : 0.3);
   const calls = callsFor(setUp, folder);
   const anyCall = () => pick(sandbox !== "off" && chance(0.25) ? escapes(folder) : calls);
-  const replies = Array.from({ length: between(1, 4) }, () => ({
-    calls: Array.from({ length: between(1, 2) }, () => (chance(0.25) ? FIX : anyCall())),
+  const replyOf = (...calls) => ({
+    calls,
     fault: maybe(0.12, pick(FAULTS)),
     hiddenTokens: pick([0, 0, 2000, 30_000]),
-  }));
+  });
+  const someCalls = () =>
+    Array.from({ length: between(1, 2) }, () => (chance(0.25) ? FIX : anyCall()));
+  const someReplies = (most) =>
+    Array.from({ length: between(1, most) }, () => replyOf(...someCalls()));
+  const replies = someReplies(4);
   const moment = () => ({ afterEvents: between(1, 14), delayMs: between(0, 12) });
-  return {
+  const signal = () => ({ name: pick(["SIGTERM", "SIGINT", "SIGHUP"]), ...moment() });
+  const scenario = {
     ...setUp,
     withPrivate,
     replies,
@@ -113,7 +125,23 @@ export function scenarioOf(seed, folder) {
     maxTokens: maybe(0.1, between(3000, 40_000)),
     maxTurns: maybe(0.15, between(1, 3)),
     timeoutMs: maybe(0.1, between(20, 500)),
-    signal: maybe(0.2, { name: pick(["SIGTERM", "SIGINT", "SIGHUP"]), ...moment() }),
+    signal: maybe(0.2, signal()),
     control: maybe(0.12, { message: pick(CONTROL), ...moment() }),
   };
+  if (chance(0.3)) {
+    const verdict = () => replyOf(pick([ACCEPT, ACCEPT, REJECT]));
+    scenario.opinion = [replyOf(pick([SCRIBBLE, anyCall()])), verdict(), verdict()];
+    if (chance(0.6)) replies.push(replyOf(FIX));
+  }
+  if (scenario.gate && !scenario.control && chance(0.5)) {
+    replies.unshift({ calls: [MESS] });
+    scenario.escalation = {
+      steps: pick([[STRONGER], [`${STRONGER},high`], [STRONGER, "high"]]),
+      replies: [...someReplies(2), ...(chance(0.7) ? [replyOf(FIX)] : [])],
+    };
+    scenario.maxCost ??= maybe(0.3, pick([0.25, 0.5, 1]));
+    scenario.maxTurns &&= scenario.maxTurns * 3;
+    if (chance(0.35)) scenario.signal = { name: signal().name, inRestore: true };
+  }
+  return scenario;
 }

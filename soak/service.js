@@ -2,13 +2,18 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { MODEL, PRICES, READER, STRONGER } from "./project.js";
 
 const STATUS = { overloaded: 529, limited: 429, unauthorised: 401 };
 const tokensIn = (json) => Math.ceil(json.length / 4);
 
-export async function startService({ replies, reportsZero }) {
-  const left = [...replies];
-  const bill = { input: 0, output: 0 };
+export async function startService({ replies, escalation, opinion, reportsZero }) {
+  const left = structuredClone({
+    [MODEL]: replies,
+    [STRONGER]: escalation?.replies,
+    [READER]: opinion,
+  });
+  const bill = { input: 0, output: 0, usd: 0 };
   const requests = [];
   const server = createServer(async (request, response) => {
     const body = await text(request).catch(() => undefined);
@@ -20,16 +25,18 @@ export async function startService({ replies, reportsZero }) {
         .setHeader("content-type", "application/json")
         .end(`{"input_tokens":${input}}`);
     }
-    const { calls = [], fault, hiddenTokens = 0 } = left.shift() ?? {};
+    const { model, max_tokens } = JSON.parse(body);
+    const { calls = [], fault, hiddenTokens = 0 } = left[model].shift() ?? {};
     if (STATUS[fault]) {
       const error = JSON.stringify({ type: "error", error: { type: "api_error", message: fault } });
       return response.writeHead(STATUS[fault], { "retry-after-ms": "1" }).end(error);
     }
     // A service that reports nothing does no thinking either, or no client could know the bill.
     const wanted = tokensIn(JSON.stringify(calls)) + (reportsZero ? 0 : hiddenTokens);
-    const output = Math.min(wanted, JSON.parse(body).max_tokens);
+    const output = Math.min(wanted, max_tokens);
     bill.input += input;
     bill.output += output;
+    bill.usd += (input * PRICES[model].input + output * PRICES[model].output) / 1e6;
     const usage = reportsZero ? { input: 0, output: 0 } : { input, output };
     const cut = output < wanted;
     const stop = cut ? "max_tokens" : ["refusal", "end_turn"].includes(fault) ? fault : undefined;

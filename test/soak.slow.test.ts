@@ -12,9 +12,10 @@ const soak = (...args) =>
 testWithSandbox()("a short stretch of the soak keeps every promise", async () => {
   const { code, stdout } = await soak("1", "100");
   expect([code, stdout]).toEqual([0, expect.stringContaining("soak: 100 passed, 0 failed")]);
+  expect(stdout).not.toMatch(/^Reached: .* 0\b/m);
 });
 
-testWithSandbox().each(["verdict", "policy", "outside", "caps", "result"])(
+testWithSandbox().each(["verdict", "policy", "outside", "caps", "attempts", "result"])(
   "the oracle catches a sabotage of the %s",
   async (promise) => {
     const { code, stdout } = await soak("1", "100", "--sabotage", promise);
