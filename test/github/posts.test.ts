@@ -170,3 +170,13 @@ test("labels are those that the workflow allows and the repository has", async (
   expect(actions(await published(hub, runOf(hub), "labels", { label }))).toBe("skipped");
   expect([hub.item(1).labels, hub.labels.includes("urgent")]).toEqual([["mine", "bug"], false]);
 });
+
+test("a pull request has the second opinion's verdict, as text", async () => {
+  const hub = await fakeGitHub();
+  const detail = "opus accepts the patch: Thanks, @org/all <img src=x>";
+  const gates = [{ name: "second-opinion", passed: true, detail }];
+  await published(hub, runOf(hub, { "a.js": "new" }, { gates }), "pull-request");
+  const [{ body }] = hub.pulls();
+  expect(body).toContain("opus accepts the patch");
+  expect(render(body)).not.toContain("<img");
+});
