@@ -21,7 +21,7 @@ jobs:
     needs: request
     if: needs.request.outputs.head
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
-    timeout-minutes: 30
+    timeout-minutes: 50
     outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" } # a re-run has a new one
     steps:
       - uses: actions/checkout@v6
@@ -42,6 +42,8 @@ jobs:
           only-if-changed: true
           allow-known-failures: true
           allow-test-updates: true
+          escalate: opus,high
+          second-opinion: opus
           out: ${{ runner.temp }}/run
       - id: keep
         if: always()

@@ -29,7 +29,7 @@ jobs:
     needs: request
     if: needs.request.outputs.head
     runs-on: ubuntu-latest # this job runs the model, and holds no write token
-    timeout-minutes: 30
+    timeout-minutes: 50
     outputs: { artifact: "${{ steps.keep.outputs.artifact-id }}" }
     steps:
       - uses: actions/checkout@v6
@@ -52,6 +52,8 @@ jobs:
           only-if-failing: true
           require-fix: true
           allow-known-failures: true
+          escalate: opus,high
+          second-opinion: opus
           out: ${{ runner.temp }}/run
       - id: keep
         if: always()

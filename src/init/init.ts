@@ -46,6 +46,8 @@ export async function init(options: InitOptions): Promise<string> {
   const file = options.job && project.top.has("ci.yaml") ? `ci-${options.job}.yaml` : "ci.yaml";
   const upgrades = job?.changes === "dependencies";
   const readsOnly = job?.changes === "nothing";
+  const template = job ? example("workflow.yml") : PLAIN_WORKFLOW;
+  const escalates = /^ +escalate:/m.test(template);
   const testSettings = committed.filter((name) => TEST_SETTINGS.test(name));
   const beside = Object.entries({ policy: file, ...job?.files });
 
@@ -56,8 +58,8 @@ export async function init(options: InitOptions): Promise<string> {
   const files = {
     [policy]: readsOnly
       ? example("ci.yaml")
-      : policyFor(project, plan, { file, upgrades, testSettings }),
-    [workflow]: fitWorkflow(job ? example("workflow.yml") : PLAIN_WORKFLOW, plan, {
+      : policyFor(project, plan, { file, upgrades, escalates, testSettings }),
+    [workflow]: fitWorkflow(template, plan, {
       action,
       files: Object.fromEntries(beside.map(([input, each]) => [input, prefix + each])),
       upgrades,

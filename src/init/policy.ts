@@ -18,6 +18,8 @@ export interface PolicyOptions {
   file?: string;
   /** Whether the job may change dependencies. */
   upgrades?: boolean;
+  /** Whether a failed attempt is followed by another. */
+  escalates?: boolean;
   /** Committed settings for the tests, which a built-in protection would hide. */
   testSettings?: string[];
 }
@@ -84,7 +86,9 @@ export function policyFor(project: Project, plan: Plan, options: PolicyOptions =
     `network: ${flow([...new Set(hosts)])}`,
     `env: ${flow(variables)}`,
     lookSecret.length > 0 && `unmask: ${flow(lookSecret)} # the workflow shows their values`,
-    "limits: { turns: 50, cost_usd: 2, timeout: 20m }",
+    options.escalates
+      ? "limits: { turns: 100, cost_usd: 4, timeout: 40m } # the first attempt has half"
+      : "limits: { turns: 50, cost_usd: 2, timeout: 20m }",
     "",
     "tests:",
     ...tests.map((test) => `  - ${flow(test)}`),

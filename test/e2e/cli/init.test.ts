@@ -225,6 +225,11 @@ test.each(JOBS)("--job %s is its example, fitted to a package that is not npm's"
   if (job === "triage") project.read(agentStep(workflow).with["output-schema"]);
 
   const policy = `api/ci-${job}.yaml`;
+  const { escalate, "second-opinion": reader } = agentStep(workflow).with;
+  const hasHalf = project.read(policy).includes("the first attempt has half");
+  expect([escalate, reader, hasHalf]).toEqual(
+    ["fix", "bot"].includes(job) ? ["opus,high", "opus", true] : [undefined, undefined, false],
+  );
   const calls = ["--write", "main.go", "--write", "go.mod", "--run", "go test ./..."];
   expect(await decisions(project, policy, "--cwd", "api", ...calls)).toEqual([
     changes,

@@ -30,7 +30,7 @@ const bash = (command) => call("Bash", { command });
 
 const PROJECT = {
   ...NODE_PROJECT,
-  "ci.yaml": readExample("bot/ci.yaml").replace("turns: 60", "turns: 6"),
+  "ci.yaml": readExample("bot/ci.yaml").replace("turns: 100", "turns: 12"),
   "package.json": '{"type": "module", "scripts": {"test": "node --test"}}',
   "src/cart.js": source("sum", "items.reduce((a, b) => a + b)"),
   "test/cart.test.js": suite("sum", ADDS),
@@ -74,6 +74,7 @@ testInSandboxWith("act")(
     expect(pull.body).toMatch(
       /Closes #1.*is 0 for an empty cart.*## Why.*`@org\/all`.*- \[ \] Docs are updated/s,
     );
+    expect(pull.body).toContain("accepts the patch");
     expect(answer()).toContain("The change is in #2");
 
     const remarks = ["Name these `price`.", "Add a comment.", "Why not a loop?"];
@@ -107,7 +108,8 @@ testInSandboxWith("act")(
 
     const before = hub.tip(branch);
     const pages = [1, 2, 3, 4, 5, 6].map((page) => write(`docs/${page}.md`, `Page ${page}\n`));
-    await request(commented(hub, number, "/agent write seven pages of docs"), pages, 1);
+    const bothAttempts = [...pages, ...pages];
+    await request(commented(hub, number, "/agent write seven pages of docs"), bothAttempts, 1);
     expect(answer()).toMatch(/❌.*`limits\.turns`.*`\/agent continue`.*\+Page 5/s);
     expect(answer()).not.toContain("Evidence");
     const resumed = await request(commented(hub, number, "/agent continue"), [

@@ -24,11 +24,22 @@ export const NODE_PROJECT = {
   "src/a.js": "old\n",
 };
 
+/** The script is the author's. A second opinion accepts each patch. */
+function withAcceptance(script) {
+  let turn = 0;
+  return (body) => {
+    if (JSON.stringify(body.system).includes("You give a second opinion")) return report();
+    const step = Array.isArray(script) ? script[turn] : script;
+    turn++;
+    return typeof step === "function" ? step(body, turn - 1) : step;
+  };
+}
+
 /** A fake GitHub whose repository has this example. `run` sends it an event, and the model a script. */
 export async function withExample(name, files = NODE_PROJECT) {
   const hub = await fakeGitHub({ "ci.yaml": readExample(name, "ci.yaml"), ...files });
   const run = async (event, script) => {
-    const api = await fakeApi(script);
+    const api = await fakeApi(withAcceptance(script));
     const workflow = readExample(name, "workflow.yml");
     return { api, ...(await act(hub.project, workflow, { api, github: hub, ...event })) };
   };
