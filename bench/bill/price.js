@@ -20,6 +20,8 @@ const TICK_MS = 10_000;
 /** USD per million tokens of claude-sonnet-5-6. Output is the same for all, and is left out. */
 const RATES = { input_tokens: 2, cache_read_tokens: 0.1, cache_write_tokens: 2.5 };
 const HOUR_PREMIUM = 1.5;
+/** Each rate of claude-opus-5-6 is this many times as high. */
+const OPUS_FACTOR = 2;
 
 export const ours = (...flags) => ({
   command: ({ task, stdin }) => [
@@ -41,7 +43,12 @@ export async function price(agent, job) {
   let now = 0;
   let last;
   let turn = 0;
-  const script = (body) => {
+  const readerAt = new Map();
+  const script = (body, index) => {
+    if (JSON.stringify(body.system).includes("You give a second opinion")) {
+      readerAt.set(index, body.model);
+      return call(...job.readerCalls[readerAt.size - 1]);
+    }
     assert(body.tools?.length > 0, "a request that is no turn of the job");
     last = body;
     if (agent.showsAll && turn > 0) checkRest(resultsIn(body).at(-1));
@@ -84,8 +91,12 @@ export async function price(agent, job) {
   if (agent.showsAll) assert.deepEqual(missed, [], "what the model was not shown");
   if (job.stdin)
     assert(JSON.stringify(last).includes(JSON.stringify(job.stdin.trim()).slice(1, -1)));
+  assert.equal(readerAt.size, job.readerCalls?.length ?? 0);
   const perMillion = api.billed
-    .flatMap((usage) => Object.entries(RATES).map(([kind, rate]) => usage[kind] * rate))
+    .flatMap((usage, index) => {
+      const factor = readerAt.get(index)?.includes("opus") ? OPUS_FACTOR : 1;
+      return Object.entries(RATES).map(([kind, rate]) => usage[kind] * rate * factor);
+    })
     .reduce((sum, amount) => sum + amount, api.hourTokens * HOUR_PREMIUM);
   return { usd: perMillion / 1e6, missed: missed.length };
 }
