@@ -1,7 +1,7 @@
 import { repairJob } from "../bill/jobs.js";
 import { ours, price } from "../bill/price.js";
 
-const GATE = ["--prove", "sh test.sh small quick"];
+const GATE = ["small", "medium", "large"].flatMap((it) => ["--prove", `sh test.sh ${it} quick`]);
 const ACCEPT = ["Report", { outcome: "pass", summary: "Each total now adds." }];
 const LOOK = [
   ["Read", { file_path: "src/small.js" }],
