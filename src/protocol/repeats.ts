@@ -7,7 +7,7 @@ const NEAR_LINES = 3;
 /** The share of words that two findings must have in common, by how close they lie in one file. */
 const ALIKE = { onSameCode: 0.4, near: 0.6, elsewhere: 0.75 };
 /** For what a maintainer has dismissed, and does not want to read again in other words. */
-export const LOOSELY_ALIKE = { ...ALIKE, onSameCode: 0.15, near: 0.3 };
+const LOOSELY_ALIKE = { ...ALIKE, onSameCode: 0.15, near: 0.3 };
 
 const FILLER = new Set(
   "a an and are as at be but by can check could for has here if in is it its may might missing of on or should so that the this to when which will with would".split(
@@ -64,6 +64,18 @@ export function repeatsAmong<Now extends Fingerprint, Before extends Fingerprint
     used.add(before);
   }
   return repeats;
+}
+
+/** Leaves out what a maintainer has dismissed. A finding that is still open only resembles that. */
+export function undismissed<Now extends Fingerprint>(
+  findings: readonly Now[],
+  open: readonly Fingerprint[],
+  dismissed: readonly Fingerprint[],
+): Now[] {
+  const standing = repeatsAmong(findings, open);
+  const news = findings.filter((now) => !standing.has(now));
+  const unwanted = repeatsAmong(news, dismissed, LOOSELY_ALIKE);
+  return findings.filter((now) => !unwanted.has(now));
 }
 
 /** 0 for two different findings. One that is graver than before is news. */

@@ -4,8 +4,8 @@ import { join, posix } from "node:path";
 import * as z from "zod/mini";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { finding as findingSchema } from "../../protocol/event-schema.js";
-import { type Finding, SEVERITIES } from "../../protocol/events.js";
-import { fingerprintOf, LOOSELY_ALIKE, repeatsAmong } from "../../protocol/repeats.js";
+import type { Finding } from "../../protocol/events.js";
+import { fingerprintOf, repeatsAmong, undismissed } from "../../protocol/repeats.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { decodeText, oneLine } from "../../util/text.js";
 import type { Gate, GateContext } from "../gate.js";
@@ -35,12 +35,8 @@ export async function findingsGate(
     ref === undefined || context.planMode() ? undefined : await openExaminer(ref, flags, context);
   if (ref !== undefined && !examiner) context.warn("review_only_reads", ONLY_READS);
 
-  const without = (findings: Finding[], others: Finding[], alike?: typeof LOOSELY_ALIKE) => {
-    const printed = (finding: Finding) => ({ ...fingerprintIn(context, finding), finding });
-    const all = findings.map(printed);
-    const repeats = repeatsAmong(all, others.map(printed), alike);
-    return all.flatMap((each) => (repeats.has(each) ? [] : each.finding));
-  };
+  const printed = (findings: Finding[]) =>
+    findings.map((finding) => ({ ...fingerprintIn(context, finding), finding }));
   const isConfirmed = ({ evidence }: Finding): boolean => evidence === "confirmed";
   /** What a test has shown stands, whatever the model says next. */
   let proved: Finding[] | undefined;
@@ -56,15 +52,15 @@ export async function findingsGate(
     async check() {
       const given = report.current;
       if (!given) return undefined;
-      const news = without(given.findings, open);
-      const undismissed = without(news, dismissed, LOOSELY_ALIKE);
-      const wanted = given.findings.filter((it) => undismissed.includes(it) || !news.includes(it));
-      if (ref === undefined) return void report.revise({ findings: wanted });
+      const wanted = undismissed(printed(given.findings), printed(open), printed(dismissed));
+      if (ref === undefined)
+        return void report.revise({ findings: wanted.map((it) => it.finding) });
       proved ??= await Promise.all(open.filter(isConfirmed).map((it) => examiner?.again(it) ?? it));
-      const rank = ({ severity }: Finding): number => SEVERITIES.indexOf(severity);
-      const fresh = without(wanted, proved.filter(isConfirmed))
-        .filter((finding) => !proved?.includes(finding))
-        .sort((a, b) => rank(a) - rank(b));
+      const repeats = repeatsAmong(wanted, printed(proved.filter(isConfirmed)));
+      const fresh = wanted
+        .filter((each) => !repeats.has(each) && !proved?.includes(each.finding))
+        .sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0))
+        .map(({ finding }) => finding);
       const examined = await Promise.all(
         fresh.map((finding) => examiner?.examine(finding) ?? { ...finding, evidence: null }),
       );
@@ -74,7 +70,8 @@ export async function findingsGate(
         observed ? `"${oneLine(message, 100)}": ${observed}` : [],
       );
       // A model says "fail" of code in which it found bugs. That is for their tests to decide.
-      const outcome = failOn && given.findings.length + open.length > 0 ? "pass" : given.outcome;
+      const hasFound = given.findings.length > 0 || proved.some(isConfirmed);
+      const outcome = failOn && hasFound ? "pass" : given.outcome;
       report.revise({ outcome, findings: [...proved, ...rest] });
       return undefined;
     },

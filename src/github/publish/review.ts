@@ -2,7 +2,7 @@
 import { type Hunks, hunksOf, lineAt, reviewOf } from "../../output/report/review.js";
 import { findingsOf, passed } from "../../output/run-record.js";
 import type { Finding } from "../../protocol/events.js";
-import { digest, fingerprintOf, LOOSELY_ALIKE, repeatsAmong } from "../../protocol/repeats.js";
+import { digest, fingerprintOf, repeatsAmong, undismissed } from "../../protocol/repeats.js";
 import { plural } from "../../util/text.js";
 import { replyInThread, resolveThread } from "../api/conversation.js";
 import { changedFiles, createReview, editReview, unifiedDiff } from "../api/pulls.js";
@@ -82,18 +82,13 @@ function reconcile(job: Job, hunks: Hunks, history: Awaited<ReturnType<typeof re
   const found = findingsOf([run])
     .slice(0, MAX_FINDINGS)
     .map((finding) => ({ ...fingerprintOf(finding, lineAt(hunks, finding)), finding }));
-  const repeats = repeatsAmong(found, known.filter(isOpen));
-  const news = found.filter((now) => !repeats.has(now));
-  const dismissed = repeatsAmong(
-    news,
-    known.filter(({ isDismissed }) => isDismissed),
-    LOOSELY_ALIKE,
-  );
+  const [open, dismissed] = [known.filter(isOpen), known.filter((each) => !isOpen(each))];
+  const wanted = undismissed(found, open, dismissed);
+  const repeats = repeatsAmong(wanted, open);
   // A finding that a test now confirms is posted anew, with its test.
   for (const [now, { finding = now.finding }] of repeats) {
     if (isConfirmed(now.finding) && !isConfirmed(finding)) repeats.delete(now);
   }
-  const wanted = found.filter((now) => !dismissed.has(now));
   const reported = wanted.map((now) => {
     const before = repeats.get(now);
     const id = before?.id ?? digest(JSON.stringify([job.head, now]));

@@ -7,13 +7,16 @@ import { sideOf } from "../gather/inquiry.js";
 import { compare } from "../gather/repeats.js";
 import * as outcomes from "../outcomes.js";
 import { checksIn } from "../source/checks.js";
+import { languageOf, Source } from "../source/syntax.js";
 import type { Tree, Trials } from "../trials.js";
 
 const MAX_OUTPUT_CHARS = 1500;
 const READS_FILES =
   /readFile|read_?(?:text|bytes|to_string|String|AllLines|AllBytes)|\bopen\(|include_str!|ifstream|\bgrep\b/i;
 const IMPORTS = /(?:\b(?:require|import|mock)\(|\bfrom |\bimport |#include )["'].*?["']/g;
-const ALWAYS_FAILS = /\bassert(?:[!( ]+(?:[fF]alse|0)\b|\.fail\()/g;
+const FAILS_OUTRIGHT =
+  /\bassert(?=[!( ]+(?:[fF]alse|0)\b)|\b(?:t\.(?:Error|Fatal|Fail)\w*|(?:\w+\.)?fail|panic!)(?=\()/g;
+const BRANCH = /\b(?:if(?! __name__)|unless|switch|select|try|catch|match(?= )|else)\b/;
 
 export interface Repro {
   /** They run its command. */
@@ -43,7 +46,7 @@ export async function confirm(repro: Repro, base: Tree, changed: string[]): Prom
   }
   const { trial, failing, ending } = await runOn(repro);
   if (ending) return ending;
-  const shown = failing.filter((test) => blamesProject(test, repro));
+  const shown = failing.filter((test) => asserts(test, repro) || blamesProject(test, repro));
   if (shown.length === 0) {
     return unconfirmed("The test fails by an error of its own, not by an assertion.", say(failing));
   }
@@ -54,9 +57,11 @@ export async function confirm(repro: Repro, base: Tree, changed: string[]): Prom
   const regressions = shown.filter((test) => passes(test));
   const onNewCode = shown
     .filter((test) => changed.includes(path ?? "") && lacksCode(onBase, test))
-    .filter(({ failure }) => failure?.kind === "error" || !assertsOnlyConstants(texts));
+    .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
-    return unconfirmed("The test fails on the base too, so it shows no fault of this change.");
+    const there = outcomes.testsOf(onBase, outcomes.hasFailed);
+    const why = "The test fails on the base too, so it shows no fault of this change.";
+    return unconfirmed(why, there.length > 0 ? say(there) : "");
   }
   const head = side(repro, {}, trial);
   const comparisons = await (regressions.length > 0
@@ -145,9 +150,17 @@ function searchesSource({ texts, path, trials }: Repro): boolean {
   return /\bgetsource/.test(text) || (named === true && READS_FILES.test(text));
 }
 
+/** In Rust, an assertion with a message is a panic like any other, so its place must tell. */
+function asserts({ failure, file = "" }: Test, { texts }: Repro): boolean {
+  const [, path = "", line, column] =
+    /panicked at (\S+):(\d+):(\d+)/.exec(failure?.message ?? "") ?? [];
+  const source = file.endsWith(path) ? texts.get(file)?.split("\n")[Number(line) - 1] : undefined;
+  const isMacro = /^(?:assert\w*|panic)!/.test(source?.slice(Number(column) - 1) ?? "");
+  return isMacro || failure?.kind === "assertion";
+}
+
 /** An error counts if its trace leads through a file of the project. */
 function blamesProject({ failure }: Test, { texts, trials }: Repro): boolean {
-  if (failure?.kind === "assertion") return true;
   const frames = failure?.message.match(/[\w./@+-]+\.\w+(?=:\d)/g) ?? [];
   const isNamed = (file: string) => frames.some((frame) => `/${file}`.endsWith(`/${frame}`));
   return trials.options.tracked.some((file) => !texts.has(file) && isNamed(file));
@@ -164,7 +177,9 @@ function lacksCode(onBase: Trial, test: Test): boolean {
 /** Such a test fails anywhere, though the base cannot load it to show that. */
 function assertsOnlyConstants(texts: Map<string, string>): boolean {
   const sites = [...texts].flatMap(([path, text]) => {
-    const { tests, helpers, rest } = checksIn(path, text.replace(ALWAYS_FAILS, "nothing"));
+    const branches = BRANCH.test(new Source(languageOf(path), text).code);
+    const live = branches ? text : text.replace(FAILS_OUTRIGHT, "nothing");
+    const { tests, helpers, rest } = checksIn(path, live);
     return [...tests, ...helpers, rest].flatMap((unit) => unit.sites);
   });
   return texts.size > 0 && !sites.some(({ isAssertion }) => isAssertion);

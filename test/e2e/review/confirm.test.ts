@@ -105,6 +105,7 @@ test("only a test that fails by this change confirms a finding", async () => {
     bug("Unloadable", repro("unloadable", "assert.equal(")),
     bug("Anywhere", repro("anywhere", "assert.equal(sum(2, 0), 7)")),
     bug("Constant", repro("constant", `${FIRST}; assert(false)`), inFirst),
+    bug("Guarded", repro("guarded", `${FIRST}; if (!first([{}])) assert.fail("No name")`), inFirst),
     bug("Own error", repro("own", "sum(2, 1) === 3 || null.x")),
     bug("Searches", repro("searches", `assert.match(${source}, /a \\+ b/)`)),
     bug("Greps", { files: [], command: "grep -q 'a + b' sum.js" }),
@@ -120,12 +121,13 @@ test("only a test that fails by this change confirms a finding", async () => {
     Unloadable: seen(null, /does not load/),
     Anywhere: seen(null, /fails on the base too/),
     Constant: seen(null, /fails on the base too/),
+    Guarded: seen("confirmed", /code that the base lacks/),
     "Own error": seen(null, /error of its own/),
     Searches: seen(null, /reads the source/),
     Greps: seen(null, /known test runner/),
     "Confirmed with go test -race": { evidence: null },
   });
-  expect(result.error.message).toBe("3 confirmed findings at or above error");
+  expect(result.error.message).toBe("4 confirmed findings at or above error");
 });
 
 test("a test that fails only at times confirms nothing", async () => {
@@ -187,6 +189,14 @@ test("earlier tests run again, and what was dismissed fails nothing", async () =
     ["--earlier-findings", file],
   );
   expect([plain.code, plain.result.findings]).toEqual([0, []]);
+});
+
+test("a review that the model could not do fails, though earlier findings are open", async () => {
+  const open = [{ ...bug("May be slow"), end_line: null, suggestion: null, evidence: null }];
+  const file = folder({ json: JSON.stringify({ open, dismissed: [] }) }).path("json");
+  const flags = [...CONFIRM, "--earlier-findings", file];
+  const { code, result } = await review(pullRequest(), [report({ outcome: "fail" })], flags);
+  expect([code, result.reason]).toEqual([1, "reported_failure"]);
 });
 
 test("a suggestion is tried with its test and with the suite", async () => {
