@@ -101,7 +101,8 @@ export function repairJob(isSlow = () => false) {
 export function reviewJob() {
   const names = times(40, (i) => `src/part${i}.js`);
   const dir = repository({
-    "ci.yaml": "version: 1\nextends: [inspect]\n",
+    "ci.yaml":
+      "version: 1\nextends: [inspect]\nsandbox: required\nlimits: { turns: 40, cost_usd: 2, timeout: 15m }\n",
     ...Object.fromEntries(names.map((name, i) => [name, helpers(`part${i}`, 25)])),
   });
   for (const [i, name] of names.entries()) {
