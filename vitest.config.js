@@ -16,6 +16,20 @@ const OLDER_RUNNER = {
   },
 };
 
+/** The files whose properties try only a share of their cases in `npm test`. */
+const ALL_CASES = {
+  test: {
+    name: "all cases",
+    include: [
+      "test/engine/property.test.ts",
+      "test/output/{markdown,proof-table,report/timeline}.test.ts",
+      "test/policy/{properties,ceiling/ceiling,import/import}.test.ts",
+    ],
+    testTimeout: 300_000,
+    env: { MORE_RUNS: process.env.MORE_RUNS ?? "1" },
+  },
+};
+
 export default defineConfig(({ mode }) => ({
   test: {
     include: ["test/**/*.test.ts"],
@@ -30,6 +44,7 @@ export default defineConfig(({ mode }) => ({
       projects: [
         { test: { name: "slow", include: [SLOW], testTimeout: 300_000, hookTimeout: 120_000 } },
         OLDER_RUNNER,
+        ALL_CASES,
       ],
     }),
   },

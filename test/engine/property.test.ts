@@ -8,6 +8,7 @@ import { drain, engineOn, quickClock, tool } from "../support/engine.js";
 import { startFakeApi } from "../support/fake-api/server.js";
 import * as steps from "../support/fake-api.js";
 import { folder } from "../support/project.js";
+import { share } from "../support/runs.js";
 
 const { calls, say, reply, httpError } = steps;
 const NOW = { headers: { "retry-after": "0" } };
@@ -177,5 +178,5 @@ test("a whole run always ends with exactly one result", async () => {
       checkInvariants({ api, events, reason: result.reason, spent: result.cost_usd, given });
     },
   );
-  await fc.assert(property, { seed: 20261226, numRuns: 40 });
+  await fc.assert(property, { seed: 20261226, numRuns: share(40) });
 });

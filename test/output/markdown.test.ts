@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { inertJson, inertText } from "../../src/output/inert.js";
 import { fit, plainLine, prose } from "../../src/output/markdown.js";
 import { runSummary } from "../../src/output/summary.js";
+import { share } from "../support/runs.js";
 import { LIVE_COMMAND, liveParts, render, resultFullOf } from "./support.js";
 
 const PIECES = [
@@ -15,7 +16,7 @@ const tricky = fc
   .array(fc.constantFrom(...PIECES), { maxLength: 14, size: "max" })
   .map((all) => all.join(""));
 const forAll = (check, numRuns = 200) =>
-  fc.assert(fc.property(tricky, check), { seed: 1, numRuns });
+  fc.assert(fc.property(tricky, check), { seed: 1, numRuns: share(numRuns) });
 
 test("no text keeps a mention, a reference, HTML, an image or a link", () => {
   forAll((text) => {

@@ -10,6 +10,7 @@ import { markdownReport } from "../../src/output/report/overview.js";
 import { LogReader, readLog } from "../../src/output/report/read-log.js";
 import { proofBlocks } from "../../src/output/summary.js";
 import { STATUS_OF_REASON } from "../../src/protocol/ending.js";
+import { share } from "../support/runs.js";
 import { FULL_PROOF, liveParts, PROOF, proofFullOf, render, result } from "./support.js";
 
 function runOf(fields, start = {}) {
@@ -101,7 +102,7 @@ test("no view contradicts the verdict, or speaks well of tests that were not cou
       if (!counted.tests_ran) expect(view).not.toMatch(/intact|Proved|tests? pass|\d tests? ran/);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 150 });
+  fc.assert(property, { seed: 1, numRuns: share(150) });
 });
 
 test("names and code stay text in the table", () => {
@@ -113,7 +114,7 @@ test("names and code stay text in the table", () => {
     expect(render(markdown)).toMatch(/<h1>End<\/h1>\n$/);
     expect(render(markdown).match(/<td><code>[^<]*<\/code><\/td>/g)).toHaveLength(11);
   });
-  fc.assert(property, { seed: 1, numRuns: 100 });
+  fc.assert(property, { seed: 1, numRuns: share(100) });
 });
 
 test("the largest proof leaves room for an answer in a pull request's body", () => {

@@ -10,9 +10,10 @@ import { loadPolicy } from "../../src/policy/load.js";
 import { analyse } from "../../src/policy/shell/analyse.js";
 import { testWith } from "../support/needs.js";
 import { folder } from "../support/project.js";
+import { share } from "../support/runs.js";
 
 const seed = Number(process.env.SEED ?? 20261225);
-const runs = (count) => ({ seed, numRuns: count * Number(process.env.MORE_RUNS ?? 1) });
+const runs = (count) => ({ seed, numRuns: share(count) });
 
 const path = fc.constantFrom("**", "src", "src/**", "src/*.ts", "*.ts", "src/gen", "docs/a", "gen");
 const command = fc.constantFrom("*", "git", "git push", "git log", "npm test", "cat", "sed", "A=*");
@@ -114,7 +115,7 @@ test("a suggestion allows the call that it was made for", async () => {
     }),
     runs(30),
   );
-  expect(suggested).toBeGreaterThan(100);
+  expect(suggested).toBeGreaterThan(share(100));
 });
 
 const single = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -242,6 +243,6 @@ testWith(
     seen.files += written.length;
   });
   fc.assert(property, runs(400));
-  expect(seen.programs).toBeGreaterThan(100);
-  expect(seen.files).toBeGreaterThan(20);
+  expect(seen.programs).toBeGreaterThan(share(100));
+  expect(seen.files).toBeGreaterThan(share(20));
 });

@@ -8,6 +8,7 @@ import { otlpReport } from "../../../src/output/report/spans.js";
 import { Timeline } from "../../../src/output/report/timeline.js";
 import { FIRST_RELEASE } from "../../e2e/reports/support.js";
 import { parseLines } from "../../support/agent.js";
+import { share } from "../../support/runs.js";
 
 test("a call is timed by when it ran, not by when its result was logged", () => {
   const timeline = new Timeline();
@@ -54,5 +55,5 @@ test("any part of a log, with any field spoilt, still gives each view", async ()
       }
     },
   );
-  await fc.assert(property, { seed: 20, numRuns: 200 });
+  await fc.assert(property, { seed: 20, numRuns: share(200) });
 });

@@ -10,6 +10,7 @@ import { ceilingsOf, loadPolicy } from "../../../src/policy/load.js";
 import { offersTool } from "../../../src/policy/offer.js";
 import { pathRules } from "../../../src/policy/paths/path-rules.js";
 import { folder } from "../../support/project.js";
+import { share } from "../../support/runs.js";
 
 const FILES = ["a.ts", "src/a.ts", "src/gen/b.ts", "dist/c", ".env", "AGENTS.md"];
 const workspace = () => folder(Object.fromEntries(FILES.map((name) => [name, ""])));
@@ -131,8 +132,8 @@ test("no policy gets anything past a ceiling, and a call that both allow runs", 
     cut += own.length - both.length;
   });
   const seed = Number(process.env.SEED ?? 20261226);
-  await fc.assert(property, { seed, numRuns: 60 * Number(process.env.MORE_RUNS ?? 1) });
-  expect(cut).toBeGreaterThan(500);
+  await fc.assert(property, { seed, numRuns: share(60) });
+  expect(cut).toBeGreaterThan(share(500));
 });
 
 test("a denial says which of the two refused", async () => {

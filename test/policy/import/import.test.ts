@@ -5,6 +5,7 @@ import { importPolicy } from "../../../src/policy/import/import.js";
 import { splitToolList } from "../../../src/policy/import/tool-list.js";
 import { loadPolicy } from "../../../src/policy/load.js";
 import { folder } from "../../support/project.js";
+import { share } from "../../support/runs.js";
 
 async function imported(settings, { anchor = ".", project = folder() } = {}) {
   const files = [{ name: "settings.json", text: JSON.stringify(settings), anchor }];
@@ -161,7 +162,7 @@ test("no command is allowed that Claude Code's matching would refuse", async () 
     const wrong = lines.filter((line) => (matches(rule, line) ? deny : allow).allows(line));
     expect(wrong).toEqual([]);
   });
-  await fc.assert(property, { seed: 1, numRuns: 120, endOnFailure: true });
+  await fc.assert(property, { seed: 1, numRuns: share(120), endOnFailure: true });
 });
 
 test("any text as a rule gives a policy that loads, or an error that names the rule", async () => {
@@ -179,7 +180,7 @@ test("any text as a rule gives a policy that loads, or an error that names the r
     );
     expect(error?.message ?? "loads").toMatch(denies ? /^loads|^Cannot import deny/ : /^loads/);
   });
-  await fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: share(300) });
 });
 
 describe("the other settings", () => {
