@@ -1,9 +1,11 @@
 /** Faults that came from one fact being kept in several places. */
+
 import { spawnSync } from "node:child_process";
 import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { agent, BIN, environment, runAgent } from "../support/agent.js";
 import { call, calls, fakeApi, say } from "../support/fake-api.js";
+import { agentInProcess, runInProcess } from "../support/in-process.js";
 import { folder, repository } from "../support/project.js";
 
 test.each(["its own folder", "a link to its folder", "a link to the file"])(
@@ -48,7 +50,7 @@ test("a file that /save wrote cannot be written, whatever came before", async ()
   ]);
   const followUps = ["--follow-up", "/save src/s.jsonl", "--follow-up", "More"];
   const flags = ["--task", "Go", "--policy", "ci.yaml", ...followUps];
-  const { result } = await runAgent(flags, { api, cwd: project.dir });
+  const { result } = await runInProcess(flags, { api, cwd: project.dir });
   expect(result.denials.map(({ name }) => name)).toEqual(["Write", "Bash"]);
   expect(readFileSync(project.path("src/s.jsonl"), "utf8")).toMatch(/^\{"type":"session"/);
 });
@@ -64,7 +66,7 @@ test("sub-agents that may commit run in the model's order", async () => {
     say("Done."),
   ]);
   const flags = ["--task", "Go", "--policy", "ci.yaml"];
-  const { events, of } = await runAgent(flags, { api, cwd: project.dir });
+  const { events, of } = await runInProcess(flags, { api, cwd: project.dir });
   const parents = events.flatMap(({ parent_id }) => parent_id ?? []);
   expect(parents).toEqual(parents.toSorted((a, b) => parents.indexOf(a) - parents.indexOf(b)));
   const answers = of("tool_result").filter(({ name }) => name === "Agent");
@@ -72,7 +74,8 @@ test("sub-agents that may commit run in the model's order", async () => {
 });
 
 test("policy explain withholds in plan mode what a run withholds", async () => {
-  const explain = (...flags) => agent(["policy", "explain", "--tool", "Remember", ...flags]);
+  const explain = (...flags) =>
+    agentInProcess(["policy", "explain", "--tool", "Remember", ...flags]);
   expect([(await explain()).code, (await explain("--plan")).code]).toEqual([0, 3]);
 });
 

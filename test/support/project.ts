@@ -6,11 +6,16 @@ import { onTestFinished } from "vitest";
 
 /** Without the last, each commit and fetch would start a process that looks for chores. */
 const GIT_SETTINGS = ["user.name=Test", "user.email=test@example.com", "maintenance.auto=false"];
+const GIT_FLAGS = GIT_SETTINGS.flatMap((each) => ["-c", each]);
+
+const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** A temporary folder with these files in it, removed when the test ends. */
 export function folder(files = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "checkrein-test-")));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
+  const output = (program, args) =>
+    execFileSync(program, args, { cwd: dir, encoding: "utf8", stdio: "pipe" });
   const project = {
     dir,
     path: (name) => join(dir, name),
@@ -19,12 +24,12 @@ export function folder(files = {}) {
       mkdirSync(dirname(join(dir, name)), { recursive: true });
       writeFileSync(join(dir, name), content);
     },
-    git: (...args) =>
-      execFileSync("git", [...GIT_SETTINGS.flatMap((each) => ["-c", each]), ...args], {
-        cwd: dir,
-        encoding: "utf8",
-        stdio: "pipe",
-      }),
+    git: (...args) => output("git", [...GIT_FLAGS, ...args]),
+    /** Several git commands from one shell, which starts a process far faster than a worker does. */
+    gitSteps(...steps) {
+      const lines = steps.map((args) => ["git", ...GIT_FLAGS, ...args].map(quoted).join(" "));
+      output("sh", ["-ec", lines.join("\n")]);
+    },
   };
   for (const [name, content] of Object.entries(files)) project.write(name, content);
   return project;
@@ -34,8 +39,7 @@ export function folder(files = {}) {
 export function repository(files = {}) {
   const project = folder(files);
   startGit(project, ".git");
-  project.git("add", "-A");
-  project.git("commit", "-q", "--allow-empty", "-m", "Start");
+  project.gitSteps(["add", "-A"], ["commit", "-q", "--allow-empty", "-m", "Start"]);
   return project;
 }
 

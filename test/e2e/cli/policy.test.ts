@@ -2,9 +2,9 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { parseLines, ROOT, runAgent } from "../../support/agent.js";
+import { parseLines, ROOT } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
-import { agentInProcess } from "../../support/in-process.js";
+import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -24,7 +24,7 @@ const policyIn = (project, ...args) =>
 async function run(project, script, ...flags) {
   const api = await fakeApi(script);
   const args = ["--task", "Do it", "--policy", "ci.yaml", ...flags];
-  return { api, ...(await runAgent(args, { api, cwd: project.dir })) };
+  return { api, ...(await runInProcess(args, { api, cwd: project.dir })) };
 }
 
 describe("a run", () => {

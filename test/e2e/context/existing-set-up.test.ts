@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { agent as command, runAgent } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { blocksOf, systemOf, textsOf, toolsOf } from "../../support/requests.js";
 
@@ -14,10 +15,14 @@ const times = (text, body) => JSON.stringify(body).split(text).length - 1;
 const projectWith = (files, policy = {}) =>
   repository({ "ci.yaml": JSON.stringify({ ...POLICY, ...policy }), ...files });
 
-async function run(project, script, { task = "Work", args = [], env = {} } = {}) {
+async function run(
+  project,
+  script,
+  { task = "Work", args = [], env = {}, by = runInProcess } = {},
+) {
   const api = await fakeApi(script);
   const all = ["--task", task, "--policy", "ci.yaml", ...args];
-  const ran = await runAgent(all, { api, cwd: project.dir, env });
+  const ran = await by(all, { api, cwd: project.dir, env });
   const warnings = ran.of("warning").map(({ message }) => message);
   return { ...ran, requests: api.requests, warnings };
 }
@@ -215,6 +220,7 @@ test("eight runs that share one memory file keep all notes", async () => {
       };
       return run(folder({ "ci.yaml": "version: 1" }), [together, DONE], {
         args: ["--memory", file],
+        by: runAgent,
       });
     }),
   );

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
-import { agent } from "../../support/agent.js";
 import { call, calls, fakeApi, httpError, say } from "../../support/fake-api.js";
-import { runInProcess } from "../../support/in-process.js";
+import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { textsOf } from "../../support/requests.js";
 
@@ -49,5 +48,5 @@ export function cutAt(log, isLast) {
 /** `logs` maps the name of each file to its text. */
 export function reportOf(logs, format, env = {}) {
   const args = ["report", ...Object.keys(logs), "--format", format];
-  return agent(args, { cwd: folder(logs).dir, env });
+  return agentInProcess(args, { cwd: folder(logs).dir, env });
 }

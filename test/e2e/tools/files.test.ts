@@ -2,6 +2,7 @@ import { chmodSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runAgent } from "../../support/agent.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { repository } from "../../support/project.js";
 import { png } from "../../tools/file-support.js";
 
@@ -17,7 +18,10 @@ async function run(files, steps, prepare = (_project) => {}) {
   const project = repository({ "ci.yaml": POLICY, ...files });
   prepare(project);
   const api = await fakeApi([...steps, say("Done.")]);
-  const done = await runAgent(["--task", "Work", "--policy", "ci.yaml"], { cwd: project.dir, api });
+  const done = await runInProcess(["--task", "Work", "--policy", "ci.yaml"], {
+    cwd: project.dir,
+    api,
+  });
   return { ...done, project, api, texts: done.of("tool_result").map(({ content }) => content) };
 }
 

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runAgent, startRun } from "../../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { systemOf, toolsOf } from "../../support/requests.js";
 import {
@@ -20,9 +21,9 @@ function projectWith(server, rules = {}) {
   return repository({ "ci.yaml": JSON.stringify(policy), ".gitignore": "pids" });
 }
 
-async function run(project, script, { env = {}, args = [] } = {}) {
+async function run(project, script, { env = {}, args = [], by = runInProcess } = {}) {
   const api = await fakeApi(script);
-  return { api, ...(await runAgent([...ARGS, ...args], { api, cwd: project.dir, env })) };
+  return { api, ...(await by([...ARGS, ...args], { api, cwd: project.dir, env })) };
 }
 
 const mcpNames = (request) =>
@@ -171,10 +172,13 @@ test.each([
   ["exits", { command: "sh", args: ["-c", "echo ::error::x '##[error]y' >&2"] }, "exited", {}],
   ["lists no tools", scripted({}), "no tools", {}],
 ])("a server that %s is exit 2, or a warning if optional", async (_, server, why, env) => {
-  const required = await run(projectWith(server), [], { env });
+  const required = await run(projectWith(server), [], { env, by: runAgent });
   expect(required.result).toMatchObject({ exit_code: 2, reason: "mcp" });
   expect(required.result.error.message).toMatch(new RegExp(`^ci.yaml:1: .*${why}`));
-  const optional = await run(projectWith({ ...server, optional: true }), [say("Done.")], { env });
+  const optional = await run(projectWith({ ...server, optional: true }), [say("Done.")], {
+    env,
+    by: runAgent,
+  });
   expect(optional.code).toBe(0);
   expect(optional.of("warning")).toContainEqual(expect.objectContaining({ code: "mcp" }));
   expect(required.stderr + optional.stderr).not.toMatch(/^\s*::|##\[/m);
@@ -184,6 +188,7 @@ test("a call that never returns meets the tool timeout, and stderr is not passed
   const project = projectWith(scripted({ tools: named("hang"), noise: "server chatter" }));
   const { of, code, stderr } = await run(project, [call("mcp__s__hang"), say("Done.")], {
     args: ["--tool-timeout", "100ms"],
+    by: runAgent,
   });
   expect([code, of("tool_result")[0].content]).toEqual([0, "Timed out after 100ms."]);
   expect(stderr).not.toContain("chatter");

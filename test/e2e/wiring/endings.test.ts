@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { API_KEY, BIN, environment, parseLines, runAgent, startRun } from "../../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { repository } from "../../support/project.js";
 import { asksForSummary, lastText, textsOf } from "../../support/requests.js";
 
@@ -179,14 +180,14 @@ test("an unknown price is null with a warning, until the policy gives one", asyn
     say("Done.", { usage: { input_tokens: 1000, output_tokens: 100 } }),
   );
   const args = ["--task", "x", "--model", model];
-  const unpriced = await runAgent(args, { api, cwd: project.dir });
+  const unpriced = await runInProcess(args, { api, cwd: project.dir });
   expect(unpriced.result).toMatchObject({
     status: "success",
     cost_usd: null,
     cost_by_model: { [model]: null },
   });
   expect(unpriced.of("warning").at(-1).message).toContain("counts it at the highest price");
-  const priced = await runAgent([...args, "--policy", "ci.yaml", "--max-cost", "1"], {
+  const priced = await runInProcess([...args, "--policy", "ci.yaml", "--max-cost", "1"], {
     api,
     cwd: project.dir,
   });
@@ -196,7 +197,7 @@ test("an unknown price is null with a warning, until the policy gives one", asyn
 test("one denied call after another ends the run one past --max-denials", async () => {
   const project = repository();
   const api = await fakeApi(() => call("Bash", { command: "touch m" }));
-  const { result } = await runAgent(["--task", "x", "--max-denials", "6"], {
+  const { result } = await runInProcess(["--task", "x", "--max-denials", "6"], {
     api,
     cwd: project.dir,
   });
@@ -214,7 +215,7 @@ test("dozens of large results are compacted inside the turn, and the summaries a
     },
     { contextWindow: 30_000 },
   );
-  const run = await runAgent(["--task", "The goal.", "--context-window", "30000"], {
+  const run = await runInProcess(["--task", "The goal.", "--context-window", "30000"], {
     api,
     cwd: project.dir,
   });
@@ -230,7 +231,7 @@ test("a Write that the output limit cuts writes nothing", async () => {
   const project = repository({ "ci.yaml": OPEN });
   const long = call("Write", { file_path: "new.txt", content: "word ".repeat(40_000) });
   const api = await fakeApi([long, say("I gave up.")]);
-  await runAgent(["--task", "x", "--policy", "ci.yaml"], { api, cwd: project.dir });
+  await runInProcess(["--task", "x", "--policy", "ci.yaml"], { api, cwd: project.dir });
   expect(existsSync(project.path("new.txt"))).toBe(false);
   expect(lastText(api.requests[1])).toContain("smaller pieces");
 });

@@ -12,8 +12,7 @@ export function newState(files) {
   const origin = folder();
   startGit(origin, ".");
   appendFileSync(origin.path("config"), "[receive]\n\tautogc = false\n");
-  project.git("remote", "add", "origin", origin.dir);
-  project.git("push", "-q", "origin", "main");
+  project.gitSteps(["remote", "add", "origin", origin.dir], ["push", "-q", "origin", "main"]);
   let ticks = 0;
 
   const hub = {
@@ -106,12 +105,9 @@ export function newState(files) {
     },
     /** Commits on a branch, which the checkout then stays on. */
     push(branch, changes, title = "Change") {
-      project.git("fetch", "-q");
-      project.git("switch", "-q", "-C", branch, hub.tip(branch) || "main");
+      project.gitSteps(["fetch", "-q"], ["switch", "-q", "-C", branch, hub.tip(branch) || "main"]);
       for (const [name, content] of Object.entries(changes)) project.write(name, content);
-      project.git("add", "-A");
-      project.git("commit", "-qm", title);
-      project.git("push", "-q", "origin", branch);
+      project.gitSteps(["add", "-A"], ["commit", "-qm", title], ["push", "-q", "origin", branch]);
       return hub.tip(branch);
     },
     /** As the REST API and an event give it. */
