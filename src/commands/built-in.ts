@@ -1,16 +1,10 @@
 import type { Warn } from "../protocol/events.js";
+import type { PromptFile } from "../protocol/workspace.js";
 import type { CommandContext } from "./context.js";
 import { CONVERSATION_COMMANDS } from "./conversation.js";
 import { type Command, CommandRegistry, isCommandName } from "./registry.js";
 import { SET_COMMANDS } from "./set.js";
 import { SHOW_COMMANDS } from "./show.js";
-
-interface PromptCommand {
-  name: string;
-  alias?: string | undefined;
-  description: string;
-  expand(args: string): string;
-}
 
 const BUILT_IN = [...SHOW_COMMANDS, ...SET_COMMANDS, ...CONVERSATION_COMMANDS];
 
@@ -18,11 +12,11 @@ export const BUILT_IN_NAMES = BUILT_IN.map((command) => command.name);
 
 /** The built-in commands, and then the project's own, which only ever yield a prompt. */
 export function createCommands(
-  prompts: readonly PromptCommand[],
+  prompts: readonly PromptFile[],
   warn: Warn,
 ): CommandRegistry<CommandContext> {
   const registry = new CommandRegistry<CommandContext>();
-  const offer = (name: string, prompt: PromptCommand): boolean => {
+  const offer = (name: string, prompt: PromptFile): boolean => {
     const isFree = isCommandName(name) && !registry.find(name);
     if (isFree) registry.register(asCommand(name, prompt));
     return isFree;
@@ -51,7 +45,7 @@ export function createCommands(
   return registry;
 }
 
-function asCommand(name: string, { description, expand }: PromptCommand): Command {
+function asCommand(name: string, { description, expand }: PromptFile): Command {
   return {
     name,
     desc: description,

@@ -8,7 +8,7 @@ export interface Command<Context = CommandContext> {
   desc: string;
   /** The form of its arguments, for `/help`. */
   args?: string;
-  /** It neither changes the history nor what running tools may do, so it need not wait for them. */
+  /** Runs without waiting for tool calls, since it changes neither the history nor what they may do. */
   atOnce?: boolean;
   /** The project has a command of the same name. This says how to tell the two apart. */
   clash?: string;
@@ -73,7 +73,7 @@ export class CommandRegistry<Context extends object = AnswerSink> {
     throw new CommandError(`Unknown command /${line.name}. ${hint}`);
   }
 
-  /** The same, and throws also for arguments that the command does not take. */
+  /** As `lookUp`, but throws also for arguments that the command does not take. */
   resolve(input: string, context: Context): Invocation<Context> | undefined {
     const found = this.lookUp(input);
     const problem = found?.command.check?.(found.args, context);

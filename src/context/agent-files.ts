@@ -33,7 +33,7 @@ const NO_EFFECT = [
   "allowedTools",
 ];
 
-/** Of two with one name, the one in the earlier home wins. */
+/** `homes` are `.agents` and `.claude` folders. Of two agents with one name, the earlier wins. */
 export async function findAgentFiles(
   homes: string[],
   reader: ProjectReader,

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
+import type { PromptFile } from "../protocol/workspace.js";
 import { MAX_FILES, type ProjectReader } from "./project-reader.js";
-import { type ParsedPromptFile, type PromptFile, parsePromptFile } from "./prompt-file.js";
+import { type ParsedPromptFile, parsePromptFile } from "./prompt-file.js";
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_:-]{0,127}$/u;
 

@@ -1,4 +1,5 @@
 import { parseDocument } from "yaml";
+import { orUndefined } from "../util/or-undefined.js";
 
 const FRONT_MATTER = /^---[ \t]*\n((?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
 const MAX_FIELD_CHARS = 4096;
@@ -64,11 +65,9 @@ export class FrontMatter {
 
 function parsed(yaml: string): unknown {
   if (yaml === "") return undefined;
-  try {
+  // An unquoted `*.ts` reads as an alias, for which `toJS` throws.
+  return orUndefined(() => {
     const document = parseDocument(yaml, { schema: "failsafe", logLevel: "silent" });
     return document.errors.length === 0 ? document.toJS() : undefined;
-  } catch {
-    // An unquoted `*.ts` reads as an alias, which fails only here.
-    return undefined;
-  }
+  });
 }

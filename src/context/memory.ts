@@ -15,7 +15,7 @@ export interface Memory {
 }
 
 const VERSION = 1;
-/** Runs that make the file at the same instant may each write it. */
+/** The marker may stand twice, if two runs create the file at the same instant. */
 const MARKER = /^[ \t]*<!--\s*checkrein memory, version (\d+)\s*-->\n*/gim;
 const MAX_NOTE_CHARS = 1000;
 const MAX_MEMORY_CHARS = 32_000;

@@ -31,7 +31,7 @@ export class ProjectReader {
     this.#source = source;
   }
 
-  /** The names that do not start with a dot. Counted: links can make a few folders look countless. */
+  /** The names that do not start with a dot. Listings are limited, since links can form a loop. */
   async list(folder: string): Promise<string[]> {
     if (this.isPast(MAX_FOLDERS, "folders", folder)) return [];
     const names = await this.#listing(folder);
@@ -55,7 +55,7 @@ export class ProjectReader {
     return name && join(folder, name);
   }
 
-  /** Its `.agents` and `.claude`, as far as it has them. */
+  /** The folder's `.agents` and `.claude`, where they exist. */
   async homesIn(folder: string): Promise<string[]> {
     const names = await this.#names(folder);
     return HOMES.filter((home) => names.has(home)).map((home) => join(folder, home));
@@ -129,13 +129,13 @@ export class ProjectReader {
     return relative(this.#source.workspace, path) || ".";
   }
 
-  /** A look in passing: a folder that cannot be listed holds nothing. */
+  /** Unlike `list`, this gives no warning: a folder that cannot be listed counts as empty. */
   async #names(folder: string): Promise<ReadonlySet<string>> {
     const names = await this.#listing(folder);
     return typeof names === "string" ? new Set() : names;
   }
 
-  /** The names, or why there are none. Under a trusted ref each costs a process, so it is kept. */
+  /** The names, or why there are none. Cached, since under a trusted ref a listing starts git. */
   #listing(folder: string): Promise<Set<string> | string> {
     const listing =
       this.#listings.get(folder) ??

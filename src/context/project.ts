@@ -1,18 +1,17 @@
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
+import type { PromptFile } from "../protocol/workspace.js";
+import { foldersUp, isInside } from "../util/paths.js";
 import { oneLine } from "../util/text.js";
 import type { AgentFile } from "./agent-files.js";
 import { LocalInstructions } from "./instructions/local.js";
-import type { Instruction, InstructionReader } from "./instructions/read.js";
+import type { InstructionFile, InstructionReader } from "./instructions/read.js";
 import { ProjectReader, type ProjectSource } from "./project-reader.js";
-import type { PromptFile } from "./prompt-file.js";
 import type { PolicyInUse } from "./unread-settings.js";
 
-export type { AgentFile, PromptFile };
-
 export interface ProjectContext {
-  /** Those of the system prompt. */
-  instructions: Instruction[];
-  /** Those that wait until the model works where they hold. */
+  /** The instructions that go into the system prompt. */
+  instructions: InstructionFile[];
+  /** The instructions that are sent once the model works on their folder or files. */
   local: LocalInstructions;
   /** A section of the system prompt that lists the skills, or empty. */
   skillsSection: string;
@@ -35,35 +34,33 @@ const SUB_FOLDER_PARTS = ["skills", "commands", "agents"];
 const MAX_DESCRIPTION_CHARS = 1024;
 const MAX_CHARS_OF_ALL_DESCRIPTIONS = 32_000;
 
-/** What the project tells an agent. One that tells nothing costs a listing of each folder. */
+/** Loads instructions, skills, commands and sub-agents. Without any, it only lists the folders. */
 export async function loadProjectContext(options: ProjectOptions): Promise<ProjectContext> {
   const { root, workspace } = options;
   const reader = new ProjectReader(options);
   let instructionReader: Promise<InstructionReader> | undefined;
-  const instructionsIn = async (folder: string, forPrompt: boolean): Promise<Instruction[]> => {
+  const instructionsIn = async (folder: string, forPrompt: boolean): Promise<InstructionFile[]> => {
     if (!(await reader.mayInstruct(folder))) return [];
     instructionReader ??= import("./instructions/read.js").then(
       ({ InstructionReader }) => new InstructionReader(reader, root),
     );
     return (await instructionReader).inFolder(folder, forPrompt);
   };
-  const inSubFolder = async (folder: string): Promise<Instruction[]> => {
+  const inSubFolder = async (folder: string): Promise<InstructionFile[]> => {
     await nameUnloadedParts(folder, reader);
     return instructionsIn(folder, false);
   };
 
-  const found: Instruction[] = [];
+  const found: InstructionFile[] = [];
   const homes: string[] = [];
-  for (const folder of foldersDown(root, workspace)) {
+  const folders = foldersUp(workspace).filter((folder) => isInside(root, folder));
+  for (const folder of folders.reverse()) {
     await reader.list(folder);
     found.push(...(await instructionsIn(folder, true)));
     homes.unshift(...(await reader.homesIn(folder)));
     if ((await reader.has(folder, ".claude")) || (await reader.has(folder, ".mcp.json"))) {
-      await (await import("./unread-settings.js")).nameUnreadSettings(
-        folder,
-        reader,
-        options.policy,
-      );
+      const { nameUnreadSettings } = await import("./unread-settings.js");
+      await nameUnreadSettings(folder, reader, options.policy);
     }
   }
   const instructions = found.filter(({ only }) => !only);
@@ -85,18 +82,13 @@ export async function loadProjectContext(options: ProjectOptions): Promise<Proje
   return { instructions, local, skillsSection, skills, commands, agents };
 }
 
-/** A line for each. However many there are, the list stays bounded. */
+/** A line for each skill or sub-agent. The more there are, the shorter each description is. */
 export function described(files: readonly { name: string; description: string }[]): string {
   const share = Math.floor(MAX_CHARS_OF_ALL_DESCRIPTIONS / files.length);
   const limit = Math.min(MAX_DESCRIPTION_CHARS, share);
   return files
     .map(({ name, description }) => `- ${name}: ${oneLine(description, limit)}`)
     .join("\n");
-}
-
-function foldersDown(root: string, workspace: string): string[] {
-  const steps = relative(root, workspace).split(sep).filter(Boolean);
-  return [root, ...steps.map((_, index) => join(root, ...steps.slice(0, index + 1)))];
 }
 
 async function nameUnloadedParts(folder: string, reader: ProjectReader): Promise<void> {

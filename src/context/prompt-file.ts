@@ -1,16 +1,7 @@
+import type { PromptFile } from "../protocol/workspace.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { FrontMatter } from "./front-matter.js";
 import { importsIn } from "./instructions/markdown.js";
-
-/** A skill or a command: a named prompt from a Markdown file. */
-export interface PromptFile {
-  name: string;
-  /** The `name` in a skill's front matter, which it also answers to. */
-  alias?: string | undefined;
-  description: string;
-  /** The prompt with these arguments filled in. Nothing in either is ever run. */
-  expand(args: string): string;
-}
 
 export interface ParsedPromptFile extends PromptFile {
   forModel: boolean;
@@ -72,7 +63,7 @@ function fill(
   const words = [...args.matchAll(/"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g)].map(
     ([word, double, single]) => double ?? single ?? word,
   );
-  // Files of both conventions are in use. One that counts from zero shows it.
+  // Some files count arguments from 1, and others from 0, which shows in `$0` or `$ARGUMENTS[`.
   const first = /\$0(?!\w|[.,]\d)|\$ARGUMENTS\[/.test(body) ? 0 : 1;
   let used = false;
   const taken = (value: string | undefined): string | undefined => {

@@ -27,12 +27,13 @@ const UNDER_WAY = {
 export function describeSurroundings(facts: Surroundings): string {
   const { workspace, repository, toolchains, hosts, limits } = facts;
   const today = new Date().toISOString().slice(0, "yyyy-mm-dd".length);
+  const cost = limits.cost_usd === null ? "" : `, $${limits.cost_usd}`;
   const lines = [
     `Date: ${today}. System: ${process.platform} ${process.arch}. Workspace: ${workspace}`,
     `Git: ${repository ? gitState(repository) : "no repository"}`,
     `${virtualEnvironment(workspace)}On PATH: ${toolchains.join(", ") || "no known toolchain"}`,
     `Network for commands: ${hosts ? hosts.join(", ") || "none, unless a rule grants it" : "open"}`,
-    `Limits: ${limitsOf(limits)}`,
+    `Limits: ${limits.turns} turns, ${formatDuration(limits.timeout_ms)}${cost}`,
   ];
   return `<environment>\n${lines.map(withinShare).join("\n")}\n</environment>`;
 }
@@ -58,14 +59,6 @@ function gitState({ gitDir, commonDir }: Repository): string {
   ]
     .filter(Boolean)
     .join(", ");
-}
-
-function limitsOf({ turns, timeout_ms, cost_usd }: Surroundings["limits"]): string {
-  return [
-    `${turns} turns`,
-    formatDuration(timeout_ms),
-    ...(cost_usd === null ? [] : [`$${cost_usd}`]),
-  ].join(", ");
 }
 
 function withinShare(line: string): string {

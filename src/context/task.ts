@@ -11,7 +11,7 @@ export const MAX_TASK_BYTES = 2 * MIB;
 const MAX_ATTACHED_BYTES = 14 * MIB;
 const MAX_ATTACHED_TEXT_BYTES = 4 * MIB;
 const MAX_ATTACHMENTS = 200;
-/** With more, the API takes only small images. */
+/** In a request with more images than this, the API takes only small ones. */
 const MAX_IMAGES = 20;
 
 export async function readTask(file: string, stdin: () => ByteSource): Promise<string> {

@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { isJsonObject, type JsonObject } from "../protocol/messages.js";
 import type { PolicySettings } from "../protocol/settings.js";
+import { orUndefined } from "../util/or-undefined.js";
 import { oneLine } from "../util/text.js";
 import type { ProjectReader } from "./project-reader.js";
 
@@ -11,7 +12,7 @@ export interface PolicyInUse extends Pick<PolicySettings, "hooks" | "mcp"> {
   offers(tool: string): boolean;
 }
 
-/** These only shape Claude Code's own screen and housekeeping, or switch what is named anyway. */
+/** Keys for Claude Code's own screen and housekeeping, and switches for hooks and servers. */
 const NO_BEHAVIOUR =
   /^(\$.*|_.*|\/\/.*|statusLine|spinner.*|theme|cleanupPeriodDays|companyAnnouncements|autoUpdates.*|.*abledMcpjsonServers|enableAllProjectMcpServers|disableAllHooks|extraKnownMarketplaces)$/;
 
@@ -32,8 +33,8 @@ export async function nameUnreadSettings(
   for (const [parent, name] of places) {
     const path = join(parent, name);
     const text = (await reader.has(parent, name)) ? await reader.text(path) : undefined;
-    const settings = text ? objectIn(text) : {};
-    if (!settings) {
+    const settings = text ? orUndefined<unknown>(() => JSON.parse(text)) : {};
+    if (!isJsonObject(settings)) {
       reader.skip(path, "it is not a JSON object");
       continue;
     }
@@ -75,13 +76,4 @@ function unreadIn({ hooks, mcpServers, ...others }: JsonObject, policy: PolicyIn
 
 function entriesOf(value: unknown): [string, unknown][] {
   return isJsonObject(value) ? Object.entries(value) : [];
-}
-
-function objectIn(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -27,7 +27,7 @@ export class CacheKeeper {
   readonly #settings: Settings;
   readonly #meter: Meter;
   #last: { request: ModelRequest; sentAt: number; cachedTokens: number } | undefined;
-  /** What each way has cost so far, or would have, beyond a run with no waits. */
+  /** The extra cost so far of refreshing, and what caching for an hour would have cost instead. */
   readonly #extra = { refreshing: 0, forAnHour: 0 };
 
   constructor(settings: Settings, meter: Meter) {

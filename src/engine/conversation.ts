@@ -30,7 +30,7 @@ export class Conversation {
     this.cache = new CacheKeeper(settings, this.caller.meter);
   }
 
-  /** That of a turn's request. */
+  /** The `purpose` of a turn's request. */
   get purpose(): ModelRequest["purpose"] {
     return this.settings.parentId === undefined ? "main" : "agent";
   }
@@ -45,7 +45,7 @@ export class Conversation {
     const raw = { model: getModel(), system: getSystemPrompt(), tools };
     const key = JSON.stringify(raw);
     if (this.#known?.key !== key) {
-      // An id that a CACHE_KEY also holds would be masked into a model with no price and no cap.
+      // The model's id stays unmasked: a variable such as CACHE_KEY may hold it, and `***` is no model.
       this.#known = { key, prefix: { ...mapStrings(raw, mask), model: raw.model } };
     }
     return this.#known.prefix;
@@ -105,7 +105,7 @@ export class Conversation {
   /** The likely size of the next prompt, in tokens. */
   size(): number {
     const current = this.currentPrefix();
-    const prefix = (this.history.isBoundTo(current) && this.history.prefix) || current;
+    const prefix = this.history.boundTo(current) ?? current;
     return this.caller.meter.sizer.likely({ ...prefix, messages: this.history.messages });
   }
 }

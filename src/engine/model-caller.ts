@@ -67,7 +67,7 @@ export class ModelCaller {
       const outcome = await this.meter.attempt({ ...request, maxTokens }, step, onText);
       if (!(outcome instanceof ModelError) || outcome.fault.remedy !== "shorter_reply")
         return outcome;
-      // At the least size it is the prompt that must shrink, which makes room again.
+      // At the shortest reply, the prompt must shrink instead. After that, a long reply fits again.
       this.#replyLimit = maxTokens > LEAST_REPLY_TOKENS ? Math.floor(maxTokens / 2) : Infinity;
       if (this.#replyLimit === Infinity) return outcome;
     }

@@ -25,7 +25,7 @@ export interface EngineOptions {
   getEffort?(): Effort | undefined;
   /** Takes over for good from a model that stays overloaded or rate-limited, is not found, or refuses. */
   fallbackModel?: string;
-  /** The models that it has taken over from. Engines that share the set switch together. */
+  /** The models that the fallback has taken over from. Engines that share the set switch together. */
   failedModels?: Set<string>;
   /** By default `5m`. Under `auto` the engine calls the model during long waits. */
   cacheTtl?: CacheTtl;

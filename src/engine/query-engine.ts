@@ -49,7 +49,7 @@ export class QueryEngine {
     }
   }
 
-  /** The same for a host with events of its own: each is handed over the moment that it happens. */
+  /** As `submitMessage`, but each event goes to `onEvent` the moment that it happens. */
   run(task: Input, onEvent: Emit): Promise<Outcome> {
     if (this.#stop) throw new Error("A task is under way. Add to it with steer() or followUp().");
     const { parentId, signal } = this.#conversation.settings;

@@ -16,7 +16,7 @@ export async function askAside(
   const { history, settings } = conversation;
   const text = `A side question. Answer it briefly from what you know so far, and call no tool: ${settings.mask(question)}`;
   const current = conversation.currentPrefix();
-  const bound = history.isBoundTo(current) ? history.prefix : undefined;
+  const bound = history.boundTo(current);
   const snapshot = [...answeredPart(conversation)];
   const ask = async (messages: readonly Message[]): Promise<CallResult> => {
     const request = conversation.requestOf("side", bound ?? current, withLastText(messages, text));
@@ -37,8 +37,6 @@ export async function askAside(
 function answeredPart({ history }: Conversation): readonly Message[] {
   const { messages } = history;
   if (history.unanswered().length === 0) return messages;
-  return messages.slice(
-    0,
-    messages.findLastIndex((message) => message.role === "assistant"),
-  );
+  const lastReply = messages.findLastIndex((message) => message.role === "assistant");
+  return messages.slice(0, lastReply);
 }

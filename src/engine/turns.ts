@@ -62,7 +62,7 @@ export class Turns {
     return textOf(result.reply.content).trim() || null;
   }
 
-  /** A turn whose call did not fit a cap has begun already. */
+  /** Emits `turn_start` once a turn: the last call reuses the turn whose call did not fit a cap. */
   #start(): void {
     if (this.#started === this.count + 1) return;
     this.#started = this.count + 1;

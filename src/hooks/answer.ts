@@ -68,11 +68,8 @@ export function readAnswer(event: HookEvent, finished: Finished, mask: Mask): An
     return { ...answer, block: undefined, fault: `cannot block, but tried to: ${answer.block}` };
   }
   if (answer.stop !== undefined && CANNOT_STOP.includes(event)) {
-    return {
-      ...answer,
-      stop: undefined,
-      fault: `cannot end the run, but tried to: ${answer.stop}`,
-    };
+    const fault = `cannot end the run, but tried to: ${answer.stop}`;
+    return { ...answer, stop: undefined, fault };
   }
   return answer;
 }

@@ -53,14 +53,13 @@ async function exportedBy(
     ...childEnvironment(env, policyEnv),
     CLAUDE_PROJECT_DIR: workspace,
   };
-  const { stdout, stderr } = await runProgram(
-    bash,
-    ["--norc", "-c", PRINT_VARIABLES, "bash", file],
-    {
-      ...{ cwd: workspace, env: before, signal },
-      ...{ timeoutMs: TIMEOUT_MS, maxBytes: 4 * MAX_BYTES },
-    },
-  );
+  const args = ["--norc", "-c", PRINT_VARIABLES, "bash", file];
+  const limits = { signal, timeoutMs: TIMEOUT_MS, maxBytes: 4 * MAX_BYTES };
+  const { stdout, stderr } = await runProgram(bash, args, {
+    cwd: workspace,
+    env: before,
+    ...limits,
+  });
   if (stderr) warn(`gave an error: ${oneLine(mask(stderr), 500)}`);
 
   const changed = [...stdout.toString().matchAll(/(?<=^|\0)(\w+)=([^\0]*)/g)]

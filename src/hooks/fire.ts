@@ -3,6 +3,7 @@ import { runProcess } from "../process/supervised.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { JsonObject, ToolUseBlock } from "../protocol/messages.js";
+import { where } from "../protocol/permission.js";
 import type { HookConfig, HookEvent } from "../protocol/settings.js";
 import type { StepContext } from "../protocol/tool.js";
 import { formatDuration } from "../util/duration.js";
@@ -47,13 +48,10 @@ export function createFire(configs: HookConfig[], options: HookOptions): Fire {
       hook_event_name: event,
     };
     const stdin = `${JSON.stringify(mapStrings({ ...common, ...input }, options.mask))}\n`;
-    const answers = withoutDuplicates(matching).map(async (hook) =>
-      settle(
-        hook,
-        await run({ ...hook, env: { ...hook.env, ...about?.env } }, stdin, step.signal, options),
-        step.emit,
-      ),
-    );
+    const answers = withoutDuplicates(matching).map(async (hook) => {
+      const env = { ...hook.env, ...about?.env };
+      return settle(hook, await run({ ...hook, env }, stdin, step.signal, options), step.emit);
+    });
     return mergeAnswers(await Promise.all(answers));
   };
 }
@@ -65,7 +63,7 @@ function prepare(hook: HookConfig, { env, policyEnv, workspace }: HookOptions): 
     const own = fillValues(hook.env, { ...env, ...project });
     return { ...hook, env: { ...childEnvironment(env, policyEnv), ...project, ...own } };
   } catch (error) {
-    throw new ConfigError("policy", `${placeOf(hook)}: in this hook's env, ${messageOf(error)}`);
+    throw new ConfigError("policy", `${where(hook.at)}: in this hook's env, ${messageOf(error)}`);
   }
 }
 
@@ -92,14 +90,8 @@ async function run(
     ? [locate(hook.command), hook.args.map(locate)]
     : ["/bin/sh", ["-c", hook.command]];
   const timeoutMs = timeoutOf(hook);
-  const ran = await runProcess(file, args, {
-    cwd: workspace,
-    env: hook.env,
-    input,
-    timeoutMs,
-    signal,
-    mask,
-  });
+  const options = { cwd: workspace, env: hook.env, input, timeoutMs, signal, mask };
+  const ran = await runProcess(file, args, options);
   if (ran.startError !== undefined) return { fault: `could not start: ${mask(ran.startError)}` };
   if (ran.timedOut) return { fault: `timed out after ${formatDuration(timeoutMs)}` };
   if (ran.exitCode === null) return { fault: "was stopped by a signal" };
@@ -111,10 +103,10 @@ function timeoutOf({ event, timeoutMs }: HookConfig): number {
   return timeoutMs ?? (event === "UserPromptSubmit" ? PROMPT_TIMEOUT_MS : USUAL_TIMEOUT_MS);
 }
 
-/** Tells what the hook did. A guard that broke has checked nothing, so its call is denied. */
+/** Emits the `hook` event. A PreToolUse hook that broke has checked nothing, so it denies. */
 function settle(hook: HookConfig, answer: Answer, emit: Emit): Answer {
   const { event } = hook;
-  const fault = answer.fault && `The ${event} hook at ${placeOf(hook)} ${answer.fault}`;
+  const fault = answer.fault && `The ${event} hook at ${where(hook.at)} ${answer.fault}`;
   const message = [answer.stop ?? answer.block, fault, answer.notice].filter(Boolean).join("\n");
   emit({ type: "hook", event, outcome: outcomeOf(answer), ...(message && { message }) });
   if (!fault) return answer;
@@ -128,8 +120,4 @@ function outcomeOf({ stop, block, fault, input, output }: Answer): string {
   if (block !== undefined) return "blocked";
   if (fault !== undefined) return "failed";
   return input !== undefined || output !== undefined ? "rewrote" : "ok";
-}
-
-function placeOf({ at }: HookConfig): string {
-  return `${at.source}:${at.line}`;
 }

@@ -10,7 +10,7 @@ import type { Answer } from "./answer.js";
 import { withEnvFile } from "./env-file.js";
 import { createFire, type Fire, type HookOptions } from "./fire.js";
 
-export interface PromptEffect {
+interface PromptEffect {
   /** For the model, beside the prompt. */
   context?: string;
   ending?: Ending;
@@ -20,30 +20,17 @@ export interface PromptEffect {
 
 type SubAgent = { agent_id: string; agent_type: string };
 
-export interface Hooks {
-  /** For the main loop's calls, or for those of this sub-agent. */
-  observer(subAgent?: SubAgent): CallObserver;
-  stopCheck: StopCheck;
-  sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect>;
-  /** `expanded` is what a command made of the typed text. */
-  userPrompt(typed: string, step: StepContext, expanded?: string): Promise<PromptEffect>;
-  preCompact(
-    trigger: CompactionTrigger,
-    focus: string | undefined,
-    step: StepContext,
-  ): Promise<void>;
-  /** Runs also after an abort, for a second and a half at most. */
-  sessionEnd(reason: string, step: StepContext): Promise<void>;
-}
+export type Hooks = ReturnType<typeof createHooks>;
 
 const MAX_STOP_BLOCKS = 8;
 
-export function createHooks(configs: HookConfig[], options: HookOptions): Hooks {
+export function createHooks(configs: HookConfig[], options: HookOptions) {
   const fire = createFire(configs, options);
   return {
-    observer: (subAgent) => observeCalls(fire, options.workspace, subAgent),
+    /** For the main loop's calls, or for those of this sub-agent. */
+    observer: (subAgent?: SubAgent) => observeCalls(fire, options.workspace, subAgent),
     stopCheck: checkStop(fire),
-    async sessionStart(source, model, step) {
+    async sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect> {
       if (!configs.some(({ event }) => event === "SessionStart")) return {};
       const start = (CLAUDE_ENV_FILE: string) =>
         fire("SessionStart", { source, model }, step, {
@@ -53,18 +40,20 @@ export function createHooks(configs: HookConfig[], options: HookOptions): Hooks 
       const [answer, variables] = await withEnvFile(start, options, step);
       return { context: answer?.context, ending: endingOf(answer), variables };
     },
-    async userPrompt(prompt, step, expanded_prompt = prompt) {
-      const answer = await fire("UserPromptSubmit", { prompt, expanded_prompt }, step);
+    /** `expanded` is what a command made of the typed prompt. */
+    async userPrompt(prompt: string, step: StepContext, expanded = prompt): Promise<PromptEffect> {
+      const answer = await fire("UserPromptSubmit", { prompt, expanded_prompt: expanded }, step);
       if (answer?.block === undefined)
         return { context: answer?.context, ending: endingOf(answer) };
       return { ending: { reason: "hook", message: `A hook refused the prompt: ${answer.block}` } };
     },
-    async preCompact(cause, focus, step) {
+    async preCompact(cause: CompactionTrigger, focus: string | undefined, step: StepContext) {
       const trigger = cause === "manual" ? "manual" : "auto";
       const input = { trigger, custom_instructions: focus ?? "" };
       await fire("PreCompact", input, step, { subject: trigger });
     },
-    async sessionEnd(reason, { emit }) {
+    /** Runs also after an abort, for a second and a half at most. */
+    async sessionEnd(reason: string, { emit }: StepContext) {
       const step = { emit, signal: new AbortController().signal };
       await fire("SessionEnd", { reason }, step, { subject: reason });
     },

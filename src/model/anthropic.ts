@@ -1,5 +1,5 @@
 import type { Model } from "../protocol/model.js";
-import { connect } from "./client.js";
+import { createClient } from "./client.js";
 import { modelNames } from "./names.js";
 import { defaultIdleTimeout, type ModelOptions } from "./options.js";
 import { countBody, requestBody } from "./request.js";
@@ -12,8 +12,8 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
   const { provider = "anthropic", env = process.env, onSecret = () => {} } = options;
   const idleMs = options.idleTimeoutMs ?? defaultIdleTimeout(provider, env);
   const names = modelNames(options);
-  const connection = await connect(provider, env, onSecret);
-  /** The memory of a request that was answered, and so is no longer being sent. */
+  const connection = await createClient(provider, env, onSecret);
+  /** The buffer of the last answered request, which the next request may reuse. */
   let spare: ArrayBufferLike | undefined;
   return {
     info: (model) => names.info(model, connection.regional),
@@ -34,11 +34,8 @@ export async function createModel(options: ModelOptions = {}): Promise<Model> {
       debug?.({ type: "request", purpose, body: JSON.parse(bytes.toString()) });
       try {
         const onModel = (by: string): void => names.answered(asked.model, by);
-        const reply = await sendRequest(connection, request, body, {
-          ...callOptions,
-          idleMs,
-          onModel,
-        });
+        const sending = { ...callOptions, idleMs, onModel };
+        const reply = await sendRequest(connection, request, body, sending);
         spare = bytes.buffer;
         debug?.({ type: "reply", purpose, reply });
         return reply;

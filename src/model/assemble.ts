@@ -194,10 +194,7 @@ export class Assembly {
     if (type === "signature_delta") {
       if (block.type === "thinking") block.signature = fields.signature;
     } else if (type === "citations_delta") {
-      block.citations = [
-        ...(Array.isArray(block.citations) ? block.citations : []),
-        fields.citation,
-      ];
+      block.citations = [block.citations ?? [], fields.citation].flat();
     } else {
       // Text, thinking and the deltas of blocks that we do not know all extend a field by its name.
       for (const [name, text] of Object.entries(fields)) {
@@ -211,7 +208,7 @@ export class Assembly {
   }
 }
 
-/** The block, or nothing if it is cut. No fragments mean no input only if the model went on. */
+/** The block, or nothing if it is cut. A call with no input counts as whole if the reply went on. */
 function whole({ block, json, closed }: Draft, wentOn: boolean): AssistantBlock | undefined {
   if (block.type !== "tool_use" && !("input" in block))
     return closed || !wentOn ? (block as unknown as AssistantBlock) : undefined;

@@ -10,8 +10,6 @@ export interface ModelEntry extends ModelInfo {
   defaultEffort?: Effort;
   /** The model thinks adaptively, but only if the request says so. */
   thinksOnRequest?: true;
-  /** What the SDK says of the model's end on Anthropic's API. A cloud has dates of its own. */
-  retirement?: string;
   /** Where a cloud does not use the plain name. */
   bedrockSuffix?: string;
   vertexSuffix?: string;
@@ -22,7 +20,10 @@ const MEDIUM = { ...LARGE, defaultEffort: "medium" } as const;
 const HIGH = { ...LARGE, defaultEffort: "high" } as const;
 const V4_7 = { ...HIGH, thinksOnRequest: true } as const;
 const V4_6 = { ...V4_7, efforts: ["low", "medium", "high", "max"] } as const;
-const V4_5 = { contextWindow: 200_000, maxOutputTokens: 64_000 } as const;
+const V4_5 = { contextWindow: 200_000, maxOutputTokens: 64_000, efforts: [] } as const;
+const V4_1 = { ...V4_5, maxOutputTokens: 32_000 } as const;
+const UP_TO_HIGH = { efforts: ["low", "medium", "high"], defaultEffort: "high" } as const;
+const LONG_HAIKU = { promptTokens: 100_000, rates: rates(0.5, 2.5, 0.05) };
 
 /** Each family stands with its newest model first. */
 const CATALOGUE = new Map<string, ModelEntry>([
@@ -30,61 +31,30 @@ const CATALOGUE = new Map<string, ModelEntry>([
   ["claude-sonnet-5-5", { ...HIGH, price: rates(2, 10, 0.1) }],
   ["claude-sonnet-5", { ...HIGH, price: rates(2, 10, 0.2) }],
   ["claude-sonnet-4-6", { ...V4_6, price: rates(3, 15, 0.3) }],
-  [
-    "claude-sonnet-4-5",
-    {
-      ...V4_5,
-      ...dated("20250929"),
-      efforts: [],
-      price: rates(3, 15, 0.3),
-      retirement: "is retired",
-    },
-  ],
+  ["claude-sonnet-4-5", { ...V4_5, price: rates(3, 15, 0.3), ...dated("20250929") }],
   ["claude-opus-5-6", { ...MEDIUM, price: rates(4, 20, 0.2) }],
   ["claude-opus-5-5", { ...MEDIUM, price: rates(4, 20, 0.2) }],
   ["claude-opus-5", { ...HIGH, price: rates(5, 25, 0.5) }],
   ["claude-opus-4-8", { ...V4_7, price: rates(5, 25, 0.5) }],
   ["claude-opus-4-7", { ...V4_7, price: rates(5, 25, 0.5) }],
   ["claude-opus-4-6", { ...V4_6, price: rates(5, 25, 0.5), bedrockSuffix: "-v1" }],
-  [
-    "claude-opus-4-5",
-    {
-      ...V4_5,
-      ...dated("20251101"),
-      efforts: ["low", "medium", "high"],
-      defaultEffort: "high",
-      price: rates(5, 25, 0.5),
-      retirement: "retires on January 22nd, 2027",
-    },
-  ],
-  [
-    "claude-opus-4-1",
-    {
-      ...V4_5,
-      ...dated("20250805"),
-      maxOutputTokens: 32_000,
-      efforts: [],
-      price: rates(15, 75, 1.5),
-      retirement: "is retired",
-    },
-  ],
+  ["claude-opus-4-5", { ...V4_5, ...UP_TO_HIGH, price: rates(5, 25, 0.5), ...dated("20251101") }],
+  ["claude-opus-4-1", { ...V4_1, price: rates(15, 75, 1.5), ...dated("20250805") }],
   ["claude-fable-5-2", { ...HIGH, price: rates(8, 40, 0.2) }],
   ["claude-fable-5-1", { ...HIGH, price: rates(10, 50, 0.25) }],
   ["claude-fable-5", { ...HIGH, price: rates(10, 50, 1) }],
   ["claude-mythos-5-2", { ...HIGH, price: null }],
   ["claude-mythos-5-1", { ...HIGH, price: rates(10, 50, 0.25) }],
   ["claude-mythos-5", { ...HIGH, price: rates(10, 50, 1) }],
-  [
-    "claude-haiku-5-5",
-    {
-      ...MEDIUM,
-      price: {
-        ...rates(0.1, 0.5, 0.01),
-        above: { promptTokens: 100_000, rates: rates(0.5, 2.5, 0.05) },
-      },
-    },
-  ],
-  ["claude-haiku-4-5", { ...V4_5, ...dated("20251001"), efforts: [], price: rates(1, 5, 0.1) }],
+  ["claude-haiku-5-5", { ...MEDIUM, price: { ...rates(0.1, 0.5, 0.01), above: LONG_HAIKU } }],
+  ["claude-haiku-4-5", { ...V4_5, price: rates(1, 5, 0.1), ...dated("20251001") }],
+]);
+
+/** What the SDK says of a model's end on Anthropic's API. A cloud has dates of its own. */
+const RETIREMENTS = new Map([
+  ["claude-sonnet-4-5", "is retired"],
+  ["claude-opus-4-5", "retires on January 22nd, 2027"],
+  ["claude-opus-4-1", "is retired"],
 ]);
 
 export const KNOWN_MODELS: readonly string[] = [...CATALOGUE.keys()];
@@ -113,12 +83,12 @@ export function entryOf(id: string): ModelEntry {
   return CATALOGUE.get(plainName(id)) ?? UNKNOWN;
 }
 
-export function isKnown(id: string): boolean {
+export function isKnownModel(id: string): boolean {
   return CATALOGUE.has(plainName(id));
 }
 
 export function retirementNotice(id: string): string | undefined {
-  const { retirement } = entryOf(id);
+  const retirement = RETIREMENTS.get(plainName(id));
   const successor = newestOfFamily(plainName(id).split("-")[1] ?? "");
   return retirement && `On Anthropic's API, ${id} ${retirement}. Move to ${successor}.`;
 }
@@ -170,10 +140,7 @@ function dated(date: string): Pick<ModelEntry, "bedrockSuffix" | "vertexSuffix">
 }
 
 function withPremium({ input, output, cacheRead, above }: Price): Price {
-  const raised = rates(
-    input * REGIONAL_PREMIUM,
-    output * REGIONAL_PREMIUM,
-    cacheRead * REGIONAL_PREMIUM,
-  );
+  const raise = (rate: number) => rate * REGIONAL_PREMIUM;
+  const raised = rates(raise(input), raise(output), raise(cacheRead));
   return above ? { ...raised, above: { ...above, rates: withPremium(above.rates) } } : raised;
 }

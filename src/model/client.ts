@@ -6,7 +6,7 @@ import { createFetch } from "./http.js";
 import { credential, isGateway, type Provider } from "./options.js";
 
 /** Checks the set-up and makes the SDK's client. Nothing is sent yet. */
-export async function connect(
+export async function createClient(
   provider: Provider,
   env: Environment,
   onSecret: (value: string) => void,
@@ -44,11 +44,8 @@ export async function connect(
   if (!keyless.some((name) => variable(env, name))) throw noCredentials(env);
   const { keylessLogin } = await import("./keyless.js");
   const { options, credentials } = await keylessLogin(env, baseURL, fetch, tell);
-  return {
-    client: new BaseAnthropic({ ...common, baseURL, ...options }),
-    credentials,
-    renews: true,
-  };
+  const client = new BaseAnthropic({ ...common, baseURL, ...options });
+  return { client, credentials, renews: true };
 }
 
 function noCredentials(env: Environment): ConfigError {

@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { address, type Environment, variable } from "../util/variables.js";
+import { address, type Environment } from "../util/variables.js";
 import type { CommonOptions, Connection } from "./connection.js";
-import { credential, type Provider } from "./options.js";
+import { credential, credentialFile, type Provider, required } from "./options.js";
 
 // These SDKs are optional installs outside the bundle. An import is resolved from this file, so a
 // package of the same name in the workspace is never run.
@@ -13,10 +12,7 @@ export async function bedrock(env: Environment, common: CommonOptions): Promise<
   const options = {
     ...common,
     apiKey,
-    awsRegion:
-      variable(env, "AWS_REGION") ??
-      variable(env, "AWS_DEFAULT_REGION") ??
-      missing("bedrock", "AWS_REGION"),
+    awsRegion: required(env, "--provider bedrock", "AWS_REGION", "AWS_DEFAULT_REGION"),
     baseURL: address(env, "ANTHROPIC_BEDROCK_BASE_URL"),
   };
   const awsAccessKey = credential(env, "AWS_ACCESS_KEY_ID");
@@ -36,18 +32,14 @@ export async function bedrock(env: Environment, common: CommonOptions): Promise<
 
 export async function vertex(env: Environment, common: CommonOptions): Promise<Connection> {
   const { AnthropicVertex } = await installed("vertex", import("@anthropic-ai/vertex-sdk"));
-  const region = variable(env, "CLOUD_ML_REGION") ?? missing("vertex", "CLOUD_ML_REGION");
-  const projectId =
-    variable(env, "ANTHROPIC_VERTEX_PROJECT_ID") ??
-    variable(env, "GOOGLE_CLOUD_PROJECT") ??
-    missing("vertex", "ANTHROPIC_VERTEX_PROJECT_ID");
-  const file = variable(env, "GOOGLE_APPLICATION_CREDENTIALS");
-  if (file && !existsSync(file)) {
-    throw new ConfigError(
-      "credentials",
-      `GOOGLE_APPLICATION_CREDENTIALS names ${file}, which does not exist. Log in to Google Cloud in an earlier step.`,
-    );
-  }
+  const needed = (...names: string[]) => required(env, "--provider vertex", ...names);
+  const region = needed("CLOUD_ML_REGION");
+  const projectId = needed("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT");
+  credentialFile(
+    env,
+    "GOOGLE_APPLICATION_CREDENTIALS",
+    "Log in to Google Cloud in an earlier step.",
+  );
   const baseURL = address(env, "ANTHROPIC_VERTEX_BASE_URL");
   return {
     client: new AnthropicVertex({ ...common, region, projectId, baseURL }),
@@ -59,16 +51,13 @@ export async function vertex(env: Environment, common: CommonOptions): Promise<C
 export async function foundry(env: Environment, common: CommonOptions): Promise<Connection> {
   const { AnthropicFoundry } = await installed("foundry", import("@anthropic-ai/foundry-sdk"));
   const key = "ANTHROPIC_FOUNDRY_API_KEY";
-  const apiKey = credential(env, key) ?? missing("foundry", key);
+  const apiKey = required(env, "--provider foundry", key);
   const baseURL = address(env, "ANTHROPIC_FOUNDRY_BASE_URL") ?? null;
   const resource = baseURL
     ? null
-    : (variable(env, "ANTHROPIC_FOUNDRY_RESOURCE") ??
-      missing("foundry", "ANTHROPIC_FOUNDRY_RESOURCE"));
-  return {
-    client: new AnthropicFoundry({ ...common, apiKey, baseURL, resource }),
-    credentials: key,
-  };
+    : required(env, "--provider foundry", "ANTHROPIC_FOUNDRY_RESOURCE");
+  const client = new AnthropicFoundry({ ...common, apiKey, baseURL, resource });
+  return { client, credentials: key };
 }
 
 async function installed<Module>(provider: Provider, loading: Promise<Module>): Promise<Module> {
@@ -84,8 +73,4 @@ async function installed<Module>(provider: Provider, loading: Promise<Module>): 
         `Run \`npm install ${name}\` where checkrein is installed, with --global if checkrein is global.`,
     );
   }
-}
-
-function missing(provider: Provider, name: string): never {
-  throw new ConfigError("credentials", `--provider ${provider} needs ${name}. Set it.`);
 }

@@ -2,7 +2,7 @@ import type { APIError } from "@anthropic-ai/sdk/core/error";
 import type { ModelFault } from "../protocol/model.js";
 import { nearest } from "../util/nearest.js";
 import { oneLine } from "../util/text.js";
-import { isKnown, KNOWN_MODELS, newestOfFamily, retirementNotice } from "./catalogue.js";
+import { isKnownModel, KNOWN_MODELS, newestOfFamily, retirementNotice } from "./catalogue.js";
 import { Unreachable } from "./http.js";
 
 // Errors are told apart by their fields: a cloud's SDK brings its own copy of each class.
@@ -53,7 +53,7 @@ export function requestFault(error: unknown, circumstances: Circumstances): Expl
   const status = (chain[0] as { statusCode?: number | null }).statusCode ?? undefined;
   const retryable = isTransient(status) || chain.some((cause) => isPassingCode(codeOf(cause)));
   const fix = retryable ? "" : ` Check ${circumstances.credentials}.`;
-  const message = `Could not log in: ${told(chain)}.${fix}`;
+  const message = `Could not log in: ${describeCauses(chain)}.${fix}`;
   return { kind: retryable ? "network" : "auth", retryable, httpStatus: status, message };
 }
 
@@ -62,10 +62,10 @@ export function streamFault(error: unknown, circumstances: Circumstances): Expla
   if (isRefusal(error)) return refusal(error, circumstances);
   const chain = causes(error);
   if (chain.some((cause) => codeOf(cause) !== "")) {
-    const message = `The connection broke in the middle of a reply: ${told(chain.slice(-1))}.`;
+    const message = `The connection broke in the middle of a reply: ${describeCauses(chain.slice(-1))}.`;
     return { kind: "network", retryable: true, message };
   }
-  const cause = error instanceof SyntaxError ? "an event is not JSON" : told(chain);
+  const cause = error instanceof SyntaxError ? "an event is not JSON" : describeCauses(chain);
   const message = `The model service sent a broken stream: ${cause}.`;
   return { kind: "bad_response", retryable: true, message };
 }
@@ -124,7 +124,7 @@ function diagnosis(
   }
   if (status !== 404 && !NO_SUCH_MODEL.test(said)) {
     const hint = `If ${model} stands for a known model, say which under \`models\` in the policy.`;
-    return ["bad_request", isKnown(model) ? "" : hint];
+    return ["bad_request", isKnownModel(model) ? "" : hint];
   }
   if (error.request?.url.endsWith("/v1/v1/messages")) {
     return ["bad_request", "The base URL ends in /v1, which is added to it again. Leave it out."];
@@ -154,7 +154,7 @@ function wordsOf({ error, message }: APIError): string {
 const PROXY_LOGIN = "The proxy wants a login: write it as http://user:password@host:port.";
 
 function connectionFault(chain: readonly Error[]): Explained {
-  const said = told(chain);
+  const said = describeCauses(chain);
   const lasting = (fix: string): Explained => ({
     kind: "network",
     retryable: false,
@@ -209,7 +209,7 @@ function codeOf(error: Error): string {
   return "code" in error && typeof error.code === "string" ? error.code : "";
 }
 
-function told(chain: readonly Error[]): string {
+function describeCauses(chain: readonly Error[]): string {
   const parts = chain.map((error) => {
     const words = oneLine(error.message, 500).replace(/\.$/, "");
     return words && !words.includes(codeOf(error)) ? `${words} (${codeOf(error)})` : words;

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { ClientOptions } from "@anthropic-ai/sdk/client";
 import { loadConfig } from "@anthropic-ai/sdk/lib/credentials";
@@ -8,6 +7,7 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import { decodeText } from "../util/text.js";
 import { type Environment, variable } from "../util/variables.js";
 import type { Fetch } from "./http.js";
+import { credentialFile, required } from "./options.js";
 
 const ANTHROPIC = "https://api.anthropic.com";
 
@@ -31,8 +31,8 @@ export async function keylessLogin(
       onSecret(token);
       return token;
     },
-    federationRuleId: required(env, "ANTHROPIC_FEDERATION_RULE_ID"),
-    organizationId: required(env, "ANTHROPIC_ORGANIZATION_ID"),
+    federationRuleId: required(env, "Keyless login also", "ANTHROPIC_FEDERATION_RULE_ID"),
+    organizationId: required(env, "Keyless login also", "ANTHROPIC_ORGANIZATION_ID"),
     serviceAccountId: variable(env, "ANTHROPIC_SERVICE_ACCOUNT_ID"),
     workspaceId: variable(env, "ANTHROPIC_WORKSPACE_ID"),
     baseURL: baseURL?.replace(/\/+$/, "") ?? ANTHROPIC,
@@ -53,13 +53,7 @@ async function checkProfile(name: string): Promise<void> {
 }
 
 function identitySource(env: Environment, fetch: Fetch): () => Promise<string> {
-  const file = variable(env, "ANTHROPIC_IDENTITY_TOKEN_FILE");
-  if (file && !existsSync(file)) {
-    throw new ConfigError(
-      "credentials",
-      `ANTHROPIC_IDENTITY_TOKEN_FILE names ${file}, which does not exist. Write the token there first.`,
-    );
-  }
+  const file = credentialFile(env, "ANTHROPIC_IDENTITY_TOKEN_FILE", "Write the token there first.");
   if (file) return async () => decodeText(await readFile(file)).trim();
   const token = variable(env, "ANTHROPIC_IDENTITY_TOKEN");
   if (token) return async () => token;
@@ -81,10 +75,4 @@ async function githubToken(url: URL, bearer: string, fetch: Fetch): Promise<stri
   if (typeof token === "string") return token;
   const message = `GitHub gave no identity token (status ${response.status})`;
   throw new WorkloadIdentityError(message, response.status);
-}
-
-function required(env: Environment, name: string): string {
-  const value = variable(env, name);
-  if (value) return value;
-  throw new ConfigError("credentials", `Keyless login also needs ${name}. Set it.`);
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { ConfigError } from "../protocol/ending.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Price } from "../protocol/model.js";
@@ -44,4 +45,18 @@ export function credential(env: Environment, name: string): string | undefined {
     "credentials",
     `${name} holds a line break or another character that no key has. Copy the key again.`,
   );
+}
+
+/** The first of these variables that is set. `who` begins the sentence of the error. */
+export function required(env: Environment, who: string, ...names: string[]): string {
+  const value = names.map((name) => credential(env, name)).find(Boolean);
+  if (value) return value;
+  throw new ConfigError("credentials", `${who} needs ${names[0]}. Set it.`);
+}
+
+/** The file that a variable names, if it is set. */
+export function credentialFile(env: Environment, name: string, fix: string): string | undefined {
+  const file = variable(env, name);
+  if (!file || existsSync(file)) return file;
+  throw new ConfigError("credentials", `${name} names ${file}, which does not exist. ${fix}`);
 }

@@ -1,6 +1,7 @@
 import type { JournalEntry } from "../protocol/journal.js";
 import { textOf } from "../protocol/messages.js";
 import { type Model, ModelError, type ModelRequest, promptTokensOf } from "../protocol/model.js";
+import { groupBy } from "../util/group-by.js";
 
 type Recorded = Extract<JournalEntry, { type: "reply" }>;
 
@@ -8,18 +9,15 @@ type Recorded = Extract<JournalEntry, { type: "reply" }>;
 export class Replay implements Model {
   readonly info: Model["info"];
   /** By the call that started a sub-agent, since those may run side by side. */
-  readonly #replies = new Map<string | undefined, Recorded[]>();
-  readonly #decisions = new Map<string, string>();
+  readonly #replies: Map<string | undefined, Recorded[]>;
+  readonly #decisions: Map<string, string>;
 
   constructor(entries: readonly JournalEntry[], info: Model["info"]) {
     this.info = info;
-    for (const entry of entries) {
-      if (entry.type === "permission") this.#decisions.set(entry.id, entry.decision);
-      if (entry.type !== "reply") continue;
-      const queue = this.#replies.get(entry.parent_id) ?? [];
-      this.#replies.set(entry.parent_id, queue);
-      queue.push(entry);
-    }
+    const replies = entries.filter((entry) => entry.type === "reply");
+    const permissions = entries.filter((entry) => entry.type === "permission");
+    this.#replies = groupBy(replies, (reply) => reply.parent_id);
+    this.#decisions = new Map(permissions.map(({ id, decision }) => [id, decision]));
   }
 
   call: Model["call"] = async (request, { onText }) => {

@@ -89,7 +89,7 @@ function thinkingFor(entry: ModelEntry, provider: Provider, isLegacy: boolean): 
   return entry.thinksOnRequest && { type: "adaptive" };
 }
 
-/** With room to grow: a new copy of the history for each turn piles up faster than it is freed. */
+/** Reuses one growing buffer: a new copy of the history for each turn piles up before it is freed. */
 function joined(pieces: readonly Buffer[], spare: ArrayBufferLike | undefined): Buffer {
   const size = pieces.reduce((sum, piece) => sum + piece.length, 0);
   const room = spare && spare.byteLength >= size ? spare : new ArrayBuffer(size * 2);

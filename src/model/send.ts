@@ -5,7 +5,7 @@ import {
   type ModelReply,
   type ModelRequest,
 } from "../protocol/model.js";
-import { systemClock } from "../util/clock.js";
+import { systemClock, unlessAborted } from "../util/clock.js";
 import { formatDuration } from "../util/duration.js";
 import { Assembly, type StreamEvent } from "./assemble.js";
 import type { Connection } from "./connection.js";
@@ -19,7 +19,7 @@ const SDK_TIMEOUT_MS = 600_000;
 
 const COUNT_TIMEOUT_MS = 20_000;
 
-/** Several times the speed of any model. */
+/** Bounds what a broken call can have written. It is several times the speed of any model. */
 const MOST_TOKENS_PER_MS = 1;
 
 const ABORTED: Explained = { kind: "network", retryable: false, message: "The call was aborted." };
@@ -45,8 +45,9 @@ export async function sendRequest(
   let opened: Opened | undefined;
   try {
     signal.throwIfAborted();
+    // The SDK's wait for a login token heeds no signal.
     opened = await unlessAborted(open(connection, body, stop.signal, idleMs), stop.signal);
-    // From here the SDK times the silence: only it sees the pings.
+    // From here the SDK times the silence, since only the SDK sees the pings.
     clearTimeout(timer);
     await read(opened.data, assembly);
     return assembly.reply();
@@ -125,14 +126,6 @@ async function read(stream: Stream<StreamEvent>, assembly: Assembly): Promise<vo
   } finally {
     clearTimeout(drain);
   }
-}
-
-/** No signal reaches the SDK's wait for a token. */
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener("abort", () => reject(signal.reason));
-    promise.then(resolve, reject);
-  });
 }
 
 function isTimeout(error: unknown): boolean {

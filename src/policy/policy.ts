@@ -101,7 +101,3 @@ export function trustsSandbox({ presets }: Policy): boolean {
 
 /** A mistake in one value of a policy. The loader adds the file and the line. */
 export class Mistake extends Error {}
-
-export function where({ source, line }: RuleRef): string {
-  return `${source}:${line}`;
-}

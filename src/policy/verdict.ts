@@ -1,7 +1,8 @@
 /** What the policy says to one part of a call, and how the parts make one decision. */
 import type { Decision } from "../protocol/permission.js";
+import { where } from "../protocol/permission.js";
 import { oneLine } from "../util/text.js";
-import { type Kind, type Rule, where } from "./policy.js";
+import type { Kind, Rule } from "./policy.js";
 
 /** An entry for `allow`, as it would be written. */
 export type SuggestedRule = Partial<Record<Kind, string | string[]>> & {

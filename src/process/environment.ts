@@ -13,7 +13,7 @@ export const CERTIFICATE_VARIABLES = [
   "PIP_CERT",
 ];
 
-/** Who and where we are, and where the toolchains lie. None of these holds a secret. */
+/** The variables that name the user, the locale and the toolchains. None holds a secret. */
 const BASE = [
   ...["PATH", "HOME", "USER", "LOGNAME", "TMPDIR", "LANG", "LC_*", "TZ", "CI", "TERM"],
   ...["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"],
@@ -21,7 +21,7 @@ const BASE = [
   ...CERTIFICATE_VARIABLES,
 ];
 
-/** Our way to the model, and the files and tokens by which a step steers the rest of its job. */
+/** The model's credentials, and the files and tokens by which a step steers the rest of its job. */
 const NEVER = [
   ...["ANTHROPIC_*", "AWS_BEARER_TOKEN_BEDROCK", "ACTIONS_ID_TOKEN_*", "ACTIONS_RUNTIME_TOKEN"],
   ...["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"],

@@ -1,5 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { constants } from "node:os";
+import { orUndefined } from "../util/or-undefined.js";
 
 /** From TERM to KILL. A stopped tool has one second in all to return. */
 const GRACE_MS = 500;
@@ -16,7 +17,7 @@ export const SUPERVISED = {
 export interface Supervision {
   signal?: AbortSignal | undefined;
   timeoutMs?: number | undefined;
-  /** For a sandbox, which ends by itself once its inside has. False if nothing runs there yet. */
+  /** Signals the processes inside a sandbox, which then exits. False if none runs there yet. */
   signalInside?: (signal: "SIGTERM" | "SIGKILL") => boolean;
 }
 
@@ -82,9 +83,5 @@ function killAll(): void {
 
 /** Whether the group had a member to take the signal. */
 export function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
+  return orUndefined(() => process.kill(-group, signal)) ?? false;
 }

@@ -50,7 +50,7 @@ export function programFinder(path: string, checkout: string): FindProgram {
       );
 }
 
-/** For what every system has, so that a narrow `PATH` does not take it away. */
+/** Finds a program that every system has, also in the system's folders if `PATH` lacks them. */
 export function requireProgram(name: string, find: FindProgram): string {
   const file = find(name) ?? SYSTEM_FOLDERS.map((folder) => join(folder, name)).find(isFile);
   if (!file) throw new Error(`${name} is not on PATH. Install it on the runner.`);
@@ -79,7 +79,7 @@ export function runProgram(
   });
 }
 
-/** A workspace at the root would leave no program at all. */
+/** A checkout at `/` does not count, since it would rule out every program. */
 function isIn(checkout: string, path: string): boolean {
   return checkout !== "/" && isInside(checkout, path);
 }

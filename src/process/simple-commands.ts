@@ -4,6 +4,9 @@ import { parse, type SyntaxNode, type Word, type WordPart } from "unbash";
 /** Stands for a part of a word that is known only at run time. */
 export const COMPUTED = "\0";
 
+/** A script that doubles a variable again and again must not fill the memory. */
+const MAX_WORD_CHARS = 4096;
+
 export interface SimpleCommand {
   /** With the values that the script itself gives its variables. */
   words: string[];
@@ -26,14 +29,9 @@ export function simpleCommands(script: string): SimpleCommand[] {
   // Only a word that is one variable takes all the values of a loop.
   const combined = (parts: readonly WordPart[]): string[] => {
     const values = parts.map(valuesOf);
-    return values.length === 1
-      ? values.flat()
-      : [
-          values
-            .map(([first]) => first)
-            .join("")
-            .slice(0, 4096),
-        ];
+    if (values.length === 1) return values.flat();
+    const word = values.map(([first]) => first).join("");
+    return [word.slice(0, MAX_WORD_CHARS)];
   };
   const wordsOf = ({ parts, value }: Word): string[] => (parts ? combined(parts) : [value]);
 

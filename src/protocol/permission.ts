@@ -6,6 +6,10 @@ export interface RuleRef {
   line: number;
 }
 
+export function where({ source, line }: RuleRef): string {
+  return `${source}:${line}`;
+}
+
 /** What one shell call gets beyond what every command gets. */
 export interface Grants {
   /** Names or patterns of variables. */

@@ -6,6 +6,16 @@ export interface ProjectFiles {
   list(folder: string): Promise<string[]>;
 }
 
+/** A skill or a command: a named prompt from a Markdown file. */
+export interface PromptFile {
+  name: string;
+  /** The `name` in a skill's front matter, which it also answers to. */
+  alias?: string | undefined;
+  description: string;
+  /** The prompt with these arguments filled in. Nothing in either is ever run. */
+  expand(args: string): string;
+}
+
 /** Real, absolute paths of the git repository around the workspace. */
 export interface Repository {
   /** The program, found once at the start: a `git` that a command later puts on `PATH` is not ours. */

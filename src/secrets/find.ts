@@ -1,3 +1,4 @@
+import { orUndefined } from "../util/or-undefined.js";
 import { anyOf } from "../util/text.js";
 import type { Environment } from "../util/variables.js";
 import { namesSecret } from "./names.js";
@@ -40,13 +41,11 @@ export function secretsIn(name: string, value: string): string[] {
 export function jsonSecrets(value: string): string[] {
   if (!value.startsWith("{")) return [];
   const found: string[] = [];
-  try {
-    JSON.parse(value, (key, item: unknown) => {
-      if (typeof item === "string") found.push(...secretsIn(key, item.trim()));
-      return item;
-    });
-  } catch {
-    // It is not JSON, and is masked as it stands.
-  }
+  const collect = (key: string, item: unknown) => {
+    if (typeof item === "string") found.push(...secretsIn(key, item.trim()));
+    return item;
+  };
+  // A value that is not JSON is masked as it stands.
+  orUndefined(() => JSON.parse(value, collect));
   return found;
 }

@@ -8,7 +8,7 @@ const OTHER_NAMES = `
   .trim()
   .split(/\s+/);
 
-/** Such a value, as in `SORT_KEY=duration_ms`, is public. Masking it would break what we write. */
+/** A value within one of our field names, as in `SORT_KEY=duration_ms`, is public and never masked. */
 export function isInOwnName(value: string): boolean {
   return [...EVENT_NAMES, ...OTHER_NAMES].some((name) => name.includes(value));
 }

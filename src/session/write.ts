@@ -1,16 +1,8 @@
-import {
-  closeSync,
-  existsSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
-import { withOpen } from "../util/disk.js";
+import { firstBytes } from "../util/disk.js";
 import { saveFile } from "../util/save-file.js";
 import { decodeText, type Mask, mapStrings } from "../util/text.js";
 
@@ -44,19 +36,19 @@ export function continueSession(
 }
 
 function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
-  const loudly = <T>(write: () => T): T => {
+  const orConfigError = <T>(write: () => T): T => {
     try {
       return write();
     } catch (error) {
       throw new ConfigError("input", `Cannot write the session to ${file}: ${messageOf(error)}.`);
     }
   };
-  loudly(prepare);
-  const descriptor = loudly(() => openSync(file, "a"));
+  orConfigError(prepare);
+  const descriptor = orConfigError(() => openSync(file, "a"));
   return {
     append(entry) {
       const line = `${JSON.stringify(mapStrings(entry, mask))}\n`;
-      loudly(() => writeFileSync(descriptor, line));
+      orConfigError(() => writeFileSync(descriptor, line));
     },
     close: () => closeSync(descriptor),
   };
@@ -64,7 +56,5 @@ function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
 
 function holdsSomethingElse(file: string): boolean {
   if (!existsSync(file) || statSync(file).size === 0) return false;
-  const start = Buffer.alloc(100);
-  withOpen(file, "r", (descriptor) => readSync(descriptor, start));
-  return !/^\s*\{\s*"type":\s*"session"/.test(decodeText(start));
+  return !/^\s*\{\s*"type":\s*"session"/.test(decodeText(firstBytes(file)));
 }

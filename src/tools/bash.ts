@@ -4,7 +4,7 @@ import type { CallObserver, Tool, ToolOutput } from "../protocol/tool.js";
 import { formatDuration, LONGEST_MS } from "../util/duration.js";
 import { defineTool } from "./define.js";
 
-/** Programs that print what they are asked for, and snippets that the model wrote to print it. */
+/** Commands that the model runs to see their output, which is therefore not shortened. */
 const SHOWS =
   /^\s*(?:cat|head|tail|sed|awk|grep|rg|jq|yq|diff|ls|find|tree|nl|sort|cut|curl|gh|git(?: -[cC] \S+| --\S+)* (?:diff|show|log|blame|grep|ls-files)|(?:node|python3?|ruby|perl) -[cep])(?:\s|$)/;
 
@@ -42,7 +42,10 @@ export function jobNews(shell: Shell): CallObserver {
   };
 }
 
-/** Only the length of the result rests on this, so a rough reading of the line will do. */
+/**
+ * Whether the line's last command shows something. Only the length of the result
+ * rests on this, so a rough reading of the line will do.
+ */
 function endsByShowing(command: string): boolean {
   const unquoted = command.replace(/\\[\s\S]|'[^']*'|"(?:\\[\s\S]|[^"\\])*"|\d?>&\d/g, "");
   return SHOWS.test(unquoted.split(/[|;&\n]/).findLast((part) => part.trim()) ?? "");

@@ -18,7 +18,7 @@ export function defineTool<Input>({ input, run, unlisted = [], ...rest }: ToolSp
   const whole = shortSchema(input);
   const properties = Object.entries(whole.properties as JsonObject);
   const listed = properties.filter(([name]) => !unlisted.includes(name));
-  // Claude describes its calls for a person who watches. Nothing depends on it.
+  // Claude adds a `description` to any call, for a person who watches. It is taken and ignored.
   const known = ["description", ...properties.map(([name]) => name)];
   return {
     ...rest,

@@ -71,10 +71,7 @@ export function reportTool(options: ReportToolOptions): Tool {
           ...(repro && { repro }),
         })),
         revert: revert.map(fromWorkspace),
-        testUpdates: test_updates.map(({ path, reason }) => ({
-          path: fromWorkspace(path),
-          reason,
-        })),
+        testUpdates: test_updates.map((each) => ({ ...each, path: fromWorkspace(each.path) })),
       });
       return { text: "Report received.", final: true };
     },
@@ -82,15 +79,14 @@ export function reportTool(options: ReportToolOptions): Tool {
   return {
     ...tool,
     validate(input) {
-      const problem = tool.validate?.(withoutNulls(input));
-      // The model may never send it again, and a failure that it has owned up to must not pass.
+      const problem = tool.validate?.(input);
+      // The model may never send a valid report, and a failure that it has admitted must not pass.
       if (problem !== undefined && input.outcome === "fail") {
         const summary = typeof input.summary === "string" ? input.summary : "";
         onReport({ outcome: "fail", summary, findings: [], output: undefined });
       }
       return problem;
     },
-    run: (input, context) => tool.run(withoutNulls(input), context),
   };
 }
 
@@ -104,19 +100,5 @@ function tidy(given: z.infer<typeof finding>, workspace: string): Finding {
     severity: given.severity,
     message: given.message,
     suggestion: given.suggestion || null,
-  };
-}
-
-/** Models write null for "none". Saying so in the schema would cost bytes on every turn. */
-function withoutNulls({ findings, revert, test_updates, ...rest }: JsonObject): JsonObject {
-  const present = (item: unknown) =>
-    item !== null && typeof item === "object"
-      ? Object.fromEntries(Object.entries(item).filter(([, value]) => value !== null))
-      : item;
-  return {
-    ...rest,
-    revert: revert ?? undefined,
-    test_updates: test_updates ?? undefined,
-    findings: Array.isArray(findings) ? findings.map(present) : (findings ?? undefined),
   };
 }

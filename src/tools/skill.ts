@@ -1,14 +1,9 @@
 import * as z from "zod/mini";
 import type { Tool } from "../protocol/tool.js";
+import type { PromptFile } from "../protocol/workspace.js";
 import { defineTool } from "./define.js";
 
-interface Skill {
-  name: string;
-  alias?: string | undefined;
-  expand(args: string): string;
-}
-
-export function skillTool(skills: readonly Skill[]): Tool {
+export function skillTool(skills: readonly PromptFile[]): Tool {
   const text = z.optional(z.string());
   return defineTool({
     name: "Skill",
@@ -25,6 +20,6 @@ export function skillTool(skills: readonly Skill[]): Tool {
   });
 }
 
-export function skillNamed(name: string, skills: readonly Skill[]): Skill | undefined {
+export function skillNamed(name: string, skills: readonly PromptFile[]): PromptFile | undefined {
   return skills.find((each) => each.name === name) ?? skills.find((each) => each.alias === name);
 }

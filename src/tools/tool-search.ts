@@ -9,7 +9,7 @@ import { orUndefined } from "../util/or-undefined.js";
 import { oneLine } from "../util/text.js";
 import { defineTool } from "./define.js";
 
-/** Up to here, a turn spent on searching costs more than the definitions do. */
+/** Below these sizes, a turn spent on searching costs more than sending all definitions. */
 const MAX_UPFRONT_BYTES = 16 * 1024;
 const MAX_UPFRONT_TOOLS = 40;
 const MAX_INDEX_CHARS = 1800;

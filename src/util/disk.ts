@@ -2,6 +2,7 @@
 import {
   accessSync,
   closeSync,
+  constants,
   type Dirent,
   existsSync,
   lstatSync,
@@ -9,6 +10,7 @@ import {
   type PathLike,
   readdirSync,
   readFileSync,
+  readSync,
   realpathSync,
   type Stats,
   statSync,
@@ -79,6 +81,16 @@ export function withOpen<T>(path: PathLike, flags: string | number, work: (file:
   } finally {
     closeSync(file);
   }
+}
+
+/** Flags that open a file for reading and never wait, as a pipe with no writer would. */
+export const READ_NOW = constants.O_RDONLY | constants.O_NONBLOCK;
+
+/** As much of a file as git reads to tell whether it is binary. */
+export function firstBytes(path: string): Buffer {
+  const bytes = Buffer.allocUnsafe(8000);
+  const size = withOpen(path, READ_NOW, (file) => readSync(file, bytes));
+  return bytes.subarray(0, size);
 }
 
 export function pathsIn(folder: string, name = /^/): string[] {

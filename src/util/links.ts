@@ -18,14 +18,10 @@ export interface Target {
 export function targetOf(path: string, realFolder = ""): Target {
   if (path.length > MAX_PATH) return { real: undefined, exists: false, isFolder: false };
   if (!existsSync(path)) return { real: wayTo(path, realFolder), exists: false, isFolder: false };
-  return {
-    real: realPath(path),
-    exists: true,
-    isFolder: isFolder(path),
-  };
+  return { real: realPath(path), exists: true, isFolder: isFolder(path) };
 }
 
-/** For a path that will be opened: where it is a loop of links, opening it tells so. */
+/** The real path. A loop of links is returned as it is, so that opening it reports the loop. */
 export function resolveLinks(path: string): string {
   const absolute = isAbsolute(path) ? path : resolve(path);
   return targetOf(absolute).real ?? absolute;

@@ -19,7 +19,7 @@ export function saveFile(path: string, bytes: Uint8Array): string {
   return target;
 }
 
-/** The same for a file whose folder exists. A link in its place is never followed. */
+/** As `saveFile`, for a file whose folder exists. A link in its place is never followed. */
 export function replaceFile(target: string, bytes: Uint8Array): void {
   const found = fs.lstatSync(target, { throwIfNoEntry: false });
   const old = found?.isSymbolicLink() ? undefined : found;
@@ -69,7 +69,7 @@ function overwrite(target: string, bytes: Uint8Array): void {
   fs.rmSync(backup);
 }
 
-/** For a file that is on its way in or out. */
+/** A random name for a draft or a backup in this folder. */
 export function spareName(folder: string): string {
   return resolve(folder, `.checkrein-${Math.random().toString(36).slice(2)}.tmp`);
 }

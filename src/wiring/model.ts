@@ -1,7 +1,12 @@
 import { CostTracker } from "../engine/budget/cost-tracker.js";
 import { type PriceSource, priceAdvice, unpricedMessage } from "../engine/budget/reservation.js";
 import { TokenBudget } from "../engine/budget/token-budget.js";
-import { isKnown, KNOWN_MODELS, newestOfFamily, retirementNotice } from "../model/catalogue.js";
+import {
+  isKnownModel,
+  KNOWN_MODELS,
+  newestOfFamily,
+  retirementNotice,
+} from "../model/catalogue.js";
 import { modelNames } from "../model/names.js";
 import type { ModelOptions } from "../model/options.js";
 import { Replay } from "../model/replay.js";
@@ -81,7 +86,7 @@ export async function connectModel(
     resolveModel: (name) => priced(idOf(name), cost.limit === null),
     knownModel(name, flag) {
       const id = idOf(name);
-      if (isKnown(id) || model.info(id).price) return priced(id);
+      if (isKnownModel(id) || model.info(id).price) return priced(id);
       const near = nearest(name, [...KNOWN_MODELS, ...EFFORTS]);
       const fix = near ? `Did you mean ${near}?` : `${priceAdvice(source)}.`;
       throw new ConfigError("usage", `${flag}: ${name} is no known model. ${fix}`);
@@ -97,7 +102,7 @@ export async function connectModel(
 
 function checkModels(models: Record<string, string>, source: PriceSource): void {
   for (const [id, known] of Object.entries(models)) {
-    if (isKnown(known)) continue;
+    if (isKnownModel(known)) continue;
     const likely = newestOfFamily(known) ?? nearest(known, KNOWN_MODELS);
     const fix = likely ? `Did you mean ${likely}?` : `Give ${id} \`prices\` instead.`;
     throw new ConfigError(

@@ -1,4 +1,5 @@
-import { type AgentFile, described, type PromptFile } from "../context/project.js";
+import type { AgentFile } from "../context/agent-files.js";
+import { described } from "../context/project.js";
 import type { EngineOptions } from "../engine/options.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
@@ -8,6 +9,7 @@ import { isHistoryChange } from "../protocol/journal.js";
 import { textBlock } from "../protocol/messages.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Tool, ToolContext, ToolOutput } from "../protocol/tool.js";
+import type { PromptFile } from "../protocol/workspace.js";
 import { agentTool } from "../tools/agent.js";
 import { skillNamed } from "../tools/skill.js";
 import { anyOf } from "../util/text.js";

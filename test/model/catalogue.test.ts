@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { HIGHEST_PRICE } from "../../src/engine/budget/cost-tracker.js";
 import {
   bedrockId,
-  isKnown,
+  isKnownModel,
   KNOWN_MODELS,
   modelInfo,
   retirementNotice,
@@ -77,7 +77,7 @@ test("the table has each model of the installed SDK, and says which end or have 
   const [union] = /export type Model =[^;]+/.exec(source("resources/messages/messages.ts"));
   const served = union.match(/claude-[\w-]+/g);
   const ends = source("internal/data/deprecated-models.ts");
-  expect(served.filter((id) => !isKnown(id))).toEqual([]);
+  expect(served.filter((id) => !isKnownModel(id))).toEqual([]);
   for (const id of KNOWN_MODELS) {
     const date = new RegExp(`'${id}': '(.+)'`).exec(ends)?.[1];
     const words = served.includes(id) ? date : "is retired";

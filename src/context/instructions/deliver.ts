@@ -30,7 +30,7 @@ export function deliverInstructions(
       const due = await local.forCall(call);
       if (due.length === 0) return undefined;
       recipient().steer(async ({ emit }) => {
-        // A `/clear` came first.
+        // After a `/clear`, the call that made these instructions due is gone from the history.
         if (recipient().getMessages().length === 0) return { data: [] };
         const texts = due.map(({ text }) => mask(text)).filter((text) => !isGiven(text));
         for (const text of texts) emit({ type: "user_message", kind: "notice", text });

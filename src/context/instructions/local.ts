@@ -4,25 +4,25 @@ import { factsOf, takesFilePath } from "../../protocol/built-in-tools.js";
 import type { ToolUseBlock } from "../../protocol/messages.js";
 import { resolvePath } from "../../util/paths.js";
 import type { ProjectReader } from "../project-reader.js";
-import type { Instruction } from "./read.js";
+import type { InstructionFile } from "./read.js";
 
-/** A dependency's instructions are a stranger's. */
+/** Instructions inside a dependency were written by a stranger, and are never sent. */
 const FOREIGN_FOLDER = /^(\.git|node_modules|site-packages|vendor)$/;
 const MAX_WORDS = 100;
 
 export class LocalInstructions {
   readonly #workspace: string;
   readonly #reader: ProjectReader;
-  readonly #read: (folder: string) => Promise<Instruction[]>;
-  readonly #folders = new Map<string, Promise<Instruction[]>>();
+  readonly #read: (folder: string) => Promise<InstructionFile[]>;
+  readonly #folders = new Map<string, Promise<InstructionFile[]>>();
   /** The rules with `paths` that the workspace and the folders above it have. */
-  readonly rules: Instruction[];
+  readonly rules: InstructionFile[];
 
   constructor(
     workspace: string,
     reader: ProjectReader,
-    read: (folder: string) => Promise<Instruction[]>,
-    rules: Instruction[],
+    read: (folder: string) => Promise<InstructionFile[]>,
+    rules: InstructionFile[],
   ) {
     this.#workspace = workspace;
     this.#reader = reader;
@@ -31,7 +31,7 @@ export class LocalInstructions {
   }
 
   /** What holds for the files that the call names. */
-  async forCall({ name, input }: ToolUseBlock): Promise<Instruction[]> {
+  async forCall({ name, input }: ToolUseBlock): Promise<InstructionFile[]> {
     const { rules } = factsOf(name);
     const named = takesFilePath(name) ? input.file_path : rules === "search" && input.path;
     const isCommand = rules === "run" && typeof input.command === "string";
@@ -45,12 +45,6 @@ export class LocalInstructions {
     const all = [...found];
     if (!all.some(({ only }) => only)) return all;
     return (await import("./rule-paths.js")).applyingTo(paths, all, this.#reader);
-  }
-
-  #inFolder(folder: string): Promise<Instruction[]> {
-    const known = this.#folders.get(folder) ?? this.#read(folder);
-    this.#folders.set(folder, known);
-    return known;
   }
 
   /** Any word may be a path. A wrong guess costs a look at a listing that is already known. */
@@ -68,8 +62,8 @@ export class LocalInstructions {
   }
 
   /** What the folders say that lie between the workspace and the path, as far as they exist. */
-  async downTo(path: string): Promise<{ instructions: Instruction[]; exists: boolean }> {
-    const instructions: Instruction[] = [];
+  async downTo(path: string): Promise<{ instructions: InstructionFile[]; exists: boolean }> {
+    const instructions: InstructionFile[] = [];
     let folder = this.#workspace;
     for (const name of relative(this.#workspace, path).split("/")) {
       if (FOREIGN_FOLDER.test(name) || !(await this.#reader.has(folder, name))) {
@@ -77,8 +71,10 @@ export class LocalInstructions {
       }
       folder = join(folder, name);
       // What `.claude` holds belongs to the folder above it.
-      if (name !== ".claude" && name !== ".agents")
-        instructions.push(...(await this.#inFolder(folder)));
+      if (name === ".claude" || name === ".agents") continue;
+      const reading = this.#folders.get(folder) ?? this.#read(folder);
+      this.#folders.set(folder, reading);
+      instructions.push(...(await reading));
     }
     return { instructions, exists: true };
   }

@@ -4,7 +4,7 @@ import { FrontMatter } from "../front-matter.js";
 import type { ProjectReader } from "../project-reader.js";
 import { importsIn, withoutComments, withoutRepeats } from "./markdown.js";
 
-export interface Instruction {
+export interface InstructionFile {
   /** The file, as the user would type it. */
   file: string;
   /** With a heading that names the file. */
@@ -13,13 +13,13 @@ export interface Instruction {
   only?: { folder: string; patterns: string[] } | undefined;
 }
 
-type Scope = Instruction["only"];
+type Scope = InstructionFile["only"];
 
 const MAX_CHARS = 256 * 1024;
 const MAX_IMPORT_DEPTH = 4;
 const MAX_IMPORTS = 1000;
 
-/** Most words after an `@` are people and packages. These can only have meant a file. */
+/** Most words after an `@` name people and packages. A word of this form can only mean a file. */
 const MEANS_A_FILE = /^(\.\.?|~)\/|\.md$/i;
 
 /** Reads instruction files and what they import. The limits hold for all of a run's together. */
@@ -36,9 +36,9 @@ export class InstructionReader {
   }
 
   /** All that one folder says. `forPrompt`: what has no `paths` goes into the system prompt. */
-  async inFolder(folder: string, forPrompt: boolean): Promise<Instruction[]> {
+  async inFolder(folder: string, forPrompt: boolean): Promise<InstructionFile[]> {
     const reader = this.#reader;
-    const found: Instruction[] = [];
+    const found: InstructionFile[] = [];
     const seen = forPrompt ? this.#inPrompt : new Set(this.#inPrompt);
     const homes = await reader.homesIn(folder);
     const mains = [
@@ -74,7 +74,7 @@ export class InstructionReader {
     text: string,
     seen: Set<string>,
     only?: Scope,
-  ): Promise<Instruction[]> {
+  ): Promise<InstructionFile[]> {
     const [path] = chain;
     seen.add(path);
     if (text === "" || seen.has(text)) return [];
@@ -86,7 +86,7 @@ export class InstructionReader {
     seen.add(text);
     const file = this.#reader.shown(path);
     const about = only ? `, for ${only.patterns.join(", ")}` : "";
-    const found: Instruction[] = [
+    const found: InstructionFile[] = [
       { file, text: `# Project instructions from ${file}${about}\n\n${text}`, only },
     ];
     for (const typed of importsIn(text)) {

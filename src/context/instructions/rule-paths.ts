@@ -2,7 +2,7 @@ import picomatch from "picomatch";
 import { pathBelow } from "../../util/paths.js";
 import { withTimeLimit } from "../../util/time-limit.js";
 import type { ProjectReader } from "../project-reader.js";
-import type { Instruction } from "./read.js";
+import type { InstructionFile } from "./read.js";
 
 /** A stranger may have written the patterns, and a regular expression cannot be interrupted. */
 const MAX_MATCH_MS = 2000;
@@ -12,11 +12,11 @@ const matchers = new WeakMap<string[], (path: string) => boolean>();
 /** Those that have no `paths`, or whose `paths` cover one of these. */
 export function applyingTo(
   paths: string[],
-  instructions: Instruction[],
+  instructions: InstructionFile[],
   reader: ProjectReader,
-): Instruction[] {
-  let tried: Instruction | undefined;
-  const match = (): Instruction[] =>
+): InstructionFile[] {
+  let tried: InstructionFile | undefined;
+  const match = (): InstructionFile[] =>
     instructions.filter((instruction) => {
       tried = instruction;
       return !instruction.only || paths.some((path) => covers(instruction, path));
@@ -29,7 +29,7 @@ export function applyingTo(
   return instructions.filter(({ only }) => !only);
 }
 
-function covers({ only }: Instruction, path: string): boolean {
+function covers({ only }: InstructionFile, path: string): boolean {
   if (!only) return true;
   const matches = matchers.get(only.patterns) ?? compile(only.patterns);
   matchers.set(only.patterns, matches);

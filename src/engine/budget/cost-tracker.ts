@@ -15,7 +15,7 @@ export interface ModelSpend {
   costUsd: number | null;
 }
 
-/** An organisation can be set to US-only inference, and only a reply tells that it costs more. */
+/** Reserved until a model's first reply tells whether the organisation pays for US-only inference. */
 const UNSEEN_PREMIUM = 1.1;
 
 /** What a model with no price counts at: the highest of each rate in the table of models. */

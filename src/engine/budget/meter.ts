@@ -75,7 +75,7 @@ export class Meter {
       // The run goes on after a refresh that it gave up, which the service may still bill.
       const isGivenUp = request.purpose === "refresh" && signal.aborted;
       if (mayCostMore || isGivenUp)
-        doubt(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
+        chargeUnseen(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
       return error;
     } finally {
       held.release();
@@ -112,7 +112,7 @@ export class Meter {
     return this.#counted.tokens;
   }
 
-  /** The service's own count can put `atMost` below our estimate. */
+  /** Fills in an estimate where the service gave no count of the prompt, never above `atMost`. */
   #withPrompt<T extends Charge>(charge: T, request: ModelRequest, atMost: number): T {
     if (!charge.estimated || promptTokensOf(charge.usage) > 0) return charge;
     const input_tokens = Math.min(this.sizer.toBill(request), atMost);
@@ -135,7 +135,7 @@ export class Meter {
 }
 
 /** Counts against the caps all that a broken call may have taken and was not billed for. */
-function doubt(
+function chargeUnseen(
   claims: readonly Claim[],
   maxTokens: number,
   billed: Charge | undefined,

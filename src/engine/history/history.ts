@@ -69,7 +69,7 @@ export class History {
     this.#change({ type: "history", messages: withoutThinking(messages), pinned });
   }
 
-  /** Tells whether there was any. */
+  /** Removes all thinking blocks, and tells whether there were any. */
   dropThinking(): boolean {
     const hasThinking = this.#messages.some((message) => message.content.some(isThinking));
     if (hasThinking) this.replace(this.#messages, this.#pinned);
@@ -78,19 +78,16 @@ export class History {
 
   /** The prefix to send. It stays the same object for as long as it stays the same text. */
   bind(prefix: Prefix): Prefix {
-    if (!this.isBoundTo(prefix)) {
+    if (!this.boundTo(prefix)) {
       this.dropThinking();
       this.#change({ type: "prefix", ...prefix });
     }
     return this.#prefix as Prefix;
   }
 
-  isBoundTo(prefix: Prefix): boolean {
-    return keyOf(prefix) === this.#prefixKey;
-  }
-
-  get prefix(): Prefix | undefined {
-    return this.#prefix;
+  /** The prefix that the history was last sent with, if that has the same text as this one. */
+  boundTo(prefix: Prefix): Prefix | undefined {
+    return keyOf(prefix) === this.#prefixKey ? this.#prefix : undefined;
   }
 
   /** The calls of the last reply that have no result yet. */
@@ -155,14 +152,8 @@ export class History {
 /** A user message that has no reply yet is covered by no signature, so it may still grow. */
 function append(messages: Message[], message: Message): void {
   const last = messages.at(-1);
-  if (last?.role === "user" && message.role === "user") {
-    messages[messages.length - 1] = {
-      role: "user",
-      content: [...last.content, ...message.content],
-    };
-  } else {
-    messages.push(message);
-  }
+  if (last?.role !== "user" || message.role !== "user") messages.push(message);
+  else messages.splice(-1, 1, { role: "user", content: [...last.content, ...message.content] });
 }
 
 export function withLastText(messages: readonly Message[], text: string): Message[] {

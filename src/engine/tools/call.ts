@@ -1,6 +1,7 @@
 /** The one route of a tool call: validate, pre-hook, policy, run, mask, truncate, post-hook. */
 
 import { type Ending, messageOf } from "../../protocol/ending.js";
+import type { Denial } from "../../protocol/events.js";
 import type { ToolUseBlock } from "../../protocol/messages.js";
 import type { Decision } from "../../protocol/permission.js";
 import {
@@ -162,12 +163,9 @@ function announce(
   { decision, reason, rule = null, suggestion = null }: Decision,
   { record }: Settings,
   { emit }: StepContext,
-): { reason: string; rule: NonNullable<Decision["rule"]> | null; suggestion: string | null } {
-  const told = {
-    reason: reason ?? (decision === "allow" ? "Allowed." : "Not allowed."),
-    rule,
-    suggestion,
-  };
+): Pick<Denial, "reason" | "rule" | "suggestion"> {
+  reason ??= decision === "allow" ? "Allowed." : "Not allowed.";
+  const told = { reason, rule, suggestion };
   record({ type: "permission", id, decision });
   emit({ type: "permission", id, decision, ...told });
   return told;

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { factsOf, TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import type { RuleRef } from "../../protocol/permission.js";
+import { where } from "../../protocol/permission.js";
 import { entriesOf } from "../../util/disk.js";
 import { nearest } from "../../util/nearest.js";
 import { pathBelow } from "../../util/paths.js";
@@ -16,7 +17,7 @@ import { PathJudge } from "../paths/path-judge.js";
 import { covers, reaches } from "../paths/path-pattern.js";
 import { pathRules } from "../paths/path-rules.js";
 import { BUILT_IN } from "../paths/protections.js";
-import { type Policy, type Rule, type Wildcard, where } from "../policy.js";
+import type { Policy, Rule, Wildcard } from "../policy.js";
 import { scriptsOf } from "../scripts.js";
 import { isWrapper } from "../shell/wrappers.js";
 import { fits, lowerCase, overlap } from "../wildcard.js";

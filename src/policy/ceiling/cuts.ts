@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { Ending } from "../../protocol/ending.js";
 import type { Limits } from "../../protocol/events.js";
+import { where } from "../../protocol/permission.js";
 import type { HookConfig, McpServerConfig } from "../../protocol/settings.js";
 import { formatDuration } from "../../util/duration.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import { isAnyCommand, writeWord } from "../commands/run-pattern.js";
 import { beyond, coversHost, coversName } from "../covers.js";
 import { pathRules } from "../paths/path-rules.js";
-import { type Policy, type Rule, type RunPattern, type Wildcard, where } from "../policy.js";
+import type { Policy, Rule, RunPattern, Wildcard } from "../policy.js";
 import { limitsUnder } from "./both.js";
 
 /** Fills the wildcards of a rule to make a sample call, which only a rule as wide allows. */

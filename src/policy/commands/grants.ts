@@ -1,7 +1,8 @@
 /** What an allowed call gets beyond what every command gets. */
 import type { Decision, EnvSpan } from "../../protocol/permission.js";
+import { where } from "../../protocol/permission.js";
 import { beyond, coversHost, coversName } from "../covers.js";
-import { type Entry, where } from "../policy.js";
+import type { Entry } from "../policy.js";
 import type { Line, ShellCommand } from "../shell/line.js";
 import type { RunRule } from "./run-judge.js";
 import type { ShellContext } from "./shell-files.js";

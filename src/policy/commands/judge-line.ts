@@ -1,8 +1,8 @@
 /** The decision on one `Bash` call. */
 import type { Decision } from "../../protocol/permission.js";
+import { where } from "../../protocol/permission.js";
 import { mayBeForged } from "../inspect/git.js";
 import { inspect, opensFiles } from "../inspect/inspect.js";
-import { where } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
 import {
   isKnown,

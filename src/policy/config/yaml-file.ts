@@ -11,7 +11,8 @@ import {
 } from "yaml";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { RuleRef } from "../../protocol/permission.js";
-import { Mistake, where } from "../policy.js";
+import { where } from "../../protocol/permission.js";
+import { Mistake } from "../policy.js";
 
 export const MAX_POLICY_BYTES = 256 * 1024;
 const MAX_DEPTH = 20;

@@ -1,3 +1,5 @@
+import { groupBy } from "../../util/group-by.js";
+
 /** Finding and replacing text in which LF stands for either kind of line end. */
 
 type Span = readonly [start: number, end: number];
@@ -10,7 +12,7 @@ export interface Matches {
 
 /** With `overlapping`, "aa" is in "aaa" twice: that is no unique match. */
 export function findMatches(text: string, wanted: string, overlapping: boolean): Matches {
-  // Found with the carriage returns that it spells out: then line ends are meant.
+  // A text that is found with its carriage returns spelt out is meant to edit line ends.
   if (wanted.includes("\r") && text.includes(wanted)) {
     return { spans: occurrences(text, wanted, overlapping), literal: true };
   }
@@ -71,19 +73,12 @@ function positionsIn(text: string): (position: number) => number {
 /** A line that stays keeps its own end; a new one takes that of the line whose place it takes. */
 function withLineEnds(replacement: string, old: string, usual: string): string {
   const oldLines = old.split("\n").slice(0, -1);
-  const oldEnds = oldLines.map((line) => (line.endsWith("\r") ? "\r\n" : "\n"));
-  const endsByText = new Map<string, string[]>();
-  for (const [index, line] of [...oldLines.entries()].reverse()) {
-    const key = line.replace(/\r$/, "");
-    const ends = endsByText.get(key) ?? [];
-    ends.push(oldEnds[index] ?? usual);
-    endsByText.set(key, ends);
-  }
+  const byText = groupBy(oldLines.toReversed(), (line) => line.replace(/\r$/, ""));
   const lines = withLf(replacement).split("\n");
   const last = lines.pop();
-  const ended = lines.map(
-    (line, index) =>
-      line + (endsByText.get(line)?.pop() ?? oldEnds[index] ?? oldEnds.at(-1) ?? usual),
-  );
+  const ended = lines.map((line, index) => {
+    const model = byText.get(line)?.pop() ?? oldLines[index] ?? oldLines.at(-1);
+    return line + (model === undefined ? usual : model.endsWith("\r") ? "\r\n" : "\n");
+  });
   return ended.join("") + last;
 }

@@ -57,7 +57,7 @@ export function editTool(options: FileToolOptions): Tool {
   });
 }
 
-/** A file as one character for each of its code units, which turns back into the very same bytes. */
+/** Reads each code unit of a file as one character, so that unedited bytes are written back as is. */
 function editable(bytes: Buffer) {
   const encoding = encodingOf(bytes);
   if (encoding === "utf-8") {

@@ -35,7 +35,7 @@ export function namedFile(
   const path = resolvePath(workspace, name);
   const located = locate?.(path);
   if (located) return { real: located.path, isPrivate: true };
-  const place = onDisk(path, options);
+  const place = placeOnDisk(path, options);
   const real = resolveLinks(place.path);
   if (access === "read" ? place.canRead(real) : place.canWrite(real))
     return { real, isPrivate: copy !== undefined };
@@ -46,7 +46,7 @@ export function namedFile(
  * Where a path lies, and the rules for what is found there. With a copy, nothing else is written,
  * and no link leads out of it: the policy has not seen the links that commands made there.
  */
-export function onDisk(path: string, { paths, copy }: FileToolOptions) {
+export function placeOnDisk(path: string, { paths, copy }: FileToolOptions) {
   const below = copy && pathBelow(copy.at, path);
   if (!copy || below === undefined) {
     return { path, canRead: paths.canRead, canWrite: copy ? () => false : paths.canWrite };

@@ -1,7 +1,11 @@
-import { closeSync, constants, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
+import { READ_NOW } from "../../util/disk.js";
 import { encodingOf, headOf, type Mask, SECRET_SPAN, tailOf } from "../../util/text.js";
 
+/** Leaves room for a closing note, so that the engine never cuts a page in its middle. */
+export const PAGE_CHARS = MAX_RESULT_CHARS - 1000;
 const CHUNK_BYTES = 64 * 1024;
 /** How much of a very long line is kept from each of its ends. */
 const EDGE = 10_000;
@@ -67,20 +71,6 @@ export function clipLine({ text, tail, gap }: FileLine, width: number): string {
   return `${start}[… ${leftOut} characters of this line left out …]${end}`;
 }
 
-export function firstBytes(path: string): Buffer {
-  const file = open(path);
-  try {
-    const bytes = Buffer.allocUnsafe(8000);
-    return bytes.subarray(0, readSync(file, bytes));
-  } finally {
-    closeSync(file);
-  }
-}
-
-function open(path: string): number {
-  return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-}
-
 function sizeOf(line: FileLine): number {
   return line.text.length + line.tail.length + 1;
 }
@@ -139,7 +129,7 @@ function append(line: FileLine, piece: string): void {
 }
 
 async function* readText(path: string, signal: AbortSignal): AsyncGenerator<string> {
-  const file = open(path);
+  const file = openSync(path, READ_NOW);
   try {
     const bytes = Buffer.allocUnsafe(CHUNK_BYTES);
     let size = readSync(file, bytes);

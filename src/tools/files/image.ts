@@ -3,6 +3,7 @@ import { JPG } from "image-size/types/jpg";
 import { PNG } from "image-size/types/png";
 import { WEBP } from "image-size/types/webp";
 import type { ImageBlock, ImageType } from "../../protocol/messages.js";
+import { orUndefined } from "../../util/or-undefined.js";
 
 /** 5 MiB in base64, which every provider takes. */
 const MAX_IMAGE_BYTES = (5 * 1024 * 1024 * 3) / 4;
@@ -43,11 +44,7 @@ export function checkImageBytes(size: number, name: string): void {
 }
 
 function longestSide(bytes: Uint8Array, type: ImageType): number | undefined {
-  try {
-    if (!FORMATS[type].validate(bytes)) return undefined;
-    const { width, height } = FORMATS[type].calculate(bytes);
-    return width > 0 && height > 0 ? Math.max(width, height) : undefined;
-  } catch {
-    return undefined;
-  }
+  const format = FORMATS[type];
+  const size = orUndefined(() => (format.validate(bytes) ? format.calculate(bytes) : undefined));
+  return size && size.width > 0 && size.height > 0 ? Math.max(size.width, size.height) : undefined;
 }

@@ -10,13 +10,11 @@ export function nearestText(text: string, wanted: string): string | undefined {
   const lines = text.slice(0, SEARCHED_CHARS).split("\n");
   const wantedLines = wanted.trim().split("\n");
   const height = Math.min(wantedLines.length, lines.length);
-  const goal = squeezed(wanted).slice(0, COMPARED_CHARS);
+  const compared = (part: string) => squeezed(part).slice(0, COMPARED_CHARS);
+  const goal = compared(wanted);
   const [best] = likelyStarts(lines, wantedLines, height)
     .map((start) => {
-      const found = squeezed(lines.slice(start, start + height).join("\n")).slice(
-        0,
-        COMPARED_CHARS,
-      );
+      const found = compared(lines.slice(start, start + height).join("\n"));
       return { start, unlike: distance(found, goal) / Math.max(found.length, goal.length) };
     })
     .sort((a, b) => a.unlike - b.unlike);
@@ -25,17 +23,7 @@ export function nearestText(text: string, wanted: string): string | undefined {
   return clip(rows.map((row, index) => `${best.start + index + 1}\t${row}`).join("\n"), 4000);
 }
 
-const CHARACTER_NAMES: Record<string, string> = {
-  "\u00a0": "a no-break space",
-  "\u202f": "a narrow no-break space",
-  "\u200b": "a zero-width space",
-  "\u00ad": "a soft hyphen",
-  "\u2013": "an en dash",
-  "\u2014": "an em dash",
-  "\u2212": "a minus sign",
-};
-
-/** Names what only one of two texts holds, and what the eye takes for something else or misses. */
+/** Names the invisible and look-alike characters that only one of the two texts holds. */
 export function lookAlikesBetween(numbered: string, wanted: string): string {
   const found = numbered.replace(/^\d+\t/gm, "");
   const onlyIn = (text: string, other: string, where: string): string[] => {
@@ -51,7 +39,7 @@ export function lookAlikesBetween(numbered: string, wanted: string): string {
 function nameOf(char: string): string {
   if (char === "\t") return "a tab";
   const code = `U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
-  return `${code} (${CHARACTER_NAMES[char] ?? `"${char}"`})`;
+  return `${code} ("${char}")`;
 }
 
 /** Edit distance is too slow for a whole file, so shared triples of characters pick a few places. */

@@ -2,17 +2,17 @@
  * A background job can put a link in a path's way after the policy has judged it. So a file tool
  * works on what it has opened, and has checked to be the real path that it meant.
  */
-import { closeSync, constants, existsSync, mkdirSync, openSync, readlinkSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readlinkSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import { fileKind } from "../../util/disk.js";
+import { fileKind, READ_NOW } from "../../util/disk.js";
 import { replaceFile } from "../../util/save-file.js";
 
-/** Where it is missing there is no sandbox either, and a job needs no such trick. */
+/** A system without `/proc` has no sandbox either, so there a job could open any file itself. */
 const OPEN_FILES = existsSync("/proc/self/fd") ? "/proc/self/fd" : undefined;
 
 /** Gives `work` a path that leads to this very file or folder, whatever is renamed meanwhile. */
 export async function withPinned<T>(real: string, work: (path: string) => T): Promise<Awaited<T>> {
-  const descriptor = openSync(real, constants.O_RDONLY | constants.O_NONBLOCK);
+  const descriptor = openSync(real, READ_NOW);
   try {
     const path = OPEN_FILES ? `${OPEN_FILES}/${descriptor}` : real;
     if (OPEN_FILES && readlinkSync(path) !== real) {

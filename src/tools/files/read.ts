@@ -1,18 +1,16 @@
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
-import { MAX_RESULT_CHARS, type Tool, type ToolContext } from "../../protocol/tool.js";
-import { statIfThere } from "../../util/disk.js";
+import type { Tool, ToolContext } from "../../protocol/tool.js";
+import { firstBytes, statIfThere } from "../../util/disk.js";
 import { isBinary, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
-import { clipLine, firstBytes, pickLines } from "./file-lines.js";
+import { clipLine, PAGE_CHARS, pickLines } from "./file-lines.js";
 import { checkImageBytes, imageBlock, imageType } from "./image.js";
 import { withPinned } from "./pinned.js";
 
 const DEFAULT_LINES = 2000;
 const LINE_WIDTH = 20_000;
-/** Leaves room for the closing note, so that the engine never cuts a page in its middle. */
-const PAGE_CHARS = MAX_RESULT_CHARS - 1000;
 /** The lines of a larger file are not counted to its end. */
 const COUNTED_BYTES = 16 * 1024 * 1024;
 

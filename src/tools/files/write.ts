@@ -41,7 +41,7 @@ export function writeTool(options: FileToolOptions): Tool {
   });
 }
 
-/** The model saw a mask in place of each secret. A line that it writes back so gets its secret again. */
+/** Puts the secret back into each line that the model writes as it saw it, with `***`. */
 function unmasked(content: string, old: string, mask: Mask): string {
   const [real, shown] = [old.split("\n"), mask(old).split("\n")];
   const hidden = new Map<string, string[]>();

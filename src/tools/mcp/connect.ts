@@ -1,4 +1,5 @@
 import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { where } from "../../protocol/permission.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
 import type { ServerTools } from "../tool-search.js";
 import { offerTools } from "./offer.js";
@@ -39,7 +40,7 @@ async function start(server: McpServer, { signal, warn }: McpOptions): Promise<v
   } catch (error) {
     if (signal.aborted || server.closed) throw error;
     const { at, optional } = server.config;
-    const problem = `${at.source}:${at.line}: ${server.label} cannot be used: ${messageOf(error)}`;
+    const problem = `${where(at)}: ${server.label} cannot be used: ${messageOf(error)}`;
     if (!optional) {
       throw new ConfigError("mcp", `${problem}\nFix it, or mark it \`optional: true\`.`);
     }

@@ -8,12 +8,11 @@ import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { messageOf } from "../../protocol/ending.js";
 import { readProxies } from "../../util/proxy.js";
 import type { Environment } from "../../util/variables.js";
-import type { Link } from "./transport.js";
 
 const FAREWELL_MS = 500;
 const MAX_MESSAGE_CHARS = 1000;
 
-export function httpLink(url: URL, headers: Record<string, string>, env: Environment): Link {
+export function httpLink(url: URL, headers: Record<string, string>, env: Environment) {
   // Node's own fetch ignores proxy variables, and gives up on a tool after five minutes.
   const dispatcher = new EnvHttpProxyAgent({
     ...readProxies(env),
@@ -38,7 +37,7 @@ export function httpLink(url: URL, headers: Record<string, string>, env: Environ
   };
 }
 
-/** "fetch failed" alone helps nobody. */
+/** Adds the causes, since "fetch failed" alone helps nobody. */
 function withCauses(error: unknown): string {
   const status = error instanceof SdkHttpError ? ` (HTTP ${error.status})` : "";
   const cause = error instanceof Error && error.cause ? `: ${withCauses(error.cause)}` : "";

@@ -1,3 +1,4 @@
+import type { Transport } from "@modelcontextprotocol/client";
 import { childEnvironment } from "../../process/environment.js";
 import { type McpServerConfig, textsToFill } from "../../protocol/settings.js";
 import { secretsIn } from "../../secrets/find.js";
@@ -10,7 +11,14 @@ import {
 } from "../../util/variables.js";
 import { httpLink } from "./http.js";
 import { StdioLink } from "./stdio.js";
-import type { Link } from "./transport.js";
+
+/** The connection to one server. */
+export interface Link {
+  transport: Transport;
+  /** The error, with what this kind of link knows of its cause. */
+  explain(error: unknown): string;
+  close(): Promise<void>;
+}
 
 export interface LinkOptions {
   workspace: string;

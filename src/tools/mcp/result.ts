@@ -25,7 +25,7 @@ export function toolOutput({ content, structuredContent, isError }: CallToolResu
   return { text, images, isError: isError === true };
 }
 
-/** Servers are asked to send the same as text too. Many wrap that in an object with one key. */
+/** Whether the structured content only repeats the text, also when wrapped in a one-key object. */
 function repeats(structured: unknown, content: ContentBlock[]): boolean {
   const inner = isJsonObject(structured) ? Object.values(structured) : [];
   const said = content.flatMap((block) =>

@@ -10,12 +10,12 @@ import { messageOf } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
+import { unlessAborted } from "../../util/clock.js";
 import { isFolder } from "../../util/disk.js";
 import { formatDuration, LONGEST_MS } from "../../util/duration.js";
 import { resolvePath } from "../../util/paths.js";
 import { fillFromEnvironment } from "../../util/variables.js";
-import { type LinkOptions, openLink } from "./link.js";
-import type { Link } from "./transport.js";
+import { type Link, type LinkOptions, openLink } from "./link.js";
 
 export interface ServerOptions extends LinkOptions {
   warn: Warn;
@@ -57,16 +57,18 @@ export class McpServer {
     const waitMs = startTimeout(this.#options.env.MCP_TIMEOUT);
     signal.throwIfAborted();
     const link = this.#open();
-    const late = `it was not ready after ${formatDuration(waitMs)} (MCP_TIMEOUT sets the wait, in ms)`;
+    // A request's own timeout would cover neither the notifications nor the sum of the pages.
+    const late = AbortSignal.timeout(waitMs);
     try {
-      this.tools = await within(waitMs, late, signal, this.#listTools(link));
+      this.tools = await unlessAborted(this.#listTools(link), AbortSignal.any([signal, late]));
     } catch (error) {
-      throw this.#explain(error);
+      const lateness = `it was not ready after ${formatDuration(waitMs)} (MCP_TIMEOUT sets the wait, in ms)`;
+      throw new Error(this.#explain(late.aborted ? lateness : error));
     }
     if (this.tools.length === 0) throw new Error("it lists no tools.");
     this.#client.onclose = () => {
       if (this.closed) return;
-      const { message } = this.#explain("the connection closed");
+      const message = this.#explain("the connection closed");
       this.#options.warn("mcp", `${this.label} was lost, so its tools will fail: ${message}`);
     };
   }
@@ -75,7 +77,7 @@ export class McpServer {
     try {
       return await this.#client.callTool({ name, arguments: input }, { signal, timeout: NEVER_MS });
     } catch (error) {
-      throw new Error(`${this.label} failed: ${this.#explain(error).message}`);
+      throw new Error(`${this.label} failed: ${this.#explain(error)}`);
     }
   }
 
@@ -122,8 +124,8 @@ export class McpServer {
     return (await this.#client.listTools(undefined, { timeout: NEVER_MS })).tools;
   }
 
-  #explain(error: unknown): Error {
-    return new Error(this.#link?.explain(error) ?? messageOf(error));
+  #explain(error: unknown): string {
+    return this.#link?.explain(error) ?? messageOf(error);
   }
 }
 
@@ -139,17 +141,4 @@ function startTimeout(setting: string | undefined): number {
   if (!setting) return START_TIMEOUT_MS;
   if (/^[1-9]\d{0,8}$/.test(setting)) return Number(setting);
   throw new Error(`MCP_TIMEOUT is "${setting}". Expected milliseconds, such as 60000.`);
-}
-
-/** A request's own timeout would cover neither the notifications nor the sum of the pages. */
-function within<T>(ms: number, late: string, signal: AbortSignal, work: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    const timer = setTimeout(() => reject(new Error(late)), ms).unref();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", abort);
-    });
-  });
 }

@@ -10,14 +10,13 @@ import {
 } from "@modelcontextprotocol/client";
 import { supervise } from "../../process/group.js";
 import { messageOf } from "../../protocol/ending.js";
-import type { Link } from "./transport.js";
 
 interface Place {
   cwd: string;
   env: Record<string, string>;
 }
 
-/** From the end of its input, which asks a server to go, until it is made to. */
+/** How long a server has to exit after its stdin is closed, before it gets a signal. */
 const GRACE_MS = 300;
 const DRAIN_MS = 100;
 const MAX_MESSAGE_BYTES = 32 * 1024 * 1024;
@@ -27,7 +26,7 @@ const STDERR_CHARS = 2000;
  * A server as a child process. The client's own transport signals only the process that it
  * started, which under `npx` or `uvx` is not the server. This one ends the whole process group.
  */
-export class StdioLink implements Link, Transport {
+export class StdioLink implements Transport {
   readonly transport = this;
   onclose?: () => void;
   onmessage?: (message: JSONRPCMessage) => void;
@@ -79,7 +78,7 @@ export class StdioLink implements Link, Transport {
 
   /** Settles when the server has exited and all that it left behind is killed. */
   async #watch(group: number): Promise<void> {
-    // Waits on a pipe from us, so that it ends the group even when we are killed.
+    // The reaper waits on a pipe from us, so it ends the group even when we are killed.
     const reaper = spawn("/bin/sh", ["-c", `read -r _ || kill -s KILL -- -${group}`], {
       detached: true,
       env: {},

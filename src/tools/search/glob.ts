@@ -29,7 +29,7 @@ export function globTool(options: FileToolOptions): Tool {
   });
 }
 
-/** A pattern that leads out of the folder says itself where to look. */
+/** A pattern that starts with `/`, `~/` or `../` names the folder to search itself. */
 function startOf(pattern: string, folder: string): { root: string; glob: string } {
   if (!/^(?:~|\.\.)?\//.test(pattern)) return { root: folder, glob: pattern };
   const { base, glob } = picomatch.scan(pattern, { unescape: true });

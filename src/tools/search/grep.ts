@@ -1,16 +1,16 @@
 import * as z from "zod/mini";
 import type { Tool, ToolContext } from "../../protocol/tool.js";
+import { firstBytes } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { resolvePath } from "../../util/paths.js";
 import { headOf, isBinary, tailOf } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import type { FileToolOptions } from "../files/file-access.js";
-import { clipLine, type FileLine, firstBytes, pickLines } from "../files/file-lines.js";
+import { clipLine, type FileLine, PAGE_CHARS, pickLines } from "../files/file-lines.js";
 import { withPinned } from "../files/pinned.js";
 import {
   firstReadable,
   globListFilter,
-  PAGE_CHARS,
   page,
   ripgrep,
   type SearchArea,

@@ -1,14 +1,13 @@
 import { basename, dirname, relative } from "node:path";
 import picomatch from "picomatch";
 import { runProgram } from "../../process/programs.js";
-import { MAX_RESULT_CHARS } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside, shownPath } from "../../util/paths.js";
-import { type FileToolOptions, onDisk } from "../files/file-access.js";
+import { type FileToolOptions, placeOnDisk } from "../files/file-access.js";
+import { PAGE_CHARS } from "../files/file-lines.js";
 
 const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
-export const PAGE_CHARS = MAX_RESULT_CHARS - 1000;
 
 const ALWAYS = [
   ...["--no-config", "--hidden", "--no-ignore-dot", "--glob=!.git", "--null"],
@@ -18,7 +17,7 @@ const ALWAYS = [
 
 export async function ripgrep(args: string[], cwd: string, signal: AbortSignal): Promise<string> {
   const { rgPath } = await import("@vscode/ripgrep");
-  // These two lead to the user's own list of ignored files.
+  // Ripgrep finds the user's global ignore file through these variables.
   const env = { HOME: process.env.HOME, XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME };
   // 1 is no match, and 2 without a message is a file that could not be opened.
   const accepts = (code: number, stderr: string) => code === 1 || (code === 2 && stderr === "");
@@ -49,7 +48,9 @@ export async function searchFiles(
   const [usual, forced = []] = await Promise.all([entries("--", root), options.forceAdded?.()]);
   const found = new Map(usual);
   const wanted = new Set(
-    forced.map((file) => onDisk(file, options).path).filter((it) => isInside(root, dirname(it))),
+    forced
+      .map((file) => placeOnDisk(file, options).path)
+      .filter((it) => isInside(root, dirname(it))),
   );
   const folders = [...new Set([...wanted].map(dirname))].filter((it) => resolveLinks(it) === it);
   while (folders.length > 0) {
@@ -69,16 +70,16 @@ export interface SearchArea {
   show(path: string): string;
 }
 
-/** Nothing where there is nothing to search. Of a path that may not be read, not even that is told. */
+/** Undefined for a file that may not be read, so that the result hides whether the file exists. */
 export function searchArea(named: string, options: FileToolOptions): SearchArea | undefined {
   const { workspace, paths, locate } = options;
   const located = locate?.(named);
-  const place = onDisk(named, options);
+  const place = placeOnDisk(named, options);
   const root = located?.path ?? place.path;
   const asNamed = (path: string): string => named + path.slice(root.length);
   const area: SearchArea = {
     root,
-    tops: [root, onDisk(workspace, options).path],
+    tops: [root, placeOnDisk(workspace, options).path],
     canRead: (path) =>
       located
         ? isInside(root, resolveLinks(path)) && paths.canRead(asNamed(path))

@@ -41,7 +41,7 @@ export async function download(
   const { timeoutMs = TIMEOUT_MS } = options;
   const timeout = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([context.signal, timeout]);
-  // As it was written, since a URL's host loses its capitals.
+  // The URL is also checked as it was written, since parsing puts its host in lower case.
   refuseSecret(start, context.mask);
   let url = new URL(start);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
@@ -103,7 +103,7 @@ async function vetted(
   );
 }
 
-/** A second look-up could give another answer than the one that was checked. */
+/** Connects only to the checked addresses: a second look-up could give others. */
 function pinnedTo(host: string, addresses: LookupAddress[]): LookupFunction {
   return (name, options, done) => {
     const [first] = addresses;

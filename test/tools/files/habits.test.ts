@@ -52,7 +52,7 @@ test("a parameter that we do not know is named, also beside an error", async () 
 });
 
 test.each([
-  ["const price\u00a0= 1;", "const price = 1;", "Only the file has U+00A0 (a no-break space)."],
+  ["const price\u00a0= 1;", "const price = 1;", "Only the file has U+00A0"],
   ["say('hello there')", "say(\u2018hello there')", 'Only old_string has U+2018 ("\u2018").'],
   ["\treturn total;", "  return total;", "Only the file has a tab."],
 ])("an Edit that misses %j names the character", async (text, old_string, hint) => {
