@@ -41,6 +41,8 @@ const USES: Record<keyof Reach, string[]> = {
     "earlierFindings",
   ],
   write: ["patch", "session", "resume", "memory", "debugLog"],
+  // A session takes the place of no other kind of file.
+  replace: ["patch", "memory", "debugLog"],
   run: ["verify", "prove", "setup"],
 };
 

@@ -24,7 +24,7 @@ export function ceilingRoot(workspace: string): string | undefined {
 
 /** Each throws a `ConfigError` if the ceiling refuses. `flag` is how the user gave the value. */
 export type Reach = Record<
-  "enter" | "read" | "write" | "run",
+  "enter" | "read" | "write" | "replace" | "run",
   (flag: string, value: string) => void
 >;
 
@@ -56,6 +56,12 @@ export function reachOf({ settings }: Policy, ceiling: Policy, runnerTemp = tmpd
     write(flag, file) {
       if (namesOf(file).some((path) => paths.isSealed(path, false))) {
         refuse(flag, file, "It denies writing there. Choose another path.");
+      }
+    },
+    replace(flag, file) {
+      const real = resolveLinks(file);
+      if (statIfThere(file)?.isFile() && !isTemporary(real) && !paths.canWrite(real)) {
+        refuse(flag, file, "It does not allow changing that file. Name a new or temporary one.");
       }
     },
     run(flag, command) {
