@@ -11,7 +11,7 @@ const FIX = write("src/value.txt", "right\n");
 const ACCEPT = ["Report", { outcome: "pass", summary: "Done." }];
 const REJECT = ["Report", { outcome: "fail", summary: "Not done." }];
 /** Only the first attempt does this. Its many files make the restore long enough to be hit. */
-const MESS = bash("rm out/built.txt; mkdir out/mess; cd out/mess; seq 2000 | xargs touch");
+const MESS = hidden("rm out/built.txt; mkdir out/mess; cd out/mess; seq 2000 | xargs touch");
 /** Only the second opinion does this. */
 const SCRIBBLE = bash("echo > src/by-reader; echo wrong > src/value.txt");
 
