@@ -2,7 +2,7 @@ import { execSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { agent, runAgent, startRun } from "../../support/agent.js";
-import { call, fakeApi, say } from "../../support/fake-api.js";
+import { call, fakeApi, httpError, say } from "../../support/fake-api.js";
 import { folder, repository } from "../../support/project.js";
 import { bash, CHECK, comment, FIXED, fix, POLICY, report, run, SUM } from "../proof/support.js";
 
@@ -191,6 +191,7 @@ test.each([
     ["--max-denials", "0"],
     "max_denials",
   ],
+  ["has its key refused", [httpError(401)], [], "auth"],
   ["finds nothing to fix", [], ["--prove", "true", "--only-if-failing"], "completed"],
 ])("an attempt that %s is the last", async (_, steps, flags, reason) => {
   expect(reasons(await run(steps, [...VERIFY, ...flags]))).toEqual([reason]);
