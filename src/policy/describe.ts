@@ -1,6 +1,13 @@
 import { oneLine } from "../util/text.js";
 import { protections } from "./paths/protections.js";
-import { KINDS, type Kind, type Policy, type Rule, type Rules, trustsSandbox } from "./policy.js";
+import {
+  KINDS,
+  type Policy,
+  type Rule,
+  type RuleKind,
+  type RuleSet,
+  trustsSandbox,
+} from "./policy.js";
 import { describeParameters } from "./tool-rules.js";
 
 const MAX_LINE = 600;
@@ -14,6 +21,9 @@ const SUMMARIES: Readonly<Record<string, string>> = {
   rust: "cargo build|check|test|clippy|fmt",
   java: "mvn|gradle compile, test and check (also by their wrappers)",
   ruby: "rspec, rake test, rubocop (also by bundle exec)",
+  deno: "deno test|check|lint|fmt, deno task test|lint|check|build",
+  dotnet: "dotnet build|test|format",
+  cmake: "cmake -B|-S|--preset|--build, ctest, clang-format, clang-tidy",
   files: "rm, mv, cp, mkdir, touch, tee, chmod, sed -i, git restore|rm|mv on writable files",
   github: "gh pr|issue|run view|list, gh pr diff|checks",
   "git-commit": "git add|commit|branch|switch -c",
@@ -39,7 +49,7 @@ function describeRules(policy: Policy): string[] {
   const trusting = trustsSandbox(policy);
   const temporary = policy.settings.sandbox === "required" ? "/tmp" : "$TMPDIR";
   const own = (rules: readonly Rule[]) => rules.filter(({ entry }) => !entry.preset);
-  const allowed: Record<Kind, string[]> = {
+  const allowed: Record<RuleKind, string[]> = {
     read: ofKind(allow, "read").map(describeRule),
     write: [
       ...[...ofKind(allow, "write"), ...own(scratch)].map(describeRule),
@@ -60,7 +70,7 @@ function describeRules(policy: Policy): string[] {
     ({ kind }) => allowed[kind].length > 0,
   );
   // A long list is cut at its end, and the model must know what ends the run.
-  const denied = (kind: Kind) => [
+  const denied = (kind: RuleKind) => [
     ...ofKind(deny, kind)
       .sort((a, b) => Number(b.entry.stop ?? false) - Number(a.entry.stop ?? false))
       .map((rule) => (rule.entry.preset === "protect-ci" ? PROTECT_CI : describeRule(rule))),
@@ -72,7 +82,7 @@ function describeRules(policy: Policy): string[] {
   ];
 }
 
-function ofKind({ paths, run, tool, fetch }: Rules, kind: Kind): Rule[] {
+function ofKind({ paths, run, tool, fetch }: RuleSet, kind: RuleKind): Rule[] {
   return [...paths, ...run, ...tool, ...fetch].filter((rule) => rule.kind === kind);
 }
 

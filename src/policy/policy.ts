@@ -4,7 +4,7 @@ import type { RuleRef } from "../protocol/permission.js";
 import type { PolicySettings } from "../protocol/settings.js";
 
 export const KINDS = ["read", "write", "run", "tool", "fetch"] as const;
-export type Kind = (typeof KINDS)[number];
+export type RuleKind = (typeof KINDS)[number];
 export type Access = "read" | "write";
 
 /** The literal pieces of a word, with a wildcard between each two. */
@@ -40,7 +40,7 @@ export interface Entry {
 }
 
 export interface Rule<Pattern = unknown> {
-  kind: Kind;
+  kind: RuleKind;
   /** The pattern as people read it, with its variables filled. */
   text: string;
   pattern: Pattern;
@@ -48,7 +48,7 @@ export interface Rule<Pattern = unknown> {
   entry: Entry;
 }
 
-export interface Rules {
+export interface RuleSet {
   paths: Rule<PathPattern>[];
   run: Rule<RunPattern>[];
   tool: Rule<Wildcard>[];
@@ -56,14 +56,14 @@ export interface Rules {
 }
 
 /** A call in the form of `tests` and `--calls`. */
-export interface Call {
-  kind: Kind;
+export interface SampleCall {
+  kind: RuleKind;
   subject: string;
   /** A tool's input. */
   with?: JsonObject | undefined;
 }
 
-export interface PolicyTest extends Call {
+export interface PolicyTest extends SampleCall {
   expect: "allow" | "deny";
   at: RuleRef;
 }
@@ -82,8 +82,8 @@ export interface Policy {
   /** The workspace as it was named, which may lead through a link. */
   workspaceAlias: string;
   presets: { name: string; file: string }[];
-  allow: Rules;
-  deny: Rules;
+  allow: RuleSet;
+  deny: RuleSet;
   scratch: Rule<PathPattern>[];
   unprotect: string[];
   settings: PolicySettings;

@@ -2,10 +2,10 @@
 import type { Decision } from "../protocol/permission.js";
 import { where } from "../protocol/permission.js";
 import { oneLine } from "../util/text.js";
-import type { Kind, Rule } from "./policy.js";
+import type { Rule, RuleKind } from "./policy.js";
 
 /** An entry for `allow`, as it would be written. */
-export type SuggestedRule = Partial<Record<Kind, string | string[]>> & {
+export type SuggestedRule = Partial<Record<RuleKind, string | string[]>> & {
   exact?: true;
   with?: Record<string, string>;
   network?: string[];

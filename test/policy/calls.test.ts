@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { offersCall, provesCall } from "../../src/policy/commands/required-call.js";
 import { describePolicy } from "../../src/policy/describe.js";
+import { PRESETS } from "../../src/policy/load.js";
 import { offersTool } from "../../src/policy/offer.js";
 import { lines, notDecided, under } from "./support.js";
 
@@ -156,6 +157,17 @@ test("the model is told what is allowed, at a bounded length", async () => {
   const deny = [...allow, { run: "git push", stop: true }];
   expect(describePolicy((await under({ deny })).policy)).toContain("git push (ends the run)");
 });
+
+test.each(PRESETS.filter((name) => !/^(inspect|protect-ci)$/.test(name)))(
+  "the model is told of the commands of the %s preset",
+  async (preset) => {
+    const commands = async (name) =>
+      /^Allowed run: .*/m.exec(
+        describePolicy((await under({ extends: ["inspect", name] })).policy),
+      )[0];
+    expect(await commands(preset)).not.toBe(await commands("inspect"));
+  },
+);
 
 describe("a required call", () => {
   const proves = (command) => provesCall("gh pr comment", "Bash", { command });

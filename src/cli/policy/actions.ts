@@ -7,7 +7,7 @@ import { createCanUseTool } from "../../policy/can-use-tool.js";
 import { rulesCut, settingsCut } from "../../policy/ceiling/cuts.js";
 import { soleKindOf } from "../../policy/config/rules.js";
 import { ceilingsOf, loadPolicy } from "../../policy/load.js";
-import { type Call, Mistake, type Policy } from "../../policy/policy.js";
+import { Mistake, type Policy, type SampleCall } from "../../policy/policy.js";
 import { ConfigError, EXIT_CODES, messageOf } from "../../protocol/ending.js";
 import { SCHEMA_VERSION } from "../../protocol/events.js";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
@@ -63,7 +63,7 @@ function refusedGrants({ settings: { sandbox, network }, allow }: Policy): strin
   return [...new Set(grants.flatMap(grantProblems))];
 }
 
-export async function explain(given: readonly Call[], flags: ExplainFlags): Promise<number> {
+export async function explain(given: readonly SampleCall[], flags: ExplainFlags): Promise<number> {
   const policy = await load(flags);
   const calls = given.map((call) => asInput(`--${call.kind}`, () => checkCall(call, policy)));
   if (flags.calls !== undefined) {
@@ -122,7 +122,7 @@ function load({ policy, ceiling, cwd, var: vars }: PolicyFlags): Promise<Policy>
   return loadPolicy(policy, { cwd, vars, ceilings: ceilingsOf(ceiling, process.env) });
 }
 
-function callOf(line: JsonObject): Call {
+function callOf(line: JsonObject): SampleCall {
   const kind = soleKindOf(line, "call");
   const subject = line[kind];
   if (typeof subject !== "string") throw new Mistake(`"${kind}" must be a string.`);

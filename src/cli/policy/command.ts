@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Call, Kind } from "../../policy/policy.js";
+import type { RuleKind, SampleCall } from "../../policy/policy.js";
 import { variables } from "../options.js";
 import type { ExplainFlags, PolicyFlags } from "./actions.js";
 import { addImportCommand } from "./import.js";
@@ -23,8 +23,8 @@ export function addPolicyCommand(program: Command): void {
     });
 
   // One list for these flags keeps the calls in the order given.
-  const calls: Call[] = [];
-  const add = (kind: Kind) => (subject: string) => calls.push({ kind, subject });
+  const calls: SampleCall[] = [];
+  const add = (kind: RuleKind) => (subject: string) => calls.push({ kind, subject });
   subcommand("explain", "Print the decision on each call as JSON; nothing is executed")
     .option("--policy <file>", "the policy (default: the inspect preset)")
     .option("--run <command>", "a shell command (repeatable)", add("run"))

@@ -1,13 +1,13 @@
 /** Calls as `tests`, `--calls` and the flags of `explain` write them. */
 import { factsOf } from "../../protocol/built-in-tools.js";
 import type { JsonObject } from "../../protocol/messages.js";
-import { type Call, Mistake, type Policy } from "../policy.js";
+import { Mistake, type Policy, type SampleCall } from "../policy.js";
 
 export function toolCall({
   kind,
   subject,
   with: input = {},
-}: Call): [name: string, input: JsonObject] {
+}: SampleCall): [name: string, input: JsonObject] {
   if (kind === "run") return ["Bash", { command: subject }];
   if (kind === "tool") return [subject, input];
   if (kind === "fetch") {
@@ -17,7 +17,7 @@ export function toolCall({
 }
 
 /** A built-in tool gets no decision by its name alone, but for WebFetch where no rule offers it. */
-export function checkCall(call: Call, policy?: Policy): Call {
+export function checkCall(call: SampleCall, policy?: Policy): SampleCall {
   const { kind, subject } = call;
   if (call.with && kind !== "tool") throw new Mistake('"with" belongs on a call of a tool.');
   const byName = ["tool", "none", ...(policy?.allow.fetch.length ? [] : ["fetch"])];

@@ -7,7 +7,7 @@ import { joinAsWritten } from "../paths/disk.js";
 import { escapeGlob, reaches } from "../paths/path-pattern.js";
 import type { Access } from "../policy.js";
 import type { Line, ShellCommand } from "../shell/line.js";
-import { isRefusal, type Refusal, type Verdict } from "../verdict.js";
+import { isRefusal, type Verdict } from "../verdict.js";
 import {
   expand,
   fileNamedBy,
@@ -84,13 +84,10 @@ function judgeAll(
   for (const name of inside) {
     const { path, unresolved } = below(file, name);
     const verdict = paths.judge(access, path, paths.targetOf(unresolved));
-    if (isRefusal(verdict)) return withNeed(verdict, access, escapeGlob(paths.show(real)));
+    if (!isRefusal(verdict)) continue;
+    return { ...verdict, needs: verdict.needs && { [access]: escapeGlob(paths.show(real)) } };
   }
   return {};
-}
-
-function withNeed(refusal: Refusal, access: Access, folder: string): Refusal {
-  return refusal.needs ? { ...refusal, needs: { [access]: folder } } : refusal;
 }
 
 function below({ path, unresolved }: ShellFile, name: string): ShellFile {

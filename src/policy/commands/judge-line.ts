@@ -31,9 +31,8 @@ const PLAN_MODE = "In plan mode with no sandbox, only commands that just read ma
 export function judgeLine(text: string, runs: RunJudge, context: ShellContext): Decision {
   const line = analyse(text, context.workspace);
   if (line.fault) {
-    return decide([
-      { refused: `The command is denied because ${line.fault}. Write it more simply.` },
-    ]);
+    const refused = `The command is denied because ${line.fault}. Write it more simply.`;
+    return decide([{ refused }]);
   }
   const judged = line.commands.map((command) => judgeCommand(command, line, runs, context));
   const unreadable = line.unreadable.map((part) => judgeUnreadable(part, runs, context));

@@ -7,10 +7,10 @@ import { checkUnprotect } from "../paths/protections.js";
 import {
   type Entry,
   KINDS,
-  type Kind,
   Mistake,
   type Policy,
   type Rule,
+  type RuleKind,
   type Wildcard,
 } from "../policy.js";
 import type { PolicyDocument } from "./schema.js";
@@ -147,7 +147,7 @@ function addRule(
   }
 }
 
-export function soleKindOf(written: Partial<Record<Kind, unknown>>, noun: string): Kind {
+export function soleKindOf(written: Partial<Record<RuleKind, unknown>>, noun: string): RuleKind {
   const [kind, second] = KINDS.filter((each) => written[each] !== undefined);
   if (!kind) throw new Mistake(`This ${noun} needs one of ${KINDS.join(", ")}.`);
   if (second) {

@@ -53,18 +53,10 @@ export function addSettings(policy: Policy, origin: Origin): void {
 }
 
 function addLimits({ settings: { limits } }: Policy, { file, document }: Origin): void {
-  const written = document.limits ?? {};
-  for (const key of ["turns", "denials"] as const) {
-    if (written[key] !== undefined) limits[key] = written[key];
-  }
-  for (const key of ["cost_usd", "total_tokens"] as const) {
-    const value = written[key];
-    if (value !== undefined) limits[key] = value === "none" ? null : value;
-  }
-  for (const key of ["timeout", "tool_timeout"] as const) {
-    const value = written[key];
-    if (value === undefined) continue;
-    limits[`${key}_ms`] = file.atKey(["limits", key], () => checkDuration(value));
+  for (const [key, value] of Object.entries(document.limits ?? {})) {
+    if (key === "timeout" || key === "tool_timeout") {
+      limits[`${key}_ms`] = file.atKey(["limits", key], () => checkDuration(value));
+    } else Object.assign(limits, { [key]: value === "none" ? null : value });
   }
 }
 

@@ -1,8 +1,8 @@
 import type { JsonObject } from "../../protocol/messages.js";
-import type { Kind } from "../policy.js";
+import type { RuleKind } from "../policy.js";
 
 export interface DraftRule {
-  kind: Kind;
+  kind: RuleKind;
   pattern: string;
   /** The rule's other keys, such as `exact`. */
   options?: JsonObject | undefined;

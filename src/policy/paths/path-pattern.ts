@@ -66,7 +66,10 @@ function isGlob(text: string): boolean {
 export function covers(pattern: PathPattern, path: string, workspace: string): boolean {
   const below = pattern.base === "" ? ownPart(path, workspace) : belowBase(pattern, path);
   if (below === undefined) return false;
-  return pattern.glob === "" || expressionOf(pattern).test(below);
+  if (pattern.glob === "") return true;
+  const expression = compiled.get(pattern) ?? compile(pattern);
+  compiled.set(pattern, expression);
+  return expression.test(below);
 }
 
 /** Whether the pattern could cover something in this folder. */
@@ -88,14 +91,8 @@ function fold({ ignoreCase }: PathPattern, text: string): string {
   return ignoreCase ? text.toLowerCase() : text;
 }
 
+/** Each is compiled at its first use, since most patterns of a large policy are never used. */
 const compiled = new WeakMap<PathPattern, RegExp>();
-
-/** Compiled at its first use: most patterns of a large policy never have one. */
-function expressionOf(pattern: PathPattern): RegExp {
-  const expression = compiled.get(pattern) ?? compile(pattern);
-  compiled.set(pattern, expression);
-  return expression;
-}
 
 function compile({ base, glob, ignoreCase }: PathPattern): RegExp {
   // Picomatch lets regular-expression syntax through, and route folders have names like `(shop)`.

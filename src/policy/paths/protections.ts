@@ -29,13 +29,9 @@ export function protections(workspace: string, unprotect: readonly string[]): Pa
     rule("read", ".git/objects", anyDepth(".git/**/objects")),
     rule("write", ".git/**", anyDepth(".git")),
     // The repository's root may be any folder above the workspace.
-    ...foldersUp(workspace).map((folder) =>
-      rule("write", ".github/workflows/**", {
-        base: join(folder, ".github/workflows"),
-        glob: "",
-        ignoreCase: true,
-      }),
-    ),
+    ...foldersUp(workspace)
+      .map((folder) => ({ base: join(folder, ".github/workflows"), glob: "", ignoreCase: true }))
+      .map((pattern) => rule("write", ".github/workflows/**", pattern)),
   ].filter(({ text }) => !unprotect.includes(text));
 }
 
