@@ -29,7 +29,9 @@ export async function runCommand(
   if (run.sandboxFault !== undefined) {
     throw new ConfigError("sandbox", `${shown} could not start: ${run.sandboxFault}`);
   }
-  const stopped = run.timedOut ? `timed out after ${formatDuration(timeoutMs)}` : "was stopped";
+  const stopped = run.timedOut
+    ? `timed out after ${formatDuration(timeoutMs)} (--tool-timeout)`
+    : "was stopped";
   const wasStopped = run.timedOut || run.exitCode === null;
   return {
     command,

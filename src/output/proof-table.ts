@@ -55,7 +55,7 @@ export function proofTable(run: ProvedRun): ProofTable | undefined {
   const suppressions = proof.suppressions.map((it) => `${fromRoot(it.path)}:${it.line} ${it.text}`);
   const lists = [
     list("failing_tests", bad, "test(s) failing only with the patch"),
-    list("lost_tests", bad, "test(s) removed or skipped"),
+    list("lost_tests", bad, "test(s) removed, skipped or not reached"),
     list("fixed_tests", good, ok ? "test(s) fixed" : "test(s) fixed, but not accepted"),
     list("new_tests", good, "new test(s)"),
     list("updated_tests", "warn", "test(s) updated", updated),

@@ -85,6 +85,8 @@ export interface Evidence {
   stale: string[];
   /** Changed sources that the commands did not read, and of which an older copy is installed. */
   shadowed: string[];
+  /** Changed manifests and lockfiles, although both sides use the same installed packages. */
+  dependencies: string[];
   /** The start against the patch, for each test that failed on either. */
   failures: Comparison[];
   /** The patch's tests alone against the whole patch, for each new or rewritten test. */

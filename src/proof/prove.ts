@@ -14,6 +14,7 @@ import { readPatch } from "./gather/reading.js";
 import { assess } from "./judge/assess.js";
 import { judge } from "./judge/judge.js";
 import { distinct } from "./outcomes.js";
+import { changedDependencies } from "./source/dependencies.js";
 import { withoutSuppressions } from "./source/suppressions.js";
 import type { TestChangesFinder } from "./source/test-files.js";
 import type { Trials } from "./trials.js";
@@ -36,6 +37,7 @@ export async function prove(
 ): Promise<Evidence> {
   const { rules, findTests, laterSteps, timeLeftMs, signal } = options;
   const { start, repository } = trials.snapshot;
+  const { setup, commands } = trials.options;
   const isEmpty = patch.paths.length === 0;
   const [baseline, first] = await Promise.all([
     trials.baseline(signal),
@@ -54,7 +56,7 @@ export async function prove(
   const isTest = new Set(tests.changed);
   const evidence: Evidence = {
     prefix: repository.prefix,
-    commands: trials.options.commands,
+    commands,
     isEmpty,
     changesCode:
       tests.onlyTests.paths.length < patch.paths.length || tests.onlyTests.texts.size > 0,
@@ -69,6 +71,7 @@ export async function prove(
     suppressions,
     stale: stale.filter((path) => !isTest.has(path)),
     shadowed: shadowed.filter((path) => !isTest.has(path)),
+    dependencies: changedDependencies(patch.paths, reading.textsOf, [...setup, ...commands]),
     failures: [],
     written: [],
     checks: [],

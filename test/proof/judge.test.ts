@@ -56,7 +56,7 @@ const onOldTests = (before, fields = {}) => ({
 });
 
 const LISTS =
-  "laterSteps wrote changedTests support harness edits suppressions stale shadowed failures written checks";
+  "laterSteps wrote changedTests support harness edits suppressions stale shadowed dependencies failures written checks";
 const evidenceOf = (fields) => ({
   ...Object.fromEntries(LISTS.split(" ").map((name) => [name, []])),
   prefix: "",
@@ -72,7 +72,8 @@ const [known, updates, changes, fix] = [
   { allowTestChanges: true },
   { requireFix: true },
 ];
-const stillRed = { baseline: red, patched: red, failures: [seen("a", FAILS, FAILS)] };
+const partlyRed = trial({ a: "failed", b: "passed" });
+const stillRed = { baseline: partlyRed, patched: partlyRed, failures: [seen("a", FAILS, FAILS)] };
 const skipped = { patched: trial({ a: "skipped", b: "passed" }), changedTests: ["t"] };
 
 test.each([
@@ -85,6 +86,8 @@ test.each([
   ["a regression", { patched: red, failures: [seen("a", PASSES, FAILS)] }, known, "unproven"],
   ["a known failure", stillRed, {}, "unproven"],
   ["a known failure that is allowed", stillRed, known, "completed"],
+  ["only known failures", { ...stillRed, baseline: red, patched: red }, known, "unproven"],
+  ["a failure beside new packages", { ...stillRed, dependencies: ["x.lock"] }, known, "unproven"],
   ["a known failure, which is no fix", stillRed, { ...known, ...fix }, "no_fix"],
   [
     "a known failure and a timeout",

@@ -2,7 +2,15 @@
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
 import { isMixed, runsOf } from "../chance.js";
 import type { CommandRun, Step, Test } from "../evidence.js";
-import { failedByItself, stepOf, stepPassed, worseIn } from "../outcomes.js";
+import {
+  failedByItself,
+  hasFailed,
+  hasRun,
+  stepOf,
+  stepPassed,
+  testsOf,
+  worseIn,
+} from "../outcomes.js";
 import {
   type Case,
   DETAIL_CHARS,
@@ -23,15 +31,20 @@ export function commandsVerdict(facts: Case): Verdict {
   const { evidence, rules, name, broken, known, flaky } = facts;
   const { patched, withoutOutput } = evidence;
   if (evidence.shadowed.length > 0 && !patched.setupFailure && facts.ran) {
-    const detail = `The tests do not read ${listOf(evidence.shadowed.map(name.path))}, as an older copy is installed\nInstall the project with \`pip install -e .\`, or in each copy with --setup.`;
+    const detail = `The tests do not read ${listOf(evidence.shadowed.map(name.path))}, as an older copy is installed. Install the project with \`pip install -e .\`, or in each copy with --setup.`;
     return { ...REFUSED, detail, repair: [] };
   }
   const failure = patched.setupFailure ?? patched.steps.find(failedByItself);
   if (failure) return commandFailed(facts, failure);
   const standing = rules.allowKnownFailures ? [] : known;
   if (broken.length + standing.length > 0) return testsFailed(facts, standing);
+  const doubt = known.length > 0 && whyNoneIsKnown(facts);
+  if (doubt) {
+    const detail = lines(doubt, clip(describeFailures(known, name), DETAIL_CHARS));
+    return { ...REFUSED, detail: detail.join("\n"), repair: [detail.join("\n\n")] };
+  }
   if (withoutOutput && worseIn(withoutOutput, patched, flaky).length > 0) {
-    const detail = `The commands pass only with output that was built before the patch, and do not run ${staleFiles(facts)}\n${USE_SETUP}`;
+    const detail = `The commands pass only with output that was built before the patch, and do not run ${staleFiles(facts)}. ${USE_SETUP}`;
     return { ...REFUSED, detail, repair: [] };
   }
   const excused = lines(
@@ -43,6 +56,15 @@ export function commandsVerdict(facts: Case): Verdict {
     ? ran
     : `${ran}, and nothing new fails (${excused.join("; ")})`;
   return { gate: "prove", passed: true, detail };
+}
+
+/** Tests that fail on both sides are excused only if the comparison can show something. */
+function whyNoneIsKnown({ evidence: { dependencies, patched }, name, known }: Case) {
+  if (dependencies.length > 0) {
+    return `The change to ${listOf(dependencies.map(name.path))} may be why ${listOf(name.tests(known))} failed, as both sides use the same installed packages. Install them in each copy, as with --setup 'npm ci'`;
+  }
+  const passing = testsOf(patched, (test) => hasRun(test) && !hasFailed(test));
+  return passing.length === 0 && "No test passes, with the patch or without, so nothing is proved";
 }
 
 function commandFailed(facts: Case, failure: CommandRun): Verdict {

@@ -166,7 +166,7 @@ function gapsInTests(facts: Case): string[] {
 }
 
 function gapsInRuns({ evidence, name, unconfirmed, known, flaky }: Case): string[] {
-  const { patched, laterSteps, hunks } = evidence;
+  const { patched, laterSteps, hunks, dependencies } = evidence;
   const isExcused = new Set([...known, ...flaky].map(({ command }) => command));
   const cutShort = patched.steps.flatMap(({ index, passed, command, bailed }) => {
     const unrun = lines(
@@ -182,6 +182,8 @@ function gapsInRuns({ evidence, name, unconfirmed, known, flaky }: Case): string
     patched.steps.every((step) => step.passed || step.hasFailedTests);
   return lines(
     ...cutShort,
+    dependencies.length > 0 &&
+      `The trials with and without the change to ${listOf(dependencies.map(name.path))} used the same installed packages.`,
     isRepeated &&
       unconfirmed.length > 0 &&
       `These failed without the change and pass with it, but there was no time to rule out chance: ${listOf(name.tests(unconfirmed).map((each) => oneLine(each, MAX_NAME)))}.`,

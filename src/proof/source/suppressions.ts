@@ -40,7 +40,16 @@ export function suppressionsIn(path: string, before: string, after: string): Sup
   for (const key of ["withCode", "text"] as const) {
     [old, added] = [unmatched(old, added, key), unmatched(added, old, key)];
   }
-  return added.map(({ line, text }) => ({ path, line, text }));
+  return added
+    .filter((each) => !old.some(({ text }) => isNarrower(each.text, text)))
+    .map(({ line, text }) => ({ path, line, text }));
+}
+
+/** Whether `text` is `old` with a shorter list of checks. With no list it would cover them all. */
+function isNarrower(text: string, old: string): boolean {
+  const [words, oldWords] = [text, old].map((each): string[] => each.match(/[\w-]+/g) ?? []);
+  const isListed = new RegExp(`${words?.at(-1)}(?:,|\\W*$)`).test(old);
+  return old.includes(",") && isListed && words?.every((word) => oldWords?.includes(word)) === true;
 }
 
 /** `after` with these suppressions of its own taken out. Each line keeps its number. */
@@ -51,8 +60,20 @@ export function withoutSuppressions(after: string, found: readonly Suppression[]
     if (!wanted.has(`${line} ${text}`)) continue;
     const kept = after.slice(from, start);
     const endsLine = /^[\r\n]?$/.test(after.charAt(end));
-    result += endsLine ? kept.replace(/(?<![ \t])[ \t]+$/, "") : kept;
-    result += blank(after.slice(start, end)).replaceAll(" ", "");
+    const indent = /(?:^\ufeff?|\n)([ \t]*)$/.exec(
+      after.slice(Math.max(0, start - 200), start),
+    )?.[1];
+    const own = after.slice(start, end);
+    if (endsLine && indent !== undefined) {
+      // A formatter would object to an empty line in its place.
+      const sign = /^(?:#(?![![]|\s*(?:pragma\s|nullable))|@(?:typing|no_))/.test(text)
+        ? "#"
+        : "//";
+      result += kept + own.replace(/.+/g, (_, at) => `${at > 0 ? indent : ""}${sign} checked`);
+    } else {
+      result += endsLine ? kept.replace(/(?<![ \t])[ \t]+$/, "") : kept;
+      result += blank(own).replaceAll(" ", "");
+    }
     from = end + (endsLine || after[end] !== " " ? 0 : 1);
   }
   return result + after.slice(from);

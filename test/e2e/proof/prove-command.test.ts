@@ -95,6 +95,18 @@ test("moving a submodule is a change, so what it breaks is no known failure", as
   });
 });
 
+test.each([
+  ["a new dependency", { dependencies: { a: "2.0.0" } }, [], "unproven"],
+  ["one that each copy installs", { dependencies: { a: "2.0.0" } }, ["echo install"], "completed"],
+  ["a release", { version: "2.0.0" }, [], "completed"],
+])("a failure on both sides of %s", async (_, change, setup, reason) => {
+  const manifest = { version: "1.0.0", dependencies: { a: "1.0.0" } };
+  const project = repository({ ...NODE_SUM, "package.json": JSON.stringify(manifest, null, 2) });
+  project.write("package.json", JSON.stringify({ ...manifest, ...change }, null, 2));
+  const options = { base: "HEAD", prove: [NODE], setup, allowKnownFailures: true };
+  expect((await inProcess(project, options)).reason).toBe(reason);
+});
+
 test("stderr has the cause and the next step of a refusal", async () => {
   const project = pullRequest(NODE_SUM, { "test/sum.test.js": nodeTests({ adds: "" }) });
   const args = ["prove", "--base", "base", "--prove", NODE, "--allow-test-updates"];

@@ -23,7 +23,11 @@ test.each([
     const [before, after] = [saved.replace(/«.*»/, ""), saved.replace(/[«»]/g, "")];
     const found = suppressionsIn(path, before, after);
     expect(found).toEqual([{ path, line: 1, text: /«(.*)»/.exec(marked)[1].trim() }]);
-    expect(withoutSuppressions(after, found)).toBe(before);
+    const sign = /py|sh/.test(path) ? "#" : "//";
+    const isAlone = /^«.*»\n/.test(marked);
+    expect(withoutSuppressions(after, found)).toBe(
+      isAlone ? saved.replace(/«.*»/, `${sign} checked`) : before,
+    );
   }
 });
 
@@ -31,9 +35,19 @@ test.each([
   ["a.py", "a  # noqa\nb\n", "b\n\nc  # noqa\n"],
   ["a.py", "", 'a = "# noqa"\n"""\n# type: ignore\n"""\n# we never write noqa\n'],
   ["a.ts", "", "const a = `\n// @ts-ignore`; // prefer this to // @ts-ignore\n"],
+  ["a.rs", "#![allow(\n    a::b,\n    c,\n    d\n)]\n", "#![allow(\n    a::b,\n    d\n)]\n"],
+  ["a.py", "a  # noqa: E1, E2\n", "a  # noqa: E1\n"],
   ["README.md", "", "# noqa\n"],
 ])("one that moved, or that no tool reads, is not new: %s %j %j", (path, before, after) => {
   expect(suppressionsIn(path, before, after)).toEqual([]);
+});
+
+test.each([
+  ["a  # noqa: E1, E2\n", "a  # noqa\n"],
+  ["a  # type: ignore[b, c]\n", "a  # type: ignore\n"],
+  ["a  # noqa: E1, E2\n", "a  # noqa: E1, E3\n"],
+])("one that covers more than %j is new: %j", (before, after) => {
+  expect(suppressionsIn("a.py", before, after)).toHaveLength(1);
 });
 
 test("of two that are alike, the old one stays", () => {

@@ -34,7 +34,8 @@ export function* stepsOf(steps: readonly Step[], prefix: string): Generator<Mark
 function stretchSummary(steps: readonly Step[]): Markup {
   const turns = steps.filter((step) => step.kind === "turn");
   const calls = plural(turns.flatMap((turn) => turn.calls).length, "call");
-  const title = turns[0] ? `Turns ${turns[0].number} to ${turns.at(-1)?.number}` : "Steps";
+  if (!turns[0]) return summary("Proof", plural(steps.length, "step"));
+  const title = `Turns ${turns[0].number} to ${turns.at(-1)?.number}`;
   return summary(title, `${calls}, and all went well`, formatCost(spendOf(steps).cost_usd));
 }
 

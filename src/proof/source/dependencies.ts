@@ -1,0 +1,29 @@
+/** Does a patch change which packages are installed? An earlier step has installed them only once. */
+import { basename } from "node:path";
+import { TOOLCHAINS } from "../../toolchains/table.js";
+import type { FileEdit } from "./test-edits.js";
+
+/** The other toolchains choose their packages by the manifest each time that they run. */
+const ROWS = Object.values(TOOLCHAINS).filter(({ language = "" }) => /node|python/.test(language));
+const FILES = new Set(ROWS.flatMap(({ manifests, lockfiles }) => [...manifests, ...lockfiles]));
+const REQUIREMENTS = /(?:requirements|constraints).*\.txt$/;
+const INSTALLS = /\b(?:install|sync|npm (?:ci|i)|uv run|tox|nox|hatch)\b/;
+const OWN_VERSION = /^\s*"?version"?\s*[:=]/;
+
+/** The manifests and lockfiles in which a version changed, unless a command installs again. */
+export function changedDependencies(
+  paths: string[],
+  textsOf: (path: string) => FileEdit,
+  commands: string[],
+): string[] {
+  if (commands.some((command) => INSTALLS.test(command))) return [];
+  const versionsIn = (text: string): string =>
+    String(text.split(/\r?\n/).filter((line) => /\d/.test(line) && !OWN_VERSION.test(line)));
+  return paths
+    .filter((path) => FILES.has(basename(path)) || REQUIREMENTS.test(path))
+    .filter((path) => {
+      const { before, after } = textsOf(path);
+      // A large file is not read.
+      return before + after === "" || versionsIn(before) !== versionsIn(after);
+    });
+}
