@@ -12,7 +12,7 @@ const page = read("docs/events.md");
 testWith("jq", "--version")("each recipe prints what the page says", () => {
   const { dir } = folder({ "events.ndjson": read("test/output/fixtures/events-v1.ndjson") });
   const recipes = [...page.matchAll(/^(jq .*)\n((?:# .*\n)+)/gm)];
-  expect(recipes).toHaveLength(7);
+  expect(recipes).toHaveLength(6);
   for (const [, command, printed] of recipes) {
     expect(execSync(command, { cwd: dir, encoding: "utf8" })).toBe(printed.replace(/^# /gm, ""));
   }

@@ -1,4 +1,8 @@
-// Runs the demo's task with a real model in llama.cpp's server. See docs/providers.md.
+// Runs the demo's task with a real model, and passes if the result is true.
+// Build checkrein, put `llama-server` (conda-forge's `llama.cpp`) on PATH, and run:
+//   pip install gguf huggingface_hub ml_dtypes safetensors
+//   python scripts/real-model/convert.py HuggingFaceTB/SmolLM2-1.7B-Instruct model.gguf
+//   node scripts/real-model/run.js model.gguf
 // The model may fail the task. This script fails only if the result is untrue.
 import assert from "node:assert";
 import { execFileSync, spawn, spawnSync } from "node:child_process";
