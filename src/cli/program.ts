@@ -13,7 +13,7 @@ export async function runProgram(argv: string[]): Promise<void> {
   const program = new Command("agent")
     .description("The coding agent that a CI pipeline can trust with nobody watching.")
     .version(manifest.version)
-    // Else `agent run --task --version` would print the version and exit 0.
+    // Otherwise `agent run --task --version` would print the version and exit 0.
     .enablePositionalOptions()
     .addHelpText("after", RUN_HELP)
     .exitOverride();

@@ -19,7 +19,7 @@ import type { ReportFlags } from "./report-flags.js";
 const MAX_DIFF_BYTES = 64 * 1024 * 1024;
 
 interface Format {
-  /** It gets each run as its log is read. */
+  /** Gets each run as its log is read. */
   render(runs: AsyncIterable<LoggedRun>): AsyncIterable<string>;
   /** For a format that shows each step: how much of each text it needs. */
   stepChars?: number;

@@ -13,7 +13,7 @@ export interface AgentFile {
   /** Patterns of tool names. Without `tools` it has all of the run's. */
   tools?: string[] | undefined;
   disallowedTools?: string[] | undefined;
-  /** It may make only calls that the policy knows to change nothing. */
+  /** The sub-agent may make only calls that the policy knows to change nothing. */
   readOnly?: boolean;
   model?: string | undefined;
   effort?: Effort | undefined;

@@ -25,7 +25,7 @@ const STYLES = {
   explanatory: "In your answers, explain why you chose each step and what you weighed it against.",
 };
 
-/** It holds no date and no absolute path, so that runs can share the cache and a replay can move. */
+/** The prompt holds no date and no absolute path, so that runs can share the cache and a replay can move. */
 export function systemPrompt(parts: PromptParts): string {
   return [
     BASE,

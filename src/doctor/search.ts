@@ -21,7 +21,7 @@ export interface Search {
   suspects: Suspects;
   /** Runs the command in the sandbox with these gaps closed. */
   trial(gaps: readonly Gap[]): Promise<CommandResult>;
-  /** Those of the paths that a command cannot see. */
+  /** The paths that a command cannot see. */
   unseen(paths: string[]): Promise<string[]>;
 }
 

@@ -9,7 +9,7 @@ import { type Gap, gapsOf } from "./gaps.js";
 const PATH_IN_TEXT = /(?<![\w/.:])~?(?:\/[\w.@+-]+)+/g;
 const WRITE_REFUSED = /read-only file system|EROFS/i;
 
-/** These hold much that has nothing in common, so only their entries are ever asked for. */
+/** These folders hold unrelated things, so only their entries are ever asked for. */
 const SHARED = ["/opt", "/srv", "/var/lib", "/var/cache", "/usr/local", "/home", "/mnt", "/tmp"];
 const SHARED_IN_HOME = [".config", ".cache", ".local/share"];
 

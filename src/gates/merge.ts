@@ -1,7 +1,7 @@
 import { listOf } from "../util/text.js";
 import { fail, type Gate, type GateDefinition } from "./gate.js";
 
-/** It has no flag, and speaks only if a merge left conflict markers. */
+/** This gate has no flag, and gives a verdict only if a merge left conflict markers. */
 export const merge: GateDefinition<unknown> = {
   options: {},
   create(_, { changes: { git } }) {

@@ -38,7 +38,7 @@ export interface RunNote {
   workflowRun: number | undefined;
   /** The `run_id` of its event log, if its work is unpublished and the next run should go on from it. */
   unfinished: string | undefined;
-  /** It passed and changed no file, as for a question. */
+  /** The run passed and changed no file, as for a question. */
   onlyAnswered?: boolean | undefined;
   /** The pull request that holds its change. */
   pull: number | undefined;

@@ -5,7 +5,7 @@ import type { GitHub } from "./client.js";
 /** Only at the very start: further down, a model's code block could hold one. */
 const MARKER = /^<!-- checkrein ([\w-]+) -->/;
 
-/** Its posts count under any token: a workflow may show progress with its own, and publish with an App's. */
+/** This account's posts count under any token: a workflow may show progress with its own, and publish with an App's. */
 const WORKFLOW_LOGIN = "github-actions[bot]";
 
 export interface Note {

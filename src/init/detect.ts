@@ -43,7 +43,7 @@ export interface Part extends Stack {
   language: Language;
   /** From the workspace, which is ".". */
   folder: string;
-  /** Its manifests and lockfiles, and those of its packages, as globs from the workspace. */
+  /** The project's manifests and lockfiles, and those of its packages, as globs from the workspace. */
   dependencyFiles: string[];
 }
 

@@ -1,7 +1,7 @@
 /** The jobs of `agent init --job`. Each is one of the examples, fitted to the project. */
 
 export interface Job {
-  /** Its folder in `examples/`. */
+  /** The job's folder in `examples/`. */
   example: string;
   /** A job that changes nothing keeps the example's policy, which fits any project. */
   changes: "nothing" | "code" | "dependencies";

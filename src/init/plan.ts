@@ -18,7 +18,7 @@ export class Plan {
   installs: string[] = [];
   setup: string[] = [];
   prove: string[] = [];
-  /** Those of `prove` that run tests. */
+  /** The commands of `prove` that run tests. */
   tests: string[] = [];
   /** The workflows that run the checks, each with whether a push starts it. */
   watched = new Map<string, boolean>();

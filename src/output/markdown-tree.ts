@@ -9,7 +9,7 @@ import { withTimeLimit } from "../util/time-limit.js";
 
 /** Some runs of brackets and stars take the parser minutes, and only a time limit knows them all. */
 const MAX_PARSE_MS = 10_000;
-/** Of JSON: a node and its list of children are two. */
+/** In levels of JSON, where a node and its list of children count as two. */
 const MAX_DEPTH = 100;
 
 const SYNTAX = { extensions: [gfm()], mdastExtensions: [gfmFromMarkdown()] };

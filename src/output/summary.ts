@@ -22,7 +22,7 @@ import {
 const MAX_ITEMS = 100;
 const MAX_ITEM_CHARS = 4000;
 const MAX_ANSWER_CHARS = 20_000;
-/** These keep a proof well within the 65,536 characters of a pull request's body. */
+/** These limits keep a proof well within the 65,536 characters of a pull request's body. */
 const MAX_ROW_CHARS = 500;
 const MAX_NOTES_BYTES = 6000;
 const MAX_UPDATES_BYTES = 15_000;

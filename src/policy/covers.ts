@@ -16,7 +16,7 @@ export const coversHost: Covers = (pattern, host) => {
   return coversName(pattern, PORT.test(pattern) ? host : host.replace(PORT, ""));
 };
 
-/** Those of `asked` that no pattern of `limit` covers. */
+/** The patterns of `asked` that no pattern of `limit` covers. */
 export function beyond(asked: Patterns, limit: Patterns, covers: Covers): string[] {
   return asked.filter((each) => !limit.some((pattern) => covers(pattern, each)));
 }

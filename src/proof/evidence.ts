@@ -5,7 +5,7 @@ import type { TestEdit } from "./source/test-edits.js";
 export interface CommandRun {
   command: string;
   passed: boolean;
-  /** It was stopped, as by its time limit, so its tests do not explain its failure. */
+  /** The command was stopped, as by its time limit, so its tests do not explain its failure. */
   wasStopped: boolean;
   /** Such as "`npm test` exited 1". */
   what: string;
@@ -15,7 +15,7 @@ export interface CommandRun {
 
 /** A command of a trial. */
 export interface Step extends CommandRun, Omit<TestRun, "tests"> {
-  /** Its place among the commands. */
+  /** The command's place among the `--prove` commands. */
   index: number;
   testCount: number;
   hasFailedTests: boolean;
@@ -75,9 +75,9 @@ export interface Evidence {
   /** The tracked files that the commands changed. */
   wrote: string[];
   changedTests: string[];
-  /** Those of `changedTests` in which no counted test stands, such as a script or a snapshot. */
+  /** The `changedTests` that hold no counted test, such as a script or a snapshot. */
   support: string[];
-  /** Those of `support` that steer the run. */
+  /** The `support` files that steer the run. */
   harness: string[];
   edits: Edit[];
   suppressions: { path: string; line: number; text: string }[];

@@ -42,7 +42,7 @@ export async function watchForInstalled(
   };
 }
 
-/** Those of the Pythons on PATH, and of the virtual environments at the repository's root. */
+/** The package folders of the Pythons on PATH, and of the virtual environments at the repository's root. */
 function sitePackages(start: string): string[] {
   const prefixes = [
     ...(process.env.PATH ?? "").split(":").map(dirname),

@@ -16,7 +16,7 @@ export interface ToolFacts {
   mainOnly?: true;
   /** Not even a deny of its name removes it. */
   always?: true;
-  /** It is offered only beside this tool, and only where commands may do more than look. */
+  /** The tool is offered only beside the one named here, and only where commands may do more than look. */
   needs?: "Bash";
 }
 

@@ -76,7 +76,7 @@ const updatedTest = z.object({
   path: text,
   kind: oneOf(["behaviour", "refactored"]),
   reason: maybe(text),
-  /** These two are the test's text, clipped. */
+  /** The test's old and new text, clipped. */
   before: text,
   after: text,
 });
@@ -93,7 +93,7 @@ const proof = z.object({
   fixed_tests: testNames,
   lost_tests: testNames,
   new_tests: added(testNames, null),
-  /** They fail with the patch, and did not without it. */
+  /** Tests that fail with the patch, and did not without it. */
   failing_tests: added(testNames, null),
   known_failures: added(testNames, null),
   flaky_tests: added(testNames, null),
@@ -172,7 +172,7 @@ export const runStart = event("run_start", {
   task: added(text, ""),
   /** `HEAD` at the start. */
   commit: added(maybe(text), null),
-  /** These two as the CI system names them. */
+  /** The repository and the actor, as the CI system names them. */
   repository: added(maybe(text), null),
   actor: added(maybe(text), null),
   policy_sha256: added(maybe(text), null),

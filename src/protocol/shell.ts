@@ -7,9 +7,9 @@ export interface CommandOptions {
   grants?: Grants | undefined;
   /** The policy found that it only reads, so it needs no sandbox to itself. */
   readOnly?: boolean | undefined;
-  /** It is a build or a test run: of a long output, only the failures and both ends are wanted. */
+  /** For a build or a test run: a long output is cut to its failures and both ends. */
   brief?: boolean | undefined;
-  /** It becomes a job, and `output` says how to follow it. `signal` then covers only its start. */
+  /** The command becomes a job, and `output` says how to follow it. `signal` then covers only its start. */
   background?: boolean | undefined;
   /** Only these parts of the command get the granted variables. By default all of it does. */
   envSpans?: readonly { start: number; end: number; prefix?: boolean | undefined }[] | undefined;

@@ -36,7 +36,7 @@ export interface Tool extends ToolDefinition {
   readOnly?: boolean;
   /** The tool timeout does not apply: only the run's limits do. */
   untimed?: boolean;
-  /** It can be called, but its definition is sent only when the model searches for it. */
+  /** The tool can be called, but its definition is sent only when the model searches for it. */
   deferred?: boolean;
   /** The call that this one stands for. Events, hooks and the policy see only that one. */
   unwrap?(input: JsonObject): { name: string; input: JsonObject } | undefined;

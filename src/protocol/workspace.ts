@@ -33,11 +33,11 @@ export interface Changes {
   changed: string[];
   /** The changed paths that no write rule allows. */
   violations: string[];
-  /** Those violations that a rule allows, but that would have put a secret into the patch. */
+  /** Violations that a rule allows, but that would have put a secret into the patch. */
   withheld?: string[];
   /** The variables and files that those secrets come from. */
   secretSources?: string[];
-  /** Those violations in which `***` took the place of a secret. */
+  /** Violations in which `***` took the place of a secret. */
   masked?: string[];
   /** New programs and large files, which are seldom meant to be kept. */
   strays?: string[];
@@ -54,7 +54,7 @@ export interface Patch {
   paths: string[];
   /** After a merge: the file of a patch, perhaps empty, with what the base brought. `paths` are on top. */
   base?: string | undefined;
-  /** Of a branch's patch: the checkout's files that a clone of the branch would lack. */
+  /** The checkout's files that a clone would lack. Only the patch of a branch has them. */
   untracked?: string[];
   /** Writes all of it, with `base`, or only the run's part on `paths`. Gives the SHA-256 of what it wrote. */
   save(file: string, paths?: readonly string[]): Promise<string>;

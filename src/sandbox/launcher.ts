@@ -46,11 +46,11 @@ export interface LaunchRequest {
   bash: string;
   command: string;
   env: Record<string, string>;
-  /** Those of the call's rule, with the policy's own `network`. */
+  /** The grants of the call's rule, with the policy's own `network`. */
   grants: Grants;
   readOnly: boolean;
   background: boolean;
-  /** It is a job or runs beside one, so they must meet on loopback. */
+  /** A background job is running or starting, so this command must share its localhost. */
   withJobs: boolean;
 }
 

@@ -87,7 +87,7 @@ export class SharedSandbox {
     }
   }
 
-  /** It takes no more commands, and ends after the one that it has. */
+  /** The sandbox takes no more commands, and ends after the current one. */
   retire(): void {
     this.#commands.end();
     if (!this.busy) this.#stop.abort();

@@ -18,7 +18,7 @@ export interface Failure {
   workspace: string;
   /** Our own variables. */
   env: Environment;
-  /** Those that the command got. */
+  /** The variables that the command got. */
   envNames: readonly string[];
   isHidden(path: string, isFolder: boolean): boolean;
 }
@@ -45,14 +45,14 @@ export function sandboxHint(failure: Failure): string {
     .join(" ");
 }
 
-/** Those near the top of the workspace, by their paths from it. */
+/** The hidden files near the top of the workspace, by their paths from it. */
 function hiddenFiles({ workspace, isHidden }: Failure): string[] {
   return listFolders(workspace)
     .flatMap(({ path, files }) => files.map((name) => join(path, name)))
     .filter((path) => isHidden(join(workspace, path), false));
 }
 
-/** Those that a policy could pass on, and that bash does not set anew. */
+/** The variables that a policy could pass on, and that bash does not set anew. */
 export function droppedVariables({ env, envNames }: Pick<Failure, "env" | "envNames">): string[] {
   return Object.keys(namedVariables(env, ["*"]))
     .filter((name) => /^[A-Za-z_]\w*$/.test(name) && !/^(_|PWD|OLDPWD|SHELL)$/.test(name))

@@ -63,7 +63,7 @@ export function findHomes(env: Environment, workspace: string, checkout: string)
 }
 
 function placeOf({ path, variable, ofAccount }: Home, env: Environment): string | undefined {
-  // Of a list, as GOPATH may be, the first is the one that is written.
+  // GOPATH may be a list, and Go writes to its first folder.
   const moved = variable && env[variable]?.split(":")[0];
   if (moved) return isAbsolute(moved) ? resolve(moved) : undefined;
   if (!path || isAbsolute(path)) return path;

@@ -36,7 +36,7 @@ export function relocate(
   const ofPoetry = projects.find((project) => isFile(join(moved(project), "poetry.lock")));
   const active = env.VIRTUAL_ENV ?? (ofPoetry && poetryEnvironment(env, ofPoetry, at));
   const pythons = [active, env.UV_PROJECT_ENVIRONMENT, ...(env.PATH ?? "").split(":").map(dirname)];
-  // Those outside the checkout are not ours to rewrite, but PYTHONPATH comes before them.
+  // Environments outside the checkout are not ours to rewrite, but PYTHONPATH comes before them.
   const sources = [...new Set(pythons)]
     .flatMap((path) => (path?.startsWith("/") && !isInside(at, path) ? path : []))
     .flatMap((path) => [path, ...pathsIn(join(path, "versions"))])

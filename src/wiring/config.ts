@@ -74,7 +74,7 @@ async function requireTracked(repository: Repository | undefined): Promise<void>
   }
   const { prefix } = repository;
   const args = ["-c", "core.fsmonitor=false", "check-ignore", `./${prefix.slice(0, -1)}`];
-  // It fails for a folder that is not ignored.
+  // The git command fails for a folder that is not ignored.
   const answer = prefix ? await gitIn(repository, args).catch(() => undefined) : undefined;
   if (!answer) return;
   const message = `Git ignores the workspace ${prefix}, so --patch would be empty. Run "git init" there.`;

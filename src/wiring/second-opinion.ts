@@ -47,7 +47,7 @@ interface Parts {
   metered: MeteredModel;
   extensions: Extensions;
   attachments: readonly UserBlock[];
-  /** These two are there only once the gates are. */
+  /** These two fields are set once the gates exist. */
   author(): QueryEngine;
   gates(): Gates;
 }

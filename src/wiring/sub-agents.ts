@@ -31,7 +31,7 @@ export interface SubAgentParts {
 
 const MAX_SUB_AGENTS = 20;
 
-/** These end a sub-agent alone. Any other reason is the whole run's. */
+/** These reasons end only the sub-agent. Any other ends the whole run. */
 export const ITS_OWN: readonly Reason[] = ["max_turns", "stuck", "context", "refusal"];
 
 const USUAL_TYPE = "general-purpose";

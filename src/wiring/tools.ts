@@ -53,7 +53,7 @@ const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> 
   Bash: ({ shell, config }) => bashTool(shell, offersTool(config.policy, "TaskStop")),
   TaskStop: ({ shell }) => taskStopTool(shell),
   WebFetch: ({ judge, env }) => webFetchTool({ judge, env }),
-  // These two come with the MCP servers.
+  // These two tools come with the MCP servers.
   ToolSearch: () => undefined,
   ToolCall: () => undefined,
   Skill: ({ extensions: { project } }) =>
@@ -63,7 +63,7 @@ const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> 
   Report: ({ gates }) => gates.reportTool,
 };
 
-/** Those that the policy could allow: either the ones for the main loop alone, or the others. */
+/** The tools that the policy could allow: either the ones for the main loop alone, or the others. */
 export function builtInTools(parts: ToolParts, { mainOnly }: { mainOnly: boolean }): Tool[] {
   return TOOL_NAMES.filter((name) => (factsOf(name).mainOnly ?? false) === mainOnly)
     .filter((name) => offersTool(parts.config.policy, name))

@@ -21,7 +21,7 @@ export interface Start {
   keeps(path: string): boolean;
 }
 
-/** It does not yield until every file is back, so that no signal finds the work half done. */
+/** The files are put back synchronously, so that no signal finds the work half done. */
 export async function restore(repository: Repository, start: Start): Promise<void> {
   const { root, gitDir, commonDir } = repository;
   const isShared = fileKind(join(start.copyOf(commonDir), "worktrees")) !== undefined;
@@ -84,7 +84,7 @@ function mirror(top: string, { copyOf, since, keeps }: Start): void {
     fs.renameSync(next, onDisk(top, name));
   }
 
-  // It throws if the copy is gone, which must not read as a start with no files.
+  // A copy that is gone throws here, since it must not read as a start with no files.
   visit("", fs.statSync(copy), false);
 }
 

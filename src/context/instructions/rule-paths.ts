@@ -9,7 +9,7 @@ const MAX_MATCH_MS = 2000;
 
 const matchers = new WeakMap<string[], (path: string) => boolean>();
 
-/** Those that have no `paths`, or whose `paths` cover one of these. */
+/** The rules that have no `paths`, or whose `paths` cover one of these. */
 export function applyingTo(
   paths: string[],
   instructions: InstructionFile[],

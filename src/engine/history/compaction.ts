@@ -13,7 +13,7 @@ import { withLastText, withoutThinking } from "./history.js";
 import { lastTurns, restarted, shortened } from "./trim.js";
 
 const DUE_AT = 0.8;
-/** Of the window: the latest turns that stay as they are, and the least that is worth a summary. */
+/** Shares of the window: the latest turns that stay as they are, and the least that is worth a summary. */
 const KEPT_SHARE = 0.2;
 const MAX_SUMMARY_TOKENS = 8000;
 const MAX_SUMMARY_ATTEMPTS = 4;

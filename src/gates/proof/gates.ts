@@ -29,7 +29,7 @@ export async function proofGates(
   const { changes } = context;
   const { prove: commands = [], requireFix, onlyIfChanged } = flags;
   const prover = await openProver(flags, context, git);
-  /** Of the last time that the model stopped. `lacking` is what it wrote that the patch lacks. */
+  /** The judgement at the model's last stop. `lacking` are the written files that the patch lacks. */
   let latest: (Judgement & { lacking: string[] }) | undefined;
   let hasAdvised = false;
   const told = new Set<string>();

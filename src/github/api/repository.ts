@@ -39,7 +39,7 @@ export async function compare({ api, repo }: GitHub, base: string, head: string)
   return { ahead: data.ahead_by, behind: data.behind_by, files: data.files ?? [] };
 }
 
-/** Of the default branch, without merges. */
+/** The default branch's latest commit titles, without merges. */
 export async function recentTitles({ api, repo }: GitHub): Promise<string[]> {
   const { data } = await api.request(`GET ${REPO}/commits`, { ...repo, per_page: 15 });
   const plain = data.filter(({ parents }) => parents.length < 2);

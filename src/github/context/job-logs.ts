@@ -8,7 +8,7 @@ import { withoutInvisible } from "./visible.js";
 
 const MAX_JOBS = 5;
 const MAX_STEPS = 2;
-/** Of each step. Most tools say what failed at the end. */
+/** How much of each step's log is kept. Most tools say what failed at the end. */
 const START_CHARS = 2000;
 const END_CHARS = 10_000;
 const MAX_LINE_CHARS = 100_000;

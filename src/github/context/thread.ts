@@ -14,7 +14,7 @@ const MAX_THREAD_CHARS = 100_000;
 
 interface Said extends Post {
   what: string;
-  /** It belongs to the review that holds the request, whatever the clock says. */
+  /** The comment belongs to the review that holds the request, whatever the clock says. */
   isPartOfRequest?: boolean;
 }
 
@@ -93,7 +93,7 @@ async function newestThatFit(posts: readonly Said[], screenshots: Screenshots): 
   return blocks;
 }
 
-/** So that no text can pass for one of our headings, and so for another person's words. */
+/** Quoting keeps a text from passing for one of our headings, and so for another person's words. */
 function quoted(markdown: string): string {
   return clip(visibleText(markdown), MAX_TEXT_CHARS).replace(/^/gm, "> ");
 }

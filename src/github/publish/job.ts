@@ -30,7 +30,7 @@ export interface Job extends PublishOptions {
   github: GitHub;
   env: Environment;
   run: LoggedRun;
-  /** Those that a link may lead to. */
+  /** The hosts that a link may lead to. */
   hosts: string[];
   /** What was done so far that the comment or the issue should tell. */
   notices: string[];

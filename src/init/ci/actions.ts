@@ -1,7 +1,7 @@
 /** What is done with each action that a job uses. */
 import type { CiStep } from "./workflows.js";
 
-/** These change nothing that a check depends on. */
+/** These actions change nothing that a check depends on. */
 export const IGNORED =
   /cache(\/\w+)?@|upload|codecov|coveralls|report|harden-runner|problem-?matcher|annotat/i;
 

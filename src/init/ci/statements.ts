@@ -91,7 +91,7 @@ const BY_WORD: [Role, RegExp][] = [
   ],
 ];
 
-/** These say what a command is for only if no other word does. */
+/** These words say what a command is for only if no other word does. */
 const BY_DEFAULT: [Role, RegExp][] = [
   ["test", /\b(tox|nox|ci|cov|cover|coverage)\b|\brake$/],
   ["build", /^make\b/],

@@ -68,7 +68,7 @@ export function pythonStack(folder: Folder): Stack {
       toolchain,
       tools: [`pip install ${toolchain}`],
       install: [install.filter(Boolean).join(" "), ...(hasPytest || django ? [] : [addPytest])],
-      // Else uv builds the project again in each copy, for which it wants the network.
+      // Otherwise uv builds the project again in each copy, for which it wants the network.
       ...testedBy(isUv ? "uv run --no-sync python" : "poetry run python"),
     };
   }

@@ -12,9 +12,9 @@ import { type Annotation, annotationsOf, workflowCommands } from "./annotations.
 
 /** GitHub drops a larger summary whole. */
 const MAX_SUMMARY_BYTES = 1024 * 1024;
-/** So that a later step can take it through `env`: Linux allows one variable 128 KiB. */
+/** A later step may take the answer through `env`, and Linux allows one variable 128 KiB. */
 const MAX_TEXT_CHARS = 40_000;
-/** So that it fits into a comment, with room for a workflow's own lines. */
+/** The answer must fit into a comment, with room for a workflow's own lines. */
 const MAX_MARKDOWN_BYTES = 50_000;
 /** A job's outputs share 1 MB, counted in UTF-16. */
 const MAX_OUTPUT_CHARS = 400_000;

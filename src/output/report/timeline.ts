@@ -34,7 +34,7 @@ export interface Call extends Period {
   denial?: { reason: string; suggestion: string };
   /** Absent if the log ends first. */
   result?: { content: string; is_error: boolean };
-  /** Of the sub-agent that this call started. */
+  /** The steps of the sub-agent that this call started. */
   steps: Step[];
 }
 

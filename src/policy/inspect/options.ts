@@ -4,7 +4,7 @@ import type { Program } from "./programs.js";
 
 export interface Arguments {
   options: { name: string; value?: Word | undefined }[];
-  /** Those of the options that the list names. */
+  /** The given options that the list names. */
   given(list: string | undefined): Arguments["options"];
   operands: Word[];
   /** Words known only at run time, which could be any option or file. */

@@ -151,7 +151,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   tail: { operands: "content", valued: "-n -c -s --lines --bytes" },
   test: TEXT,
   tr: TEXT,
-  // Its options take their values from later words, wherever they stand in a cluster.
+  // This program's options take their values from later words, wherever they stand in a cluster.
   tree: { operands: "names", unsafe: "-o -R -H --fromfile --fromtabfile --infofile --gitfile" },
   true: TEXT,
   type: TEXT,

@@ -48,7 +48,7 @@ export class PathJudge {
     this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));
     this.#ownFiles = ownFiles;
     this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
-    // Their links are resolved now, before a command can put another link in the way.
+    // Links in these paths are resolved now, before a command can put another link in the way.
     for (const file of [...ownFiles, ...this.#policyFiles]) this.#namesOf(file);
   }
 

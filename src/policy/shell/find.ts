@@ -3,7 +3,7 @@ import type { Wildcard } from "../policy.js";
 import { type Found, isKnown, literal, replaceMark, type Word } from "./line.js";
 
 export interface Find {
-  /** Its words without the commands that it starts. */
+  /** The words of `find`, without the commands that it starts. */
   own: Word[];
   actions: { words: Word[]; elsewhere: boolean }[];
 }

@@ -61,7 +61,7 @@ export interface CommandSpan {
   end: number;
   /** The command, its wrappers and all that they start. */
   commands: readonly ShellCommand[];
-  /** Its words or redirects hold further commands. */
+  /** The command's words or redirects hold further commands. */
   substitutes: boolean;
 }
 

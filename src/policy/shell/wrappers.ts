@@ -6,7 +6,7 @@ export interface Wrapped {
   /** The command inside; nothing where the wrapper's own words cannot be read. */
   inner: readonly Word[] | undefined;
   assignments: readonly Word[];
-  /** It does more than pass the command on, so it needs a rule of its own. */
+  /** The wrapper does more than pass the command on, so it needs a rule of its own. */
   needsRule: boolean;
 }
 

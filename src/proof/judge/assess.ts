@@ -7,23 +7,23 @@ export interface Assessment {
   /** How many tests ran with the patch. Null, if no runner told. */
   ran: number | null;
   fixed: Test[];
-  /** Their old form fails with the change, and their new form without it, as after a rename. */
+  /** Tests whose old form fails with the change, and whose new form fails without it, as after a rename. */
   following: Test[];
   /** Commands that are fixed as a whole, each as itself or as one of its tests. */
   fixedChecks: Test[];
-  /** They failed without the change and pass with it, in too few runs to rule out chance. */
+  /** Tests that failed without the change and pass with it, in too few runs to rule out chance. */
   unconfirmed: Test[];
   flaky: Test[];
-  /** They fail without the patch and with it. */
+  /** Tests that fail without the patch and with it. */
   known: Test[];
-  /** They fail with the patch, always or at times, and did not without it. */
+  /** Tests that fail with the patch, always or at times, and did not without it. */
   broken: Test[];
   added: Test[];
-  /** They ran at the start, or in their old form, and do not run with the patch. */
+  /** Tests that ran at the start, or in their old form, and do not run with the patch. */
   lost: Test[];
-  /** Their old form passed at the start, and does not pass with the patch. */
+  /** Tests whose old form passed at the start, and does not pass with the patch. */
   outdated: Test[];
-  /** They failed at the start, and pass only in their new form. */
+  /** Tests that failed at the start, and pass only in their new form. */
   bent: Test[];
 }
 

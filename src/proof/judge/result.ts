@@ -14,7 +14,7 @@ const MAX_NAME = 300;
 const MAX_LIST_CHARS = 16_000;
 const MAX_SHOWN_TEXT = 24_000;
 
-/** Of a run whose final patch was never tried. */
+/** The `proof` of a run whose final patch was never tried. */
 export function proofOfStart(
   commands: string[],
   baseline: Trial | undefined,
@@ -128,7 +128,7 @@ function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof[
     ({ kind, newTests }) => (kind === "rewritten" || kind === "renamed") && newTests.some(hasRun),
   );
   const isEdited = new Set(edits.flatMap(({ oldTests }) => oldTests.map(({ id }) => id)));
-  // These follow the change through another file, such as a snapshot.
+  // These tests follow the change through another file, such as a snapshot.
   const others = outdated
     .filter((test) => !isCommand(test) && !isEdited.has(test.id) && fails(test))
     .map((test) => {

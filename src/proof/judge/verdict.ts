@@ -9,7 +9,7 @@ const MAX_SHOWN_FAILURES = 10;
 
 export type Verdict = {
   gate: "prove" | "tests-intact" | "require-fix";
-  /** Its first line stands alone. */
+  /** The first line must make sense alone, since it becomes the error's message. */
   detail: string;
 } & (
   | { passed: true /** What was allowed, and a reviewer must see. */; warning?: string }

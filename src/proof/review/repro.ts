@@ -19,7 +19,7 @@ const FAILS_OUTRIGHT =
 const BRANCH = /\b(?:if(?! __name__)|unless|switch|select|try|catch|match(?= )|else)\b/;
 
 export interface Repro {
-  /** They run its command. */
+  /** Trials that run the repro's command. */
   trials: Trials;
   texts: Map<string, string>;
   /** The finding's file. */

@@ -12,7 +12,7 @@ import type { Probe, ReportedTest, RunnerReport, Site } from "./runner.js";
 import { readWritten } from "./written.js";
 
 const MAX_TESTS = 500_000;
-/** Of one process's failures. Nobody reads more, and their texts would outweigh all else. */
+/** The limit on one process's failure texts. Nobody reads more, and they would fill the memory. */
 const MAX_MESSAGES = 100;
 /** A script may set NODE_OPTIONS or PYTHONPATH anew, so a shim puts the probes back. */
 const SHIMMED = ["bun", "node", "python", "python3", "pytest", "coverage", "uv", "poetry"];

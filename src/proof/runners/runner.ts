@@ -10,11 +10,11 @@ export interface ReportedTest {
   /** With its suites, as people should read it. */
   name: string;
   status: "passed" | "failed" | "skipped";
-  /** It is no test: it stands for a hook, or for a file or package that did not load or has no test. */
+  /** Not a test: it stands for a hook, or for a file or package that did not load or has no test. */
   isStandIn?: boolean;
   /** `load`: it never began, as its code did not compile or could not be imported. */
   failure?: { kind: "assertion" | "error" | "load"; message: string };
-  /** It failed, and passed when the runner itself ran it again. */
+  /** The test failed, and passed when the runner itself ran it again. */
   wasRetried?: boolean;
   /** What the row needs beside `file` and `name` to run this test alone. Empty if it cannot. */
   selector?: string;

@@ -3,7 +3,7 @@ import { type Declaration, declarationsIn, examplesIn, testOnlyItems } from "./d
 import { either, languageOf, outermost, Source, type Span, withBlank } from "./syntax.js";
 import { loopsIn } from "./tables.js";
 
-/** These fail the test whenever they are reached, so their arguments do not matter. */
+/** These calls fail the test whenever they are reached, so their arguments do not matter. */
 const FAILURE =
   /\b[tbf]b?\.(?:Error|Fatal|Fail)\w*\(|\b(?:fail|FAIL|flunk|panic!|unreachable!)\(|\braise Assert|\b(?:throw|raise)\b(?<=\bif\b.{1,200}\s{1,40}\w{5})/;
 const ASSERTION = either(

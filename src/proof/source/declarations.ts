@@ -3,7 +3,7 @@ import { type Language, outermost, type Source, type Span } from "./syntax.js";
 
 export interface Declaration extends Span {
   name: string;
-  /** It stands in a comment or a docstring. */
+  /** The declaration stands in a comment or a docstring. */
   isExample?: boolean;
 }
 

@@ -105,7 +105,7 @@ function allIn(path: string, content: string): Found[] {
     });
 }
 
-/** Those of `some` that are left when each of `others` has taken one with the same key. */
+/** The entries of `some` that are left when each of `others` has taken one with the same key. */
 function unmatched(some: Found[], others: Found[], key: "withCode" | "text"): Found[] {
   const counts = new Map<string, number>();
   for (const each of others) counts.set(each[key], (counts.get(each[key]) ?? 0) + 1);

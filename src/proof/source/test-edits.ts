@@ -14,7 +14,7 @@ export interface TestEdit {
   after: string;
   /** How many fewer it makes, with those of its helpers, and once for each row of its tables. */
   lostAssertions: number;
-  /** It is newly skipped, focused or expected to fail, or it newly returns before its assertions. */
+  /** The test is newly skipped, focused or expected to fail, or it newly returns before its assertions. */
   isSkipped: boolean;
 }
 

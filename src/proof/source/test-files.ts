@@ -47,7 +47,7 @@ export interface Selection {
 /** Paths are from the repository's root. */
 export interface TestChanges {
   changed: string[];
-  /** Those of `changed` that steer the run: scripts, settings, and the test parts of manifests. */
+  /** The files of `changed` that steer the run: scripts, settings, and the test parts of manifests. */
   harness: string[];
   withoutTests: Selection;
   onlyTests: Selection;

@@ -190,7 +190,7 @@ function withinLimits({ hidden, sealed }: ProtectedPaths, { workspace, warn }: S
   return { hidden, sealed: sealed.slice(0, MAX_SEALED) };
 }
 
-/** It exists, and no link has taken its place to lead a mount elsewhere. */
+/** Whether the source exists, and no link has taken its place to lead a mount elsewhere. */
 function stillItself({ from }: Mount): boolean {
   return realPath(from) === from;
 }

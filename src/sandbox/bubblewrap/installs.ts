@@ -26,10 +26,10 @@ const CREDENTIAL_FILES = [
   ".netrc",
 ];
 
-/** These hold settings that the install needs, and only sometimes a login. */
+/** These files hold settings that the install needs, and only sometimes a login. */
 const SETTINGS_FILES = [".npmrc", "etc/npmrc", "pip.conf", ".condarc", "config.toml"];
 
-/** Of their many links, only a few lead out of the system. */
+/** These folders have many links, and only a few lead out of the system. */
 const SYSTEM_PROGRAMS = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 
 const MAX_LINK_HOPS = 8;

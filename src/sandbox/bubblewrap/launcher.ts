@@ -8,7 +8,7 @@ import { planFilesystem } from "./filesystem.js";
 import { ownershipProblem } from "./ownership.js";
 import type { Isolation } from "./probe.js";
 
-/** These steer the loader, so bubblewrap itself, which starts outside the sandbox, never gets them. */
+/** Variables that steer the loader. Bubblewrap starts outside the sandbox, so it never gets them. */
 const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 
 const MET_READ_ONLY_GIT = /\.git\b.*Read-only file system/;

@@ -44,7 +44,7 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   const holdsPrivate = (folder: string) => isInside(folder, home) || isInside(folder, "/tmp");
 
   const { homes, env } = findHomes(setup.baseEnv, workspace, root);
-  // These come as installs, whose many files are not searched for names to hide.
+  // These folders are mounted as installs, whose many files are not searched for names to hide.
   const shownAnyway = homes.flatMap(({ shown }) => (clashes ? [] : shown));
 
   const ruled: Mount[] = [];

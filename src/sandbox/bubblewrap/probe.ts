@@ -46,7 +46,7 @@ export async function probe(findProgram: FindProgram): Promise<Isolation | NoIso
   }
 }
 
-/** They need bubblewrap 0.11, and a file system under `folder` that can hold an upper layer. */
+/** Overlays need bubblewrap 0.11, and a file system under `folder` that can hold an upper layer. */
 export function overlaysWork({ bwrap, args }: Isolation, folder: string): Promise<boolean> {
   const layer = () => mkdtempSync(join(folder, "layer-"));
   const lower = layer();

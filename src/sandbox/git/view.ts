@@ -92,7 +92,7 @@ export async function viewGit(
       // A branch's upstream would go into the config, which is read-only.
       { key: "branch.autosetupmerge", value: "false" },
       { key: "core.excludesfile", value: EXCLUDES },
-      // Else a sparse checkout would not go on skipping the hidden files, since they are there.
+      // Otherwise a sparse checkout would not go on skipping the hidden files, since they are there.
       { key: "sparse.expectfilesoutsideofpatterns", value: "true" },
     ]);
   }

@@ -156,7 +156,7 @@ async function setUpGit(setup: ShellSetup, home: string) {
   return { excludes, files: [...new Set(configs), ...borrowed, excludes.file] };
 }
 
-/** It exists, and no link has taken its place to lead the rule elsewhere. */
+/** Whether the path exists, and no link has taken its place to lead the rule elsewhere. */
 function isItself(path: string): boolean {
   return realPath(path) === path;
 }

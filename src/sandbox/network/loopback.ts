@@ -23,7 +23,7 @@ export async function openLoopback(setup: ShellSetup, bwrap: string): Promise<Lo
     ...served.mounts.flatMap((mount) => ["--tmpfs", "/run", ...bindArguments([mount])]),
     ...["--", ...served.bridge, "/bin/sh", "-c", "echo $$; read -r end"],
   ];
-  // It ends with its input, and so with us.
+  // This process ends when its stdin closes, so it cannot outlive the run.
   const holder = spawn(bwrap, args, { env: {}, cwd: "/", detached: true });
   const ended = once(holder, "close").finally(served.close);
   const failed = async () => {

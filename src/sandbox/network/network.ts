@@ -27,7 +27,7 @@ export const PROXY_PORT = 63128;
 export interface Granted {
   all: boolean;
   hosts: string[];
-  /** Of the runner's loopback. */
+  /** The granted ports of the runner's loopback. */
   ports: number[];
 }
 

@@ -15,7 +15,7 @@ const LINES_AFTER = 30;
 const LINES_BEFORE = 3;
 /** What the mark for a gap takes. */
 const GAP_CHARS = 16;
-/** So few tests that passed are not worth a mark. */
+/** A shorter run of passing tests is shown, since a mark in its place would save little. */
 const UNMARKED_LINES = 20;
 
 /** A test that passed or began, in node:test, TAP, Jest, Vitest, pytest, unittest, Go, Cargo and Minitest. */
@@ -95,7 +95,7 @@ export function failuresOf(text: string): string {
   return parts.join("\n");
 }
 
-/** Of a flood of lines only both ends are searched, since each line costs memory. */
+/** Only both ends of a very long output are searched, since each line costs memory. */
 function linesOf(text: string): string[] {
   const lines = text.trimEnd().split("\n");
   const excess = lines.length - MOST_LINES;

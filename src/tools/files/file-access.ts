@@ -21,7 +21,7 @@ export interface FileToolOptions {
 export interface NamedFile {
   /** On the runner, with no link in it. */
   real: string;
-  /** It is the sandbox's own or a copy's, and so no part of the changes. */
+  /** The file belongs to the sandbox or to a copy, and so is not part of the changes. */
   isPrivate: boolean;
 }
 

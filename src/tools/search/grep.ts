@@ -161,7 +161,7 @@ async function contentRows(
   return { rows, full: room < 0 };
 }
 
-/** Of a long line, the part around the match. `column` counts bytes. */
+/** The part of a long line around the match. `column` counts bytes. */
 function excerpt(line: FileLine, column: number): string {
   if (line.gap === 0 && line.text.length <= LINE_WIDTH) return line.text;
   const bytes = Buffer.from(line.text);

@@ -11,7 +11,7 @@ const MAX_OUTPUT_BYTES = 128 * 1024 * 1024;
 
 const ALWAYS = [
   ...["--no-config", "--hidden", "--no-ignore-dot", "--glob=!.git", "--null"],
-  // Its complaints about single files would name files that the policy hides.
+  // Ripgrep's complaints about single files would name files that the policy hides.
   ...["--no-messages", "--no-ignore-messages"],
 ];
 

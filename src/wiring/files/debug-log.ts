@@ -20,7 +20,7 @@ export function openDebugLog({ options, secrets, abort }: RunContext): DebugLog 
   };
   return {
     path,
-    // It never throws: the reply that it logs must still be billed.
+    // Logging never throws, since the logged reply must still be billed.
     write(entry) {
       try {
         appendFileSync(path(), `${JSON.stringify(mapStrings(entry, secrets.mask))}\n`);

@@ -11,7 +11,7 @@ import type { Changes } from "../../protocol/workspace.js";
 /** What the result is built from. It gives a true one at any moment, also before set-up is over. */
 export class Tally {
   readonly denials: Denial[] = [];
-  /** Those of the last time that the gates ran. */
+  /** The verdicts of the last time that the gates ran. */
   readonly verdicts: GateResult[] = [];
   /** A sentence more for the message, should the run end for that reason. */
   readonly advice = new Map<Ending["reason"], string>();

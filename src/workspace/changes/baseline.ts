@@ -35,7 +35,7 @@ export class Baseline {
   /** `keepContent` is for a patch: only what a write rule covers can be in one. */
   async take(keepContent: boolean): Promise<void> {
     this.algorithm = await hashAlgorithm(this.repository);
-    // It only serves a warning, and a partial clone may lack the trees.
+    // The staged files only serve a warning, and a partial clone may lack the trees.
     const staging = keepContent ? stagedFiles(this.repository).catch(() => []) : [];
     await this.tree.scan((name, state) => {
       this.files.set(name, state);

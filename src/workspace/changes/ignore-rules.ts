@@ -60,7 +60,7 @@ export class IgnoreRules {
     for (const record of recordsOf(stdout)) this.verdicts.set(asked.get(record) ?? record, true);
   }
 
-  /** Of two rules that match, git takes the later. */
+  /** If two rules match, git takes the later one. */
   private add(folder: Name, rules: string): void {
     if (!/^[^#\r\n]/m.test(rules)) return;
     this.byFolder.set(folder, `${this.byFolder.get(folder) ?? ""}${rules}\n`);

@@ -88,7 +88,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.baseline = new Baseline(repository, options.paths);
     this.merges = new MergeWatch(this.baseline, (name) => this.canWrite(name));
     this.patchPath = options.patchFile && resolveLinks(options.patchFile);
-    this.ready = this.loudly(() => this.start());
+    this.ready = this.explainFailure(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
     this.ready.catch(() => {});
   }
@@ -147,7 +147,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     await this.ready;
     const name = gitName(below);
     const lacks =
-      this.passesOver(name) || (await this.loudly(() => this.baseline.tree.overlooks(name)));
+      this.isExcluded(name) ||
+      (await this.explainFailure(() => this.baseline.tree.isIgnored(name)));
     if (lacks) this.unpatched.add(path);
     return lacks;
   }
@@ -171,7 +172,7 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   async unresolved(): Promise<string[]> {
     await this.ready;
-    await this.loudly(() => this.merges.update());
+    await this.explainFailure(() => this.merges.update());
     if (!this.merges.merge && !this.merges.isFlattened) return [];
     return this.namesIn(await this.differences())
       .filter((name) => hasConflictMarkers(onDisk(this.repository.root, name)))
@@ -191,14 +192,14 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.wasDrafted = true;
     const differences = await this.differences();
     await this.findMasks(differences, signal);
-    return this.loudly(() => this.draft(differences, signal, use));
+    return this.explainFailure(() => this.draft(differences, signal, use));
   }
 
   async revert(paths: string[]): Promise<string[]> {
     const { revert } = await import("./revert.js");
     const wanted = new Set(paths);
     const chosen = [...(await this.differences())].filter(([name]) => wanted.has(this.shown(name)));
-    await this.loudly(() => revert(this.baseline, new Map(chosen)));
+    await this.explainFailure(() => revert(this.baseline, new Map(chosen)));
     const left = await this.differences();
     return chosen.flatMap(([name]) => (left.has(name) ? [] : this.shown(name))).sort();
   }
@@ -233,7 +234,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const { entries } = this.baseline.tree.index;
     const dirty = this.baseline
       .uncommitted()
-      .filter((name) => entries.has(name) && this.canWrite(name) && !this.passesOver(name));
+      .filter((name) => entries.has(name) && this.canWrite(name) && !this.isExcluded(name));
     if (dirty.length === 0) return;
     throw new ConfigError("usage", dirtyAtStart(listOf(dirty.map((name) => this.shown(name)))));
   }
@@ -287,7 +288,7 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   private async differences(): Promise<Differences> {
     await this.ready;
-    const found = await this.loudly(() =>
+    const found = await this.explainFailure(() =>
       this.merges.update().then(() => this.baseline.differences()),
     );
     for (const [name, state] of this.included) {
@@ -300,7 +301,7 @@ class GitTracker implements ChangeTracker, GitChanges {
         this.byGates.has(name) && this.baseline.same(name, this.byGates.get(name), now);
       // Where no rule allows a write, two marker files must not hide one.
       const isCached = caches.some((folder) => name.startsWith(folder)) && this.isAllowed(name);
-      if (byGate || isCached || this.passesOver(name)) found.delete(name);
+      if (byGate || isCached || this.isExcluded(name)) found.delete(name);
     }
     return found;
   }
@@ -316,7 +317,7 @@ class GitTracker implements ChangeTracker, GitChanges {
       .filter((folder) => found.has(`${folder}.gitignore`) && !existed(folder));
   }
 
-  private passesOver(name: Name): boolean {
+  private isExcluded(name: Name): boolean {
     const { paths, isTestReport } = this.options;
     const path = this.baseline.pathOf(name);
     const isReport = isTestReport?.(path) === true && !this.baseline.tree.index.entries.has(name);
@@ -356,7 +357,7 @@ class GitTracker implements ChangeTracker, GitChanges {
         this.baseline.had(name) && mayHoldMask(onDisk(this.repository.root, name), state),
     );
     if (suspects.length > 0) {
-      this.masked = await this.loudly(() =>
+      this.masked = await this.explainFailure(() =>
         this.draft(new Map(suspects), signal, async ({ masked }) => masked),
       );
     }
@@ -444,7 +445,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     // A proof of an empty patch rests on the uncommitted files all the more.
     const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
     const counts = (name: Name): boolean =>
-      differences.has(name) || !(this.passesOver(name) || this.isInput(name));
+      differences.has(name) || !(this.isExcluded(name) || this.isInput(name));
     const files = dirty.filter(counts).map((name) => this.shown(name));
     if (files.length > 0) this.warn("dirty_start", files.sort());
   }
@@ -453,7 +454,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.options.warn(code, WARNINGS[code](listOf(paths)));
   }
 
-  private async loudly<T>(work: () => Promise<T>): Promise<T> {
+  private async explainFailure<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
     } catch (error) {

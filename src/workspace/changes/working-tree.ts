@@ -41,7 +41,7 @@ export class WorkingTree {
   }
 
   /** Whether no scan will visit this file, because git ignores it or a folder above it. */
-  async overlooks(name: Name): Promise<boolean> {
+  async isIgnored(name: Name): Promise<boolean> {
     const way = [...foldersAbove([name]), name].filter((each) => each !== "");
     await this.rules.judge(way.filter((each) => this.counts(each) === undefined));
     return way.some((each) => !this.counts(each));

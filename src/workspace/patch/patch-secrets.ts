@@ -27,7 +27,7 @@ export interface SecretFindings {
   masked: Name[];
 }
 
-/** Those that a filter such as git-crypt has decrypted. No filter runs here to encrypt them again. */
+/** The files that a filter such as git-crypt has decrypted. No filter runs here to encrypt them again. */
 export async function decryptedFiles(git: PrivateGit, repository: Repository, names: Name[]) {
   const config = await gitConfig(repository);
   if (!config.some(({ key }) => /^filter\..*crypt.*\.clean$/.test(key))) return [];

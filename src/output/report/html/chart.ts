@@ -4,7 +4,7 @@ import { type Content, html, type Markup } from "../markup.js";
 import { type Step, spendOf, type Turn } from "../timeline.js";
 import { wentWell } from "./steps.js";
 
-/** So that the bars of a short run are not as wide as the page. */
+/** Keeps the bars of a short run from being as wide as the page. */
 const MIN_SLOTS = 6;
 
 interface Bar {

@@ -17,7 +17,7 @@ interface Event {
   Package?: string;
   Test?: string;
   Output?: string;
-  /** These two name a build, from Go 1.24 on. */
+  /** These two fields name a build, from Go 1.24 on. */
   ImportPath?: string;
   FailedBuild?: string;
 }
