@@ -11,7 +11,7 @@ const JOBS = [
   [
     "A repair of 30 turns",
     repairJob,
-    [BARE, 0.8, 0.5],
+    [BARE, 0.5, 0.4],
     [DEFAULT, 0.6],
     ...FIXED.map((it) => [it, 1.15]),
   ],

@@ -15,12 +15,12 @@ export async function peer() {
     title: `Against Claude Code ${settings.peer.version}, ${settings.runs} runs each`,
     columns: ["", "checkrein", "Claude Code `--bare`", "Ratio", "At most", "Aim"],
     rows: [
-      row("Read, edit, reply: start to exit, ms", edit, (run) => run.ms, 0.7, 0.45),
-      row("Its peak memory, MB", edit, (run) => run.mb, 0.45, 0.35),
-      row("A round with a 2 KB `Read`, ms", read, (run) => run.roundMs, 0.35, 0.2),
+      row("Read, edit, reply: start to exit, ms", edit, (run) => run.ms, 0.55, 0.45),
+      row("Its peak memory, MB", edit, (run) => run.mb, 0.45, 0.4),
+      row("A round with a 2 KB `Read`, ms", read, (run) => run.roundMs, 0.35, 0.25),
       row("A round with `echo` in the shell, ms", echo, (run) => run.roundMs, 0.9, 0.4),
       row("First request, bytes", edit, (run) => run.requests[0].bytes, 1.15),
-      row("A round with a command that writes, ms", write, (run) => run.roundMs),
+      row("A round with a command that writes, ms", write, (run) => run.roundMs, 0.75, 0.5),
       row("Start to exit with no code cache, ms", uncached, (run) => run.ms),
     ],
   };
