@@ -107,6 +107,16 @@ test("a run whose only edit git ignores says that nothing changed", async () => 
   expect(hub.comments[0].body).toMatch(/No file was changed.*⚠️ The model wrote dist\/a\.js/s);
 });
 
+test("a run that the policy kept from its change, or that could not reach the model, says what to do", async () => {
+  const hub = await fakeGitHub();
+  await ask(hub, commented(hub, 1, "/agent fix it"), { progress: true });
+  await published(hub, runOf(hub, {}, { status: "api_error", reason: "auth", exit_code: 5 }), BOTH);
+  expect(hub.comments[1].body).toMatch(/log says why.*Once the cause is fixed.*\/agent continue/s);
+  const denial = { id: "1", name: "Write", input: {}, reason: "", rule: null, suggestion: null };
+  await published(hub, runOf(hub, {}, { denials: [denial] }), BOTH);
+  expect(hub.comments[1].body).toMatch(/No file was changed.*The policy denied 1 call/);
+});
+
 test("what a set-up step left behind is named, and does not stop the pull request", async () => {
   const hub = await fakeGitHub();
   const dirty = { type: "warning", code: "dirty_start", message: "It began with a.egg-info" };

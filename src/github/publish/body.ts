@@ -113,10 +113,12 @@ export function commentBody(job: Job, landed: Outcome | undefined, parts: Commen
   }
   // `agent prove` judges a change that is published already.
   if (run.model === "") return bodyOf(job, evidence(job));
+  const denied = ` The policy denied ${plural(run.denials.length, "call")}, which the run's summary lists.`;
+  const unchanged = `**No file was changed.**${run.denials.length > 0 ? denied : ""}`;
   const outcome =
     run.changed_files.length > 0 || run.merged
       ? ["The run's changes are not published here.", ...proofBlocks(run)]
-      : [...(landed ? ["**No file was changed.**"] : []), ...warnings(job)];
+      : [...(landed ? [unchanged] : []), ...warnings(job)];
   return bodyOf(job, [...notices, ...said, ...outcome]);
 }
 
@@ -158,7 +160,8 @@ function nextStep({ run }: Job, trigger: string | undefined): string[] {
   const allow = code(`${trigger} continue --allow-test-changes`);
   const ifMeant =
     run.reason === "tests_changed" ? ` If the tests should change, comment ${allow}.` : "";
-  return [`**To go on from this run**, comment ${code(`${trigger} continue`)}.${ifMeant}`];
+  const when = hasVerdict(run) ? "To go on from this run" : "Once the cause is fixed";
+  return [`**${when}**, comment ${code(`${trigger} continue`)}.${ifMeant}`];
 }
 
 function unpublishedWork({ run }: Job, diff: string | undefined): string[] {
