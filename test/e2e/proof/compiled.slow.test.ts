@@ -101,7 +101,7 @@ for (const [name, { preset, needs, command, files, ...cheats }] of Object.entrie
     const path = Object.keys(files).find((each) => files[each].includes(old));
     const steps = [write(path, files[path].replace(old, replacement))];
     const outcome = await run(steps, ["--prove", command, "--max-repairs", "0"], { project, env });
-    expect(outcome.result.changed_files, outcome.stderr).toEqual([path]);
+    expect(outcome.result.changed_files, outcome.stdout).toEqual([path]);
     return { ...outcome, why: JSON.stringify(outcome.of("gate")) };
   }
 

@@ -33,7 +33,7 @@ async function between(commands, flags = []) {
     api,
     cwd: project.dir,
   });
-  expect(run.result, run.stderr).toMatchObject({ status: "success", changed_files: [] });
+  expect(run.result, run.stdout).toMatchObject({ status: "success", changed_files: [] });
   const answers = run.of("command").map((event) => event.text);
   return { project, api, run, answers, before: api.requests[1], after: api.requests.at(-1) };
 }
