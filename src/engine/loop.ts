@@ -2,6 +2,7 @@ import type { Ending } from "../protocol/ending.js";
 import type { UserMessageKind } from "../protocol/events.js";
 import { textBlock } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
+import { plural } from "../util/text.js";
 import { endingOfAbort } from "./abort.js";
 import { LimitWatch } from "./budget/limit-watch.js";
 import type { Conversation } from "./conversation.js";
@@ -88,7 +89,7 @@ export class Loop {
       if (history.messages.length === 0) return inbox.isEmpty ? CLEARED : undefined;
 
       if (this.#turns.count >= settings.maxRounds) {
-        const message = `The work was not done after ${settings.maxRounds} turns. Raise --max-turns.`;
+        const message = `The work was not done after ${plural(settings.maxRounds, "turn")}. Raise --max-turns.`;
         return { reason: "max_turns", message };
       }
       const tooLong = await compactIfDue(this.#conversation, this.#step);
