@@ -64,8 +64,7 @@ export function assembleEngine(
       ...config,
       hosts: parts.shell.kind === "none" ? undefined : policy.settings.network,
       toolchains: toolchainsAtHand(run.env),
-      // No cost cap holds for a model whose price is unknown.
-      limits: metered.model.info(state.model).price ? limits : { ...limits, cost_usd: null },
+      limits,
     });
 
   const shared: EngineOptions = {

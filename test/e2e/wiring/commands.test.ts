@@ -178,11 +178,8 @@ test("a task that starts with a path is no command, and attachments wait for the
   ]);
 });
 
-test.each([
-  ["claude-sonnet-5-6", "30m, $5"],
-  ["no-known-price", "30m"],
-])("the model %s is told only of limits that hold", async (model, last) => {
+test.each(["claude-sonnet-5-6", "no-known-price"])("%s is told of the cost cap", async (model) => {
   const api = await fakeApi([say("Done.")]);
   await runInProcess(["--task", "Work", "--model", model], { api, cwd: repository(FILES).dir });
-  expect(textsOf(api.requests[0])[0]).toContain(`Limits: 100 turns, ${last}\n`);
+  expect(textsOf(api.requests[0])[0]).toContain("Limits: 100 turns, 30m, $5\n");
 });
