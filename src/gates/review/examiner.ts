@@ -1,7 +1,7 @@
 /** Runs the findings' tests, and tries their suggestions, on clean copies in the run's sandbox. */
 import { join, relative, resolve } from "node:path";
 import { untilTimeIsUp } from "../../proof/gather/repeats.js";
-import { baseOf } from "../../proof/review/base.js";
+import { altersOnlyNewLines, baseOf } from "../../proof/review/base.js";
 import * as repros from "../../proof/review/repro.js";
 import { Trials } from "../../proof/trials.js";
 import type { Finding } from "../../protocol/events.js";
@@ -79,7 +79,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     const observation = refusal
       ? undefined
       : await inTime(finding, repro, (each) =>
-          isNew ? repros.confirm(each, base.tree, base.changed) : repros.confirmAgain(each),
+          isNew ? repros.confirm(each, base) : repros.confirmAgain(each),
         );
     const notRun = repros.unconfirmed(refusal ?? "The time for the test ran out.");
     return observation ?? (isNew ? notRun : repros.standing(notRun));
@@ -98,20 +98,29 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     return { ...finding, ...((await seen.get(key)) ?? (isNew ? notRun : repros.standing(notRun))) };
   }
 
-  /** A suggestion that does not mend the finding is dropped. */
+  /**
+   * A suggestion that does not mend the finding is dropped. A test of an old function's new case
+   * fails on the base too: there, only a tried suggestion for the new lines shows whose fault it is.
+   */
   async function withTriedSuggestion(finding: Finding): Promise<Finding> {
-    const { path, line, end_line, suggestion, repro, evidence } = finding;
-    if (evidence !== "confirmed" || !repro || !suggestion || !path || !line) return finding;
+    const { path, line, end_line, suggestion, repro, evidence, observed } = finding;
+    const failsOnBase = observed?.startsWith(repros.FAILS_ON_BASE) && prove.length > 0;
+    if ((evidence !== "confirmed" && !failsOnBase) || !repro || !suggestion || !path || !line)
+      return finding;
     const file = resolve(workspace, path);
     if (paths.isSealed(file, false) || !paths.canRead(file)) return finding;
     const lines = linesOf(join(snapshot.start, fromRoot(path)));
     const end = lines[line - 1]?.endsWith("\r\n") ? "\r\n" : "\n";
     const code = suggestion.replace(/\r?\n$/, "").replace(/\r?\n/g, end) + end;
-    const text = lines.toSpliced(line - 1, (end_line ?? line) - line + 1, code).join("");
-    const texts = new Map([[fromRoot(path), text]]);
+    const replaced = lines.splice(line - 1, (end_line ?? line) - line + 1, code);
+    if (failsOnBase && !(await altersOnlyNewLines(base, fromRoot(path), replaced, code)))
+      return finding;
+    const texts = new Map([[fromRoot(path), lines.join("")]]);
     const outcome = await inTime(finding, repro, async (each) => {
       if (!(await repros.passesWith(each, texts))) return { suggestion: null };
-      return prove.length > 0 && { tried: await repros.breaksNothing(suite, texts, each.signal) };
+      if (prove.length === 0) return {};
+      const tried = await repros.breaksNothing(suite, texts, each.signal);
+      return { tried, ...(failsOnBase && tried && (await repros.confirm(each, base, true))) };
     });
     return { ...finding, ...outcome };
   }

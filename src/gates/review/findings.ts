@@ -17,7 +17,7 @@ import { faultOfPlace, linesOf } from "./places.js";
 
 const EARLIER = z.object({ open: z.array(findingSchema), dismissed: z.array(findingSchema) });
 const ONLY_READS = "This review only read the code, so no finding of it is confirmed.";
-const HOW_TO_CONFIRM = `You work in a copy that is thrown away, where you may write and run tests. Give each bug that you report a \`repro\`: new test files for the project's test runner, and the command that runs just those. It is run for you on clean copies, and confirms the finding if it fails on this commit, by an assertion or by an error in the project's code, and passes on the base or tests code that the base lacks. A finding whose test passes is dropped, and one with no test is shown as unconfirmed. A \`suggestion\` is tried with the test. Use outcome fail only if you could not review.`;
+const HOW_TO_CONFIRM = `You work in a copy that is thrown away, where you may write and run tests. Give each bug that you report a \`repro\`: new test files for the project's test runner, and the command that runs just those. It is run for you on clean copies, and confirms the finding if it fails on this commit, by an assertion or by an error in the project's code, and passes on the base or tests code that the base lacks. A finding whose test passes is dropped, and one with no test is shown as unconfirmed. A \`suggestion\` is tried with the test. If the test fails on the base too, it takes a suggestion that alters only lines which this change added, mends the test and breaks no other. Use outcome fail only if you could not review.`;
 
 export interface ReviewFlags {
   confirmFindings?: string;

@@ -7,16 +7,25 @@ import { sideOf } from "../gather/inquiry.js";
 import { compare } from "../gather/repeats.js";
 import * as outcomes from "../outcomes.js";
 import { checksIn } from "../source/checks.js";
-import { languageOf, Source } from "../source/syntax.js";
+import { isCode, languageOf, Source } from "../source/syntax.js";
 import type { Tree, Trials } from "../trials.js";
+import type { Base } from "./base.js";
 
 const MAX_OUTPUT_CHARS = 1500;
 const READS_FILES =
   /readFile|read_?(?:text|bytes|to_string|String|AllLines|AllBytes)|\bopen\(|include_str!|ifstream|\bgrep\b/i;
+const LOCATES_MODULE = /\b(?:require|import\.meta)\.resolve\(|\.__file__\b/;
 const IMPORTS = /(?:\b(?:require|import|mock)\(|\bfrom |\bimport |#include )["'].*?["']/g;
 const FAILS_OUTRIGHT =
   /\bassert(?=[!( ]+(?:[fF]alse|0)\b)|\b(?:t\.(?:Error|Fatal|Fail)\w*|(?:\w+\.)?fail|panic!)(?=\()/g;
 const BRANCH = /\b(?:if(?! __name__)|unless|switch|select|try|catch|match(?= )|else)\b/;
+
+export const FAILS_ON_BASE = "The test fails on the base too, so it shows no fault of this change.";
+/** No run can tell a bug from a wrong expectation, so each verdict says what is left to the reader. */
+const REGRESSION =
+  "The test fails here, and passes on the base. That is a bug unless the change means to do this.";
+const NEW_CODE =
+  "The test fails here, in code that the base lacks. The base could not be compared, so check that the test expects the right thing.";
 
 export interface Repro {
   /** Trials that run the repro's command. */
@@ -38,10 +47,14 @@ export const unconfirmed = (why: string, output = ""): Observation => ({
   observed: `${why}\n${clip(output, MAX_OUTPUT_CHARS)}`.trimEnd(),
 });
 
-/** `base` is the merge base, and `changed` the files in which the head differs from it. */
-export async function confirm(repro: Repro, base: Tree, changed: string[]): Promise<Observation> {
+/** `isInNewLines` says that a change to lines that the base lacks mends the test. */
+export async function confirm(
+  repro: Repro,
+  base: Base,
+  isInNewLines = false,
+): Promise<Observation> {
   const { trials, texts, path, signal } = repro;
-  if (searchesSource(repro)) {
+  if (searchesSource(repro, base)) {
     return unconfirmed("The test reads the source as text. It must run the code.");
   }
   const { trial, failing, ending } = await runOn(repro);
@@ -50,30 +63,29 @@ export async function confirm(repro: Repro, base: Tree, changed: string[]): Prom
   if (shown.length === 0) {
     return unconfirmed("The test fails by an error of its own, not by an assertion.", say(failing));
   }
-  const onBase = await trials.run({ ...base, texts }, { purpose: "repro_base", signal });
+  const onBase = await trials.run({ ...base.tree, texts }, { purpose: "repro_base", signal });
   const broken = stoppedIn(onBase);
   if (broken) return unconfirmed(`On the base, ${broken.observed}`);
   const passes = outcomes.outcomesIn(onBase);
   const regressions = shown.filter((test) => passes(test));
-  const onNewCode = shown
-    .filter((test) => changed.includes(path ?? "") && lacksCode(onBase, test))
+  const onNewCode = (base.changed.includes(path ?? "") ? shown : [])
+    .filter((test) => isInNewLines || lacksCode(onBase, test, repro))
     .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
     const there = outcomes.testsOf(onBase, outcomes.hasFailed);
-    const why = "The test fails on the base too, so it shows no fault of this change.";
-    return unconfirmed(why, there.length > 0 ? say(there) : "");
+    return unconfirmed(FAILS_ON_BASE, there.length > 0 ? say(there) : "");
   }
   const head = side(repro, {}, trial);
   const comparisons = await (regressions.length > 0
-    ? compare(side(repro, base, onBase), head, regressions, STEADY_RUNS)
+    ? compare(side(repro, base.tree, onBase), head, regressions, STEADY_RUNS)
     : compare(head, head, onNewCode, STEADY_RUNS));
   const steady = comparisons
     .filter(({ after }) => after.passed === 0 && after.failed >= STEADY_RUNS)
     .filter(({ before }) => regressions.length === 0 || before.failed === 0)
     .map(({ test }) => test);
   if (steady.length === 0) return unconfirmed("The test does not end the same way each time.");
-  const there = regressions.length > 0 ? "passes on the base" : "tests code that the base lacks";
-  return { evidence: "confirmed", observed: `The test fails here, and ${there}.\n${say(steady)}` };
+  const verdict = regressions.length > 0 ? REGRESSION : NEW_CODE;
+  return { evidence: "confirmed", observed: `${verdict}\n${say(steady)}` };
 }
 
 /** A finding that was confirmed on an earlier commit stands until its test passes. */
@@ -144,10 +156,17 @@ function side({ trials, texts, signal }: Repro, tree: Tree, whole: Trial) {
   return sideOf(trials, { ...tree, texts }, { signal, time: signal, whole });
 }
 
-function searchesSource({ texts, path, trials }: Repro): boolean {
+function searchesSource({ texts, path, trials }: Repro, { changed }: Base): boolean {
   const text = [...texts.values(), ...trials.options.commands].join("\n").replace(IMPORTS, "");
-  const named = path && new RegExp(`["'\`/]${escapeRegExp(basename(path))}["'\`]`).test(text);
-  return /\bgetsource/.test(text) || (named === true && READS_FILES.test(text));
+  const isNamed = (file: string) =>
+    new RegExp(`["'\`/]${escapeRegExp(basename(file))}["'\`]`).test(text);
+  const finds =
+    LOCATES_MODULE.test(text) ||
+    changed
+      .filter(isCode)
+      .concat(path ?? [])
+      .some(isNamed);
+  return /\bgetsource/.test(text) || (finds && READS_FILES.test(text));
 }
 
 /** In Rust, an assertion with a message is a panic like any other, so its place must tell. */
@@ -166,12 +185,13 @@ function blamesProject({ failure }: Test, { texts, trials }: Repro): boolean {
   return trials.options.tracked.some((file) => !texts.has(file) && isNamed(file));
 }
 
-/** On the base, the test cannot load, or meets an error before it comes to what fails on the head. */
-function lacksCode(onBase: Trial, test: Test): boolean {
-  const there = onBase.tests.get(test.id)?.failure;
-  if (!there) return outcomes.outcomesIn(onBase)(test) === false;
-  const isSame = firstLine(there.message) === firstLine(test.failure?.message ?? "");
-  return there.kind !== "assertion" && !isSame;
+/** On the base, the test cannot load, or meets an error before it comes to the project's code. */
+function lacksCode(onBase: Trial, test: Test, repro: Repro): boolean {
+  const there = onBase.tests.get(test.id);
+  if (!there?.failure) return outcomes.outcomesIn(onBase)(test) === false;
+  const isSame = firstLine(there.failure.message) === firstLine(test.failure?.message ?? "");
+  const hasCrashed = there.failure.kind !== "load" && blamesProject(there, repro);
+  return !asserts(there, repro) && !hasCrashed && !isSame;
 }
 
 /** Such a test fails anywhere, though the base cannot load it to show that. */

@@ -97,6 +97,7 @@ test("a link made in the copy leads to no hidden file, and a test prints none", 
 
 test("only a test that fails by this change confirms a finding", async () => {
   const source = 'require("fs").readFileSync("sum.js", "utf8")';
+  const resolved = source.replace('"sum.js"', 'require.resolve("../sum")');
   const findings = [
     SUBTRACTS,
     bug("Throws", repro("throws", `${FIRST}; first([])`), inFirst),
@@ -108,15 +109,17 @@ test("only a test that fails by this change confirms a finding", async () => {
     bug("Guarded", repro("guarded", `${FIRST}; if (!first([{}])) assert.fail("No name")`), inFirst),
     bug("Own error", repro("own", "sum(2, 1) === 3 || null.x")),
     bug("Searches", repro("searches", `assert.match(${source}, /a \\+ b/)`)),
+    bug("Elsewhere", repro("elsewhere", `assert.match(${source}, /a \\+ b/)`), inFirst),
+    bug("Resolves", repro("resolves", `assert.match(${resolved}, /a \\+ b/)`)),
     bug("Greps", { files: [], command: "grep -q 'a + b' sum.js" }),
     bug("Confirmed with go test -race"),
   ];
   const { byMessage, result } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
   const seen = (evidence, words) => ({ evidence, observed: expect.stringMatching(words) });
   expect(byMessage).toMatchObject({
-    "It subtracts": seen("confirmed", /passes on the base.\nadds: AssertionError.*1 == 3/),
-    Throws: seen("confirmed", /code that the base lacks.\nthrows: TypeError/),
-    Wrong: seen("confirmed", /code that the base lacks/),
+    "It subtracts": seen("confirmed", /passes on the base.*\nadds: AssertionError.*1 == 3/),
+    Throws: seen("confirmed", /code that the base lacks.*\nthrows: TypeError/),
+    Wrong: seen("confirmed", /base could not be compared/),
     Passes: seen("refuted", /passes on this commit/),
     Unloadable: seen(null, /does not load/),
     Anywhere: seen(null, /fails on the base too/),
@@ -124,10 +127,44 @@ test("only a test that fails by this change confirms a finding", async () => {
     Guarded: seen("confirmed", /code that the base lacks/),
     "Own error": seen(null, /error of its own/),
     Searches: seen(null, /reads the source/),
+    Elsewhere: seen(null, /reads the source/),
+    Resolves: seen(null, /reads the source/),
     Greps: seen(null, /known test runner/),
     "Confirmed with go test -race": { evidence: null },
   });
   expect(result.error.message).toBe("4 confirmed findings at or above error");
+});
+
+test("a test that fails on the base too needs a tried suggestion for the new lines", async () => {
+  const sum = (...lines) => `exports.sum = (a, b, c) => {\n${lines.join("\n")}\n};\n`;
+  const change = {
+    "sum.js": sum("  if (c) return a + b - c;", "  return a?.valueOf() + b;"),
+    "test/new.test.js": nodeTests({ "takes c": "assert.equal(Math.abs(sum(0, 0, 1)), 1)" }),
+  };
+  const three = repro("three", "assert.equal(sum(1, 1, 1), 3)");
+  const mends = "if (c) return a + b + c;";
+  const findings = [
+    bug("Mended", three, { suggestion: mends }),
+    bug("No suggestion", three),
+    bug("Breaks", three, { suggestion: "if (c) return 3;" }),
+    bug("Old line", three, { line: 1, suggestion: "exports.sum = (a, b) => { let c; a += b;" }),
+    bug("Crashed before", repro("crashed", "assert.equal(sum(null, 1), 7)"), { line: 3 }),
+  ];
+  const project = pullRequest({ "sum.js": sum("  return a.valueOf() + b;") }, change);
+  const { result } = await review(
+    project,
+    [report({ findings })],
+    [...NO_REPAIRS, "--prove", NODE],
+  );
+  expect(result.findings.map(({ message, evidence, tried }) => [message, evidence, tried])).toEqual(
+    [
+      ["Mended", "confirmed", true],
+      ["No suggestion", null, undefined],
+      ["Breaks", null, false],
+      ["Old line", null, undefined],
+      ["Crashed before", null, undefined],
+    ],
+  );
 });
 
 test("a test that fails only at times confirms nothing", async () => {
