@@ -79,7 +79,7 @@ export async function init(options: InitOptions): Promise<string> {
       `The workflow pins the tag v${manifest.version}. If the repository that holds checkrein lacks it, run the workflow "Release" there once.`,
     options.job === "fix" &&
       (plan.watched.size > 0
-        ? `It starts when ${list(plan.watched.keys())} fails. If that is wrong, change \`workflows:\`.`
+        ? `It starts when ${[...plan.watched.keys()].join(" or ")} fails. If that is wrong, change \`workflows:\`.`
         : "Under `workflows:`, name the workflow that runs your tests."),
     ...(readsOnly ? [] : plan.doubts),
     !readsOnly &&

@@ -5,6 +5,7 @@ import { mayHoldCredentials, namesSecret } from "../secrets/names.js";
 import { TOOLCHAINS } from "../toolchains/table.js";
 import type { Project } from "./detect.js";
 import type { Plan } from "./plan.js";
+import { cmakeStack } from "./stacks/cmake.js";
 
 const WRITING = [
   "docs/**",
@@ -27,7 +28,8 @@ export interface PolicyOptions {
 export function policyFor(project: Project, plan: Plan, options: PolicyOptions = {}): string {
   const { parts, folders } = project;
   const { file = "ci.yaml", upgrades = false, testSettings = [] } = options;
-  const atTop = parts.filter(({ folder }) => folder === ".");
+  // A project with no manifest that we know is mostly C, under make or Meson.
+  const atTop = parts.length > 0 ? parts.filter(({ folder }) => folder === ".") : [cmakeStack()];
   const isEditable = (path: string) => parts.some((it) => it.editable?.includes(basename(path)));
   const manifests = parts.flatMap((part) => part.dependencyFiles);
   const dependencyFiles = manifests.filter((path) => !isEditable(path));

@@ -135,7 +135,8 @@ const ROWS = {
     homes: [
       { path: "XDG_CACHE_HOME/pip", variable: "PIP_CACHE_DIR", caches: ALL },
       { path: "~/.local", variable: "PYTHONUSERBASE", shown: ["lib"] },
-      // Hatch's, but most of its projects have no file beside pyproject.toml.
+      // Those of uv and Hatch, whose projects may have no file beside pyproject.toml.
+      { path: "XDG_CACHE_HOME/uv", variable: "UV_CACHE_DIR", caches: ALL },
       { path: "XDG_DATA_HOME/hatch", variable: "HATCH_DATA_DIR", ...warm("."), copied: true },
     ],
     variables: ["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
@@ -156,7 +157,6 @@ const ROWS = {
     manifests: [],
     lockfiles: ["uv.lock"],
     homes: [
-      { path: "XDG_CACHE_HOME/uv", variable: "UV_CACHE_DIR", caches: ALL },
       { path: "XDG_DATA_HOME/uv/python", variable: "UV_PYTHON_INSTALL_DIR", shown: ALL },
       { variable: "UV_PROJECT_ENVIRONMENT", caches: ALL, copied: true },
     ],

@@ -11,6 +11,7 @@ import { folder, repository } from "../support/project.js";
 import { actionlint } from "../support/workflows.js";
 
 const CI = ".github/workflows/ci.yml";
+const TOX = "export GITHUB_ACTIONS=true TOX_DEVELOP=1";
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
 /** JSON is YAML too. A step that is a string is a script. */
@@ -174,7 +175,7 @@ test.each([
       strategy: { matrix: { env: ["py312", "py313", "lint"] } },
       steps: ["tox -e ${{ matrix.env }}"],
     },
-    ["tox -e py313", "tox -e lint"],
+    ["py313", "lint"].map((name) => `${TOX} TOX_SKIP_PKG_INSTALL=1 && tox -e ${name}`),
   ],
   [
     "a matrix of shards",
@@ -218,7 +219,7 @@ test.each([
   [
     "quoted and bare versions",
     { strategy: { matrix: { v: [3.9, "3.10"] } }, steps: ["nox -p ${{ matrix.v }}"] },
-    ["nox -p 3.10"],
+    ["nox -R -p 3.10"],
   ],
   [
     "a variable that a condition sets",
@@ -312,6 +313,18 @@ test("a job adds nothing if the tests run its script already, or it needs anothe
   });
   expect(prove).toEqual(["npm test"]);
   expect(told).toMatch(/old: it is a variant.*fmt: it needs Rust.*tidy: GitHub has retired/s);
+});
+
+test("tox and uv install while the caches are filled, and not in the proof", async () => {
+  const { job, prove } = await fitted({ [CI]: workflow({ test: ["tox", "uv run mypy"] }) });
+  expect(job.steps[1].run).toContain(`( ${TOX} && tox ) || true\n( uv run mypy )`);
+  expect(prove[1]).toBe("export UV_NO_SYNC=1 UV_OFFLINE=1 && uv run mypy");
+});
+
+test("a project with no manifest may change the C sources at its root", async () => {
+  const project = folder({ "ini.c": "" });
+  await init({ cwd: project.dir });
+  expect(project.read("ci.yaml")).toContain("*.{c,");
 });
 
 test("the build is watched though its tests are a guess", async () => {

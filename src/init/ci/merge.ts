@@ -23,6 +23,16 @@ const BUILDS = /job (build|compile|type.*)$/i;
 const FETCHES_LATE =
   /(^|[ /])(tox|nox|hatch|pre-commit|prek|uvx?|npx|dlx|cargo|go|golangci-lint|mvnw?|gradlew?|sbt|dotnet|deno|mix|swift|make|just)( |$)/;
 
+/**
+ * These would build and install the project in each copy, for which they want the network. Each
+ * has its variables for filling the caches, and further ones for the proof.
+ */
+const REINSTALLS: [RegExp, Record<string, string>, Record<string, string>][] = [
+  // A plugin picks the environments only if it sees GITHUB_ACTIONS.
+  [/(^|[ /])tox( |$)/, { GITHUB_ACTIONS: "true", TOX_DEVELOP: "1" }, { TOX_SKIP_PKG_INSTALL: "1" }],
+  [/^uvx? /, {}, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
+];
+
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
 
 export function addCi(plan: Plan, { root, top }: Project): void {
@@ -137,12 +147,21 @@ function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): vo
     plan.variables.push(...variablesOf(item));
     const builds: boolean = item.role === "build" || (item.role === "other" && isBuilt);
     if (builds || isCheck(item)) {
-      if (builds && plan.setup.includes(line)) continue;
-      (builds ? plan.setup : plan.prove).push(line);
-      isBuilt ||= builds;
-      if (item.role === "test") plan.tests.push(line);
       const texts = item.commands.map(({ words }) => words.map(({ text }) => text).join(" "));
-      if (builds || texts.some((text) => FETCHES_LATE.test(text))) plan.warm(line);
+      const runs = (pattern: RegExp) => texts.some((text) => pattern.test(text));
+      const tools = REINSTALLS.filter(([pattern]) => runs(pattern));
+      const first = [...ownEnv(item), ...tools.flatMap(([, set]) => Object.entries(set))];
+      const later = [...first, ...tools.flatMap(([, , set]) => Object.entries(set))];
+      // With -R, nox keeps its environments.
+      const offline = asLine(item, later, plan.prefix).replace(
+        /(?<=^|&& |-m )nox(?= |$)/,
+        "nox -R",
+      );
+      if (builds && plan.setup.includes(offline)) continue;
+      (builds ? plan.setup : plan.prove).push(offline);
+      isBuilt ||= builds;
+      if (item.role === "test") plan.tests.push(offline);
+      if (builds || runs(FETCHES_LATE)) plan.warm(asLine(item, first, plan.prefix));
     } else {
       const step = {
         run: [...item.state, item.text].join("\n"),
