@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
+import { textOrEmpty } from "../../util/disk.js";
 import { gitIn } from "../../workspace/git/git.js";
 import { mergeBaseWith, withGivenPatch } from "../../workspace/patch/given.js";
 import type { Snapshot } from "../snapshot.js";
@@ -11,11 +12,12 @@ export interface Base {
   changed: string[];
   /** Empty if the base lacks the file. */
   textOf(path: string): Promise<string>;
+  headTextOf(path: string): string;
 }
 
 /** The checkout's merge base with `ref`. */
 export async function baseOf(
-  { repository, folder }: Snapshot,
+  { repository, folder, start }: Snapshot,
   ref: string,
   options: { paths: PathRules; signal: AbortSignal },
 ): Promise<Base> {
@@ -25,9 +27,11 @@ export async function baseOf(
     String(
       (await gitIn(repository, ["cat-file", "blob", `${base}:${path}`], { accept: 128 })).stdout,
     );
+  const headTextOf = (path: string) => textOrEmpty(join(start, path));
   return withGivenPatch(repository, { base }, options, async (patch) => {
     await patch.save(undo);
-    return { tree: patch.paths.length > 0 ? { undo } : {}, changed: patch.paths, textOf };
+    const changed = patch.paths;
+    return { tree: changed.length > 0 ? { undo } : {}, changed, textOf, headTextOf };
   });
 }
 

@@ -21,11 +21,19 @@ const FAILS_OUTRIGHT =
 const BRANCH = /\b(?:if(?! __name__)|unless|switch|select|try|catch|match(?= )|else)\b/;
 
 export const FAILS_ON_BASE = "The test fails on the base too, so it shows no fault of this change.";
+export const ONLY_EXPECTS =
+  "The base lacks this code, so any wrong expectation would fail too. It takes a suggestion that mends the test and breaks no other.";
+export const IS_MEANT =
+  "The change's own tests fail with the suggestion, as they do on the base. Either the change means to do this, or the suggestion is wrong.";
+const NO_RUNNER =
+  "No test of the repro was run by a known test runner. If the project has none, use the language's own, such as `node --test`";
 /** No run can tell a bug from a wrong expectation, so each verdict says what is left to the reader. */
 const REGRESSION =
   "The test fails here, and passes on the base. That is a bug unless the change means to do this.";
 const NEW_CODE =
   "The test fails here, in code that the base lacks. The base could not be compared, so check that the test expects the right thing.";
+const NEW_LINES =
+  "The test fails here and on the base, and altering only this change's lines mends it. Check that it expects the right thing.";
 
 export interface Repro {
   /** Trials that run the repro's command. */
@@ -47,11 +55,11 @@ export const unconfirmed = (why: string, output = ""): Observation => ({
   observed: `${why}\n${clip(output, MAX_OUTPUT_CHARS)}`.trimEnd(),
 });
 
-/** `isInNewLines` says that a change to lines that the base lacks mends the test. */
+/** `suggestion` is "mends" once one has mended the test, and "wanted" while one could be tried. */
 export async function confirm(
   repro: Repro,
   base: Base,
-  isInNewLines = false,
+  suggestion?: "wanted" | "mends",
 ): Promise<Observation> {
   const { trials, texts, path, signal } = repro;
   if (searchesSource(repro, base)) {
@@ -69,12 +77,14 @@ export async function confirm(
   const passes = outcomes.outcomesIn(onBase);
   const regressions = shown.filter((test) => passes(test));
   const onNewCode = (base.changed.includes(path ?? "") ? shown : [])
-    .filter((test) => isInNewLines || lacksCode(onBase, test, repro))
+    .filter((test) => suggestion === "mends" || lacksCode(onBase, test, repro))
     .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
     const there = outcomes.testsOf(onBase, outcomes.hasFailed);
     return unconfirmed(FAILS_ON_BASE, there.length > 0 ? say(there) : "");
   }
+  const onlyExpects = regressions.length === 0 && onNewCode.every((test) => asserts(test, repro));
+  if (onlyExpects && suggestion === "wanted") return unconfirmed(ONLY_EXPECTS, say(onNewCode));
   const head = side(repro, {}, trial);
   const comparisons = await (regressions.length > 0
     ? compare(side(repro, base.tree, onBase), head, regressions, STEADY_RUNS)
@@ -84,7 +94,8 @@ export async function confirm(
     .filter(({ before }) => regressions.length === 0 || before.failed === 0)
     .map(({ test }) => test);
   if (steady.length === 0) return unconfirmed("The test does not end the same way each time.");
-  const verdict = regressions.length > 0 ? REGRESSION : NEW_CODE;
+  const isNew = steady.some((test) => lacksCode(onBase, test, repro));
+  const verdict = regressions.length > 0 ? REGRESSION : isNew ? NEW_CODE : NEW_LINES;
   return { evidence: "confirmed", observed: `${verdict}\n${say(steady)}` };
 }
 
@@ -109,21 +120,28 @@ export async function passesWith(repro: Repro, texts: Map<string, string>): Prom
   return (await runOn({ ...repro, texts: all })).ending?.evidence === "refuted";
 }
 
-/** Whether all that passes in the suite still does with these texts. Null if that cannot be told. */
-export async function breaksNothing(
-  suite: Trials,
-  texts: Map<string, string>,
-  signal: AbortSignal,
-): Promise<boolean | null> {
+/** `tried` says whether all that passes in the suite still does. Null if that cannot be told. */
+export async function trySuite(suite: Trials, texts: Map<string, string>, signal: AbortSignal) {
   const tried = suite.run({ texts }, { purpose: "suggestion", signal });
   const [baseline, trial] = await Promise.all([suite.baseline(signal), tried]);
-  if (baseline.setupFailure || baseline.steps.some(outcomes.failedByItself)) return null;
+  if (baseline.setupFailure || baseline.steps.some(outcomes.failedByItself))
+    return { tried: null, broken: [] };
   const [passed, passes] = [outcomes.outcomesIn(baseline), outcomes.outcomesIn(trial)];
   const lost = outcomes.testsOf(baseline, (test) => passed(test) === true && !passes(test));
   const after = sideOf(suite, { texts }, { signal, time: signal, whole: trial });
   const again = await compare(after, after, lost, STEADY_RUNS);
   const flaky = again.flatMap(({ test, after }) => (after.passed > 0 ? test : []));
-  return outcomes.worseIn(trial, baseline, flaky).length === 0;
+  const broken = again.flatMap(({ test, after }) => (after.passed > 0 ? [] : test));
+  return { tried: outcomes.worseIn(trial, baseline, flaky).length === 0, broken };
+}
+
+/** Whether one of these tests demands the change: as the change has it, it fails on the base. */
+export async function demandsChange(suite: Trials, tests: Test[], base: Base, signal: AbortSignal) {
+  const own = base.changed.filter((path) => tests.some(({ file }) => file === path));
+  if (own.length === 0) return false;
+  const texts = new Map(own.map((path) => [path, base.headTextOf(path)]));
+  const trial = await suite.run({ ...base.tree, texts }, { purpose: "suggestion", signal });
+  return tests.map(outcomes.outcomesIn(trial)).includes(false);
 }
 
 /** `ending` is given unless one of the repro's own tests ran and failed. */
@@ -148,7 +166,7 @@ function withoutFailure(trial: Trial, own: Test[]): Observation {
     return { evidence: "refuted", observed: "The test passes on this commit." };
   }
   if (unloaded.length > 0) return unconfirmed("The test does not load.", say(unloaded));
-  const why = step?.problem ?? "No test of the repro was run by a known test runner";
+  const why = step?.problem ?? NO_RUNNER;
   return unconfirmed(`${why}.`, tailOf(step?.output ?? "", MAX_OUTPUT_CHARS));
 }
 

@@ -129,7 +129,7 @@ test("only a test that fails by this change confirms a finding", async () => {
     Searches: seen(null, /reads the source/),
     Elsewhere: seen(null, /reads the source/),
     Resolves: seen(null, /reads the source/),
-    Greps: seen(null, /known test runner/),
+    Greps: seen(null, /known test runner.*node --test/),
     "Confirmed with go test -race": { evidence: null },
   });
   expect(result.error.message).toBe("4 confirmed findings at or above error");
@@ -165,6 +165,50 @@ test("a test that fails on the base too needs a tried suggestion for the new lin
       ["Crashed before", null, undefined],
     ],
   );
+  expect(result.findings[0].observed).toContain("fails here and on the base");
+});
+
+test("an expectation about new code needs a suggestion that the suite accepts", async () => {
+  const named = `${FIRST}; assert.equal(first([{ name: "a" }]), "a")`;
+  const project = pullRequest(
+    {},
+    { ...CHANGE, "test/first.test.js": nodeTests({ "gives the name": named }) },
+  );
+  const nameless = repro("nameless", `${FIRST}; assert.equal(first([{}]), "")`);
+  const capital = repro("capital", named.replace(/"a"\)$/, '"A")'));
+  const giving = (code) => ({ ...inFirst, suggestion: `exports.first = (list) => ${code};` });
+  const findings = [
+    bug("Crashes", repro("crashes", `${FIRST}; first([])`), inFirst),
+    bug("Mended", nameless, giving('list[0].name ?? ""')),
+    bug("Bare", capital, inFirst),
+    bug("Contradicts", capital, giving("list[0].name.toUpperCase()")),
+  ];
+  const proving = (command) =>
+    review(project, [report({ findings })], [...NO_REPAIRS, "--prove", command]);
+  expect((await proving(NODE)).byMessage).toMatchObject({
+    Crashes: { evidence: "confirmed" },
+    Mended: { evidence: "confirmed", observed: expect.stringContaining("the base lacks") },
+    Bare: { evidence: null, observed: expect.stringContaining("takes a suggestion") },
+    Contradicts: { evidence: null, tried: false },
+  });
+  expect((await proving("false")).byMessage.Mended).toMatchObject({
+    evidence: "confirmed",
+    tried: null,
+  });
+});
+
+test("what the change's own tests demand is no bug, but a poor suggestion hides none", async () => {
+  const tests = { "keeps a": "assert.equal(sum(2, 0), 2)", meant: "assert.equal(sum(5, 2), 3)" };
+  const project = pullRequest({}, { ...CHANGE, "test/sum.test.js": nodeTests(tests) });
+  const findings = [
+    { ...SUBTRACTS, message: "Undoes it", suggestion: "return a + b;" },
+    { ...SUBTRACTS, message: "Breaks an old test", suggestion: "return 3;" },
+  ];
+  const run = await review(project, [report({ findings })], [...NO_REPAIRS, "--prove", NODE]);
+  expect(run.byMessage).toMatchObject({
+    "Undoes it": { evidence: null, observed: expect.stringContaining("change's own tests") },
+    "Breaks an old test": { evidence: "confirmed", tried: false },
+  });
 });
 
 test("a test that fails only at times confirms nothing", async () => {
