@@ -45,7 +45,6 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
   // No text of its whole copies is shown: only whether a suggestion breaks something.
   const suite = trialsOf(prove, true, context.toolTimeoutMs);
   const fromRoot = (path: string): string => relative(root, resolve(workspace, path));
-  const wanted = prove.length > 0 ? "wanted" : undefined;
   const seen = new Map<string, Promise<repros.Observation>>();
 
   /** The repro is the model's own call, so the policy judges it. */
@@ -80,7 +79,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     const observation = refusal
       ? undefined
       : await inTime(finding, repro, (each) =>
-          isNew ? repros.confirm(each, base, wanted) : repros.confirmAgain(each),
+          isNew ? repros.confirm(each, base) : repros.confirmAgain(each),
         );
     const notRun = repros.unconfirmed(refusal ?? "The time for the test ran out.");
     return observation ?? (isNew ? notRun : repros.standing(notRun));
@@ -106,8 +105,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
   async function withTriedSuggestion(finding: Finding): Promise<Finding> {
     const { path, line, end_line, suggestion, repro, evidence, observed } = finding;
     const failsOnBase = observed?.startsWith(repros.FAILS_ON_BASE) && prove.length > 0;
-    const waits = failsOnBase || observed?.startsWith(repros.ONLY_EXPECTS);
-    if ((evidence !== "confirmed" && !waits) || !repro || !suggestion || !path || !line)
+    if ((evidence !== "confirmed" && !failsOnBase) || !repro || !suggestion || !path || !line)
       return finding;
     const file = resolve(workspace, path);
     if (paths.isSealed(file, false) || !paths.canRead(file)) return finding;
@@ -124,9 +122,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
       const { tried, broken } = await repros.trySuite(suite, texts, each.signal);
       if (await repros.demandsChange(suite, broken, base, each.signal))
         return { tried, ...repros.unconfirmed(repros.IS_MEANT) };
-      // A suite that cannot be judged must not keep new code from review.
-      const mends = waits && (tried ?? !failsOnBase);
-      return { tried, ...(mends && (await repros.confirm(each, base, "mends"))) };
+      return { tried, ...(failsOnBase && tried && (await repros.confirm(each, base, true))) };
     });
     return { ...finding, ...outcome };
   }

@@ -21,8 +21,6 @@ const FAILS_OUTRIGHT =
 const BRANCH = /\b(?:if(?! __name__)|unless|switch|select|try|catch|match(?= )|else)\b/;
 
 export const FAILS_ON_BASE = "The test fails on the base too, so it shows no fault of this change.";
-export const ONLY_EXPECTS =
-  "The base lacks this code, so any wrong expectation would fail too. It takes a suggestion that mends the test and breaks no other.";
 export const IS_MEANT =
   "The change's own tests fail with the suggestion, as they do on the base. Either the change means to do this, or the suggestion is wrong.";
 const NO_RUNNER =
@@ -55,11 +53,11 @@ export const unconfirmed = (why: string, output = ""): Observation => ({
   observed: `${why}\n${clip(output, MAX_OUTPUT_CHARS)}`.trimEnd(),
 });
 
-/** `suggestion` is "mends" once one has mended the test, and "wanted" while one could be tried. */
+/** `isInNewLines` says that a change to lines that the base lacks mends the test. */
 export async function confirm(
   repro: Repro,
   base: Base,
-  suggestion?: "wanted" | "mends",
+  isInNewLines = false,
 ): Promise<Observation> {
   const { trials, texts, path, signal } = repro;
   if (searchesSource(repro, base)) {
@@ -77,14 +75,12 @@ export async function confirm(
   const passes = outcomes.outcomesIn(onBase);
   const regressions = shown.filter((test) => passes(test));
   const onNewCode = (base.changed.includes(path ?? "") ? shown : [])
-    .filter((test) => suggestion === "mends" || lacksCode(onBase, test, repro))
+    .filter((test) => isInNewLines || lacksCode(onBase, test, repro))
     .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
     const there = outcomes.testsOf(onBase, outcomes.hasFailed);
     return unconfirmed(FAILS_ON_BASE, there.length > 0 ? say(there) : "");
   }
-  const onlyExpects = regressions.length === 0 && onNewCode.every((test) => asserts(test, repro));
-  if (onlyExpects && suggestion === "wanted") return unconfirmed(ONLY_EXPECTS, say(onNewCode));
   const head = side(repro, {}, trial);
   const comparisons = await (regressions.length > 0
     ? compare(side(repro, base.tree, onBase), head, regressions, STEADY_RUNS)

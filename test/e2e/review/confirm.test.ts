@@ -168,7 +168,7 @@ test("a test that fails on the base too needs a tried suggestion for the new lin
   expect(result.findings[0].observed).toContain("fails here and on the base");
 });
 
-test("an expectation about new code needs a suggestion that the suite accepts", async () => {
+test("an expectation about new code holds unless the new tests contradict it", async () => {
   const named = `${FIRST}; assert.equal(first([{ name: "a" }]), "a")`;
   const project = pullRequest(
     {},
@@ -180,7 +180,7 @@ test("an expectation about new code needs a suggestion that the suite accepts", 
   const findings = [
     bug("Crashes", repro("crashes", `${FIRST}; first([])`), inFirst),
     bug("Mended", nameless, giving('list[0].name ?? ""')),
-    bug("Bare", capital, inFirst),
+    bug("Bare", nameless, inFirst),
     bug("Contradicts", capital, giving("list[0].name.toUpperCase()")),
   ];
   const proving = (command) =>
@@ -188,7 +188,7 @@ test("an expectation about new code needs a suggestion that the suite accepts", 
   expect((await proving(NODE)).byMessage).toMatchObject({
     Crashes: { evidence: "confirmed" },
     Mended: { evidence: "confirmed", observed: expect.stringContaining("the base lacks") },
-    Bare: { evidence: null, observed: expect.stringContaining("takes a suggestion") },
+    Bare: { evidence: "confirmed", observed: expect.stringContaining("expects the right thing") },
     Contradicts: { evidence: null, tried: false },
   });
   expect((await proving("false")).byMessage.Mended).toMatchObject({
