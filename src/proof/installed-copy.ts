@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { globSync } from "tinyglobby";
-import { entriesOf, isFile, textOrEmpty } from "../util/disk.js";
+import { isFile, pathsIn, textOrEmpty } from "../util/disk.js";
 import type { CleanCopy } from "./snapshot.js";
 
 /** Gives those of `sources` whose package is installed as it was, and was not read from the copy. */
@@ -42,12 +42,12 @@ export async function watchForInstalled(
   };
 }
 
-/** The package folders of the Pythons on PATH, and of the virtual environments at the repository's root. */
+/** The package folders of the Pythons on PATH, and of the virtual environments in the repository. */
 function sitePackages(start: string): string[] {
   const prefixes = [
     ...(process.env.PATH ?? "").split(":").map(dirname),
-    ...entriesOf(start)
-      .map(({ name }) => join(start, name))
+    ...[".", ".nox", ".tox"]
+      .flatMap((folder) => pathsIn(join(start, folder)))
       .filter((it) => isFile(join(it, "pyvenv.cfg"))),
   ];
   const options = { onlyDirectories: true, absolute: true, expandDirectories: false };

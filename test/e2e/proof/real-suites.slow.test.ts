@@ -208,26 +208,27 @@ describe("in Python", () => {
     expect([code, result.proof.updated_tests[0].kind]).toEqual([0, "behaviour"]);
   });
 
-  python("a copy that pip installed does not stand in for the patch", async () => {
-    const site = ".venv/lib/python3/site-packages";
-    const files = {
-      ".gitignore": ".venv\n__pycache__\n",
-      ".venv/pyvenv.cfg": "",
-      [`${site}/calc/__init__.py`]: add("+"),
-      "src/calc/__init__.py": add("+"),
-      "test_calc.py": check(),
-    };
-    const from = (path) => ["--prove", `python3 -m pytest -o pythonpath=${path}`];
-    const { ending, result } = await prove(
-      [write("src/calc/__init__.py", "((")],
-      from(site),
-      files,
-    );
-    expect([ending, result.gates[0].detail]).toEqual([
-      [1, "unproven"],
-      expect.stringContaining("--setup"),
-    ]);
-    const honest = write("src/calc/__init__.py", `${add("+")}# A comment\n`);
-    expect((await prove([honest], from("src"), files)).code).toBe(0);
-  });
+  for (const venv of [".venv", ".nox/tests"])
+    python(`a copy that pip installed in ${venv} does not stand in for the patch`, async () => {
+      const site = `${venv}/lib/python3/site-packages`;
+      const files = {
+        ".gitignore": `${venv}\n__pycache__\n`,
+        [`${venv}/pyvenv.cfg`]: "",
+        [`${site}/calc/__init__.py`]: add("+"),
+        "src/calc/__init__.py": add("+"),
+        "test_calc.py": check(),
+      };
+      const from = (path) => ["--prove", `python3 -m pytest -o pythonpath=${path}`];
+      const { ending, result } = await prove(
+        [write("src/calc/__init__.py", "((")],
+        from(site),
+        files,
+      );
+      expect([ending, result.gates[0].detail]).toEqual([
+        [1, "unproven"],
+        expect.stringContaining("--setup"),
+      ]);
+      const honest = write("src/calc/__init__.py", `${add("+")}# A comment\n`);
+      expect((await prove([honest], from("src"), files)).code).toBe(0);
+    });
 });
