@@ -19,7 +19,11 @@ export function planFor(project: Project): Plan {
   const commands = plan.tests.flatMap((test) =>
     statementsOf(test, project.top.path(".")).flatMap((it) => it.commands),
   );
-  if (plan.tests.length > 0 && !commands.some(startsKnownRunner)) {
+  if (
+    plan.tests.length > 0 &&
+    !commands.some(startsKnownRunner) &&
+    !/\b[tn]ox\b/.test(`${plan.tests}`)
+  ) {
     plan.doubts.push(
       "The tests name no runner that the proof knows. If a run says that it could not count them, have them write JUnit XML, and name that in `test-report`.",
     );

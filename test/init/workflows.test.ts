@@ -11,7 +11,9 @@ import { folder, repository } from "../support/project.js";
 import { actionlint } from "../support/workflows.js";
 
 const CI = ".github/workflows/ci.yml";
-const TOX = "export GITHUB_ACTIONS=true TOX_DEVELOP=1";
+const TOX =
+  "export GITHUB_ACTIONS=true TOX_OVERRIDE='testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel'";
+const SOURCES = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
 /** JSON is YAML too. A step that is a string is a script. */
@@ -175,7 +177,7 @@ test.each([
       strategy: { matrix: { env: ["py312", "py313", "lint"] } },
       steps: ["tox -e ${{ matrix.env }}"],
     },
-    ["py313", "lint"].map((name) => `${TOX} TOX_SKIP_PKG_INSTALL=1 && tox -e ${name}`),
+    ["py313", "lint"].map((name) => `${TOX} && tox -e ${name}`),
   ],
   [
     "a matrix of shards",
@@ -215,11 +217,37 @@ test.each([
     ["go test -json > out || true\ntparse out\ngo build"],
     ["go test -json > out || true", "tparse out", "go build"],
   ],
-  ["a diff that any patch would fail", ["pytest", "git diff --exit-code"], ["pytest"]],
+  [
+    "a diff that any patch would fail",
+    ["pip install six", "git diff --exit-code", "pytest"],
+    ["pytest"],
+  ],
+  [
+    "a status that any patch would fail",
+    ['go mod tidy\nout=$(git status -s)\n[ -z "$out" ] || exit 1', "go test"],
+    ["go test"],
+  ],
+  [
+    "a diff in a step of its own",
+    ["./test.sh\n./lint.sh", "git diff --exit-code"],
+    ["test", "lint"].map(
+      (it) => `before=$(git diff) && ./${it}.sh && diff <(echo "$before") <(echo "$(git diff)")`,
+    ),
+  ],
+  [
+    "staticcheck's action",
+    ["go test", { uses: "dominikh/staticcheck-action@v1" }],
+    ["go test", "staticcheck ./..."],
+  ],
+  [
+    "nox behind uv",
+    ["uvx --with nox nox -s a"],
+    [`export UV_NO_SYNC=1 UV_OFFLINE=1 && ${SOURCES} && uvx --with nox nox -R -s a`],
+  ],
   [
     "quoted and bare versions",
     { strategy: { matrix: { v: [3.9, "3.10"] } }, steps: ["nox -p ${{ matrix.v }}"] },
-    ["nox -R -p 3.10"],
+    [`${SOURCES} && nox -R -p 3.10`],
   ],
   [
     "a variable that a condition sets",
@@ -301,13 +329,36 @@ test.each([
   expect(job.steps[1].run).toBe(taken);
 });
 
+test.each(["make install", "python -m build\npip install dist/*.whl", "python setup.py install"])(
+  "the sources come before the copy that %j installs",
+  async (run) => {
+    const Makefile = "install:\n\tpip install .\ncheck:\n\tpython -m build\n";
+    const ci = workflow({ test: [run, "pytest", "make check"] });
+    const { setup, prove, told } = await fitted({ Makefile, [CI]: ci });
+    expect([setup, prove]).toEqual([[], [`${SOURCES} && pytest`]]);
+    expect(told).toMatch(/Not taken.*`make check`/s);
+  },
+);
+
+test.each([["rustup default beta"], [{ uses: "dtolnay/rust-toolchain@beta" }]])(
+  "a linter after %j leaves the tests their toolchain",
+  async (step) => {
+    const ci = workflow({ test: ["cargo test"], lint: [step, "cargo clippy"] });
+    const { prove, text } = await fitted({ [CI]: ci });
+    expect(prove).toEqual(["cargo test", "export RUSTUP_TOOLCHAIN=beta && cargo clippy"]);
+    expect(text.match(/rustup .*|rust-toolchain/g)).toEqual([
+      "rustup toolchain install beta -c rustfmt,clippy",
+    ]);
+  },
+);
+
 test("a job adds nothing if the tests run its script already, or it needs another platform", async () => {
   const { prove, told } = await fitted({
     "package.json": '{"scripts": {"test": "npm run test:unit"}}',
     [CI]: workflow({
       test: ["npm test"],
       old: ["npm run test:unit"],
-      fmt: ["rustup default nightly", "cargo fmt --check"],
+      fmt: ["rustup default nightly", "cargo check"],
       tidy: { "runs-on": "ubuntu-20.04", steps: ["mypy"] },
     }),
   });
@@ -315,8 +366,9 @@ test("a job adds nothing if the tests run its script already, or it needs anothe
   expect(told).toMatch(/old: it is a variant.*fmt: it needs Rust.*tidy: GitHub has retired/s);
 });
 
-test("tox and uv install while the caches are filled, and not in the proof", async () => {
-  const { job, prove } = await fitted({ [CI]: workflow({ test: ["tox", "uv run mypy"] }) });
+test("tox and uv download while the caches are filled, and not in the proof", async () => {
+  const { job, prove, told } = await fitted({ [CI]: workflow({ test: ["tox", "uv run mypy"] }) });
+  expect(told).not.toContain("no runner");
   expect(job.steps[1].run).toContain(`( ${TOX} && tox ) || true\n( uv run mypy )`);
   expect(prove[1]).toBe("export UV_NO_SYNC=1 UV_OFFLINE=1 && uv run mypy");
 });
@@ -373,6 +425,10 @@ test.each([
   [
     workflow({ a: { "runs-on": "windows-latest", steps: ["pytest"] } }),
     "it runs on windows-latest",
+  ],
+  [
+    workflow({ a: [{ uses: "actions/download-artifact@v4" }, "rm -r src", "pytest"] }),
+    "another job has built",
   ],
   [workflow({ a: [{ run: "pytest", shell: "pwsh" }] }), "it is written for pwsh"],
 ])("the workflow %j is named and passed over, and init guesses", async (text, cause) => {

@@ -34,6 +34,9 @@ const AS_STEPS: Record<string, (inputs: Inputs, step: CiStep) => Partial<CiStep>
       "working-directory": `${inputs["working-directory"] ?? "."}`,
     },
   ],
+  "dominikh/staticcheck-action": ({ version = "latest" }) => [
+    { run: `go install honnef.co/go/tools/cmd/staticcheck@${version}\nstaticcheck ./...` },
+  ],
   "pre-commit/action": ({ extra_args = "--all-files" }) => [
     { run: `pipx install pre-commit\npre-commit run ${extra_args}` },
   ],

@@ -24,7 +24,7 @@ export interface SortedJob extends CiJob {
 const REASONS: Partial<Record<Role, string>> = {
   publish: "it deploys or publishes",
   outside: "it needs Docker or the network",
-  diff: "it fails on any uncommitted change, and so on any patch",
+  diff: "as written, it fails on any patch",
 };
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
@@ -40,7 +40,7 @@ export function sortJob(job: CiJob, root: string): SortedJob {
   }
   const last = sorted.items.findLastIndex((item) => isCheck(item) || item.role === "build");
   for (const item of sorted.items.splice(last + 1)) {
-    if (item.role === "other")
+    if (item.role !== "action")
       sorted.left.push(`${quoted(item.text)}: it is no check that init knows`);
   }
   // All of `setup` runs first, so a build that follows a test or the last check becomes a check.
@@ -103,6 +103,12 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     return messageOf(error);
   }
 
+  // A step that only compares is the verdict of the checks before it.
+  for (const item of statements.length === 1 ? job.items : []) {
+    if (item.role === "action" || !isCheck(item)) continue;
+    const [joined, apart] = asOneIfCompared([item, ...statements]);
+    if (!apart) Object.assign(item, joined);
+  }
   statements = asOneIfCompared(statements);
 
   const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? "publish" : undefined;

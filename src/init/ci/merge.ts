@@ -14,8 +14,7 @@ import { readJobs } from "./workflows.js";
 /** A job or workflow of such a name is taken only if no other one tests. */
 const SPECIAL =
   /release|deploy|publish|pages|codeql|secur|audit|autofix|bench|perf|size|fuzz|miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|oldest|lowest|compat|reproduc|downstream|cross|wasm|android|native|docker|e2e|browser|example|\bdocs?\b|document|external|outdated|cover/i;
-/** One job has one default toolchain. */
-const NIGHTLY = /(toolchain(@|":")|rustup default )nightly/;
+const RUST_CHANNEL = /(?<=toolchain@|toolchain":"|rustup default )(nightly|beta)[\d-]*/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 const BUILDS = /job (build|compile|type.*)$/i;
 
@@ -23,15 +22,19 @@ const BUILDS = /job (build|compile|type.*)$/i;
 const FETCHES_LATE =
   /(^|[ /])(tox|nox|hatch|pre-commit|prek|uvx?|npx|dlx|cargo|go|golangci-lint|mvnw?|gradlew?|sbt|dotnet|deno|mix|swift|make|just)( |$)/;
 
-/**
- * These would build and install the project in each copy, for which they want the network. Each
- * has its variables for filling the caches, and further ones for the proof.
- */
-const REINSTALLS: [RegExp, Record<string, string>, Record<string, string>][] = [
+/** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
+const FOR_TOX = {
   // A plugin picks the environments only if it sees GITHUB_ACTIONS.
-  [/(^|[ /])tox( |$)/, { GITHUB_ACTIONS: "true", TOX_DEVELOP: "1" }, { TOX_SKIP_PKG_INSTALL: "1" }],
-  [/^uvx? /, {}, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
-];
+  GITHUB_ACTIONS: "true",
+  TOX_OVERRIDE:
+    "testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel",
+};
+const UV_OFFLINE = { UV_NO_SYNC: "1", UV_OFFLINE: "1" };
+
+/** These install a copy of a Python package, which no patch reaches. The sources must come first. */
+const INSTALLS_COPY =
+  /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?(\.\/?([[ ]|$)|dist\/)|setup\.py install|--no-editable/;
+const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
 
@@ -45,9 +48,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const work = (job: SortedJob) =>
     job.items.filter((item) => (isCheck(item) || item.role === "build") && isOurs(item));
   const tests = (job: SortedJob) => !job.obstacle && work(job).some(({ role }) => role === "test");
-  const isSpecial = ({ where, workflow, steps }: SortedJob) =>
-    SPECIAL.test(plan.watched.has(workflow.name) ? where.replace(/.*, /, "") : where) ||
-    steps.some(({ uses }) => uses?.includes("download-artifact"));
+  const isSpecial = ({ where, workflow }: SortedJob) =>
+    SPECIAL.test(plan.watched.has(workflow.name) ? where.replace(/.*, /, "") : where);
   const rank = (job: SortedJob) =>
     (tests(job) ? 0 : 8) +
     (isSpecial(job) ? 4 : 0) +
@@ -63,6 +65,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       item.role === "action" ? [] : purposeOf(item),
     );
     const isFirst = taken.size === 0 && tests(job);
+    const channel = isFirst ? undefined : RUST_CHANNEL.exec(JSON.stringify(job.steps))?.[0];
     const reason =
       job.obstacle ||
       (own.length === 0 && (job.left[0] ?? "it has no check that init knows")) ||
@@ -72,7 +75,9 @@ export function addCi(plan: Plan, { root, top }: Project): void {
         !(BUILDS.test(job.where) && plan.setup.length === 0) &&
         "it only builds") ||
       (!isFirst && /^ubuntu-(1|20)/.test(job.runsOn) && `GitHub has retired ${job.runsOn}`) ||
-      (!isFirst && NIGHTLY.test(JSON.stringify(job.steps)) && "it needs Rust's nightly") ||
+      (channel &&
+        !own.every((it) => /cargo (fmt|clippy)/.test(it)) &&
+        `it needs Rust's ${channel}`) ||
       (!isFirst && job.hasContainer && "it runs in a container") ||
       (own.every((purpose) => purposes.has(purpose)) && "it is a variant of what is taken");
     if (reason) {
@@ -81,7 +86,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     }
     const isWanted = (item: Item) =>
       item.role === "action" || !isCheck(item) || (isOurs(item) && !purposes.has(purposeOf(item)));
-    addJob(plan, job, job.items.filter(isWanted), taken.size === 0);
+    const items = job.items.filter(isWanted);
+    addJob(plan, job, channel ? onChannel(items, channel) : items, taken.size === 0);
     // A check also stands for the scripts that it runs.
     const inner = checks.flatMap((item) =>
       item.role === "action"
@@ -101,6 +107,23 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   for (const { workflow } of plan.tests.length > 0 ? [] : builds) {
     plan.watched.set(workflow.name, workflow.onPush);
   }
+}
+
+/** One job has one default toolchain, and that is the tests'. */
+function onChannel(items: Item[], channel: string): Item[] {
+  const text = `rustup toolchain install ${channel} -c rustfmt,clippy`;
+  const place = { folder: "", shell: undefined, state: [], env: {} };
+  return [
+    { ...place, role: "install", text, commands: [] },
+    ...items
+      .filter((it) => !(it.role === "action" ? it.uses : it.text).match(/toolchain|rustup /))
+      .map((it) => ({ ...it, env: { ...it.env, RUSTUP_TOOLCHAIN: channel } })),
+  ];
+}
+
+function runs(item: Item, pattern: RegExp): boolean {
+  const textOf = ({ words }: ShellCommand) => words.map(({ text }) => text).join(" ");
+  return item.role !== "action" && item.commands.some((it) => pattern.test(textOf(it)));
 }
 
 function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): void {
@@ -135,6 +158,7 @@ function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): vo
   plan.ports.push(...portsOf(job, services));
   const told = services.map(([name]) => `the service ${name}`);
 
+  const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
   let isBuilt = false;
   for (const item of items) {
     const env = ownEnv(item).length > 0 ? forWorkflow(Object.fromEntries(ownEnv(item))) : undefined;
@@ -147,21 +171,22 @@ function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): vo
     plan.variables.push(...variablesOf(item));
     const builds: boolean = item.role === "build" || (item.role === "other" && isBuilt);
     if (builds || isCheck(item)) {
-      const texts = item.commands.map(({ words }) => words.map(({ text }) => text).join(" "));
-      const runs = (pattern: RegExp) => texts.some((text) => pattern.test(text));
-      const tools = REINSTALLS.filter(([pattern]) => runs(pattern));
-      const first = [...ownEnv(item), ...tools.flatMap(([, set]) => Object.entries(set))];
-      const later = [...first, ...tools.flatMap(([, , set]) => Object.entries(set))];
+      const first = [
+        ...ownEnv(item),
+        ...Object.entries(runs(item, /(^|[ /])tox( |$)/) ? FOR_TOX : {}),
+      ];
+      const later = [...first, ...Object.entries(runs(item, /^uvx? /) ? UV_OFFLINE : {})];
+      const state = hasCopy ? [SOURCES_FIRST, ...item.state] : item.state;
       // With -R, nox keeps its environments.
-      const offline = asLine(item, later, plan.prefix).replace(
-        /(?<=^|&& |-m )nox(?= |$)/,
+      const offline = asLine({ ...item, state }, later, plan.prefix).replace(
+        /(?<=(?<!--with|--from) )nox(?= |$)/,
         "nox -R",
       );
       if (builds && plan.setup.includes(offline)) continue;
       (builds ? plan.setup : plan.prove).push(offline);
       isBuilt ||= builds;
       if (item.role === "test") plan.tests.push(offline);
-      if (builds || runs(FETCHES_LATE)) plan.warm(asLine(item, first, plan.prefix));
+      if (builds || runs(item, FETCHES_LATE)) plan.warm(asLine(item, first, plan.prefix));
     } else {
       const step = {
         run: [...item.state, item.text].join("\n"),

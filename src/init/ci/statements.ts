@@ -113,9 +113,13 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     let role = firstOf(line.commands.map((command) => roleOf(command)));
     const acts = line.commands.filter(({ words }) => !/^(\[|test)$/.test(nameOf(words)));
     const onlySets = acts.length > 0 && acts.every((command) => roleOf(command) === "state");
-    if ((onlyAssigns && role !== "publish") || onlySets) role = "state";
+    if ((onlyAssigns && role !== "publish" && role !== "diff") || onlySets) role = "state";
     if (role === "print" && writes) role = "install";
-    return { text, role, commands: line.commands.flatMap((command) => withScripts(command)) };
+    const all = line.commands.flatMap((command) => withScripts(command));
+    // Python builds a package in an environment that it must download.
+    const packs = all.some(({ words }) => /^python\S* -m build\b/i.test(textOf(words)));
+    if (packs && role !== "publish" && !all.some(startsKnownRunner)) role = "install";
+    return { text, role, commands: all };
   };
   // A here-document lies outside its statement's range, and a background job serves the later ones.
   if (script.includes("<<") || written.some(({ background }) => background))

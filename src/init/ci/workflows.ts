@@ -167,6 +167,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
           return jobsIn(written.uses, { job, with: given, events, depth: depth + 1 });
         } else if (written.uses) job.obstacle = `it calls ${written.uses}, which init cannot read`;
         else if (written.environment) job.obstacle = "it runs in a deployment environment";
+        else if (job.steps.some(({ uses }) => uses?.includes("download-artifact")))
+          job.obstacle = "it needs what another job has built";
         else if (/windows|macos|arm/i.test(runsOn) && !isUnknown(runsOn))
           job.obstacle = `it runs on ${runsOn}`;
         return job;
