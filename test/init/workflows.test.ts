@@ -260,6 +260,16 @@ test.each([
     ["ctest", "cmake -DA=2 .", "ctest -V"],
   ],
   ["-v", ["mvn -v", "pytest -v", "python -m unittest -v"], ["pytest -v", "python -m unittest -v"]],
+  [
+    "a matrix of packages",
+    { strategy: { matrix: { p: ["b", "a"] } }, steps: ["pnpm --filter ${{ matrix.p }} test"] },
+    ["pnpm --filter b test", "pnpm --filter a test"],
+  ],
+  [
+    "a crate that is packed",
+    ["cargo test", { name: "Check", run: "cargo package" }],
+    ["cargo test"],
+  ],
   ["pnpm's clean install", ["pnpm ci", "pnpm test"], ["pnpm test"]],
   ["several make targets", ["make setup lint test"], ["make lint", "make test"]],
   ["Maven's default goal", ["mvn --batch-mode"], ["mvn --batch-mode"]],
@@ -351,6 +361,13 @@ test.each([["rustup default beta"], [{ uses: "dtolnay/rust-toolchain@beta" }]])(
     ]);
   },
 );
+
+test("Rust's toolchain gets the targets of every job", async () => {
+  const uses = "dtolnay/rust-toolchain@stable";
+  const bare = [{ uses, with: { targets: "thumbv6m" } }, "cargo check --target thumbv6m"];
+  const { job } = await fitted({ [CI]: workflow({ test: [{ uses }, "cargo test"], bare }) });
+  expect(job.steps[1]).toEqual({ uses, with: { targets: "thumbv6m" } });
+});
 
 test("a job adds nothing if the tests run its script already, or it needs another platform", async () => {
   const { prove, told } = await fitted({

@@ -228,7 +228,7 @@ function forWorkflow<T>(value: T): T {
   );
 }
 
-/** One job can have one version of a toolchain: the first holds, with the components of all. */
+/** One job can have one version of a toolchain: the first holds, with the components and targets of all. */
 function addAction(
   plan: Plan,
   { uses }: { uses: string },
@@ -242,9 +242,10 @@ function addAction(
   );
   if (!earlier)
     plan.steps.push({ uses, with: Object.keys(inputs).length > 0 ? inputs : undefined, env });
-  else if (inputs.components) {
-    const all = `${earlier.with?.components ?? ""},${inputs.components}`.match(/[\w-]+/g);
-    earlier.with = { ...earlier.with, components: [...new Set(all)].join(", ") };
+  for (const key of ["components", "target", "targets"]) {
+    if (!earlier || !inputs[key]) continue;
+    const all = `${earlier.with?.[key] ?? ""},${inputs[key]}`.match(/[\w.-]+/g);
+    earlier.with = { ...earlier.with, [key]: [...new Set(all)].join(", ") };
   }
   return !earlier;
 }

@@ -45,6 +45,7 @@ const BY_COMMAND: [Role, RegExp][] = [
   // To a test runner, `-v` means verbose.
   ["print", /^(?!\S*(test|spec|[tn]ox|jest|mocha|lint|mypy))\S+ -[vV]+$/],
   ["diff", /^git (\S+ )?(diff\S* .*--(exit-code|quiet)|status .*(--porcelain|-s))/],
+  ["diff", /^cargo package(?!.*--allow-dirty)/],
   ["print", /^git (\S+ )?(diff|status|log)\b/],
   ["lint", /^go mod (tidy|verify)|\btsc .*--noEmit/],
   [
@@ -157,7 +158,7 @@ export function roleByWords(text: string): Role | undefined {
 
 /** The same for two statements that run one check with different options or versions. */
 export function purposeOf({ text, commands: [first], role }: Statement): string {
-  if (!first || /shard|split|partition/.test(text)) return text;
+  if (!first || /shard|split|partition|--filter/.test(text)) return text;
   const start = textOf(first.words)
     .split(" -")[0]
     ?.replace(/^(mvn|gradle).*|[\d.]+/g, "$1");
