@@ -61,7 +61,7 @@ jobs:
         with: { name: run, path: "${{ runner.temp }}/run" }
   publish:
     needs: [request, agent]
-    if: always() && needs.request.outputs.head && needs.agent.outputs.artifact
+    if: always() && needs.agent.result != 'skipped' && needs.agent.outputs.artifact
     runs-on: ubuntu-latest
     permissions: { actions: write, contents: write, issues: write, pull-requests: write }
     steps:
