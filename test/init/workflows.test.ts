@@ -16,6 +16,9 @@ const TOX =
 const SOURCES = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
+const compared = (command, paths = "") =>
+  `before=$(git diff${paths}) && ${command} && diff <(echo "$before") <(echo "$(git diff${paths})")`;
+
 /** JSON is YAML too. A step that is a string is a script. */
 function workflow(jobs, fields = {}) {
   const spelled = Object.entries(jobs).map(([id, job]) => {
@@ -225,14 +228,52 @@ test.each([
   [
     "a status that any patch would fail",
     ['go mod tidy\nout=$(git status -s)\n[ -z "$out" ] || exit 1', "go test"],
-    ["go test"],
+    [compared("go mod tidy"), "go test"],
+  ],
+  [
+    "a formatter that is judged through an output",
+    ["ctest", "clang-format -i a.c", "git diff | tee a.patch\necho a=1 >> $GITHUB_OUTPUT"],
+    [compared("ctest"), compared("clang-format -i a.c")],
+  ],
+  [
+    "a generator whose files are compared",
+    ["./assemble", "if ! git diff --exit-code -- a.h; then\n  exit 1\nfi", "ctest"],
+    [compared("./assemble", " -- a.h"), "ctest"],
+  ],
+  ["a diff against a branch", ["pytest", "git diff --quiet origin/main"], ["pytest"]],
+  [
+    "stable among old versions",
+    {
+      strategy: { matrix: { include: [{ v: "1.70.0" }, { v: "stable", fuzz: true }] } },
+      steps: ["cargo +${{ matrix.v }} test", { if: "matrix.fuzz", name: "Fuzz", run: "./test.sh" }],
+    },
+    ["cargo +stable test"],
+  ],
+  [
+    "a matrix of Cargo's features",
+    {
+      strategy: { matrix: { flag: ["", "--all-features", "--features a"] } },
+      steps: ["cargo test ${{ matrix.flag }}"],
+    },
+    ["cargo test", "cargo test --features a", "cargo test --all-features"],
+  ],
+  [
+    "tox's environments in a matrix of variables",
+    {
+      strategy: { matrix: { env: ["py313", "docs", "meta"].map((TOXENV) => ({ TOXENV })) } },
+      steps: [{ run: "tox", env: "${{ matrix.env }}" }],
+    },
+    ["py313", "meta"].map((it) => `${TOX.replace(" ", ` TOXENV=${it} `)} && tox -e ${it}`),
+  ],
+  [
+    "formatters' actions",
+    ["pytest", { uses: "psf/black@stable" }, { uses: "actions-rust-lang/rustfmt@v1" }],
+    ["pytest", "black --check --diff .", "cargo fmt --all --check"],
   ],
   [
     "a diff in a step of its own",
     ["./test.sh\n./lint.sh", "git diff --exit-code"],
-    ["test", "lint"].map(
-      (it) => `before=$(git diff) && ./${it}.sh && diff <(echo "$before") <(echo "$(git diff)")`,
-    ),
+    [compared("./test.sh"), compared("./lint.sh")],
   ],
   [
     "staticcheck's action",
@@ -388,6 +429,40 @@ test("tox and uv download while the caches are filled, and not in the proof", as
   expect(told).not.toContain("no runner");
   expect(job.steps[1].run).toContain(`( ${TOX} && tox ) || true\n( uv run mypy )`);
   expect(prove[1]).toBe("export UV_NO_SYNC=1 UV_OFFLINE=1 && uv run mypy");
+});
+
+test("a linter is taken from a workflow for the docs, and their site is not", async () => {
+  const docs = workflow({ a: ["cargo doc"], b: ["mkdocs build"] }, { name: "Docs" });
+  const files = { [CI]: workflow({ test: ["cargo test"] }), ".github/workflows/docs.yml": docs };
+  expect(await fitted(files)).toMatchObject({ setup: [], prove: ["cargo test", "cargo doc"] });
+});
+
+test("a check that downloads is named, and a runner behind nyc is known", async () => {
+  const scripts = { test: "mocha", cover: "nyc -r text npm test", lint: "npx knip@latest" };
+  const { told } = await fitted({
+    "package.json": JSON.stringify({ scripts }),
+    [CI]: workflow({ test: ["npm run cover", "npm run lint"] }),
+  });
+  expect(told.match(/`.*` seems to download|no runner/g)).toEqual([
+    "`npm run lint` seems to download",
+  ]);
+});
+
+test("so is tox, if one of its environments downloads", async () => {
+  const files = { [CI]: workflow({ test: ["tox"] }), "tox.ini": "commands = check-manifest" };
+  expect((await fitted(files)).told).toContain("`tox` seems to download");
+});
+
+test("the checkout fetches the submodules that a step did", async () => {
+  const step = "key=$(git config --get a.b)\ngit -c a.b=$key submodule update --init";
+  const { job, text } = await fitted({ [CI]: workflow({ test: [step, "pytest"] }) });
+  expect([job.steps[0].with.submodules, text.includes("a.b")]).toEqual(["recursive", false]);
+});
+
+test("only the main build is watched if no job can be taken", async () => {
+  const scan = workflow({ scan: [{ uses: "acme/scan@v1" }] }, { name: "Scan" });
+  const files = { [CI]: workflow({ build: ["./all"] }), ".github/workflows/scan.yml": scan };
+  expect(parse((await fitted(files, "fix")).text).on.workflow_run.workflows).toEqual(["CI"]);
 });
 
 test("a project with no manifest may change the C sources at its root", async () => {

@@ -47,6 +47,11 @@ const AS_STEPS: Record<string, (inputs: Inputs, step: CiStep) => Partial<CiStep>
     { uses, with: { version, args: "--version" } },
     { run: `ruff ${args} ${src}` },
   ],
+  "psf/black": ({ options = "--check --diff", src = ".", version = "" }) => [
+    { run: `pipx install 'black${`${version}`.replace(/^\d/, "==$&")}'\nblack ${options} ${src}` },
+  ],
+  "actions-rs/clippy-check": ({ args = "" }) => [{ run: `cargo clippy ${args}` }],
+  "actions-rust-lang/rustfmt": () => [{ run: "cargo fmt --all --check" }],
   "actions-rs/toolchain": ({ toolchain = "stable", components, target }) => [
     { uses: "dtolnay/rust-toolchain@master", with: { toolchain, components, target } },
   ],

@@ -27,6 +27,8 @@ const REASONS: Partial<Record<Role, string>> = {
   diff: "as written, it fails on any patch",
 };
 
+const SPECIAL_STEP = /^(run )?(fuzz|miri)|cargo (\+\S+ )?(h?fuzz|miri)|[tn]ox .*-[es] docs?$/i;
+
 export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";
 }
@@ -74,8 +76,11 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
 }
 
 /** The tests must import the patch and no installed copy, and each make target has its own role. */
-function forProof(script: string): string {
-  return script
+function forProof({ run = "", env: { TOXENV } }: CiStep): string {
+  return run
+    .replace(/(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm, (it) =>
+      TOXENV ? `${it} -e ${TOXENV}` : it,
+    )
     .replace(
       /(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g,
       "-e ",
@@ -85,7 +90,7 @@ function forProof(script: string): string {
 
 function addScript(job: SortedJob, step: CiStep, root: string): string | undefined {
   const { shell, env, name = "" } = step;
-  const run = forProof(step.run ?? "");
+  const run = forProof(step);
   const inWorkspace = (path: unknown) =>
     join("/", `${path ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
@@ -96,6 +101,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   );
   if (needsSecret([run, used])) return "it needs a secret";
   if (isUnknown([run, folder])) return "it has an expression whose value only a run knows";
+  if (SPECIAL_STEP.test(name) || SPECIAL_STEP.test(run.trim().replace(/.*\n.*/s, "")))
+    return "it seems to have a special purpose";
   let statements: Statement[];
   try {
     statements = statementsOf(run, join(root, folder)).filter(({ role }) => role !== "print");
@@ -103,12 +110,22 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     return messageOf(error);
   }
 
-  // A step that only compares is the verdict of the checks before it.
+  // Our checkout keeps no credentials for such a step to use.
+  const onlyGit = statements.every(({ role, text }) => role === "state" || /^git /.test(text));
+  if (onlyGit && run.includes("submodule update")) {
+    job.checkout = { ...job.checkout, submodules: "recursive" };
+    return undefined;
+  }
+
+  // A step that only compares is the verdict of the checks before it, and of the last command.
+  let isUsed = false;
   for (const item of statements.length === 1 ? job.items : []) {
-    if (item.role === "action" || !isCheck(item)) continue;
+    if (item.role === "action" || !(isCheck(item) || item === job.items.at(-1))) continue;
     const [joined, apart] = asOneIfCompared([item, ...statements]);
     if (!apart) Object.assign(item, joined);
+    isUsed ||= !apart;
   }
+  if (isUsed) return undefined;
   statements = asOneIfCompared(statements);
 
   const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? "publish" : undefined;
@@ -148,11 +165,13 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
 function asOneIfCompared(statements: Statement[]): Statement[] {
   const start = statements.findLastIndex(({ role }) => role === "install") + 1;
   const [work, last] = [statements.slice(start, -1), statements.at(-1)];
-  const isPlain = work.every(({ role, text }) => !REASONS[role] && !/\n|\|\|/.test(text));
-  if (last?.role !== "diff" || !/^git diff( --[\w-]+)+$/.test(last.text)) return statements;
+  const isPlain = work.every(({ role, text }) => !REASONS[role] && !/(?<!\\)\n|\|\|/.test(text));
+  const look = /^[^\n]*\bgit (diff|status)(?![^\n]*(origin|\.\.|\^|~))/;
+  if (last?.role !== "diff" || !look.test(last.text)) return statements;
+  const diff = `git diff${/ -- [\w./ -]*\w/.exec(last.text)?.[0] ?? ""}`;
   if (!isPlain || work.every(({ role }) => role === "state")) return statements;
   const steps = work.map(({ text }) => text).join(" && ");
-  const text = `before=$(git diff) && ${steps} && diff <(echo "$before") <(echo "$(git diff)")`;
+  const text = `before=$(${diff}) && ${steps} && diff <(echo "$before") <(echo "$(${diff})")`;
   const role = work.some((it) => it.role === "test") ? "test" : "lint";
   const commands = work.flatMap((it) => (it.role === "state" ? [] : it.commands));
   return [...statements.slice(0, start), { text, role, commands }];

@@ -9,7 +9,7 @@ const MAX_ENTRIES = 256;
 const UNUSUAL =
   /nightly|beta|alpha|canary|head|dev|next|experimental|pypy|graal|jruby|truffle|musl|lowest|minim|oldest|msrv|true|\d(t|rc\d*|-ea)\b/gi;
 
-/** The plainest entry comes first, and among such the one with the newest versions. */
+/** The plainest entry on a stable toolchain comes first, and among such the one with the newest versions. */
 export function entriesOfMatrix(matrix: Entry): Entry[] {
   const { include, exclude, ...axes } = matrix;
   const listed = (list: unknown) => (Array.isArray(list) ? list.filter(isJsonObject) : []);
@@ -37,7 +37,8 @@ export function entriesOfMatrix(matrix: Entry): Entry[] {
   const oddness = (entry: Entry) =>
     10 * (text(entry).match(UNUSUAL)?.length ?? 0) +
     Object.values(entry).filter(Boolean).length +
-    (added.includes(entry) ? 5 : 0);
+    (added.includes(entry) ? 5 : 0) -
+    (/\bstable\b/.test(text(entry)) ? 15 : 0);
   return [...product, ...added]
     .sort(
       (a, b) => oddness(a) - oddness(b) || text(b).localeCompare(text(a), "en", { numeric: true }),

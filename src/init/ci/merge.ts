@@ -1,6 +1,8 @@
 /** Makes one job of the project's own: the one that tests, and each that checks something more. */
+import { join } from "node:path";
 import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
 import { installNeeds } from "../../toolchains/for-policy.js";
+import { textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import { mapStrings } from "../../util/text.js";
 import type { Project } from "../detect.js";
@@ -13,14 +15,20 @@ import { readJobs } from "./workflows.js";
 
 /** A job or workflow of such a name is taken only if no other one tests. */
 const SPECIAL =
-  /release|deploy|publish|pages|codeql|secur|audit|autofix|bench|perf|size|fuzz|miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|oldest|lowest|compat|reproduc|downstream|cross|wasm|android|native|docker|e2e|browser|example|\bdocs?\b|document|external|outdated|cover/i;
-const RUST_CHANNEL = /(?<=toolchain@|toolchain":"|rustup default )(nightly|beta)[\d-]*/;
+  /release|deploy|publish|pages|codeql|secur|audit|autofix|bench|perf|size|fuzz|miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|oldest|lowest|compat|reproduc|downstream|cross|wasm|android|native|docker|e2e|browser|example|external|outdated|cover/i;
+const DOCS = /\bdocs?\b|document/i;
+const RUST_CHANNEL =
+  /(?<=toolchain@|toolchain":"|rustup (default|override set) )(nightly|beta)[\d-]*/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 const BUILDS = /job (build|compile|type.*)$/i;
 
 /** These fetch what they need when they first run, which they cannot do in the sandbox. */
 const FETCHES_LATE =
   /(^|[ /])(tox|nox|hatch|pre-commit|prek|uvx?|npx|dlx|cargo|go|golangci-lint|mvnw?|gradlew?|sbt|dotnet|deno|mix|swift|make|just)( |$)/;
+
+/** These ask the network each time, so a full cache does not help. */
+const DOWNLOADS =
+  /^(curl|wget|bazel\w*|pipx run|uv build|(p?npm|pip3?) (i|ci|install))( |$)|^(go|npx) .*@latest|check-manifest|linkcheck|-m (build|pip install)\b/;
 
 /** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
 const FOR_TOX = {
@@ -48,8 +56,11 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const work = (job: SortedJob) =>
     job.items.filter((item) => (isCheck(item) || item.role === "build") && isOurs(item));
   const tests = (job: SortedJob) => !job.obstacle && work(job).some(({ role }) => role === "test");
-  const isSpecial = ({ where, workflow }: SortedJob) =>
-    SPECIAL.test(plan.watched.has(workflow.name) ? where.replace(/.*, /, "") : where);
+  const isSpecial = (job: SortedJob) => {
+    const name = plan.watched.has(job.workflow.name) ? job.where.replace(/.*, /, "") : job.where;
+    const lints = !job.publishes && work(job).some(({ role }) => role === "lint");
+    return SPECIAL.test(name) || (DOCS.test(name) && !lints);
+  };
   const rank = (job: SortedJob) =>
     (tests(job) ? 0 : 8) +
     (isSpecial(job) ? 4 : 0) +
@@ -101,9 +112,9 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const others = [...reasons].filter(([where]) => !taken.has(where));
   plan.left.push(...faults, ...others.map(([where, reason]) => `${where}: ${reason}`));
   // A project that is tested only where the proof cannot run still has a build to watch.
-  const builds = sorted.filter(
-    (job) => !isSpecial(job) && (plan.watched.size === 0 || MAIN.test(job.where)),
-  );
+  const plain = sorted.filter((job) => !isSpecial(job));
+  const main = plain.filter(({ where }) => MAIN.test(where));
+  const builds = main.length + plan.watched.size > 0 ? main : plain;
   for (const { workflow } of plan.tests.length > 0 ? [] : builds) {
     plan.watched.set(workflow.name, workflow.onPush);
   }
@@ -185,6 +196,12 @@ function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): vo
       if (builds && plan.setup.includes(offline)) continue;
       (builds ? plan.setup : plan.prove).push(offline);
       isBuilt ||= builds;
+      const ini =
+        runs(item, /\btox\b(?!.* -e)/) && join(item.commands[0]?.cwds[0] ?? "", "tox.ini");
+      if (runs(item, DOWNLOADS) || (ini && DOWNLOADS.test(textOrEmpty(ini))))
+        plan.doubts.push(
+          `${quoted(item.text)} seems to download as it runs. Add its hosts to the policy's \`network\`, or take it out.`,
+        );
       if (item.role === "test") plan.tests.push(offline);
       if (builds || runs(item, FETCHES_LATE)) plan.warm(asLine(item, first, plan.prefix));
     } else {

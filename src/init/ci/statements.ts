@@ -47,7 +47,7 @@ const BY_COMMAND: [Role, RegExp][] = [
   ["diff", /^git (\S+ )?(diff\S* .*--(exit-code|quiet)|status .*(--porcelain|-s))/],
   ["diff", /^cargo package(?!.*--allow-dirty)/],
   ["print", /^git (\S+ )?(diff|status|log)\b/],
-  ["lint", /^go mod (tidy|verify)|\btsc .*--noEmit/],
+  ["lint", /^go mod (tidy|verify)|^cargo (\+\S+ )?doc\b|\btsc .*--noEmit/],
   [
     "publish",
     /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|codecov|(go)?coveralls|goveralls|goreleaser|git (\S+ )*(push|commit|tag))( |$)|^curl .* (-[dFT]|-X ?P\w+|--data\S*|--upload-file) /,
@@ -98,6 +98,10 @@ const BY_DEFAULT: [Role, RegExp][] = [
   ["build", /^make\b/],
 ];
 
+/** These choose other code to check, as does an environment of tox or nox that names no version. */
+const OWN_SUITE =
+  /--(doc|all-features|no-default-features)\b|--features[= ]"?\w[\w, -]*?(?="| -|$)|(?<=\b[tn]ox .*-[es] )(?!py(py)?\b|tests?\b)[a-z]+(?= |$)/g;
+
 export function statementsOf(script: string, cwd: string): Statement[] {
   const { fault, commands } = analyse(script, cwd);
   if (fault) throw new Error(fault);
@@ -110,11 +114,14 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     here = commands[seen]?.cwds[0] ?? here;
     const line = analyse(text, here);
     seen += line.commands.length;
-    const writes = line.redirects.some(({ target }) => !/^\/dev\/|^\d$|SUMMARY/.test(target.text));
+    const writes = line.redirects.some(
+      ({ target }) => !/^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/.test(target.text),
+    );
     let role = firstOf(line.commands.map((command) => roleOf(command)));
     const acts = line.commands.filter(({ words }) => !/^(\[|test)$/.test(nameOf(words)));
     const onlySets = acts.length > 0 && acts.every((command) => roleOf(command) === "state");
     if ((onlyAssigns && role !== "publish" && role !== "diff") || onlySets) role = "state";
+    if (/^git diff\b.*(\| *tee|>) *[\w.-]+$/.test(text)) role = "diff";
     if (role === "print" && writes) role = "install";
     const all = line.commands.flatMap((command) => withScripts(command));
     // Python builds a package in an environment that it must download.
@@ -128,6 +135,11 @@ export function statementsOf(script: string, cwd: string): Statement[] {
   const statements = nodes.map((node) =>
     read(script.slice(node.pos, node.end), node.type === "Command" && !node.name),
   );
+
+  // What follows a look at the changed files only gives the verdict.
+  const look = statements.findIndex(({ role }) => role === "diff");
+  const isVerdict = ({ role }: Statement) => /diff|other|state|print/.test(role);
+  if (look >= 0 && statements.slice(look).every(isVerdict)) return statements.slice(0, look + 1);
 
   // Checks that gather their failures for an `exit` would pass if they were taken apart.
   const gathers = commands.some(({ words }) => nameOf(words) === "exit");
@@ -161,11 +173,11 @@ export function purposeOf({ text, commands: [first], role }: Statement): string 
   if (!first || /shard|split|partition|--filter/.test(text)) return text;
   const start = textOf(first.words)
     .split(" -")[0]
-    ?.replace(/^(mvn|gradle).*|[\d.]+/g, "$1");
+    ?.replace(/^(mvn|gradle).*| \+\S+|[\d.]+/g, "$1");
   const words =
     /^mvn/.test(`${start}`) && role === "test" ? [] : wordsIn(operandsOf(first).join(" "));
   const lints = words.filter((word) => match(BY_WORD, word) === "lint");
-  return [role, first.cwds[0], start, ...lints].join();
+  return [role, first.cwds[0], start, ...lints, ...(text.match(OWN_SUITE) ?? [])].join();
 }
 
 function operandsOf(command: ShellCommand): string[] {
@@ -210,6 +222,9 @@ function withScripts(command: ShellCommand, depth = 0): ShellCommand[] {
 function scriptsOf({ words, cwds: [cwd] }: ShellCommand, depth: number): ShellCommand[] {
   if (!cwd || depth === MAX_SCRIPT_DEPTH) return [];
   const program = nameOf(words);
+  const wrapped = words.findIndex(({ text }) => /^(p?npm|yarn)$/.test(text));
+  if (/^(nyc|c8|cross-env)$/.test(program) && wrapped > 0)
+    return analyse(textOf(words.slice(wrapped)), cwd).commands;
   const operands = words.slice(1).flatMap(({ text }) => (text.startsWith("-") ? [] : text));
   let script = "";
   if (/^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all|composer)$/.test(program)) {

@@ -5,6 +5,7 @@ import * as z from "zod/mini";
 import { messageOf } from "../../protocol/ending.js";
 import { isJsonObject } from "../../protocol/messages.js";
 import { entriesOf, isFile } from "../../util/disk.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { firstLine } from "../../util/text.js";
 import type { Folder } from "../stacks/stack.js";
@@ -18,11 +19,9 @@ const text = z.optional(z.coerce.string());
 const any = z.optional(z.unknown());
 /** GitHub takes an expression in place of most mappings. Its value is not known here. */
 const mapOf = <T extends z.ZodMiniType>(value: T) => z.catch(z.record(z.string(), value), {});
-const variables = mapOf(
-  z.pipe(
-    z.unknown(),
-    z.transform((value) => String(value ?? "")),
-  ),
+const variables = z.pipe(
+  z.transform((all) => (typeof all === "string" ? { "*": all } : all)),
+  mapOf(z.transform((value) => String(value ?? ""))),
 );
 const place = { shell: text, "working-directory": text };
 const defaults = z.optional(z.object({ run: z.optional(z.object(place)) }));
@@ -97,7 +96,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
 
   function spellOut(written: CiStep[], contexts: Contexts, event: string, depth: number): CiStep[] {
     return written.flatMap((each) => {
-      const own = { ...contexts, env: { ...contexts.env, ...fill(each.env, contexts) } };
+      const own = { ...contexts, env: { ...contexts.env, ...fillEnv(each.env, contexts) } };
       if (!mayHold(each.if, own, event) || mayFail(each, own)) return [];
       const step = { ...fill(each, own), env: own.env };
       const files = step.uses?.startsWith("./")
@@ -138,7 +137,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
         const known = { ...outer, matrix: entry };
         const services = fill(written.services, { ...known, env: fill(file.env, known) });
         const withPorts = { ...known, job: { services: portsByService(services) } };
-        const env = fill({ ...file.env, ...written.env }, withPorts);
+        const env = fillEnv({ ...file.env, ...written.env }, withPorts);
         const contexts = { ...withPorts, env };
         const event = events.find((name) => mayHold(written.if, contexts, name));
         const runsOn = [fill(written["runs-on"], known) ?? []].flat().join();
@@ -179,6 +178,12 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
   const names = entriesOf(root.path(WORKFLOWS)).map(({ name }) => name);
   const files = names.filter((name) => /\.ya?ml$/.test(name)).sort();
   return { jobs: files.flatMap((name) => jobsIn(join(WORKFLOWS, name))), faults };
+}
+
+/** "*" holds an expression that stands for the whole mapping. */
+function fillEnv({ "*": all, ...named }: CiStep["env"], contexts: Contexts): CiStep["env"] {
+  const json = fill(all?.replace(/\{\{(.*)\}\}/s, "{{ toJSON($1) }}") ?? "", contexts);
+  return { ...fill(named, contexts), ...orUndefined(() => variables.parse(JSON.parse(json))) };
 }
 
 function mayFail(written: { "continue-on-error"?: unknown }, contexts: Contexts): boolean {
