@@ -260,10 +260,10 @@ test.each([
   [
     "tox's environments in a matrix of variables",
     {
-      strategy: { matrix: { env: ["py313", "docs", "meta"].map((TOXENV) => ({ TOXENV })) } },
+      strategy: { matrix: { env: ["py313", "docs", "pkg_meta"].map((TOXENV) => ({ TOXENV })) } },
       steps: [{ run: "tox", env: "${{ matrix.env }}" }],
     },
-    ["py313", "meta"].map((it) => `${TOX.replace(" ", ` TOXENV=${it} `)} && tox -e ${it}`),
+    ["py313", "pkg_meta"].map((it) => `${TOX.replace(" ", ` TOXENV=${it} `)} && tox -e ${it}`),
   ],
   [
     "formatters' actions",
@@ -310,6 +310,26 @@ test.each([
     "a crate that is packed",
     ["cargo test", { name: "Check", run: "cargo package" }],
     ["cargo test"],
+  ],
+  [
+    "a matrix of crates",
+    { strategy: { matrix: { p: ["b", "a"] } }, steps: ["cargo test -p ${{ matrix.p }}"] },
+    ["cargo test -p b", "cargo test -p a"],
+  ],
+  [
+    "a package built before the patch",
+    ["pytest", "python -m build", "twine check dist/*"],
+    ["pytest"],
+  ],
+  [
+    "a pull request's base",
+    ["pytest", "towncrier check --compare-with $GITHUB_BASE_REF"],
+    ["pytest"],
+  ],
+  [
+    "tox's own overrides",
+    { env: { TOX_OVERRIDE: "a.b=c" }, steps: ["tox"] },
+    [`${TOX.replace("='", "='a.b=c;")} && tox`],
   ],
   ["pnpm's clean install", ["pnpm ci", "pnpm test"], ["pnpm test"]],
   ["several make targets", ["make setup lint test"], ["make lint", "make test"]],
@@ -522,6 +542,8 @@ test.each([
     workflow({ a: [{ uses: "actions/download-artifact@v4" }, "rm -r src", "pytest"] }),
     "another job has built",
   ],
+  [workflow({ a: ["sudo mount a b", "pytest"] }), "it mounts a file system"],
+  [workflow({ a: ["go install x", "./apidiff"] }), "`./apidiff`: it is no check"],
   [workflow({ a: [{ run: "pytest", shell: "pwsh" }] }), "it is written for pwsh"],
 ])("the workflow %j is named and passed over, and init guesses", async (text, cause) => {
   const { told, prove } = await fitted({ [CI]: text });

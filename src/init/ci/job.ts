@@ -41,7 +41,7 @@ export function sortJob(job: CiJob, root: string): SortedJob {
     if (reason) sorted.left.push(`${step.name && step.run ? `"${step.name}"` : label}: ${reason}`);
   }
   const last = sorted.items.findLastIndex((item) => isCheck(item) || item.role === "build");
-  for (const item of sorted.items.splice(last + 1)) {
+  for (const item of sorted.items.splice(last + 1).reverse()) {
     if (item.role !== "action")
       sorted.left.push(`${quoted(item.text)}: it is no check that init knows`);
   }
@@ -100,7 +100,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     ([key, value]) => value !== job.env[key] || run.includes(key),
   );
   if (needsSecret([run, used])) return "it needs a secret";
-  if (isUnknown([run, folder])) return "it has an expression whose value only a run knows";
+  if (isUnknown([run, folder]) || /GITHUB_(BASE|HEAD)_REF/.test(run))
+    return "it has an expression whose value only a run knows";
   if (SPECIAL_STEP.test(name) || SPECIAL_STEP.test(run.trim().replace(/.*\n.*/s, "")))
     return "it seems to have a special purpose";
   let statements: Statement[];

@@ -182,9 +182,10 @@ function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): vo
     plan.variables.push(...variablesOf(item));
     const builds: boolean = item.role === "build" || (item.role === "other" && isBuilt);
     if (builds || isCheck(item)) {
+      const TOX_OVERRIDE = [item.env.TOX_OVERRIDE ?? [], FOR_TOX.TOX_OVERRIDE].flat().join(";");
       const first = [
         ...ownEnv(item),
-        ...Object.entries(runs(item, /(^|[ /])tox( |$)/) ? FOR_TOX : {}),
+        ...Object.entries(runs(item, /(^|[ /])tox( |$)/) ? { ...FOR_TOX, TOX_OVERRIDE } : {}),
       ];
       const later = [...first, ...Object.entries(runs(item, /^uvx? /) ? UV_OFFLINE : {})];
       const state = hasCopy ? [SOURCES_FIRST, ...item.state] : item.state;

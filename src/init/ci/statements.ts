@@ -57,6 +57,8 @@ const BY_COMMAND: [Role, RegExp][] = [
     "outside",
     /^(sudo )?(docker|podman)\b(?!.* (push|login))|^\S+ (run )?audit|^(govulncheck|pip-audit)\b|^cargo deny/,
   ],
+  // These judge a Python package, which cannot be built again without the network.
+  ["outside", /\btwine check|check-wheel-contents/],
   [
     "other",
     /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|grep|find|xargs|tee|sleep|exit|test|\[)( |$)/,
@@ -100,7 +102,7 @@ const BY_DEFAULT: [Role, RegExp][] = [
 
 /** These choose other code to check, as does an environment of tox or nox that names no version. */
 const OWN_SUITE =
-  /--(doc|all-features|no-default-features)\b|--features[= ]"?\w[\w, -]*?(?="| -|$)|(?<=\b[tn]ox .*-[es] )(?!py(py)?\b|tests?\b)[a-z]+(?= |$)/g;
+  /--(doc|all-features|no-default-features)\b|--features[= ]"?\w[\w, -]*?(?="| -|$)|(?<=\b[tn]ox .*-[es] )(?!py(py)?\b|tests?\b)[a-z_-]+(?= |$)|(?<=^cargo .*) (-p|--package|--manifest-path) \S+/g;
 
 export function statementsOf(script: string, cwd: string): Statement[] {
   const { fault, commands } = analyse(script, cwd);

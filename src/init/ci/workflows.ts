@@ -168,6 +168,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
         else if (written.environment) job.obstacle = "it runs in a deployment environment";
         else if (job.steps.some(({ uses }) => uses?.includes("download-artifact")))
           job.obstacle = "it needs what another job has built";
+        else if (job.steps.some(({ run }) => run?.includes("sudo mount ")))
+          job.obstacle = "it mounts a file system";
         else if (/windows|macos|arm/i.test(runsOn) && !isUnknown(runsOn))
           job.obstacle = `it runs on ${runsOn}`;
         return job;
