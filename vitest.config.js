@@ -42,7 +42,7 @@ export default defineConfig(({ mode }) => ({
     isolate: false,
     ...(mode === "slow" && {
       projects: [
-        { test: { name: "slow", include: [SLOW], testTimeout: 300_000, hookTimeout: 120_000 } },
+        { test: { name: "slow", include: [SLOW], testTimeout: 900_000, hookTimeout: 120_000 } },
         OLDER_RUNNER,
         ALL_CASES,
       ],

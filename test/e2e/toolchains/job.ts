@@ -75,8 +75,9 @@ export async function runner(files, variables = (_) => ({})) {
     return runAgent(args, { cwd: project.dir, api, env });
   }
 
-  function withoutBubblewrap(lines = "") {
-    project.write("ci.yaml", `${project.read("ci.yaml")}sandbox: confined\n${lines}`);
+  function withoutBubblewrap(network = "$&") {
+    const policy = project.read("ci.yaml").replace(/^network: .*/m, network);
+    project.write("ci.yaml", `${policy}sandbox: confined\n`);
     env.PATH = `${brokenBubblewrap().split(":")[0]}:${env.PATH}`;
     // As on GitHub's runners.
     env.CHECKREIN_LANDLOCK_ABI = "7";

@@ -88,7 +88,7 @@ Gem::Package.build(Gem::Specification.new("rack", "2.99") { |spec|
  * `needs` shows that the toolchain is there, `lock` writes its lockfile, `cache` is a folder that
  * the set-up fills, `secret` is a file of credentials, and `variables` move its homes.
  * `fresh` shows that no dependency is built again, `also` must pass under bubblewrap, and
- * `underLandlock` is what the policy needs there.
+ * `underLandlock` is the policy's `network` line there.
  */
 export const PROJECTS = {
   npm: {

@@ -4,7 +4,7 @@ import { PROJECTS } from "./projects.js";
 
 for (const [name, project] of Object.entries(PROJECTS)) {
   const { needs, files, variables, path, lock, bug, cache, secret } = project;
-  const { also = "true", fresh = "true", underLandlock = "" } = project;
+  const { also = "true", fresh = "true", underLandlock } = project;
   testWithToolchain(needs)(
     `${name}: a fix is proved under what init writes, from a warm cache that stays as it was`,
     async () => {
@@ -19,7 +19,7 @@ for (const [name, project] of Object.entries(PROJECTS)) {
         for (const { is_error, content } of run.of("tool_result")) {
           expect(is_error, content).toBe(false);
         }
-        expect(run.result, JSON.stringify(run.of("gate"))).toMatchObject({
+        expect(run.result, JSON.stringify([run.result.error, run.of("gate")])).toMatchObject({
           exit_code: 0,
           sandbox,
           changed_files: [bug],
