@@ -42,6 +42,7 @@ async function buildCommand() {
     mdast: /^(mdast-|micromark|unist-)/,
     html: /^(turndown|@exodus\/bytes\/encoding\.js)/,
     toml: /^smol-toml$/,
+    xml: /^saxes$/,
     undici: /^undici$/,
     proxy: /^proxy-chain$/,
   });

@@ -25,7 +25,9 @@ export const lightHeaders = {
       if (!/(?:new|instanceof) Headers\b/.test(code)) return undefined;
       if (!path.endsWith(".mjs")) return failure(`${path} is no ES module`);
       patched++;
-      return { contents: `${code}\nimport { LightHeaders as Headers } from ${SOURCE};` };
+      // We send no streams, and asking whether a body is one would load Node's web streams.
+      const light = code.replaceAll("globalThis.ReadableStream", "undefined");
+      return { contents: `${light}\nimport { LightHeaders as Headers } from ${SOURCE};` };
     });
     build.onEnd(({ errors }) =>
       patched + errors.length > 0 ? undefined : failure("No file of the SDK uses Headers"),

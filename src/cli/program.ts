@@ -1,11 +1,6 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { ConfigError, EXIT_CODES } from "../protocol/ending.js";
-import { addDoctorCommand } from "./doctor.js";
-import { addGitHubCommands } from "./github/commands.js";
-import { addInitCommand } from "./init.js";
-import { addPolicyCommand } from "./policy/command.js";
-import { addReportCommand } from "./report.js";
 import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run/command.js";
 
 /** Does what the command line asks, and sets the exit code. */
@@ -18,11 +13,14 @@ export async function runProgram(argv: string[]): Promise<void> {
     .addHelpText("after", RUN_HELP)
     .exitOverride();
   addRunCommand(program);
-  addPolicyCommand(program);
-  addReportCommand(program);
-  addGitHubCommands(program);
-  addInitCommand(program);
-  addDoctorCommand(program);
+  // A run does not pay for loading the other commands.
+  if (argv[2] !== "run") {
+    (await import("./policy/command.js")).addPolicyCommand(program);
+    (await import("./report.js")).addReportCommand(program);
+    (await import("./github/commands.js")).addGitHubCommands(program);
+    (await import("./init.js")).addInitCommand(program);
+    (await import("./doctor.js")).addDoctorCommand(program);
+  }
 
   await program.parseAsync(argv).catch((error: unknown) => {
     if (error instanceof BadRunFlags) return refuseRun(error);

@@ -38,7 +38,10 @@ export class CommandError extends Error {
   }
 }
 
-/** A further slash or a dot makes the first word a path, as in `/src/a.ts is broken`. */
+/**
+ * A further slash or a dot makes the first word a path, as in `/src/a.ts is broken`. The pattern
+ * takes a millisecond to compile, so its users try a plain test first.
+ */
 const COMMAND_LINE = /^\s*\/([\p{L}\p{N}_][\p{L}\p{N}_:-]*)(?:\s+(.*))?$/su;
 
 export class CommandRegistry<Context extends object = AnswerSink> {
@@ -93,10 +96,11 @@ export class CommandRegistry<Context extends object = AnswerSink> {
 }
 
 export function isCommandName(name: string): boolean {
-  return parseCommand(`/${name}`)?.name === name;
+  return /^[a-z][a-z-]*$/.test(name) || parseCommand(`/${name}`)?.name === name;
 }
 
 export function parseCommand(input: string): { name: string; args: string } | undefined {
+  if (!input.trimStart().startsWith("/")) return undefined;
   const [, name, args = ""] = COMMAND_LINE.exec(input) ?? [];
   return name === undefined ? undefined : { name, args: args.trim() };
 }

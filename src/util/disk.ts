@@ -42,12 +42,17 @@ export function realPath(path: string): string | undefined {
 }
 
 export function entriesOf(folder: string): Dirent[] {
+  if (!existsSync(folder)) return [];
   return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Empty unless it is a regular file that we may read. */
 export function textOrEmpty(file: string): string {
-  return orUndefined(() => (lstatSync(file).isFile() ? readFileSync(file, "utf8") : "")) ?? "";
+  return (
+    orUndefined(() =>
+      lstatSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, "utf8") : "",
+    ) ?? ""
+  );
 }
 
 export function permits(path: string, mode: number): boolean {
