@@ -11,7 +11,7 @@ const COMMANDS = 30;
 
 export async function landlock() {
   const policy = "version: 1\nextends: [inspect]\nsandbox: confined\nallow: [{ run: sh }]\n";
-  const dir = repository({ "ci.yaml": policy });
+  const dir = repository({ "ci.yaml": policy, "hello.sh": "echo hello\n" });
   const bin = emptyFolder();
   writeFileSync(join(bin, "bwrap"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
   const underLandlock = {
@@ -20,7 +20,7 @@ export async function landlock() {
     check: (result) => assert.deepEqual([result.status, result.sandbox], ["success", "landlock"]),
   };
   const rows = [];
-  const cases = { "Runs code": "sh -c 'echo hello'", "Only reads": "echo hello" };
+  const cases = { "Runs code": "sh hello.sh", "Only reads": "echo hello" };
   for (const [name, command] of Object.entries(cases)) {
     const job = { dir, calls: Array(COMMANDS).fill(["Bash", { command }, "hello"]) };
     const measures = [OURS, underLandlock].map((agent) => () => runJob(agent, job));
