@@ -41,10 +41,10 @@ export function programFinder(path: string, checkout: string): FindProgram {
   const folders = searchPath(path, checkout).filter((each) => !each.endsWith("/node_modules/.bin"));
   return (name) =>
     folders
-      .filter((folder) => isFile(`${folder}/${name}`))
       .map((folder) => join(folder, name))
       .find(
         (file) =>
+          isFile(file) &&
           permits(file, constants.X_OK) &&
           ![file, join(file, "..")].some((each) => isIn(checkout, realPath(each) ?? each)),
       );

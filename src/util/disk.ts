@@ -42,7 +42,6 @@ export function realPath(path: string): string | undefined {
 }
 
 export function entriesOf(folder: string): Dirent[] {
-  if (!existsSync(folder)) return [];
   return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
