@@ -57,12 +57,12 @@ async function runTask(context: RunContext): Promise<{ ending: Ending; text: str
   step.signal.throwIfAborted();
   checkOptions(options, events.warn);
   const incoming = options.control ? readControl(context.stdin()) : undefined;
-  const { start, engine, messages, work } = await prepare(context);
+  const { start, messages, work } = await prepare(context);
   events.emit(start);
 
   const finished = work();
   if (!incoming) return finished;
-  const control = new Control(context, engine, messages);
+  const control = new Control(context, messages);
   control.serve(incoming).catch((error: unknown) => context.abort(endingOfError(error)));
   const outcome = await finished;
   await control.settled();

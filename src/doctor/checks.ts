@@ -13,7 +13,7 @@ import { installCommand } from "../sandbox/bubblewrap/remedy.js";
 import { openShell } from "../sandbox/shell.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { unsetIn } from "../util/variables.js";
-import { describeProject } from "../wiring/extensions.js";
+import { describeProject } from "../wiring/input/project.js";
 import { sandboxNeeds } from "../wiring/shell.js";
 
 const TIMEOUT_MS = 60_000;

@@ -93,6 +93,15 @@ export class ConfigError extends Error {
   }
 }
 
+/** The flags ask for what cannot work. */
+export function refuse(message: string): never {
+  throw new ConfigError("usage", message);
+}
+
+export function refuseWithoutGit(what: string): never {
+  refuse(`${what} needs a git repository. Check the project out with git.`);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,5 +1,7 @@
 /** The events' types. All come from `event-schema.ts`, where a field or an event is added. */
+
 import type { Declared } from "./event-schema.js";
+import { noUsage } from "./model.js";
 
 export { CAUSES, SCHEMA_VERSION, SECOND_OPINION, SEVERITIES } from "./event-values.js";
 
@@ -40,3 +42,27 @@ export type Emit = (event: EventBody) => void;
 
 /** Emits a `warning` event. */
 export type Warn = (code: string, message: string) => void;
+
+/** The fields of a result that tell of the work, for a run that has done none. */
+export function blankResult() {
+  return {
+    text: null,
+    output: null,
+    findings: [],
+    gates: [],
+    denials: [],
+    changed_files: [],
+    violations: [],
+    merged: null,
+    patch_sha256: null,
+    proof: null,
+    cause: null,
+    culprit: null,
+    attempts: [],
+    turns: 0,
+    duration_ms: 0,
+    usage: noUsage(),
+    cost_usd: 0,
+    cost_by_model: {},
+  } satisfies Partial<RunResult>;
+}

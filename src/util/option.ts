@@ -1,21 +1,22 @@
 /** How a row of the table of options describes its value, for a command line and for a program. */
+import { refuse } from "../protocol/ending.js";
 import { DURATION_FORMS, formatDuration, LONGEST_MS, parseDuration } from "./duration.js";
 import { formatCost } from "./text.js";
 
-export interface OptionValue {
+export interface OptionValue<Value = unknown> {
   /** As in `--policy <file>`. A switch has none. */
   placeholder?: string;
   repeatable?: true;
   /** From a command line. Throws what is wrong with the text. */
-  parse?(text: string, earlier: never): unknown;
+  parse?(text: string, earlier: never): Value;
   /** From a program: what to give in place of this value, or nothing if it will do. */
   expects(value: unknown): string | undefined;
   /** For a limit. */
   show?(value: number): string;
 }
 
-export interface OptionRow {
-  value: OptionValue;
+export interface OptionRow<Value = unknown> {
+  value: OptionValue<Value>;
   help: string;
   /** Where it is not the key in kebab case. */
   flag?: string;
@@ -24,38 +25,39 @@ export interface OptionRow {
 }
 
 /** One row for each key of `Options`. */
-export type OptionRows<Options> = { [Key in keyof Options]-?: OptionRow };
+export type OptionRows<Options> = { [Key in keyof Options]-?: OptionRow<Options[Key] & {}> };
+
+/** The options that these rows describe. */
+export type OptionsOf<Rows> = {
+  [Key in keyof Rows]?: Rows[Key] extends OptionRow<infer Value> ? Value : never;
+};
 
 const unless = (holds: boolean, wanted: string): string | undefined => (holds ? undefined : wanted);
 const isText = (value: unknown): value is string => typeof value === "string";
 // NaN would pass every comparison with a cap.
 const isAmount = (value: unknown): value is number => typeof value === "number" && value >= 0;
 
-function refuse(message: string): never {
-  throw new Error(message);
-}
-
-export const toggle: OptionValue = {
+export const toggle: OptionValue<boolean> = {
   expects: (value) => unless(typeof value === "boolean", "true or false"),
 };
 
-export function text(placeholder = "text", parse = (given: string) => given): OptionValue {
+export function text(placeholder = "text", parse = (given: string) => given): OptionValue<string> {
   return { placeholder, parse, expects: (value) => unless(isText(value), "a string") };
 }
 
 /** A second policy or task would silently void the first. */
-export function once(value: OptionValue): OptionValue {
+export function once(value: OptionValue<string>): OptionValue<string> {
   return {
     ...value,
     parse: (given, earlier) =>
       earlier === undefined
-        ? value.parse?.(given, earlier)
+        ? (value.parse?.(given, earlier) ?? given)
         : refuse("It is given twice. Give it once."),
   };
 }
 
 /** An empty value is nearly always a variable that was not set. */
-export function name(placeholder = "file"): OptionValue {
+export function name(placeholder = "file"): OptionValue<string> {
   const filled = (given: string): string =>
     given.trim() === "" ? refuse("It is empty. Is a variable unset?") : given;
   return once(text(placeholder, filled));
@@ -65,7 +67,7 @@ export const modelId = text("id", (given) =>
   /^\S+$/.test(given.trim()) ? given.trim() : refuse("Expected a model id, which is one word."),
 );
 
-export function list(placeholder: string): OptionValue {
+export function list(placeholder: string): OptionValue<string[]> {
   return {
     placeholder,
     repeatable: true,
@@ -74,11 +76,11 @@ export function list(placeholder: string): OptionValue {
   };
 }
 
-export const variables: OptionValue = {
+export const variables: OptionValue<Record<string, string>> = {
   placeholder: "name=value",
   repeatable: true,
   parse(pair, earlier: Record<string, string> = {}) {
-    const [, key, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];
+    const [, key, value = ""] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];
     if (key === undefined) refuse("Expected NAME=VALUE, such as PACKAGE=api.");
     return { ...earlier, [key]: value };
   },
@@ -91,17 +93,20 @@ export const variables: OptionValue = {
     ),
 };
 
-export function oneOf(placeholder: string, values: readonly string[]): OptionValue {
+export function oneOf<const Value extends string>(
+  placeholder: string,
+  values: readonly Value[],
+): OptionValue<Value> {
   const wanted = `one of ${values.join(", ")}`;
   return {
     placeholder,
     parse: (given) =>
       values.find((each) => each === given.toLowerCase()) ?? refuse(`Expected ${wanted}.`),
-    expects: (value) => unless(isText(value) && values.includes(value), wanted),
+    expects: (value) => unless(values.includes(value as Value), wanted),
   };
 }
 
-export function count(least: number, placeholder = "n"): OptionValue {
+export function count(least: number, placeholder = "n"): OptionValue<number> {
   return {
     placeholder,
     parse: (given) =>
@@ -112,7 +117,7 @@ export function count(least: number, placeholder = "n"): OptionValue {
   };
 }
 
-export const dollars: OptionValue = {
+export const dollars: OptionValue<number | "none"> = {
   placeholder: "usd",
   parse(given) {
     if (given.trim().toLowerCase() === "none") return "none";
@@ -123,7 +128,7 @@ export const dollars: OptionValue = {
   show: formatCost,
 };
 
-export const duration: OptionValue = {
+export const duration: OptionValue<number> = {
   placeholder: "duration",
   parse: (given) => parseDuration(given) ?? refuse(`Expected ${DURATION_FORMS}.`),
   expects: (value) =>

@@ -1,10 +1,17 @@
 /** `--escalate`: after an attempt that failed, the loop starts over from the untouched start. */
+
 import type { AppState } from "../commands/app-state.js";
 import type { Outcome } from "../engine/loop.js";
-import { type GateContext, refuse } from "../gates/gate.js";
 import { openSnapshot, openStart } from "../gates/proof/snapshot.js";
 import { roundCost } from "../output/run-record.js";
-import { ConfigError, messageOf, type Reason, STATUS_OF_REASON } from "../protocol/ending.js";
+import {
+  ConfigError,
+  messageOf,
+  type Reason,
+  refuse,
+  refuseWithoutGit,
+  STATUS_OF_REASON,
+} from "../protocol/ending.js";
 import type { RunResult } from "../protocol/events.js";
 import { textBlock } from "../protocol/messages.js";
 import { EFFORTS } from "../protocol/model.js";
@@ -15,11 +22,9 @@ import { headCommit } from "../workspace/git/git.js";
 import { isPrivateFolder } from "../workspace/git/private-git.js";
 import { outputFiles } from "../workspace/output-files.js";
 import { restore } from "../workspace/restore.js";
-import type { RunConfig } from "./config.js";
-import type { EngineParts } from "./engine.js";
+import type { ConnectedRun } from "./connected-run.js";
 import { gateContext } from "./gates.js";
-import type { Attempt } from "./input/task.js";
-import type { RunContext } from "./lifecycle/context.js";
+import type { Messages } from "./input/messages.js";
 import type { MeteredModel } from "./model.js";
 
 /** A stronger model must not get the chance to leave out a finding, or to get round a veto. */
@@ -32,19 +37,15 @@ type Step = Partial<Pick<AppState, "model" | "effort">>;
 
 /** `begin` gives an engine with an empty history, under these limits. */
 export async function connectAttempts(
-  run: RunContext,
-  config: RunConfig,
-  parts: EngineParts,
-  begin: (config: RunConfig, observers: CallObserver[]) => Attempt,
+  run: ConnectedRun,
+  begin: (limits: ConnectedRun["limits"], observers: CallObserver[]) => Messages,
 ) {
-  const { events, tally } = run;
-  const { state, limits, deadline } = config;
-  const { metered, gates, changes, shell } = parts;
+  const { events, tally, state, limits, deadline, metered, gates, changes, shell } = run;
   const { cost, budget } = metered;
   const steps = (run.options.escalate ?? []).map((step) => stepOf(step, metered));
-  const startOver = await keepStart(run, config, gateContext(run, config, parts));
+  const startOver = await keepStart(run);
   const initial = { ...state };
-  const blocks = parts.extensions.hooks?.stopCheck.repairs ?? { left: 0 };
+  const blocks = run.hooks?.stopCheck.repairs ?? { left: 0 };
   const allBlocks = blocks.left;
   const begun: (Omit<RunResult["attempts"][number], "reason"> & { reason?: Reason })[] = [];
 
@@ -58,7 +59,7 @@ export async function connectAttempts(
   }));
 
   /** The early attempts have half of each limit between them. What one leaves goes to the next. */
-  function beginWithShare(index: number): Attempt {
+  function beginWithShare(index: number): Messages {
     const share = index === steps.length ? 1 : (index + 1) / (2 * steps.length);
     cost.limit = limits.cost_usd && limits.cost_usd * share;
     budget.limit = limits.total_tokens && Math.floor(limits.total_tokens * share);
@@ -75,7 +76,7 @@ export async function connectAttempts(
           ? { ending: { reason: "timeout", message: "The attempt used up its share of the time." } }
           : undefined,
     };
-    return begin({ ...config, limits: { ...limits, ...own } }, [clock]);
+    return begin({ ...limits, ...own }, [clock]);
   }
 
   /** What the next attempt is told. Nothing, if there is to be none. */
@@ -96,7 +97,7 @@ export async function connectAttempts(
 
   const first = beginWithShare(0);
   async function runAll(): Promise<Outcome> {
-    const history = first.engine.snapshot();
+    const history = first.main.engine.snapshot();
     for (let attempt = first, index = 0; ; index++) {
       const chosen = { model: state.model, effort: state.effort ?? null };
       const entry: (typeof begun)[number] = {
@@ -105,7 +106,7 @@ export async function connectAttempts(
         cost_usd: cost.totalUsd,
       };
       events.emit({ type: "attempt", attempt: begun.push(entry), ...chosen });
-      const outcome = await attempt.engine.run(attempt.input, events.emit);
+      const outcome = await attempt.runTask();
       const note = index < steps.length && (await noteOn(outcome.ending));
       if (!note) return outcome;
 
@@ -117,8 +118,8 @@ export async function connectAttempts(
       tally.verdicts.length = 0;
       Object.assign(state, initial, ...steps.slice(0, index + 1));
       attempt = beginWithShare(index + 1);
-      attempt.engine.restore(history, { record: true });
-      attempt.messages.pendingData.push(textBlock(note));
+      attempt.main.engine.restore(history, { record: true });
+      attempt.pendingData.push(textBlock(note));
     }
   }
   return { first, runAll };
@@ -137,9 +138,9 @@ function stepOf(step: string, metered: MeteredModel): Step {
 }
 
 /** Gives what makes the checkout as it is now again. */
-async function keepStart(run: RunContext, config: RunConfig, context: GateContext) {
-  const { git } = context.changes;
-  if (!git) refuse("--escalate needs a git repository. Check the project out with git.");
+async function keepStart(run: ConnectedRun) {
+  const git = run.changes.git ?? refuseWithoutGit("--escalate");
+  const context = gateContext(run);
   // The proof's copy may be as old as the run.
   const since = Date.now() - (systemClock.now() - run.startedAt) - FILE_TICK_MS;
   // The proof's start lacks the changes that the checkout began with.
@@ -150,7 +151,7 @@ async function keepStart(run: RunContext, config: RunConfig, context: GateContex
   return async (): Promise<void> => {
     await snapshot.merge(undefined, signal);
     snapshot.closed.throwIfAborted();
-    const [own, takesOutput] = [new Set(config.ownFiles), outputFiles()];
+    const [own, takesOutput] = [new Set(run.ownFiles), outputFiles()];
     const keeps = (path: string) => own.has(path) || takesOutput(path) || isPrivateFolder(path);
     const copyOf = (path: string) => snapshot.copyOf(path);
     await restore(git.repository, { copyOf, since, commit, keeps }).catch((error: unknown) => {

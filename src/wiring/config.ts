@@ -2,7 +2,7 @@ import { realpathSync } from "node:fs";
 import { type AppState, createAppState } from "../commands/app-state.js";
 import { DEFAULT_MODEL } from "../model/catalogue.js";
 import { defaultIdleTimeout } from "../model/options.js";
-import { ConfigError } from "../protocol/ending.js";
+import { ConfigError, refuse, refuseWithoutGit } from "../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../protocol/workspace.js";
 import { secretsInFiles } from "../secrets/files.js";
 import { secretsInVariables } from "../secrets/find.js";
@@ -16,8 +16,8 @@ import { findRepository } from "../workspace/git/repository.js";
 import type { RunContext } from "./lifecycle/context.js";
 import { loadPermissions, type Permissions } from "./policy.js";
 
-/** Where a run takes place, and under which rules. */
-export interface RunConfig extends Permissions {
+/** A run that knows where it takes place, and under which rules. */
+export interface ConfiguredRun extends RunContext, Permissions {
   readonly workspace: string;
   readonly repository: Repository | undefined;
   /** The repository's root; outside git, the workspace. */
@@ -28,7 +28,7 @@ export interface RunConfig extends Permissions {
   readonly state: AppState;
 }
 
-export async function loadConfig(run: RunContext): Promise<RunConfig> {
+export async function loadConfig(run: RunContext): Promise<ConfiguredRun> {
   const { options, env, secrets } = run;
   const workspace = workspaceAt(options.cwd ?? ".");
   const repository = await findRepository(workspace);
@@ -58,7 +58,7 @@ export async function loadConfig(run: RunContext): Promise<RunConfig> {
   const deadline = armDeadline(run, permissions.limits.timeout_ms);
   const idle = permissions.chosen.idle_timeout_ms ?? defaultIdleTimeout(options.provider, env);
   const limits = { ...permissions.limits, idle_timeout_ms: idle };
-  return { ...place, ...permissions, limits, deadline, state };
+  return { ...run, ...place, ...permissions, limits, deadline, state };
 }
 
 function workspaceAt(folder: string): string {
@@ -68,23 +68,16 @@ function workspaceAt(folder: string): string {
 
 /** Otherwise the patch would be empty, whatever the model did. */
 async function requireTracked(repository: Repository | undefined): Promise<void> {
-  if (!repository) {
-    const message = "--patch needs a git repository. Check the project out with git.";
-    throw new ConfigError("usage", message);
-  }
+  if (!repository) refuseWithoutGit("--patch");
   const { prefix } = repository;
   const args = ["-c", "core.fsmonitor=false", "check-ignore", `./${prefix.slice(0, -1)}`];
   // The git command fails for a folder that is not ignored.
   const answer = prefix ? await gitIn(repository, args).catch(() => undefined) : undefined;
-  if (!answer) return;
-  const message = `Git ignores the workspace ${prefix}, so --patch would be empty. Run "git init" there.`;
-  throw new ConfigError("usage", message);
+  if (answer)
+    refuse(`Git ignores the workspace ${prefix}, so --patch would be empty. Run "git init" there.`);
 }
 
-function armDeadline(
-  { startedAt, abort, teardown }: RunContext,
-  timeoutMs: number,
-): RunConfig["deadline"] {
+function armDeadline({ startedAt, abort, teardown }: RunContext, timeoutMs: number) {
   const at = startedAt + timeoutMs;
   const message = `The work was not done after ${formatDuration(timeoutMs)}. Raise --timeout.`;
   const end = (): void => abort({ reason: "timeout", message });

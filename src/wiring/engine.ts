@@ -10,22 +10,22 @@ import type { StopContext } from "../protocol/stop-check.js";
 import type { CallObserver, Tool } from "../protocol/tool.js";
 import { toolchainsAtHand } from "../toolchains/at-hand.js";
 import { jobNews } from "../tools/bash.js";
-import type { RunConfig } from "./config.js";
-import type { RunContext } from "./lifecycle/context.js";
-import type { McpTools } from "./mcp.js";
+import type { ConfiguredRun } from "./config.js";
+import type { ConnectedRun } from "./connected-run.js";
 import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
-import { builtInTools, fileToolOptions, registryOf, type ToolParts } from "./tools.js";
+import { builtInTools, fileToolOptions, registryOf } from "./tools.js";
 
-export interface EngineParts
-  extends Omit<ToolParts, "config" | "env" | "fileOptions" | "subAgentTool"> {
-  metered: MeteredModel;
-  mcpTools: McpTools;
+export interface MainEngine {
+  engine: QueryEngine;
+  registry: ToolRegistry;
+  /** Goes with the run's first prompt, and again with the first after `/clear`. */
+  surroundings(): string;
 }
 
 /** What all of a run's engines share: the one route to the model, and the limits. */
-export function engineOptions(run: RunContext, config: RunConfig, metered: MeteredModel) {
-  const { limits } = config;
+export function engineOptions(run: ConfiguredRun, metered: MeteredModel) {
+  const { limits } = run;
   return {
     ...metered,
     maxRounds: limits.turns,
@@ -33,21 +33,14 @@ export function engineOptions(run: RunContext, config: RunConfig, metered: Meter
     maxRetries: limits.retries,
     denials: run.tally.denials,
     maxDenials: limits.denials,
-    contextWindow: config.chosen.context_window,
-    deadline: config.deadline,
+    contextWindow: run.chosen.context_window,
+    deadline: run.deadline,
     mask: run.secrets.mask,
   };
 }
 
-export function assembleEngine(
-  run: RunContext,
-  config: RunConfig,
-  { metered, mcpTools, ...parts }: EngineParts,
-  observers: readonly CallObserver[],
-): { engine: QueryEngine; registry: ToolRegistry; surroundings(): string } {
-  const { gates, changes, judge } = parts;
-  const { project, memory, hooks } = parts.extensions;
-  const { policy, limits, state } = config;
+export function assembleEngine(run: ConnectedRun, observers: readonly CallObserver[]): MainEngine {
+  const { policy, state, project, memory, hooks, gates, changes, judge, metered, mcpTools } = run;
 
   const rules = describePolicy(policy);
   // The notes are those of the start: a prompt that changed with each note would lose the cache.
@@ -61,14 +54,13 @@ export function assembleEngine(
 
   const surroundings = (): string =>
     describeSurroundings({
-      ...config,
-      hosts: parts.shell.kind === "none" ? undefined : policy.settings.network,
+      ...run,
+      hosts: run.shell.kind === "none" ? undefined : policy.settings.network,
       toolchains: toolchainsAtHand(run.env),
-      limits,
     });
 
   const shared: EngineOptions = {
-    ...engineOptions(run, config, metered),
+    ...engineOptions(run, metered),
     async canUseTool(name, input) {
       const decision = await judge(name, input);
       if (!decision.readOnly) await changes.ready;
@@ -80,13 +72,13 @@ export function assembleEngine(
     getSurroundings: surroundings,
   };
 
-  const news = jobNews(parts.shell);
+  const news = jobNews(run.shell);
 
   function create(options: EngineOptions, tools: Tool[], sections: string[], type = "") {
     const isSubAgent = options.parentId !== undefined;
     const caller = options.parentId ? { agent_id: options.parentId, agent_type: type } : undefined;
     const hooking = hooks ? [hooks.observer(caller)] : [];
-    const registry = registryOf(tools, config);
+    const registry = registryOf(tools, run);
     const instructing = deliverInstructions(project.local, () => engine, run.secrets.mask);
     const engine: QueryEngine = new QueryEngine({
       ...options,
@@ -97,19 +89,15 @@ export function assembleEngine(
     return { engine, registry };
   }
 
-  const toolParts: ToolParts = {
-    ...parts,
-    config,
-    env: run.env,
+  const toolParts = {
+    ...run,
     fileOptions: {
-      ...fileToolOptions(config, parts.shell, gates.copy?.folder),
-      onWrite: (path) => changes.noteWrite(path),
+      ...fileToolOptions(run, run.shell, gates.copy?.folder),
+      onWrite: (path: string) => changes.noteWrite(path),
     },
     subAgentTool: () =>
-      subAgentTool({
+      subAgentTool(run, {
         shared,
-        files: project.agents,
-        skills: project.skills,
         create(options, has, type) {
           const ofServers = mcpTools(has);
           const tools = [...working.filter(({ name }) => has(name)), ...ofServers.tools];
@@ -117,15 +105,13 @@ export function assembleEngine(
           return create(options, tools, sections, type.name).engine;
         },
         surroundings,
-        resolveModel: metered.resolveModel,
         canOnlyRead: () =>
           state.planMode || !tools.some(({ name }) => mayChangeFiles(policy, name)),
-        warn: run.events.warn,
       }),
   };
-  const working = builtInTools(toolParts, { mainOnly: false });
+  const working: Tool[] = builtInTools(toolParts, { mainOnly: false });
   const mcp = mcpTools(() => true);
-  const tools = [...working, ...mcp.tools];
+  const tools: Tool[] = [...working, ...mcp.tools];
   // A recording that ends before some advice must end as it did then.
   const checks = gates.checks.map((check) => ({
     ...check,

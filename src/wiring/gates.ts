@@ -1,10 +1,12 @@
 /** Connects what judges a run's outcome: the tracker of its changes, and its gates. */
+
 import { join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { endingOfAbort, onAbort } from "../engine/abort.js";
-import { type Gate, type GateContext, refuse } from "../gates/gate.js";
+import type { Gate, GateContext } from "../gates/gate.js";
 import { createGates, type Gates } from "../gates/gates.js";
 import { offersCall, provesCall } from "../policy/commands/required-call.js";
+import { refuseWithoutGit } from "../protocol/ending.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import type { ChangeTracker } from "../protocol/workspace.js";
@@ -13,41 +15,25 @@ import { isFolder, textOrEmpty } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside, outermost } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
-import type { RunConfig } from "./config.js";
-import type { RunContext } from "./lifecycle/context.js";
+import type { ConfiguredRun } from "./config.js";
 
 /** How long a stopped run still works on its patch. The result must follow within six seconds. */
 const PATCH_GRACE_MS = 4000;
 
-export function connectChanges(
-  { options, secrets, events, step, teardown, tally }: RunContext,
-  { workspace, repository, paths, ownFiles, policy }: RunConfig,
-): ChangeTracker {
-  const {
-    patch,
-    testReport,
-    taskFile,
-    outputSchema,
-    attach = [],
-    apply,
-    includeUncommitted,
-  } = options;
+export function connectChanges(run: ConfiguredRun): ChangeTracker {
+  const { workspace, repository, policy, options, secrets, events, step, teardown, tally } = run;
+  const { patch, testReport, taskFile, outputSchema, attach, apply, includeUncommitted } = options;
   if (!repository && (apply !== undefined || includeUncommitted)) {
-    const flag = includeUncommitted ? "--include-uncommitted" : "--apply";
-    refuse(`${flag} needs a git repository. Check the project out with git.`);
+    refuseWithoutGit(includeUncommitted ? "--include-uncommitted" : "--apply");
   }
-  const inputs = [
-    ...policy.files,
-    ...attach,
-    taskFile ?? [],
-    apply ?? [],
-    outputSchema ?? [],
-  ].flat();
+  const inputs = [policy.files, attach, taskFile, apply, outputSchema].flatMap(
+    (each) => each ?? [],
+  );
   const changes = trackChanges({
     workspace,
     repository,
-    paths,
-    ownFiles,
+    paths: run.paths,
+    ownFiles: run.ownFiles,
     inputFiles: inputs.map(resolveLinks),
     isTestReport: testReport ? reportMatcher(testReport, workspace) : undefined,
     patchFile: patch,
@@ -68,7 +54,7 @@ export function connectChanges(
   teardown.defer("count", async () => {
     // A fault in set-up leaves an earlier patch alone.
     await changes.finish(events.hasStarted ? patch : undefined, patience.signal);
-    if (step.signal.aborted) tally.overrule(endingOfAbort(step.signal));
+    if (step.signal.aborted) tally.overruling ??= endingOfAbort(step.signal);
   });
   tally.add(() => {
     const { changed, violations, merged = null, patchDigest = null } = changes.known();
@@ -79,7 +65,9 @@ export function connectChanges(
       patch_sha256: patch === undefined ? null : patchDigest,
     };
   });
-  teardown.defer("last", () => tally.recordChanges(changes.known()));
+  teardown.defer("last", () => {
+    tally.changes = changes.known();
+  });
   return changes;
 }
 
@@ -96,26 +84,23 @@ function reportMatcher(glob: string, workspace: string): (path: string) => boole
   };
 }
 
-interface GateParts {
+export interface GateParts {
   shell: Shell;
   changes: ChangeTracker;
   judge: CanUseTool;
 }
 
-export function gateContext(
-  { options, env, events, step, teardown }: RunContext,
-  config: RunConfig,
-  { shell, changes, judge }: GateParts,
-): GateContext {
-  const { workspace, policy, limits, state } = config;
+export function gateContext(run: ConfiguredRun & GateParts): GateContext {
+  const { workspace, policy, limits, state, options, env, events, shell, judge } = run;
   return {
     workspace,
     shell,
-    changes,
-    paths: config.paths,
     judge,
+    changes: run.changes,
+    paths: run.paths,
+    teardown: run.teardown,
     toolTimeoutMs: limits.tool_timeout_ms,
-    timeLeftMs: () => config.deadline.at - systemClock.now(),
+    timeLeftMs: () => run.deadline.at - systemClock.now(),
     maxRepairs: limits.repairs,
     planMode: () => state.planMode,
     staysInPlan: options.plan && !options.control && !options.followUp?.length,
@@ -123,38 +108,33 @@ export function gateContext(
     provesCall,
     offersCall: (pattern) => offersCall(policy, pattern),
     testFiles: policy.settings.testFiles,
-    writableFolders: () =>
-      writableFolders(config, [shell.folder, resolve(env.HOME ?? "/"), "/tmp"]),
+    writableFolders: () => writableFolders(run, [shell.folder, resolve(env.HOME ?? "/"), "/tmp"]),
     async hintFor(command, output) {
       if (shell.kind === "none") return "";
       const { sandboxHint } = await import("../toolchains/hint.js");
-      const { isHidden } = config.paths;
+      const { isHidden } = run.paths;
       return sandboxHint({ command, output, workspace, env, envNames: shell.envNames, isHidden });
     },
-    signal: step.signal,
-    teardown,
+    signal: run.step.signal,
     emit: events.emit,
     warn: events.warn,
   };
 }
 
 export async function connectGates(
-  run: RunContext,
-  config: RunConfig,
-  parts: GateParts,
+  run: ConfiguredRun & GateParts,
   last?: (context: GateContext) => Promise<Gate>,
 ): Promise<Gates> {
-  const { options, teardown, tally } = run;
-  const { shell, changes } = parts;
+  const { options, teardown, tally, shell, changes } = run;
   // A patch that does not apply must show before anything is paid for.
   if (options.apply !== undefined || options.requireClean) await changes.ready;
   const undo = shell.kind === "bubblewrap" ? undefined : changes.git?.guardGitFolder();
   // Git in a later step would run a hook that a command left, and run it unconfined.
   if (undo && shell.kind === "landlock") teardown.defer("last", undo);
-  const context = gateContext(run, config, parts);
+  const context = gateContext(run);
   const gates = await createGates(options, context, last && (() => last(context)));
   teardown.defer("last", () => {
-    for (const { ending } of gates.conclude(changes.known())) if (ending) tally.overrule(ending);
+    for (const { ending } of gates.conclude(changes.known())) tally.overruling ??= ending;
   });
   tally.add(() => {
     const report = gates.report();
@@ -168,7 +148,7 @@ export async function connectGates(
 }
 
 /** A clean copy has its own of the `fresh` folders, so one that holds them needs no copy. */
-function writableFolders({ paths, root }: RunConfig, fresh: string[]): string[] {
+function writableFolders({ paths, root }: ConfiguredRun, fresh: string[]): string[] {
   const folders = paths.outside
     .filter(({ access, path }) => access === "write" && isFolder(path))
     .map(({ path }) => resolveLinks(path))

@@ -1,15 +1,12 @@
 import { offersTool } from "../policy/offer.js";
 import type { McpOffer } from "../tools/tool-search.js";
-import type { RunConfig } from "./config.js";
-import type { RunContext } from "./lifecycle/context.js";
+import type { ConfiguredRun } from "./config.js";
 
 /** The offer to an agent that may have the tools which `has` accepts. */
 export type McpTools = (has: (tool: string) => boolean) => McpOffer;
 
-export async function connectMcpTools(
-  run: RunContext,
-  { workspace, policy }: RunConfig,
-): Promise<McpTools> {
+export async function connectMcpTools(run: ConfiguredRun): Promise<McpTools> {
+  const { workspace, policy } = run;
   if (policy.settings.mcp.length === 0) return () => ({ tools: [], section: "" });
   const { connectMcp } = await import("../tools/mcp/connect.js");
   const { offerServers } = await import("../tools/tool-search.js");

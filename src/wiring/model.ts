@@ -10,15 +10,13 @@ import {
 import { modelNames } from "../model/names.js";
 import type { ModelOptions } from "../model/options.js";
 import { Replay } from "../model/replay.js";
-import { ConfigError } from "../protocol/ending.js";
+import { ConfigError, refuse } from "../protocol/ending.js";
 import type { Warn } from "../protocol/events.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import { type CacheTtl, EFFORTS, type Model } from "../protocol/model.js";
 import { nearest } from "../util/nearest.js";
-import type { RunConfig } from "./config.js";
-import type { DebugLog } from "./files/debug-log.js";
-import type { Recording } from "./files/recording.js";
-import type { RunContext } from "./lifecycle/context.js";
+import { surelyCallsModel } from "./input/task.js";
+import type { LoadedRun } from "./load.js";
 
 /** The model that answers, the caps on it, and where its journal goes. */
 export interface MeteredModel {
@@ -37,13 +35,8 @@ export interface MeteredModel {
   knownModel(name: string, flag: string): string;
 }
 
-export async function connectModel(
-  run: RunContext,
-  config: RunConfig,
-  parts: { recording: Recording; debugLog: DebugLog; isSurelyCalled: boolean },
-): Promise<MeteredModel> {
-  const { recording } = parts;
-  const { limits, chosen, state, policy } = config;
+export async function connectModel(run: LoadedRun): Promise<MeteredModel> {
+  const { recording, limits, chosen, state, policy } = run;
   const { client, fallbackModel } = run.options;
   const { prices, models } = policy.settings;
   const source = policy.ceiling ? "ceiling" : "policy";
@@ -54,16 +47,15 @@ export async function connectModel(
   const model =
     replay ??
     client ??
-    (await provider(service, run, config, parts.debugLog).catch((error: unknown): Model => {
-      if (parts.isSurelyCalled || !(error instanceof ConfigError)) throw error;
+    (await provider(service, run).catch((error: unknown): Model => {
+      if (surelyCallsModel(run.task) || !(error instanceof ConfigError)) throw error;
       return { info, call: () => Promise.reject(error) };
     }));
 
   // A cap that somebody set must hold to the cent, which a guess at a price cannot promise.
   const cost = new CostTracker(limits.cost_usd, { allowUnpriced: chosen.cost_usd === undefined });
   const priced = (id: string, mayBeUnpriced = cost.allowsUnpriced): string => {
-    if (mayBeUnpriced || model.info(id).price) return id;
-    throw new ConfigError("usage", unpricedMessage(id, source));
+    return mayBeUnpriced || model.info(id).price ? id : refuse(unpricedMessage(id, source));
   };
   const idOf = (name: string) => (model.info(name).price ? name : (newestOfFamily(name) ?? name));
   priced(state.model);
@@ -89,7 +81,7 @@ export async function connectModel(
       if (isKnownModel(id) || model.info(id).price) return priced(id);
       const near = nearest(name, [...KNOWN_MODELS, ...EFFORTS]);
       const fix = near ? `Did you mean ${near}?` : `${priceAdvice(source)}.`;
-      throw new ConfigError("usage", `${flag}: ${name} is no known model. ${fix}`);
+      return refuse(`${flag}: ${name} is no known model. ${fix}`);
     },
     canAnswer: () => !replay?.hasRunOut,
     record(entry) {
@@ -142,17 +134,12 @@ function withWarnings(model: Model, source: PriceSource, warn: Warn): Model {
   };
 }
 
-async function provider(
-  service: ModelOptions,
-  run: RunContext,
-  config: RunConfig,
-  debugLog: DebugLog,
-): Promise<Model> {
+async function provider(service: ModelOptions, run: LoadedRun): Promise<Model> {
   const { createModel } = await import("../model/anthropic.js");
   return createModel({
     ...service,
-    idleTimeoutMs: config.limits.idle_timeout_ms,
-    debug: () => (config.state.debug ? debugLog.write : undefined),
+    idleTimeoutMs: run.limits.idle_timeout_ms,
+    debug: () => (run.state.debug ? run.debugLog.write : undefined),
     onSecret: run.secrets.add,
   });
 }

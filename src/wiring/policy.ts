@@ -1,11 +1,9 @@
-/** Loads a run's policy, and gives it the forms that the other parts take. */
-import { type CanUseToolOptions, createCanUseTool } from "../policy/can-use-tool.js";
 import { limitsUnder } from "../policy/ceiling/both.js";
 import type { Reach } from "../policy/ceiling/reach.js";
 import { ceilingsOf, loadPolicy, type Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import type { Limits } from "../protocol/events.js";
-import type { CanUseTool, Locate, PathRules } from "../protocol/permission.js";
+import type { PathRules } from "../protocol/permission.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
 import { flagOf } from "../util/option.js";
 import { OwnFiles } from "./files/own-files.js";
@@ -22,9 +20,6 @@ export interface Permissions {
   /** The limits that a flag or the policy sets. */
   readonly chosen: Partial<Limits>;
   readonly limits: Omit<Limits, "context_window">;
-  /** `paths` for the file tools, which may also open the shell's `/tmp` and its logs. */
-  toolPaths(locate: Locate): PathRules;
-  judge(mode: Omit<CanUseToolOptions, "ownFiles">): CanUseTool;
 }
 
 /** What a run does with the value of each option that names a folder, a file or a command. */
@@ -47,7 +42,7 @@ const USES: Record<keyof Reach, string[]> = {
 };
 
 export async function loadPermissions(
-  { options, env, events, tally }: Pick<RunContext, "options" | "env" | "events" | "tally">,
+  { options, env, events, tally }: RunContext,
   { workspace, root, files }: { workspace: string; root: string; files: ProjectFiles },
 ): Promise<Permissions> {
   const policy = await loadPolicy(options.policy, {
@@ -79,8 +74,6 @@ export async function loadPermissions(
     reach,
     chosen,
     limits: { ...DEFAULT_LIMITS, ...chosen },
-    toolPaths: (locate) => pathRules(policy, { ownFiles, locate }),
-    judge: (mode) => createCanUseTool(policy, { ...mode, ownFiles }),
   };
 }
 

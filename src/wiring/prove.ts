@@ -4,7 +4,7 @@ import { asStopVerdict } from "../gates/proof/gates.js";
 import { type Judgement, openProver } from "../gates/proof/prover.js";
 import { isInstalled } from "../proof/build-output.js";
 import { proofOf, proofOfStart } from "../proof/judge/result.js";
-import { ConfigError, type Ending } from "../protocol/ending.js";
+import { type Ending, refuse, refuseWithoutGit } from "../protocol/ending.js";
 import { listOf } from "../util/text.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
 import { type PatchSource, withGivenPatch } from "../workspace/patch/given.js";
@@ -16,19 +16,18 @@ import { checkValues } from "./options/check.js";
 import { PROVE_ROWS, type ProveOptions } from "./options/prove.js";
 import { connectShell, judgeIn } from "./shell.js";
 
-export async function proveGivenPatch(run: RunContext, options: ProveOptions): Promise<Ending> {
-  const { events, tally, teardown, secrets, step } = run;
-  checkValues("prove", PROVE_ROWS, options, events.warn);
+export async function proveGivenPatch(given: RunContext, options: ProveOptions): Promise<Ending> {
+  checkValues("prove", PROVE_ROWS, options, given.events.warn);
   const source = sourceOf(options);
   checkProofFlags(options);
-  const config = await loadConfig(run);
-  const { workspace, repository, paths } = config;
+  const run = await loadConfig(given);
+  const { workspace, repository, paths, events, tally, teardown, secrets, step } = run;
   const changes = trackChanges({ workspace, repository, paths, ownFiles: [], secrets, warn() {} });
   const { git } = changes;
-  if (!git) refuse("agent prove needs a git repository. Check the project out with git.");
+  if (!git) refuseWithoutGit("agent prove");
   teardown.defer("count", () => changes.finish());
-  const shell = await connectShell(run, config);
-  const context = gateContext(run, config, { shell, changes, judge: judgeIn(shell, config) });
+  const shell = await connectShell(run);
+  const context = gateContext({ ...run, shell, changes, judge: judgeIn(shell, run) });
 
   return withGivenPatch(git.repository, source, { paths, signal: step.signal }, async (patch) => {
     const untracked =
@@ -36,8 +35,8 @@ export async function proveGivenPatch(run: RunContext, options: ProveOptions): P
     const undo = "base" in source ? { ...patch, untracked } : undefined;
     const prover = await openProver(options, context, git, undo);
     const task = `Prove ${"base" in source ? `the changes since ${source.base}` : source.apply}`;
-    const limits = { ...config.limits, context_window: 0 };
-    const start = await startEvent(run, config, { tools: [], limits, shell, task });
+    const limits = { ...run.limits, context_window: 0 };
+    const start = await startEvent({ ...run, shell }, { tools: [], limits, task });
     events.emit({ ...start, model: "", provider: "" });
     if (untracked.length > 0) {
       const fix = "If the commands need one, `git add` it, or make it with --setup.";
@@ -69,8 +68,4 @@ function sourceOf({ base, apply, prove = [] }: ProveOptions): PatchSource {
   if (base !== undefined && apply === undefined) return { base };
   if (apply !== undefined && base === undefined) return { apply };
   return refuse("Give either --base REF, as in --base origin/main, or --apply FILE.");
-}
-
-function refuse(message: string): never {
-  throw new ConfigError("usage", message);
 }

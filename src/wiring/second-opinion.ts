@@ -1,14 +1,16 @@
 /** `--second-opinion`: a model that has not seen the author's words reads the patch, as a gate. */
+
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { QueryEngine } from "../engine/query-engine.js";
-import { fail, type Gate, type GateContext, pass, refuse } from "../gates/gate.js";
+import { fail, type Gate, type GateContext, pass } from "../gates/gate.js";
 import type { Gates } from "../gates/gates.js";
 import { ModelReport } from "../gates/model-report.js";
 import { openStart } from "../gates/proof/snapshot.js";
 import { proofLines } from "../output/proof-table.js";
 import { placeOf } from "../output/run-record.js";
 import { describePolicy } from "../policy/describe.js";
+import { refuseWithoutGit } from "../protocol/ending.js";
 import { SECOND_OPINION } from "../protocol/events.js";
 import { textBlock, type UserBlock } from "../protocol/messages.js";
 import type { WorkingCopy } from "../protocol/shell.js";
@@ -17,10 +19,8 @@ import type { StepContext } from "../protocol/tool.js";
 import type { Patch } from "../protocol/workspace.js";
 import { reportTool } from "../tools/report.js";
 import { clip, listOf, oneLine } from "../util/text.js";
-import type { RunConfig } from "./config.js";
 import { engineOptions } from "./engine.js";
-import type { Extensions } from "./extensions.js";
-import type { RunContext } from "./lifecycle/context.js";
+import type { LoadedRun } from "./load.js";
 import type { MeteredModel } from "./model.js";
 import { judgeIn } from "./shell.js";
 import { asSubAgent, ITS_OWN } from "./sub-agents.js";
@@ -45,30 +45,25 @@ const VERDICT_CHARS = 6000;
 
 interface Parts {
   metered: MeteredModel;
-  extensions: Extensions;
-  attachments: readonly UserBlock[];
-  /** These two fields are set once the gates exist. */
+  /** These two answer once the gates exist. */
   author(): QueryEngine;
   gates(): Gates;
 }
 
 export async function secondOpinionGate(
-  run: RunContext,
-  config: RunConfig,
+  run: LoadedRun,
   context: GateContext,
   parts: Parts,
 ): Promise<Gate> {
   const { options, tally } = run;
-  const { metered, extensions } = parts;
+  const { metered } = parts;
   const model = metered.knownModel(options.secondOpinion ?? "", "--second-opinion");
-  const git =
-    context.changes.git ??
-    refuse("--second-opinion needs a git repository. Check the project out with git.");
+  const git = context.changes.git ?? refuseWithoutGit("--second-opinion");
   const { snapshot } = await openStart(options, context, git);
   const system = [
     PROMPT,
-    describePolicy(config.policy),
-    ...extensions.project.instructions.map(({ text }) => text),
+    describePolicy(run.policy),
+    ...run.project.instructions.map(({ text }) => text),
     ...(options.instructions ? [`The author was also told: ${options.instructions}`] : []),
   ].join("\n\n");
   const given = new Map<string, StopVerdict>();
@@ -89,7 +84,7 @@ export async function secondOpinionGate(
   /** The tag holds the patch's own digest, so that no line of the patch can close it. */
   async function textOf(patch: Patch, file: string, digest: string): Promise<string> {
     const { root } = git.repository;
-    const shown = patch.paths.filter((path) => config.paths.canRead(join(root, path)));
+    const shown = patch.paths.filter((path) => run.paths.canRead(join(root, path)));
     await patch.save(file, shown);
     const text = readFileSync(file, "utf8")
       .split(/^(?=diff --git )/m)
@@ -109,27 +104,27 @@ export async function secondOpinionGate(
   async function ask(copy: WorkingCopy, text: string, data: UserBlock[], step: StepContext) {
     const report = new ModelReport(undefined, undefined);
     const tools = [
-      ...readingTools(config, copy),
+      ...readingTools(run, copy),
       reportTool({
-        workspace: config.workspace,
+        workspace: run.workspace,
         unlisted: ["cause", "output", "revert", "test_updates", "repro"],
         onReport: (each) => report.receive(each),
       }),
     ];
-    const hooking = extensions.hooks?.observer({
+    const hooking = run.hooks?.observer({
       agent_id: SECOND_OPINION,
       agent_type: SECOND_OPINION,
     });
     const engine = new QueryEngine(
       asSubAgent(
         {
-          ...engineOptions(run, config, metered),
-          canUseTool: judgeIn(copy.shell, config),
+          ...engineOptions(run, metered),
+          canUseTool: judgeIn(copy.shell, run),
           getModel: () => model,
           getSystemPrompt: () => system,
-          registry: registryOf(tools, config),
+          registry: registryOf(tools, run),
           observers: hooking ? [hooking] : [],
-          maxRounds: Math.min(MAX_TURNS, config.limits.turns),
+          maxRounds: Math.min(MAX_TURNS, run.limits.turns),
         },
         SECOND_OPINION,
         step.signal,
@@ -145,7 +140,7 @@ export async function secondOpinionGate(
   async function verdictOn(patch: Patch, task: string, digest: string, step: StepContext) {
     const file = join(snapshot.folder, "opinion.patch");
     const data = [
-      ...parts.attachments.map((block) =>
+      ...run.task.attachments.map((block) =>
         block.type === "text" ? textBlock(clip(block.text, ATTACHMENT_CHARS)) : block,
       ),
       textBlock(`${await textOf(patch, file, digest)}\n\n${await evidenceOn(digest)}`),

@@ -1,34 +1,33 @@
+import { createCanUseTool } from "../policy/can-use-tool.js";
 import { mayChangeFiles, offersTool } from "../policy/offer.js";
 import type { Policy } from "../policy/policy.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Shell } from "../protocol/shell.js";
 import { openShell } from "../sandbox/shell.js";
-import type { RunConfig } from "./config.js";
-import type { RunContext } from "./lifecycle/context.js";
+import type { ConfiguredRun } from "./config.js";
 
-export async function connectShell(
-  { options, env, secrets, events, teardown, tally }: RunContext,
-  { workspace, repository, policy, paths, ownFiles, state }: RunConfig,
-): Promise<Shell> {
+export async function connectShell(run: ConfiguredRun): Promise<Shell> {
+  const { workspace, repository, paths, ownFiles, env } = run;
   const shell = await openShell({
     workspace,
     repository,
     paths,
     ownFiles,
-    ...sandboxNeeds(policy, options),
-    planMode: () => state.planMode,
     env,
-    mask: secrets.mask,
-    warn: events.warn,
+    ...sandboxNeeds(run.policy, run.options),
+    planMode: () => run.state.planMode,
+    mask: run.secrets.mask,
+    warn: run.events.warn,
   });
-  teardown.defer("stop", () => shell.close());
-  tally.add(() => ({ sandbox: shell.kind }));
+  run.teardown.defer("stop", () => shell.close());
+  run.tally.add(() => ({ sandbox: shell.kind }));
   return shell;
 }
 
 /** The policy's decisions on calls that run in this shell. */
-export function judgeIn(shell: Shell, { judge, state }: RunConfig): CanUseTool {
-  return judge({
+export function judgeIn(shell: Shell, { policy, ownFiles, state }: ConfiguredRun): CanUseTool {
+  return createCanUseTool(policy, {
+    ownFiles,
     sandboxed: () => shell.kind === "bubblewrap",
     confined: () => shell.kind === "landlock",
     planMode: () => state.planMode,
@@ -37,7 +36,7 @@ export function judgeIn(shell: Shell, { judge, state }: RunConfig): CanUseTool {
 }
 
 /** What decides which sandbox will do. */
-export function sandboxNeeds(policy: Policy, options: Partial<RunContext["options"]> = {}) {
+export function sandboxNeeds(policy: Policy, options: ConfiguredRun["options"] = {}) {
   const { plan, control, followUp, verify, prove, confirmFindings } = options;
   const staysInPlan = plan && !control && !followUp?.length;
   const acts = offersTool(policy, "Bash") && mayChangeFiles(policy, "Bash") && !staysInPlan;

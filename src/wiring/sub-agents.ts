@@ -4,29 +4,23 @@ import type { EngineOptions } from "../engine/options.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import { factsOf, isWithheldInPlan } from "../protocol/built-in-tools.js";
 import { messageOf, type Reason } from "../protocol/ending.js";
-import type { Warn } from "../protocol/events.js";
 import { isHistoryChange } from "../protocol/journal.js";
 import { textBlock } from "../protocol/messages.js";
 import type { CanUseTool } from "../protocol/permission.js";
 import type { Tool, ToolContext, ToolOutput } from "../protocol/tool.js";
-import type { PromptFile } from "../protocol/workspace.js";
 import { agentTool } from "../tools/agent.js";
 import { skillNamed } from "../tools/skill.js";
 import { anyOf } from "../util/text.js";
+import type { ConnectedRun } from "./connected-run.js";
 
-export interface SubAgentParts {
-  files: readonly AgentFile[];
-  skills: readonly PromptFile[];
+interface SubAgentParts {
   /** The run's policy, caps and denials. */
   shared: EngineOptions;
   /** An engine with those of the working tools that `has` accepts. `Agent` is never among them. */
   create(options: EngineOptions, has: (tool: string) => boolean, type: AgentFile): QueryEngine;
   /** What it is told beside its prompt. */
   surroundings(): string;
-  /** Throws for a model that the run cannot use under its caps. */
-  resolveModel(name: string): string;
   canOnlyRead(): boolean;
-  warn: Warn;
 }
 
 const MAX_SUB_AGENTS = 20;
@@ -40,8 +34,8 @@ const BUILT_IN: AgentFile[] = [
   { name: "Explore", description: "only reads", prompt: "", readOnly: true },
 ];
 
-export function subAgentTool(parts: SubAgentParts): Tool {
-  const own = parts.files.map((file) => resolved(file, parts));
+export function subAgentTool(run: ConnectedRun, parts: SubAgentParts): Tool {
+  const own = run.project.agents.map((file) => resolved(file, run));
   const types = [...BUILT_IN.filter(({ name }) => !typeNamed(name, own)), ...own];
   let started = 0;
 
@@ -98,18 +92,19 @@ function typeNamed(name: string, types: readonly AgentFile[]): AgentFile | undef
 }
 
 /** The file with its model's real id, and with its skills in its prompt. */
-function resolved(file: AgentFile, { skills, resolveModel, warn }: SubAgentParts): AgentFile {
+function resolved(file: AgentFile, { project, metered, events }: ConnectedRun): AgentFile {
   const lacks = (what: string): undefined =>
-    void warn("project_setting", `The sub-agent ${file.name} ${what}`);
+    void events.warn("project_setting", `The sub-agent ${file.name} ${what}`);
   let model: string | undefined;
   try {
-    model = file.model && resolveModel(file.model);
+    model = file.model && metered.resolveModel(file.model);
   } catch (error) {
     lacks(`uses the run's model, and not ${file.model}: ${messageOf(error)}`);
   }
   const bodies = (file.skills ?? []).map(
     (name) =>
-      skillNamed(name, skills)?.expand("") ?? lacks(`names ${name}, which is no skill here.`),
+      skillNamed(name, project.skills)?.expand("") ??
+      lacks(`names ${name}, which is no skill here.`),
   );
   return { ...file, model, prompt: [...bodies, file.prompt].filter(Boolean).join("\n\n") };
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { ToolRegistry } from "../engine/tools/registry.js";
-import type { Gates } from "../gates/gates.js";
 import { offersTool } from "../policy/offer.js";
+import { pathRules } from "../policy/paths/path-rules.js";
 import {
   type BuiltInTool,
   factsOf,
@@ -9,10 +9,8 @@ import {
   isWithheldInPlan,
   TOOL_NAMES,
 } from "../protocol/built-in-tools.js";
-import type { CanUseTool } from "../protocol/permission.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Tool } from "../protocol/tool.js";
-import type { ChangeTracker } from "../protocol/workspace.js";
 import { bashTool } from "../tools/bash.js";
 import { editTool } from "../tools/files/edit.js";
 import type { FileToolOptions } from "../tools/files/file-access.js";
@@ -24,19 +22,11 @@ import { grepTool } from "../tools/search/grep.js";
 import { skillTool } from "../tools/skill.js";
 import { taskStopTool } from "../tools/task-stop.js";
 import { webFetchTool } from "../tools/web/fetch.js";
-import type { Environment } from "../util/variables.js";
 import { gitIn } from "../workspace/git/git.js";
-import type { RunConfig } from "./config.js";
-import type { Extensions } from "./extensions.js";
+import type { ConfiguredRun } from "./config.js";
+import type { ConnectedRun } from "./connected-run.js";
 
-export interface ToolParts {
-  config: RunConfig;
-  env: Environment;
-  judge: CanUseTool;
-  shell: Shell;
-  changes: ChangeTracker;
-  gates: Gates;
-  extensions: Extensions;
+interface ToolParts extends ConnectedRun {
   fileOptions: FileToolOptions;
   subAgentTool(): Tool;
 }
@@ -50,35 +40,34 @@ const CONSTRUCTORS: Record<BuiltInTool, (parts: ToolParts) => Tool | undefined> 
   Glob: ({ fileOptions }) => globTool(fileOptions),
   Write: ({ fileOptions }) => writeTool(fileOptions),
   Edit: ({ fileOptions }) => editTool(fileOptions),
-  Bash: ({ shell, config }) => bashTool(shell, offersTool(config.policy, "TaskStop")),
+  Bash: ({ shell, policy }) => bashTool(shell, offersTool(policy, "TaskStop")),
   TaskStop: ({ shell }) => taskStopTool(shell),
   WebFetch: ({ judge, env }) => webFetchTool({ judge, env }),
   // These two tools come with the MCP servers.
   ToolSearch: () => undefined,
   ToolCall: () => undefined,
-  Skill: ({ extensions: { project } }) =>
-    project.skills.length > 0 ? skillTool(project.skills) : undefined,
+  Skill: ({ project }) => (project.skills.length > 0 ? skillTool(project.skills) : undefined),
   Agent: ({ subAgentTool }) => subAgentTool(),
-  Remember: ({ extensions: { memory } }) => memory && rememberTool(memory),
+  Remember: ({ memory }) => memory && rememberTool(memory),
   Report: ({ gates }) => gates.reportTool,
 };
 
 /** The tools that the policy could allow: either the ones for the main loop alone, or the others. */
 export function builtInTools(parts: ToolParts, { mainOnly }: { mainOnly: boolean }): Tool[] {
   return TOOL_NAMES.filter((name) => (factsOf(name).mainOnly ?? false) === mainOnly)
-    .filter((name) => offersTool(parts.config.policy, name))
+    .filter((name) => offersTool(parts.policy, name))
     .flatMap((name) => CONSTRUCTORS[name](parts) ?? []);
 }
 
 /** For a model that reads and runs code in a copy. */
-export function readingTools(config: RunConfig, { shell, folder }: WorkingCopy): Tool[] {
-  const options = fileToolOptions(config, shell, folder);
+export function readingTools(run: ConfiguredRun, { shell, folder }: WorkingCopy): Tool[] {
+  const options = fileToolOptions(run, shell, folder);
   const tools = [readTool(options), grepTool(options), globTool(options), bashTool(shell, false)];
-  return tools.filter(({ name }) => offersTool(config.policy, name));
+  return tools.filter(({ name }) => offersTool(run.policy, name));
 }
 
 /** Offers these tools. A call to another that exists is a denial, and to an invented one an error. */
-export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig): ToolRegistry {
+export function registryOf(tools: readonly Tool[], { policy, state }: ConfiguredRun): ToolRegistry {
   const names = new Set(tools.map((tool) => tool.name));
   const exists = (name: string): boolean =>
     isBuiltInTool(name) ||
@@ -93,7 +82,7 @@ export function registryOf(tools: readonly Tool[], { policy, state }: RunConfig)
 }
 
 export function fileToolOptions(
-  config: RunConfig,
+  run: ConfiguredRun,
   shell: Shell,
   copy: FolderCopy | undefined,
 ): FileToolOptions {
@@ -101,17 +90,17 @@ export function fileToolOptions(
   let forced: Promise<string[]> | undefined;
   return {
     forceAdded() {
-      forced ??= forceAddedFiles(config);
+      forced ??= forceAddedFiles(run);
       return forced;
     },
-    workspace: config.workspace,
-    paths: config.toolPaths(locate),
+    workspace: run.workspace,
+    paths: pathRules(run.policy, { ownFiles: run.ownFiles, locate }),
     locate,
     copy,
   };
 }
 
-async function forceAddedFiles({ repository }: RunConfig): Promise<string[]> {
+async function forceAddedFiles({ repository }: ConfiguredRun): Promise<string[]> {
   if (!repository) return [];
   // A monitor that the repository's config names would run outside the sandbox.
   const args = ["-c", "core.fsmonitor=false", "ls-files", "-zci", "--exclude-standard"];

@@ -1,10 +1,9 @@
 /** Reads event logs of this and of later releases: unknown fields and events are passed over. */
 import * as z from "zod/mini";
 import { result } from "../../protocol/event-schema.js";
-import { type RunStart, SCHEMA_VERSION } from "../../protocol/events.js";
+import { blankResult, type RunStart, SCHEMA_VERSION } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { deeperThan } from "../../protocol/messages.js";
-import { noUsage } from "../../protocol/model.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { readLines } from "../../util/streams.js";
 import { formatCost } from "../../util/text.js";
@@ -165,26 +164,10 @@ function unfinished(file: string): LoggedRun {
     ...startOf({}),
     started_at: null,
     ...incomplete("cut", "The log ends with no result: the run was killed, or is still going."),
-    text: null,
-    output: null,
-    findings: [],
-    gates: [],
-    denials: [],
-    changed_files: [],
-    violations: [],
-    merged: null,
-    patch_sha256: null,
-    proof: null,
-    cause: null,
-    culprit: null,
-    attempts: [],
+    ...blankResult(),
     warnings: [],
-    turns: 0,
-    duration_ms: 0,
-    usage: noUsage(),
     cost_usd: null,
     known_cost_usd: 0,
-    cost_by_model: {},
     sandbox: null,
   };
 }

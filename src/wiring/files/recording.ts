@@ -10,11 +10,7 @@ import { isSameFile, type OwnFiles } from "./own-files.js";
 
 /** The run's session files: the one that it resumes, the one that it replays, the one it writes. */
 export class Recording {
-  readonly #run: RunContext;
-  /** Given up once the engine has it, since it may be large. */
-  #resumed: Session | undefined;
   #writer: SessionWriter | undefined;
-  readonly replayed: readonly JournalEntry[] | undefined;
 
   /** Reads only, so that a run which fails in set-up leaves every session as it was. */
   static async read(run: RunContext): Promise<Recording> {
@@ -25,35 +21,36 @@ export class Recording {
       throw new ConfigError("input", message);
     }
     const replayed = replay === undefined ? undefined : await load(replay, run.events.warn);
-    return new Recording(run, resumed, replayed);
+    return new Recording(run, resumed, replayed?.entries);
   }
 
-  private constructor(run: RunContext, resumed?: Session, replayed?: Session) {
-    this.#run = run;
-    this.#resumed = resumed;
-    this.replayed = replayed?.entries;
-  }
+  private constructor(
+    private readonly run: RunContext,
+    /** Given up once the engine has it, since it may be large. */
+    private resumed: Session | undefined,
+    readonly replayed: readonly JournalEntry[] | undefined,
+  ) {}
 
   /** The file that is written, if any. */
   get file(): string | undefined {
-    return this.#run.options.session ?? this.#run.options.resume;
+    return this.run.options.session ?? this.run.options.resume;
   }
 
   /** Starts to write. The engine takes over the history that is resumed, if any. */
   open(engine: QueryEngine): void {
-    const { options, secrets, events, teardown } = this.#run;
+    const { options, secrets, events, teardown } = this.run;
     const appends = options.resume !== undefined && this.#writesTo(options.resume);
     if (this.file !== undefined) {
       this.#writer = appends
-        ? continueSession(this.file, this.#resumed?.repaired, secrets.mask)
+        ? continueSession(this.file, this.resumed?.repaired, secrets.mask)
         : startSession(this.file, secrets.mask);
       teardown.defer("stop", () => {
         this.#writer?.close();
         this.#writer = undefined;
       });
     }
-    const history = this.#resumed?.entries.filter(isHistoryChange);
-    this.#resumed = undefined;
+    const history = this.resumed?.entries.filter(isHistoryChange);
+    this.resumed = undefined;
     const interrupted = history ? engine.restore(history, { record: !appends }) : [];
     if (interrupted.length === 0) return;
     const calls = `${plural(interrupted.length, "call")} of the earlier run had no result`;
@@ -68,14 +65,14 @@ export class Recording {
   }
 
   async loadHistory(file: string): Promise<HistoryChange[]> {
-    return (await load(file, this.#run.events.warn)).entries.filter(isHistoryChange);
+    return (await load(file, this.run.events.warn)).entries.filter(isHistoryChange);
   }
 
   saveHistory(file: string, history: readonly HistoryChange[], ownFiles: OwnFiles): void {
     // The run's own session holds the history already, and more.
     if (this.#writesTo(file)) return;
     ownFiles.addSaved(file, () => {
-      const writer = startSession(file, this.#run.secrets.mask);
+      const writer = startSession(file, this.run.secrets.mask);
       for (const change of history) writer.append(change);
       writer.close();
     });

@@ -1,5 +1,4 @@
 import { CommandError } from "../../commands/registry.js";
-import type { QueryEngine } from "../../engine/query-engine.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { RunContext } from "../lifecycle/context.js";
 import type { ControlMessage } from "./control-lines.js";
@@ -10,27 +9,23 @@ const MAX_AT_ONCE = 10;
 
 /** Acknowledges each control message, and hands it to the engine or runs it at once. */
 export class Control {
-  readonly #run: RunContext;
-  readonly #engine: QueryEngine;
-  readonly #messages: Messages;
   readonly #running = new Set<Promise<unknown>>();
 
-  constructor(run: RunContext, engine: QueryEngine, messages: Messages) {
-    this.#run = run;
-    this.#engine = engine;
-    this.#messages = messages;
-  }
+  constructor(
+    private readonly run: RunContext,
+    private readonly messages: Messages,
+  ) {}
 
   async serve(incoming: AsyncIterable<ControlMessage>): Promise<void> {
     for await (const message of incoming) {
       const { id } = message;
       try {
         const act = this.#actionFor(message);
-        this.#run.events.emit({ type: "control", id, accepted: true });
+        this.run.events.emit({ type: "control", id, accepted: true });
         act();
       } catch (error) {
         if (!(error instanceof CommandError)) throw error;
-        this.#run.events.emit({ type: "control", id, accepted: false, message: error.message });
+        this.run.events.emit({ type: "control", id, accepted: false, message: error.message });
       }
     }
   }
@@ -41,11 +36,11 @@ export class Control {
   }
 
   #actionFor(message: ControlMessage): () => void {
-    const engine = this.#engine;
+    const { engine } = this.messages.main;
     if (message.type === "invalid") throw new CommandError(message.problem);
     if (message.type === "abort") {
       return () =>
-        this.#run.abort({ reason: "control", message: "An abort message ended the run." });
+        this.run.abort({ reason: "control", message: "An abort message ended the run." });
     }
     if (!engine.isRunning) throw new CommandError("The run is ending.");
     const { steering, followUps } = engine.waiting;
@@ -54,11 +49,11 @@ export class Control {
     }
 
     const text = message.type === "btw" ? `/btw ${message.text}` : message.text;
-    const { isCommand, atOnce } = this.#messages.inspect(text);
+    const { isCommand, atOnce } = this.messages.inspect(text);
     if (message.type === "command" && !isCommand) {
       throw new CommandError("A command starts with /name. Send other text as a steer.");
     }
-    const input = this.#messages.input(text, message);
+    const input = this.messages.input(text, message);
     if (message.type === "follow_up") return () => engine.followUp(input);
     // Commands keep their order, so one that comes behind waiting input waits too.
     const mayOvertake = steering === 0 || /^\s*\/btw\s/i.test(text);
@@ -66,12 +61,12 @@ export class Control {
     if (this.#running.size >= MAX_AT_ONCE) {
       throw new CommandError(`${MAX_AT_ONCE} side questions are open. Wait for an answer.`);
     }
-    return () => this.#runNow(this.#messages.take(text, this.#run.step, message));
+    return () => this.#runNow(this.messages.take(text, this.run.step, message));
   }
 
   #runNow(work: Promise<unknown>): void {
     const watched = work
-      .catch((error: unknown) => this.#run.abort({ reason: "crash", message: messageOf(error) }))
+      .catch((error: unknown) => this.run.abort({ reason: "crash", message: messageOf(error) }))
       .finally(() => this.#running.delete(watched));
     this.#running.add(watched);
   }

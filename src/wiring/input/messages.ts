@@ -1,55 +1,54 @@
 import type { CommandContext } from "../../commands/context.js";
-import { CommandError, type CommandRegistry } from "../../commands/registry.js";
+import { CommandError } from "../../commands/registry.js";
 import type { Input, Instruction } from "../../engine/inbox.js";
-import type { Gates } from "../../gates/gates.js";
-import type { Hooks } from "../../hooks/hooks.js";
+import type { Outcome } from "../../engine/loop.js";
+import { describePolicy } from "../../policy/describe.js";
 import type { MessageId } from "../../protocol/events.js";
 import { textBlock, type UserBlock } from "../../protocol/messages.js";
 import type { StepContext } from "../../protocol/tool.js";
+import type { ConnectedRun } from "../connected-run.js";
+import type { MainEngine } from "../engine.js";
 import { endingOfError } from "../lifecycle/conclude.js";
-
-export type SharedContext = Omit<CommandContext, "step" | "messageId" | "prompt" | "answer">;
+import { describeLimits } from "../options/limits.js";
+import { surelyCallsModel } from "./task.js";
 
 /** A control message, whose mistakes must not end the run. */
-export interface ControlOrigin {
+interface ControlOrigin {
   id: MessageId;
 }
 
-interface Parts {
-  commands: CommandRegistry<CommandContext>;
-  context: SharedContext;
-  hooks: Hooks | undefined;
-  gates: Gates;
-  /** Goes with the run's first prompt, and again with the first after `/clear`. */
-  surroundings(): string;
-  step: StepContext;
-}
-
-/** Turns what the user says, a slash command or a prompt, into input for the engine. */
+/** Turns what the user says, a slash command or a prompt, into input for one engine. */
 export class Messages {
-  readonly #parts: Parts;
   /** Goes with the next prompt, so that a command before it cannot clear it away. */
   readonly pendingData: UserBlock[] = [];
   #hasPrompted = false;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  /** Throws for a command among the task and its follow-ups that cannot run. */
+  constructor(
+    private readonly run: ConnectedRun,
+    readonly main: MainEngine,
+    private readonly isFirstAttempt: boolean,
+  ) {
+    const { task, commands } = run;
+    const texts = [task.text, ...task.followUps];
+    for (const text of texts) this.inspect(text);
+    for (const text of task.followUps) main.engine.followUp(this.input(text));
+    // A command of the project's would have given the model work, where a built-in one gives none.
+    for (const text of surelyCallsModel(task) ? [] : texts) {
+      const command = commands.lookUp(text)?.command;
+      if (command?.clash) throw new CommandError(`/${command.name} is ambiguous. ${command.clash}`);
+    }
+  }
+
+  runTask(): Promise<Outcome> {
+    return this.main.engine.run((step) => this.#takeTask(step), this.run.events.emit);
   }
 
   /** Whether the text is a command that need not wait. Throws if it is one that cannot run. */
   inspect(text: string): { isCommand: boolean; atOnce: boolean } {
-    const { commands, step } = this.#parts;
-    const found = commands.resolve(
-      text,
-      this.#context(step, null, () => {}),
-    );
+    const { commands, step } = this.run;
+    const found = commands.resolve(text, this.#context(step, null, []));
     return { isCommand: found !== undefined, atOnce: found?.command.atOnce === true };
-  }
-
-  /** For a run with no work for the model, which a command of the project's would have given it. */
-  refuseAmbiguous(text: string): void {
-    const command = this.#parts.commands.lookUp(text)?.command;
-    if (command?.clash) throw new CommandError(`/${command.name} is ambiguous. ${command.clash}`);
   }
 
   input(text: string, origin?: ControlOrigin): Input {
@@ -57,19 +56,16 @@ export class Messages {
   }
 
   async take(text: string, step: StepContext, origin?: ControlOrigin): Promise<Instruction> {
-    const { commands, hooks, gates, surroundings } = this.#parts;
+    const { commands, hooks, gates } = this.run;
     const prompts: string[] = [];
-    const context = this.#context(step, origin?.id ?? null, (prompt) => prompts.push(prompt));
+    const context = this.#context(step, origin?.id ?? null, prompts);
     try {
       if (!(await commands.dispatch(text, context))) prompts.push(text);
     } catch (error) {
       const ending = endingOfError(error);
       if (!origin || step.signal.aborted || ending.reason === "crash") return { ending };
-      step.emit({
-        type: "warning",
-        code: "command_failed",
-        message: ending.message ?? ending.reason,
-      });
+      const message = ending.message ?? ending.reason;
+      step.emit({ type: "warning", code: "command_failed", message });
     }
     if (prompts.length === 0) return {};
 
@@ -81,18 +77,71 @@ export class Messages {
     const isOriented = this.#hasPrompted && context.engine.getMessages().length > 0;
     this.#hasPrompted = true;
     const data = [
-      ...(isOriented ? [] : [textBlock(surroundings())]),
+      ...(isOriented ? [] : [textBlock(this.main.surroundings())]),
       ...this.pendingData.splice(0),
     ];
     return { text: prompt, data };
   }
 
-  #context(
-    step: StepContext,
-    messageId: MessageId,
-    prompt: (text: string) => void,
-  ): CommandContext {
-    const answer = (name: string, text: string): void => step.emit({ type: "command", name, text });
-    return { ...this.#parts.context, step, messageId, prompt, answer };
+  /** Each attempt hears the SessionStart hooks, since their work is undone too. */
+  async #takeTask(step: StepContext): Promise<Instruction> {
+    const { task, hooks, changes, gates, shell, state, options, events, teardown } = this.run;
+    this.pendingData.push(...task.attachments);
+    if (hooks) {
+      if (this.isFirstAttempt)
+        teardown.defer("last", () => hooks.sessionEnd("other", this.run.step));
+      const source = options.resume === undefined ? "startup" : "resume";
+      await changes.ready;
+      const started = await hooks.sessionStart(source, state.model, step);
+      if (started.ending) return { ending: started.ending };
+      const refused = shell.setVariables(started.variables ?? {});
+      if (refused.length > 0) {
+        const why = "which commands do not get: the run keeps those under its own control";
+        events.warn("hook", `CLAUDE_ENV_FILE sets ${refused.join(", ")}, ${why}.`);
+      }
+      if (started.context) this.pendingData.push(textBlock(started.context));
+    }
+    const { ending, text } = await gates.start();
+    if (ending) return { ending };
+    if (text) this.pendingData.push(textBlock(text));
+    return this.take(task.text, step);
+  }
+
+  /** The parts of a run that its slash commands may touch. What they tell the model joins `prompts`. */
+  #context(step: StepContext, messageId: MessageId, prompts: string[]): CommandContext {
+    const { state, policy, metered, commands, memory, recording, reach, ownFiles, tally } =
+      this.run;
+    const { engine, registry } = this.main;
+    const limits = { ...this.run.limits, context_window: engine.window };
+    return {
+      state,
+      engine,
+      step,
+      messageId,
+      prompt: (text) => void prompts.push(text),
+      answer: (name, text) => step.emit({ type: "command", name, text }),
+      limits,
+      describeLimits: () => describeLimits(limits),
+      tools: registry,
+      cost: metered.cost,
+      budget: metered.budget,
+      modelInfo: metered.model.info,
+      commands: () => commands.list(),
+      policy: {
+        source: policy.source,
+        describe: () => describePolicy(policy),
+        denials: tally.denials,
+      },
+      notes: () => memory?.notes(),
+      debugLogPath: this.run.debugLog.path,
+      async loadSession(file) {
+        reach?.read("/load", file);
+        return recording.loadHistory(file);
+      },
+      async saveSession(file, history) {
+        reach?.write("/save", file);
+        recording.saveHistory(file, history, ownFiles);
+      },
+    };
   }
 }

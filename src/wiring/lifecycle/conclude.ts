@@ -29,7 +29,9 @@ export async function conclude(
 
   if (ending.reason === "completed") ending = tally.overruling ?? ending;
   const { changes, denials } = tally;
-  if (changes.violations.length > 0 && cameToItsEnd(ending)) ending = outOfPolicy(changes);
+  if (changes.violations.length > 0 && cameToItsEnd(ending)) {
+    ending = { reason: "out_of_policy_changes", message: outOfPolicy(changes) };
+  }
   if (ending.reason === "completed" && denials.length > 0) {
     const count = `${plural(denials.length, "call")} ${denials.length === 1 ? "was" : "were"} denied`;
     events.warn(
@@ -52,27 +54,17 @@ function cameToItsEnd({ reason }: Ending): boolean {
   return reason === "completed" || (STATUS_OF_REASON[reason] === "failed" && reason !== "refusal");
 }
 
-function outOfPolicy({
-  violations,
-  withheld = [],
-  secretSources = [],
-  masked = [],
-}: Changes): Ending {
+function outOfPolicy(changes: Changes): string {
+  const { violations, withheld = [], secretSources = [], masked = [] } = changes;
+  const unmask = "If the value is no secret, name its variable under `unmask`.";
   if (masked.length > 0) {
-    const message = `In ${listOf(masked)}, the mask *** took the place of a secret, so the patch leaves that change out. If the value is no secret, name its variable under \`unmask\`.`;
-    return { reason: "out_of_policy_changes", message };
+    return `In ${listOf(masked)}, the mask *** took the place of a secret, so the patch leaves that change out. ${unmask}`;
   }
-  const paths = withheld.length > 0 ? withheld : violations;
-  const list = listOf(paths, 20);
   if (withheld.length > 0) {
-    const message = `A secret from ${listOf(secretSources)} was written to ${list}, which the patch leaves out. If the value is no secret, name its variable under \`unmask\`.`;
-    return { reason: "out_of_policy_changes", message };
+    return `A secret from ${listOf(secretSources)} was written to ${listOf(withheld, 20)}, which the patch leaves out. ${unmask}`;
   }
-  const fix = paths.some((path) => /(?:^|\/)\.git\//.test(path))
+  const fix = violations.some((path) => /(?:^|\/)\.git\//.test(path))
     ? "Git's config and hooks are protected: change them before the run, or both `unprotect` and allow them."
     : "Allow the paths, list them under `scratch`, or have git ignore them.";
-  return {
-    reason: "out_of_policy_changes",
-    message: `${plural(paths.length, "file")} changed that no write rule allows: ${list}. ${fix}`,
-  };
+  return `${plural(violations.length, "file")} changed that no write rule allows: ${listOf(violations, 20)}. ${fix}`;
 }

@@ -6,8 +6,6 @@ import type { RunOptions } from "../options/table.js";
 /** The one way out for events: masks them, numbers them, and counts the turns. */
 export class EventLog {
   turns = 0;
-  readonly #options: Pick<RunOptions, "onEvent" | "deltas">;
-  readonly #secrets: Secrets;
   #seq = 0;
   #closed = false;
   /** What comes up during set-up waits, so that a stream opens with `run_start`. */
@@ -15,10 +13,10 @@ export class EventLog {
   /** By sub-agent, the streamed text that could still turn out to be the start of a secret. */
   readonly #unsettled = new Map<string | undefined, string>();
 
-  constructor(options: Pick<RunOptions, "onEvent" | "deltas">, secrets: Secrets) {
-    this.#options = options;
-    this.#secrets = secrets;
-  }
+  constructor(
+    private readonly options: Pick<RunOptions, "onEvent" | "deltas">,
+    private readonly secrets: Secrets,
+  ) {}
 
   /** Whether `run_start` is out. */
   get hasStarted(): boolean {
@@ -56,9 +54,9 @@ export class EventLog {
   }
 
   #stream(text: string, parent_id: string | undefined, { isEnd = false } = {}): void {
-    if (!this.#options.deltas) return;
+    if (!this.options.deltas) return;
     const all = (this.#unsettled.get(parent_id) ?? "") + text;
-    const settled = isEnd ? all.length : this.#secrets.settledLength(all);
+    const settled = isEnd ? all.length : this.secrets.settledLength(all);
     this.#unsettled.set(parent_id, all.slice(settled));
     if (settled === 0) return;
     this.#write({
@@ -69,10 +67,10 @@ export class EventLog {
   }
 
   #write<Body extends EventBody>({ type, ...fields }: Body): Body & RunEvent {
-    const masked = mapStrings(fields, (text) => this.#secrets.mask(text.toWellFormed()));
+    const masked = mapStrings(fields, (text) => this.secrets.mask(text.toWellFormed()));
     const stamp = { seq: this.#seq++, ts: new Date().toISOString() };
     const event = { type, ...stamp, ...masked } as unknown as Body & RunEvent;
-    if (!this.#closed) this.#options.onEvent?.(event);
+    if (!this.#closed) this.options.onEvent?.(event);
     return event;
   }
 }

@@ -3,14 +3,13 @@ import { type RunStart, SCHEMA_VERSION } from "../../protocol/events.js";
 import type { Shell } from "../../protocol/shell.js";
 import { variable } from "../../util/variables.js";
 import { headCommit } from "../../workspace/git/git.js";
-import type { RunConfig } from "../config.js";
-import type { RunContext } from "./context.js";
+import type { ConfiguredRun } from "../config.js";
 
 export async function startEvent(
-  { runId, options, env }: RunContext,
-  { workspace, repository, policy, state }: RunConfig,
-  { tools, limits, shell, task }: Pick<RunStart, "tools" | "limits" | "task"> & { shell: Shell },
+  run: ConfiguredRun & { shell: Shell },
+  { tools, limits, task }: Pick<RunStart, "tools" | "limits" | "task">,
 ): Promise<RunStart> {
+  const { runId, options, env, workspace, repository, policy, state, shell } = run;
   return {
     type: "run_start",
     schema_version: SCHEMA_VERSION,

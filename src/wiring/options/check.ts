@@ -1,4 +1,4 @@
-import { ConfigError } from "../../protocol/ending.js";
+import { refuse } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import { nearest } from "../../util/nearest.js";
 import type { OptionRow } from "../../util/option.js";
@@ -65,8 +65,4 @@ function checkEscalation(options: RunOptions, steps: number): void {
   if (steps > MAX_STEPS) refuse(`--escalate takes at most ${MAX_STEPS} steps.`);
   if (options.control)
     refuse("A new attempt would lose the messages of --control. Leave it or --escalate out.");
-}
-
-function refuse(message: string): never {
-  throw new ConfigError("usage", message);
 }

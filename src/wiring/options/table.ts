@@ -1,10 +1,10 @@
 /** Every option of a run. The command line, `run()`, `/config` and the action all read it here. */
 import { ENGINE_DEFAULTS } from "../../engine/options.js";
-import { GATE_OPTIONS, type GateFlags } from "../../gates/table.js";
+import { GATE_OPTIONS } from "../../gates/table.js";
 import { DEFAULT_MODEL } from "../../model/catalogue.js";
-import { PROVIDERS, type Provider } from "../../model/options.js";
+import { PROVIDERS } from "../../model/options.js";
 import type { Limits, RunEvent } from "../../protocol/events.js";
-import { EFFORTS, type Effort, type Model } from "../../protocol/model.js";
+import { EFFORTS, type Model } from "../../protocol/model.js";
 import {
   count,
   dollars,
@@ -13,6 +13,7 @@ import {
   modelId,
   name,
   type OptionRow,
+  type OptionsOf,
   once,
   oneOf,
   text,
@@ -20,52 +21,8 @@ import {
   variables,
 } from "../../util/option.js";
 
-/** The flags of `agent run`, in camel case. Durations are milliseconds. */
-interface Flags extends GateFlags {
-  task?: string;
-  taskFile?: string;
-  attach?: string[];
-  policy?: string;
-  ceiling?: string;
-  vars?: Record<string, string>;
-  cwd?: string;
-  trustedRef?: string;
-  allowMerge?: string;
-  model?: string;
-  fallbackModel?: string;
-  escalate?: string[];
-  secondOpinion?: string;
-  cacheTtl?: "5m" | "1h" | "auto";
-  effort?: Effort;
-  provider?: Provider;
-  instructions?: string;
-  maxTurns?: number;
-  /** USD. `"none"` lifts the cap. */
-  maxCost?: number | "none";
-  maxTotalTokens?: number;
-  timeout?: number;
-  toolTimeout?: number;
-  idleTimeout?: number;
-  maxRetries?: number;
-  maxDenials?: number;
-  contextWindow?: number;
-  maxRepairs?: number;
-  patch?: string;
-  apply?: string;
-  includeUncommitted?: boolean;
-  requireClean?: boolean;
-  plan?: boolean;
-  followUp?: string[];
-  /** Read control messages from `stdin`. */
-  control?: boolean;
-  session?: string;
-  resume?: string;
-  replay?: string;
-  memory?: string;
-  deltas?: boolean;
-  debugLog?: string;
-  otel?: boolean;
-}
+/** The flags of `agent run`, in camel case. Durations are milliseconds, and costs USD. */
+type Flags = OptionsOf<typeof OPTIONS>;
 
 export interface RunOptions extends Flags {
   /** Gets every event, masked. The last is the result. */
@@ -89,7 +46,7 @@ export interface RunOption extends OptionRow {
   usual?: number | null;
 }
 
-export const OPTIONS: Record<keyof Flags, RunOption> = {
+export const OPTIONS = {
   task: {
     group: "The task:",
     value: once(text()),
@@ -191,7 +148,7 @@ export const OPTIONS: Record<keyof Flags, RunOption> = {
   debugLog: { value: name(), help: "write full requests and replies", notInAction: true },
   otel: { value: toggle, help: "send traces where the OTEL_* variables say" },
   deltas: { value: toggle, help: "add text_delta events", notInAction: true },
-};
+} satisfies Record<string, RunOption>;
 
 export const OPTION_ROWS = Object.entries(OPTIONS) as [keyof Flags, RunOption][];
 

@@ -1,0 +1,55 @@
+/** The first phase of set-up. It only reads, and loads the code of a part only if the run has it. */
+import { createCommands } from "../commands/built-in.js";
+import type { CommandContext } from "../commands/context.js";
+import type { CommandRegistry } from "../commands/registry.js";
+import type { Memory } from "../context/memory.js";
+import type { ProjectContext } from "../context/project.js";
+import type { Hooks } from "../hooks/hooks.js";
+import { resolveLinks } from "../util/links.js";
+import { type ConfiguredRun, loadConfig } from "./config.js";
+import { type DebugLog, openDebugLog } from "./files/debug-log.js";
+import { Recording } from "./files/recording.js";
+import { loadProject } from "./input/project.js";
+import { loadTask, type Task } from "./input/task.js";
+import type { RunContext } from "./lifecycle/context.js";
+
+export interface LoadedRun extends ConfiguredRun {
+  task: Task;
+  recording: Recording;
+  debugLog: DebugLog;
+  project: ProjectContext;
+  memory: Memory | undefined;
+  hooks: Hooks | undefined;
+  commands: CommandRegistry<CommandContext>;
+}
+
+export async function load(context: RunContext): Promise<LoadedRun> {
+  const run = await loadConfig(context);
+  const { options, secrets, events } = run;
+  const task = await loadTask(run);
+  const recording = await Recording.read(run);
+  const fromRef = options.trustedRef !== undefined;
+  const project = await loadProject(run, { fromRef, sessionId: run.runId, warn: events.warn });
+  const memory =
+    options.memory === undefined
+      ? undefined
+      : await (await import("../context/memory.js")).openMemory(options.memory, secrets.mask);
+  const hooks = await loadHooks(run, recording.file);
+  const commands = createCommands([...project.commands, ...project.skills], events.warn);
+  for (const text of [task.text, ...task.followUps]) commands.lookUp(text);
+  return { ...run, task, recording, debugLog: openDebugLog(run), project, memory, hooks, commands };
+}
+
+async function loadHooks(run: ConfiguredRun, sessionFile?: string): Promise<Hooks | undefined> {
+  const { hooks, env: policyEnv } = run.policy.settings;
+  if (hooks.length === 0) return undefined;
+  return (await import("../hooks/hooks.js")).createHooks(hooks, {
+    workspace: run.workspace,
+    sessionId: run.runId,
+    transcriptPath: sessionFile && resolveLinks(sessionFile),
+    env: run.env,
+    policyEnv,
+    planMode: () => run.state.planMode,
+    mask: run.secrets.mask,
+  });
+}
