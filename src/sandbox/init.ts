@@ -22,7 +22,14 @@ while [ "\${stopped-}" ] && ${OTHERS_LIVE}; do sleep 0.02; done
 ${OTHERS_LIVE} && echo '${LEFTOVERS}' >&2
 exit $status`;
 
+/** A command goes in two variables, since the longest would not fit beside a name. */
+export function commandVariables(command: string): Record<string, string> {
+  const [, CHECKREIN_HEAD = "", CHECKREIN_TAIL = ""] = /^(.{0,1000})(.*)$/su.exec(command) ?? [];
+  return { CHECKREIN_HEAD, CHECKREIN_TAIL };
+}
+
 const once = (work: string) => `read -r status && [ -z "\${stopped-}" ] || exit
+set -- "$@" "$CHECKREIN_HEAD$CHECKREIN_TAIL" bash; unset CHECKREIN_HEAD CHECKREIN_TAIL
 ${work} </dev/null; status=$?`;
 
 /** For bash: runs each NUL-ended command on its input, until one is stopped or `unfit` holds. */
@@ -32,7 +39,7 @@ const many = (unfit: string) => `while LC_ALL=C IFS= read -r -d '' command; do
   echo "${DONE} $status" >&2
 done`;
 
-/** Runs its arguments. */
+/** Runs its arguments, with the command after them. */
 export const RUN_ONE = inPidNamespace(once('"$@" 2>&1'));
 
 /** Node's options are meant for the command, and the bridge hands them on. */

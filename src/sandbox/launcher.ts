@@ -9,6 +9,8 @@ export interface ProcessSpec {
   args: string[];
   cwd: string;
   env: Record<string, string>;
+  /** More arguments, which bubblewrap reads from descriptor 4 before it does anything. */
+  options?: string[];
   /** Given for a sandbox, which keeps stderr and descriptor 3 (`status`) to report on itself. */
   reports?: {
     /** How to signal all that runs in it, once that is known. */

@@ -7,13 +7,14 @@ import type { CommandOptions, CommandResult } from "../protocol/shell.js";
 import { directLauncher } from "./direct.js";
 import { withVariables } from "./env-spans.js";
 import { Jobs } from "./jobs.js";
-import type { Launch, Launcher } from "./launcher.js";
+import type { Launch, Launcher, ProcessSpec } from "./launcher.js";
 import { CommandOutput, type Output } from "./output/output.js";
 import { noRoom } from "./own-folder.js";
 import { Pipes } from "./pipes.js";
 import type { ShellSetup } from "./setup.js";
 import { SharedSandbox } from "./shared.js";
-import { start } from "./start.js";
+import { Standby } from "./standby.js";
+import { type StartOptions, start } from "./start.js";
 
 /** Linux takes no longer argument. */
 const MAX_COMMAND_BYTES = 128 * 1024 - 1;
@@ -35,6 +36,7 @@ export class Runner {
   readonly #running = new Map<AbortController, Promise<unknown>>();
   readonly #closed = new AbortController();
   readonly #shared = new Set<SharedSandbox>();
+  #standby: Standby | undefined;
   #tools: { bash: string; pipes: Pipes; launcher: Promise<Launcher> } | undefined;
 
   constructor(setup: ShellSetup) {
@@ -76,6 +78,7 @@ export class Runner {
     await Promise.all([...this.#running.values(), this.jobs.stopAll()]);
     for (const sandbox of this.#shared) sandbox.retire();
     await Promise.all([...this.#shared].map(({ ended }) => ended));
+    await this.#standby?.close();
     await (await this.#tools?.launcher.catch(() => undefined))?.close?.();
   }
 
@@ -139,7 +142,7 @@ export class Runner {
     const { program, shared } = launch;
     const idle = [...this.#shared].filter(({ busy }) => !busy);
     if (program && (!shared || idle.length < this.#shared.size)) {
-      return pipes.into(output, (pipe) => start(program, pipe, options));
+      return this.#startOwn(program, pipes, output, options);
     }
     const spec = shared as NonNullable<typeof shared>;
     const fitting = idle.find((sandbox) => sandbox.fits(spec.key));
@@ -149,6 +152,17 @@ export class Runner {
     this.#shared.add(sandbox);
     void sandbox.ended.then(() => this.#shared.delete(sandbox));
     return sandbox.run(command, output, options);
+  }
+
+  async #startOwn(program: ProcessSpec, pipes: Pipes, output: Output, options: StartOptions) {
+    const standby = this.#standby;
+    const running = standby?.fits(program)
+      ? standby.run(program, output, options)
+      : pipes.into(output, (pipe) => start(program, pipe, options));
+    // A shell on a copy runs too few commands to gain by it.
+    const isWorthIt = program.options && this.#setup.copies.length === 0;
+    this.#standby = isWorthIt ? new Standby(program, pipes) : undefined;
+    return (await Promise.all([running, standby?.close()]))[0];
   }
 
   #prepare() {

@@ -1,4 +1,4 @@
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { execa } from "execa";
 import { type Exit, SUPERVISED, supervise } from "../process/group.js";
 import { LEFTOVERS, READY } from "./init.js";
@@ -13,25 +13,37 @@ export interface StartOptions {
   onReport?: (text: string) => void;
 }
 
+export type Child = ReturnType<typeof spawn>;
+
+export function spawn({ file, args, cwd, env, options, reports }: ProcessSpec, pipe: number) {
+  // execa takes any open descriptor, though its types list only the first few.
+  const output = pipe as 9;
+  const sandbox = ["pipe", output, "pipe", "pipe", options ? "pipe" : "ignore"] as const;
+  return execa(file, args, {
+    cwd,
+    env,
+    ...SUPERVISED,
+    stdio: reports ? sandbox : ["ignore", output, output],
+  });
+}
+
 /** Runs a program to its end, with its output on `pipe`. Throws if the command never ran. */
 export async function start(
   program: ProcessSpec,
   pipe: number,
   options: StartOptions,
+  spawned?: Child,
 ): Promise<Exit> {
-  const { file, args, cwd, env, reports } = program;
+  const { reports } = program;
+  if (options.signal.aborted && spawned?.kill("SIGKILL")) await spawned;
   options.signal.throwIfAborted();
-  // execa takes any open descriptor, though its types list only the first few.
-  const output = pipe as 9;
-  const child = execa(file, args, {
-    cwd,
-    env,
-    ...SUPERVISED,
-    stdio: reports ? ["pipe", output, "pipe", "pipe"] : ["ignore", output, output],
-  });
+  const child = spawned ?? spawn(program, pipe);
   const { pid, stdin } = child;
   if (pid === undefined) throw new Error((await child).originalMessage);
   if (!reports || !stdin) return supervise(child, pid, options);
+
+  const late = child.stdio[4] as Writable | null;
+  late?.on("error", () => {}).end(program.options?.map((word) => `${word}\0`).join(""));
 
   // A sandbox that is half made may miss a signal, and outlive its parent. So it is given its
   // command only once it can be stopped, and never if the stop came first.

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { MAX_RESULT_CHARS } from "../../src/protocol/tool.js";
 import { testWithSandbox } from "../support/needs.js";
@@ -226,6 +226,48 @@ sandboxed(
     await ok("test ! -w .");
   },
 );
+
+describe("the bubblewrap that stands by", () => {
+  const standingBy = () =>
+    readFileSync(`/proc/self/task/${process.pid}/children`, "utf8")
+      .split(" ")
+      .filter((pid) => pid && readFileSync(`/proc/${pid}/comm`, "utf8") === "bwrap\n");
+
+  sandboxed("runs the next command whole, with the mounts and variables of that time", async () => {
+    let planning = false;
+    const { ok, shell } = await shellIn(folder().dir, { planMode: () => planning });
+    await ok("test -w .");
+    await expect.poll(standingBy).toHaveLength(1);
+    const [waiting] = standingBy();
+    planning = true;
+    shell.setVariables({ LATE: "yes" });
+    const text = "😀".repeat(1100);
+    expect(await ok(`test ! -w . && echo $LATE ${text}; ! env | grep CHECKREIN_[HT]`)).toBe(
+      `yes ${text}\n`,
+    );
+    await expect.poll(standingBy).toEqual([expect.not.stringMatching(`^${waiting}$`)]);
+    await shell.close();
+    expect(standingBy()).toEqual([]);
+  });
+
+  sandboxed("is not needed", async () => {
+    const { ok } = await shellIn(folder().dir);
+    await ok("true");
+    await expect.poll(standingBy).toHaveLength(1);
+    process.kill(Number(standingBy()[0]), "SIGKILL");
+    await expect.poll(standingBy).toEqual([]);
+    expect(await ok("echo still")).toBe("still\n");
+  });
+
+  sandboxed("takes no option from a variable", async () => {
+    const { sh, shell } = await shellIn(folder().dir);
+    shell.setVariables({ A: "a\0--share-net" });
+    expect(await sh("true")).toMatchObject({
+      exitCode: null,
+      sandboxFault: "a variable holds a NUL",
+    });
+  });
+});
 
 test("with no sandbox, a process that left its group cannot write into a later result", async () => {
   const { ok } = await shellIn(folder().dir, { settings: { sandbox: "off" } });

@@ -1,5 +1,5 @@
 import { signalGroup } from "../../process/group.js";
-import { RUN_BRIDGED, RUN_MANY, RUN_ONE } from "../init.js";
+import { commandVariables, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "../init.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
 import type { Loopback } from "../network/loopback.js";
 import { openNetwork, readGrants } from "../network/network.js";
@@ -7,9 +7,6 @@ import type { ShellSetup } from "../setup.js";
 import { planFilesystem } from "./filesystem.js";
 import { ownershipProblem } from "./ownership.js";
 import type { Isolation } from "./probe.js";
-
-/** Variables that steer the loader. Bubblewrap starts outside the sandbox, so it never gets them. */
-const LOADER_VARIABLE = /^(LD_|GCONV_PATH$|LOCPATH$)/;
 
 const MET_READ_ONLY_GIT = /\.git\b.*Read-only file system/;
 const NO_GIT_WRITE =
@@ -78,28 +75,30 @@ export async function bubblewrapLauncher(
       keepsCaches: !readOnly && !background,
       extra: network.mounts,
     });
-    const variables = Object.entries({ ...env, ...filesystem.env, ...network.env });
-    const forLoader = variables.filter(([name]) => LOADER_VARIABLE.test(name));
-    const sandbox = (init: string[]): ProcessSpec => {
+    const sandbox = (init: string[], own: Record<string, string> = {}): ProcessSpec => {
       const [file = "", ...args] = [
         ...[...network.prefix, isolation.bwrap, ...isolation.args],
+        ...["--json-status-fd", "3", "--args", "4", "--", ...init],
+      ];
+      const variables = Object.entries({ ...env, ...filesystem.env, ...network.env, ...own });
+      const options = [
         ...network.args,
         ...mounts.args,
-        ...forLoader.flatMap((variable) => ["--setenv", ...variable]),
+        // Bubblewrap starts outside the sandbox, where a variable such as LD_PRELOAD must not act.
+        ...variables.flatMap((variable) => ["--setenv", ...variable]),
         // A write to any other place must fail, not vanish with the sandbox.
-        ...["--remount-ro", "/"],
-        ...["--chdir", setup.workspace, "--json-status-fd", "3", "--", ...init],
+        ...["--remount-ro", "/", "--chdir", setup.workspace],
       ];
-      // Not by --setenv: arguments are open to every user of the machine.
-      const env = Object.fromEntries(variables.filter((variable) => !forLoader.includes(variable)));
-      return { file, args, cwd: "/", env, reports: REPORTS };
+      // A NUL ends an option, so what follows it would be read as the next.
+      if (options.some((word) => word.includes("\0"))) throw new Error("a variable holds a NUL");
+      return { file, args, options, cwd: "/", env: {}, reports: REPORTS };
     };
     const shell = [bash, ...BASH_FLAGS];
     const script = network.bridge.length > 0 ? RUN_BRIDGED : RUN_ONE;
     const init = ["/bin/sh", "-c", script, "init", ...network.bridge];
     const granted = grants.gitWrite || grants.env.length + grants.network.length > 0;
     return {
-      program: sandbox([...init, ...shell, command, "bash"]),
+      program: sandbox([...init, ...shell], commandVariables(command)),
       shared:
         readOnly && !granted
           ? { key: mounts.identity(), program: sandbox([...shell, RUN_MANY, "init", ...shell]) }
