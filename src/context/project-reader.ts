@@ -21,15 +21,12 @@ export const MAX_FILES = 500;
 
 /** The only way to a project's files. A stranger may have written them, so none can fail a run. */
 export class ProjectReader {
-  readonly #source: ProjectSource;
   readonly #listings = new Map<string, Promise<Set<string> | string>>();
   readonly #said = new Set<string>();
   readonly #ignored = new Map<string, string[]>();
   readonly #counts = new Map<string, number>();
 
-  constructor(source: ProjectSource) {
-    this.#source = source;
-  }
+  constructor(private readonly source: ProjectSource) {}
 
   /** The names that do not start with a dot. Listings are limited, since links can form a loop. */
   async list(folder: string): Promise<string[]> {
@@ -79,10 +76,10 @@ export class ProjectReader {
   /** The trimmed text of a file that a listing showed. */
   async text(path: string): Promise<string | undefined> {
     try {
-      if (!this.#source.canRead(path)) {
+      if (!this.source.canRead(path)) {
         return this.skip(path, "the policy does not allow reading it, or what it links to");
       }
-      const bytes = await this.#source.files.read(path, MAX_FILE_BYTES);
+      const bytes = await this.source.files.read(path, MAX_FILE_BYTES);
       if (!bytes) return this.skip(path, "it is not a file, or is a link to nothing");
       return isBinary(bytes)
         ? this.skip(path, "it is not text; save it as UTF-8")
@@ -106,7 +103,7 @@ export class ProjectReader {
 
   leaveOut(what: string, why: string): undefined {
     const message = `${what} is left out: ${why}`;
-    if (this.#isNew(message)) this.#source.warn("project_file", message);
+    if (this.#isNew(message)) this.source.warn("project_file", message);
   }
 
   /** Notes a setting that has no effect here. `nameIgnored` tells of each once, for all files. */
@@ -121,12 +118,12 @@ export class ProjectReader {
   }
 
   warnOfSetting(message: string): void {
-    this.#source.warn("project_setting", message);
+    this.source.warn("project_setting", message);
   }
 
   /** The path as the model and the user would type it. */
   shown(path: string): string {
-    return relative(this.#source.workspace, path) || ".";
+    return relative(this.source.workspace, path) || ".";
   }
 
   /** Unlike `list`, this gives no warning: a folder that cannot be listed counts as empty. */
@@ -139,7 +136,7 @@ export class ProjectReader {
   #listing(folder: string): Promise<Set<string> | string> {
     const listing =
       this.#listings.get(folder) ??
-      this.#source.files.list(folder).then((names) => new Set(names), messageOf);
+      this.source.files.list(folder).then((names) => new Set(names), messageOf);
     this.#listings.set(folder, listing);
     return listing;
   }

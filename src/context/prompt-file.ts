@@ -44,11 +44,8 @@ export function parsePromptFile(
     ],
     expand(args) {
       if (skillFolder === undefined) return fill(body, args.trim(), names, variables);
-      const filled = fill(body, args.trim(), names, {
-        ...variables,
-        CLAUDE_SKILL_DIR: skillFolder,
-      });
-      return `The files of this skill are in ${skillFolder}/.\n\n${filled}`;
+      const all = { ...variables, CLAUDE_SKILL_DIR: skillFolder };
+      return `The files of this skill are in ${skillFolder}/.\n\n${fill(body, args.trim(), names, all)}`;
     },
   };
 }

@@ -24,19 +24,17 @@ const WORTH = {
  * for an hour would have, requests ask for an hour.
  */
 export class CacheKeeper {
-  readonly #settings: Settings;
-  readonly #meter: Meter;
   #last: { request: ModelRequest; sentAt: number; cachedTokens: number } | undefined;
   /** The extra cost so far of refreshing, and what caching for an hour would have cost instead. */
   readonly #extra = { refreshing: 0, forAnHour: 0 };
 
-  constructor(settings: Settings, meter: Meter) {
-    this.#settings = settings;
-    this.#meter = meter;
-  }
+  constructor(
+    private readonly settings: Settings,
+    private readonly meter: Meter,
+  ) {}
 
   get ttl(): keyof typeof LIFE_MS {
-    const { cacheTtl } = this.#settings;
+    const { cacheTtl } = this.settings;
     if (cacheTtl !== "auto") return cacheTtl;
     return this.#extra.refreshing > this.#extra.forAnHour ? "1h" : "5m";
   }
@@ -55,7 +53,7 @@ export class CacheKeeper {
 
   /** Waits for `work`, and keeps the last prompt in the cache meanwhile. */
   async during<T>(wait: keyof typeof WORTH, work: Promise<T>, step: StepContext): Promise<T> {
-    const { cacheTtl, clock } = this.#settings;
+    const { cacheTtl, clock } = this.settings;
     if (cacheTtl !== "auto" || !this.#last?.cachedTokens) return work;
     const { request, sentAt } = this.#last;
     const rates = this.#ratesOf(request);
@@ -90,10 +88,7 @@ export class CacheKeeper {
 
   /** Tells whether the cache was hit. A refresh that fails or does not fit a cap is given up. */
   async #refresh(request: ModelRequest, step: StepContext): Promise<boolean> {
-    const result = await this.#meter.attempt(
-      { ...request, purpose: "refresh", maxTokens: 1 },
-      step,
-    );
+    const result = await this.meter.attempt({ ...request, purpose: "refresh", maxTokens: 1 }, step);
     if (result instanceof ModelError || "ending" in result) return false;
     const { usage } = result.reply;
     step.emit({ type: "cache_refresh", model: request.model, usage, cost_usd: result.costUsd });
@@ -101,6 +96,6 @@ export class CacheKeeper {
   }
 
   #ratesOf({ model }: ModelRequest): Rates {
-    return this.#settings.model.info(model).price ?? HIGHEST_PRICE;
+    return this.settings.model.info(model).price ?? HIGHEST_PRICE;
   }
 }

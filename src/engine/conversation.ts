@@ -16,15 +16,13 @@ const DEEP_THOUGHT_MAX_TOKENS = 64_000;
 
 /** What one engine keeps from round to round, and what its parts work on. */
 export class Conversation {
-  readonly settings: Settings;
   readonly history: History;
   readonly caller: ModelCaller;
   readonly cache: CacheKeeper;
   readonly inbox = new Inbox();
   #known: { key: string; prefix: Prefix } | undefined;
 
-  constructor(settings: Settings) {
-    this.settings = settings;
+  constructor(readonly settings: Settings) {
     this.history = new History(settings.mask, settings.record);
     this.caller = new ModelCaller(settings);
     this.cache = new CacheKeeper(settings, this.caller.meter);

@@ -28,32 +28,31 @@ const CLEARED: Ending = {
 
 /** Takes one task to its end. */
 export class Loop {
-  readonly #conversation: Conversation;
-  readonly #step: StepContext;
   readonly #turns: Turns;
   readonly #limits: LimitWatch;
   /** Whether the history holds something that the model has not answered. */
   #callIsDue = false;
 
-  constructor(conversation: Conversation, step: StepContext) {
-    this.#conversation = conversation;
-    this.#step = step;
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly step: StepContext,
+  ) {
     this.#turns = new Turns(conversation, step);
     this.#limits = new LimitWatch(conversation.settings, conversation.caller.meter);
   }
 
   async run(task: Input): Promise<Outcome> {
-    this.#conversation.history.closeInterrupted();
+    this.conversation.history.closeInterrupted();
     const ending = (await this.#take(task)) ?? (await this.#untilDone());
     let text = this.#callIsDue ? null : this.#turns.answer;
     const isCapped = ending.reason === "max_cost" || ending.reason === "max_total_tokens";
-    if (isCapped && this.#conversation.purpose === "main") text ??= await this.#turns.close();
+    if (isCapped && this.conversation.purpose === "main") text ??= await this.#turns.close();
     return { ending, text, turns: this.#turns.count };
   }
 
   /** The outer loop: when the model would stop, follow-ups come first, then the stop checks. */
   async #untilDone(): Promise<Ending> {
-    const { inbox, settings, cache } = this.#conversation;
+    const { inbox, settings, cache } = this.conversation;
     for (;;) {
       const stopped = await this.#untilModelStops();
       if (stopped) return stopped;
@@ -65,11 +64,11 @@ export class Loop {
         continue;
       }
 
-      const context = { ...this.#step, text: this.#turns.answer };
+      const context = { ...this.step, text: this.#turns.answer };
       const hasRoom =
         !this.#limits.hasWarned && this.#turns.count + ADVICE_TURNS <= settings.maxRounds;
       const checks = runStopChecks(settings, context, hasRoom);
-      const { ending, repair, fatal } = await cache.during("checks", checks, this.#step);
+      const { ending, repair, fatal } = await cache.during("checks", checks, this.step);
       if (repair !== undefined) this.#tell("gate", repair);
       else if (fatal || inbox.isEmpty) return ending;
     }
@@ -77,8 +76,8 @@ export class Loop {
 
   /** The inner loop: steering, limits, compaction, the model, its tools. */
   async #untilModelStops(): Promise<Ending | undefined> {
-    const { history, inbox, settings } = this.#conversation;
-    const { signal } = this.#step;
+    const { history, inbox, settings } = this.conversation;
+    const { signal } = this.step;
     for (;;) {
       for (let next = inbox.steering.shift(); next !== undefined; next = inbox.steering.shift()) {
         const refused = await this.#take(next, "steer");
@@ -92,10 +91,10 @@ export class Loop {
         const message = `The work was not done after ${plural(settings.maxRounds, "turn")}. Raise --max-turns.`;
         return { reason: "max_turns", message };
       }
-      const tooLong = await compactIfDue(this.#conversation, this.#step);
+      const tooLong = await compactIfDue(this.conversation, this.step);
       if (tooLong) return tooLong;
-      const next = this.#conversation.request();
-      const warning = await this.#limits.review(this.#turns.count, next, this.#step);
+      const next = this.conversation.request();
+      const warning = await this.#limits.review(this.#turns.count, next, this.step);
       if (warning) this.#tell("notice", warning);
 
       const { ending, notice, finished } = await this.#turns.next();
@@ -106,14 +105,14 @@ export class Loop {
   }
 
   async #take(input: Input, kind?: UserMessageKind): Promise<Ending | undefined> {
-    const { history } = this.#conversation;
-    const given = typeof input === "function" ? await input(this.#step) : input;
+    const { history } = this.conversation;
+    const given = typeof input === "function" ? await input(this.step) : input;
     const { text, data = [], ending } = typeof given === "string" ? { text: given } : given;
     if (ending) return ending;
     history.addUser(data);
     if (text?.trim()) {
       history.addInstruction(text);
-      if (kind) this.#step.emit({ type: "user_message", kind, text });
+      if (kind) this.step.emit({ type: "user_message", kind, text });
       this.#callIsDue = true;
     }
     // A command may have loaded a history that is already answered.
@@ -123,8 +122,8 @@ export class Loop {
   }
 
   #tell(kind: UserMessageKind, text: string): void {
-    this.#conversation.history.addUser([textBlock(text)]);
-    this.#step.emit({ type: "user_message", kind, text });
+    this.conversation.history.addUser([textBlock(text)]);
+    this.step.emit({ type: "user_message", kind, text });
     this.#callIsDue = true;
   }
 }

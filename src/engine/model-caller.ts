@@ -15,6 +15,8 @@ export interface FailedCall {
 
 export type CallResult = Billed | FailedCall;
 
+type OnText = (text: string) => void;
+
 const FIRST_DELAY_MS = 500;
 const LONGEST_DELAY_MS = 16_000;
 const LEAST_REPLY_TOKENS = 4000;
@@ -22,21 +24,15 @@ const LEAST_REPLY_TOKENS = 4000;
 /** The one way to the model. Caps, retries, billing and recording hold for all that passes here. */
 export class ModelCaller {
   readonly meter: Meter;
-  readonly #settings: Settings;
   /** The longest reply that the service has been found to allow. */
   #replyLimit = Infinity;
 
-  constructor(settings: Settings) {
-    this.#settings = settings;
+  constructor(private readonly settings: Settings) {
     this.meter = new Meter(settings);
   }
 
-  async call(
-    request: ModelRequest,
-    step: StepContext,
-    onText?: (text: string) => void,
-  ): Promise<CallResult> {
-    const { clock, maxRetries, deadline } = this.#settings;
+  async call(request: ModelRequest, step: StepContext, onText?: OnText): Promise<CallResult> {
+    const { clock, maxRetries, deadline } = this.settings;
     for (let attempt = 1; ; attempt++) {
       const outcome = await this.#attempt(request, step, onText);
       if (!(outcome instanceof ModelError)) return outcome;
@@ -56,12 +52,8 @@ export class ModelCaller {
   }
 
   /** A small model refuses a request whose longest reply it could not write or hold. */
-  async #attempt(
-    request: ModelRequest,
-    step: StepContext,
-    onText?: (text: string) => void,
-  ): ReturnType<Meter["attempt"]> {
-    const { maxOutputTokens } = this.#settings.model.info(request.model);
+  async #attempt(request: ModelRequest, step: StepContext, onText?: OnText) {
+    const { maxOutputTokens } = this.settings.model.info(request.model);
     for (;;) {
       const maxTokens = Math.min(request.maxTokens, maxOutputTokens, this.#replyLimit);
       const outcome = await this.meter.attempt({ ...request, maxTokens }, step, onText);

@@ -17,7 +17,12 @@ export async function askAside(
   const text = `A side question. Answer it briefly from what you know so far, and call no tool: ${settings.mask(question)}`;
   const current = conversation.currentPrefix();
   const bound = history.boundTo(current);
-  const snapshot = [...answeredPart(conversation)];
+  // While tools run, their reply is left out: the API refuses a call without its result.
+  const lastReply = history.messages.findLastIndex((message) => message.role === "assistant");
+  const snapshot = history.messages.slice(
+    0,
+    history.unanswered().length > 0 ? lastReply : undefined,
+  );
   const ask = async (messages: readonly Message[]): Promise<CallResult> => {
     const request = conversation.requestOf("side", bound ?? current, withLastText(messages, text));
     return (await conversation.askForText(request, MAX_ANSWER_TOKENS, step)).at(-1) as CallResult;
@@ -31,12 +36,4 @@ export async function askAside(
   const answer = textOf(result.reply.content).trim();
   const message = `The model gave no answer (stop reason: ${result.reply.stopReason}).`;
   return answer || { reason: "bad_response", message };
-}
-
-/** While tools run, their reply is left out: the API refuses a call without its result. */
-function answeredPart({ history }: Conversation): readonly Message[] {
-  const { messages } = history;
-  if (history.unanswered().length === 0) return messages;
-  const lastReply = messages.findLastIndex((message) => message.role === "assistant");
-  return messages.slice(0, lastReply);
 }

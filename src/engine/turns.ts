@@ -27,8 +27,6 @@ export class Turns {
   count = 0;
   /** The words with which the model last finished. */
   answer: string | null = null;
-  readonly #conversation: Conversation;
-  readonly #step: StepContext;
   readonly #stuck = new StuckWatch();
   /** Replies in a row that could not be acted on. */
   #setbacks = 0;
@@ -37,10 +35,10 @@ export class Turns {
   #needsMoreRoom = false;
   #started = 0;
 
-  constructor(conversation: Conversation, step: StepContext) {
-    this.#conversation = conversation;
-    this.#step = step;
-  }
+  constructor(
+    private readonly conversation: Conversation,
+    private readonly step: StepContext,
+  ) {}
 
   async next(): Promise<TurnResult> {
     this.#start();
@@ -52,11 +50,11 @@ export class Turns {
 
   /** A last turn for a run that a cap has ended: what the model says of its work, if it can. */
   async close(): Promise<string | null> {
-    const hasTurn = this.count > 0 && this.count < this.#conversation.settings.maxRounds;
-    const request = hasTurn && lastRequest(this.#conversation);
+    const hasTurn = this.count > 0 && this.count < this.conversation.settings.maxRounds;
+    const request = hasTurn && lastRequest(this.conversation);
     if (!request) return null;
     this.#start();
-    const result = await this.#conversation.caller.call(request, this.#step, this.#onText);
+    const result = await this.conversation.caller.call(request, this.step, this.#onText);
     if ("ending" in result) return null;
     this.#announce(request.model, result);
     return textOf(result.reply.content).trim() || null;
@@ -66,13 +64,13 @@ export class Turns {
   #start(): void {
     if (this.#started === this.count + 1) return;
     this.#started = this.count + 1;
-    this.#step.emit({ type: "turn_start", turn: this.#started });
+    this.step.emit({ type: "turn_start", turn: this.#started });
   }
 
-  readonly #onText = (text: string): void => this.#step.emit({ type: "text_delta", text });
+  readonly #onText = (text: string): void => this.step.emit({ type: "text_delta", text });
 
   #announce(model: string, { reply, costUsd }: Billed): void {
-    this.#step.emit({
+    this.step.emit({
       type: "assistant",
       turn: ++this.count,
       model,
@@ -85,28 +83,28 @@ export class Turns {
 
   /** Calls the model, and fixes a history that the API rejects. */
   async #ask(): Promise<{ model: string; result: CallResult }> {
-    const conversation = this.#conversation;
+    const conversation = this.conversation;
     let overflows = 0;
     for (;;) {
       const request = conversation.request();
       if (this.#needsMoreRoom) request.maxTokens = Infinity;
       const sentAt = conversation.settings.clock.now();
-      const result = await conversation.caller.call(request, this.#step, this.#onText);
+      const result = await conversation.caller.call(request, this.step, this.#onText);
       const { model } = request;
       if ("reply" in result) {
         conversation.cache.note(request, sentAt, result.reply.usage);
         return { model, result };
       }
-      if (conversation.recover(model, result, this.#step)) continue;
+      if (conversation.recover(model, result, this.step)) continue;
       if (result.recoverBy !== "compacting" || ++overflows > MAX_OVERFLOWS)
         return { model, result };
-      const ending = await compact(conversation, { trigger: "overflow" }, this.#step);
+      const ending = await compact(conversation, { trigger: "overflow" }, this.step);
       if (ending) return { model, result: ending.reason === "context" ? result : { ending } };
     }
   }
 
   async #actOn(reply: ModelReply, model: string): Promise<TurnResult> {
-    const conversation = this.#conversation;
+    const conversation = this.conversation;
     const action = actionFor(reply);
     const calls = callsOf(reply.content);
     const text = this.#begun + textOf(reply.content);
@@ -114,7 +112,7 @@ export class Turns {
     if (action.do === "end") {
       const { ending } = action;
       const recoverBy = ending.reason === "refusal" ? "another_model" : undefined;
-      return conversation.recover(model, { ending, recoverBy }, this.#step) ? {} : { ending };
+      return conversation.recover(model, { ending, recoverBy }, this.step) ? {} : { ending };
     }
 
     if (action.do === "finish" || action.do === "run_tools") {
@@ -122,8 +120,8 @@ export class Turns {
       this.answer = action.do === "finish" ? text : null;
       conversation.history.addReply(reply.content);
       if (action.do === "finish") return { finished: true };
-      const batch = runBatch(calls, conversation, this.#step, reply.badInputs);
-      const records = await conversation.cache.during("tools", batch, this.#step);
+      const batch = runBatch(calls, conversation, this.step, reply.badInputs);
+      const records = await conversation.cache.during("tools", batch, this.step);
       const ending = records.find(({ outcome }) => outcome.ending)?.outcome.ending;
       if (ending) return { ending };
       if (records.some(({ outcome }) => outcome.final)) return { finished: true };
@@ -132,11 +130,11 @@ export class Turns {
 
     if (++this.#setbacks > MAX_SETBACKS) return { ending: action.ending };
     if (action.do === "compact") {
-      return { ending: await compact(conversation, { trigger: "overflow" }, this.#step) };
+      return { ending: await compact(conversation, { trigger: "overflow" }, this.step) };
     }
     if (reply.stopReason === "max_tokens") this.#needsMoreRoom = true;
     if (action.keep && conversation.history.addReply(reply.content)) {
-      declineBatch(calls, conversation, this.#step);
+      declineBatch(calls, conversation, this.step);
       if (calls.length === 0 && !reply.cutCalls) this.#begun = text;
     }
     return { notice: action.notice };

@@ -37,7 +37,7 @@ export interface GitHub {
   fetch(url: string, init: RequestInit): Promise<Response>;
 }
 
-export interface Viewer {
+interface Viewer {
   login: string;
   databaseId: number;
 }

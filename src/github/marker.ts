@@ -1,5 +1,7 @@
 /** A hidden first line by which we know our own posts again, and what we noted in them. */
+
 import { orUndefined } from "../util/or-undefined.js";
+import type { Comment } from "./api/issues.js";
 import type { GitHub } from "./client.js";
 
 /** Only at the very start: further down, a model's code block could hold one. */
@@ -10,11 +12,6 @@ const WORKFLOW_LOGIN = "github-actions[bot]";
 
 export interface Note {
   key: string;
-}
-
-interface Post {
-  body?: string | undefined;
-  user: { login: string } | null;
 }
 
 export function marked<T extends Note>(note: T, body: string): string {
@@ -32,7 +29,7 @@ export function noteIn<N extends Note>(body: string | null | undefined): N | und
 }
 
 /** Our posts with this key, or with any key if none is given. */
-export async function ownPosts<N extends Note, P extends Post>(
+export async function ownPosts<N extends Note, P extends Pick<Comment, "body" | "user">>(
   github: GitHub,
   posts: readonly P[],
   key?: string,

@@ -8,7 +8,7 @@ const MAX_BRIEF_CHARS = 600;
 
 export const SEVERITY_LABELS = { error: "🔴 Error", warning: "🟡 Warning", note: "🔵 Note" };
 
-type Hosts = readonly string[] | undefined;
+export type Hosts = readonly string[] | undefined;
 
 /** Empty if the run tested no finding. */
 export function standingOf({ evidence }: Finding): string {

@@ -66,11 +66,6 @@ export function modelLine({ model, effort }: { model: string; effort: string | n
   return effort ? `${model}, effort ${effort}` : model;
 }
 
-/** Drops the noise that sums of floats gather. */
-export function roundCost(usd: number): number {
-  return Number(usd.toFixed(9));
-}
-
 /** What a tool call is about, such as its command or its file. */
 export function subjectOf(input: JsonObject): string {
   const { command, pattern, file_path, path, url, description, name, outcome } = input;
@@ -98,11 +93,8 @@ function fromRoot(finding: Finding, prefix: string): Finding {
 }
 
 /** Such as `src/a.ts:3-5`; empty for a finding with no file. */
-export function placeOf({
-  path,
-  line,
-  end_line,
-}: Pick<Finding, "path" | "line" | "end_line">): string {
+export function placeOf(place: Pick<Finding, "path" | "line" | "end_line">): string {
+  const { path, line, end_line } = place;
   if (path === null || line === null) return path ?? "";
   return `${path}:${line}${end_line !== null && end_line > line ? `-${end_line}` : ""}`;
 }

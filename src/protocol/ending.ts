@@ -84,12 +84,12 @@ export function exitCodeOf(ending: Ending): number {
 
 /** Something that the user set up is wrong: exit 2. The message names the cause and the fix. */
 export class ConfigError extends Error {
-  readonly reason: ReasonOf<"config_error">;
-
-  constructor(reason: ReasonOf<"config_error">, message: string) {
+  constructor(
+    readonly reason: ReasonOf<"config_error">,
+    message: string,
+  ) {
     super(message);
     this.name = "ConfigError";
-    this.reason = reason;
   }
 }
 

@@ -120,13 +120,24 @@ export interface ModelFault {
 }
 
 export class ModelError extends Error {
-  readonly fault: ModelFault;
-
-  constructor(message: string, fault: ModelFault) {
+  constructor(
+    message: string,
+    readonly fault: ModelFault,
+  ) {
     super(message);
     this.name = "ModelError";
-    this.fault = fault;
   }
+}
+
+/** Null if any is unknown: a part of the sum is not the sum. */
+export function totalCost(costs: readonly (number | null)[]): number | null {
+  const known = costs.filter((cost) => cost !== null);
+  return known.length < costs.length ? null : roundCost(known.reduce((sum, cost) => sum + cost, 0));
+}
+
+/** Keeps binary fractions, such as 0.30000000000000004, out of what users read. */
+export function roundCost(usd: number): number {
+  return Math.round(usd * 1e10) / 1e10;
 }
 
 export function noUsage(): Usage {

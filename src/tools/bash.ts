@@ -25,10 +25,19 @@ export function bashTool(shell: Shell, offersJobs = true): Tool {
       const brief = !readOnly && !endsByShowing(command);
       const options = { signal, timeoutMs, grants, readOnly, brief, background };
       const result = await shell.run(command, { ...options, envSpans: grants?.envSpans });
-      return result.sandboxFault === undefined
-        ? finished(result, timeoutMs)
-        : broken(result.sandboxFault);
+      if (result.sandboxFault === undefined) return finished(result, timeoutMs);
+      const message = `A command could not be run: ${result.sandboxFault.replace(/\.$/, "")}. \`agent doctor\` checks this runner.`;
+      return { text: message, isError: true, ending: { reason: "sandbox", message } };
     },
+  });
+}
+
+export function taskStopTool(shell: Shell): Tool {
+  return defineTool({
+    name: "TaskStop",
+    description: "End a background job.",
+    input: z.object({ task_id: z.string() }),
+    run: ({ task_id }) => shell.stopJob(task_id),
   });
 }
 
@@ -61,9 +70,4 @@ function finished(result: CommandResult, timeoutMs = 0): ToolOutput {
     isError: exitCode !== 0,
     response: { stdout: output, stderr: "", interrupted: exitCode === null, isImage: false },
   };
-}
-
-function broken(fault: string): ToolOutput {
-  const message = `A command could not be run: ${fault.replace(/\.$/, "")}. \`agent doctor\` checks this runner.`;
-  return { text: message, isError: true, ending: { reason: "sandbox", message } };
 }

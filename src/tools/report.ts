@@ -66,10 +66,7 @@ export function reportTool(options: ReportToolOptions): Tool {
         summary,
         cause,
         output,
-        findings: findings.map(({ repro, ...given }) => ({
-          ...tidy(given, workspace),
-          ...(repro && { repro }),
-        })),
+        findings: findings.map((given) => tidy(given, fromWorkspace(given.path ?? "") || null)),
         revert: revert.map(fromWorkspace),
         testUpdates: test_updates.map((each) => ({ ...each, path: fromWorkspace(each.path) })),
       });
@@ -90,8 +87,7 @@ export function reportTool(options: ReportToolOptions): Tool {
   };
 }
 
-function tidy(given: z.infer<typeof finding>, workspace: string): Finding {
-  const path = (given.path && relative(workspace, resolve(workspace, given.path))) || null;
+function tidy(given: z.infer<typeof finding>, path: string | null): Finding {
   const line = path && given.line && given.line > 0 ? given.line : null;
   return {
     path,
@@ -100,5 +96,6 @@ function tidy(given: z.infer<typeof finding>, workspace: string): Finding {
     severity: given.severity,
     message: given.message,
     suggestion: given.suggestion || null,
+    ...(given.repro && { repro: given.repro }),
   };
 }

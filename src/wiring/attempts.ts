@@ -3,7 +3,6 @@
 import type { AppState } from "../commands/app-state.js";
 import type { Outcome } from "../engine/loop.js";
 import { openSnapshot, openStart } from "../gates/proof/snapshot.js";
-import { roundCost } from "../output/run-record.js";
 import {
   ConfigError,
   messageOf,
@@ -14,7 +13,7 @@ import {
 } from "../protocol/ending.js";
 import type { RunResult } from "../protocol/events.js";
 import { textBlock } from "../protocol/messages.js";
-import { EFFORTS } from "../protocol/model.js";
+import { EFFORTS, roundCost } from "../protocol/model.js";
 import type { CallObserver } from "../protocol/tool.js";
 import { systemClock } from "../util/clock.js";
 import { clip, listOf } from "../util/text.js";

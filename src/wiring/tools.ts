@@ -11,7 +11,7 @@ import {
 } from "../protocol/built-in-tools.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Tool } from "../protocol/tool.js";
-import { bashTool } from "../tools/bash.js";
+import { bashTool, taskStopTool } from "../tools/bash.js";
 import { editTool } from "../tools/files/edit.js";
 import type { FileToolOptions } from "../tools/files/file-access.js";
 import { readTool } from "../tools/files/read.js";
@@ -20,7 +20,6 @@ import { rememberTool } from "../tools/remember.js";
 import { globTool } from "../tools/search/glob.js";
 import { grepTool } from "../tools/search/grep.js";
 import { skillTool } from "../tools/skill.js";
-import { taskStopTool } from "../tools/task-stop.js";
 import { webFetchTool } from "../tools/web/fetch.js";
 import { gitIn } from "../workspace/git/git.js";
 import type { ConfiguredRun } from "./config.js";

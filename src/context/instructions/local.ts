@@ -11,31 +11,22 @@ const FOREIGN_FOLDER = /^(\.git|node_modules|site-packages|vendor)$/;
 const MAX_WORDS = 100;
 
 export class LocalInstructions {
-  readonly #workspace: string;
-  readonly #reader: ProjectReader;
-  readonly #read: (folder: string) => Promise<InstructionFile[]>;
   readonly #folders = new Map<string, Promise<InstructionFile[]>>();
-  /** The rules with `paths` that the workspace and the folders above it have. */
-  readonly rules: InstructionFile[];
 
   constructor(
-    workspace: string,
-    reader: ProjectReader,
-    read: (folder: string) => Promise<InstructionFile[]>,
-    rules: InstructionFile[],
-  ) {
-    this.#workspace = workspace;
-    this.#reader = reader;
-    this.#read = read;
-    this.rules = rules;
-  }
+    private readonly workspace: string,
+    private readonly reader: ProjectReader,
+    private readonly read: (folder: string) => Promise<InstructionFile[]>,
+    /** The rules with `paths` that the workspace and the folders above it have. */
+    readonly rules: InstructionFile[],
+  ) {}
 
   /** What holds for the files that the call names. */
   async forCall({ name, input }: ToolUseBlock): Promise<InstructionFile[]> {
     const { rules } = factsOf(name);
     const named = takesFilePath(name) ? input.file_path : rules === "search" && input.path;
     const isCommand = rules === "run" && typeof input.command === "string";
-    const paths = typeof named === "string" ? [resolvePath(this.#workspace, named)] : [];
+    const paths = typeof named === "string" ? [resolvePath(this.workspace, named)] : [];
     const found = new Set(this.rules);
     for (const path of isCommand ? this.#pathsIn(input.command as string) : paths) {
       const { instructions, exists } = await this.downTo(path);
@@ -44,13 +35,13 @@ export class LocalInstructions {
     }
     const all = [...found];
     if (!all.some(({ only }) => only)) return all;
-    return (await import("./rule-paths.js")).applyingTo(paths, all, this.#reader);
+    return (await import("./rule-paths.js")).applyingTo(paths, all, this.reader);
   }
 
   /** Any word may be a path. A wrong guess costs a look at a listing that is already known. */
   #pathsIn(command: string): string[] {
     const paths = new Set<string>();
-    let folder = this.#workspace;
+    let folder = this.workspace;
     let last = "";
     for (const word of command.split(/[\s;&|<>()"'=]+/, MAX_WORDS).filter(Boolean)) {
       const path = resolve(folder, word);
@@ -64,15 +55,15 @@ export class LocalInstructions {
   /** What the folders say that lie between the workspace and the path, as far as they exist. */
   async downTo(path: string): Promise<{ instructions: InstructionFile[]; exists: boolean }> {
     const instructions: InstructionFile[] = [];
-    let folder = this.#workspace;
-    for (const name of relative(this.#workspace, path).split("/")) {
-      if (FOREIGN_FOLDER.test(name) || !(await this.#reader.has(folder, name))) {
+    let folder = this.workspace;
+    for (const name of relative(this.workspace, path).split("/")) {
+      if (FOREIGN_FOLDER.test(name) || !(await this.reader.has(folder, name))) {
         return { instructions, exists: false };
       }
       folder = join(folder, name);
       // What `.claude` holds belongs to the folder above it.
       if (name === ".claude" || name === ".agents") continue;
-      const reading = this.#folders.get(folder) ?? this.#read(folder);
+      const reading = this.#folders.get(folder) ?? this.read(folder);
       this.#folders.set(folder, reading);
       instructions.push(...(await reading));
     }

@@ -24,20 +24,18 @@ const MEANS_A_FILE = /^(\.\.?|~)\/|\.md$/i;
 
 /** Reads instruction files and what they import. The limits hold for all of a run's together. */
 export class InstructionReader {
-  readonly #reader: ProjectReader;
-  readonly #root: string;
   /** The paths and the texts of what is in the system prompt. */
   readonly #inPrompt = new Set<string>();
   #room = MAX_CHARS;
 
-  constructor(reader: ProjectReader, root: string) {
-    this.#reader = reader;
-    this.#root = root;
-  }
+  constructor(
+    private readonly reader: ProjectReader,
+    private readonly root: string,
+  ) {}
 
   /** All that one folder says. `forPrompt`: what has no `paths` goes into the system prompt. */
   async inFolder(folder: string, forPrompt: boolean): Promise<InstructionFile[]> {
-    const reader = this.#reader;
+    const reader = this.reader;
     const found: InstructionFile[] = [];
     const seen = forPrompt ? this.#inPrompt : new Set(this.#inPrompt);
     const homes = await reader.homesIn(folder);
@@ -79,12 +77,12 @@ export class InstructionReader {
     seen.add(path);
     if (text === "" || seen.has(text)) return [];
     if (text.length > this.#room) {
-      this.#reader.skip(path, "the instruction files together are longer than 256 KiB");
+      this.reader.skip(path, "the instruction files together are longer than 256 KiB");
       return [];
     }
     this.#room -= text.length;
     seen.add(text);
-    const file = this.#reader.shown(path);
+    const file = this.reader.shown(path);
     const about = only ? `, for ${only.patterns.join(", ")}` : "";
     const found: InstructionFile[] = [
       { file, text: `# Project instructions from ${file}${about}\n\n${text}`, only },
@@ -92,14 +90,14 @@ export class InstructionReader {
     for (const typed of importsIn(text)) {
       const imported = await this.#resolve(typed, chain);
       if (imported === undefined || seen.has(imported)) continue;
-      const inner = withoutComments((await this.#reader.text(imported)) ?? "");
+      const inner = withoutComments((await this.reader.text(imported)) ?? "");
       found.push(...(await this.#take([imported, ...chain], inner, seen, only)));
     }
     return found;
   }
 
   async #resolve(typed: string, chain: [string, ...string[]]): Promise<string | undefined> {
-    const reader = this.#reader;
+    const reader = this.reader;
     const [from] = chain;
     const refuse = (why: string): undefined =>
       reader.leaveOut(`The import @${typed} in ${reader.shown(from)}`, why);
@@ -107,7 +105,7 @@ export class InstructionReader {
     const path = resolve(dirname(from), typed);
     const isFile = await reader.isFile(path);
     if (!isFile && !MEANS_A_FILE.test(typed)) return undefined;
-    if (typed.startsWith("~/") || !isInside(this.#root, path)) {
+    if (typed.startsWith("~/") || !isInside(this.root, path)) {
       return refuse("it is outside the repository");
     }
     if (!isFile) return refuse("there is no such file; the path starts at the importing file");

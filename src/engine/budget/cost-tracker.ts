@@ -5,6 +5,8 @@ import {
   type Price,
   promptTokensOf,
   type Rates,
+  roundCost,
+  totalCost,
   type Usage,
 } from "../../protocol/model.js";
 import { Allowance } from "./allowance.js";
@@ -46,7 +48,7 @@ export class CostTracker extends Allowance {
   /** Null once a model with no price was called: a part of the sum is not the sum. */
   get totalUsd(): number | null {
     const unpriced = [...this.#byModel.values()].some((spend) => spend.costUsd === null);
-    return unpriced ? null : rounded(this.spent);
+    return unpriced ? null : roundCost(this.spent);
   }
 
   /** Bills one call, and returns its cost. */
@@ -56,7 +58,7 @@ export class CostTracker extends Allowance {
     const before = this.#byModel.get(model) ?? { usage: noUsage(), costUsd: 0 };
     this.#byModel.set(model, {
       usage: addUsage(before.usage, charge.usage),
-      costUsd: cost === null || before.costUsd === null ? null : rounded(before.costUsd + cost),
+      costUsd: totalCost([before.costUsd, cost]),
     });
     this.#premiums.set(model, Math.max(charge.priceFactor ?? 1, this.#premiums.get(model) ?? 0));
     this.spend(counted);
@@ -88,14 +90,9 @@ function costOf({ usage, cacheWrite1hTokens = 0, priceFactor = 1 }: Charge, pric
     usage.cache_read_tokens * rates.cacheRead +
     (usage.cache_write_tokens - cacheWrite1hTokens) * rates.cacheWrite +
     cacheWrite1hTokens * rates.cacheWrite1h;
-  return rounded((microUsd * priceFactor) / 1e6);
+  return roundCost((microUsd * priceFactor) / 1e6);
 }
 
 function ratesFor(promptTokens: number, price: Price): Rates {
   return price.above && promptTokens > price.above.promptTokens ? price.above.rates : price;
-}
-
-/** Keeps binary fractions, such as 0.30000000000000004, out of what users read. */
-function rounded(usd: number): number {
-  return Math.round(usd * 1e10) / 1e10;
 }

@@ -17,16 +17,14 @@ const REPORT_FAILURE =
 
 /** Warns of each limit that is nearly used up. The model is told of the first alone. */
 export class LimitWatch {
-  readonly #settings: Settings;
-  readonly #meter: Meter;
   readonly #warned = new Set<string>();
   /** What each cap had to spare before the latest turns. */
   readonly #spare = { cost: [] as number[], token: [] as number[] };
 
-  constructor(settings: Settings, meter: Meter) {
-    this.#settings = settings;
-    this.#meter = meter;
-  }
+  constructor(
+    private readonly settings: Settings,
+    private readonly meter: Meter,
+  ) {}
 
   get hasWarned(): boolean {
     return this.#warned.size > 0;
@@ -34,14 +32,14 @@ export class LimitWatch {
 
   /** What the model should be told before this request, if anything. */
   async review(turns: number, next: ModelRequest, step: StepContext): Promise<string | undefined> {
-    const { maxRounds, cost, budget, deadline, clock, registry } = this.#settings;
+    const { maxRounds, cost, budget, deadline, clock, registry } = this.settings;
     const shares = {
       turn: turns / maxRounds,
       cost: (cost.spent + cost.inDoubt) / (cost.limit ?? Infinity),
       token: (budget.spent + budget.inDoubt) / (budget.limit ?? Infinity),
       time: deadline ? (clock.now() - deadline.from) / (deadline.at - deadline.from) : 0,
     };
-    const size = await this.#meter.measure(next, step.signal);
+    const size = await this.meter.measure(next, step.signal);
     const tight = this.#tightCaps(next, size);
     let notice: string | undefined;
     for (const [limit, share] of Object.entries(shares)) {
@@ -62,7 +60,7 @@ export class LimitWatch {
 
   /** A call must fit even if the cache misses, so a long prompt closes a cap well before 80%. */
   #tightCaps(request: ModelRequest, { known, likely, atMost }: PromptSize): string[] {
-    const claims = (tokens: number): [Claim, Claim] => claimsOf(request, tokens, this.#settings);
+    const claims = (tokens: number): [Claim, Claim] => claimsOf(request, tokens, this.settings);
     const spareOf = ({ cap, kept, prompt, perToken }: Claim): number =>
       cap.left - kept - prompt - ANSWER_TOKENS * perToken;
     // Once this call is paid for, the next must hold its prompt again. Only new text costs much.

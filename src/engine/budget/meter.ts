@@ -35,23 +35,20 @@ const COUNT_MARGIN = 1.5;
 /** Makes one attempt at a call: its worst case is held against the caps, and then it is billed. */
 export class Meter {
   readonly sizer = new PromptSizer();
-  readonly #settings: Settings;
   #counted: { last: Message | undefined; model: string; tokens: number | undefined } | undefined;
   #hasEstimated = false;
 
-  constructor(settings: Settings) {
-    this.#settings = settings;
-  }
+  constructor(private readonly settings: Settings) {}
 
   async attempt(
     request: ModelRequest,
     step: StepContext,
     onText: (text: string) => void = () => {},
   ): Promise<Billed | { ending: Ending } | ModelError> {
-    const { model, record, parentId } = this.#settings;
+    const { model, record, parentId } = this.settings;
     const { signal } = step;
     const { atMost } = await this.measure(request, signal);
-    const held = await reserve(request, atMost, this.#settings);
+    const held = await reserve(request, atMost, this.settings);
     if ("reason" in held) return { ending: signal.aborted ? endingOfAbort(signal) : held };
     try {
       if (signal.aborted) return { ending: endingOfAbort(signal) };
@@ -94,7 +91,7 @@ export class Meter {
     const isWorthIt =
       !request.isLast &&
       size.atMost - size.known > WORTH_COUNTING &&
-      claimsOf(request, size.atMost, this.#settings).some(pinches);
+      claimsOf(request, size.atMost, this.settings).some(pinches);
     const counted = isWorthIt ? await this.#count(request, signal) : undefined;
     // A count below what is known of the prompt is no count of this prompt.
     if (counted === undefined || counted < size.known) return size;
@@ -103,7 +100,7 @@ export class Meter {
   }
 
   async #count(request: ModelRequest, signal: AbortSignal): Promise<number | undefined> {
-    const { model, clock } = this.#settings;
+    const { model, clock } = this.settings;
     const last = request.messages.at(-1);
     if (this.#counted?.last !== last || this.#counted?.model !== request.model) {
       const tokens = await unlessAbandoned(model.countTokens?.(request, signal), { signal, clock });
@@ -120,7 +117,7 @@ export class Meter {
   }
 
   #bill(request: ModelRequest, charge: Charge): number | null {
-    const { model, cost, budget } = this.#settings;
+    const { model, cost, budget } = this.settings;
     budget.record(charge.usage);
     return cost.record(request.model, charge, model.info(request.model).price);
   }

@@ -1,7 +1,7 @@
 import type { Ending } from "../../protocol/ending.js";
 import type { CompactionTrigger } from "../../protocol/events.js";
 import { type Message, textBlock, textOf } from "../../protocol/messages.js";
-import { totalUsage, type Usage } from "../../protocol/model.js";
+import { totalCost, totalUsage } from "../../protocol/model.js";
 import type { StepContext } from "../../protocol/tool.js";
 import { unlessAbandoned } from "../abort.js";
 import type { Billed } from "../budget/meter.js";
@@ -75,7 +75,11 @@ export async function compact(
     trigger,
     tokens_before: before,
     tokens_after: conversation.size(),
-    ...(calls.length > 0 && { model: settings.getModel(), ...totalOf(calls) }),
+    ...(calls.length > 0 && {
+      model: settings.getModel(),
+      usage: totalUsage(calls.map(({ reply }) => reply)),
+      cost_usd: totalCost(calls.map(({ costUsd }) => costUsd)),
+    }),
   });
   return undefined;
 }
@@ -112,12 +116,4 @@ async function summarise(
     }
   }
   return undefined;
-}
-
-function totalOf(calls: readonly Billed[]): { usage: Usage; cost_usd: number | null } {
-  const costs = calls.map(({ costUsd }) => costUsd);
-  return {
-    usage: totalUsage(calls.map(({ reply }) => reply)),
-    cost_usd: costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost)),
-  };
 }

@@ -21,13 +21,11 @@ export class History {
   #pinned: string[] = [];
   #prefix: Prefix | undefined;
   #prefixKey = "";
-  readonly #mask: Mask;
-  readonly #record: (change: HistoryChange) => void;
 
-  constructor(mask: Mask, record: (change: HistoryChange) => void) {
-    this.#mask = mask;
-    this.#record = record;
-  }
+  constructor(
+    private readonly mask: Mask,
+    private readonly record: (change: HistoryChange) => void,
+  ) {}
 
   get messages(): readonly Message[] {
     return this.#messages;
@@ -43,13 +41,13 @@ export class History {
   }
 
   addInstruction(text: string): void {
-    const content = [textBlock(this.#mask(text))];
+    const content = [textBlock(this.mask(text))];
     this.#change({ type: "message", message: { role: "user", content }, pinned: true });
   }
 
   addUser(blocks: readonly UserBlock[]): void {
     const content = blocks.map((block) =>
-      block.type === "text" ? textBlock(this.#mask(block.text)) : block,
+      block.type === "text" ? textBlock(this.mask(block.text)) : block,
     );
     if (content.length > 0) this.#change({ type: "message", message: { role: "user", content } });
   }
@@ -57,7 +55,7 @@ export class History {
   /** Keeps as much of a reply as the API takes back, and tells whether that was anything. */
   addReply(blocks: readonly AssistantBlock[]): boolean {
     const whole = blocks.slice(0, blocks.findLastIndex((block) => !isThinking(block)) + 1);
-    const masked = mapStrings(whole, this.#mask);
+    const masked = mapStrings(whole, this.mask);
     const unchanged = JSON.stringify(masked) === JSON.stringify(whole);
     const content = unchanged ? whole : masked.filter((block) => !isThinking(block));
     if (content.length === 0) return false;
@@ -129,7 +127,7 @@ export class History {
   }
 
   #change(change: HistoryChange): void {
-    this.#record(change);
+    this.record(change);
     this.#apply(change);
   }
 

@@ -2,6 +2,7 @@
 import { type GitHub, NO_RETRY, nothingOn, Refusal } from "../client.js";
 
 const REPO = "/repos/{owner}/{repo}";
+const MAX_COMPARED_FILES = 300;
 
 const TEMPLATES = `query ($owner: String!, $repo: String!) {
   repository(owner: $owner, name: $repo) { pullRequestTemplates { body } }
@@ -37,6 +38,12 @@ export async function compare({ api, repo }: GitHub, base: string, head: string)
   const range = { ...repo, basehead: `${base}...${head}` };
   const { data } = await api.request(`GET ${REPO}/compare/{basehead}`, range);
   return { ahead: data.ahead_by, behind: data.behind_by, files: data.files ?? [] };
+}
+
+/** The files that changed on top of `base`. Nothing after a force-push, or if the list may be cut. */
+export async function changesSince(github: GitHub, base: string, head: string) {
+  const since = await compare(github, base, head).catch(nothingOn(404, 422));
+  return since?.behind === 0 && since.files.length < MAX_COMPARED_FILES ? since.files : undefined;
 }
 
 /** The default branch's latest commit titles, without merges. */

@@ -66,7 +66,7 @@ export async function context(options: ContextOptions, env: Environment): Promis
   // For an issue, this is the default branch as it was at the event.
   const commit = variable(env, "GITHUB_SHA") ?? null;
   const unfinished = await unfinishedWork(github, request.lastRun, head?.sha ?? commit ?? "");
-  const { files, notices } = await gather(github, event, request, { ...options, unfinished });
+  const { files, notices } = await gather(github, event, request, unfinished, options.key);
   writeFiles(options.out, files);
   if (options.progress && number !== null) {
     const trigger = event.comment && options.trigger;
@@ -89,7 +89,8 @@ async function gather(
   github: GitHub,
   event: GitHubEvent,
   request: Request,
-  { unfinished, key }: { unfinished: Unfinished | undefined; key: string },
+  unfinished: Unfinished | undefined,
+  key: string,
 ): Promise<{ files: Files; notices: string[] }> {
   const { number, head, pull } = request;
   const shown = pull?.number ?? number;
@@ -123,10 +124,7 @@ async function gather(
     blocks.push(`# The diff is too large for GitHub. Use: git diff ${head?.base}...HEAD`);
   }
   blocks.push(...(rereview?.blocks ?? []));
-  const { task, blocks: rules } = await taskOf(github, event, request, {
-    hasOpenThreads,
-    unfinished,
-  });
+  const { task, blocks: rules } = await taskOf(github, event, request, hasOpenThreads, unfinished);
   const inputs = {
     "allow-merge": pull && `refs/remotes/origin/${pull.base.ref}`,
     "allow-test-changes": request.allowTestChanges ? "true" : undefined,

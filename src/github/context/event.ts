@@ -1,6 +1,6 @@
 /** Reads the event that started the workflow, and brings its kinds into one shape. */
 import * as z from "zod/mini";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { openInput, readUpTo } from "../../util/streams.js";
 import { decodeText } from "../../util/text.js";
@@ -86,15 +86,9 @@ export interface GitHubEvent {
 export async function readEvent(env: Environment): Promise<GitHubEvent> {
   const name = variable(env, "GITHUB_EVENT_NAME");
   const file = variable(env, "GITHUB_EVENT_PATH");
-  if (!name || !file) {
-    throw new ConfigError(
-      "usage",
-      "Set GITHUB_EVENT_NAME and GITHUB_EVENT_PATH, as a workflow does.",
-    );
-  }
+  if (!name || !file) refuse("Set GITHUB_EVENT_NAME and GITHUB_EVENT_PATH, as a workflow does.");
   if (!Object.hasOwn(EVENTS, name)) {
-    const known = Object.keys(EVENTS).join(", ");
-    throw new ConfigError("usage", `The event ${name} holds no request. Use one of: ${known}.`);
+    refuse(`The event ${name} holds no request. Use one of: ${Object.keys(EVENTS).join(", ")}.`);
   }
   const parsed = z.safeParse(EVENTS[name as keyof typeof EVENTS], await readJson(file), IN_ENGLISH);
   if (!parsed.success) {

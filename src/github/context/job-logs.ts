@@ -25,11 +25,8 @@ export async function logsAtCommit(github: GitHub, head_sha: string): Promise<st
 
 /** Blocks of Markdown. */
 export async function logsOfRuns(github: GitHub, runIds: readonly number[]): Promise<string[]> {
-  const failed: { id: number | bigint; name: string }[] = [];
-  for (const runId of runIds) {
-    const jobs = await jobsOf(github, runId);
-    failed.push(...jobs.filter(hasFailed));
-  }
+  const failed = [];
+  for (const runId of runIds) failed.push(...(await jobsOf(github, runId)).filter(hasFailed));
   const blocks: string[] = [];
   for (const { id, name } of failed.slice(0, MAX_JOBS)) {
     blocks.push(

@@ -4,13 +4,11 @@ import { placeOf } from "../../output/run-record.js";
 import type { Finding } from "../../protocol/events.js";
 import { oneLine } from "../../util/text.js";
 import type { FileDiff, Pull } from "../api/pulls.js";
-import { compare } from "../api/repository.js";
-import { type GitHub, nothingOn } from "../client.js";
+import { changesSince } from "../api/repository.js";
+import type { GitHub } from "../client.js";
 import { type KnownFinding, reviewHistory } from "../findings.js";
 import { withoutInvisible } from "./visible.js";
 
-/** A comparison lists no more. */
-const MAX_COMPARED_FILES = 300;
 const ON_OPEN_FINDINGS =
   "The last review's findings are attached. One with a test is checked again for you. Report again each other open one that still holds, or it counts as fixed. Report none that is dismissed.";
 
@@ -33,17 +31,13 @@ export async function rereviewOf(
   const { known, head } = await reviewHistory(github, pull.number, key);
   const findings = known.filter(({ finding }) => finding);
   if (!head && findings.length === 0) return undefined;
-  const pushed = head && (await compare(github, head, pull.head.sha).catch(nothingOn(404, 422)));
+  const pushed = head && (await changesSince(github, head, pull.head.sha));
   // After a merge of the base, the comparison has all of the base's changes too.
-  const isUsable =
-    pushed &&
-    pushed.behind === 0 &&
-    pushed.files.length < MAX_COMPARED_FILES &&
-    (!whole || sizeOf(pushed.files) <= sizeOf(whole));
+  const isUsable = pushed && (!whole || sizeOf(pushed) <= sizeOf(whole));
   const open = findings.filter(({ isDismissed }) => !isDismissed);
   const dismissed = findings.filter(({ isDismissed }) => isDismissed);
   return {
-    since: isUsable ? pushed.files : undefined,
+    since: isUsable ? pushed : undefined,
     sentences: [
       ...(isUsable ? [`The diff has only what changed since ${head}, which was reviewed.`] : []),
       ...(findings.length > 0 ? [ON_OPEN_FINDINGS] : []),

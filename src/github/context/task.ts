@@ -11,11 +11,6 @@ import { withoutInvisible } from "./visible.js";
 
 const MAX_RULE_CHARS = 8000;
 
-interface Situation {
-  hasOpenThreads: boolean;
-  unfinished: Unfinished | undefined;
-}
-
 export function asksForReview(event: GitHubEvent, { words, number, pull }: Request): boolean {
   return pull?.number === number && words === "" && !event.review && !event.workflow_run;
 }
@@ -25,7 +20,8 @@ export async function taskOf(
   github: GitHub,
   event: GitHubEvent,
   request: Request,
-  { hasOpenThreads, unfinished }: Situation,
+  hasOpenThreads: boolean,
+  unfinished: Unfinished | undefined,
 ): Promise<{ task: string; blocks: string[] }> {
   const { words, number, pull } = request;
   const isOnPull = pull?.number === number;
@@ -59,20 +55,15 @@ export async function taskOf(
   return {
     task: [sentences.filter(Boolean).join(" "), words].filter(Boolean).join("\n\n"),
     blocks: [
-      ...[
-        "# Recent commit titles",
-        fenced(clip(withoutInvisible(titles.join("\n")), MAX_RULE_CHARS)),
-      ],
+      "# Recent commit titles",
+      fenced(clip(withoutInvisible(titles.join("\n")), MAX_RULE_CHARS)),
       ...(template ? ["# The pull request template", fenced(clip(template, MAX_RULE_CHARS))] : []),
     ],
   };
 }
 
-function opening(
-  { workflow_run, comment, review, sender }: GitHubEvent,
-  item: string,
-  words: string,
-) {
+function opening(event: GitHubEvent, item: string, words: string): string {
+  const { workflow_run, comment, review, sender } = event;
   if (workflow_run) return "A workflow failed with the attached logs. Find the cause and fix it.";
   if (words === "") {
     return review

@@ -7,13 +7,12 @@ import { type LoggedRun, readLog } from "../../output/report/read-log.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { readUpTo } from "../../util/streams.js";
 import { isFork } from "../api/pulls.js";
-import { compare } from "../api/repository.js";
+import { changesSince } from "../api/repository.js";
 import { artifactsOf, artifactZip, fetchRun } from "../api/runs.js";
 import { type GitHub, nothingOn } from "../client.js";
 import type { RunNote } from "../comment.js";
 
 const MAX_BYTES = 100 * 2 ** 20;
-const MAX_COMPARED_FILES = 300;
 const [EVENTS, PATCH, SESSION] = ["events.ndjson", "changes.patch", "session.jsonl"];
 
 export interface Unfinished {
@@ -66,11 +65,8 @@ async function keptFiles(github: GitHub, { workflowRun, unfinished }: RunNote) {
 /** New commits are no obstacle while they leave the run's files alone. A merge's files are not known. */
 async function hasMoved(github: GitHub, run: LoggedRun, head: string): Promise<boolean> {
   if (run.commit === head) return false;
-  const since = await compare(github, run.commit ?? "", head).catch(nothingOn(404, 422));
-  if (!since || since.behind > 0 || since.files.length >= MAX_COMPARED_FILES || run.merged)
-    return true;
+  const since = await changesSince(github, run.commit ?? "", head);
+  if (!since || run.merged) return true;
   const ours = new Set(run.changed_files.map((path) => posix.join(run.repo_prefix, path)));
-  return since.files.some(
-    (file) => ours.has(file.filename) || ours.has(file.previous_filename ?? ""),
-  );
+  return since.some((file) => ours.has(file.filename) || ours.has(file.previous_filename ?? ""));
 }

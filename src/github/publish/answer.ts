@@ -12,15 +12,14 @@ import { replyToThreads } from "./replies.js";
 
 const MAX_DIFF_BYTES = 30_000;
 
-/** `landed` is how the patch fared, if it was to be published. */
-export async function postAnswer(job: Job, landed: Outcome | undefined): Promise<Outcome> {
-  const { github, run } = job;
+export async function postAnswer(job: Job): Promise<Outcome> {
+  const { github, run, landed } = job;
   const { trigger, notices } = (await ownComments(github, job)).at(-1)?.note ?? {};
   const isDone = passed(run) && landed?.action !== "refused";
   // A reply must not tell of a change that is nowhere.
   const isTrue = isDone && (landed !== undefined || run.changed_files.length === 0);
   // Replies that GitHub does not take stay in the comment.
-  const threads = isTrue ? await replyToThreads(job, landed).catch(() => []) : [];
+  const threads = isTrue ? await replyToThreads(job).catch(() => []) : [];
   const canGoOn = !isDone && run.patch_sha256 !== null;
   const note: RunNote = {
     workflow: github.workflow,
@@ -29,7 +28,7 @@ export async function postAnswer(job: Job, landed: Outcome | undefined): Promise
     onlyAnswered: (isDone && run.changed_files.length === 0 && !run.merged) || undefined,
     pull: (landed?.kind === "pull-request" && landed.number) || undefined,
   };
-  const text = commentBody(job, landed, {
+  const text = commentBody(job, {
     notices,
     threads,
     trigger: canGoOn ? trigger : undefined,
@@ -46,15 +45,15 @@ export async function postAnswer(job: Job, landed: Outcome | undefined): Promise
 export async function endProgress(
   github: GitHub,
   place: CommentPlace,
-  {
-    job,
-    landed,
-    cause,
-  }: { job?: Job | undefined; landed?: Outcome | undefined; cause?: string | undefined },
+  job: Job | undefined,
+  cause?: string,
 ): Promise<Outcome | undefined> {
   if (!(await ownComments(github, place)).at(-1)?.note.working) return undefined;
-  if (job && (landed || !hasVerdict(job.run))) return postAnswer(job, landed);
-  return { kind: "comment", ...(await postComment(github, place, notPublished(github, cause))) };
+  if (job && (job.landed || !hasVerdict(job.run))) return postAnswer(job);
+  return {
+    kind: "comment",
+    ...(await postComment(github, place, notPublished(cause, github.runUrl))),
+  };
 }
 
 /** Nothing if it is long, shows a secret, or is mostly the base's. The run's artifact has it. */

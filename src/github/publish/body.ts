@@ -16,8 +16,7 @@ import {
 import { SECOND_OPINION } from "../../protocol/events.js";
 import { formatDuration } from "../../util/duration.js";
 import { formatCost, listOf, oneLine, plural } from "../../util/text.js";
-import type { GitHub } from "../client.js";
-import type { Job, Outcome } from "./job.js";
+import type { Job } from "./job.js";
 import { withoutReplies } from "./replies.js";
 
 /** GitHub takes 65,536 characters. The rest is for the marker and the last line. */
@@ -69,18 +68,12 @@ export function pullRequestBody(job: Job, origin: string[], template = ""): stri
   const isTitle = (line: string) => line.replace(/^#+ |\.$/g, "") === titleOf(job);
   const text = (job.run.text ?? "").replace(/.*/, (line) => (isTitle(line) ? "" : line));
   const unfilled = sectionsLacking(template, text).map((part) => prose(part, job.hosts));
-  return bodyOf(job, [
-    ...origin,
-    ...evidence(job),
-    ...diagnosis(job),
-    ...answer(job, text),
-    ...unfilled,
-  ]);
+  const said = [...diagnosis(job), ...answer(job, text)];
+  return bodyOf(job, [...origin, ...evidence(job), ...said, ...unfilled]);
 }
 
-/** `landed` is how the patch fared, if it was to be published. */
-export function commentBody(job: Job, landed: Outcome | undefined, parts: CommentParts): string {
-  const { run, hosts } = job;
+export function commentBody(job: Job, parts: CommentParts): string {
+  const { run, hosts, landed } = job;
   const { threads } = parts;
   const findings = job.as.includes("review") ? [] : findingsOf([run]);
   const notes = [...job.notices, ...(parts.notices ?? [])].map((text) => `ℹ️ ${inline(text)}`);
@@ -92,7 +85,7 @@ export function commentBody(job: Job, landed: Outcome | undefined, parts: Commen
   ];
   if (!passed(run) || landed?.action === "refused") {
     return bodyOf(job, [
-      ...failure(job, landed),
+      ...failure(job),
       ...nextStep(job, parts.trigger),
       ...notices,
       // The model may have believed that all went well.
@@ -123,7 +116,7 @@ export function commentBody(job: Job, landed: Outcome | undefined, parts: Commen
 }
 
 /** A service's error stays in the job, so a `cause` is always in our own words. */
-export function notPublished({ runUrl }: Pick<GitHub, "runUrl">, cause?: string): string {
+export function notPublished(cause?: string, runUrl?: string): string {
   const why = inWorkflowWords(oneLine(cause || "The job's log says why.", 1000));
   const link = runUrl ? ` [See the run](${runUrl}).` : "";
   return `${mark(false)} **No result was published.** ${inline(why)}${link}`;
@@ -137,10 +130,10 @@ export function footer({ run, github }: Job): string {
   ].join(" · ");
 }
 
-function failure(job: Job, landed: Outcome | undefined): string[] {
-  const { run } = job;
-  if (!hasVerdict(run)) return [notPublished({ runUrl: undefined })];
-  if (passed(run)) return [notPublished({ runUrl: undefined }, landed?.message), ...evidence(job)];
+function failure(job: Job): string[] {
+  const { run, landed } = job;
+  if (!hasVerdict(run)) return [notPublished()];
+  if (passed(run)) return [notPublished(landed?.message), ...evidence(job)];
   const verdict = `${mark(false)} **The run did not pass**: ${inline(statusLine(run))}.`;
   // Only the first line is ours. A command's output follows it.
   const error = run.error && {

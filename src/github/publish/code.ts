@@ -19,8 +19,9 @@ import { BRANCH_PREFIX, earlierRuns, openPullFor, type PullNote } from "../histo
 import { marked, noteIn } from "../marker.js";
 import { commitMessage, laterCommit, pullRequestBody, titleOf } from "./body.js";
 import type { Job, Outcome } from "./job.js";
-import { fileChanges } from "./signed.js";
 import { Staging } from "./staging.js";
+
+type Landing = { action: "created" | "unchanged"; commit: string | null };
 
 const EMPTY_SHA256 = createHash("sha256").digest("hex");
 
@@ -133,14 +134,9 @@ async function propose(
   commit: string | null,
 ): Promise<Partial<Outcome>> {
   const { github, key, number } = job;
-  const origin = number
-    ? [`${(await isIssue(github, number)) ? "Closes" : "For"} #${number}.`]
-    : [];
-  const text = pullRequestBody(
-    job,
-    [...origin, `As of commit ${commit}:`],
-    await pullTemplate(github),
-  );
+  const link = number ? [`${(await isIssue(github, number)) ? "Closes" : "For"} #${number}.`] : [];
+  const origin = [...link, `As of commit ${commit}:`];
+  const text = pullRequestBody(job, origin, await pullTemplate(github));
   const body = marked<PullNote>({ key, number: number || undefined }, text);
   const open = async (draft: boolean) => {
     const pull = await createPull(github, { head, base, title: titleOf(job), body, draft });
@@ -148,10 +144,8 @@ async function propose(
   };
   return open(!job.ready).catch(async (error: unknown) => {
     if (!failedWith(error, 422) || !/draft/i.test(error.message)) throw error;
-    return {
-      ...(await open(false)),
-      message: "It is no draft, as this repository cannot have drafts.",
-    };
+    const message = "It is no draft, as this repository cannot have drafts.";
+    return { ...(await open(false)), message };
   });
 }
 
@@ -195,12 +189,7 @@ function pageOf({ github: { serverUrl, repo } }: Job, path: string): string {
   return `${serverUrl}/${repo.owner}/${repo.repo}/${path}`;
 }
 
-async function land(
-  job: Job,
-  staging: Staging,
-  branch: string,
-  isNew: boolean,
-): Promise<{ action: "created" | "unchanged"; commit: string | null }> {
+async function land(job: Job, staging: Staging, branch: string, isNew: boolean): Promise<Landing> {
   const { parent } = staging;
   const alreadyThere = async (tip: string | undefined) => {
     const commit = tip && (await staging.findBelow(tip));
@@ -220,7 +209,7 @@ async function land(
   const { login: name, databaseId } = await job.github.viewer();
   const email = `${databaseId}+${name}@users.noreply.${new URL(job.github.serverUrl).hostname}`;
   const message = commitMessage(job, { name, email });
-  const changes = job.sign && (await fileChanges(staging));
+  const changes = job.sign && (await staging.fileChanges());
   if (changes && !tip) await createBranch(job.github, branch, parent).catch(nothingOn(422));
   const commit = changes
     ? await commitSigned(job.github, { branch, parent, message }, changes)

@@ -5,12 +5,11 @@ import { marked, ownPosts } from "../marker.js";
 import { commentBody } from "./body.js";
 import type { Job, Outcome } from "./job.js";
 
-/** `landed` is how the patch fared, if it was to be published. */
-export function postIssue(job: Job, landed: Outcome | undefined): Promise<Outcome> {
+export function postIssue(job: Job): Promise<Outcome> {
   const kind = "issue";
-  const { github, key, run, dryRun } = job;
+  const { github, key, run, dryRun, landed } = job;
   const where = /^[\da-f]{40}$/.test(run.commit ?? "") ? `On commit ${run.commit}:\n\n` : "";
-  const body = marked({ key }, where + commentBody(job, landed, { threads: [] }));
+  const body = marked({ key }, where + commentBody(job, { threads: [] }));
   return onceMoreIfLost(async () => {
     const issues = await openIssuesBy(github, (await github.viewer()).login);
     const earlier = (await ownPosts(github, issues, key)).at(0)?.post;

@@ -34,6 +34,8 @@ export interface Job extends PublishOptions {
   hosts: string[];
   /** What was done so far that the comment or the issue should tell. */
   notices: string[];
+  /** How the patch fared, once it was to be published. */
+  landed?: Outcome;
 }
 
 /** One line of the command's output. A dry run has null for what only GitHub could tell. */

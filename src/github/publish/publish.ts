@@ -16,8 +16,7 @@ import { postReview } from "./review.js";
 
 interface Publisher {
   needs: ("number" | "head" | "patch" | "label")[];
-  /** `landed` is how the patch fared, if it was to be published. */
-  publish(job: Job, landed: Outcome | undefined): Promise<Outcome>;
+  publish(job: Job): Promise<Outcome>;
 }
 
 /** In their order. Code goes first, so that the comment can say truly what became of it. */
@@ -44,49 +43,50 @@ export async function publish(
   const hosts = [new URL(github.serverUrl).hostname, ...(options.allowHost ?? [])];
   const code = kinds.find(isCode);
   const comments = kinds.includes("comment");
-  const giveUp = async (known: Parameters<typeof endProgress>[2]): Promise<void> => {
-    const ended = comments && (await endProgress(github, { ...options, number }, known));
+  const giveUp = async (job: Job | undefined, cause?: string): Promise<void> => {
+    const ended = comments && (await endProgress(github, { ...options, number }, job, cause));
     if (ended) tell(ended);
   };
 
   let job: Job | undefined;
-  let landed: Outcome | undefined;
   try {
     const run = await readRun(file);
     const unchecked = { ...options, number, head, patch, github, env, hosts, run, notices: [] };
     if (code) await checkPatch(unchecked);
     job = unchecked;
     for (const kind of kinds) {
-      const outcome = await publishOne(kind, job, landed);
-      if (kind === code) landed = outcome;
+      const outcome = await publishOne(kind, job);
+      if (kind === code) job.landed = outcome;
       tell(outcome);
     }
   } catch (error) {
     if (error instanceof Refusal && code) {
       tell({ kind: code, action: "refused", message: error.message });
-      return giveUp({ cause: error.message }).catch(() => {});
+      return giveUp(undefined, error.message).catch(() => {});
     }
     const cause = error instanceof GitHubError ? error.fix : "";
     // GitHub took no code. The run was paid for all the same, so its answer and its diff are posted.
     const posting =
-      job && code && comments && !landed
-        ? postAnswer(job, { kind: code, action: "refused", message: cause }).then(tell)
-        : giveUp({ job, landed, cause });
+      job && code && comments && !job.landed
+        ? postAnswer({ ...job, landed: { kind: code, action: "refused", message: cause } }).then(
+            tell,
+          )
+        : giveUp(job, cause);
     await posting.catch(() => {});
     throw error;
   }
-  if (!hasVerdict(job.run)) await giveUp({ job, landed });
+  if (!hasVerdict(job.run)) await giveUp(job);
 }
 
-async function publishOne(kind: Kind, job: Job, landed: Outcome | undefined): Promise<Outcome> {
+async function publishOne(kind: Kind, job: Job): Promise<Outcome> {
   const skipped = (message: string): Outcome => ({ kind, action: "skipped", message });
   if (!isCode(kind) && !hasVerdict(job.run)) {
     return skipped(`The run ended as ${statusLine(job.run)}, which stays in the job.`);
   }
-  if (landed?.action === "refused" && (kind === "labels" || kind === "review")) {
+  if (job.landed?.action === "refused" && (kind === "labels" || kind === "review")) {
     return skipped("The patch was refused.");
   }
-  return KINDS[kind].publish(job, landed).catch((error: unknown) => {
+  return KINDS[kind].publish(job).catch((error: unknown) => {
     if (!(error instanceof Refusal)) throw error;
     return { kind, action: "refused", message: error.message };
   });

@@ -4,15 +4,15 @@ import { replyInThread, reviewThreads } from "../api/conversation.js";
 import { isIssue } from "../api/issues.js";
 import { onceMoreIfLost } from "../client.js";
 import { marked } from "../marker.js";
-import type { Job, Outcome } from "./job.js";
+import type { Job } from "./job.js";
 
 /** The form that the task asks for, perhaps as an item of a list or in bold. */
 const REPLY = /^(?:[-*] )?(?:\*\*)?Thread (\d+)(?::\*\*|\*\*:|:) *(.+)\n?/gim;
 const MAX_REPLY_BYTES = 4000;
 
 /** Gives the threads that have their reply. A number that is no open thread's gets none. */
-export async function replyToThreads(job: Job, landed: Outcome | undefined): Promise<number[]> {
-  const { github, key } = job;
+export async function replyToThreads(job: Job): Promise<number[]> {
+  const { github, key, landed } = job;
   const number = landed?.number ?? job.number;
   const lines = [...(job.run.text ?? "").matchAll(REPLY)];
   const replies = new Map(lines.map(([, thread, text = ""]) => [Number(thread), text]));

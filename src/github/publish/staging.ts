@@ -11,7 +11,7 @@ import { PROXY_VARIABLES } from "../../util/proxy.js";
 import { listOf, oneLine } from "../../util/text.js";
 import type { Environment } from "../../util/variables.js";
 import { MERGE_TREE } from "../../workspace/git/git.js";
-import { signTree } from "../api/repository.js";
+import { type FileChanges, signTree } from "../api/repository.js";
 import { type GitHub, GitHubError, Refusal } from "../client.js";
 import type { Job } from "./job.js";
 
@@ -20,15 +20,11 @@ const TIMEOUT_MS = 600_000;
 /** How far below a branch's tip we look for a commit that an earlier attempt pushed. */
 const SEARCH_DEPTH = 20;
 const STAGED = ["diff-index", "--cached", "--name-only", "-z"];
+/** A file's new mode, which is all zeros if it was deleted, its new blob and its path. */
+const DIFF_ENTRY = /:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g;
+const MAX_SIGNED_BYTES = 25 * 2 ** 20;
 
 type Git = (args: readonly string[], env?: Environment, input?: Buffer) => Promise<Buffer>;
-
-export interface StagedFile {
-  path: string;
-  /** Git's mode after the change; all zeros for a deleted file. */
-  mode: string;
-  read(): Promise<Buffer>;
-}
 
 /** A run's patch on the commit where the run began. */
 export class Staging {
@@ -58,13 +54,8 @@ export class Staging {
         throw new Refusal(`The run began on the commit ${commits} which GitHub does not have.`);
       });
       await git(["read-tree", parent]);
-      const apply = [
-        "apply",
-        "--cached",
-        "--whitespace=nowarn",
-        ...(merged ? ["--allow-empty"] : []),
-      ];
-      await git([...apply, resolve(job.patch)]).catch((error) => {
+      const flags = ["--cached", "--whitespace=nowarn", ...(merged ? ["--allow-empty"] : [])];
+      await git(["apply", ...flags, resolve(job.patch)]).catch((error) => {
         const cause = job.run.warnings.find(({ code }) => code === "dirty_start")?.message;
         throw new Refusal(`The patch does not apply to ${parent}. ${cause ?? messageOf(error)}`);
       });
@@ -134,16 +125,26 @@ export class Staging {
     return commit;
   }
 
-  async files(): Promise<StagedFile[]> {
+  /**
+   * The files of a commit that GitHub makes, and so signs, under any token. Nothing for what that
+   * API cannot store: a merge, an executable file, a link or a large change.
+   */
+  async fileChanges(): Promise<FileChanges | undefined> {
+    if (this.merged) return undefined;
     const listed = String(await this.git(["diff-tree", "-r", "-z", this.parent, this.tree]));
-    return Array.from(
-      listed.matchAll(/:\d+ (\d+) \w+ (\w+) \w\0([^\0]+)\0/g),
-      ([, mode = "", id = "", path = ""]) => ({
-        path,
-        mode,
-        read: () => this.git(["cat-file", "blob", id]),
-      }),
-    );
+    const changes: FileChanges = { additions: [], deletions: [] };
+    let size = 0;
+    for (const [, mode, id = "", path = ""] of listed.matchAll(DIFF_ENTRY)) {
+      if (mode === "000000") {
+        changes.deletions.push({ path });
+        continue;
+      }
+      const bytes = await this.git(["cat-file", "blob", id]);
+      size += bytes.length;
+      if (mode !== "100644" || size > MAX_SIGNED_BYTES) return undefined;
+      changes.additions.push({ path, contents: bytes.toString("base64") });
+    }
+    return changes;
   }
 }
 
@@ -222,19 +223,13 @@ async function openRepository(
     ...["-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0"],
   ];
   const git: Git = async (args, extra, input) => {
-    const options = { cwd: folder, env: { ...basics, ...extra, AUTHORIZATION, GIT_DIR: folder } };
-    try {
-      return (
-        await runProgram(program, [...settings, ...args], {
-          ...options,
-          input,
-          timeoutMs: TIMEOUT_MS,
-          accepts: (code) => code === 1 && args[0] === "merge-tree",
-        })
-      ).stdout;
-    } catch (error) {
+    const env = { ...basics, ...extra, AUTHORIZATION, GIT_DIR: folder };
+    const accepts = (code: number) => code === 1 && args[0] === "merge-tree";
+    const options = { cwd: folder, env, input, timeoutMs: TIMEOUT_MS, accepts };
+    const { stdout } = await runProgram(program, [...settings, ...args], options).catch((error) => {
       throw new GitHubError(`git ${args[0]} failed: ${oneLine(messageOf(error), 1000)}`);
-    }
+    });
+    return stdout;
   };
   await git(["init", "--bare", "--template="]);
   return { git, remote: existsSync(remote) ? resolve(remote) : remote };

@@ -1,6 +1,5 @@
 /** GitLab's Code Quality report, which a merge request shows with no token. */
 import { createHash } from "node:crypto";
-import type { Finding } from "../../protocol/events.js";
 import { clip } from "../../util/text.js";
 import { asPlain } from "../findings.js";
 import { inertJson, printable } from "../inert.js";
@@ -10,15 +9,13 @@ import type { LoggedRun } from "./read-log.js";
 const MAX_TEXT_CHARS = 4000;
 const SEVERITIES = { error: "critical", warning: "minor", note: "info" } as const;
 
-type Entry = Pick<Finding, "path" | "line" | "severity" | "message">;
-
 export function codeQualityReport(runs: readonly LoggedRun[]): string {
   // An empty report would tell GitLab that all earlier findings are fixed.
   const failures = runs
     .filter((run) => !passed(run) && run.reason !== "findings")
-    .map((run): Entry => {
+    .map((run) => {
       const message = `The run did not pass, so findings may be missing: ${statusLine(run)}.`;
-      return { path: null, line: null, severity: "error", message };
+      return { path: null, line: null, severity: "error", message } as const;
     });
   const seen = new Map<string, number>();
   const issues = [...failures, ...findingsOf(runs).map(asPlain)].map(

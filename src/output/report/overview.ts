@@ -1,12 +1,12 @@
 /** The reports that add runs up: JSON and Markdown. */
 
 import { SCHEMA_VERSION } from "../../protocol/events.js";
-import { totalUsage } from "../../protocol/model.js";
+import { roundCost, totalUsage } from "../../protocol/model.js";
 import { oneLine, plural } from "../../util/text.js";
 import { inertJson, inertText } from "../inert.js";
 import { code, codeCell, fit, inline, table } from "../markdown.js";
 import { proofLine } from "../proof-table.js";
-import { findingsOf, passed, roundCost, statusLine } from "../run-record.js";
+import { findingsOf, passed, statusLine } from "../run-record.js";
 import { mark, runSummary } from "../summary.js";
 import { costOf, type LoggedRun } from "./read-log.js";
 
@@ -33,9 +33,11 @@ export function markdownReport(runs: readonly LoggedRun[]): string {
 
 /** Markdown, such as `✅ 3 of 3 runs passed · $1.20`. */
 export function headline(runs: readonly LoggedRun[]): string {
-  const totals = totalsOf(runs);
-  const count = `${totals.passed} of ${plural(totals.runs, "run")} passed`;
-  return `${mark(totals.failed === 0)} ${count} · ${inline(costOf(totals))}`;
+  return `${mark(runs.every(passed))} ${tally(runs)} · ${inline(costOf(totalsOf(runs)))}`;
+}
+
+export function tally(runs: readonly LoggedRun[]): string {
+  return `${runs.filter(passed).length} of ${plural(runs.length, "run")} passed`;
 }
 
 function overview(runs: readonly LoggedRun[]): string[] {

@@ -1,13 +1,15 @@
 /** Reads event logs of this and of later releases: unknown fields and events are passed over. */
+
 import * as z from "zod/mini";
 import { result } from "../../protocol/event-schema.js";
 import { blankResult, type RunStart, SCHEMA_VERSION } from "../../protocol/events.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { deeperThan } from "../../protocol/messages.js";
+import { roundCost } from "../../protocol/model.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { readLines } from "../../util/streams.js";
 import { formatCost } from "../../util/text.js";
-import { type RunRecord, roundCost } from "../run-record.js";
+import type { RunRecord } from "../run-record.js";
 import { MAX_DEPTH, spendOf, Timeline, word } from "./timeline.js";
 
 export const MAX_LINE_CHARS = 64 * 1024 * 1024;
@@ -56,15 +58,13 @@ export interface LoggedRun extends RunRecord, ReturnType<typeof startOf> {
 /** Gathers events into runs, from a file or as they happen. */
 export class LogReader {
   readonly runs: LoggedRun[] = [];
-  readonly #file: string;
-  readonly #stepChars: number | undefined;
   #open: LoggedRun | undefined;
 
   /** With `stepChars`, each run gets a timeline that keeps so much of each text. */
-  constructor(file: string, stepChars?: number) {
-    this.#file = file;
-    this.#stepChars = stepChars;
-  }
+  constructor(
+    private readonly file: string,
+    private readonly stepChars?: number,
+  ) {}
 
   /** Gives what is wrong with the event, if anything is. */
   add(event: JsonObject): string | undefined {
@@ -76,8 +76,8 @@ export class LogReader {
 
   #begin(): LoggedRun {
     const count = this.runs.length;
-    const run = unfinished(count === 0 ? this.#file : `${this.#file} (run ${count + 1})`);
-    if (this.#stepChars !== undefined) run.timeline = new Timeline(this.#stepChars);
+    const run = unfinished(count === 0 ? this.file : `${this.file} (run ${count + 1})`);
+    if (this.stepChars !== undefined) run.timeline = new Timeline(this.stepChars);
     this.runs.push(run);
     return run;
   }

@@ -3,7 +3,7 @@ import { parsePatch } from "diff";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Finding } from "../../protocol/events.js";
 import { clip, oneLine } from "../../util/text.js";
-import { findingBlock, findingBlocks, findingLine } from "../findings.js";
+import { findingBlock, findingBlocks, findingLine, type Hosts } from "../findings.js";
 import { inertJson } from "../inert.js";
 import { code, fit, inline, prose } from "../markdown.js";
 import { findingsOf, passed, statusLine } from "../run-record.js";
@@ -17,22 +17,6 @@ const MAX_COMMENTS = 50;
 
 /** For each file, the lines of the new version that each hunk shows. */
 export type Hunks = Map<string, { first: number; last: number; lines: string[] }[]>;
-
-export interface Review {
-  body: string;
-  comments: LineComment[];
-}
-
-interface LineComment {
-  path: string;
-  start_line?: number;
-  start_side?: string;
-  line: number;
-  side: string;
-  body: string;
-}
-
-type Hosts = readonly string[] | undefined;
 
 interface ReviewOptions {
   hosts?: Hosts;
@@ -53,8 +37,8 @@ export function reviewOf(
   findings: readonly Finding[],
   hunks: Hunks,
   { hosts, maxBytes = MAX_BODY_BYTES, postedBefore = [], marked }: ReviewOptions = {},
-): Review {
-  const comments: LineComment[] = [];
+) {
+  const comments: { path: string; body: string }[] = [];
   const others: Finding[] = [];
   for (const finding of findings) {
     const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks, hosts);
@@ -92,7 +76,7 @@ function verdictBlocks(run: LoggedRun, alone: boolean, hosts: Hosts): string[] {
   return [heading, ...errorBlocks(run), ...notes, ...proofBlocks(run), ...answer];
 }
 
-function commentFor(finding: Finding, hunks: Hunks, hosts: Hosts): LineComment | undefined {
+function commentFor(finding: Finding, hunks: Hunks, hosts: Hosts) {
   const { path, line: from } = finding;
   if (path === null || from === null) return undefined;
   const to = Math.max(from, finding.end_line ?? from);

@@ -3,9 +3,9 @@ import * as z from "zod/mini";
 import { usage as loggedUsage } from "../../protocol/event-schema.js";
 import { SECOND_OPINION } from "../../protocol/events.js";
 import { deeperThan, isJsonObject, type JsonObject } from "../../protocol/messages.js";
-import { noUsage, totalUsage, type Usage } from "../../protocol/model.js";
+import { noUsage, totalCost, totalUsage, type Usage } from "../../protocol/model.js";
 import { clip, mapStrings } from "../../util/text.js";
-import { modelLine, roundCost, trialLine } from "../run-record.js";
+import { modelLine, trialLine } from "../run-record.js";
 
 export const MAX_DEPTH = 1000;
 
@@ -54,22 +54,16 @@ export interface GateStep extends Period {
   detail: string;
 }
 
-/** Work on the conversation itself, which may cost a model call. */
-export interface Upkeep extends Period {
-  kind: "upkeep";
-  label: "compaction" | "cache_refresh";
+/** Only a `message` went to the model. `upkeep` is work on the conversation itself. */
+export interface Remark extends Period {
+  kind: "message" | "note" | "warning" | "upkeep";
+  label: string;
   text: string;
+  /** The model call that upkeep took. */
   spend?: Spend;
 }
 
-/** A `message` went to the model. A `note` or a `warning` did not. */
-export interface Remark extends Period {
-  kind: "message" | "note" | "warning";
-  label: string;
-  text: string;
-}
-
-export type Step = Turn | GateStep | Upkeep | Remark;
+export type Step = Turn | GateStep | Remark;
 
 /** The main loop, or a sub-agent. */
 interface Agent {
@@ -86,14 +80,11 @@ export class Timeline implements Period {
   /** Both are 0 until an event with a time has come. */
   start = 0;
   end = 0;
-  readonly #maxChars: number;
   readonly #main: Agent = { steps: this.steps, freeAt: 0 };
   readonly #subAgents = new Map<unknown, Agent>();
 
   /** Each text is cut to `maxChars` as it comes, so that a view holds no more than it shows. */
-  constructor(maxChars = Infinity) {
-    this.#maxChars = maxChars;
-  }
+  constructor(private readonly maxChars = Infinity) {}
 
   add(event: JsonObject): void {
     this.end = Math.max(this.end, Date.parse(word(event.ts)) || 0);
@@ -183,7 +174,7 @@ export class Timeline implements Period {
     const call: Call = {
       id: word(event.id),
       name: word(event.name),
-      input: mapStrings(input || {}, (text) => clip(text, Math.max(this.#maxChars, 100))),
+      input: mapStrings(input || {}, (text) => clip(text, Math.max(this.maxChars, 100))),
       steps: [],
       start: this.end,
       end: this.end,
@@ -214,11 +205,11 @@ export class Timeline implements Period {
   }
 
   #text(value: unknown): string {
-    return typeof value === "string" && this.#maxChars > 0 ? clip(value, this.#maxChars) : "";
+    return typeof value === "string" && this.maxChars > 0 ? clip(value, this.maxChars) : "";
   }
 }
 
-function upkeep(label: Upkeep["label"], text: string, event: JsonObject, period: Period): Upkeep {
+function upkeep(label: string, text: string, event: JsonObject, period: Period): Remark {
   return { kind: "upkeep", label, text, spend: z.safeParse(spend, event).data, ...period };
 }
 
@@ -234,6 +225,5 @@ export function spendOf(steps: readonly Step[]): Omit<Spend, "model"> {
       return step.kind === "upkeep" ? step.spend : undefined;
     })
     .filter((it) => it !== undefined);
-  const cost = spends.reduce((sum, { cost_usd }) => sum + (cost_usd ?? Number.NaN), 0);
-  return { usage: totalUsage(spends), cost_usd: Number.isNaN(cost) ? null : roundCost(cost) };
+  return { usage: totalUsage(spends), cost_usd: totalCost(spends.map((it) => it.cost_usd)) };
 }

@@ -18,19 +18,11 @@ export interface FileToolOptions {
   copy?: FolderCopy | undefined;
 }
 
-export interface NamedFile {
-  /** On the runner, with no link in it. */
-  real: string;
-  /** The file belongs to the sandbox or to a copy, and so is not part of the changes. */
-  isPrivate: boolean;
-}
-
-/** The file that a call names. The policy has allowed the call, but a link may have changed since. */
-export function namedFile(
-  name: string,
-  access: "read" | "write",
-  options: FileToolOptions,
-): NamedFile {
+/**
+ * The real path of the file that a call names. The policy has allowed the call, but a link may have
+ * changed since. A private file belongs to the sandbox or to a copy, and so is not part of the changes.
+ */
+export function namedFile(name: string, access: "read" | "write", options: FileToolOptions) {
   const { workspace, locate, copy } = options;
   const path = resolvePath(workspace, name);
   const located = locate?.(path);

@@ -1,7 +1,6 @@
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import { where } from "../../protocol/permission.js";
 import type { McpServerConfig } from "../../protocol/settings.js";
-import type { ServerTools } from "../tool-search.js";
 import { offerTools } from "./offer.js";
 import { McpServer, type ServerOptions } from "./server.js";
 
@@ -11,18 +10,10 @@ export interface McpOptions extends ServerOptions {
   signal: AbortSignal;
 }
 
-export interface McpConnection {
-  offered: ServerTools[];
-  /** Ends every server and its children within about a second. */
-  close(): Promise<void>;
-}
-
 /** Starts the servers side by side, and gives the tools of theirs that the policy could allow. */
-export async function connectMcp(
-  configs: McpServerConfig[],
-  options: McpOptions,
-): Promise<McpConnection> {
+export async function connectMcp(configs: McpServerConfig[], options: McpOptions) {
   const servers = configs.map((config) => new McpServer(config, options));
+  /** Ends every server and its children within about a second. */
   const close = async () => void (await Promise.all(servers.map((server) => server.close())));
   try {
     await Promise.all(servers.map((server) => start(server, options)));

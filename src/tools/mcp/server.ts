@@ -29,18 +29,17 @@ const NEVER_MS = LONGEST_MS;
 
 /** One server, from its start to its end. Errors say what a person needs to fix it. */
 export class McpServer {
-  readonly config: McpServerConfig;
   readonly label: string;
   tools: Tool[] = [];
-  readonly #options: ServerOptions;
   #client: Client;
   #link: Link | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(config: McpServerConfig, options: ServerOptions) {
-    this.config = config;
+  constructor(
+    readonly config: McpServerConfig,
+    private readonly options: ServerOptions,
+  ) {
     this.label = `MCP server "${config.name}"`;
-    this.#options = options;
     // Some stdio servers exit on the probe for a newer protocol.
     this.#client = newClient(config.type === "http" ? "auto" : "legacy");
   }
@@ -54,7 +53,7 @@ export class McpServer {
   }
 
   async start(signal: AbortSignal): Promise<void> {
-    const waitMs = startTimeout(this.#options.env.MCP_TIMEOUT);
+    const waitMs = startTimeout(this.options.env.MCP_TIMEOUT);
     signal.throwIfAborted();
     const link = this.#open();
     // A request's own timeout would cover neither the notifications nor the sum of the pages.
@@ -69,7 +68,7 @@ export class McpServer {
     this.#client.onclose = () => {
       if (this.closed) return;
       const message = this.#explain("the connection closed");
-      this.#options.warn("mcp", `${this.label} was lost, so its tools will fail: ${message}`);
+      this.options.warn("mcp", `${this.label} was lost, so its tools will fail: ${message}`);
     };
   }
 
@@ -87,7 +86,7 @@ export class McpServer {
   }
 
   #open(): Link {
-    this.#link = openLink(this.config, this.#options);
+    this.#link = openLink(this.config, this.options);
     this.#offerRoots();
     return this.#link;
   }
@@ -97,7 +96,7 @@ export class McpServer {
    * policy confines to a folder is offered none. Nor is one on HTTP, whose start we cannot see.
    */
   #offerRoots(): void {
-    const { workspace, env } = this.#options;
+    const { workspace, env } = this.options;
     const namesFolder = (arg: string): boolean => {
       const filled = fillFromEnvironment(arg, { ...env, CLAUDE_PROJECT_DIR: workspace });
       return filled !== "" && isFolder(resolvePath(workspace, filled.replace(/^-[\w-]+=/, "")));

@@ -52,12 +52,8 @@ export async function download(
       connect: { lookup: pinnedTo(url.hostname, addresses) },
     });
     try {
-      const response = await fetch(url, {
-        dispatcher,
-        signal,
-        redirect: "manual",
-        headers: HEADERS,
-      });
+      const init = { dispatcher, signal, redirect: "manual", headers: HEADERS } as const;
+      const response = await fetch(url, init);
       const location = Math.floor(response.status / 100) === 3 && response.headers.get("location");
       if (!location)
         return { url: url.href, text: context.mask(await read(response, url, timeoutMs)) };

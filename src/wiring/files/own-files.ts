@@ -18,12 +18,13 @@ const STDOUT: Named = { flag: "stdout", file: "/dev/stdout" };
 
 /** Iterates over their real paths. No tool may write one, and none is a part of the changes. */
 export class OwnFiles implements Iterable<string> {
-  readonly #options: RunOptions;
   readonly #paths: string[];
 
   /** Throws if writing one would destroy another file of the run, or of the user. */
-  constructor(options: RunOptions, others: { root: string; policyFiles: readonly string[] }) {
-    this.#options = options;
+  constructor(
+    private readonly options: RunOptions,
+    others: { root: string; policyFiles: readonly string[] },
+  ) {
     this.#paths = checkedPaths(options, others);
   }
 
@@ -33,9 +34,9 @@ export class OwnFiles implements Iterable<string> {
 
   /** Makes those that are missing: the sandbox can keep a command only from a file that exists. */
   create(teardown: Teardown): void {
-    const { memory } = this.#options;
+    const { memory } = this.options;
     const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
-    for (const each of [...outputsOf(this.#options), ...named("--memory", newMemory)]) {
+    for (const each of [...outputsOf(this.options), ...named("--memory", newMemory)]) {
       writing(each, () => {
         fs.mkdirSync(dirname(each.file), { recursive: true });
         fs.appendFileSync(each.file, "");
@@ -51,13 +52,13 @@ export class OwnFiles implements Iterable<string> {
 
   /** What an earlier run wrote must not pass for this one's, even after a kill. */
   emptyOutputs(): void {
-    for (const each of outputsOf(this.#options))
+    for (const each of outputsOf(this.options))
       writing(each, () => fs.writeFileSync(each.file, ""));
   }
 
   /** For `/save`. The outputs may still be empty, and would later be written over the session. */
   addSaved(file: string, write: () => void): void {
-    const taken = [...outputsOf(this.#options), ...named("--memory", this.#options.memory), STDOUT];
+    const taken = [...outputsOf(this.options), ...named("--memory", this.options.memory), STDOUT];
     refuseClash({ flag: "/save", file }, taken);
     write();
     this.#paths.push(resolveLinks(file));

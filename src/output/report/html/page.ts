@@ -1,10 +1,10 @@
 /** The transcript: one HTML file with no script and no outside resource. */
 
-import { firstLine, oneLine, plural } from "../../../util/text.js";
+import { firstLine, oneLine } from "../../../util/text.js";
 import { overclaims, proofTable } from "../../proof-table.js";
 import { passed } from "../../run-record.js";
 import { html, Markup } from "../markup.js";
-import { totalsOf } from "../overview.js";
+import { tally, totalsOf } from "../overview.js";
 import { costOf, type LoggedRun } from "../read-log.js";
 import { chart } from "./chart.js";
 import { banner, outcome, provenance, verdictOf } from "./outcome.js";
@@ -42,10 +42,6 @@ function lastWords(run: LoggedRun): string {
   if (run.exit_code === null) return `The log is incomplete. ${run.error?.message}`;
   const none = run.timeline?.steps.length ? "" : "The log holds no steps. ";
   return `${none}The run ended with exit code ${run.exit_code}.`;
-}
-
-function tally(runs: readonly LoggedRun[]): string {
-  return `${runs.filter(passed).length} of ${plural(runs.length, "run")} passed`;
 }
 
 /** The style sheet shows either this, or the one run that the address names. */

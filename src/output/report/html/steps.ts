@@ -1,5 +1,6 @@
 /** The turns, gates and messages of a run, folded where all went well. */
 
+import type { Denial } from "../../../protocol/events.js";
 import { formatDuration } from "../../../util/duration.js";
 import { firstLine, formatCost, oneLine, plural } from "../../../util/text.js";
 import { signedLines } from "../../diff.js";
@@ -50,26 +51,16 @@ function stepOf(step: Step, id: string): Markup {
   // The id is inside the fold, so that a link to it opens the fold.
   const fold = (head: Markup, body: Content) =>
     html`<details${isOpen && html` open`}>${head}<div id="${id}">${body}</div></details>\n`;
-  const took = formatDuration(step.end - step.start);
-  switch (step.kind) {
-    case "turn":
-      return fold(turnSummary(step), turnBody(step, id));
-    case "gate": {
-      const title = html`${mark(step.passed)} Gate ${step.name}`;
-      return fold(summary(title, firstLine(step.detail), took), block(step.detail));
-    }
-    case "upkeep":
-      return fold(
-        summary(step.label, step.text, step.spend && formatCost(step.spend.cost_usd)),
-        block(step.text),
-      );
-    case "message":
-      return fold(summary(`To the model (${step.label})`, step.text), block(step.text));
-    case "warning":
-      return fold(summary(html`<b class="warn">Warning</b>`, step.text), block(step.text));
-    case "note":
-      return fold(summary(step.label, step.text), block(step.text));
+  if (step.kind === "turn") return fold(turnSummary(step), turnBody(step, id));
+  if (step.kind === "gate") {
+    const title = html`${mark(step.passed)} Gate ${step.name}`;
+    const took = formatDuration(step.end - step.start);
+    return fold(summary(title, firstLine(step.detail), took), block(step.detail));
   }
+  const { kind, label, text, spend } = step;
+  const named = kind === "message" ? `To the model (${label})` : label;
+  const title = kind === "warning" ? html`<b class="warn">Warning</b>` : named;
+  return fold(summary(title, text, spend && formatCost(spend.cost_usd)), block(text));
 }
 
 function turnSummary(turn: Turn): Markup {
@@ -124,13 +115,7 @@ function editOf({ name, input }: Call): Markup | false {
   );
 }
 
-export function denialOf({
-  reason,
-  suggestion,
-}: {
-  reason: string;
-  suggestion: string | null;
-}): Markup {
+export function denialOf({ reason, suggestion }: Pick<Denial, "reason" | "suggestion">): Markup {
   return html`<p><b class="bad">Denied:</b> ${inline(reason)}</p>
 ${suggestion && html`<small>This rule would allow it:</small>${block(suggestion)}`}`;
 }
