@@ -24,6 +24,11 @@ interface Verdict {
   fix?: string | string[];
 }
 
+type Fix = Verdict["fix"];
+const ok = (detail: string, fix?: Fix): Verdict => ({ state: "ok", detail, fix });
+const note = (detail: string, fix?: Fix): Verdict => ({ state: "note", detail, fix });
+const missing = (detail: string, fix?: Fix): Verdict => ({ state: "missing", detail, fix });
+
 interface Subject {
   workspace: string;
   repository: Repository | undefined;
@@ -33,31 +38,26 @@ interface Subject {
 
 type Runner = Subject & { findProgram: FindProgram };
 
-type NamedCheck = [name: string, check: (runner: Runner) => Promise<Verdict>];
-
 const CHECKS = { sandbox, shell, git, repository, search, credentials };
 
 /** Prints a line for each check, and gives the exit code. Changes nothing and sends nothing. */
 export async function checkRunner(subject: Subject, say: (text: string) => void): Promise<number> {
   const checkout = subject.repository?.root ?? subject.workspace;
   const runner = { ...subject, findProgram: programFinder(process.env.PATH ?? "", checkout) };
-  const row = (state: Verdict["state"], name: string, detail: string): void =>
-    say(`${state.padEnd(9)}${name.padEnd(13)}${detail}`);
   let exitCode = 0;
-  for (const [name, check] of [...Object.entries(CHECKS), ...policyChecks(subject)]) {
-    const { state, detail, fix } = await check(runner).catch(
-      (error: unknown): Verdict => ({ state: "missing", detail: messageOf(error) }),
-    );
-    row(state, name, detail);
+  const row = (name: string, { state, detail, fix }: Verdict): void => {
+    say(`${state.padEnd(9)}${name.padEnd(13)}${detail}`);
     for (const line of [fix].flat()) if (line) say(`${"".padEnd(22)}${line}`);
     if (state === "missing") exitCode = 1;
+  };
+  for (const [name, check] of Object.entries(CHECKS)) {
+    row(name, await check(runner).catch((error: unknown) => missing(messageOf(error))));
   }
-  const { loaded, leftOut } = await describeProject({
-    ...subject,
-    paths: pathRules(subject.policy),
-  });
-  for (const line of loaded) row("ok", "project", line);
-  for (const line of leftOut) row("note", "project", line);
+  for (const [name, verdict] of policyChecks(subject)) row(name, verdict);
+  const paths = pathRules(subject.policy);
+  const { loaded, leftOut } = await describeProject({ ...subject, paths });
+  for (const line of loaded) row("project", ok(line));
+  for (const line of leftOut) row("project", note(line));
   return exitCode;
 }
 
@@ -69,15 +69,12 @@ async function sandbox(runner: Runner): Promise<Verdict> {
     const { kind, close } = await open(runner);
     await close();
     const { problem, fix } = found;
-    if (kind !== "landlock" || policy.files.length === 0) {
-      return { state: "missing", detail: problem, fix };
-    }
-    return { state: "note", detail: `Landlock, which confines less, because ${problem}`, fix };
+    if (kind !== "landlock" || policy.files.length === 0) return missing(problem, fix);
+    return note(`Landlock, which confines less, because ${problem}`, fix);
   }
   const version = await versionOf(found.bwrap);
   const ownership = ownershipProblem(workspace);
-  if (!ownership) return { state: "ok", detail: version };
-  return { state: "note", detail: `${version}, but ${ownership.problem}`, fix: ownership.fix };
+  return ownership ? note(`${version}, but ${ownership.problem}`, ownership.fix) : ok(version);
 }
 
 function open({ workspace, repository, policy }: Runner) {
@@ -102,81 +99,58 @@ async function shell(runner: Runner): Promise<Verdict> {
     opened.overlays(),
   ]).finally(opened.close);
   const detail = oneLine(result.sandboxFault ?? result.output, 500) || "bash did not answer";
-  if (result.exitCode !== 0) return { state: "missing", detail };
-  if (overlays || opened.kind !== "bubblewrap") return { state: "ok", detail };
-  return {
-    state: "ok",
-    detail: `${detail}, with no overlays: caches and proofs are copied, which is slower`,
-    fix: "Overlays need bubblewrap 0.11, and a TMPDIR that is no overlay itself.",
-  };
+  if (result.exitCode !== 0) return missing(detail);
+  if (overlays || opened.kind !== "bubblewrap") return ok(detail);
+  const fix = "Overlays need bubblewrap 0.11, and a TMPDIR that is no overlay itself.";
+  return ok(`${detail}, with no overlays: caches and proofs are copied, which is slower`, fix);
 }
 
 async function git({ findProgram }: Runner): Promise<Verdict> {
   const program = findProgram("git");
-  if (program) return { state: "ok", detail: await versionOf(program) };
-  return {
-    state: "missing",
-    detail: "git is not installed, so what commands change cannot be checked",
-    fix: `Install it: ${installCommand("git")}`,
-  };
+  if (program) return ok(await versionOf(program));
+  const fix = `Install it: ${installCommand("git")}`;
+  return missing("git is not installed, so what commands change cannot be checked", fix);
 }
 
 async function repository({ workspace, repository }: Runner): Promise<Verdict> {
-  if (repository) return { state: "ok", detail: repository.root };
-  return {
-    state: "note",
-    detail: `none around ${workspace}: only the file tools' writes are known`,
-    fix: "Run in a git checkout to use --patch, --require-changes and --trusted-ref.",
-  };
+  if (repository) return ok(repository.root);
+  const fix = "Run in a git checkout to use --patch, --require-changes and --trusted-ref.";
+  return note(`none around ${workspace}: only the file tools' writes are known`, fix);
 }
 
 async function search(): Promise<Verdict> {
   try {
-    return { state: "ok", detail: await versionOf((await import("@vscode/ripgrep")).rgPath) };
+    return ok(await versionOf((await import("@vscode/ripgrep")).rgPath));
   } catch (error) {
-    return {
-      state: "missing",
-      detail: `ripgrep does not start (${oneLine(messageOf(error), 200)})`,
-      fix: "Install checkrein again, with its optional dependencies: npm install --include=optional",
-    };
+    return missing(
+      `ripgrep does not start (${oneLine(messageOf(error), 200)})`,
+      "Install checkrein again, with its optional dependencies: npm install --include=optional",
+    );
   }
 }
 
 async function credentials({ provider }: Runner): Promise<Verdict> {
   await createModel({ provider });
-  return { state: "ok", detail: `set up for ${provider}; not tried against the service` };
+  return ok(`set up for ${provider}; not tried against the service`);
 }
 
 /** One for each hook and server. None is started, since that could change or send something. */
-function policyChecks({ policy, workspace }: Subject): NamedCheck[] {
+function* policyChecks({ policy, workspace }: Subject): Generator<[name: string, Verdict]> {
   const env = { ...process.env, CLAUDE_PROJECT_DIR: workspace };
-  const check =
-    (label: string, texts: string[], optional: boolean) => async (): Promise<Verdict> => {
-      const unset = unsetIn(texts, env).join(", ");
-      if (!unset) return { state: "ok", detail: `${label}; not started` };
-      const detail = `${label} needs ${unset}, which this environment lacks`;
-      if (optional) return { state: "note", detail: `${detail}, so a run goes on without it` };
-      return {
-        state: "missing",
-        detail,
-        fix: "Set that in the job, or give a default in the policy.",
-      };
-    };
-  const { hooks, mcp } = policy.settings;
-  return [
-    ...hooks.map(
-      (hook): NamedCheck => [
-        "hook",
-        check(`${hook.event} at ${where(hook.at)}`, Object.values(hook.env), false),
-      ],
-    ),
-    ...mcp.map(
-      (server): NamedCheck => [
-        "mcp",
-        check(`${server.name} at ${where(server.at)}`, textsToFill(server), server.optional),
-      ],
-    ),
-  ];
+  const check = (label: string, texts: string[], optional = false): Verdict => {
+    const unset = unsetIn(texts, env).join(", ");
+    if (!unset) return ok(`${label}; not started`);
+    const detail = `${label} needs ${unset}, which this environment lacks`;
+    if (optional) return note(`${detail}, so a run goes on without it`);
+    return missing(detail, "Set that in the job, or give a default in the policy.");
+  };
+  for (const hook of policy.settings.hooks) {
+    yield ["hook", check(`${hook.event} at ${where(hook.at)}`, Object.values(hook.env))];
+  }
+  for (const server of policy.settings.mcp) {
+    const label = `${server.name} at ${where(server.at)}`;
+    yield ["mcp", check(label, textsToFill(server), server.optional)];
+  }
 }
 
 async function versionOf(program: string): Promise<string> {

@@ -6,17 +6,13 @@ import { pathBelow } from "../util/paths.js";
 import { clip, listOf, plural } from "../util/text.js";
 import { type Gap, gapsOf, policyLines } from "./gaps.js";
 import { findGaps } from "./search.js";
-import { Suspects } from "./suspects.js";
 import { type Comparison, Trials } from "./trials.js";
 
 const OUTPUT_CHARS = 2000;
 
 /** Gives the exit code. `say` takes a line or a paragraph. */
-export async function compare(
-  comparison: Comparison,
-  say: (text: string) => void,
-): Promise<number> {
-  const { command, workspace, repository, env } = comparison;
+export async function compare(comparison: Comparison, say: (text: string) => void) {
+  const { workspace, env } = comparison;
   const trials = new Trials(comparison);
   const { envNames, hidden } = await trials.survey();
   say(`# The command runs in the sandbox, and also UNCONFINED, with all your variables and files.`);
@@ -42,13 +38,8 @@ export async function compare(
   const variables = droppedVariables({ env, envNames });
   const files = hidden.flatMap((path) => pathBelow(workspace, path) ?? []);
   const isProtected = (path: string) => /^\.env(\.|$)/.test(basename(path));
-  const gaps = await findGaps({
-    clues: [command, ...variables.map((name) => env[name])].join("\n"),
-    known: [...gapsOf("env", variables), ...gapsOf("unprotect", files.filter(isProtected))],
-    suspects: new Suspects(env, repository?.root ?? workspace),
-    trial: (some) => trials.inside(some),
-    unseen: (paths) => trials.unseen(paths),
-  });
+  const known = [...gapsOf("env", variables), ...gapsOf("unprotect", files.filter(isProtected))];
+  const gaps = await findGaps(trials, known);
 
   if (!gaps) {
     const denied = files.filter((path) => !isProtected(path));

@@ -1,8 +1,12 @@
 /** Finds the least that a command needs to pass in the sandbox, by trying. */
-import type { CommandResult } from "../protocol/shell.js";
-import { pathsIn } from "../util/disk.js";
+
+import { dirname, join, normalize } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { fileKind, pathsIn } from "../util/disk.js";
+import { foldersBetween, isInside } from "../util/paths.js";
+import type { Environment } from "../util/variables.js";
 import { fewest, type Gap, gapsOf } from "./gaps.js";
-import type { Suspects } from "./suspects.js";
+import type { Trials } from "./trials.js";
 
 /** A grant that reaches nothing. With any grant there is a proxy, which names whom it refuses. */
 const PROXY_ALONE: Gap = { kind: "network", value: "nothing.invalid" };
@@ -13,22 +17,10 @@ const WHOLE_NETWORK: Gap = { kind: "network", value: "all" };
 const MAX_ROUNDS = 10;
 const MAX_ENTRIES = 64;
 
-export interface Search {
-  /** The command, and the values of the variables: both may name paths. */
-  clues: string;
-  /** The dropped variables and hidden files. */
-  known: Gap[];
-  suspects: Suspects;
-  /** Runs the command in the sandbox with these gaps closed. */
-  trial(gaps: readonly Gap[]): Promise<CommandResult>;
-  /** The paths that a command cannot see. */
-  unseen(paths: string[]): Promise<string[]>;
-}
-
-/** Nothing, if it fails whatever it is given. */
-export async function findGaps(search: Search): Promise<Gap[] | undefined> {
-  const passes = async (gaps: readonly Gap[]) => (await search.trial(gaps)).exitCode === 0;
-  const enough = await widen(search);
+/** `known` are the dropped variables and hidden files. Nothing, if it fails whatever it is given. */
+export async function findGaps(trials: Trials, known: Gap[]): Promise<Gap[] | undefined> {
+  const passes = async (gaps: readonly Gap[]) => (await trials.inside(gaps)).exitCode === 0;
+  const enough = await widen(trials, known);
   if (!enough) return undefined;
   let gaps = await fewest(enough, passes);
   for (const folder of gaps.filter(({ kind }) => kind === "read")) {
@@ -39,27 +31,29 @@ export async function findGaps(search: Search): Promise<Gap[] | undefined> {
 }
 
 /** Gives the command what it asks for, and then what it might want, until it passes. */
-async function widen({ clues, known, suspects, trial, unseen }: Search) {
+async function widen(trials: Trials, known: Gap[]) {
+  const { command, env, repository, workspace } = trials.comparison;
+  const suspects = suspectsOutside(repository?.root ?? workspace, env);
+  // The command and the variables' values may name paths.
+  const values = known.flatMap(({ kind, value }) => (kind === "env" ? env[value] : []));
+  const clues = [command, ...values].join("\n");
   const gaps = [...known];
   const add = (more: Gap[]) => {
     const before = gaps.length;
-    for (const gap of more) {
-      if (!gaps.some(({ kind, value }) => kind === gap.kind && value === gap.value)) gaps.push(gap);
-    }
+    for (const gap of more) if (!gaps.some((each) => isDeepStrictEqual(each, gap))) gaps.push(gap);
     return gaps.length > before;
   };
   const toRead = async (paths: string[]) =>
-    gapsOf(
-      "read",
-      (await unseen(paths)).map((path) => suspects.installAround(path)),
-    );
+    gapsOf("read", (await trials.unseen(paths)).map(suspects.installAround));
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const result = await trial(gaps);
+    const result = await trials.inside(gaps);
     if (result.exitCode === 0) return gaps;
-    const named = await toRead(suspects.pathsIn(result.output));
+    const named = await toRead(suspects.namedIn(result.output));
+    const refusals = result.output.split("\n").filter((line) => WRITE_REFUSED.test(line));
+    const unwritable = gapsOf("scratch", suspects.namedIn(refusals.join("\n")));
     const grew =
-      add([...gapsOf("network", result.lacked ?? []), ...named, ...suspects.unwritable(result)]) ||
-      add([PROXY_ALONE, ...(await toRead(suspects.pathsIn(clues)))]) ||
+      add([...gapsOf("network", result.lacked ?? []), ...named, ...unwritable]) ||
+      add([PROXY_ALONE, ...(await toRead(suspects.namedIn(clues)))]) ||
       add(await toRead(suspects.usualPlaces())) ||
       add([WHOLE_NETWORK]);
     if (!grew) break;
@@ -72,14 +66,43 @@ async function narrow(gap: Gap, passes: (some: Gap[]) => Promise<boolean>): Prom
   let entries = gapsOf("read", pathsIn(gap.value));
   if (entries.length === 0 || entries.length > MAX_ENTRIES) return gap;
   while (entries.length > 1) {
-    const [first, second] = [
-      entries.slice(0, entries.length >> 1),
-      entries.slice(entries.length >> 1),
-    ];
+    const half = entries.length >> 1;
+    const [first, second] = [entries.slice(0, half), entries.slice(half)];
     if (await passes(first)) entries = first;
     else if (await passes(second)) entries = second;
     else return gap;
   }
   const [only] = entries;
   return only && (await passes([only])) ? narrow(only, passes) : gap;
+}
+
+const PATH_IN_TEXT = /(?<![\w/.:])~?(?:\/[\w.@+-]+)+/g;
+const WRITE_REFUSED = /read-only file system|EROFS/i;
+
+/** These folders hold unrelated things, so only their entries are ever asked for. */
+const SHARED = ["/opt", "/srv", "/var/lib", "/var/cache", "/usr/local", "/home", "/mnt", "/tmp"];
+const SHARED_IN_HOME = [".config", ".cache", ".local/share"];
+
+/** No policy is advised to open the kernel's files, or the runner's sockets. */
+const NEVER = ["/proc", "/dev", "/run", "/var/run"];
+
+const MAX_PATHS = 200;
+
+/** The paths outside the checkout that a failed command may have missed. */
+function suspectsOutside(checkout: string, { HOME: home = "/", TMPDIR = "/tmp" }: Environment) {
+  const inHome = SHARED_IN_HOME.map((name) => join(home, name));
+  const shared = [...SHARED, ...inHome, dirname(checkout), TMPDIR];
+  const mayOpen = (path: string): boolean =>
+    !shared.some((folder) => isInside(path, folder)) &&
+    ![checkout, ...NEVER].some((folder) => isInside(folder, path)) &&
+    fileKind(path) !== undefined;
+  const openable = (paths: string[]) => [...new Set(paths)].filter(mayOpen).slice(0, MAX_PATHS);
+  const absolute = (path: string) => normalize(path.replace(/^~/, () => home).replace(/\.+$/, ""));
+  return {
+    namedIn: (text: string) => openable((text.match(PATH_IN_TEXT) ?? []).map(absolute)),
+    /** A program that misses one file of an install will miss the next one too. */
+    installAround: (path: string) => foldersBetween("/", path).findLast(mayOpen) ?? path,
+    /** For a command that names nothing: where programs usually keep their files. */
+    usualPlaces: () => openable([home, ...inHome, "/opt"].flatMap((folder) => pathsIn(folder))),
+  };
 }

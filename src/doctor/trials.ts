@@ -33,20 +33,16 @@ export interface Comparison {
 
 export class Trials {
   count = 0;
-  readonly #comparison: Comparison;
-  readonly #script: string;
   readonly #results = new Map<string, CommandResult>();
   #timeoutMs: number;
 
-  constructor(comparison: Comparison) {
-    this.#comparison = comparison;
-    this.#script = asGateScript(comparison.command);
+  constructor(readonly comparison: Comparison) {
     this.#timeoutMs = comparison.policy.settings.limits.tool_timeout_ms ?? DEFAULT_TIMEOUT_MS;
   }
 
   /** What the policy as it stands gives and hides. */
   survey(): Promise<{ envNames: string[]; hidden: string[] }> {
-    const { policy, signal } = this.#comparison;
+    const { policy, signal } = this.comparison;
     return this.#inShell(policy, async (shell) => {
       // What to hide is looked for at the first command.
       await shell.run(":", { signal });
@@ -56,17 +52,18 @@ export class Trials {
 
   /** Under the policy as it stands. */
   async first(): Promise<CommandResult> {
-    const result = await this.#run(this.#comparison.policy);
+    const result = await this.#run(this.comparison.policy);
     if (result.sandboxFault === undefined) return result;
     throw new ConfigError("sandbox", `The sandbox could not start: ${result.sandboxFault}`);
   }
 
   async outside(): Promise<CommandResult> {
-    const { workspace: cwd, repository, env, mask, signal } = this.#comparison;
+    const { workspace: cwd, repository, env, mask, signal } = this.comparison;
     const bash = requireProgram("bash", programFinder(env.PATH ?? "", repository?.root ?? cwd));
     const options = { cwd, env, mask, signal, timeoutMs: this.#timeoutMs };
+    const script = `exec 2>&1; ${asGateScript(this.comparison.command)}`;
     const started = performance.now();
-    const result = await runProcess(bash, ["--norc", "-c", `exec 2>&1; ${this.#script}`], options);
+    const result = await runProcess(bash, ["--norc", "-c", script], options);
     signal.throwIfAborted();
     const fitting = Math.max(LEAST_TIMEOUT_MS, SLOWER * (performance.now() - started));
     this.#timeoutMs = Math.min(this.#timeoutMs, fitting);
@@ -75,7 +72,7 @@ export class Trials {
 
   async inside(gaps: readonly Gap[]): Promise<CommandResult> {
     const sorted = gaps.toSorted((a, b) => a.value.localeCompare(b.value));
-    const lines = policyLines(sorted, this.#comparison.env.HOME);
+    const lines = policyLines(sorted, this.comparison.env.HOME);
     const result = this.#results.get(lines) ?? (await this.#run(await this.#policyWith(lines)));
     this.#results.set(lines, result);
     return result;
@@ -83,23 +80,23 @@ export class Trials {
 
   async unseen(paths: string[]): Promise<string[]> {
     if (paths.length === 0) return [];
-    const { policy, signal } = this.#comparison;
+    const { policy, signal } = this.comparison;
     const script = paths.map((path) => `test -e ${shellWord(path)}; printf $?`).join("\n");
     const { output } = await this.#inShell(policy, (shell) => shell.run(script, { signal }));
     return paths.filter((_, index) => output[index] === "1");
   }
 
   #run(policy: Policy): Promise<CommandResult> {
-    const { command, signal } = this.#comparison;
+    const { command, signal } = this.comparison;
     const { grants } = createCanUseTool(policy, { sandboxed: () => true })("Bash", { command });
     this.count++;
     const options = { signal, grants, timeoutMs: this.#timeoutMs };
-    return this.#inShell(policy, (shell) => shell.run(this.#script, options));
+    return this.#inShell(policy, (shell) => shell.run(asGateScript(command), options));
   }
 
   /** The very lines that are printed go through the policy's loader. */
   async #policyWith(lines: string): Promise<Policy> {
-    const { policy, workspace, vars } = this.#comparison;
+    const { policy, workspace, vars } = this.comparison;
     const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
     const file = join(folder, "trial.yaml");
     const base = policy.files.length > 0 ? resolve(policy.source) : "inspect";
@@ -112,10 +109,10 @@ export class Trials {
   }
 
   async #inShell<T>(policy: Policy, work: (shell: Shell) => Promise<T>): Promise<T> {
-    const { workspace, repository, env, mask, signal } = this.#comparison;
+    const { workspace, repository, env, mask, signal } = this.comparison;
     const { settings } = policy;
     // The lines that are tried may ask for more than Landlock keeps.
-    const auto = policy === this.#comparison.policy ? "auto" : "confined";
+    const auto = policy === this.comparison.policy ? "auto" : "confined";
     const modes = { off: "required", auto, confined: "confined", required: "required" } as const;
     const shell = await openShell({
       workspace,

@@ -19,11 +19,7 @@ export interface Answer {
   fault?: string;
 }
 
-interface Finished {
-  stdout: string;
-  stderr: string;
-  exitCode: number;
-}
+type Finished = { stdout: string; stderr: string; exitCode: number };
 
 const BLOCKING_EXIT = 2;
 const MAX_TEXT_CHARS = 10_000;

@@ -11,7 +11,7 @@ import { anyOf, oneLine } from "../util/text.js";
 import type { HookOptions } from "./fire.js";
 
 const MAX_BYTES = 256 * 1024;
-const TIMEOUT_MS = 30_000;
+const LIMITS = { timeoutMs: 30_000, maxBytes: 4 * MAX_BYTES };
 const SHELLS_OWN = /^(_|PWD|OLDPWD|SHLVL|BASH_FUNC_.*)$/;
 const PRINT_VARIABLES = '. "$1" </dev/null >/dev/null; exec /usr/bin/env -0';
 
@@ -54,12 +54,8 @@ async function exportedBy(
     CLAUDE_PROJECT_DIR: workspace,
   };
   const args = ["--norc", "-c", PRINT_VARIABLES, "bash", file];
-  const limits = { signal, timeoutMs: TIMEOUT_MS, maxBytes: 4 * MAX_BYTES };
-  const { stdout, stderr } = await runProgram(bash, args, {
-    cwd: workspace,
-    env: before,
-    ...limits,
-  });
+  const options = { cwd: workspace, env: before, signal, ...LIMITS };
+  const { stdout, stderr } = await runProgram(bash, args, options);
   if (stderr) warn(`gave an error: ${oneLine(mask(stderr), 500)}`);
 
   const changed = [...stdout.toString().matchAll(/(?<=^|\0)(\w+)=([^\0]*)/g)]

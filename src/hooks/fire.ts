@@ -21,13 +21,14 @@ export interface HookOptions {
   mask: Mask;
 }
 
-/** Runs the hooks that match, side by side. Nothing if there are none. */
-export type Fire = (
-  event: HookEvent,
-  input: JsonObject,
-  step: StepContext,
-  about?: { subject: string; call?: ToolUseBlock; env?: Record<string, string> },
-) => Promise<Answer | undefined>;
+/** What a hook's `matcher` and `if` are tried on, and the variables that the event adds. */
+interface Occasion {
+  subject: string;
+  call?: ToolUseBlock;
+  env?: Record<string, string>;
+}
+
+export type Fire = ReturnType<typeof createFire>;
 
 const USUAL_TIMEOUT_MS = 600_000;
 const PROMPT_TIMEOUT_MS = 30_000;
@@ -35,9 +36,10 @@ const PROMPT_TIMEOUT_MS = 30_000;
 /** A cancelled job is killed within seconds, and the result is still to be written. */
 const SESSION_END_MS = 1500;
 
-export function createFire(configs: HookConfig[], options: HookOptions): Fire {
+/** Gives what runs the hooks that match, side by side. It has no answer if there are none. */
+export function createFire(configs: HookConfig[], options: HookOptions) {
   const hooks = configs.map((config) => prepare(config, options));
-  return async (event, input, step, about) => {
+  return async (event: HookEvent, input: JsonObject, step: StepContext, about?: Occasion) => {
     const matching = hooks.filter((hook) => hook.event === event && applies(hook, about));
     if (matching.length === 0) return undefined;
     const common = {
@@ -67,7 +69,7 @@ function prepare(hook: HookConfig, { env, policyEnv, workspace }: HookOptions): 
   }
 }
 
-function applies(hook: HookConfig, about: Parameters<Fire>[3]): boolean {
+function applies(hook: HookConfig, about: Occasion | undefined): boolean {
   if (!about) return true;
   if (!hook.matches(about.subject)) return false;
   return about.call && hook.appliesTo ? hook.appliesTo(about.call.name, about.call.input) : true;
@@ -78,20 +80,15 @@ function withoutDuplicates(hooks: HookConfig[]): HookConfig[] {
   return hooks.filter((_, index) => keys.indexOf(keys[index] ?? "") === index);
 }
 
-async function run(
-  hook: HookConfig,
-  input: string,
-  signal: AbortSignal,
-  { workspace, mask }: HookOptions,
-): Promise<Answer> {
+async function run(hook: HookConfig, input: string, signal: AbortSignal, options: HookOptions) {
+  const { workspace: cwd, mask } = options;
   // A shell expands the variable itself, and so keeps the path one word of text.
-  const locate = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => workspace);
+  const locate = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => cwd);
   const [file, args] = hook.args
     ? [locate(hook.command), hook.args.map(locate)]
     : ["/bin/sh", ["-c", hook.command]];
   const timeoutMs = timeoutOf(hook);
-  const options = { cwd: workspace, env: hook.env, input, timeoutMs, signal, mask };
-  const ran = await runProcess(file, args, options);
+  const ran = await runProcess(file, args, { cwd, env: hook.env, input, timeoutMs, signal, mask });
   if (ran.startError !== undefined) return { fault: `could not start: ${mask(ran.startError)}` };
   if (ran.timedOut) return { fault: `timed out after ${formatDuration(timeoutMs)}` };
   if (ran.exitCode === null) return { fault: "was stopped by a signal" };

@@ -32,11 +32,10 @@ export function createHooks(configs: HookConfig[], options: HookOptions) {
     stopCheck: checkStop(fire),
     async sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect> {
       if (!configs.some(({ event }) => event === "SessionStart")) return {};
-      const start = (CLAUDE_ENV_FILE: string) =>
-        fire("SessionStart", { source, model }, step, {
-          subject: source,
-          env: { CLAUDE_ENV_FILE },
-        });
+      const start = (CLAUDE_ENV_FILE: string) => {
+        const about = { subject: source, env: { CLAUDE_ENV_FILE } };
+        return fire("SessionStart", { source, model }, step, about);
+      };
       const [answer, variables] = await withEnvFile(start, options, step);
       return { context: answer?.context, ending: endingOf(answer), variables };
     },
@@ -71,12 +70,8 @@ function observeCalls(fire: Fire, workspace: string, subAgent?: SubAgent): CallO
     async before(call, step) {
       const answer = await fire("PreToolUse", describe(call), step, { subject: call.name, call });
       if (!answer) return undefined;
-      return {
-        input: answer.input,
-        deny: answer.block ?? answer.stop,
-        context: answer.context,
-        ending: endingOf(answer),
-      };
+      const { input, block, stop, context } = answer;
+      return { input, deny: block ?? stop, context, ending: endingOf(answer) };
     },
     async after(call, output, step) {
       const event = output.isError ? "PostToolUseFailure" : "PostToolUse";
@@ -87,11 +82,8 @@ function observeCalls(fire: Fire, workspace: string, subAgent?: SubAgent): CallO
       const answer = await fire(event, input, step, { subject: call.name, call });
       if (!answer) return undefined;
       const objection = answer.block && `A hook objects: ${answer.block}`;
-      return {
-        text: answer.output,
-        context: [objection, answer.context].filter(Boolean).join("\n") || undefined,
-        ending: endingOf(answer),
-      };
+      const context = [objection, answer.context].filter(Boolean).join("\n") || undefined;
+      return { text: answer.output, context, ending: endingOf(answer) };
     },
   };
 }

@@ -31,7 +31,10 @@ export function sandboxHint(failure: Failure): string {
     const ranked = new Set([...names.filter(isNamed), ...names.filter(usual)]);
     return [...ranked].slice(0, MAX_NAMED).join(", ");
   };
-  const files = likeliest(hiddenFiles(failure), (path) => /(^|\/)\.env/.test(path));
+  const hidden = listFolders(failure.workspace)
+    .flatMap(({ path, files }) => files.map((name) => join(path, name)))
+    .filter((path) => failure.isHidden(join(failure.workspace, path), false));
+  const files = likeliest(hidden, (path) => /(^|\/)\.env/.test(path));
   const variables = likeliest(
     droppedVariables(failure).filter((name) => name.length > 2),
     (name) => USUAL_VARIABLE.test(name) && !RUNNERS_OWN.test(name),
@@ -43,13 +46,6 @@ export function sandboxHint(failure: Failure): string {
   ]
     .filter(Boolean)
     .join(" ");
-}
-
-/** The hidden files near the top of the workspace, by their paths from it. */
-function hiddenFiles({ workspace, isHidden }: Failure): string[] {
-  return listFolders(workspace)
-    .flatMap(({ path, files }) => files.map((name) => join(path, name)))
-    .filter((path) => isHidden(join(workspace, path), false));
 }
 
 /** The variables that a policy could pass on, and that bash does not set anew. */

@@ -22,17 +22,14 @@ export interface FoundHome {
   caches: string[];
 }
 
-export interface FoundHomes {
-  homes: FoundHome[];
-  /** The options that the project's toolchains need in a sandbox, after those that `env` has. */
-  env: Record<string, string>;
-}
-
-/** `env` is what commands get. Homes inside the checkout need nothing, and are left out. */
-export function findHomes(env: Environment, workspace: string, checkout: string): FoundHomes {
+/**
+ * `env` is what commands get. Homes inside the checkout need nothing, and are left out. Also gives
+ * the options that the project's toolchains need in a sandbox, after those that `env` has.
+ */
+export function findHomes(env: Environment, workspace: string, checkout: string) {
   const above = workspace === checkout ? [] : [checkout, ...foldersBetween(checkout, workspace)];
   const listings = [...listFolders(workspace), ...above.map((folder) => listFolder(folder, "."))];
-  const found: FoundHomes = { homes: [], env: {} };
+  const found = { homes: [] as FoundHome[], env: {} as Record<string, string> };
   const add = (home: Home, used: boolean) => {
     const path = placeOf(home, env);
     if (!path || isInside(checkout, path)) return;

@@ -61,9 +61,8 @@ function homesOf({ baseEnv, workspace, repository }: Setup) {
 /** Not beside settings that it may not read, on which the toolchain would fail. */
 function staysForBuilds({ path, row, shown, caches }: FoundHome): boolean {
   const settings = (row.settings ?? []).map((name) => join(path, name)).filter(fileKind);
-  return (
-    row.recorded === true && caches.length > 0 && settings.every((file) => shown.includes(file))
-  );
+  if (!row.recorded || caches.length === 0) return false;
+  return settings.every((file) => shown.includes(file));
 }
 
 async function fill(

@@ -55,6 +55,7 @@ export const XDG_FOLDERS: Record<string, string> = {
 const ALL = ["."];
 const PYPI = ["pypi.org", "files.pythonhosted.org"];
 const MAVEN_CENTRAL = ["repo.maven.apache.org", "repo1.maven.org"];
+const MAVEN_HOME = { path: "~/.m2", caches: ["repository", "wrapper"], copied: true };
 
 const ROWS = {
   npm: {
@@ -93,7 +94,6 @@ const ROWS = {
   yarn: {
     language: "node",
     programs: ["yarn"],
-    manifests: [],
     lockfiles: ["yarn.lock"],
     homes: [
       { path: "~/.yarn/berry", variable: "YARN_GLOBAL_FOLDER", ...warm("cache", "metadata") },
@@ -106,7 +106,6 @@ const ROWS = {
   bun: {
     language: "node",
     programs: ["bun"],
-    manifests: [],
     lockfiles: ["bun.lock", "bun.lockb"],
     homes: [{ path: "~/.bun", variable: "BUN_INSTALL", caches: ["install/cache"] }],
     registry: ["registry.npmjs.org"],
@@ -114,15 +113,10 @@ const ROWS = {
   },
   corepack: {
     language: "node",
-    programs: [],
     manifests: ["package.json"],
-    lockfiles: [],
     homes: [{ path: "XDG_CACHE_HOME/node/corepack", variable: "COREPACK_HOME", ...warm(".") }],
   },
   playwright: {
-    programs: [],
-    manifests: [],
-    lockfiles: [],
     homes: [
       { path: "XDG_CACHE_HOME/ms-playwright", variable: "PLAYWRIGHT_BROWSERS_PATH", shown: ALL },
     ],
@@ -131,7 +125,6 @@ const ROWS = {
     language: "python",
     programs: ["python", "python3", "pytest"],
     manifests: ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"],
-    lockfiles: [],
     homes: [
       { path: "XDG_CACHE_HOME/pip", variable: "PIP_CACHE_DIR", caches: ALL },
       { path: "~/.local", variable: "PYTHONUSERBASE", shown: ["lib"] },
@@ -154,7 +147,6 @@ const ROWS = {
   uv: {
     language: "python",
     programs: ["uv"],
-    manifests: [],
     lockfiles: ["uv.lock"],
     homes: [
       { path: "XDG_DATA_HOME/uv/python", variable: "UV_PYTHON_INSTALL_DIR", shown: ALL },
@@ -168,7 +160,6 @@ const ROWS = {
   poetry: {
     language: "python",
     programs: ["poetry"],
-    manifests: [],
     lockfiles: ["poetry.lock"],
     homes: [
       {
@@ -186,9 +177,7 @@ const ROWS = {
   pdm: {
     language: "python",
     programs: ["pdm"],
-    manifests: [],
     lockfiles: ["pdm.lock"],
-    homes: [],
     registry: PYPI,
     fetches: ["pdm sync"],
     upgrades: ["pdm install", "pdm add", "pdm update", "pdm lock", "pdm remove"],
@@ -198,8 +187,6 @@ const ROWS = {
     language: "python",
     programs: ["hatch"],
     manifests: ["hatch.toml"],
-    lockfiles: [],
-    homes: [],
     registry: PYPI,
     fetches: ["hatch env create"],
   },
@@ -247,23 +234,11 @@ const ROWS = {
     language: "java",
     programs: ["java", "mvn"],
     manifests: ["pom.xml"],
-    lockfiles: [],
     homes: [
       { variable: "JAVA_HOME", shown: ALL },
-      {
-        path: "~/.m2",
-        ofAccount: true,
-        caches: ["repository", "wrapper"],
-        copied: true,
-        settings: ["toolchains.xml"],
-      },
+      { ...MAVEN_HOME, ofAccount: true, settings: ["toolchains.xml"] },
       // The wrapper is a shell script, and so goes by HOME.
-      {
-        path: "~/.m2",
-        variable: "MAVEN_USER_HOME",
-        caches: ["repository", "wrapper"],
-        copied: true,
-      },
+      { ...MAVEN_HOME, variable: "MAVEN_USER_HOME" },
     ],
     // Maven notes which mirror a file came from, and distrusts it without that mirror's settings.xml.
     options: { MAVEN_OPTS: "-Daether.enhancedLocalRepository.trackingFilename=_checkrein" },
@@ -344,29 +319,24 @@ const ROWS = {
     language: "cmake",
     programs: ["cmake", "ctest"],
     manifests: ["CMakeLists.txt"],
-    lockfiles: [],
     pins: ["vcpkg.json", "conanfile.txt", "conanfile.py"],
-    homes: [],
     preset: { scratch: ["build"], env: ["CC", "CXX", "CFLAGS", "CXXFLAGS"] },
   },
   preCommit: {
-    programs: [],
     manifests: [".pre-commit-config.yaml"],
-    lockfiles: [],
     homes: [
       { path: "XDG_CACHE_HOME/pre-commit", variable: "PRE_COMMIT_HOME", caches: ALL, copied: true },
     ],
   },
-  native: {
-    programs: ["make", "gcc", "git-lfs"],
-    manifests: [],
-    lockfiles: [],
-    homes: [],
-  },
-} satisfies Record<string, Toolchain>;
+  native: { programs: ["make", "gcc", "git-lfs"] },
+} satisfies Record<string, Partial<Toolchain>>;
+
+const NOTHING: Toolchain = { programs: [], manifests: [], lockfiles: [], homes: [] };
 
 export type ToolchainName = keyof typeof ROWS;
-export const TOOLCHAINS: Record<ToolchainName, Toolchain> = ROWS;
+export const TOOLCHAINS = Object.fromEntries(
+  Object.entries(ROWS).map(([name, row]) => [name, { ...NOTHING, ...row }]),
+) as Record<ToolchainName, Toolchain>;
 
 /** Each names a program, whose install commands are to see. */
 export const PROGRAM_VARIABLES = [

@@ -1,10 +1,11 @@
 /** Makes a checkout what a whole copy of it holds: ignored files and git's own folder too. */
+
 import * as fs from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../protocol/workspace.js";
 import { fileKind } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
-import { blobId, stateOf } from "./changes/file-state.js";
+import { contentOf, copyFileOrLink, stateOf } from "./changes/file-state.js";
 import { gitIn } from "./git/git.js";
 import { asText, folderOf, type Name, onDisk } from "./git/names.js";
 
@@ -40,10 +41,6 @@ function mirror(top: string, { copyOf, since, keeps }: Start): void {
     fs.lstatSync(onDisk(base, name), { throwIfNoEntry: false });
   const namesIn = (base: string, name: Name) =>
     fs.readdirSync(onDisk(base, name), "latin1").map((entry) => join(name, entry));
-  const idIn = (base: string, name: Name, stats: fs.Stats) => {
-    const state = stateOf(stats);
-    return state && blobId(onDisk(base, name), state, "sha1");
-  };
 
   /** `was` is nothing for what the start lacked. The files of a moved folder keep their times. */
   function visit(name: Name, was: fs.Stats | undefined, isMoved: boolean): void {
@@ -63,7 +60,7 @@ function mirror(top: string, { copyOf, since, keeps }: Start): void {
     } else if (now && was && now.mode === was.mode && now.size === was.size) {
       const isUntouched = now.ctimeMs < since && !isMoved;
       const isAlike = () =>
-        now.mtimeMs === was.mtimeMs && idIn(top, name, now) === idIn(copy, name, was);
+        now.mtimeMs === was.mtimeMs && contentOf(path) === contentOf(onDisk(copy, name));
       if (isUntouched || isAlike()) return;
     } else if (now && (!was || was.isDirectory())) fs.unlinkSync(path);
 
@@ -77,8 +74,7 @@ function mirror(top: string, { copyOf, since, keeps }: Start): void {
   function putBack(name: Name, was: fs.Stats): void {
     const [from, next] = [onDisk(copy, name), onDisk(top, `${folderOf(name)}.checkrein-restored`)];
     fs.rmSync(next, { force: true });
-    if (was.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(from, "buffer"), next);
-    else fs.copyFileSync(from, next, fs.constants.COPYFILE_FICLONE);
+    copyFileOrLink(from, next);
     takeOwnerAndMode(next, was);
     fs.lutimesSync(next, was.atimeMs / 1000, was.mtimeMs / 1000);
     fs.renameSync(next, onDisk(top, name));

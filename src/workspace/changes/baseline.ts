@@ -2,9 +2,10 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Repository } from "../../protocol/workspace.js";
+import type { TreeEntry } from "../git/git.js";
 import { asText, folderOf, foldersAbove, type Name, onDisk } from "../git/names.js";
 import { hashAlgorithm, privateFolder, removePrivateFolder } from "../git/private-git.js";
-import { blobId, convertedId, type FileState, MODE, sameByStats } from "./file-state.js";
+import { blobId, convertedId, copyFileOrLink, type FileState } from "./file-state.js";
 import { IndexEntry, stagedFiles } from "./git-index.js";
 import { WorkingTree } from "./working-tree.js";
 
@@ -45,7 +46,7 @@ export class Baseline {
       // Without the user's filters, git takes an LFS file with new times for a modified one.
       if (entry?.mode === state.mode && this.isBlob(entry, name, state, ["lfs"]))
         entry.clean = true;
-      else if (this.paths.canWrite(this.pathOf(name))) this.keep(name, state);
+      else if (this.paths.canWrite(this.pathOf(name))) this.keep(name);
     });
     this.staged = await staging;
     for (const { folder, repository, commit } of keepContent ? this.tree.index.submodules : []) {
@@ -56,7 +57,7 @@ export class Baseline {
   }
 
   /** Takes this blob, or no file, for how a file was at the start. Gives what takes that back. */
-  pin(name: Name, blob: { mode: string; id: string } | undefined): () => void {
+  pin(name: Name, blob: TreeEntry | undefined): () => void {
     const { entries, folders } = this.tree.index;
     const put = (entry: IndexEntry | undefined, state?: FileState): void => {
       if (entry) entries.set(name, entry);
@@ -64,11 +65,8 @@ export class Baseline {
       if (state) this.files.set(name, state);
       else this.files.delete(name);
     };
-    const [entry, state, wasPinned] = [
-      entries.get(name),
-      this.files.get(name),
-      this.pinned.has(name),
-    ];
+    const [entry, state] = [entries.get(name), this.files.get(name)];
+    const wasPinned = this.pinned.has(name);
     put(blob && new IndexEntry(`H ${blob.mode} ${blob.id} 0`, 0, true));
     this.pinned.add(name);
     if (blob) for (const folder of foldersAbove([name])) folders.add(folder);
@@ -116,10 +114,7 @@ export class Baseline {
     const found: Differences = new Map();
     const suspects = await this.tree.index.suspects();
     for (const name of this.pinned) suspects.add(name);
-    const missing = new Set([
-      ...this.files.keys(),
-      ...[...suspects].filter((name) => this.had(name)),
-    ]);
+    const missing = new Set([...this.files.keys(), ...suspects].filter((name) => this.had(name)));
     await this.tree.scan((name, now) => {
       missing.delete(name);
       if (!this.isUnchanged(name, now)) found.set(name, now);
@@ -131,15 +126,21 @@ export class Baseline {
   /** `before` is known by its fingerprint, or else as `blob`. */
   same(name: Name, before?: FileState, now?: FileState, blob?: IndexEntry): boolean {
     if (!before || !now) return before === now;
-    const quick = sameByStats(before, now);
-    if (quick !== undefined) return quick;
+    if (before.mode !== now.mode || before.size !== now.size) return false;
+    const isUntouched = before.changedAt === now.changedAt && before.inode === now.inode;
+    if (isUntouched && !(before.fresh && before.hash)) return true;
     this.fingerprint(name, now);
     if (before.hash) return before.hash === now.hash;
     return blob !== undefined && this.isBlob(blob, name, now, ["lfs", "eol"]);
   }
 
-  fingerprint(name: Name, state: FileState): void {
-    state.hash ??= blobId(onDisk(this.repository.root, name), state, this.algorithm);
+  fingerprint(name: Name, state: FileState | undefined): void {
+    if (state) state.hash ??= blobId(this.fileOf(name), state, this.algorithm);
+  }
+
+  /** For opening the file. `pathOf` is for judging and showing it. */
+  fileOf(name: Name): fs.PathLike {
+    return onDisk(this.repository.root, name);
   }
 
   pathOf(name: Name): string {
@@ -159,25 +160,19 @@ export class Baseline {
     }
     // Git has compared the content, but without the LFS filter.
     this.fingerprint(name, now);
-    return (
-      entry.mode === now.mode &&
-      this.isBlob(entry, name, now, this.pinned.has(name) ? ["lfs", "eol"] : ["lfs"])
-    );
+    if (entry.mode !== now.mode) return false;
+    return this.isBlob(entry, name, now, this.pinned.has(name) ? ["lfs", "eol"] : ["lfs"]);
   }
 
   private isBlob({ id }: IndexEntry, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {
-    const path = onDisk(this.repository.root, name);
-    return (
-      state.hash === id || ways.some((by) => convertedId(by, path, state, this.algorithm) === id)
-    );
+    if (state.hash === id) return true;
+    return ways.some((by) => convertedId(by, this.fileOf(name), state, this.algorithm) === id);
   }
 
-  private keep(name: Name, state: FileState): void {
+  private keep(name: Name): void {
     this.copies ??= this.newFolder();
-    const [from, to] = [onDisk(this.repository.root, name), onDisk(this.copies, name)];
     fs.mkdirSync(onDisk(this.copies, folderOf(name)), { recursive: true });
-    if (state.mode === MODE.link) fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);
-    else fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
+    copyFileOrLink(this.fileOf(name), onDisk(this.copies, name));
     this.copied.add(name);
   }
 }

@@ -1,6 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
 import * as fs from "node:fs";
-import { withOpen } from "../../util/disk.js";
+import { READ_NOW, withOpen } from "../../util/disk.js";
+import { orUndefined } from "../../util/or-undefined.js";
 
 /** A larger file is never read: it has changed if it was written to. */
 export const MAX_COMPARED_BYTES = 100 * 1024 * 1024;
@@ -18,22 +19,14 @@ export interface FileState {
   /** Seen within a clock tick of its last change: a further one might leave `changedAt` as it is. */
   fresh: boolean;
   /** The id that the bytes on disk would have as a git blob, once it has been worked out. */
-  hash: string | undefined;
+  hash?: string;
 }
 
 /** Nothing for what git does not track either: pipes, sockets and devices. */
 export function stateOf(stats: fs.Stats): FileState | undefined {
   const mode = modeOf(stats);
-  if (!mode) return undefined;
-  const fresh = isFresh(stats);
-  return {
-    mode,
-    size: stats.size,
-    inode: stats.ino,
-    changedAt: stats.ctimeMs,
-    fresh,
-    hash: undefined,
-  };
+  const { size, ino: inode, ctimeMs: changedAt } = stats;
+  return mode ? { mode, size, inode, changedAt, fresh: isFresh(stats) } : undefined;
 }
 
 export function isFresh({ ctimeMs }: fs.Stats): boolean {
@@ -48,14 +41,23 @@ export const UNREADABLE: Readonly<FileState> = {
   inode: 0,
   changedAt: 0,
   fresh: false,
-  hash: undefined,
 };
 
-/** What can be told without reading the file: whether it is the same, or nothing. */
-export function sameByStats(before: FileState, now: FileState): boolean | undefined {
-  if (before.mode !== now.mode || before.size !== now.size) return false;
-  const untouched = before.changedAt === now.changedAt && before.inode === now.inode;
-  return untouched && !(before.fresh && before.hash) ? true : undefined;
+/** A link is not followed. Nothing if the file is gone or out of reach. */
+export function statsOf(path: fs.PathLike): fs.Stats | undefined {
+  return orUndefined(() => fs.lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** The same for two files with the same mode and bytes. */
+export function contentOf(path: fs.PathLike): string | undefined {
+  const stats = statsOf(path);
+  const state = stats && stateOf(stats);
+  return state && `${state.mode} ${blobId(path, state, "sha1")}`;
+}
+
+export function copyFileOrLink(from: fs.PathLike, to: fs.PathLike): void {
+  if (fs.lstatSync(from).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(from, "buffer"), to);
+  else fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
 }
 
 /** Nothing if the file cannot be read, or is too large. */
@@ -108,7 +110,7 @@ function idOf(bytes: Buffer, algorithm: string): string {
 let chunk: Buffer | undefined;
 
 function digest(path: fs.PathLike, hash: Hash): string {
-  return withOpen(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK, (file) => {
+  return withOpen(path, READ_NOW, (file) => {
     chunk ??= Buffer.allocUnsafe(256 * 1024);
     for (let size = fs.readSync(file, chunk); size > 0; size = fs.readSync(file, chunk)) {
       hash.update(chunk.subarray(0, size));

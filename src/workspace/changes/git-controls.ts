@@ -9,13 +9,8 @@ const CONTROLS = ["config", "config.worktree", "commondir", "hooks"];
 /** Everyday commands write these sections, and none of them can name a program. */
 const HARMLESS = /^\[(?:branch|user|lfs)(?: "[^\n]*")?\]\n(?:\t\w+ = [^\n]*\n)*/gm;
 
-export interface GitControls {
-  changed(): string[];
-  putBack(path: string): void;
-}
-
 /** Notes the files that tell git what to run, in the repository and its submodules. */
-export function watchGitControls({ gitDir, commonDir }: Repository): GitControls {
+export function watchGitControls({ gitDir, commonDir }: Repository) {
   const folders = [gitDir, commonDir, ...gitDirsIn(join(gitDir, "modules"))];
   const controls = folders.flatMap((folder) => CONTROLS.map((name) => join(folder, name)));
   const read = (): Map<string, string> => {
@@ -34,7 +29,7 @@ export function watchGitControls({ gitDir, commonDir }: Repository): GitControls
       const paths = new Set([...before.keys(), ...now.keys()]);
       return [...paths].filter((path) => before.get(path) !== now.get(path)).sort();
     },
-    putBack(path) {
+    putBack(path: string) {
       // A command may have put a link in a folder's place, to lead us to the runner's files.
       const folder = dirname(path);
       if (!fileKind(folder) && isItself(dirname(folder))) fs.mkdirSync(folder);

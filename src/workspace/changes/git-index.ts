@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../../protocol/workspace.js";
-import { gitIn } from "../git/git.js";
+import { resolveRevision } from "../git/git.js";
 import { folderOf, type Name, recordsOf } from "../git/names.js";
 import {
   type PrivateGit,
@@ -99,6 +99,14 @@ export class StartIndex {
     return found;
   }
 
+  /** The entries of these files, as `git update-index --index-info` takes them. */
+  recordsOf(names: Name[]): string[] {
+    return names.flatMap((name) => {
+      const entry = this.entries.get(name);
+      return entry ? `${entry.mode} ${entry.id}\t${name}` : [];
+    });
+  }
+
   discard(): void {
     for (const { dir } of this.copies) removePrivateFolder(dir);
   }
@@ -121,10 +129,7 @@ export class StartIndex {
 
 /** The files that differ between a commit and the index. None, where there is no commit yet. */
 export async function stagedFiles(repository: Repository, commit = "HEAD"): Promise<Name[]> {
-  const { stdout } = await gitIn(repository, ["rev-parse", "-q", "--verify", commit], {
-    accept: 1,
-  });
-  const head = stdout.toString().trim();
+  const head = await resolveRevision(repository, commit);
   if (head === "") return [];
   return withPrivateGit(repository, [repository], async (git) => {
     linkSharedIndexes(repository, git);

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { personalIgnoreFile } from "../../process/git-config.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { gitConfig } from "../git/config.js";
+import { gitConfig } from "../git/git.js";
 import { foldersAbove, type Name, nulSeparated, onDisk, recordsOf } from "../git/names.js";
 import { withPrivateGit } from "../git/private-git.js";
 import { unlessOutOfReach } from "./file-state.js";
@@ -51,11 +51,8 @@ export class IgnoreRules {
         fs.mkdirSync(onDisk(workTree, name), { recursive: true });
       }
       const input = nulSeparated([...asked.keys()]);
-      return git.run(["check-ignore", "--no-index", "-z", "--stdin"], {
-        workTree,
-        input,
-        accept: 1,
-      });
+      const check = ["check-ignore", "--no-index", "-z", "--stdin"];
+      return git.run(check, { workTree, input, accept: 1 });
     });
     for (const record of recordsOf(stdout)) this.verdicts.set(asked.get(record) ?? record, true);
   }

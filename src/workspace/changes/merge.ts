@@ -1,9 +1,10 @@
 /** Finds a merge that the run made, and takes git's own result of it for the run's start. */
+
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { textOrEmpty } from "../../util/disk.js";
-import { gitIn, headCommit, MERGE_TREE } from "../git/git.js";
+import { headCommit, MERGE_TREE, resolveRevision } from "../git/git.js";
 import { asText, type Name, recordsOf } from "../git/names.js";
 import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import type { Baseline } from "./baseline.js";
@@ -71,8 +72,7 @@ export class MergeWatch {
     this.#leftOver = this.#mergeHead();
     this.#start = await headCommit(repository);
     if (base === undefined) return;
-    const args = ["rev-parse", "-q", "--verify", "--end-of-options", `${base}^{commit}`];
-    this.#base = String((await gitIn(repository, args, { accept: 1 })).stdout).trim();
+    this.#base = await resolveRevision(repository, "--end-of-options", `${base}^{commit}`);
   }
 
   /** Starts no process while HEAD stays where it was. */
@@ -97,10 +97,8 @@ export class MergeWatch {
     const start = this.#start;
     if (!start) return;
     await withPrivateGit(repository, tree.repositories, async (git) => {
-      fs.writeFileSync(
-        join(git.dir, "shallow"),
-        textOrEmpty(join(repository.commonDir, "shallow")),
-      );
+      const shallow = textOrEmpty(join(repository.commonDir, "shallow"));
+      fs.writeFileSync(join(git.dir, "shallow"), shallow);
       const ask = async (...args: string[]) =>
         String((await git.run(args, { accept: 1 })).stdout).trim();
       const shared = this.#base && (await ask("merge-base", this.#base, start, ...heads));
@@ -117,9 +115,8 @@ export class MergeWatch {
 
   async #take(git: PrivateGit, start: string, commit: string): Promise<Merge> {
     git.takeAttributes();
-    const [tree = "", ...conflicts] = recordsOf(
-      (await git.run([...MERGE_TREE, start, commit], { accept: 1 })).stdout,
-    );
+    const merged = await git.run([...MERGE_TREE, start, commit], { accept: 1 });
+    const [tree = "", ...conflicts] = recordsOf(merged.stdout);
     const range = [start, tree, "--", ...pathspecs(conflicts, ",exclude")];
     // The merged blobs must outlive this git folder, as the run's patch is made against them.
     const folder = this.baseline.newFolder();

@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
-import { type Name, nulSeparated, onDisk, recordsOf } from "../git/names.js";
-import { withPrivateGit } from "../git/private-git.js";
+import { nulSeparated, onDisk } from "../git/names.js";
+import { withFilter, withPrivateGit } from "../git/private-git.js";
 import type { Baseline, Differences } from "./baseline.js";
 import { MODE } from "./file-state.js";
 
@@ -17,20 +17,9 @@ export async function revert(baseline: Baseline, changes: Differences): Promise<
   const committed = [...changes.keys()].filter((name) => tree.index.entries.get(name)?.clean);
   if (committed.length === 0) return;
   await withPrivateGit(repository, tree.repositories, async (git) => {
-    git.takeAttributes();
-    const run = (args: string[], records: Name[]) =>
-      git.run(args, { input: nulSeparated(records) });
-    const filters = recordsOf(
-      (await run(["check-attr", "-z", "--stdin", "filter"], committed)).stdout,
-    );
-    const plain = committed.filter((_, index) =>
-      /^un(specified|set)$/.test(filters[3 * index + 2] ?? ""),
-    );
-    const records = plain.map((name) => {
-      const entry = tree.index.entries.get(name);
-      return `${entry?.mode} ${entry?.id}\t${name}`;
-    });
-    await run(["update-index", "-z", "--index-info"], records);
-    await run(["checkout-index", "--force", "--all"], []);
+    const plain = await withFilter(git, committed, /^un(specified|set)$/);
+    const input = nulSeparated(tree.index.recordsOf(plain));
+    await git.run(["update-index", "-z", "--index-info"], { input });
+    await git.run(["checkout-index", "--force", "--all"]);
   });
 }

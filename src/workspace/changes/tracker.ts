@@ -14,7 +14,7 @@ import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
-import { asText, folderOf, gitName, type Name, onDisk } from "../git/names.js";
+import { asText, folderOf, gitName, type Name } from "../git/names.js";
 import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
@@ -22,7 +22,7 @@ import { Baseline, type Differences } from "./baseline.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
 import { hasConflictMarkers, isStray, mayHoldMask } from "./suspect-files.js";
-import { dirtyAtStart, secretAdded, secretShown, WARNINGS } from "./warnings.js";
+import { dirtyAtStart, MERGE_FLATTENED, secretAdded, secretShown, WARNINGS } from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
 
 const CACHE_MARK = /\/(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
@@ -53,8 +53,8 @@ export interface TrackerOptions {
 
 /** Returns at once: the starting state is taken while the first model call runs. */
 export function trackChanges(options: TrackerOptions): ChangeTracker {
-  const { repository } = options;
-  return repository ? new GitTracker(repository, options) : trackToolWrites(options);
+  const { repository, workspace, paths, warn } = options;
+  return repository ? new GitTracker(repository, options) : trackToolWrites(workspace, paths, warn);
 }
 
 class GitTracker implements ChangeTracker, GitChanges {
@@ -117,18 +117,13 @@ class GitTracker implements ChangeTracker, GitChanges {
       const differences = await this.differences();
       const { strays, unpatched } = this.describe(differences);
       this.isFinal = true;
-      const late = this.judged ? this.unlike(this.judged, differences) : [];
-      this.unjudged = late.map((name) => this.shown(name)).sort();
+      if (this.judged) this.unjudged = this.shownAll(this.unlike(this.judged, differences));
       await this.findMasks(differences, signal);
-      if (this.merges.isFlattened) this.warn("merge_flattened", []);
-      if (strays) this.warn("stray_file", strays);
-      if (unpatched) this.warn("outside_patch", unpatched);
+      if (this.merges.isFlattened) this.options.warn("merge_flattened", MERGE_FLATTENED);
+      this.warn("stray_file", strays);
+      this.warn("outside_patch", unpatched);
       if (patchFile !== undefined) await this.writePatch(differences, patchFile, signal);
-      else if (this.wasDrafted) {
-        await this.draft(differences, signal, (draft) =>
-          this.settle(differences, draft, draft.save("/dev/null")),
-        );
-      }
+      else if (this.wasDrafted) await this.settle(differences, signal);
       return this.latest;
     } finally {
       this.baseline.discard();
@@ -146,24 +141,21 @@ class GitTracker implements ChangeTracker, GitChanges {
     if (!below || /(?:^|\/)\.git\//.test(below)) return false;
     await this.ready;
     const name = gitName(below);
-    const lacks =
-      this.isExcluded(name) ||
-      (await this.explainFailure(() => this.baseline.tree.isIgnored(name)));
+    const isIgnored = () => this.baseline.tree.isIgnored(name);
+    const lacks = this.isExcluded(name) || (await this.explainFailure(isIgnored));
     if (lacks) this.unpatched.add(path);
     return lacks;
   }
 
   noteGateWrites(paths: string[]): void {
-    const fresh = paths.filter(
-      (path) =>
-        !this.toldOfGates.has(path) && !this.options.paths.isScratch(`${this.workspace}/${path}`),
-    );
+    const isScratch = (path: string) => this.options.paths.isScratch(`${this.workspace}/${path}`);
+    const fresh = paths.filter((path) => !this.toldOfGates.has(path) && !isScratch(path));
     for (const path of fresh) this.toldOfGates.add(path);
-    if (fresh.length > 0) this.warn("gate_wrote", fresh);
+    this.warn("gate_wrote", fresh);
   }
 
   warnOfLateChanges(): void {
-    if (this.unjudged.length > 0) this.warn("changed_after_check", this.unjudged);
+    this.warn("changed_after_check", this.unjudged);
   }
 
   async review(signal: AbortSignal): Promise<Changes> {
@@ -174,16 +166,14 @@ class GitTracker implements ChangeTracker, GitChanges {
     await this.ready;
     await this.explainFailure(() => this.merges.update());
     if (!this.merges.merge && !this.merges.isFlattened) return [];
-    return this.namesIn(await this.differences())
-      .filter((name) => hasConflictMarkers(onDisk(this.repository.root, name)))
-      .map((name) => this.shown(name));
+    const names = this.namesIn(await this.differences());
+    return this.shownAll(names.filter((name) => hasConflictMarkers(this.baseline.fileOf(name))));
   }
 
   async fingerprint(): Promise<string> {
-    const states = [...(await this.differences())].map(([name, state]) => {
-      if (state) this.baseline.fingerprint(name, state);
-      return `${name}\0${state?.mode} ${state?.hash ?? state?.changedAt}`;
-    });
+    const states = [...this.hashed(await this.differences())].map(
+      ([name, state]) => `${name}\0${state?.mode} ${state?.hash ?? state?.changedAt}`,
+    );
     states.push(this.merges.merge?.commit ?? "");
     return createHash("sha256").update(states.sort().join("\0")).digest("hex");
   }
@@ -225,7 +215,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     if (requireClean) this.refuseDirty();
     if (apply !== undefined) {
       const { applyToCheckout } = await import("./head-start.js");
-      this.merges.applied = await applyToCheckout(this.baseline, apply);
+      this.merges.applied = await applyToCheckout(this.repository, apply);
     }
   }
 
@@ -236,7 +226,7 @@ class GitTracker implements ChangeTracker, GitChanges {
       .uncommitted()
       .filter((name) => entries.has(name) && this.canWrite(name) && !this.isExcluded(name));
     if (dirty.length === 0) return;
-    throw new ConfigError("usage", dirtyAtStart(listOf(dirty.map((name) => this.shown(name)))));
+    throw new ConfigError("usage", dirtyAtStart(listOf(this.shownAll(dirty))));
   }
 
   /** A new file needs a write rule, and none may hold a secret: set-up steps leave credentials about. */
@@ -246,36 +236,31 @@ class GitTracker implements ChangeTracker, GitChanges {
       const isHidden = this.options.paths.isHidden(this.baseline.pathOf(name), false);
       return !isHidden && !this.isInput(name) && (isCommitted || this.canWrite(name));
     });
-    const found = await this.baseline.differences();
-    for (const [name, state] of found) {
-      if (state) this.baseline.fingerprint(name, state);
-      this.included.set(name, state);
-    }
+    const found = this.hashed(await this.baseline.differences());
+    for (const [name, state] of found) this.included.set(name, state);
     const withheld = await this.draft(found, undefined, async (draft) => draft.withheld);
     for (const name of withheld.keys()) pins.get(name)?.();
   }
 
+  /** Notes what only this gate has changed, and warns of the tracked files that it wrote. */
   private async runGate<T>(work: () => Promise<T>): Promise<T> {
-    const before = await this.differences();
-    for (const [name, state] of before) if (state) this.baseline.fingerprint(name, state);
+    const before = this.hashed(await this.differences());
     try {
       return await work();
     } finally {
-      const wrote = await this.whatChanged(before);
-      this.noteGateWrites(wrote.map((name) => this.shown(name)).sort());
+      for (const name of before.keys()) this.byGates.delete(name);
+      const after = this.hashed(await this.differences());
+      this.judged = new Map([...after].filter(([name]) => before.has(name)));
+      for (const [name, state] of after) if (!before.has(name)) this.byGates.set(name, state);
+      const isTracked = (name: Name) => this.baseline.tree.index.entries.has(name);
+      this.noteGateWrites(this.shownAll(this.unlike(before, after).filter(isTracked)));
     }
   }
 
-  /** Notes what only a gate has changed since `before`. Gives the tracked files that it wrote. */
-  private async whatChanged(before: Differences): Promise<Name[]> {
-    for (const name of before.keys()) this.byGates.delete(name);
-    const after = await this.differences();
-    this.judged = new Map();
-    for (const [name, state] of after) {
-      if (state) this.baseline.fingerprint(name, state);
-      (before.has(name) ? this.judged : this.byGates).set(name, state);
-    }
-    return this.unlike(before, after).filter((name) => this.baseline.tree.index.entries.has(name));
+  /** Reads the files now, so that a later state can be compared with them. */
+  private hashed(differences: Differences): Differences {
+    for (const [name, state] of differences) this.baseline.fingerprint(name, state);
+    return differences;
   }
 
   private unlike(before: Differences, after: Differences): Name[] {
@@ -347,14 +332,10 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   /** The model is shown a secret as `***`, and a command may have written that back. */
-  private async findMasks(
-    differences: Differences,
-    signal: AbortSignal | undefined,
-  ): Promise<Changes> {
+  private async findMasks(differences: Differences, signal?: AbortSignal): Promise<Changes> {
     this.masked = [];
     const suspects = [...differences].filter(
-      ([name, state]) =>
-        this.baseline.had(name) && mayHoldMask(onDisk(this.repository.root, name), state),
+      ([name, state]) => this.baseline.had(name) && mayHoldMask(this.baseline.fileOf(name), state),
     );
     if (suspects.length > 0) {
       this.masked = await this.explainFailure(() =>
@@ -368,27 +349,30 @@ class GitTracker implements ChangeTracker, GitChanges {
     return relative(this.workspace, this.baseline.pathOf(name));
   }
 
+  private shownAll(names: Iterable<Name>): string[] {
+    return Array.from(names, (name) => this.shown(name)).sort();
+  }
+
   private describe(differences: Differences, withheld = new Map<Name, string[]>()): Changes {
     const names = this.namesIn(differences);
-    const shown = (some: Name[]): string[] => some.map((name) => this.shown(name));
     const fromWorkspace = (paths: string[]): string[] =>
       paths.map((path) => relative(this.workspace, path));
     const controls = fromWorkspace(this.changedControls());
     const isViolation = (name: Name): boolean => withheld.has(name) || !this.isAllowed(name);
     const isNewStray = (name: Name): boolean =>
       !this.baseline.had(name) &&
-      isStray(onDisk(this.repository.root, name), differences.get(name)) &&
+      isStray(this.baseline.fileOf(name), differences.get(name)) &&
       !isViolation(name);
     const rare = Object.entries({
-      withheld: shown([...withheld.keys()]),
+      withheld: this.shownAll(withheld.keys()),
       secretSources: [...new Set([...withheld.values()].flat())],
-      masked: shown(this.masked.filter((name) => differences.has(name))),
-      strays: shown(names.filter(isNewStray)),
+      masked: this.shownAll(this.masked.filter((name) => differences.has(name))),
+      strays: this.shownAll(names.filter(isNewStray)),
       unpatched: fromWorkspace([...this.unpatched].filter(fileKind)),
     }).flatMap(([key, list]) => (list.length > 0 ? [[key, list.sort()]] : []));
     this.latest = {
-      changed: [...shown(names), ...controls].sort(),
-      violations: [...shown(names.filter(isViolation)), ...controls].sort(),
+      changed: [...this.shownAll(names), ...controls].sort(),
+      violations: [...this.shownAll(names.filter(isViolation)), ...controls].sort(),
       ...Object.fromEntries(rare),
       ...(this.merges.merge && { merged: this.merges.merge.commit }),
     };
@@ -406,20 +390,13 @@ class GitTracker implements ChangeTracker, GitChanges {
     return withDraft(this.baseline, allowed, options, use);
   }
 
-  private async writePatch(
-    differences: Differences,
-    file: string,
-    signal: AbortSignal | undefined,
-  ): Promise<void> {
+  private async writePatch(differences: Differences, file: string, signal?: AbortSignal) {
     const { clearPatch, writePatch } = await import("../patch/patch.js");
     const target = this.patchPath ?? resolveLinks(file);
     let omitted: string[];
     try {
       clearPatch(target);
-      omitted = await this.draft(differences, signal, async (draft) => {
-        await this.settle(differences, draft, writePatch(draft, target));
-        return [...draft.omitted].map(([name, cause]) => `${this.shown(name)} (${cause})`);
-      });
+      omitted = await this.settle(differences, signal, (patch) => writePatch(patch, target));
     } catch (error) {
       const cause = signal?.aborted ? "the run was stopped first." : messageOf(error);
       throw new ConfigError("input", `The patch ${file} was not written: ${cause}`);
@@ -429,29 +406,33 @@ class GitTracker implements ChangeTracker, GitChanges {
     throw new ConfigError("input", message);
   }
 
-  /** Takes what the final patch has shown. */
-  private async settle(
+  /** Makes the final patch and warns of what it shows. Gives the files that it lacks, with the cause. */
+  private settle(
     differences: Differences,
-    draft: Draft,
-    saved: Promise<string>,
-  ): Promise<void> {
-    this.describe(differences, draft.withheld);
-    this.latest.patchDigest = await saved;
-    for (const [name, sources] of draft.withheld) {
-      this.options.warn("secret_in_patch", secretAdded(this.shown(name), sources));
-    }
-    for (const name of draft.revealing.keys())
-      this.options.warn("secret_in_patch", secretShown(this.shown(name)));
-    // A proof of an empty patch rests on the uncommitted files all the more.
-    const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
-    const counts = (name: Name): boolean =>
-      differences.has(name) || !(this.isExcluded(name) || this.isInput(name));
-    const files = dirty.filter(counts).map((name) => this.shown(name));
-    if (files.length > 0) this.warn("dirty_start", files.sort());
+    signal: AbortSignal | undefined,
+    save = (patch: Patch) => patch.save("/dev/null"),
+  ): Promise<string[]> {
+    const { warn } = this.options;
+    return this.draft(differences, signal, async (draft) => {
+      this.describe(differences, draft.withheld);
+      this.latest.patchDigest = await save(draft);
+      for (const [name, sources] of draft.withheld) {
+        warn("secret_in_patch", secretAdded(this.shown(name), sources));
+      }
+      for (const path of this.shownAll(draft.revealing.keys())) {
+        warn("secret_in_patch", secretShown(path));
+      }
+      // A proof of an empty patch rests on the uncommitted files all the more.
+      const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
+      const counts = (name: Name): boolean =>
+        differences.has(name) || !(this.isExcluded(name) || this.isInput(name));
+      this.warn("dirty_start", this.shownAll(dirty.filter(counts)));
+      return [...draft.omitted].map(([name, cause]) => `${this.shown(name)} (${cause})`);
+    });
   }
 
-  private warn(code: keyof typeof WARNINGS, paths: string[]): void {
-    this.options.warn(code, WARNINGS[code](listOf(paths)));
+  private warn(code: keyof typeof WARNINGS, paths: string[] = []): void {
+    if (paths.length > 0) this.options.warn(code, WARNINGS[code](listOf(paths)));
   }
 
   private async explainFailure<T>(work: () => Promise<T>): Promise<T> {

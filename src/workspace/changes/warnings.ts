@@ -12,11 +12,12 @@ export const WARNINGS = {
     `Something changed ${paths} after --verify had passed, so no check has seen that. Have nothing else write to the checkout; --prove fails such a run.`,
   dirty_start: (paths: string): string =>
     `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Have git ignore what earlier steps leave. If it belongs in the patch, add --include-uncommitted.`,
-  merge_flattened: (): string =>
-    "The run made a merge, but the patch has only its files, and no second parent. If it merged the base branch, name that with --allow-merge.",
   stray_file: (paths: string): string =>
     `The changes hold a new program or large file: ${paths}. If it is a product of the build, have git ignore it.`,
 };
+
+export const MERGE_FLATTENED =
+  "The run made a merge, but the patch has only its files, and no second parent. If it merged the base branch, name that with --allow-merge.";
 
 export function dirtyAtStart(paths: string): string {
   return `An earlier step changed ${paths}, so the run's patch might not apply to the commit. Run "git restore" after that step, deny writes there in the policy, or add --include-uncommitted.`;

@@ -5,15 +5,7 @@ import type { PathRules } from "../../protocol/permission.js";
 import type { Changes, ChangeTracker } from "../../protocol/workspace.js";
 import { resolveLinks } from "../../util/links.js";
 
-export function trackToolWrites({
-  workspace,
-  paths,
-  warn,
-}: {
-  workspace: string;
-  paths: PathRules;
-  warn: Warn;
-}): ChangeTracker {
+export function trackToolWrites(workspace: string, paths: PathRules, warn: Warn): ChangeTracker {
   warn(
     "no_git",
     "The workspace is not in a git repository, or git is not installed. Only the writes of Write and Edit are known: what commands change is neither listed nor checked against the policy.",

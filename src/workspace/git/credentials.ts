@@ -1,7 +1,7 @@
 import type { Repository } from "../../protocol/workspace.js";
 import { gitSettingNamesSecret, namesSecret } from "../../secrets/names.js";
 import { isMaskable, urlCredentials } from "../../secrets/values.js";
-import { gitConfig } from "./config.js";
+import { gitConfig } from "./git.js";
 
 /** The secret values in git's config, such as the token that a CI checkout leaves there. */
 export async function gitCredentials(repository: Repository | undefined): Promise<string[]> {

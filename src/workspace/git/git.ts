@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { namedVariables } from "../../process/environment.js";
-import { GIT_CONFIG_VARIABLES } from "../../process/git-config.js";
+import { type ConfigEntry, GIT_CONFIG_VARIABLES, readGitConfig } from "../../process/git-config.js";
 import { type ProgramOptions, type ProgramOutput, runProgram } from "../../process/programs.js";
+import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { textOrEmpty } from "../../util/disk.js";
 
@@ -10,6 +11,11 @@ export interface GitOptions extends Omit<ProgramOptions, "accepts"> {
   accept?: number | undefined;
   /** A program and its arguments that start git. */
   via?: readonly string[] | undefined;
+}
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
 }
 
 /** Prints the tree of git's own merge of two commits, then each file with a conflict. Exit 1 if any. */
@@ -49,14 +55,36 @@ export function gitIn(
   return runGit(repository, args, { ...options, cwd: repository.root, env });
 }
 
+/** The object that a revision names. Empty if there is none. */
+export async function resolveRevision(repository: Repository, ...revision: string[]) {
+  const args = ["rev-parse", "-q", "--verify", ...revision];
+  return String((await gitIn(repository, args, { accept: 1 })).stdout).trim();
+}
+
 /** A CI checkout has it in a plain file, which saves every run a process. */
 export async function headCommit(repository: Repository): Promise<string | null> {
   const head = textOrEmpty(join(repository.gitDir, "HEAD")).trim();
   const branch = /^ref: (refs\/heads\/.+)/.exec(head)?.[1];
   const id = branch ? textOrEmpty(join(repository.commonDir, branch)).trim() : head;
-  if (/^[\da-f]{40,64}$/.test(id)) return id;
-  const { stdout } = await gitIn(repository, ["rev-parse", "-q", "--verify", "HEAD"], {
-    accept: 1,
-  });
-  return String(stdout).trim() || null;
+  return /^[\da-f]{40,64}$/.test(id) ? id : (await resolveRevision(repository, "HEAD")) || null;
+}
+
+const configs = new WeakMap<Repository, Promise<ConfigEntry[]>>();
+
+/** Git's config from every scope, read once: what a command makes of it later never counts. */
+export function gitConfig(repository: Repository): Promise<ConfigEntry[]> {
+  const { git, gitDir, root } = repository;
+  const refuse = (error: unknown): never => {
+    const message = `Git cannot read the config of ${root} (${messageOf(error)}). Fix it, so that "git config --list" works there.`;
+    throw new ConfigError("input", message);
+  };
+  const config = configs.get(repository) ?? readGitConfig(git, gitDir, process.env).catch(refuse);
+  configs.set(repository, config);
+  return config;
+}
+
+/** The entries that `git ls-tree -z` printed, by name. */
+export function treeEntries(listing: string): Map<string, TreeEntry> {
+  const rows = listing.matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g);
+  return new Map(Array.from(rows, ([, mode = "", id = "", name = ""]) => [name, { mode, id }]));
 }

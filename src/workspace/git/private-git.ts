@@ -6,8 +6,9 @@ import type { ProgramOutput } from "../../process/programs.js";
 import { tempPrefix } from "../../process/temp-names.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { textOrEmpty } from "../../util/disk.js";
-import { gitConfig } from "./config.js";
-import { type GitOptions, runGit } from "./git.js";
+import { type GitOptions, gitConfig, runGit } from "./git.js";
+import type { Name } from "./names.js";
+import { nulSeparated, recordsOf } from "./names.js";
 
 /** All that is taken over from the user's config. None of these can name a program. */
 const KEPT_SETTINGS = ["autocrlf", "eol", "filemode", "symlinks", "ignorecase"];
@@ -45,10 +46,8 @@ export async function withPrivateGit<T>(
   try {
     for (const name of ["objects", "refs"]) fs.mkdirSync(join(dir, name));
     fs.writeFileSync(join(dir, "HEAD"), "ref: refs/heads/none\n");
-    fs.writeFileSync(
-      join(dir, "config"),
-      ["[core]", "safecrlf = false", ...settings, ...format, ""].join("\n"),
-    );
+    const lines = ["[core]", "safecrlf = false", ...settings, ...format, ""];
+    fs.writeFileSync(join(dir, "config"), lines.join("\n"));
     const stores = lenders.map(({ commonDir }) => JSON.stringify(join(commonDir, "objects")));
     return await work({
       dir,
@@ -74,6 +73,23 @@ export async function withPrivateGit<T>(
   } finally {
     removePrivateFolder(dir);
   }
+}
+
+/** Runs `git apply` on the checkout, or on `workTree`. No filter or hook of the checkout runs. */
+export function applyPatch(repository: Repository, args: string[], options?: PrivateOptions) {
+  return withPrivateGit(repository, [], async (git) => {
+    git.takeAttributes();
+    await git.run(["apply", "--whitespace=nowarn", ...args], options);
+  });
+}
+
+/** Those of `names` whose `filter` attribute matches. */
+export async function withFilter(git: PrivateGit, names: Name[], filter: RegExp): Promise<Name[]> {
+  git.takeAttributes();
+  const input = nulSeparated(names);
+  const { stdout } = await git.run(["check-attr", "-z", "--stdin", "filter"], { input });
+  const records = recordsOf(stdout);
+  return names.filter((_, index) => filter.test(records[3 * index + 2] ?? ""));
 }
 
 const SHA256 = ["repositoryformatversion = 1", "[extensions]", "objectformat = sha256"];

@@ -2,15 +2,11 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../../protocol/workspace.js";
-import { gitIn } from "./git.js";
+import type { TreeEntry } from "./git.js";
+import { gitIn, treeEntries } from "./git.js";
 
 const MAX_LINKS = 40;
 const [FOLDER, LINK, SUBMODULE] = ["040000", "120000", "160000"];
-
-interface Entry {
-  mode: string;
-  id: string;
-}
 
 export async function filesAtRef(
   repository: Repository | undefined,
@@ -81,7 +77,7 @@ function namesInside(root: string, path: string): string[] | undefined {
 
 /** One commit's files, read a folder at a time, so that the repository's size does not matter. */
 class RefTree {
-  private readonly folders = new Map<string, Map<string, Entry>>();
+  private readonly folders = new Map<string, Map<string, TreeEntry>>();
 
   constructor(
     private readonly repository: Repository,
@@ -90,8 +86,8 @@ class RefTree {
   ) {}
 
   /** Follows links as the ref has them. */
-  async find(names: readonly string[], links = 0): Promise<Entry | undefined> {
-    let entry: Entry | undefined = { mode: FOLDER, id: this.commit };
+  async find(names: readonly string[], links = 0): Promise<TreeEntry | undefined> {
+    let entry: TreeEntry | undefined = { mode: FOLDER, id: this.commit };
     for (const [depth, name] of names.entries()) {
       if (entry.mode !== FOLDER) return undefined;
       entry = (await this.entries(entry)).get(name);
@@ -109,19 +105,16 @@ class RefTree {
     return entry;
   }
 
-  async entries(folder: Entry): Promise<Map<string, Entry>> {
+  async entries(folder: TreeEntry): Promise<Map<string, TreeEntry>> {
     const known = this.folders.get(folder.id);
     if (known) return known;
     const { stdout } = await gitIn(this.repository, ["ls-tree", "-z", "--full-tree", folder.id]);
-    const rows = stdout.toString().matchAll(/(\d+) \w+ (\w+)\t([^\0]+)\0/g);
-    const entries = new Map(
-      [...rows].map(([, mode = "", id = "", name = ""]) => [name, { mode, id }]),
-    );
+    const entries = treeEntries(String(stdout));
     this.folders.set(folder.id, entries);
     return entries;
   }
 
-  async content(file: Entry, path: string, maxBytes: number): Promise<Buffer> {
+  async content(file: TreeEntry, path: string, maxBytes: number): Promise<Buffer> {
     const tooLarge = new Error(`${path} is larger than ${maxBytes} bytes in ${this.ref}`);
     // The limit also bounds stderr, which must have room for git's own message.
     const limit = { maxBytes: maxBytes + 4096 };

@@ -1,4 +1,5 @@
 /** A patch, kept on disk file by file, so that no size of change needs more memory than another. */
+
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
@@ -9,17 +10,17 @@ import { orUndefined } from "../../util/or-undefined.js";
 import type { Baseline, Differences } from "../changes/baseline.js";
 import { type FileState, MAX_COMPARED_BYTES, MODE } from "../changes/file-state.js";
 import { appendMerge, type Merge } from "../changes/merge.js";
-import { asText, foldersAbove, type Name, onDisk } from "../git/names.js";
+import { asText, foldersAbove, type Name } from "../git/names.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import { blobSizes, gitDiff, type Section } from "./git-diff.js";
-import { CHUNK_BYTES, largeFilePatch, streamedBlobId } from "./large-file.js";
+import type { Content } from "./large-file.js";
+import { CHUNK_BYTES, chunksOf, largeFilePatch } from "./large-file.js";
 import {
   decryptedFiles,
   type SecretFindings,
   type SecretSearch,
+  searchLargeFile,
   secretsInSections,
-  streamSearch,
-  withholdUncommitted,
 } from "./patch-secrets.js";
 
 const MIB = 2 ** 20;
@@ -57,13 +58,8 @@ export function withDraft<T>(
     fs.writeFileSync(file, "");
     const { small, large, omitted } = await sortBySize(git, baseline, changes);
     const fromGit = small.size > 0 ? await gitDiff(git, baseline, small, file) : [];
-    const findings = await secretsInSections(git, file, fromGit, secrets);
-    await withholdUncommitted(
-      git,
-      findings,
-      (name) => baseline.committedId(name),
-      secrets.sourcesIn,
-    );
+    const committedId = (name: Name) => baseline.committedId(name);
+    const findings = await secretsInSections(git, file, fromGit, secrets, committedId);
     const { withheld } = findings;
     for (const name of await decryptedFiles(git, repository, [...changes.keys()])) {
       withheld.set(name, ["an encrypted file"]);
@@ -77,25 +73,18 @@ export function withDraft<T>(
         omitted.set(name, `it would take the patch past ${MAX_PATCH_BYTES / MIB} MiB`);
         continue;
       }
-      const search = streamSearch(secrets.sourcesIn, baseline.had(name) ? "" : asText(name));
-      const path = onDisk(repository.root, name);
-      const id =
-        now &&
-        (await streamedBlobId(
-          { path, size: now.size },
-          await hashAlgorithm(repository),
-          (chunk) => {
-            signal?.throwIfAborted();
-            search.add(chunk);
-          },
-        ));
-      if (search.found.size > 0) withheld.set(name, [...search.found]);
+      const sources = baseline.had(name) ? [] : secrets.sourcesIn(asText(name));
+      let content: Content | undefined;
+      if (now) {
+        const path = baseline.fileOf(name);
+        const blob = createHash(await hashAlgorithm(repository)).update(`blob ${now.size}\0`);
+        const found = await searchLargeFile(chunksOf(path, signal), blob, secrets.sourcesIn);
+        sources.push(...found.sources);
+        content = { ...now, id: found.id, path };
+      }
+      if (sources.length > 0) withheld.set(name, [...new Set(sources)]);
       else {
-        const patch = largeFilePatch(
-          name,
-          earlierSide(baseline, name),
-          now && id ? { ...now, id, path } : undefined,
-        );
+        const patch = largeFilePatch(name, earlierSide(baseline, name), content);
         await pipeline(patch, fs.createWriteStream(file, { flags: "a" }), { signal });
         sections.push({ name, start, end: fs.statSync(file).size });
       }
@@ -111,12 +100,8 @@ export function withDraft<T>(
       ...sections.filter(({ name }) => !overlap.includes(name)),
     ];
 
-    return use({
-      ...patchOf(file, sections, signal, whole),
-      base: merge?.patchFile,
-      ...findings,
-      omitted,
-    });
+    const patch = patchOf(file, sections, signal, whole);
+    return use({ ...patch, base: merge?.patchFile, ...findings, omitted });
   });
 }
 
@@ -156,21 +141,12 @@ async function sortBySize(git: PrivateGit, baseline: Baseline, changes: Differen
   return { small, large, omitted };
 }
 
-function obstacleTo(
-  baseline: Baseline,
-  changes: Differences,
-  name: Name,
-  isLarge: boolean,
-): string | undefined {
+function obstacleTo(baseline: Baseline, changes: Differences, name: Name, isLarge: boolean) {
   const now = changes.get(name);
   const isUnlistable = (folder: Name): boolean =>
     changes.get(folder.slice(0, -1))?.mode === MODE.unreadable;
-  if (
-    [...foldersAbove([`${name}/x`])].some(isUnlistable) ||
-    (now && !isReadable(onDisk(baseline.repository.root, name), now))
-  ) {
-    return "it cannot be read";
-  }
+  if ([...foldersAbove([`${name}/x`])].some(isUnlistable)) return "it cannot be read";
+  if (now && !isReadable(baseline.fileOf(name), now)) return "it cannot be read";
   if (!baseline.had(name)) return undefined;
   if (!baseline.tree.index.entries.get(name)?.clean && !baseline.hasCopyOf(name)) {
     return `it was uncommitted at the start, and unreadable or over ${MAX_COMPARED_BYTES / MIB} MiB`;
@@ -180,9 +156,8 @@ function obstacleTo(
 }
 
 function isReadable(path: fs.PathLike, { mode }: FileState): boolean {
-  return (
-    mode === MODE.link || orUndefined(() => fs.accessSync(path, fs.constants.R_OK) ?? true) === true
-  );
+  const mayRead = () => fs.accessSync(path, fs.constants.R_OK) ?? true;
+  return mode === MODE.link || orUndefined(mayRead) === true;
 }
 
 function earlierSide({ files, tree }: Baseline, name: Name) {

@@ -1,7 +1,8 @@
 /** Has git write the patch of the files that it can hold in memory. */
+
 import * as fs from "node:fs";
 import type { Baseline, Differences } from "../changes/baseline.js";
-import { unlessOutOfReach } from "../changes/file-state.js";
+import { statsOf } from "../changes/file-state.js";
 import { foldersAbove, type Name, nulSeparated, onDisk } from "../git/names.js";
 import type { PrivateGit } from "../git/private-git.js";
 import { chunksOf } from "./large-file.js";
@@ -41,21 +42,15 @@ export async function gitDiff(
   const add = ["--add", "--replace", "--stdin"];
 
   git.takeAttributes();
-  const indexed = earlier.flatMap((name) => {
-    const entry = entries.get(name);
-    return entry ? [`${entry.mode} ${entry.id}\t${name}`] : [];
-  });
-  await update(["--index-info"], indexed);
+  await update(["--index-info"], baseline.tree.index.recordsOf(earlier));
   if (dirty.length > 0) await update(add, dirty, earlierContent(baseline, dirty));
   const before = (await git.run(["write-tree"])).stdout.toString().trim();
 
   const none = "0".repeat(before.length);
   const removed = names.filter((name) => !changes.get(name)).map((name) => `0 ${none}\t${name}`);
   await update(["--index-info"], removed);
-  await update(
-    add,
-    names.filter((name) => changes.get(name)),
-  );
+  const present = names.filter((name) => changes.get(name));
+  await update(add, present);
   return diffIndex(git, before, output);
 }
 
@@ -107,7 +102,6 @@ async function sectionBounds(file: string): Promise<number[]> {
 
 /** The tree of copies, with the attributes that say how git stores them. */
 function earlierContent({ copies = "", repository }: Baseline, names: Name[]): string {
-  const statsOf = (path: fs.PathLike) => unlessOutOfReach(() => fs.lstatSync(path));
   for (const folder of foldersAbove(names)) {
     const name = `${folder}.gitattributes`;
     const [from, to] = [onDisk(repository.root, name), onDisk(copies, name)];

@@ -1,8 +1,9 @@
 /** The patch of a file that is too large for git, which holds both sides in memory several times. */
-import { createHash } from "node:crypto";
+
 import * as fs from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { createDeflate } from "node:zlib";
+import type { TreeEntry } from "../git/git.js";
 import type { Name } from "../git/names.js";
 
 const DIGITS = Buffer.from(
@@ -11,12 +12,7 @@ const DIGITS = Buffer.from(
 const LINE_BYTES = 52;
 export const CHUNK_BYTES = 256 * 1024;
 
-export interface Side {
-  mode: string;
-  id: string;
-}
-
-export interface Content extends Side {
+export interface Content extends TreeEntry {
   path: fs.PathLike;
   size: number;
 }
@@ -24,19 +20,17 @@ export interface Content extends Side {
 /** A binary patch that gives the whole new content, whatever the old one was. */
 export async function* largeFilePatch(
   name: Name,
-  before: Side | undefined,
+  before: TreeEntry | undefined,
   after: Content | undefined,
 ): AsyncGenerator<Buffer> {
   const none = "0".repeat((before ?? after)?.id.length ?? 0);
+  const keepsMode = before?.mode === after?.mode;
   const lines = [
     `diff --git ${quoted(`a/${name}`)} ${quoted(`b/${name}`)}`,
     !before && `new file mode ${after?.mode}`,
     !after && `deleted file mode ${before?.mode}`,
-    before &&
-      after &&
-      before.mode !== after.mode &&
-      `old mode ${before.mode}\nnew mode ${after.mode}`,
-    `index ${before?.id ?? none}..${after?.id ?? none}${before?.mode === after?.mode ? ` ${after?.mode}` : ""}`,
+    before && after && !keepsMode && `old mode ${before.mode}\nnew mode ${after.mode}`,
+    `index ${before?.id ?? none}..${after?.id ?? none}${keepsMode ? ` ${after?.mode}` : ""}`,
     "GIT binary patch",
     `literal ${after?.size ?? 0}\n`,
   ];
@@ -54,22 +48,8 @@ export async function* largeFilePatch(
   yield Buffer.concat([base85Lines(rest), Buffer.from("\n")]);
 }
 
-export function chunksOf(path: fs.PathLike): Readable {
-  return fs.createReadStream(path, { highWaterMark: CHUNK_BYTES });
-}
-
-/** The id that git gives these bytes. `look` sees them as they pass. */
-export async function streamedBlobId(
-  { path, size }: Pick<Content, "path" | "size">,
-  algorithm: string,
-  look: (chunk: Buffer) => void,
-): Promise<string> {
-  const hash = createHash(algorithm).update(`blob ${size}\0`);
-  for await (const chunk of chunksOf(path)) {
-    hash.update(chunk);
-    look(chunk);
-  }
-  return hash.digest("hex");
+export function chunksOf(path: fs.PathLike, signal?: AbortSignal): Readable {
+  return fs.createReadStream(path, { highWaterMark: CHUNK_BYTES, signal });
 }
 
 /** Each line begins with a letter for its number of bytes. Five digits stand for four bytes. */

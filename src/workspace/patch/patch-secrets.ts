@@ -1,10 +1,12 @@
+import type { Hash } from "node:crypto";
 import * as fs from "node:fs";
 import { TextDecoder } from "@exodus/bytes/encoding-lite.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { decodeText, encodingOf, type Mask, SECRET_SPAN } from "../../util/text.js";
-import { gitConfig } from "../git/config.js";
-import { asText, type Name, nulSeparated } from "../git/names.js";
+import { gitConfig } from "../git/git.js";
+import { asText, type Name } from "../git/names.js";
 import type { PrivateGit } from "../git/private-git.js";
+import { withFilter } from "../git/private-git.js";
 import { blobSizes, type GitSection } from "./git-diff.js";
 
 /** One process gives this much of binary files, or one file if that is larger. */
@@ -31,18 +33,16 @@ export interface SecretFindings {
 export async function decryptedFiles(git: PrivateGit, repository: Repository, names: Name[]) {
   const config = await gitConfig(repository);
   if (!config.some(({ key }) => /^filter\..*crypt.*\.clean$/.test(key))) return [];
-  git.takeAttributes();
-  const input = nulSeparated(names);
-  const { stdout } = await git.run(["check-attr", "--stdin", "-z", "filter"], { input });
-  const rows = stdout.toString("latin1").matchAll(/([^\0]+)\0filter\0[^\0]*crypt/g);
-  return Array.from(rows, ([, name = ""]) => name);
+  return withFilter(git, names, /crypt/);
 }
 
+/** `committedId` gives the blob that the commit has for a file. */
 export async function secretsInSections(
   git: PrivateGit,
   file: string,
   sections: GitSection[],
   { mask, sourcesIn }: SecretSearch,
+  committedId: (name: Name) => string | undefined,
 ): Promise<SecretFindings> {
   const masked: Name[] = [];
   const withheld = new Map<Name, string[]>();
@@ -51,13 +51,11 @@ export async function secretsInSections(
     { name, oldId }: GitSection,
     added: string[],
     removed: string[],
-    around: string[] = [],
-  ): void => {
+    around: string[],
+  ) => {
     // A line that is edited keeps the secret that it had.
-    const gained = [
-      ...added.filter((source) => !removed.includes(source)),
-      ...(oldId ? [] : sourcesIn(asText(name))),
-    ];
+    const gained = added.filter((source) => !removed.includes(source));
+    if (!oldId) gained.push(...sourcesIn(asText(name)));
     if (gained.length > 0) withheld.set(name, [...new Set(gained)]);
     else if (removed.length + around.length > 0)
       revealing.set(name, [...new Set([...removed, ...around])]);
@@ -88,26 +86,19 @@ export async function secretsInSections(
   const ids = binary.flatMap(({ oldId, newId }) => [oldId ?? [], newId ?? []].flat());
   const inBlobs = await searchBlobs(git, ids, sourcesIn);
   for (const section of binary) {
-    judge(section, inBlobs.get(section.newId) ?? [], inBlobs.get(section.oldId) ?? []);
+    judge(section, inBlobs.get(section.newId) ?? [], inBlobs.get(section.oldId) ?? [], []);
   }
-  return { withheld, revealing, masked };
-}
 
-/** A patch may show only what the commit shows too. A set-up step may have left a token in a file. */
-export async function withholdUncommitted(
-  git: PrivateGit,
-  { withheld, revealing }: SecretFindings,
-  committedId: (name: Name) => string | undefined,
-  sourcesIn: SourcesIn,
-): Promise<void> {
-  const ids = [...revealing.keys()].flatMap((name) => committedId(name) ?? []);
-  const committed = await searchBlobs(git, ids, sourcesIn);
+  // A patch may show only what the commit shows too. A set-up step may have left a token in a file.
+  const shown = [...revealing.keys()].flatMap((name) => committedId(name) ?? []);
+  const committed = await searchBlobs(git, shown, sourcesIn);
   for (const [name, sources] of revealing) {
     const unknown = sources.filter((source) => !committed.get(committedId(name))?.includes(source));
     if (unknown.length === 0) continue;
     revealing.delete(name);
     withheld.set(name, unknown);
   }
+  return { withheld, revealing, masked };
 }
 
 function gainsMask(removed: string, added: string, mask: Mask): boolean {
@@ -116,30 +107,27 @@ function gainsMask(removed: string, added: string, mask: Mask): boolean {
   return linesOf(mask(removed)).some((line) => are.has(line) && !were.has(line));
 }
 
-/** Searches a file that comes in chunks. A secret may lie across two of them. */
-export function streamSearch(
+/** Gives the secrets' sources and the blob id of a file that is read in chunks, and only once. */
+export async function searchLargeFile(
+  chunks: AsyncIterable<Buffer>,
+  blob: Hash,
   sourcesIn: SourcesIn,
-  name: string,
-): { add(chunk: Buffer): void; found: Set<string> } {
-  const found = new Set(sourcesIn(name));
+): Promise<{ id: string; sources: string[] }> {
+  const found = new Set<string>();
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let tail = "";
-  return {
-    found,
-    add(chunk) {
-      decoder ??= new TextDecoder(encodingOf(chunk));
-      const text = tail + decoder.decode(chunk, { stream: true });
-      for (const source of sourcesIn(text)) found.add(source);
-      tail = text.slice(-SECRET_SPAN);
-    },
-  };
+  for await (const chunk of chunks) {
+    blob.update(chunk);
+    decoder ??= new TextDecoder(encodingOf(chunk));
+    const text = tail + decoder.decode(chunk, { stream: true });
+    for (const source of sourcesIn(text)) found.add(source);
+    // A secret may lie across two chunks.
+    tail = text.slice(-SECRET_SPAN);
+  }
+  return { id: blob.digest("hex"), sources: [...found] };
 }
 
-async function searchBlobs(
-  git: PrivateGit,
-  ids: string[],
-  sourcesIn: SourcesIn,
-): Promise<Map<string | undefined, string[]>> {
+async function searchBlobs(git: PrivateGit, ids: string[], sourcesIn: SourcesIn) {
   const batches: [id: string, size: number][][] = [];
   let filled = Infinity;
   for (const [id, size] of await blobSizes(git, ids)) {

@@ -1,11 +1,12 @@
 /** The file that `--patch` names: whole, or not there. */
-import { randomUUID } from "node:crypto";
+
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import type { Patch } from "../../protocol/workspace.js";
 import { permits } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
+import { spareName } from "../../util/save-file.js";
 
 /** No earlier patch may outlive a failure, and no link that the run made may redirect this one. */
 export function clearPatch(path: string): void {
@@ -20,7 +21,7 @@ export function clearPatch(path: string): void {
 export async function writePatch(patch: Patch, path: string): Promise<string> {
   fs.mkdirSync(dirname(path), { recursive: true });
   const inPlace = fs.existsSync(path) || !permits(dirname(path), fs.constants.W_OK);
-  const spare = inPlace ? path : join(dirname(path), `.checkrein-${randomUUID()}.tmp`);
+  const spare = inPlace ? path : spareName(dirname(path));
   const cleanUp = (): void =>
     void orUndefined(() => fs.lstatSync(spare).isFile() && takeAway(spare));
   process.on("exit", cleanUp);
