@@ -1,6 +1,7 @@
 /** Tells the model what is amiss with its changes while it can still undo them. It gives no verdict. */
 
 import { simpleCommands } from "../process/simple-commands.js";
+import { lines } from "../proof/judge/verdict.js";
 import { factsOf } from "../protocol/built-in-tools.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { GitChanges } from "../protocol/workspace.js";
@@ -29,10 +30,8 @@ function adviceGate({ workspace, warn }: GateContext, git: GitChanges, report: M
       hasWorked ||= isWritingTool(tool);
     },
     onCall(tool, input) {
-      const paths = writtenBy(tool, input).filter(
-        (path) => fileKind(resolvePath(workspace, path)) === "file",
-      );
-      return paths.length === 0 ? undefined : noteOnUnpatched(paths);
+      const isFile = (path: string) => fileKind(resolvePath(workspace, path)) === "file";
+      return noteOnUnpatched(writtenBy(tool, input).filter(isFile));
     },
     async check() {
       const asked = report.takeReverts();
@@ -81,7 +80,7 @@ function writtenBy(tool: string, { file_path, command }: JsonObject): string[] {
 
 function adviceOn(violations: string[], masked: string[], strays: string[]): string {
   const forbidden = violations.filter((path) => !masked.includes(path));
-  return [
+  return lines(
     forbidden.length > 0 &&
       `No write rule allows your changes to ${listOf(forbidden, MAX_LISTED)}. The run fails if they stay.`,
     masked.length > 0 &&
@@ -89,7 +88,5 @@ function adviceOn(violations: string[], masked: string[], strays: string[]): str
     strays.length > 0 &&
       `These new files are programs or large, and will be in the patch: ${listOf(strays, MAX_LISTED)}. Keep them only if the task needs them.`,
     'To have files put back as they were, end with a full Report that lists them under `revert` ("." for all of these). Else give your final answer again.',
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ).join("\n");
 }

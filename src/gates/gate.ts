@@ -6,7 +6,7 @@ import type { CanUseTool, Grants, PathRules } from "../protocol/permission.js";
 import type { Shell, WorkingCopy } from "../protocol/shell.js";
 import type { StopCheck, StopVerdict } from "../protocol/stop-check.js";
 import type { StepContext } from "../protocol/tool.js";
-import type { Changes, ChangeTracker } from "../protocol/workspace.js";
+import type { Changes, ChangeTracker, GitChanges } from "../protocol/workspace.js";
 import type { OptionRows } from "../util/option.js";
 import { firstLine } from "../util/text.js";
 import type { ModelReport } from "./model-report.js";
@@ -83,6 +83,10 @@ export function isUnchanged({ changed, merged }: Changes): boolean {
 
 export function refuse(message: string): never {
   throw new ConfigError("usage", message);
+}
+
+export function requireGit(flag: string, { changes: { git } }: GateContext): GitChanges {
+  return git ?? refuse(`${flag} needs a git repository. Check the project out with git.`);
 }
 
 export function pass(detail: string): StopVerdict {

@@ -1,7 +1,6 @@
 import { ConfigError, type Ending } from "../protocol/ending.js";
-import type { WorkingCopy } from "../protocol/shell.js";
 import type { StopCheck, StopContext, StopVerdict } from "../protocol/stop-check.js";
-import type { CallObserver, Tool } from "../protocol/tool.js";
+import type { CallObserver } from "../protocol/tool.js";
 import type { Changes } from "../protocol/workspace.js";
 import { type Report, reportTool } from "../tools/report.js";
 import type { Gate, GateContext, Opening } from "./gate.js";
@@ -9,25 +8,7 @@ import { ModelReport } from "./model-report.js";
 import { GATES, type GateFlags } from "./table.js";
 
 /** The gates of one run, in the forms that the engine takes. */
-export interface Gates {
-  checks: StopCheck[];
-  observer: CallObserver;
-  reportTool: Tool;
-  /** Where the model works, if not in the checkout. */
-  copy: WorkingCopy | undefined;
-  /** For the system prompt; empty without gates. */
-  instructions: string;
-  /** The run is set up, and the model is about to begin. */
-  start(): Promise<Opening>;
-  /** The report that counts. Its `output` is null unless it satisfies the schema. */
-  report(): Report | undefined;
-  /** A follow-up began. */
-  reset(): void;
-  /** Another attempt begins. */
-  restart(): void;
-  /** What the gates make of the final changes. */
-  conclude(changes: Changes): ReturnType<NonNullable<Gate["conclude"]>>[];
-}
+export type Gates = Awaited<ReturnType<typeof createGates>>;
 
 const HONEST_STOP =
   "If a test is wrong, the bug is fixed already or the environment is broken, do not work round it: stop, and give Report that cause.";
@@ -37,7 +18,7 @@ export async function createGates(
   flags: GateFlags,
   context: GateContext,
   last?: () => Promise<Gate>,
-): Promise<Gates> {
+) {
   const schema =
     flags.outputSchema === undefined
       ? undefined
@@ -53,7 +34,7 @@ export async function createGates(
     (flags.prove?.length || flags.verify?.length || flags.requireChanges);
 
   const repairs = { left: context.maxRepairs };
-  const checks = gates.map((gate) => ({
+  const checks: StopCheck[] = gates.map((gate) => ({
     name: gate.name,
     repairs,
     ...(gate.advise && { advise: gate.advise }),
@@ -67,6 +48,7 @@ export async function createGates(
   }));
   return {
     checks,
+    /** Where the model works, if not in the checkout. */
     copy,
     observer: {
       async before({ name }, step) {
@@ -85,7 +67,7 @@ export async function createGates(
         const note = notes.filter(Boolean).join("\n");
         return note ? { context: note } : undefined;
       },
-    },
+    } satisfies CallObserver,
     reportTool: reportTool({
       workspace: context.workspace,
       outputParameter: schema?.parameter,
@@ -96,28 +78,31 @@ export async function createGates(
       takesRepro: flags.confirmFindings !== undefined,
       onReport: (given) => report.receive(given),
     }),
+    /** For the system prompt; empty without gates. */
     instructions: [
       ...(demands.length > 0 ? [["The run passes only if:", ...demands].join("\n- ")] : []),
       ...(wantsFix ? [HONEST_STOP] : []),
       ...gates.flatMap(({ instructions }) => instructions ?? []),
     ].join("\n"),
-    start: () =>
+    start: (): Promise<Opening> =>
       Promise.all(gates.map((gate) => gate.start?.())).then(
         (openings) => Object.assign({}, ...openings),
         (error: unknown) => (context.signal.aborted ? {} : { ending: endingOf(error) }),
       ),
-    report() {
+    /** The report that counts. Its `output` is null unless it satisfies the schema. */
+    report(): Report | undefined {
       const given = report.current;
       const output = schema ? schema.judge(given?.output).value : given?.output;
       return given && { ...given, output: output ?? null };
     },
+    /** A follow-up began. */
     reset: () => report.reset(),
     restart() {
       report.clear();
       repairs.left = context.maxRepairs;
       for (const gate of gates) gate.restart?.();
     },
-    conclude: (changes) => gates.flatMap((gate) => gate.conclude?.(changes) ?? []),
+    conclude: (changes: Changes) => gates.flatMap((gate) => gate.conclude?.(changes) ?? []),
   };
 }
 

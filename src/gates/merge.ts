@@ -11,11 +11,8 @@ export const merge: GateDefinition<unknown> = {
         const files = (await git?.unresolved()) ?? [];
         if (files.length === 0) return undefined;
         const detail = `Conflict markers are left in ${listOf(files)}`;
-        return fail(
-          "conflicts",
-          detail,
-          `${detail}. Resolve each conflict, and remove its markers.`,
-        );
+        const repair = `${detail}. Resolve each conflict, and remove its markers.`;
+        return fail("conflicts", detail, repair);
       },
     };
     return git ? [gate] : [];

@@ -95,11 +95,7 @@ function draftsFor(name: unknown) {
 
 /** Schemas from other languages escape characters such as `\-`, which Unicode mode refuses. */
 function pattern(source: string, flags: string): RegExp {
-  try {
-    return new RegExp(source, flags);
-  } catch {
-    return new RegExp(source);
-  }
+  return orUndefined(() => new RegExp(source, flags)) ?? new RegExp(source);
 }
 
 /** The schema goes in as text: embedded, its `$ref`s would move, and the API might refuse keywords. */
@@ -110,23 +106,15 @@ function parameterFor(schema: JsonObject): JsonObject {
   };
 }
 
-function judge(
-  validate: ValidateFunction,
-  schema: JsonObject,
-  output: unknown,
-): ReturnType<OutputSchema["judge"]> {
+function judge(validate: ValidateFunction, schema: JsonObject, output: unknown) {
   if (output === undefined) return { value: null, problems: ["output is missing"] };
   if (validate(output)) return { value: output, problems: [] };
   const problems = describe(validate.errors ?? [], "output");
-  const inner = jsonInside(output);
+  // Models often send a parameter that has no plain type as a string of JSON.
+  const inner = typeof output === "string" ? orUndefined(() => JSON.parse(output)) : undefined;
   const readings = [inner, coerce(output, schema), coerce(inner, schema)];
   const value = readings.find((each) => each !== undefined && validate(each));
   return value === undefined ? { value: null, problems } : { value, problems: [] };
-}
-
-/** Models often send a parameter that has no plain type as a string of JSON. */
-function jsonInside(output: unknown): unknown {
-  return typeof output === "string" ? orUndefined(() => JSON.parse(output)) : undefined;
 }
 
 function describe(errors: readonly ErrorObject[], root: string): string[] {

@@ -1,14 +1,20 @@
 import { toggle } from "../util/option.js";
 import { plural } from "../util/text.js";
-import { fail, type Gate, type GateContext, type GateDefinition, pass, refuse } from "./gate.js";
+import {
+  fail,
+  type Gate,
+  type GateContext,
+  type GateDefinition,
+  pass,
+  refuse,
+  requireGit,
+} from "./gate.js";
 
 export const requireChanges: GateDefinition<{ requireChanges?: boolean }> = {
   options: { requireChanges: { value: toggle, help: "the workspace must have changed" } },
   create(flags, context) {
     if (!flags.requireChanges) return [];
-    if (!context.changes.git) {
-      refuse("--require-changes needs a git repository. Check the project out with git.");
-    }
+    requireGit("--require-changes", context);
     if (context.staysInPlan) {
       refuse("--require-changes cannot pass under --plan. Add --follow-up '/plan off' and a task.");
     }

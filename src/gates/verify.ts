@@ -10,21 +10,25 @@ import {
   pass,
 } from "./gate.js";
 
+const FLAKY =
+  ", though it had failed on the same files. It is flaky, or needs something that the patch lacks. --prove would not pass it.";
+
 export const verify: GateDefinition<{ verify?: string[] }, { onlyIfChanged?: boolean }> = {
   options: { verify: { value: list("command"), help: "a command that must exit 0" } },
   create({ verify: commands = [], onlyIfChanged = false }, context) {
     refuseEmpty("--verify", commands);
     return commands.map((command, index) =>
-      verifyGate(command, { onlyIfChanged, isLast: index === commands.length - 1 }, context),
+      verifyGate(command, context, onlyIfChanged, index === commands.length - 1),
     );
   },
 };
 
 function verifyGate(
   command: string,
-  { onlyIfChanged, isLast }: Record<"onlyIfChanged" | "isLast", boolean>,
   context: GateContext,
-): Gate {
+  onlyIfChanged: boolean,
+  isLast: boolean,
+) {
   const { shell, changes, planMode, warn } = context;
   const failedOn = new Set<string | undefined>();
   let stands = false;
@@ -44,23 +48,12 @@ function verifyGate(
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
       const run = await changes.excluding(() => runCommand(context, shell, command, signal));
       stands = run.passed;
-      if (run.passed) {
-        if (files && failedOn.has(files)) {
-          warn(
-            "flaky_check",
-            `${run.what}, though it had failed on the same files. It is flaky, or needs something that the patch lacks. --prove would not pass it.`,
-          );
-        }
-        return pass(run.what);
-      }
+      if (run.passed && files && failedOn.has(files)) warn("flaky_check", run.what + FLAKY);
+      if (run.passed) return pass(run.what);
       if (!signal.aborted) failedOn.add(await changes.git?.fingerprint());
+      const detail = describeRun(run, "", DETAIL_CHARS);
       const repair = `The check ${describeRun(run)}\n\nFix the cause, not the check.`;
-      const verdict = fail(
-        "verify",
-        describeRun(run, "", DETAIL_CHARS),
-        planMode() ? undefined : repair,
-      );
-      return withHint(verdict, run, context);
+      return withHint(fail("verify", detail, planMode() ? undefined : repair), run, context);
     },
-  };
+  } satisfies Gate;
 }

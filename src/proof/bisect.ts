@@ -1,10 +1,11 @@
 /** Finds the commit that broke some tests, by running only those on copies of older commits. */
+
 import type { Repository } from "../protocol/workspace.js";
 import { gitIn } from "../workspace/git/git.js";
+import { asText, recordsOf } from "../workspace/git/names.js";
 import { withPrivateGit } from "../workspace/git/private-git.js";
 import { commitOf } from "../workspace/git/trusted-ref.js";
 import type { Test, Trial } from "./evidence.js";
-import { untilTimeIsUp } from "./gather/repeats.js";
 import { isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
 import type { Selection, Trials } from "./trials.js";
 
@@ -35,9 +36,7 @@ export async function commitsSince(repository: Repository, lastGood: string): Pr
 /** The files that a commit changed, from the root. */
 export async function filesOf(repository: Repository, commit: string): Promise<string[]> {
   const list = ["diff-tree", "-r", "-z", "--name-only", `${commit}^`, commit];
-  return String((await gitIn(repository, list)).stdout)
-    .split("\0")
-    .filter(Boolean);
+  return recordsOf((await gitIn(repository, list)).stdout).map(asText);
 }
 
 /** A commit is blamed only if it was seen to fail, and its parent to pass. Otherwise this says why not. */
@@ -48,10 +47,10 @@ export async function bisect(
 ): Promise<{ culprit: string } | { why: string }> {
   const head = commits.at(-1) ?? "";
   const runAt = (commit: string, only?: Selection) =>
-    untilTimeIsUp(signal, time, (stop) => {
-      const patch = patchBetween(trials.snapshot.repository, head, commit);
-      return trials.run({ patch }, { purpose: "bisect", signal: stop, only });
-    });
+    trials.runInTime(
+      { patch: patchBetween(trials.snapshot.repository, head, commit) },
+      { purpose: "bisect", signal, time, only },
+    );
   const marks = new Map<string | undefined, Mark>();
   let [bad, open] = [head, commits.slice(0, -1)];
   while (open.length > 0) {

@@ -1,8 +1,8 @@
 /** What an earlier build left in the checkout, and whether the commands ran it in a patch's place. */
-import * as fs from "node:fs";
+
 import { basename, dirname, join } from "node:path";
 import { entriesOf, fileKind, permits } from "../util/disk.js";
-import { orUndefined } from "../util/or-undefined.js";
+import { statsOf } from "../workspace/changes/file-state.js";
 import { foldersAbove } from "../workspace/git/names.js";
 import type { CleanCopy } from "./snapshot.js";
 import { isCode } from "./source/syntax.js";
@@ -75,11 +75,9 @@ export async function watchForStale(
   await copy.onFiles(["touch", "-ach", "-d", "@0"], [...sources, ...watched]);
 
   return () => {
-    const statsOf = (root: string, path: string) =>
-      orUndefined(() => fs.lstatSync(join(root, path), { throwIfNoEntry: false }));
-    const wasRead = (path: string): boolean => (statsOf(copy.root.path, path)?.atimeMs ?? 0) > 0;
-    const isOld = (path: string): boolean =>
-      statsOf(copy.root.path, path)?.mtimeMs === statsOf(start, path)?.mtimeMs;
+    const inCopy = (path: string) => statsOf(join(copy.root.path, path));
+    const wasRead = (path: string): boolean => (inCopy(path)?.atimeMs ?? 0) > 0;
+    const isOld = (path: string) => inCopy(path)?.mtimeMs === statsOf(join(start, path))?.mtimeMs;
     const ran = new Set(watched.filter((path) => wasRead(path) && isOld(path)));
     const ranStems = new Set([...ran].map(stemOf));
     const ranPackages = new Set(bundles.filter((path) => ran.has(path)).map(packageOf));

@@ -1,5 +1,7 @@
 /** All that a proof has run and seen. It is plain data. Paths are from the repository's root. */
+
 import type { TestCase, TestRun } from "./runners/runner.js";
+import type { Suppression } from "./source/suppressions.js";
 import type { TestEdit } from "./source/test-edits.js";
 
 export interface CommandRun {
@@ -50,7 +52,6 @@ export interface Comparison {
 
 /** An edit in a test's text, with what the runners reported under its old and its new name. */
 export interface Edit extends TestEdit {
-  path: string;
   oldTests: Test[];
   newTests: Test[];
 }
@@ -80,7 +81,7 @@ export interface Evidence {
   /** The `support` files that steer the run. */
   harness: string[];
   edits: Edit[];
-  suppressions: { path: string; line: number; text: string }[];
+  suppressions: Suppression[];
   /** Changed sources in whose place the commands may have run output from before the patch. */
   stale: string[];
   /** Changed sources that the commands did not read, and of which an older copy is installed. */

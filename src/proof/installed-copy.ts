@@ -6,11 +6,7 @@ import { isFile, pathsIn, textOrEmpty } from "../util/disk.js";
 import type { CleanCopy } from "./snapshot.js";
 
 /** Gives those of `sources` whose package is installed as it was, and was not read from the copy. */
-export async function watchForInstalled(
-  copy: CleanCopy,
-  start: string,
-  sources: string[],
-): Promise<() => string[]> {
+export async function watchForInstalled(copy: CleanCopy, start: string, sources: string[]) {
   const modules = sources.filter((path) => path.endsWith(".py") && textOrEmpty(join(start, path)));
   const sites = modules.length === 0 ? [] : sitePackages(start);
   const packageOf = (path: string): string =>
@@ -23,12 +19,11 @@ export async function watchForInstalled(
     const name = join(".", path.slice(dirname(packageOf(path)).replace(/^\.$/, "").length));
     return sites.some((site) => textOrEmpty(join(site, name)) === textOrEmpty(join(start, path)));
   });
-  await copy.onFiles(["touch", "-ach", "-d", "@0"], [...new Set(installed.map(entryOf))]);
+  const entries = [...new Set(installed.map(entryOf))];
+  await copy.onFiles(["touch", "-ach", "-d", "@0"], entries);
   // Python only looks at the times of a source whose bytecode it has.
-  await copy.onFiles(
-    ["rm", "-rf"],
-    installed.map((path) => join(dirname(entryOf(path)), "__pycache__")),
-  );
+  const bytecode = entries.map((entry) => join(dirname(entry), "__pycache__"));
+  await copy.onFiles(["rm", "-rf"], bytecode);
 
   const isUnread = (entry: string): boolean => {
     const file = join(copy.root.path, entry);
@@ -37,7 +32,7 @@ export async function watchForInstalled(
     return hasNoTime() && fs.readFileSync(file) !== undefined && !hasNoTime();
   };
   return () => {
-    const unread = new Set([...new Set(installed.map(entryOf))].filter(isUnread));
+    const unread = new Set(entries.filter(isUnread));
     return installed.filter((path) => unread.has(entryOf(path)));
   };
 }

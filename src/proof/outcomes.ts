@@ -31,6 +31,12 @@ export function testsOf({ tests }: Trial, wanted: (test: Test) => boolean): Test
 
 export const hasRun = ({ status, isStandIn }: Test): boolean => status !== "skipped" && !isStandIn;
 export const hasFailed = ({ status }: Test): boolean => status === "failed";
+export const hasPassed = (test: Test): boolean => hasRun(test) && !hasFailed(test);
+
+/** The tests that failed, and each command whose failure no test explains. */
+export function failingIn(trial: Trial): Test[] {
+  return [...testsOf(trial, hasFailed), ...trial.steps.filter(failedByItself).map(commandAsTest)];
+}
 
 /** Tells whether a crash, or a hook or a load that failed, kept a test from running in this trial. */
 export function blockedIn(trial: Trial): (test: Test) => boolean {
@@ -65,9 +71,8 @@ export function outcomesIn(trial: Trial): (test: Test) => boolean | undefined {
 
 /** The commands of `trial` that fail in `other`, or lose a test there that is not `flaky`. */
 export function worseIn(other: Trial, trial: Trial, flaky: Test[]): Step[] {
-  const [outcomeOf, isFlaky] = [outcomesIn(other), new Set(flaky.map(({ id }) => id))];
-  const passing = testsOf(trial, (test) => hasRun(test) && !hasFailed(test));
-  const lacking = passing.filter((test) => !outcomeOf(test) && !isFlaky.has(test.id));
+  const outcomeOf = outcomesIn(other);
+  const lacking = without(testsOf(trial, hasPassed), flaky).filter((test) => !outcomeOf(test));
   const commands = new Set(lacking.map(({ command }) => command));
   return trial.steps.filter(({ index }) => {
     const step = stepOf(other, index);
@@ -77,4 +82,14 @@ export function worseIn(other: Trial, trial: Trial, flaky: Test[]): Step[] {
 
 export function distinct(tests: Test[]): Test[] {
   return [...new Map(tests.map((test) => [test.id, test])).values()];
+}
+
+export function among(tests: Test[]): (test: Test) => boolean {
+  const ids = new Set(tests.map(({ id }) => id));
+  return ({ id }) => ids.has(id);
+}
+
+export function without(tests: Test[], others: Test[]): Test[] {
+  const isOther = among(others);
+  return distinct(tests).filter((test) => !isOther(test));
 }

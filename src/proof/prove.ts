@@ -2,24 +2,22 @@
  * Gathers the evidence on a patch: one whole run without it and one with it, and then runs of the
  * few tests that each further question concerns. It reads no live tree, and knows no model.
  */
+
 import type { Patch } from "../protocol/workspace.js";
 import { groupBy } from "../util/group-by.js";
 import type { Evidence, Rules } from "./evidence.js";
 import { compareFailures, compareWritten, lookForFix } from "./gather/differences.js";
 import { findUnneeded } from "./gather/hunks.js";
-import { Inquiry } from "./gather/inquiry.js";
+import type { Inquiry } from "./gather/inquiry.js";
+import { openInquiry } from "./gather/inquiry.js";
 import { tryOldTests } from "./gather/old-tests.js";
 import { tryPatch } from "./gather/patched.js";
 import { readPatch } from "./gather/reading.js";
-import { assess } from "./judge/assess.js";
 import { judge } from "./judge/judge.js";
-import { distinct } from "./outcomes.js";
 import { changedDependencies } from "./source/dependencies.js";
 import { withoutSuppressions } from "./source/suppressions.js";
 import type { TestChangesFinder } from "./source/test-files.js";
 import type { Trials } from "./trials.js";
-
-const LEAST_HUNK_MS = 10_000;
 
 export interface ProveOptions {
   rules: Rules;
@@ -30,11 +28,7 @@ export interface ProveOptions {
   signal: AbortSignal;
 }
 
-export async function prove(
-  trials: Trials,
-  patch: Patch,
-  options: ProveOptions,
-): Promise<Evidence> {
+export async function prove(trials: Trials, patch: Patch, options: ProveOptions) {
   const { rules, findTests, laterSteps, timeLeftMs, signal } = options;
   const { start, repository } = trials.snapshot;
   const { setup, commands } = trials.options;
@@ -43,13 +37,7 @@ export async function prove(
     trials.baseline(signal),
     isEmpty ? undefined : tryPatch(trials, patch, signal),
   ]);
-  const {
-    trial: patched = baseline,
-    folder = start,
-    wrote = [],
-    stale = [],
-    shadowed = [],
-  } = first ?? {};
+  const { trial: patched = baseline, folder = start, stale = [], shadowed = [] } = first ?? {};
   const sides = { start, patched: folder, before: baseline, after: patched };
   const reading = readPatch(patch.paths, findTests, sides);
   const { tests, edits, support, suppressions } = reading;
@@ -63,7 +51,7 @@ export async function prove(
     baseline,
     patched,
     laterSteps,
-    wrote,
+    wrote: first?.wrote ?? [],
     changedTests: tests.changed,
     support,
     harness: tests.harness,
@@ -76,8 +64,7 @@ export async function prove(
     written: [],
     checks: [],
   };
-  const inquiry = new Inquiry(trials, patch, reading, evidence, options);
-  const holds = (): boolean => judge(evidence, rules).every(({ passed }) => passed);
+  const inquiry = openInquiry({ trials, patch, reading, evidence }, options);
   const commandsPass = (): boolean => judge(evidence, rules)[0]?.passed === true;
 
   await compareFailures(inquiry);
@@ -94,18 +81,8 @@ export async function prove(
   // The old tests have shown which others the patch has rewritten, as through a snapshot.
   if (evidence.oldTests?.failures.length) await compareWritten(inquiry);
   if (rules.requireFix) await lookForFix(inquiry);
-
-  const { fixed, following, fixedChecks, added } = assess(evidence);
-  const needing = distinct([...fixed, ...following, ...fixedChecks, ...added]);
-  if (needing.length === 0 || !holds()) return evidence;
-  const hunkMs = Math.min(Math.max(LEAST_HUNK_MS, patched.durationMs / 4), timeLeftMs() / 4);
-  const hunks = await findUnneeded(trials, patch, reading, {
-    tests: needing,
-    isFixed: fixed.length + following.length + fixedChecks.length > 0,
-    signal,
-    time: AbortSignal.timeout(Math.max(0, Math.floor(hunkMs))),
-  });
-  return hunks ? { ...evidence, hunks } : evidence;
+  if (!judge(evidence, rules).every(({ passed }) => passed)) return evidence;
+  return { ...evidence, hunks: await findUnneeded(inquiry, timeLeftMs()) };
 }
 
 async function tryUnsuppressed({ trials, patch, reading, evidence, signal }: Inquiry) {

@@ -1,4 +1,5 @@
 /** The repository as it was at the start, and a clean copy of it for each trial. */
+
 import * as fs from "node:fs";
 import { availableParallelism } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
@@ -10,7 +11,7 @@ import type { Patch, Repository } from "../protocol/workspace.js";
 import { inCopy } from "../sandbox/copy.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
-import { withPrivateGit } from "../workspace/git/private-git.js";
+import { applyPatch } from "../workspace/git/private-git.js";
 import type { SharedPath } from "./runners/runner.js";
 
 const LARGE_COPY_MS = 1000;
@@ -21,7 +22,8 @@ export interface CleanCopy {
   /** Under an overlay, `root.path` holds only the files that were written. */
   root: SharedPath;
   hasOverlay: boolean;
-  apply(patchFile: string, flags?: string[]): Promise<void>;
+  /** Runs `git apply`. */
+  apply(...args: string[]): Promise<void>;
   /** Runs a system program such as `rm` on these paths, which are from the root. */
   onFiles(command: string[], paths: readonly string[]): Promise<void>;
 }
@@ -72,7 +74,7 @@ export class Snapshot {
     if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
       const file = join(this.folder, "undo.patch");
       await undo.save(file);
-      await this.#apply(["--reverse", file], this.start, [], signal);
+      await applyPatch(this.repository, ["--reverse", file], { workTree: this.start, signal });
     }
     this.#first = await this.#fresh(0, signal);
   }
@@ -84,10 +86,11 @@ export class Snapshot {
     const slots = await Promise.all(Array.from({ length: this.width }, () => this.#freeSlot()));
     try {
       const applied = join(this.folder, "base.patch");
-      if (!isEmpty(applied)) await this.#apply(["--reverse", applied], this.start, [], signal);
+      const onStart = { workTree: this.start, signal };
+      if (!isEmpty(applied)) await applyPatch(this.repository, ["--reverse", applied], onStart);
       if (base) fs.copyFileSync(base, applied);
       else fs.rmSync(applied, { force: true });
-      if (!isEmpty(applied)) await this.#apply([applied], this.start, [], signal);
+      if (!isEmpty(applied)) await applyPatch(this.repository, [applied], onStart);
       this.#base = base;
     } finally {
       this.#first = undefined;
@@ -105,7 +108,8 @@ export class Snapshot {
     await this.#remove(this.#slotFolder(this.width));
     const copies = await this.#fresh(this.width, signal, false);
     const folder = copies[0] as FolderCopy;
-    if (patchFile) await this.#apply([patchFile], folder.from, [], signal);
+    if (patchFile)
+      await applyPatch(this.repository, [patchFile], { workTree: folder.from, signal });
     const shell = this.shell.onCopy(copies);
     this.#open.add(shell);
     return { shell, folder };
@@ -132,7 +136,7 @@ export class Snapshot {
         shell,
         root: { path: overlay?.upper ?? from, seenAs: shell.kind === "bubblewrap" ? at : from },
         hasOverlay: overlay !== undefined,
-        apply: (patchFile, flags = []) => this.#apply([...flags, patchFile], from, via, signal),
+        apply: (...args) => applyPatch(this.repository, args, { workTree: from, via, signal }),
         onFiles: async (command, paths) => {
           if (paths.length === 0) return;
           const [file, ...args] = [...via, this.#program("xargs"), "-0", ...command, "--"];
@@ -198,10 +202,11 @@ export class Snapshot {
       if (overlays) {
         for (const each of [own, `${own}-work`]) fs.mkdirSync(each);
         fs.chmodSync(own, fs.statSync(from).mode);
-      } else await this.#copy(from, own, signal);
-      copies.push(
-        overlays ? { at, from, overlay: { upper: own, work: `${own}-work` } } : { at, from: own },
-      );
+        copies.push({ at, from, overlay: { upper: own, work: `${own}-work` } });
+      } else {
+        await this.#copy(from, own, signal);
+        copies.push({ at, from: own });
+      }
     }
     const [tree, gitFolder] = copies;
     if (tree && gitFolder && this.shell.kind !== "bubblewrap") {
@@ -227,14 +232,6 @@ export class Snapshot {
     if (!overlay || !bwrap) return [];
     const mount = ["--overlay-src", from, "--overlay", overlay.upper, overlay.work, from];
     return [bwrap, "--dev-bind", "/", "/", "--die-with-parent", ...mount, "--chdir", from];
-  }
-
-  /** No filter or hook of the checkout runs: the git folder is a private one. */
-  #apply(args: string[], workTree: string, via: string[], signal: AbortSignal): Promise<void> {
-    return withPrivateGit(this.repository, [], async (git) => {
-      git.takeAttributes();
-      await git.run(["apply", "--whitespace=nowarn", ...args], { workTree, via, signal });
-    });
   }
 
   async #copy(from: string, to: string, signal: AbortSignal, tries = 3): Promise<void> {

@@ -1,4 +1,5 @@
 /** Runs the commands on a clean copy with some of a patch. */
+
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../protocol/ending.js";
@@ -7,6 +8,8 @@ import type { Shell } from "../protocol/shell.js";
 import { resolveLinks } from "../util/links.js";
 import { findBuildOutput } from "./build-output.js";
 import type { CommandRun, Step, Test, Trial } from "./evidence.js";
+import type { TakeTrial } from "./gather/repeats.js";
+import { untilTimeIsUp } from "./gather/repeats.js";
 import { failedByItself, hasFailed, hasRun, isCommand, trialPassed } from "./outcomes.js";
 import { watchTests } from "./runners/watch.js";
 import type { CleanCopy, Snapshot } from "./snapshot.js";
@@ -48,7 +51,7 @@ export interface TrialOptions {
   whole: boolean;
   runCommand(
     shell: Shell,
-    command: string,
+    text: string,
     signal: AbortSignal,
     prelude?: string,
   ): Promise<CommandRun>;
@@ -89,13 +92,13 @@ export class Trials {
     return trials[0] as Trial;
   }
 
+  /** Gives nothing if `time` aborts first. */
+  runInTime(tree: Tree, { signal, time, ...request }: TrialRequest & { time: AbortSignal }) {
+    return untilTimeIsUp(signal, time, (stop) => this.run(tree, { ...request, signal: stop }));
+  }
+
   /** Runs the commands so many times on one copy. */
-  repeat(
-    tree: Tree,
-    request: TrialRequest,
-    times: number,
-    take: (trial: Trial, time: number) => void,
-  ): Promise<void> {
+  repeat(tree: Tree, request: TrialRequest, times: number, take: TakeTrial): Promise<void> {
     const { purpose, signal, watch } = request;
     return this.snapshot.use({ signal, whole: this.options.whole }, async (copy) => {
       let began = performance.now();
@@ -128,7 +131,7 @@ export class Trials {
     }
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {
-      if (undo) await copy.apply(undo, ["--reverse"]);
+      if (undo) await copy.apply("--reverse", undo);
       await patch?.save(file, paths);
       if (patch && fs.statSync(file).size > 0) await copy.apply(file);
     } catch (error) {
@@ -148,9 +151,8 @@ export class Trials {
 
   async #write(texts: ReadonlyMap<string, string>, copy: CleanCopy): Promise<void> {
     const paths = [...texts.keys()];
-    const files = [this.snapshot.start, copy.root.path].flatMap((root) =>
-      paths.map((path) => join(root, path)),
-    );
+    const roots = [this.snapshot.start, copy.root.path];
+    const files = roots.flatMap((root) => paths.map((path) => join(root, path)));
     if (files.some((file) => resolveLinks(file) !== file)) throw new Error("It is behind a link.");
     // Under an overlay, these bring each file and its folders to where we can write.
     await copy.onFiles(["mkdir", "-p"], paths.map(dirname));
@@ -174,12 +176,12 @@ export class Trials {
         root: copy.root,
         start,
         prefix: repository.prefix,
-        ...(testReport && { testReport }),
+        testReport,
         ...(isNarrow && { only: own, onlyFiles: only?.files ?? [] }),
       });
       const run = await runCommand(copy.shell, command, signal, watch.prelude);
       signal.throwIfAborted();
-      const { tests, ...report } = await watch.read();
+      const { tests, ...report } = watch.read();
       const step: Step = { ...run, ...report, index, testCount: 0, hasFailedTests: false };
       for (const reported of tests) {
         const test = Object.assign(reported, { command: index, id: `${index} ${reported.id}` });

@@ -1,4 +1,4 @@
-import { isAbsolute, normalize } from "node:path";
+import { normalize } from "node:path";
 import type { Rules } from "../../proof/evidence.js";
 import { flagOf, list, name, type OptionRows, toggle } from "../../util/option.js";
 import { refuseEmpty } from "../command.js";
@@ -27,7 +27,7 @@ export const PROOF_OPTIONS: OptionRows<ProofFlags> = {
 };
 
 export function checkProofFlags(flags: ProofFlags): void {
-  const { prove = [], setup = [], testReport } = flags;
+  const { prove = [], setup = [], testReport = "" } = flags;
   for (const [key, row] of prove.length === 0 ? Object.entries(PROOF_OPTIONS) : []) {
     const value = flags[key as keyof ProofFlags];
     if (Array.isArray(value) ? value.length > 0 : value) {
@@ -36,10 +36,7 @@ export function checkProofFlags(flags: ProofFlags): void {
   }
   refuseEmpty("--prove", prove);
   refuseEmpty("--setup", setup);
-  if (
-    testReport &&
-    (isAbsolute(testReport) || /^(?:\.\.(?:\/|$)|~\/)/.test(normalize(testReport)))
-  ) {
+  if (/^(?:\.\.(?:\/|$)|~?\/)/.test(normalize(testReport))) {
     refuse(
       `--test-report ${testReport} is not a path from the workspace. Have the commands write the report there, as in --test-report junit.xml.`,
     );

@@ -1,8 +1,10 @@
 /** The gates of `--prove`. The first has the patch proved and judged, and each gives its verdict. */
+
 import { createHash } from "node:crypto";
 import { relative } from "node:path";
 import { adviceOn, proofOf, proofOfStart } from "../../proof/judge/result.js";
 import { lines, type Verdict } from "../../proof/judge/verdict.js";
+import type { Ending } from "../../protocol/ending.js";
 import type { StopVerdict } from "../../protocol/stop-check.js";
 import type { GitChanges } from "../../protocol/workspace.js";
 import { listOf } from "../../util/text.js";
@@ -14,8 +16,11 @@ import { onlyIfFailing } from "./only-if-failing.js";
 import { type Judgement, openProver } from "./prover.js";
 
 const NO_PATCH = createHash("sha256").digest("hex");
-const CHANGED_SINCE =
-  "The files changed after the proof, so the patch is not the one that passed. Have nothing else write to the checkout during the run.";
+const CHANGED_SINCE: Ending = {
+  reason: "unproven",
+  message:
+    "The files changed after the proof, so the patch is not the one that passed. Have nothing else write to the checkout during the run.",
+};
 const NOT_TRIED_AGAIN = "Your patch is the same as one that failed, so it was not tried again.";
 const AFTER_ADVICE =
   "These last points alone do not fail the run, but a reviewer will see them. Mend what you did not mean, and give your final answer again.";
@@ -87,10 +92,7 @@ export async function proofGates(
         latest && isFinal
           ? proofOf(latest.facts, report.testUpdates)
           : proofOfStart(commands, prover.knownBaseline());
-      return {
-        fields: { proof },
-        ending: isFinal ? undefined : { reason: "unproven", message: CHANGED_SINCE },
-      };
+      return { fields: { proof }, ending: isFinal ? undefined : CHANGED_SINCE };
     },
   };
   return [

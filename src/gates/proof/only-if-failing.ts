@@ -1,13 +1,13 @@
 /** `--only-if-failing`: learns what fails at the start, and since when, before any model call. */
+
 import { join } from "node:path";
 import { bisect, commitsSince, filesOf } from "../../proof/bisect.js";
 import { isMixed, STEADY_RUNS } from "../../proof/chance.js";
 import type { Test, Trial } from "../../proof/evidence.js";
-import { sideOf, timeForRepeats } from "../../proof/gather/inquiry.js";
-import { compare } from "../../proof/gather/repeats.js";
-import { namerFor } from "../../proof/judge/names.js";
+import { sidesOf, timeForRepeats } from "../../proof/gather/inquiry.js";
+import { abortAfter, compare } from "../../proof/gather/repeats.js";
 import { proofOfStart } from "../../proof/judge/result.js";
-import { describeFailures, describeRun, lines } from "../../proof/judge/verdict.js";
+import { describeFailures, describeRun, lines, namerFor } from "../../proof/judge/verdict.js";
 import * as outcomes from "../../proof/outcomes.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { RunResult } from "../../protocol/events.js";
@@ -27,7 +27,7 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
   const { trials, signal } = prover;
   const { repository } = trials.snapshot;
   const fields: Partial<RunResult> = {};
-  const namer = (trial: Trial) => namerFor({ ...repository, baseline: trial, patched: trial });
+  const namer = (trial: Trial) => namerFor(repository.prefix, trial);
 
   async function diagnose(): Promise<Opening> {
     const unproved = failedStep.filter((step) => !isAmong([...setup, ...commands], step));
@@ -42,8 +42,8 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
       return { ending: { reason: "completed" } };
     }
     const time = timeForRepeats(baseline, context.timeLeftMs());
-    const side = sideOf(trials, {}, { signal, time, whole: baseline });
-    const count = () => compare(side, side, failingIn(baseline), STEADY_RUNS);
+    const side = sidesOf(trials, signal, time)({}, baseline);
+    const count = () => compare(side, side, outcomes.failingIn(baseline), STEADY_RUNS);
     // A pass on a used copy may be owed to the run before it, so only a new copy can confirm it.
     const doubtful = (await count()).flatMap(({ test, before }) =>
       before.passed === 0 && isMixed(side.tally(test, "warm")) ? test : [],
@@ -71,27 +71,26 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
     // A test could print a hidden file, so the words come from a copy in which it is blank.
     const hides = await context.shell.hidesCommitted();
     const trial = hides ? await prover.blanked.baseline(signal) : baseline;
-    const [name, isFlaky] = [namer(trial), new Set(flaky.map(({ id }) => id))];
+    const name = namer(trial);
     const failed = trial.steps.filter((step) => !outcomes.stepPassed(step));
     const told = failed.flatMap((step) => {
-      const tests = failingIn(trial).filter(({ command }) => command === step.index);
-      const steady = tests.filter(({ id }) => !isFlaky.has(id));
+      const tests = outcomes.failingIn(trial).filter(({ command }) => command === step.index);
+      const steady = outcomes.without(tests, flaky);
       if (steady.length === 0) return [];
       const failures = describeFailures(steady, name);
-      return failures
-        ? `${step.what}, in: ${listOf(name.tests(steady))}.\n\n${failures}`
-        : describeRun(step);
+      if (!failures) return describeRun(step);
+      return `${step.what}, in: ${name.listOfTests(steady)}.\n\n${failures}`;
     });
     if (trial.setupFailure) told.push(describeRun(trial.setupFailure));
     return lines(
       "The commands were run on a clean copy of the start, where they fail.",
       ...(told.length > 0 ? told : ["That shows only with the files that the policy hides."]),
-      !hides && flaky.length > 0 && `These fail only at times: ${listOf(name.tests(flaky))}.`,
+      !hides && flaky.length > 0 && `These fail only at times: ${name.listOfTests(flaky)}.`,
     );
   }
 
   async function findCulprit(good: string, baseline: Trial, tests: Test[]) {
-    const time = AbortSignal.timeout(Math.max(0, Math.floor(context.timeLeftMs() * SEARCH_SHARE)));
+    const time = abortAfter(context.timeLeftMs() * SEARCH_SHARE);
     const found = await commitsSince(repository, good).then(
       (commits) => bisect(trials, commits, { baseline, tests, signal, time }),
       (error: unknown) => ({ why: `${messageOf(error)} The search needs \`fetch-depth: 0\`.` }),
@@ -122,12 +121,6 @@ export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prove
     check: () => undefined,
     conclude: () => ({ fields, ending: undefined }),
   };
-}
-
-/** The tests that failed, and each command whose failure no test explains. */
-function failingIn(trial: Trial): Test[] {
-  const commands = trial.steps.filter(outcomes.failedByItself).map(outcomes.commandAsTest);
-  return [...outcomes.testsOf(trial, outcomes.hasFailed), ...commands];
 }
 
 /** A step may have several commands, and either side may add a folder or flags to one. */

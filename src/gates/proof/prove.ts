@@ -1,11 +1,10 @@
 import { list, name, toggle } from "../../util/option.js";
-import { type GateDefinition, refuse } from "../gate.js";
+import { type GateDefinition, refuse, requireGit } from "../gate.js";
 import { checkProofFlags, PROOF_OPTIONS, type ProofGateFlags } from "./flags.js";
 
-export const prove: GateDefinition<
-  ProofGateFlags,
-  { verify?: string[]; confirmFindings?: string }
-> = {
+type OtherFlags = { verify?: string[]; confirmFindings?: string };
+
+export const prove: GateDefinition<ProofGateFlags, OtherFlags> = {
   options: {
     ...PROOF_OPTIONS,
     onlyIfChanged: { value: toggle, help: "leave out --verify and --prove if nothing changed" },
@@ -18,17 +17,14 @@ export const prove: GateDefinition<
   },
   async create(flags, context, report) {
     const { prove: commands = [], requireFix, onlyIfChanged } = flags;
-    const { git } = context.changes;
-    const needsGit = (flag: string): never =>
-      refuse(`${flag} needs a git repository. Check the project out with git.`);
     if (onlyIfChanged && commands.length + (flags.verify?.length ?? 0) === 0) {
       refuse("--only-if-changed has no gate to leave out. Add --prove or --verify.");
     }
-    if (onlyIfChanged && !git) needsGit("--only-if-changed");
+    if (onlyIfChanged) requireGit("--only-if-changed", context);
     // A review changes nothing. There the commands serve to try its suggestions.
     if (flags.confirmFindings !== undefined) return [];
     checkProofFlags(flags);
-    if (flags.onlyIfFailing && (commands.length === 0 || git?.startsChanged)) {
+    if (flags.onlyIfFailing && (commands.length === 0 || context.changes.git?.startsChanged)) {
       refuse(
         "--only-if-failing needs --prove, and cannot go with --apply or --include-uncommitted.",
       );
@@ -37,7 +33,7 @@ export const prove: GateDefinition<
       refuse("--last-good and --failed-step need --only-if-failing. Add it.");
     }
     if (commands.length === 0) return [];
-    if (!git) return needsGit("--prove");
+    const git = requireGit("--prove", context);
     if (requireFix && !onlyIfChanged && context.staysInPlan) {
       refuse("--require-fix cannot pass under --plan. Add --follow-up '/plan off' and a task.");
     }

@@ -1,17 +1,16 @@
 /** Sets a proof up in a run's sandbox, and has each patch proved and judged once. */
+
 import type { Trial } from "../../proof/evidence.js";
 import { caseOf, judge } from "../../proof/judge/judge.js";
 import type { Case, Verdict } from "../../proof/judge/verdict.js";
 import { prove } from "../../proof/prove.js";
 import { laterSteps } from "../../proof/source/command-files.js";
 import { testChangesFinder } from "../../proof/source/test-files.js";
-import { Trials } from "../../proof/trials.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { GitChanges, Patch } from "../../protocol/workspace.js";
-import { runCommand } from "../command.js";
 import type { GateContext } from "../gate.js";
 import type { ProofFlags } from "./flags.js";
-import { openSnapshot, openStart } from "./snapshot.js";
+import { openSnapshot, openStart, trialsIn } from "./snapshot.js";
 
 const WITHHELD =
   "This shows only with the committed files that the policy hides, so the output is withheld. Run the commands on a checkout with the patch to see it.";
@@ -24,20 +23,7 @@ export interface Judgement {
   isRepeated?: true;
 }
 
-export interface Prover {
-  trials: Trials;
-  /** On copies that hide what the model's own commands cannot see. */
-  blanked: Trials;
-  /** The commands can reach a service that the model's can too. */
-  sharesServices: boolean;
-  /** Aborts when the run is stopped or over. */
-  signal: AbortSignal;
-  /** The first call starts it. */
-  baseline(): Promise<Trial>;
-  /** Nothing, until the baseline has ended. */
-  knownBaseline(): Trial | undefined;
-  examine(patch: Patch): Promise<Judgement>;
-}
+export type Prover = Awaited<ReturnType<typeof openProver>>;
 
 /** `undo` is a patch that the checkout already has, and the start must lack. */
 export async function openProver(
@@ -45,7 +31,7 @@ export async function openProver(
   context: GateContext,
   git: GitChanges,
   undo?: Patch,
-): Promise<Prover> {
+) {
   const { shell } = context;
   const { prove: commands = [], setup = [], testReport } = flags;
   const { repository } = git;
@@ -57,16 +43,8 @@ export async function openProver(
   function fromStart() {
     const tracked = [...new Set([...git.startingFiles(), ...undone])];
     const place = { prefix: repository.prefix, start: snapshot.start, tracked };
-    const trialsOf = (whole: boolean): Trials =>
-      new Trials(snapshot, {
-        commands,
-        setup,
-        testReport,
-        tracked,
-        whole,
-        runCommand: (...args) => runCommand(context, ...args),
-        emit: context.emit,
-      });
+    const trialsOf = (whole: boolean) =>
+      trialsIn(context, snapshot, { commands, setup, testReport, tracked, whole });
     const options = {
       rules: flags,
       findTests: testChangesFinder({ ...place, commands, testFiles: context.testFiles }),
@@ -112,12 +90,17 @@ export async function openProver(
   };
   return {
     trials,
+    /** On copies that hide what the model's own commands cannot see. */
     blanked,
+    /** The commands can reach a service that the model's can too. */
     sharesServices,
+    /** Aborts when the run is stopped or over. */
     signal,
+    /** The first call starts it. */
     baseline,
+    /** Nothing, until the baseline has ended. */
     knownBaseline: () => known,
-    async examine(whole) {
+    async examine(whole: Patch): Promise<Judgement> {
       const sha256 = await whole.save("/dev/null");
       const earlier = judged.get(sha256);
       if (earlier) return { ...earlier, isRepeated: true };

@@ -1,8 +1,11 @@
 import { tmpdir } from "node:os";
 import { Snapshot } from "../../proof/snapshot.js";
+import type { TrialOptions } from "../../proof/trials.js";
+import { Trials } from "../../proof/trials.js";
 import type { GitChanges, Patch } from "../../protocol/workspace.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
+import { runCommand } from "../command.js";
 import type { GateContext } from "../gate.js";
 import type { ProofFlags } from "./flags.js";
 
@@ -31,9 +34,7 @@ export async function openSnapshot(
   const atOwnPath = shell.kind === "bubblewrap";
   if (!atOwnPath && (commands.length > 0 || confirmFindings))
     context.warn("proof_unsandboxed", ELSEWHERE);
-  const grants = await Promise.all(
-    [...setup, ...commands].map((each) => context.grantsFor?.(each)),
-  );
+  const grants = await Promise.all([...setup, ...commands].map((it) => context.grantsFor?.(it)));
   const sharesServices = [undefined, ...grants].some((each) => shell.sharesService(each));
   const outside = atOwnPath ? context.writableFolders() : [];
   const snapshot = new Snapshot(repository, shell, outside, sharesServices);
@@ -44,4 +45,14 @@ export async function openSnapshot(
   if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([snapshot.take(signal, undo), changes.ready]);
   return { snapshot, signal, sharesServices, undone: undo?.paths ?? [] };
+}
+
+/** Trials whose commands run as a gate's do. */
+export function trialsIn(
+  context: GateContext,
+  snapshot: Snapshot,
+  options: Omit<TrialOptions, "runCommand" | "emit">,
+) {
+  const { emit } = context;
+  return new Trials(snapshot, { ...options, emit, runCommand: runCommand.bind(null, context) });
 }

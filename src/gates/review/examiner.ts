@@ -1,18 +1,18 @@
 /** Runs the findings' tests, and tries their suggestions, on clean copies in the run's sandbox. */
+
 import { join, relative, resolve } from "node:path";
 import { untilTimeIsUp } from "../../proof/gather/repeats.js";
-import { altersOnlyNewLines, baseOf } from "../../proof/review/base.js";
+import { baseOf } from "../../proof/review/base.js";
 import * as repros from "../../proof/review/repro.js";
-import { Trials } from "../../proof/trials.js";
 import type { Finding } from "../../protocol/events.js";
 import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
 import { formatCount } from "../../util/text.js";
-import { refuseEmpty, runCommand } from "../command.js";
-import { type GateContext, refuse } from "../gate.js";
+import { refuseEmpty } from "../command.js";
+import { type GateContext, refuse, requireGit } from "../gate.js";
 import type { ProofFlags } from "../proof/flags.js";
-import { openSnapshot } from "../proof/snapshot.js";
+import { openSnapshot, trialsIn } from "../proof/snapshot.js";
 import { linesOf } from "./places.js";
 
 const MAX_REPROS = 20;
@@ -21,11 +21,13 @@ const MAX_REPRO_CHARS = 10_000;
 
 type Repro = NonNullable<Finding["repro"]>;
 
+const notRun = (why: string, isNew: boolean) =>
+  isNew ? repros.unconfirmed(why) : repros.standing(repros.unconfirmed(why));
+
 export async function openExaminer(ref: string, flags: ProofFlags, context: GateContext) {
-  const { workspace, paths, judge, timeLeftMs, emit } = context;
+  const { workspace, paths, judge, timeLeftMs } = context;
   const { prove = [], setup = [], testReport } = flags;
-  const { git } = context.changes;
-  if (!git) refuse("--confirm-findings needs a git repository. Check the project out with git.");
+  const git = requireGit("--confirm-findings", context);
   if (!context.offersCall("Write") || !context.offersCall("Bash")) {
     refuse(
       '--confirm-findings needs a policy that lets the model write and run tests, such as `extends: [sandboxed]` with `allow: [write: "**"]`. It writes only to a copy.',
@@ -34,14 +36,11 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
   refuseEmpty("--prove", prove);
   const { root } = git.repository;
   const { snapshot, signal } = await openSnapshot(flags, context, git);
-  const base = await baseOf(snapshot, ref, { paths, signal });
+  const base = await baseOf(snapshot, ref, paths, signal);
   const copy = await snapshot.workingCopy(signal);
-  const tracked = git.startingFiles();
+  const common = { setup, testReport, tracked: git.startingFiles() };
   const trialsOf = (commands: string[], whole: boolean, toolTimeoutMs: number) =>
-    new Trials(snapshot, {
-      ...{ commands, setup, testReport, tracked, whole, emit },
-      runCommand: (...args) => runCommand({ ...context, toolTimeoutMs }, ...args),
-    });
+    trialsIn({ ...context, toolTimeoutMs }, snapshot, { ...common, commands, whole });
   // No text of its whole copies is shown: only whether a suggestion breaks something.
   const suite = trialsOf(prove, true, context.toolTimeoutMs);
   const fromRoot = (path: string): string => relative(root, resolve(workspace, path));
@@ -76,13 +75,11 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
 
   async function observe(finding: Finding, repro: Repro, isNew: boolean) {
     const refusal = await refusalOf(repro, isNew);
-    const observation = refusal
-      ? undefined
-      : await inTime(finding, repro, (each) =>
-          isNew ? repros.confirm(each, base) : repros.confirmAgain(each),
-        );
-    const notRun = repros.unconfirmed(refusal ?? "The time for the test ran out.");
-    return observation ?? (isNew ? notRun : repros.standing(notRun));
+    if (refusal) return notRun(refusal, isNew);
+    const confirm = (it: repros.Repro) =>
+      isNew ? repros.confirm(it, base) : repros.confirmAgain(it);
+    const observation = await inTime(finding, repro, confirm);
+    return observation ?? notRun("The time for the test ran out.", isNew);
   }
 
   async function withEvidence(finding: Finding, isNew: boolean): Promise<Finding> {
@@ -94,8 +91,8 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
       return { ...rest, ...repros.unconfirmed(why) };
     }
     if (!seen.has(key) && seen.size < MAX_REPROS) seen.set(key, observe(finding, repro, isNew));
-    const notRun = repros.unconfirmed(`At most ${MAX_REPROS} repros are run in a review.`);
-    return { ...finding, ...((await seen.get(key)) ?? (isNew ? notRun : repros.standing(notRun))) };
+    const tooMany = notRun(`At most ${MAX_REPROS} repros are run in a review.`, isNew);
+    return { ...finding, ...((await seen.get(key)) ?? tooMany) };
   }
 
   /**
@@ -113,7 +110,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     const end = lines[line - 1]?.endsWith("\r\n") ? "\r\n" : "\n";
     const code = suggestion.replace(/\r?\n$/, "").replace(/\r?\n/g, end) + end;
     const replaced = lines.splice(line - 1, (end_line ?? line) - line + 1, code);
-    if (failsOnBase && !(await altersOnlyNewLines(base, fromRoot(path), replaced, code)))
+    if (failsOnBase && !(await base.altersOnlyNewLines(fromRoot(path), replaced, code)))
       return finding;
     const texts = new Map([[fromRoot(path), lines.join("")]]);
     const outcome = await inTime(finding, repro, async (each) => {

@@ -35,8 +35,10 @@ export async function findingsGate(
     ref === undefined || context.planMode() ? undefined : await openExaminer(ref, flags, context);
   if (ref !== undefined && !examiner) context.warn("review_only_reads", ONLY_READS);
 
+  const codeAt = ({ path, line }: Finding) =>
+    path && line ? linesOf(join(context.workspace, path))[line - 1] : undefined;
   const printed = (findings: Finding[]) =>
-    findings.map((finding) => ({ ...fingerprintIn(context, finding), finding }));
+    findings.map((finding) => ({ ...fingerprintOf(finding, codeAt(finding)), finding }));
   const isConfirmed = ({ evidence }: Finding): boolean => evidence === "confirmed";
   /** What a test has shown stands, whatever the model says next. */
   let proved: Finding[] | undefined;
@@ -83,14 +85,6 @@ export async function findingsGate(
       return ["These findings are not confirmed.", ...doubts, next].join("\n\n");
     },
   };
-}
-
-function fingerprintIn({ workspace }: GateContext, finding: Finding) {
-  const { path, line } = finding;
-  return fingerprintOf(
-    finding,
-    path && line ? linesOf(join(workspace, path))[line - 1] : undefined,
-  );
 }
 
 /** The file's paths are from the repository's root. */

@@ -1,13 +1,14 @@
 /** Checks that each finding's file and lines exist. It gives no verdict. */
 import { resolve } from "node:path";
 import type { Finding } from "../../protocol/events.js";
-import { fileKind, isFile, textOrEmpty } from "../../util/disk.js";
+import { fileKind, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import { plural } from "../../util/text.js";
 import type { Gate, GateContext } from "../gate.js";
 import type { ModelReport } from "../model-report.js";
 
 const MAX_LISTED = 30;
+const NO_PLACE = { path: null, line: null, end_line: null, suggestion: null };
 
 export function placesGate(context: GateContext, report: ModelReport): Gate {
   let faults: string[] = [];
@@ -15,15 +16,14 @@ export function placesGate(context: GateContext, report: ModelReport): Gate {
   return {
     name: "places",
     check() {
-      const checked = (report.current?.findings ?? []).map((finding) => ({
-        finding,
+      faults = [];
+      const findings = report.current?.findings.map((finding) => {
         // One with evidence has been checked, or is an earlier review's.
-        fault: finding.evidence ? undefined : faultOfPlace(finding, context),
-      }));
-      faults = checked.flatMap(({ fault }) => fault ?? []);
-      report.revise({
-        findings: checked.map(({ finding, fault }) => (fault ? placeless(finding) : finding)),
+        const fault = !finding.evidence && faultOfPlace(finding, context);
+        if (fault) faults.push(fault);
+        return fault ? { ...finding, ...NO_PLACE } : finding;
       });
+      report.revise({ findings });
       return undefined;
     },
     async advise() {
@@ -48,9 +48,5 @@ export function faultOfPlace({ path, line, end_line }: Finding, context: GateCon
 
 /** With their line ends. */
 export function linesOf(file: string): string[] {
-  return (isFile(file) && textOrEmpty(file).match(/[^\n]*\n|[^\n]+/g)) || [];
-}
-
-function placeless(finding: Finding): Finding {
-  return { ...finding, path: null, line: null, end_line: null, suggestion: null };
+  return textOrEmpty(file).match(/[^\n]*\n|[^\n]+/g) ?? [];
 }

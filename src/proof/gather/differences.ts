@@ -1,4 +1,5 @@
 /** Which tests and commands end differently with the patch, beyond chance. */
+
 import { STEADY_RUNS } from "../chance.js";
 import type { Evidence, Test, Trial } from "../evidence.js";
 import { assess } from "../judge/assess.js";
@@ -7,6 +8,7 @@ import {
   commandAsTest,
   distinct,
   failedByItself,
+  failingIn,
   hasFailed,
   hasRun,
   isCommand,
@@ -14,9 +16,10 @@ import {
   stepOf,
   stepPassed,
   testsOf,
+  without,
 } from "../outcomes.js";
 import type { Inquiry } from "./inquiry.js";
-import { compare, untilTimeIsUp } from "./repeats.js";
+import { compare } from "./repeats.js";
 
 const MAX_WHOLE_RERUNS = 3;
 /** A test that fails half the time passes all of these, and the baseline, once in 256 runs. */
@@ -36,9 +39,7 @@ export async function compareFailures(inquiry: Inquiry): Promise<void> {
       ? compare(before, after, tests, 0)
       : inquiry.compare(before, after, tests));
     if (isHopeless || reruns === MAX_WHOLE_RERUNS || !wasCutShortByFlake(evidence)) return;
-    const again = await untilTimeIsUp(signal, time, (stop) =>
-      trials.run({ patch }, { purpose: "patched", signal: stop }),
-    );
+    const again = await trials.runInTime({ patch }, { purpose: "patched", signal, time });
     if (!again) return;
     evidence.patched = again;
     tests = distinct([...tests, ...failingOnEitherSide(evidence)]);
@@ -91,10 +92,7 @@ export async function compareWritten(inquiry: Inquiry): Promise<void> {
 export async function lookForFix(inquiry: Inquiry): Promise<void> {
   const { evidence, before, after, withoutFix } = inquiry;
   const { baseline, patched } = evidence;
-  const isShown = (): boolean => {
-    const { fixed, following, fixedChecks } = assess(evidence);
-    return evidence.isEmpty || fixed.length + following.length + fixedChecks.length > 0;
-  };
+  const isShown = (): boolean => evidence.isEmpty || assess(evidence).showingFix.length > 0;
   if (isShown()) return;
   const passing = patched.steps.filter(stepPassed);
   const failed = passing.filter(({ index }) => {
@@ -115,8 +113,8 @@ export async function lookForFix(inquiry: Inquiry): Promise<void> {
     evidence.checks.push(...(await inquiry.compare(withoutFix, after, failing)));
   }
   if (isShown() || assess(evidence).unconfirmed.length > 0) return;
-  const known = new Set([...evidence.failures, ...evidence.checks].map(({ test }) => test.id));
-  const flakes = (await findFlakes(inquiry)).filter(({ id }) => !known.has(id));
+  const known = [...evidence.failures, ...evidence.checks].map(({ test }) => test);
+  const flakes = without(await findFlakes(inquiry), known);
   for (const each of await inquiry.compare(before, after, flakes)) {
     (isCommand(each.test) ? evidence.checks : evidence.failures).push(each);
   }
@@ -128,18 +126,15 @@ async function findFlakes({ trials, evidence, before, signal, time }: Inquiry): 
   if (known) return known;
   const passedFirst = outcomesIn(baseline);
   const waves = Math.floor(Math.max(LEAST_SEARCH_MS / baseline.durationMs, 2));
-  const search = async (stop: AbortSignal): Promise<Test[]> => {
-    const trial = await trials.run({}, { purpose: "repeat_before", signal: stop });
-    const commands = trial.steps.filter(failedByItself).map(commandAsTest);
-    const failed = [...testsOf(trial, hasFailed), ...commands].filter(passedFirst);
+  const search = async (): Promise<Test[]> => {
+    const trial = await trials.runInTime({}, { purpose: "repeat_before", signal, time });
+    if (!trial) return [];
+    const failed = failingIn(trial).filter(passedFirst);
     before.record("whole", trial, failed);
     return failed;
   };
   const length = Math.min(SEARCHES_FOR_FLAKES, waves * trials.snapshot.width);
-  const found = await Promise.all(
-    Array.from({ length }, () => untilTimeIsUp(signal, time, search)),
-  );
-  const flakes = distinct(found.flatMap((some) => some ?? []));
+  const flakes = distinct((await Promise.all(Array.from({ length }, search))).flat());
   flakesAfter.set(baseline, flakes);
   return flakes;
 }

@@ -1,16 +1,19 @@
 /** Does the patch pass with the test files as they were? */
+
 import { join } from "node:path";
 import { fileKind } from "../../util/disk.js";
-import type { Test } from "../evidence.js";
 import { assess } from "../judge/assess.js";
 import {
+  among,
   commandAsTest,
   distinct,
   failedByItself,
+  failingIn,
   hasFailed,
   hasRun,
   outcomesIn,
   testsOf,
+  without,
 } from "../outcomes.js";
 import { isCode } from "../source/syntax.js";
 import type { Selection } from "../trials.js";
@@ -29,19 +32,18 @@ export async function tryOldTests(inquiry: Inquiry): Promise<void> {
 
   const { fixed, flaky } = assess(evidence);
   const [outcomeOf, outcomeNow] = [outcomesIn(trial), outcomesIn(patched)];
-  const isTouched = new Set(reading.touched.map(({ id }) => id));
-  const isFlaky = new Set(flaky.map(({ id }) => id));
   const expected = (only?.tests ?? testsOf(baseline, hasRun)).filter(
     ({ status }) => status !== "skipped",
   );
   const broke = trial.setupFailure ? patched.steps : trial.steps.filter(failedByItself);
-  const doubtful = distinct([
+  const candidates = [
     ...expected.filter((test) => outcomeOf(test) !== true),
     ...testsOf(trial, hasFailed),
     ...broke.map(commandAsTest),
     // One pass of the old form could be luck, and the edit the real fix.
-    ...fixed.filter(({ id }) => isTouched.has(id)),
-  ]).filter((test) => outcomeNow(test) !== false && !isFlaky.has(test.id));
+    ...fixed.filter(among(reading.touched)),
+  ];
+  const doubtful = without(candidates, flaky).filter((test) => outcomeNow(test) !== false);
 
   const side = isStart ? inquiry.before : inquiry.side(tree, only ? undefined : trial);
   if (only) for (const way of ["warm", "alone"] as const) side.record(way, trial, doubtful);
@@ -58,11 +60,8 @@ function selectionFor({ trials, reading, evidence }: Inquiry): Selection | undef
   const { baseline, changedTests, support, harness } = evidence;
   const existed = (path: string) => fileKind(join(trials.snapshot.start, path)) !== undefined;
   if (harness.length > 0 || support.some((path) => isCode(path) || existed(path))) return undefined;
-  const failed: Test[] = [
-    ...testsOf(baseline, hasFailed),
-    ...baseline.steps.filter(failedByItself).map(commandAsTest),
-  ];
   if (baseline.setupFailure) return undefined;
+  const failed = failingIn(baseline);
   const unloaded = failed.flatMap(({ isStandIn, file }) => (isStandIn && file) || []);
   const files = [...changedTests.filter(existed), ...unloaded];
   return { tests: distinct([...reading.touched, ...failed]), ...(files.length > 0 && { files }) };

@@ -1,33 +1,20 @@
 /** The first trial of a patch, with the whole suite. It also shows what the patch's files hold. */
+
 import * as fs from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Patch } from "../../protocol/workspace.js";
-import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { isInside } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
-import { blobId, stateOf } from "../../workspace/changes/file-state.js";
+import { contentOf, copyFileOrLink, statsOf } from "../../workspace/changes/file-state.js";
 import { watchForStale } from "../build-output.js";
-import type { Trial } from "../evidence.js";
 import { watchForInstalled } from "../installed-copy.js";
 import type { CleanCopy } from "../snapshot.js";
 import { refusedPatch, type Trials } from "../trials.js";
 
-export interface Patched {
-  trial: Trial;
-  /** Holds the patch's files as they are after it, and no others. */
-  folder: string;
-  wrote: string[];
-  stale: string[];
-  shadowed: string[];
-}
-
-export async function tryPatch(
-  trials: Trials,
-  patch: Patch,
-  signal: AbortSignal,
-): Promise<Patched> {
+/** The `folder` that it gives holds the patch's files as they are after it, and no others. */
+export async function tryPatch(trials: Trials, patch: Patch, signal: AbortSignal) {
   const { start, repository } = trials.snapshot;
   const folder = fs.mkdtempSync(join(trials.snapshot.folder, "patched-"));
   const seen = { folder, wrote: [] as string[], stale: [] as string[], shadowed: [] as string[] };
@@ -60,21 +47,13 @@ function keep(from: string, to: string, path: string): void {
   const stats = statsOf(source);
   // A deleted file may have lain in a folder that is now a link, which can lead anywhere.
   const isInPlace = resolveLinks(dirname(source)) === dirname(source);
-  if (!isInPlace || !(stats?.isFile() || fileKind(source) === "link")) return;
+  if (!isInPlace || !(stats?.isFile() || stats?.isSymbolicLink())) return;
   fs.mkdirSync(dirname(target), { recursive: true });
-  if (stats?.isFile()) fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
-  else fs.symlinkSync(fs.readlinkSync(source), target);
+  copyFileOrLink(source, target);
 }
-
-const statsOf = (file: string) => orUndefined(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 
 /** Gives the tracked and patched files that have changed in the copy since this call. */
 function watchWrites(copy: CleanCopy, start: string, tracked: string[], patched: string[]) {
-  const contentOf = (file: string): string | undefined => {
-    const stats = statsOf(file);
-    const state = stats && stateOf(stats);
-    return state && `${state.mode} ${blobId(file, state, "sha1")}`;
-  };
   const applied = new Map(patched.map((path) => [path, contentOf(join(copy.root.path, path))]));
   const hasChanged = (path: string): boolean => {
     const [file, original] = [join(copy.root.path, path), join(start, path)];

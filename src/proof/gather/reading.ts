@@ -1,26 +1,19 @@
 /** What a patch's text shows, set beside the tests that the runners reported. */
-import { lstatSync } from "node:fs";
+
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { groupBy } from "../../util/group-by.js";
-import { orUndefined } from "../../util/or-undefined.js";
-import type { Edit, Evidence, Test, Trial } from "../evidence.js";
+import { statsOf } from "../../workspace/changes/file-state.js";
+import type { Edit, Test, Trial } from "../evidence.js";
 import { testsOf } from "../outcomes.js";
 import { suppressionsIn } from "../source/suppressions.js";
 import { editsOf, type FileEdit, namesTest } from "../source/test-edits.js";
-import type { TestChanges, TestChangesFinder } from "../source/test-files.js";
+import type { TestChangesFinder } from "../source/test-files.js";
 
 /** A larger file is data or generated, and is taken as a whole. */
 const MAX_READ_BYTES = 2 * 2 ** 20;
 
-export interface Reading extends Pick<Evidence, "edits" | "suppressions" | "support"> {
-  tests: TestChanges;
-  /** The patch with its harness as it was. */
-  withoutHarness: TestChanges["withoutTests"];
-  /** The tests of the start that stand in the changed files. */
-  touched: Test[];
-  textsOf(path: string): FileEdit;
-}
+export type Reading = ReturnType<typeof readPatch>;
 
 interface Sides {
   start: string;
@@ -30,13 +23,11 @@ interface Sides {
   after: Trial;
 }
 
-export function readPatch(paths: string[], findTests: TestChangesFinder, sides: Sides): Reading {
+export function readPatch(paths: string[], findTests: TestChangesFinder, sides: Sides) {
   const { start, patched } = sides;
   const textsOf = (path: string): FileEdit => {
     const files = [join(start, path), join(patched, path)];
-    const isLarge = files.some(
-      (file) => (orUndefined(() => lstatSync(file).size) ?? 0) > MAX_READ_BYTES,
-    );
+    const isLarge = files.some((file) => (statsOf(file)?.size ?? 0) > MAX_READ_BYTES);
     const [before = "", after = ""] = isLarge ? [] : files.map(textOrEmpty);
     return { path, before, after };
   };
@@ -67,10 +58,12 @@ export function readPatch(paths: string[], findTests: TestChangesFinder, sides: 
   const oldHarness = findTests({ paths: tests.harness, patched }, collected).withoutTests;
   return {
     tests,
+    /** The patch with its harness as it was. */
     withoutHarness: {
       paths: [...paths.filter((path) => !harness.has(path)), ...oldHarness.paths],
       texts: oldHarness.texts,
     },
+    /** The tests of the start that stand in the changed files. */
     touched,
     support: tests.changed.filter((path) => !holders.has(path)),
     edits,
@@ -81,10 +74,8 @@ export function readPatch(paths: string[], findTests: TestChangesFinder, sides: 
 
 /** Finds a trial's tests by their file, or by their name in the source. */
 function indexOf(trial: Trial) {
-  const byFile = groupBy(
-    testsOf(trial, ({ isStandIn }) => !isStandIn),
-    ({ file }) => file,
-  );
+  const tests = testsOf(trial, ({ isStandIn }) => !isStandIn);
+  const byFile = groupBy(tests, ({ file }) => file);
   const byWord = new Map<string, Test[]>();
   for (const test of byFile.get(undefined) ?? []) {
     for (const word of new Set(test.name.match(/\w+/g))) {

@@ -12,12 +12,11 @@ const LOOKS = [STEADY_RUNS, 8, 12, 16, 24, 32, 48, 64, 96];
  */
 type Way = "whole" | "alone" | "warm";
 
+/** `time` counts the runs on one copy, from 0. */
+export type TakeTrial = (trial: Trial, time: number) => void;
+
 /** Runs these tests, or all, up to `times` times on one new copy. It stops when the time is up. */
-export type Repeat = (
-  only: Test[] | undefined,
-  times: number,
-  take: (trial: Trial, time: number) => void,
-) => Promise<void>;
+type Repeat = (only: Test[] | undefined, times: number, take: TakeTrial) => Promise<void>;
 
 type Seen = Record<Way, Map<string, Tally>>;
 
@@ -93,12 +92,7 @@ export class Side {
  * `most` is the greatest number of runs on each side; with 0, nothing is repeated. Nor is a test
  * that one side lacks or skips.
  */
-export async function compare(
-  before: Side,
-  after: Side,
-  all: Test[],
-  most: number,
-): Promise<Comparison[]> {
+export async function compare(before: Side, after: Side, all: Test[], most: number) {
   const sides = [...new Set([before, after])];
   const tests = all.filter((test) => most > 0 && sides.every((side) => side.hasSeen(test)));
   const onBoth = (work: (side: Side) => Promise<unknown>) => Promise.all(sides.map(work));
@@ -129,6 +123,10 @@ export async function compare(
     }
   }
   return all.map(comparisonOf);
+}
+
+export function abortAfter(ms: number): AbortSignal {
+  return AbortSignal.timeout(Math.max(0, Math.floor(ms)));
 }
 
 /** Gives nothing if `time` aborts first. If `signal` does, it throws. */

@@ -1,41 +1,17 @@
 /** Sorts the tests by what the evidence shows of each. */
+
 import { type Change, changeOf, runsOf } from "../chance.js";
 import type { Comparison, Evidence, Test } from "../evidence.js";
-import { distinct, hasFailed, hasRun, outcomesIn, stepOf, testsOf } from "../outcomes.js";
+import { distinct, hasFailed, hasRun, outcomesIn, stepOf, testsOf, without } from "../outcomes.js";
 
-export interface Assessment {
-  /** How many tests ran with the patch. Null, if no runner told. */
-  ran: number | null;
-  fixed: Test[];
-  /** Tests whose old form fails with the change, and whose new form fails without it, as after a rename. */
-  following: Test[];
-  /** Commands that are fixed as a whole, each as itself or as one of its tests. */
-  fixedChecks: Test[];
-  /** Tests that failed without the change and pass with it, in too few runs to rule out chance. */
-  unconfirmed: Test[];
-  flaky: Test[];
-  /** Tests that fail without the patch and with it. */
-  known: Test[];
-  /** Tests that fail with the patch, always or at times, and did not without it. */
-  broken: Test[];
-  added: Test[];
-  /** Tests that ran at the start, or in their old form, and do not run with the patch. */
-  lost: Test[];
-  /** Tests whose old form passed at the start, and does not pass with the patch. */
-  outdated: Test[];
-  /** Tests that failed at the start, and pass only in their new form. */
-  bent: Test[];
-}
+export type Assessment = ReturnType<typeof assess>;
 
-export function assess(evidence: Evidence): Assessment {
+export function assess(evidence: Evidence) {
   const { baseline, patched, failures, written, checks, oldTests } = evidence;
   const whose = (comparisons: Comparison[], ...changes: Change[]): Test[] =>
     comparisons.filter((each) => changes.includes(changeOf(each))).map(({ test }) => test);
-  const without = (tests: Test[], others: Test[]): Test[] => {
-    const ids = new Set(others.map(({ id }) => id));
-    return distinct(tests).filter(({ id }) => !ids.has(id));
-  };
   const failedAtStart = ({ id }: Test): boolean => baseline.tests.get(id)?.status === "failed";
+  const passedAtStart = ({ id }: Test): boolean => baseline.tests.get(id)?.status === "passed";
 
   const failing = whose(failures, "failing");
   const known = failing.filter(failedAtStart);
@@ -64,24 +40,33 @@ export function assess(evidence: Evidence): Assessment {
   const outdated = failingOld.filter((each) => !isBent(each)).map(({ test }) => test);
   const shown = without(whose([...failures, ...written], "fixed"), [...flaky, ...broken, ...bent]);
   const renamed = evidence.edits.flatMap(({ oldTests, newTests }) =>
-    oldTests.some(({ id }) => !patched.tests.has(id) && baseline.tests.get(id)?.status === "passed")
-      ? newTests
-      : [],
+    oldTests.some((test) => !patched.tests.has(test.id) && passedAtStart(test)) ? newTests : [],
   );
-  const passedAtStart = outdated.filter(({ id }) => baseline.tests.get(id)?.status === "passed");
-  const fixed = without(shown, [...passedAtStart, ...renamed]);
+  const fixed = without(shown, [...outdated.filter(passedAtStart), ...renamed]);
+  const fixedChecks = without(whose(checks, "fixed"), [...flaky, ...bent]);
   return {
+    /** How many tests ran with the patch. Null, if no runner told. */
     ran: isCounted && patched.steps.some(({ runners }) => runners.length > 0) ? ran : null,
     fixed,
+    /** Tests whose old form fails with the change, and whose new form fails without it, as after a rename. */
     following: without(shown, fixed),
-    fixedChecks: without(whose(checks, "fixed"), [...flaky, ...bent]),
+    /** Commands that are fixed as a whole, each as itself or as one of its tests. */
+    fixedChecks,
+    /** `fixed`, `following` and `fixedChecks` together. */
+    showingFix: [...shown, ...fixedChecks],
+    /** Tests that failed without the change and pass with it, in too few runs to rule out chance. */
     unconfirmed: distinct(whose([...failures, ...written, ...checks], "unconfirmed")),
     flaky,
+    /** Tests that fail without the patch and with it. */
     known,
+    /** Tests that fail with the patch, always or at times, and did not without it. */
     broken,
     added: addedTests(evidence),
+    /** Tests that ran at the start, or in their old form, and do not run with the patch. */
     lost: lostTests(evidence),
+    /** Tests whose old form passed at the start, and does not pass with the patch. */
     outdated,
+    /** Tests that failed at the start, and pass only in their new form. */
     bent,
   };
 }
@@ -106,7 +91,5 @@ function lostTests({ baseline, patched, oldTests }: Evidence): Test[] {
     // A command that failed before its tests began has lost none.
     return step.passed || step.hasFailedTests || (now !== undefined && !hasFailed(now));
   };
-  return distinct(
-    [baseline, oldTests?.trial].flatMap((each) => (each ? testsOf(each, isLost) : [])),
-  );
+  return distinct([baseline, oldTests?.trial ?? []].flat().flatMap((it) => testsOf(it, isLost)));
 }

@@ -1,16 +1,9 @@
 /** Do the commands pass with the patch, apart from the failures that are not held against it? */
+
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
 import { isMixed, runsOf } from "../chance.js";
 import type { CommandRun, Step, Test } from "../evidence.js";
-import {
-  failedByItself,
-  hasFailed,
-  hasRun,
-  stepOf,
-  stepPassed,
-  testsOf,
-  worseIn,
-} from "../outcomes.js";
+import { failedByItself, hasPassed, stepOf, stepPassed, testsOf, worseIn } from "../outcomes.js";
 import {
   type Case,
   DETAIL_CHARS,
@@ -31,7 +24,7 @@ export function commandsVerdict(facts: Case): Verdict {
   const { evidence, rules, name, broken, known, flaky } = facts;
   const { patched, withoutOutput } = evidence;
   if (evidence.shadowed.length > 0 && !patched.setupFailure && facts.ran) {
-    const detail = `The tests do not read ${listOf(evidence.shadowed.map(name.path))}, as an older copy is installed. Install the project with \`pip install -e .\`, or in each copy with --setup.`;
+    const detail = `The tests do not read ${name.listOfPaths(evidence.shadowed)}, as an older copy is installed. Install the project with \`pip install -e .\`, or in each copy with --setup.`;
     return { ...REFUSED, detail, repair: [] };
   }
   const failure = patched.setupFailure ?? patched.steps.find(failedByItself);
@@ -44,12 +37,12 @@ export function commandsVerdict(facts: Case): Verdict {
     return { ...REFUSED, detail: detail.join("\n"), repair: [detail.join("\n\n")] };
   }
   if (withoutOutput && worseIn(withoutOutput, patched, flaky).length > 0) {
-    const detail = `The commands pass only with output that was built before the patch, and do not run ${staleFiles(facts)}. ${USE_SETUP}`;
+    const detail = `The commands pass only with output that was built before the patch, and do not run ${name.listOfPaths(evidence.stale)}. ${USE_SETUP}`;
     return { ...REFUSED, detail, repair: [] };
   }
   const excused = lines(
-    known.length > 0 && `failed at the start too: ${listOf(name.tests(known))}`,
-    flaky.length > 0 && `flaky: ${listOf(name.tests(flaky))}`,
+    known.length > 0 && `failed at the start too: ${name.listOfTests(known)}`,
+    flaky.length > 0 && `flaky: ${name.listOfTests(flaky)}`,
   );
   const ran = listOf(patched.steps.map(({ what }) => what)) + ON_COPY;
   const detail = patched.steps.every(stepPassed)
@@ -61,20 +54,17 @@ export function commandsVerdict(facts: Case): Verdict {
 /** Tests that fail on both sides are excused only if the comparison can show something. */
 function whyNoneIsKnown({ evidence: { dependencies, patched }, name, known }: Case) {
   if (dependencies.length > 0) {
-    return `The change to ${listOf(dependencies.map(name.path))} may be why ${listOf(name.tests(known))} failed, as both sides use the same installed packages. Install them in each copy, as with --setup 'npm ci'`;
+    return `The change to ${name.listOfPaths(dependencies)} may be why ${name.listOfTests(known)} failed, as both sides use the same installed packages. Install them in each copy, as with --setup 'npm ci'`;
   }
-  const passing = testsOf(patched, (test) => hasRun(test) && !hasFailed(test));
+  const passing = testsOf(patched, hasPassed);
   return passing.length === 0 && "No test passes, with the patch or without, so nothing is proved";
 }
 
 function commandFailed(facts: Case, failure: CommandRun): Verdict {
   const where = whereOf(facts);
   const atStart = facts.evidence.isEmpty ? "" : failingAlready(facts, failure);
-  const detail = lines(
-    describeRun(failure, where, DETAIL_CHARS),
-    firstLine(atStart),
-    staleHint(facts),
-  );
+  const brief = describeRun(failure, where, DETAIL_CHARS);
+  const detail = lines(brief, firstLine(atStart), staleHint(facts));
   const repair = lines(`The check ${describeRun(failure, where)}`, atStart, WHAT_THE_COPY_HAS);
   return { ...REFUSED, failure, detail: detail.join("\n"), repair };
 }
@@ -107,7 +97,7 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
     : step.what + whereOf(facts);
   const lists = lines(
     broken.length > 0 && `New failures: ${listOf(broken.map(withRate))}.`,
-    standing.length > 0 && `It failed at the start too, in: ${listOf(name.tests(standing))}.`,
+    standing.length > 0 && `It failed at the start too, in: ${name.listOfTests(standing)}.`,
   );
   // The command's own output would bury what is new among the known failures.
   const failures = describeFailures(tests, name) || lines(step.output, ...step.notes).join("\n");
@@ -126,11 +116,7 @@ function whereOf({ evidence }: Case): string {
   return evidence.isEmpty ? " on a clean copy, and the patch is empty" : ON_COPY;
 }
 
-function staleFiles({ evidence, name }: Case): string {
-  return listOf(evidence.stale.map(name.path));
-}
-
-function staleHint(facts: Case): string | false {
-  const cause = `The commands may have run older build output in place of ${staleFiles(facts)}.`;
-  return facts.evidence.stale.length > 0 && `${cause} ${USE_SETUP}`;
+function staleHint({ evidence: { stale }, name }: Case): string | false {
+  const cause = `The commands may have run older build output in place of ${name.listOfPaths(stale)}.`;
+  return stale.length > 0 && `${cause} ${USE_SETUP}`;
 }

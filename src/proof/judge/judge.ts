@@ -4,12 +4,13 @@ import type { Evidence, Rules } from "../evidence.js";
 import { trialPassed } from "../outcomes.js";
 import { assess } from "./assess.js";
 import { commandsVerdict } from "./commands.js";
-import { namerFor } from "./names.js";
 import { testsVerdict } from "./tests-intact.js";
 import type { Case, Verdict } from "./verdict.js";
+import { namerFor } from "./verdict.js";
 
 export function caseOf(evidence: Evidence, rules: Rules): Case {
-  return { ...assess(evidence), evidence, rules, name: namerFor(evidence) };
+  const name = namerFor(evidence.prefix, evidence.baseline, evidence.patched);
+  return { ...assess(evidence), evidence, rules, name };
 }
 
 /** The first is on the commands. The others are given only if that one passes. */
@@ -34,12 +35,12 @@ function fixVerdict(facts: Case): Verdict {
   }
   const refused = { gate, passed: false, reason: "no_fix" } as const;
   if (unconfirmed.length > 0) {
-    const detail = `There was no time to repeat ${listOf(name.tests(unconfirmed))}, so chance could explain the pass. Raise --timeout`;
+    const detail = `There was no time to repeat ${name.listOfTests(unconfirmed)}, so chance could explain the pass. Raise --timeout`;
     return { ...refused, detail, repair: [] };
   }
   const detail =
     flaky.length > 0
-      ? `Nothing shows a fix: chance explains what happened to ${listOf(name.tests(flaky))}`
+      ? `Nothing shows a fix: chance explains what happened to ${name.listOfTests(flaky)}`
       : trialPassed(evidence.baseline)
         ? "The commands pass without the change, so nothing shows that it fixes anything"
         : "Nothing that failed at the start is fixed";

@@ -14,20 +14,15 @@ const MAX_NAME = 300;
 const MAX_LIST_CHARS = 16_000;
 const MAX_SHOWN_TEXT = 24_000;
 
+const shortName = (name: string): string => oneLine(name, MAX_NAME);
+
 /** The `proof` of a run whose final patch was never tried. */
-export function proofOfStart(
-  commands: string[],
-  baseline: Trial | undefined,
-  flaky?: string[],
-): Proof {
+export function proofOfStart(commands: string[], baseline?: Trial, flaky?: string[]): Proof {
+  const before = (index: number) => outcomeOfStep(baseline, index);
   return {
     before: outcomeOf(baseline),
     after: null,
-    commands: commands.map((command, index) => ({
-      command,
-      before: outcomeOfStep(baseline, index),
-      after: null,
-    })),
+    commands: commands.map((command, index) => ({ command, before: before(index), after: null })),
     tests_ran: null,
     changed_tests: [],
     fixed_tests: null,
@@ -35,7 +30,7 @@ export function proofOfStart(
     new_tests: null,
     failing_tests: null,
     known_failures: null,
-    flaky_tests: flaky?.slice(0, MAX_LISTED).map((name) => oneLine(name, MAX_NAME)) ?? null,
+    flaky_tests: flaky?.slice(0, MAX_LISTED).map(shortName) ?? null,
     updated_tests: [],
     unneeded_changes: null,
     suppressions: [],
@@ -58,12 +53,7 @@ export function proofOf(facts: Case, reasons: ReadonlyMap<string, string> = new 
     });
   };
   const names = (key: string, tests: Test[]): string[] | null =>
-    ran === null && tests.length === 0
-      ? null
-      : cut(
-          key,
-          name.tests(tests).map((each) => oneLine(each, MAX_NAME)),
-        );
+    ran === null && tests.length === 0 ? null : cut(key, name.tests(tests).map(shortName));
   const shown = <Place extends { path: string }>(places: Place[]): Place[] =>
     places.map((place) => ({ ...place, path: name.path(place.path) }));
   const start = proofOfStart(evidence.commands, baseline);
@@ -178,15 +168,14 @@ function gapsInRuns({ evidence, name, unconfirmed, known, flaky }: Case): string
       : [];
   });
   const isRepeated =
-    patched.setupFailure === undefined &&
-    patched.steps.every((step) => step.passed || step.hasFailedTests);
+    !patched.setupFailure && patched.steps.every((it) => it.passed || it.hasFailedTests);
   return lines(
     ...cutShort,
     dependencies.length > 0 &&
-      `The trials with and without the change to ${listOf(dependencies.map(name.path))} used the same installed packages.`,
+      `The trials with and without the change to ${name.listOfPaths(dependencies)} used the same installed packages.`,
     isRepeated &&
       unconfirmed.length > 0 &&
-      `These failed without the change and pass with it, but there was no time to rule out chance: ${listOf(name.tests(unconfirmed).map((each) => oneLine(each, MAX_NAME)))}.`,
+      `These failed without the change and pass with it, but there was no time to rule out chance: ${listOf(name.tests(unconfirmed).map(shortName))}.`,
     Boolean(hunks?.untried) &&
       `It was not tried whether the tests need ${plural(hunks?.untried ?? 0, "more hunk")}.`,
   );

@@ -15,6 +15,7 @@ import {
 const GATE = "tests-intact";
 const REFUSED = { gate: GATE, passed: false, reason: "tests_changed" } as const;
 const WITH_OLD_TESTS = " with the test files as they were at the start";
+const UNCOUNTED = "The tests could not be counted, so an update cannot be told from a skip";
 const ALLOW_ALL = "If this is meant, a maintainer can add --allow-test-changes.";
 const ALLOW_UPDATES =
   "If tests are meant to follow the change, add --allow-test-updates; to allow any edit, add --allow-test-changes. If a file is no test, take it out with `!GLOB` under the policy's `test_files`.";
@@ -72,23 +73,20 @@ function suppressed({ evidence, name, flaky }: Case): string | undefined {
 function bentOrOutdated(facts: Case): string | undefined {
   const { evidence, rules, name, bent, outdated, ran, flaky } = facts;
   const { changedTests, support, harness, oldTests, oldHarness, patched, edits } = evidence;
-  const only = (paths: string[]): string =>
-    `The commands pass only with the changes to ${listOf(paths.map(name.path))}`;
+  const only = (paths: string[]) =>
+    `The commands pass only with the changes to ${name.listOfPaths(paths)}`;
   const refusal = (tests: Test[], why?: string): string => {
     const old = oldTests?.trial;
     const named = tests.filter((test) => !isCommand(test));
-    const failed =
-      old?.setupFailure ??
-      (old && tests.filter(isCommand).map(({ command }) => stepOf(old, command))[0]);
+    const command = tests.find(isCommand)?.command ?? -1;
+    const failed = old && (old.setupFailure ?? stepOf(old, command));
+    const oldForms = named.flatMap(({ id }) => old?.tests.get(id) ?? []);
     return lines(
       why,
       only(changedTests),
       failed && describeRun(failed, WITH_OLD_TESTS),
-      named.length > 0 && `Without them, these do not pass: ${listOf(name.tests(named))}`,
-      describeFailures(
-        named.flatMap(({ id }) => old?.tests.get(id) ?? []),
-        name,
-      ),
+      named.length > 0 && `Without them, these do not pass: ${name.listOfTests(named)}`,
+      describeFailures(oldForms, name),
     ).join("\n");
   };
   if (bent.length + outdated.length === 0) return undefined;
@@ -97,22 +95,17 @@ function bentOrOutdated(facts: Case): string | undefined {
   // A linter that failed on a file of counted tests is no test that was bent.
   const unfixed = bent.filter((test) => !isCommand(test) || !ran || support.length > 0);
   if (unfixed.length > 0) {
-    const tests = listOf(name.tests(unfixed));
+    const tests = name.listOfTests(unfixed);
     return refusal(unfixed, `What failed at the start passes only after its edit: ${tests}`);
   }
-  if (!ran)
-    return refusal(
-      outdated,
-      "The tests could not be counted, so an update cannot be told from a skip",
-    );
+  if (!ran) return refusal(outdated, UNCOUNTED);
   if (oldHarness && worseIn(oldHarness, patched, flaky).length > 0) return only(harness);
   const weakened = edits.filter(isWeakened).map(({ name: test, path, kind, isSkipped }) => {
     const what = kind === "removed" ? "removed" : isSkipped ? "skipped" : "checks less";
     return `${test} in ${name.path(path)} (${what})`;
   });
-  return weakened.length > 0
-    ? refusal(outdated, `An update may not weaken a test: ${listOf(weakened)}`)
-    : undefined;
+  if (weakened.length === 0) return undefined;
+  return refusal(outdated, `An update may not weaken a test: ${listOf(weakened)}`);
 }
 
 function lostTests(facts: Case): string | undefined {
@@ -127,7 +120,7 @@ export function reallyLost({ evidence, rules, lost }: Case): Test[] {
 }
 
 function whatHolds({ evidence: { changedTests }, name, ran, outdated, bent }: Case): string {
-  const files = listOf(changedTests.map(name.path));
+  const files = name.listOfPaths(changedTests);
   return lines(
     changedTests.length === 0
       ? "No test file changed"

@@ -1,8 +1,8 @@
+import { relative } from "node:path";
 import type { ReasonOf } from "../../protocol/ending.js";
-import { clip } from "../../util/text.js";
-import type { CommandRun, Evidence, Rules, Test } from "../evidence.js";
+import { clip, listOf } from "../../util/text.js";
+import type { CommandRun, Evidence, Rules, Test, Trial } from "../evidence.js";
 import type { Assessment } from "./assess.js";
-import type { Namer } from "./names.js";
 
 export const DETAIL_CHARS = 3000;
 const MAX_SHOWN_FAILURES = 10;
@@ -46,3 +46,29 @@ export function describeFailures(tests: Test[], name: Namer): string {
 
 export const lines = (...parts: (string | false | undefined)[]): string[] =>
   parts.filter((part): part is string => Boolean(part));
+
+export type Namer = ReturnType<typeof namerFor>;
+
+/** How tests and paths are shown to people. A test that has a twin in another file is shown with its own. */
+export function namerFor(prefix: string, ...trials: Trial[]) {
+  const files = new Map<string, string | undefined>();
+  const twins = new Set<string>();
+  for (const { tests } of trials) {
+    for (const { name, file } of tests.values()) {
+      if (!files.has(name)) files.set(name, file);
+      else if (files.get(name) !== file) twins.add(name);
+    }
+  }
+  const path = (fromRoot: string): string => relative(prefix, fromRoot);
+  const test = ({ name, file }: Test): string =>
+    file && twins.has(name) ? `${name} (${path(file)})` : name;
+  const tests = (some: Test[]): string[] => [...new Set(some.map(test))];
+  const listOfTests = (some: Test[]): string => listOf(tests(some));
+  return {
+    path,
+    test,
+    tests,
+    listOfTests,
+    listOfPaths: (some: string[]) => listOf(some.map(path)),
+  };
+}

@@ -1,9 +1,11 @@
 /** What the runs of a finding's test show. Paths are from the repository's root. */
-import { basename } from "node:path";
+
+import { basename, join } from "node:path";
+import { textOrEmpty } from "../../util/disk.js";
 import { clip, escapeRegExp, firstLine, tailOf } from "../../util/text.js";
 import { STEADY_RUNS } from "../chance.js";
 import type { Test, Trial } from "../evidence.js";
-import { sideOf } from "../gather/inquiry.js";
+import { sidesOf } from "../gather/inquiry.js";
 import { compare } from "../gather/repeats.js";
 import * as outcomes from "../outcomes.js";
 import { checksIn } from "../source/checks.js";
@@ -53,12 +55,8 @@ export const unconfirmed = (why: string, output = ""): Observation => ({
   observed: `${why}\n${clip(output, MAX_OUTPUT_CHARS)}`.trimEnd(),
 });
 
-/** `isInNewLines` says that a change to lines that the base lacks mends the test. */
-export async function confirm(
-  repro: Repro,
-  base: Base,
-  isInNewLines = false,
-): Promise<Observation> {
+/** `inNewLines` says that a change to lines that the base lacks mends the test. */
+export async function confirm(repro: Repro, base: Base, inNewLines = false): Promise<Observation> {
   const { trials, texts, path, signal } = repro;
   if (searchesSource(repro, base)) {
     return unconfirmed("The test reads the source as text. It must run the code.");
@@ -75,7 +73,7 @@ export async function confirm(
   const passes = outcomes.outcomesIn(onBase);
   const regressions = shown.filter((test) => passes(test));
   const onNewCode = (base.changed.includes(path ?? "") ? shown : [])
-    .filter((test) => isInNewLines || lacksCode(onBase, test, repro))
+    .filter((test) => inNewLines || lacksCode(onBase, test, repro))
     .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
     const there = outcomes.testsOf(onBase, outcomes.hasFailed);
@@ -124,7 +122,7 @@ export async function trySuite(suite: Trials, texts: Map<string, string>, signal
     return { tried: null, broken: [] };
   const [passed, passes] = [outcomes.outcomesIn(baseline), outcomes.outcomesIn(trial)];
   const lost = outcomes.testsOf(baseline, (test) => passed(test) === true && !passes(test));
-  const after = sideOf(suite, { texts }, { signal, time: signal, whole: trial });
+  const after = sidesOf(suite, signal)({ texts }, trial);
   const again = await compare(after, after, lost, STEADY_RUNS);
   const flaky = again.flatMap(({ test, after }) => (after.passed > 0 ? test : []));
   const broken = again.flatMap(({ test, after }) => (after.passed > 0 ? [] : test));
@@ -135,7 +133,7 @@ export async function trySuite(suite: Trials, texts: Map<string, string>, signal
 export async function demandsChange(suite: Trials, tests: Test[], base: Base, signal: AbortSignal) {
   const own = base.changed.filter((path) => tests.some(({ file }) => file === path));
   if (own.length === 0) return false;
-  const texts = new Map(own.map((path) => [path, base.headTextOf(path)]));
+  const texts = new Map(own.map((path) => [path, textOrEmpty(join(suite.snapshot.start, path))]));
   const trial = await suite.run({ ...base.tree, texts }, { purpose: "suggestion", signal });
   return tests.map(outcomes.outcomesIn(trial)).includes(false);
 }
@@ -167,19 +165,15 @@ function withoutFailure(trial: Trial, own: Test[]): Observation {
 }
 
 function side({ trials, texts, signal }: Repro, tree: Tree, whole: Trial) {
-  return sideOf(trials, { ...tree, texts }, { signal, time: signal, whole });
+  return sidesOf(trials, signal)({ ...tree, texts }, whole);
 }
 
 function searchesSource({ texts, path, trials }: Repro, { changed }: Base): boolean {
   const text = [...texts.values(), ...trials.options.commands].join("\n").replace(IMPORTS, "");
   const isNamed = (file: string) =>
     new RegExp(`["'\`/]${escapeRegExp(basename(file))}["'\`]`).test(text);
-  const finds =
-    LOCATES_MODULE.test(text) ||
-    changed
-      .filter(isCode)
-      .concat(path ?? [])
-      .some(isNamed);
+  const sources = [...changed.filter(isCode), path ?? []].flat();
+  const finds = LOCATES_MODULE.test(text) || sources.some(isNamed);
   return /\bgetsource/.test(text) || (finds && READS_FILES.test(text));
 }
 

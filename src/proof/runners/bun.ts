@@ -1,10 +1,11 @@
 /** Bun takes no probe, so `probes/bun.sh` has it write a JUnit report. */
+
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathsIn } from "../../util/disk.js";
-import { decodeText, escapeRegExp } from "../../util/text.js";
-import { parseJunit } from "./junit.js";
-import { installProbes, readEach, wantedFiles } from "./probes.js";
+import { escapeRegExp } from "../../util/text.js";
+import { readJunit } from "./junit.js";
+import { installProbes, joinReports, wantedFiles } from "./probes.js";
 import type { Probe, ReportedTest, RunnerReport, Site } from "./runner.js";
 import { readWritten } from "./written.js";
 
@@ -24,7 +25,7 @@ export function attachBun(site: Site): Probe {
   };
   return {
     prelude: installProbes(site),
-    read: () => readEach(pathsIn(folder.path, /\.run$/), "Bun", (run) => readRun(run, isShown)),
+    read: () => joinReports(pathsIn(folder.path, /\.run$/), (run) => readRun(run, isShown)),
   };
 }
 
@@ -36,7 +37,7 @@ function readRun(run: string, isShown: (test: ReportedTest) => boolean): RunnerR
     const problem = "Bun exited before the end of its tests";
     return bailed || marks.includes("none") ? { tests: [], bailed } : { tests: [], problem };
   }
-  const cases = parseJunit(decodeText(readWritten(xml)), { noReruns: true });
+  const cases = readJunit(xml, { noReruns: true });
   const tests = cases.map(
     ({ suites: [file = "", ...suites], attributes, ...test }): ReportedTest => {
       const { name = "" } = attributes;

@@ -26,11 +26,7 @@ export function hasSteadyName({ id, name }: TestCase): boolean {
 }
 
 /** Twins are told apart by their order. A part that the test's file spells out is no accident. */
-export function identify(
-  runner: string,
-  tests: readonly ReportedTest[],
-  start: string,
-): TestCase[] {
+export function identify(runner: string, tests: ReportedTest[], start: string): TestCase[] {
   const sources = new Map<string, string>();
   const sourceOf = (file = ""): string => {
     if (!sources.has(file)) sources.set(file, textOrEmpty(join(start, file)));

@@ -1,7 +1,9 @@
 /** Reads the JUnit XML of a test run. Every test runner has its own dialect. */
+
 import { SaxesParser } from "saxes";
-import { headOf } from "../../util/text.js";
+import { decodeText, headOf } from "../../util/text.js";
 import { MAX_MESSAGE, type ReportedTest } from "./runner.js";
+import { readWritten } from "./written.js";
 
 const MAX_DEPTH = 100;
 /** Runners copy colour codes and other bytes that XML forbids from a test's output. */
@@ -18,13 +20,11 @@ export interface JunitCase extends ReportedTest {
 }
 
 /**
- * Throws, with the cause, for what is no whole report. With `uniqueNames`, a test that is listed
- * again was run again, and with `noReruns` it is a twin. Otherwise it is a twin unless it failed.
+ * Throws, with the cause, for what is no whole report. With `noReruns`, a test that is listed again
+ * is a twin. Otherwise it is a twin unless it failed. Under pytest it was always run again.
  */
-export function parseJunit(
-  xml: string,
-  { uniqueNames = false, noReruns = false } = {},
-): JunitCase[] {
+export function readJunit(file: string, { noReruns = false } = {}): JunitCase[] {
+  const xml = decodeText(readWritten(file));
   const parser = new SaxesParser();
   const tests: JunitCase[] = [];
   const latest = new Map<string, JunitCase>();
@@ -44,10 +44,8 @@ export function parseJunit(
     // A test that is marked "to do" may fail.
     if (/^(failure|error)$/.test(tag) && !isTodo) {
       current.status = "failed";
-      current.failure = {
-        kind: kindOf(tag, attributes, current),
-        message: attributes.message ?? "",
-      };
+      const { message = "" } = attributes;
+      current.failure = { kind: kindOf(tag, attributes, current), message };
       details = "";
     }
   });
@@ -68,7 +66,7 @@ export function parseJunit(
     if (tag !== "testcase" || !current) return;
     const key = `${current.file}\0${current.name}`;
     const earlier = latest.get(key);
-    if (earlier && (uniqueNames || suites[0] === "pytest")) {
+    if (earlier && suites[0] === "pytest") {
       Object.assign(earlier, rerun(earlier, current));
     } else if (noReruns || earlier?.status !== "failed") {
       latest.set(key, current);

@@ -1,33 +1,28 @@
 /** `--test-report`: JUnit XML that a command writes, for a runner that is not in the table. */
+
 import { resolve } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
-import { decodeText } from "../../util/text.js";
-import { type JunitCase, parseJunit } from "./junit.js";
-import type { ReportedTest, RunnerReport } from "./runner.js";
-import { readWritten, watchFiles } from "./written.js";
+import type { JunitCase } from "./junit.js";
+import { readJunit } from "./junit.js";
+import type { ReportedTest } from "./runner.js";
+import { watchFiles } from "./written.js";
 
 export const NAMED_REPORT = "test report";
-
-interface JunitReport extends RunnerReport {
-  tests: JunitCase[];
-}
 
 /** Call it before the command. Its result reads the reports that were written since. */
 export function watchReports(glob: string, folder: string) {
   const written = watchFiles(glob, folder);
-  return (options?: { uniqueNames: boolean }): JunitReport | undefined => {
-    const fresh = written();
-    if (fresh.length === 0) return undefined;
+  return (): { tests: JunitCase[]; problem?: string } | undefined => {
     const tests: JunitCase[][] = [];
-    for (const path of fresh) {
+    for (const path of written()) {
       try {
-        tests.push(parseJunit(decodeText(readWritten(resolve(folder, path))), options));
+        tests.push(readJunit(resolve(folder, path)));
       } catch (error) {
         const problem = `The test report ${path} cannot be read: ${messageOf(error)}`;
         return { tests: [], problem };
       }
     }
-    return { tests: tests.flat() };
+    return tests.length > 0 ? { tests: tests.flat() } : undefined;
   };
 }
 

@@ -3,7 +3,6 @@ import { chmodSync, cpSync, existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod/mini";
-import { messageOf } from "../../protocol/ending.js";
 import { pathsIn } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { formatCount, shellWord } from "../../util/text.js";
@@ -69,8 +68,8 @@ export function wantedFiles({ only = [], onlyFiles, root }: Site): Map<string, s
   return files;
 }
 
-export function attachProbe(site: Site, runner: string): Probe {
-  const { folder, only } = site;
+export function attachProbe(site: Site): Probe {
+  const { runner, folder, only } = site;
   // A root hook or an error between tests has no file, and so only a whole run shows it again.
   const needsAll = only?.some(({ file }) => file === undefined);
   if (only && !needsAll) {
@@ -80,40 +79,31 @@ export function attachProbe(site: Site, runner: string): Probe {
   return {
     prelude: installProbes(site),
     read() {
-      const logs = pathsIn(folder.path, /\.ndjson$/);
-      const report = readEach(logs, runner, (log) => readLog(log, runner));
+      const report = joinReports(pathsIn(folder.path, /\.ndjson$/), (log) => readLog(log, runner));
       return report && { ...report, ranAll: report.ranAll || needsAll };
     },
   };
 }
 
 /** A test that several processes ran, as under tox, is one test with the worst of its outcomes. */
-export function readEach(
-  logs: string[],
-  runner: string,
-  read: (log: string) => RunnerReport,
-): RunnerReport | undefined {
+export function joinReports(logs: string[], read: (log: string) => RunnerReport) {
   if (logs.length === 0) return undefined;
   const all: Omit<RunnerReport, "tests"> = {};
   const tests = new Map<string, ReportedTest>();
   const rank = (test?: ReportedTest): number => (test ? SEVERITY.indexOf(test.status) : -1);
-  try {
-    for (const log of logs.sort()) {
-      const report = read(log);
-      const twins = new Map<string, number>();
-      for (const test of report.tests) {
-        const name = `${test.file}\0${test.name}`;
-        twins.set(name, (twins.get(name) ?? 0) + 1);
-        const key = `${name}\0${twins.get(name)}`;
-        if (rank(test) > rank(tests.get(key))) tests.set(key, test);
-      }
-      if (tests.size > MAX_TESTS) throw new Error(`there are over ${formatCount(MAX_TESTS)}`);
-      all.problem ??= report.problem;
-      all.ranAll ||= report.ranAll;
-      all.bailed ||= report.bailed;
+  for (const log of logs.sort()) {
+    const report = read(log);
+    const twins = new Map<string, number>();
+    for (const test of report.tests) {
+      const name = `${test.file}\0${test.name}`;
+      twins.set(name, (twins.get(name) ?? 0) + 1);
+      const key = `${name}\0${twins.get(name)}`;
+      if (rank(test) > rank(tests.get(key))) tests.set(key, test);
     }
-  } catch (error) {
-    return { tests: [], problem: `The results of ${runner} cannot be read: ${messageOf(error)}` };
+    if (tests.size > MAX_TESTS) throw new Error(`there are over ${formatCount(MAX_TESTS)}`);
+    all.problem ??= report.problem;
+    all.ranAll ||= report.ranAll;
+    all.bailed ||= report.bailed;
   }
   return { ...all, tests: [...tests.values()] };
 }
@@ -124,9 +114,8 @@ function readLog(log: string, runner: string): RunnerReport {
   let [hasEnded, subject, failures] = [false, "its tests", 0];
   // A process that was killed may leave half a line.
   for (let at = 0, end = bytes.indexOf(10); end >= 0; at = end + 1, end = bytes.indexOf(10, at)) {
-    const line = LOG_LINE.safeParse(
-      orUndefined(() => JSON.parse(bytes.toString("utf8", at, end))),
-    ).data;
+    const json: unknown = orUndefined(() => JSON.parse(bytes.toString("utf8", at, end)));
+    const line = LOG_LINE.safeParse(json).data;
     if (!line) throw new Error("a line is no test result");
     if ("subject" in line) subject = line.subject;
     else if ("mark" in line) {
@@ -134,7 +123,7 @@ function readLog(log: string, runner: string): RunnerReport {
       if (line.mark !== "ranAll") hasEnded = true;
     } else {
       if (line.failure && ++failures > MAX_MESSAGES) line.failure.message = "";
-      report.tests.push({ file: undefined, ...line });
+      report.tests.push(line);
     }
   }
   if (!hasEnded) report.problem = `${runner} exited before the end of ${subject}`;

@@ -6,7 +6,7 @@ export const MAX_MESSAGE = 1500;
 /** One test as its runner reported it, with all its reruns and phases merged. */
 export interface ReportedTest {
   /** From the repository's root, where the runner tells it. */
-  file: string | undefined;
+  file?: string | undefined;
   /** With its suites, as people should read it. */
   name: string;
   status: "passed" | "failed" | "skipped";
@@ -49,6 +49,8 @@ export interface SharedPath {
 
 /** Where one command runs. */
 export interface Site {
+  /** The runner's name. */
+  runner: string;
   /** An empty folder outside the repository, for probes and what they write. */
   folder: SharedPath;
   /** The copy's root. Under an overlay, `path` holds only the files that were written. */
@@ -70,18 +72,6 @@ export interface RunnerReport extends Pick<TestRun, "problem" | "ranAll" | "bail
 export interface Probe {
   /** Shell code that goes before the command, to set variables. */
   prelude?: string;
-  /** Called once the command has ended. Nothing, if this runner never started. */
-  read(): RunnerReport | undefined | Promise<RunnerReport | undefined>;
-}
-
-export interface TestRunner {
-  name: string;
-  /** Matches a simple command that starts it: its words, with no folder before the first. */
-  programs: RegExp;
-  /** Globs of the files that it collects by default, each to be matched in any folder. */
-  testFiles: readonly string[];
-  /** Globs of the files that serve only to configure it, likewise. */
-  configFiles: readonly string[];
-  /** Called before every command, since any script may start any runner. */
-  attach(site: Site): Probe;
+  /** Called once the command has ended. Nothing, if this runner never started. It may throw. */
+  read(): RunnerReport | undefined;
 }

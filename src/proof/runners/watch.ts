@@ -1,19 +1,16 @@
 /** Learns each test's outcome from whichever runner a command starts. */
+
 import { mkdirSync, mkdtempSync, realpathSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import { messageOf } from "../../protocol/ending.js";
 import { realPath } from "../../util/disk.js";
 import { escapeRegExp, headOf } from "../../util/text.js";
 import { identify } from "./identity.js";
 import { NAMED_REPORT, notAmong, watchReports } from "./named-report.js";
-import {
-  MAX_MESSAGE,
-  type ReportedTest,
-  type RunnerReport,
-  type SharedPath,
-  type Site,
-  type TestRun,
-} from "./runner.js";
+import { attachProbe } from "./probes.js";
+import type { ReportedTest, RunnerReport, SharedPath, Site, TestRun } from "./runner.js";
+import { MAX_MESSAGE } from "./runner.js";
 import { RUNNERS } from "./table.js";
 
 export interface WatchOptions extends Pick<Site, "root" | "start" | "prefix"> {
@@ -26,51 +23,45 @@ export interface WatchOptions extends Pick<Site, "root" | "start" | "prefix"> {
   testReport?: string;
 }
 
-export interface TestWatch {
-  /** Shell code that goes before the command. */
-  prelude: string;
-  read(): Promise<TestRun>;
-}
-
-/** One watch serves one command. */
-export function watchTests({ tmp, testReport, ...options }: WatchOptions): TestWatch {
+/** One watch serves one command. Its `prelude` is shell code that goes before the command. */
+export function watchTests({ tmp, testReport, ...options }: WatchOptions) {
   const { start, prefix, onlyFiles = [] } = options;
   const only = options.only ?? (options.onlyFiles && []);
   const root = { ...options.root, path: realPath(options.root.path) ?? options.root.path };
   mkdirSync(tmp.path, { recursive: true });
   // With a dot, it outlives a script's `rm -rf "$TMPDIR"/*`.
   const own = realpathSync(mkdtempSync(join(tmp.path, ".probes-")));
-  const probes = RUNNERS.map(({ name, attach }) => {
-    const below = name.toLowerCase().replace(/\W/g, "-");
+  const probes = RUNNERS.map(({ name: runner, attach = attachProbe }) => {
+    const below = runner.toLowerCase().replace(/\W/g, "-");
     const folder = { path: join(own, below), seenAs: join(tmp.seenAs, basename(own), below) };
     mkdirSync(folder.path);
-    const wanted = only?.filter(({ runner }) => runner === name);
-    return { name, probe: attach({ root, start, prefix, folder, only: wanted, onlyFiles }) };
+    const wanted = only?.filter((test) => test.runner === runner);
+    return { runner, ...attach({ runner, root, start, prefix, folder, only: wanted, onlyFiles }) };
   });
   const readNamed = testReport ? watchReports(testReport, resolve(root.path, prefix)) : undefined;
 
   const portable = portablePaths(root, tmp);
 
   return {
-    prelude: [...new Set(probes.flatMap(({ probe }) => probe.prelude ?? []))].join("\n"),
-    async read() {
+    prelude: [...new Set(probes.flatMap(({ prelude }) => prelude ?? []))].join("\n"),
+    read(): TestRun {
       const run: TestRun = { tests: [], runners: [] };
       const add = (runner: string, { tests, problem, ranAll, bailed }: RunnerReport): void => {
-        run.tests = run.tests.concat(
-          identify(
-            runner,
-            tests.map((test) => tidy(test, portable)),
-            start,
-          ),
-        );
+        const tidied = tests.map((test) => tidy(test, portable));
+        run.tests = run.tests.concat(identify(runner, tidied, start));
         run.runners.push(runner);
         if (problem) run.problem ??= portable(problem);
         if (ranAll) run.ranAll = true;
         if (bailed) run.bailed = true;
       };
-      for (const { name, probe } of probes) {
-        const report = await probe.read();
-        if (report) add(name, report);
+      for (const { runner, read } of probes) {
+        try {
+          const report = read?.();
+          if (report) add(runner, report);
+        } catch (error) {
+          const problem = `The results of ${runner} cannot be read: ${messageOf(error)}`;
+          add(runner, { tests: [], problem });
+        }
       }
       const named = readNamed?.();
       if (named) {

@@ -66,13 +66,10 @@ export interface Unit {
   skips: number;
 }
 
-export interface Checks {
-  tests: Unit[];
-  helpers: Unit[];
-  rest: Unit;
-}
-
-export function checksIn(path: string, text: string): Checks {
+export function checksIn(
+  path: string,
+  text: string,
+): { tests: Unit[]; helpers: Unit[]; rest: Unit } {
   const language = languageOf(path);
   const whole = new Source(language, text);
   const { tests, helpers } = declarationsIn(whole);
@@ -125,12 +122,7 @@ export function checksIn(path: string, text: string): Checks {
   };
 }
 
-function sitesIn(
-  source: Source,
-  code: string,
-  offset: number,
-  timesAt: (at: number) => number,
-): Site[] {
+function sitesIn(source: Source, code: string, offset: number, timesAt: (at: number) => number) {
   const sites = new Map<number, Site>();
   for (const { 0: name, index } of code.matchAll(CALL)) {
     sites.set(index, { name, isAssertion: false, times: timesAt(offset + index) });
@@ -173,9 +165,8 @@ function deadCode(source: Source): Span[] {
     const head = source.match(CATCH_ALL, end)?.[0];
     if (!head) return start;
     const handler = code.slice(end, blockEnd(end + head.length));
-    return handler.search(ASSERTION) >= 0 || /\b(?:throw|raise|done|reject)\b/.test(handler)
-      ? start
-      : end;
+    const passesOn = /\b(?:throw|raise|done|reject)\b/.test(handler);
+    return passesOn || handler.search(ASSERTION) >= 0 ? start : end;
   };
   const unreachable = (start: number): number =>
     /(?:\)|else)\s*$/.test(code.slice(Math.max(0, start - 80), start)) &&
@@ -194,10 +185,8 @@ function deadCode(source: Source): Span[] {
 /** The reach of each skip that stands outside the tests: its suite or class, or else the file. */
 function sharedSkips(source: Source, tests: Declaration[], helpers: Declaration[]): Span[] {
   const file = { start: -1, end: Infinity };
-  const code = withBlank(source.code, [
-    ...tests,
-    ...helpers.filter(({ name }) => !HOOK.test(name)),
-  ]);
+  const plainHelpers = helpers.filter(({ name }) => !HOOK.test(name));
+  const code = withBlank(source.code, [...tests, ...plainHelpers]);
   const spans = Array.from(code.matchAll(SKIP)).flatMap(({ index }) => {
     const lead = code.slice(source.lineStart(index), index);
     // A mark that is only given a name skips nothing yet.

@@ -15,6 +15,7 @@ const WRAPPER =
   /^(?:\w+=.*|-.*|\d+[smh]?|\0|env|exec|command|sudo|time|timeout|nice|npx|bunx|cross-env|xvfb-run|c8|nyc|uv|poetry|pipenv|pdm|hatch|bundle|coverage|run)$/s;
 const PACKAGE_RUNNER = /^(?:npm|pnpm|yarn|bun|turbo|nx|lerna|run-[sp]|npm-run-all|concurrently)$/;
 const MAKE = /^g?make$/;
+const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 const LOADS_FILE =
   /^--(?:config|config-file|configuration|rcfile|require|import|loader|project|env-file|test-reporter|preload)$/;
 /** To these, `-c`, `-f` and `-r` name a file to load. To `test` or `gcc` they do not. */
@@ -64,9 +65,9 @@ export interface Project {
 interface Caller {
   folders: string[];
   /** The text is that of a shell script or a Makefile. */
-  inScript: boolean;
+  inScript?: boolean;
   /** A failure ends the text, as under `set -e`. */
-  stopsAtFailure: boolean;
+  stopsAtFailure?: boolean;
   /** A failure of the step before keeps the text from running. */
   isGuarded: boolean;
 }
@@ -98,12 +99,7 @@ export class CommandFiles {
 
   constructor(project: Project, commands: string[]) {
     this.#project = project;
-    const caller = {
-      folders: [project.prefix],
-      inScript: false,
-      stopsAtFailure: false,
-      isGuarded: false,
-    };
+    const caller = { folders: [project.prefix], isGuarded: false };
     for (const command of commands) this.#addText(command, caller);
   }
 
@@ -120,10 +116,8 @@ export class CommandFiles {
     for (const [index, command] of simpleCommands(text).entries()) {
       const { words, follows } = command;
       own.stopsAtFailure ||= words[0] === "set" && words.some(isErrexit);
-      const isGuarded =
-        index === 0
-          ? caller.isGuarded
-          : follows === "&&" || (follows === ";" && own.stopsAtFailure);
+      const isChained = follows === "&&" || (follows === ";" && own.stopsAtFailure);
+      const isGuarded = index === 0 ? caller.isGuarded : isChained;
       const before = this.steps.length;
       const isRunner = this.#addCommand(command, { ...own, isGuarded });
       const isAside =
@@ -159,15 +153,13 @@ export class CommandFiles {
       }
       for (const [name, glob] of CONFIG_OF) if (name.test(program)) this.globs.add(glob);
       if (/^(?:-p|--pattern)$/.test(previous) && word.endsWith(".py")) this.patterns.add(word);
-      if (expectsScript || (isWrapped && !interpreter) || PACKAGE_RUNNER.test(words[0] ?? "")) {
+      const followsWrapper = isWrapped && !interpreter;
+      if (expectsScript || followsWrapper || PACKAGE_RUNNER.test(words[0] ?? "")) {
         const line = [program, ...words.slice(index + 1)].join(" ");
         isRunner ||= RUNNERS.some(({ programs }) => programs.test(line));
       }
 
-      if (
-        INTERPRETER.test(program) &&
-        (expectsScript || (isWrapped && !interpreter && word !== "."))
-      ) {
+      if (INTERPRETER.test(program) && (expectsScript || (followsWrapper && word !== "."))) {
         [expectsScript, interpreter] = [true, program];
       } else if (expectsScript && SHELL.test(interpreter) && /^-\w*c$/.test(previous)) {
         this.#addText(word, { ...caller, stopsAtFailure });
@@ -220,9 +212,7 @@ export class CommandFiles {
   }
 
   #addMakefile(folder: string, targets: string[], { isGuarded }: Caller): void {
-    const name = ["GNUmakefile", "makefile", "Makefile"].find((each) =>
-      this.#read(join(folder, each)),
-    );
+    const name = MAKEFILES.find((each) => this.#read(join(folder, each)));
     if (!name || !this.#isNew(folder, name, ...targets)) return;
     const rules = rulesOf(this.#read(join(folder, name)));
     const recipeOf = (target: string): string[] => {
@@ -231,11 +221,9 @@ export class CommandFiles {
       return rule ? [...rule.needs.flatMap(recipeOf), ...rule.recipe] : [];
     };
     const named = targets.filter((target) => rules.has(target));
-    const goals =
-      named.length > 0
-        ? named
-        : [...rules.keys()].filter((each) => !/^[.%]/.test(each)).slice(0, 1);
-    const caller = { folders: [folder], inScript: true, stopsAtFailure: false };
+    const usual = [...rules.keys()].filter((each) => !/^[.%]/.test(each)).slice(0, 1);
+    const goals = named.length > 0 ? named : usual;
+    const caller = { folders: [folder], inScript: true };
     for (const [index, line] of goals.flatMap(recipeOf).entries()) {
       this.#addText(line, { ...caller, isGuarded: isGuarded || index > 0 });
     }
@@ -261,17 +249,10 @@ export class CommandFiles {
     for (const name of names.flatMap((each) => [`pre${each}`, each, `post${each}`])) {
       const wanted = anyOf([name]);
       for (const [folder, scripts] of this.#packages) {
+        const isHere = folders.some((each) => join(each, "./") === join(folder, "./"));
         for (const [, script] of scripts.filter(([each]) => wanted.test(each))) {
-          const caller = {
-            folders: [folder],
-            inScript: false,
-            stopsAtFailure: false,
-            isGuarded: isGuarded || this.steps.length > first,
-          };
-          if (
-            folders.some((each) => join(each, ".") === join(folder, ".") || each === `${folder}/`)
-          )
-            this.#addText(String(script), caller);
+          const caller = { folders: [folder], isGuarded: isGuarded || this.steps.length > first };
+          if (isHere) this.#addText(String(script), caller);
           else this.#addAside(String(script), caller);
         }
       }

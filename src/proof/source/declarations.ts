@@ -18,6 +18,8 @@ interface Patterns {
 const METHOD =
   /(?=[\w"])(?<![\w.@]|new )(?<name>\w+|"_+")(?=\s*\([^;{}]{0,400}\)[\w\s,.:<>]{0,80}(?:\{|=[ >]))/g;
 const RUST_FUNCTION = /\b(?:fn|macro_rules!)\s+(?<name>\w+)/g;
+const RUST_ITEM = /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) (\w+)/;
+const RUST_EXAMPLE = /^[ \t]*\/\/[/!] ?```.*\n(?:[ \t]*\/\/.*\n)*?[ \t]*\/\/[/!] ?```\n/gm;
 
 const PATTERNS: Partial<Record<Language, Patterns>> = {
   js: {
@@ -92,14 +94,10 @@ export function examplesIn({ language, text, code }: Source): Declaration[] {
     isExample: true,
   });
   if (language === "rust") {
-    return Array.from(
-      text.matchAll(/^[ \t]*\/\/[/!] ?```.*\n(?:[ \t]*\/\/.*\n)*?[ \t]*\/\/[/!] ?```\n/gm),
-    )
+    return Array.from(text.matchAll(RUST_EXAMPLE))
       .filter(([block]) => /^.*```(?:rust|should_panic|$)/m.exec(block)?.index === 0)
       .map(({ 0: block, index }) => {
-        const item = /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) (\w+)/.exec(
-          code.slice(index, index + 10_000),
-        );
+        const item = RUST_ITEM.exec(code.slice(index, index + 10_000));
         return example(block.includes("//!") ? undefined : item?.[1], index, block.length);
       });
   }

@@ -1,5 +1,5 @@
 /** The separate changes in one file, each of which can be undone alone. */
-import { diffArrays } from "diff";
+import { structuredPatch } from "diff";
 import { normalized } from "./syntax.js";
 
 /** Past this many changed lines, the search for the smallest difference is too slow. */
@@ -16,28 +16,16 @@ export interface Hunk {
 export function hunksOf(before: string, after: string): Hunk[] {
   const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
   const [old, now] = [linesOf(before), linesOf(after)];
-  return changedRanges(old.map(normalized), now.map(normalized)).map(([from, to, start, end]) => ({
-    line: Math.max(1, Math.min(start + 1, now.length)),
-    endLine: Math.max(1, Math.min(Math.max(start + 1, end), now.length)),
-    reverted: () => [...now.slice(0, start), ...old.slice(from, to), ...now.slice(end)].join(""),
+  const options = { context: 0, maxEditLength: MAX_EDITS };
+  const patch = structuredPatch("", "", normalized(before), normalized(after), "", "", options);
+  const whole = { oldStart: 1, oldLines: old.length, newStart: 1, newLines: now.length };
+  const within = (line: number): number => Math.max(1, Math.min(line, now.length));
+  return (patch?.hunks ?? [whole]).map(({ oldStart, oldLines, newStart, newLines }) => ({
+    line: within(newStart),
+    endLine: within(newStart + Math.max(0, newLines - 1)),
+    reverted() {
+      const earlier = old.slice(oldStart - 1, oldStart - 1 + oldLines).join("");
+      return now.toSpliced(newStart - 1, newLines, earlier).join("");
+    },
   }));
-}
-
-type Range = [oldStart: number, oldEnd: number, newStart: number, newEnd: number];
-
-function changedRanges(old: string[], now: string[]): Range[] {
-  const parts = diffArrays(old, now, { maxEditLength: MAX_EDITS });
-  if (!parts) return [[0, old.length, 0, now.length]];
-  const ranges: Range[] = [];
-  let [from, start] = [0, 0];
-  for (const { added, removed, count } of parts) {
-    const [to, end] = [added ? from : from + count, removed ? start : start + count];
-    const last = ranges.at(-1);
-    if (added || removed) {
-      if (last?.[1] === from && last[3] === start) [last[1], last[3]] = [to, end];
-      else ranges.push([from, to, start, end]);
-    }
-    [from, start] = [to, end];
-  }
-  return ranges;
 }

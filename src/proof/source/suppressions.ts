@@ -60,15 +60,13 @@ export function withoutSuppressions(after: string, found: readonly Suppression[]
     if (!wanted.has(`${line} ${text}`)) continue;
     const kept = after.slice(from, start);
     const endsLine = /^[\r\n]?$/.test(after.charAt(end));
-    const indent = /(?:^\ufeff?|\n)([ \t]*)$/.exec(
-      after.slice(Math.max(0, start - 200), start),
-    )?.[1];
+    const lead = after.slice(Math.max(0, start - 200), start);
+    const indent = /(?:^\ufeff?|\n)([ \t]*)$/.exec(lead)?.[1];
     const own = after.slice(start, end);
     if (endsLine && indent !== undefined) {
       // A formatter would object to an empty line in its place.
-      const sign = /^(?:#(?![![]|\s*(?:pragma\s|nullable))|@(?:typing|no_))/.test(text)
-        ? "#"
-        : "//";
+      const usesHash = /^(?:#(?![![]|\s*(?:pragma\s|nullable))|@(?:typing|no_))/.test(text);
+      const sign = usesHash ? "#" : "//";
       result += kept + own.replace(/.+/g, (_, at) => `${at > 0 ? indent : ""}${sign} checked`);
     } else {
       result += endsLine ? kept.replace(/(?<![ \t])[ \t]+$/, "") : kept;

@@ -10,6 +10,7 @@ const CHARACTER = /'(?:[^'\\\n]|\\.[^'\n]{0,8})'/;
 const TRIPLE = /"""(?:\\[\s\S]|[\s\S])*?(?:"""|$)|'''(?:\\[\s\S]|[\s\S])*?(?:'''|$)/;
 const TEMPLATE = /`(?:\\[\s\S]?|\$\{(?:[^{}`]|`[^`]*`|\{[^{}]*\})*\}|[^`\\])*(?:`|$)/;
 const REGEX = /\/(?<=(?:[(,=:[!&|?{;~]|=>|return)\s*\/)(?:\\.|\[(?:\\.|[^\]\\\n])*\]|[^/\\\n[])+\//;
+const RAW_C = /R"(?<tag>\w*)\([\s\S]*?\)\k<tag>"/;
 const HERE_DOC = /<<[-~]?["']?(?<tag>[A-Z_]+)\b[\s\S]*?\n\s*\k<tag>\b/;
 
 function lexer(extensions: string, comment: RegExp, ...strings: RegExp[]) {
@@ -23,13 +24,7 @@ const LEXERS = {
   go: lexer("go", SLASHES, DOUBLE, CHARACTER, /`[^`]*`/),
   rust: lexer("rs", SLASHES, /\bb?r(?<fence>#*)"[\s\S]*?"\k<fence>/, LONG_DOUBLE, CHARACTER),
   jvm: lexer("java kt kts scala groovy", SLASHES, TRIPLE, DOUBLE, SINGLE, /`[^`\n]*`/),
-  c: lexer(
-    "c h cc cpp cxx hh hpp m mm cu",
-    SLASHES,
-    /R"(?<tag>\w*)\([\s\S]*?\)\k<tag>"/,
-    DOUBLE,
-    CHARACTER,
-  ),
+  c: lexer("c h cc cpp cxx hh hpp m mm cu", SLASHES, RAW_C, DOUBLE, CHARACTER),
   csharp: lexer("cs", SLASHES, TRIPLE, /@"(?:[^"]|"")*"/, DOUBLE, CHARACTER),
   ruby: lexer("rb rake", HASH, HERE_DOC, DOUBLE, SINGLE, REGEX),
   shell: lexer("sh bash zsh bats", /(?<!\S)#.*/, HERE_DOC, LONG_DOUBLE, /'[^']*'/),

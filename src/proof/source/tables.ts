@@ -9,6 +9,8 @@ const LOOP = either(
 );
 /** A call that takes the cases themselves as its arguments. */
 const LIST_CALL = /(?:\bof|Of|asList|Values)$|^$/;
+const ASSIGNMENT = /\b(\w+)(?:\[\]|: [^=\n]{1,80})? :?= /g;
+const EACH = /(?:\b(\w+)|(?<=\]))\.(?:forEach|each(?:_\w+)?(?= do| \{))/g;
 
 export interface Loop extends Span {
   rows: number;
@@ -18,9 +20,7 @@ export interface Loop extends Span {
 export function loopsIn(source: Source): Loop[] {
   const { code } = source;
   const values = new Map<string, number[]>();
-  for (const { 0: head, 1: name = "", index } of code.matchAll(
-    /\b(\w+)(?:\[\]|: [^=\n]{1,80})? :?= /g,
-  )) {
+  for (const { 0: head, 1: name = "", index } of code.matchAll(ASSIGNMENT)) {
     values.set(name, [...(values.get(name)?.slice(-200) ?? []), index + head.length]);
   }
 
@@ -31,13 +31,10 @@ export function loopsIn(source: Source): Loop[] {
       const word = source.match(/\w*/y, at)?.[0] ?? "";
       const open = at + word.length + (word === "struct" && code[at + word.length] === " " ? 1 : 0);
       const [bracket, next] = [code.charAt(open), source.after(open)];
+      const isList = (bracket === "[" && !word) || (bracket === "(" && LIST_CALL.test(word));
       let found = best;
       if (word === "struct") found = best;
-      else if (
-        bracket === "{" ||
-        (bracket === "[" && !word) ||
-        (bracket === "(" && LIST_CALL.test(word))
-      )
+      else if (bracket === "{" || isList)
         found = { rows: source.itemsOf(open).length, table: { start, end } };
       else if (bracket === "(" && /^(?:entries|keys|values|enumerate|zip|sorted)$/.test(word))
         found = tableIn({ start: open + 1, end: next - 1 }, depth + 1);
@@ -74,15 +71,10 @@ export function loopsIn(source: Source): Loop[] {
   const openers = new Map(
     Array.from(code.matchAll(/\[/g), ({ index }) => [source.after(index), index]),
   );
-  for (const { 1: name = "", index } of code.matchAll(
-    /(?:\b(\w+)|(?<=\]))\.(?:forEach|each(?:_\w+)?(?= do| \{))/g,
-  )) {
+  for (const { 1: name = "", index } of code.matchAll(EACH)) {
     const start = name ? index : (openers.get(index) ?? index);
-    loops.push({
-      start,
-      end: source.endOf(start),
-      ...tableIn({ start, end: index + name.length }),
-    });
+    const cases = tableIn({ start, end: index + name.length });
+    loops.push({ start, end: source.endOf(start), ...cases });
   }
   return loops.filter(({ rows }) => rows > 0);
 }

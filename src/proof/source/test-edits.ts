@@ -1,9 +1,11 @@
 /** What a patch does to each test, as far as the text tells. */
+import { groupBy } from "../../util/group-by.js";
 import { escapeRegExp } from "../../util/text.js";
 import { checksIn, type Unit } from "./checks.js";
 import { normalized } from "./syntax.js";
 
 export interface TestEdit {
+  path: string;
   kind: "added" | "removed" | "renamed" | "rewritten";
   /** A helper has its own name. What is no single test has the file's path. */
   name: string;
@@ -49,7 +51,7 @@ const [SIMILAR, MOVED] = [0.6, 0.8];
 const MAX_CANDIDATES = 300;
 
 /** A test that only moves to another file, or changes only in layout and comments, is no edit. */
-export function editsOf(files: readonly FileEdit[]): (TestEdit & { path: string })[] {
+export function editsOf(files: readonly FileEdit[]): TestEdit[] {
   const [olds, news] = [versionsOf(files, "before"), versionsOf(files, "after")];
   const successors = pair(olds, news);
   const origins = new Map(Array.from(successors, ([old, now]) => [now, old]));
@@ -159,11 +161,7 @@ function pair(olds: Version[], news: Version[]): Map<Version, Version> {
   for (const sign of signs) {
     const keyOf = (each: Version) =>
       [each.role === "helper", ...sign.map((key) => each[key])].join("\0");
-    const waiting = new Map<string, Version[]>();
-    for (const now of [...free].reverse()) {
-      const key = keyOf(now);
-      if (!waiting.get(key)?.push(now)) waiting.set(key, [now]);
-    }
+    const waiting = groupBy([...free].reverse(), keyOf);
     for (const old of olds) if (!pairs.has(old)) take(old, waiting.get(keyOf(old))?.pop());
   }
   for (const old of olds.filter((each) => !pairs.has(each) && each.role !== "helper")) {
@@ -193,11 +191,7 @@ function linesOnlyIn(version: Version, other: Version | undefined): string[] {
 }
 
 /** Assertions are not lost if the lines that went, with all their values, are new in tests that gained as many. */
-function lossOf(
-  old: Version,
-  now: Version | undefined,
-  gains: Gain[],
-): { lost: number; heir?: Version | undefined } {
+function lossOf(old: Version, now: Version | undefined, gains: Gain[]) {
   let lost = old.assertions - (now?.assertions ?? 0);
   // A test with no assertion checks that its calls do not fail.
   const onlyShrank =

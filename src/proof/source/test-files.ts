@@ -26,7 +26,7 @@ const TEST_DATA = [
 ];
 
 const TEST_SETTINGS = [
-  ...RUNNERS.flatMap(({ configFiles }) => configFiles),
+  ...RUNNERS.flatMap(({ configFiles = [] }) => configFiles),
   "{playwright,cypress,karma,ava,wdio}.{config,conf,setup,workspace}.*",
   "{test-setup.*,.nycrc*,.c8rc*,.taprc,.env.test*,noxfile.py,.coveragerc,{site,user}customize.py}",
   "{.rspec,phpunit.xml*,testng.xml,junit-platform.properties}",
@@ -37,20 +37,12 @@ const TEST_IMPORT =
   /^(?:import|from) (?:pytest|unittest|django\.test|(?:static )?org\.(?:junit|testng))\b|["'](?:node:test|bun:test|vitest|@jest\/globals|chai)["']|^(?:describe|it|test)\(["'`]|^#include.*(?:gtest|catch2?|doctest)\b/m;
 
 const PYTEST_SETTINGS = /(?:^|\/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$/;
+const PYTHON_FILES = /^python_files\s*=(.*(?:\r?\n[ \t].*)*)/m;
 
 /** A part of the patch, and files that get this text once it is applied. */
 export interface Selection {
   paths: string[];
   texts: Map<string, string>;
-}
-
-/** Paths are from the repository's root. */
-export interface TestChanges {
-  changed: string[];
-  /** The files of `changed` that steer the run: scripts, settings, and the test parts of manifests. */
-  harness: string[];
-  withoutTests: Selection;
-  onlyTests: Selection;
 }
 
 export interface TestFileOptions extends Project {
@@ -59,13 +51,10 @@ export interface TestFileOptions extends Project {
   testFiles: readonly string[];
 }
 
-/** `patched` holds the patch's files as they are after it. In `collected`, a runner found tests. */
-export type TestChangesFinder = (
-  patch: { paths: string[]; patched: string },
-  collected: ReadonlySet<string>,
-) => TestChanges;
+export type TestChangesFinder = ReturnType<typeof testChangesFinder>;
 
-export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
+/** Paths are from the repository's root. */
+export function testChangesFinder(options: TestFileOptions) {
   const { prefix, start, tracked, testFiles: extra } = options;
   const run = new CommandFiles(options, options.commands);
 
@@ -89,17 +78,10 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
   ]);
   const configured = tracked
     .filter((path) => PYTEST_SETTINGS.test(path))
-    .flatMap(
-      (path) =>
-        /^python_files\s*=(.*(?:\r?\n[ \t].*)*)/m
-          .exec(textOrEmpty(join(start, path)))?.[1]
-          ?.match(/[\w*/.-]+\.py/g) ?? [],
-    );
-  const patterns = [
-    ...RUNNERS.flatMap(({ testFiles }) => testFiles),
-    ...run.patterns,
-    ...configured,
-  ];
+    .map((path) => PYTHON_FILES.exec(textOrEmpty(join(start, path)))?.[1] ?? "")
+    .flatMap((value) => value.match(/[\w*/.-]+\.py/g) ?? []);
+  const usual = RUNNERS.flatMap(({ testFiles }) => testFiles);
+  const patterns = [...usual, ...run.patterns, ...configured];
   // A project that collects every file keeps its tests beside its code.
   const isCollectable = matcher(anywhere(patterns.filter((glob) => glob !== "*.py")));
   const hadTests = tracked.some((path) => isListed(path) && !isSetting(path));
@@ -111,42 +93,34 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
     if (target) scripts.add(target);
   }
   const isLooped = picomatch([...run.scripts].filter((path) => path.includes("*")));
+  const isOtherPackage = (path: string): boolean =>
+    /(?:package\.json|pom\.xml|CMakeLists\.txt)$/.test(path) &&
+    join(dirname(path), "/") !== join(prefix || ".", "/");
 
-  return ({ paths, patched }, collected) => {
-    const changes: TestChanges = {
-      changed: [],
-      harness: [],
-      withoutTests: { paths: [], texts: new Map() },
-      onlyTests: { paths: [], texts: new Map() },
-    };
-    const { changed, harness, withoutTests, onlyTests } = changes;
+  /** `patched` holds the patch's files as they are after it. In `collected`, a runner found tests. */
+  return ({ paths, patched }: { paths: string[]; patched: string }, collected: Set<string>) => {
+    const changed: string[] = [];
+    /** The files of `changed` that steer the run: scripts, settings, and the test parts of manifests. */
+    const harness: string[] = [];
+    const withoutTests: Selection = { paths: [], texts: new Map() };
+    const onlyTests: Selection = { paths: [], texts: new Map() };
     const [wasTestModule, isTestModule] = [rustTestModules(start), rustTestModules(patched)];
 
     for (const path of paths) {
       const [was, is] = [join(start, path), join(patched, path)];
       const isNew = !fileKind(was);
       const isScript = scripts.has(path) || isLooped(path);
-      const isWhole =
-        isListed(path) ||
-        isSetting(path) ||
-        isScript ||
-        wasTestModule(path) ||
-        (isNew && isTestModule(path));
+      const isModule = () => wasTestModule(path) || (isNew && isTestModule(path));
+      const isWhole = isListed(path) || isSetting(path) || isScript || isModule();
       const manifest = spliceFor(path);
-      // A new package brings its own scripts, and takes none away.
-      const isNewPackage =
-        isNew &&
-        /(?:package\.json|pom\.xml|CMakeLists\.txt)$/.test(path) &&
-        join(dirname(path), "/") !== join(prefix || ".", "/");
-      const inSource = () => testsIn(path, textOrEmpty(isNew ? is : was), collected.has(path));
-      const how = isExempt(path)
-        ? undefined
-        : isWhole
-          ? "whole"
-          : isNewPackage
-            ? undefined
-            : (manifest ?? inSource());
-      const part = typeof how === "function" ? partOf(how, was, is) : how;
+      const testPart = () => {
+        if (isWhole) return "whole";
+        // A new package brings its own scripts, and takes none away.
+        if (isNew && isOtherPackage(path)) return undefined;
+        const how = manifest ?? testsIn(path, textOrEmpty(isNew ? is : was), collected.has(path));
+        return typeof how === "function" ? partOf(how, was, is) : how;
+      };
+      const part = isExempt(path) ? undefined : testPart();
 
       // Without such a test the commands could not pass at all, so it is never taken away.
       const isNeeded = isNew && isCase(path) && (run.named.has(path) || !hadTests);
@@ -160,7 +134,7 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
       withoutTests.texts.set(path, part.withOldTests);
       onlyTests.texts.set(path, part.withNewTests);
     }
-    return changes;
+    return { changed, harness, withoutTests, onlyTests };
   };
 
   /** For a file that its path does not give away: whether it is all tests, or has some beside its code. */
@@ -182,11 +156,7 @@ export function testChangesFinder(options: TestFileOptions): TestChangesFinder {
   }
 }
 
-function partOf(
-  splice: Splice,
-  was: string,
-  is: string,
-): "whole" | Record<"withOldTests" | "withNewTests", string> | undefined {
+function partOf(splice: Splice, was: string, is: string) {
   const [before, after] = [textOrEmpty(was), textOrEmpty(is)];
   const withOldTests = splice(after, before);
   if (fileKind(is) === "link") return "whole";
@@ -219,12 +189,8 @@ function rustTestModules(root: string): (path: string) => boolean {
       for (const { name, start, end } of testOnlyItems(new Source("rust", text))) {
         const [, module] = /\bmod (\w+)$/.exec(name) ?? [];
         const [, path] = /#\[path *= *"([^"]+?)(?:\/mod)?\.rs"/.exec(text.slice(start, end)) ?? [];
-        if (module)
-          modules.add(
-            path
-              ? join(folder, path)
-              : join(folder, /^(?:mod|lib|main)$/.test(stem) ? "" : stem, module),
-          );
+        const parent = /^(?:mod|lib|main)$/.test(stem) ? "" : stem;
+        if (module) modules.add(join(folder, path ?? join(parent, module)));
       }
     }
     read.add(folder);

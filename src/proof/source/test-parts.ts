@@ -86,10 +86,8 @@ function spliceSpans(language: Language, partsOf: (source: Source) => Declaratio
     const counts = new Map<string, number>();
     const parts = outermost(partsOf(new Source(language, text))).map((part) => {
       counts.set(part.name, (counts.get(part.name) ?? 0) + 1);
-      return [
-        `${part.name} ${counts.get(part.name)}`,
-        { ...part, text: text.slice(part.start, part.end) },
-      ] as const;
+      const key = `${part.name} ${counts.get(part.name)}`;
+      return [key, { ...part, text: text.slice(part.start, part.end) }] as const;
     });
     return new Map(parts);
   };

@@ -15,8 +15,8 @@ export function hasProject({ start, prefix }: Site, manifest: RegExp): boolean {
 }
 
 /**
- * Gives the prelude that puts a shim before `program`. Its `script` runs with the shim off PATH, so a test that starts the same program is
- * not watched. If `script` ends, the program runs as it was called.
+ * Gives the prelude that puts a shim before `program`. Its `script` runs with the shim off PATH, so
+ * a test that starts the same program is not watched. If `script` ends, the program runs as called.
  */
 export function shimProgram(folder: SharedPath, program: string, script: string): string {
   const bin = shellWord(`${folder.seenAs}/bin:`);
@@ -33,13 +33,7 @@ PATH=$shimmed exec "$real" "$@"
 }
 
 /** Has `runners/shim` run each call of `program` whose words match the shell pattern `calls`. */
-export function attachShim(
-  site: Site,
-  runner: string,
-  program: string,
-  calls: string,
-  sources: RegExp,
-) {
+export function attachShim(site: Site, program: string, calls: string, sources: RegExp) {
   const { folder, root, only, onlyFiles } = site;
   const order: Order = {
     root: root.seenAs,
@@ -56,6 +50,6 @@ export function attachShim(
   const shim = `env NODE_OPTIONS= ${node} ${program} "\${NODE_OPTIONS-}"`;
   const leave = shellWord(join(folder.seenAs, "../probes/leave.sh"));
   const script = `case " $* " in ${calls}) . ${leave}; exec ${shim} "$real" "$@" ;; esac`;
-  const { read } = attachProbe({ ...site, only: undefined }, runner);
+  const { read } = attachProbe({ ...site, only: undefined });
   return { prelude: shimProgram(folder, program, script), read, shim };
 }

@@ -1,15 +1,10 @@
 /** CTest keeps a log of its last run, also under `make test`, which starts it by its whole path. */
+
 import { dirname, join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
-import { messageOf } from "../../../protocol/ending.js";
 import { escapeRegExp, shellWord, tailOf } from "../../../util/text.js";
-import {
-  MAX_MESSAGE,
-  type ReportedTest,
-  type RunnerReport,
-  type Site,
-  type TestRunner,
-} from "../runner.js";
+import type { Probe } from "../runner.js";
+import { MAX_MESSAGE, type ReportedTest, type RunnerReport, type Site } from "../runner.js";
 import { readWritten, watchFiles } from "../written.js";
 import { hasProject, shimProgram } from "./attach.js";
 
@@ -19,34 +14,22 @@ const GOOGLE_TEST = /\[ RUN {6}\] (\S+)\n([\s\S]*?)(?:\[ +(OK|FAILED|SKIPPED) +\
 const ONE_CASE = "--gtest_filter=";
 const MAX_PATTERN = 20_000;
 
-export const ctest: TestRunner = {
-  name: "CTest",
-  programs: /^ctest( |$)|^cmake --build .*(--target|-t) test( |$)/,
-  testFiles: ["{test_*,*_test,*_tests,*_unittest}.{c,cc,cpp,cxx}"],
-  configFiles: ["CTestCustom.cmake*"],
-  attach(site) {
-    if (!hasProject(site, /^CMakeLists\.txt$/)) return { read: () => undefined };
-    const findFresh = watchFiles("**/Testing/Temporary/LastTest*.log", site.root.path);
-    const wanted = wantedNames(site);
-    const pattern = `^(${wanted?.map(escapeRegExp).join("|")})$`;
-    const script = wanted?.length === 0 ? "exit 0" : `exec "$real" "$@" -R ${shellWord(pattern)}`;
-    return {
-      prelude:
-        wanted && pattern.length < MAX_PATTERN
-          ? shimProgram(site.folder, "ctest", script)
-          : undefined,
-      read() {
-        try {
-          const report = readBuilds(findFresh(), site.root.path);
-          const isWanted = ({ selector = "" }: ReportedTest) => wanted?.includes(selector);
-          return report && { ...report, ranAll: site.only && !report.tests.every(isWanted) };
-        } catch (error) {
-          return { tests: [], problem: `CTest's log cannot be read: ${messageOf(error)}` };
-        }
-      },
-    };
-  },
-};
+export function attachCtest(site: Site): Probe | undefined {
+  if (!hasProject(site, /^CMakeLists\.txt$/)) return undefined;
+  const findFresh = watchFiles("**/Testing/Temporary/LastTest*.log", site.root.path);
+  const wanted = wantedNames(site);
+  const pattern = `^(${wanted?.map(escapeRegExp).join("|")})$`;
+  const script = wanted?.length === 0 ? "exit 0" : `exec "$real" "$@" -R ${shellWord(pattern)}`;
+  const isNarrow = wanted && pattern.length < MAX_PATTERN;
+  return {
+    prelude: isNarrow ? shimProgram(site.folder, "ctest", script) : undefined,
+    read() {
+      const report = readBuilds(findFresh(), site.root.path);
+      const isWanted = ({ selector = "" }: ReportedTest) => wanted?.includes(selector);
+      return report && { ...report, ranAll: site.only && !report.tests.every(isWanted) };
+    },
+  };
+}
 
 /** CTest knows no test's file, so only a whole run holds all the tests of one. */
 function wantedNames({ only, onlyFiles }: Site): string[] | undefined {
@@ -81,21 +64,12 @@ function readBuilds(fresh: string[], root: string): RunnerReport | undefined {
   return report.tests.length > 0 || report.problem ? report : undefined;
 }
 
-function testOf(
-  name: string,
-  status: ReportedTest["status"],
-  output: string,
-  isMissing = false,
-): ReportedTest {
+function testOf(name: string, status: ReportedTest["status"], output: string, isMissing = false) {
   const kind = isMissing ? "load" : /: Failure$|assert/im.test(output) ? "assertion" : "error";
   const message = isMissing ? "Its program was not found" : tailOf(output, MAX_MESSAGE);
-  return {
-    file: undefined,
-    name,
-    selector: name,
-    status,
-    ...(status === "failed" && { failure: { kind, message } }),
-  };
+  const test: ReportedTest = { name, selector: name, status };
+  if (status === "failed") test.failure = { kind, message };
+  return test;
 }
 
 /** CTest goes by the exit code alone. GoogleTest's output says how each of its cases ended. */

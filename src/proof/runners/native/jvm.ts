@@ -1,77 +1,64 @@
 /** Maven and Gradle write a JUnit report for each class. They are narrowed by class too. */
+
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { messageOf } from "../../../protocol/ending.js";
-import { decodeText, shellWord } from "../../../util/text.js";
-import { parseJunit } from "../junit.js";
+import { shellWord } from "../../../util/text.js";
+import { readJunit } from "../junit.js";
 import { attachProbe } from "../probes.js";
-import type { Probe, ReportedTest, RunnerReport, Site, TestRunner } from "../runner.js";
-import { readWritten, watchFiles } from "../written.js";
+import type { Probe, ReportedTest, Site } from "../runner.js";
+import { watchFiles } from "../written.js";
 import { attachShim, hasProject } from "./attach.js";
 
 const SOURCE = /\.(java|kt|groovy|scala)$/;
 const LANGUAGES = { java: "java", kotlin: "kt", groovy: "groovy", scala: "scala" };
-const ABSENT: Probe = { read: () => undefined };
+const HOOK = /^(classMethod|executionError|failed to execute tests)$/;
 /** A project that a test builds lies among the sources or the output of the real one. */
 const NESTED = /(^|\/)(src|target|build)\/.*\b(target|build)\/(\w+-reports|test-results)\//;
 
-export const maven: TestRunner = {
-  name: "Maven",
-  programs: /^mvnw? (.* )?(test|integration-test|verify|package|install)( |$)/,
-  testFiles: ["src/{test,it}/**"],
-  configFiles: [],
-  attach(site) {
-    if (!hasProject(site, /^pom\.xml$/)) return ABSENT;
-    const { prelude, shim, read } = attachShim(site, "Maven", "mvn", "*", SOURCE);
-    const wanted = wantedClasses(site);
-    const select = (property: string, isFailsafe: boolean) => {
-      const names = wanted
-        ?.filter(({ suite }) => (suite === "failsafe") === isFailsafe)
-        .map(({ name }) => `${name}*`);
-      return `-D${property}=${names?.join() || "NoTestIsWanted"}`;
-    };
-    const lenient = ["", "surefire.", "failsafe.", "it."].map(
-      (plugin) => `-D${plugin}failIfNoSpecifiedTests=false`,
-    );
-    const options = [
-      select("test", false),
-      select("it.test", true),
-      ...lenient,
-      "-DfailIfNoTests=false -Dmaven.test.failure.ignore=true",
-    ];
-    return {
-      prelude: [
-        prelude,
-        `function ./mvnw { if [ -x mvnw ]; then ${shim} ./mvnw "$@"; else command ./mvnw; fi; }`,
-        ...(wanted ? [`export MAVEN_OPTS="\${MAVEN_OPTS-} "${shellWord(options.join(" "))}`] : []),
-      ].join("\n"),
-      read: watchClasses(site, "**/{surefire,failsafe}-reports/**/TEST-*.xml", read),
-    };
-  },
-};
+export function attachMaven(site: Site): Probe | undefined {
+  if (!hasProject(site, /^pom\.xml$/)) return undefined;
+  const { prelude, shim, read } = attachShim(site, "mvn", "*", SOURCE);
+  const wanted = wantedClasses(site);
+  const select = (property: string, isFailsafe: boolean) => {
+    const names = wanted
+      ?.filter(({ suite }) => (suite === "failsafe") === isFailsafe)
+      .map(({ name }) => `${name}*`);
+    return `-D${property}=${names?.join() || "NoTestIsWanted"}`;
+  };
+  const lenient = ["", "surefire.", "failsafe.", "it."].map(
+    (plugin) => `-D${plugin}failIfNoSpecifiedTests=false`,
+  );
+  const options = [
+    select("test", false),
+    select("it.test", true),
+    ...lenient,
+    "-DfailIfNoTests=false -Dmaven.test.failure.ignore=true",
+  ];
+  return {
+    prelude: [
+      prelude,
+      `function ./mvnw { if [ -x mvnw ]; then ${shim} ./mvnw "$@"; else command ./mvnw; fi; }`,
+      ...(wanted ? [`export MAVEN_OPTS="\${MAVEN_OPTS-} "${shellWord(options.join(" "))}`] : []),
+    ].join("\n"),
+    read: watchClasses(site, "**/{surefire,failsafe}-reports/**/TEST-*.xml", read),
+  };
+}
 
-export const gradle: TestRunner = {
-  name: "Gradle",
-  programs: /^gradlew? (.*[ :])?(\w*[tT]est|check|build)( |$)/,
-  testFiles: ["src/{test,testFixtures,*Test}/**"],
-  configFiles: [],
-  attach(site) {
-    if (!hasProject(site, /^(build|settings)\.gradle(\.kts)?$/)) return ABSENT;
-    const { path, seenAs } = site.folder;
-    const wanted = wantedClasses(site);
-    if (wanted)
-      writeFileSync(join(path, "only.txt"), wanted.map(({ name }) => `${name}\n`).join(""));
-    const { read } = attachProbe({ ...site, only: undefined }, "Gradle");
-    // Only a script in Gradle's home reaches a wrapper that another script starts.
-    const prelude = `export CHECKREIN_GRADLE=${shellWord(seenAs)}
+export function attachGradle(site: Site): Probe | undefined {
+  if (!hasProject(site, /^(build|settings)\.gradle(\.kts)?$/)) return undefined;
+  const { path, seenAs } = site.folder;
+  const wanted = wantedClasses(site);
+  if (wanted) writeFileSync(join(path, "only.txt"), wanted.map(({ name }) => `${name}\n`).join(""));
+  const { read } = attachProbe({ ...site, only: undefined });
+  // Only a script in Gradle's home reaches a wrapper that another script starts.
+  const prelude = `export CHECKREIN_GRADLE=${shellWord(seenAs)}
 export CHECKREIN_GRADLE_PROBE=$CHECKREIN_GRADLE/../probes/gradle/probe.gradle
 checkrein_init=\${GRADLE_USER_HOME:-~/.gradle}/init.d/checkrein-${randomUUID()}.gradle
 trap 'rm -f "$checkrein_init"' EXIT
 install -D -m 644 "\${CHECKREIN_GRADLE_PROBE%/*}/init.gradle" "$checkrein_init" 2>/dev/null`;
-    return { prelude, read: watchClasses(site, "**/test-results/**/TEST-*.xml", read) };
-  },
-};
+  return { prelude, read: watchClasses(site, "**/test-results/**/TEST-*.xml", read) };
+}
 
 /** Nothing, if every test is to run. A selector is a suite and a class. */
 function wantedClasses({ only, onlyFiles }: Site) {
@@ -80,33 +67,24 @@ function wantedClasses({ only, onlyFiles }: Site) {
     .filter((file) => SOURCE.test(file))
     .map((file) => basename(file).replace(SOURCE, ""))
     .map((name) => `${/^IT[A-Z]|IT(Case)?$/.test(name) ? "failsafe" : "surefire"} ${name}`);
-  return [...new Set([...only.map(({ selector = "" }) => selector), ...ofFiles])].map(
-    (selector) => {
-      const [suite, name = ""] = selector.split(" ");
-      return { suite, name };
-    },
-  );
+  const selectors = new Set([...only.map(({ selector = "" }) => selector), ...ofFiles]);
+  return [...selectors]
+    .map((each) => each.split(" "))
+    .map(([suite, name = ""]) => ({ suite, name }));
 }
 
 /** Adds the reports that were written since this call to what the build's own log says. */
 function watchClasses(site: Site, glob: string, readLog: Probe["read"]): Probe["read"] {
   const findFresh = watchFiles(glob, site.root.path);
-  return async () => {
-    const logged = await readLog();
+  return () => {
+    const logged = readLog();
     const paths = findFresh().filter((path) => !NESTED.test(path));
     if (paths.length === 0) return logged;
-    const report: RunnerReport = { tests: [], ...logged };
-    try {
-      report.tests = report.tests.concat(paths.flatMap((path) => readClass(path, site)));
-    } catch (error) {
-      report.problem ??= `A test report cannot be read: ${messageOf(error)}`;
-    }
+    const tests = [...(logged?.tests ?? []), ...paths.flatMap((path) => readClass(path, site))];
     const wanted = wantedClasses(site);
-    const isWanted = ({ name }: ReportedTest) => wanted?.some((each) => name.includes(each.name));
-    return {
-      ...report,
-      ranAll: site.only && !report.tests.every((test) => test.isStandIn || isWanted(test)),
-    };
+    const isWanted = ({ name, isStandIn }: ReportedTest) =>
+      isStandIn || wanted?.some((each) => name.includes(each.name));
+    return { ...logged, tests, ranAll: site.only && !tests.every(isWanted) };
   };
 }
 
@@ -123,15 +101,12 @@ function readClass(path: string, { root, start }: Site): ReportedTest[] {
         ),
       )
       .find((file) => [root.path, start].some((top) => existsSync(join(top, file))));
-  return parseJunit(decodeText(readWritten(join(root.path, path))), { noReruns: true }).map(
-    ({ attributes, ...test }) => {
-      const { name = "", classname = "" } = attributes;
-      const [outer = ""] = classname.split("$");
-      if (!files.has(outer)) files.set(outer, sourceOf(outer));
-      const isHook =
-        name === classname || /^(classMethod|executionError|failed to execute tests)$/.test(name);
-      const selector = /^[\w.]+$/.test(outer) ? `${suite} ${outer}` : undefined;
-      return { ...test, file: files.get(outer), isStandIn: test.isStandIn || isHook, selector };
-    },
-  );
+  return readJunit(join(root.path, path), { noReruns: true }).map(({ attributes, ...test }) => {
+    const { name = "", classname = "" } = attributes;
+    const [outer = ""] = classname.split("$");
+    if (!files.has(outer)) files.set(outer, sourceOf(outer));
+    const isStandIn = test.isStandIn || name === classname || HOOK.test(name);
+    const selector = /^[\w.]+$/.test(outer) ? `${suite} ${outer}` : undefined;
+    return { ...test, file: files.get(outer), isStandIn, selector };
+  });
 }

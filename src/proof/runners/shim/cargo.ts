@@ -1,11 +1,14 @@
 /** Runs `cargo test` and nextest with a target runner, which tells whose output is whose. */
+
 import { existsSync, mkdtempSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { pathsIn, textOrEmpty } from "../../../util/disk.js";
+import { foldersUp } from "../../../util/paths.js";
+import { firstLine } from "../../../util/text.js";
 import type { ReportedTest } from "../runner.js";
-import { ask, type Call, failed, type Plan, type Report } from "./run.js";
+import { ask, type Call, failed, type Plan, type Report, standIn } from "./run.js";
 
 /** What probes/cargo/runner.sh prints around a test binary's output. */
 const [BEGIN, END] = ["\x1ebegin\t", "\x1eend\t"];
@@ -13,6 +16,7 @@ const DOC_TEST = /^(\S+) - (.*?) ?\(line (\d+)\)/;
 const VERDICT =
   /test (.+?)(?: - (?:should panic|compile(?: fail)?))? \.\.\. (ok$|FAILED|ignored)?/gm;
 const RUNNING = /^running \d+ tests?$/m;
+const NOT_COMPILED = /^error: could not compile `(.+?)`( \(.*?\))?/gm;
 const MAX_FILTERS = 1000;
 
 export function planCargo(call: Call): Plan | "skip" | undefined {
@@ -20,13 +24,9 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
   const words = args.filter((arg) => !/^[-+]/.test(arg)).join(" ");
   const isNextest = /^nextest r(un)?\b/.test(words);
   if (!isNextest && !/^t(est)?( |$)/.test(words)) return undefined;
+  if (args.some((arg) => /^(--(no-run|list|help)|-h)$/.test(arg))) return undefined;
   // Cargo splits a runner's path at spaces.
-  if (
-    args.some((arg) => /^(--(no-run|list|help)|-h)$/.test(arg)) ||
-    /[^\w./-]/.test(folder) ||
-    hasRunner()
-  )
-    return undefined;
+  if (/[^\w./-]/.test(folder) || hasRunner()) return undefined;
   if (only && only.selectors.length + only.files.length === 0) return "skip";
   const host = /^host: (.*)/m.exec(ask(program, ["-vV"]))?.[1] ?? "";
   const variable = `CARGO_TARGET_${host.toUpperCase().replace(/\W/g, "_")}_RUNNER`;
@@ -34,16 +34,14 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
   const runner = `sh ${join(folder, "../probes/cargo/runner.sh")}`;
 
   const narrowed = only && narrow(args, only);
+  const own = narrowed ?? args;
   // Dots name no test.
   const isQuiet =
     args.some((arg) => /^(-q|--quiet)$/.test(arg)) &&
     !args.some((arg) => arg.startsWith("--format"));
   let stdout = "";
   return {
-    args:
-      isQuiet && !isNextest
-        ? withTestArguments(narrowed ?? args, ["--format=pretty"])
-        : (narrowed ?? args),
+    args: isQuiet && !isNextest ? withTestArguments(own, ["--format=pretty"]) : own,
     env: {
       [variable]: runner,
       CHECKREIN_VARIABLE: variable,
@@ -66,23 +64,12 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
       readDocTests(binaries.at(-1)?.split(END)[1] ?? first, call, report);
 
       const errors = stripVTControlCharacters(stderr);
-      for (const [, crate, part] of errors.matchAll(
-        /^error: could not compile `(.+?)`( \(.*?\))?/gm,
-      )) {
-        const outcome = failed("load", errors.slice(errors.search(/^error/m)));
-        report.tests.push({
-          file: undefined,
-          name: crate + (part ?? ""),
-          isStandIn: true,
-          ...outcome,
-        });
+      const cause = errors.slice(errors.search(/^error/m));
+      for (const [, crate, part = ""] of errors.matchAll(NOT_COMPILED)) {
+        report.tests.push(standIn(crate + part, "load", cause));
       }
-      const goesOn = (narrowed ?? args).includes("--no-fail-fast");
-      if (
-        /tests? (was|were) not run/.test(errors) ||
-        (!goesOn && /^error: test failed/m.test(errors))
-      )
-        report.bailed = true;
+      const hasStopped = !own.includes("--no-fail-fast") && /^error: test failed/m.test(errors);
+      if (hasStopped || /tests? (was|were) not run/.test(errors)) report.bailed = true;
       return runs.length + binaries.length + report.tests.length > 0 ? report : undefined;
     },
   };
@@ -90,13 +77,9 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
 
 /** The project's own target runner must not be displaced. */
 function hasRunner(): boolean {
-  const folders = process
-    .cwd()
-    .split("/")
-    .map((_, at, parts) => `${parts.slice(0, at + 1).join("/")}/.cargo`);
-  const configs = [...folders, process.env.CARGO_HOME ?? join(homedir(), ".cargo")].flatMap(
-    (folder) => pathsIn(folder, /^config/),
-  );
+  const homes = foldersUp(process.cwd()).map((folder) => join(folder, ".cargo"));
+  homes.push(process.env.CARGO_HOME ?? join(homedir(), ".cargo"));
+  const configs = homes.flatMap((folder) => pathsIn(folder, /^config/));
   return (
     configs.some((file) => /^[^#\n]*\brunner *=/m.test(textOrEmpty(file))) ||
     Object.keys(process.env).some((name) => /^CARGO_TARGET_.*_RUNNER$/.test(name))
@@ -104,19 +87,15 @@ function hasRunner(): boolean {
 }
 
 /** No package is left out, as that would change the features and so build anew. */
-function narrow(
-  args: string[],
-  { selectors, files }: NonNullable<Call["only"]>,
-): string[] | undefined {
+function narrow(args: string[], { selectors, files }: NonNullable<Call["only"]>) {
   if (files.length > 0 || selectors.includes("") || selectors.length > MAX_FILTERS)
     return undefined;
   const added = (flag: string) => (args.includes(flag) ? [] : [flag]);
   // Rustdoc splits a filter at spaces, so a doc test is found by a part of its name.
   const isExact = !selectors.some((selector) => selector.startsWith("~"));
   const filters = selectors.map((selector) => selector.replace(/^~/, ""));
-  const goOn = args.some((arg) => /^--(fail-fast|max-fail)/.test(arg))
-    ? []
-    : added("--no-fail-fast");
+  const saysWhenToStop = args.some((arg) => /^--(fail-fast|max-fail)/.test(arg));
+  const goOn = saysWhenToStop ? [] : added("--no-fail-fast");
   const own = args.toSpliced(args.includes("--") ? args.indexOf("--") : args.length, 0, ...goOn);
   return withTestArguments(own, [...(isExact ? added("--exact") : []), ...filters]);
 }
@@ -128,10 +107,9 @@ function withTestArguments(args: string[], added: string[]): string[] {
 type Binary = ReturnType<typeof binaryOf>;
 
 function binaryOf(text: string, { root }: Call) {
-  const [crate = "", folder = "", path = "", ...details] = text
-    .slice(0, text.indexOf("\n"))
-    .split("\t");
-  const [output = "", end] = text.slice(text.indexOf("\n") + 1).split(END);
+  const head = firstLine(text);
+  const [crate = "", folder = "", path = "", ...details] = head.split("\t");
+  const [output = "", end] = text.slice(head.length + 1).split(END);
   const target = basename(path).replace(/-[\da-f]{16}$/, "");
   const find = (files: string[]) =>
     files.map((file) => join(folder, file)).find((file) => existsSync(file));
@@ -149,11 +127,8 @@ function binaryOf(text: string, { root }: Call) {
     const below = relative(folder, dirname(source ?? folder));
     const files = modules.map((_, at) => join(below, ...modules.slice(0, modules.length - at)));
     const file = find(files.flatMap((each) => [`${each}.rs`, `${each}/mod.rs`])) ?? source;
-    return {
-      file: file && relative(root, file),
-      name: test ? `${name} > ${test}` : name,
-      selector: test,
-    };
+    const shown = test ? `${name} > ${test}` : name;
+    return { file: file && relative(root, file), name: shown, selector: test };
   };
   const hasOwnHarness = /^ *harness *= *false/m.test(textOrEmpty(join(folder, "Cargo.toml")));
   return { name, details, output, testOf, hasOwnHarness, exitedZero: end?.startsWith("0\n") };
@@ -166,14 +141,8 @@ function failureOf(message = "") {
 /** Libtest's verdicts. What a test prints may part a name from its verdict, so the closing lists decide. */
 function verdictsOf(output: string): Map<string, Pick<ReportedTest, "status" | "failure">> {
   const hasEnded = /^test result: /m.test(output);
-  const failures = new Set(
-    output
-      .split("\nfailures:\n")
-      .slice(1)
-      .at(-1)
-      ?.split("\n")
-      .map((line) => line.trim()),
-  );
+  const closingList = output.split("\nfailures:\n").slice(1).at(-1);
+  const failures = new Set(closingList?.split("\n").map((line) => line.trim()));
   const [progress = "", ...sections] = output.split(/^---- (.+) stdout ----$/m);
   const messages = new Map(
     sections.flatMap((name, at) =>
@@ -190,10 +159,8 @@ function verdictsOf(output: string): Map<string, Pick<ReportedTest, "status" | "
   return verdicts;
 }
 
-function readBinary(
-  { name, details, output, testOf, hasOwnHarness, exitedZero }: Binary,
-  report: Report,
-): void {
+function readBinary(binary: Binary, report: Report): void {
+  const { name, details, output, testOf, hasOwnHarness, exitedZero } = binary;
   // A test may start Cargo, and let it print.
   const listed = new Set(details);
   for (const [test, verdict] of verdictsOf(output)) {
@@ -211,19 +178,18 @@ function readBinary(
 
 /** Nextest lists a binary's tests, and then starts it once for each try of each. */
 function readNextest(
-  { details: [args = ""], output, testOf, hasOwnHarness, exitedZero }: Binary,
+  { details, output, testOf, hasOwnHarness, exitedZero }: Binary,
   report: Report,
-): void {
+) {
+  const [args = ""] = details;
   const name = / --exact (.+?) --nocapture/.exec(args)?.[1];
   const test = testOf(name);
   if (!name) {
     const ignored = args.includes(" --ignored") ? output.matchAll(/^(.+): test$/gm) : [];
     for (const [, each] of ignored) report.tests.push({ ...testOf(each), status: "skipped" });
   } else if (!exitedZero) {
-    report.tests.push({
-      ...test,
-      ...failureOf(output.slice(Math.max(0, output.search(/^thread '/m)))),
-    });
+    const panic = output.slice(Math.max(0, output.search(/^thread '/m)));
+    report.tests.push({ ...test, ...failureOf(panic) });
   } else if ((hasOwnHarness && !RUNNING.test(output)) || /^test result: ok/m.test(output)) {
     report.tests.push({ ...test, status: "passed" });
   } else report.cutShort = test.name;
@@ -233,10 +199,8 @@ function lastTries(tries: ReportedTest[]): ReportedTest[] {
   const tests = new Map<string, ReportedTest>();
   for (const test of tries) {
     const key = `${test.file}\0${test.name}`;
-    tests.set(key, {
-      ...test,
-      wasRetried: test.status === "passed" && tests.get(key)?.status === "failed",
-    });
+    const wasRetried = test.status === "passed" && tests.get(key)?.status === "failed";
+    tests.set(key, { ...test, wasRetried });
   }
   return [...tests.values()];
 }
@@ -252,17 +216,14 @@ function readDocTests(output: string, { program, args, root }: Call, report: Rep
     });
   if (examples.length === 0) return;
   const manifest = /--manifest-path[=\0][^\0]+/.exec(args.join("\0"))?.[0].split("\0") ?? [];
-  const workspace = dirname(
-    ask(program, ["locate-project", "--workspace", "--message-format=plain", ...manifest]),
-  );
+  const locate = ["locate-project", "--workspace", "--message-format=plain", ...manifest];
+  const workspace = dirname(ask(program, locate));
   const counts = new Map<string, number>();
   for (const { path, item, verdict } of examples.sort((a, b) => a.line - b.line)) {
     const count = (counts.get(path + item) ?? 0) + 1;
     counts.set(path + item, count);
-    const [file, name] = [
-      relative(root, join(workspace, path)),
-      `${item || path} (doc test ${count})`,
-    ];
+    const file = relative(root, join(workspace, path));
+    const name = `${item || path} (doc test ${count})`;
     report.tests.push({ file, name, selector: `~${item.split(" ")[0] || path}`, ...verdict });
   }
 }

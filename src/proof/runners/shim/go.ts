@@ -1,9 +1,10 @@
 /** Runs `go test` with `-json`, and prints what it would have printed without. */
+
 import { join, relative } from "node:path";
 import { textOrEmpty } from "../../../util/disk.js";
 import { orUndefined } from "../../../util/or-undefined.js";
 import type { ReportedTest } from "../runner.js";
-import { ask, type Call, failed, type Plan, type Report } from "./run.js";
+import { ask, type Call, failed, type Plan, type Report, standIn } from "./run.js";
 
 const TAKES_NO_VALUE =
   /=|^--?(?:test\.)?([acnvx]|[am]san|race|cover|work|short|json|failfast|benchmem|fullpath|trimpath|modcacherw|linkshared|buildvcs|artifacts)$/;
@@ -34,21 +35,9 @@ export function planGo({ program, args, root, only }: Call): Plan | "skip" | und
     given.some((arg) => RegExp(`^--?(test\\.)?(${names})(=(?!false).*)?$`).test(arg));
   if (has("c|n|list|h|help")) return undefined;
 
-  const building =
-    [...flags, ...rest]
-      .join("\0")
-      .match(BUILD_FLAGS)
-      ?.flatMap((flag) => flag.split("\0")) ?? [];
-  const listing = ask(program, [
-    ...args.slice(0, verb),
-    "list",
-    ...building,
-    "-e",
-    "-f",
-    LISTING,
-    ...patterns,
-  ]);
-  const declared = findTests(listing, root);
+  const buildFlags = [...flags, ...rest].join("\0").match(BUILD_FLAGS) ?? [];
+  const list = [...args.slice(0, verb), "list", ...buildFlags.flatMap((flag) => flag.split("\0"))];
+  const declared = findTests(ask(program, [...list, "-e", "-f", LISTING, ...patterns]), root);
   const chosen = only && choose(declared, only);
   if (chosen?.packages.length === 0) return "skip";
 
@@ -58,14 +47,9 @@ export function planGo({ program, args, root, only }: Call): Plan | "skip" | und
   const added = [...(has("count") ? [] : ["-count=1"]), "-json"];
   const packages = chosen && !patterns[0]?.endsWith(".go") ? chosen.packages : patterns;
   const end = rest.includes("-args") ? rest.indexOf("-args") : rest.length;
+  const narrowed = rest.toSpliced(end, 0, ...(chosen?.flags ?? []));
   return {
-    args: [
-      ...args.slice(0, verb + 1),
-      ...flags,
-      ...added,
-      ...packages,
-      ...rest.toSpliced(end, 0, ...(chosen?.flags ?? [])),
-    ],
+    args: [...args.slice(0, verb + 1), ...flags, ...added, ...packages, ...narrowed],
     onLine(line) {
       const event = eventOf(line);
       const brief = reader.take(event);
@@ -89,9 +73,8 @@ function splitArguments(args: string[]) {
 
 function findTests(listing: string, root: string): Declared {
   const declared: Declared = new Map();
-  for (const [name = "", folder = "", ...files] of listing
-    .split("\n")
-    .map((line) => line.split("\t"))) {
+  for (const line of listing.split("\n")) {
+    const [name = "", folder = "", ...files] = line.split("\t");
     const tests = files.flatMap((file) =>
       Array.from(
         textOrEmpty(join(folder, file)).matchAll(/^func ((?:Test|Example|Fuzz)[^\s(]*)/gm),
@@ -126,14 +109,14 @@ function eventOf(line: string): Event {
   return (line.startsWith("{") && orUndefined<Event>(() => JSON.parse(line))) || plain;
 }
 
-interface PackageState {
+class PackageState {
   /** The output of each test that has begun and not ended. */
-  open: Map<string, string>;
-  paused: Set<string>;
-  tests: ReportedTest[];
+  readonly open = new Map<string, string>();
+  readonly paused = new Set<string>();
+  readonly tests: ReportedTest[] = [];
   /** What belongs to no test, and that with the output of the failed tests. */
-  own: string;
-  shown: string;
+  own = "";
+  shown = "";
 }
 
 class GoEvents {
@@ -147,13 +130,7 @@ class GoEvents {
   take({ Action, Package, Test, Output = "", ImportPath, FailedBuild }: Event): string {
     if (ImportPath) this.builds.set(ImportPath, (this.builds.get(ImportPath) ?? "") + Output);
     if (!Package) return Output;
-    const state: PackageState = this.packages.get(Package) ?? {
-      open: new Map(),
-      paused: new Set(),
-      tests: [],
-      own: "",
-      shown: "",
-    };
+    const state = this.packages.get(Package) ?? new PackageState();
     this.packages.set(Package, state);
     const isEnd = Action === "pass" || Action === "fail" || Action === "skip";
     if (!Test || Test.startsWith("Benchmark")) {
@@ -177,11 +154,8 @@ class GoEvents {
     const message = output.replace(verdict, "");
     const parent =
       action === "fail" && [...state.open.keys()].findLast((each) => test.startsWith(`${each}/`));
-    if (parent)
-      state.open.set(
-        parent,
-        state.open.get(parent) + (verdict + message).replace(/^(?=.)/gm, "    "),
-      );
+    const indented = (verdict + message).replace(/^(?=.)/gm, "    ");
+    if (parent) state.open.set(parent, state.open.get(parent) + indented);
     else if (action === "fail") state.shown += verdict + message;
     const [top = ""] = test.split("/");
     state.tests.push({
@@ -194,12 +168,7 @@ class GoEvents {
     });
   }
 
-  private endPackage(
-    name: string,
-    state: PackageState,
-    hasFailed: boolean,
-    build?: string,
-  ): string {
+  private endPackage(name: string, state: PackageState, hasFailed: boolean, build?: string) {
     this.packages.delete(name);
     const { open, paused, tests, own } = state;
     const hasBegun = tests.length + open.size > 0;
@@ -210,8 +179,8 @@ class GoEvents {
         if (!paused.has(test)) this.endTest(name, state, test, "fail");
       if (hasBegun && !isWhole) this.report.bailed = true;
       if (!tests.some(({ failure }) => failure)) {
-        const outcome = failed(hasBegun ? "error" : "load", (this.builds.get(build) ?? "") + own);
-        tests.push({ file: undefined, name, selector: name, isStandIn: true, ...outcome });
+        const output = (this.builds.get(build) ?? "") + own;
+        tests.push({ ...standIn(name, hasBegun ? "error" : "load", output), selector: name });
       }
       // A TestMain that lacks its database may leave at once. Its tests are then simply absent.
     } else if (!isWhole && (hasBegun || !this.declared.get(name)?.has("TestMain"))) {

@@ -10,11 +10,8 @@ import { planMaven } from "./maven.js";
 import { type Call, type Order, type Plan, type Report, run } from "./run.js";
 
 /** No plan: the call runs no tests, or they cannot be counted. "skip": it has no wanted test. */
-const PLANNERS: Record<string, (call: Call) => Plan | "skip" | undefined> = {
-  go: planGo,
-  cargo: planCargo,
-  mvn: planMaven,
-};
+type Planner = (call: Call) => Plan | "skip" | undefined;
+const PLANNERS: Record<string, Planner> = { go: planGo, cargo: planCargo, mvn: planMaven };
 
 async function main(self = "", runner = "", nodeOptions = "", program = "", ...args: string[]) {
   if (nodeOptions) process.env.NODE_OPTIONS = nodeOptions;
@@ -24,27 +21,20 @@ async function main(self = "", runner = "", nodeOptions = "", program = "", ...a
   if (plan === "skip") return;
   const log = join(folder, `${Date.now()}-${process.pid}.ndjson`);
   if (plan) writeFileSync(log, "");
-  const { code, signal, stderr } = await run(
-    program,
-    plan ?? { args, onLine: (line) => `${line}\n` },
-  );
+  const asItIs = { args, onLine: (line: string) => `${line}\n` };
+  const { code, signal, stderr } = await run(program, plan ?? asItIs);
   process.exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
   const report = plan?.report(stderr);
   if (report && plan?.isRerun) forgetFailures(folder, report.tests);
-  if (report)
-    writeFileSync(
-      log,
-      linesOf(report)
-        .map((line) => `${JSON.stringify(line)}\n`)
-        .join(""),
-    );
+  if (report) writeFileSync(log, logOf(report));
   else rmSync(log, { force: true });
 }
 
 /** In the format of the probes' logs. */
-function linesOf({ tests, ranAll, bailed, cutShort }: Report): object[] {
+function logOf({ tests, ranAll, bailed, cutShort }: Report): string {
   const end = cutShort ? { subject: cutShort } : { mark: bailed ? "bailed" : "end" };
-  return [...tests, ...(ranAll ? [{ mark: "ranAll" }] : []), end];
+  const lines = [...tests, ...(ranAll ? [{ mark: "ranAll" }] : []), end];
+  return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
 /** Takes the failures of the tests that have now passed out of the earlier logs. */

@@ -1,6 +1,8 @@
 /** Learns from Maven's log what its reports do not say: a module that did not compile, or was left out. */
+
 import { stripVTControlCharacters } from "node:util";
-import { type Call, failed, type Plan } from "./run.js";
+import type { Call, Plan } from "./run.js";
+import { standIn } from "./run.js";
 
 const NOT_COMPILED =
   /Failed to execute goal \S+:(?:test-?)?compile .*? on project (\S+):.*(?:\n\[ERROR\] \S.*)*/gi;
@@ -14,12 +16,8 @@ export function planMaven({ args }: Call): Plan {
       return `${line}\n`;
     },
     report() {
-      const tests = Array.from(log.matchAll(NOT_COMPILED), ([message, name = ""]) => ({
-        file: undefined,
-        name,
-        isStandIn: true,
-        ...failed("load", message),
-      }));
+      const errors = [...log.matchAll(NOT_COMPILED)];
+      const tests = errors.map(([message, name = ""]) => standIn(name, "load", message));
       const bailed = /\. SKIPPED$|VM terminated/m.test(log);
       return tests.length > 0 || bailed ? { tests, bailed } : undefined;
     },

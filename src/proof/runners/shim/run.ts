@@ -42,11 +42,18 @@ export function ask(program: string, args: string[]): string {
   return spawnSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 28 }).stdout ?? "";
 }
 
+type FailureKind = NonNullable<ReportedTest["failure"]>["kind"];
+
 export function failed(
-  kind: "assertion" | "error" | "load",
+  kind: FailureKind,
   message: string,
 ): Pick<ReportedTest, "status" | "failure"> {
   return { status: "failed", failure: { kind, message: headOf(message.trim(), MAX_MESSAGE) } };
+}
+
+/** Stands for a crate, package or module whose tests did not run to their end. */
+export function standIn(name: string, kind: FailureKind, message: string): ReportedTest {
+  return { name, isStandIn: true, ...failed(kind, message) };
 }
 
 export async function run(program: string, { args, env, onLine }: Omit<Plan, "report">) {
