@@ -20,7 +20,7 @@ export class Conversation {
   readonly caller: ModelCaller;
   readonly cache: CacheKeeper;
   readonly inbox = new Inbox();
-  #known: { key: string; prefix: Prefix } | undefined;
+  #known: { parts: unknown[]; prefix: Prefix } | undefined;
 
   constructor(readonly settings: Settings) {
     this.history = new History(settings.mask, settings.record);
@@ -41,11 +41,13 @@ export class Conversation {
       .filter((tool) => !tool.deferred)
       .map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
     const raw = { model: getModel(), system: getSystemPrompt(), tools };
-    const key = JSON.stringify(raw);
-    if (this.#known?.key !== key) {
-      // The model's id stays unmasked: a variable such as CACHE_KEY may hold it, and `***` is no model.
-      this.#known = { key, prefix: { ...mapStrings(raw, mask), model: raw.model } };
+    const parts = [raw.model, raw.system, ...tools.flatMap(Object.values)];
+    const known = this.#known;
+    if (known?.parts.length === parts.length && known.parts.every((it, at) => it === parts[at])) {
+      return known.prefix;
     }
+    // The model's id stays unmasked: a variable such as CACHE_KEY may hold it, and `***` is no model.
+    this.#known = { parts, prefix: { ...mapStrings(raw, mask), model: raw.model } };
     return this.#known.prefix;
   }
 

@@ -170,12 +170,11 @@ export class Assembly {
 
   /** Some services give a call no id, or number the calls of each reply from zero. */
   #giveOwnId(call: Typed): void {
-    const earlier = [
-      ...this.#request.messages.flatMap(({ content }) => callsOf(content)),
-      ...this.#drafts.map(({ block }) => block),
-    ];
-    if (!call.id || earlier.some(({ id }) => id === call.id))
-      call.id = `call_${crypto.randomUUID()}`;
+    const hasSameId = (block: object) => "id" in block && block.id === call.id;
+    const isTaken =
+      this.#request.messages.some(({ content }) => content.some(hasSameId)) ||
+      this.#drafts.some(({ block }) => hasSameId(block));
+    if (!call.id || isTaken) call.id = `call_${crypto.randomUUID()}`;
   }
 
   #count(usage: WireUsage | undefined): void {

@@ -12,8 +12,6 @@ const CACHED = {
 /** From a marker, the cache looks for an earlier entry among this many blocks. */
 const LOOKBACK_BLOCKS = 20;
 
-const COMMA = Buffer.from(",");
-
 const encoded = new WeakMap<Message, Buffer>();
 
 /**
@@ -54,17 +52,12 @@ export function requestBody(
   });
   // Not every model on Bedrock takes the top-level marker, but all take one on a block.
   const marked = [onBedrock ? request.messages.length - 1 : -1, endOutOfReach(request.messages)];
-  const pieces: Buffer[] = [Buffer.from(`${settings.slice(0, -1)},"messages":[`)];
-  for (const [index, message] of request.messages.entries()) {
-    if (index > 0) pieces.push(COMMA);
-    pieces.push(
-      marked.includes(index)
-        ? Buffer.from(json(withMarker(message, marker)))
-        : encodedOnce(message),
-    );
-  }
-  pieces.push(Buffer.from("]}"));
-  return joined(pieces, spare);
+  const messages = request.messages.map((message, index) =>
+    marked.includes(index) ? withComma(withMarker(message, marker)) : encodedOnce(message),
+  );
+  const last = messages.pop()?.subarray(0, -1) ?? [];
+  const opening: Buffer = Buffer.from(`${settings.slice(0, -1)},"messages":[`);
+  return joined([opening].concat(messages, last, Buffer.from("]}")), spare);
 }
 
 /** The body of a call that only counts the prompt. */
@@ -95,7 +88,10 @@ function joined(pieces: readonly Buffer[], spare: ArrayBufferLike | undefined): 
   const room = spare && spare.byteLength >= size ? spare : new ArrayBuffer(size * 2);
   const body = Buffer.from(room, 0, size);
   let filled = 0;
-  for (const piece of pieces) filled += piece.copy(body, filled);
+  for (const piece of pieces) {
+    body.set(piece, filled);
+    filled += piece.length;
+  }
   return body;
 }
 
@@ -110,11 +106,13 @@ function withMarker({ role, content }: Message, marker: object): object {
 }
 
 function encodedOnce(message: Message): Buffer {
-  const { role, content } = message;
-  const bytes = encoded.get(message) ?? Buffer.from(json({ role, content }));
-  encoded.set(message, bytes);
-  return bytes;
+  if (!encoded.has(message)) {
+    encoded.set(message, withComma({ role: message.role, content: message.content }));
+  }
+  return encoded.get(message) as Buffer;
 }
+
+const withComma = (message: object): Buffer => Buffer.from(`${json(message)},`);
 
 /** The API refuses a lone surrogate, which is the only kind that `JSON.stringify` escapes. */
 function json(value: object): string {

@@ -6,6 +6,11 @@ export interface Prompt extends Prefix {
   messages: readonly Message[];
 }
 
+interface Size {
+  bytes: number;
+  images: number;
+}
+
 /** The API scales an image down until it takes fewer tokens than this. */
 const IMAGE_TOKENS = 5000;
 /** The API adds instructions of its own to a prompt with tools. */
@@ -16,6 +21,8 @@ const BYTES_PER_TOKEN = 3.5;
 export class PromptSizer {
   /** By the last message of an earlier prompt. */
   readonly #counted = new WeakMap<Message, Prefix & { prompt: number; reply: number }>();
+  /** A turn asks for the size of its new messages several times. */
+  readonly #sizes = new WeakMap<Message, Size>();
 
   learn({ model, system, tools, messages }: Prompt, reply: ModelReply): void {
     const last = messages.at(-1);
@@ -58,7 +65,9 @@ export class PromptSizer {
         return known.prompt + Math.max(added, hasReply ? known.reply + addedAfterReply : 0);
       }
       addedAfterReply = added;
-      added += tokensOf(message, bytesPerToken);
+      const size = this.#sizes.get(message) ?? sizeOf(message);
+      this.#sizes.set(message, size);
+      added += inTokens(size, bytesPerToken);
     }
     return added + tokensOf({ system, tools }, bytesPerToken) + hiddenTokens;
   }
@@ -66,11 +75,19 @@ export class PromptSizer {
 
 /** An estimate for any part of a request. */
 export function tokensOf(part: unknown, bytesPerToken = BYTES_PER_TOKEN): number {
+  return inTokens(sizeOf(part), bytesPerToken);
+}
+
+function inTokens({ bytes, images }: Size, bytesPerToken: number): number {
+  return Math.ceil(bytes / bytesPerToken) + images * IMAGE_TOKENS;
+}
+
+function sizeOf(part: unknown): Size {
   let images = 0;
   const json = JSON.stringify(part, (key, value: unknown) => {
     const isImage = key === "source" && (value as { type?: unknown } | null)?.type === "base64";
     if (isImage) images++;
     return isImage ? undefined : value;
   });
-  return Math.ceil(Buffer.byteLength(json) / bytesPerToken) + images * IMAGE_TOKENS;
+  return { bytes: Buffer.byteLength(json), images };
 }

@@ -20,7 +20,6 @@ export class History {
   #messages: Message[] = [];
   #pinned: string[] = [];
   #prefix: Prefix | undefined;
-  #prefixKey = "";
 
   constructor(
     private readonly mask: Mask,
@@ -85,7 +84,13 @@ export class History {
 
   /** The prefix that the history was last sent with, if that has the same text as this one. */
   boundTo(prefix: Prefix): Prefix | undefined {
-    return keyOf(prefix) === this.#prefixKey ? this.#prefix : undefined;
+    const bound = this.#prefix;
+    const isSame =
+      bound?.model === prefix.model &&
+      bound.system === prefix.system &&
+      (bound.tools === prefix.tools ||
+        JSON.stringify(bound.tools) === JSON.stringify(prefix.tools));
+    return isSame ? bound : undefined;
   }
 
   /** The calls of the last reply that have no result yet. */
@@ -122,7 +127,6 @@ export class History {
   restore(changes: readonly HistoryChange[]): void {
     this.#apply({ type: "history", messages: [], pinned: [] });
     this.#prefix = undefined;
-    this.#prefixKey = "";
     for (const change of changes) this.#apply(change);
   }
 
@@ -134,7 +138,6 @@ export class History {
   #apply(change: HistoryChange): void {
     if (change.type === "prefix") {
       this.#prefix = { model: change.model, system: change.system, tools: change.tools };
-      this.#prefixKey = keyOf(change);
     } else if (change.type === "history") {
       this.#messages = [...change.messages];
       this.#pinned = [...change.pinned];
@@ -172,10 +175,6 @@ export function withoutThinking(messages: readonly Message[]): Message[] {
 
 export function isThinking(block: UserBlock | AssistantBlock): boolean {
   return block.type === "thinking" || block.type === "redacted_thinking";
-}
-
-function keyOf({ model, system, tools }: Prefix): string {
-  return JSON.stringify([model, system, tools]);
 }
 
 /** Where nothing says which texts were instructions, all of the user's count. */
