@@ -3,6 +3,7 @@ import type { Message } from "../protocol/messages.js";
 import type { ModelRequest } from "../protocol/model.js";
 import type { StepContext } from "../protocol/tool.js";
 import { mapStrings, plural } from "../util/text.js";
+import type { Billed } from "./budget/meter.js";
 import { CacheKeeper } from "./cache-keeper.js";
 import { History, isThinking } from "./history/history.js";
 import { withoutImages } from "./history/trim.js";
@@ -64,18 +65,22 @@ export class Conversation {
     return { purpose, ...prefix, messages, effort, maxTokens, cacheTtl: this.cache.ttl };
   }
 
-  /** Asks for a short text. If the reply is all thinking, it asks again with the request's room. */
+  /** Asks for a short text, and again with more room if it is all thinking. It adds to `billed`. */
   async askForText(
     request: ModelRequest,
     maxTokens: number,
     step: StepContext,
-  ): Promise<CallResult[]> {
+    billed: Billed[] = [],
+  ): Promise<CallResult> {
     const first = await this.caller.call({ ...request, maxTokens }, step);
-    const isAllThinking =
-      "reply" in first &&
-      ["max_tokens", "end_turn"].includes(first.reply.stopReason) &&
-      first.reply.content.every(isThinking);
-    return isAllThinking ? [first, await this.caller.call(request, step)] : [first];
+    if ("ending" in first) return first;
+    billed.push(first);
+    const { stopReason, content } = first.reply;
+    if (!["max_tokens", "end_turn"].includes(stopReason) || !content.every(isThinking))
+      return first;
+    const second = await this.caller.call(request, step);
+    if ("reply" in second) billed.push(second);
+    return second;
   }
 
   /** Changes the model or the history so that a failed call may work, and tells whether it did. */

@@ -3,7 +3,6 @@ import { type Message, textOf } from "../protocol/messages.js";
 import type { StepContext } from "../protocol/tool.js";
 import type { Conversation } from "./conversation.js";
 import { withLastText, withoutThinking } from "./history/history.js";
-import type { CallResult } from "./model-caller.js";
 
 const MAX_ANSWER_TOKENS = 4000;
 
@@ -23,9 +22,9 @@ export async function askAside(
     0,
     history.unanswered().length > 0 ? lastReply : undefined,
   );
-  const ask = async (messages: readonly Message[]): Promise<CallResult> => {
+  const ask = (messages: readonly Message[]) => {
     const request = conversation.requestOf("side", bound ?? current, withLastText(messages, text));
-    return (await conversation.askForText(request, MAX_ANSWER_TOKENS, step)).at(-1) as CallResult;
+    return conversation.askForText(request, MAX_ANSWER_TOKENS, step);
   };
 
   let result = await ask(bound ? snapshot : withoutThinking(snapshot));

@@ -3,7 +3,8 @@ import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
 import { firstBytes } from "../util/disk.js";
-import { saveFile } from "../util/save-file.js";
+import { resolveLinks } from "../util/links.js";
+import { replaceFile } from "../util/save-file.js";
 import { decodeText, type Mask, mapStrings } from "../util/text.js";
 
 export const SESSION_VERSION = 1;
@@ -31,7 +32,7 @@ export function continueSession(
   mask: Mask,
 ): SessionWriter {
   return writing(file, mask, () => {
-    if (repaired !== undefined) saveFile(file, Buffer.from(repaired));
+    if (repaired !== undefined) replaceFile(resolveLinks(file), Buffer.from(repaired));
   });
 }
 

@@ -3,23 +3,14 @@ import { tmpdir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../protocol/ending.js";
 import { withOpen } from "./disk.js";
-import { resolveLinks } from "./links.js";
 
 /** Why a file that can be written may not be replaceable: its folder, its owner or a mount. */
 const NOT_REPLACEABLE = ["EACCES", "EPERM", "EBUSY", "EROFS", "EINVAL"];
 
 /**
  * Gives a file new content so that a crash leaves the old or the new, never half. Its mode, its
- * owner and the links to it stay. Returns its real path.
+ * owner and the links to it stay. Its folder must exist, and a link in its place is never followed.
  */
-export function saveFile(path: string, bytes: Uint8Array): string {
-  const target = resolveLinks(path);
-  fs.mkdirSync(dirname(target), { recursive: true });
-  replaceFile(target, bytes);
-  return target;
-}
-
-/** As `saveFile`, for a file whose folder exists. A link in its place is never followed. */
 export function replaceFile(target: string, bytes: Uint8Array): void {
   const found = fs.lstatSync(target, { throwIfNoEntry: false });
   const old = found?.isSymbolicLink() ? undefined : found;

@@ -16,19 +16,18 @@ import { resolveLinks } from "../util/links.js";
 import { isInside, outermost } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
 import type { ConfiguredRun } from "./config.js";
+import { INPUTS, namedBy } from "./options/files.js";
 
 /** How long a stopped run still works on its patch. The result must follow within six seconds. */
 const PATCH_GRACE_MS = 4000;
 
 export function connectChanges(run: ConfiguredRun): ChangeTracker {
   const { workspace, repository, policy, options, secrets, events, step, teardown, tally } = run;
-  const { patch, testReport, taskFile, outputSchema, attach, apply, includeUncommitted } = options;
+  const { patch, testReport, apply, includeUncommitted } = options;
   if (!repository && (apply !== undefined || includeUncommitted)) {
     refuseWithoutGit(includeUncommitted ? "--include-uncommitted" : "--apply");
   }
-  const inputs = [policy.files, attach, taskFile, apply, outputSchema].flatMap(
-    (each) => each ?? [],
-  );
+  const inputs = [...policy.files, ...namedBy(options, ...INPUTS).map(({ file }) => file)];
   const changes = trackChanges({
     workspace,
     repository,

@@ -5,11 +5,11 @@ import { pathRules } from "../policy/paths/path-rules.js";
 import type { Limits } from "../protocol/events.js";
 import type { PathRules } from "../protocol/permission.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
-import { flagOf } from "../util/option.js";
 import { OwnFiles } from "./files/own-files.js";
 import type { RunContext } from "./lifecycle/context.js";
+import { INPUTS, namedBy, type OptionKey } from "./options/files.js";
 import { chosenLimits, DEFAULT_LIMITS } from "./options/limits.js";
-import { OPTION_ROWS, type RunOptions } from "./options/table.js";
+import type { RunOptions } from "./options/table.js";
 
 export interface Permissions {
   readonly policy: Policy;
@@ -23,18 +23,9 @@ export interface Permissions {
 }
 
 /** What a run does with the value of each option that names a folder, a file or a command. */
-const USES: Record<keyof Reach, string[]> = {
+const USES: Record<keyof Reach, OptionKey[]> = {
   enter: ["cwd"],
-  read: [
-    "taskFile",
-    "attach",
-    "outputSchema",
-    "resume",
-    "replay",
-    "memory",
-    "apply",
-    "earlierFindings",
-  ],
+  read: [...INPUTS, "resume", "replay", "memory"],
   write: ["patch", "session", "resume", "memory", "debugLog"],
   // A session takes the place of no other kind of file.
   replace: ["patch", "memory", "debugLog"],
@@ -79,10 +70,8 @@ export async function loadPermissions(
 
 function checkReach(options: RunOptions, reach: Reach): void {
   for (const use of Object.keys(USES) as (keyof Reach)[]) {
-    for (const [key, row] of OPTION_ROWS.filter(([name]) => USES[use].includes(name))) {
-      const values = [options[key] ?? []].flat().map(String);
-      for (const value of values)
-        if (value !== "-" || use === "enter") reach[use](`--${flagOf(key, row)}`, value);
+    for (const { flag, file } of namedBy(options, ...USES[use])) {
+      if (file !== "-" || use === "enter") reach[use](flag, file);
     }
   }
 }

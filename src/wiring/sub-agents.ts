@@ -1,3 +1,4 @@
+import * as z from "zod/mini";
 import type { AgentFile } from "../context/agent-files.js";
 import { described } from "../context/project.js";
 import type { EngineOptions } from "../engine/options.js";
@@ -7,8 +8,8 @@ import { messageOf, type Reason } from "../protocol/ending.js";
 import { isHistoryChange } from "../protocol/journal.js";
 import { textBlock } from "../protocol/messages.js";
 import type { CanUseTool } from "../protocol/permission.js";
-import type { Tool, ToolContext, ToolOutput } from "../protocol/tool.js";
-import { agentTool } from "../tools/agent.js";
+import type { Tool } from "../protocol/tool.js";
+import { defineTool } from "../tools/define.js";
 import { skillNamed } from "../tools/skill.js";
 import { anyOf } from "../util/text.js";
 import type { ConnectedRun } from "./connected-run.js";
@@ -39,34 +40,39 @@ export function subAgentTool(run: ConnectedRun, parts: SubAgentParts): Tool {
   const types = [...BUILT_IN.filter(({ name }) => !typeNamed(name, own)), ...own];
   let started = 0;
 
-  async function start(
-    prompt: string,
-    typeName: string | undefined,
-    { id, signal, emit }: ToolContext,
-  ): Promise<ToolOutput> {
-    const type = typeNamed(typeName || USUAL_TYPE, types);
-    if (!type) {
-      const names = types.map(({ name }) => name).join(", ");
-      return { text: `There is no subagent_type "${typeName}". Use: ${names}.`, isError: true };
-    }
-    if (++started > MAX_SUB_AGENTS) {
-      const text = `A run may start at most ${MAX_SUB_AGENTS} sub-agents. Do the rest yourself.`;
-      return { text, isError: true };
-    }
-    const options = asSubAgent(narrowed(parts.shared, type), id, signal);
-    const engine = parts.create(options, toolFilter(type), type);
-    const input = { text: prompt, data: [textBlock(parts.surroundings())] };
-    const { ending, text } = await engine.run(input, emit);
-    if (ending.reason === "completed") return { text: text ?? "" };
-    return {
-      text: `The sub-agent did not finish (${ending.reason}). ${ending.message ?? ""}`,
-      isError: true,
-      ending: ITS_OWN.includes(ending.reason) ? undefined : ending,
-    };
-  }
-
+  const tool = defineTool({
+    name: "Agent",
+    description: `Hand a self-contained job to a sub-agent. It sees only the prompt, and only its answer returns. Its types:\n${described(types)}`,
+    input: z.object({
+      prompt: z.string().check(z.trim(), z.minLength(1)),
+      description: z.optional(z.string()),
+      subagent_type: z.optional(z.string()),
+    }),
+    untimed: true,
+    async run({ prompt, subagent_type: typeName }, { id, signal, emit }) {
+      const type = typeNamed(typeName || USUAL_TYPE, types);
+      if (!type) {
+        const names = types.map(({ name }) => name).join(", ");
+        return { text: `There is no subagent_type "${typeName}". Use: ${names}.`, isError: true };
+      }
+      if (++started > MAX_SUB_AGENTS) {
+        const text = `A run may start at most ${MAX_SUB_AGENTS} sub-agents. Do the rest yourself.`;
+        return { text, isError: true };
+      }
+      const options = asSubAgent(narrowed(parts.shared, type), id, signal);
+      const engine = parts.create(options, toolFilter(type), type);
+      const input = { text: prompt, data: [textBlock(parts.surroundings())] };
+      const { ending, text } = await engine.run(input, emit);
+      if (ending.reason === "completed") return { text: text ?? "" };
+      return {
+        text: `The sub-agent did not finish (${ending.reason}). ${ending.message ?? ""}`,
+        isError: true,
+        ending: ITS_OWN.includes(ending.reason) ? undefined : ending,
+      };
+    },
+  });
   return {
-    ...agentTool(described(types), start),
+    ...tool,
     get readOnly() {
       return parts.canOnlyRead();
     },

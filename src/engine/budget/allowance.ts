@@ -1,13 +1,10 @@
 /** An amount that may be spent, of which calls under way hold their worst case. */
 export class Allowance {
-  limit: number | null;
   #spent = 0;
   #inDoubt = 0;
   readonly #holds = new Set<{ amount: number; released: Promise<void> }>();
 
-  constructor(limit: number | null) {
-    this.limit = limit;
-  }
+  constructor(public limit: number | null = null) {}
 
   get spent(): number {
     return this.#spent;

@@ -5,10 +5,6 @@ import { Allowance } from "./allowance.js";
 export class TokenBudget extends Allowance {
   #usage = noUsage();
 
-  constructor(limit: number | null = null) {
-    super(limit);
-  }
-
   get usage(): Usage {
     return this.#usage;
   }

@@ -7,7 +7,6 @@ import { unlessAbandoned } from "../abort.js";
 import type { Billed } from "../budget/meter.js";
 import { tokensOf } from "../budget/prompt-size.js";
 import type { Conversation } from "../conversation.js";
-import type { CallResult } from "../model-caller.js";
 import { windowOf } from "../options.js";
 import { withLastText, withoutThinking } from "./history.js";
 import { lastTurns, restarted, shortened } from "./trim.js";
@@ -98,9 +97,7 @@ async function summarise(
   let messages: readonly Message[] = whole.messages;
   for (let attempt = 0; attempt < MAX_SUMMARY_ATTEMPTS; attempt++) {
     const request = { ...whole, messages: withLastText(messages, ask) };
-    const results = await conversation.askForText(request, MAX_SUMMARY_TOKENS, step);
-    calls.push(...results.filter((result) => "reply" in result));
-    const result = results.at(-1) as CallResult;
+    const result = await conversation.askForText(request, MAX_SUMMARY_TOKENS, step, calls);
     if ("reply" in result) {
       const { stopReason, content } = result.reply;
       const isSummary = stopReason === "end_turn" || stopReason === "max_tokens";

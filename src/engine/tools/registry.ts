@@ -5,11 +5,11 @@ const VALID_NAME = /^[a-zA-Z0-9_-]{1,128}$/;
 export class ToolRegistry {
   readonly #tools = new Map<string, Tool>();
 
-  /** Whether a tool of this name exists but is not on offer now. A call to it is a denial. */
-  readonly withholds: (name: string) => boolean;
-
-  constructor(tools: readonly Tool[] = [], withholds: (name: string) => boolean = () => false) {
-    this.withholds = withholds;
+  constructor(
+    tools: readonly Tool[] = [],
+    /** Whether a tool of this name exists but is not on offer now. A call to it is a denial. */
+    readonly withholds: (name: string) => boolean = () => false,
+  ) {
     for (const tool of tools) this.register(tool);
   }
 

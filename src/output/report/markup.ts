@@ -10,11 +10,7 @@ export function escapeMarkup(text: string): string {
 }
 
 export class Markup {
-  readonly source: string;
-
-  constructor(source: string) {
-    this.source = source;
-  }
+  constructor(readonly source: string) {}
 }
 
 export type Content = Markup | string | number | false | null | undefined | readonly Content[];

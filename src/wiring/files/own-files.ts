@@ -7,13 +7,10 @@ import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { isInside } from "../../util/paths.js";
 import type { Teardown } from "../lifecycle/teardown.js";
+import { INPUTS, type Named, namedBy } from "../options/files.js";
 import type { RunOptions } from "../options/table.js";
 
-interface Named {
-  flag: string;
-  file: string;
-}
-
+const OUTPUTS = ["patch", "debugLog"] as const;
 const STDOUT: Named = { flag: "stdout", file: "/dev/stdout" };
 
 /** Iterates over their real paths. No tool may write one, and none is a part of the changes. */
@@ -36,7 +33,7 @@ export class OwnFiles implements Iterable<string> {
   create(teardown: Teardown): void {
     const { memory } = this.options;
     const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
-    for (const each of [...outputsOf(this.options), ...named("--memory", newMemory)]) {
+    for (const each of namedBy({ ...this.options, memory: newMemory }, ...OUTPUTS, "memory")) {
       writing(each, () => {
         fs.mkdirSync(dirname(each.file), { recursive: true });
         fs.appendFileSync(each.file, "");
@@ -52,14 +49,13 @@ export class OwnFiles implements Iterable<string> {
 
   /** What an earlier run wrote must not pass for this one's, even after a kill. */
   emptyOutputs(): void {
-    for (const each of outputsOf(this.options))
+    for (const each of namedBy(this.options, ...OUTPUTS))
       writing(each, () => fs.writeFileSync(each.file, ""));
   }
 
   /** For `/save`. The outputs may still be empty, and would later be written over the session. */
   addSaved(file: string, write: () => void): void {
-    const taken = [...outputsOf(this.options), ...named("--memory", this.options.memory), STDOUT];
-    refuseClash({ flag: "/save", file }, taken);
+    refuseClash({ flag: "/save", file }, [...namedBy(this.options, ...OUTPUTS, "memory"), STDOUT]);
     write();
     this.#paths.push(resolveLinks(file));
   }
@@ -69,25 +65,21 @@ function checkedPaths(
   options: RunOptions,
   { root, policyFiles }: { root: string; policyFiles: readonly string[] },
 ): string[] {
-  const { session, resume, replay, patch, memory, debugLog, taskFile, attach = [] } = options;
+  const { session, resume } = options;
   const forks = session !== undefined && resume !== undefined && !isSameFile(session, resume);
-  const written = [
-    ...(session === undefined ? named("--resume", resume) : named("--session", session)),
-    ...named("--memory", memory),
-    ...named("--patch", patch),
-    ...named("--debug-log", debugLog),
-  ];
+  const written = namedBy(
+    options,
+    session === undefined ? "resume" : "session",
+    "memory",
+    ...OUTPUTS,
+  );
   if (written.length === 0) return [];
-  const read = [
-    ...named("--task-file", taskFile),
-    ...named("--attach", ...attach),
-    ...named("the policy", ...policyFiles),
-    ...named("--output-schema", options.outputSchema),
-    ...named("--apply", options.apply),
-    ...named("--replay", replay),
-    ...named("--resume", forks ? resume : undefined),
+  const taken = [
+    ...namedBy(options, ...INPUTS, "replay"),
+    ...policyFiles.map((file) => ({ flag: "the policy", file })),
+    ...(forks ? namedBy(options, "resume") : []),
+    STDOUT,
   ].filter(({ file }) => file !== "-");
-  const taken = [...read, STDOUT];
 
   for (const { flag, file } of written) {
     if (file === "-") {
@@ -101,7 +93,7 @@ function checkedPaths(
     refuseClash({ flag, file }, taken);
     taken.push({ flag, file });
   }
-  return [...written, ...named("--resume", resume)].map(({ file }) => resolveLinks(file));
+  return [...written, ...namedBy(options, "resume")].map(({ file }) => resolveLinks(file));
 }
 
 function refuseClash({ flag, file }: Named, taken: readonly Named[]): void {
@@ -127,14 +119,6 @@ function writing({ flag, file }: Named, write: () => void): void {
     const message = `Cannot write ${flag} ${file}: ${messageOf(error)}. Choose another path.`;
     throw new ConfigError("input", message);
   }
-}
-
-function outputsOf({ patch, debugLog }: RunOptions): Named[] {
-  return [...named("--patch", patch), ...named("--debug-log", debugLog)];
-}
-
-function named(flag: string, ...files: (string | undefined)[]): Named[] {
-  return files.flatMap((file) => (file === undefined ? [] : { flag, file }));
 }
 
 /** Whoever opens a path that cannot be looked at tells why. */

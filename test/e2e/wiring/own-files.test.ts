@@ -29,6 +29,7 @@ test.each([
   ["--resume s.jsonl --debug-log s.jsonl", "--resume"],
   ["--resume s.jsonl --session new.jsonl --patch s.jsonl", "--resume"],
   ["--replay s.jsonl --debug-log s.jsonl", "--replay"],
+  ["--earlier-findings s.jsonl --patch s.jsonl", "--earlier-findings"],
   ["--memory notes.md --patch notes.md", "--memory"],
   ["--memory task.md", "--task-file"],
   ["--session new --debug-log new", "--session"],
