@@ -9,6 +9,7 @@ import { judgeFetch } from "./fetch-rules.js";
 import { offersTool } from "./offer.js";
 import { PathJudge, type PathOptions } from "./paths/path-judge.js";
 import { type Policy, trustsSandbox } from "./policy.js";
+import { analyse } from "./shell/analyse.js";
 import { builtInBan, judgeTool } from "./tool-rules.js";
 import { decide, type Verdict } from "./verdict.js";
 
@@ -67,13 +68,13 @@ function judgeOf(policy: Policy, options: CanUseToolOptions): Judge {
     if (typeof input.command !== "string")
       return decide([{ refused: "The command must be text." }]);
     shell ??= { runs: new RunJudge(policy), paths: new PathJudge(policy, options, "command") };
-    return judgeLine(input.command, shell.runs, {
-      paths: shell.paths,
+    return judgeLine({
+      ...shell,
+      line: analyse(input.command, workspace),
       workspace,
       sandboxed: sandboxed?.() ?? false,
       confined: sandboxed?.() || confined?.() || false,
       planMode: planning,
-      anyCommand: shell.runs.anyCommand !== undefined,
       trusting,
       common: policy.settings,
     });

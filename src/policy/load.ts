@@ -8,6 +8,8 @@ import { presetAdditions } from "../toolchains/for-policy.js";
 import { resolveLinks } from "../util/links.js";
 import { nearest } from "../util/nearest.js";
 import { decodeText } from "../util/text.js";
+import type { Environment } from "../util/variables.js";
+import { underCeiling } from "./ceiling/both.js";
 import { addRules } from "./config/rules.js";
 import { type PolicyDocument, policySchema } from "./config/schema.js";
 import { addSettings } from "./config/settings.js";
@@ -38,19 +40,14 @@ export interface LoadOptions {
 /** With no file, the `inspect` preset. A mistake is a `ConfigError` with its file and line. */
 export async function loadPolicy(file?: string, options: LoadOptions = {}): Promise<Policy> {
   let ceiling: Policy | undefined;
-  const under = async (policy: Policy) =>
-    ceiling ? (await import("./ceiling/settings.js")).underCeiling(policy, ceiling) : policy;
   for (const each of new Set(options.ceilings)) {
-    ceiling = await under(await loadCeiling(each, options.cwd));
+    ceiling = underCeiling(await loadCeiling(each, options.cwd), ceiling);
   }
-  return under(await loadOne(file, options));
+  return underCeiling(await loadOne(file, options), ceiling);
 }
 
 /** Every named ceiling holds, so that neither the flag nor the library's `env` replaces the runner's ceiling. */
-export function ceilingsOf(
-  flag: string | undefined,
-  env: Readonly<Record<string, string | undefined>>,
-): string[] {
+export function ceilingsOf(flag: string | undefined, env: Environment): string[] {
   const named = [process.env.CHECKREIN_CEILING, env.CHECKREIN_CEILING];
   if (named.includes("")) {
     throw new ConfigError("policy", "CHECKREIN_CEILING is empty. Name a file in it, or unset it.");
@@ -72,11 +69,7 @@ async function loadCeiling(file: string, cwd: string | undefined): Promise<Polic
   });
 }
 
-async function loadOne(
-  file: string | undefined,
-  options: LoadOptions,
-  root?: string,
-): Promise<Policy> {
+async function loadOne(file: string | undefined, options: LoadOptions, root?: string) {
   const hash = createHash("sha256");
   const policy = emptyPolicy(file ?? "preset:inspect", resolve(options.cwd ?? "."), root);
   const variables = options.vars ?? {};
@@ -112,9 +105,8 @@ async function loadOne(
   async function addFile(source: string, chain: string[], fail: (message: string) => Error) {
     const path = resolve(source);
     if (chain.some((earlier) => resolve(earlier) === path)) {
-      throw fail(
-        `"extends" goes round in a cycle: ${[...chain, source].join(" -> ")}. Remove one step.`,
-      );
+      const cycle = [...chain, source].join(" -> ");
+      throw fail(`"extends" goes round in a cycle: ${cycle}. Remove one step.`);
     }
     if (policy.files.includes(path)) return;
     if (policy.files.push(path) > MAX_FILES) {

@@ -29,11 +29,7 @@ export function judgeTool({ allow, deny }: Policy, name: string, input?: JsonObj
 }
 
 /** A built-in tool has rules of its own kind. Only a deny of its very name removes it. */
-export function builtInBan(
-  { deny }: Policy,
-  name: string,
-  input?: JsonObject,
-): Refusal | undefined {
+export function builtInBan({ deny }: Policy, name: string, input?: JsonObject) {
   if (factsOf(name).always) return undefined;
   const denies = deny.tool.filter(({ pattern }) => pattern.length === 1);
   return banIn(denies, name, input);
@@ -45,15 +41,15 @@ export function describeParameters(entry: Entry): string {
 }
 
 function banIn(
-  denies: readonly Rule<Wildcard>[],
+  denies: Rule<Wildcard>[],
   name: string,
-  input: JsonObject | undefined,
+  input: JsonObject = {},
 ): Refusal | undefined {
   const matching = denies.filter(
     ({ pattern, except, entry }) =>
       fitsAnyCase(pattern, name) &&
       !except.some((each) => fits(each.pattern, name)) &&
-      mayHave(entry, input ?? {}),
+      mayHave(entry, input),
   );
   const rule = matching.find(({ entry }) => entry.stop) ?? matching[0];
   const condition = rule?.entry.with ? ` with ${describeParameters(rule.entry)}` : "";

@@ -3,11 +3,8 @@ import { factsOf } from "../../protocol/built-in-tools.js";
 import type { JsonObject } from "../../protocol/messages.js";
 import { Mistake, type Policy, type SampleCall } from "../policy.js";
 
-export function toolCall({
-  kind,
-  subject,
-  with: input = {},
-}: SampleCall): [name: string, input: JsonObject] {
+export function toolCall(call: SampleCall): [name: string, input: JsonObject] {
+  const { kind, subject, with: input = {} } = call;
   if (kind === "run") return ["Bash", { command: subject }];
   if (kind === "tool") return [subject, input];
   if (kind === "fetch") {

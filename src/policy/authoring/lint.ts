@@ -33,10 +33,7 @@ const RUNS_ANYTHING =
 export function lint(policy: Policy): Warning[] {
   const paths = new PathJudge(policy);
   const { allow, deny } = policy;
-  const each = <R extends Rule>(
-    rules: readonly R[],
-    find: (rule: R) => string | false | undefined,
-  ): Warning[] =>
+  const each = <R extends Rule>(rules: R[], find: (rule: R) => string | false | undefined) =>
     rules.flatMap((rule) => {
       const found = !rule.entry.preset && find(rule);
       const message = `"${rule.kind}: ${rule.text}" ${found}`;
@@ -97,18 +94,16 @@ function wordsOf({ pattern }: RunRule): string[] {
 
 function runsAnything(rule: RunRule): boolean {
   if (rule.entry.preset) return false;
-  const text = wordsOf(rule)
-    .join(" ")
-    .replace(/^\/\S*\//, "");
+  const command = wordsOf(rule).join(" ");
+  const text = command.replace(/^\/\S*\//, "");
   return isAnyCommand(rule.pattern) || (!rule.pattern.exact && RUNS_ANYTHING.test(text));
 }
 
 function onlyLooks(rule: RunRule): boolean {
   const { preset = "" } = rule.entry;
   if (["inspect", "files"].includes(preset) || rule.pattern.words.length === 0) return true;
-  return (
-    !/^(sed|awk)$/.test(wordsOf(rule)[0] ?? "") && inspect(literalWords(rule.pattern)) !== undefined
-  );
+  if (/^(sed|awk)$/.test(wordsOf(rule)[0] ?? "")) return false;
+  return inspect(literalWords(rule.pattern)) !== undefined;
 }
 
 function deadPath({ text, pattern, except }: PathRule, { workspace }: Policy): string | undefined {
@@ -138,17 +133,12 @@ function deadCommand(rule: RunRule): string | undefined {
   if (/^[A-Z]\w+\(/.test(rule.text)) {
     return never("write the command alone, or convert it with `agent policy import`.");
   }
-  if (
-    /\s/.test(words[0] ?? "") ||
-    words[0]?.endsWith(",") ||
-    /\w, \w/.test(rule.text.split(/["']/)[0] ?? "")
-  ) {
+  const isList = /\s|,$/.test(words[0] ?? "") || /^[^"']*\w, \w/.test(rule.text);
+  if (isList) {
     return never("write one command a pattern, without quotes round it all, as in [ls, npm test].");
   }
-  if (
-    words.at(-1)?.endsWith(":*") &&
-    !/^(yarn|pnpm|rake|task)$| run$/.test(words.slice(0, -1).join(" "))
-  ) {
+  const namesScript = /^(yarn|pnpm|rake|task)$| run$/.test(words.slice(0, -1).join(" "));
+  if (words.at(-1)?.endsWith(":*") && !namesScript) {
     return 'matches only a word with a colon in it. Drop ":*": a rule already allows further words.';
   }
   return undefined;
@@ -180,12 +170,8 @@ function builtInTool({ text }: Rule): string | false {
 function deadTool({ text, pattern }: Rule<Wildcard>, { settings }: Policy): string | undefined {
   const prefixes = settings.mcp.map(({ name }) => `mcp__${name}__`);
   const named = TOOL_NAMES.filter((name) => !hasOwnRules(name));
-  if (
-    named.some((name) => fits(pattern, name)) ||
-    prefixes.some((prefix) => overlap(pattern, [prefix, ""]))
-  ) {
-    return undefined;
-  }
+  if (named.some((name) => fits(pattern, name))) return undefined;
+  if (prefixes.some((prefix) => overlap(pattern, [prefix, ""]))) return undefined;
   if (prefixes.includes(`${text}__`)) return never(`for all its tools, write ${text}__*.`);
   if (text.startsWith("mcp__")) return never('"mcp" has no such server.');
   const near = nearest(text, named);

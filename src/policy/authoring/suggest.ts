@@ -1,11 +1,23 @@
 /** Judges the calls of a past run under a policy. */
+
+import { resolve } from "node:path";
 import { parse } from "yaml";
 import type { JsonObject } from "../../protocol/messages.js";
-import { mapStrings, oneLine, plural } from "../../util/text.js";
+import { installNeeds } from "../../toolchains/for-policy.js";
+import { pathBelow } from "../../util/paths.js";
+import { escapeRegExp, mapStrings, oneLine, plural } from "../../util/text.js";
 import { createCanUseTool } from "../can-use-tool.js";
+import { RunJudge } from "../commands/run-judge.js";
+import { LANGUAGES, spellingsOf } from "../commands/spellings.js";
+import { beyond, coversHost } from "../covers.js";
+import { changesOf } from "../inspect/changes.js";
+import { escapeGlob } from "../paths/path-pattern.js";
+import { pathRules } from "../paths/path-rules.js";
 import type { Policy } from "../policy.js";
-import { rulesAsYaml, type SuggestedRule } from "../verdict.js";
-import { needsUnder } from "./needs.js";
+import { analyse } from "../shell/analyse.js";
+import type { ShellCommand } from "../shell/line.js";
+import type { SuggestedRule } from "../verdict.js";
+import { rulesAsYaml } from "../verdict.js";
 
 /** How a result says that the sandbox kept a command from the network. */
 const LACKED_NETWORK = "would grant it with `network: [";
@@ -88,9 +100,40 @@ export class Suggester {
   #moved(text: string): string {
     const { cwd } = this.#run;
     if (cwd.length < 2) return text;
-    const [first = "", ...rest] = text.split(cwd);
-    return (
-      first + rest.map((after) => (/^[\w.-]/.test(after) ? cwd : this.#workspace) + after).join("")
-    );
+    return text.replace(new RegExp(`${escapeRegExp(cwd)}(?![\\w.-])`, "g"), () => this.#workspace);
   }
+}
+
+/** What a command needs to do its work, beside a rule that lets it start. */
+function needsUnder(policy: Policy) {
+  const { workspace } = policy;
+  const runs = new RunJudge(policy);
+  const paths = pathRules(policy);
+
+  /** A write rule for each of these files that lacks one and is not denied. */
+  function toWrite(files: readonly string[], folder = workspace): SuggestedRule[] {
+    return files.flatMap((file) => {
+      const path = resolve(folder, file);
+      const name = pathBelow(workspace, path);
+      const lacking = name && !paths.canWrite(path) && !paths.isSealed(path, false);
+      return lacking ? [{ write: escapeGlob(name) }] : [];
+    });
+  }
+
+  /** The hosts and the files of an install, and the files of `rm`, `mv` and their like. */
+  function toRun(command: ShellCommand): SuggestedRule[] {
+    const [install] = spellingsOf(command.words, LANGUAGES).flatMap(
+      (words) => installNeeds(words.map(({ text }) => text)) ?? [],
+    );
+    const { action, operands = [] } = changesOf(command.words) ?? {};
+    const changed = action === "folder" ? [] : operands.slice(action === "copy" ? -1 : 0);
+    const files = [...(install?.writes ?? []), ...changed.map(({ text }) => text)];
+    const granted = runs.matching(command).flatMap(({ entry }) => entry.network ?? []);
+    const reached = [...policy.settings.network, ...granted];
+    const network = beyond(install?.hosts ?? [], reached, coversHost);
+    const rule = network.length > 0 && runs.draft(command);
+    return [...(rule ? [{ ...rule, network }] : []), ...toWrite(files, command.cwds[0])];
+  }
+
+  return { toWrite, ofLine: (text: string) => analyse(text, workspace).commands.flatMap(toRun) };
 }

@@ -1,6 +1,8 @@
 /** What a policy and its ceiling both allow. */
+
 import type { Limits } from "../../protocol/events.js";
-import type { Decision, Grants, PathRules } from "../../protocol/permission.js";
+import type { Decision, EnvSpan, Grants, PathRules } from "../../protocol/permission.js";
+import { type PolicySettings, SANDBOX_MODES } from "../../protocol/settings.js";
 import { beyond, type Covers, coversHost, coversName, inBoth } from "../covers.js";
 import type { Policy } from "../policy.js";
 
@@ -35,17 +37,12 @@ function grantsOfBoth(policy: Policy, own: Grants, most: Grants): { grants: Gran
     return beyond(left, policy.settings[key], covers);
   };
   const [env, network] = [both("env", coversName), both("network", coversHost)];
-  const envSpans =
-    own.envSpans?.filter(
-      ({ start }) => most.envSpans?.some((span) => span.start === start) ?? true,
-    ) ?? most.envSpans;
+  const isInCeiling = ({ start }: EnvSpan) =>
+    most.envSpans?.some((it) => it.start === start) ?? true;
+  const envSpans = own.envSpans?.filter(isInCeiling) ?? most.envSpans;
+  const gitWrite = own.gitWrite && most.gitWrite;
   return {
-    grants: {
-      env,
-      network,
-      gitWrite: own.gitWrite && most.gitWrite,
-      ...(envSpans && { envSpans }),
-    },
+    grants: { env, network, gitWrite, ...(envSpans && { envSpans }) },
     note: cut.length > 0 ? `The ceiling limits this call's grant of ${cut.join(", ")}.` : "",
   };
 }
@@ -81,4 +78,26 @@ export function limitsUnder({ ceiling }: Policy, limits: Partial<Limits>): Parti
     ),
   );
   return { ...lower, ...limitsUnder(ceiling, { ...limits, ...lower }) };
+}
+
+/** The settings that a ceiling leaves. Flags count among the limits, so `limitsUnder` cuts those. */
+export function underCeiling(policy: Policy, ceiling: Policy | undefined): Policy {
+  if (!ceiling) return policy;
+  const [asked, most] = [policy.settings, ceiling.settings];
+  const isLooser = SANDBOX_MODES.indexOf(asked.sandbox) < SANDBOX_MODES.indexOf(most.sandbox);
+  const settings: PolicySettings = {
+    env: inBoth(asked.env, most.env, coversName),
+    unmask: inBoth(asked.unmask, most.unmask, coversName),
+    network: inBoth(asked.network, most.network, coversHost),
+    sandbox: isLooser ? most.sandbox : asked.sandbox,
+    limits: asked.limits,
+    testFiles: [...asked.testFiles.filter((glob) => !glob.startsWith("!")), ...most.testFiles],
+    // A low price would lift the cost cap.
+    prices: most.prices,
+    models: most.models,
+    // Hooks and servers run outside the sandbox, so only the ceiling says what they are.
+    hooks: most.hooks,
+    mcp: most.mcp.filter(({ name }) => asked.mcp.some((server) => server.name === name)),
+  };
+  return { ...policy, files: [...policy.files, ...ceiling.files], settings, ceiling, asked };
 }

@@ -7,7 +7,7 @@ import { where } from "../../protocol/permission.js";
 import type { HookConfig, McpServerConfig } from "../../protocol/settings.js";
 import { formatDuration } from "../../util/duration.js";
 import { createCanUseTool } from "../can-use-tool.js";
-import { isAnyCommand, writeWord } from "../commands/run-pattern.js";
+import { writeWord } from "../commands/run-pattern.js";
 import { beyond, coversHost, coversName } from "../covers.js";
 import { pathRules } from "../paths/path-rules.js";
 import type { Policy, Rule, RunPattern, Wildcard } from "../policy.js";
@@ -27,8 +27,8 @@ const ENDED_BY: [keyof Limits, Ending["reason"]][] = [
 /** The endings of the limits that stand at the ceiling, where raising a flag cannot help. */
 export function endingsAtCeiling(policy: Policy, limits: Partial<Limits>): Ending["reason"][] {
   const most = limitsUnder(policy, {});
-  return ENDED_BY.filter(([name]) => name in most && most[name] === limits[name]).map(
-    ([, reason]) => reason,
+  return ENDED_BY.flatMap(([name, ending]) =>
+    name in most && most[name] === limits[name] ? ending : [],
   );
 }
 
@@ -36,8 +36,8 @@ export function endingsAtCeiling(policy: Policy, limits: Partial<Limits>): Endin
 export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
   const { asked, settings, ceiling } = policy;
   if (!asked || !ceiling) return [];
-  const dropped = (key: "env" | "unmask" | "network") =>
-    asked[key].filter((each) => !settings[key].includes(each)).map((each) => `${key}: ${each}`);
+  const dropped = (key: string, wanted: string[], left: string[]) =>
+    wanted.filter((each) => !left.includes(each)).map((each) => `${key}: ${each}`);
   const differing = (key: "prices" | "models") =>
     Object.entries(asked[key])
       .filter(([id, value]) => !isDeepStrictEqual(value, settings[key][id]))
@@ -57,13 +57,11 @@ export function settingsCut(policy: Policy, limits: Partial<Limits>): string[] {
   return [
     ...(loosened ? [`sandbox: ${asked.sandbox} (now ${settings.sandbox})`] : []),
     ...lowered,
-    ...(["network", "env", "unmask"] as const).flatMap(dropped),
-    ...asked.testFiles
-      .filter((glob) => !settings.testFiles.includes(glob))
-      .map((glob) => `test_files: ${glob}`),
-    ...policy.unprotect
-      .filter((text) => !ceiling.unprotect.includes(text))
-      .map((text) => `unprotect: ${text}`),
+    ...(["network", "env", "unmask"] as const).flatMap((key) =>
+      dropped(key, asked[key], settings[key]),
+    ),
+    ...dropped("test_files", asked.testFiles, settings.testFiles),
+    ...dropped("unprotect", policy.unprotect, ceiling.unprotect),
     ...(["prices", "models"] as const).flatMap(differing),
     ...asked.hooks
       .filter((hook) => !settings.hooks.some(sameHook(hook)))
@@ -85,21 +83,13 @@ export function rulesCut(policy: Policy): string[] {
   const file = ({ base, glob }: { base: string; glob: string }) =>
     join(base, glob.replace(/\{([^,}]*).*?\}/g, "$1").replace(/\*+/g, ANY));
   const command = (pattern: RunPattern) =>
-    isAnyCommand(pattern)
-      ? ANY
-      : [...pattern.assignments, ...pattern.words]
-          .map((shape) => writeWord([widest(shape)]))
-          .join(" ");
+    [...pattern.assignments, ...pattern.words].map((it) => writeWord([widest(it)])).join(" ");
   const refuses = (name: string, input: Record<string, unknown>) =>
     canUse(name, input).decision === "deny";
-  const cut = <P>(rules: readonly Rule<P>[], key: string, test: (rule: Rule<P>) => boolean) =>
-    rules
-      .filter(test)
-      .map(({ kind, text, entry }) =>
-        entry.preset
-          ? `some of the ${entry.preset} preset's ${key || kind} rules`
-          : `${key || kind}: ${text} (${where(entry.at)})`,
-      );
+  const nameOf = ({ kind, text, entry: { preset, at } }: Rule, key: string = kind) =>
+    preset ? `some of the ${preset} preset's ${key} rules` : `${key}: ${text} (${where(at)})`;
+  const cut = <P>(rules: readonly Rule<P>[], test: (rule: Rule<P>) => boolean, key?: string) =>
+    rules.filter(test).map((rule) => nameOf(rule, key));
   const grantsCut = ({ pattern, entry }: Rule<RunPattern>) => {
     if (!entry.env?.length && !entry.network?.length) return [];
     const { grants } = canUse("Bash", { command: command(pattern) });
@@ -110,22 +100,19 @@ export function rulesCut(policy: Policy): string[] {
       return lost.map((each) => `${key}: ${each} (${where(entry.at)})`);
     });
   };
+  const isShared = ({ entry }: Rule) => ceiling.presets.some(({ name }) => name === entry.preset);
   const lines = [
-    ...cut(allow.paths, "", ({ kind, pattern }) =>
+    ...cut(allow.paths, ({ kind, pattern }) =>
       kind === "read" ? !paths.canRead(file(pattern)) : !paths.canWrite(file(pattern)),
     ),
-    ...cut(scratch, "scratch", ({ pattern }) => !paths.isScratch(file(pattern))),
-    ...cut(
-      allow.run.filter(({ entry }) => !ceiling.presets.some(({ name }) => name === entry.preset)),
-      "",
-      ({ pattern }) => refuses("Bash", { command: command(pattern) }),
-    ),
+    ...cut(scratch, ({ pattern }) => !paths.isScratch(file(pattern)), "scratch"),
+    ...cut(allow.run, (it) => !isShared(it) && refuses("Bash", { command: command(it.pattern) })),
     ...allow.run.flatMap(grantsCut),
-    ...cut(allow.tool, "", ({ pattern, entry }) => {
+    ...cut(allow.tool, ({ pattern, entry }) => {
       const input = (entry.with ?? []).map(([name, shapes]) => [name, shapes.map(widest)]);
       return refuses(widest(pattern), Object.fromEntries(input));
     }),
-    ...cut(allow.fetch, "", ({ pattern }) => {
+    ...cut(allow.fetch, ({ pattern }) => {
       const host = pattern === "all" ? ANY : pattern.replace("*", ANY);
       return refuses("WebFetch", { url: `https://${host}/` });
     }),

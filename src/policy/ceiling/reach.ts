@@ -22,13 +22,10 @@ export function ceilingRoot(workspace: string): string | undefined {
   );
 }
 
-/** Each throws a `ConfigError` if the ceiling refuses. `flag` is how the user gave the value. */
-export type Reach = Record<
-  "enter" | "read" | "write" | "replace" | "run",
-  (flag: string, value: string) => void
->;
+export type Reach = ReturnType<typeof reachOf>;
 
-export function reachOf({ settings }: Policy, ceiling: Policy, runnerTemp = tmpdir()): Reach {
+/** Each check throws a `ConfigError` if the ceiling refuses. `flag` is how the user gave the value. */
+export function reachOf({ settings }: Policy, ceiling: Policy, runnerTemp = tmpdir()) {
   const paths = pathRules(ceiling);
   const canUse = createCanUseTool(ceiling, { sandboxed: () => settings.sandbox !== "off" });
   const namesOf = (file: string): string[] => [resolve(file), resolveLinks(file)];
@@ -40,12 +37,12 @@ export function reachOf({ settings }: Policy, ceiling: Policy, runnerTemp = tmpd
     throw new ConfigError("policy", `The ceiling refuses ${flag} ${value}. ${why}`);
   }
   return {
-    enter(flag, folder) {
+    enter(flag: string, folder: string) {
       const real = resolveLinks(folder);
       if (!ceilingRoot(real)) refuse(flag, folder, "Name a checkout, or a folder below this one.");
       if (paths.isHidden(real, true)) refuse(flag, folder, "It denies reading that folder.");
     },
-    read(flag, file) {
+    read(flag: string, file: string) {
       const real = resolveLinks(file);
       const isPipe = statIfThere(file)?.isFile() === false;
       const isHidden = namesOf(file).some((path) => paths.isHidden(path, false));
@@ -53,18 +50,18 @@ export function reachOf({ settings }: Policy, ceiling: Policy, runnerTemp = tmpd
         refuse(flag, file, "Name a file that it lets the model read, or a temporary one.");
       }
     },
-    write(flag, file) {
+    write(flag: string, file: string) {
       if (namesOf(file).some((path) => paths.isSealed(path, false))) {
         refuse(flag, file, "It denies writing there. Choose another path.");
       }
     },
-    replace(flag, file) {
+    replace(flag: string, file: string) {
       const real = resolveLinks(file);
       if (statIfThere(file)?.isFile() && !isTemporary(real) && !paths.canWrite(real)) {
         refuse(flag, file, "It does not allow changing that file. Name a new or temporary one.");
       }
     },
-    run(flag, command) {
+    run(flag: string, command: string) {
       const { decision, reason } = canUse("Bash", { command });
       if (decision === "deny") refuse(flag, JSON.stringify(command), reason ?? "");
     },

@@ -1,5 +1,5 @@
 /** What an allowed call gets beyond what every command gets. */
-import type { Decision, EnvSpan } from "../../protocol/permission.js";
+import type { EnvSpan } from "../../protocol/permission.js";
 import { where } from "../../protocol/permission.js";
 import { beyond, coversHost, coversName } from "../covers.js";
 import type { Entry } from "../policy.js";
@@ -21,12 +21,8 @@ const GIT = /^((\/usr)?(\/local)?\/bin\/)?git$/;
 /** Commands that change the shell itself, and so cannot get their variables in a subshell. */
 const CHANGES_SHELL = /^(cd|pushd|popd|set|read|export|unset|source|\.|exit|break|continue)$/;
 
-export function grantsFor(
-  commands: readonly Judged[],
-  line: Line,
-  readsProc: boolean,
-  { planMode, confined, trusting, common }: ShellContext,
-): Pick<Decision, "grants" | "note"> {
+export function grantsFor(commands: Judged[], readsProc: boolean, context: ShellContext) {
+  const { line, planMode, confined, trusting, common } = context;
   const acting = commands.filter(({ looks }) => !looks);
   const onlyGit = acting.every(({ command }) => GIT.test(command?.words[0]?.text ?? ""));
   const gitWrite = !planMode && acting.length > 0 && (trusting || onlyGit);
@@ -62,12 +58,7 @@ function matches({ rules }: Judged, entry: Entry): boolean {
  * The parts of the line that get the granted variables: undefined if the whole line does, and
  * false if the variables must be withheld because another command could read them.
  */
-function spansFor(
-  entries: readonly Entry[],
-  commands: readonly Judged[],
-  line: Line,
-  readsProc: boolean,
-): EnvSpan[] | undefined | false {
+function spansFor(entries: Entry[], commands: Judged[], line: Line, readsProc: boolean) {
   const isOwner = (each: Judged) => entries.every((entry) => matches(each, entry));
   const others = commands.filter((each) => !isOwner(each) && !each.command?.transparent);
   if (others.length === 0) return undefined;

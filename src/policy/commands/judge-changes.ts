@@ -1,38 +1,36 @@
 /** The files that a command of the `files` preset would read and write. */
+
 import { basename, join } from "node:path";
 import { entriesOf, isFolder } from "../../util/disk.js";
 import { changesOf } from "../inspect/changes.js";
-import { mayBeForged } from "../inspect/git.js";
+import { FORGED, mayBeForged } from "../inspect/git.js";
 import { joinAsWritten } from "../paths/disk.js";
 import { escapeGlob, reaches } from "../paths/path-pattern.js";
 import type { Access } from "../policy.js";
-import type { Line, ShellCommand } from "../shell/line.js";
+import type { ShellCommand } from "../shell/line.js";
 import { isRefusal, type Verdict } from "../verdict.js";
 import {
   expand,
   fileNamedBy,
-  judgeComputedName,
   MAX_SEARCH_ENTRIES,
   needsNoRule,
   type ShellContext,
   type ShellFile,
+  unknownFile,
 } from "./shell-files.js";
 
-export function judgeChanges(
-  { words, cwds }: ShellCommand,
-  line: Line,
-  context: ShellContext,
-): { unsafe?: string | undefined; verdicts: Verdict[] } {
+/** `unsafe` is what keeps its files from being told. */
+export function judgeChanges({ words, cwds }: ShellCommand, context: ShellContext) {
   const verdicts: Verdict[] = [];
   for (const cwd of cwds) {
     const changes = changesOf(words.flatMap((word) => expand(word, cwd)));
     if (!changes || changes.unsafe) return { unsafe: changes?.unsafe ?? "these words", verdicts };
-    if (words[0]?.text === "git" && mayBeForged({ operands: [] }, cwd, line)) {
-      return { unsafe: "a folder that may hold a repository of the model's making", verdicts };
+    if (words[0]?.text === "git" && mayBeForged(".", cwd, context.line)) {
+      return { unsafe: FORGED, verdicts };
     }
     const { action, operands } = changes;
     const lost = operands.find((word) => !fileNamedBy(word, cwd));
-    if (lost) return { verdicts: [judgeComputedName(lost, { anyCommand: false })] };
+    if (lost) return { verdicts: [unknownFile(lost)] };
     const files = operands.flatMap((word) => fileNamedBy(word, cwd) ?? []);
     const target = action === "copy" || action === "move" ? files.pop() : undefined;
     const intoFolder =
@@ -66,7 +64,7 @@ function filesIn(file: ShellFile, context: ShellContext): string[] | undefined {
 function judgeAll(
   access: Access,
   file: ShellFile,
-  inside: readonly string[] | undefined,
+  inside: string[] | undefined,
   context: ShellContext,
 ): Verdict {
   const { paths } = context;

@@ -1,12 +1,11 @@
 /** The decision on one `Bash` call. */
+
 import type { Decision } from "../../protocol/permission.js";
 import { where } from "../../protocol/permission.js";
-import { mayBeForged } from "../inspect/git.js";
+import { FORGED, mayBeForged } from "../inspect/git.js";
 import { inspect, opensFiles } from "../inspect/inspect.js";
-import { analyse } from "../shell/analyse.js";
 import {
   isKnown,
-  type Line,
   literal,
   type ShellCommand,
   type Unreadable,
@@ -16,7 +15,7 @@ import {
 import { decide, isRefusal, quoted, type Verdict } from "../verdict.js";
 import { grantsFor, type Judged } from "./grants.js";
 import { judgeChanges } from "./judge-changes.js";
-import type { RunJudge, RunRule } from "./run-judge.js";
+import type { RunRule } from "./run-judge.js";
 import {
   about,
   expand,
@@ -28,14 +27,14 @@ import {
 
 const PLAN_MODE = "In plan mode with no sandbox, only commands that just read may run.";
 
-export function judgeLine(text: string, runs: RunJudge, context: ShellContext): Decision {
-  const line = analyse(text, context.workspace);
+export function judgeLine(context: ShellContext): Decision {
+  const { line, runs } = context;
   if (line.fault) {
     const refused = `The command is denied because ${line.fault}. Write it more simply.`;
     return decide([{ refused }]);
   }
-  const judged = line.commands.map((command) => judgeCommand(command, line, runs, context));
-  const unreadable = line.unreadable.map((part) => judgeUnreadable(part, runs, context));
+  const judged = line.commands.map((command) => judgeCommand(command, context));
+  const unreadable = line.unreadable.map((part) => judgeUnreadable(part, context));
   const verdicts = unreadable.concat(
     ...judged.map((each) => each.verdicts),
     ...line.redirects.map((redirect) => judgeRedirect(redirect, context)),
@@ -47,15 +46,11 @@ export function judgeLine(text: string, runs: RunJudge, context: ShellContext): 
   }
   const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
   const readsProc = verdicts.some((verdict) => "mayBeProc" in verdict && verdict.mayBeProc);
-  return Object.assign(decision, { readOnly }, grantsFor(judged, line, readsProc, context));
+  return Object.assign(decision, { readOnly }, grantsFor(judged, readsProc, context));
 }
 
-function judgeUnreadable(
-  { what, instead }: Unreadable,
-  runs: RunJudge,
-  context: ShellContext,
-): Verdict {
-  const { anyCommand, hideable } = runs;
+function judgeUnreadable({ what, instead }: Unreadable, context: ShellContext): Verdict {
+  const { anyCommand, hideable } = context.runs;
   const cause = `${what} is denied, because its effect cannot be read`;
   if (!anyCommand) return { refused: `${cause}. ${instead}` };
   if (hideable) {
@@ -67,22 +62,21 @@ function judgeUnreadable(
 
 function judgeCommand(
   command: ShellCommand,
-  line: Line,
-  runs: RunJudge,
   context: ShellContext,
 ): Judged & { verdicts: Verdict[] } {
+  const { runs } = context;
   const verdicts: Verdict[] = runs.denials(command);
-  const shown = () => quoted(wordText(command));
+  const shown = () => quoted(wordText(command.words, command.assignments));
   if (command.transparent && command.assignments.length === 0) {
     return { command, rules: [], looks: true, verdicts };
   }
-  const { unsafe, looks, operands } = inspectCommand(command, line, context);
+  const { unsafe, looks, operands } = inspectCommand(command, context);
   const matching = runs.matching(command);
   const isOf = (preset: string) => (rule: RunRule) => rule.entry.preset === preset;
   const open = matching.filter((rule) => !isOf("inspect")(rule) || !unsafe);
   // A rule of the policy's own for the same program leaves its files to the change check.
   const changes =
-    open.length > 0 && open.every(isOf("files")) ? judgeChanges(command, line, context) : undefined;
+    open.length > 0 && open.every(isOf("files")) ? judgeChanges(command, context) : undefined;
   const usable = changes?.unsafe ? [] : open;
   operands.push(...(changes?.verdicts ?? []));
   const rules = usable.filter((rule) => runs.unnamed(command, rule).length === 0);
@@ -117,13 +111,12 @@ function notNamed(variable: Word, { words }: ShellCommand): string {
 }
 
 function leftOut(preset: string, unsafe: string | undefined, { words }: ShellCommand): string {
-  const fix = words.every(isKnown)
-    ? ""
-    : " Get the value in one call, and write it out in the next.";
-  return `the ${preset} preset does not allow it with ${unsafe}, and no other run rule does.${fix}`;
+  const cause = `the ${preset} preset does not allow it with ${unsafe}, and no other run rule does.`;
+  if (words.every(isKnown)) return cause;
+  return `${cause} Get the value in one call, and write it out in the next.`;
 }
 
-function inspectCommand(command: ShellCommand, line: Line, context: ShellContext) {
+function inspectCommand(command: ShellCommand, context: ShellContext) {
   const written = command.words[0]?.text ?? "";
   // `/bin/cat` opens its operands as `cat` does, but only the bare name is trusted to do no more.
   const name = written.replace(/^(\/usr)?(\/local)?\/bin\//, "");
@@ -136,9 +129,8 @@ function inspectCommand(command: ShellCommand, line: Line, context: ShellContext
     const inspection = inspect(globs ? words.flatMap((word) => expand(word, cwd)) : words);
     if (!inspection) return { looks: false, operands };
     unsafe ??= inspection.unsafe;
-    if (name === "git" && mayBeForged(inspection, cwd, line)) {
-      unsafe ??= "a folder that may hold a repository of the model's making";
-    }
+    const folder = inspection.operands[0]?.word.text ?? ".";
+    if (name === "git" && mayBeForged(folder, cwd, context.line)) unsafe ??= FORGED;
     looks &&= !unsafe;
     for (const operand of inspection.operands) {
       const verdicts = judgeOperand(operand, cwd, context);

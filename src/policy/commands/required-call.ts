@@ -51,23 +51,16 @@ export function offersCall(policy: Policy, pattern: string): boolean {
   if (isTool && (offersTool(policy, pattern) || byWildcard)) return true;
   const presets = policy.presets.map(({ name }) => name);
   const [, ...others] = spellingsOf(literalWords(wanted), presets);
-  const spellings = [
-    wanted.words,
-    ...others.map((each) => each.map(({ text }) => text.split("*"))),
-  ];
+  const shapes = others.map((each) => each.map(({ text }) => text.split("*")));
+  const spellings = [wanted.words, ...shapes];
+  const overlaps = (word: Wildcard, other: Wildcard, at: number) =>
+    at === 0 ? overlap(programName(word), programName(other)) : overlap(word, other);
   const agrees = (rule: RunPattern) => (words: readonly Wildcard[]) =>
     rule.words.length > 0 &&
     (!rule.exact || rule.words.length >= words.length) &&
-    words.every((word, at) => {
-      const other = rule.words[at];
-      return (
-        !other || (at === 0 ? overlap(programName(word), programName(other)) : overlap(word, other))
-      );
-    });
-  return (
-    offersTool(policy, "Bash") &&
-    policy.allow.run.some((rule) => spellings.some(agrees(rule.pattern)))
-  );
+    words.every((word, at) => !rule.words[at] || overlaps(word, rule.words[at], at));
+  if (!offersTool(policy, "Bash")) return false;
+  return policy.allow.run.some((rule) => spellings.some(agrees(rule.pattern)));
 }
 
 function parseRequired(pattern: string): RunPattern {

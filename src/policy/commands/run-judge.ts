@@ -24,13 +24,12 @@ export class RunJudge {
   readonly #denies: ReturnType<typeof indexByProgram>;
   /** Rules that only name a variable: it may be set for any allowed command. */
   readonly #variables: RunRule[];
-  readonly #workspace: string;
   readonly #languages: string[];
-  readonly #rules: readonly RunRule[];
   /** The rules by each spelling of their words. */
   #bySpelling: Map<string, RunRule> | undefined;
 
-  constructor({ allow, deny, presets, workspace }: Policy) {
+  constructor(private readonly policy: Policy) {
+    const { allow, deny, presets } = policy;
     const any = allow.run.filter(({ pattern }) => isAnyCommand(pattern));
     const whole = any.find(({ except }) => except.length === 0);
     this.anyCommand = whole ?? any[0];
@@ -38,9 +37,7 @@ export class RunJudge {
     this.#allows = indexByProgram(allow.run);
     this.#denies = indexByProgram(deny.run);
     this.#variables = allow.run.filter(({ pattern }) => pattern.words.length === 0);
-    this.#workspace = workspace;
     this.#languages = LANGUAGES.filter((language) => presets.some(({ name }) => name === language));
-    this.#rules = allow.run;
   }
 
   /** Every allow whose words the command starts with, whatever variables it sets besides. */
@@ -59,13 +56,9 @@ export class RunJudge {
 
   /** An allowed command that does the same, for a command that no rule allows. */
   equivalent(command: ShellCommand): string | undefined {
-    this.#bySpelling ??= new Map(
-      this.#rules
-        .toReversed()
-        .flatMap((rule) =>
-          spellingsOf(literalWords(rule.pattern), LANGUAGES).map((words) => [keyOf(words), rule]),
-        ),
-    );
+    const spellings = (rule: RunRule) =>
+      spellingsOf(literalWords(rule.pattern), LANGUAGES).map((it) => [keyOf(it), rule] as const);
+    this.#bySpelling ??= new Map(this.policy.allow.run.toReversed().flatMap(spellings));
     for (const words of spellingsOf(command.words, LANGUAGES)) {
       for (let length = Math.min(words.length, MAX_RULE_WORDS); length > 0; length--) {
         const rule = this.#bySpelling.get(keyOf(words.slice(0, length)));
@@ -76,7 +69,7 @@ export class RunJudge {
         const start = literalWords(rule.pattern);
         const other = { ...command, words: exact ? start : [...start, ...words.slice(length)] };
         const passes = this.matching(other).includes(rule) && this.denials(other).length === 0;
-        if (passes) return wordText({ assignments: [], words: other.words });
+        if (passes) return wordText(other.words);
       }
     }
     return undefined;
@@ -90,7 +83,8 @@ export class RunJudge {
       except.some(({ pattern }) => broadly(pattern, command) !== "no");
     return this.#allows(via.length > 0 ? [words, via] : [words]).filter((rule) => {
       const seen = plainGit && rule.entry.preset === "inspect" ? plainGit : command;
-      const matches = isAnyCommand(rule.pattern) || startsWith(rule.pattern, seen, this.#workspace);
+      const matches =
+        isAnyCommand(rule.pattern) || startsWith(rule.pattern, seen, this.policy.workspace);
       return matches && !excepted(rule);
     });
   }
@@ -112,9 +106,9 @@ export class RunJudge {
     return this.#denies(commands).flatMap((rule): Refusal[] => {
       const hit = broadly(rule.pattern, command);
       const excepted = ({ pattern }: RunRule["except"][number]) =>
-        startsWith(pattern, command, this.#workspace);
+        startsWith(pattern, command, this.policy.workspace);
       if (hit === "no" || rule.except.some(excepted)) return [];
-      const what = quoted(wordText(command));
+      const what = quoted(wordText(command.words, command.assignments));
       if (hit === "yes") return [deniedBy(rule, what)];
       const denial = deniedBy(rule, `${what}, with an argument that could be anything,`);
       return [{ rule, refused: `${denial.refused} Write the arguments out.` }];
@@ -123,7 +117,7 @@ export class RunJudge {
 
   /** The narrowest rule for a command. Long and computed words are left open. */
   draft(command: ShellCommand): SuggestedRule | undefined {
-    const program = programOf(command, this.#workspace);
+    const program = programOf(command, this.policy.workspace);
     if (command.words.length > 0 && !program) return undefined;
     const words = program ? command.words.with(0, program) : [];
     const isPlain = (word: Word) =>

@@ -74,7 +74,7 @@ export function hits(pattern: RunPattern, words: readonly Word[], assigned: read
   // After an option that we do not know, any word may be the subcommand.
   const unsure = !given && args[0]?.text.startsWith("-") === true;
   const subcommand = unsure && args.some(({ text }) => denied?.includes(text)) ? denied : given;
-  const others = withSynonyms(called, (subcommand ?? denied)?.[0], args);
+  const others = withSynonyms(args, called, (subcommand ?? denied)?.[0]);
   const found = [
     ...pattern.assignments.map((shape) => among(shape, assigned)),
     ...wanted

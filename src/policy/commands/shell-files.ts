@@ -1,4 +1,5 @@
 /** The files that a command line opens: its redirects, and the operands of `inspect` programs. */
+
 import { isAbsolute, join, resolve } from "node:path";
 import type { PolicySettings } from "../../protocol/settings.js";
 import { entriesOf, isFolder } from "../../util/disk.js";
@@ -8,11 +9,16 @@ import type { Operand } from "../inspect/inspection.js";
 import { expandGlob, joinAsWritten } from "../paths/disk.js";
 import type { PathJudge } from "../paths/path-judge.js";
 import type { Access } from "../policy.js";
+import type { Cwd, Line } from "../shell/line.js";
 import { type Found, literal, type Redirect, unknown, type Word } from "../shell/line.js";
 import { isRefusal, quoted, type Refusal, type Verdict } from "../verdict.js";
 import { fits } from "../wildcard.js";
+import type { RunJudge } from "./run-judge.js";
 
+/** One command line, and all that it is judged by. */
 export interface ShellContext {
+  line: Line;
+  runs: RunJudge;
   paths: PathJudge;
   workspace: string;
   /** Denied files are hidden from commands, and `/tmp` is their own. */
@@ -20,8 +26,6 @@ export interface ShellContext {
   /** Some sandbox limits commands' network, their writes, and their reads outside the workspace. */
   confined: boolean;
   planMode: boolean;
-  /** `run: "*"` is allowed, so a file whose name is computed may be opened. */
-  anyCommand: boolean;
   /** Outside the workspace the sandbox decides, and `.git` is open to every command. */
   trusting: boolean;
   /** What every command gets. */
@@ -29,32 +33,29 @@ export interface ShellContext {
 }
 
 export const MAX_SEARCH_ENTRIES = 200_000;
+const NARROW_IT =
+  "Use the Grep tool, or narrow the search to other folders or file names (grep --include, rg -g, find -name).";
 
 const FREE: Record<Access, RegExp> = {
   read: /^\/dev\/(null|zero|u?random|stdin|fd\/(0|63))$/,
   write: /^\/dev\/(null|stdout|stderr|fd\/(1|2|63))$/,
 };
 
-export function expand(word: Word, cwd: string | undefined): Word[] {
+export function expand(word: Word, cwd: Cwd): Word[] {
   if (word.kind !== "glob") return [word];
   const start = isAbsolute(word.text) ? "/" : cwd;
   const matches = start === undefined ? undefined : expandGlob(word.shape, start);
   if (!matches || matches.some((name) => name.startsWith("-"))) return [unknown(word.text)];
-  return (matches.length > 0 ? matches : [word.text]).map((name) => ({
-    ...literal(name),
-    globbed: true,
-  }));
+  const names = matches.length > 0 ? matches : [word.text];
+  return names.map((name) => ({ ...literal(name), globbed: true }));
 }
 
 export function writesFile({ access, target }: Redirect): boolean {
   return access === "write" && !(target.kind === "literal" && FREE.write.test(target.text));
 }
 
-export function judgeRedirect(
-  { access, target, cwds, text }: Redirect,
-  context: ShellContext,
-): Verdict[] {
-  const judge = (word: Word, cwd: string | undefined): Verdict => {
+export function judgeRedirect({ access, target, cwds, text }: Redirect, context: ShellContext) {
+  const judge = (word: Word, cwd: Cwd): Verdict => {
     const file = fileNamedBy(word, cwd);
     const free = file && needsNoRule(access, file, context);
     if (free) return free;
@@ -70,11 +71,7 @@ export function judgeRedirect(
   return verdicts.map(about(`The redirect ${quoted(text)}`));
 }
 
-export function judgeOperand(
-  operand: Operand,
-  cwd: string | undefined,
-  context: ShellContext,
-): Verdict[] {
+export function judgeOperand(operand: Operand, cwd: Cwd, context: ShellContext): Verdict[] {
   const { word, use, implied } = operand;
   if (word.found) return judgeFound(word.found, use, cwd, context);
   const file = fileNamedBy(word, cwd);
@@ -96,12 +93,8 @@ export function judgeOperand(
   return [(hidden ? undefined : unreadableIn(real, operand, context)) ?? folder, proc];
 }
 
-function judgeFound(
-  { roots, name, piped }: Found,
-  use: Operand["use"],
-  cwd: string | undefined,
-  context: ShellContext,
-): Verdict[] {
+function judgeFound(found: Found, use: Operand["use"], cwd: Cwd, context: ShellContext) {
+  const { roots, name, piped } = found;
   const search: Omit<Operand, "word"> = {
     use: use === "names" ? use : "tree",
     followsLinks: true,
@@ -124,7 +117,7 @@ export interface ShellFile {
   unresolved: string;
 }
 
-export function fileNamedBy(word: Word, cwd: string | undefined): ShellFile | undefined {
+export function fileNamedBy(word: Word, cwd: Cwd): ShellFile | undefined {
   const start = isAbsolute(word.text) ? "/" : cwd;
   if (word.kind !== "literal" || start === undefined) return undefined;
   return { path: resolve(start, word.text), unresolved: joinAsWritten(start, word.text) };
@@ -150,7 +143,7 @@ export function needsNoRule(
   }
   if (!context.sandboxed || !isInside("/tmp", path)) return undefined;
   // A workspace that lies in /tmp is mounted there, with the repository around it.
-  const shared = [context.workspace, context.paths.workspaceAlias].flatMap(
+  const shared = [context.workspace, context.paths.policy.workspaceAlias].flatMap(
     (workspace) => /^\/tmp\/[^/]+/.exec(workspace) ?? [],
   );
   const climbs = unresolved.split("/").includes("..");
@@ -160,11 +153,12 @@ export function needsNoRule(
   return context.paths.ban(access, path) ?? {};
 }
 
-export function judgeComputedName(
-  word: Word,
-  { anyCommand }: Pick<ShellContext, "anyCommand">,
-): Verdict {
-  if (anyCommand) return { mayBeProc: true };
+/** Under `run: "*"`, a file whose name is computed may be opened. */
+function judgeComputedName(word: Word, { runs }: ShellContext): Verdict {
+  return runs.anyCommand ? { mayBeProc: true } : unknownFile(word);
+}
+
+export function unknownFile(word: Word): Refusal {
   const cause =
     word.kind === "literal"
       ? `The folder that ${quoted(word.text)} lies in cannot be told. Use \`cd\` with a literal path, outside loops.`
@@ -194,9 +188,8 @@ function unreadableIn(root: string, operand: Operand, context: ShellContext): Re
       }
       if (holdsMore) folders.add(path);
       else if (denies.find(path) || !paths.allows.read.find(path)) {
-        return {
-          refused: `It would also read ${quoted(paths.show(path))}, which the policy does not allow. Use the Grep tool, or narrow the search to other folders or file names (grep --include, rg -g, find -name).`,
-        };
+        const cause = `It would also read ${quoted(paths.show(path))}, which the policy does not allow.`;
+        return { refused: `${cause} ${NARROW_IT}` };
       }
     }
   }

@@ -86,13 +86,9 @@ export function subcommandIn(program: string, args: readonly Word[]): string[] |
 }
 
 /** The arguments, and the other names of the options among them. */
-export function withSynonyms(
-  program: string,
-  subcommand: string | undefined,
-  args: readonly Word[],
-): readonly Word[] {
+export function withSynonyms(args: readonly Word[], program: string, subcommand = ""): Word[] {
   const { options } = SYNTAX.get(program) ?? {};
-  const groups = groupsIn(options?.[""] ?? options?.[subcommand ?? ""]);
+  const groups = groupsIn(options?.[""] ?? options?.[subcommand]);
   const texts = args.map(({ text }) => text);
   const isGiven = (name: string) =>
     name.endsWith("*")

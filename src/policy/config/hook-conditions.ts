@@ -7,6 +7,7 @@ import type { JsonObject } from "../../protocol/messages.js";
 import { resolveLinks } from "../../util/links.js";
 import { resolvePath } from "../../util/paths.js";
 import { covers, parsePathPattern } from "../paths/path-pattern.js";
+import type { Policy } from "../policy.js";
 import { Mistake } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
 import { isKnown } from "../shell/line.js";
@@ -26,11 +27,7 @@ export function compileMatcher(matcher = ""): (subject: string) => boolean {
   }
 }
 
-export function compileCondition(
-  rule: string,
-  workspace: string,
-  root = workspace,
-): (name: string, input: JsonObject) => boolean {
+export function compileCondition(rule: string, { workspace, root }: Policy) {
   const [, tool, detail = "*"] = /^([\w*-]+)(?:\((.+)\))?$/s.exec(rule.trim()) ?? [];
   const { rules } = factsOf(tool ?? "");
   if (tool === undefined || (detail !== "*" && (rules === "tool" || rules === "none"))) {
@@ -46,7 +43,7 @@ export function compileCondition(
   if (detail === "*") return isTool;
   const applies =
     rules === "run" ? commandCondition(detail, workspace) : pathCondition(detail, workspace, root);
-  return (name, input) => isTool(name) && applies(input);
+  return (name: string, input: JsonObject) => isTool(name) && applies(input);
 }
 
 function commandCondition(detail: string, workspace: string): (input: JsonObject) => boolean {
@@ -64,15 +61,11 @@ function commandCondition(detail: string, workspace: string): (input: JsonObject
   };
 }
 
-function pathCondition(
-  detail: string,
-  workspace: string,
-  root: string,
-): (input: JsonObject) => boolean {
+function pathCondition(detail: string, workspace: string, root: string) {
   // In Claude Code `//x` is absolute, and `/x` starts at the project's root.
   const text = detail.startsWith("//") ? detail.slice(1) : detail.replace(/^\//, "./");
   const pattern = parsePathPattern(text, { workspace: root, anyDepth: true, ignoreCase: true });
-  return (input) => {
+  return (input: JsonObject) => {
     const named = String(input.file_path ?? input.path ?? ".");
     const path = resolvePath(workspace, named);
     return [path, resolveLinks(path)].some((each) => covers(pattern, each, root));

@@ -52,11 +52,8 @@ export function addRules(policy: Policy, origin: Origin): void {
     file.atKey(["tests", index], () => {
       const kind = soleKindOf(test, "test");
       const subject = fillVariables(test[kind] ?? "", variables).replaceAll("\\${", "${");
-      policy.tests.push({
-        ...checkCall({ kind, subject, with: test.with }),
-        expect: test.expect,
-        at: file.at(["tests", index]),
-      });
+      const call = checkCall({ kind, subject, with: test.with });
+      policy.tests.push({ ...call, expect: test.expect, at: file.at(["tests", index]) });
     });
   }
 }

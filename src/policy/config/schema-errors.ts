@@ -10,6 +10,14 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 const MAX_SHOWN = 5;
 
+const TYPES: Readonly<Record<string, string>> = {
+  array: "a list",
+  object: "a map",
+  boolean: "true or false",
+  integer: "a whole number",
+  number: "a number",
+};
+
 const MISPLACED: Readonly<Record<string, string>> = {
   "allow.stop": '"stop" belongs on a deny rule.',
   "deny.exact": '"exact" belongs on an allow rule: a deny matches its words anywhere.',
@@ -69,13 +77,11 @@ function wrongValue(root: Schema, path: KeyPath, file: YamlFile): string {
   const choices = expected.flatMap((form) => form.enum ?? []).map(String);
   const meant = typeof value === "string" && nearest(value, choices);
   const unquoted = [value].flat().some((each) => /^(number|boolean)$/.test(typeof each));
-  const fix = meant
-    ? ` Did you mean "${meant}"?`
-    : path[0] === "hooks" && name === "type"
-      ? " Other types of hook are not supported."
-      : unquoted && wanted.includes("text")
-        ? " Put it in quotes."
-        : "";
+  const [fix = ""] = [
+    meant && ` Did you mean "${meant}"?`,
+    path[0] === "hooks" && name === "type" && " Other types of hook are not supported.",
+    unquoted && wanted.includes("text") && " Put it in quotes.",
+  ].filter(Boolean);
   const subject = typeof path.at(-1) === "number" ? `Each item of "${name}"` : `"${name}"`;
   return `${subject} must be ${wanted}, not ${value === null ? "empty" : shown}.${fix}`;
 }
@@ -94,19 +100,7 @@ function forms(schema: Schema, path: KeyPath): Schema[] {
 function describe(form: Schema): string {
   if (form.const !== undefined) return String(form.const);
   if (form.enum) return `one of ${form.enum.join(", ")}`;
-  switch (form.type) {
-    case "array":
-      return "a list";
-    case "object":
-      return "a map";
-    case "boolean":
-      return "true or false";
-    case "integer":
-      return `a whole number from ${form.minimum}`;
-    case "number":
-      if (form.exclusiveMinimum !== undefined) return `a number above ${form.exclusiveMinimum}`;
-      return form.minimum === undefined ? "a number" : `a number from ${form.minimum}`;
-    default:
-      return "text";
-  }
+  if (form.exclusiveMinimum !== undefined) return `a number above ${form.exclusiveMinimum}`;
+  const type = TYPES[String(form.type)] ?? "text";
+  return form.minimum === undefined ? type : `${type} from ${form.minimum}`;
 }

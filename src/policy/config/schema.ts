@@ -14,7 +14,8 @@ const parameters = z.optional(
   z.lazy(() => z.record(z.string(), z.union([...scalar().def.options, z.array(scalar())]))),
 );
 
-const kinds = { read: texts, write: texts, run: texts, tool: texts, fetch: texts };
+const eachKind = <T>(it: T) => ({ read: it, write: it, run: it, tool: it, fetch: it });
+const kinds = eachKind(texts);
 const reason = z.optional(z.string());
 const allow = z.strictObject({
   ...kinds,
@@ -30,18 +31,12 @@ const deny = z.strictObject({ ...kinds, except: texts, with: parameters, reason,
 /** The schema of a rare key is built only for a policy that has the key, which speeds the start. */
 const later = <T extends z.ZodMiniType>(build: () => T) => z.nullish(z.lazy(build));
 
-const test = () => {
-  const subject = z.optional(text);
-  return z.strictObject({
-    read: subject,
-    write: subject,
-    run: subject,
-    tool: subject,
-    fetch: subject,
+const test = () =>
+  z.strictObject({
+    ...eachKind(z.optional(text)),
     with: z.optional(z.record(z.string(), z.unknown())),
     expect: z.enum(["allow", "deny"]),
   });
-};
 
 const limits = () =>
   z.strictObject({
@@ -63,30 +58,22 @@ const price = () =>
 
 const scalarMap = () => z.optional(z.record(z.string(), scalar()));
 
-const hookGroups = () =>
-  z.optional(
-    z.array(
-      z.strictObject({
-        matcher: z.optional(z.string()),
-        hooks: z.array(
-          z.strictObject({
-            type: z.optional(z.literal("command")),
-            command: text,
-            args: z.optional(z.array(scalar())),
-            env: scalarMap(),
-            timeout: duration,
-            if: z.optional(text),
-            shell: z.optional(z.literal("bash")),
-            async: z.optional(z.literal(false)),
-            statusMessage: z.optional(z.string()),
-          }),
-        ),
-      }),
-    ),
-  );
+const hook = () =>
+  z.strictObject({
+    type: z.optional(z.literal("command")),
+    command: text,
+    args: z.optional(z.array(scalar())),
+    env: scalarMap(),
+    timeout: duration,
+    if: z.optional(text),
+    shell: z.optional(z.literal("bash")),
+    async: z.optional(z.literal(false)),
+    statusMessage: z.optional(z.string()),
+  });
 
 const hooks = () => {
-  const groups = hookGroups();
+  const group = z.strictObject({ matcher: z.optional(z.string()), hooks: z.array(hook()) });
+  const groups = z.optional(z.array(group));
   const events = Object.fromEntries(HOOK_EVENTS.map((event) => [event, groups]));
   return z.strictObject(events as Record<HookEvent, typeof groups>);
 };

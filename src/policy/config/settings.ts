@@ -41,13 +41,9 @@ export function addSettings(policy: Policy, origin: Origin): void {
   settings.testFiles = settings.testFiles.concat(testFiles);
   addHooks(policy, origin);
   for (const [name, written] of Object.entries(document.mcp ?? {})) {
-    const transport = file.atKey(["mcp", name], () => transportOf(name, written));
-    const server = {
-      name,
-      optional: written.optional ?? false,
-      at: file.at(["mcp", name]),
-      ...transport,
-    };
+    const [path, optional] = [["mcp", name], written.optional ?? false];
+    const transport = file.atKey(path, () => transportOf(name, written));
+    const server = { name, optional, at: file.at(path), ...transport };
     settings.mcp = [...settings.mcp.filter((earlier) => earlier.name !== name), server];
   }
 }
@@ -69,8 +65,7 @@ function addHooks(policy: Policy, { file, document }: Origin): void {
         const path = [...here, "hooks", index];
         const appliesTo = file.atKey([...path, "if"], () => {
           if (condition === undefined) return undefined;
-          if (event.includes("ToolUse"))
-            return compileCondition(condition, policy.workspace, policy.root);
+          if (event.includes("ToolUse")) return compileCondition(condition, policy);
           throw new Mistake(`"if" tests a tool call, and ${event} has none. Remove it.`);
         });
         const timeoutMs = file.atKey([...path, "timeout"], () =>

@@ -35,13 +35,8 @@ export class YamlFile {
       throw this.#errorAt(1, "This is not text, or is UTF-16 with no BOM. Save it as UTF-8.");
     }
     // Comparing each key with each other is slow for a large map, so `#check` finds duplicates.
-    const options = {
-      lineCounter: this.#lines,
-      prettyErrors: false,
-      merge: true,
-      uniqueKeys: false,
-    };
-    this.#document = parseDocument(text, options);
+    const options = { prettyErrors: false, merge: true, uniqueKeys: false };
+    this.#document = parseDocument(text, { ...options, lineCounter: this.#lines });
     const [fault] = [...this.#document.errors, ...this.#document.warnings];
     if (fault) {
       const line = this.#lines.linePos(fault.pos[0]).line;
@@ -85,7 +80,7 @@ export class YamlFile {
   /** Follows aliases, so that it counts what the file would grow to. */
   #check(node: unknown, depth: number, seen: Seen, viaAlias?: unknown): void {
     const fail = (message: string) => this.#errorAt(this.#lineOf(viaAlias ?? node), message);
-    if (depth > MAX_DEPTH) throw fail(`This nests deeper than ${MAX_DEPTH} levels. Flatten it.`);
+    if (depth > MAX_DEPTH) throw fail(TOO_DEEP);
     if (++seen.values > MAX_VALUES) {
       throw fail(`The policy has more than ${MAX_VALUES} values, counting aliases. Use fewer.`);
     }
@@ -126,21 +121,18 @@ interface Seen {
   anchors: Map<string, unknown>;
 }
 
+const TOO_DEEP = `This nests deeper than ${MAX_DEPTH} levels. Flatten it.`;
+const QUOTE_BRACES = 'Inside [ ], put a pattern with { } in quotes, as in ["${DIR}/**"].';
 const QUOTE_IT = 'Put a pattern that starts with * ! { or [ in quotes, as in "**/*.ts".';
 
 function explain(code: string, message: string, line = ""): string {
-  if (code === "RESOURCE_EXHAUSTION")
-    return `This nests deeper than ${MAX_DEPTH} levels. Flatten it.`;
+  if (code === "RESOURCE_EXHAUSTION") return TOO_DEEP;
   if (code === "MULTIPLE_DOCS") return 'A policy is one YAML document. Remove the "---".';
   if (line.startsWith("```")) return "This is a Markdown fence. Remove it, and the one at the end.";
   if (line.includes("\u00a0")) return "This line has a no-break space. Type a plain one.";
-  const fix =
-    code === "TAB_AS_INDENT"
-      ? "Indent with spaces."
-      : /\[.*\{/.test(line)
-        ? 'Inside [ ], put a pattern with { } in quotes, as in ["${DIR}/**"].'
-        : /(^|[\s[,])[*!@{]/.test(line)
-          ? QUOTE_IT
-          : 'Check the indentation, and put text that holds ": " in quotes.';
-  return `Not valid YAML: ${message}. ${fix}`;
+  const invalid = `Not valid YAML: ${message}.`;
+  if (code === "TAB_AS_INDENT") return `${invalid} Indent with spaces.`;
+  if (/\[.*\{/.test(line)) return `${invalid} ${QUOTE_BRACES}`;
+  if (/(^|[\s[,])[*!@{]/.test(line)) return `${invalid} ${QUOTE_IT}`;
+  return `${invalid} Check the indentation, and put text that holds ": " in quotes.`;
 }

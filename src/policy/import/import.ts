@@ -14,23 +14,18 @@ interface ImportSources {
   disallowedTools: string[];
 }
 
-export interface Imported {
-  yaml: string;
-  /** Lines on how it differs from its sources. They also head the YAML, as comments. */
-  remarks: string[];
-}
-
 const NEEDS_NETWORK =
   /^(git (push|pull|fetch|clone)|(npm|pnpm|yarn|bun) (i|ci|install|add)|(pip3?|uv|poetry) (install|sync|add)|go (get|mod)|cargo (fetch|install)|curl|wget|gh)\b/;
 
-export async function importPolicy(sources: ImportSources): Promise<Imported> {
+/** `remarks` say how the policy differs from its sources. They also head the YAML, as comments. */
+export async function importPolicy(sources: ImportSources) {
   const draft = new PolicyDraft();
   for (const { name, text, anchor } of sources.files) {
     await importSettings(draft, parseSettings(name, text), anchor);
   }
   for (const effect of ["allow", "deny"] as const) {
     const lists = effect === "allow" ? sources.allowedTools : sources.disallowedTools;
-    for (const rule of lists.flatMap(splitToolList)) addPermission(draft, effect, rule, ".");
+    for (const rule of lists.flatMap(splitToolList)) addPermission(draft, effect, rule);
   }
   openFolders(draft);
   grantGithub(draft);
@@ -55,11 +50,8 @@ function grantGithub(draft: PolicyDraft): void {
   if (draft.wasSandboxed) return;
   for (const rule of draft.allow) {
     if (rule.kind !== "run" || !/^gh( |$)/.test(rule.pattern)) continue;
-    rule.options = {
-      ...rule.options,
-      env: ["GH_TOKEN", "GITHUB_TOKEN", "GH_REPO"],
-      network: ["api.github.com"],
-    };
+    const env = ["GH_TOKEN", "GITHUB_TOKEN", "GH_REPO"];
+    rule.options = { ...rule.options, env, network: ["api.github.com"] };
   }
 }
 

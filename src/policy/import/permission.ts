@@ -1,13 +1,15 @@
 /** Translates one permission rule. Where a policy cannot say the same, an allow shrinks and a deny grows. */
+
+import { posix } from "node:path";
 import { factsOf, TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import { ConfigError } from "../../protocol/ending.js";
 import { nearest } from "../../util/nearest.js";
 import { checkHost } from "../config/values.js";
+import { parsePathPattern } from "../paths/path-pattern.js";
 import { Mistake } from "../policy.js";
 import { fits } from "../wildcard.js";
 import { allowCommand, denyCommand } from "./command.js";
 import { type DraftRule, leftOut, type PolicyDraft, type Translation } from "./draft.js";
-import { pathPattern } from "./path.js";
 
 export type Effect = "allow" | "ask" | "deny";
 
@@ -21,12 +23,7 @@ const WHOLE_TOOL = "It covers the whole tool. To test its parameters, add `with`
 
 const tool = (pattern: string): DraftRule => ({ kind: "tool", pattern });
 
-export function addPermission(
-  draft: PolicyDraft,
-  effect: Effect,
-  written: string,
-  anchor: string,
-): void {
+export function addPermission(draft: PolicyDraft, effect: Effect, written: string, anchor = ".") {
   const subject = `${effect} ${written}`;
   try {
     const { rules, note } = translate(effect, written, anchor);
@@ -40,12 +37,9 @@ export function addPermission(
     }
   } catch (error) {
     if (!(error instanceof Mistake)) throw error;
-    if (effect === "allow") draft.note("left out", subject, error.message);
-    else
-      throw new ConfigError(
-        "input",
-        `Cannot import ${subject}, nor safely skip it. ${error.message}`,
-      );
+    if (effect === "allow") return draft.note("left out", subject, error.message);
+    const message = `Cannot import ${subject}, nor safely skip it. ${error.message}`;
+    throw new ConfigError("input", message);
   }
 }
 
@@ -57,8 +51,7 @@ function translate(effect: Effect, written: string, anchor: string): Translation
   const detail = inside?.trim() === "*" ? undefined : inside?.trim();
   if (name !== "Bash" && detail?.startsWith("!")) {
     const fix = "Write this exception as `except` on the rule that it narrows.";
-    if (effect !== "allow") return leftOut(fix);
-    return { rules: [], note: ["wider", fix] };
+    return { rules: [], note: [effect === "allow" ? "wider" : "left out", fix] };
   }
   return effect === "allow" ? allow(name, detail, anchor) : deny(name, detail, anchor);
 }
@@ -137,4 +130,25 @@ function noSuchTool(name: string): Translation {
   // A real tool of Claude Code, which only looks like a misspelt WebFetch.
   const meant = name === "WebSearch" ? undefined : nearest(name, OURS);
   return leftOut(`There is no such tool here.${meant ? ` Was ${meant} meant?` : ""}`);
+}
+
+/** A pattern of `Read(…)` or `Edit(…)`, which is gitignore's with other roots, as a glob of ours. */
+function pathPattern(written: string, anchor: string, effect: "allow" | "deny"): string {
+  // Gitignore has no braces. An allow must not gain what they list; a deny may.
+  const special = effect === "allow" ? /\\.|[{}$]|(?<=[*?+@!])\(/gs : /\\.|\$|(?<=[*?+@!])\(/gs;
+  const text = written.replace(special, (found) => (found.length === 1 ? `\\${found}` : found));
+  const pattern = rooted(text, anchor, effect);
+  // Parsing throws the `Mistake` for a pattern that no policy could hold.
+  parsePathPattern(pattern, { workspace: "/workspace", anyDepth: false, ignoreCase: false });
+  return pattern;
+}
+
+function rooted(text: string, anchor: string, effect: "allow" | "deny"): string {
+  if (text.startsWith("//")) return text.slice(1);
+  if (/^(~|\.\.)(\/|$)|^\.\/?$/.test(text)) return text;
+  if (text.startsWith("/")) return `${anchor}${posix.normalize(text)}`;
+  const path = text.replace(/^\.\//, "");
+  const isName = /^[^/]+\/?$/.test(path);
+  if (effect === "allow") return isName && path === text && path !== "**" ? `**/${path}` : path;
+  return isName || /^(\*\*|\.\.)\//.test(path) ? path : `**/${path}`;
 }

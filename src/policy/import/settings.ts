@@ -38,6 +38,7 @@ const Settings = z.looseObject({
   $schema: z.optional(z.unknown()),
 });
 type Settings = z.infer<typeof Settings>;
+type Permissions = z.infer<typeof Permissions>;
 
 /** Events at which a hook can hold the agent back. */
 const GUARDS = /^(PreToolUse|PermissionRequest|UserPromptSubmit|Stop|SubagentStop)$/;
@@ -69,11 +70,7 @@ export function parseSettings(name: string, text: string): Settings {
   );
 }
 
-export async function importSettings(
-  draft: PolicyDraft,
-  settings: Settings,
-  anchor: string,
-): Promise<void> {
+export async function importSettings(draft: PolicyDraft, settings: Settings, anchor: string) {
   for (const key of ["permissions", "sandbox"]) if (settings[key]) draft.sections.add(key);
   if (settings.permissions) addPermissions(draft, settings.permissions, anchor);
   if (settings.sandbox) await addSandbox(draft, settings.sandbox);
@@ -105,11 +102,7 @@ async function addServer(draft: PolicyDraft, name: string, written: unknown): Pr
   noteOtherKeys(draft, `mcpServers.${name}.`, Object(written), known);
 }
 
-function addPermissions(
-  draft: PolicyDraft,
-  permissions: z.infer<typeof Permissions>,
-  anchor: string,
-) {
+function addPermissions(draft: PolicyDraft, permissions: Permissions, anchor: string) {
   for (const effect of ["allow", "ask", "deny"] as const) {
     for (const rule of permissions[effect]) addPermission(draft, effect, rule, anchor);
   }
@@ -137,21 +130,16 @@ async function addSandbox(draft: PolicyDraft, sandbox: z.infer<typeof Sandbox>):
     const denied = network?.deniedDomains.some(
       (other) => other === host || (other + host).includes("*"),
     );
-    const problem = denied
-      ? "It may overlap deniedDomains."
-      : host === "all"
-        ? "It is no host."
-        : await problemWithPart({ network: [host] });
+    const problem =
+      (denied && "It may overlap deniedDomains.") ||
+      (host === "all" ? "It is no host." : await problemWithPart({ network: [host] }));
     if (problem) draft.note("left out", `allowedDomains ${host}`, problem);
     else draft.network.add(host);
   }
-  const absolute = (path: string) => path.replace(/^\/+/, "//");
-  for (const path of filesystem?.denyRead ?? []) {
-    addPermission(draft, "deny", `Read(${absolute(path)})`, ".");
-  }
-  for (const path of filesystem?.denyWrite ?? []) {
-    addPermission(draft, "deny", `Edit(${absolute(path)})`, ".");
-  }
+  const deny = (tool: string) => (path: string) =>
+    addPermission(draft, "deny", `${tool}(${path.replace(/^\/+/, "//")})`);
+  filesystem?.denyRead.forEach(deny("Read"));
+  filesystem?.denyWrite.forEach(deny("Edit"));
   noteOtherKeys(draft, "sandbox.", sandbox, Object.keys(Sandbox.shape));
   noteOtherKeys(draft, "sandbox.network.", network ?? {}, ["allowedDomains", "deniedDomains"]);
   noteOtherKeys(draft, "sandbox.filesystem.", filesystem ?? {}, ["denyRead", "denyWrite"]);

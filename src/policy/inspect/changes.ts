@@ -1,21 +1,20 @@
 /** Tells which files a command of the `files` preset changes. */
-import { literal, type Word } from "../shell/line.js";
+import { literal, type Word, wordText } from "../shell/line.js";
 import { has, readArguments } from "./options.js";
 import { isPlainSed } from "./scripts.js";
 
-export interface FileChanges {
-  /** What keeps its files from being told, such as "the option -t". */
-  unsafe?: string | undefined;
+interface Changer {
   /** `folder`: makes or removes an empty one. `copy` and `move`: the last operand is the target. */
   action: "write" | "folder" | "copy" | "move";
-  operands: Word[];
-}
-
-interface Changer {
-  action: FileChanges["action"];
   /** The only options that it may have. */
   flags: string;
   valued?: string;
+}
+
+interface FileChanges extends Pick<Changer, "action"> {
+  /** What keeps its files from being told, such as "the option -t". */
+  unsafe?: string;
+  operands: Word[];
 }
 
 const CHANGERS = new Map<string, Changer>(
@@ -44,10 +43,7 @@ const MODE = /^(0?[0-7]{3}|[ugoa]*[-+=][rwxX]+(,[ugoa]*[-+=][rwxX]+)*)$/;
 /** Nothing for a program that is not one of the preset. Globs are already expanded. */
 export function changesOf(words: readonly Word[]): FileChanges | undefined {
   const length = words[0]?.text === "git" ? 2 : 1;
-  const name = words
-    .slice(0, length)
-    .map(({ text }) => text)
-    .join(" ");
+  const name = wordText(words.slice(0, length));
   const changer = CHANGERS.get(name);
   if (!changer) return undefined;
   const { action, flags, valued } = changer;

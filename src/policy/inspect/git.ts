@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { targetOf } from "../../util/links.js";
 import { joinAsWritten } from "../paths/disk.js";
+import type { Cwd } from "../shell/line.js";
 import { type Line, literal, type Word } from "../shell/line.js";
 import type { Inspection, Operand } from "./inspection.js";
 import { has, readArguments } from "./options.js";
@@ -99,17 +100,15 @@ export function inspectGit(all: readonly Word[]): Inspection | undefined {
   return { unsafe: option ? `the option ${option.name}` : unsafe, operands };
 }
 
+export const FORGED = "a folder that may hold a repository of the model's making";
+
 /** Git takes any folder with a `HEAD` for a bare repository, and runs what the config there names. */
-export function mayBeForged(
-  { operands }: Inspection,
-  cwd: string | undefined,
-  line: Line,
-): boolean {
+export function mayBeForged(path: string, cwd: Cwd, line: Line): boolean {
   const makesHead = line.redirects.some(
     ({ access, target }) => access === "write" && /(^|\/)HEAD$/i.test(target.text),
   );
   if (makesHead || cwd === undefined) return true;
-  let folder = targetOf(joinAsWritten(cwd, operands[0]?.word.text ?? ".")).real ?? "/";
+  let folder = targetOf(joinAsWritten(cwd, path)).real ?? "/";
   for (; folder !== "/" && !existsSync(join(folder, ".git")); folder = dirname(folder)) {
     if (existsSync(join(folder, "HEAD")) && !/\/\.git(\/|$)/.test(folder)) return true;
   }

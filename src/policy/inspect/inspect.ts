@@ -10,7 +10,6 @@ import { PROGRAMS, type Program } from "./programs.js";
 
 type Search = Pick<Operand, "skips" | "followsLinks">;
 
-const NO_SEARCH: Search = {};
 const BY_NAME = new Map(Object.entries(PROGRAMS));
 
 /** Nothing for a program that is not one of the `inspect` preset. Globs are already expanded. */
@@ -35,11 +34,9 @@ export function inspect(words: readonly Word[]): Inspection | undefined {
   }
   const recursive = program.recursive === true || given(program.recursive).length > 0;
   const use = recursive ? "tree" : program.operands;
-  const { skips, followsLinks } = recursive ? searchOf(name, parsed) : NO_SEARCH;
+  const { skips, followsLinks }: Search = recursive ? searchOf(name, parsed) : {};
   const optionFiles = options.filter(
-    (option) =>
-      has(program.files, option.name) ||
-      (has(program.pairs, option.name) && option.name.endsWith("file")),
+    ({ name }) => has(program.files, name) || (has(program.pairs, name) && name.endsWith("file")),
   );
   const operands: Operand[] = paths
     .concat(computed)
@@ -57,11 +54,8 @@ export function opensFiles(name: string): boolean {
   return listed || name === "git" || name === "find";
 }
 
-function unsafeIn(
-  program: Program,
-  { given, operands, computed }: Arguments,
-  scripts: readonly (Word | undefined)[],
-): string | undefined {
+function unsafeIn(program: Program, parsed: Arguments, scripts: (Word | undefined)[]) {
+  const { given, operands, computed } = parsed;
   const [option] = given(program.unsafe);
   if (option) return `the option ${option.name}`;
   const { isPlainScript, maxOperands } = program;
@@ -69,12 +63,8 @@ function unsafeIn(
     word?.kind === "literal" && !word.globbed && isPlainScript?.(word.text);
   if (isPlainScript && !scripts.every(isPlain)) return "a script that may do more than print";
   const counted = operands.concat(computed);
-  if (
-    maxOperands &&
-    (counted.length > maxOperands || counted.some(({ kind }) => kind !== "literal"))
-  ) {
-    return "an output file";
-  }
+  const isOpenEnded = counted.some(({ kind }) => kind !== "literal");
+  if (maxOperands && (counted.length > maxOperands || isOpenEnded)) return "an output file";
   // A listed file could be named like an option. For `wc` and `du`, that option only reads.
   const word = computed.find(({ found }) => !found || program.unsafe !== "--files0-from");
   return word && program.unsafe ? `${word.text}, which could be any option` : undefined;

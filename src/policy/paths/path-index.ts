@@ -6,16 +6,15 @@ export type PathRule = Rule<PathPattern>;
 
 /** Finds the rules that cover a path without trying each one. */
 export class PathIndex {
-  readonly rules: readonly PathRule[];
-  readonly #workspace: string;
   readonly #byBase: Map<string, PathRule[]>;
   readonly #baseLengths: Set<number>;
   /** The rules for any depth, each with the longest text that a path must hold to match it. */
   readonly #anyDepth: { rule: PathRule; needle: string }[];
 
-  constructor(rules: readonly PathRule[], workspace: string) {
-    this.rules = rules;
-    this.#workspace = workspace;
+  constructor(
+    readonly rules: readonly PathRule[],
+    private readonly workspace: string,
+  ) {
     const rooted = rules.filter(({ pattern }) => pattern.base !== "");
     this.#byBase = groupBy(rooted, ({ pattern: { base } }) =>
       base.toLowerCase().replace(/^\/$/, ""),
@@ -31,9 +30,9 @@ export class PathIndex {
     let found: PathRule | undefined;
     for (const rule of this.#candidates(path.toLowerCase())) {
       if (found && !rule.entry.stop) continue;
-      if (!covers(rule.pattern, path, this.#workspace)) continue;
+      if (!covers(rule.pattern, path, this.workspace)) continue;
       const excepted = rule.except.some(({ pattern }) =>
-        wholeFolder ? reaches(pattern, path) : covers(pattern, path, this.#workspace),
+        wholeFolder ? reaches(pattern, path) : covers(pattern, path, this.workspace),
       );
       if (!excepted) found = rule;
     }

@@ -8,8 +8,6 @@ import { PathIndex, type PathRule } from "./path-index.js";
 import { escapeGlob, reaches } from "./path-pattern.js";
 import { BUILT_IN, protections } from "./protections.js";
 
-type Opener = "file tool" | "command";
-
 export interface PathOptions {
   /** Files that the run itself keeps, which no tool may write. Read at each decision. */
   ownFiles?: Iterable<string> | undefined;
@@ -24,21 +22,14 @@ export class PathJudge {
   readonly denies: Record<Access, PathIndex>;
   /** Without the built-in protections. */
   readonly ownReadDenies: PathIndex;
-  readonly #policy: Policy;
-  readonly #opener: Opener;
-  readonly #ownFiles: Iterable<string>;
-  readonly #locate: Locate | undefined;
   readonly #policyFiles: string[];
   readonly #names = new Map<string, string[]>();
 
   constructor(
-    policy: Policy,
-    { ownFiles = [], locate }: PathOptions = {},
-    opener: Opener = "file tool",
+    readonly policy: Policy,
+    private readonly options: PathOptions = {},
+    private readonly opener: "file tool" | "command" = "file tool",
   ) {
-    this.#locate = locate;
-    this.#policy = policy;
-    this.#opener = opener;
     const index = (rules: PathRule[]) => new PathIndex(rules, policy.root);
     // A preset's scratch is for its programs' caches: it opens nothing to the model's own writes.
     const allows = [...policy.allow.paths, ...policy.scratch.filter(({ entry }) => !entry.preset)];
@@ -46,29 +37,19 @@ export class PathJudge {
     this.allows = { read: index(allows), write: index(allows.filter(isKind("write"))) };
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
     this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));
-    this.#ownFiles = ownFiles;
     this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
     // Links in these paths are resolved now, before a command can put another link in the way.
-    for (const file of [...ownFiles, ...this.#policyFiles]) this.#namesOf(file);
-  }
-
-  get workspaceAlias(): string {
-    return this.#policy.workspaceAlias;
+    for (const file of [...(options.ownFiles ?? []), ...this.#policyFiles]) this.#namesOf(file);
   }
 
   targetOf(unresolved: string): Target {
-    return targetOf(unresolved, this.#policy.workspace);
+    return targetOf(unresolved, this.policy.workspace);
   }
 
   /** The path as it is written and its real target must both pass. */
   judge(access: Access, path: string, target = this.targetOf(path)): Verdict {
-    return this.#judgeNameAndTarget(
-      access,
-      path,
-      target,
-      (each) => this.allows[access].find(each),
-      false,
-    );
+    const allowed = (each: string) => this.allows[access].find(each);
+    return this.#judgeNameAndTarget(access, path, target, allowed, false);
   }
 
   /** For a search that is filtered file by file, or that shows only names. */
@@ -78,7 +59,7 @@ export class PathJudge {
     const allowed = (each: string) =>
       read.find(each) ??
       read.rules.find(({ pattern }) =>
-        isInside(this.#policy.workspace, each)
+        isInside(this.policy.workspace, each)
           ? reaches(pattern, each)
           : pattern.glob !== "" && isInside(pattern.base, each),
       );
@@ -105,20 +86,21 @@ export class PathJudge {
 
   /** A path through the workspace's own link is judged as one in the workspace. */
   unalias(path: string): string {
-    const { workspace, workspaceAlias } = this.#policy;
+    const { workspace, workspaceAlias } = this.policy;
     const rest = workspace === workspaceAlias ? undefined : pathBelow(workspaceAlias, path);
     return rest === undefined ? path : resolve(workspace, rest);
   }
 
   show(path: string): string {
-    return shownPath(this.#policy.workspace, path);
+    return shownPath(this.policy.workspace, path);
   }
 
   #ownedAs(path: string): string | undefined {
     const lower = path.toLowerCase();
     const isIt = (file: string): boolean => this.#namesOf(file).includes(lower);
     if (this.#policyFiles.some(isIt)) return "part of the policy";
-    return [...this.#ownFiles].some(isIt) ? "a file that the run itself keeps" : undefined;
+    const { ownFiles = [] } = this.options;
+    return [...ownFiles].some(isIt) ? "a file that the run itself keeps" : undefined;
   }
 
   #namesOf(file: string): string[] {
@@ -139,16 +121,16 @@ export class PathJudge {
   ): Verdict {
     const path = this.unalias(written);
     const doing = () => `${VERBS[access]} ${quoted(this.show(path))}`;
-    const area = this.#locate?.(written)?.area;
+    const area = this.options.locate?.(written)?.area;
     if (area === "logs") {
       return access === "read" ? {} : { refused: `${doing()} is never allowed: it is a log.` };
     }
-    if (area === "tmp" && trustsSandbox(this.#policy)) return this.ban(access, path) ?? {};
+    if (area === "tmp" && trustsSandbox(this.policy)) return this.ban(access, path) ?? {};
     if (real === undefined) {
       return { refused: `${doing()} is denied: the path is too long, or a loop of links.` };
     }
     // A file tool runs in our own process, whose environment holds the API key.
-    if (this.#opener === "file tool" && [path, real].some((each) => /^\/proc(\/|$)/.test(each))) {
+    if (this.opener === "file tool" && [path, real].some((each) => /^\/proc(\/|$)/.test(each))) {
       return { refused: `${doing()} is never allowed: it is in /proc.` };
     }
     const linked = () => `${doing()}, which leads to ${quoted(this.show(real))},`;

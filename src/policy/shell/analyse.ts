@@ -41,17 +41,8 @@ export function analyse(text: string, cwd: string): Line {
     if (text.length > MAX_COMMAND_CHARS) {
       throw new LineFault(`it is longer than ${MAX_COMMAND_CHARS} characters`);
     }
-    script(text, {
-      line,
-      script,
-      step,
-      source: text,
-      cwds: [cwd],
-      bound: new Map(),
-      depth: 0,
-      decisive: true,
-      input: undefined,
-    });
+    const start = { source: text, cwds: [cwd], bound: new Map(), depth: 0, decisive: true };
+    script(text, { line, script, step, ...start });
   } catch (error) {
     if (error instanceof LineFault) line.fault = error.message;
     else if (error instanceof RangeError) line.fault = `it nests deeper than ${MAX_NESTING} levels`;
@@ -95,14 +86,12 @@ function visit(node: Bash.PipelineNode | Bash.AndOr | Bash.CompoundList, place: 
       const branches = [node, ...node.elif].flatMap((each) => [each.clause, each.then]);
       return anyOf(node.else ? [...branches, node.else] : branches, aside);
     }
-    case "Case":
-      for (const word of [node.word, ...node.items.flatMap((item) => item.pattern)]) {
-        readText(word, word.value, place);
-      }
-      return anyOf(
-        node.items.map((item) => item.body),
-        aside,
-      );
+    case "Case": {
+      const words = [node.word, ...node.items.flatMap((item) => item.pattern)];
+      for (const word of words) readText(word, place);
+      const bodies = node.items.map((item) => item.body);
+      return anyOf(bodies, aside);
+    }
     case "While":
       return loop([node.clause, node.body], aside);
     case "For":
@@ -220,7 +209,7 @@ function readTest(node: Bash.TestExpression, place: Place): void {
   else if (node.type === "TestGroup") readTest(node.expression, place);
   else {
     const operands = node.type === "TestUnary" ? [node.operand] : [node.left, node.right];
-    const words = operands.map((word) => readText(word, word.value, place));
+    const words = operands.map((word) => readText(word, place));
     const evaluates = /^-(v|R|eq|ne|lt|le|gt|ge)$/.test(node.operator);
     if (evaluates && !words.every(({ text }) => /^"?(-?\d+|\$[?#])"?$/.test(text))) {
       unreadable(place, `[[ … ${node.operator} … ]]`, 'Use [ "$a" -eq 1 ] or [ -n "$a" ].');

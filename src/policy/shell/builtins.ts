@@ -3,11 +3,8 @@ import { overlap } from "../wildcard.js";
 import { type Unreadable, unknown, type Word } from "./line.js";
 import { assignment, isAssignment } from "./variables.js";
 
-const RUNS_TEXT = new Set(
-  "eval trap alias shopt enable hash let mapfile readarray getopts compgen complete bind fc history jobs".split(
-    " ",
-  ),
-);
+const RUNS_TEXT =
+  /^(eval|trap|alias|shopt|enable|hash|let|mapfile|readarray|getopts|compgen|complete|bind|fc|history|jobs)$/;
 const DECLARES = new Set(["export", "declare", "typeset", "local", "readonly", "unset"]);
 const PLAIN_SET = /^([-+][euxv]*o?|pipefail|errexit|nounset|xtrace)$/;
 const NAME = /^[A-Za-z_]\w*$/;
@@ -16,7 +13,7 @@ export function unreadableBuiltin(name: string, args: readonly Word[]): Unreadab
   const doubt = (instead: string) => ({ what: `This use of \`${name}\``, instead });
   const plain = (test: RegExp) => (word: Word) => word.kind === "literal" && test.test(word.text);
   const [first] = args;
-  if (RUNS_TEXT.has(name)) return { what: `\`${name}\``, instead: "Write the commands out." };
+  if (RUNS_TEXT.test(name)) return { what: `\`${name}\``, instead: "Write the commands out." };
   if (DECLARES.has(name)) {
     // A value in brackets or parentheses would be evaluated as an array's.
     const fine = (word: Word) =>

@@ -2,14 +2,10 @@
 import type { Wildcard } from "../policy.js";
 import { type Found, isKnown, literal, replaceMark, type Word } from "./line.js";
 
-export interface Find {
-  /** The words of `find`, without the commands that it starts. */
-  own: Word[];
-  actions: { words: Word[]; elsewhere: boolean }[];
-}
-
-export function splitFind(words: readonly Word[]): Find {
-  const find: Find = { own: [], actions: [] };
+/** `own` are the words of `find` without the commands that it starts. */
+export function splitFind(words: readonly Word[]) {
+  const own: Word[] = [];
+  const actions: { words: Word[]; elsewhere: boolean }[] = [];
   const roots = findRoots(words.slice(1));
   // What `find` hands on starts with the folder that it searches, so never with a dash.
   const [root] = roots;
@@ -18,9 +14,9 @@ export function splitFind(words: readonly Word[]): Find {
   for (let at = 0; at < words.length; at++) {
     const word = words[at] as Word;
     if (!/^-(exec|ok)(dir)?$/.test(word.text)) {
-      find.own.push(word);
+      own.push(word);
       // A value is not an action: `-name -exec`.
-      if (FIND_VALUED.test(word.text) && at + 1 < words.length) find.own.push(words[++at] as Word);
+      if (FIND_VALUED.test(word.text) && at + 1 < words.length) own.push(words[++at] as Word);
       continue;
     }
     const action: Word[] = [];
@@ -29,9 +25,9 @@ export function splitFind(words: readonly Word[]): Find {
     found ??= { roots, name: nameTested(words), piped: false };
     const file: Word = { kind: "one", text: "{}", shape, found };
     const inner = action.map((each) => replaceMark(each, "{}", file));
-    find.actions.push({ words: inner, elsewhere: word.text.endsWith("dir") });
+    actions.push({ words: inner, elsewhere: word.text.endsWith("dir") });
   }
-  return find;
+  return { own, actions };
 }
 
 const FIND_VALUED =

@@ -22,8 +22,9 @@ export interface Found {
   piped: boolean;
 }
 
-/** The folders that a command may start in. `undefined` is one that is not known. */
-export type Cwds = readonly (string | undefined)[];
+/** A folder that a command may start in. `undefined` is one that is not known. */
+export type Cwd = string | undefined;
+export type Cwds = readonly Cwd[];
 
 export interface ShellCommand {
   /** Empty where variables are only set. */
@@ -93,10 +94,7 @@ export function isKnown(word: Word): boolean {
   return word.kind === "literal" || word.kind === "glob";
 }
 
-export function wordText({
-  assignments,
-  words,
-}: Pick<ShellCommand, "assignments" | "words">): string {
+export function wordText(words: readonly Word[], assignments: readonly Word[] = []): string {
   const shown = ({ kind, text }: Word) =>
     kind === "literal" && /^$|\s/.test(text) ? `'${text}'` : text;
   return assignments.concat(words).map(shown).join(" ");

@@ -16,7 +16,7 @@ export interface Place {
   depth: number;
   decisive: boolean;
   /** The files that the command before the pipe lists. */
-  input: Found | undefined;
+  input?: Found | undefined;
 }
 
 /** The folders that the shell may be in after a command: if it succeeded, and in any case. */

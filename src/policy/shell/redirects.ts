@@ -12,9 +12,9 @@ export function readRedirect(node: Bash.Redirection, place: Place): Word | undef
   if (descriptor && (number === undefined || number > 9)) {
     unreadable(place, "This file descriptor", "Use a number from 0 to 9.");
   }
-  if (node.type === "HereDoc") return readText(node.body, node.body.text, place);
+  if (node.type === "HereDoc") return readText(node.body, place);
   if (!node.target) return undefined;
-  if (node.type === "HereString") return readText(node.target, node.target.value, place);
+  if (node.type === "HereString") return readText(node.target, place);
   const text = `${number ?? ""}${operator} ${node.target.text}`;
   const isOutput = [1, 2].includes(number ?? (operator[0] === "<" ? 0 : 1));
   for (const target of readWords(node.target, place)) {

@@ -28,10 +28,8 @@ export function readCommand(node: Bash.Command, place: Place): After {
   }
   const { line } = place;
   const first = line.commands.length;
-  const assignments: Word[] = [];
-  for (const each of node.prefix) {
-    if (each.type === "Assignment") assignments.push(readAssignment(each, place));
-  }
+  const prefix = node.prefix.filter((each) => each.type === "Assignment");
+  const assignments = prefix.map((each) => readAssignment(each, place));
   let words = node.name ? readWords(node.name, place) : [];
   if (node.name?.parts?.some(({ type }) => type.endsWith("Expansion"))) {
     words = [unknown(node.name.text)];
@@ -68,11 +66,8 @@ function invoke(call: Invocation, place: Place): After {
   const program = call.words[0];
   const args = call.words.slice(1);
   if (program && program.kind !== "literal") {
-    unreadable(
-      place,
-      `A command whose name is computed (${program.text})`,
-      "Write the program's name.",
-    );
+    const what = `A command whose name is computed (${program.text})`;
+    unreadable(place, what, "Write the program's name.");
     return stay(place.cwds);
   }
   const command = record(call, place);
@@ -170,10 +165,8 @@ function runFind(command: ShellCommand, { assignments }: Invocation, place: Plac
   }
   for (const { words, elsewhere } of actions) {
     const cwds = elsewhere ? [undefined] : place.cwds;
-    invoke(
-      { words, assignments, via: [] },
-      { ...place, depth: deeper(place), cwds, decisive: false, input: undefined },
-    );
+    const inner = { ...place, depth: deeper(place), cwds, decisive: false, input: undefined };
+    invoke({ words, assignments, via: [] }, inner);
   }
 }
 
@@ -197,9 +190,7 @@ function changeFolder(name: string, args: readonly Word[], { cwds }: Place): Aft
 function readAssignment(node: Bash.Assignment, place: Place): Word {
   const { value, index, name } = node;
   const words = value.type === "Word" ? [value] : value.elements;
-  const [read] = [...words, ...(index ? [index] : [])].map((word) =>
-    readText(word, word.value, place),
-  );
+  const [read] = [...words, ...(index ? [index] : [])].map((word) => readText(word, place));
   if (index || value.type !== "Word") unreadable(place, "An array", "Use plain words.");
   const plain = read && value.type === "Word" && !node.append;
   return assignment(name, plain ? read : unknown(node.text.slice(name.length + 1), "one"));

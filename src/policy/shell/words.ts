@@ -6,6 +6,7 @@ import { type Place, unreadable } from "./place.js";
 
 /** A part of a word: literal text, or the kind of thing that stands for other text. */
 type Piece = string | { kind: "glob" | "one" | "many"; text: string };
+type Arithmetic = Bash.ArithmeticExpression;
 
 const MAX_BRACE_WORDS = 256;
 
@@ -32,25 +33,17 @@ export function readWords(word: Bash.Word, place: Place): Word[] {
 }
 
 /** For text that bash neither splits nor globs: an assigned value, a here-document. */
-export function readText(
-  { parts, text }: Bash.Word | Bash.HereDocBody,
-  value: string,
-  place: Place,
-): Word {
-  const pieces = parts ? piecesOf(parts, true, place) : [value];
-  return assemble(pieces, text);
+export function readText(word: Bash.Word | Bash.HereDocBody, place: Place): Word {
+  const plain = word.type === "HereDocBody" ? word.text : word.value;
+  return assemble(word.parts ? piecesOf(word.parts, true, place) : [plain], word.text);
 }
 
 /** Bash evaluates the value of a variable in arithmetic, so that `a[$(cmd)]` in it runs. */
-export function readArithmetic(
-  node: Bash.ArithmeticExpression | undefined,
-  text: string,
-  place: Place,
-): void {
+export function readArithmetic(node: Arithmetic | undefined, text: string, place: Place): void {
   if (!/^[\d\s()+*/%<>=!&|^~?:,-]*$/.test(text.replace(/^\$\[(.*)\]$|^\$(?=\()/s, "$1"))) {
     unreadable(place, `Arithmetic on variables (${text})`, "Use plain numbers.");
   }
-  const visit = (each: Bash.ArithmeticExpression): void => {
+  const visit = (each: Arithmetic): void => {
     if (each.type === "ArithmeticCommandExpansion") substitution(each.script, place);
     else if (each.type === "ArithmeticWord") readParts(each.parts, place);
     else if (each.type === "ArithmeticGroup") visit(each.expression);

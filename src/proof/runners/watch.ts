@@ -9,8 +9,14 @@ import { escapeRegExp, headOf } from "../../util/text.js";
 import { identify } from "./identity.js";
 import { NAMED_REPORT, notAmong, watchReports } from "./named-report.js";
 import { attachProbe } from "./probes.js";
-import type { ReportedTest, RunnerReport, SharedPath, Site, TestRun } from "./runner.js";
-import { MAX_MESSAGE } from "./runner.js";
+import {
+  MAX_MESSAGE,
+  type ReportedTest,
+  type RunnerReport,
+  type SharedPath,
+  type Site,
+  type TestRun,
+} from "./runner.js";
 import { RUNNERS } from "./table.js";
 
 export interface WatchOptions extends Pick<Site, "root" | "start" | "prefix"> {
