@@ -8,11 +8,25 @@ export function endingOfAbort(signal: AbortSignal): Ending {
   return { reason: "control", message: "The run was aborted." };
 }
 
+/** A signal gets one listener for all of these: past ten, Node writes a warning to stderr. */
+const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
+
+function tellListeners(this: AbortSignal): void {
+  for (const listener of listenersOf.get(this) ?? []) listener();
+}
+
 /** Calls `listener` once `signal` has aborted. The function that it returns stops listening. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
-  if (signal?.aborted) listener();
-  else signal?.addEventListener("abort", listener, { once: true });
-  return () => signal?.removeEventListener("abort", listener);
+  if (!signal) return () => {};
+  const listeners = listenersOf.get(signal) ?? new Set();
+  listenersOf.set(signal, listeners);
+  if (signal.aborted) listener();
+  else listeners.add(listener);
+  signal.addEventListener("abort", tellListeners, { once: true });
+  return () => {
+    listeners.delete(listener);
+    if (listeners.size === 0) signal.removeEventListener("abort", tellListeners);
+  };
 }
 
 /** The work's value, or nothing once `signal` has aborted and the grace is over. */

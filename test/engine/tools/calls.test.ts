@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { ToolRegistry } from "../../../src/engine/tools/registry.js";
 import { drain, engineOn, tool } from "../../support/engine.js";
 import { call, calls, fakeApi, say } from "../../support/fake-api.js";
@@ -29,6 +29,18 @@ test("reads run side by side, a write keeps its place, and results keep the mode
   expect(log.slice(0, 2)).toEqual(["+a", "+b"]);
   expect(log.slice(4)).toEqual(["+c", "-c", "+d", "-d"]);
   expect(blocksOf(api.requests[1], "tool_result").map((b) => b.content)).toEqual([..."abcd"]);
+});
+
+test("many calls side by side give no warning of Node's on stderr", async () => {
+  const warnings = [];
+  const note = ({ name }) => warnings.push(name);
+  process.on("warning", note);
+  onTestFinished(() => process.off("warning", note));
+  const api = await fakeApi([calls(...Array(12).fill(["Look"])), say("Done.")]);
+  const tools = [tool("Look", () => sleep(5, "seen"), { readOnly: true })];
+  await drain(await engineOn(api, { tools }));
+  expect(blocksOf(api.requests[1], "tool_result")).toHaveLength(12);
+  expect(warnings).toEqual([]);
 });
 
 test("a call is judged only after the write before it has finished", async () => {
