@@ -20,6 +20,19 @@ const common = {
   external: ["bedrock", "vertex", "foundry"].map((cloud) => `@anthropic-ai/${cloud}-sdk`),
 };
 
+const rare = setAside({
+  ajv: /^ajv/,
+  mcp: /^@modelcontextprotocol\//,
+  otel: /^@opentelemetry\/[b-z]/,
+  octokit: /^@octokit\//,
+  mdast: /^(mdast-|micromark|unist-)/,
+  html: /^(turndown|@exodus\/bytes\/encoding\.js)/,
+  toml: /^smol-toml$/,
+  xml: /^saxes$/,
+  undici: /^undici$/,
+  proxy: /^proxy-chain$/,
+});
+
 /** CommonJS in one file: only that can start from a V8 code cache, and it needs no ESM loader. */
 async function buildCommand() {
   rmSync("dist/cli", { recursive: true, force: true });
@@ -34,18 +47,6 @@ async function buildCommand() {
       js: '"use strict";const __fileUrl=require("node:url").pathToFileURL(__filename).href;',
     },
   };
-  const rare = setAside({
-    ajv: /^ajv/,
-    mcp: /^@modelcontextprotocol\//,
-    otel: /^@opentelemetry\/[b-z]/,
-    octokit: /^@octokit\//,
-    mdast: /^(mdast-|micromark|unist-)/,
-    html: /^(turndown|@exodus\/bytes\/encoding\.js)/,
-    toml: /^smol-toml$/,
-    xml: /^saxes$/,
-    undici: /^undici$/,
-    proxy: /^proxy-chain$/,
-  });
   const main = await build({
     ...script,
     entryPoints: ["src/cli/main.ts"],
@@ -55,7 +56,7 @@ async function buildCommand() {
   mkdirSync("dist/cli", { recursive: true });
   writeFileSync("dist/cli/main.cjs", asFunction(main.outputFiles[0].text));
   const aside = await Promise.all(
-    rare.entries("dist/cli").map((entry) => build({ ...script, ...entry })),
+    rare.entries("dist/cli").map((entry) => build({ ...script, ...entry, plugins: [privateZod] })),
   );
   // The proof copies it to where the commands can run it.
   await build({
@@ -78,6 +79,7 @@ function asFunction(code) {
   return `(function(require,__filename,__dirname){${code.replace(/[\u0080-\uffff]/g, escaped)}})`;
 }
 
+/** One file too, so that no code is imported from an install that the model has written over. */
 function buildLibrary() {
   for (const folder of ["dist/library", "dist/types"])
     rmSync(folder, { recursive: true, force: true });
@@ -87,12 +89,11 @@ function buildLibrary() {
     entryPoints: ["src/index.ts"],
     outdir: "dist/library",
     format: "esm",
-    splitting: true,
     external: [...common.external, "@vscode/ripgrep"],
     banner: {
       js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
     },
-    plugins: [lightHeaders, privateZod],
+    plugins: [lightHeaders, privateZod, rare.plugin],
   });
 }
 

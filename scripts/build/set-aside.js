@@ -1,3 +1,7 @@
+import { join } from "node:path";
+
+const LOADER = JSON.stringify(join(import.meta.dirname, "../../src/process/install.ts"));
+
 /**
  * Moves packages that few runs need into files of their own, so that other runs do not even read
  * them. `groups` maps the name of each file to the imports that go into it.
@@ -8,10 +12,6 @@ export function setAside(groups) {
     plugin: {
       name: "set-aside",
       setup(build) {
-        build.onResolve({ filter: /\.cjs$/, namespace: "aside" }, ({ path }) => ({
-          path,
-          external: true,
-        }));
         for (const [name, filter] of Object.entries(groups)) {
           build.onResolve({ filter }, ({ path }) => {
             found.set(name, (found.get(name) ?? new Set()).add(path));
@@ -19,7 +19,8 @@ export function setAside(groups) {
           });
         }
         build.onLoad({ filter: /./, namespace: "aside" }, ({ path, pluginData: name }) => ({
-          contents: `module.exports = require("./${name}.cjs")["${path}"];`,
+          contents: `module.exports = require(${LOADER}).requireAside("${name}")["${path}"];`,
+          resolveDir: ".",
         }));
       },
     },

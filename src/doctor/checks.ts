@@ -2,6 +2,7 @@ import { createModel } from "../model/anthropic.js";
 import type { Provider } from "../model/options.js";
 import type { Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
+import { ripgrepPath } from "../process/install.js";
 import { type FindProgram, programFinder, runProgram } from "../process/programs.js";
 import { messageOf } from "../protocol/ending.js";
 import { where } from "../protocol/permission.js";
@@ -120,7 +121,7 @@ async function repository({ workspace, repository }: Runner): Promise<Verdict> {
 
 async function search(): Promise<Verdict> {
   try {
-    return ok(await versionOf((await import("@vscode/ripgrep")).rgPath));
+    return ok(await versionOf(await ripgrepPath()));
   } catch (error) {
     return missing(
       `ripgrep does not start (${oneLine(messageOf(error), 200)})`,

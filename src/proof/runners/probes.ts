@@ -1,8 +1,8 @@
 /** Our side of the files in `probes/`, which run inside a test runner and log what it reports. */
 import { chmodSync, cpSync, existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import * as z from "zod/mini";
+import { installedFile } from "../../process/install.js";
 import { pathsIn } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { formatCount, shellWord } from "../../util/text.js";
@@ -40,9 +40,7 @@ const LOG_LINE = z.lazy(() =>
 export function installProbes({ folder }: Site): string {
   const copy = join(dirname(folder.path), "probes");
   if (!existsSync(copy)) {
-    // The bundles lie one folder less deep than this file.
-    const up = import.meta.url.endsWith(".ts") ? "../../.." : "../..";
-    cpSync(fileURLToPath(new URL(`${up}/probes`, import.meta.url)), copy, { recursive: true });
+    cpSync(installedFile("probes"), copy, { recursive: true });
     for (const program of SHIMMED) {
       const shim = join(copy, "bin", program, program);
       cpSync(join(copy, "shim.sh"), shim);

@@ -2,7 +2,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { INSTALL } from "../../process/install.js";
 import { runProgram } from "../../process/programs.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import type { Environment } from "../../util/variables.js";
@@ -10,7 +10,6 @@ import { itself } from "../bubblewrap/mounts.js";
 import { findProtectedPaths } from "../bubblewrap/protected-paths.js";
 import { holdsCredential, readConfig } from "../git/config.js";
 import { hiddenHistories } from "../git/search.js";
-import { HELPER } from "../helper.js";
 import type { Landlock, ShellOptions, ShellSetup } from "../setup.js";
 import { NO_UNIX_SOCKET, rulesFor, SINCE } from "./rules.js";
 
@@ -100,7 +99,8 @@ export function losses(abi: number, options: ShellOptions): string[] {
 }
 
 function ownFiles(): Omit<Landlock, "abi"> {
-  return { helper: fileURLToPath(HELPER), koffi: createRequire(HELPER).resolve("koffi") };
+  const helper = join(INSTALL, "bin/landlock.cjs");
+  return { helper, koffi: createRequire(helper).resolve("koffi") };
 }
 
 /** The helper starts unrestricted. Where commands could rewrite it, a copy of it is run. */

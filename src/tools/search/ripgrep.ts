@@ -1,5 +1,6 @@
 import { basename, dirname, relative } from "node:path";
 import picomatch from "picomatch";
+import { ripgrepPath } from "../../process/install.js";
 import { runProgram } from "../../process/programs.js";
 import { statIfThere } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
@@ -16,7 +17,7 @@ const ALWAYS = [
 ];
 
 export async function ripgrep(args: string[], cwd: string, signal: AbortSignal): Promise<string> {
-  const { rgPath } = await import("@vscode/ripgrep");
+  const rgPath = await ripgrepPath();
   // Ripgrep finds the user's global ignore file through these variables.
   const env = { HOME: process.env.HOME, XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME };
   // 1 is no match, and 2 without a message is a file that could not be opened.

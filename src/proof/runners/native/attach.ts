@@ -1,6 +1,8 @@
 /** What the rows of the compiled languages share. */
+
 import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { installedFile } from "../../../process/install.js";
 import { listFolders } from "../../../toolchains/projects.js";
 import { shellWord } from "../../../util/text.js";
 import { attachProbe } from "../probes.js";
@@ -43,9 +45,7 @@ export function attachShim(site: Site, program: string, calls: string, sources: 
     },
   };
   writeFileSync(join(folder.path, "order.json"), JSON.stringify(order));
-  // This file lies four folders deep, and the bundles two.
-  const up = import.meta.url.endsWith(".ts") ? "../../../.." : "../..";
-  copyFileSync(new URL(`${up}/dist/cli/shim.cjs`, import.meta.url), join(folder.path, "shim.cjs"));
+  copyFileSync(installedFile("dist/cli/shim.cjs"), join(folder.path, "shim.cjs"));
   const node = [process.execPath, join(folder.seenAs, "shim.cjs")].map(shellWord).join(" ");
   const shim = `env NODE_OPTIONS= ${node} ${program} "\${NODE_OPTIONS-}"`;
   const leave = shellWord(join(folder.seenAs, "../probes/leave.sh"));
