@@ -1,5 +1,4 @@
 # Configure, build and test a CMake project.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -7,3 +6,5 @@ allow:
     except: [cmake -P, cmake -E, cmake install, ctest -S]
   - run: cmake --version
     exact: true
+scratch: [build]
+env: [CC, CXX, CFLAGS, CXXFLAGS]

@@ -1,5 +1,4 @@
 # Test and lint a Deno project. Fetch its dependencies before the run.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -7,3 +6,4 @@ allow:
   - run: [deno task test, "deno task test:*", deno task lint, deno task check, deno task build]
   - run: deno --version
     exact: true
+scratch: [coverage]

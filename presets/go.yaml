@@ -1,5 +1,4 @@
 # Build, test and lint a Go module. Download its dependencies before the run.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -9,3 +8,5 @@ allow:
   - run: go env
     except: [go -w, go --w, go -u, go --u]
   - read: ~/go/pkg/mod
+scratch: [coverage.out]
+env: [GOFLAGS, GOTOOLCHAIN, CGO_ENABLED]

@@ -1,5 +1,4 @@
 # Build, test and lint with Maven or Gradle. Run the tests once before the run, which fetches all.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -13,3 +12,6 @@ allow:
     except: [gradle *publish*, gradle *Publish*]
   - run: [java -version, java --version, javac -version, mvn -v, mvn --version, gradle --version]
     exact: true
+# `target` and `build` are not taken at any depth, where either could be the name of a package.
+scratch: [target, "*/target", "**/.gradle", .kotlin, build, "*/build"]
+env: [MAVEN_OPTS, MAVEN_ARGS, JAVA_TOOL_OPTIONS, GRADLE_OPTS]

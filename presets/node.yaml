@@ -1,5 +1,4 @@
 # Build, test and lint a JavaScript or TypeScript project. Installing needs a rule of your own.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -16,3 +15,11 @@ allow:
     exact: true
   - run: [pnpm --version, pnpm -v, yarn --version, yarn -v, bun --version, bun -v]
     exact: true
+scratch:
+  - "**/node_modules/{.cache,.vite,.vite-temp}"
+  - "**/*.tsbuildinfo"
+  - .eslintcache
+  - .nyc_output
+  - coverage
+  - .yarn/install-state.gz
+env: [NODE_ENV]

@@ -1,5 +1,4 @@
 # Test and lint a Python project. Installing needs a rule of your own.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -17,3 +16,10 @@ allow:
     exact: true
   - run: [ruff --version, pip --version, uv --version, poetry --version]
     exact: true
+scratch:
+  - "**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.hypothesis}"
+  - .coverage
+  - htmlcov
+  - .pdm-python
+  - .pdm-build
+env: [PYTHONPATH]

@@ -1,5 +1,4 @@
 # Test and lint a Ruby project. Installing needs a rule of your own.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -9,3 +8,5 @@ allow:
   - run: [bundle check, bundle list, bundle info, bundle show, gem list]
   - run: [ruby --version, ruby -v, bundle --version, bundle -v, rake -T]
     exact: true
+scratch: [coverage, log, tmp, .rspec_status]
+env: [RAILS_ENV, RACK_ENV, RUBYOPT]

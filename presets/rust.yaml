@@ -1,5 +1,4 @@
 # Build, test and lint a Rust crate. Build it once before the run, which unpacks its dependencies.
-# Its `scratch` and `env` come from the table of toolchains, src/toolchains/table.ts.
 version: 1
 extends: [inspect]
 allow:
@@ -9,3 +8,5 @@ allow:
   - run: [cargo --version, rustc --version, cargo -V, rustc -V]
     exact: true
   - read: [~/.rustup, ~/.cargo/registry, ~/.cargo/git]
+scratch: [target]
+env: [RUSTFLAGS, RUST_BACKTRACE]

@@ -4,7 +4,6 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
-import { presetAdditions } from "../toolchains/for-policy.js";
 import { resolveLinks } from "../util/links.js";
 import { nearest } from "../util/nearest.js";
 import { decodeText } from "../util/text.js";
@@ -94,12 +93,7 @@ async function loadOne(file: string | undefined, options: LoadOptions, root?: st
     policy.presets.push({ name, file: path });
     const yaml = new YamlFile(`preset:${name}`, decodeText(readFileSync(path)));
     // The tests validate the presets, so that no run has to.
-    const document = yaml.value as PolicyDocument;
-    const additions = presetAdditions(name);
-    for (const key of ["scratch", "env"] as const) {
-      document[key] = [...new Set([document[key] ?? [], additions[key]].flat())];
-    }
-    await add(yaml, document, [], name);
+    await add(yaml, yaml.value as PolicyDocument, [], name);
   }
 
   async function addFile(source: string, chain: string[], fail: (message: string) => Error) {

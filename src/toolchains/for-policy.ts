@@ -1,15 +1,6 @@
 /** What the policy takes from the table of toolchains. */
 import { TOOLCHAINS, toolchainsOf } from "./table.js";
 
-/** Nothing, for a preset that is no language's. */
-export function presetAdditions(name: string): { scratch: string[]; env: string[] } {
-  const rows = toolchainsOf(name);
-  return {
-    scratch: rows.flatMap(({ preset }) => preset?.scratch ?? []),
-    env: rows.flatMap(({ preset }) => preset?.env ?? []),
-  };
-}
-
 /** If this command installs packages: the hosts that it must reach and the files that it writes. */
 export function installNeeds(
   words: readonly string[],

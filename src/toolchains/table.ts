@@ -1,4 +1,4 @@
-/** All that we know of each toolchain. The sandbox, the presets and `agent init` read it here. */
+/** All that we know of each toolchain. The sandbox and `agent init` read it here. */
 
 export type Language =
   "node" | "python" | "go" | "rust" | "java" | "ruby" | "deno" | "dotnet" | "cmake";
@@ -42,8 +42,6 @@ export interface Toolchain {
   /** The commands that need the registry, and those that also rewrite a manifest or a lockfile. */
   fetches?: string[];
   upgrades?: string[];
-  /** What it adds to the `scratch` and the `env` of its language's preset. */
-  preset?: { scratch?: string[]; env?: string[] };
 }
 
 export const XDG_FOLDERS: Record<string, string> = {
@@ -68,16 +66,6 @@ const ROWS = {
     registry: ["registry.npmjs.org"],
     fetches: ["npm ci"],
     upgrades: ["npm install", "npm i", "npm add", "npm update", "npm uninstall"],
-    preset: {
-      scratch: [
-        "**/node_modules/{.cache,.vite,.vite-temp}",
-        "**/*.tsbuildinfo",
-        ".eslintcache",
-        ".nyc_output",
-        "coverage",
-      ],
-      env: ["NODE_ENV"],
-    },
   },
   pnpm: {
     language: "node",
@@ -101,7 +89,6 @@ const ROWS = {
     ],
     registry: ["registry.yarnpkg.com", "registry.npmjs.org"],
     upgrades: ["yarn install", "yarn add", "yarn up", "yarn upgrade", "yarn remove"],
-    preset: { scratch: [".yarn/install-state.gz"] },
   },
   bun: {
     language: "node",
@@ -135,14 +122,6 @@ const ROWS = {
     variables: ["VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "PYENV_VERSION"],
     registry: PYPI,
     fetches: ["pip install", "pip3 install", "python -m pip install", "python3 -m pip install"],
-    preset: {
-      scratch: [
-        "**/{__pycache__,.pytest_cache,.mypy_cache,.ruff_cache,.hypothesis}",
-        ".coverage",
-        "htmlcov",
-      ],
-      env: ["PYTHONPATH"],
-    },
   },
   uv: {
     language: "python",
@@ -181,7 +160,6 @@ const ROWS = {
     registry: PYPI,
     fetches: ["pdm sync"],
     upgrades: ["pdm install", "pdm add", "pdm update", "pdm lock", "pdm remove"],
-    preset: { scratch: [".pdm-python", ".pdm-build"] },
   },
   hatch: {
     language: "python",
@@ -205,7 +183,6 @@ const ROWS = {
     registry: ["proxy.golang.org", "sum.golang.org", "storage.googleapis.com"],
     fetches: ["go mod download", "go install"],
     upgrades: ["go get", "go mod tidy"],
-    preset: { scratch: ["coverage.out"], env: ["GOFLAGS", "GOTOOLCHAIN", "CGO_ENABLED"] },
   },
   cargo: {
     language: "rust",
@@ -228,7 +205,6 @@ const ROWS = {
     registry: ["index.crates.io", "static.crates.io"],
     fetches: ["cargo fetch", "cargo install"],
     upgrades: ["cargo add", "cargo update", "cargo remove"],
-    preset: { scratch: ["target"], env: ["RUSTFLAGS", "RUST_BACKTRACE"] },
   },
   maven: {
     language: "java",
@@ -244,11 +220,6 @@ const ROWS = {
     options: { MAVEN_OPTS: "-Daether.enhancedLocalRepository.trackingFilename=_checkrein" },
     registry: MAVEN_CENTRAL,
     fetches: ["mvn", "./mvnw"],
-    // Not at any depth, where it could be the name of a package.
-    preset: {
-      scratch: ["target", "*/target"],
-      env: ["MAVEN_OPTS", "MAVEN_ARGS", "JAVA_TOOL_OPTIONS"],
-    },
   },
   gradle: {
     language: "java",
@@ -269,7 +240,6 @@ const ROWS = {
     options: { GRADLE_OPTS: "-Dorg.gradle.daemon=false" },
     registry: [...MAVEN_CENTRAL, "plugins.gradle.org", "plugins-artifacts.gradle.org"],
     fetches: ["gradle", "./gradlew"],
-    preset: { scratch: ["**/.gradle", ".kotlin", "build", "*/build"], env: ["GRADLE_OPTS"] },
   },
   bundler: {
     language: "ruby",
@@ -286,10 +256,6 @@ const ROWS = {
     variables: ["GEM_PATH", "BUNDLE_GEMFILE", "BUNDLE_WITHOUT", "RBENV_ROOT", "RBENV_VERSION"],
     registry: ["rubygems.org", "index.rubygems.org"],
     upgrades: ["bundle install", "bundle add", "bundle update", "bundle remove"],
-    preset: {
-      scratch: ["coverage", "log", "tmp", ".rspec_status"],
-      env: ["RAILS_ENV", "RACK_ENV", "RUBYOPT"],
-    },
   },
   deno: {
     language: "deno",
@@ -299,7 +265,6 @@ const ROWS = {
     homes: [{ path: "XDG_CACHE_HOME/deno", variable: "DENO_DIR", ...warm("."), copied: true }],
     registry: ["jsr.io", "registry.npmjs.org", "deno.land"],
     upgrades: ["deno install", "deno add", "deno outdated", "deno remove"],
-    preset: { scratch: ["coverage"] },
   },
   dotnet: {
     language: "dotnet",
@@ -313,14 +278,12 @@ const ROWS = {
     ],
     registry: ["api.nuget.org"],
     fetches: ["dotnet restore"],
-    preset: { scratch: ["**/bin/{Debug,Release}", "**/{obj,TestResults}"] },
   },
   cmake: {
     language: "cmake",
     programs: ["cmake", "ctest"],
     manifests: ["CMakeLists.txt"],
     pins: ["vcpkg.json", "conanfile.txt", "conanfile.py"],
-    preset: { scratch: ["build"], env: ["CC", "CXX", "CFLAGS", "CXXFLAGS"] },
   },
   preCommit: {
     manifests: [".pre-commit-config.yaml"],
