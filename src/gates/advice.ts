@@ -9,18 +9,13 @@ import { fileKind } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside, resolvePath } from "../util/paths.js";
 import { listOf } from "../util/text.js";
-import type { Gate, GateContext, GateDefinition } from "./gate.js";
+import type { Gate, GateContext } from "./gate.js";
 import { isWritingTool, type ModelReport } from "./model-report.js";
 
 const MAX_LISTED = 30;
 
-export const advice: GateDefinition<unknown> = {
-  options: {},
-  create: (_, context, report) =>
-    context.changes.git ? [adviceGate(context, context.changes.git, report)] : [],
-};
-
-function adviceGate({ workspace, warn }: GateContext, git: GitChanges, report: ModelReport): Gate {
+export function adviceGate(context: GateContext, git: GitChanges, report: ModelReport): Gate {
+  const { workspace, warn } = context;
   const told = new Set<string>();
   let hasWorked = false;
   return {

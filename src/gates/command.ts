@@ -1,11 +1,12 @@
 /** What `--verify` and `--prove` share: how a gate's command runs, and how its failure is told. */
+
 import type { CommandRun } from "../proof/evidence.js";
-import { ConfigError } from "../protocol/ending.js";
+import { ConfigError, refuse } from "../protocol/ending.js";
 import { asGateScript, type Shell } from "../protocol/shell.js";
 import type { StopVerdict } from "../protocol/stop-check.js";
 import { formatDuration } from "../util/duration.js";
 import { oneLine } from "../util/text.js";
-import { type GateContext, refuse } from "./gate.js";
+import type { GateContext } from "./gate.js";
 
 export function refuseEmpty(flag: string, commands: string[]): void {
   if (commands.some((command) => /^\s*(#.*(\n\s*|$))*$/.test(command))) {

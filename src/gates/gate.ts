@@ -1,15 +1,12 @@
 import type { Ending, ReasonOf } from "../protocol/ending.js";
-import { ConfigError } from "../protocol/ending.js";
 import type { Emit, RunResult, Warn } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { CanUseTool, Grants, PathRules } from "../protocol/permission.js";
 import type { Shell, WorkingCopy } from "../protocol/shell.js";
 import type { StopCheck, StopVerdict } from "../protocol/stop-check.js";
 import type { StepContext } from "../protocol/tool.js";
-import type { Changes, ChangeTracker, GitChanges } from "../protocol/workspace.js";
-import type { OptionRows } from "../util/option.js";
+import type { Changes, ChangeTracker } from "../protocol/workspace.js";
 import { firstLine } from "../util/text.js";
-import type { ModelReport } from "./model-report.js";
 
 /** The parts of a run that gates may use. */
 export interface GateContext {
@@ -69,24 +66,9 @@ export interface Gate extends Omit<StopCheck, "repairs"> {
   conclude?(changes: Changes): { fields: Partial<RunResult>; ending: Ending | undefined };
 }
 
-/** One row of the table of gates. `Flags` are its own options, and `Reads` those of others. */
-export interface GateDefinition<Flags, Reads = unknown> {
-  options: OptionRows<Flags>;
-  /** None where the flags do not ask for it. Throws where they ask for what cannot work. */
-  create(flags: Flags & Reads, context: GateContext, report: ModelReport): Gate[] | Promise<Gate[]>;
-}
-
 /** A merge changes the code, though none of its files are the run's. */
 export function isUnchanged({ changed, merged }: Changes): boolean {
   return changed.length === 0 && merged === undefined;
-}
-
-export function refuse(message: string): never {
-  throw new ConfigError("usage", message);
-}
-
-export function requireGit(flag: string, { changes: { git } }: GateContext): GitChanges {
-  return git ?? refuse(`${flag} needs a git repository. Check the project out with git.`);
 }
 
 export function pass(detail: string): StopVerdict {

@@ -3,9 +3,17 @@ import type { StopCheck, StopContext, StopVerdict } from "../protocol/stop-check
 import type { CallObserver } from "../protocol/tool.js";
 import type { Changes } from "../protocol/workspace.js";
 import { type Report, reportTool } from "../tools/report.js";
+import { adviceGate } from "./advice.js";
 import type { Gate, GateContext, Opening } from "./gate.js";
+import { mergeGate } from "./merge.js";
 import { ModelReport } from "./model-report.js";
-import { GATES, type GateFlags } from "./table.js";
+import type { GateFlags } from "./options.js";
+import { prove } from "./proof/prove.js";
+import { reported } from "./reported.js";
+import { callGate } from "./require-call.js";
+import { changesGate } from "./require-changes.js";
+import { review } from "./review/review.js";
+import { verify } from "./verify.js";
 
 /** The gates of one run, in the forms that the engine takes. */
 export type Gates = Awaited<ReturnType<typeof createGates>>;
@@ -24,9 +32,18 @@ export async function createGates(
       ? undefined
       : await (await import("./output-schema.js")).loadOutputSchema(flags.outputSchema);
   const report = new ModelReport(schema, flags.failOn);
-  const gates: Gate[] = [];
-  for (const gate of GATES) gates.push(...(await gate.create(flags, context, report)));
-  if (last) gates.push(await last());
+  const { git } = context.changes;
+  /** In the order in which they are asked. Each throws if its flags ask for what cannot work. */
+  const gates: Gate[] = [
+    ...(git ? [adviceGate(context, git, report), mergeGate(git)] : []),
+    ...verify(flags, context),
+    ...(flags.requireChanges ? [changesGate(context)] : []),
+    ...(flags.requireCall ?? []).map((pattern) => callGate(pattern, context)),
+    ...(await review(flags, context, report)),
+    ...reported(flags, report),
+    ...(await prove(flags, context, report)),
+    ...(last ? [await last()] : []),
+  ];
   const demands = gates.flatMap(({ demand }) => demand ?? []);
   const copy = gates.find((gate) => gate.copy)?.copy;
   const wantsFix =

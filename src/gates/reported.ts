@@ -1,33 +1,18 @@
-import { SEVERITIES, type Severity } from "../protocol/events.js";
-import { name, oneOf, toggle } from "../util/option.js";
+import type { Severity } from "../protocol/events.js";
 import { plural } from "../util/text.js";
-import { fail, type Gate, type GateDefinition, pass } from "./gate.js";
-
+import { fail, type Gate, pass } from "./gate.js";
 import type { ModelReport } from "./model-report.js";
+import type { GateFlags } from "./options.js";
 import type { OutputSchema } from "./output-schema.js";
 
-export interface ReportFlags {
-  requireReport?: boolean;
-  outputSchema?: string;
-  failOn?: Severity;
-}
-
-export const reported: GateDefinition<ReportFlags> = {
-  options: {
-    requireReport: { value: toggle, help: "the model must call Report" },
-    outputSchema: { value: name(), help: "the report's output must satisfy this JSON Schema" },
-    failOn: {
-      value: oneOf("severity", SEVERITIES),
-      help: `no finding may be at or above this: ${SEVERITIES.join(", ")}`,
-    },
-  },
-  create: ({ requireReport, failOn }, _, report) => [
+export function reported({ requireReport, failOn }: GateFlags, report: ModelReport): Gate[] {
+  return [
     ...(requireReport || report.schema || failOn ? [reportGate(report)] : []),
     ...(report.schema ? [schemaGate(report, report.schema)] : []),
     ...(failOn ? [findingsGate(report, failOn)] : []),
     outcomeGate(report),
-  ],
-};
+  ];
+}
 
 function reportGate(report: ModelReport): Gate {
   return {

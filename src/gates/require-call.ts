@@ -1,15 +1,7 @@
-import { list } from "../util/option.js";
-import { fail, type Gate, type GateContext, type GateDefinition, pass, refuse } from "./gate.js";
+import { refuse } from "../protocol/ending.js";
+import { fail, type Gate, type GateContext, pass } from "./gate.js";
 
-export const requireCall: GateDefinition<{ requireCall?: string[] }> = {
-  options: {
-    requireCall: { value: list("pattern"), help: "a command or tool that must have succeeded" },
-  },
-  create: ({ requireCall: patterns = [] }, context) =>
-    patterns.map((pattern) => callGate(pattern, context)),
-};
-
-function callGate(pattern: string, { offersCall, provesCall, warn }: GateContext): Gate {
+export function callGate(pattern: string, { offersCall, provesCall, warn }: GateContext): Gate {
   if (pattern.trim() === "") refuse("--require-call is empty. Name a command or a tool.");
   // Not refused: that the one call was denied is the very verdict that this gate is asked for.
   if (!offersCall(pattern)) {

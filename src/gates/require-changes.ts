@@ -1,28 +1,12 @@
-import { toggle } from "../util/option.js";
+import { refuse, refuseWithoutGit } from "../protocol/ending.js";
 import { plural } from "../util/text.js";
-import {
-  fail,
-  type Gate,
-  type GateContext,
-  type GateDefinition,
-  pass,
-  refuse,
-  requireGit,
-} from "./gate.js";
+import { fail, type Gate, type GateContext, pass } from "./gate.js";
 
-export const requireChanges: GateDefinition<{ requireChanges?: boolean }> = {
-  options: { requireChanges: { value: toggle, help: "the workspace must have changed" } },
-  create(flags, context) {
-    if (!flags.requireChanges) return [];
-    requireGit("--require-changes", context);
-    if (context.staysInPlan) {
-      refuse("--require-changes cannot pass under --plan. Add --follow-up '/plan off' and a task.");
-    }
-    return [changesGate(context)];
-  },
-};
-
-function changesGate({ changes, planMode }: GateContext): Gate {
+export function changesGate({ changes, planMode, staysInPlan }: GateContext): Gate {
+  if (!changes.git) refuseWithoutGit("--require-changes");
+  if (staysInPlan) {
+    refuse("--require-changes cannot pass under --plan. Add --follow-up '/plan off' and a task.");
+  }
   return {
     name: "require-changes",
     demand: "a file has changed",

@@ -1,34 +1,23 @@
 import { DETAIL_CHARS, describeRun } from "../proof/judge/verdict.js";
-import { list } from "../util/option.js";
 import { refuseEmpty, runCommand, withHint } from "./command.js";
-import {
-  fail,
-  type Gate,
-  type GateContext,
-  type GateDefinition,
-  isUnchanged,
-  pass,
-} from "./gate.js";
+import { fail, type Gate, type GateContext, isUnchanged, pass } from "./gate.js";
+import type { GateFlags } from "./options.js";
 
 const FLAKY =
   ", though it had failed on the same files. It is flaky, or needs something that the patch lacks. --prove would not pass it.";
 
-export const verify: GateDefinition<{ verify?: string[] }, { onlyIfChanged?: boolean }> = {
-  options: { verify: { value: list("command"), help: "a command that must exit 0" } },
-  create({ verify: commands = [], onlyIfChanged = false }, context) {
-    refuseEmpty("--verify", commands);
-    return commands.map((command, index) =>
-      verifyGate(command, context, onlyIfChanged, index === commands.length - 1),
-    );
-  },
-};
+export function verify({ verify: commands = [], onlyIfChanged }: GateFlags, context: GateContext) {
+  refuseEmpty("--verify", commands);
+  const isLast = (index: number) => index === commands.length - 1;
+  return commands.map((it, index) => verifyGate(it, context, isLast(index), onlyIfChanged));
+}
 
 function verifyGate(
   command: string,
   context: GateContext,
-  onlyIfChanged: boolean,
   isLast: boolean,
-) {
+  ifChanged = false,
+): Gate {
   const { shell, changes, planMode, warn } = context;
   const failedOn = new Set<string | undefined>();
   let stands = false;
@@ -36,7 +25,7 @@ function verifyGate(
   if (isLast) context.teardown.defer("last", () => stands && changes.git?.warnOfLateChanges());
   return {
     name: "verify",
-    demand: `${onlyIfChanged ? "if you change a file, " : ""}\`${command}\` exits 0 (it is run for you when you stop)`,
+    demand: `${ifChanged ? "if you change a file, " : ""}\`${command}\` exits 0 (it is run for you when you stop)`,
     restart() {
       stands = false;
     },
@@ -44,7 +33,7 @@ function verifyGate(
       stands = false;
     },
     async check({ signal }) {
-      if (onlyIfChanged && isUnchanged(await changes.current())) return undefined;
+      if (ifChanged && isUnchanged(await changes.current())) return undefined;
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
       const run = await changes.excluding(() => runCommand(context, shell, command, signal));
       stands = run.passed;
@@ -55,5 +44,5 @@ function verifyGate(
       const repair = `The check ${describeRun(run)}\n\nFix the cause, not the check.`;
       return withHint(fail("verify", detail, planMode() ? undefined : repair), run, context);
     },
-  } satisfies Gate;
+  };
 }

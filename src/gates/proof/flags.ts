@@ -1,16 +1,13 @@
 import { normalize } from "node:path";
-import type { Rules } from "../../proof/evidence.js";
-import { flagOf, list, name, type OptionRows, toggle } from "../../util/option.js";
+import { refuse } from "../../protocol/ending.js";
+import type { OptionsOf } from "../../util/option.js";
+import { flagOf, list, name, toggle } from "../../util/option.js";
 import { refuseEmpty } from "../command.js";
-import { refuse } from "../gate.js";
 
 /** What `agent run` and `agent prove` share. */
-export interface ProofFlags extends Rules {
-  prove?: string[];
-  setup?: string[];
-}
+export type ProofFlags = OptionsOf<typeof PROOF_OPTIONS>;
 
-export const PROOF_OPTIONS: OptionRows<ProofFlags> = {
+export const PROOF_OPTIONS = {
   prove: {
     value: list("command"),
     help: "a command that must pass on a clean copy with the patch applied, and the tests intact",
@@ -41,11 +38,4 @@ export function checkProofFlags(flags: ProofFlags): void {
       `--test-report ${testReport} is not a path from the workspace. Have the commands write the report there, as in --test-report junit.xml.`,
     );
   }
-}
-
-export interface ProofGateFlags extends ProofFlags {
-  onlyIfChanged?: boolean;
-  onlyIfFailing?: boolean;
-  lastGood?: string;
-  failedStep?: string[];
 }

@@ -11,7 +11,7 @@ import { listOf } from "../../util/text.js";
 import { withHint } from "../command.js";
 import { fail, type Gate, type GateContext, isUnchanged, pass } from "../gate.js";
 import { isWritingTool, type ModelReport } from "../model-report.js";
-import type { ProofGateFlags } from "./flags.js";
+import type { GateFlags } from "../options.js";
 import { onlyIfFailing } from "./only-if-failing.js";
 import { type Judgement, openProver } from "./prover.js";
 
@@ -26,7 +26,7 @@ const AFTER_ADVICE =
   "These last points alone do not fail the run, but a reviewer will see them. Mend what you did not mean, and give your final answer again.";
 
 export async function proofGates(
-  flags: ProofGateFlags,
+  flags: GateFlags,
   context: GateContext,
   git: GitChanges,
   report: ModelReport,
@@ -112,7 +112,7 @@ export async function asStopVerdict(verdict: Verdict, context: GateContext): Pro
   return withHint(fail(reason, detail, repair.join("\n\n") || undefined), failure, context);
 }
 
-function demandsOf(flags: ProofGateFlags): Record<Verdict["gate"], string | undefined> {
+function demandsOf(flags: GateFlags): Record<Verdict["gate"], string | undefined> {
   const commands = [...(flags.setup ?? []), ...(flags.prove ?? [])].map((each) => `\`${each}\``);
   const known = flags.allowKnownFailures ? ", but for tests that fail at the start too," : "";
   const intact = flags.allowTestUpdates

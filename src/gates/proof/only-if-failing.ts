@@ -13,7 +13,7 @@ import { messageOf } from "../../protocol/ending.js";
 import type { RunResult } from "../../protocol/events.js";
 import { listOf, oneLine, shellWord } from "../../util/text.js";
 import type { Gate, GateContext, Opening } from "../gate.js";
-import type { ProofGateFlags } from "./flags.js";
+import type { GateFlags } from "../options.js";
 import type { Prover } from "./prover.js";
 
 const SEARCH_SHARE = 1 / 4;
@@ -22,7 +22,7 @@ const MAX_SHOWN_FILES = 100;
 
 const quoted = (commands: string[]) => listOf(commands.map((it) => `\`${oneLine(it, Infinity)}\``));
 
-export function onlyIfFailing(flags: ProofGateFlags, context: GateContext, prover: Prover): Gate {
+export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Prover): Gate {
   const { prove: commands = [], setup = [], lastGood, failedStep = [] } = flags;
   const { trials, signal } = prover;
   const { repository } = trials.snapshot;

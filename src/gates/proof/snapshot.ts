@@ -7,6 +7,7 @@ import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
 import { runCommand } from "../command.js";
 import type { GateContext } from "../gate.js";
+import type { GateFlags } from "../options.js";
 import type { ProofFlags } from "./flags.js";
 
 const starts = new WeakMap<GitChanges, ReturnType<typeof openSnapshot>>();
@@ -25,7 +26,7 @@ export function openStart(flags: ProofFlags, context: GateContext, git: GitChang
 
 /** Takes the checkout as it is now, less `undo`. The run's teardown removes it. */
 export async function openSnapshot(
-  { prove: commands = [], setup = [], confirmFindings }: ProofFlags & { confirmFindings?: string },
+  { prove: commands = [], setup = [], confirmFindings }: GateFlags,
   context: GateContext,
   { repository }: GitChanges,
   undo?: Patch,

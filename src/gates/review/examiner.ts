@@ -4,13 +4,14 @@ import { join, relative, resolve } from "node:path";
 import { untilTimeIsUp } from "../../proof/gather/repeats.js";
 import { baseOf } from "../../proof/review/base.js";
 import * as repros from "../../proof/review/repro.js";
+import { refuse, refuseWithoutGit } from "../../protocol/ending.js";
 import type { Finding } from "../../protocol/events.js";
 import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
 import { formatCount } from "../../util/text.js";
 import { refuseEmpty } from "../command.js";
-import { type GateContext, refuse, requireGit } from "../gate.js";
+import type { GateContext } from "../gate.js";
 import type { ProofFlags } from "../proof/flags.js";
 import { openSnapshot, trialsIn } from "../proof/snapshot.js";
 import { linesOf } from "./places.js";
@@ -27,7 +28,8 @@ const notRun = (why: string, isNew: boolean) =>
 export async function openExaminer(ref: string, flags: ProofFlags, context: GateContext) {
   const { workspace, paths, judge, timeLeftMs } = context;
   const { prove = [], setup = [], testReport } = flags;
-  const git = requireGit("--confirm-findings", context);
+  const { git } = context.changes;
+  if (!git) refuseWithoutGit("--confirm-findings");
   if (!context.offersCall("Write") || !context.offersCall("Bash")) {
     refuse(
       '--confirm-findings needs a policy that lets the model write and run tests, such as `extends: [sandboxed]` with `allow: [write: "**"]`. It writes only to a copy.',

@@ -1,4 +1,5 @@
 /** Settles which findings stand: the model's, and those of the last review. It gives no verdict. */
+
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import * as z from "zod/mini";
@@ -10,8 +11,7 @@ import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { decodeText, oneLine } from "../../util/text.js";
 import type { Gate, GateContext } from "../gate.js";
 import type { ModelReport } from "../model-report.js";
-import type { ProofFlags } from "../proof/flags.js";
-import type { ReportFlags } from "../reported.js";
+import type { GateFlags } from "../options.js";
 import { openExaminer } from "./examiner.js";
 import { faultOfPlace, linesOf } from "./places.js";
 
@@ -19,16 +19,7 @@ const EARLIER = z.object({ open: z.array(findingSchema), dismissed: z.array(find
 const ONLY_READS = "This review only read the code, so no finding of it is confirmed.";
 const HOW_TO_CONFIRM = `You work in a copy that is thrown away, where you may write and run tests. Give each bug that you report a \`repro\`: new test files for the project's test runner, and the command that runs just those. It is run for you on clean copies, and confirms the finding if it fails on this commit, by an assertion or by an error in the project's code, and passes on the base or tests code that the base lacks. A finding whose test passes is dropped, and one with no test is shown as unconfirmed. A \`suggestion\` is tried with the test. If the test fails on the base too, it takes a suggestion that alters only lines which this change added, mends the test and breaks no other. Use outcome fail only if you could not review.`;
 
-export interface ReviewFlags {
-  confirmFindings?: string;
-  earlierFindings?: string;
-}
-
-export async function findingsGate(
-  flags: ReviewFlags & ProofFlags & ReportFlags,
-  context: GateContext,
-  report: ModelReport,
-): Promise<Gate> {
+export async function findingsGate(flags: GateFlags, context: GateContext, report: ModelReport) {
   const { confirmFindings: ref, failOn } = flags;
   const { open, dismissed } = readEarlier(flags.earlierFindings, context);
   const examiner =
@@ -84,7 +75,7 @@ export async function findingsGate(
         "Mend each test, or withdraw its finding, and call Report again. Confirmed findings are kept, so leave them out.";
       return ["These findings are not confirmed.", ...doubts, next].join("\n\n");
     },
-  };
+  } satisfies Gate;
 }
 
 /** The file's paths are from the repository's root. */

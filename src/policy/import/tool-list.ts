@@ -1,4 +1,4 @@
-import { ConfigError } from "../../protocol/ending.js";
+import { refuse } from "../../protocol/ending.js";
 import { oneLine } from "../../util/text.js";
 
 /** The rules of `--allowedTools`. Commas, spaces and quotes part them, but not inside brackets. */
@@ -13,8 +13,7 @@ export function splitToolList(list: string): string[] {
   }
   if (depth === 0) return rules.filter(Boolean);
   const near = oneLine(rules.at(-1) ?? "", 80);
-  throw new ConfigError(
-    "usage",
+  return refuse(
     `The tool list has an unpaired bracket at "${near}". Write rules as in "Bash(npm test:*),Edit".`,
   );
 }

@@ -1,6 +1,6 @@
 /** Every option of a run. The command line, `run()`, `/config` and the action all read it here. */
 import { ENGINE_DEFAULTS } from "../../engine/options.js";
-import { GATE_OPTIONS } from "../../gates/table.js";
+import { GATE_OPTIONS } from "../../gates/options.js";
 import { DEFAULT_MODEL } from "../../model/catalogue.js";
 import { PROVIDERS } from "../../model/options.js";
 import type { Limits, RunEvent } from "../../protocol/events.js";

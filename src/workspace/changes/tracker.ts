@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { relative } from "node:path";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import type { PathRules } from "../../protocol/permission.js";
 import type {
@@ -225,8 +225,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const dirty = this.baseline
       .uncommitted()
       .filter((name) => entries.has(name) && this.canWrite(name) && !this.isExcluded(name));
-    if (dirty.length === 0) return;
-    throw new ConfigError("usage", dirtyAtStart(listOf(this.shownAll(dirty))));
+    if (dirty.length > 0) refuse(dirtyAtStart(listOf(this.shownAll(dirty))));
   }
 
   /** A new file needs a write rule, and none may hold a secret: set-up steps leave credentials about. */

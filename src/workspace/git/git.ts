@@ -74,11 +74,11 @@ const configs = new WeakMap<Repository, Promise<ConfigEntry[]>>();
 /** Git's config from every scope, read once: what a command makes of it later never counts. */
 export function gitConfig(repository: Repository): Promise<ConfigEntry[]> {
   const { git, gitDir, root } = repository;
-  const refuse = (error: unknown): never => {
+  const explain = (error: unknown): never => {
     const message = `Git cannot read the config of ${root} (${messageOf(error)}). Fix it, so that "git config --list" works there.`;
     throw new ConfigError("input", message);
   };
-  const config = configs.get(repository) ?? readGitConfig(git, gitDir, process.env).catch(refuse);
+  const config = configs.get(repository) ?? readGitConfig(git, gitDir, process.env).catch(explain);
   configs.set(repository, config);
   return config;
 }

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../../protocol/workspace.js";
 import type { TreeEntry } from "./git.js";
 import { gitIn, treeEntries } from "./git.js";
@@ -14,8 +14,7 @@ export async function filesAtRef(
   outside: ProjectFiles,
 ): Promise<ProjectFiles> {
   if (!repository) {
-    throw new ConfigError(
-      "usage",
+    refuse(
       "--trusted-ref needs a git repository, and git on PATH. Run in a checkout, or leave the flag out.",
     );
   }
@@ -51,12 +50,11 @@ export async function commitOf(repository: Repository, ref: string, flag: string
     const fix = /[~^]/.test(ref)
       ? "If the clone is shallow, run git fetch --unshallow"
       : `Fetch it first (git fetch${depth} origin ${source})${then}`;
-    throw new ConfigError("usage", `${flag} ${ref} is not a commit in this checkout. ${fix}.`);
+    refuse(`${flag} ${ref} is not a commit in this checkout. ${fix}.`);
   }
   // A pull request's branch may itself be called `origin/main`, and git would prefer it.
   if (stderr.includes("is ambiguous")) {
-    throw new ConfigError(
-      "usage",
+    refuse(
       `${flag} ${ref} names more than one ref. Give the full name, such as refs/remotes/origin/main, or a commit.`,
     );
   }

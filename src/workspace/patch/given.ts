@@ -1,7 +1,8 @@
 /** The patch that `agent prove` is given: a branch's changes, or a file. The checkout is only read. */
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Patch, Repository } from "../../protocol/workspace.js";
 import { oneLine } from "../../util/text.js";
@@ -54,8 +55,7 @@ export async function mergeBaseWith(repository: Repository, ref: string, flag: s
   const { stdout } = await gitIn(repository, ["merge-base", "HEAD", commit], { accept: 1 });
   const base = String(stdout).trim();
   if (base) return base;
-  throw new ConfigError(
-    "usage",
+  return refuse(
     `${flag} ${ref} has no commit in common with HEAD in this clone. Fetch the history: \`git fetch --unshallow\`, or \`fetch-depth: 0\` for actions/checkout.`,
   );
 }
