@@ -78,9 +78,8 @@ export async function createGates(
       },
       async after({ name, input }, { isError }) {
         report.noteCall(name);
-        const notes = await Promise.all(
-          isError ? [] : gates.map((gate) => gate.onCall?.(name, input)),
-        );
+        if (isError) return undefined;
+        const notes = await Promise.all(gates.map((gate) => gate.onCall?.(name, input)));
         const note = notes.filter(Boolean).join("\n");
         return note ? { context: note } : undefined;
       },

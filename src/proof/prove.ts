@@ -40,23 +40,16 @@ export async function prove(trials: Trials, patch: Patch, options: ProveOptions)
   const { trial: patched = baseline, folder = start, stale = [], shadowed = [] } = first ?? {};
   const sides = { start, patched: folder, before: baseline, after: patched };
   const reading = readPatch(patch.paths, findTests, sides);
-  const { tests, edits, support, suppressions } = reading;
-  const isTest = new Set(tests.changed);
+  const isTest = new Set(reading.tests.changed);
   const evidence: Evidence = {
+    ...reading.evidence,
     prefix: repository.prefix,
     commands,
     isEmpty,
-    changesCode:
-      tests.onlyTests.paths.length < patch.paths.length || tests.onlyTests.texts.size > 0,
     baseline,
     patched,
     laterSteps,
     wrote: first?.wrote ?? [],
-    changedTests: tests.changed,
-    support,
-    harness: tests.harness,
-    edits,
-    suppressions,
     stale: stale.filter((path) => !isTest.has(path)),
     shadowed: shadowed.filter((path) => !isTest.has(path)),
     dependencies: changedDependencies(patch.paths, reading.textsOf, [...setup, ...commands]),
@@ -76,7 +69,7 @@ export async function prove(trials: Trials, patch: Patch, options: ProveOptions)
   await Promise.all([
     tryOldTests(inquiry),
     compareWritten(inquiry),
-    suppressions.length > 0 && tryUnsuppressed(inquiry),
+    evidence.suppressions.length > 0 && tryUnsuppressed(inquiry),
   ]);
   // The old tests have shown which others the patch has rewritten, as through a snapshot.
   if (evidence.oldTests?.failures.length) await compareWritten(inquiry);

@@ -119,12 +119,11 @@ function addRule(
       return { text: fillVariables(text, variables), pattern };
     });
   } else if (kind === "tool") {
+    // A server's `db.drop` is offered as `db_drop`, and a deny of either must hold.
+    const offered = (piece: string) => fillVariables(piece, variables).replace(/[^\w-]/g, "_");
     add(rules.tool, (text) => ({
       text: fillVariables(text, variables),
-      pattern: checkToolName(text)
-        .split("*")
-        // A server's `db.drop` is offered as `db_drop`, and a deny of either must hold.
-        .map((piece) => fillVariables(piece, variables).replace(/[^\w-]/g, "_")),
+      pattern: checkToolName(text).split("*").map(offered),
     }));
   } else if (kind === "fetch") {
     add(rules.fetch, (written) => {

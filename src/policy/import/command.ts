@@ -18,9 +18,8 @@ export function allowCommand(pattern: string): Translation {
   if (!open && words.every(setsVariable)) return leftOut("It names no command.");
   const program = words[0]?.join("") ?? "";
   if (open && NEVER_BY_PREFIX.includes(program)) {
-    return leftOut(
-      "It starts any other command, so Claude Code does not allow it by prefix either.",
-    );
+    const why = "It starts any other command, so Claude Code does not allow it by prefix either.";
+    return leftOut(why);
   }
   const rule = run(words.map(writeWord).join(" "));
   if (!open) rule.options = { exact: true };

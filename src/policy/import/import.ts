@@ -23,10 +23,9 @@ export async function importPolicy(sources: ImportSources) {
   for (const { name, text, anchor } of sources.files) {
     await importSettings(draft, parseSettings(name, text), anchor);
   }
-  for (const effect of ["allow", "deny"] as const) {
-    const lists = effect === "allow" ? sources.allowedTools : sources.disallowedTools;
-    for (const rule of lists.flatMap(splitToolList)) addPermission(draft, effect, rule);
-  }
+  const { allowedTools, disallowedTools } = sources;
+  for (const rule of allowedTools.flatMap(splitToolList)) addPermission(draft, "allow", rule);
+  for (const rule of disallowedTools.flatMap(splitToolList)) addPermission(draft, "deny", rule);
   openFolders(draft);
   grantGithub(draft);
   noteWhatIsStillNeeded(draft);

@@ -65,10 +65,18 @@ export function readPatch(paths: string[], findTests: TestChangesFinder, sides: 
     },
     /** The tests of the start that stand in the changed files. */
     touched,
-    support: tests.changed.filter((path) => !holders.has(path)),
-    edits,
-    suppressions: paths.map(textsOf).flatMap((it) => suppressionsIn(it.path, it.before, it.after)),
     textsOf,
+    /** The part of the evidence that the text gives. */
+    evidence: {
+      changesCode: tests.onlyTests.paths.length < paths.length || tests.onlyTests.texts.size > 0,
+      changedTests: tests.changed,
+      harness: tests.harness,
+      support: tests.changed.filter((path) => !holders.has(path)),
+      edits,
+      suppressions: paths
+        .map(textsOf)
+        .flatMap((it) => suppressionsIn(it.path, it.before, it.after)),
+    },
   };
 }
 

@@ -4,8 +4,7 @@ import { clip, listOf, oneLine, plural } from "../../util/text.js";
 import { runsOf } from "../chance.js";
 import type { Edit, Test, Trial } from "../evidence.js";
 import { hasRun, isCommand, stepOf, stepPassed, trialPassed } from "../outcomes.js";
-import { reallyLost, testsVerdict } from "./tests-intact.js";
-import { isWeakened } from "./updates.js";
+import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
 import { type Case, lines } from "./verdict.js";
 
 const MAX_LISTED = 200;

@@ -19,7 +19,7 @@ export class Baseline {
   readonly files = new Map<Name, FileState>();
   /** Holds the earlier content that git lacks: that of modified and untracked files. */
   copies: string | undefined;
-  private readonly copied = new Set<Name>();
+  readonly copied = new Set<Name>();
   private staged: Name[] = [];
   /** The files whose start is not what was on disk. Git does not watch them for us. */
   private readonly pinned = new Set<Name>();
@@ -40,7 +40,7 @@ export class Baseline {
     const staging = keepContent ? stagedFiles(this.repository).catch(() => []) : [];
     await this.tree.scan((name, state) => {
       this.files.set(name, state);
-      const entry = this.tree.index.entries.get(name);
+      const entry = this.entryOf(name);
       if (state.fresh || !entry?.clean) this.fingerprint(name, state);
       if (entry?.clean || !keepContent || !state.hash) return;
       // Without the user's filters, git takes an LFS file with new times for a modified one.
@@ -83,18 +83,18 @@ export class Baseline {
     return folder;
   }
 
+  entryOf(name: Name): IndexEntry | undefined {
+    return this.tree.index.entries.get(name);
+  }
+
   /** Whether the file was on disk at the start. */
   had(name: Name): boolean {
-    return this.files.has(name) || this.tree.index.entries.get(name)?.watched === true;
+    return this.files.has(name) || this.entryOf(name)?.watched === true;
   }
 
   /** Nothing for a file that was untracked or staged at the start. */
   committedId(name: Name): string | undefined {
-    return this.staged.includes(name) ? undefined : this.tree.index.entries.get(name)?.id;
-  }
-
-  hasCopyOf(name: Name): boolean {
-    return this.copied.has(name);
+    return this.staged.includes(name) ? undefined : this.entryOf(name)?.id;
   }
 
   /** What a fresh checkout of the commit would not have had as it was at the start. */
@@ -154,7 +154,7 @@ export class Baseline {
   }
 
   private isUnchanged(name: Name, now: FileState): boolean {
-    const entry = this.tree.index.entries.get(name);
+    const entry = this.entryOf(name);
     if (!entry?.watched) {
       return this.same(name, this.files.get(name), now, entry?.clean ? entry : undefined);
     }

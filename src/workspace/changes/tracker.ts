@@ -221,10 +221,9 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   /** A patch on top of a modified file may not apply to the commit. Set-up steps often leave new files. */
   private refuseDirty(): void {
-    const { entries } = this.baseline.tree.index;
-    const dirty = this.baseline
-      .uncommitted()
-      .filter((name) => entries.has(name) && this.canWrite(name) && !this.isExcluded(name));
+    const isInTheWay = (name: Name) =>
+      this.baseline.entryOf(name) && this.canWrite(name) && !this.isExcluded(name);
+    const dirty = this.baseline.uncommitted().filter(isInTheWay);
     if (dirty.length > 0) refuse(dirtyAtStart(listOf(this.shownAll(dirty))));
   }
 
@@ -251,8 +250,8 @@ class GitTracker implements ChangeTracker, GitChanges {
       const after = this.hashed(await this.differences());
       this.judged = new Map([...after].filter(([name]) => before.has(name)));
       for (const [name, state] of after) if (!before.has(name)) this.byGates.set(name, state);
-      const isTracked = (name: Name) => this.baseline.tree.index.entries.has(name);
-      this.noteGateWrites(this.shownAll(this.unlike(before, after).filter(isTracked)));
+      const wrote = this.unlike(before, after).filter((name) => this.baseline.entryOf(name));
+      this.noteGateWrites(this.shownAll(wrote));
     }
   }
 
@@ -304,7 +303,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   private isExcluded(name: Name): boolean {
     const { paths, isTestReport } = this.options;
     const path = this.baseline.pathOf(name);
-    const isReport = isTestReport?.(path) === true && !this.baseline.tree.index.entries.has(name);
+    const isReport = isTestReport?.(path) === true && !this.baseline.entryOf(name);
     return isReport || this.isOwn(path) || this.takesOutput(path) || paths.isScratch(path);
   }
 

@@ -2,19 +2,19 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { programFinder } from "../../process/programs.js";
 import type { Repository } from "../../protocol/workspace.js";
+import { foldersUp } from "../../util/paths.js";
 
 /** The repository around the workspace; nothing if there is none, or no git to read it with. */
 export async function findRepository(workspace: string): Promise<Repository | undefined> {
   const start = realpathSync(workspace);
-  for (let root = start; ; root = dirname(root)) {
+  for (const root of foldersUp(start)) {
     const found = repositoryAt(root);
-    if (found) {
-      const git = programFinder(process.env.PATH ?? "", root)("git");
-      const prefix = root === start ? "" : `${relative(root, start)}/`;
-      return git === undefined ? undefined : { ...found, git, prefix };
-    }
-    if (root === dirname(root)) return undefined;
+    if (!found) continue;
+    const git = programFinder(process.env.PATH ?? "", root)("git");
+    const prefix = root === start ? "" : `${relative(root, start)}/`;
+    return git === undefined ? undefined : { ...found, git, prefix };
   }
+  return undefined;
 }
 
 /** Read from the disk: `git rev-parse` costs a process, and refuses another user's checkout. */
@@ -30,7 +30,6 @@ export function repositoryAt(root: string): Omit<Repository, "git"> | undefined 
 function pointedTo(file: string, label: string): string | undefined {
   if (!existsSync(file) || !statSync(file).isFile()) return undefined;
   const text = readFileSync(file, "utf8");
-  return text.startsWith(label)
-    ? resolve(dirname(file), text.slice(label.length).trim())
-    : undefined;
+  if (!text.startsWith(label)) return undefined;
+  return resolve(dirname(file), text.slice(label.length).trim());
 }

@@ -10,6 +10,7 @@ import { orUndefined } from "../../util/or-undefined.js";
 import type { Baseline, Differences } from "../changes/baseline.js";
 import { type FileState, MAX_COMPARED_BYTES, MODE } from "../changes/file-state.js";
 import { appendMerge, type Merge } from "../changes/merge.js";
+import type { TreeEntry } from "../git/git.js";
 import { asText, foldersAbove, type Name } from "../git/names.js";
 import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import { blobSizes, gitDiff, type Section } from "./git-diff.js";
@@ -123,16 +124,14 @@ export function patchOf(
 }
 
 async function sortBySize(git: PrivateGit, baseline: Baseline, changes: Differences) {
-  const { files, tree } = baseline;
-  const entryOf = (name: Name) => tree.index.entries.get(name);
-  const watched = [...changes.keys()].flatMap((name) =>
-    files.has(name) ? [] : (entryOf(name)?.id ?? []),
-  );
-  const sizes = await blobSizes(git, watched);
+  const { files } = baseline;
+  const idOf = (name: Name) => baseline.entryOf(name)?.id ?? "";
+  const watched = [...changes.keys()].filter((name) => !files.has(name));
+  const sizes = await blobSizes(git, watched.map(idOf).filter(Boolean));
   const [small, large]: [Differences, Differences] = [new Map(), new Map()];
   const omitted = new Map<Name, string>();
   for (const [name, now] of changes) {
-    const sizeBefore = files.get(name)?.size ?? sizes.get(entryOf(name)?.id ?? "") ?? 0;
+    const sizeBefore = files.get(name)?.size ?? sizes.get(idOf(name)) ?? 0;
     const isLarge = Math.max(sizeBefore, now?.size ?? 0) > LARGE_BYTES;
     const obstacle = obstacleTo(baseline, changes, name, isLarge);
     if (obstacle) omitted.set(name, obstacle);
@@ -148,7 +147,7 @@ function obstacleTo(baseline: Baseline, changes: Differences, name: Name, isLarg
   if ([...foldersAbove([`${name}/x`])].some(isUnlistable)) return "it cannot be read";
   if (now && !isReadable(baseline.fileOf(name), now)) return "it cannot be read";
   if (!baseline.had(name)) return undefined;
-  if (!baseline.tree.index.entries.get(name)?.clean && !baseline.hasCopyOf(name)) {
+  if (!baseline.entryOf(name)?.clean && !baseline.copied.has(name)) {
     return `it was uncommitted at the start, and unreadable or over ${MAX_COMPARED_BYTES / MIB} MiB`;
   }
   const hasLink = [now?.mode, earlierSide(baseline, name)?.mode].includes(MODE.link);
@@ -160,9 +159,8 @@ function isReadable(path: fs.PathLike, { mode }: FileState): boolean {
   return mode === MODE.link || orUndefined(mayRead) === true;
 }
 
-function earlierSide({ files, tree }: Baseline, name: Name) {
-  const entry = tree.index.entries.get(name);
-  const state = files.get(name);
+function earlierSide(baseline: Baseline, name: Name): TreeEntry | undefined {
+  const [entry, state] = [baseline.entryOf(name), baseline.files.get(name)];
   if (entry?.clean && (state || entry.watched)) return { mode: entry.mode, id: entry.id };
   return state?.hash ? { mode: state.mode, id: state.hash } : undefined;
 }

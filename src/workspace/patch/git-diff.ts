@@ -29,10 +29,9 @@ export async function gitDiff(
   changes: Differences,
   output: string,
 ): Promise<GitSection[]> {
-  const { entries } = baseline.tree.index;
   const names = [...changes.keys()];
   const earlier = names.filter((name) => baseline.had(name));
-  const dirty = earlier.filter((name) => !entries.get(name)?.clean);
+  const dirty = earlier.filter((name) => !baseline.entryOf(name)?.clean);
   const update = async (args: string[], records: string[], workTree?: string) => {
     if (records.length === 0) return;
     const input = nulSeparated(records);
