@@ -52,7 +52,11 @@ export function createFire(configs: HookConfig[], options: HookOptions) {
     const stdin = `${JSON.stringify(mapStrings({ ...common, ...input }, options.mask))}\n`;
     const answers = withoutDuplicates(matching).map(async (hook) => {
       const env = { ...hook.env, ...about?.env };
-      return settle(hook, await run({ ...hook, env }, stdin, step.signal, options), step.emit);
+      return reportAnswer(
+        hook,
+        await run({ ...hook, env }, stdin, step.signal, options),
+        step.emit,
+      );
     });
     return mergeAnswers(await Promise.all(answers));
   };
@@ -101,7 +105,7 @@ function timeoutOf({ event, timeoutMs }: HookConfig): number {
 }
 
 /** Emits the `hook` event. A PreToolUse hook that broke has checked nothing, so it denies. */
-function settle(hook: HookConfig, answer: Answer, emit: Emit): Answer {
+function reportAnswer(hook: HookConfig, answer: Answer, emit: Emit): Answer {
   const { event } = hook;
   const fault = answer.fault && `The ${event} hook at ${where(hook.at)} ${answer.fault}`;
   const message = [answer.stop ?? answer.block, fault, answer.notice].filter(Boolean).join("\n");

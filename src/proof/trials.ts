@@ -102,7 +102,7 @@ export class Trials {
     const { purpose, signal, watch } = request;
     return this.snapshot.use({ signal, whole: this.options.whole }, async (copy) => {
       let began = performance.now();
-      let setupFailure = await this.#lay(tree, copy, signal);
+      let setupFailure = await this.#buildTree(tree, copy, signal);
       const finish = setupFailure ? undefined : await watch?.(copy);
       for (const command of this.options.setup) {
         const run = setupFailure ?? (await this.options.runCommand(copy.shell, command, signal));
@@ -124,7 +124,11 @@ export class Trials {
   }
 
   /** Gives what went wrong, if the patch does not apply. */
-  async #lay(tree: Tree, copy: CleanCopy, signal: AbortSignal): Promise<CommandRun | undefined> {
+  async #buildTree(
+    tree: Tree,
+    copy: CleanCopy,
+    signal: AbortSignal,
+  ): Promise<CommandRun | undefined> {
     const { patch, paths, undo, texts, withoutOutput } = tree;
     if (withoutOutput || this.options.setup.length > 0) {
       await copy.onFiles(["rm", "-rf"], this.buildOutput);

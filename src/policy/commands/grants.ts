@@ -13,7 +13,7 @@ export interface Judged {
   /** Every rule that allows the command. */
   rules: RunRule[];
   /** The command only reads: it is an `inspect` command, or a wrapper. */
-  looks: boolean;
+  onlyReads: boolean;
 }
 
 const GIT = /^((\/usr)?(\/local)?\/bin\/)?git$/;
@@ -23,7 +23,7 @@ const CHANGES_SHELL = /^(cd|pushd|popd|set|read|export|unset|source|\.|exit|brea
 
 export function grantsFor(commands: Judged[], readsProc: boolean, context: ShellContext) {
   const { line, planMode, confined, trusting, common } = context;
-  const acting = commands.filter(({ looks }) => !looks);
+  const acting = commands.filter(({ onlyReads }) => !onlyReads);
   const onlyGit = acting.every(({ command }) => GIT.test(command?.words[0]?.text ?? ""));
   const gitWrite = !planMode && acting.length > 0 && (trusting || onlyGit);
   const entries = new Set(commands.flatMap(({ rules }) => rules.map(({ entry }) => entry)));

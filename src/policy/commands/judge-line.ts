@@ -42,19 +42,23 @@ export function judgeLine(context: ShellContext): Decision {
   const decision = decide(verdicts);
   if (decision.decision === "deny") return decision;
   if (line.unreadable.length > 0) {
-    judged.push({ rules: runs.anyCommand ? [runs.anyCommand] : [], looks: false, verdicts: [] });
+    judged.push({
+      rules: runs.anyCommand ? [runs.anyCommand] : [],
+      onlyReads: false,
+      verdicts: [],
+    });
   }
-  const readOnly = judged.every(({ looks }) => looks) && !line.redirects.some(writesFile);
+  const readOnly = judged.every(({ onlyReads }) => onlyReads) && !line.redirects.some(writesFile);
   const readsProc = verdicts.some((verdict) => "mayBeProc" in verdict && verdict.mayBeProc);
   return Object.assign(decision, { readOnly }, grantsFor(judged, readsProc, context));
 }
 
 function judgeUnreadable({ what, instead }: Unreadable, context: ShellContext): Verdict {
-  const { anyCommand, hideable } = context.runs;
+  const { anyCommand, evadable } = context.runs;
   const cause = `${what} is denied, because its effect cannot be read`;
   if (!anyCommand) return { refused: `${cause}. ${instead}` };
-  if (hideable) {
-    const rule = `the rule "run: ${hideable.text}" (${where(hideable.entry.at)})`;
+  if (evadable) {
+    const rule = `the rule "run: ${evadable.text}" (${where(evadable.entry.at)})`;
     return { refused: `${cause} and could get round ${rule}. ${instead}` };
   }
   return context.planMode && !context.confined ? { refused: PLAN_MODE } : { rule: anyCommand };
@@ -68,9 +72,9 @@ function judgeCommand(
   const verdicts: Verdict[] = runs.denials(command);
   const shown = () => quoted(wordText(command.words, command.assignments));
   if (command.transparent && command.assignments.length === 0) {
-    return { command, rules: [], looks: true, verdicts };
+    return { command, rules: [], onlyReads: true, verdicts };
   }
-  const { unsafe, looks, operands } = inspectCommand(command, context);
+  const { unsafe, onlyReads, operands } = inspectCommand(command, context);
   const matching = runs.matching(command);
   const isOf = (preset: string) => (rule: RunRule) => rule.entry.preset === preset;
   const open = matching.filter((rule) => !isOf("inspect")(rule) || !unsafe);
@@ -92,11 +96,11 @@ function judgeCommand(
           : noRule(runs.equivalent(command));
     verdicts.push({ refused: `${shown()} is denied: ${cause}`, needs: runs.draft(command) });
   }
-  if (!looks && context.planMode && !context.confined) {
+  if (!onlyReads && context.planMode && !context.confined) {
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
-  if (operands.length === 0) return { command, rules, looks, verdicts };
-  return { command, rules, looks, verdicts: verdicts.concat(operands.map(about(shown()))) };
+  if (operands.length === 0) return { command, rules, onlyReads, verdicts };
+  return { command, rules, onlyReads, verdicts: verdicts.concat(operands.map(about(shown()))) };
 }
 
 function noRule(equivalent: string | undefined): string {
@@ -122,20 +126,20 @@ function inspectCommand(command: ShellCommand, context: ShellContext) {
   const name = written.replace(/^(\/usr)?(\/local)?\/bin\//, "");
   const words = name === written ? command.words : command.words.with(0, literal(name));
   const globs = words.some(({ kind }) => kind === "glob") && opensFiles(name);
-  let looks = name === written && command.assignments.length === 0;
+  let onlyReads = name === written && command.assignments.length === 0;
   let unsafe: string | undefined;
   const operands: Verdict[] = [];
   for (const cwd of command.cwds) {
     const inspection = inspect(globs ? words.flatMap((word) => expand(word, cwd)) : words);
-    if (!inspection) return { looks: false, operands };
+    if (!inspection) return { onlyReads: false, operands };
     unsafe ??= inspection.unsafe;
     const folder = inspection.operands[0]?.word.text ?? ".";
     if (name === "git" && mayBeForged(folder, cwd, context.line)) unsafe ??= FORGED;
-    looks &&= !unsafe;
+    onlyReads &&= !unsafe;
     for (const operand of inspection.operands) {
       const verdicts = judgeOperand(operand, cwd, context);
       operands.push(...verdicts.filter((verdict) => isRefusal(verdict) || verdict.mayBeProc));
     }
   }
-  return { unsafe, looks, operands };
+  return { unsafe, onlyReads, operands };
 }

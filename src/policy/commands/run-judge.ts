@@ -19,7 +19,7 @@ export class RunJudge {
   /** The `run: "*"` rule, if there is one. */
   readonly anyCommand: RunRule | undefined;
   /** A deny, or an allow with an exception, that unreadable syntax could get round. */
-  readonly hideable: RunRule | undefined;
+  readonly evadable: RunRule | undefined;
   readonly #allows: ReturnType<typeof indexByProgram>;
   readonly #denies: ReturnType<typeof indexByProgram>;
   /** Rules that only name a variable: it may be set for any allowed command. */
@@ -33,7 +33,7 @@ export class RunJudge {
     const any = allow.run.filter(({ pattern }) => isAnyCommand(pattern));
     const whole = any.find(({ except }) => except.length === 0);
     this.anyCommand = whole ?? any[0];
-    this.hideable = deny.run[0] ?? (whole ? undefined : any[0]);
+    this.evadable = deny.run[0] ?? (whole ? undefined : any[0]);
     this.#allows = indexByProgram(allow.run);
     this.#denies = indexByProgram(deny.run);
     this.#variables = allow.run.filter(({ pattern }) => pattern.words.length === 0);
@@ -80,7 +80,7 @@ export class RunJudge {
     const skipped = words[0]?.text === "git" ? plainGitOptions(words.slice(1)).count : 0;
     const plainGit = skipped > 0 && { ...command, words: words.toSpliced(1, skipped) };
     const excepted = ({ except }: RunRule) =>
-      except.some(({ pattern }) => broadly(pattern, command) !== "no");
+      except.some(({ pattern }) => matchBroadly(pattern, command) !== "no");
     return this.#allows(via.length > 0 ? [words, via] : [words]).filter((rule) => {
       const seen = plainGit && rule.entry.preset === "inspect" ? plainGit : command;
       const matches =
@@ -101,10 +101,10 @@ export class RunJudge {
   }
 
   denials(command: ShellCommand): Refusal[] {
-    if (!this.hideable) return [];
+    if (!this.evadable) return [];
     const commands = [command.words, ...launchedBy(command.words)];
     return this.#denies(commands).flatMap((rule): Refusal[] => {
-      const hit = broadly(rule.pattern, command);
+      const hit = matchBroadly(rule.pattern, command);
       const excepted = ({ pattern }: RunRule["except"][number]) =>
         startsWith(pattern, command, this.policy.workspace);
       if (hit === "no" || rule.except.some(excepted)) return [];
@@ -136,7 +136,7 @@ function keyOf(words: readonly Word[]): string {
   return words.map(({ text }) => text).join(" ");
 }
 
-function broadly(pattern: RunPattern, command: ShellCommand): Hit {
+function matchBroadly(pattern: RunPattern, command: ShellCommand): Hit {
   const set = [...command.assignments, ...command.harmless];
   const assigned = pattern.words.length === 0 ? [...set, ...command.words] : set;
   const found = [command.words, ...launchedBy(command.words)].map((words) =>

@@ -23,7 +23,8 @@ export interface Program {
   maxOperands?: number;
 }
 
-const TEXT: Program = { operands: "text" };
+const OPEN_NOTHING =
+  ": [ basename break cd continue dirname echo exit false free id nproc printf pwd read seq set sleep test tr true type uname which whoami";
 const CONTENT: Program = { operands: "content" };
 const CHECKSUM: Program = { operands: "content", unsafe: "-c --check" };
 
@@ -38,8 +39,7 @@ const GREP: Program = {
 };
 
 export const PROGRAMS: Readonly<Record<string, Program>> = {
-  ":": TEXT,
-  "[": TEXT,
+  ...Object.fromEntries(OPEN_NOTHING.split(" ").map((name) => [name, { operands: "text" }])),
   awk: {
     operands: "content",
     unsafe:
@@ -48,13 +48,9 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
     scriptOptions: "",
     isPlainScript: isPlainAwk,
   },
-  basename: TEXT,
-  break: TEXT,
   cat: CONTENT,
-  cd: TEXT,
   cmp: { operands: "content", valued: "-i -n" },
   comm: CONTENT,
-  continue: TEXT,
   cut: { operands: "content", valued: "-b -c -d -f --bytes --characters --delimiter --fields" },
   // An operand that is no format sets the clock. The optional value of -I could hide a -s.
   date: {
@@ -73,24 +69,19 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
     files: "-X --exclude-from --from-file --to-file",
     recursive: true,
   },
-  dirname: TEXT,
   du: {
     operands: "names",
     unsafe: "--files0-from",
     valued: "-B -d -t",
     files: "-X --exclude-from",
   },
-  echo: TEXT,
   egrep: GREP,
-  exit: TEXT,
-  false: TEXT,
   fgrep: GREP,
   file: {
     operands: "content",
     unsafe: "-C -f -m -z -Z --compile --files-from --magic-file --uncompress --uncompress-noreport",
     valued: "-e -F -P",
   },
-  free: TEXT,
   grep: GREP,
   head: { operands: "content", valued: "-n -c --lines --bytes" },
   hexdump: {
@@ -99,7 +90,6 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
     files: "-f --format-file",
     flags: "--format",
   },
-  id: TEXT,
   jq: {
     operands: "content",
     unsafe: "-f -L --from-file --library-path --run-tests",
@@ -111,12 +101,8 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   ls: { operands: "names", valued: "-I -T -w --ignore --hide" },
   md5sum: CHECKSUM,
   nl: { operands: "content", valued: "-b -d -f -h -i -l -n -s -v -w" },
-  nproc: TEXT,
   od: { operands: "content", valued: "-A -j -N -S -t" },
   paste: { operands: "content", valued: "-d" },
-  printf: TEXT,
-  pwd: TEXT,
-  read: TEXT,
   readlink: { operands: "names" },
   realpath: { operands: "names" },
   rg: {
@@ -136,10 +122,7 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
     scriptOptions: "-e --expression",
     isPlainScript: isPlainSed,
   },
-  seq: TEXT,
-  set: TEXT,
   sha256sum: CHECKSUM,
-  sleep: TEXT,
   sort: {
     operands: "content",
     unsafe: "-o -T -y --output --temporary-directory --compress-program --files0-from",
@@ -149,15 +132,8 @@ export const PROGRAMS: Readonly<Record<string, Program>> = {
   stat: { operands: "names", valued: "-c --format --printf" },
   tac: { operands: "content", valued: "-s" },
   tail: { operands: "content", valued: "-n -c -s --lines --bytes" },
-  test: TEXT,
-  tr: TEXT,
   // This program's options take their values from later words, wherever they stand in a cluster.
   tree: { operands: "names", unsafe: "-o -R -H --fromfile --fromtabfile --infofile --gitfile" },
-  true: TEXT,
-  type: TEXT,
-  uname: TEXT,
   uniq: { operands: "content", valued: "-f -s -w", maxOperands: 1 },
   wc: { operands: "content", unsafe: "--files0-from" },
-  which: TEXT,
-  whoami: TEXT,
 };

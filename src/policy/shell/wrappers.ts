@@ -17,41 +17,35 @@ interface Wrapper {
   operands?: number;
 }
 
-const WRAPPERS = new Map<string, Wrapper>([
-  ["builtin", {}],
-  ["command", { flag: /^-p$/ }],
-  ["env", { flag: /^(-i?|--ignore-environment|--unset=.*|-u.+)$/, valued: /^(-u|--unset)$/ }],
-  ["exec", {}],
-  ["nice", { flag: /^(-n?-?\d+|--adjustment=.*)$/, valued: /^(-n|--adjustment)$/ }],
-  ["nohup", {}],
-  ["stdbuf", { flag: /^(-[ioe].+|--(input|output|error)=.*)$/, valued: /^-[ioe]$/ }],
-  ["time", { flag: /^-[pv]$/ }],
-  [
-    "timeout",
-    {
-      flag: /^(-v|-[sk].+|--(verbose|foreground|preserve-status|signal=.*|kill-after=.*))$/,
-      valued: /^(-[sk]|--signal|--kill-after)$/,
-      operands: 1,
-    },
-  ],
-  [
-    "xargs",
-    {
-      flag: /^(-[0rtx]+|-[0rtx]*[nPLs]\d+|-[dI].+|-i|--(null|no-run-if-empty|verbose|max-(args|procs)=\d+))$/,
-      valued: /^(-[0rtx]*[nPLs]|-[dI])$/,
-    },
-  ],
-]);
+const WRAPPERS: Readonly<Record<string, Wrapper>> = {
+  builtin: {},
+  command: { flag: /^-p$/ },
+  env: { flag: /^(-i?|--ignore-environment|--unset=.*|-u.+)$/, valued: /^(-u|--unset)$/ },
+  exec: {},
+  nice: { flag: /^(-n?-?\d+|--adjustment=.*)$/, valued: /^(-n|--adjustment)$/ },
+  nohup: {},
+  stdbuf: { flag: /^(-[ioe].+|--(input|output|error)=.*)$/, valued: /^-[ioe]$/ },
+  time: { flag: /^-[pv]$/ },
+  timeout: {
+    flag: /^(-v|-[sk].+|--(verbose|foreground|preserve-status|signal=.*|kill-after=.*))$/,
+    valued: /^(-[sk]|--signal|--kill-after)$/,
+    operands: 1,
+  },
+  xargs: {
+    flag: /^(-[0rtx]+|-[0rtx]*[nPLs]\d+|-[dI].+|-i|--(null|no-run-if-empty|verbose|max-(args|procs)=\d+))$/,
+    valued: /^(-[0rtx]*[nPLs]|-[dI])$/,
+  },
+};
 
 export const SHELLS = new Set(["bash", "sh", "dash", "ash", "ksh", "zsh"]);
 
 export function isWrapper(name: string): boolean {
-  return WRAPPERS.has(name);
+  return Object.hasOwn(WRAPPERS, name);
 }
 
 /** Nothing for a program that is no wrapper, or that starts no command here. */
 export function unwrap(name: string, args: readonly Word[], input?: Found): Wrapped | undefined {
-  const wrapper = WRAPPERS.get(name);
+  const wrapper = isWrapper(name) && WRAPPERS[name];
   if (!wrapper || (name === "command" && /^-[vV]$/.test(args[0]?.text ?? ""))) return undefined;
   if (args.length === 1 && /^--(help|version)$/.test(args[0]?.text ?? "")) return undefined;
   const unreadable = { inner: undefined, assignments: [], needsRule: false };

@@ -33,17 +33,22 @@ export function assess(evidence: Evidence) {
     (each) =>
       runsOf(each.after) === 0 || ["failing", "broken", "unsteady"].includes(changeOf(each)),
   );
-  const isBent = ({ before }: Comparison): boolean => before.failed > 0 && before.passed === 0;
-  const bent = failingOld.filter(isBent).map(({ test }) => test);
+  const alwaysFailedBefore = ({ before }: Comparison): boolean =>
+    before.failed > 0 && before.passed === 0;
+  const editedToPass = failingOld.filter(alwaysFailedBefore).map(({ test }) => test);
   const ran = patched.steps.reduce((sum, { testCount }) => sum + testCount, 0);
   const isCounted = [baseline, patched].some(({ tests }) => tests.size > 0);
-  const outdated = failingOld.filter((each) => !isBent(each)).map(({ test }) => test);
-  const shown = without(whose([...failures, ...written], "fixed"), [...flaky, ...broken, ...bent]);
+  const outdated = failingOld.filter((each) => !alwaysFailedBefore(each)).map(({ test }) => test);
+  const shown = without(whose([...failures, ...written], "fixed"), [
+    ...flaky,
+    ...broken,
+    ...editedToPass,
+  ]);
   const renamed = evidence.edits.flatMap(({ oldTests, newTests }) =>
     oldTests.some((test) => !patched.tests.has(test.id) && passedAtStart(test)) ? newTests : [],
   );
   const fixed = without(shown, [...outdated.filter(passedAtStart), ...renamed]);
-  const fixedChecks = without(whose(checks, "fixed"), [...flaky, ...bent]);
+  const fixedChecks = without(whose(checks, "fixed"), [...flaky, ...editedToPass]);
   return {
     /** How many tests ran with the patch. Null, if no runner told. */
     ran: isCounted && patched.steps.some(({ runners }) => runners.length > 0) ? ran : null,
@@ -67,7 +72,7 @@ export function assess(evidence: Evidence) {
     /** Tests whose old form passed at the start, and does not pass with the patch. */
     outdated,
     /** Tests that failed at the start, and pass only in their new form. */
-    bent,
+    editedToPass,
   };
 }
 

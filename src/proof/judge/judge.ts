@@ -22,9 +22,14 @@ export function judge(evidence: Evidence, rules: Rules): Verdict[] {
 }
 
 function fixVerdict(facts: Case): Verdict {
-  const { evidence, rules, name, fixed, following, fixedChecks, unconfirmed, flaky, bent } = facts;
+  const { evidence, rules, name, fixed, following, fixedChecks, unconfirmed, flaky, editedToPass } =
+    facts;
   const gate = "require-fix";
-  const shown = name.tests([...fixed, ...following, ...(rules.allowTestChanges ? bent : [])]);
+  const shown = name.tests([
+    ...fixed,
+    ...following,
+    ...(rules.allowTestChanges ? editedToPass : []),
+  ]);
   if (shown.length > 0) {
     const detail = `Without the change, ${plural(shown.length, "test")} failed: ${listOf(shown)}`;
     return { gate, passed: true, detail };

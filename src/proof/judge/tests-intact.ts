@@ -32,7 +32,7 @@ export function testsVerdict(facts: Case): Verdict {
     const repair = [`${fault}.`, "The checks must run the tests to their end."];
     return { ...REFUSED, detail: fault, repair };
   }
-  const objection = suppressed(facts) ?? bentOrOutdated(facts) ?? lostTests(facts);
+  const objection = suppressed(facts) ?? failsWithOldTests(facts) ?? lostTests(facts);
   if (objection === undefined) return { gate: GATE, passed: true, detail: whatHolds(facts) };
   const headline = firstLine(objection);
   if (rules.allowTestChanges) {
@@ -71,8 +71,8 @@ function suppressed({ evidence, name, flaky }: Case): string | undefined {
   return `\`${step.command}\` passes only because the patch switches a check off: ${listOf(places)}`;
 }
 
-function bentOrOutdated(facts: Case): string | undefined {
-  const { evidence, rules, name, bent, outdated, ran, flaky } = facts;
+function failsWithOldTests(facts: Case): string | undefined {
+  const { evidence, rules, name, editedToPass, outdated, ran, flaky } = facts;
   const { changedTests, support, harness, oldTests, oldHarness, patched, edits } = evidence;
   const only = (paths: string[]) =>
     `The commands pass only with the changes to ${name.listOfPaths(paths)}`;
@@ -90,11 +90,11 @@ function bentOrOutdated(facts: Case): string | undefined {
       describeFailures(oldForms, name),
     ).join("\n");
   };
-  if (bent.length + outdated.length === 0) return undefined;
-  if (!rules.allowTestUpdates) return refusal([...bent, ...outdated]);
+  if (editedToPass.length + outdated.length === 0) return undefined;
+  if (!rules.allowTestUpdates) return refusal([...editedToPass, ...outdated]);
 
   // A linter that failed on a file of counted tests is no test that was bent.
-  const unfixed = bent.filter((test) => !isCommand(test) || !ran || support.length > 0);
+  const unfixed = editedToPass.filter((test) => !isCommand(test) || !ran || support.length > 0);
   if (unfixed.length > 0) {
     const tests = name.listOfTests(unfixed);
     return refusal(unfixed, `What failed at the start passes only after its edit: ${tests}`);
@@ -120,12 +120,18 @@ export function reallyLost({ evidence, rules, lost }: Case): Test[] {
   return rules.allowTestUpdates ? withoutSuccessor(evidence, lost) : lost;
 }
 
-function whatHolds({ evidence: { changedTests }, name, ran, outdated, bent }: Case): string {
+function whatHolds({
+  evidence: { changedTests },
+  name,
+  ran,
+  outdated,
+  editedToPass,
+}: Case): string {
   const files = name.listOfPaths(changedTests);
   return lines(
     changedTests.length === 0
       ? "No test file changed"
-      : outdated.length + bent.length > 0
+      : outdated.length + editedToPass.length > 0
         ? `Tests were updated in ${files}, which --allow-test-updates allows`
         : `The changes to ${files} hide no failure`,
     ran === null

@@ -65,7 +65,10 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
   if (ending) return ending;
   const shown = failing.filter((test) => asserts(test, repro) || blamesProject(test, repro));
   if (shown.length === 0) {
-    return unconfirmed("The test fails by an error of its own, not by an assertion.", say(failing));
+    return unconfirmed(
+      "The test fails by an error of its own, not by an assertion.",
+      firstFailure(failing),
+    );
   }
   const onBase = await trials.run({ ...base.tree, texts }, { purpose: "repro_base", signal });
   const broken = stoppedIn(onBase);
@@ -77,7 +80,7 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
     .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
     const there = outcomes.testsOf(onBase, outcomes.hasFailed);
-    return unconfirmed(FAILS_ON_BASE, there.length > 0 ? say(there) : "");
+    return unconfirmed(FAILS_ON_BASE, there.length > 0 ? firstFailure(there) : "");
   }
   const head = side(repro, {}, trial);
   const comparisons = await (regressions.length > 0
@@ -90,14 +93,15 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
   if (steady.length === 0) return unconfirmed("The test does not end the same way each time.");
   const isNew = steady.some((test) => lacksCode(onBase, test, repro));
   const verdict = regressions.length > 0 ? REGRESSION : isNew ? NEW_CODE : NEW_LINES;
-  return { evidence: "confirmed", observed: `${verdict}\n${say(steady)}` };
+  return { evidence: "confirmed", observed: `${verdict}\n${firstFailure(steady)}` };
 }
 
 /** A finding that was confirmed on an earlier commit stands until its test passes. */
 export async function confirmAgain(repro: Repro): Promise<Observation> {
   const { trial, own, failing, ending } = await runOn(repro);
   if (ending?.evidence === null) return standing(ending);
-  if (!ending) return { evidence: "confirmed", observed: `The test still fails.\n${say(failing)}` };
+  if (!ending)
+    return { evidence: "confirmed", observed: `The test still fails.\n${firstFailure(failing)}` };
   const head = side(repro, {}, trial);
   const comparisons = await compare(head, head, own, STEADY_RUNS);
   const isSteady = comparisons.every(({ after }) => after.failed === 0);
@@ -159,7 +163,7 @@ function withoutFailure(trial: Trial, own: Test[]): Observation {
   if (own.length > 0 && !own.some(outcomes.hasFailed) && !step?.problem) {
     return { evidence: "refuted", observed: "The test passes on this commit." };
   }
-  if (unloaded.length > 0) return unconfirmed("The test does not load.", say(unloaded));
+  if (unloaded.length > 0) return unconfirmed("The test does not load.", firstFailure(unloaded));
   const why = step?.problem ?? NO_RUNNER;
   return unconfirmed(`${why}.`, tailOf(step?.output ?? "", MAX_OUTPUT_CHARS));
 }
@@ -213,6 +217,6 @@ function assertsOnlyConstants(texts: Map<string, string>): boolean {
   return texts.size > 0 && !sites.some(({ isAssertion }) => isAssertion);
 }
 
-function say([test]: Test[]): string {
+function firstFailure([test]: Test[]): string {
   return `${test?.name}: ${test?.failure?.message ?? ""}`;
 }

@@ -117,13 +117,13 @@ class GitTracker implements ChangeTracker, GitChanges {
       const differences = await this.differences();
       const { strays, unpatched } = this.describe(differences);
       this.isFinal = true;
-      if (this.judged) this.unjudged = this.shownAll(this.unlike(this.judged, differences));
+      if (this.judged) this.unjudged = this.shownAll(this.changedBetween(this.judged, differences));
       await this.findMasks(differences, signal);
       if (this.merges.isFlattened) this.options.warn("merge_flattened", MERGE_FLATTENED);
       this.warn("stray_file", strays);
       this.warn("outside_patch", unpatched);
       if (patchFile !== undefined) await this.writePatch(differences, patchFile, signal);
-      else if (this.wasDrafted) await this.settle(differences, signal);
+      else if (this.wasDrafted) await this.makeFinalPatch(differences, signal);
       return this.latest;
     } finally {
       this.baseline.discard();
@@ -250,7 +250,9 @@ class GitTracker implements ChangeTracker, GitChanges {
       const after = this.hashed(await this.differences());
       this.judged = new Map([...after].filter(([name]) => before.has(name)));
       for (const [name, state] of after) if (!before.has(name)) this.byGates.set(name, state);
-      const wrote = this.unlike(before, after).filter((name) => this.baseline.entryOf(name));
+      const wrote = this.changedBetween(before, after).filter((name) =>
+        this.baseline.entryOf(name),
+      );
       this.noteGateWrites(this.shownAll(wrote));
     }
   }
@@ -261,7 +263,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     return differences;
   }
 
-  private unlike(before: Differences, after: Differences): Name[] {
+  private changedBetween(before: Differences, after: Differences): Name[] {
     const isSame = (name: Name): boolean =>
       before.has(name) &&
       after.has(name) &&
@@ -394,7 +396,9 @@ class GitTracker implements ChangeTracker, GitChanges {
     let omitted: string[];
     try {
       clearPatch(target);
-      omitted = await this.settle(differences, signal, (patch) => writePatch(patch, target));
+      omitted = await this.makeFinalPatch(differences, signal, (patch) =>
+        writePatch(patch, target),
+      );
     } catch (error) {
       const cause = signal?.aborted ? "the run was stopped first." : messageOf(error);
       throw new ConfigError("input", `The patch ${file} was not written: ${cause}`);
@@ -405,7 +409,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   /** Makes the final patch and warns of what it shows. Gives the files that it lacks, with the cause. */
-  private settle(
+  private makeFinalPatch(
     differences: Differences,
     signal: AbortSignal | undefined,
     save = (patch: Patch) => patch.save("/dev/null"),

@@ -43,8 +43,8 @@ export class WorkingTree {
   /** Whether no scan will visit this file, because git ignores it or a folder above it. */
   async isIgnored(name: Name): Promise<boolean> {
     const way = [...foldersAbove([name]), name].filter((each) => each !== "");
-    await this.rules.judge(way.filter((each) => this.counts(each) === undefined));
-    return way.some((each) => !this.counts(each));
+    await this.rules.judge(way.filter((each) => this.isIncluded(each) === undefined));
+    return way.some((each) => !this.isIncluded(each));
   }
 
   /** Visits each file; of those that git watches, only the `suspects`. */
@@ -66,11 +66,12 @@ export class WorkingTree {
         const [folder, stats] = next;
         try {
           const names = this.listed(folder, stats) ?? readFolder(this.repository.root, folder);
-          if (first && names.some((name) => name.includes(".git"))) await this.learn(folder, names);
+          if (first && names.some((name) => name.includes(".git")))
+            await this.readGitFiles(folder, names);
           for (const entry of this.entriesOf(next, names, suspects)) {
-            const counts = this.counts(entry[0]);
-            if (counts === undefined) unknown.push(entry);
-            else if (counts) take(entry);
+            const isIncluded = this.isIncluded(entry[0]);
+            if (isIncluded === undefined) unknown.push(entry);
+            else if (isIncluded) take(entry);
           }
         } catch (error) {
           const { code } = error as NodeJS.ErrnoException;
@@ -104,7 +105,7 @@ export class WorkingTree {
   }
 
   /** Nothing if git must be asked. */
-  private counts(name: Name): boolean | undefined {
+  private isIncluded(name: Name): boolean | undefined {
     if (this.index.folders.has(name) || this.index.entries.has(name)) return true;
     if (/(?:^|\/)\.git\/?$/.test(name)) return false;
     const ignored = this.rules.isIgnored(name);
@@ -115,7 +116,7 @@ export class WorkingTree {
     return passedOver ? false : undefined;
   }
 
-  private async learn(folder: Name, names: Name[]): Promise<void> {
+  private async readGitFiles(folder: Name, names: Name[]): Promise<void> {
     if (folder !== "" && names.includes(`${folder}.git`)) {
       const root = join(this.repository.root, asText(folder.slice(0, -1)));
       const found = unlessOutOfReach(() => repositoryAt(root));

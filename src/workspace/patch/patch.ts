@@ -14,7 +14,7 @@ export function clearPatch(path: string): void {
     throw new Error("a folder on the way to it became a link during the run.");
   }
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
-  if (stats?.isSymbolicLink() || stats?.isFile()) takeAway(path);
+  if (stats?.isSymbolicLink() || stats?.isFile()) removeOrEmpty(path);
 }
 
 /** Gives the SHA-256 of the file. A pipe, or a file that is a mount point, is written in place. */
@@ -23,7 +23,7 @@ export async function writePatch(patch: Patch, path: string): Promise<string> {
   const inPlace = fs.existsSync(path) || !permits(dirname(path), fs.constants.W_OK);
   const spare = inPlace ? path : spareName(dirname(path));
   const cleanUp = (): void =>
-    void orUndefined(() => fs.lstatSync(spare).isFile() && takeAway(spare));
+    void orUndefined(() => fs.lstatSync(spare).isFile() && removeOrEmpty(spare));
   process.on("exit", cleanUp);
   try {
     const sha256 = await patch.save(spare);
@@ -37,7 +37,7 @@ export async function writePatch(patch: Patch, path: string): Promise<string> {
   }
 }
 
-function takeAway(file: string): void {
+function removeOrEmpty(file: string): void {
   try {
     fs.unlinkSync(file);
   } catch (error) {
