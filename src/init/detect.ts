@@ -75,17 +75,11 @@ export function detectProject(
   for (const listing of ownListings) {
     for (const language of Object.keys(STACKS) as Language[]) {
       // A project's own tools see to the packages below it.
-      const covered = found.some(
-        (above) =>
-          above.language === language &&
-          isInside(join("/", above.listing.path), join("/", listing.path)),
-      );
-      const has = toolchainsOf(language).some((row) => uses(listing, { ...row, lockfiles: [] }));
+      const above = found.filter((it) => holds(it.listing.path, listing.path));
       // Under another language, CMake builds an extension, which that language's tools see to.
-      const isExtension =
-        language === "cmake" &&
-        found.some((it) => isInside(join("/", it.listing.path), join("/", listing.path)));
-      if (has && !covered && !isExtension) found.push({ language, listing });
+      const covered = above.some((it) => it.language === language || language === "cmake");
+      const has = toolchainsOf(language).some((row) => uses(listing, { ...row, lockfiles: [] }));
+      if (has && !covered) found.push({ language, listing });
     }
   }
   const parts = found.map(
@@ -97,27 +91,22 @@ export function detectProject(
     }),
   );
   const top = folderAt(workspace);
-  const folders = [
-    ...(listings[0]?.folders ?? []),
-    ...committed.filter((name) => MAY_BE_OUTPUT.test(name)),
-  ].filter((name) => PLAIN_PATH.test(name));
-  return {
-    prefix: top.prefix,
-    parts,
-    folders: folders.length > 0 ? folders : ["src"],
-    top,
-    root: folderAt(root),
-  };
+  const output = committed.filter((name) => MAY_BE_OUTPUT.test(name));
+  const folders = [...(listings[0]?.folders ?? []), ...output].filter((it) => PLAIN_PATH.test(it));
+  if (folders.length === 0) folders.push("src");
+  return { prefix: top.prefix, parts, folders, top, root: folderAt(root) };
+}
+
+function holds(folder: string, path: string): boolean {
+  return isInside(join("/", folder), join("/", path));
 }
 
 function dependencyFiles(language: Language, top: string, listings: Listing[]): string[] {
-  const names = toolchainsOf(language).flatMap((row) => [
-    ...row.manifests,
-    ...row.lockfiles,
-    ...(row.pins ?? []),
-  ]);
+  const names = toolchainsOf(language).flatMap((it) =>
+    it.manifests.concat(it.lockfiles, it.pins ?? []),
+  );
   const globs = listings
-    .filter(({ path }) => isInside(join("/", top), join("/", path)))
+    .filter(({ path }) => holds(top, path))
     .flatMap(({ path, files }) => {
       // One glob serves all the packages of a monorepo.
       const folder = path === top ? path : path.replace(/\/[^/]+$/, "/*");

@@ -13,9 +13,14 @@ import { JOBS, type Job, type JobName } from "./jobs.js";
 import { planFor } from "./planner.js";
 import { policyFor } from "./policy.js";
 import { fitWorkflow, PLAIN_WORKFLOW } from "./workflow.js";
+import { inPrettierStyle } from "./yaml-style.js";
 
 const PLACEHOLDER = "OWNER/checkrein";
 const TEST_SETTINGS = /^\.env\.(test|testing|ci)$/;
+
+/** Reading the index would start the monitor that the repository's config names. */
+const LIST_IGNORED =
+  "-c core.fsmonitor=false ls-files -z --others --ignored --exclude-standard --directory";
 
 export interface InitOptions {
   cwd: string;
@@ -27,14 +32,14 @@ export interface InitOptions {
 export async function init(options: InitOptions): Promise<string> {
   const { cwd, action: named = PLACEHOLDER } = options;
   const action = /^\.|@/.test(named) ? named : `${named}@v${manifest.version}`;
-  if (!isFolder(cwd)) {
+  if (!isFolder(cwd))
     throw new ConfigError("input", `--cwd ${cwd} is not a folder. Name the project's folder.`);
-  }
   const dir = realpathSync(cwd);
   const repository = await findRepository(dir);
   const root = repository?.root ?? dir;
-  const committed = repository ? await committedNames(repository) : [];
-  const ignored = repository ? await ignoredFiles(repository) : [];
+  const tree = `HEAD:${repository?.prefix}`;
+  const committed = await listed(repository, ["ls-tree", "-z", "--name-only", tree]);
+  const ignored = await listed(repository, LIST_IGNORED.split(" "));
   const project = detectProject(dir, root, ignored, committed);
   const plan = planFor(project);
   const { prefix } = project;
@@ -42,32 +47,33 @@ export async function init(options: InitOptions): Promise<string> {
   const example = (name: string) =>
     readFileSync(new URL(`../../examples/${job?.example}/${name}`, import.meta.url), "utf8");
 
-  // Each job has a policy of its own. The first one takes the usual name.
-  const file = options.job && project.top.has("ci.yaml") ? `ci-${options.job}.yaml` : "ci.yaml";
+  // GitHub looks for workflows only at the root, so each package's gets a name of its own.
+  const name = ["agent", options.job, ...prefix.split(/[^\p{L}\p{N}]+/u)].filter(Boolean).join("-");
+  const path = join(WORKFLOWS, `${name}.yml`);
+  // Each job has a policy of its own, the first by the usual name. A deleted workflow's is kept.
+  const [deleted = ""] = await listed(repository, ["cat-file", "-p", `HEAD:${path}`]);
+  const earlier = /\bpolicy: (?:\S*\/)?([\w-]+\.yaml)/.exec(deleted)?.[1];
+  const usual = job && project.top.has("ci.yaml") ? `ci-${options.job}.yaml` : "ci.yaml";
+  const file = earlier ?? usual;
+  const isKept = file === earlier && project.top.has(file);
   const upgrades = job?.changes === "dependencies";
   const readsOnly = job?.changes === "nothing";
   const template = job ? example("workflow.yml") : PLAIN_WORKFLOW;
   const escalates = /^ +escalate:/m.test(template);
   const testSettings = committed.filter((name) => TEST_SETTINGS.test(name));
   const beside = Object.entries({ policy: file, ...job?.files });
+  const inputs = Object.fromEntries(beside.map(([input, each]) => [input, prefix + each]));
 
-  // GitHub looks for workflows only at the root, so each package's gets a name of its own.
-  const name = ["agent", options.job, ...prefix.split(/[^\p{L}\p{N}]+/u)].filter(Boolean).join("-");
   const policy = relative(".", join(dir, file));
-  const workflow = relative(".", join(root, WORKFLOWS, `${name}.yml`));
+  const workflow = relative(".", join(root, path));
   const files = {
     [policy]: readsOnly
       ? example("ci.yaml")
-      : policyFor(project, plan, { file, upgrades, escalates, testSettings }),
-    [workflow]: fitWorkflow(template, plan, {
-      action,
-      files: Object.fromEntries(beside.map(([input, each]) => [input, prefix + each])),
-      upgrades,
-    }),
+      : inPrettierStyle(policyFor(project, plan, { file, upgrades, escalates, testSettings })),
+    [workflow]: inPrettierStyle(fitWorkflow(template, plan, { action, files: inputs, upgrades })),
   };
-  for (const each of Object.values(job?.files ?? {})) {
-    files[relative(".", join(dir, each))] = example(each);
-  }
+  for (const [, each] of beside.slice(1)) files[relative(".", join(dir, each))] = example(each);
+  if (isKept) delete files[policy];
   writeAll(files);
 
   const list = (items: Iterable<string>) => new Intl.ListFormat("en-GB").format(items);
@@ -77,6 +83,7 @@ export async function init(options: InitOptions): Promise<string> {
       `In ${workflow}, replace the placeholder ${PLACEHOLDER} with the repository that holds checkrein.`,
     action !== named &&
       `The workflow pins the tag v${manifest.version}. If the repository that holds checkrein lacks it, run the workflow "Release" there once.`,
+    isKept && `The workflow keeps its policy, ${policy}.`,
     options.job === "fix" &&
       (plan.watched.size > 0
         ? `It starts when ${[...plan.watched.keys()].join(" or ")} fails. If that is wrong, change \`workflows:\`.`
@@ -98,23 +105,14 @@ export async function init(options: InitOptions): Promise<string> {
 }
 
 function section(title: string, items: (string | false)[]): string {
-  const lines = [...new Set(items)].flatMap((item) =>
-    item ? `- ${oneLine(item, Infinity)}\n` : [],
-  );
+  const lines = [...new Set(items)].flatMap((it) => (it ? `- ${oneLine(it, Infinity)}\n` : []));
   return lines.length > 0 ? `\n${title}:\n${lines.join("")}` : "";
 }
 
-async function ignoredFiles(repository: Repository): Promise<string[]> {
-  // Reading the index would start the monitor that the repository's config names.
-  const list =
-    "-c core.fsmonitor=false ls-files -z --others --ignored --exclude-standard --directory";
-  return String((await gitIn(repository, list.split(" "))).stdout).split("\0");
-}
-
-/** A repository with no commit has none. */
-async function committedNames(repository: Repository): Promise<string[]> {
-  const list = ["ls-tree", "-z", "--name-only", `HEAD:${repository.prefix}`];
-  return String((await gitIn(repository, list, { accept: 128 })).stdout).split("\0");
+/** Empty for what the last commit lacks, or if there is none. */
+async function listed(repository: Repository | undefined, command: string[]): Promise<string[]> {
+  const output = repository && (await gitIn(repository, command, { accept: 128 }));
+  return String(output?.stdout ?? "").split("\0");
 }
 
 function writeAll(files: Record<string, string>): void {

@@ -18,10 +18,13 @@ export class Plan {
   installs: string[] = [];
   setup: string[] = [];
   prove: string[] = [];
-  /** The commands of `prove` that run tests. */
+  /** The commands of `prove` that run tests, and whether the proof can count any of those. */
   tests: string[] = [];
+  isCounted = false;
   /** The workflows that run the checks, each with whether a push starts it. */
   watched = new Map<string, boolean>();
+  /** Whether a workflow that cannot be read may run more checks. */
+  lacksChecks = false;
   /** For the user: what came from where, what did not, and what may be wrong. */
   taken: string[] = [];
   left: string[] = [];

@@ -1,7 +1,7 @@
 /** Plans a job from the project's CI, and guesses where that gives no tests. */
 import { join } from "node:path";
-import { addCi } from "./ci/merge.js";
-import { startsKnownRunner, statementsOf } from "./ci/statements.js";
+import { addCi } from "./ci/select.js";
+import { isCounted, statementsOf } from "./ci/statements.js";
 import { inFolder, type Project } from "./detect.js";
 import { Plan } from "./plan.js";
 import type { Step } from "./stacks/stack.js";
@@ -10,27 +10,17 @@ export function planFor(project: Project): Plan {
   const plan = new Plan(project.prefix);
   addCi(plan, project);
   if (plan.tests.length === 0) addGuess(plan, project);
+  if (plan.lacksChecks) addLinters(plan, project);
   // An install may have built the project, and that output must not stand in for the patch.
-  if (plan.setup.length === 0) {
-    plan.setup = project.parts.flatMap((part) =>
-      part.prepare ? inFolder(part, part.prepare) : [],
-    );
-  }
-  const commands = plan.tests.flatMap((test) =>
-    statementsOf(test, project.top.path(".")).flatMap((it) => it.commands),
-  );
-  if (
-    plan.tests.length > 0 &&
-    !commands.some(startsKnownRunner) &&
-    !/\b[tn]ox\b/.test(`${plan.tests}`)
-  ) {
+  const prepare = project.parts.flatMap((it) => (it.prepare ? inFolder(it, it.prepare) : []));
+  if (plan.setup.length === 0) plan.setup = prepare;
+  if (plan.tests.length > 0 && !plan.isCounted) {
     plan.doubts.push(
       "The tests name no runner that the proof knows. If a run says that it could not count them, have them write JUnit XML, and name that in `test-report`.",
     );
   }
-  for (const port of plan.ports.filter((each) => Number(each) < 1024)) {
+  for (const port of plan.ports.filter((each) => Number(each) < 1024))
     plan.doubts.push(`The sandbox cannot reach port ${port}. Map that service to one above 1023.`);
-  }
   plan.ports = plan.ports.filter((port) => Number(port) >= 1024);
   return plan;
 }
@@ -56,8 +46,18 @@ function addGuess(plan: Plan, { parts, prefix, top }: Project): void {
   if (plan.tests.length === 0 && /^test *:/m.test(top.read("Makefile")))
     plan.tests.push("make test");
   plan.prove.push(...plan.tests);
+  plan.isCounted ||= plan.tests.some((test) => statementsOf(test, top.path(".")).some(isCounted));
   if (plan.tests.length === 0) return;
   plan.doubts.push(
     `No workflow gave a test command, so this is a guess from the files: \`${[...plan.setup, ...plan.tests].join("`, `")}\`. Add any service, variable or linter that it lacks.`,
   );
+}
+
+/** A shared workflow mostly calls the project's own scripts by their usual names. */
+function addLinters(plan: Plan, { parts, top }: Project): void {
+  const own = parts.flatMap((part) => (part.linters ?? []).map((it) => inFolder(part, it)));
+  if (/^lint *:/m.test(top.read("Makefile"))) own.push("make lint");
+  const added = own.filter((it) => !`${plan.prove}`.includes(it.replace(/ -.*/, "")));
+  plan.prove.push(...added);
+  plan.doubts.push(...added.map((it) => `\`${it}\` is a guess at what the called workflow runs.`));
 }

@@ -99,6 +99,5 @@ export function policyFor(project: Project, plan: Plan, options: PolicyOptions =
 }
 
 function flow(value: unknown): string {
-  const style = { collectionStyle: "flow", lineWidth: 0, blockQuote: false } as const;
-  return stringify(value, style).trimEnd();
+  return stringify(value, { collectionStyle: "flow", lineWidth: 0, blockQuote: false }).trimEnd();
 }

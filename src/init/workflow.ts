@@ -66,17 +66,13 @@ export interface Fitting {
 export function fitWorkflow(text: string, plan: Plan, fitting: Fitting): string {
   // A build that runs only for pull requests never fails on the default branch.
   const startsOnPush = plan.watched.size === 0 || [...plan.watched.values()].includes(true);
-  const document = parseDocument(
-    startsOnPush
-      ? text
-      : text
-          .replace(ON_DEFAULT_BRANCH, ON_OWN_BRANCH)
-          .replace("on the default branch", "on a pull request"),
-  );
+  const forPullRequests = text
+    .replace(ON_DEFAULT_BRANCH, ON_OWN_BRANCH)
+    .replace("on the default branch", "on a pull request");
+  const document = parseDocument(startsOnPush ? text : forPullRequests);
   const watching = ["on", "workflow_run", "workflows"];
-  if (isSeq(document.getIn(watching)) && plan.watched.size > 0) {
+  if (isSeq(document.getIn(watching)) && plan.watched.size > 0)
     document.setIn(watching, document.createNode([...plan.watched.keys()], { flow: true }));
-  }
   for (const { value: job } of (document.get("jobs") as YAMLMap<string, YAMLMap>).items) {
     const steps = job?.get("steps") as YAMLSeq<YAMLMap> | undefined;
     const inputs = steps?.items.find(using(OUR_RUN))?.get("with");
@@ -87,12 +83,10 @@ export function fitWorkflow(text: string, plan: Plan, fitting: Fitting): string 
     if (steps.items.some(isSetUp)) replaceSetUp(document, job, steps, plan);
   }
   const [repository, ref] = fitting.action.replace(/(?<!^\.)\/$/, "").split("@");
-  return document
-    .toString({ lineWidth: 0, flowCollectionPadding: true })
-    .replace(OUR_ACTIONS, (_, part = "") => {
-      const path = `${repository}${part}`.replace("//", "/");
-      return ref ? `${path}@${ref}` : path;
-    });
+  return document.toString({ lineWidth: 0 }).replace(OUR_ACTIONS, (_, part = "") => {
+    const path = `${repository}${part}`.replace("//", "/");
+    return ref ? `${path}@${ref}` : path;
+  });
 }
 
 function using(action: RegExp): (step: YAMLMap) => boolean {
@@ -118,17 +112,13 @@ function setProof(document: Document, inputs: YAMLMap, plan: Plan, upgrades: boo
 
 function replaceSetUp(document: Document, job: YAMLMap, steps: YAMLSeq<YAMLMap>, plan: Plan): void {
   const at = steps.items.findIndex(isSetUp);
-  const options = steps.items
-    .slice(0, at)
-    .findLast(using(/^actions\/checkout@/))
-    ?.get("with");
+  const checkout = steps.items.slice(0, at).findLast(using(/^actions\/checkout@/));
+  const options = checkout?.get("with");
   for (const [name, value] of Object.entries(plan.checkout)) {
     if (isMap(options) && !options.has(name)) options.set(name, value);
   }
   const condition = steps.items[at]?.get("if");
-  const nodes = plan.steps.map(
-    (step) => document.createNode({ if: condition, ...step }) as YAMLMap,
-  );
+  const nodes = plan.steps.map((it) => document.createNode({ if: condition, ...it }) as YAMLMap);
   steps.items = steps.items.filter((step) => !isSetUp(step)).toSpliced(at, 0, ...nodes);
 
   if (plan.runsOn) job.set("runs-on", plan.runsOn);

@@ -89,7 +89,7 @@ test("the checkout, set-up, service, variables, build and every check come from 
   const { job, prove, setup, policy, told, text } = await fitted(FULL);
   expect([setup, prove]).toEqual([
     ["npm run build"],
-    ["npm test", "npm run lint", "npx tsc --noEmit"],
+    ["npm test", "npm run lint", "npx tsc --noEmit", "npm run build:arm"],
   ]);
   expect(job).toMatchObject({
     "runs-on": "ubuntu-24.04",
@@ -106,15 +106,14 @@ test("the checkout, set-up, service, variables, build and every check come from 
     env: ["TZ", "DATABASE_URL"],
     unmask: ["DATABASE_URL"],
   });
-  expect(text).not.toMatch(
-    /npm publish|test:live|ship|notify|uninstall|build:arm|secrets\.(?!ANTHROPIC)/,
-  );
+  expect(text).not.toMatch(/npm publish|test:live|ship|notify|uninstall|secrets\.(?!ANTHROPIC)/);
   for (const line of [
     "ci.yml, job test: the service db, actions/setup-node, `npm ci`, `npm run build`, `npm test`",
     "ci.yml, job lint: `npm run lint`",
     "`npm run test:live`: it needs a secret",
     "`npm publish`: it deploys or publishes",
-    "acme/notify: it is no set-up action",
+    "acme/notify: init knows no command for it",
+    "job again: it repeats what is taken, but after `npm uninstall left-pad`",
     "NPM_TOKEN: a secret",
     "job deploy: it runs in a deployment environment",
   ]) {
@@ -193,7 +192,7 @@ test.each([
       strategy: { matrix: { v: [1, 2, 3], exclude: [{ v: 3 }], include: [{ flag: "-x" }] } },
       steps: ["pytest ${{ matrix.flag }} ${{ format('-k v{0}', matrix.v) }}"],
     },
-    ["pytest -x -k v2"],
+    ["pytest -x -k v2", "pytest -x -k v1"],
   ],
   [
     "text from the event",
@@ -309,7 +308,7 @@ test.each([
   [
     "a crate that is packed",
     ["cargo test", { name: "Check", run: "cargo package" }],
-    ["cargo test"],
+    ["cargo test", "cargo package --allow-dirty"],
   ],
   [
     "a matrix of crates",
@@ -317,9 +316,9 @@ test.each([
     ["cargo test -p b", "cargo test -p a"],
   ],
   [
-    "a package built before the patch",
+    "a package that is built from the patch",
     ["pytest", "python -m build", "twine check dist/*"],
-    ["pytest"],
+    ["pytest", "export UV_NO_SYNC=1 UV_OFFLINE=1 && uv build", "twine check dist/*"],
   ],
   [
     "a pull request's base",
@@ -329,7 +328,7 @@ test.each([
   [
     "tox's own overrides",
     { env: { TOX_OVERRIDE: "a.b=c" }, steps: ["tox"] },
-    [`${TOX.replace("='", "='a.b=c;")} && tox`],
+    [`${TOX.replace(/(GITHUB_ACTIONS=true) (.*?=')(.*)/, "$2a.b=c;$3 $1")} && tox`],
   ],
   ["pnpm's clean install", ["pnpm ci", "pnpm test"], ["pnpm test"]],
   ["several make targets", ["make setup lint test"], ["make lint", "make test"]],
@@ -400,7 +399,7 @@ test.each([
   expect(job.steps[1].run).toBe(taken);
 });
 
-test.each(["make install", "python -m build\npip install dist/*.whl", "python setup.py install"])(
+test.each(["make install", "pip install dist/*.whl", "python setup.py install"])(
   "the sources come before the copy that %j installs",
   async (run) => {
     const Makefile = "install:\n\tpip install .\ncheck:\n\tpython -m build\n";
@@ -430,18 +429,178 @@ test("Rust's toolchain gets the targets of every job", async () => {
   expect(job.steps[1]).toEqual({ uses, with: { targets: "thumbv6m" } });
 });
 
-test("a job adds nothing if the tests run its script already, or it needs another platform", async () => {
+test.each([
+  [
+    "another variable",
+    {
+      b: {
+        strategy: { matrix: { v: [0, 1] } },
+        env: { PURE: "${{ matrix.v }}" },
+        steps: ["pytest"],
+      },
+    },
+    ["export PURE=0 && pytest", "export PURE=1 && pytest"],
+  ],
+  ["other flags", { b: ["pytest -m slow"] }, ["pytest -m slow"]],
+  [
+    "a program in a variable",
+    { b: ["$TOOLS/lint run", "$CC a.c"] },
+    ["$TOOLS/lint run", "$CC a.c"],
+  ],
+  ["a script of PowerShell's", { b: [{ run: "./lint.ps1", shell: "pwsh" }] }, ["pwsh ./lint.ps1"]],
+  [
+    "a generator and a diff of the index",
+    { b: ["./generate", "git add -A && git diff --cached --exit-code"] },
+    [compared("./generate")],
+  ],
+  [
+    "findings in a variable",
+    { b: ['out=$(gofmt -l .)\ntest -z "$out"'] },
+    [`eval $'out=$(gofmt -l .)\\ntest -z "$out"'`],
+  ],
+  ["only a build", { b: ["GOOS=plan9 go build ./..."] }, ["GOOS=plan9 go build ./..."]],
+  ["an unknown program", { b: ["pip install x\nx --strict"] }, ["x --strict"]],
+  [
+    "an old Rust",
+    { msrv: [{ uses: "dtolnay/rust-toolchain@1.70" }, "cargo check"] },
+    ["export RUSTUP_TOOLCHAIN=1.70 && cargo check"],
+  ],
+  [
+    "a value that a step passes on",
+    { b: ['echo "MODE=fast" >> $GITHUB_ENV', "mypy"], c: ["ruff check"] },
+    ["export MODE=fast && mypy", "ruff check"],
+  ],
+  [
+    "a token that the check can do without",
+    { b: [{ run: "mypy", env: { GH_TOKEN: "${{ github.token }}" } }] },
+    ["mypy"],
+  ],
+  ["a report after the check", { b: ["mypy\ncodecov -t ${{ secrets.A }}"] }, ["mypy"]],
+  [
+    "an action's inputs",
+    { b: [{ uses: "crate-ci/typos@v1", with: { config: "a.toml" } }] },
+    ["typos --config='a.toml'"],
+  ],
+  [
+    "another build of CMake's",
+    { b: ["cmake -B b -DA=ON", "cmake --build b"] },
+    ["cmake --fresh -B b -DA=ON", "cmake --build b"],
+  ],
+  [
+    "versions and a wheel from an earlier job",
+    {
+      b: {
+        strategy: { matrix: { python: "${{ fromJSON(needs.a.outputs.versions) }}" } },
+        steps: [
+          { uses: "actions/download-artifact@v4" },
+          "rm -rf src",
+          "tox --installpkg dist/*.whl -e ${{ matrix.python }}",
+        ],
+      },
+    },
+    [`${TOX} && tox -e 3.13`],
+  ],
+])("a second job is taken, with %s", async (_, jobs, checks) => {
+  const { prove, setup } = await fitted({ [CI]: workflow({ test: ["pytest"], ...jobs }) });
+  expect([setup, prove]).toEqual([[], ["pytest", ...checks]]);
+});
+
+test.each([
+  [["pytest"], "job b: it repeats what is taken"],
+  [{ "runs-on": "ubuntu-20.04", steps: ["mypy"] }, "GitHub has retired"],
+  [{ "runs-on": "macos-15", steps: ["mypy"] }, "it runs on macos-15"],
+  [[{ run: "mypy", "continue-on-error": true }], "`mypy`: it is allowed to fail"],
+  [[{ run: "mypy", if: "github.ref == 'refs/heads/main'" }], "only on the default branch"],
+  [["black ."], "`black .`: it cannot fail"],
+  [["mypy || true"], "it cannot fail"],
+  [["coverage xml"], "it only reports"],
+  [[{ uses: "acme/setup-grid@v1", with: { key: "${{ secrets.A }}" } }, "jest"], "needs a secret"],
+  [[{ uses: "actions/checkout@v4", with: { repository: "a/b" } }, "jest"], "a second checkout"],
+  [
+    [{ uses: "actions/download-artifact@v4", with: { pattern: "cov-*" } }, "coverage report"],
+    "it joins the reports",
+  ],
+])("the second job %j is named, and adds nothing", async (b, reason) => {
+  const { prove, told } = await fitted({ [CI]: workflow({ test: ["pytest"], b }) });
+  expect(prove).toEqual(["pytest"]);
+  expect(told).toContain(reason);
+});
+
+test("a job for old versions leaves the tests theirs, and an action may install a later program", async () => {
+  const old = [{ uses: "acme/action-fussy@v1" }, "npm install typescript@4", "fussy ."];
+  const { job, told } = await fitted({ [CI]: workflow({ test: ["jest"], old }) });
+  expect(job.steps[1]).toEqual({ uses: "acme/action-fussy@v1" });
+  expect(JSON.stringify(job)).not.toContain("typescript");
+  expect(told).toContain("`npm install typescript@4`: the tests need newer versions");
+});
+
+test("each job keeps its own flags and version of Java", async () => {
+  const java = (version) => ({ uses: "actions/setup-java@v5", with: { "java-version": version } });
+  const test = { env: { MAVEN_FLAGS: "-q" }, steps: [java(21), "mvn test"] };
+  const { job, prove } = await fitted({ [CI]: workflow({ test, b: [java(17), "gradle lint"] }) });
+  expect([job.steps[1].with["java-version"], prove[1]]).toEqual([
+    "17\n21",
+    "unset MAVEN_FLAGS && export JAVA_HOME=$JAVA_HOME_17_X64 && gradle lint",
+  ]);
+});
+
+test("a job that edits the sources runs in a copy", async () => {
+  const ci = workflow({ test: ["pytest"], b: ["sed -i s/1/2/ a", "grep 2 a"] });
+  const { prove, project } = await fitted({ [CI]: ci, a: "1" });
+  const env = { ...process.env, TMPDIR: folder({}).dir };
+  const output = execFileSync("bash", ["-ec", prove[1]], { cwd: project.dir, env });
+  expect([`${output}`, project.read("a")]).toEqual(["2\n", "1"]);
+});
+
+test("a script that looks for changed files passes with a patch, and fails on its own change", async () => {
+  const files = { "same.sh": "cp new old\ngit diff --exit-code", new: "1", old: "1", other: "1" };
+  const { prove, project } = await fitted({ ...files, [CI]: workflow({ a: ["sh same.sh"] }) });
+  const env = { ...process.env, TMPDIR: folder({}).dir };
+  const run = () => `${execFileSync("bash", ["-ec", prove[0]], { cwd: project.dir, env })}`;
+  project.git("add", "-A");
+  project.write("other", "2");
+  expect(run()).toBe("");
+  project.write("new", "2");
+  expect(run).toThrow();
+});
+
+test("the project's scripts stand in for a workflow that cannot be read, and macOS for Linux", async () => {
   const { prove, told } = await fitted({
-    "package.json": '{"scripts": {"test": "npm run test:unit"}}',
+    "package.json": '{"scripts": {"lint": "eslint", "lint:fix": "eslint --fix"}}',
     [CI]: workflow({
-      test: ["npm test"],
-      old: ["npm run test:unit"],
-      fmt: ["rustup default nightly", "cargo check"],
-      tidy: { "runs-on": "ubuntu-20.04", steps: ["mypy"] },
+      test: { "runs-on": "macos-15", steps: ["npx jest"] },
+      quality: { uses: "acme/ci/.github/workflows/quality.yml@v1" },
     }),
   });
-  expect(prove).toEqual(["npm test"]);
-  expect(told).toMatch(/old: it is a variant.*fmt: it needs Rust.*tidy: GitHub has retired/s);
+  expect(prove).toEqual(["npx jest", "npm run lint"]);
+  expect(told).toMatch(/only on macOS.*`npm run lint` is a guess/s);
+});
+
+test("lists are written as Prettier writes them", async () => {
+  const { project, text } = await fitted(
+    { "ci.yaml": "", [CI]: workflow({ a: ["jest"] }) },
+    "prove",
+  );
+  expect(project.read("ci-prove.yaml")).toContain("extends: [sandboxed, protect-ci, node]");
+  expect(text).not.toMatch(/: \[ /);
+});
+
+test("a workflow that is written again keeps its policy, and another job gets its own", async () => {
+  const project = repository(PACKAGE);
+  await init({ cwd: project.dir, job: "bot" });
+  project.write("ci.yaml", "version: 1\n");
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Add the bot");
+  project.git("rm", "-q", ".github/workflows/agent-bot.yml");
+  expect(await init({ cwd: project.dir, job: "bot" })).toMatch(/keeps its policy, \S*ci\.yaml/);
+  expect(project.read(".github/workflows/agent-bot.yml")).toContain("policy: ci.yaml");
+  expect(project.read("ci.yaml")).toBe("version: 1\n");
+  expect(await init({ cwd: project.dir, job: "fix" })).toContain("ci-fix.yaml");
+});
+
+test("a runner in a script of several lines is known", async () => {
+  const ci = workflow({ test: ['if [ "$A" ]; then\n  pytest -x\nelse\n  pytest\nfi'] });
+  expect((await fitted({ [CI]: ci })).told).not.toContain("no runner");
 });
 
 test("tox and uv download while the caches are filled, and not in the proof", async () => {
@@ -495,8 +654,8 @@ test("the build is watched though its tests are a guess", async () => {
   const lint = workflow({ lint: ["mypy"] }, { name: "Types" });
   const files = { [CI]: workflow({ build: ["./all"] }), ".github/workflows/types.yml": lint };
   expect(parse((await fitted(files, "fix")).text).on.workflow_run.workflows).toEqual([
-    "Types",
     "CI",
+    "Types",
   ]);
 });
 
@@ -538,12 +697,7 @@ test.each([
     workflow({ a: { "runs-on": "windows-latest", steps: ["pytest"] } }),
     "it runs on windows-latest",
   ],
-  [
-    workflow({ a: [{ uses: "actions/download-artifact@v4" }, "rm -r src", "pytest"] }),
-    "another job has built",
-  ],
   [workflow({ a: ["sudo mount a b", "pytest"] }), "it mounts a file system"],
-  [workflow({ a: ["go install x", "./apidiff"] }), "`./apidiff`: it is no check"],
   [workflow({ a: [{ run: "pytest", shell: "pwsh" }] }), "it is written for pwsh"],
 ])("the workflow %j is named and passed over, and init guesses", async (text, cause) => {
   const { told, prove } = await fitted({ [CI]: text });

@@ -16,10 +16,9 @@ const ON_LINUX = {
 
 const STATUS = { success: true, always: true, failure: false, cancelled: false };
 const FUNCTIONS = new Map(
-  Object.entries(STATUS).map(([name, value]) => [
-    name,
-    { name, minArgs: 0, maxArgs: 0, call: () => new data.BooleanData(value) },
-  ]),
+  Object.entries(STATUS).map(([name, value]) => {
+    return [name, { name, minArgs: 0, maxArgs: 0, call: () => new data.BooleanData(value) }];
+  }),
 );
 
 /** A key that it lacks is unknown, where GitHub would take it for null. */
@@ -38,10 +37,8 @@ function parse(expression: string): Expr {
 }
 
 function evaluate(expression: Expr, contexts: Contexts): unknown {
-  const all: data.Dictionary = JSON.parse(
-    JSON.stringify({ ...ON_LINUX, ...contexts }),
-    data.reviver,
-  );
+  const json = JSON.stringify({ ...ON_LINUX, ...contexts });
+  const all: data.Dictionary = JSON.parse(json, data.reviver);
   const value = new Evaluator(expression, new PartlyKnown(...all.pairs()), FUNCTIONS).evaluate();
   return JSON.parse(JSON.stringify(value, data.replacer));
 }
@@ -56,19 +53,13 @@ export function fill<T>(value: T, contexts: Contexts): T {
 }
 
 /** False only where an `if` is surely false, in a green run for a branch. */
-export function mayHold(condition: unknown, contexts: Contexts, event: string): boolean {
-  const github = {
-    event_name: event,
-    event: {},
-    actor: "",
-    ref: "refs/heads/x",
-    ref_type: "branch",
-  };
+export function mayHold(condition: unknown, contexts: Contexts, on: string, branch = "x"): boolean {
+  const ref = `refs/heads/${branch}`;
+  const github = { event_name: on, event: {}, actor: "", ref, ref_type: "branch" };
   const holds = (node: Expr): boolean => {
     if (node instanceof Grouping) return holds(node.group);
-    if (!(node instanceof Logical)) {
+    if (!(node instanceof Logical))
       return orUndefined(() => Boolean(evaluate(node, { ...contexts, github }))) ?? true;
-    }
     return node.operator.lexeme === "&&" ? node.args.every(holds) : node.args.some(holds);
   };
   const text = String(condition ?? true).replace(/\$\{\{|\}\}/g, " ");

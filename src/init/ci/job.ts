@@ -2,56 +2,107 @@
 import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
 import { firstLine, oneLine, shellWord } from "../../util/text.js";
-import { asSteps, IGNORED, SETS_UP } from "./actions.js";
+import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { type Role, roleByWords, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
 
-/** A step that installs, or a statement that builds or checks, with the state that it runs in. */
-export type Item = { env: Record<string, string> } & (
-  | { role: "action"; uses: string; with: Record<string, unknown> }
-  | (Statement & { folder: string; shell: string | undefined; state: string[] })
-);
+/** A statement, with the state that it runs in. */
+export interface Script extends Statement {
+  env: Record<string, string>;
+  folder: string;
+  shell: string | undefined;
+  state: string[];
+}
+
+export type Item =
+  Script | { role: "action"; uses: string; with: Record<string, unknown>; env: Script["env"] };
 
 export interface SortedJob extends CiJob {
   checkout: Record<string, unknown>;
+  /** The fixed values that its steps pass on, which must not reach other jobs. */
+  exported: Script["env"];
   items: Item[];
   /** Each step that is not taken, with the reason. */
   left: string[];
   publishes: boolean;
+  /** Whether it is there for something else, so that only what is surely a check is taken. */
+  isAside: boolean;
+  /** Set-up that it cannot have. Only the job that tests is taken all the same. */
+  lacks?: string;
 }
 
 const REASONS: Partial<Record<Role, string>> = {
   publish: "it deploys or publishes",
   outside: "it needs Docker or the network",
   diff: "as written, it fails on any patch",
+  aside: "it only reports, measures or builds the docs",
 };
 
-const SPECIAL_STEP = /^(run )?(fuzz|miri)|cargo (\+\S+ )?(h?fuzz|miri)|[tn]ox .*-[es] docs?$/i;
+const ASIDE =
+  /release|deploy|publish|pages|secur|audit|bench|size|fuzz|docker|label|changelog|\bdocs?\b|document|site|update/i;
+
+/** These mend what they find, or their failure is thrown away. */
+const NEVER_FAILS =
+  /\|\| *(true|:|exit 0|echo [^;&]*)$|^(?!.*(check|diff|dry-run|verify|exit|\|))(go(fmt| fmt| mod tidy$)|cargo (\+\S+ )?fmt|(black|isort|ruff format|dotnet format)\b|.*(--write|format.sarif|clang-format.* -i|[: ]fix$))/s;
+
+/** A check works without these secrets, which only lift a rate limit or send a report. */
+const OPTIONAL = /^(GH|GITHUB)_|CODECOV|COVERALLS|DEVELOCITY|GRADLE_|TURBO_|NX_|CRATES_IO/;
+
+const AS_COMMITTED =
+  'export GIT_DIR=$(mktemp -d) GIT_WORK_TREE="$PWD" && git init -q && git add -A && git -c user.name=ci -c user.email=ci@localhost commit -qm patch';
+
+const LOST_SET_UP =
+  /(set ?up|start|build).*: it needs Docker|^[^"`]*(setup|build).*: (it needs|init)|second checkout/i;
+const ONLY_A_RUN = "it has an expression whose value only a run knows";
+const OF_A_RUN = /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT/;
+const EXPORT = /^echo (\w+)=([^$`\n]*?) *>> *\$\{?GITHUB_ENV\}?$/;
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";
 }
 
 export function sortJob(job: CiJob, root: string): SortedJob {
-  const sorted: SortedJob = { ...job, checkout: {}, items: [], left: [], publishes: false };
-  for (const step of job.steps.flatMap(asSteps)) {
+  const isAside = ASIDE.test(job.where.replace(/^.*(build|ci|test).*, /, ""));
+  const empty = { checkout: {}, exported: {}, items: [], left: [], publishes: false };
+  const sorted: SortedJob = { ...job, ...empty, isAside };
+  for (const written of job.steps.flatMap(asSteps)) {
+    const step = { ...written, env: { ...written.env, ...sorted.exported } };
+    const reason =
+      step.obstacle ??
+      (step.uses ? addAction(sorted, step, step.uses) : addScript(sorted, step, root));
     const label = step.uses?.split("@")[0] ?? quoted(firstLine(step.run?.trim() ?? ""));
-    const reason = step.uses ? addAction(sorted, step, step.uses) : addScript(sorted, step, root);
-    if (reason) sorted.left.push(`${step.name && step.run ? `"${step.name}"` : label}: ${reason}`);
+    if (!reason || IGNORED.test(`${step.uses}`)) continue;
+    const told = `${step.name && step.run ? `"${step.name}"` : label}: ${reason}`;
+    sorted.left.push(told);
+    if (LOST_SET_UP.test(told) && !sorted.items.some(isCheck)) sorted.lacks ??= told;
   }
-  const last = sorted.items.findLastIndex((item) => isCheck(item) || item.role === "build");
-  for (const item of sorted.items.splice(last + 1).reverse()) {
-    if (item.role !== "action")
-      sorted.left.push(`${quoted(item.text)}: it is no check that init knows`);
-  }
-  // All of `setup` runs first, so a build that follows a test or the last check becomes a check.
-  const firstTest = sorted.items.findIndex(({ role }) => role === "test");
-  const from = firstTest < 0 ? sorted.items.findLastIndex(isCheck) : firstTest;
-  for (const item of from < 0 ? [] : sorted.items.slice(from)) {
-    if (item.role === "build") item.role = "lint";
-  }
+  settleRoles(sorted);
   return sorted;
+}
+
+/** A program that init does not know prepares the install that follows it, or else can fail the job. */
+function settleRoles(job: SortedJob): void {
+  const { items } = job;
+  const isPlain = !job.isAside && !job.publishes;
+  const judges = (item: Item) =>
+    item.role !== "action" &&
+    !NEVER_FAILS.test(item.text) &&
+    (isCheck(item) || /^cargo/.test(item.text) || isPlain) &&
+    /test|lint|build|other/.test(item.role);
+  const last = items.findLastIndex(judges);
+  const installed = items.slice(0, last).findLastIndex(({ role }) => /install|action/.test(role));
+  const firstCheck = items.findIndex(isCheck);
+  job.items = items.filter((item, at) => {
+    if (item.role === "action") return at < last;
+    const isIdle = item.role === "lint" && NEVER_FAILS.test(item.text);
+    if (at > last || isIdle) {
+      const reason = NEVER_FAILS.test(item.text) ? "it cannot fail" : "it seems to serve no check";
+      job.left.push(`${quoted(item.text)}: ${reason}`);
+    } else if (item.role === "other" && firstCheck >= 0 && at > firstCheck) item.role = "lint";
+    else if (item.role === "other") item.role = at < installed ? "install" : "build";
+    return at <= last && !isIdle;
+  });
 }
 
 export function quoted(command: string): string {
@@ -60,53 +111,80 @@ export function quoted(command: string): string {
 
 /** Gives the reason if the step is not taken, as does `addScript`. */
 function addAction(job: SortedJob, step: CiStep, uses: string): string | undefined {
-  // An action's token defaults to the job's own.
-  const inputs = Object.entries(step.with).filter(([name]) => !/token$/i.test(name));
+  // An action's token defaults to the job's own, and a shared cache is not needed.
+  const inputs = Object.entries(step.with).filter(
+    ([name]) => !/token$|develocity|encryption/i.test(name),
+  );
   job.publishes ||= /publish|deploy|release|pages/i.test(uses);
+  if (uses.includes("download-artifact") && /cov/i.test(JSON.stringify([job.where, step.with])))
+    job.obstacle ??= "it joins the reports of other jobs";
+  if (EMULATES.test(uses)) job.obstacle ??= "it emulates another platform";
   if (/^actions\/checkout@/.test(uses)) {
-    if (step.with.repository) return "it checks out another repository";
+    const isSecond = step.with.repository || job.checkout.path || job.checkout.ref;
+    if (isSecond) return "it needs a second checkout";
     job.checkout = step.with;
   } else if (!IGNORED.test(uses)) {
     if (needsSecret(inputs)) return "it needs a secret";
-    if (!SETS_UP.test(uses) || isUnknown(uses)) return "it is no set-up action that init knows";
+    const installs = ({ run }: CiStep) => uses.includes(`-${run?.match(/^[\w-]{4,}/)?.[0]}@`);
+    const setsUp = SETS_UP.test(uses) || job.steps.some(installs);
+    if (!setsUp || isUnknown(uses)) return "init knows no command for it";
     const known = inputs.filter(([, value]) => value !== undefined && !isUnknown(value));
     job.items.push({ role: "action", uses, with: Object.fromEntries(known), env: step.env });
   }
   return undefined;
 }
 
-/** The tests must import the patch and no installed copy, and each make target has its own role. */
+/** What a script must say so that it judges the patch, and no copy that was made before it. */
+const FOR_PROOF: [RegExp, string][] = [
+  [/(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g, "-e "],
+  [/\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g, ""],
+  [/^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm, ""],
+  [/\bcargo package(?!.*--allow-dirty)/g, "$& --allow-dirty"],
+  // These would ask the index at each run.
+  [
+    /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| \.)*$/gm,
+    "pip install uv\nuv build",
+  ],
+  [/^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm, "pipx install $1\n$1"],
+];
+
 function forProof({ run = "", env: { TOXENV } }: CiStep): string {
-  return run
+  return FOR_PROOF.reduce((text, [pattern, by]) => text.replace(pattern, by), run)
     .replace(/(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm, (it) =>
-      TOXENV ? `${it} -e ${TOXENV}` : it,
+      TOXENV && !isUnknown(TOXENV) ? `${it} -e ${TOXENV}` : it,
     )
-    .replace(
-      /(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g,
-      "-e ",
-    )
-    .replace(/^make(?: \w[\w-]*){2,}$/gm, (line) => line.replace(/(?<!^make) /g, "\nmake "));
+    .replace(/^make(?: \w[\w-]*){2,}$/gm, (line) => line.replace(/(?<!^make) /g, "\nmake "))
+    .replace(/\$\{\{.*?\}\}/gs, (it) => (needsSecret(it) ? "$A_SECRET" : "$UNKNOWN"));
+}
+
+/** Why a statement of this step cannot be taken. */
+function obstacleOf({ text, role }: Statement, step: CiStep, job: CiJob): string | undefined {
+  const values = Object.entries(step.env).filter(([key]) => text.split(/\W/).includes(key));
+  // A variable of the whole job counts only if the statement names it.
+  const own = Object.entries(step.env).filter(
+    ([key, value]) => value !== job.env[key] && (role === "other" || !OPTIONAL.test(key)),
+  );
+  if (role === "publish") return REASONS.publish;
+  if (text.includes("$A_SECRET") || needsSecret([values, own])) return "it needs a secret";
+  if (OF_A_RUN.test(text) || isUnknown(values)) return ONLY_A_RUN;
+  return REASONS[role];
 }
 
 function addScript(job: SortedJob, step: CiStep, root: string): string | undefined {
   const { shell, env, name = "" } = step;
   const run = forProof(step);
-  const inWorkspace = (path: unknown) =>
-    join("/", `${path ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
+  const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
-  // A variable of the whole job counts only if the script names it.
-  const used = Object.entries(env).filter(
-    ([key, value]) => value !== job.env[key] || run.includes(key),
-  );
-  if (needsSecret([run, used])) return "it needs a secret";
-  if (isUnknown([run, folder]) || /GITHUB_(BASE|HEAD)_REF/.test(run))
-    return "it has an expression whose value only a run knows";
-  if (SPECIAL_STEP.test(name) || SPECIAL_STEP.test(run.trim().replace(/.*\n.*/s, "")))
-    return "it seems to have a special purpose";
+  if (isUnknown(folder)) return ONLY_A_RUN;
+  if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
   let statements: Statement[];
   try {
-    statements = statementsOf(run, join(root, folder)).filter(({ role }) => role !== "print");
+    statements = statementsOf(run, join(root, folder)).filter(({ role, text }) => {
+      const [, key, value = ""] = EXPORT.exec(text.replace(/["']/g, "")) ?? [];
+      if (key) job.exported[key] = value;
+      return role !== "print" && !key;
+    });
   } catch (error) {
     return messageOf(error);
   }
@@ -127,39 +205,56 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     isUsed ||= !apart;
   }
   if (isUsed) return undefined;
-  statements = asOneIfCompared(statements);
+  // A script of the project's that looks for changed files must see the patch as committed.
+  statements = asOneIfCompared(statements).map((it) =>
+    it.role === "diff" && !it.text.includes("git ")
+      ? { ...it, role: "lint", text: `${AS_COMMITTED} && ${it.text}` }
+      : it,
+  );
 
-  const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? "publish" : undefined;
-  const obstacle = statements.find(({ role }) => REASONS[role])?.role ?? saysPublish;
-  job.publishes ||= obstacle === "publish";
-  if (obstacle)
-    statements = statements.filter(
-      ({ role }) => role === "test" || role === "state" || (role === "lint" && obstacle !== "diff"),
+  const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? REASONS.publish : undefined;
+  const obstacles = statements.map((it) => obstacleOf(it, step, job));
+  const obstacle = saysPublish ?? obstacles.find(Boolean);
+  job.publishes ||= [obstacle, ...obstacles].includes(REASONS.publish) && !/cov/i.test(run);
+  if (obstacle) {
+    // The checks before the obstacle, and after one that they do not depend on, still hold.
+    const breaks = statements.findIndex(({ role }, at) => obstacles[at] && role === "state");
+    const end = statements.findLastIndex(
+      (it, at) => isCheck(it) && !obstacles[at] && (breaks < 0 || at < breaks),
     );
+    if (end < 0) return obstacle;
+    statements = statements.filter(({ text }, at) => {
+      const reason = obstacles[at] ?? (at > end ? obstacle : undefined);
+      if (reason) job.left.push(`${quoted(text)}: ${reason}`);
+      return !reason;
+    });
+  }
 
   // A statement that tells nothing serves the next that does. Failing that, the step's name tells.
-  const telling = statements.filter(({ role }) => role !== "other" && role !== "state");
-  if (telling.length === 0 && /^(show|print|display|debug|dump|list)/i.test(name)) statements = [];
-  if (telling[0] && telling.every(({ role }) => role === "install")) {
-    statements = [
-      { ...telling[0], text: run.trim(), commands: statements.flatMap((it) => it.commands) },
-    ];
-  }
+  const telling = statements.filter(({ role }) => !/other|chore|state/.test(role));
+  if (
+    /^(run )?fuzz/i.test(name) ||
+    (!telling[0] && /^(show|print|display|debug|dump|list)/i.test(name))
+  )
+    return REASONS.aside;
+  statements = statements.map((it, at) => {
+    const served = statements.slice(at).find((next) => telling.includes(next))?.role;
+    const role = served ?? roleByWords(name.replace(/^(configure|build)/i, "")) ?? it.role;
+    const isVague = it.role === "other" || (it.role === "chore" && served === "install");
+    return isVague ? { ...it, role } : it;
+  });
+  const acting = statements.filter(({ role }) => role !== "state");
+  const commands = acting.flatMap((it) => it.commands);
+  if (acting[0] && !obstacle && acting.every(({ role }) => role === "install"))
+    statements = [{ role: "install", text: run.trim(), commands }];
   const state: string[] = [];
-  for (const [at, statement] of statements.entries()) {
-    const served = statements.slice(at).find((it) => telling.includes(it)) ?? telling.at(-1);
-    const role =
-      statement.role === "other"
-        ? (served?.role ??
-          roleByWords(name) ??
-          (statement.text.startsWith("mkdir") ? "build" : "other"))
-        : statement.role;
+  for (const statement of statements) {
     // The folder may be there from the build that filled the caches.
     const text = statement.text.replace(/^mkdir (?!-)/, "mkdir -p ");
-    if (role === "state") state.push(text);
-    else job.items.push({ ...statement, text, role, folder, shell, env, state: [...state] });
+    if (statement.role === "state") state.push(text);
+    else job.items.push({ ...statement, text, folder, shell, env, state: [...state] });
   }
-  return obstacle && REASONS[obstacle];
+  return undefined;
 }
 
 /** `git diff --exit-code` fails on any patch, so it becomes a comparison of before and after. */
@@ -181,36 +276,25 @@ function asOneIfCompared(statements: Statement[]): Statement[] {
 /** The variables that only a runner sets, with what stands for each in the proof. */
 const STAND_INS = {
   GITHUB_WORKSPACE: "$(git rev-parse --show-toplevel)",
-  RUNNER_TEMP: "$(mktemp -d)",
+  RUNNER_TEMP: "$(dirname $(mktemp -u))",
   GITHUB_STEP_SUMMARY: "/dev/null",
   GITHUB_OUTPUT: "/dev/null",
 };
 
 /** One line for the action's `prove` or `setup`, which starts in the folder `prefix`. */
-export function asLine(
-  item: Exclude<Item, { role: "action" }>,
-  env: [string, string][],
-  prefix: string,
-): string {
+export function asLine(item: Script, env: [string, string][], prefix: string): string {
   const value = (text: string) =>
-    text
-      .split("$GITHUB_WORKSPACE")
-      .map((it) => it && shellWord(it))
-      .join('"$GITHUB_WORKSPACE"');
+    shellWord(text).replace(/\$(GITHUB_WORKSPACE|RUNNER_TEMP)/g, `'"$&"'`);
+  const variables = env.map(([name, text]) => `${name}=${value(text)}`).join(" ");
   const folder = relative(join("/", prefix), join("/", item.folder));
-  const parts = [
-    ...(env.length > 0
-      ? [`export ${env.map(([name, text]) => `${name}=${value(text)}`).join(" ")}`]
-      : []),
-    ...(folder ? [`cd ${shellWord(folder)}`] : []),
-    ...item.state,
-    item.text,
-  ].map((part) => part.replace(/\s*\\\n\s*/g, " ").replace(/(?<=\||&&)\s*\n\s*/g, " "));
+  const parts = [variables && `export ${variables}`, folder && `cd ${shellWord(folder)}`]
+    .concat(item.state, item.text)
+    .filter(Boolean)
+    .map((part) => part.replace(/\s*\\\n\s*/g, " ").replace(/(?<=\||&&)\s*\n\s*/g, " "));
   const standIns = Object.entries(STAND_INS).filter(([name]) => parts.join().includes(name));
   const all = [...standIns.map(([name, text]) => `${name}=${text}`), ...parts];
   // After `&&`, an `||` would also hide a failure of what came before it.
   const line = all.join(/\|\||\n/.test(all.join()) ? "; " : " && ");
-  return line.includes("\n")
-    ? `eval $'${line.replace(/[\\']/g, "\\$&").replaceAll("\n", "\\n")}'`
-    : line;
+  const escaped = line.replace(/[\\']/g, "\\$&").replaceAll("\n", "\\n");
+  return line.includes("\n") ? `eval $'${escaped}'` : line;
 }

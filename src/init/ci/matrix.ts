@@ -1,13 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { isJsonObject } from "../../protocol/messages.js";
+import { isUnknown } from "./expressions.js";
 
 type Entry = Record<string, unknown>;
 
 /** GitHub's own limit. */
 const MAX_ENTRIES = 256;
 
+/** What stands for a list of versions that another job works out. */
+const CURRENT = Object.entries({ py: "3.13", node: "24", go: "stable", rust: "stable" });
+
 const UNUSUAL =
-  /nightly|beta|alpha|canary|head|dev|next|experimental|pypy|graal|jruby|truffle|musl|lowest|minim|oldest|msrv|true|\d(t|rc\d*|-ea)\b/gi;
+  /nightly|beta|alpha|canary|head|dev|next|experimental|pypy|graal|jruby|truffle|musl|wasm|android|i686|arm|aarch|lowest|minim|oldest|msrv|true|\d(t|rc\d*|-ea)\b/gi;
 
 /** The plainest entry on a stable toolchain comes first, and among such the one with the newest versions. */
 export function entriesOfMatrix(matrix: Entry): Entry[] {
@@ -18,13 +22,13 @@ export function entriesOfMatrix(matrix: Entry): Entry[] {
 
   let product: Entry[] = Object.keys(axes).length > 0 ? [{}] : [];
   for (const [key, values] of Object.entries(axes)) {
+    const current = isUnknown(values) && CURRENT.find(([axis]) => key.startsWith(axis))?.[1];
     product = product
-      .flatMap((entry) => [values].flat().map((value) => ({ ...entry, [key]: value })))
+      .flatMap((entry) => [current || values].flat().map((value) => ({ ...entry, [key]: value })))
       .slice(-4 * MAX_ENTRIES);
   }
-  product = product.filter(
-    (entry) => !listed(exclude).some((it) => agrees(entry, it, Object.keys(it))),
-  );
+  for (const it of listed(exclude))
+    product = product.filter((entry) => !agrees(entry, it, Object.keys(it)));
   const added = listed(include).filter((extra) => {
     const shared = Object.keys(extra).filter((key) => key in axes);
     const extended = product.filter((entry) => agrees(entry, extra, shared));
@@ -39,9 +43,7 @@ export function entriesOfMatrix(matrix: Entry): Entry[] {
     Object.values(entry).filter(Boolean).length +
     (added.includes(entry) ? 5 : 0) -
     (/\bstable\b/.test(text(entry)) ? 15 : 0);
-  return [...product, ...added]
-    .sort(
-      (a, b) => oddness(a) - oddness(b) || text(b).localeCompare(text(a), "en", { numeric: true }),
-    )
-    .slice(0, MAX_ENTRIES);
+  const newer = (a: Entry, b: Entry) => text(b).localeCompare(text(a), "en", { numeric: true });
+  const all = [...product, ...added].sort((a, b) => oddness(a) - oddness(b) || newer(a, b));
+  return all.slice(0, MAX_ENTRIES);
 }

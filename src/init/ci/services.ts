@@ -12,9 +12,7 @@ const USUAL_PORTS = {
 };
 
 function usualPorts(text: string): string[] {
-  return Object.entries(USUAL_PORTS).flatMap(([name, port]) =>
-    new RegExp(name).test(text) ? `${port}` : [],
-  );
+  return Object.entries(USUAL_PORTS).flatMap(([name, port]) => (text.match(name) ? `${port}` : []));
 }
 
 /** Each gets a fixed port on the runner, since a policy names ports. */
@@ -39,14 +37,10 @@ export function onLocalhost(name: string, value: string, job: SortedJob): string
 
 /** Those of the services, and the usual ones of servers that a step starts. */
 export function portsOf(job: SortedJob, services: [string, Service][]): string[] {
-  const starters = job.items.flatMap((item) => {
+  const starters = job.items.map((item) => {
     if (item.role === "action") return item.uses;
-    return item.role === "install" && /\b(systemctl|service|docker)\b/.test(item.text)
-      ? item.text
-      : [];
+    return item.role === "install" && /\b(systemctl|service|docker)\b/.test(item.text) && item.text;
   });
-  return [
-    ...services.flatMap(([, { ports }]) => ports.map((port) => portPair(port)[0])),
-    ...usualPorts(starters.join()),
-  ];
+  const mapped = services.flatMap(([, { ports }]) => ports.map((port) => portPair(port)[0]));
+  return [...mapped, ...usualPorts(starters.join())];
 }

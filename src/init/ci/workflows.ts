@@ -7,13 +7,14 @@ import { isJsonObject } from "../../protocol/messages.js";
 import { entriesOf, isFile } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
-import { firstLine } from "../../util/text.js";
+import { firstLine, mapStrings } from "../../util/text.js";
 import type { Folder } from "../stacks/stack.js";
 import { type Contexts, fill, isUnknown, mayHold } from "./expressions.js";
 import { entriesOfMatrix } from "./matrix.js";
 
 export const WORKFLOWS = ".github/workflows";
 const MAX_CALL_DEPTH = 4;
+const ACTION_PATH = /\$\{\{ *github\.action_path *\}\}|\$\{?GITHUB_ACTION_PATH\}?/g;
 
 const text = z.optional(z.coerce.string());
 const any = z.optional(z.unknown());
@@ -62,7 +63,8 @@ const WORKFLOW = z.object({
   ),
 });
 
-export type CiStep = z.infer<typeof step>;
+export type CiStep = z.infer<typeof step> & { obstacle?: string };
+type Caller = { job: CiJob; with: object; events: string[]; depth: number };
 export type Service = z.infer<typeof service>;
 
 /** One entry of a job's matrix. */
@@ -73,7 +75,10 @@ export interface CiJob {
   workflow: { name: string; onPush: boolean };
   /** Why none of it can be taken. */
   obstacle?: string | undefined;
+  onPullRequest: boolean;
   runsOn: string;
+  /** The runner, if it is not Linux on x64. */
+  system: string;
   hasContainer: boolean;
   services: Record<string, Service>;
   env: Record<string, string>;
@@ -94,36 +99,35 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
     }
   }
 
-  function spellOut(written: CiStep[], contexts: Contexts, event: string, depth: number): CiStep[] {
+  function spellOut(written: CiStep[], contexts: Contexts, events: string[], depth = 0): CiStep[] {
     return written.flatMap((each) => {
       const own = { ...contexts, env: { ...contexts.env, ...fillEnv(each.env, contexts) } };
-      if (!mayHold(each.if, own, event) || mayFail(each, own)) return [];
       const step = { ...fill(each, own), env: own.env };
-      const files = step.uses?.startsWith("./")
-        ? ["yml", "yaml"].map((end) => `${step.uses}/action.${end}`)
-        : [];
-      const file = files.find((path) => isFile(root.path(path)));
+      if (!events.some((event) => mayHold(each.if, own, event))) {
+        const onMain = ["main", "master"].some((branch) => mayHold(each.if, own, "push", branch));
+        return onMain ? { ...step, obstacle: "it runs only on the default branch" } : [];
+      }
+      if (mayFail(each, own)) return { ...step, obstacle: "it is allowed to fail" };
+      const files = ["yml", "yaml"].map((end) => `${step.uses}/action.${end}`);
+      const file = files.find((path) => path.startsWith("./") && isFile(root.path(path)));
       const action = file && depth < MAX_CALL_DEPTH ? load(file, ACTION) : undefined;
       if (action?.runs.using !== "composite") return step;
       const given = { ...own, inputs: withDefaults(action.inputs, step.with) };
-      return spellOut(action.runs.steps, given, event, depth + 1);
+      const folder = join("$GITHUB_WORKSPACE", `${step.uses}`);
+      const placed = mapStrings(action.runs.steps, (text) => text.replace(ACTION_PATH, folder));
+      return spellOut(placed, given, events, depth + 1);
     });
   }
 
-  function jobsIn(
-    path: string,
-    caller?: { job: CiJob; with: object; events: string[]; depth: number },
-  ): CiJob[] {
+  function jobsIn(path: string, caller?: Caller): CiJob[] {
     const file = /^agent\b/.test(basename(path)) ? undefined : load(path, WORKFLOW);
     if (!file) return [];
-    const on = isJsonObject(file.on)
-      ? file.on
-      : Object.fromEntries([file.on].flat().map((name) => [name, null]));
+    const named = [file.on].flat().map((name) => [name, null]);
+    const on = isJsonObject(file.on) ? file.on : Object.fromEntries(named);
     const filters = Object.keys(on.push ?? {}).join();
     const onPush = "push" in on && (!filters.includes("tags") || filters.includes("branches"));
-    const events =
-      caller?.events ??
-      ["pull_request", "merge_group", ...(onPush ? ["push"] : [])].filter((name) => name in on);
+    const starts = ["pull_request", "merge_group", ...(onPush ? ["push"] : [])];
+    const events = caller?.events ?? starts.filter((name) => name in on);
     if (events.length === 0) return [];
     const workflow = caller?.job.workflow ?? { name: file.name ?? path, onPush };
     const declared = inputs.parse(Object(on.workflow_call).inputs);
@@ -139,39 +143,28 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
         const withPorts = { ...known, job: { services: portsByService(services) } };
         const env = fillEnv({ ...file.env, ...written.env }, withPorts);
         const contexts = { ...withPorts, env };
-        const event = events.find((name) => mayHold(written.if, contexts, name));
+        const own = events.filter((name) => mayHold(written.if, contexts, name));
         const runsOn = [fill(written["runs-on"], known) ?? []].flat().join();
-        const { shell, "working-directory": folder } = {
-          ...file.defaults?.run,
-          ...written.defaults?.run,
-        };
-        const placed = written.steps.map((step) => ({
-          shell,
-          "working-directory": folder,
-          ...step,
-        }));
+        const usual = { ...file.defaults?.run, ...written.defaults?.run };
+        const placed = written.steps.map((step) => ({ ...usual, ...step }));
         const job: CiJob = {
           where: `${caller?.job.where.concat(", through ") ?? ""}${basename(path)}, job ${id}`,
           workflow,
+          onPullRequest: own.some((name) => name !== "push"),
           runsOn,
+          system: /windows|macos|\barm/i.test(runsOn) && !isUnknown(runsOn) ? runsOn : "",
           hasContainer: Boolean(fill(written.container, known)),
           services,
           env,
-          steps: event ? spellOut(placed, contexts, event, 0) : [],
+          steps: spellOut(placed, contexts, own),
         };
-        if (!event) job.obstacle = "it does not run for a branch";
+        if (own.length === 0) job.obstacle = "it does not run for a branch";
         else if (mayFail(written, contexts)) job.obstacle = "it is allowed to fail";
         else if (written.uses?.startsWith("./") && depth < MAX_CALL_DEPTH) {
           const given = fill(written.with, known);
           return jobsIn(written.uses, { job, with: given, events, depth: depth + 1 });
         } else if (written.uses) job.obstacle = `it calls ${written.uses}, which init cannot read`;
         else if (written.environment) job.obstacle = "it runs in a deployment environment";
-        else if (job.steps.some(({ uses }) => uses?.includes("download-artifact")))
-          job.obstacle = "it needs what another job has built";
-        else if (job.steps.some(({ run }) => run?.includes("sudo mount ")))
-          job.obstacle = "it mounts a file system";
-        else if (/windows|macos|arm/i.test(runsOn) && !isUnknown(runsOn))
-          job.obstacle = `it runs on ${runsOn}`;
         return job;
       });
     });
@@ -208,9 +201,7 @@ function portsByService(services: Record<string, Service>): object {
 
 /** The runner's port and the container's. */
 export function portPair(mapping: string): [string, string] {
-  const [inner = "", host = inner] = mapping
-    .replace(/\/\w+$/, "")
-    .split(":")
-    .reverse();
+  const parts = mapping.replace(/\/\w+$/, "").split(":");
+  const [inner = "", host = inner] = parts.reverse();
   return [host, inner];
 }

@@ -9,6 +9,8 @@ type Manager = (typeof MANAGERS)[number];
 /** The newest pnpm that writes each version of the lockfile and starts on Node 20. */
 const PNPM_FOR_LOCKFILE: Record<string, string> = { 5: "7", 6: "8", 9: "10" };
 
+const LINTER = /^(lint|type-?check|(test|check)[:-]types|(format|fmt|prettier)[:-]check)$/;
+
 interface Manifest {
   packageManager?: unknown;
   engines?: { node?: unknown };
@@ -32,12 +34,14 @@ export function nodeStack(folder: Folder): Stack {
   const frozen = (flag: string) => `${manager} install${locked ? ` ${flag}` : ""}`;
 
   const isClassicYarn = version ? version.startsWith("1.") : !lock.includes("__metadata:");
+  const linters = Object.keys(own.scripts ?? {}).filter((name) => LINTER.test(name));
   const stack: Stack = {
     toolchain: manager,
     sources: ["*.{js,cjs,mjs,jsx,ts,cts,mts,tsx}"],
     setup: [nodeSetup(folder, top.volta?.node || top.engines?.node ? topFile : undefined)],
     install: [frozen("--frozen-lockfile")],
     test: testOf(own, manager),
+    linters: linters.map((name) => `${manager} run ${name}`),
   };
   if (manager === "npm") stack.install = [locked ? "npm ci" : "npm install --no-package-lock"];
   if (manager === "pnpm") {
@@ -45,18 +49,12 @@ export function nodeStack(folder: Folder): Stack {
     stack.tools = [`npm install --global pnpm@${version ?? fitting ?? "latest"}`];
   }
   if (manager === "yarn") {
-    stack.tools = [
-      "command -v corepack || npm install --global --force corepack",
-      "corepack enable",
-    ];
+    const corepack = "command -v corepack || npm install --global --force corepack";
+    stack.tools = [corepack, "corepack enable"];
     if (!isClassicYarn) stack.install = [frozen("--immutable")];
   }
-  if (manager === "bun") {
-    stack.setup.push({
-      uses: "oven-sh/setup-bun@v2",
-      with: { "bun-version": version ?? "latest" },
-    });
-  }
+  const bun = { uses: "oven-sh/setup-bun@v2", with: { "bun-version": version ?? "latest" } };
+  if (manager === "bun") stack.setup.push(bun);
   if (/\bplaywright test/.test(String(own.scripts?.test))) {
     stack.warm = `${manager === "yarn" ? "yarn" : "npx"} playwright install --with-deps`;
   }
@@ -69,10 +67,8 @@ export function nodeStack(folder: Folder): Stack {
 function nodeSetup(folder: Folder, manifest: string | undefined): Step {
   const file =
     folder.nearest(".nvmrc", ".node-version") ?? toolVersions(folder, "node(js)?") ?? manifest;
-  return {
-    uses: "actions/setup-node@v6",
-    with: file ? { "node-version-file": file } : { "node-version": "24" },
-  };
+  const version = file ? { "node-version-file": file } : { "node-version": "24" };
+  return { uses: "actions/setup-node@v6", with: version };
 }
 
 function testOf({ scripts }: Manifest, manager: Manager): string | undefined {

@@ -32,9 +32,8 @@ export function pythonStack(folder: Folder): Stack {
   const settings = [project, ...[...lists, "setup.cfg", "tox.ini"].map(folder.read)].join("\n");
   const hasPytest = /pytest/.test(settings) || ["pytest.ini", "conftest.py"].some(folder.has);
   const django = folder.has("manage.py") && !hasPytest;
-  const testedBy = (python: string) => ({
-    test: `${python} ${django ? "manage.py test" : "-m pytest"}`,
-  });
+  const runner = django ? "manage.py test" : "-m pytest";
+  const testedBy = (python: string) => ({ test: `${python} ${runner}` });
   const extra = FOR_TESTS.find((key) => tables.project?.["optional-dependencies"]?.[key]);
   const group = FOR_TESTS.find((key) => tables["dependency-groups"]?.[key]);
 
@@ -56,18 +55,16 @@ export function pythonStack(folder: Folder): Stack {
   const toolchain = lockfile?.endsWith("uv.lock") ? "uv" : "poetry";
   if (lockfile || tables.tool?.poetry) {
     const isUv = toolchain === "uv";
-    const install = [
-      isUv ? "uv sync --locked" : "poetry install",
-      extra && `${isUv ? "--extra" : "--extras"} ${extra}`,
-      isUv && group && group !== "dev" && `--group ${group}`,
-    ];
+    const install = [isUv ? "uv sync --locked" : "poetry install"];
+    if (extra) install.push(`${isUv ? "--extra" : "--extras"} ${extra}`);
+    if (isUv && group && group !== "dev") install.push(`--group ${group}`);
     // Pytest also runs the tests of unittest.
     const addPytest = `${isUv ? "uv" : "poetry run"} pip install pytest`;
     return {
       ...common,
       toolchain,
       tools: [`pip install ${toolchain}`],
-      install: [install.filter(Boolean).join(" "), ...(hasPytest || django ? [] : [addPytest])],
+      install: [install.join(" "), ...(hasPytest || django ? [] : [addPytest])],
       // Otherwise uv builds the project again in each copy, for which it wants the network.
       ...testedBy(isUv ? "uv run --no-sync python" : "poetry run python"),
     };

@@ -1,10 +1,8 @@
 import { type Folder, type Stack, toolVersions } from "./stack.js";
 
 export function rubyStack(folder: Folder): Stack {
-  const pinned = folder.readFromRoot(
-    folder.nearest(".ruby-version") ?? toolVersions(folder, "ruby"),
-  );
-  const version = /^(?:ruby[- ]+)?(\d[\w.-]*)/m.exec(pinned)?.[1] ?? "ruby";
+  const file = folder.nearest(".ruby-version") ?? toolVersions(folder, "ruby");
+  const version = /^(?:ruby[- ]+)?(\d[\w.-]*)/m.exec(folder.readFromRoot(file))?.[1] ?? "ruby";
   return {
     toolchain: "bundler",
     sources: ["*.rb"],

@@ -11,5 +11,6 @@ export function rustStack(folder: Folder): Stack {
     install: [folder.nearest("Cargo.lock") ? "cargo fetch --locked" : "cargo fetch"],
     warm: `cargo test${all} --no-run`,
     test: `cargo test${all}`,
+    linters: ["cargo fmt --all --check", `cargo clippy${all}`],
   };
 }

@@ -44,6 +44,8 @@ export interface Stack {
   /** A build that `install` runs by itself. */
   prepare?: string;
   test?: string | undefined;
+  /** Its scripts that check the style or the types. */
+  linters?: string[];
   /** Manifests that hold more than dependencies, and may change since a lockfile guards those. */
   editable?: string[];
 }

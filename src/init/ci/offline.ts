@@ -1,0 +1,58 @@
+/** What a tool needs if it is to judge a patch in the sandbox, which has no network. */
+import { join } from "node:path";
+import { textOrEmpty } from "../../util/disk.js";
+import type { Item, Script } from "./job.js";
+
+/** These fetch what they need when they first run, so they run once before the sandbox. */
+export const FETCHES_LATE =
+  /(^|[ /])(tox|nox|hatch|pre-commit|prek|uvx?|npx|dlx|cargo|wasm-pack|go|golangci-lint|mvnw?|gradlew?|sbt|dotnet|deno|mix|swift|make|just|pyright|pip3?|pwsh)( |$)/;
+
+/** These ask the network each time, so a full cache does not help. */
+const DOWNLOADS =
+  /^(curl|wget|bazel\w*|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^(go|npx) .*@latest|check-manifest|linkcheck|-m (build|pip install)\b/;
+
+/** These install a copy of a Python package, which no patch reaches. The sources must come first. */
+export const INSTALLS_COPY =
+  /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?(\.\/?([[ ]|$)|dist\/)|setup\.py install|--no-editable/;
+const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
+
+/** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
+const AS_WHEEL =
+  "testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel";
+
+const OFFLINE: [RegExp, Script["env"]][] = [
+  [/^uvx? /, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
+  [/pip3? install/, { PIP_NO_INDEX: "1" }],
+  [/^cargo .*(update|generate-lockfile|minimal-versions|semver)/, { CARGO_NET_OFFLINE: "true" }],
+];
+
+export function runs(item: Item, pattern: RegExp): boolean {
+  const commands = item.role === "action" ? [] : item.commands;
+  return commands.some(({ words }) => pattern.test(words.map(({ text }) => text).join(" ")));
+}
+
+/** The statement as it fills the caches. */
+export function online(item: Script): Script {
+  if (!runs(item, /(^|[ /])tox( |$)/)) return item;
+  const TOX_OVERRIDE = [item.env.TOX_OVERRIDE ?? [], AS_WHEEL].flat().join(";");
+  // A plugin picks the environments only if it sees GITHUB_ACTIONS.
+  return { ...item, env: { ...item.env, GITHUB_ACTIONS: "true", TOX_OVERRIDE } };
+}
+
+/** The statement as the proof runs it. */
+export function offline(item: Script, hasCopy: boolean): Script {
+  const added = OFFLINE.filter(([tool]) => runs(item, tool)).map(([, env]) => env);
+  return {
+    ...item,
+    env: Object.assign({}, online(item).env, ...added),
+    state: hasCopy ? [SOURCES_FIRST, ...item.state] : item.state,
+    // With -R, nox keeps its environments.
+    text: item.text.replace(/(?<=^|(?<!--with|--from) )nox(?= |$)/, "nox -R"),
+  };
+}
+
+export function downloads(item: Script): boolean {
+  const ini = join(item.commands[0]?.cwds[0] ?? "", "tox.ini");
+  const runsAll = runs(item, /\btox\b(?!.* -[efm])/);
+  return runs(item, DOWNLOADS) || (runsAll && DOWNLOADS.test(textOrEmpty(ini)));
+}

@@ -1,0 +1,114 @@
+/** Chooses what to take of each job. A check is taken, repeats one that is, or is named with a reason. */
+import { isInside } from "../../util/paths.js";
+import type { Project } from "../detect.js";
+import type { Plan } from "../plan.js";
+import { type Item, isCheck, quoted, type Script, type SortedJob, sortJob } from "./job.js";
+import { addJob, STEERS } from "./merge.js";
+import { javaOf, onToolchain, toolchainOf } from "./toolchains.js";
+import { readJobs } from "./workflows.js";
+
+/** Such a job judges no change, unless it is the only one that tests. */
+const NO_JUDGE = /autofix|downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint/i;
+
+/** Such a job does not lead, as it runs the tests in an unusual way. */
+const UNUSUAL =
+  /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
+const DOWNGRADES = /(old|minim|lowest|legacy).* (p?npm|yarn|pip|uv) .*(@\d|==\d|lowest)/s;
+const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
+
+/** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
+const VERSION =
+  /\b((py(py|thon)?|graalpy|gcc|clang|ubuntu|(jdk|java|node|net)(?=-?\d))(\+\+)?-?[\d.]*t?|g\+\+(-\d+)?|(?![0-3](?![\d.]))\d+(\.[\dx]+)*t?(-(dev|rc|alpha|beta|canary|exp)[\w.-]*)?|(old)?stable|beta|nightly(-[\d-]+)?|latest)(?!\w)/gi;
+
+/** These variables change only what is printed or fetched. */
+const COSMETIC = /COLOR|VERBOSE|BACKTRACE|INCREMENTAL|TOKEN|^PIP_|^CI$/;
+
+export function addCi(plan: Plan, { root, top }: Project): void {
+  const { jobs, faults } = readJobs(root);
+  const workspace = top.path(".");
+  const isOurs = ({ commands }: Script) =>
+    commands.some(({ cwds: [cwd] }) => isInside(workspace, cwd ?? workspace));
+  const sorted = jobs.map((job) => sortJob(job, root.path(".")));
+  const work = (job: SortedJob) => job.items.filter(isWork).filter(isOurs);
+  const tests = (job: SortedJob) => !job.obstacle && work(job).some(({ role }) => role === "test");
+  // The tests of macOS stand in where Linux has none.
+  const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
+  const here = sorted.filter((job) => !foreign.test(job.system));
+  const rank = (job: SortedJob) =>
+    (tests(job) ? 0 : 16) +
+    (job.isAside || NO_JUDGE.test(job.where) || UNUSUAL.test(job.where) ? 8 : 0) +
+    (job.hasContainer ? 4 : 0) +
+    (toolchainOf(job) === "stable" ? 0 : 2) +
+    (MAIN.test(job.where) ? 0 : 1);
+
+  const seen = new Set<string>();
+  const taken: SortedJob[] = [];
+  for (const job of here.toSorted((a, b) => rank(a) - rank(b))) {
+    const [first] = taken;
+    const scripts = job.items.filter((item) => item.role !== "action");
+    const isSeen = (item: Script) => seen.has(keyOf(item, (first ?? job).env));
+    const reason = job.obstacle ?? (first || !tests(job) ? whyNotBeside(job) : undefined);
+    const fresh = reason ? [] : unseen(work(job), isSeen);
+    if (fresh.length > 0) {
+      const old = scripts.filter((it) => first && DOWNGRADES.test(`${job.where} ${it.text}`));
+      job.left.push(...old.map((it) => `${quoted(it.text)}: the tests need newer versions`));
+      const unwanted = new Set<Item>([...old, ...scripts.filter(isWork)]);
+      const items = job.items.filter((it) => !unwanted.has(it) || fresh.some((own) => own === it));
+      addJob(plan, job, first ? onToolchain(items, job, first) : items, !first);
+      for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
+      if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
+      plan.watched.set(job.workflow.name, job.workflow.onPush);
+      taken.push(job);
+    } else if (reason || work(job).length + job.left.length === 0) {
+      plan.left.push(`${job.where}: ${reason ?? "it has no check"}`);
+    } else if (work(job).length > 0) {
+      const others = scripts.filter((it) => !isSeen(it)).map((it) => quoted(it.text));
+      const after = others.length > 0 ? `, but after ${others.join(", ")}` : "";
+      if (after || !taken.some(({ where }) => where === job.where))
+        plan.left.push(`${job.where}: it repeats what is taken${after}`);
+    }
+    if (!reason) plan.left.push(...job.left.map((text) => `${job.where}, ${text}`));
+    plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside);
+  }
+  const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
+  plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
+
+  // A project that is tested only where the proof cannot run still has a build to watch.
+  const plain = sorted.filter((job) => !job.isAside && !NO_JUDGE.test(job.where));
+  const main = plain.filter(({ where }) => MAIN.test(where));
+  const builds = main.length + plan.watched.size > 0 ? main : plain;
+  for (const { workflow } of plan.tests.length > 0 ? [] : builds)
+    plan.watched.set(workflow.name, workflow.onPush);
+}
+
+/** Why a job cannot be added to the one that tests. */
+function whyNotBeside(job: SortedJob): string | undefined {
+  if (NO_JUDGE.test(job.where)) return "it seems to have a special purpose";
+  if (job.publishes && !job.onPullRequest) return "it deploys or publishes";
+  if (job.hasContainer) return "it runs in a container";
+  if (/^ubuntu-(1|20)/.test(job.runsOn)) return `GitHub has retired ${job.runsOn}`;
+  return Number(javaOf(job)) < 8 ? "its Java is too old for today's set-up action" : job.lacks;
+}
+
+function isWork(item: Item): item is Script {
+  return item.role !== "action" && item.role !== "install";
+}
+
+/** What follows a new build judges that build, so it is new too. Cargo and Go build for themselves. */
+function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
+  let isRebuilt = false;
+  const fresh = work.filter((item) => {
+    const isNew = isRebuilt || !isSeen(item);
+    isRebuilt ||= isNew && !isCheck(item) && !/^(cargo (?!update|gen)|go |mkdir )/.test(item.text);
+    return isNew;
+  });
+  return work.filter((it) => fresh.includes(it) || (it.role === "chore" && fresh.length > 0));
+}
+
+/** The same for two statements only if nothing but a version sets them apart. */
+function keyOf({ folder, state, text, env }: Script, shared: Script["env"]): string {
+  const matters = ([name, value]: [string, string]) => STEERS.test(name) || value !== shared[name];
+  const own = Object.entries(env).filter((it) => matters(it) && !COSMETIC.test(it[0]));
+  const key = [folder, ...state, text, ...own.sort().flat()].join(" ").replace(/\s+/g, " ");
+  return /shard|split|partition|group[= ]\d/i.test(key) ? key : key.replace(VERSION, "#");
+}

@@ -1,0 +1,50 @@
+/** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
+import type { Item, SortedJob } from "./job.js";
+
+const ACTION = /rust-toolchain|setup-rust/;
+const CHOOSES = /\brustup (?:default|override (?:set|add)) (\S+)/g;
+const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
+
+export function toolchainOf({ items }: SortedJob): string {
+  const named = items.flatMap((item) => {
+    if (item.role !== "action") {
+      const text = item.text.replace(/\$\{?(\w+)\}?/g, (_, name) => item.env[name] ?? "");
+      return [...text.replace(/["']/g, "").matchAll(CHOOSES)].map(([, name]) => name);
+    }
+    const ref = item.uses.replace(/.*@/, "").replace(/^(miri|clippy)$/, "nightly");
+    const { toolchain, channel, "rust-version": version } = item.with;
+    return ACTION.test(item.uses) ? (toolchain ?? channel ?? version ?? ref) : [];
+  });
+  // An action that is pinned by its hash does not tell, but these commands do.
+  const isUnstable = /cargo (miri|udeps|docs-rs|[^+"][^"]* -Z)/.test(JSON.stringify(items));
+  return NAME.exec(`${named.at(-1)}`)?.[0] ?? (isUnstable ? "nightly" : "stable");
+}
+
+export function javaOf({ items }: SortedJob): string | undefined {
+  return /"java-version":"?(?:1\.)?(\d+)[\w.]*[",}]/.exec(JSON.stringify(items))?.[1];
+}
+
+export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): Item[] {
+  const name = toolchainOf(job);
+  const java = javaOf(job);
+  if (java && java !== (javaOf(first) ?? java)) {
+    const home = `export JAVA_HOME=$JAVA_HOME_${java}_X64`;
+    return items.map((it) => (it.role === "action" ? it : { ...it, state: [home, ...it.state] }));
+  }
+  if (name === toolchainOf(first)) return items;
+  const actions = items.filter((it) => it.role === "action" && ACTION.test(it.uses));
+  const listed = (...keys: string[]) =>
+    actions.flatMap((it) => keys.flatMap((key) => Object(it).with[key]?.match(/[\w.-]+/g) ?? []));
+  const miri = actions.some((it) => Object(it).uses.endsWith("@miri")) ? ["miri", "rust-src"] : [];
+  const components = new Set(["rustfmt", "clippy", ...miri, ...listed("components")]);
+  const targets = listed("target", "targets").map((target) => ` -t ${target}`);
+  const text = `rustup toolchain install ${name} -c ${[...components]}${targets.join("")}`;
+  const others = items.flatMap((item): Item | [] => {
+    if (item.role === "action") return actions.includes(item) ? [] : item;
+    const text = item.text.replace(CHOOSES, "rustup toolchain install $1");
+    if (item.text.replace(CHOOSES, "") === "") return [];
+    return { ...item, text, env: { ...item.env, RUSTUP_TOOLCHAIN: name } };
+  });
+  const place = { folder: "", shell: undefined, state: [], env: {} };
+  return [{ ...place, role: "install", text, commands: [] }, ...others];
+}
