@@ -105,13 +105,12 @@ function dependencyFiles(language: Language, top: string, listings: Listing[]): 
   const names = toolchainsOf(language).flatMap((it) =>
     it.manifests.concat(it.lockfiles, it.pins ?? []),
   );
-  const globs = listings
-    .filter(({ path }) => holds(top, path))
-    .flatMap(({ path, files }) => {
-      // One glob serves all the packages of a monorepo.
-      const folder = path === top ? path : path.replace(/\/[^/]+$/, "/*");
-      return files.filter((name) => names.includes(name)).map((name) => join(folder, name));
-    });
+  const own = listings.filter(({ path }) => holds(top, path));
+  const globs = own.flatMap(({ path, files }) => {
+    // One glob serves all the packages of a monorepo.
+    const folder = path === top ? path : path.replace(/\/[^/]+$/, "/*");
+    return files.filter((name) => names.includes(name)).map((name) => join(folder, name));
+  });
   const anywhere = names.filter((name) => name.startsWith("*")).map((name) => `**/${name}`);
   return [...new Set([...globs, ...anywhere])];
 }

@@ -49,13 +49,12 @@ export function policyFor(project: Project, plan: Plan, options: PolicyOptions =
     ...plan.ports.map((port) => `localhost:${port}`),
     ...(upgrades ? parts.flatMap(({ toolchain }) => TOOLCHAINS[toolchain].registry ?? []) : []),
   ];
+  const single = dependencyFiles.filter((path) => !path.includes("*"));
   const tests = [
     // In a policy, `${NAME}` would ask for --var, and a redirect for a write rule.
     ...plan.tests.flatMap((run) => (/[$>]/.test(run) ? [] : { run, expect: "allow" })),
     { write: join(folders[0] ?? "", "example.txt"), expect: "allow" },
-    ...dependencyFiles
-      .filter((path) => !path.includes("*"))
-      .map((write) => ({ write, expect: upgrades ? "allow" : "deny" })),
+    ...single.map((write) => ({ write, expect: upgrades ? "allow" : "deny" })),
     { write: "AGENTS.md", expect: "deny" },
     { read: ".env", expect: "deny" },
   ];

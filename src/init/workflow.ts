@@ -114,9 +114,8 @@ function replaceSetUp(document: Document, job: YAMLMap, steps: YAMLSeq<YAMLMap>,
   const at = steps.items.findIndex(isSetUp);
   const checkout = steps.items.slice(0, at).findLast(using(/^actions\/checkout@/));
   const options = checkout?.get("with");
-  for (const [name, value] of Object.entries(plan.checkout)) {
+  for (const [name, value] of Object.entries(plan.checkout))
     if (isMap(options) && !options.has(name)) options.set(name, value);
-  }
   const condition = steps.items[at]?.get("if");
   const nodes = plan.steps.map((it) => document.createNode({ if: condition, ...it }) as YAMLMap);
   steps.items = steps.items.filter((step) => !isSetUp(step)).toSpliced(at, 0, ...nodes);

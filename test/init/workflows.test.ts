@@ -511,6 +511,7 @@ test.each([
   [{ "runs-on": "macos-15", steps: ["mypy"] }, "it runs on macos-15"],
   [[{ run: "mypy", "continue-on-error": true }], "`mypy`: it is allowed to fail"],
   [[{ run: "mypy", if: "github.ref == 'refs/heads/main'" }], "only on the default branch"],
+  [{ steps: ["./check-tags", "npm publish"] }, "it deploys or publishes"],
   [["black ."], "`black .`: it cannot fail"],
   [["mypy || true"], "it cannot fail"],
   [["coverage xml"], "it only reports"],
@@ -534,6 +535,14 @@ test("a job for old versions leaves the tests theirs, and an action may install 
   expect(told).toContain("`npm install typescript@4`: the tests need newer versions");
 });
 
+test("no later step replaces the toolchain or the packages of the tests", async () => {
+  const test = ["jest", "npm i react@16", "jest old"];
+  const { text } = await fitted({
+    [CI]: workflow({ test, b: ["rustup default $v", "cargo check"] }),
+  });
+  expect(text).not.toMatch(/react|rustup default/);
+});
+
 test("each job keeps its own flags and version of Java", async () => {
   const java = (version) => ({ uses: "actions/setup-java@v5", with: { "java-version": version } });
   const test = { env: { MAVEN_FLAGS: "-q" }, steps: [java(21), "mvn test"] };
@@ -544,7 +553,7 @@ test("each job keeps its own flags and version of Java", async () => {
   ]);
 });
 
-test("a job that edits the sources runs in a copy", async () => {
+test("a job that edits the sources puts them back", async () => {
   const ci = workflow({ test: ["pytest"], b: ["sed -i s/1/2/ a", "grep 2 a"] });
   const { prove, project } = await fitted({ [CI]: ci, a: "1" });
   const env = { ...process.env, TMPDIR: folder({}).dir };
@@ -553,7 +562,7 @@ test("a job that edits the sources runs in a copy", async () => {
 });
 
 test("a script that looks for changed files passes with a patch, and fails on its own change", async () => {
-  const files = { "same.sh": "cp new old\ngit diff --exit-code", new: "1", old: "1", other: "1" };
+  const files = { "same.sh": 'cp new old\n[ -z "$(git diff)" ]', new: "1", old: "1", other: "1" };
   const { prove, project } = await fitted({ ...files, [CI]: workflow({ a: ["sh same.sh"] }) });
   const env = { ...process.env, TMPDIR: folder({}).dir };
   const run = () => `${execFileSync("bash", ["-ec", prove[0]], { cwd: project.dir, env })}`;
@@ -796,3 +805,26 @@ testWithSandbox()(
     expect([code, parseLines(stdout).at(-1).proof.fixed_tests.length], stdout).toEqual([0, 1]);
   },
 );
+
+testWithSandbox()("the proof counts the tests of a job that edits the sources", async () => {
+  const project = repository({
+    ...PACKAGE,
+    "sum.js": "module.exports = 2;",
+    "test/a.js":
+      'require("node:test")("adds", () => require("node:assert").ok(require("../sum")));',
+    [CI]: workflow({ test: ["npm test"], b: ["sed -i s/=/=1+/ sum.js", "npm test"] }),
+  });
+  await init({ cwd: project.dir });
+  const { steps } = parse(project.read(".github/workflows/agent.yml")).jobs.agent;
+  const lines = steps
+    .find((step) => step.with?.prove)
+    .with.prove.trim()
+    .split("\n");
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Add the workflow");
+  project.write("sum.js", "module.exports = 3;");
+  const checks = [...lines, "grep -q '= 3' sum.js"].flatMap((line) => ["--prove", line]);
+  const args = ["prove", "--base", "main", "--policy", "ci.yaml", ...checks];
+  const { code, stdout } = await agent(args, { cwd: project.dir });
+  expect([lines.length, code], stdout).toEqual([2, 0]);
+});

@@ -45,11 +45,9 @@ function evaluate(expression: Expr, contexts: Contexts): unknown {
 
 /** Fills in the expressions of every string. One that is not known stays as written. */
 export function fill<T>(value: T, contexts: Contexts): T {
-  return mapStrings(value, (text) =>
-    text.replace(/\$\{\{(.*?)\}\}/gs, (written, expression) => {
-      return orUndefined(() => String(evaluate(parse(expression), contexts) ?? "")) ?? written;
-    }),
-  );
+  const known = (written: string, expression: string) =>
+    orUndefined(() => String(evaluate(parse(expression), contexts) ?? "")) ?? written;
+  return mapStrings(value, (text) => text.replace(/\$\{\{(.*?)\}\}/gs, known));
 }
 
 /** False only where an `if` is surely false, in a green run for a branch. */

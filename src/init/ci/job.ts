@@ -106,7 +106,8 @@ function settleRoles(job: SortedJob): void {
 }
 
 export function quoted(command: string): string {
-  return `\`${oneLine(command.replaceAll("\\\n", "").replaceAll("\n", "; "), 70)}\``;
+  const written = command.replace(`${AS_COMMITTED} && `, "").replaceAll("\\\n", "");
+  return `\`${oneLine(written.replaceAll("\n", "; "), 70)}\``;
 }
 
 /** Gives the reason if the step is not taken, as does `addScript`. */
@@ -115,7 +116,7 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
   const inputs = Object.entries(step.with).filter(
     ([name]) => !/token$|develocity|encryption/i.test(name),
   );
-  job.publishes ||= /publish|deploy|release|pages/i.test(uses);
+  job.publishes ||= /publish|deploy|release|changesets|github-pages|gh-pages/i.test(uses);
   if (uses.includes("download-artifact") && /cov/i.test(JSON.stringify([job.where, step.with])))
     job.obstacle ??= "it joins the reports of other jobs";
   if (EMULATES.test(uses)) job.obstacle ??= "it emulates another platform";

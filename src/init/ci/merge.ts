@@ -15,11 +15,13 @@ const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
 /** These variables choose what is built or run, so one job's must not reach another's commands. */
 export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV)$/;
 
-/** A job that changes the sources gets a copy of its own, or the later checks would judge that. */
-const EDITS = /^(sed -i|(rm|mv|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(--precise|-Z))/;
+/** A job that changes the sources is one command that puts them back, as later checks need them. */
+const EDITS =
+  /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(--precise|-Z))/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
-const IN_COPY = 'copy=$(mktemp -d) && cp -a . "$copy" && cd "$copy"';
+/** A protected file cannot be put back, but neither can it have changed. */
+const UNDO_LATER = `saved=$(mktemp) && git ls-files -coz --exclude-standard -x '!Cargo.lock' | tar -cf "$saved" --ignore-failed-read --null -T - && trap 'tar -xmf "$saved" 2>/dev/null || true' EXIT`;
 
 export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): void {
   const told = addSurroundings(plan, job, isFirst);
@@ -38,7 +40,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   const feeds = job.steps.some(({ uses }) => uses?.includes("upload-art")) && !items.some(isCheck);
   const prove = (group: Script[], into: string[]) => {
     const joined = (lines: string[]) =>
-      isApart ? [IN_COPY, ...lines.map((line) => `( ${line} )`)].join(" && ") : lines.join();
+      isApart ? [UNDO_LATER, ...lines.map((line) => `( ${line} )`)].join(" && ") : lines.join();
     const line = joined(group.map((item) => lineOf(offline(item, hasCopy))));
     into.push(line);
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
@@ -80,10 +82,8 @@ function addSurroundings(plan: Plan, job: SortedJob, isFirst: boolean): string[]
     if (job.hasContainer)
       job.left.push("its container: the sandbox works best on the runner itself");
   }
-  for (const name of CHECKOUT_OPTIONS) {
-    if (name in job.checkout && !isUnknown(job.checkout[name]))
-      plan.checkout[name] ??= job.checkout[name];
-  }
+  for (const [name, value] of Object.entries(job.checkout))
+    if (CHECKOUT_OPTIONS.includes(name) && !isUnknown(value)) plan.checkout[name] ??= value;
   const services = servicesOf(job);
   for (const [name, service] of services) plan.services[name] ??= forWorkflow(service);
   plan.ports.push(...portsOf(job, services));

@@ -13,7 +13,8 @@ const NO_JUDGE = /autofix|downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?
 /** Such a job does not lead, as it runs the tests in an unusual way. */
 const UNUSUAL =
   /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
-const DOWNGRADES = /(old|minim|lowest|legacy).* (p?npm|yarn|pip|uv) .*(@\d|==\d|lowest)/s;
+/** One job has one set of packages, so old versions cannot follow those of the tests. */
+const PINS = /^(p?npm|yarn|uv) (?!.*-g).*(@\d|lowest)/m;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -50,10 +51,12 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const reason = job.obstacle ?? (first || !tests(job) ? whyNotBeside(job) : undefined);
     const fresh = reason ? [] : unseen(work(job), isSeen);
     if (fresh.length > 0) {
-      const old = scripts.filter((it) => first && DOWNGRADES.test(`${job.where} ${it.text}`));
+      const isOld = first && /old|minim|lowest|legacy/i.test(job.where);
+      const later = scripts.slice(isOld ? 0 : scripts.findIndex(({ role }) => role === "test"));
+      const old = later.filter(({ role, text }) => role === "install" && PINS.test(text));
       job.left.push(...old.map((it) => `${quoted(it.text)}: the tests need newer versions`));
-      const unwanted = new Set<Item>([...old, ...scripts.filter(isWork)]);
-      const items = job.items.filter((it) => !unwanted.has(it) || fresh.some((own) => own === it));
+      const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
+      const items = job.items.filter((it) => !unwanted.concat(old).includes(it));
       addJob(plan, job, first ? onToolchain(items, job, first) : items, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
@@ -77,8 +80,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const plain = sorted.filter((job) => !job.isAside && !NO_JUDGE.test(job.where));
   const main = plain.filter(({ where }) => MAIN.test(where));
   const builds = main.length + plan.watched.size > 0 ? main : plain;
-  for (const { workflow } of plan.tests.length > 0 ? [] : builds)
-    plan.watched.set(workflow.name, workflow.onPush);
+  if (plan.tests.length > 0) return;
+  for (const { workflow } of builds) plan.watched.set(workflow.name, workflow.onPush);
 }
 
 /** Why a job cannot be added to the one that tests. */

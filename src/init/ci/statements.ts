@@ -89,7 +89,8 @@ const MAY_TEST = /\b(tox|nox|ci|cov|cover|coverage)\b|\brake$/;
 
 /** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
 function analysed(script: string, cwd: string) {
-  return analyse(script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x"), cwd);
+  const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
+  return analyse(named.replaceAll("$(git diff)", "$(git diff --quiet)"), cwd);
 }
 
 export function statementsOf(script: string, cwd: string): Statement[] {

@@ -31,7 +31,12 @@ export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): It
     const home = `export JAVA_HOME=$JAVA_HOME_${java}_X64`;
     return items.map((it) => (it.role === "action" ? it : { ...it, state: [home, ...it.state] }));
   }
-  if (name === toolchainOf(first)) return items;
+  const installing = items.flatMap((item): Item | [] => {
+    if (item.role === "action") return item;
+    const text = item.text.replace(CHOOSES, "rustup toolchain install $1");
+    return item.text.replace(CHOOSES, "") ? { ...item, text } : [];
+  });
+  if (name === toolchainOf(first)) return installing;
   const actions = items.filter((it) => it.role === "action" && ACTION.test(it.uses));
   const listed = (...keys: string[]) =>
     actions.flatMap((it) => keys.flatMap((key) => Object(it).with[key]?.match(/[\w.-]+/g) ?? []));
@@ -39,12 +44,9 @@ export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): It
   const components = new Set(["rustfmt", "clippy", ...miri, ...listed("components")]);
   const targets = listed("target", "targets").map((target) => ` -t ${target}`);
   const text = `rustup toolchain install ${name} -c ${[...components]}${targets.join("")}`;
-  const others = items.flatMap((item): Item | [] => {
-    if (item.role === "action") return actions.includes(item) ? [] : item;
-    const text = item.text.replace(CHOOSES, "rustup toolchain install $1");
-    if (item.text.replace(CHOOSES, "") === "") return [];
-    return { ...item, text, env: { ...item.env, RUSTUP_TOOLCHAIN: name } };
-  });
+  const others = installing
+    .filter((it) => !actions.includes(it))
+    .map((it) => ({ ...it, env: { ...it.env, RUSTUP_TOOLCHAIN: name } }));
   const place = { folder: "", shell: undefined, state: [], env: {} };
   return [{ ...place, role: "install", text, commands: [] }, ...others];
 }

@@ -9,11 +9,8 @@ export function javaStack(folder: Folder): Stack {
   const version = file
     ? { "java-version-file": file }
     : { "java-version": VERSION_IN_BUILD.exec(build)?.[1] ?? "21" };
-  const common = {
-    sources: [],
-    setup: [{ uses: "actions/setup-java@v5", with: { distribution: "temurin", ...version } }],
-    install: [],
-  };
+  const setup = [{ uses: "actions/setup-java@v5", with: { distribution: "temurin", ...version } }];
+  const common = { sources: [], setup, install: [] };
   // Both fetch what runs the tests only when they run them.
   if (folder.has("pom.xml")) {
     const test = `${folder.has("mvnw") ? "./mvnw" : "mvn"} -B test`;

@@ -29,8 +29,8 @@ export function nodeStack(folder: Folder): Stack {
     MANAGERS.find((name) => name === named) ??
     MANAGERS.find((name) => TOOLCHAINS[name].lockfiles.includes(basename(lockfile ?? ""))) ??
     "npm";
-  const lock = folder.readFromRoot(folder.nearest(...TOOLCHAINS[manager].lockfiles));
-  const locked = folder.nearest(...TOOLCHAINS[manager].lockfiles) !== undefined;
+  const locked = folder.nearest(...TOOLCHAINS[manager].lockfiles);
+  const lock = folder.readFromRoot(locked);
   const frozen = (flag: string) => `${manager} install${locked ? ` ${flag}` : ""}`;
 
   const isClassicYarn = version ? version.startsWith("1.") : !lock.includes("__metadata:");
@@ -73,8 +73,7 @@ function nodeSetup(folder: Folder, manifest: string | undefined): Step {
 
 function testOf({ scripts }: Manifest, manager: Manager): string | undefined {
   // `npm init` writes a script that can only fail.
-  const hasScript =
-    typeof scripts?.test === "string" && !scripts.test.includes("no test specified");
+  const hasScript = typeof scripts?.test === "string" && !/no test specified/.test(scripts.test);
   if (manager === "bun") return hasScript ? "bun run test" : "bun test";
   return hasScript ? `${manager} test` : undefined;
 }
