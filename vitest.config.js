@@ -21,12 +21,34 @@ const ALL_CASES = {
   test: {
     name: "all cases",
     include: [
+      "test/e2e/wiring/session.test.ts",
       "test/engine/property.test.ts",
       "test/output/{markdown,proof-table,report/timeline}.test.ts",
       "test/policy/{properties,ceiling/ceiling,import/import}.test.ts",
+      "test/proof/chance.test.ts",
     ],
     testTimeout: 300_000,
     env: { MORE_RUNS: process.env.MORE_RUNS ?? "1" },
+  },
+};
+
+/**
+ * Tests start thousands of processes, and each start costs by the size of the worker that forks.
+ * So a worker keeps its heap small, and gives freed memory back.
+ */
+const SMALL_WORKER = {
+  execArgv: [
+    "--heap-growing-percent=50",
+    "--single-threaded-gc",
+    "--no-flush-bytecode",
+    // Optimising all that is merely warm costs more than it saves. Later Nodes lack the flag.
+    ...(process.version.startsWith("v20.") ? ["--interrupt-budget=500000"] : []),
+  ],
+  env: {
+    MALLOC_ARENA_MAX: "1",
+    MALLOC_MMAP_THRESHOLD_: "131072",
+    // Each Node would parse these as it starts, and only slow tests reach a registry.
+    NODE_EXTRA_CA_CERTS: "",
   },
 };
 
@@ -40,6 +62,7 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: 3,
     // A worker loads the source and GitHub's schemas once. So a test undoes what it does to the process.
     isolate: false,
+    ...(mode !== "slow" && SMALL_WORKER),
     ...(mode === "slow" && {
       projects: [
         { test: { name: "slow", include: [SLOW], testTimeout: 900_000, hookTimeout: 120_000 } },

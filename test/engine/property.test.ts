@@ -136,7 +136,7 @@ test("whatever the model, the network and the limits do, the engine keeps its co
     expect((await drain(heir)).text).toBe("Done.");
     await next.close();
   });
-  await fc.assert(property, { seed: 20261225, numRuns: 250 });
+  await fc.assert(property, { seed: 20261225, numRuns: share(400) });
   const expected = [
     "completed",
     "control",

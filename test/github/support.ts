@@ -36,18 +36,23 @@ export function runOf(hub, changes = {}, fields = {}, events = []) {
   const { project } = hub;
   if (typeof changes === "function") changes(project);
   else for (const [name, content] of Object.entries(changes)) project.write(name, content);
-  project.git("add", "-A");
-  const patch = project.git("diff", "--cached", "--binary", "--full-index");
-  const changed_files = project.git("diff", "--cached", "--name-only").split("\n").slice(0, -1);
-  project.git("reset", "-q", "--hard");
-  const commit = project.git("rev-parse", "HEAD").trim();
-  const patch_sha256 = createHash("sha256").update(patch).digest("hex");
+  const run = folder();
+  const printed = project.gitSteps(
+    ["add", "-A"],
+    ["diff", "--cached", "--binary", "--full-index", `--output=${run.path("patch")}`],
+    ["rev-parse", "HEAD"],
+    ["diff", "--cached", "--name-only"],
+    ["reset", "-q", "--hard"],
+  );
+  const [commit, ...changed_files] = printed.split("\n").slice(0, -1);
+  const patch_sha256 = createHash("sha256").update(run.read("patch")).digest("hex");
   const log = [
     { type: "run_start", run_id: "1", commit },
     ...events,
     result({ patch_sha256, changed_files, proof: PROOF, ...fields }),
   ];
-  return folder({ patch, events: log.map((event) => `${JSON.stringify(event)}\n`).join("") });
+  run.write("events", log.map((event) => `${JSON.stringify(event)}\n`).join(""));
+  return run;
 }
 
 /** Gives the outcomes, and after them the error if there is one. */

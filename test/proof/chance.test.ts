@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { seeded } from "../../soak/random.js";
 import { changeOf } from "../../src/proof/chance.js";
 import { compare, Side } from "../../src/proof/gather/repeats.js";
+import { share } from "../support/runs.js";
 
 const TEST = { id: "t", name: "t", runner: "r", command: 0, file: "t", status: "passed" };
 
@@ -26,7 +27,8 @@ async function verdict(before, after, most = 96) {
   return changeOf(comparison);
 }
 
-async function share(runs, outcome) {
+async function rateOf(cases, outcome) {
+  const runs = share(cases);
   let count = 0;
   for (let run = 0; run < runs; run++) count += Number(await outcome());
   return count / runs;
@@ -40,7 +42,7 @@ function coins(seed) {
 describe.each([0.1, 0.5, 0.9])("a test that passes at a rate of %f", (rate) => {
   test("makes a fix of a comment in far under 1 run of 50, though the model has four tries", async () => {
     const coin = coins(26)(rate);
-    const fixes = await share(1000, async () => {
+    const fixes = await rateOf(1000, async () => {
       const before = side(coin);
       for (let attempt = 0; attempt < 4; attempt++) {
         if ((await verdict(before, side(coin))) === "fixed") return true;
@@ -53,7 +55,7 @@ describe.each([0.1, 0.5, 0.9])("a test that passes at a rate of %f", (rate) => {
   test("is seldom blamed on the patch", async () => {
     const coin = coins(27)(rate);
     const isBlamed = async () => /broken|unsteady/.test(await verdict(side(coin), side(coin), 48));
-    expect(await share(1000, isBlamed)).toBeLessThan(1 / 100);
+    expect(await rateOf(1000, isBlamed)).toBeLessThan(1 / 100);
   });
 });
 
@@ -75,7 +77,7 @@ test.each([0.1, 0.5, 0.8])(
         )) === "fixed"
       );
     };
-    expect(await share(300, isFixed)).toBeGreaterThan(0.9);
+    expect(await rateOf(300, isFixed)).toBeGreaterThan(0.9);
   },
 );
 
@@ -88,7 +90,7 @@ test("a test that the patch makes unsteady is blamed", async () => {
         side(coin),
       ),
     );
-  expect(await share(300, isBlamed)).toBeGreaterThan(0.9);
+  expect(await rateOf(300, isBlamed)).toBeGreaterThan(0.9);
 });
 
 const [always, never] = [() => true, () => false];

@@ -22,9 +22,12 @@ function testIf(met, whyNot) {
   return skippedBecause(whyNot);
 }
 
+const works = new Map();
+
 export function testWith(program, ...args) {
-  const works = spawnSync(program, args, { stdio: "ignore" }).status === 0;
-  return testIf(works, `${program} is missing or does not work here`);
+  const line = JSON.stringify([program, args]);
+  if (!works.has(line)) works.set(line, spawnSync(program, args, { stdio: "ignore" }).status === 0);
+  return testIf(works.get(line), `${program} is missing or does not work here`);
 }
 
 export const testAsRoot = () => testIf(process.getuid?.() === 0, "it needs root");

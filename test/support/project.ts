@@ -28,7 +28,7 @@ export function folder(files = {}) {
     /** Several git commands from one shell, which starts a process far faster than a worker does. */
     gitSteps(...steps) {
       const lines = steps.map((args) => ["git", ...GIT_FLAGS, ...args].map(quoted).join(" "));
-      output("sh", ["-ec", lines.join("\n")]);
+      return output("sh", ["-ec", lines.join("\n")]);
     },
   };
   for (const [name, content] of Object.entries(files)) project.write(name, content);

@@ -27,8 +27,7 @@ export function history(files, ...steps) {
     for (const [name, text] of Object.entries({ "log.txt": `${index}`, ...changes })) {
       project.write(name, text);
     }
-    project.git("add", "-Af");
-    project.git("commit", "-qm", `Step ${index + 1}`);
+    project.gitSteps(["add", "-Af"], ["commit", "-qm", `Step ${index + 1}`]);
   }
   return { project, ids: project.git("rev-list", "--reverse", "HEAD").trim().split("\n") };
 }

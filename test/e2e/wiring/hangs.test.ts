@@ -90,8 +90,9 @@ sandboxed("in the sandbox, not even SIGKILL leaves a child", async () => {
 });
 
 sandboxed("a gigabyte of output comes back as head and tail", async () => {
-  const api = await running("echo first; head -c 1000000000 /dev/zero | tr '\\0' x; echo last");
-  const run = await runAgent(anything("required"), { cwd: repository().dir, api });
+  const api = await running(`echo first; cat ${"mb ".repeat(1000)}; echo last`);
+  const cwd = repository({ mb: "x".repeat(1_000_000) }).dir;
+  const run = await runAgent(anything("required"), { cwd, api });
   expect(contents(run)[0]).toMatch(
     /^first\nx+\n\[… 99997\d{4} bytes left out …\]\nx+last\n\[More of the output is in .*\]$/,
   );

@@ -7,6 +7,7 @@ import { call, calls, fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { asksForSummary, blocksOf, textsOf } from "../../support/requests.js";
+import { share } from "../../support/runs.js";
 
 const FILES = {
   "a.txt": "alpha\n",
@@ -179,7 +180,9 @@ test("a session that is cut at any line, or in the middle of one, resumes twice 
   const api = await fakeApi(() => say("Resumed."));
   const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: API_KEY, ANTHROPIC_BASE_URL: api.url };
   expect(lines.length).toBeGreaterThan(15);
+  const stride = Math.ceil(lines.length / share(lines.length));
   for (const [index, line] of lines.entries()) {
+    if (index > 1 && index % stride !== 0) continue;
     for (const end of index === 0 ? [line] : [line.slice(0, line.length / 2), line]) {
       project.write("cut.jsonl", lines.slice(0, index).join("") + end);
       const options = {

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync } from "node:fs";
 import { folder, repository, startGit } from "../project.js";
 
 export const TOKEN = "ghs_fake0123456789";
@@ -6,13 +6,23 @@ export const BOT = "github-actions[bot]";
 
 const userOf = (login) => ({ login, type: login.endsWith("[bot]") ? "Bot" : "User" });
 
+/** What `git remote add` and a push of `main` leave, without their seven processes. */
+function addOrigin(project, origin) {
+  const remote = `[remote "origin"]\n\turl = ${origin.dir}\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n`;
+  appendFileSync(project.path(".git/config"), remote);
+  cpSync(project.path(".git/objects"), origin.path("objects"), { recursive: true });
+  const tip = project.read(".git/refs/heads/main");
+  origin.write("refs/heads/main", tip);
+  project.write(".git/refs/remotes/origin/main", tip);
+}
+
 /** `origin` is the real bare repository, and `project` a checkout of it. Issue 1 exists. */
 export function newState(files) {
   const project = repository(files);
   const origin = folder();
   startGit(origin, ".");
   appendFileSync(origin.path("config"), "[receive]\n\tautogc = false\n");
-  project.gitSteps(["remote", "add", "origin", origin.dir], ["push", "-q", "origin", "main"]);
+  addOrigin(project, origin);
   let ticks = 0;
 
   const hub = {
