@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { API_KEY, agent, parseLines, runAgent } from "../support/agent.js";
 import { call, fakeApi, say } from "../support/fake-api.js";
+import { runInProcess } from "../support/in-process.js";
 import { folder, repository } from "../support/project.js";
 import { blocksOf, systemOf, textsOf, toolsOf } from "../support/requests.js";
 
@@ -52,7 +53,7 @@ test("the model reads, edits and answers, and the result has the cost", async ()
 test("with no policy the run is read-only, and a success with denials says so", async () => {
   const project = repository(FILES);
   const api = await fakeApi([call("Edit", EDIT), say("Done.")]);
-  const run = await runAgent(["--task", TASK], { api, cwd: project.dir });
+  const run = await runInProcess(["--task", TASK], { api, cwd: project.dir });
   expect(toolsOf(api.requests[0])).toEqual(["Read", "Grep", "Glob", "Bash", "Report"]);
   expect(project.read("src/App.vue")).toContain("Hello");
   expect(run.result.denials).toMatchObject([
@@ -108,7 +109,7 @@ test("--cwd moves the workspace, and other paths stay relative to the caller", a
   const project = repository({ "src/App.vue": FILES["src/App.vue"] });
   const api = await fakeApi([call("Edit", EDIT), say("Done.")]);
   const args = ["--cwd", project.dir, "--task-file", "task.md", "--policy", "ci.yaml"];
-  expect((await runAgent(args, { api, cwd: caller.dir })).result.changed_files).toEqual([
+  expect((await runInProcess(args, { api, cwd: caller.dir })).result.changed_files).toEqual([
     "src/App.vue",
   ]);
 });
@@ -138,7 +139,7 @@ test.each([
 ])("a 300 KB task arrives whole by file and by stdin: %s", async (_, bytes) => {
   const project = repository({ "task.md": bytes });
   const api = await fakeApi(() => say("Done."));
-  await runAgent(["--task-file", "task.md"], { api, cwd: project.dir });
+  await runInProcess(["--task-file", "task.md"], { api, cwd: project.dir });
   await runAgent(["--task", "-"], { api, cwd: project.dir, input: bytes });
   expect(api.requests.map((body) => textsOf(body).at(-1) === LONG)).toEqual([true, true]);
 });
@@ -171,7 +172,7 @@ test.each([
   [["--task", "x", "--policy", "none.yaml"], "policy", "none.yaml"],
 ])("%j is one result line, exit 2, and no model call", async (args, reason, hint) => {
   const project = repository(FILES);
-  project.write("huge.txt", "x".repeat(5 * 2 ** 20));
+  if (args.includes("huge.txt")) project.write("huge.txt", "x".repeat(5 * 2 ** 20));
   project.write("a.bin", Buffer.alloc(100));
   const api = await fakeApi([]);
   const run = await runAgent(args, { api, cwd: project.dir });
@@ -182,7 +183,7 @@ test.each([
 });
 
 test("a missing key is one result line that names the variable", async () => {
-  const run = await runAgent(["--task", "x"], { cwd: repository().dir });
+  const run = await runInProcess(["--task", "x"], { cwd: repository().dir });
   expect(run.events).toMatchObject([{ exit_code: 2, reason: "credentials" }]);
   expect(run.result.error.message).toContain("ANTHROPIC_API_KEY");
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { API_KEY, runAgent } from "../support/agent.js";
 import { call, fakeApi, say } from "../support/fake-api.js";
+import { runInProcess } from "../support/in-process.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 
@@ -104,9 +105,9 @@ test("variables that hold our own field names leave the events and the session w
   const env = { SORT_KEY: "duration_ms", ID_KEY: "tool_use", PATH_KEY: "file_path" };
   const api = await fakeApi([call("Read", { file_path: "a.txt" }), say("Done.")]);
   const options = { cwd: project.dir, env };
-  const first = await runAgent(["--task", "Read", "--session", "s.jsonl"], { ...options, api });
+  const first = await runInProcess(["--task", "Read", "--session", "s.jsonl"], { ...options, api });
   expect(first.stdout + project.read("s.jsonl")).not.toContain("***");
-  const again = await runAgent(["--task", "Read", "--replay", "s.jsonl"], options);
+  const again = await runInProcess(["--task", "Read", "--replay", "s.jsonl"], options);
   expect(again.of("tool_result")[0].content).toContain("alpha");
 });
 

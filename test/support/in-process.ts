@@ -25,7 +25,10 @@ export async function runInProcess(args, { api = undefined, env = {}, cwd = ROOT
   return checkedRun({ code: exit_code, stdout });
 }
 
-/** As `agent`, but not for `run`, `prove` and `doctor`, which take over the process's signals. */
+/** `doctor --compare` listens for these until its process ends. */
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
+/** As `agent`, but not for `run` and `prove`, which end their process. */
 export function agentInProcess(args, { cwd = ROOT, env = {}, input = "" } = {}) {
   return inTurn({ env, cwd }, async () => {
     const seen = { stdout: "", stderr: "" };
@@ -39,12 +42,16 @@ export function agentInProcess(args, { cwd = ROOT, env = {}, input = "" } = {}) 
     spies.push(
       vi.spyOn(process, "stdin", "get").mockReturnValue(Readable.from([Buffer.from(input)])),
     );
+    const listeners = SIGNALS.flatMap((name) => process.listeners(name));
     try {
       await runProgram([process.execPath, BIN, ...args]);
       return { code: process.exitCode ?? 0, ...seen };
     } finally {
       process.exitCode = undefined;
       for (const spy of spies) spy.mockRestore();
+      for (const name of SIGNALS)
+        for (const each of process.listeners(name))
+          if (!listeners.includes(each)) process.off(name, each);
     }
   });
 }

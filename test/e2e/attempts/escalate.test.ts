@@ -1,8 +1,9 @@
 import { execSync } from "node:child_process";
 import { existsSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { agent, runAgent, startRun } from "../../support/agent.js";
+import { runAgent, startRun } from "../../support/agent.js";
 import { call, fakeApi, httpError, say } from "../../support/fake-api.js";
+import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { bash, CHECK, comment, FIXED, fix, POLICY, report, run, SUM } from "../proof/support.js";
 
@@ -117,7 +118,7 @@ test("in a linked worktree its own commit is undone, and another's is kept", asy
     if (index === 2) main.git("commit", "-q", "--allow-empty", "-m", "Meanwhile");
     return steps[index] ?? done;
   });
-  const ran = await runAgent(["--task", "Fix", "--policy", "ci.yaml", ...VERIFY], {
+  const ran = await runInProcess(["--task", "Fix", "--policy", "ci.yaml", ...VERIFY], {
     api,
     cwd: project.dir,
   });
@@ -211,7 +212,7 @@ test("an attempt that is stuck escalates, and the diagnosis is made once for bot
   expect(later[0].purpose).toBe("patched");
 
   const log = folder({ "run.jsonl": ran.stdout }).path("run.jsonl");
-  const { stdout } = await agent(["report", log, "--format", "markdown"]);
+  const { stdout } = await agentInProcess(["report", log, "--format", "markdown"]);
   expect(stdout).toMatch(/\| 2 \| `claude-opus-5-6, effort high` \| `completed` \| 2 \|/);
   expect(ran.stderr).toContain("attempt 2: claude-opus-5-6, effort high");
 });

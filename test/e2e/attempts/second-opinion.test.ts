@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { agent } from "../../support/agent.js";
 import { call, say } from "../../support/fake-api.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import {
   bash,
@@ -66,7 +66,7 @@ test("its objections go back as a repair, and it works in a copy without the aut
   const replayed = await run([], [...PROVE, "--replay", session]);
   expect(replayed.result.gates.at(-1).detail).toBe(detail);
   const log = folder({ "run.jsonl": ran.stdout }).path("run.jsonl");
-  const trajectory = JSON.parse((await agent(["report", log, "--format", "atif"])).stdout);
+  const trajectory = JSON.parse((await agentInProcess(["report", log, "--format", "atif"])).stdout);
   expect(trajectory.steps.filter(({ source }) => source === "agent")).toHaveLength(5);
 });
 

@@ -1,7 +1,8 @@
 import { expect } from "vitest";
 import { parse } from "yaml";
 import { brokenBubblewrap, LANDLOCK, server } from "../../sandbox/support.js";
-import { agent, start } from "../../support/agent.js";
+import { start } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -10,7 +11,7 @@ const test = testWith("bwrap", "--unshare-all", "--ro-bind", "/", "/", "curl", "
 async function compare(command, { files = {}, env = {}, policy = "extends: [node]" } = {}) {
   const project = repository({ "ci.yaml": `version: 1\n${policy}\n`, ...files });
   const args = ["doctor", "--policy", "ci.yaml", "--compare", command];
-  const { code, stdout, stderr } = await agent(args, { cwd: project.dir, env });
+  const { code, stdout, stderr } = await agentInProcess(args, { cwd: project.dir, env });
   expect(stderr).toBe("");
   // All but the policy's lines is a comment.
   return { code, stdout, lines: parse(stdout) };
@@ -110,7 +111,7 @@ test.each([
   ],
 ])("%j %j is exit 2, and nothing runs", async (args, env, cause) => {
   const project = folder({ "ci.yaml": "version: 1\nsandbox: required\n" });
-  const { code, stderr } = await agent(["doctor", ...args], { cwd: project.dir, env });
+  const { code, stderr } = await agentInProcess(["doctor", ...args], { cwd: project.dir, env });
   expect([code, stderr]).toEqual([2, expect.stringContaining(cause)]);
   expect(() => project.read("ran")).toThrow();
 });

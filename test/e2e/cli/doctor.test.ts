@@ -2,6 +2,7 @@ import { chmodSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { API_KEY, agent } from "../../support/agent.js";
 import { fakeApi } from "../../support/fake-api.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -19,7 +20,7 @@ testWithSandbox()(
 );
 
 test("each missing thing comes with its fix", async () => {
-  const { code, stdout } = await agent(["doctor"], {
+  const { code, stdout } = await agentInProcess(["doctor"], {
     cwd: folder().dir,
     env: { PATH: folder().dir },
   });
@@ -35,7 +36,7 @@ test("a bubblewrap that fails is quoted, and a folder outside git is only noted"
   });
   chmodSync(bin.path("bwrap"), 0o755);
   const env = { PATH: `${bin.dir}:${process.env.PATH}`, ANTHROPIC_API_KEY: API_KEY };
-  const { code, stdout } = await agent(["doctor", "--cwd", folder().dir], { env });
+  const { code, stdout } = await agentInProcess(["doctor", "--cwd", folder().dir], { env });
   expect(stdout).toMatch(/Unknown option.*\n +Install bubblewrap 0.8 or later/);
   expect(stdout).toMatch(/^note +repository/m);
   expect([code, stdout.match(/^missing/gm).length]).toEqual([1, 1]);
@@ -59,7 +60,7 @@ testWithSandbox()(
       }),
     });
     const doctor = (env) =>
-      agent(["doctor", "--policy", "ci.yaml"], {
+      agentInProcess(["doctor", "--policy", "ci.yaml"], {
         cwd: project.dir,
         env: { ANTHROPIC_API_KEY: API_KEY, ...env },
       });
@@ -75,6 +76,6 @@ testWithSandbox()(
 );
 
 test("a workspace that does not exist is a usage error", async () => {
-  const { code, stderr } = await agent(["doctor", "--cwd", "no-such-folder"]);
+  const { code, stderr } = await agentInProcess(["doctor", "--cwd", "no-such-folder"]);
   expect([code, stderr]).toEqual([2, expect.stringContaining("no-such-folder is not a folder")]);
 });

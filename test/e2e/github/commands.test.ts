@@ -5,6 +5,7 @@ import { agent, parseLines, runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { commented } from "../../support/fake-github/events.js";
 import { fakeGitHub, TOKEN } from "../../support/fake-github.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { folder } from "../../support/project.js";
 
 function eventFiles({ event, payload }) {
@@ -113,7 +114,7 @@ test("bad input has its exit code and names its cause, and changes nothing", asy
     ],
   ];
   for (const [exit, message, args, extra] of cases) {
-    const { code, stdout, stderr } = await agent(args, {
+    const { code, stdout, stderr } = await agentInProcess(args, {
       cwd: run.dir,
       env: { ...hub.env, ...env, ...extra },
     });

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { ROOT, runAgent } from "../../support/agent.js";
 import { BEDROCK, FOUNDRY, VERTEX } from "../../support/fake-api/clouds.js";
 import { call, errorEvent, fakeApi, httpError, raw, say, stall } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder } from "../../support/project.js";
 
 /** At the default model's list price, two such replies cost $0.06. */
@@ -15,9 +16,9 @@ const NO_METADATA = { AWS_EC2_METADATA_DISABLED: "true", METADATA_SERVER_DETECTI
 const json = (value, status = 200) =>
   raw(JSON.stringify(value), { status, headers: { "content-type": "application/json" } });
 
-function run(env, flags = [], options = {}) {
+function run(env, flags = [], { by = runAgent, ...options } = {}) {
   const cwd = folder({ "a.txt": "text\n" }).dir;
-  return runAgent(["--task", "Do it", ...flags], {
+  return by(["--task", "Do it", ...flags], {
     cwd,
     env: { ...NO_METADATA, ...env },
     ...options,
@@ -169,6 +170,8 @@ test.each(["bedrock", "vertex", "foundry"])(
 describe("keyless login", () => {
   const RULE = { ANTHROPIC_FEDERATION_RULE_ID: "fdrl_1", ANTHROPIC_ORGANIZATION_ID: "org-1" };
 
+  const runHere = (env, flags = []) => run(env, flags, { by: runInProcess });
+
   /** GitHub's token service and the API's exchange. Only the newest access token is valid. */
   async function federated(script, { expires_in = 600, refuse = undefined } = {}) {
     const state = { exchanged: [], minted: 0, valid: "" };
@@ -211,13 +214,13 @@ describe("keyless login", () => {
 
   test("a token that is about to run out is replaced beforehand", async () => {
     const { api, state, env } = await federated(() => JOB, { expires_in: 5 });
-    expect((await run(env)).result.status).toBe("success");
+    expect((await runHere(env)).result.status).toBe("success");
     expect([api.requests.length, state.exchanged.length]).toEqual([2, 2]);
   });
 
   test("a fresh token that is refused too ends the run", async () => {
     const { api, env } = await federated(() => () => httpError(401));
-    expect((await run(env)).result.reason).toBe("auth");
+    expect((await runHere(env)).result.reason).toBe("auth");
     expect(api.requests).toHaveLength(2);
   });
 
@@ -226,7 +229,7 @@ describe("keyless login", () => {
     [503, "network", true],
   ])("an exchange that answers %i is %s", async (status, reason, retryable) => {
     const { env } = await federated(() => [], { refuse: httpError(status) });
-    const { result } = await run(env, ["--max-retries", "0"]);
+    const { result } = await runHere(env, ["--max-retries", "0"]);
     expect(result).toMatchObject({ reason, error: { retryable, http_status: status } });
   });
 
@@ -244,9 +247,11 @@ describe("keyless login", () => {
       ANTHROPIC_PROFILE: name,
     });
 
-    expect((await run({ ...env, ANTHROPIC_IDENTITY_TOKEN_FILE: files.path("jwt") })).code).toBe(0);
-    expect((await run(profile("ci"))).code).toBe(0);
-    expect((await run(profile("none"))).result.reason).toBe("credentials");
+    expect((await runHere({ ...env, ANTHROPIC_IDENTITY_TOKEN_FILE: files.path("jwt") })).code).toBe(
+      0,
+    );
+    expect((await runHere(profile("ci"))).code).toBe(0);
+    expect((await runHere(profile("none"))).result.reason).toBe("credentials");
     expect(state.exchanged.map((body) => body.assertion)).toEqual([
       "fake.file.jwt",
       "fake.profile.jwt",

@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runAgent } from "../../support/agent.js";
 import { calls, fakeApi, say } from "../../support/fake-api.js";
 import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
@@ -117,7 +116,7 @@ test("advice under a ceiling names no change to the policy that could not help",
   });
   const under = ["--ceiling", path("most.yaml")];
   const api = await fakeApi([]);
-  const { result } = await runAgent([...TASK, ...under, "--model", "own"], { api, cwd: dir });
+  const { result } = await runInProcess([...TASK, ...under, "--model", "own"], { api, cwd: dir });
   expect(result.error.message).toMatch(/In the ceiling, .*`prices`\.$/);
   const explain = ["policy", "explain", "--policy", "ci.yaml", "--read", ".env"];
   const { stdout } = await agentInProcess([...explain, ...under], { cwd: dir });
@@ -140,7 +139,7 @@ hooks: { PreToolUse: [{ hooks: [{ command: exit 2, if: Write(pkg/src/kept) }] }]
     say("Done"),
   ]);
   const flags = ["--cwd", "pkg", "--policy", path("ci.yaml"), "--ceiling", path("most.yaml")];
-  const { result } = await runAgent(["--task", "Do it", ...flags], { api, cwd: project.dir });
+  const { result } = await runInProcess(["--task", "Do it", ...flags], { api, cwd: project.dir });
   expect(result).toMatchObject({ changed_files: ["src/a"], denials: [{ name: "Write" }] });
   expect(result.exit_code).toBe(0);
   expect(JSON.stringify(api.requests)).not.toContain("TOP");

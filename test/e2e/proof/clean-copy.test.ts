@@ -2,8 +2,9 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runAgent, startRun } from "../../support/agent.js";
+import { startRun } from "../../support/agent.js";
 import { fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import {
@@ -48,7 +49,7 @@ sandboxed("a workspace in a folder of the repository is proved, without --patch 
   );
   const api = await fakeApi([fix, write("test/new.sh", "true\n"), say("Done")]);
   const args = ["--task", "Fix it", "--policy", "ci.yaml", "--prove", CHECK];
-  const { result } = await runAgent(args, { api, cwd: project.path("app") });
+  const { result } = await runInProcess(args, { api, cwd: project.path("app") });
   expect(result).toMatchObject({
     exit_code: 0,
     patch_sha256: null,

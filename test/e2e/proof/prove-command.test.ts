@@ -1,12 +1,14 @@
 /** `agent prove`: the same verdict on anyone's patch, with no model and no key. */
+
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { expect } from "vitest";
 import { prove } from "../../../src/run.js";
 import { agent, checkedRun, environment } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
-import { CHECK, FIXED, NODE, NODE_SUM, nodeTests, SUM } from "./support.js";
+import { CHECK, FIXED, NODE, NODE_ONCE, NODE_SUM, nodeTests, SUM } from "./support.js";
 
 const test = testWithSandbox();
 const inProcess = (project, options) =>
@@ -47,7 +49,7 @@ test("a branch is proved against its merge base, and report takes the log", asyn
   });
   expect(of("trial").filter(({ purpose }) => /baseline|patched/.test(purpose))).toHaveLength(2);
   expect([state(), readdirSync(temp.dir)]).toEqual([before, []]);
-  const report = await agent(["report", "-"], { input: stdout });
+  const report = await agentInProcess(["report", "-"], { input: stdout });
   expect([report.code, report.stdout]).toEqual([0, expect.stringContaining("adds more")]);
 });
 
@@ -87,7 +89,7 @@ test("moving a submodule is a change, so what it breaks is no known failure", as
   library.git("commit", "-qam", "Break");
   project.git("-C", "lib", "pull", "-q");
   project.git("commit", "-qam", "Move");
-  const options = { base: "HEAD^", prove: [NODE], allowKnownFailures: true };
+  const options = { base: "HEAD^", prove: [NODE_ONCE], allowKnownFailures: true };
   expect(await inProcess(project, options)).toMatchObject({
     reason: "unproven",
     changed_files: ["lib/sum.js"],
@@ -103,13 +105,13 @@ test.each([
   const manifest = { version: "1.0.0", dependencies: { a: "1.0.0" } };
   const project = repository({ ...NODE_SUM, "package.json": JSON.stringify(manifest, null, 2) });
   project.write("package.json", JSON.stringify({ ...manifest, ...change }, null, 2));
-  const options = { base: "HEAD", prove: [NODE], setup, allowKnownFailures: true };
+  const options = { base: "HEAD", prove: [NODE_ONCE], setup, allowKnownFailures: true };
   expect((await inProcess(project, options)).reason).toBe(reason);
 });
 
 test("stderr has the cause and the next step of a refusal", async () => {
   const project = pullRequest(NODE_SUM, { "test/sum.test.js": nodeTests({ adds: "" }) });
-  const args = ["prove", "--base", "base", "--prove", NODE, "--allow-test-updates"];
+  const args = ["prove", "--base", "base", "--prove", NODE_ONCE, "--allow-test-updates"];
   const { stderr } = await agent(args, { cwd: project.dir });
   expect(stderr).toMatch(/passes only after its edit: adds\n.*add --allow-test-changes/s);
 });

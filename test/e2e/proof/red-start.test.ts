@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { GREEN, history, RIGHT, start, TESTS, told, trials, WRONG } from "./red-start.js";
-import { failingOnce, nodeTests, POLICY, report, run, write } from "./support.js";
+import { failingOnce, NODE_ONCE, nodeTests, POLICY, report, run, write } from "./support.js";
 
 const test = testWithSandbox();
 
@@ -20,7 +20,7 @@ test("a flaky start calls no model", async () => {
   const { rule, command } = await failingOnce();
   const coin = `require("child_process").execSync(${JSON.stringify(command)})`;
   const files = { ...GREEN, "ci.yaml": POLICY + rule, [TESTS]: nodeTests({ steady: "", coin }) };
-  const flaky = await start(repository(files));
+  const flaky = await start(repository(files), ["--prove", NODE_ONCE]);
   expect([flaky.ending, flaky.api.requests]).toEqual([[1, "flaky"], []]);
   expect(flaky.result).toMatchObject({ cause: "flaky", proof: { flaky_tests: ["coin"] } });
 });
@@ -29,7 +29,8 @@ test("the model starts with the failing test and the commit that broke it", asyn
   const files = { ...GREEN, "ci.yaml": `${POLICY}deny:\n  - read: private.txt\n` };
   const broke = { "sum.js": WRONG, "private.txt": "HUSH" };
   const { project, ids } = history(files, {}, {}, broke, {}, {}, {});
-  const fixed = await start(project, ["--last-good", ids[0]], [write("sum.js", RIGHT)]);
+  const flags = ["--prove", NODE_ONCE, "--last-good", ids[0]];
+  const fixed = await start(project, flags, [write("sum.js", RIGHT)]);
   expect(fixed.ending).toEqual([0, "completed"]);
   expect(fixed.result).toMatchObject({ culprit: ids[3], cause: null });
   expect(told(fixed)).toMatch(/in: adds\..*1 == 3.*Step 3.*\+exports\.sum = \(a, b\) => a - b/);

@@ -71,6 +71,8 @@ export async function run(steps, flags, { files = {}, project = undefined, env =
 }
 
 export const NODE = "node --test";
+/** The tests of `NODE_SUM`, with one start of Node where `NODE` takes two. A proof has many tries. */
+export const NODE_ONCE = "node test/sum.test.js";
 
 /** A file for node:test, from each test's name and body. */
 export function nodeTests(tests) {

@@ -4,8 +4,17 @@ import { startRun } from "../../support/agent.js";
 import { call, fakeApi } from "../../support/fake-api.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder } from "../../support/project.js";
-import { bash, NODE, nodeTests, POLICY, report, UNSANDBOXED, write } from "../proof/support.js";
-import { bug, CHANGE, pullRequest, repro, review, SUBTRACTS } from "./support.js";
+import {
+  bash,
+  NODE,
+  NODE_ONCE,
+  nodeTests,
+  POLICY,
+  report,
+  UNSANDBOXED,
+  write,
+} from "../proof/support.js";
+import { bug, CHANGE, pullRequest, repro, review, SUBTRACTS, script } from "./support.js";
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -14,6 +23,7 @@ const CONFIRM = ["--confirm-findings", "HEAD^"];
 const NO_REPAIRS = [...CONFIRM, "--max-repairs", "0"];
 const FIRST = 'const { first } = require("../lib/first.js")';
 const inFirst = { path: "lib/first.js", line: 1 };
+const SCRIPTED = bug("It subtracts", script("adds", "assert.equal(sum(2, 1), 3)"));
 const results = (run) => run.of("tool_result").map(({ content }) => content);
 
 test("a place that does not exist goes back once, and is then left out, with no flag", async () => {
@@ -53,7 +63,7 @@ test.each([
       call("Read", { file_path: "lib/made.txt" }),
       call("Grep", { pattern: "made", path: "lib", glob: "lib/*.txt" }),
       call("Glob", { pattern: "lib/*" }),
-      report({ findings: [SUBTRACTS] }),
+      report({ findings: [SCRIPTED] }),
     ],
     CONFIRM,
   );
@@ -85,7 +95,7 @@ test("a link made in the copy leads to no hidden file, and a test prints none", 
       call("Grep", { pattern: "HU", path: "p" }),
       call("Read", { file_path: "o/file" }),
       write("o/new", "x"),
-      report({ findings: [bug("Prints", repro("prints", prints))] }),
+      report({ findings: [bug("Prints", script("prints", prints))] }),
     ],
     CONFIRM,
   );
@@ -100,14 +110,18 @@ test("only a test that fails by this change confirms a finding", async () => {
   const resolved = source.replace('"sum.js"', 'require.resolve("../sum")');
   const findings = [
     SUBTRACTS,
-    bug("Throws", repro("throws", `${FIRST}; first([])`), inFirst),
-    bug("Wrong", repro("wrong", `${FIRST}; assert.equal(first([{}]), null + 1)`), inFirst),
-    bug("Passes", repro("passes", "assert.equal(sum(2, 0), 2)")),
+    bug("Throws", script("throws", `${FIRST}; first([])`), inFirst),
+    bug("Wrong", script("wrong", `${FIRST}; assert.equal(first([{}]), null + 1)`), inFirst),
+    bug("Passes", script("passes", "assert.equal(sum(2, 0), 2)")),
     bug("Unloadable", repro("unloadable", "assert.equal(")),
-    bug("Anywhere", repro("anywhere", "assert.equal(sum(2, 0), 7)")),
-    bug("Constant", repro("constant", `${FIRST}; assert(false)`), inFirst),
-    bug("Guarded", repro("guarded", `${FIRST}; if (!first([{}])) assert.fail("No name")`), inFirst),
-    bug("Own error", repro("own", "sum(2, 1) === 3 || null.x")),
+    bug("Anywhere", script("anywhere", "assert.equal(sum(2, 0), 7)")),
+    bug("Constant", script("constant", `${FIRST}; assert(false)`), inFirst),
+    bug(
+      "Guarded",
+      script("guarded", `${FIRST}; if (!first([{}])) assert.fail("No name")`),
+      inFirst,
+    ),
+    bug("Own error", script("own", "sum(2, 1) === 3 || null.x")),
     bug("Searches", repro("searches", `assert.match(${source}, /a \\+ b/)`)),
     bug("Elsewhere", repro("elsewhere", `assert.match(${source}, /a \\+ b/)`), inFirst),
     bug("Resolves", repro("resolves", `assert.match(${resolved}, /a \\+ b/)`)),
@@ -141,20 +155,20 @@ test("a test that fails on the base too needs a tried suggestion for the new lin
     "sum.js": sum("  if (c) return a + b - c;", "  return a?.valueOf() + b;"),
     "test/new.test.js": nodeTests({ "takes c": "assert.equal(Math.abs(sum(0, 0, 1)), 1)" }),
   };
-  const three = repro("three", "assert.equal(sum(1, 1, 1), 3)");
+  const three = script("three", "assert.equal(sum(1, 1, 1), 3)");
   const mends = "if (c) return a + b + c;";
   const findings = [
     bug("Mended", three, { suggestion: mends }),
     bug("No suggestion", three),
     bug("Breaks", three, { suggestion: "if (c) return 3;" }),
     bug("Old line", three, { line: 1, suggestion: "exports.sum = (a, b) => { let c; a += b;" }),
-    bug("Crashed before", repro("crashed", "assert.equal(sum(null, 1), 7)"), { line: 3 }),
+    bug("Crashed before", script("crashed", "assert.equal(sum(null, 1), 7)"), { line: 3 }),
   ];
   const project = pullRequest({ "sum.js": sum("  return a.valueOf() + b;") }, change);
   const { result } = await review(
     project,
     [report({ findings })],
-    [...NO_REPAIRS, "--prove", NODE],
+    [...NO_REPAIRS, "--prove", "node test/new.test.js"],
   );
   expect(result.findings.map(({ message, evidence, tried }) => [message, evidence, tried])).toEqual(
     [
@@ -174,24 +188,24 @@ test("an expectation about new code holds unless the new tests contradict it", a
     {},
     { ...CHANGE, "test/first.test.js": nodeTests({ "gives the name": named }) },
   );
-  const nameless = repro("nameless", `${FIRST}; assert.equal(first([{}]), "")`);
-  const capital = repro("capital", named.replace(/"a"\)$/, '"A")'));
+  const nameless = script("nameless", `${FIRST}; assert.equal(first([{}]), "")`);
+  const capital = script("capital", named.replace(/"a"\)$/, '"A")'));
   const giving = (code) => ({ ...inFirst, suggestion: `exports.first = (list) => ${code};` });
   const findings = [
-    bug("Crashes", repro("crashes", `${FIRST}; first([])`), inFirst),
+    bug("Crashes", script("crashes", `${FIRST}; first([])`), inFirst),
     bug("Mended", nameless, giving('list[0].name ?? ""')),
     bug("Bare", nameless, inFirst),
     bug("Contradicts", capital, giving("list[0].name.toUpperCase()")),
   ];
-  const proving = (command) =>
+  const proving = (command, findings) =>
     review(project, [report({ findings })], [...NO_REPAIRS, "--prove", command]);
-  expect((await proving(NODE)).byMessage).toMatchObject({
+  expect((await proving("node test/first.test.js", findings)).byMessage).toMatchObject({
     Crashes: { evidence: "confirmed" },
     Mended: { evidence: "confirmed", observed: expect.stringContaining("the base lacks") },
     Bare: { evidence: "confirmed", observed: expect.stringContaining("expects the right thing") },
     Contradicts: { evidence: null, tried: false },
   });
-  expect((await proving("false")).byMessage.Mended).toMatchObject({
+  expect((await proving("false", [findings[1]])).byMessage.Mended).toMatchObject({
     evidence: "confirmed",
     tried: null,
   });
@@ -201,8 +215,8 @@ test("what the change's own tests demand is no bug, but a poor suggestion hides 
   const tests = { "keeps a": "assert.equal(sum(2, 0), 2)", meant: "assert.equal(sum(5, 2), 3)" };
   const project = pullRequest({}, { ...CHANGE, "test/sum.test.js": nodeTests(tests) });
   const findings = [
-    { ...SUBTRACTS, message: "Undoes it", suggestion: "return a + b;" },
-    { ...SUBTRACTS, message: "Breaks an old test", suggestion: "return 3;" },
+    { ...SCRIPTED, message: "Undoes it", suggestion: "return a + b;" },
+    { ...SCRIPTED, message: "Breaks an old test", suggestion: "return 3;" },
   ];
   const run = await review(project, [report({ findings })], [...NO_REPAIRS, "--prove", NODE]);
   expect(run.byMessage).toMatchObject({
@@ -217,7 +231,7 @@ test("a test that fails only at times confirms nothing", async () => {
   const findings = [
     bug(
       "Flaky",
-      repro("flaky", `${count}; assert(fs.statSync(${runs}).size % 2 === 0 || sum(2, 1) === 3)`),
+      script("flaky", `${count}; assert(fs.statSync(${runs}).size % 2 === 0 || sum(2, 1) === 3)`),
     ),
   ];
   const project = pullRequest({ "ci.yaml": UNSANDBOXED });
@@ -228,7 +242,7 @@ test("a test that fails only at times confirms nothing", async () => {
 });
 
 test("the model is told once, and what is unconfirmed fails nothing", async () => {
-  const findings = [bug("Passes", repro("passes", "assert.equal(sum(2, 0), 2)")), bug("No test")];
+  const findings = [bug("Passes", script("passes", "assert.equal(sum(2, 0), 2)")), bug("No test")];
   const said = report({ outcome: "fail", findings });
   const run = await review(pullRequest(), [said, said], CONFIRM);
   expect(run.sentBack).toEqual([expect.stringContaining('"Passes": The test passes')]);
@@ -236,7 +250,7 @@ test("the model is told once, and what is unconfirmed fails nothing", async () =
 });
 
 test("a confirmed finding outlasts a second report that lacks it", async () => {
-  const findings = [SUBTRACTS, bug("Unloadable", repro("unloadable", "("))];
+  const findings = [SCRIPTED, bug("Unloadable", repro("unloadable", "("))];
   const run = await review(pullRequest(), [report({ findings }), report()], CONFIRM);
   expect([run.code, Object.keys(run.byMessage)]).toEqual([1, ["It subtracts"]]);
 });
@@ -249,8 +263,8 @@ test("earlier tests run again, and what was dismissed fails nothing", async () =
     ...finding,
   });
   const open = [
-    SUBTRACTS,
-    bug("Zero is lost", repro("zero", "assert.equal(sum(2, 0), 2)")),
+    SCRIPTED,
+    bug("Zero is lost", script("zero", "assert.equal(sum(2, 0), 2)")),
     bug("Gone", repro("gone", "("), { path: "gone.js" }),
   ].map(confirmed);
   const dismissed = [confirmed(bug("An empty list throws", undefined, inFirst))];
@@ -281,11 +295,11 @@ test("a review that the model could not do fails, though earlier findings are op
 });
 
 test("a suggestion is tried with its test and with the suite", async () => {
-  const suggesting = (suggestion) => ({ ...SUBTRACTS, message: suggestion, suggestion });
+  const suggesting = (suggestion) => ({ ...SCRIPTED, message: suggestion, suggestion });
   const findings = ["return a + b;", "return 3;", "return a +;"].map(suggesting);
   const crlf = { "sum.js": CHANGE["sum.js"].replaceAll("\n", "\r\n") };
   const steps = [report({ findings })];
-  const run = await review(pullRequest({}, crlf), steps, [...CONFIRM, "--prove", NODE]);
+  const run = await review(pullRequest({}, crlf), steps, [...CONFIRM, "--prove", NODE_ONCE]);
   expect(run.result.findings.map(({ suggestion, tried }) => [suggestion, tried])).toEqual([
     ["return a + b;", true],
     ["return 3;", false],
@@ -322,7 +336,7 @@ test("a repro that leaves its copy, hangs or is huge confirms nothing", async ()
 
 test("at most 20 repros are run, the gravest first", async () => {
   const note = (n) => bug(`${n}`, { files: [], command: `: ${n}` }, { severity: "note" });
-  const findings = [...Array.from({ length: 21 }, (_, n) => note(n)), SUBTRACTS];
+  const findings = [...Array.from({ length: 21 }, (_, n) => note(n)), SCRIPTED];
   const { result, byMessage } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
   expect(byMessage["It subtracts"].evidence).toBe("confirmed");
   expect(result.findings.filter(({ observed }) => observed.includes("At most 20"))).toHaveLength(2);
@@ -342,7 +356,7 @@ test("a signal leaves the checkout as it was, and no copy", async () => {
 
 test("under --plan the review only reads, and says so", async () => {
   const flags = [...CONFIRM, "--plan", "--prove", NODE];
-  const run = await review(pullRequest(), [report({ findings: [SUBTRACTS] })], flags);
+  const run = await review(pullRequest(), [report({ findings: [SCRIPTED] })], flags);
   expect([run.code, run.of("trial"), run.result.findings[0].evidence]).toEqual([0, [], null]);
   expect(run.of("warning")).toMatchObject([{ code: "review_only_reads" }]);
 });

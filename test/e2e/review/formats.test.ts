@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { annotationsOf } from "../../../src/output/github/annotations.js";
 import { finding, result } from "../../output/support.js";
-import { agent } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { folder } from "../../support/project.js";
 
 const findings = [
@@ -26,7 +26,7 @@ test.each([
   ["junit", IN_SHORT],
 ])("%s tells a confirmed finding from the rest", async (format, pattern) => {
   const log = folder({ events: `${JSON.stringify(result({ findings }))}\n` }).path("events");
-  const { stdout } = await agent(["report", log, "--format", format]);
+  const { stdout } = await agentInProcess(["report", log, "--format", format]);
   expect(stdout).toMatch(pattern);
   expect(stdout).not.toMatch(/REFUTED|UNTRIED|"level":"error"|critical/);
 });

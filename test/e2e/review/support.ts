@@ -19,8 +19,7 @@ export const CHANGE = {
 export function pullRequest(base = {}, change = CHANGE) {
   const project = repository({ ...BASE, ...base });
   for (const [name, content] of Object.entries(change)) project.write(name, content);
-  project.git("add", "-A");
-  project.git("commit", "-qm", "Change");
+  project.gitSteps(["add", "-A"], ["commit", "-qm", "Change"]);
   return project;
 }
 
@@ -30,6 +29,11 @@ export function repro(name, body, path = `test/${name}.test.js`) {
     files: [{ path, content: nodeTests({ [name]: body }) }],
     command: `node --test ${path}`,
   };
+}
+
+/** The same, with one start of Node for each try. It is not counted if it does not load. */
+export function script(name, body) {
+  return { ...repro(name, body), command: `node test/${name}.test.js` };
 }
 
 export function bug(message, repro, fields = {}) {

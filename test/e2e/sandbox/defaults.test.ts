@@ -1,4 +1,5 @@
 /** What a user gets who sets nothing. */
+
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { expect } from "vitest";
@@ -14,6 +15,7 @@ import {
 } from "../../sandbox/support.js";
 import { API_KEY, runAgent, startRun } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 
 const [withLandlock, sandboxed] = [LANDLOCK[2], BUBBLEWRAP[2]];
@@ -45,7 +47,7 @@ withLandlock("no hook or setting that a command gave git is left for a later ste
     readdirSync(project.path(".git/modules/lib/hooks")),
   ];
   const [before, env] = [state(), { PATH: brokenBubblewrap() }];
-  const { code, result } = await runAgent(under(ANYTHING), { cwd: project.dir, api, env });
+  const { code, result } = await runInProcess(under(ANYTHING), { cwd: project.dir, api, env });
   expect([code, result.violations]).toEqual([
     3,
     expect.arrayContaining([".git/config", ".git/hooks", ".git/modules/lib/hooks/post-commit"]),
@@ -79,7 +81,7 @@ withLandlock(
       under("extends: [inspect]", "--verify", "true"),
       under("extends: [inspect]", "--confirm-findings", "main"),
     ]) {
-      const { code, result } = await runAgent(args, options);
+      const { code, result } = await runInProcess(args, options);
       expect([code, result.reason, options.api.requests]).toEqual([2, "sandbox", []]);
     }
     const run = await runAgent(["--task", "Look"], options);
@@ -98,7 +100,7 @@ sandboxed("the rows of a denied, committed folder never go to the model", async 
     say("Done."),
   ]);
   const policy = "extends: [inspect]\ndeny: [{ read: customers }]";
-  const run = await runAgent(under(policy), { cwd: project.dir, api });
+  const run = await runInProcess(under(policy), { cwd: project.dir, api });
   expect(contents(run)[0]).toContain("+shown");
   expect(JSON.stringify(api.requests)).not.toContain("ROW");
 });

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { contents, running, under } from "../../sandbox/support.js";
-import { API_KEY, agent, BIN, ROOT, runAgent } from "../../support/agent.js";
+import { API_KEY, BIN, ROOT, runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
-import { runInProcess } from "../../support/in-process.js";
+import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -87,7 +87,7 @@ sandboxed("npm test may write ignored files and a cache, but no other file", asy
   });
   const policy = "extends: [node]\nallow: [{ write: src/** }]\nenv: [EXTRA]";
   const run = async (env) =>
-    runAgent(under(policy, "--max-repairs", "0"), {
+    runInProcess(under(policy, "--max-repairs", "0"), {
       cwd: project.dir,
       api: await running("npm test"),
       env,
@@ -108,7 +108,7 @@ for (const [sandbox, check] of [
     const project = repository();
     const api = await running("echo a > a.txt", "git add -A && git commit -m x");
     const policy = `extends: [inspect, git-commit]\nallow: [{ write: a.txt }]\nsandbox: "${sandbox}"`;
-    const { result } = await runAgent(under(policy), { cwd: project.dir, api });
+    const { result } = await runInProcess(under(policy), { cwd: project.dir, api });
     expect(result).toMatchObject({ status: "success", changed_files: ["a.txt"] });
     expect(project.git("log", "-1", "--format=%s")).toBe("x\n");
   });
@@ -219,7 +219,7 @@ for (const [sandbox, check] of [
       execFileSync("chown", ["-R", "65534", project.dir]);
       chmodSync(project.dir, 0o755);
       const api = await running("git status --short", "touch b.txt");
-      const run = await runAgent(under(`${ANYTHING}\nsandbox: "${sandbox}"`), {
+      const run = await runInProcess(under(`${ANYTHING}\nsandbox: "${sandbox}"`), {
         cwd: project.dir,
         api,
       });
@@ -230,7 +230,7 @@ for (const [sandbox, check] of [
         return;
       }
       expect(codes).toEqual(["sandbox_mounts"]);
-      const { stdout } = await agent(["doctor"], { cwd: project.dir });
+      const { stdout } = await agentInProcess(["doctor"], { cwd: project.dir });
       expect(stdout).toMatch(/^note +sandbox .*another user.*\n.*chown/m);
     },
   );

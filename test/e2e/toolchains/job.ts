@@ -1,4 +1,5 @@
 /** Does what the workflow of `agent init` does, on this machine and in a home of its own. */
+
 import { exec } from "node:child_process";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
@@ -7,7 +8,8 @@ import { promisify } from "node:util";
 import { expect, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { brokenBubblewrap, OLDER_BUBBLEWRAP, running } from "../../sandbox/support.js";
-import { agent, runAgent } from "../../support/agent.js";
+import { runAgent } from "../../support/agent.js";
+import { agentInProcess } from "../../support/in-process.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -52,7 +54,7 @@ export async function runner(files, variables = (_) => ({})) {
 
   /** Runs `agent init` and its set-up steps. Gives the inputs of the agent's step. */
   async function setUp(...args) {
-    const { code, stderr } = await agent(["init", ...args], { cwd: project.dir });
+    const { code, stderr } = await agentInProcess(["init", ...args], { cwd: project.dir });
     expect(code, stderr).toBe(0);
     await sh("git add -A && git -c user.name=T -c user.email=t@example.com commit -qm Init");
     const { steps, env: own } = parse(await sh("cat .github/workflows/agent*.yml")).jobs.agent;

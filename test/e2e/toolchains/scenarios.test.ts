@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { running, under } from "../../sandbox/support.js";
-import { runAgent } from "../../support/agent.js";
+import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { runner, testWithToolchain } from "./job.js";
@@ -20,8 +20,8 @@ test("a test that drives readline passes as in the job's own shell", async () =>
     input.write("a\\x7fb\\r");`;
   const cwd = repository({ "check.js": script }).dir;
   const args = under("extends: [node]", "--verify", "node check.js", "--max-repairs", "0");
-  expect((await runAgent(args, { cwd, api: await running() })).code).toBe(0);
-  const dumb = await runAgent(args, { cwd, api: await running(), env: { TERM: "dumb" } });
+  expect((await runInProcess(args, { cwd, api: await running() })).code).toBe(0);
+  const dumb = await runInProcess(args, { cwd, api: await running(), env: { TERM: "dumb" } });
   expect(dumb.code).toBe(1);
 });
 
@@ -29,7 +29,7 @@ test("a gate that fails for want of a hidden file or a variable names them, and 
   const cwd = repository({ ...NEEDS_SETTINGS, "src/sum": "3\n" }).dir;
   const args = under("extends: [sandboxed]", "--verify", "make test", "--max-repairs", "0");
   const env = { DATABASE_URL: "postgres:///app" };
-  const { result } = await runAgent(args, { cwd, api: await running(), env });
+  const { result } = await runInProcess(args, { cwd, api: await running(), env });
   expect(JSON.stringify(result)).toMatch(/\.env\.test.*DATABASE_URL.*doctor --compare 'make test'/);
 });
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseLines, runAgent } from "../../support/agent.js";
+import { parseLines } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
 import { repository } from "../../support/project.js";
@@ -29,10 +29,13 @@ async function between(commands, flags = []) {
     return lastText(body) === "First." ? call("Read", { file_path: "a.txt" }) : say("Done.");
   });
   const followUps = [...commands, "Second."].flatMap((text) => ["--follow-up", text]);
-  const run = await runAgent(["--task", "First.", "--policy", "ci.yaml", ...flags, ...followUps], {
-    api,
-    cwd: project.dir,
-  });
+  const run = await runInProcess(
+    ["--task", "First.", "--policy", "ci.yaml", ...flags, ...followUps],
+    {
+      api,
+      cwd: project.dir,
+    },
+  );
   expect(run.result, run.stdout).toMatchObject({ status: "success", changed_files: [] });
   const answers = run.of("command").map((event) => event.text);
   return { project, api, run, answers, before: api.requests[1], after: api.requests.at(-1) };

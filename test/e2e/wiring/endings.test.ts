@@ -123,7 +123,7 @@ test.each([
 ])("%j ends as a limit, and the work is kept", async (flags, reason) => {
   const project = repository({ "ci.yaml": OPEN });
   const api = await fakeApi(() => ({ ...WRITE, usage: { output_tokens: 3000 } }));
-  const { result } = await runAgent(["--task", "x", ...OUTPUTS, ...flags], {
+  const { result } = await runInProcess(["--task", "x", ...OUTPUTS, ...flags], {
     api,
     cwd: project.dir,
   });
@@ -162,7 +162,7 @@ test("a flag beats the policy's limits, which beat the defaults", async () => {
     "--timeout",
     "90",
   ];
-  const run = await runAgent(args, { cwd: project.dir });
+  const run = await runInProcess(args, { cwd: project.dir });
   expect(run.events[0].limits).toMatchObject({
     turns: 7,
     cost_usd: null,
