@@ -113,7 +113,7 @@ test("the checkout, set-up, service, variables, build and every check come from 
     "`npm run test:live`: it needs a secret",
     "`npm publish`: it deploys or publishes",
     "acme/notify: init knows no command for it",
-    "job again: it repeats what is taken, but after `npm uninstall left-pad`",
+    "job again: it repeats what is taken, but after another set-up",
     "NPM_TOKEN: a secret",
     "job deploy: it runs in a deployment environment",
   ]) {
@@ -458,6 +458,8 @@ test.each([
     { b: ['out=$(gofmt -l .)\ntest -z "$out"'] },
     [`eval $'out=$(gofmt -l .)\\ntest -z "$out"'`],
   ],
+  ["a linter of the benchmarks", { b: ["eslint bench"] }, ["eslint bench"]],
+  ["a step that ensures", { b: [{ name: "Ensure it loads", run: "./load" }] }, ["./load"]],
   ["only a build", { b: ["GOOS=plan9 go build ./..."] }, ["GOOS=plan9 go build ./..."]],
   ["an unknown program", { b: ["pip install x\nx --strict"] }, ["x --strict"]],
   [
@@ -541,6 +543,11 @@ test("no later step replaces the toolchain or the packages of the tests", async 
     [CI]: workflow({ test, b: ["rustup default $v", "cargo check"] }),
   });
   expect(text).not.toMatch(/react|rustup default/);
+});
+
+test("a job that only installs gives the others their packages", async () => {
+  const { job } = await fitted({ [CI]: workflow({ install: ["npm ci"], test: ["npm test"] }) });
+  expect(job.steps[1]).toEqual({ run: "npm ci" });
 });
 
 test("each job keeps its own flags and version of Java", async () => {

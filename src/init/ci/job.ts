@@ -63,7 +63,7 @@ export function isCheck({ role }: Pick<Item, "role">): boolean {
 }
 
 export function sortJob(job: CiJob, root: string): SortedJob {
-  const isAside = ASIDE.test(job.where.replace(/^.*(build|ci|test).*, /, ""));
+  const isAside = ASIDE.test(job.where.replace(/^.*\b(build|ci|tests?)\b.*, /, ""));
   const empty = { checkout: {}, exported: {}, items: [], left: [], publishes: false };
   const sorted: SortedJob = { ...job, ...empty, isAside };
   for (const written of job.steps.flatMap(asSteps)) {
@@ -90,7 +90,9 @@ function settleRoles(job: SortedJob): void {
     !NEVER_FAILS.test(item.text) &&
     (isCheck(item) || /^cargo/.test(item.text) || isPlain) &&
     /test|lint|build|other/.test(item.role);
-  const last = items.findLastIndex(judges);
+  // A job that only installs fills a cache for the others.
+  const provides = /job (install|deps|prepare)/.test(job.where) && !items.some(judges);
+  const last = provides ? items.length : items.findLastIndex(judges);
   const installed = items.slice(0, last).findLastIndex(({ role }) => /install|action/.test(role));
   const firstCheck = items.findIndex(isCheck);
   job.items = items.filter((item, at) => {
@@ -220,9 +222,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   if (obstacle) {
     // The checks before the obstacle, and after one that they do not depend on, still hold.
     const breaks = statements.findIndex(({ role }, at) => obstacles[at] && role === "state");
-    const end = statements.findLastIndex(
-      (it, at) => isCheck(it) && !obstacles[at] && (breaks < 0 || at < breaks),
-    );
+    const before = breaks < 0 ? statements : statements.slice(0, breaks);
+    const end = before.findLastIndex((it, at) => isCheck(it) && !obstacles[at]);
     if (end < 0) return obstacle;
     statements = statements.filter(({ text }, at) => {
       const reason = obstacles[at] ?? (at > end ? obstacle : undefined);
@@ -240,7 +241,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     return REASONS.aside;
   statements = statements.map((it, at) => {
     const served = statements.slice(at).find((next) => telling.includes(next))?.role;
-    const role = served ?? roleByWords(name.replace(/^(configure|build)/i, "")) ?? it.role;
+    const role = served ?? roleByWords(name.replace(/^(configure|build|ensure)/i, "")) ?? it.role;
     const isVague = it.role === "other" || (it.role === "chore" && served === "install");
     return isVague ? { ...it, role } : it;
   });

@@ -50,7 +50,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const isSeen = (item: Script) => seen.has(keyOf(item, (first ?? job).env));
     const reason = job.obstacle ?? (first || !tests(job) ? whyNotBeside(job) : undefined);
     const fresh = reason ? [] : unseen(work(job), isSeen);
-    if (fresh.length > 0) {
+    const provides = !reason && scripts.length > 0 && !scripts.some(isWork);
+    if (fresh.length > 0 || provides) {
       const isOld = first && /old|minim|lowest|legacy/i.test(job.where);
       const later = scripts.slice(isOld ? 0 : scripts.findIndex(({ role }) => role === "test"));
       const old = later.filter(({ role, text }) => role === "install" && PINS.test(text));
@@ -65,8 +66,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     } else if (reason || work(job).length + job.left.length === 0) {
       plan.left.push(`${job.where}: ${reason ?? "it has no check"}`);
     } else if (work(job).length > 0) {
-      const others = scripts.filter((it) => !isSeen(it)).map((it) => quoted(it.text));
-      const after = others.length > 0 ? `, but after ${others.join(", ")}` : "";
+      const after = scripts.every(isSeen) ? "" : ", but after another set-up";
       if (after || !taken.some(({ where }) => where === job.where))
         plan.left.push(`${job.where}: it repeats what is taken${after}`);
     }
@@ -110,8 +110,9 @@ function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
 
 /** The same for two statements only if nothing but a version sets them apart. */
 function keyOf({ folder, state, text, env }: Script, shared: Script["env"]): string {
-  const matters = ([name, value]: [string, string]) => STEERS.test(name) || value !== shared[name];
-  const own = Object.entries(env).filter((it) => matters(it) && !COSMETIC.test(it[0]));
-  const key = [folder, ...state, text, ...own.sort().flat()].join(" ").replace(/\s+/g, " ");
-  return /shard|split|partition|group[= ]\d/i.test(key) ? key : key.replace(VERSION, "#");
+  const inParts = /shard|split|partition|group[= ]\d/i.test(text + Object.keys(env));
+  const blank = (value = "") => (inParts ? value : value.replace(VERSION, "#"));
+  const matters = (name: string) => STEERS.test(name) || blank(env[name]) !== blank(shared[name]);
+  const own = Object.entries(env).filter(([name]) => matters(name) && !COSMETIC.test(name));
+  return blank([folder, ...state, text, ...own.sort().flat()].join(" ").replace(/\s+/g, " "));
 }

@@ -30,9 +30,7 @@ export function servicesOf(job: SortedJob): [string, Service][] {
 export function onLocalhost(name: string, value: string, job: SortedJob): string {
   if (!job.hasContainer) return value;
   const moved = (host: string) => (host in job.services ? "localhost" : host);
-  return name.includes("HOST")
-    ? moved(value)
-    : value.replace(/(?<=@|\/\/)[\w-]+(?=:\d|\/|$)/, moved);
+  return value.replace(name.includes("HOST") ? /.+/ : /(?<=@|\/\/)[\w-]+(?=:\d|\/|$)/, moved);
 }
 
 /** Those of the services, and the usual ones of servers that a step starts. */

@@ -67,7 +67,7 @@ const BY_COMMAND: Patterns = {
   aside: [
     /\bcoverage (xml|html|json|lcov|combine)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
-    /^(?!.*(install|check|build|clippy|--no-run|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
+    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|--no-run|--test|pytest (?!.*--bench)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
   ],
   build:
     /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,
@@ -79,7 +79,7 @@ const BY_WORD: Patterns = {
   install:
     /^((un)?install|i|rm|sync|restore|download|fetch|add|get|update|venv|deps|bootstrap|setup|ensure|create|start|migrate|config)$/,
   test: /^(\w*tests?|testing|r?specs?|phpunit|pest|jest|mocha|ava|tap|karma|gotestsum)$/,
-  lint: /^(\w*(lint(er|ing)?|fmt|checks?)|format(ting)?|style|typ(es?|ing|os)|mypy|pyright|ruff|flake8|black|isort|clippy|vet|prettier|biome|xo|tsd|knip|zizmor|rubocop|standardrb|codespell|precommit|prek|phpstan|psalm|phpcs|credo|analy[sz]e|validate|verify)$/,
+  lint: /^(\w*(lint(er|ing)?|fmt|checks?)|format(ting)?|\w*style|pyflakes|ty|tidy|typ(es?|ing|os)|mypy|pyright|ruff|flake8|black|isort|clippy|vet|prettier|biome|xo|tsd|knip|zizmor|rubocop|standardrb|codespell|precommit|prek|phpstan|psalm|phpcs|credo|analy[sz]e|validate|verify)$/,
   build:
     /^(build|compile|configure|generate|assemble|tsc|tsup|tshy|rollup|webpack|babel|esbuild|unbuild|meson|ninja)$/,
 };
