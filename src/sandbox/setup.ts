@@ -58,6 +58,8 @@ export interface ShellSetup extends ShellOptions {
     signal: AbortSignal;
     histories?: Promise<History[]>;
     allHistories?: Promise<History[]>;
+    /** Among the system's programs, which take thousands of system calls to look through. */
+    linksIntoOpt?: string[];
     /** All copies are of one start, so one search serves the blanked ones, and one the whole. */
     searches: Map<boolean, Promise<ProtectedPaths>>;
   };

@@ -43,7 +43,7 @@ export interface Places {
 }
 
 export function findInstalls(
-  { baseEnv: env, programFolders, repository, workspace }: ShellSetup,
+  { baseEnv: env, programFolders, repository, workspace, run }: ShellSetup,
   { realHome, homes, placeOf, isShared }: Places,
 ): { mounts: Mount[]; credentials: string[] } {
   const checkout = repository?.root ?? workspace;
@@ -88,13 +88,8 @@ export function findInstalls(
       if (entry.isSymbolicLink()) showProgram(join(folder, entry.name));
     }
   }
-  for (const folder of SYSTEM_PROGRAMS.filter((it) => fileKind(it) === "folder")) {
-    for (const entry of entriesOf(folder).filter((it) => it.isSymbolicLink())) {
-      const link = join(folder, entry.name);
-      if (readlinkSync(link).includes("/") && realPath(link)?.startsWith("/opt/"))
-        showProgram(link);
-    }
-  }
+  run.linksIntoOpt ??= linksIntoOpt();
+  for (const link of run.linksIntoOpt) showProgram(link);
   for (const file of PROGRAM_VARIABLES.flatMap((name) => env[name] ?? [])) {
     if (isAbsolute(file)) showProgram(file);
   }
@@ -118,6 +113,15 @@ export function findInstalls(
       ),
     ]),
   };
+}
+
+function linksIntoOpt(): string[] {
+  return SYSTEM_PROGRAMS.filter((folder) => fileKind(folder) === "folder").flatMap((folder) =>
+    entriesOf(folder)
+      .filter((entry) => entry.isSymbolicLink())
+      .map(({ name }) => join(folder, name))
+      .filter((link) => readlinkSync(link).includes("/") && realPath(link)?.startsWith("/opt/")),
+  );
 }
 
 /** A program in `/opt`, such as Chrome, needs the files beside it. */
