@@ -13,7 +13,7 @@ import { JOBS, type Job, type JobName } from "./jobs.js";
 import { planFor } from "./planner.js";
 import { policyFor } from "./policy.js";
 import { fitWorkflow, PLAIN_WORKFLOW } from "./workflow.js";
-import { inPrettierStyle } from "./yaml-style.js";
+import { laidOut } from "./yaml-style.js";
 
 const PLACEHOLDER = "OWNER/checkrein";
 const TEST_SETTINGS = /^\.env\.(test|testing|ci)$/;
@@ -69,8 +69,8 @@ export async function init(options: InitOptions): Promise<string> {
   const files = {
     [policy]: readsOnly
       ? example("ci.yaml")
-      : inPrettierStyle(policyFor(project, plan, { file, upgrades, escalates, testSettings })),
-    [workflow]: inPrettierStyle(fitWorkflow(template, plan, { action, files: inputs, upgrades })),
+      : laidOut(policyFor(project, plan, { file, upgrades, escalates, testSettings }), project),
+    [workflow]: laidOut(fitWorkflow(template, plan, { action, files: inputs, upgrades }), project),
   };
   for (const [, each] of beside.slice(1)) files[relative(".", join(dir, each))] = example(each);
   if (isKept) delete files[policy];

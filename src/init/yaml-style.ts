@@ -1,8 +1,13 @@
 import { CST, Lexer, parseDocument, visit } from "yaml";
+import type { Project } from "./detect.js";
 
-/** Lays YAML out as Prettier does, since a project's own format check may cover these files. */
-export function inPrettierStyle(text: string): string {
+const TOOL_LISTS = ["package.json", ".pre-commit-config.yaml"];
+
+/** In a project with Prettier, long lines are unfolded too: its format check may cover these files. */
+export function laidOut(text: string, { root, top }: Project): string {
   const source = unpadded(text);
+  const settings = [root, top].flatMap((folder) => TOOL_LISTS.map((it) => folder.read(it)));
+  if (!/prettier|oxfmt/.test(settings.join())) return source;
   const document = parseDocument(source);
   visit(document, {
     Collection(_, node) {

@@ -601,6 +601,14 @@ test("lists are written as Prettier writes them", async () => {
   expect(text).not.toMatch(/: \[ /);
 });
 
+test("long lines are unfolded only in a project that has Prettier", async () => {
+  const unfolded = "    permissions:\n      actions: read\n";
+  expect((await fitted({}, "bot")).text).not.toContain(unfolded);
+  expect((await fitted({ ".pre-commit-config.yaml": "- id: prettier" }, "bot")).text).toContain(
+    unfolded,
+  );
+});
+
 test("a workflow that is written again keeps its policy, and another job gets its own", async () => {
   const project = repository(PACKAGE);
   await init({ cwd: project.dir, job: "bot" });
