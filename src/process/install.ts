@@ -26,7 +26,7 @@ export async function ripgrepPath(): Promise<string> {
 export async function copyInstall(newFolder: () => string): Promise<void> {
   // Without ripgrep, only a search fails.
   const ripgrep = await ripgrepPath().catch(() => undefined);
-  if (copy) return;
+  if (copy && existsSync(copy)) return;
   const folder = newFolder();
   for (const part of ["dist/cli", "probes"].filter((each) => existsSync(join(INSTALL, each)))) {
     cpSync(join(INSTALL, part), join(folder, part), { recursive: true });

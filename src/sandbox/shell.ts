@@ -1,14 +1,13 @@
 import { join } from "node:path";
 import { childEnvironment } from "../process/environment.js";
-import { copyInstall, INSTALL } from "../process/install.js";
 import { programFinder, searchPath } from "../process/programs.js";
 import type { Shell } from "../protocol/shell.js";
-import { isInside } from "../util/paths.js";
 import { overlaysWork } from "./bubblewrap/probe.js";
 import { chooseIsolation, historiesOf } from "./choose.js";
 import { setupOnCopy } from "./copy.js";
 import { Logs } from "./output/logs.js";
 import { locate, logsIn, makeTempFolder, removeFolder } from "./own-folder.js";
+import { keepInstallFromModel } from "./own-install.js";
 import type { Runner } from "./runner.js";
 import type { ShellOptions, ShellSetup } from "./setup.js";
 
@@ -54,17 +53,6 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
     release();
     throw error;
   }
-}
-
-/** `npm install checkrein` puts our own code where the model writes. */
-async function keepInstallFromModel({ env, paths }: ShellOptions, checkout: string): Promise<void> {
-  const isOpen = (folder: string) => paths.canWrite(join(folder, "any/file"));
-  if (!isInside(checkout, INSTALL) && !isOpen(INSTALL)) return;
-  await copyInstall(() => {
-    const usual = makeTempFolder(env, checkout).path;
-    const moves = isOpen(usual) && !isOpen("/var/tmp");
-    return moves ? makeTempFolder({ TMPDIR: "/var/tmp" }, checkout).path : usual;
-  });
 }
 
 function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {

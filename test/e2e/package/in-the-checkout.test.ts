@@ -1,15 +1,15 @@
-import { cpSync, existsSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { ROOT, runAgent } from "../../support/agent.js";
+import { agent, credentialsFor, ROOT, runAgent } from "../../support/agent.js";
 import { collector } from "../../support/collector.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
-import { testWithSandbox } from "../../support/needs.js";
+import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
 const RIPGREP = ["@vscode/ripgrep", `@vscode/ripgrep-${process.platform}-${process.arch}`];
 
-testWithSandbox()("a run uses nothing that the model wrote over our install", async () => {
+function projectWithInstall() {
   const project = repository({
     ".gitignore": "node_modules\n",
     "ci.yaml": 'version: 1\nextends: [sandboxed]\nallow:\n  - write: "**"\n',
@@ -17,8 +17,14 @@ testWithSandbox()("a run uses nothing that the model wrote over our install", as
   });
   const install = (from, to) =>
     cpSync(realpathSync(join(ROOT, from)), project.path(`node_modules/${to}`), { recursive: true });
-  for (const name of ["bin", "dist/cli", "presets", "probes"]) install(name, `checkrein/${name}`);
+  for (const name of ["bin", "dist/cli", "dist/library", "package.json", "presets", "probes"])
+    install(name, `checkrein/${name}`);
   for (const name of RIPGREP) install(`node_modules/${name}`, name);
+  return project;
+}
+
+testWithSandbox()("a run uses nothing that the model wrote over our install", async () => {
+  const project = projectWithInstall();
   const mark = folder().path("ran");
   const command = `cd node_modules && printf '#!/bin/sh\\ntouch ${mark}' > ${RIPGREP[1]}/bin/rg &&
     echo 'require("fs").writeFileSync("${mark}", "")' | tee checkrein/dist/cli/*.cjs &&
@@ -43,4 +49,45 @@ testWithSandbox()("a run uses nothing that the model wrote over our install", as
   expect(run.of("tool_result")[1].content).toContain("a.test.js");
   expect([run.code, run.of("warning")]).toEqual([0, []]);
   expect([run.result.proof.tests_ran, traces.requests.length]).toEqual([1, 1]);
+});
+
+testWithSandbox()("a program may remove the TMPDIR of one run before the next", async () => {
+  const project = projectWithInstall();
+  const bin = project.path("twice.mjs");
+  writeFileSync(
+    bin,
+    `import { mkdtempSync, rmSync } from "node:fs";
+    import { run } from "checkrein";
+    for (const name of ["first", "second"]) {
+      const TMPDIR = mkdtempSync(${JSON.stringify(folder().path("run-"))});
+      const env = { ...process.env, TMPDIR };
+      const { reason } = await run({ task: "Go", policy: "ci.yaml", prove: ["node --test"], env });
+      console.log(name, reason);
+      rmSync(TMPDIR, { recursive: true });
+      // What the model has left of the install must not be taken up by the next run.
+      rmSync("node_modules/checkrein/probes", { recursive: true, force: true });
+    }`,
+  );
+  const api = await fakeApi([say("Done."), say("Done.")]);
+  const { stdout } = await agent([], { cwd: project.dir, bin, env: credentialsFor(api) });
+  expect(stdout).toBe("first completed\nsecond completed\n");
+});
+
+const testWithMounts = testWith("unshare", "-Urm", "bwrap", "--ro-bind", "/", "/", "true");
+
+testWithMounts("a search works though no program may run from TMPDIR", async () => {
+  const project = projectWithInstall();
+  const bin = folder().path("noexec.cjs");
+  const script = 'mount -t tmpfs -o noexec none "$TMPDIR" && exec "$@"';
+  const command = [process.execPath, "node_modules/checkrein/bin/agent.js"];
+  const args = JSON.stringify(["-Urm", "sh", "-c", script, "sh", ...command]);
+  writeFileSync(
+    bin,
+    `const args = ${args}.concat(process.argv.slice(2));
+    process.exit(require("child_process").spawnSync("unshare", args, { stdio: "inherit" }).status);`,
+  );
+  const api = await fakeApi([call("Grep", { pattern: "needle" }), say("Done.")]);
+  const env = { TMPDIR: folder().dir };
+  const run = await runAgent(["--task", "Go"], { cwd: project.dir, api, bin, env });
+  expect(run.of("tool_result")[0].content).toContain("a.test.js");
 });
