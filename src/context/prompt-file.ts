@@ -45,7 +45,8 @@ export function parsePromptFile(
     expand(args) {
       if (skillFolder === undefined) return fill(body, args.trim(), names, variables);
       const all = { ...variables, CLAUDE_SKILL_DIR: skillFolder };
-      return `The files of this skill are in ${skillFolder}/.\n\n${fill(body, args.trim(), names, all)}`;
+      const filled = fill(body, args.trim(), names, all);
+      return `The files of this skill are in ${skillFolder}/.\n\n${filled}`;
     },
   };
 }

@@ -76,8 +76,9 @@ export class Conversation {
     if ("ending" in first) return first;
     billed.push(first);
     const { stopReason, content } = first.reply;
-    if (!["max_tokens", "end_turn"].includes(stopReason) || !content.every(isThinking))
-      return first;
+    const isAllThinking =
+      ["max_tokens", "end_turn"].includes(stopReason) && content.every(isThinking);
+    if (!isAllThinking) return first;
     const second = await this.caller.call(request, step);
     if ("reply" in second) billed.push(second);
     return second;

@@ -42,8 +42,9 @@ export async function start(
   if (pid === undefined) throw new Error((await child).originalMessage);
   if (!reports || !stdin) return supervise(child, pid, options);
 
-  const late = child.stdio[4] as Writable | null;
-  late?.on("error", () => {}).end(program.options?.map((word) => `${word}\0`).join(""));
+  const optionsPipe = child.stdio[4] as Writable | null;
+  optionsPipe?.on("error", () => {});
+  optionsPipe?.end(program.options?.map((word) => `${word}\0`).join(""));
 
   // A sandbox that is half made may miss a signal, and outlive its parent. So it is given its
   // command only once it can be stopped, and never if the stop came first.

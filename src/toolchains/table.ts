@@ -1,4 +1,4 @@
-/** All that we know of each toolchain. The sandbox and `agent init` read it here. */
+/** All that we know of each toolchain. The sandbox, the policy and `agent init` read it here. */
 
 export type Language =
   "node" | "python" | "go" | "rust" | "java" | "ruby" | "deno" | "dotnet" | "cmake";

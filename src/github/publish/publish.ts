@@ -66,11 +66,10 @@ export async function publish(
     }
     const cause = error instanceof GitHubError ? error.fix : "";
     // GitHub took no code. The run was paid for all the same, so its answer and its diff are posted.
+    const landed: Outcome | undefined = code && { kind: code, action: "refused", message: cause };
     const posting =
-      job && code && comments && !job.landed
-        ? postAnswer({ ...job, landed: { kind: code, action: "refused", message: cause } }).then(
-            tell,
-          )
+      job && landed && comments && !job.landed
+        ? postAnswer({ ...job, landed }).then(tell)
         : giveUp(job, cause);
     await posting.catch(() => {});
     throw error;

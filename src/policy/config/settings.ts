@@ -41,7 +41,8 @@ export function addSettings(policy: Policy, origin: Origin): void {
   settings.testFiles = settings.testFiles.concat(testFiles);
   addHooks(policy, origin);
   for (const [name, written] of Object.entries(document.mcp ?? {})) {
-    const [path, optional] = [["mcp", name], written.optional ?? false];
+    const path = ["mcp", name];
+    const optional = written.optional ?? false;
     const transport = file.atKey(path, () => transportOf(name, written));
     const server = { name, optional, at: file.at(path), ...transport };
     settings.mcp = [...settings.mcp.filter((earlier) => earlier.name !== name), server];

@@ -96,5 +96,6 @@ function lostTests({ baseline, patched, oldTests }: Evidence): Test[] {
     // A command that failed before its tests began has lost none.
     return step.passed || step.hasFailedTests || (now !== undefined && !hasFailed(now));
   };
-  return distinct([baseline, oldTests?.trial ?? []].flat().flatMap((it) => testsOf(it, isLost)));
+  const earlier = oldTests ? [baseline, oldTests.trial] : [baseline];
+  return distinct(earlier.flatMap((trial) => testsOf(trial, isLost)));
 }

@@ -93,7 +93,7 @@ function failsWithOldTests(facts: Case): string | undefined {
   if (editedToPass.length + outdated.length === 0) return undefined;
   if (!rules.allowTestUpdates) return refusal([...editedToPass, ...outdated]);
 
-  // A linter that failed on a file of counted tests is no test that was bent.
+  // A linter that failed on a file of counted tests is no test that was edited to pass.
   const unfixed = editedToPass.filter((test) => !isCommand(test) || !ran || support.length > 0);
   if (unfixed.length > 0) {
     const tests = name.listOfTests(unfixed);
