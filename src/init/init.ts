@@ -78,6 +78,7 @@ export async function init(options: InitOptions): Promise<string> {
 
   const list = (items: Iterable<string>) => new Intl.ListFormat("en-GB").format(items);
   const languages = readsOnly ? "" : list(new Set(project.parts.map((part) => part.language)));
+  const flags = `--policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`;
   const steps = [
     action.startsWith(PLACEHOLDER) &&
       `In ${workflow}, replace the placeholder ${PLACEHOLDER} with the repository that holds checkrein.`,
@@ -92,9 +93,12 @@ export async function init(options: InitOptions): Promise<string> {
     !readsOnly &&
       plan.tests.length === 0 &&
       "No test command was found. Give yours to the step as `prove`.",
+    !readsOnly &&
+      plan.prove.length > 0 &&
+      `init has run none of these commands. After the installs, try each with: agent doctor ${flags} --compare COMMAND`,
     options.job !== "prove" && "Add the repository secret ANTHROPIC_API_KEY.",
     ...(job?.next ?? []),
-    `${readsOnly || options.job === "prove" ? "Read the policy" : "Narrow the write rule"}, then run: agent policy check --policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`,
+    `${readsOnly || options.job === "prove" ? "Read the policy" : "Narrow the write rule"}, then run: agent policy check ${flags}`,
   ];
   return [
     `Wrote ${list(Object.keys(files))}${languages && ` for a ${languages} project`}.\n`,

@@ -113,7 +113,7 @@ test("the checkout, set-up, service, variables, build and every check come from 
     "`npm run test:live`: it needs a secret",
     "`npm publish`: it deploys or publishes",
     "acme/notify: init knows no command for it",
-    "job again: it repeats what is taken, but after another set-up",
+    "job again: it repeats what is taken, but after `npm uninstall",
     "NPM_TOKEN: a secret",
     "job deploy: it runs in a deployment environment",
   ]) {
@@ -465,7 +465,7 @@ test.each([
   [
     "an old Rust",
     { msrv: [{ uses: "dtolnay/rust-toolchain@1.70" }, "cargo check"] },
-    ["export RUSTUP_TOOLCHAIN=1.70 && cargo check"],
+    [expect.stringContaining("( export RUSTUP_TOOLCHAIN=1.70 && cargo check )")],
   ],
   [
     "a value that a step passes on",
@@ -842,4 +842,118 @@ testWithSandbox()("the proof counts the tests of a job that edits the sources", 
   const args = ["prove", "--base", "main", "--policy", "ci.yaml", ...checks];
   const { code, stdout } = await agent(args, { cwd: project.dir });
   expect([lines.length, code], stdout).toEqual([2, 0]);
+});
+
+const pythons = (...steps) => ({
+  strategy: { matrix: { python: ["3.10", "3.13", "3.14"] } },
+  steps: [
+    { uses: "actions/setup-python@v6", with: { "python-version": "${{ matrix.python }}" } },
+    ...steps,
+  ],
+});
+
+test.each([
+  [
+    "tox.ini",
+    "[tox]\nenvlist = lint,docs,mypy\n[gh-actions]\npython =\n  3.10: py310, lint, gone, docs\n  3.14: py314, mypy\n",
+  ],
+  [
+    "pyproject.toml",
+    '[tool.tox.env.lint]\n[tool.tox.env.docs]\n[tool.tox.gh.python]\n"3.10" = ["3.10", "lint", "docs"]\n',
+  ],
+])("an environment that %s gives to one Python is taken once", async (name, text) => {
+  const { prove, told } = await fitted({ [name]: text, [CI]: workflow({ test: pythons("tox") }) });
+  expect(prove).toEqual([`${TOX} && tox`, `${TOX} && tox -e lint`]);
+  expect(told).toContain("job test (3.10), `tox -e docs`: it only reports");
+});
+
+test("a session that nox runs on one Python is taken", async () => {
+  const { prove } = await fitted({
+    "noxfile.py": '@nox.session(python="3.10")\ndef mypy(session): ...\n',
+    [CI]: workflow({ test: pythons("nox -p ${{ matrix.python }}") }),
+  });
+  expect(prove).toEqual([`${SOURCES} && nox -R -p 3.14`, `${SOURCES} && nox -R -s mypy`]);
+});
+
+test("packages that one entry adds are installed, and other versions are named", async () => {
+  const only = (python, run) => ({ run, if: `matrix.python == '${python}'` });
+  const steps = [only("3.13", "pip install numpy"), only("3.10", "pip install a==1"), "pytest"];
+  const { text, prove, told } = await fitted({ [CI]: workflow({ test: pythons(...steps) }) });
+  expect([prove, text.match(/pip install .*/g)]).toEqual([["pytest"], ["pip install numpy"]]);
+  expect(told).toContain("job test (3.10): it repeats what is taken, but after `pip install a==1`");
+});
+
+test("an entry that adds to the compiler's flags runs the tests again", async () => {
+  const run = "echo RUSTFLAGS=${RUSTFLAGS}\\ --cfg=ui >> $GITHUB_ENV";
+  const test = {
+    env: { RUSTFLAGS: "-Dwarnings" },
+    strategy: { matrix: { rust: ["nightly", "stable"] } },
+    steps: [
+      { uses: "dtolnay/rust-toolchain@master", with: { toolchain: "${{ matrix.rust }}" } },
+      { run, if: "matrix.rust == 'nightly'" },
+      "cargo test",
+    ],
+  };
+  expect((await fitted({ [CI]: workflow({ test }) })).prove).toEqual([
+    "cargo test",
+    "export RUSTFLAGS='-Dwarnings --cfg=ui' RUSTUP_TOOLCHAIN=nightly && cargo test",
+  ]);
+});
+
+test.each([
+  [{}, true],
+  [{ "Cargo.lock": "" }, false],
+])("with the files %j, an old Cargo makes its own lockfile: %s", async (files, isOwn) => {
+  const msrv = [{ uses: "dtolnay/rust-toolchain@1.59.0" }, "cargo build"];
+  const { prove } = await fitted({ ...files, [CI]: workflow({ test: ["cargo test"], msrv }) });
+  expect(prove[1]).toContain("cargo build");
+  expect(/OFFLINE=true && saved=.*rm -f Cargo.lock.*cargo build/.test(prove[1])).toBe(isOwn);
+});
+
+test("a container's installs get sudo, and the caches are filled in a folder that exists", async () => {
+  const install = "apt-get update && apt-get install -y git\n./get.sh --prefix=/usr/local";
+  const steps = [install, "mkdir build && cd build\ncmake ..\nctest"];
+  const { job } = await fitted({ [CI]: workflow({ test: { container: "gcc:12", steps } }) });
+  const scripts = job.steps.map((step) => step.run).join("\n");
+  expect(scripts).toContain("sudo apt-get update && sudo apt-get install -y git\nsudo ./get.sh");
+  expect(scripts).toContain("( mkdir -p build ) || true\n( cd build && cmake .. ) || true");
+});
+
+const SPHINX = {
+  "docs/conf.py": "intersphinx_mapping = {}",
+  "tox.ini":
+    "[testenv:docs-{doctests,tests,links}]\ncommands =\n  doctests: sphinx-build -W -b doctest a b\n  links: sphinx-build -b linkcheck a b\n",
+};
+
+test.each([
+  ["tox -e docs-doctests", true],
+  ["tox -e docs-tests", false],
+  ["sphinx-build -nW -b doctest docs out", true],
+  ["sphinx-build -b doctest docs out", false],
+  ["nix flake check", true],
+])("`%s` is said to download: %s", async (command, warns) => {
+  const { told } = await fitted({ ...SPHINX, [CI]: workflow({ test: ["pytest", command] }) });
+  expect(told.includes(`\`${command}\` seems to download`)).toBe(warns);
+});
+
+test("Javadoc fetches no links in the proof", async () => {
+  const pom = "<defaultGoal>verify javadoc:javadoc</defaultGoal>";
+  const { prove, told } = await fitted({ "pom.xml": pom, [CI]: workflow({ test: ["mvn -B"] }) });
+  expect(prove).toEqual(["mvn -Dmaven.javadoc.offline -B"]);
+  expect(told).toMatch(/init has run none of these commands.*agent doctor --policy .* --compare/);
+});
+
+test.each([
+  [{ "go.mod": "", ".golangci.yml": 'version: "2"' }, "golangci-lint run", "golangci-lint/v2/cmd"],
+  [{ "go.mod": "", ".golangci.yml": "linters:" }, "golangci-lint run", "golangci-lint/cmd"],
+  [{ "pyproject.toml": "[tool.ruff]" }, "ruff check", "pipx install ruff"],
+])("for a remote workflow, the linter of %j is a guess", async (files, check, install) => {
+  const lint = { uses: "acme/meta/.github/workflows/lint.yml@main" };
+  const { text, prove, told } = await fitted({
+    ...files,
+    [CI]: workflow({ test: ["jest"], lint }),
+  });
+  expect(prove).toContain(check);
+  expect(text).toContain(install);
+  expect(told).toContain(`\`${check}\` is a guess`);
 });

@@ -3,6 +3,7 @@ import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
 import { firstLine, oneLine, shellWord } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
+import { onlyOnPython } from "./environments.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { type Role, roleByWords, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
@@ -13,6 +14,8 @@ export interface Script extends Statement {
   folder: string;
   shell: string | undefined;
   state: string[];
+  /** The statement that runs this one, on some entries of the matrix. */
+  partOf?: string;
 }
 
 export type Item =
@@ -57,6 +60,11 @@ const LOST_SET_UP =
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
 const OF_A_RUN = /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT/;
 const EXPORT = /^echo (\w+)=([^$`\n]*?) *>> *\$\{?GITHUB_ENV\}?$/;
+/** A step often adds to the compiler's flags, and that may turn on more tests. */
+const FLAGS = /\$\{?(\w*FLAGS)\b\}?/g;
+/** A container's steps run as root. On the runner these commands need sudo. */
+const NEEDS_ROOT =
+  /(?<=^ *|&& )(?=(\w+=\S+ )*(apt(-get)?|dpkg|add-apt-repository|update-alternatives|make install)\b|(\.\/\S+|ln|cp|mv|tar) [^&|\n]*[ =]\/(usr|opt|etc)\/)(?=\S)/gm;
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";
@@ -78,7 +86,20 @@ export function sortJob(job: CiJob, root: string): SortedJob {
     if (LOST_SET_UP.test(told) && !sorted.items.some(isCheck)) sorted.lacks ??= told;
   }
   settleRoles(sorted);
+  sorted.items = sorted.items.flatMap((item) => [item, ...partsOf(item, sorted, root)]);
   return sorted;
+}
+
+/** The checks that tox or nox adds on this job's Python. They get lost if only one entry is taken. */
+function partsOf(item: Item, job: SortedJob, root: string): Script[] {
+  if (item.role === "action" || item.env.TOXENV) return [];
+  const folder = join(root, item.folder);
+  const python = job.steps.findLast((step) => step.with["python-version"])?.with["python-version"];
+  const script = onlyOnPython(item.text, `${python}`, folder).join("\n");
+  return statementsOf(script, folder).flatMap((part) => {
+    if (REASONS[part.role]) job.left.push(`${quoted(part.text)}: ${REASONS[part.role]}`);
+    return isCheck(part) ? { ...item, ...part, partOf: item.text } : [];
+  });
 }
 
 /** A program that init does not know prepares the install that follows it, or else can fail the job. */
@@ -175,7 +196,7 @@ function obstacleOf({ text, role }: Statement, step: CiStep, job: CiJob): string
 
 function addScript(job: SortedJob, step: CiStep, root: string): string | undefined {
   const { shell, env, name = "" } = step;
-  const run = forProof(step);
+  const run = forProof(step).replace(NEEDS_ROOT, job.hasContainer ? "sudo " : "");
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
@@ -184,8 +205,10 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   let statements: Statement[];
   try {
     statements = statementsOf(run, join(root, folder)).filter(({ role, text }) => {
-      const [, key, value = ""] = EXPORT.exec(text.replace(/["']/g, "")) ?? [];
-      if (key) job.exported[key] = value;
+      const flags = (_: string, name: string) => job.exported[name] ?? env[name] ?? "";
+      const plain = text.replace(/["']|\\(?= )/g, "").replace(FLAGS, flags);
+      const [, key, value = ""] = EXPORT.exec(plain) ?? [];
+      if (key) job.exported[key] = value.trim();
       return role !== "print" && !key;
     });
   } catch (error) {

@@ -47,3 +47,9 @@ export function entriesOfMatrix(matrix: Entry): Entry[] {
   const all = [...product, ...added].sort((a, b) => oddness(a) - oddness(b) || newer(a, b));
   return all.slice(0, MAX_ENTRIES);
 }
+
+/** As GitHub names it in a run. */
+export function nameOfEntry(entry: unknown): string {
+  const values = isJsonObject(entry) ? Object.values(entry).map(nameOfEntry) : [entry ?? ""];
+  return values.filter((value) => value !== "").join(", ");
+}

@@ -41,11 +41,16 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   const prove = (group: Script[], into: string[]) => {
     const joined = (lines: string[]) =>
       isApart ? [UNDO_LATER, ...lines.map((line) => `( ${line} )`)].join(" && ") : lines.join();
-    const line = joined(group.map((item) => lineOf(offline(item, hasCopy))));
+    const lines = group.map((item) => lineOf(offline(item, hasCopy)));
+    // Without a lockfile, Cargo would ask the index.
+    const resolves = group.some((item) => runs(item, /^rm .*Cargo\.lock/));
+    const line = (resolves ? "export CARGO_NET_OFFLINE=true && " : "") + joined(lines);
     into.push(line);
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
     plan.isCounted ||= group.some(isCounted);
-    if (group.some((item) => item.role === "build" || runs(item, FETCHES_LATE)))
+    // A build may start in a folder that an earlier line makes.
+    const warms = (item: Script) => item.role === "build" || runs(item, FETCHES_LATE);
+    if (group.some((item) => warms(item) || /^mkdir /.test(item.text)))
       plan.warm(joined(group.map((item) => lineOf(online(item)))));
   };
 

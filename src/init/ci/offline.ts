@@ -1,6 +1,7 @@
 /** What a tool needs if it is to judge a patch in the sandbox, which has no network. */
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
+import { toxSettings } from "./environments.js";
 import type { Item, Script } from "./job.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
@@ -9,7 +10,11 @@ export const FETCHES_LATE =
 
 /** These ask the network each time, so a full cache does not help. */
 const DOWNLOADS =
-  /^(curl|wget|bazel\w*|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^(go|npx) .*@latest|check-manifest|linkcheck|-m (build|pip install)\b/;
+  /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^(go|npx) .*@latest|check-manifest|linkcheck|-m (build|pip install)\b/;
+
+/** With `-W`, Sphinx fails if intersphinx cannot fetch its inventories. No flag turns that off. */
+const STRICT_SPHINX = /sphinx\b.*[ "'](-[a-zA-Z]*W|--fail-on-warning)/;
+const SPHINX_SETTINGS = ["docs", "doc", "docs/source", "doc/source"].map((it) => `${it}/conf.py`);
 
 /** These install a copy of a Python package, which no patch reaches. The sources must come first. */
 export const INSTALLS_COPY =
@@ -19,6 +24,8 @@ const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 /** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
 const AS_WHEEL =
   "testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel";
+
+const NO_LINKS = "-Dmaven.javadoc.offline";
 
 const OFFLINE: [RegExp, Script["env"]][] = [
   [/^uvx? /, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
@@ -42,17 +49,27 @@ export function online(item: Script): Script {
 /** The statement as the proof runs it. */
 export function offline(item: Script, hasCopy: boolean): Script {
   const added = OFFLINE.filter(([tool]) => runs(item, tool)).map(([, env]) => env);
+  // Javadoc fetches the sites that it links to. A POM's default goal may call it.
+  const hasJavadoc = /javadoc:|<failOnWarnings>/.test(item.text + fileBeside(item, "pom.xml"));
+  const text = item.text.replace(/^(\.\/)?mvnw?(?= |$)/, hasJavadoc ? `$& ${NO_LINKS}` : "$&");
   return {
     ...item,
     env: Object.assign({}, online(item).env, ...added),
     state: hasCopy ? [SOURCES_FIRST, ...item.state] : item.state,
     // With -R, nox keeps its environments.
-    text: item.text.replace(/(?<=^|(?<!--with|--from) )nox(?= |$)/, "nox -R"),
+    text: text.replace(/(?<=^|(?<!--with|--from) )nox(?= |$)/, "nox -R"),
   };
 }
 
 export function downloads(item: Script): boolean {
-  const ini = join(item.commands[0]?.cwds[0] ?? "", "tox.ini");
   const runsAll = runs(item, /\btox\b(?!.* -[efm])/);
-  return runs(item, DOWNLOADS) || (runsAll && DOWNLOADS.test(textOrEmpty(ini)));
+  const named = toxSettings(item.text, item.commands[0]?.cwds[0] ?? "");
+  const settings = runsAll ? fileBeside(item, "tox.ini") : named;
+  const links = SPHINX_SETTINGS.some((path) => fileBeside(item, path).includes("intersphinx"));
+  const isStrict = runs(item, STRICT_SPHINX) || STRICT_SPHINX.test(named);
+  return runs(item, DOWNLOADS) || DOWNLOADS.test(settings) || (links && isStrict);
+}
+
+function fileBeside({ commands }: Script, name: string): string {
+  return textOrEmpty(join(commands[0]?.cwds[0] ?? "", name));
 }

@@ -1,10 +1,11 @@
 /** Chooses what to take of each job. A check is taken, repeats one that is, or is named with a reason. */
 import { isInside } from "../../util/paths.js";
+import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
 import { type Item, isCheck, quoted, type Script, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
-import { javaOf, onToolchain, toolchainOf } from "./toolchains.js";
+import { javaOf, onToolchain, toolchainOf, withOwnLockfile } from "./toolchains.js";
 import { readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
@@ -15,6 +16,9 @@ const UNUSUAL =
   /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
 /** One job has one set of packages, so old versions cannot follow those of the tests. */
 const PINS = /^(p?npm|yarn|uv) (?!.*-g).*(@\d|lowest)/m;
+/** Packages that are only added, at no given version, may turn on tests that are skipped without. */
+const ADDS =
+  /^(python\S* -m |uv )?(pip3?|npm) (install|i)(?!.*(--pre|--no-deps))( [\w.,"'[\]-]+)+$/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -23,6 +27,8 @@ const VERSION =
 
 /** These variables change only what is printed or fetched. */
 const COSMETIC = /COLOR|VERBOSE|BACKTRACE|INCREMENTAL|TOKEN|^PIP_|^CI$/;
+
+type Omission = { job: SortedJob; text: string };
 
 export function addCi(plan: Plan, { root, top }: Project): void {
   const { jobs, faults } = readJobs(root);
@@ -44,6 +50,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
 
   const seen = new Set<string>();
   const taken: SortedJob[] = [];
+  const left: Omission[] = [];
   for (const job of here.toSorted((a, b) => rank(a) - rank(b))) {
     const [first] = taken;
     const scripts = job.items.filter((item) => item.role !== "action");
@@ -51,28 +58,32 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const reason = job.obstacle ?? (first || !tests(job) ? whyNotBeside(job) : undefined);
     const fresh = reason ? [] : unseen(work(job), isSeen);
     const provides = !reason && scripts.length > 0 && !scripts.some(isWork);
-    if (fresh.length > 0 || provides) {
+    const other = reason ? [] : scripts.filter((item) => !isSeen(item));
+    const adds = tests(job) && other.length > 0 && other.every(({ text }) => ADDS.test(text));
+    if (fresh.length > 0 || provides || adds) {
       const isOld = first && /old|minim|lowest|legacy/i.test(job.where);
       const later = scripts.slice(isOld ? 0 : scripts.findIndex(({ role }) => role === "test"));
       const old = later.filter(({ role, text }) => role === "install" && PINS.test(text));
       job.left.push(...old.map((it) => `${quoted(it.text)}: the tests need newer versions`));
       const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
       const items = job.items.filter((it) => !unwanted.concat(old).includes(it));
-      addJob(plan, job, first ? onToolchain(items, job, first) : items, !first);
+      const own = first ? onToolchain(withOwnLockfile(items, job, top), job, first) : items;
+      addJob(plan, job, own, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
       taken.push(job);
     } else if (reason || work(job).length + job.left.length === 0) {
-      plan.left.push(`${job.where}: ${reason ?? "it has no check"}`);
+      left.push({ job, text: `: ${reason ?? "it has no check"}` });
     } else if (work(job).length > 0) {
-      const after = scripts.every(isSeen) ? "" : ", but after another set-up";
+      const after = other[0] ? `, but after ${quoted(other[0].text)}` : "";
       if (after || !taken.some(({ where }) => where === job.where))
-        plan.left.push(`${job.where}: it repeats what is taken${after}`);
+        left.push({ job, text: `: it repeats what is taken${after}` });
     }
-    if (!reason) plan.left.push(...job.left.map((text) => `${job.where}, ${text}`));
+    if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
     plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside);
   }
+  plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
 
@@ -82,6 +93,14 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const builds = main.length + plan.watched.size > 0 ? main : plain;
   if (plan.tests.length > 0) return;
   for (const { workflow } of builds) plan.watched.set(workflow.name, workflow.onPush);
+}
+
+/** Names the entries of the matrix, unless the same holds for all, so no job reads as taken and not. */
+function withEntries({ job, text }: Omission, left: Omission[], jobs: SortedJob[]): string {
+  const alike = left.filter((it) => it.job.where === job.where && it.text === text);
+  const entries = new Set(alike.map((it) => it.job.entry));
+  const isAll = jobs.every(({ where, entry }) => where !== job.where || entries.has(entry));
+  return job.where + (isAll ? "" : ` (${oneLine([...entries].join("; "), 70)})`) + text;
 }
 
 /** Why a job cannot be added to the one that tests. */
@@ -105,7 +124,9 @@ function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
     isRebuilt ||= isNew && !isCheck(item) && !/^(cargo (?!update|gen)|go |mkdir )/.test(item.text);
     return isNew;
   });
-  return work.filter((it) => fresh.includes(it) || (it.role === "chore" && fresh.length > 0));
+  const isWithin = ({ partOf }: Script) => fresh.some(({ text }) => text === partOf);
+  const kept = work.filter((it) => fresh.includes(it) || (it.role === "chore" && fresh.length > 0));
+  return kept.filter((it) => !isWithin(it));
 }
 
 /** The same for two statements only if nothing but a version sets them apart. */

@@ -59,7 +59,7 @@ const BY_COMMAND: Patterns = {
   outside: [
     /^(sudo )?(docker|podman)\b(?!.* (push|login))|^(cross|pip-audit) |^(npx )?\S+( run| .=.*)? audit|^make vuln/,
     /^(go run \S*)?govulncheck|^cargo (deny(?!.* bans)|outdated|publish .*--dry-run)/,
-    /^(hatch|pdm) build|[tn]ox .*-[es] (build|package|dist)$/,
+    /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
   ],
   chore:
     /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean))( |$)/,

@@ -26,7 +26,12 @@ export function pythonStack(folder: Folder): Stack {
     toolVersions(folder, "python") ??
     (tables.project?.["requires-python"] ? `${folder.prefix}pyproject.toml` : undefined);
   const version = file ? { "python-version-file": file } : { "python-version": "3.x" };
-  const common = { sources: ["*.py"], setup: [{ uses: "actions/setup-python@v6", with: version }] };
+  const setup = [{ uses: "actions/setup-python@v6", with: version }];
+  const hasRuff = project.includes("[tool.ruff") || ["ruff.toml", ".ruff.toml"].some(folder.has);
+  const hooks = folder.has(".pre-commit-config.yaml") ? ["pre-commit run --all-files"] : undefined;
+  const linters = hooks ?? (hasRuff ? ["ruff check"] : []);
+  const lintTools = { "pre-commit": "pipx install pre-commit", ruff: "pipx install ruff" };
+  const common = { sources: ["*.py"], setup, linters, lintTools };
 
   const lists = REQUIREMENTS.filter(folder.has);
   const settings = [project, ...[...lists, "setup.cfg", "tox.ini"].map(folder.read)].join("\n");

@@ -46,6 +46,8 @@ export interface Stack {
   test?: string | undefined;
   /** Its scripts that check the style or the types. */
   linters?: string[];
+  /** How to get each linter that is no dependency of the project's. */
+  lintTools?: Record<string, string>;
   /** Manifests that hold more than dependencies, and may change since a lockfile guards those. */
   editable?: string[];
 }
