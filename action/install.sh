@@ -77,7 +77,7 @@ build() (
   trap 'mv "$RUNNER_TEMP/checkrein-package.json" package.json' EXIT
   npm pkg delete peerDependencies "${unneeded[@]/#/devDependencies.}"
   npm ci --include=dev --ignore-scripts --no-audit --no-fund
-  [[ -f dist/cli/main.cjs ]] || npm run build --silent -- --command-only
+  [[ -f dist/cli/main.cjs ]] || npm run build --silent -- --code-only
 )
 
 # The project's npm runs on our Node. Ours stands in if there is none, or one too old for the lockfile.

@@ -81,9 +81,7 @@ function asFunction(code) {
 
 /** One file too, so that no code is imported from an install that the model has written over. */
 function buildLibrary() {
-  for (const folder of ["dist/library", "dist/types"])
-    rmSync(folder, { recursive: true, force: true });
-  writeTypes();
+  rmSync("dist/library", { recursive: true, force: true });
   return build({
     ...common,
     entryPoints: ["src/index.ts"],
@@ -99,6 +97,7 @@ function buildLibrary() {
 
 /** Only the declarations that the library's entry point leads to. */
 function writeTypes() {
+  rmSync("dist/types", { recursive: true, force: true });
   const tsc = (flags) => execSync(`npx --no-install tsc ${flags}`, { stdio: [0, "pipe", 2] });
   tsc("--noEmit false --declaration --emitDeclarationOnly --rootDir src --outDir dist/types >&2");
   const listed = tsc("--ignoreConfig --module nodenext --listFilesOnly dist/types/index.d.ts");
@@ -113,8 +112,9 @@ function writeTypes() {
   }
 }
 
-const builds = await buildCommand();
-if (!process.argv.includes("--command-only")) {
-  builds.push(await buildLibrary());
+// The library loads the files that the command's build has set aside, so the two go together.
+const builds = [...(await buildCommand()), await buildLibrary()];
+if (!process.argv.includes("--code-only")) {
+  writeTypes();
   writeFileSync("dist/NOTICES.txt", notices(builds.map(({ metafile }) => metafile)));
 }

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
 
 export default function buildTheCommand() {
-  execFileSync(process.execPath, ["scripts/build.js", "--command-only"], { stdio: "inherit" });
+  execFileSync(process.execPath, ["scripts/build.js", "--code-only"], { stdio: "inherit" });
 }
