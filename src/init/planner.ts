@@ -59,11 +59,8 @@ function addLinters(plan: Plan, { parts, top }: Project): void {
   const own = parts.flatMap((part) => (part.linters ?? []).map((it) => inFolder(part, it)));
   if (/^lint *:/m.test(top.read("Makefile"))) own.push("make lint");
   const added = own.filter((it) => !`${plan.prove}`.includes(it.replace(/ -.*/, "")));
-  const programs = added.flatMap((it) => it.split(" "));
   const tools = parts.flatMap((part) => Object.entries(part.lintTools ?? {}));
-  plan.steps.push(
-    ...tools.flatMap(([program, run]) => (programs.includes(program) ? { run } : [])),
-  );
+  for (const [program, run] of tools) if (`${added}`.includes(program)) plan.steps.push({ run });
   for (const command of added.filter((it) => FETCHES_LATE.test(it))) plan.warm(command);
   plan.prove.push(...added);
   plan.doubts.push(...added.map((it) => `\`${it}\` is a guess at what the called workflow runs.`));

@@ -332,7 +332,7 @@ test.each([
   ],
   ["pnpm's clean install", ["pnpm ci", "pnpm test"], ["pnpm test"]],
   ["several make targets", ["make setup lint test"], ["make lint", "make test"]],
-  ["Maven's default goal", ["mvn --batch-mode"], ["mvn --batch-mode"]],
+  ["Maven's default goal", ["mvn --batch-mode"], ["mvn -Dmaven.javadoc.offline --batch-mode"]],
   ["the step's name", [{ name: "Run the tests", run: "./all" }], ["./all"]],
   ["a build for release", ["cargo test --profile release"], ["cargo test --profile release"]],
 ])("the checks, with %s", async (_, job, checks) => {
@@ -855,24 +855,17 @@ const pythons = (...steps) => ({
 test.each([
   [
     "tox.ini",
-    "[tox]\nenvlist = lint,docs,mypy\n[gh-actions]\npython =\n  3.10: py310, lint, gone, docs\n  3.14: py314, mypy\n",
+    "[tox]\nenvlist = lint,docs,mypy\n[gh-actions]\npython =\n  3.10: py310, lint, docs\n  3.14: py314, mypy",
   ],
   [
-    "pyproject.toml",
-    '[tool.tox.env.lint]\n[tool.tox.env.docs]\n[tool.tox.gh.python]\n"3.10" = ["3.10", "lint", "docs"]\n',
+    "tox.toml",
+    'env_list = ["lint", "docs", "mypy"]\n[gh.python]\n"3.10" = ["3.10", "lint", "docs"]\n"3.14" = ["py314", "mypy"]',
   ],
 ])("an environment that %s gives to one Python is taken once", async (name, text) => {
   const { prove, told } = await fitted({ [name]: text, [CI]: workflow({ test: pythons("tox") }) });
-  expect(prove).toEqual([`${TOX} && tox`, `${TOX} && tox -e lint`]);
-  expect(told).toContain("job test (3.10), `tox -e docs`: it only reports");
-});
-
-test("a session that nox runs on one Python is taken", async () => {
-  const { prove } = await fitted({
-    "noxfile.py": '@nox.session(python="3.10")\ndef mypy(session): ...\n',
-    [CI]: workflow({ test: pythons("nox -p ${{ matrix.python }}") }),
-  });
-  expect(prove).toEqual([`${SOURCES} && nox -R -p 3.14`, `${SOURCES} && nox -R -s mypy`]);
+  const commands = ["TOX_SKIP_ENV='(lint|docs|mypy)$' tox", "tox -e mypy", "tox -e lint"];
+  expect(prove).toEqual(commands.map((command) => `${TOX} && ${command}`));
+  expect(told).toContain("job test [3.13] [3.10], `tox -e docs`: it only reports");
 });
 
 test("packages that one entry adds are installed, and other versions are named", async () => {
@@ -880,7 +873,7 @@ test("packages that one entry adds are installed, and other versions are named",
   const steps = [only("3.13", "pip install numpy"), only("3.10", "pip install a==1"), "pytest"];
   const { text, prove, told } = await fitted({ [CI]: workflow({ test: pythons(...steps) }) });
   expect([prove, text.match(/pip install .*/g)]).toEqual([["pytest"], ["pip install numpy"]]);
-  expect(told).toContain("job test (3.10): it repeats what is taken, but after `pip install a==1`");
+  expect(told).toContain("job test [3.10]: it repeats what is taken, but after `pip install a==1`");
 });
 
 test("an entry that adds to the compiler's flags runs the tests again", async () => {
@@ -920,7 +913,6 @@ test("a container's installs get sudo, and the caches are filled in a folder tha
 });
 
 const SPHINX = {
-  "docs/conf.py": "intersphinx_mapping = {}",
   "tox.ini":
     "[testenv:docs-{doctests,tests,links}]\ncommands =\n  doctests: sphinx-build -W -b doctest a b\n  links: sphinx-build -b linkcheck a b\n",
 };
@@ -937,8 +929,7 @@ test.each([
 });
 
 test("Javadoc fetches no links in the proof", async () => {
-  const pom = "<defaultGoal>verify javadoc:javadoc</defaultGoal>";
-  const { prove, told } = await fitted({ "pom.xml": pom, [CI]: workflow({ test: ["mvn -B"] }) });
+  const { prove, told } = await fitted({ [CI]: workflow({ test: ["mvn -B"] }) });
   expect(prove).toEqual(["mvn -Dmaven.javadoc.offline -B"]);
   expect(told).toMatch(/init has run none of these commands.*agent doctor --policy .* --compare/);
 });
@@ -946,7 +937,7 @@ test("Javadoc fetches no links in the proof", async () => {
 test.each([
   [{ "go.mod": "", ".golangci.yml": 'version: "2"' }, "golangci-lint run", "golangci-lint/v2/cmd"],
   [{ "go.mod": "", ".golangci.yml": "linters:" }, "golangci-lint run", "golangci-lint/cmd"],
-  [{ "pyproject.toml": "[tool.ruff]" }, "ruff check", "pipx install ruff"],
+  [{ "setup.py": "", ".pre-commit-config.yaml": "" }, "pre-commit run --all-files", "pipx install"],
 ])("for a remote workflow, the linter of %j is a guess", async (files, check, install) => {
   const lint = { uses: "acme/meta/.github/workflows/lint.yml@main" };
   const { text, prove, told } = await fitted({
@@ -956,4 +947,28 @@ test.each([
   expect(prove).toContain(check);
   expect(text).toContain(install);
   expect(told).toContain(`\`${check}\` is a guess`);
+});
+
+test.each([
+  ['[ "new" = "old" ] && export A=1\nmypy', 'if [ "new" = "old" ]; then export A=1; fi && mypy'],
+  ["codespell --skip=./benchmarks", "codespell --skip=./benchmarks"],
+  ["go run a.test/lint@v1 .", expect.stringMatching(/^export GOPROXY=file:.* && go run/)],
+  ["cargo update\ncargo test", expect.stringMatching(/^saved=.*cargo update.*cargo test/)],
+  ["cargo hack --remove-dev-deps update\ncargo check", expect.stringMatching(/^saved=.*hack/)],
+])("the script %j is one check", async (script, check) => {
+  const { prove } = await fitted({ [CI]: workflow({ test: ["pytest"], b: [script] }) });
+  expect(prove).toEqual(["pytest", check]);
+});
+
+test("the tests take the Go that golangci-lint knows", async () => {
+  const go = (version) => ({ uses: "actions/setup-go@v6", with: { "go-version": version } });
+  const jobs = { test: [go("stable"), "go test"], lint: [go("1.25"), "golangci-lint run"] };
+  expect((await fitted({ [CI]: workflow(jobs) })).job.steps[1]).toEqual(go("1.25"));
+});
+
+test("tox is not left with nothing to run, nor asked for an environment that is gone", async () => {
+  const ini =
+    "[testenv:tests]\n[gh]\npython =\n  3.10 = tests, gone\n  3.13 = tests\n  3.14 = tests";
+  const { prove } = await fitted({ "tox.ini": ini, [CI]: workflow({ test: pythons("tox") }) });
+  expect(prove).toEqual([`${TOX} && tox -e tests`]);
 });

@@ -1,54 +1,43 @@
-/** What tox and nox run, as far as their own files say. */
+/** What tox runs, as far as its own files say. */
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 
-const TOX_FILES = ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"];
-/** A section of an INI or TOML file starts at the margin. */
-const SECTION_START = /^(?=\[[a-z])/m;
+const FILES = ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"];
 /** The section in which tox-gh or tox-gh-actions maps each Python to its environments. */
 const MAPPING = /^\[(tool\.tox\.)?gh(-actions|\.python)?\]/;
-const MAPPED = /^[\s"']*(\d\.\d+)["']? *[:=](.*)/gm;
-const ONLY_A_VERSION = /^(py(py)?)?[\d.]*t?$/;
-
+/** A name in a row of that section, unless it starts with a version or has braces. */
+const MAPPED = /(?<=\d["']? *[:=][^#\n]*)(?<![\w.{-])(?!py(py)?(\d|\b))[a-z][\w.-]*(?![\w.{}-])/g;
+const MAPS_VERSION = /[:=].*(\bpy(py)?(\d|\b)|\d\.\d|\{)/;
 /** A call that leaves it to the version of Python what runs. */
-const TOX_BY_VERSION = /^((?:.*(?:-m|run|uvx) )?tox(?: run| r)?)(?!.* -[efm])(?: -.*)?$/;
-const NOX_BY_VERSION = /^(.*\bnox)(?!.* (?:-s|-e|--session)).* (?:-p|--python)[ =]["']?([\d.]+)/;
-const PINNED_SESSION = /session\(python=\[?["']([\d.]+)["']\]?\)\s+def (\w+)/g;
+const BARE = /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?!.* (?:-[efm]|--notest))(?: -.*[^\\\n])?$/gm;
+/** The settings that all environments share have no name. */
+const SECTION_NAME = /^\[(?:testenv:|[\w.]*env\.|(?![\w.]*env))(\w+)/;
 
-function toxSections(folder: string): string[] {
-  return TOX_FILES.flatMap((name) => textOrEmpty(join(folder, name)).split(SECTION_START));
+function sectionsIn(folder: string): string[] {
+  return FILES.flatMap((name) => textOrEmpty(join(folder, name)).split(/^(?=\[[a-z])/m));
 }
 
-/** A command for each environment or session that `command` runs on this Python alone. */
-export function onlyOnPython(command: string, python: string, folder: string): string[] {
-  const [, nox, asked] = NOX_BY_VERSION.exec(command) ?? [];
-  if (nox) {
-    const sessions = [...textOrEmpty(join(folder, "noxfile.py")).matchAll(PINNED_SESSION)];
-    return sessions.flatMap(([, version, name]) => (version === asked ? `${nox} -s ${name}` : []));
-  }
-  const tox = TOX_BY_VERSION.exec(command)?.[1];
-  const mapping = tox ? toxSections(folder).find((section) => MAPPING.test(section)) : undefined;
-  const row = [...(mapping ?? "").matchAll(MAPPED)].find(([, version]) => version === python);
-  // A name in braces stands for several, and those are the same on each Python.
-  const names = row?.[2]?.replace(/#.*|\S*\{.*?\}\S*/g, "").match(/[\w.-]+/g) ?? [];
-  // A mapping may outlive an environment, and tox would run the usual tests under that name.
-  const rest = toxSections(folder).filter((section) => section !== mapping);
-  const own = names.filter((name) => !ONLY_A_VERSION.test(name) && `${rest}`.includes(name));
-  return own.map((name) => `${tox} -e ${name}`);
-}
-
-/** The settings of the tox environments that `command` names, but for lines of other factors. */
-export function toxSettings(command: string, folder: string): string {
-  const names = /\btox\b.* -e *(\S+)/.exec(command)?.[1]?.split(",") ?? [];
-  const settings = names.flatMap((name) => {
-    const factors = name.split("-");
-    const defines = (section: string) => {
-      const head = /^\[(?:testenv:|(?:tool\.tox\.)?env\.)(.*)\]/.exec(section)?.[1];
-      return factors.every((factor) => head?.split(/[^\w.]/).includes(factor));
-    };
-    const applies = (line: string) => factors.includes(/^\s+(\w+): /.exec(line)?.[1] ?? "");
-    const lines = toxSections(folder).filter(defines).join("").split("\n");
-    return lines.filter((line) => applies(line) || !/^\s+\w+: |^\s*#/.test(line));
+/** Gives a line to each environment that only this Python runs, or to each if it has no row. */
+export function withEnvironments(script: string, python: string, folder: string): string {
+  return script.replace(BARE, (line, tox) => {
+    const sections = sectionsIn(folder);
+    const mapping = sections.find((section) => MAPPING.test(section)) ?? "";
+    // A mapping may outlive an environment, and tox would run the usual tests under that name.
+    const exists = (name: string) => sections.some((it) => it !== mapping && it.includes(name));
+    const row = mapping.split("\n").find((it) => /[\d.]+t?/.exec(it)?.[0] === python) ?? mapping;
+    const own = [...new Set(row.match(MAPPED))].filter(exists).map((name) => `${tox} -e ${name}`);
+    const skip = [...new Set(mapping.match(MAPPED))].join("|");
+    // Tox fails if it skips every environment.
+    const rest = skip && MAPS_VERSION.test(row) ? `TOX_SKIP_ENV='(${skip})$' ${line}` : [];
+    return [rest, own].flat().join("\n") || line;
   });
-  return settings.join("\n");
+}
+
+/** The lines of tox's settings that hold for the environments that `command` runs. */
+export function toxSettings(command: string, folder: string): string[] {
+  const sections = /^(?!TOX_SKIP).*\btox\b(?!.* -[fm])/.test(command) ? sectionsIn(folder) : [];
+  const listed = / -e *(\S+)/.exec(command) ?? /^env_?list *=([^=]*)/m.exec(sections.join(""));
+  const holds = (name?: string) => !name || listed?.[1]?.split(/\W/).includes(name);
+  const own = sections.filter((section) => holds(SECTION_NAME.exec(section)?.[1])).join("");
+  return own.split("\n").filter((line) => holds(/^\s*(\w+(?=: )|#|- )/.exec(line)?.[1]));
 }

@@ -3,7 +3,7 @@ import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
 import { firstLine, oneLine, shellWord } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
-import { onlyOnPython } from "./environments.js";
+import { withEnvironments } from "./environments.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { type Role, roleByWords, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
@@ -14,8 +14,6 @@ export interface Script extends Statement {
   folder: string;
   shell: string | undefined;
   state: string[];
-  /** The statement that runs this one, on some entries of the matrix. */
-  partOf?: string;
 }
 
 export type Item =
@@ -70,6 +68,10 @@ export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";
 }
 
+export function isWork(item: Item): item is Script {
+  return item.role !== "action" && item.role !== "install";
+}
+
 export function sortJob(job: CiJob, root: string): SortedJob {
   const isAside = ASIDE.test(job.where.replace(/^.*\b(build|ci|tests?)\b.*, /, ""));
   const empty = { checkout: {}, exported: {}, items: [], left: [], publishes: false };
@@ -86,20 +88,7 @@ export function sortJob(job: CiJob, root: string): SortedJob {
     if (LOST_SET_UP.test(told) && !sorted.items.some(isCheck)) sorted.lacks ??= told;
   }
   settleRoles(sorted);
-  sorted.items = sorted.items.flatMap((item) => [item, ...partsOf(item, sorted, root)]);
   return sorted;
-}
-
-/** The checks that tox or nox adds on this job's Python. They get lost if only one entry is taken. */
-function partsOf(item: Item, job: SortedJob, root: string): Script[] {
-  if (item.role === "action" || item.env.TOXENV) return [];
-  const folder = join(root, item.folder);
-  const python = job.steps.findLast((step) => step.with["python-version"])?.with["python-version"];
-  const script = onlyOnPython(item.text, `${python}`, folder).join("\n");
-  return statementsOf(script, folder).flatMap((part) => {
-    if (REASONS[part.role]) job.left.push(`${quoted(part.text)}: ${REASONS[part.role]}`);
-    return isCheck(part) ? { ...item, ...part, partOf: item.text } : [];
-  });
 }
 
 /** A program that init does not know prepares the install that follows it, or else can fail the job. */
@@ -164,6 +153,8 @@ const FOR_PROOF: [RegExp, string][] = [
   [/\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g, ""],
   [/^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm, ""],
   [/\bcargo package(?!.*--allow-dirty)/g, "$& --allow-dirty"],
+  // A comparison of the matrix's values guards the rest of its line, and is no check.
+  [/^(\[\[? [^$\n]* !?==? [^$\n]* \]\]?) && ([^|\\\n]*)$/gm, "if $1; then $2; fi"],
   // These would ask the index at each run.
   [
     /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| \.)*$/gm,
@@ -172,7 +163,7 @@ const FOR_PROOF: [RegExp, string][] = [
   [/^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm, "pipx install $1\n$1"],
 ];
 
-function forProof({ run = "", env: { TOXENV } }: CiStep): string {
+function forProof({ run = "", env: { TOX_ENV, TOXENV = TOX_ENV } }: CiStep): string {
   return FOR_PROOF.reduce((text, [pattern, by]) => text.replace(pattern, by), run)
     .replace(/(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm, (it) =>
       TOXENV && !isUnknown(TOXENV) ? `${it} -e ${TOXENV}` : it,
@@ -196,18 +187,19 @@ function obstacleOf({ text, role }: Statement, step: CiStep, job: CiJob): string
 
 function addScript(job: SortedJob, step: CiStep, root: string): string | undefined {
   const { shell, env, name = "" } = step;
-  const run = forProof(step).replace(NEEDS_ROOT, job.hasContainer ? "sudo " : "");
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
+  const python = job.steps.flatMap((it) => it.with["python-version"] ?? []).at(-1);
+  const script = forProof(step).replace(NEEDS_ROOT, job.hasContainer ? "sudo " : "");
+  const run = withEnvironments(script, `${python}`, join(root, folder));
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
   if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
   let statements: Statement[];
   try {
     statements = statementsOf(run, join(root, folder)).filter(({ role, text }) => {
-      const flags = (_: string, name: string) => job.exported[name] ?? env[name] ?? "";
-      const plain = text.replace(/["']|\\(?= )/g, "").replace(FLAGS, flags);
-      const [, key, value = ""] = EXPORT.exec(plain) ?? [];
+      const filled = text.replace(FLAGS, (_, name) => job.exported[name] ?? env[name] ?? "");
+      const [, key, value = ""] = EXPORT.exec(filled.replace(/["']|\\(?= )/g, "")) ?? [];
       if (key) job.exported[key] = value.trim();
       return role !== "print" && !key;
     });

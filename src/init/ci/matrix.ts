@@ -36,20 +36,18 @@ export function entriesOfMatrix(matrix: Entry): Entry[] {
     return extended.length === 0;
   });
 
-  // Only some versions are quoted, as in [3.9, "3.10"].
-  const text = (entry: Entry) => JSON.stringify(Object.values(entry)).replaceAll('"', "");
   const oddness = (entry: Entry) =>
-    10 * (text(entry).match(UNUSUAL)?.length ?? 0) +
+    10 * (labelOf(entry).match(UNUSUAL)?.length ?? 0) +
     Object.values(entry).filter(Boolean).length +
     (added.includes(entry) ? 5 : 0) -
-    (/\bstable\b/.test(text(entry)) ? 15 : 0);
-  const newer = (a: Entry, b: Entry) => text(b).localeCompare(text(a), "en", { numeric: true });
+    (/\bstable\b/.test(labelOf(entry)) ? 15 : 0);
+  const newer = (a: Entry, b: Entry) =>
+    labelOf(b).localeCompare(labelOf(a), "en", { numeric: true });
   const all = [...product, ...added].sort((a, b) => oddness(a) - oddness(b) || newer(a, b));
   return all.slice(0, MAX_ENTRIES);
 }
 
-/** As GitHub names it in a run. */
-export function nameOfEntry(entry: unknown): string {
-  const values = isJsonObject(entry) ? Object.values(entry).map(nameOfEntry) : [entry ?? ""];
-  return values.filter((value) => value !== "").join(", ");
+/** As in "[nightly,ubuntu-latest]". Only some versions are quoted, as in [3.9, "3.10"]. */
+export function labelOf(entry: Entry): string {
+  return JSON.stringify(Object.values(entry)).replaceAll('"', "");
 }

@@ -17,7 +17,7 @@ export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV)$/
 
 /** A job that changes the sources is one command that puts them back, as later checks need them. */
 const EDITS =
-  /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(--precise|-Z))/;
+  /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(update|--remove-dev-deps|-Z))/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
 /** A protected file cannot be put back, but neither can it have changed. */
@@ -41,26 +41,27 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   const prove = (group: Script[], into: string[]) => {
     const joined = (lines: string[]) =>
       isApart ? [UNDO_LATER, ...lines.map((line) => `( ${line} )`)].join(" && ") : lines.join();
-    const lines = group.map((item) => lineOf(offline(item, hasCopy)));
     // Without a lockfile, Cargo would ask the index.
-    const resolves = group.some((item) => runs(item, /^rm .*Cargo\.lock/));
-    const line = (resolves ? "export CARGO_NET_OFFLINE=true && " : "") + joined(lines);
+    const dropsLockfile = (item: Script) => runs(item, /^rm .*Cargo\.lock/);
+    const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
+    const line = prefix + joined(group.map((item) => lineOf(offline(item, hasCopy))));
     into.push(line);
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
     plan.isCounted ||= group.some(isCounted);
-    // A build may start in a folder that an earlier line makes.
-    const warms = (item: Script) => item.role === "build" || runs(item, FETCHES_LATE);
-    if (group.some((item) => warms(item) || /^mkdir /.test(item.text)))
+    // A build may start in a folder that `mkdir` made.
+    if (group.some((it) => it.role === "build" || runs(it, FETCHES_LATE) || /^mkdir/.test(it.text)))
       plan.warm(joined(group.map((item) => lineOf(online(item)))));
   };
 
+  // golangci-lint fails on a Go that is newer than itself, so the tests take its Go.
+  const pinsGo = items.some((item) => runs(item, /^golangci-lint /));
   const apart: Script[] = [];
   const start = items.findIndex((it) => isCheck(it) || it.role === "build" || runs(it, /^mkdir/));
   for (const [at, item] of items.entries()) {
     const env = mapOrNone(ownEnv(plan, job, item));
     if (item.role === "action") {
       const step = { uses: item.uses, with: mapOrNone(Object.entries(item.with)), env };
-      if (addAction(plan, step)) told.push(item.uses.replace(/@.*/, ""));
+      if (addAction(plan, step, pinsGo)) told.push(item.uses.replace(/@.*/, ""));
       continue;
     }
     plan.variables.push(...variablesOf(item));
@@ -138,7 +139,7 @@ function forWorkflow<T>(value: T): T {
 }
 
 /** Of two versions of a toolchain the first holds. It gets the components and targets of both. */
-function addAction(plan: Plan, step: Step): boolean {
+function addAction(plan: Plan, step: Step, pinsGo: boolean): boolean {
   const identity = ({ uses = "", with: given }: Step) =>
     /install(-action)?@|apt-pkgs/.test(uses)
       ? uses + JSON.stringify(given)
@@ -146,6 +147,7 @@ function addAction(plan: Plan, step: Step): boolean {
   const earlier = plan.steps.find((each) => identity(each) === identity(step));
   if (!earlier) plan.steps.push(step);
   for (const [key, value] of Object.entries(step.with ?? {})) {
+    if (earlier && pinsGo && key === "go-version") earlier.with = { ...earlier.with, [key]: value };
     if (!earlier || !/^(components|targets?|(python|dotnet|java)-version)$/.test(key)) continue;
     // Of several versions, the last one is the default.
     const all = new Set(`${value},${earlier.with?.[key] ?? ""}`.match(/[^\s,]+/g)?.reverse());

@@ -1,6 +1,4 @@
 /** What a tool needs if it is to judge a patch in the sandbox, which has no network. */
-import { join } from "node:path";
-import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
 import type { Item, Script } from "./job.js";
 
@@ -8,13 +6,9 @@ import type { Item, Script } from "./job.js";
 export const FETCHES_LATE =
   /(^|[ /])(tox|nox|hatch|pre-commit|prek|uvx?|npx|dlx|cargo|wasm-pack|go|golangci-lint|mvnw?|gradlew?|sbt|dotnet|deno|mix|swift|make|just|pyright|pip3?|pwsh)( |$)/;
 
-/** These ask the network each time, so a full cache does not help. */
+/** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
-  /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^(go|npx) .*@latest|check-manifest|linkcheck|-m (build|pip install)\b/;
-
-/** With `-W`, Sphinx fails if intersphinx cannot fetch its inventories. No flag turns that off. */
-const STRICT_SPHINX = /sphinx\b.*[ "'](-[a-zA-Z]*W|--fail-on-warning)/;
-const SPHINX_SETTINGS = ["docs", "doc", "docs/source", "doc/source"].map((it) => `${it}/conf.py`);
+  /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
 
 /** These install a copy of a Python package, which no patch reaches. The sources must come first. */
 export const INSTALLS_COPY =
@@ -24,8 +18,10 @@ const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 /** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
 const AS_WHEEL =
   "testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel";
-
-const NO_LINKS = "-Dmaven.javadoc.offline";
+/** Javadoc fetches the sites that it links to. A POM's default goal may call it. */
+const RUNS_JAVADOC = /^(\.\/)?mvnw?(?=( -\S+)*$| .*javadoc:)/;
+/** Go asks its proxy about a program with a version, even if it has that. */
+const CACHE_AS_PROXY = "export GOPROXY=file://$(go env GOMODCACHE)/cache/download GOSUMDB=off";
 
 const OFFLINE: [RegExp, Script["env"]][] = [
   [/^uvx? /, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
@@ -49,27 +45,18 @@ export function online(item: Script): Script {
 /** The statement as the proof runs it. */
 export function offline(item: Script, hasCopy: boolean): Script {
   const added = OFFLINE.filter(([tool]) => runs(item, tool)).map(([, env]) => env);
-  // Javadoc fetches the sites that it links to. A POM's default goal may call it.
-  const hasJavadoc = /javadoc:|<failOnWarnings>/.test(item.text + fileBeside(item, "pom.xml"));
-  const text = item.text.replace(/^(\.\/)?mvnw?(?= |$)/, hasJavadoc ? `$& ${NO_LINKS}` : "$&");
+  const text = item.text.replace(RUNS_JAVADOC, "$& -Dmaven.javadoc.offline");
+  const proxy = runs(item, /^go (run|install) .*@/) ? [CACHE_AS_PROXY] : [];
   return {
     ...item,
     env: Object.assign({}, online(item).env, ...added),
-    state: hasCopy ? [SOURCES_FIRST, ...item.state] : item.state,
+    state: [...proxy, ...(hasCopy ? [SOURCES_FIRST] : []), ...item.state],
     // With -R, nox keeps its environments.
     text: text.replace(/(?<=^|(?<!--with|--from) )nox(?= |$)/, "nox -R"),
   };
 }
 
 export function downloads(item: Script): boolean {
-  const runsAll = runs(item, /\btox\b(?!.* -[efm])/);
-  const named = toxSettings(item.text, item.commands[0]?.cwds[0] ?? "");
-  const settings = runsAll ? fileBeside(item, "tox.ini") : named;
-  const links = SPHINX_SETTINGS.some((path) => fileBeside(item, path).includes("intersphinx"));
-  const isStrict = runs(item, STRICT_SPHINX) || STRICT_SPHINX.test(named);
-  return runs(item, DOWNLOADS) || DOWNLOADS.test(settings) || (links && isStrict);
-}
-
-function fileBeside({ commands }: Script, name: string): string {
-  return textOrEmpty(join(commands[0]?.cwds[0] ?? "", name));
+  const settings = toxSettings(item.text, item.commands[0]?.cwds[0] ?? "");
+  return runs(item, DOWNLOADS) || settings.some((line) => DOWNLOADS.test(line));
 }

@@ -3,7 +3,7 @@ import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
-import { type Item, isCheck, quoted, type Script, type SortedJob, sortJob } from "./job.js";
+import { type Item, isCheck, isWork, quoted, type Script, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { javaOf, onToolchain, toolchainOf, withOwnLockfile } from "./toolchains.js";
 import { readJobs } from "./workflows.js";
@@ -17,8 +17,7 @@ const UNUSUAL =
 /** One job has one set of packages, so old versions cannot follow those of the tests. */
 const PINS = /^(p?npm|yarn|uv) (?!.*-g).*(@\d|lowest)/m;
 /** Packages that are only added, at no given version, may turn on tests that are skipped without. */
-const ADDS =
-  /^(python\S* -m |uv )?(pip3?|npm) (install|i)(?!.*(--pre|--no-deps))( [\w.,"'[\]-]+)+$/;
+const ADDS = /^(\S+ -m |uv )?(pip3?|npm) install(?!.* --(pre|no-deps))( [\w.,"'[\]-]+)+$/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -100,7 +99,7 @@ function withEntries({ job, text }: Omission, left: Omission[], jobs: SortedJob[
   const alike = left.filter((it) => it.job.where === job.where && it.text === text);
   const entries = new Set(alike.map((it) => it.job.entry));
   const isAll = jobs.every(({ where, entry }) => where !== job.where || entries.has(entry));
-  return job.where + (isAll ? "" : ` (${oneLine([...entries].join("; "), 70)})`) + text;
+  return job.where + (isAll ? "" : ` ${oneLine([...entries].join(" "), 70)}`) + text;
 }
 
 /** Why a job cannot be added to the one that tests. */
@@ -112,10 +111,6 @@ function whyNotBeside(job: SortedJob): string | undefined {
   return Number(javaOf(job)) < 8 ? "its Java is too old for today's set-up action" : job.lacks;
 }
 
-function isWork(item: Item): item is Script {
-  return item.role !== "action" && item.role !== "install";
-}
-
 /** What follows a new build judges that build, so it is new too. Cargo and Go build for themselves. */
 function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
   let isRebuilt = false;
@@ -124,9 +119,7 @@ function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
     isRebuilt ||= isNew && !isCheck(item) && !/^(cargo (?!update|gen)|go |mkdir )/.test(item.text);
     return isNew;
   });
-  const isWithin = ({ partOf }: Script) => fresh.some(({ text }) => text === partOf);
-  const kept = work.filter((it) => fresh.includes(it) || (it.role === "chore" && fresh.length > 0));
-  return kept.filter((it) => !isWithin(it));
+  return work.filter((it) => fresh.includes(it) || (it.role === "chore" && fresh.length > 0));
 }
 
 /** The same for two statements only if nothing but a version sets them apart. */

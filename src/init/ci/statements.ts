@@ -62,12 +62,12 @@ const BY_COMMAND: Patterns = {
     /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
   ],
   chore:
-    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean))( |$)/,
+    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps))( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
     /\bcoverage (xml|html|json|lcov|combine)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
-    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|--no-run|--test|pytest (?!.*--bench)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
+    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--(skip|exclude|ignore)|--no-run|--test|pytest (?!.*--bench)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
   ],
   build:
     /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,

@@ -1,6 +1,6 @@
 /** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
 import type { Folder } from "../stacks/stack.js";
-import type { Item, SortedJob } from "./job.js";
+import { type Item, isWork, type Script, type SortedJob } from "./job.js";
 import { statementsOf } from "./statements.js";
 
 const ACTION = /rust-toolchain|setup-rust/;
@@ -29,9 +29,8 @@ export function javaOf({ items }: SortedJob): string | undefined {
 /** An old Cargo may not read the lockfile that the tests' Cargo wrote, so it makes its own. */
 export function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Item[] {
   const cargo = toolchainOf(job).startsWith("1.") ? /^cargo / : /^cargo \+1\./;
-  const builds = (it: Item) => it.role !== "action" && it.role !== "install" && cargo.test(it.text);
-  const user = items.find(builds);
-  if (!user || user.role === "action" || top.nearest("Cargo.lock")) return items;
+  const user = items.find((it): it is Script => isWork(it) && cargo.test(it.text));
+  if (!user || top.nearest("Cargo.lock")) return items;
   if (/Cargo\.lock|generate-lockfile/.test(JSON.stringify(job.steps))) return items;
   const removal = statementsOf("rm -f Cargo.lock", top.path(".")).map((it) => ({ ...user, ...it }));
   return items.toSpliced(items.indexOf(user), 0, ...removal);

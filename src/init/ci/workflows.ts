@@ -10,7 +10,7 @@ import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { firstLine, mapStrings } from "../../util/text.js";
 import type { Folder } from "../stacks/stack.js";
 import { type Contexts, fill, isUnknown, mayHold } from "./expressions.js";
-import { entriesOfMatrix, nameOfEntry } from "./matrix.js";
+import { entriesOfMatrix, labelOf } from "./matrix.js";
 
 export const WORKFLOWS = ".github/workflows";
 const MAX_CALL_DEPTH = 4;
@@ -69,9 +69,8 @@ export type Service = z.infer<typeof service>;
 
 /** One entry of a job's matrix. */
 export interface CiJob {
-  /** As in "ci.yml, job test". */
+  /** As in "ci.yml, job test", and its values in the matrix. */
   where: string;
-  /** Its values in the matrix, as in "nightly, ubuntu-latest". */
   entry: string;
   /** The name that `workflow_run` knows its workflow by, and whether a push starts that. */
   workflow: { name: string; onPush: boolean };
@@ -151,7 +150,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
         const placed = written.steps.map((step) => ({ ...usual, ...step }));
         const job: CiJob = {
           where: `${caller?.job.where.concat(", through ") ?? ""}${basename(path)}, job ${id}`,
-          entry: nameOfEntry(entry) || (caller?.job.entry ?? ""),
+          entry: `${caller?.job.entry ?? ""}${labelOf(entry ?? {})}`.replace("[]", ""),
           workflow,
           onPullRequest: own.some((name) => name !== "push"),
           runsOn,

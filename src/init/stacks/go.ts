@@ -3,9 +3,7 @@ import type { Folder, Stack } from "./stack.js";
 export function goStack(folder: Folder): Stack {
   const file = folder.has("go.mod") ? "go.mod" : "go.work";
   const packages = file === "go.mod" ? "./..." : "$(go list -m -f '{{.Dir}}/...')";
-  const settings = folder.nearest(
-    ...["yml", "yaml", "toml", "json"].map((it) => `.golangci.${it}`),
-  );
+  const settings = folder.nearest(".golangci.yml", ".golangci.yaml", ".golangci.toml");
   // Version 2 refuses the settings of version 1, which name no version.
   const major = /^\W*version\W+2/m.test(folder.readFromRoot(settings)) ? "/v2" : "";
   const golangci = `go install github.com/golangci/golangci-lint${major}/cmd/golangci-lint@latest`;

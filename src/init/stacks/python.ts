@@ -27,10 +27,8 @@ export function pythonStack(folder: Folder): Stack {
     (tables.project?.["requires-python"] ? `${folder.prefix}pyproject.toml` : undefined);
   const version = file ? { "python-version-file": file } : { "python-version": "3.x" };
   const setup = [{ uses: "actions/setup-python@v6", with: version }];
-  const hasRuff = project.includes("[tool.ruff") || ["ruff.toml", ".ruff.toml"].some(folder.has);
-  const hooks = folder.has(".pre-commit-config.yaml") ? ["pre-commit run --all-files"] : undefined;
-  const linters = hooks ?? (hasRuff ? ["ruff check"] : []);
-  const lintTools = { "pre-commit": "pipx install pre-commit", ruff: "pipx install ruff" };
+  const linters = folder.has(".pre-commit-config.yaml") ? ["pre-commit run --all-files"] : [];
+  const lintTools = { "pre-commit": "pipx install pre-commit" };
   const common = { sources: ["*.py"], setup, linters, lintTools };
 
   const lists = REQUIREMENTS.filter(folder.has);
