@@ -863,9 +863,13 @@ test.each([
   ],
 ])("an environment that %s gives to one Python is taken once", async (name, text) => {
   const { prove, told } = await fitted({ [name]: text, [CI]: workflow({ test: pythons("tox") }) });
-  const commands = ["TOX_SKIP_ENV='(lint|docs|mypy)$' tox", "tox -e mypy", "tox -e lint"];
+  const commands = [
+    "TOX_SKIP_ENV='(lint|docs|mypy)$' tox",
+    "GITHUB_ACTIONS= tox -e mypy",
+    "GITHUB_ACTIONS= tox -e lint",
+  ];
   expect(prove).toEqual(commands.map((command) => `${TOX} && ${command}`));
-  expect(told).toContain("job test [3.13] [3.10], `tox -e docs`: it only reports");
+  expect(told).toContain("job test [3.13] [3.10], `GITHUB_ACTIONS= tox -e docs`: it only reports");
 });
 
 test("packages that one entry adds are installed, and other versions are named", async () => {
@@ -970,5 +974,5 @@ test("tox is not left with nothing to run, nor asked for an environment that is 
   const ini =
     "[testenv:tests]\n[gh]\npython =\n  3.10 = tests, gone\n  3.13 = tests\n  3.14 = tests";
   const { prove } = await fitted({ "tox.ini": ini, [CI]: workflow({ test: pythons("tox") }) });
-  expect(prove).toEqual([`${TOX} && tox -e tests`]);
+  expect(prove).toEqual([`${TOX} && GITHUB_ACTIONS= tox -e tests`]);
 });

@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 
-const FILES = ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"];
 /** The section in which tox-gh or tox-gh-actions maps each Python to its environments. */
 const MAPPING = /^\[(tool\.tox\.)?gh(-actions|\.python)?\]/;
 /** A name in a row of that section, unless it starts with a version or has braces. */
@@ -10,11 +9,11 @@ const MAPPED = /(?<=\d["']? *[:=][^#\n]*)(?<![\w.{-])(?!py(py)?(\d|\b))[a-z][\w.
 const MAPS_VERSION = /[:=].*(\bpy(py)?(\d|\b)|\d\.\d|\{)/;
 /** A call that leaves it to the version of Python what runs. */
 const BARE = /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?!.* (?:-[efm]|--notest))(?: -.*[^\\\n])?$/gm;
-/** The settings that all environments share have no name. */
 const SECTION_NAME = /^\[(?:testenv:|[\w.]*env\.|(?![\w.]*env))(\w+)/;
 
 function sectionsIn(folder: string): string[] {
-  return FILES.flatMap((name) => textOrEmpty(join(folder, name)).split(/^(?=\[[a-z])/m));
+  const files = ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"];
+  return files.flatMap((name) => textOrEmpty(join(folder, name)).split(/^(?=\[[a-z])/m));
 }
 
 /** Gives a line to each environment that only this Python runs, or to each if it has no row. */
@@ -25,11 +24,12 @@ export function withEnvironments(script: string, python: string, folder: string)
     // A mapping may outlive an environment, and tox would run the usual tests under that name.
     const exists = (name: string) => sections.some((it) => it !== mapping && it.includes(name));
     const row = mapping.split("\n").find((it) => /[\d.]+t?/.exec(it)?.[0] === python) ?? mapping;
-    const own = [...new Set(row.match(MAPPED))].filter(exists).map((name) => `${tox} -e ${name}`);
+    const own = [...new Set(row.match(MAPPED))].filter(exists);
     const skip = [...new Set(mapping.match(MAPPED))].join("|");
     // Tox fails if it skips every environment.
     const rest = skip && MAPS_VERSION.test(row) ? `TOX_SKIP_ENV='(${skip})$' ${line}` : [];
-    return [rest, own].flat().join("\n") || line;
+    // With the plugin on, tox refuses the environments of another Python.
+    return [rest, own.map((name) => `GITHUB_ACTIONS= ${tox} -e ${name}`)].flat().join("\n") || line;
   });
 }
 
