@@ -33,6 +33,14 @@ const STACKS: Record<Language, (folder: Folder) => Stack> = {
 const ASIDE =
   /(^|\/)(docs?|examples?|samples?|tests?|spec|testdata|fixtures|bench\w*|scripts|support|third.party)(\/|$)/;
 
+/** The sources that tell a language where there is no manifest. */
+const ENDINGS: [Language, string][] = [
+  ["go", ".go"],
+  ["python", ".py"],
+  ["ruby", ".rb"],
+  ["node", ".js"],
+];
+
 /** Such a folder holds sources only if it is committed. */
 const MAY_BE_OUTPUT = /^(build|out|target|env)$/;
 
@@ -51,6 +59,8 @@ export interface Project {
   /** The workspace's path from the repository's root: empty, or with a slash at its end. */
   prefix: string;
   parts: Part[];
+  /** The languages of a project that has no manifest. */
+  loose: Pick<Part, "language" | "sources">[];
   /** The folders that hold the project's own work. */
   folders: string[];
   /** The workspace itself. */
@@ -94,7 +104,11 @@ export function detectProject(
   const output = committed.filter((name) => MAY_BE_OUTPUT.test(name));
   const folders = [...(listings[0]?.folders ?? []), ...output].filter((it) => PLAIN_PATH.test(it));
   if (folders.length === 0) folders.push("src");
-  return { prefix: top.prefix, parts, folders, top, root: folderAt(root) };
+  const files = parts.length > 0 ? [] : ownListings.flatMap((listing) => listing.files);
+  const loose = ENDINGS.flatMap(([language, ending]) =>
+    files.some((name) => name.endsWith(ending)) ? { language, sources: [`*${ending}`] } : [],
+  );
+  return { prefix: top.prefix, parts, loose, folders, top, root: folderAt(root) };
 }
 
 function holds(folder: string, path: string): boolean {

@@ -13,7 +13,7 @@ import { JOBS, type Job, type JobName } from "./jobs.js";
 import { planFor } from "./planner.js";
 import { policyFor } from "./policy.js";
 import { fitWorkflow, PLAIN_WORKFLOW } from "./workflow.js";
-import { laidOut } from "./yaml-style.js";
+import { yamlStyleOf } from "./yaml-style.js";
 
 const PLACEHOLDER = "OWNER/checkrein";
 const TEST_SETTINGS = /^\.env\.(test|testing|ci)$/;
@@ -66,11 +66,14 @@ export async function init(options: InitOptions): Promise<string> {
 
   const policy = relative(".", join(dir, file));
   const workflow = relative(".", join(root, path));
+  const { laidOut, notes } = yamlStyleOf(project, plan);
   const files = {
-    [policy]: readsOnly
-      ? example("ci.yaml")
-      : laidOut(policyFor(project, plan, { file, upgrades, escalates, testSettings }), project),
-    [workflow]: laidOut(fitWorkflow(template, plan, { action, files: inputs, upgrades }), project),
+    [policy]: laidOut(
+      readsOnly
+        ? example("ci.yaml")
+        : policyFor(project, plan, { file, upgrades, escalates, testSettings }),
+    ),
+    [workflow]: laidOut(fitWorkflow(template, plan, { action, files: inputs, upgrades })),
   };
   for (const [, each] of beside.slice(1)) files[relative(".", join(dir, each))] = example(each);
   if (isKept) delete files[policy];
@@ -89,6 +92,7 @@ export async function init(options: InitOptions): Promise<string> {
       (plan.watched.size > 0
         ? `It starts when ${[...plan.watched.keys()].join(" or ")} fails. If that is wrong, change \`workflows:\`.`
         : "Under `workflows:`, name the workflow that runs your tests."),
+    ...notes,
     ...(readsOnly ? [] : plan.doubts),
     !readsOnly &&
       plan.tests.length === 0 &&

@@ -26,10 +26,12 @@ export interface PolicyOptions {
 }
 
 export function policyFor(project: Project, plan: Plan, options: PolicyOptions = {}): string {
-  const { parts, folders } = project;
+  const { parts, loose, folders } = project;
   const { file = "ci.yaml", upgrades = false, testSettings = [] } = options;
   // A project with no manifest that we know is mostly C, under make or Meson.
-  const atTop = parts.length > 0 ? parts.filter(({ folder }) => folder === ".") : [cmakeStack()];
+  const atTop =
+    parts.length > 0 ? parts.filter(({ folder }) => folder === ".") : [cmakeStack(), ...loose];
+  const languages = new Set([...parts, ...loose].map(({ language }) => language));
   const isEditable = (path: string) => parts.some((it) => it.editable?.includes(basename(path)));
   const manifests = parts.flatMap((part) => part.dependencyFiles);
   const dependencyFiles = manifests.filter((path) => !isEditable(path));
@@ -62,7 +64,7 @@ export function policyFor(project: Project, plan: Plan, options: PolicyOptions =
     "version: 1",
     "# Any command may run, in a sandbox. Only the paths below may change.",
     `# After a change to this file, run: agent policy check --policy ${file}`,
-    `extends: ${flow(["sandboxed", "protect-ci", ...new Set(parts.map((part) => part.language))])}`,
+    `extends: ${flow(["sandboxed", "protect-ci", ...languages])}`,
     "",
     "allow:",
     "  # Narrow this to what your tasks need.",

@@ -1,21 +1,61 @@
-import { CST, Lexer, parseDocument, visit } from "yaml";
+/** Keeps the files that init writes from failing the project's own checks of YAML. */
+import { CST, Lexer } from "yaml";
 import type { Project } from "./detect.js";
+import type { Plan } from "./plan.js";
 
-const TOOL_LISTS = ["package.json", ".pre-commit-config.yaml"];
+const TOOL_LISTS = ["package.json", ".pre-commit-config.yaml", "tox.ini", "noxfile.py", "Makefile"];
+/** A shared config brings ESLint's parser for YAML, so only a lockfile may name it. */
+const LOCKFILES = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
+const ESLINT_ON_YAML = /yaml-eslint-parser|eslint-plugin-yml|@antfu\/eslint-config/;
+/** That config refuses a comment that turns off every rule. */
+const ALLOW_DISABLING = "# eslint-disable eslint-comments/no-unlimited-disable\n";
+/** No comment turns these off for a file. */
+const FORMATTERS = /yamlfmt|yamlfix|dprint|pretty-format-yaml/;
 
-/** In a project with Prettier, long lines are unfolded too: its format check may cover these files. */
-export function laidOut(text: string, { root, top }: Project): string {
-  const source = unpadded(text);
-  const settings = [root, top].flatMap((folder) => TOOL_LISTS.map((it) => folder.read(it)));
-  if (!/prettier|oxfmt/.test(settings.join())) return source;
-  const document = parseDocument(source);
-  visit(document, {
-    Collection(_, node) {
-      const [start = 0, end = 0] = node.range ?? [];
-      if (end - source.lastIndexOf("\n", start) > 81) node.flow = false;
-    },
-  });
-  return unpadded(document.toString({ lineWidth: 0 }));
+const TOP_LEVEL_KEY = /^(?=\w+:)/gm;
+const TRIGGERS = /^on:(?=\s.*(workflow_run|pull_request_target|issue_comment)).*/m;
+const USES_A_TAG = /\buses: \S+@(?![\da-f]{40})[^#\n]*$/gm;
+
+/** Each tool's own comments. That of yamllint must be the first line, so it is added last. */
+const EXEMPTIONS = {
+  Prettier: (text: string) => text.replace(TOP_LEVEL_KEY, "# prettier-ignore\n"),
+  zizmor: (text: string) =>
+    text
+      .replace(TRIGGERS, "$& # zizmor: ignore[dangerous-triggers]")
+      .replace(USES_A_TAG, "$& # zizmor: ignore[unpinned-uses]"),
+  ESLint: (text: string, tools: string) =>
+    `${tools.includes("@antfu/eslint-config") ? ALLOW_DISABLING : ""}# eslint-disable\n${text}`,
+  yamllint: (text: string) => `# yamllint disable-file\n${text}`,
+};
+
+export interface YamlStyle {
+  laidOut(text: string): string;
+  /** For the user. */
+  notes: string[];
+}
+
+export function yamlStyleOf({ root, top }: Project, plan: Plan): YamlStyle {
+  const read = (names: string[]) => names.map((it) => root.read(it) + top.read(it)).join();
+  const tools = read(TOOL_LISTS) + plan.prove;
+  const isUsed = {
+    Prettier: /prettier|oxfmt/.test(tools),
+    zizmor: tools.includes("zizmor"),
+    ESLint: ESLINT_ON_YAML.test(tools + read(LOCKFILES)),
+    yamllint: tools.includes("yamllint"),
+  };
+  const used = Object.entries(EXEMPTIONS).filter(([name]) => Object(isUsed)[name]);
+  const names = used.map(([name]) => name).join(", ");
+  const formatter = FORMATTERS.exec(tools)?.[0];
+  const notes = [
+    names &&
+      `The new files have ignore comments for ${names}. Run your linters once to see that they pass.`,
+    isUsed.zizmor && "Pin the new workflow's actions by their hashes, as zizmor asks.",
+    formatter && `Run ${formatter} on the new files before you commit them, or its check may fail.`,
+  ];
+  return {
+    laidOut: (text) => used.reduce((all, [, exempt]) => exempt(all, tools), unpadded(text)),
+    notes: notes.flatMap((note) => note || []),
+  };
 }
 
 function unpadded(text: string): string {

@@ -588,7 +588,7 @@ test("the project's scripts stand in for a workflow that cannot be read, and mac
       quality: { uses: "acme/ci/.github/workflows/quality.yml@v1" },
     }),
   });
-  expect(prove).toEqual(["npx jest", "npm run lint"]);
+  expect(prove).toEqual(["export npm_config_offline=true && npx jest", "npm run lint"]);
   expect(told).toMatch(/only on macOS.*`npm run lint` is a guess/s);
 });
 
@@ -601,12 +601,33 @@ test("lists are written as Prettier writes them", async () => {
   expect(text).not.toMatch(/: \[ /);
 });
 
-test("long lines are unfolded only in a project that has Prettier", async () => {
-  const unfolded = "    permissions:\n      actions: read\n";
-  expect((await fitted({}, "bot")).text).not.toContain(unfolded);
-  expect((await fitted({ ".pre-commit-config.yaml": "- id: prettier" }, "bot")).text).toContain(
-    unfolded,
-  );
+test.each([
+  [{ ".pre-commit-config.yaml": "- id: prettier" }, "Prettier", /^# prettier-ignore\n\w+:/m],
+  [{ "tox.ini": "commands = yamllint ." }, "yamllint", /^# yamllint disable-file\n/],
+  [{ "yarn.lock": "yaml-eslint-parser@1:" }, "ESLint", /^# eslint-disable\n/],
+  [
+    { "package.json": '{"devDependencies": {"@antfu/eslint-config": "6"}}' },
+    "ESLint",
+    /no-unlimited-disable\n# eslint-disable\n/,
+  ],
+])("with %j, both files have the ignore comments of %s", async (files, tool, comment) => {
+  const { text, project, told } = await fitted(files, "bot");
+  const plain = await fitted({}, "bot");
+  for (const each of [text, project.read("ci.yaml")]) expect(each).toMatch(comment);
+  expect(told).toContain(`ignore comments for ${tool}.`);
+  expect(plain.text).not.toMatch(comment);
+  expect(parse(text).jobs.publish).toEqual(parse(plain.text).jobs.publish);
+});
+
+test.each(["fix", "bot", "review"])("the %s workflow has zizmor's ignore comments", async (job) => {
+  const { text } = await fitted({ ".pre-commit-config.yaml": "- id: zizmor" }, job);
+  for (const line of text.match(/uses: .*/g)) expect(line).toContain("ignore[unpinned-uses]");
+  expect(/^on:.*ignore\[dangerous-triggers\]/m.test(text)).toBe(job !== "review");
+});
+
+test("the user is told to run a formatter that has no ignore comment", async () => {
+  const { told } = await fitted({ ".pre-commit-config.yaml": "- id: yamlfmt" });
+  expect(told).toContain("Run yamlfmt on the new files");
 });
 
 test("a workflow that is written again keeps its policy, and another job gets its own", async () => {
@@ -975,4 +996,105 @@ test("tox is not left with nothing to run, nor asked for an environment that is 
     "[testenv:tests]\n[gh]\npython =\n  3.10 = tests, gone\n  3.13 = tests\n  3.14 = tests";
   const { prove } = await fitted({ "tox.ini": ini, [CI]: workflow({ test: pythons("tox") }) });
   expect(prove).toEqual([`${TOX} && GITHUB_ACTIONS= tox -e tests`]);
+});
+
+const runsOf = ({ steps }) => steps.flatMap((step) => (step.run && !step.name ? step.run : []));
+
+test.each([
+  [{}, []],
+  [{ "advanced-security": false }, ["zizmor --offline  ."]],
+])("zizmor's action with %j gives the checks %j", async (inputs, checks) => {
+  const lint = [{ uses: "zizmorcore/zizmor-action@v1", with: inputs }];
+  const { prove } = await fitted({ [CI]: workflow({ test: ["jest"], lint }) });
+  expect(prove).toEqual(["jest", ...checks]);
+});
+
+test.each([
+  ["ctest -j${{ steps.a.outputs.count }}", "ctest -j$(nproc)"],
+  ["pytest -n ${{ steps.cpu-cores.outputs.count }}", "pytest -n $(nproc)"],
+  [
+    "jest --cacheDirectory ${{ steps.cache.outputs.dir }}",
+    "RUNNER_TEMP=$(dirname $(mktemp -u)) && jest --cacheDirectory $RUNNER_TEMP/cache",
+  ],
+  ["go test -race -bench . -benchmem ./...", "go test -race ./..."],
+  ["go test -bench . -benchtime 1x", "go test -bench . -benchtime 1x"],
+  ["go test\ngo test -bench=. -run=^$ | tee new.txt", "go test"],
+  ["pytest\ntox -e benchmark", "pytest"],
+  ['concurrently "npm:build" "npm:test"', 'concurrently "npm:build" "npm:test"'],
+])("the script %j gives the one test command %j", async (script, check) => {
+  const { prove, told } = await fitted({ [CI]: workflow({ test: [script] }) });
+  expect(prove).toEqual([check]);
+  expect(told).not.toContain("No workflow gave");
+});
+
+test("tests are left out with their build, unless they build for themselves", async () => {
+  const steps = ["cmake --build ${{ steps.a.outputs.b }}", "ctest", "go test"];
+  const { prove, told } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(prove).toEqual(["go test"]);
+  expect(told).toContain("`ctest`: its build is not taken");
+});
+
+test("a Go module that CI makes is made once, and its sources may change", async () => {
+  const make = "go mod init a.test/b\ngo mod tidy";
+  const jobs = { test: [`${make}\ngo test`], lint: [make, "go vet"] };
+  const project = folder({ "a.go": "", [CI]: workflow(jobs) });
+  await init({ cwd: project.dir });
+  const policy = parse(project.read("ci.yaml"));
+  const { agent: job } = parse(project.read(".github/workflows/agent.yml")).jobs;
+  expect(runsOf(job)).toEqual(make.split("\n"));
+  expect(job.steps.find((step) => step.with?.prove).with.prove).toBe("go test\ngo vet\n");
+  expect(policy.extends).toContain("go");
+  expect(policy.allow[0].write).toContain("*.go");
+});
+
+test("an installer runs for one version, and a program in the home folder goes on PATH", async () => {
+  const install = (version) => `curl -sL https://a.test/go.pl | perl - ${version} $HOME/go`;
+  const jobs = { test: [install("1.21.x"), "go test"], b: [install("1.22.x"), "~/go/bin/lint"] };
+  const { job } = await fitted({ [CI]: workflow(jobs) });
+  expect(runsOf(job)).toEqual([install("1.21.x"), 'echo "$HOME/go/bin" >> "$GITHUB_PATH"']);
+});
+
+test("rustup's installer gives its toolchain only to its own job", async () => {
+  const install = "curl https://sh.rustup.rs | sh -s -- --default-toolchain nightly -y";
+  const jobs = { test: ["cargo test"], b: [install, "cargo check"] };
+  const { job, prove } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove).toEqual(["cargo test", "export RUSTUP_TOOLCHAIN=nightly && cargo check"]);
+  expect(runsOf(job)).toContain(install.replace("nightly", "none"));
+});
+
+test("npx stays offline for a program that is no dependency", async () => {
+  const { prove } = await fitted({
+    "package.json": '{"devDependencies": {"jest": "29"}}',
+    [CI]: workflow({ test: ["npx jest", "npx -y publint"] }),
+  });
+  expect(prove).toEqual(["npx jest", "export npm_config_offline=true && npx -y publint"]);
+});
+
+test("a check that moves to the tests' Python is named", async () => {
+  const steps = ["pytest", { run: "mypy", if: "matrix.python == '3.10'" }];
+  const { told } = await fitted({ [CI]: workflow({ test: pythons(...steps) }) });
+  expect(told.match(/CI runs .*/g)).toEqual([
+    "CI runs `mypy` on Python 3.10. Check that it passes on 3.14.",
+  ]);
+});
+
+test.each([
+  ["tox", "[gh]\npython =\n  3.10 = py310, py310-mypy\n  3.14 = py314"],
+  ["tox", "[tox]\nenvlist =\n  py{310,314}-unit\n  py310-mypy"],
+  ["tox -f py${{ matrix.python }}", "[tox]\nenvlist = py{310,314}, py310-mypy"],
+])("`%s` with %j also runs what only an older Python has", async (call, ini) => {
+  const { prove } = await fitted({ "tox.ini": ini, [CI]: workflow({ test: pythons(call) }) });
+  expect(prove.slice(1)).toEqual([`${TOX} && GITHUB_ACTIONS= tox -e py310-mypy`]);
+});
+
+test("a session of nox that is pinned to an older Python is taken", async () => {
+  const sessions = { tests: '["3.10", "3.14"]', mypy: '"3.10"', extra: '"3.10", default=False' };
+  const noxfile = Object.entries(sessions).map(
+    ([name, python]) => `@nox.session(python=${python})\ndef ${name}(session): ...\n`,
+  );
+  const { prove } = await fitted({
+    "noxfile.py": noxfile.join(""),
+    [CI]: workflow({ test: pythons("nox -p ${{ matrix.python }}") }),
+  });
+  expect(prove).toEqual([`${SOURCES} && nox -R -p 3.14`, `${SOURCES} && nox -R -s mypy`]);
 });

@@ -76,6 +76,9 @@ export function asSteps(step: CiStep): CiStep[] {
   if (step.shell === "pwsh" && /^\S+\.ps1( .*)?\s*$/.test(`${step.run}`))
     return [{ ...step, shell: undefined, run: `pwsh ${step.run}` }];
   if (!step.uses || step.obstacle) return [step];
+  // By default this action sends its findings to GitHub, and passes.
+  if (step.uses.includes("zizmor-action") && `${step.with["advanced-security"]}` !== "false")
+    return [{ ...step, obstacle: "it only uploads a report" }];
   const [name = "", ref = ""] = step.uses.split("@");
   const run = Object.entries(AS_SCRIPT)
     .find(([pattern]) => name.match(pattern))?.[1]

@@ -1,6 +1,7 @@
-/** What tox runs, as far as its own files say. */
+/** What tox and nox run, as far as their own files say. */
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
+import type { CiJob } from "./workflows.js";
 
 /** The section in which tox-gh or tox-gh-actions maps each Python to its environments. */
 const MAPPING = /^\[(tool\.tox\.)?gh(-actions|\.python)?\]/;
@@ -10,14 +11,64 @@ const MAPS_VERSION = /[:=].*(\bpy(py)?(\d|\b)|\d\.\d|\{)/;
 /** A call that leaves it to the version of Python what runs. */
 const BARE = /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?!.* (?:-[efm]|--notest))(?: -.*[^\\\n])?$/gm;
 const SECTION_NAME = /^\[(?:testenv:|[\w.]*env\.|(?![\w.]*env))(\w+)/;
+/** A call that runs the environments whose names start with one Python, as `-f py310` does. */
+const BY_FACTOR = /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?: -\S+)* -f ?["']?(?:py|\$).*[^\\\n]$/gm;
+const ENV_LIST = /^env_?list *=.*(\n[ \t]+.*)*/m;
+/** As in `py310-mypy` or `py{39,310}-lint`. */
+const FOR_PYTHONS = /\bpy\{?(3[\d., ]+)\}?-([a-z]+|flake8)(?![\w{-])/g;
+const BARE_NOX =
+  /^((?:.*(?:-m|run|uvx) )?nox)(?!.* (?:-[setkl]|--(?:session|tags|install-only)))(?: -.*[^\\\n])?$/gm;
+const PINNED_SESSION =
+  /^@[\w.]*session\((?![^)]*(?:default=False|name=))[^)]*python=\[?["']([\d.]+)["']\]?(?!, *["'])[,)].*\ndef (\w+)/gm;
+
+/** Empty if the job sets up none. */
+export function pythonOf({ steps }: CiJob): string {
+  return `${steps.flatMap((it) => it.with["python-version"] ?? []).at(-1) ?? ""}`;
+}
 
 function sectionsIn(folder: string): string[] {
   const files = ["tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"];
   return files.flatMap((name) => textOrEmpty(join(folder, name)).split(/^(?=\[[a-z])/m));
 }
 
-/** Gives a line to each environment that only this Python runs, or to each if it has no row. */
+/** Spells out what only this Python runs, as a call that differs only in its Python is taken once. */
 export function withEnvironments(script: string, python: string, folder: string): string {
+  const calls = (pattern: RegExp) => [...script.matchAll(pattern)].map(([, call]) => call);
+  const [tox] = [BARE, BY_FACTOR].flatMap(calls);
+  const [nox] = calls(BARE_NOX);
+  return [
+    withMapped(script, python, folder),
+    ...(tox
+      ? pinnedEnvironments(python, folder).map((it) => `GITHUB_ACTIONS= ${tox} -e ${it}`)
+      : []),
+    ...(nox ? pinnedSessions(python, folder).map((it) => `${nox} -s ${it}`) : []),
+  ].join("\n");
+}
+
+/** Those that are named for this Python, and that the newest does not run too. */
+function pinnedEnvironments(python: string, folder: string): string[] {
+  const lists = sectionsIn(folder).map((it) => (MAPPING.test(it) ? it : ENV_LIST.exec(it)?.[0]));
+  const listed = lists.join("\n").replaceAll(".", "");
+  const newest = Math.max(...(listed.match(/(?<!\d)3\d\d?(?!\d)/g) ?? []).map(Number));
+  const named = [...listed.matchAll(FOR_PYTHONS)];
+  const kindsOf = (tag: string) =>
+    named.flatMap(([, tags = "", kind = ""]) => (tags.split(/\D/).includes(tag) ? kind : []));
+  const tag = python.split(".", 2).join("");
+  const own = kindsOf(tag).filter((kind) => !kindsOf(`${newest}`).includes(kind));
+  const spelled = lists.join().includes(`py${python}`) ? python : tag;
+  return [...new Set(own)].map((kind) => `py${spelled}-${kind}`);
+}
+
+function pinnedSessions(python: string, folder: string): string[] {
+  const noxfile = textOrEmpty(join(folder, "noxfile.py"));
+  const usual = /options\.sessions *= *[[(][^\])]*/.exec(noxfile)?.[0];
+  return [...noxfile.matchAll(PINNED_SESSION)].flatMap(([, version, name = ""]) =>
+    version === python && (usual ?? name).includes(name) ? name : [],
+  );
+}
+
+/** Gives a line to each environment that the mapping has for this Python, or to each if it has no row. */
+function withMapped(script: string, python: string, folder: string): string {
   return script.replace(BARE, (line, tox) => {
     const sections = sectionsIn(folder);
     const mapping = sections.find((section) => MAPPING.test(section)) ?? "";

@@ -3,7 +3,7 @@ import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
 import { firstLine, oneLine, shellWord } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
-import { withEnvironments } from "./environments.js";
+import { pythonOf, withEnvironments } from "./environments.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { type Role, roleByWords, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
@@ -31,6 +31,8 @@ export interface SortedJob extends CiJob {
   isAside: boolean;
   /** Set-up that it cannot have. Only the job that tests is taken all the same. */
   lacks?: string;
+  /** Whether a build is not taken, so that the tests after it would have nothing to run. */
+  lostBuild?: boolean;
 }
 
 const REASONS: Partial<Record<Role, string>> = {
@@ -56,6 +58,7 @@ const AS_COMMITTED =
 const LOST_SET_UP =
   /(set ?up|start|build).*: it needs Docker|^[^"`]*(setup|build).*: (it needs|init)|second checkout/i;
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
+const BUILDS_ITSELF = /^(\w+=\S+ )*(cargo|go|\S*mvnw?|\S*gradlew?) /;
 const OF_A_RUN = /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT/;
 const EXPORT = /^echo (\w+)=([^$`\n]*?) *>> *\$\{?GITHUB_ENV\}?$/;
 /** A step often adds to the compiler's flags, and that may turn on more tests. */
@@ -147,8 +150,19 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
   return undefined;
 }
 
+/** Only a run knows these values, but any other serves as well. */
+const CORE_COUNT =
+  /(?<= (?:-j ?|--(?:jobs|parallel)[ =]))\$\{\{.*?\}\}|\$\{\{ *steps\.[\w.-]*(?:cpu|cores|nproc)[\w.-]* *\}\}/g;
+const CACHE_FOLDER = /\$\{\{ *steps\.(?=[\w.-]*cache)[\w.-]*(?:dir|path) *\}\}/gi;
+/** Benchmarks that run beside the tests take minutes, and judge nothing. */
+const GO_BENCHMARKS =
+  /(?<=\bgo test(?!.* -(?:run|benchtime[= ]1x)).*) -bench(?:mem|(?:time)?[= ]\S+)/g;
+
 /** What a script must say so that it judges the patch, and no copy that was made before it. */
 const FOR_PROOF: [RegExp, string][] = [
+  [CORE_COUNT, "$(nproc)"],
+  [CACHE_FOLDER, "$RUNNER_TEMP/cache"],
+  [GO_BENCHMARKS, ""],
   [/(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g, "-e "],
   [/\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g, ""],
   [/^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm, ""],
@@ -173,7 +187,7 @@ function forProof({ run = "", env: { TOX_ENV, TOXENV = TOX_ENV } }: CiStep): str
 }
 
 /** Why a statement of this step cannot be taken. */
-function obstacleOf({ text, role }: Statement, step: CiStep, job: CiJob): string | undefined {
+function obstacleOf({ text, role }: Statement, step: CiStep, job: SortedJob): string | undefined {
   const values = Object.entries(step.env).filter(([key]) => text.split(/\W/).includes(key));
   // A variable of the whole job counts only if the statement names it.
   const own = Object.entries(step.env).filter(
@@ -182,6 +196,8 @@ function obstacleOf({ text, role }: Statement, step: CiStep, job: CiJob): string
   if (role === "publish") return REASONS.publish;
   if (text.includes("$A_SECRET") || needsSecret([values, own])) return "it needs a secret";
   if (OF_A_RUN.test(text) || isUnknown(values)) return ONLY_A_RUN;
+  if (role === "test" && job.lostBuild && !BUILDS_ITSELF.test(text))
+    return "its build is not taken";
   return REASONS[role];
 }
 
@@ -189,9 +205,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const { shell, env, name = "" } = step;
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
-  const python = job.steps.flatMap((it) => it.with["python-version"] ?? []).at(-1);
   const script = forProof(step).replace(NEEDS_ROOT, job.hasContainer ? "sudo " : "");
-  const run = withEnvironments(script, `${python}`, join(root, folder));
+  const run = withEnvironments(script, pythonOf(job), join(root, folder));
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
   if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
@@ -231,7 +246,11 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   );
 
   const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? REASONS.publish : undefined;
-  const obstacles = statements.map((it) => obstacleOf(it, step, job));
+  const obstacles = statements.map((it) => {
+    const reason = obstacleOf(it, step, job);
+    job.lostBuild ||= it.role === "build" && Boolean(reason);
+    return reason;
+  });
   const obstacle = saysPublish ?? obstacles.find(Boolean);
   job.publishes ||= [obstacle, ...obstacles].includes(REASONS.publish) && !/cov/i.test(run);
   if (obstacle) {

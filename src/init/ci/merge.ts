@@ -9,6 +9,7 @@ import { asLine, type Item, isCheck, quoted, type Script, type SortedJob } from 
 import { downloads, FETCHES_LATE, INSTALLS_COPY, offline, online, runs } from "./offline.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
 import { isCounted } from "./statements.js";
+import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
 
@@ -20,6 +21,12 @@ const EDITS =
   /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(update|--remove-dev-deps|-Z))/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
+/** A line of such a script may mean something else on its own. */
+const HAS_STATE = /\b(cd|pushd|source|export|if|for|activate|uninstall)\b|^\w+=/m;
+/** Such a script puts each version into the same place. */
+const PIPED_INSTALLER = /^(curl|wget) (?!.*(llvm|rustup))[^|]*\|/;
+/** Of the home folder, the sandbox shows the programs only if they are on PATH. */
+const PROGRAMS_AT_HOME = /(?:\$HOME|\$\{HOME\}|~)(\/(?:[\w.-]+\/)*bin)\b/g;
 /** A protected file cannot be put back, but neither can it have changed. */
 const UNDO_LATER = `saved=$(mktemp) && git ls-files -coz --exclude-standard -x '!Cargo.lock' | tar -cf "$saved" --ignore-failed-read --null -T - && trap 'tar -xmf "$saved" 2>/dev/null || true' EXIT`;
 
@@ -69,6 +76,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
       if (!addInstall(plan, item, env, lineOf(item))) continue;
     } else if (isApart) apart.push(item);
     else prove([item], feeds || (at < judgesFrom && !isCheck(item)) ? plan.setup : plan.prove);
+    if (item.role !== "install") addToPath(plan, item);
     if (item.role !== "install" && downloads(item)) plan.doubts.push(quoted(item.text) + DOWNLOADS);
     told.push(quoted(item.text));
   }
@@ -109,11 +117,14 @@ function ownEnv(plan: Plan, job: SortedJob, { env }: Pick<Item, "env">): [string
 function addInstall(plan: Plan, item: Script, env: object | undefined, line: string): boolean {
   let run = [...item.state, item.text].join("\n");
   const folder = item.folder || undefined;
-  const isSame = (step: Step) =>
+  const isBeside = (step: Step) =>
     step["working-directory"] === folder &&
-    Object(step.env).RUSTUP_TOOLCHAIN === Object(env).RUSTUP_TOOLCHAIN &&
-    step.run?.replace(" --inexact", "") === run;
-  if (plan.steps.some(isSame)) return false;
+    Object(step.env).RUSTUP_TOOLCHAIN === Object(env).RUSTUP_TOOLCHAIN;
+  const earlier = plan.steps.filter(isBeside).map((step) => installKey(step.run ?? ""));
+  // One job may have in a single step what another has in several.
+  const lines = earlier.flatMap((it) => (HAS_STATE.test(it) ? [] : it.split("\n")));
+  const key = installKey(run);
+  if (earlier.includes(key) || key.split("\n").every((it) => lines.includes(it))) return false;
   // A second sync would remove what the first job's checks need.
   if (plan.taken.length > 0) run = run.replace(/\buv sync\b/, "$& --inexact");
   const shell = item.shell === "bash" ? undefined : item.shell;
@@ -123,6 +134,17 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   const isInstall = ({ words }: ShellCommand) => installNeeds(words.map(({ text }) => text));
   if (item.commands.some(isInstall) && !item.text.includes("sudo")) plan.installs.push(line);
   return true;
+}
+
+function installKey(run: string): string {
+  return PIPED_INSTALLER.test(run) ? run.replace(VERSION, "#") : run.replace(" --inexact", "");
+}
+
+function addToPath(plan: Plan, { state, text }: Script): void {
+  for (const [, folder] of [...state, text].join().matchAll(PROGRAMS_AT_HOME)) {
+    const run = `echo "$HOME${folder}" >> "$GITHUB_PATH"`;
+    if (!plan.steps.some((step) => step.run === run)) plan.steps.push({ run });
+  }
 }
 
 function mapOrNone<T>(entries: [string, T][]): Record<string, T> | undefined {

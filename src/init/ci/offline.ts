@@ -1,4 +1,6 @@
 /** What a tool needs if it is to judge a patch in the sandbox, which has no network. */
+import { join } from "node:path";
+import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
 import type { Item, Script } from "./job.js";
 
@@ -34,6 +36,14 @@ export function runs(item: Item, pattern: RegExp): boolean {
   return commands.some(({ words }) => pattern.test(words.map(({ text }) => text).join(" ")));
 }
 
+/** npx asks the registry about a program that is no dependency, even if it has that in its cache. */
+function fetchesProgram({ words, cwds: [cwd = ""] }: Script["commands"][number]): boolean {
+  const [program, name] = words.flatMap(({ text }) => (text.startsWith("-") ? [] : text));
+  // The package typescript brings `tsc`.
+  if (program !== "npx" || !name || name === "tsc") return false;
+  return !textOrEmpty(join(cwd, "package.json")).includes(name);
+}
+
 /** The statement as it fills the caches. */
 export function online(item: Script): Script {
   if (!runs(item, /(^|[ /])tox( |$)/)) return item;
@@ -45,6 +55,7 @@ export function online(item: Script): Script {
 /** The statement as the proof runs it. */
 export function offline(item: Script, hasCopy: boolean): Script {
   const added = OFFLINE.filter(([tool]) => runs(item, tool)).map(([, env]) => env);
+  if (item.commands.some(fetchesProgram)) added.push({ npm_config_offline: "true" });
   const text = item.text.replace(RUNS_JAVADOC, "$& -Dmaven.javadoc.offline");
   const proxy = runs(item, /^go (run|install) .*@/) ? [CACHE_AS_PROXY] : [];
   return {

@@ -5,7 +5,14 @@ import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
 import { type Item, isCheck, isWork, quoted, type Script, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
-import { javaOf, onToolchain, toolchainOf, withOwnLockfile } from "./toolchains.js";
+import {
+  javaOf,
+  onOtherPython,
+  onToolchain,
+  toolchainOf,
+  VERSION,
+  withOwnLockfile,
+} from "./toolchains.js";
 import { readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
@@ -19,10 +26,6 @@ const PINS = /^(p?npm|yarn|uv) (?!.*-g).*(@\d|lowest)/m;
 /** Packages that are only added, at no given version, may turn on tests that are skipped without. */
 const ADDS = /^(\S+ -m |uv )?(pip3?|npm) install(?!.* --(pre|no-deps))( [\w.,"'[\]-]+)+$/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
-
-/** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
-const VERSION =
-  /\b((py(py|thon)?|graalpy|gcc|clang|ubuntu|(jdk|java|node|net)(?=-?\d))(\+\+)?-?[\d.]*t?|g\+\+(-\d+)?|(?![0-3](?![\d.]))\d+(\.[\dx]+)*t?(-(dev|rc|alpha|beta|canary|exp)[\w.-]*)?|(old)?stable|beta|nightly(-[\d-]+)?|latest)(?!\w)/gi;
 
 /** These variables change only what is printed or fetched. */
 const COSMETIC = /COLOR|VERBOSE|BACKTRACE|INCREMENTAL|TOKEN|^PIP_|^CI$/;
@@ -69,6 +72,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const own = first ? onToolchain(withOwnLockfile(items, job, top), job, first) : items;
       addJob(plan, job, own, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
+      if (first) plan.doubts.push(...onOtherPython(fresh, job, first));
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
       taken.push(job);

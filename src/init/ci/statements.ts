@@ -65,6 +65,7 @@ const BY_COMMAND: Patterns = {
     /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps))( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
+    /^go test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
     /\bcoverage (xml|html|json|lcov|combine)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
     /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--(skip|exclude|ignore)|--no-run|--test|pytest (?!.*--bench)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
@@ -114,6 +115,8 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const assigns = onlyAssigns || /^(eval|export) /.test(text);
     if ((assigns && role !== "publish" && role !== "diff") || onlySets) role = "state";
     if (/^git diff\b.*(\| *tee|>) *[\w.-]+$/.test(text)) role = "diff";
+    // In a module that the step makes, `go mod tidy` fetches the dependencies.
+    if (/^go mod /.test(text) && script.includes("go mod init")) role = "install";
     if (role === "print" && writes) role = "install";
     if (/^echo .*GITHUB_OUTPUT/.test(text)) role = "print";
     const all = line.commands.flatMap((command) => withScripts(command));
@@ -190,7 +193,8 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   const inner = firstOf(inners);
   if (inners.length === 1 && inner === "outside") return inner;
   if (inner === "diff" && own !== "test") return inner;
-  if (inner === "publish" || (inner === "test" && own === "build")) return inner;
+  if (inner === "publish" || (inner === "test" && (own === "build" || own === "lint")))
+    return inner;
   if (own || !/aside|other|chore|state|print/.test(inner)) return own ?? inner;
   return MAY_TEST.test(text) ? "test" : firstOf([inner, "other"]);
 }
@@ -215,6 +219,8 @@ function scriptsOf({ words, cwds: [cwd] }: ShellCommand, depth: number): ShellCo
     script = names
       .flatMap((name) => [`pre${name}`, name, `post${name}`].flatMap((it) => scripts[it] ?? []))
       .join("\n");
+  } else if (program === "concurrently") {
+    script = operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
   } else if (program === "make") {
     const rules = textOrEmpty(join(cwd, "Makefile")).matchAll(MAKE_RULE);
     for (const [, target = "", needs = "", recipe = ""] of rules) {

@@ -1,17 +1,26 @@
 /** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
 import type { Folder } from "../stacks/stack.js";
-import { type Item, isWork, type Script, type SortedJob } from "./job.js";
+import { pythonOf } from "./environments.js";
+import { type Item, isCheck, isWork, quoted, type Script, type SortedJob } from "./job.js";
 import { statementsOf } from "./statements.js";
+
+/** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
+export const VERSION =
+  /\b((py(py|thon)?|graalpy|gcc|clang|ubuntu|(jdk|java|node|net)(?=-?\d))(\+\+)?-?[\d.]*t?|g\+\+(-\d+)?|(?![0-3](?![\d.]))\d+(\.[\dx]+)*t?(-(dev|rc|alpha|beta|canary|exp)[\w.-]*)?|(old)?stable|beta|nightly(-[\d-]+)?|latest)(?!\w)/gi;
 
 const ACTION = /rust-toolchain|setup-rust/;
 const CHOOSES = /\brustup (?:default|override (?:set|add)) (\S+)/g;
+const INSTALLER_CHOOSES = /--default-toolchain[ =](?!none)(\S+)/g;
+/** What these find depends on the version of the Python that runs them. */
+const NEEDS_ITS_PYTHON = /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest)\b/;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
 
 export function toolchainOf({ items }: SortedJob): string {
   const named = items.flatMap((item) => {
     if (item.role !== "action") {
       const text = item.text.replace(/\$\{?(\w+)\}?/g, (_, name) => item.env[name] ?? "");
-      return [...text.replace(/["']/g, "").matchAll(CHOOSES)].map(([, name]) => name);
+      const choices = (pattern: RegExp) => [...text.replace(/["']/g, "").matchAll(pattern)];
+      return [INSTALLER_CHOOSES, CHOOSES].flatMap(choices).map(([, name]) => name);
     }
     const ref = item.uses.replace(/.*@/, "").replace(/^(miri|clippy)$/, "nightly");
     const { toolchain, channel, "rust-version": version } = item.with;
@@ -36,6 +45,15 @@ export function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Ite
   return items.toSpliced(items.indexOf(user), 0, ...removal);
 }
 
+/** The packages are installed for the tests' Python, so a check cannot keep its own. */
+export function onOtherPython(work: Script[], job: SortedJob, first: SortedJob): string[] {
+  const [own, usual] = [pythonOf(job), pythonOf(first)];
+  if (!/^3\.\d/.test(own) || !usual || own === usual) return [];
+  return work
+    .filter((it) => isCheck(it) && NEEDS_ITS_PYTHON.test(it.text))
+    .map((it) => `CI runs ${quoted(it.text)} on Python ${own}. Check that it passes on ${usual}.`);
+}
+
 export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): Item[] {
   const name = toolchainOf(job);
   const java = javaOf(job);
@@ -45,7 +63,9 @@ export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): It
   }
   const installing = items.flatMap((item): Item | [] => {
     if (item.role === "action") return item;
-    const text = item.text.replace(CHOOSES, "rustup toolchain install $1");
+    const text = item.text
+      .replace(CHOOSES, "rustup toolchain install $1")
+      .replace(INSTALLER_CHOOSES, "--default-toolchain none");
     return item.text.replace(CHOOSES, "") ? { ...item, text } : [];
   });
   if (name === toolchainOf(first)) return installing;
