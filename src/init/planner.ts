@@ -46,11 +46,13 @@ function addGuess(plan: Plan, { parts, prefix, top }: Project): void {
   }
   if (plan.tests.length === 0 && /^test *:/m.test(top.read("Makefile")))
     plan.tests.push("make test");
+  const reason =
+    plan.prove.length > 0 ? "No command taken is surely a test" : "No workflow gave a test command";
   plan.prove.push(...plan.tests);
   plan.isCounted ||= plan.tests.some((test) => statementsOf(test, top.path(".")).some(isCounted));
   if (plan.tests.length === 0) return;
   plan.doubts.push(
-    `No workflow gave a test command, so this is a guess from the files: \`${[...plan.setup, ...plan.tests].join("`, `")}\`. Add any service, variable or linter that it lacks.`,
+    `${reason}, so this is a guess from the files: \`${[...plan.setup, ...plan.tests].join("`, `")}\`. Add any service, variable or linter that it lacks.`,
   );
 }
 

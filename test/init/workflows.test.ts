@@ -1098,3 +1098,17 @@ test("a session of nox that is pinned to an older Python is taken", async () => 
   });
   expect(prove).toEqual([`${SOURCES} && nox -R -p 3.14`, `${SOURCES} && nox -R -s mypy`]);
 });
+
+test.each([
+  ["1.18.x", "stable"],
+  ["1.22", "1.22"],
+])("for a tool's newest version, the tests' Go %s becomes %s", async (version, taken) => {
+  const go = (given) => ({ uses: "actions/setup-go@v6", with: { "go-version": given } });
+  const jobs = { test: [go(version), "go test"], b: ["go install a.test/lint@latest", "lint"] };
+  expect((await fitted({ [CI]: workflow(jobs) })).job.steps[1]).toEqual(go(taken));
+});
+
+test("a guess beside a taken check does not deny that the check may test", async () => {
+  const { told } = await fitted({ [CI]: workflow({ test: ["poe check"] }) });
+  expect(told).toContain("No command taken is surely a test, so this is a guess");
+});

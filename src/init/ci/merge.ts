@@ -21,8 +21,11 @@ const EDITS =
   /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(update|--remove-dev-deps|-Z))/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
+const NEWEST_GO_TOOL = /^go install \S+@latest/;
+/** From 1.21 on, Go fetches the newer Go that a program needs. */
+const OLD_GO = /^1\.(1\d|20)\b/;
 /** A line of such a script may mean something else on its own. */
-const HAS_STATE = /\b(cd|pushd|source|export|if|for|activate|uninstall)\b|^\w+=/m;
+const HAS_STATE = /\b(cd|pushd|source|export|if|for|activate|uninstall|update)\b|^\w+=/m;
 /** Such a script puts each version into the same place. */
 const PIPED_INSTALLER = /^(curl|wget) (?!.*(llvm|rustup))[^|]*\|/;
 /** Of the home folder, the sandbox shows the programs only if they are on PATH. */
@@ -62,6 +65,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
 
   // golangci-lint fails on a Go that is newer than itself, so the tests take its Go.
   const pinsGo = items.some((item) => runs(item, /^golangci-lint /));
+  if (items.some((item) => runs(item, NEWEST_GO_TOOL))) leaveOldGo(plan, job);
   const apart: Script[] = [];
   const start = items.findIndex((it) => isCheck(it) || it.role === "build" || runs(it, /^mkdir/));
   for (const [at, item] of items.entries()) {
@@ -134,6 +138,15 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   const isInstall = ({ words }: ShellCommand) => installNeeds(words.map(({ text }) => text));
   if (item.commands.some(isInstall) && !item.text.includes("sudo")) plan.installs.push(line);
   return true;
+}
+
+/** A job that sets up no Go builds its tools with the runner's, and an old one could not. */
+function leaveOldGo(plan: Plan, job: SortedJob): void {
+  if (job.steps.some((step) => step.with["go-version"] || step.with["go-version-file"])) return;
+  for (const step of plan.steps.filter((it) => OLD_GO.test(`${it.with?.["go-version"]}`))) {
+    step.with = { ...step.with, "go-version": "stable" };
+    plan.doubts.push(`The tests run on stable Go, as the tools of ${job.where} need a new one.`);
+  }
 }
 
 function installKey(run: string): string {
