@@ -1112,3 +1112,112 @@ test("a guess beside a taken check does not deny that the check may test", async
   const { told } = await fitted({ [CI]: workflow({ test: ["poe check"] }) });
   expect(told).toContain("No command taken is surely a test, so this is a guess");
 });
+
+const setUp = (tool, version, uses = `actions/setup-${tool}@v6`) => ({
+  uses,
+  with: { [`${tool}-version`]: version },
+});
+
+test.each([
+  ["astral-sh/setup-uv@v7", "3.14"],
+  ["actions/setup-python@v6", "3.12.0-alpha - 3.12.X\n3.14"],
+])("%s gets the versions %j of two jobs", async (uses, taken) => {
+  const test = [setUp("python", "3.14", uses), "pytest"];
+  const lint = [setUp("python", "3.12.0-alpha - 3.12.X", uses), "ruff check"];
+  const { job } = await fitted({ [CI]: workflow({ test, lint }) });
+  expect(job.steps[1]).toEqual(setUp("python", taken, uses));
+});
+
+test("a job that changes its JDK runs each command on the one that it has in CI", async () => {
+  const tests = [8, 17].flatMap((it) => [setUp("java", it), "mvn test"]);
+  const test = [setUp("java", 11), "mvn compile", ...tests];
+  const { setup, prove, policy } = await fitted({ [CI]: workflow({ test }) });
+  expect([...setup, ...prove]).toEqual([
+    "export JAVA_HOME=$JAVA_HOME_11_X64 && mvn compile",
+    "export JAVA_HOME=$JAVA_HOME_8_X64 && mvn test",
+    "export JAVA_HOME=$JAVA_HOME_17_X64 && mvn test",
+  ]);
+  expect(JSON.stringify(policy)).toContain("JAVA_HOME_11_X64");
+});
+
+test.each([
+  ["node", "22", "24", "npm test"],
+  ["python", "3.13", "3.14", "pytest"],
+  ["go", "1.24", "1.25", "go test"],
+])("a job that changes its %s runs a check once, and init says so", async (tool, a, b, check) => {
+  const test = [setUp(tool, a), check, setUp(tool, b), check];
+  const { prove, told } = await fitted({ [CI]: workflow({ test }) });
+  expect(prove).toEqual([check]);
+  expect(told).toContain(`job test sets up ${tool} ${a}, then ${tool} ${b}.`);
+});
+
+test.each([
+  ["cmake -B b", "cmake --fresh -B b"],
+  ["meson setup b", "rm -rf b/meson-private && meson setup b"],
+  ["meson setup --buildtype debug b", "rm -rf b/meson-private && meson setup --buildtype debug b"],
+  ["./configure", "./configure && make clean"],
+])("of two jobs that run `%s`, neither gets the other's options", async (configure, clean) => {
+  const test = [configure, "make check"];
+  const b = { env: { CC: "clang" }, steps: test };
+  const { setup, prove } = await fitted({ [CI]: workflow({ test, b }) });
+  expect([setup[0], prove[1]]).toEqual([clean, `export CC=clang && ${clean}`]);
+  expect((await fitted({ [CI]: workflow({ test }) })).setup).toEqual([configure]);
+});
+
+test("a program that the job has built is a check, whatever its step is called", async () => {
+  const b = [{ name: "add_subdirectory", run: "cmake --build out\n./out/consumer" }, "ctest"];
+  const { prove } = await fitted({ [CI]: workflow({ test: ["npm test"], b }) });
+  expect(prove).toEqual(["npm test", "cmake --build out", "./out/consumer", "ctest"]);
+});
+
+test("a build on the oldest crates does not use the tests' lockfile", async () => {
+  const b = ["cargo build -Z direct-minimal-versions"];
+  const { prove } = await fitted({ [CI]: workflow({ test: ["cargo test"], b }) });
+  expect(prove[1]).toMatch(/rm -f Cargo.lock.*direct-minimal-versions/);
+});
+
+test.each([
+  [["npm ci"], ["npm install typescript@5"], "`npm install typescript@5`"],
+  [["uv sync"], ["uv pip uninstall PyYAML"], "`uv pip uninstall PyYAML`"],
+  [[setUp("java", 21)], [setUp("java", 21, "a/setup-jdk@v1")], "the java-version of a/setup-jdk"],
+  [["npm ci"], ["npm install typescript"], undefined],
+  [["npm ci"], ["pip install ruff==0.9"], undefined],
+  [[setUp("node", 24)], [setUp("node", 22)], undefined],
+])("jobs set up by %j and %j clash over %s", async (first, second, what) => {
+  const jobs = { test: [...first, "make test"], b: [...second, "make lint"] };
+  const { told } = await fitted({ [CI]: workflow(jobs) });
+  expect(/job b and ci.yml, job test may clash over (.*)\.$/m.exec(told)?.[1]).toBe(what);
+});
+
+test("init says that a package is removed before the first tests, not after them", async () => {
+  const test = ["pytest", "pip uninstall -y lxml", "pytest -k plain"];
+  const { told } = await fitted({ [CI]: workflow({ test }) });
+  expect(told).toContain("runs `pip uninstall -y lxml` between its checks");
+});
+
+test("neither a workflow of benchmarks nor a wrapped benchmark is taken", async () => {
+  const { prove } = await fitted({
+    [CI]: workflow({ test: ["go test", "perflock go test -run=none -bench=."] }),
+    ".github/workflows/benchmark.yml": workflow({ run: ["mvn verify -Pjmh"] }),
+  });
+  expect(prove).toEqual(["go test"]);
+});
+
+test("a job that tests outside its checkout is not said to have no check", async () => {
+  const test = [{ uses: "actions/checkout@v4", with: { path: "repo" } }, "pytest"];
+  const { told } = await fitted({ [CI]: workflow({ test }) });
+  expect(told).toContain("job test: it runs outside this folder");
+});
+
+test.each([
+  ["pre-commit try-repo . lint", "", true],
+  ["npm test", 'await fetch("https://a.test/fixtures.json");', true],
+  ["npm test", "// See https://a.test/fixtures.json", false],
+])("`%s` with the pre-script %j downloads: %s", async (check, script, warns) => {
+  const { told } = await fitted({
+    "package.json": '{"scripts": {"pretest": "node before.js", "test": "node --test"}}',
+    "before.js": script,
+    [CI]: workflow({ test: [check] }),
+  });
+  expect(told.includes("seems to download")).toBe(warns);
+});

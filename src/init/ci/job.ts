@@ -1,20 +1,13 @@
 /** Sorts the steps of one job into set-up, builds and checks. */
 import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
-import { firstLine, oneLine, shellWord } from "../../util/text.js";
+import { firstLine } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
 import { pythonOf, withEnvironments } from "./environments.js";
 import { isUnknown, needsSecret } from "./expressions.js";
-import { type Role, roleByWords, type Statement, statementsOf } from "./statements.js";
+import { asCommitted, asOneIfCompared, forProof, quoted } from "./rewrite.js";
+import { REASONS, roleByWords, type Script, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
-
-/** A statement, with the state that it runs in. */
-export interface Script extends Statement {
-  env: Record<string, string>;
-  folder: string;
-  shell: string | undefined;
-  state: string[];
-}
 
 export type Item =
   Script | { role: "action"; uses: string; with: Record<string, unknown>; env: Script["env"] };
@@ -35,13 +28,6 @@ export interface SortedJob extends CiJob {
   lostBuild?: boolean;
 }
 
-const REASONS: Partial<Record<Role, string>> = {
-  publish: "it deploys or publishes",
-  outside: "it needs Docker or the network",
-  diff: "as written, it fails on any patch",
-  aside: "it only reports, measures or builds the docs",
-};
-
 const ASIDE =
   /release|deploy|publish|pages|secur|audit|bench|size|fuzz|docker|label|changelog|\bdocs?\b|document|site|update/i;
 
@@ -52,9 +38,6 @@ const NEVER_FAILS =
 /** A check works without these secrets, which only lift a rate limit or send a report. */
 const OPTIONAL = /^(GH|GITHUB)_|CODECOV|COVERALLS|DEVELOCITY|GRADLE_|TURBO_|NX_|CRATES_IO/;
 
-const AS_COMMITTED =
-  'export GIT_DIR=$(mktemp -d) GIT_WORK_TREE="$PWD" && git init -q && git add -A && git -c user.name=ci -c user.email=ci@localhost commit -qm patch';
-
 const LOST_SET_UP =
   /(set ?up|start|build).*: it needs Docker|^[^"`]*(setup|build).*: (it needs|init)|second checkout/i;
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
@@ -63,9 +46,16 @@ const OF_A_RUN = /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT/;
 const EXPORT = /^echo (\w+)=([^$`\n]*?) *>> *\$\{?GITHUB_ENV\}?$/;
 /** A step often adds to the compiler's flags, and that may turn on more tests. */
 const FLAGS = /\$\{?(\w*FLAGS)\b\}?/g;
-/** A container's steps run as root. On the runner these commands need sudo. */
-const NEEDS_ROOT =
-  /(?<=^ *|&& )(?=(\w+=\S+ )*(apt(-get)?|dpkg|add-apt-repository|update-alternatives|make install)\b|(\.\/\S+|ln|cp|mv|tar) [^&|\n]*[ =]\/(usr|opt|etc)\/)(?=\S)/gm;
+/** The folder of a program that is called by its path. */
+const PROGRAM_FOLDER = /^(?:\.\/)?(\w[\w.-]*)\//;
+const ORDINARY_WORKFLOW = /^.*\b(build|ci|tests?)\b.*, /;
+const PROVIDING_JOB = /job (install|deps|prepare)/;
+const PUBLISHING_ACTION = /publish|deploy|release|changesets|github-pages|gh-pages/i;
+const OPTIONAL_INPUT = /token$|develocity|encryption/i;
+const PUBLISHING_STEP = /^(deploy|publish|release|upload)/i;
+const FUZZING_STEP = /^(run )?fuzz/i;
+const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
+const VAGUE_VERB = /^(configure|build|ensure)/i;
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";
@@ -76,7 +66,7 @@ export function isWork(item: Item): item is Script {
 }
 
 export function sortJob(job: CiJob, root: string): SortedJob {
-  const isAside = ASIDE.test(job.where.replace(/^.*\b(build|ci|tests?)\b.*, /, ""));
+  const isAside = ASIDE.test(job.where.replace(ORDINARY_WORKFLOW, ""));
   const empty = { checkout: {}, exported: {}, items: [], left: [], publishes: false };
   const sorted: SortedJob = { ...job, ...empty, isAside };
   for (const written of job.steps.flatMap(asSteps)) {
@@ -104,7 +94,7 @@ function settleRoles(job: SortedJob): void {
     (isCheck(item) || /^cargo/.test(item.text) || isPlain) &&
     /test|lint|build|other/.test(item.role);
   // A job that only installs fills a cache for the others.
-  const provides = /job (install|deps|prepare)/.test(job.where) && !items.some(judges);
+  const provides = PROVIDING_JOB.test(job.where) && !items.some(judges);
   const last = provides ? items.length : items.findLastIndex(judges);
   const installed = items.slice(0, last).findLastIndex(({ role }) => /install|action/.test(role));
   const firstCheck = items.findIndex(isCheck);
@@ -120,18 +110,11 @@ function settleRoles(job: SortedJob): void {
   });
 }
 
-export function quoted(command: string): string {
-  const written = command.replace(`${AS_COMMITTED} && `, "").replaceAll("\\\n", "");
-  return `\`${oneLine(written.replaceAll("\n", "; "), 70)}\``;
-}
-
 /** Gives the reason if the step is not taken, as does `addScript`. */
 function addAction(job: SortedJob, step: CiStep, uses: string): string | undefined {
   // An action's token defaults to the job's own, and a shared cache is not needed.
-  const inputs = Object.entries(step.with).filter(
-    ([name]) => !/token$|develocity|encryption/i.test(name),
-  );
-  job.publishes ||= /publish|deploy|release|changesets|github-pages|gh-pages/i.test(uses);
+  const inputs = Object.entries(step.with).filter(([name]) => !OPTIONAL_INPUT.test(name));
+  job.publishes ||= PUBLISHING_ACTION.test(uses);
   if (uses.includes("download-artifact") && /cov/i.test(JSON.stringify([job.where, step.with])))
     job.obstacle ??= "it joins the reports of other jobs";
   if (EMULATES.test(uses)) job.obstacle ??= "it emulates another platform";
@@ -148,42 +131,6 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
     job.items.push({ role: "action", uses, with: Object.fromEntries(known), env: step.env });
   }
   return undefined;
-}
-
-/** Only a run knows these values, but any other serves as well. */
-const CORE_COUNT =
-  /(?<= (?:-j ?|--(?:jobs|parallel)[ =]))\$\{\{.*?\}\}|\$\{\{ *steps\.[\w.-]*(?:cpu|cores|nproc)[\w.-]* *\}\}/g;
-const CACHE_FOLDER = /\$\{\{ *steps\.(?=[\w.-]*cache)[\w.-]*(?:dir|path) *\}\}/gi;
-/** Benchmarks that run beside the tests take minutes, and judge nothing. */
-const GO_BENCHMARKS =
-  /(?<=\bgo test(?!.* -(?:run|benchtime[= ]1x)).*) -bench(?:mem|(?:time)?[= ]\S+)/g;
-
-/** What a script must say so that it judges the patch, and no copy that was made before it. */
-const FOR_PROOF: [RegExp, string][] = [
-  [CORE_COUNT, "$(nproc)"],
-  [CACHE_FOLDER, "$RUNNER_TEMP/cache"],
-  [GO_BENCHMARKS, ""],
-  [/(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g, "-e "],
-  [/\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g, ""],
-  [/^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm, ""],
-  [/\bcargo package(?!.*--allow-dirty)/g, "$& --allow-dirty"],
-  // A comparison of the matrix's values guards the rest of its line, and is no check.
-  [/^(\[\[? [^$\n]* !?==? [^$\n]* \]\]?) && ([^|\\\n]*)$/gm, "if $1; then $2; fi"],
-  // These would ask the index at each run.
-  [
-    /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| \.)*$/gm,
-    "pip install uv\nuv build",
-  ],
-  [/^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm, "pipx install $1\n$1"],
-];
-
-function forProof({ run = "", env: { TOX_ENV, TOXENV = TOX_ENV } }: CiStep): string {
-  return FOR_PROOF.reduce((text, [pattern, by]) => text.replace(pattern, by), run)
-    .replace(/(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm, (it) =>
-      TOXENV && !isUnknown(TOXENV) ? `${it} -e ${TOXENV}` : it,
-    )
-    .replace(/^make(?: \w[\w-]*){2,}$/gm, (line) => line.replace(/(?<!^make) /g, "\nmake "))
-    .replace(/\$\{\{.*?\}\}/gs, (it) => (needsSecret(it) ? "$A_SECRET" : "$UNKNOWN"));
 }
 
 /** Why a statement of this step cannot be taken. */
@@ -205,7 +152,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const { shell, env, name = "" } = step;
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
-  const script = forProof(step).replace(NEEDS_ROOT, job.hasContainer ? "sudo " : "");
+  const script = forProof(step, job.hasContainer);
   const run = withEnvironments(script, pythonOf(job), join(root, folder));
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
@@ -238,14 +185,9 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     isUsed ||= !apart;
   }
   if (isUsed) return undefined;
-  // A script of the project's that looks for changed files must see the patch as committed.
-  statements = asOneIfCompared(statements).map((it) =>
-    it.role === "diff" && !it.text.includes("git ")
-      ? { ...it, role: "lint", text: `${AS_COMMITTED} && ${it.text}` }
-      : it,
-  );
+  statements = asCommitted(asOneIfCompared(statements));
 
-  const saysPublish = /^(deploy|publish|release|upload)/i.test(name) ? REASONS.publish : undefined;
+  const saysPublish = PUBLISHING_STEP.test(name) ? REASONS.publish : undefined;
   const obstacles = statements.map((it) => {
     const reason = obstacleOf(it, step, job);
     job.lostBuild ||= it.role === "build" && Boolean(reason);
@@ -268,14 +210,12 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
 
   // A statement that tells nothing serves the next that does. Failing that, the step's name tells.
   const telling = statements.filter(({ role }) => !/other|chore|state/.test(role));
-  if (
-    /^(run )?fuzz/i.test(name) ||
-    (!telling[0] && /^(show|print|display|debug|dump|list)/i.test(name))
-  )
-    return REASONS.aside;
+  if (FUZZING_STEP.test(name) || (!telling[0] && PRINTING_STEP.test(name))) return REASONS.aside;
   statements = statements.map((it, at) => {
+    if (runsWhatWasBuilt(it, [...job.items, ...statements.slice(0, at)]))
+      return { ...it, role: "lint" };
     const served = statements.slice(at).find((next) => telling.includes(next))?.role;
-    const role = served ?? roleByWords(name.replace(/^(configure|build|ensure)/i, "")) ?? it.role;
+    const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? it.role;
     const isVague = it.role === "other" || (it.role === "chore" && served === "install");
     return isVague ? { ...it, role } : it;
   });
@@ -293,44 +233,10 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   return undefined;
 }
 
-/** `git diff --exit-code` fails on any patch, so it becomes a comparison of before and after. */
-function asOneIfCompared(statements: Statement[]): Statement[] {
-  const start = statements.findLastIndex(({ role }) => role === "install") + 1;
-  const [work, last] = [statements.slice(start, -1), statements.at(-1)];
-  const isPlain = work.every(({ role, text }) => !REASONS[role] && !/(?<!\\)\n|\|\|/.test(text));
-  const look = /^[^\n]*\bgit (diff|status)(?![^\n]*(origin|\.\.|\^|~))/;
-  if (last?.role !== "diff" || !look.test(last.text)) return statements;
-  const diff = `git diff${/ -- [\w./ -]*\w/.exec(last.text)?.[0] ?? ""}`;
-  if (!isPlain || work.every(({ role }) => role === "state")) return statements;
-  const steps = work.map(({ text }) => text).join(" && ");
-  const text = `before=$(${diff}) && ${steps} && diff <(echo "$before") <(echo "$(${diff})")`;
-  const role = work.some((it) => it.role === "test") ? "test" : "lint";
-  const commands = work.flatMap((it) => (it.role === "state" ? [] : it.commands));
-  return [...statements.slice(0, start), { text, role, commands }];
-}
-
-/** The variables that only a runner sets, with what stands for each in the proof. */
-const STAND_INS = {
-  GITHUB_WORKSPACE: "$(git rev-parse --show-toplevel)",
-  RUNNER_TEMP: "$(dirname $(mktemp -u))",
-  GITHUB_STEP_SUMMARY: "/dev/null",
-  GITHUB_OUTPUT: "/dev/null",
-};
-
-/** One line for the action's `prove` or `setup`, which starts in the folder `prefix`. */
-export function asLine(item: Script, env: [string, string][], prefix: string): string {
-  const value = (text: string) =>
-    shellWord(text).replace(/\$(GITHUB_WORKSPACE|RUNNER_TEMP)/g, `'"$&"'`);
-  const variables = env.map(([name, text]) => `${name}=${value(text)}`).join(" ");
-  const folder = relative(join("/", prefix), join("/", item.folder));
-  const parts = [variables && `export ${variables}`, folder && `cd ${shellWord(folder)}`]
-    .concat(item.state, item.text)
-    .filter(Boolean)
-    .map((part) => part.replace(/\s*\\\n\s*/g, " ").replace(/(?<=\||&&)\s*\n\s*/g, " "));
-  const standIns = Object.entries(STAND_INS).filter(([name]) => parts.join().includes(name));
-  const all = [...standIns.map(([name, text]) => `${name}=${text}`), ...parts];
-  // After `&&`, an `||` would also hide a failure of what came before it.
-  const line = all.join(/\|\||\n/.test(all.join()) ? "; " : " && ");
-  const escaped = line.replace(/[\\']/g, "\\$&").replaceAll("\n", "\\n");
-  return line.includes("\n") ? `eval $'${escaped}'` : line;
+/** A program from CMake's or Meson's build folder tries that build, whatever its step is called. */
+function runsWhatWasBuilt({ role, text }: Statement, earlier: (Item | Statement)[]): boolean {
+  const folder = PROGRAM_FOLDER.exec(text)?.[1];
+  if (!folder || !/other|install|build/.test(role)) return false;
+  const builds = earlier.flatMap((it) => (it.role === "build" ? it.text : []));
+  return builds.some((it) => /^(cmake|meson) /.test(it) && it.split(/\s/).includes(folder));
 }

@@ -5,13 +5,17 @@ import { mapStrings } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
 import { isUnknown } from "./expressions.js";
-import { asLine, type Item, isCheck, quoted, type Script, type SortedJob } from "./job.js";
+import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
 import { downloads, FETCHES_LATE, INSTALLS_COPY, offline, online, runs } from "./offline.js";
+import { asLine, quoted } from "./rewrite.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
-import { isCounted } from "./statements.js";
+import { isCounted, type Script } from "./statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
+
+/** Only these inputs take a list of versions. Any other would read it as one name. */
+const TAKES_VERSIONS = /^actions\/setup-(python|dotnet|java)@\S+ \1-version$/;
 
 /** These variables choose what is built or run, so one job's must not reach another's commands. */
 export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV)$/;
@@ -38,9 +42,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   const lineOf = (item: Script) => {
     const foreign = Object.keys(plan.env).filter((it) => STEERS.test(it) && !(it in item.env));
     const state = foreign.length > 0 ? [`unset ${foreign.join(" ")}`, ...item.state] : item.state;
-    // CMake would keep the compiler, generator and options of the job before.
-    const text = item.text.replace(/^cmake(?![\s\\]+-(-[bi]|[EP]))/, isFirst ? "$&" : "$& --fresh");
-    return asLine({ ...item, state, text }, ownEnv(plan, job, item), plan.prefix);
+    return asLine({ ...item, state }, ownEnv(plan, job, item), plan.prefix);
   };
   const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
   const isApart = !isFirst && items.some((item) => item.role === "chore" && runs(item, EDITS));
@@ -183,20 +185,22 @@ function addAction(plan: Plan, step: Step, pinsGo: boolean): boolean {
   if (!earlier) plan.steps.push(step);
   for (const [key, value] of Object.entries(step.with ?? {})) {
     if (earlier && pinsGo && key === "go-version") earlier.with = { ...earlier.with, [key]: value };
-    if (!earlier || !/^(components|targets?|(python|dotnet|java)-version)$/.test(key)) continue;
+    const isVersion = TAKES_VERSIONS.test(`${step.uses} ${key}`);
+    if (!earlier || !(isVersion || /^(components|targets?)$/.test(key))) continue;
     // Of several versions, the last one is the default.
-    const all = new Set(`${value},${earlier.with?.[key] ?? ""}`.match(/[^\s,]+/g)?.reverse());
-    const joined = [...all].reverse().join(key.endsWith("version") ? "\n" : ", ");
+    const both = `${value}\n${earlier.with?.[key] ?? ""}`;
+    const all = new Set(both.match(isVersion ? /\S.*/g : /[^\s,]+/g)?.reverse());
+    const joined = [...all].reverse().join(isVersion ? "\n" : ", ");
     earlier.with = { ...earlier.with, [key]: joined };
   }
   return !earlier;
 }
 
-/** The variables that a check reads, or that a step sets for later ones. */
+/** The variables that a check or a build reads, or that a step sets for later ones. */
 function variablesOf(item: Script): string[] {
   const pattern = item.text.includes("GITHUB_ENV")
     ? /\b[A-Z]\w*(?==)/g
-    : isCheck(item) && /(?<=\$\{?)[A-Z]\w*/g;
+    : isWork(item) && /(?<=\$\{?)[A-Z]\w*/g;
   const names = (pattern && [...item.state, item.text].join().match(pattern)) || [];
   return names.filter((name) => !/^(HOME|PATH|PWD|GITHUB_.*|RUNNER_.*)$/.test(name));
 }

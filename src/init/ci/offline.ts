@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
-import type { Item, Script } from "./job.js";
+import type { Item } from "./job.js";
+import type { Script } from "./statements.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
 export const FETCHES_LATE =
@@ -10,7 +11,9 @@ export const FETCHES_LATE =
 
 /** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
-  /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+  /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+const FETCH_CALL = /(?<![\w.])(fetch|https\.get)\(/;
+const QUOTED_URL = /["'`]https:\/\//;
 
 /** These install a copy of a Python package, which no patch reaches. The sources must come first. */
 export const INSTALLS_COPY =
@@ -67,7 +70,15 @@ export function offline(item: Script, hasCopy: boolean): Script {
   };
 }
 
+/** A package's script may call a helper that fetches the fixtures. */
+function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): boolean {
+  const [program, file] = words.map(({ text }) => text);
+  const source = program === "node" && file ? textOrEmpty(join(cwd, file)) : "";
+  return FETCH_CALL.test(source) && QUOTED_URL.test(source);
+}
+
 export function downloads(item: Script): boolean {
+  if (item.commands.some(fetchesFiles)) return true;
   const settings = toxSettings(item.text, item.commands[0]?.cwds[0] ?? "");
   return runs(item, DOWNLOADS) || settings.some((line) => DOWNLOADS.test(line));
 }

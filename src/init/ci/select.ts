@@ -3,10 +3,14 @@ import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
-import { type Item, isCheck, isWork, quoted, type Script, type SortedJob, sortJob } from "./job.js";
+import { clashes, configures, onOneVersion, withCleanBuild } from "./apart.js";
+import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
+import { quoted } from "./rewrite.js";
+import type { Script } from "./statements.js";
 import {
   javaOf,
+  onEachJava,
   onOtherPython,
   onToolchain,
   toolchainOf,
@@ -16,7 +20,8 @@ import {
 import { readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
-const NO_JUDGE = /autofix|downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint/i;
+const NO_JUDGE =
+  /autofix|downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^bench[\w-]*\.ya?ml/i;
 
 /** Such a job does not lead, as it runs the tests in an unusual way. */
 const UNUSUAL =
@@ -68,16 +73,20 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const old = later.filter(({ role, text }) => role === "install" && PINS.test(text));
       job.left.push(...old.map((it) => `${quoted(it.text)}: the tests need newer versions`));
       const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
-      const items = job.items.filter((it) => !unwanted.concat(old).includes(it));
+      const wanted = job.items.filter((it) => !unwanted.concat(old).includes(it));
+      const sharesBuild = first || here.some((it) => it !== job && configures(it));
+      const ordered = onOneVersion(onEachJava(wanted), job, plan);
+      const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
       const own = first ? onToolchain(withOwnLockfile(items, job, top), job, first) : items;
       addJob(plan, job, own, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       if (first) plan.doubts.push(...onOtherPython(fresh, job, first));
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
-      taken.push(job);
+      taken.push({ ...job, items });
     } else if (reason || work(job).length + job.left.length === 0) {
-      left.push({ job, text: `: ${reason ?? "it has no check"}` });
+      const lack = job.items.some(isWork) ? "it runs outside this folder" : "it has no check";
+      left.push({ job, text: `: ${reason ?? lack}` });
     } else if (work(job).length > 0) {
       const after = other[0] ? `, but after ${quoted(other[0].text)}` : "";
       if (after || !taken.some(({ where }) => where === job.where))
@@ -86,6 +95,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
     plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside);
   }
+  plan.doubts.push(...clashes(taken));
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));

@@ -32,6 +32,22 @@ export interface Statement {
   commands: ShellCommand[];
 }
 
+/** A statement, with the state that it runs in. */
+export interface Script extends Statement {
+  env: Record<string, string>;
+  folder: string;
+  shell: string | undefined;
+  state: string[];
+}
+
+/** Why a statement with such a role is not taken. */
+export const REASONS: Partial<Record<Role, string>> = {
+  publish: "it deploys or publishes",
+  outside: "it needs Docker or the network",
+  diff: "as written, it fails on any patch",
+  aside: "it only reports, measures or builds the docs",
+};
+
 const MAX_SCRIPT_DEPTH = 3;
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
@@ -65,7 +81,7 @@ const BY_COMMAND: Patterns = {
     /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps))( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
-    /^go test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
+    /\bgo test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
     /\bcoverage (xml|html|json|lcov|combine)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
     /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--(skip|exclude|ignore)|--no-run|--test|pytest (?!.*--bench)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,

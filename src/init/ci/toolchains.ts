@@ -1,8 +1,9 @@
 /** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
 import type { Folder } from "../stacks/stack.js";
 import { pythonOf } from "./environments.js";
-import { type Item, isCheck, isWork, quoted, type Script, type SortedJob } from "./job.js";
-import { statementsOf } from "./statements.js";
+import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
+import { quoted } from "./rewrite.js";
+import { type Script, statementsOf } from "./statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
 export const VERSION =
@@ -13,6 +14,8 @@ const CHOOSES = /\brustup (?:default|override (?:set|add)) (\S+)/g;
 const INSTALLER_CHOOSES = /--default-toolchain[ =](?!none)(\S+)/g;
 /** What these find depends on the version of the Python that runs them. */
 const NEEDS_ITS_PYTHON = /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest)\b/;
+/** Where there is a lockfile, these flags choose nothing. */
+const OLDEST_CRATES = /^cargo (?!.*update).* -Z ?(direct-)?minimal-versions/;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
 
 export function toolchainOf({ items }: SortedJob): string {
@@ -31,14 +34,15 @@ export function toolchainOf({ items }: SortedJob): string {
   return NAME.exec(`${named.at(-1)}`)?.[0] ?? (isUnstable ? "nightly" : "stable");
 }
 
-export function javaOf({ items }: SortedJob): string | undefined {
+export function javaOf({ items }: Pick<SortedJob, "items">): string | undefined {
   return /"java-version":"?(?:1\.)?(\d+)[\w.]*[",}]/.exec(JSON.stringify(items))?.[1];
 }
 
 /** An old Cargo may not read the lockfile that the tests' Cargo wrote, so it makes its own. */
 export function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Item[] {
   const cargo = toolchainOf(job).startsWith("1.") ? /^cargo / : /^cargo \+1\./;
-  const user = items.find((it): it is Script => isWork(it) && cargo.test(it.text));
+  const resolves = (text: string) => cargo.test(text) || OLDEST_CRATES.test(text);
+  const user = items.find((it): it is Script => isWork(it) && resolves(it.text));
   if (!user || top.nearest("Cargo.lock")) return items;
   if (/Cargo\.lock|generate-lockfile/.test(JSON.stringify(job.steps))) return items;
   const removal = statementsOf("rm -f Cargo.lock", top.path(".")).map((it) => ({ ...user, ...it }));
@@ -54,13 +58,22 @@ export function onOtherPython(work: Script[], job: SortedJob, first: SortedJob):
     .map((it) => `CI runs ${quoted(it.text)} on Python ${own}. Check that it passes on ${usual}.`);
 }
 
+function onJava(item: Item, java: string | undefined): Item {
+  if (item.role === "action" || !java || item.state[0]?.includes("$JAVA_HOME_")) return item;
+  return { ...item, state: [`export JAVA_HOME=$JAVA_HOME_${java}_X64`, ...item.state] };
+}
+
+/** In a job that changes its JDK between steps, each statement names the one that it has in CI. */
+export function onEachJava(items: Item[]): Item[] {
+  const chosen = items.map((item) => javaOf({ items: [item] }));
+  if (new Set(chosen.filter(Boolean)).size < 2) return items;
+  return items.map((item, at) => onJava(item, chosen.slice(0, at).findLast(Boolean)));
+}
+
 export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): Item[] {
   const name = toolchainOf(job);
   const java = javaOf(job);
-  if (java && java !== (javaOf(first) ?? java)) {
-    const home = `export JAVA_HOME=$JAVA_HOME_${java}_X64`;
-    return items.map((it) => (it.role === "action" ? it : { ...it, state: [home, ...it.state] }));
-  }
+  if (java && java !== (javaOf(first) ?? java)) return items.map((it) => onJava(it, java));
   const installing = items.flatMap((item): Item | [] => {
     if (item.role === "action") return item;
     const text = item.text

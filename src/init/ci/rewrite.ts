@@ -1,0 +1,113 @@
+/** Rewrites a step's script so that it judges a patch in the proof. */
+import { join, relative } from "node:path";
+import { oneLine, shellWord } from "../../util/text.js";
+import { isUnknown, needsSecret } from "./expressions.js";
+import { REASONS, type Script, type Statement } from "./statements.js";
+import type { CiStep } from "./workflows.js";
+
+const AS_COMMITTED =
+  'export GIT_DIR=$(mktemp -d) GIT_WORK_TREE="$PWD" && git init -q && git add -A && git -c user.name=ci -c user.email=ci@localhost commit -qm patch';
+
+/** A container's steps run as root. On the runner these commands need sudo. */
+const NEEDS_ROOT =
+  /(?<=^ *|&& )(?=(\w+=\S+ )*(apt(-get)?|dpkg|add-apt-repository|update-alternatives|make install)\b|(\.\/\S+|ln|cp|mv|tar) [^&|\n]*[ =]\/(usr|opt|etc)\/)(?=\S)/gm;
+/** Only a run knows these values, but any other serves as well. */
+const CORE_COUNT =
+  /(?<= (?:-j ?|--(?:jobs|parallel)[ =]))\$\{\{.*?\}\}|\$\{\{ *steps\.[\w.-]*(?:cpu|cores|nproc)[\w.-]* *\}\}/g;
+const CACHE_FOLDER = /\$\{\{ *steps\.(?=[\w.-]*cache)[\w.-]*(?:dir|path) *\}\}/gi;
+/** Benchmarks that run beside the tests take minutes, and judge nothing. */
+const GO_BENCHMARKS =
+  /(?<=\bgo test(?!.* -(?:run|benchtime[= ]1x)).*) -bench(?:mem|(?:time)?[= ]\S+)/g;
+
+const INSTALLS_HERE =
+  /(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g;
+const PREBUILT_PACKAGE =
+  /\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g;
+const REPLACES_SOURCES = /^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm;
+const MATRIX_GUARD = /^(\[\[? [^$\n]* !?==? [^$\n]* \]\]?) && ([^|\\\n]*)$/gm;
+const PYTHON_BUILD = /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| \.)*$/gm;
+const PIPX_RUN = /^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm;
+const BARE_TOX = /(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm;
+const SEVERAL_TARGETS = /^make(?: \w[\w-]*){2,}$/gm;
+const LOOKS_AT_CHANGES = /^[^\n]*\bgit (diff|status)(?![^\n]*(origin|\.\.|\^|~))/;
+
+/** What a script must say so that it judges the patch, and no copy that was made before it. */
+const FOR_PROOF: [RegExp, string][] = [
+  [CORE_COUNT, "$(nproc)"],
+  [CACHE_FOLDER, "$RUNNER_TEMP/cache"],
+  [GO_BENCHMARKS, ""],
+  [INSTALLS_HERE, "-e "],
+  [PREBUILT_PACKAGE, ""],
+  [REPLACES_SOURCES, ""],
+  [/\bcargo package(?!.*--allow-dirty)/g, "$& --allow-dirty"],
+  // A comparison of the matrix's values guards the rest of its line, and is no check.
+  [MATRIX_GUARD, "if $1; then $2; fi"],
+  // These would ask the index at each run.
+  [PYTHON_BUILD, "pip install uv\nuv build"],
+  [PIPX_RUN, "pipx install $1\n$1"],
+];
+
+export function forProof(step: CiStep, hasContainer: boolean): string {
+  const { run = "", env } = step;
+  const chosen = env.TOXENV ?? env.TOX_ENV;
+  return FOR_PROOF.reduce((text, [pattern, by]) => text.replace(pattern, by), run)
+    .replace(BARE_TOX, (it) => (chosen && !isUnknown(chosen) ? `${it} -e ${chosen}` : it))
+    .replace(SEVERAL_TARGETS, (line) => line.replace(/(?<!^make) /g, "\nmake "))
+    .replace(/\$\{\{.*?\}\}/gs, (it) => (needsSecret(it) ? "$A_SECRET" : "$UNKNOWN"))
+    .replace(NEEDS_ROOT, hasContainer ? "sudo " : "");
+}
+
+export function quoted(command: string): string {
+  const written = command.replace(`${AS_COMMITTED} && `, "").replaceAll("\\\n", "");
+  return `\`${oneLine(written.replaceAll("\n", "; "), 70)}\``;
+}
+
+/** A script of the project's that looks for changed files must see the patch as committed. */
+export function asCommitted(statements: Statement[]): Statement[] {
+  return statements.map((it) =>
+    it.role === "diff" && !it.text.includes("git ")
+      ? { ...it, role: "lint", text: `${AS_COMMITTED} && ${it.text}` }
+      : it,
+  );
+}
+
+/** `git diff --exit-code` fails on any patch, so it becomes a comparison of before and after. */
+export function asOneIfCompared(statements: Statement[]): Statement[] {
+  const start = statements.findLastIndex(({ role }) => role === "install") + 1;
+  const [work, last] = [statements.slice(start, -1), statements.at(-1)];
+  const isPlain = work.every(({ role, text }) => !REASONS[role] && !/(?<!\\)\n|\|\|/.test(text));
+  if (last?.role !== "diff" || !LOOKS_AT_CHANGES.test(last.text)) return statements;
+  const diff = `git diff${/ -- [\w./ -]*\w/.exec(last.text)?.[0] ?? ""}`;
+  if (!isPlain || work.every(({ role }) => role === "state")) return statements;
+  const steps = work.map(({ text }) => text).join(" && ");
+  const text = `before=$(${diff}) && ${steps} && diff <(echo "$before") <(echo "$(${diff})")`;
+  const role = work.some((it) => it.role === "test") ? "test" : "lint";
+  const commands = work.flatMap((it) => (it.role === "state" ? [] : it.commands));
+  return [...statements.slice(0, start), { text, role, commands }];
+}
+
+/** The variables that only a runner sets, with what stands for each in the proof. */
+const STAND_INS = {
+  GITHUB_WORKSPACE: "$(git rev-parse --show-toplevel)",
+  RUNNER_TEMP: "$(dirname $(mktemp -u))",
+  GITHUB_STEP_SUMMARY: "/dev/null",
+  GITHUB_OUTPUT: "/dev/null",
+};
+
+/** One line for the action's `prove` or `setup`, which starts in the folder `prefix`. */
+export function asLine(item: Script, env: [string, string][], prefix: string): string {
+  const value = (text: string) =>
+    shellWord(text).replace(/\$(GITHUB_WORKSPACE|RUNNER_TEMP)/g, `'"$&"'`);
+  const variables = env.map(([name, text]) => `${name}=${value(text)}`).join(" ");
+  const folder = relative(join("/", prefix), join("/", item.folder));
+  const parts = [variables && `export ${variables}`, folder && `cd ${shellWord(folder)}`]
+    .concat(item.state, item.text)
+    .filter(Boolean)
+    .map((part) => part.replace(/\s*\\\n\s*/g, " ").replace(/(?<=\||&&)\s*\n\s*/g, " "));
+  const standIns = Object.entries(STAND_INS).filter(([name]) => parts.join().includes(name));
+  const all = [...standIns.map(([name, text]) => `${name}=${text}`), ...parts];
+  // After `&&`, an `||` would also hide a failure of what came before it.
+  const line = all.join(/\|\||\n/.test(all.join()) ? "; " : " && ");
+  const escaped = line.replace(/[\\']/g, "\\$&").replaceAll("\n", "\\n");
+  return line.includes("\n") ? `eval $'${escaped}'` : line;
+}
