@@ -1221,3 +1221,90 @@ test.each([
   });
   expect(told.includes("seems to download")).toBe(warns);
 });
+
+test.each([
+  ["CODACY_PROJECT_TOKEN", ["npm run test:all"]],
+  ["CC_TEST_REPORTER_ID", ["npm run test:all"]],
+  ["API_KEY", []],
+])("the tests of a step with the secret %s become %j", async (name, taken) => {
+  const test = ["npm test", { run: "npm run test:all", env: { [name]: "${{ secrets.IT }}" } }];
+  const { prove } = await fitted({ [CI]: workflow({ test }) });
+  expect(prove).toEqual(["npm test", ...taken]);
+});
+
+test.each([
+  ["tsc && jsr publish --dry-run", "`npm run build` seems to download"],
+  ["tsc && jsr publish", "`npm run build`: it deploys or publishes"],
+  ["lerna bootstrap && tsc", "`npm run build` seems to download"],
+  ["tsc && cargo package", "`npm run build` seems to download"],
+])("of the build script `%s` init says: %s", async (build, said) => {
+  const { told } = await fitted({
+    "package.json": JSON.stringify({ scripts: { build, test: "node --test" } }),
+    [CI]: workflow({ test: ["npm run build", "npm test"] }),
+  });
+  expect(told).toContain(said);
+});
+
+test.each([
+  [false, "npm test"],
+  [true, "npm run test:again"],
+])("a step for a failure is a check only if a step may fail: %s", async (mayFail, check) => {
+  const test = [
+    { id: "first", run: "npm test", "continue-on-error": mayFail },
+    { if: "always() && steps.first.outcome == 'failure'", run: "npm run test:again" },
+  ];
+  const { prove } = await fitted({ [CI]: workflow({ test }) });
+  expect(prove).toEqual([check]);
+});
+
+test("a check whose set-up is not taken is left out, or is said to lack it", async () => {
+  const { prove, told } = await fitted({
+    [CI]: workflow({
+      test: [{ name: "Prepare fixtures", uses: "a/fixtures@v1" }, "npm test"],
+      suite: [{ name: "Start the suite", uses: "a/suite@v1" }, "npm run test:suite"],
+    }),
+  });
+  expect(prove).toEqual(["npm test"]);
+  expect(told).toContain("The checks of ci.yml, job test may need a/fixtures, which is not taken.");
+  expect(told).toContain("job suite: a/suite: init knows no command for it");
+});
+
+test.each([
+  ['echo "TOOL=cross" >> $GITHUB_ENV', "it needs Docker"],
+  ['echo "TOOL=$(cat tool)" >> $GITHUB_ENV', "only a run knows"],
+  ['if [ -f x ]; then echo "TOOL=cross" >> $GITHUB_ENV; fi', "only a run knows"],
+])("after `%s` an expression no longer has the job's value", async (write, reason) => {
+  const steps = ["${{ env.TOOL }} test", write, "${{ env.TOOL }} test --release"];
+  const { prove, told } = await fitted({
+    [CI]: workflow({ test: steps }, { env: { TOOL: "cargo" } }),
+  });
+  expect(prove).toEqual(["cargo test"]);
+  expect(told).toContain(reason);
+});
+
+test("an archive is unpacked where it is downloaded", async () => {
+  const run = "curl -LO https://a.test/tool.tgz\ntar xf tool.tgz";
+  const { prove, job } = await fitted({
+    [CI]: workflow({ test: ["npm run lint", run, "npm test"] }),
+  });
+  expect(prove).toEqual(["npm run lint", "npm test"]);
+  expect(job.steps).toContainEqual({ run });
+});
+
+test.each([
+  [{ "go-version-file": "go.mod" }, true],
+  [{ "go-version": "1.22" }, true],
+  [{ "go-version": "1.24.x" }, false],
+])("a job's Go %j is said to give way to the tests' 1.24: %s", async (own, isSaid) => {
+  const uses = "actions/setup-go@v5";
+  const test = [{ uses, with: { "go-version": "1.24" } }, "go test"];
+  const { told } = await fitted({
+    [CI]: workflow({ test, lint: [{ uses, with: own }, "go vet"] }),
+  });
+  expect(/job lint takes its Go from .* passes on `1.24`/.test(told)).toBe(isSaid);
+});
+
+test.each(["asv continuous main HEAD", "critcmp old new"])("`%s` is no check", async (run) => {
+  const { prove } = await fitted({ [CI]: workflow({ test: ["npm test"], speed: [run] }) });
+  expect(prove).toEqual(["npm test"]);
+});

@@ -1,6 +1,7 @@
 /** In CI each job has its own machine. Keeps joined jobs apart, and names those that may still clash. */
 import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan.js";
+import type { Step } from "../stacks/stack.js";
 import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
 import { runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
@@ -10,6 +11,7 @@ const CMAKE = /^cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
 const MESON = /^(\w+=\S+ )*meson setup\b/;
 const AUTOTOOLS = /^(\w+=\S+ )*\.[./]*\/configure\b[^|;&]*$/;
 const LANGUAGE_INPUT = /^(python|node|go|java)-version$/;
+const ANY_PATCH = /(\.x)+$/;
 /** The commands that change each set of packages, of which the joined job has only one. */
 const MANAGERS = [
   /^(\S+ -m |uv )?pip3? (un)?install|^(uv|poetry|pdm) (sync|install|add|remove)/,
@@ -60,6 +62,19 @@ export function onOneVersion(items: Item[], job: SortedJob, plan: Plan): Item[] 
   );
   const keys = items.map((it) => JSON.stringify(it));
   return items.filter((it, at) => !isCheck(it) || keys.indexOf(JSON.stringify(it)) === at);
+}
+
+/** The joined job has one Go and one Node, so a job that asks for another does not get it. */
+export function replacedVersions({ items, where }: SortedJob, plan: Plan): string[] {
+  const actions = items.filter((it) => it.role === "action");
+  return ["Go", "Node"].flatMap((language) => {
+    const key = `${language.toLowerCase()}-version`;
+    const versionIn = (steps: Step[]) =>
+      steps.flatMap((it) => it.with?.[key] ?? it.with?.[`${key}-file`] ?? []).map(String)[0];
+    const [own, joined] = [versionIn(actions), versionIn(plan.steps)];
+    if (!own || !joined || own.replace(ANY_PATCH, "") === joined.replace(ANY_PATCH, "")) return [];
+    return `${where} takes its ${language} from \`${own}\`. Check that it passes on \`${joined}\`.`;
+  });
 }
 
 export function clashes(jobs: SortedJob[]): string[] {

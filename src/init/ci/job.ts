@@ -5,6 +5,7 @@ import { firstLine } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
 import { pythonOf, withEnvironments } from "./environments.js";
 import { isUnknown, needsSecret } from "./expressions.js";
+import { runs } from "./offline.js";
 import { asCommitted, asOneIfCompared, forProof, quoted } from "./rewrite.js";
 import { REASONS, roleByWords, type Script, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
@@ -24,6 +25,8 @@ export interface SortedJob extends CiJob {
   isAside: boolean;
   /** Set-up that it cannot have. Only the job that tests is taken all the same. */
   lacks?: string;
+  /** Each step that is not taken though it seems to prepare a later check. */
+  gaps: string[];
   /** Whether a build is not taken, so that the tests after it would have nothing to run. */
   lostBuild?: boolean;
 }
@@ -36,10 +39,15 @@ const NEVER_FAILS =
   /\|\| *(true|:|exit 0|echo [^;&]*)$|^(?!.*(check|diff|dry-run|verify|exit|\|))(go(fmt| fmt| mod tidy$)|cargo (\+\S+ )?fmt|(black|isort|ruff format|dotnet format)\b|.*(--write|format.sarif|clang-format.* -i|[: ]fix$))/s;
 
 /** A check works without these secrets, which only lift a rate limit or send a report. */
-const OPTIONAL = /^(GH|GITHUB)_|CODECOV|COVERALLS|DEVELOCITY|GRADLE_|TURBO_|NX_|CRATES_IO/;
+const OPTIONAL = /^(GH|GITHUB)_|DEVELOCITY|GRADLE_|TURBO_|NX_|CRATES_IO/;
+const FOR_COVERAGE = /CODECOV|COVERA(LLS|GE)|CODACY|CODE_?CLIMATE|CC_TEST_REPORTER|DEEPSOURCE|QLTY/;
 
 const LOST_SET_UP =
   /(set ?up|start|build).*: it needs Docker|^[^"`]*(setup|build).*: (it needs|init)|second checkout/i;
+const PREPARING_STEP = /\b(set[ -]?up|start|launch|install|prepare|build|download)\b/i;
+const STARTING_STEP = /^(start|launch)\b/i;
+const DOWNLOAD = /^(curl|wget) /;
+const UNPACKING = /^(tar|unzip|gunzip|xz|chmod|mv) /;
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
 const BUILDS_ITSELF = /^(\w+=\S+ )*(cargo|go|\S*mvnw?|\S*gradlew?) /;
 const OF_A_RUN = /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT/;
@@ -67,8 +75,9 @@ export function isWork(item: Item): item is Script {
 
 export function sortJob(job: CiJob, root: string): SortedJob {
   const isAside = ASIDE.test(job.where.replace(ORDINARY_WORKFLOW, ""));
-  const empty = { checkout: {}, exported: {}, items: [], left: [], publishes: false };
+  const empty = { checkout: {}, exported: {}, items: [], left: [], gaps: [], publishes: false };
   const sorted: SortedJob = { ...job, ...empty, isAside };
+  const gaps: { name: string; at: number }[] = [];
   for (const written of job.steps.flatMap(asSteps)) {
     const step = { ...written, env: { ...written.env, ...sorted.exported } };
     const reason =
@@ -76,10 +85,17 @@ export function sortJob(job: CiJob, root: string): SortedJob {
       (step.uses ? addAction(sorted, step, step.uses) : addScript(sorted, step, root));
     const label = step.uses?.split("@")[0] ?? quoted(firstLine(step.run?.trim() ?? ""));
     if (!reason || IGNORED.test(`${step.uses}`)) continue;
-    const told = `${step.name && step.run ? `"${step.name}"` : label}: ${reason}`;
+    const name = step.name && step.run ? `"${step.name}"` : label;
+    const told = `${name}: ${reason}`;
     sorted.left.push(told);
-    if (LOST_SET_UP.test(told) && !sorted.items.some(isCheck)) sorted.lacks ??= told;
+    const startsService = step.uses && !step.obstacle && STARTING_STEP.test(`${step.name}`);
+    const isLost = startsService || LOST_SET_UP.test(told);
+    if (isLost && !sorted.items.some(isCheck)) sorted.lacks ??= told;
+    const prepares = reason !== REASONS.aside && PREPARING_STEP.test(`${step.name} ${label}`);
+    if (isLost || prepares) gaps.push({ name, at: sorted.items.length });
   }
+  const beforeChecks = gaps.filter(({ at }) => sorted.items.slice(at).some(isCheck));
+  sorted.gaps = beforeChecks.map(({ name }) => name);
   settleRoles(sorted);
   return sorted;
 }
@@ -137,8 +153,9 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
 function obstacleOf({ text, role }: Statement, step: CiStep, job: SortedJob): string | undefined {
   const values = Object.entries(step.env).filter(([key]) => text.split(/\W/).includes(key));
   // A variable of the whole job counts only if the statement names it.
+  const isOptional = (key: string) => OPTIONAL.test(key) || FOR_COVERAGE.test(key);
   const own = Object.entries(step.env).filter(
-    ([key, value]) => value !== job.env[key] && (role === "other" || !OPTIONAL.test(key)),
+    ([key, value]) => value !== job.env[key] && (role === "other" || !isOptional(key)),
   );
   if (role === "publish") return REASONS.publish;
   if (text.includes("$A_SECRET") || needsSecret([values, own])) return "it needs a secret";
@@ -212,8 +229,9 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const telling = statements.filter(({ role }) => !/other|chore|state/.test(role));
   if (FUZZING_STEP.test(name) || (!telling[0] && PRINTING_STEP.test(name))) return REASONS.aside;
   statements = statements.map((it, at) => {
-    if (runsWhatWasBuilt(it, [...job.items, ...statements.slice(0, at)]))
-      return { ...it, role: "lint" };
+    const earlier = [...job.items, ...statements.slice(0, at)];
+    if (runsWhatWasBuilt(it, earlier)) return { ...it, role: "lint" };
+    if (unpacksDownload(it, earlier)) return { ...it, role: "install" };
     const served = statements.slice(at).find((next) => telling.includes(next))?.role;
     const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? it.role;
     const isVague = it.role === "other" || (it.role === "chore" && served === "install");
@@ -231,6 +249,12 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     else job.items.push({ ...statement, text, folder, shell, env, state: [...state] });
   }
   return undefined;
+}
+
+/** The proof has no archive, so the unpacking stays with its download. */
+function unpacksDownload({ text }: Statement, earlier: (Item | Statement)[]): boolean {
+  const last = earlier.findLast(({ role }) => !/other|chore|state/.test(role));
+  return UNPACKING.test(text) && last?.role === "install" && runs(last, DOWNLOAD);
 }
 
 /** A program from CMake's or Meson's build folder tries that build, whatever its step is called. */

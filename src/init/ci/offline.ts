@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
 import type { Item } from "./job.js";
-import type { Script } from "./statements.js";
+import type { Script, Statement } from "./statements.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
 export const FETCHES_LATE =
@@ -12,6 +12,10 @@ export const FETCHES_LATE =
 /** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
   /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+/** These ask a registry even if the caches are full. */
+const ASKS_REGISTRY =
+  /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;
+const SENDS_COVERAGE = /^(commands *= *)?(codacy|codecov(cli)?|coveralls)( [\w-]|$)/;
 const FETCH_CALL = /(?<![\w.])(fetch|https\.get)\(/;
 const QUOTED_URL = /["'`]https:\/\//;
 
@@ -34,7 +38,7 @@ const OFFLINE: [RegExp, Script["env"]][] = [
   [/^cargo .*(update|generate-lockfile|minimal-versions|semver)/, { CARGO_NET_OFFLINE: "true" }],
 ];
 
-export function runs(item: Item, pattern: RegExp): boolean {
+export function runs(item: Item | Statement, pattern: RegExp): boolean {
   const commands = item.role === "action" ? [] : item.commands;
   return commands.some(({ words }) => pattern.test(words.map(({ text }) => text).join(" ")));
 }
@@ -80,5 +84,7 @@ function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): 
 export function downloads(item: Script): boolean {
   if (item.commands.some(fetchesFiles)) return true;
   const settings = toxSettings(item.text, item.commands[0]?.cwds[0] ?? "");
-  return runs(item, DOWNLOADS) || settings.some((line) => DOWNLOADS.test(line));
+  return [DOWNLOADS, ASKS_REGISTRY, SENDS_COVERAGE].some(
+    (pattern) => runs(item, pattern) || settings.some((line) => pattern.test(line)),
+  );
 }

@@ -3,7 +3,7 @@ import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
-import { clashes, configures, onOneVersion, withCleanBuild } from "./apart.js";
+import { clashes, configures, onOneVersion, replacedVersions, withCleanBuild } from "./apart.js";
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
@@ -81,6 +81,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       addJob(plan, job, own, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       if (first) plan.doubts.push(...onOtherPython(fresh, job, first));
+      for (const gap of job.gaps)
+        plan.doubts.push(`The checks of ${job.where} may need ${gap}, which is not taken.`);
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
       taken.push({ ...job, items });
@@ -95,7 +97,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
     plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside);
   }
-  plan.doubts.push(...clashes(taken));
+  plan.doubts.push(...clashes(taken), ...taken.flatMap((job) => replacedVersions(job, plan)));
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));

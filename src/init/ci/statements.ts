@@ -52,6 +52,10 @@ const MAX_SCRIPT_DEPTH = 3;
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
 
+const DRY_RUN = / --dry-?run(?!=false)\b/i;
+const COMPARES_SPEED =
+  /^((\S+ -m|\S+ run) )?(asv (?!check)|(benchstat|benchcmp|critcmp|hyperfine) |pyperf compare)/;
+
 type Patterns = Partial<Record<Role, RegExp | RegExp[]>>;
 
 /** Each is tried on a whole command, with no folder before its program. The first match holds. */
@@ -81,6 +85,7 @@ const BY_COMMAND: Patterns = {
     /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps))( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
+    COMPARES_SPEED,
     /\bgo test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
     /\bcoverage (xml|html|json|lcov|combine)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
@@ -198,6 +203,7 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   const publishes = operands.some((word) =>
     /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish|deploy|upload|push$)/.test(word),
   );
+  if (publishes && DRY_RUN.test(text)) return "outside";
   const own =
     match(BY_COMMAND, text.replace(/^test\b/, command.words[0]?.text ?? "")) ??
     (publishes && named !== "install" ? "publish" : named) ??

@@ -9,7 +9,8 @@ import { orUndefined } from "../../util/or-undefined.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { firstLine, mapStrings } from "../../util/text.js";
 import type { Folder } from "../stacks/stack.js";
-import { type Contexts, fill, isUnknown, mayHold } from "./expressions.js";
+import { afterSteps } from "./exported.js";
+import { type Contexts, fill, isUnknown, mayHold, withNoFailure } from "./expressions.js";
 import { entriesOfMatrix, labelOf } from "./matrix.js";
 
 export const WORKFLOWS = ".github/workflows";
@@ -101,11 +102,17 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
   }
 
   function spellOut(written: CiStep[], contexts: Contexts, events: string[], depth = 0): CiStep[] {
-    return written.flatMap((each) => {
-      const own = { ...contexts, env: { ...contexts.env, ...fillEnv(each.env, contexts) } };
-      const step = { ...fill(each, own), env: own.env };
-      if (!events.some((event) => mayHold(each.if, own, event))) {
-        const onMain = ["main", "master"].some((branch) => mayHold(each.if, own, "push", branch));
+    // After a step that is allowed to fail, the one that asks about it is the check.
+    const mayGoOn = written.some((each) => mayFail(each, contexts));
+    const done: CiStep[] = [];
+    const spell = (each: CiStep): CiStep | CiStep[] => {
+      const env = afterSteps(contexts.env, done);
+      const added = fillEnv(each.env, { ...contexts, env });
+      const own = { ...contexts, env: { ...env, ...added } };
+      const step = { ...fill(each, own), env: { ...contexts.env, ...added } };
+      const condition = mayGoOn ? each.if : withNoFailure(each.if);
+      if (!events.some((event) => mayHold(condition, own, event))) {
+        const onMain = ["main", "master"].some((branch) => mayHold(condition, own, "push", branch));
         return onMain ? { ...step, obstacle: "it runs only on the default branch" } : [];
       }
       if (mayFail(each, own)) return { ...step, obstacle: "it is allowed to fail" };
@@ -117,7 +124,9 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
       const folder = join("$GITHUB_WORKSPACE", `${step.uses}`);
       const placed = mapStrings(action.runs.steps, (text) => text.replace(ACTION_PATH, folder));
       return spellOut(placed, given, events, depth + 1);
-    });
+    };
+    for (const each of written) done.push(...[spell(each)].flat());
+    return done;
   }
 
   function jobsIn(path: string, caller?: Caller): CiJob[] {
