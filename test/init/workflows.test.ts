@@ -1308,3 +1308,116 @@ test.each(["asv continuous main HEAD", "critcmp old new"])("`%s` is no check", a
   const { prove } = await fitted({ [CI]: workflow({ test: ["npm test"], speed: [run] }) });
   expect(prove).toEqual(["npm test"]);
 });
+
+/** Runs what init wrote in the workflow's order, each command in a shell of its own. */
+function runAll({ job, setup, prove, project }) {
+  const steps = job.steps.flatMap((step) => (step.run && !step.name ? step.run : []));
+  const env = { ...process.env, ...job.env, TMPDIR: folder({}).dir };
+  const options = { cwd: project.dir, env, encoding: "utf8", stdio: "pipe" } as const;
+  const run = (line) => execFileSync("bash", ["-ec", line], options);
+  return [...steps, ...setup, ...prove].map(run).join("");
+}
+
+const SHOWS = { "test.sh": 'cat "$@"', a: "1\n" };
+
+test.each([
+  ["a temporary folder", ['d="$(mktemp -d)"\nf=$d/b\ncp a "$f"\nsh test.sh "$f"']],
+  ["a move into a temporary folder", ['r=$PWD\ncd "$(mktemp -d)"\ncp $r/a b\nsh $r/test.sh b']],
+  ["a redirect into a temporary folder", ["d=$(mktemp -d)\necho 1 > $d/b\nsh test.sh $d/b"]],
+  ["a value from before a change", ["old=$(cat a)\nrm a\nsh test.sh <(echo $old)"]],
+  ["a function that writes", ['put() {\n  echo "$1" > "$2"\n}\nput 1 b\nsh test.sh b']],
+  ["a function that prints", ["say() { echo 1; }\nsay > b\nsh test.sh b"]],
+  ["a function that tests", ['each() { sh test.sh "$1"; }\neach a']],
+  ["a trap", ["trap 'rm a' EXIT\nsh test.sh a"]],
+  ["a new folder", ["sh test.sh /dev/null", "mkdir d", "echo 1 > d/b", "sh test.sh d/b"]],
+  ["a folder to install in", ["mkdir d", "cd d\nsh ../test.sh install 2>e || :", "sh test.sh a"]],
+])("statements that share %s still work", async (_, steps) => {
+  expect(runAll(await fitted({ ...SHOWS, [CI]: workflow({ test: steps }) }))).toBe("1\n");
+});
+
+test("an install stays apart from a check if their value can be computed again", async () => {
+  const ci = workflow({ test: ["v=$(cat a)\npip install six==$v\npytest -k $v"] });
+  expect((await fitted({ [CI]: ci })).prove).toEqual(["v=$(cat a) && pytest -k $v"]);
+});
+
+test("a joined script fails on its first failure, and its edits are undone", async () => {
+  const edits = ['f() { sh test.sh "$1"; }\nsed -i s/1/2/ a\nf missing\nf a', "sh test.sh -n a"];
+  const made = await fitted({ ...SHOWS, [CI]: workflow({ test: ["sh test.sh a"], edits }) });
+  expect(() => runAll(made)).toThrow("missing: No such file");
+  expect(made.project.read("a")).toBe("1\n");
+});
+
+test("each job gets a clone of its own, and writes into it before its check", async () => {
+  const other = folder({ b: "0\n" });
+  other.git("init", "-q");
+  other.git("add", "-A");
+  other.git("-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "-qm", "a");
+  const job = (N) => ({
+    env: { N },
+    steps: ["sh test.sh a", `git clone file://${other.dir} d`, "echo $N >> d/b", "sh test.sh d/b"],
+  });
+  const made = await fitted({ ...SHOWS, [CI]: workflow({ test: job("x"), more: job("y") }) });
+  expect(runAll(made)).toBe("1\n0\nx\n1\n0\ny\n");
+});
+
+test.each([
+  "printf %s 'a \\\n  b |\n  c'",
+  'printf %s "a\\\n  b &&\n  c"',
+  "printf %s a\\\nb \\\n  c",
+  "cat <<'END'\na \\\n  b\nEND",
+  "if true; then # a \\\n  echo b\nfi",
+])("the lines of %j mean what they meant", async (script) => {
+  const run = script.replace(/^printf %s|^cat|echo/, "sh test.sh");
+  const made = await fitted({
+    "test.sh": 'printf "<%s>" "$@"; cat',
+    [CI]: workflow({ test: [run] }),
+  });
+  expect(runAll(made)).toBe(`${execFileSync("bash", ["-ec", run], { cwd: made.project.dir })}`);
+});
+
+test.each([
+  "! git diff | grep ^",
+  "git diff | (! grep .)",
+  "if git diff --stat | grep -q '.'; then exit 1; fi",
+  'test -z "$(git diff --name-only)"',
+  "[ $(git diff | wc -l) -eq 0 ]",
+])("%s passes with a patch, and fails on the step's own change", async (verdict) => {
+  const ci = workflow({ test: [`sh generate.sh && ${verdict}`, "sh test.sh a"] });
+  const made = await fitted({ ...SHOWS, [CI]: ci, "generate.sh": "cp new old", new: "", old: "" });
+  made.project.git("add", "-A");
+  made.project.write("a", "2");
+  expect(runAll(made)).toBe("2");
+  made.project.write("new", "2");
+  expect(() => runAll(made)).toThrow();
+});
+
+test.each([
+  ["pytest\nbash <(curl -s https://codecov.io/bash)", true],
+  ["pytest\ncoveralls", true],
+  ["pytest\ntwine upload dist/*\ncoveralls", false],
+  ["coverage xml\ncoveralls", false],
+])("the script %j is taken with a warning: %s", async (script, isTaken) => {
+  const ci = workflow({ test: ["sh ci.sh"] });
+  const { prove, told } = await fitted({ "ci.sh": script, [CI]: ci });
+  expect(prove.includes("sh ci.sh")).toBe(isTaken);
+  expect(/ends\s+with\s+a\s+coverage\s+upload/.test(told)).toBe(isTaken);
+});
+
+test.each([
+  [["black .", "git diff --exit-code"], [compared("black .")]],
+  [["black --check ."], ["black --check ."]],
+  [["eslint --fix ."], []],
+])("a job that mends with %j is taken only for its verdict", async (autofix, taken) => {
+  const { prove } = await fitted({ [CI]: workflow({ test: ["pytest"], autofix }) });
+  expect(prove).toEqual(["pytest", ...taken]);
+});
+
+test.each([
+  [true, "golangci-lint run -v --new-from-rev=HEAD"],
+  [false, "golangci-lint run -v"],
+])("golangci-lint with only-new-issues: %s", async (only, command) => {
+  const uses = "golangci/golangci-lint-action@v8";
+  const lint = { uses, with: { args: "-v", "only-new-issues": only } };
+  const { prove } = await fitted({ [CI]: workflow({ test: ["go test", lint] }) });
+  expect(prove).toEqual(["go test", command]);
+});

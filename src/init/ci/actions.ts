@@ -38,9 +38,9 @@ const AS_STEPS: Record<string, (inputs: CiStep["with"], uses: string) => Partial
   }),
 };
 
-/** What an action runs, by a pattern of its name. `{name=default}` and `{--name}` are inputs. */
+/** What an action runs, by a pattern of its name. `{name=default}`, `{name?if true}` and `{--name}` are inputs. */
 const AS_SCRIPT: Record<string, string> = {
-  "golangci-lint-action": "golangci-lint run {args}",
+  "golangci-lint-action": "golangci-lint run {args} {only-new-issues?--new-from-rev=HEAD}",
   "astral-sh/ruff-action": "ruff {args=check} {src}",
   "psf/black": "black {options=--check --diff} {src=.}",
   "staticcheck-action":
@@ -83,6 +83,9 @@ export function asSteps(step: CiStep): CiStep[] {
   const run = Object.entries(AS_SCRIPT)
     .find(([pattern]) => name.match(pattern))?.[1]
     .replaceAll(";", "\n")
+    .replace(/ \{([\w-]+)\?(.*?)\}/g, (_, input, text) =>
+      `${step.with[input]}` === "true" ? ` ${text}` : "",
+    )
     .replace(/\{--(\w+)\}/g, (_, input) =>
       step.with[input] ? `--${input.replaceAll("_", "-")}='{${input}}'` : "",
     )

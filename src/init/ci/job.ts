@@ -7,6 +7,7 @@ import { pythonOf, withEnvironments } from "./environments.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { runs } from "./offline.js";
 import { asCommitted, asOneIfCompared, forProof, quoted } from "./rewrite.js";
+import { asOneIfShared, makersFor, repeatable, staysInShell } from "./shared.js";
 import { REASONS, roleByWords, type Script, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
 
@@ -214,7 +215,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   job.publishes ||= [obstacle, ...obstacles].includes(REASONS.publish) && !/cov/i.test(run);
   if (obstacle) {
     // The checks before the obstacle, and after one that they do not depend on, still hold.
-    const breaks = statements.findIndex(({ role }, at) => obstacles[at] && role === "state");
+    const breaks = statements.findIndex((it, at) => obstacles[at] && staysInShell(it));
     const before = breaks < 0 ? statements : statements.slice(0, breaks);
     const end = before.findLastIndex((it, at) => isCheck(it) && !obstacles[at]);
     if (end < 0) return obstacle;
@@ -242,11 +243,11 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   if (acting[0] && !obstacle && acting.every(({ role }) => role === "install"))
     statements = [{ role: "install", text: run.trim(), commands }];
   const state: string[] = [];
-  for (const statement of statements) {
-    // The folder may be there from the build that filled the caches.
-    const text = statement.text.replace(/^mkdir (?!-)/, "mkdir -p ");
-    if (statement.role === "state") state.push(text);
-    else job.items.push({ ...statement, text, folder, shell, env, state: [...state] });
+  for (const statement of asOneIfShared(statements.map(repeatable))) {
+    const item = { ...statement, folder, shell, env, state: [...state] };
+    if (item.role === "install") job.items.push(...makersFor(item, job.items.filter(isWork)));
+    if (item.role === "state") state.push(item.text);
+    else job.items.push(item);
   }
   return undefined;
 }

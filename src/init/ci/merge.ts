@@ -9,7 +9,7 @@ import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
 import { downloads, FETCHES_LATE, INSTALLS_COPY, offline, online, runs } from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
-import { isCounted, type Script } from "./statements.js";
+import { isCounted, type Script, UPLOADS_COVERAGE } from "./statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
@@ -25,6 +25,9 @@ const EDITS =
   /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(update|--remove-dev-deps|-Z))/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
+const UPLOADS =
+  " ends with a coverage upload, which the sandbox blocks but the step that fills the caches does not. Make the script skip it.";
+const SEVERAL_STATEMENTS = /^eval |; /;
 const NEWEST_GO_TOOL = /^go install \S+@latest/;
 /** From 1.21 on, Go fetches the newer Go that a program needs. */
 const OLD_GO = /^1\.(1\d|20)\b/;
@@ -45,14 +48,14 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     return asLine({ ...item, state }, ownEnv(plan, job, item), plan.prefix);
   };
   const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
-  const isApart = !isFirst && items.some((item) => item.role === "chore" && runs(item, EDITS));
+  const chores = items.filter(isWork).filter((it) => it.role === "chore" || it.hasChore);
+  const isApart = !isFirst && chores.some((item) => runs(item, EDITS));
   // All of `setup` runs first, so a build that follows a test, or is another job's, is a check.
   const judgesFrom = isFirst ? items.findIndex(({ role }) => role === "test") : 0;
   // The tests may need what such a job builds.
   const feeds = job.steps.some(({ uses }) => uses?.includes("upload-art")) && !items.some(isCheck);
   const prove = (group: Script[], into: string[]) => {
-    const joined = (lines: string[]) =>
-      isApart ? [UNDO_LATER, ...lines.map((line) => `( ${line} )`)].join(" && ") : lines.join();
+    const joined = (lines: string[]) => (isApart ? undoneLater(lines) : lines.join());
     // Without a lockfile, Cargo would ask the index.
     const dropsLockfile = (item: Script) => runs(item, /^rm .*Cargo\.lock/);
     const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
@@ -84,12 +87,19 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     else prove([item], feeds || (at < judgesFrom && !isCheck(item)) ? plan.setup : plan.prove);
     if (item.role !== "install") addToPath(plan, item);
     if (item.role !== "install" && downloads(item)) plan.doubts.push(quoted(item.text) + DOWNLOADS);
+    if (runs(item, UPLOADS_COVERAGE)) plan.doubts.push(quoted(item.text) + UPLOADS);
     told.push(quoted(item.text));
   }
   if (isApart) prove(apart, plan.prove);
   for (const [name, value] of items.flatMap(({ env }) => Object.entries(env)))
     if (isUnknown(value)) job.left.push(`${name}: a secret, or a value that only a run knows`);
   plan.taken.push(`${job.where}: ${told.join(", ")}`);
+}
+
+function undoneLater(lines: string[]): string {
+  // Before `&&`, a subshell goes on after a failure, and only its last statement would count.
+  const separator = lines.some((line) => SEVERAL_STATEMENTS.test(line)) ? "; " : " && ";
+  return [UNDO_LATER, ...lines.map((line) => `( ${line} )`)].join(separator);
 }
 
 /** Takes the runner, variables, checkout and services. Gives what to tell of them. */

@@ -1,5 +1,6 @@
 /** Rewrites a step's script so that it judges a patch in the proof. */
 import { join, relative } from "node:path";
+import { parse } from "unbash";
 import { oneLine, shellWord } from "../../util/text.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { REASONS, type Script, type Statement } from "./statements.js";
@@ -29,7 +30,7 @@ const PYTHON_BUILD = /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel|
 const PIPX_RUN = /^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm;
 const BARE_TOX = /(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm;
 const SEVERAL_TARGETS = /^make(?: \w[\w-]*){2,}$/gm;
-const LOOKS_AT_CHANGES = /^[^\n]*\bgit (diff|status)(?![^\n]*(origin|\.\.|\^|~))/;
+const LOOKS_AT_CHANGES = /^[^\n]*\bgit (diff|status)(?![^\n|]*(origin|\.\.|\^|~))/;
 
 /** What a script must say so that it judges the patch, and no copy that was made before it. */
 const FOR_PROOF: [RegExp, string][] = [
@@ -94,6 +95,20 @@ const STAND_INS = {
   GITHUB_OUTPUT: "/dev/null",
 };
 
+const CONTINUATION = /\s*\\\n\s*|(?<=\||&&)\s*\n\s*/g;
+const COMMENT = /(^|\s)#.*\n/;
+
+/** Joins continued lines, unless a line ends within a word, a here-document or a comment. */
+function unwrapped(script: string): string {
+  let breaksInWord = false;
+  // The parser's nodes show their words only as they are serialised.
+  JSON.stringify(parse(script), (key, value) => {
+    breaksInWord ||= key === "text" && value.includes("\n");
+    return value;
+  });
+  return breaksInWord || COMMENT.test(script) ? script : script.replace(CONTINUATION, " ");
+}
+
 /** One line for the action's `prove` or `setup`, which starts in the folder `prefix`. */
 export function asLine(item: Script, env: [string, string][], prefix: string): string {
   const value = (text: string) =>
@@ -103,7 +118,7 @@ export function asLine(item: Script, env: [string, string][], prefix: string): s
   const parts = [variables && `export ${variables}`, folder && `cd ${shellWord(folder)}`]
     .concat(item.state, item.text)
     .filter(Boolean)
-    .map((part) => part.replace(/\s*\\\n\s*/g, " ").replace(/(?<=\||&&)\s*\n\s*/g, " "));
+    .map(unwrapped);
   const standIns = Object.entries(STAND_INS).filter(([name]) => parts.join().includes(name));
   const all = [...standIns.map(([name, text]) => `${name}=${text}`), ...parts];
   // After `&&`, an `||` would also hide a failure of what came before it.

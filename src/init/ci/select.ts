@@ -20,8 +20,9 @@ import {
 import { readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
-const NO_JUDGE =
-  /autofix|downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^bench[\w-]*\.ya?ml/i;
+const NO_JUDGE = /downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^bench[\w-]*\.ya?ml/i;
+const MENDS = /autofix/i;
+const GIVES_VERDICT = /\bgit diff\b| --check\b/;
 
 /** Such a job does not lead, as it runs the tests in an unusual way. */
 const UNUSUAL =
@@ -50,7 +51,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const here = sorted.filter((job) => !foreign.test(job.system));
   const rank = (job: SortedJob) =>
     (tests(job) ? 0 : 16) +
-    (job.isAside || NO_JUDGE.test(job.where) || UNUSUAL.test(job.where) ? 8 : 0) +
+    (job.isAside || isSpecial(job) || UNUSUAL.test(job.where) ? 8 : 0) +
     (job.hasContainer ? 4 : 0) +
     (toolchainOf(job) === "stable" ? 0 : 2) +
     (MAIN.test(job.where) ? 0 : 1);
@@ -103,7 +104,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
 
   // A project that is tested only where the proof cannot run still has a build to watch.
-  const plain = sorted.filter((job) => !job.isAside && !NO_JUDGE.test(job.where));
+  const plain = sorted.filter((job) => !job.isAside && !isSpecial(job));
   const main = plain.filter(({ where }) => MAIN.test(where));
   const builds = main.length + plan.watched.size > 0 ? main : plain;
   if (plan.tests.length > 0) return;
@@ -118,9 +119,15 @@ function withEntries({ job, text }: Omission, left: Omission[], jobs: SortedJob[
   return job.where + (isAll ? "" : ` ${oneLine([...entries].join(" "), 70)}`) + text;
 }
 
+/** A job that mends the sources is a check too, if it fails where there is something to mend. */
+function isSpecial({ where, items }: SortedJob): boolean {
+  const judges = items.filter(isWork).some(({ text }) => GIVES_VERDICT.test(text));
+  return NO_JUDGE.test(where) || (MENDS.test(where) && !judges);
+}
+
 /** Why a job cannot be added to the one that tests. */
 function whyNotBeside(job: SortedJob): string | undefined {
-  if (NO_JUDGE.test(job.where)) return "it seems to have a special purpose";
+  if (isSpecial(job)) return "it seems to have a special purpose";
   if (job.publishes && !job.onPullRequest) return "it deploys or publishes";
   if (job.hasContainer) return "it runs in a container";
   if (/^ubuntu-(1|20)/.test(job.runsOn)) return `GitHub has retired ${job.runsOn}`;

@@ -1,8 +1,9 @@
 /** Splits a step's script into statements, and tells what each is for. */
-import { join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { type AndOr, type PipelineNode, parse } from "unbash";
 import { analyse } from "../../policy/shell/analyse.js";
-import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
+import { nameOf, type Redirect, type ShellCommand } from "../../policy/shell/line.js";
 import { SHELLS } from "../../policy/shell/wrappers.js";
 import { RUNNERS } from "../../proof/runners/table.js";
 import { textOrEmpty } from "../../util/disk.js";
@@ -30,6 +31,8 @@ export interface Statement {
   role: Role;
   /** With those of the project's scripts that it runs. */
   commands: ShellCommand[];
+  /** Whether a chore is among the statements that it joins. */
+  hasChore?: boolean;
 }
 
 /** A statement, with the state that it runs in. */
@@ -52,6 +55,16 @@ const MAX_SCRIPT_DEPTH = 3;
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
 
+/** A diff whose output is only tested for being empty is a check, as with `--exit-code`. */
+const TESTED_DIFFS = [
+  /(?<=\$\()git diff(?=\))/g,
+  /(?<=(-[zn]|\[|test) "?\$\()git diff(?=( -[\w-]+)*( -- [\w./ -]+)?\))/g,
+  /\bgit diff(?=( -[\w-]+)*( -- [\w./ -]+)? *\|[ (!]*(wc |grep( -\w+)* ["']?[.^]["']?([\s;)]|$)))/g,
+];
+const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
+const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
+export const UPLOADS_COVERAGE = /^(codecov|(go)?coveralls|goveralls)( |$)|^curl .*codecov/;
+
 const DRY_RUN = / --dry-?run(?!=false)\b/i;
 const COMPARES_SPEED =
   /^((\S+ -m|\S+ run) )?(asv (?!check)|(benchstat|benchcmp|critcmp|hyperfine) |pyperf compare)/;
@@ -72,8 +85,10 @@ const BY_COMMAND: Patterns = {
     /\btox .*--notest|\bnox .*--install-only/,
   ],
   lint: /^go mod (tidy|verify)|^cargo (\+\S+ )?(doc|package|\S+deps|update .*--locked)\b|\btsc .*--noEmit/,
-  publish:
-    /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|codecov|(go)?coveralls|goveralls|goreleaser|git (\S+ )*(push|commit|tag))( |$)|^curl .*codecov|^curl .* (-[dFT]|-X ?P\w+|--data\S*|--upload-file) /,
+  publish: [
+    UPLOADS_COVERAGE,
+    /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|goreleaser|git (\S+ )*(push|commit|tag))( |$)|^curl .* (-[dFT]|-X ?P\w+|--data\S*|--upload-file) /,
+  ],
   install:
     /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
   outside: [
@@ -112,7 +127,14 @@ const MAY_TEST = /\b(tox|nox|ci|cov|cover|coverage)\b|\brake$/;
 /** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
 function analysed(script: string, cwd: string) {
   const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
-  return analyse(named.replaceAll("$(git diff)", "$(git diff --quiet)"), cwd);
+  const marked = TESTED_DIFFS.reduce((text, diff) => text.replace(diff, "$& --quiet"), named);
+  return analyse(marked, cwd);
+}
+
+/** Such a file's place is made by an earlier statement, so it cannot be written before that. */
+function isInNewPlace({ target: { kind, text }, cwds: [cwd = ""] }: Redirect): boolean {
+  if (OF_THE_RUNNER.test(text)) return false;
+  return kind !== "literal" || !existsSync(dirname(resolve(cwd, text)));
 }
 
 export function statementsOf(script: string, cwd: string): Statement[] {
@@ -127,9 +149,7 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     here = commands[seen]?.cwds[0] ?? here;
     const line = analysed(text, here);
     seen += line.commands.length;
-    const writes = line.redirects.some(
-      ({ target }) => !/^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/.test(target.text),
-    );
+    const writes = line.redirects.filter(({ target }) => !NOT_A_FILE.test(target.text));
     let role = firstOf(line.commands.map((command) => roleOf(command)));
     const acts = line.commands.filter(({ words }) => !/^(\[|test)$/.test(nameOf(words)));
     const onlySets = acts.length > 0 && acts.every((command) => roleOf(command) === "state");
@@ -138,7 +158,7 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     if (/^git diff\b.*(\| *tee|>) *[\w.-]+$/.test(text)) role = "diff";
     // In a module that the step makes, `go mod tidy` fetches the dependencies.
     if (/^go mod /.test(text) && script.includes("go mod init")) role = "install";
-    if (role === "print" && writes) role = "install";
+    if (role === "print" && writes[0]) role = writes.some(isInNewPlace) ? "chore" : "install";
     if (/^echo .*GITHUB_OUTPUT/.test(text)) role = "print";
     const all = line.commands.flatMap((command) => withScripts(command));
     // Python's `build` makes an environment that it must download.
@@ -149,9 +169,11 @@ export function statementsOf(script: string, cwd: string): Statement[] {
   // A here-document lies outside its statement's range, and a background job serves the later ones.
   if (/[^<]<<[^<]/.test(script) || written.some(({ background }) => background))
     return [read(script.trim())];
-  const statements = nodes.map((node) =>
-    read(script.slice(node.pos, node.end), node.type === "Command" && !node.name),
-  );
+  const statements = nodes.map((node): Statement => {
+    const it = read(script.slice(node.pos, node.end), node.type === "Command" && !node.name);
+    // A function that only prints must still be there for its callers.
+    return node.type === "Function" && it.role === "print" ? { ...it, role: "state" } : it;
+  });
 
   // What follows a look at the changed files only gives the verdict.
   const look = statements.findIndex(({ role }) => role === "diff");
@@ -211,7 +233,7 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   if (own === "print" || own === "state") return own;
   if (publishes && /^(sudo|mvnw?|gradlew?|make) /.test(text)) return "publish";
 
-  const inners = scriptsOf(command, depth).map((each) => roleOf(each, depth + 1));
+  const inners = rolesWithin(command, depth);
   const inner = firstOf(inners);
   if (inners.length === 1 && inner === "outside") return inner;
   if (inner === "diff" && own !== "test") return inner;
@@ -219,6 +241,21 @@ function roleOf(command: ShellCommand, depth = 0): Role {
     return inner;
   if (own || !/aside|other|chore|state|print/.test(inner)) return own ?? inner;
   return MAY_TEST.test(text) ? "test" : firstOf([inner, "other"]);
+}
+
+/** A shell script that uploads its coverage after its last test is still there to test. */
+function rolesWithin(command: ShellCommand, depth: number): Role[] {
+  const commands = scriptsOf(command, depth);
+  const roles = commands.map((each) => roleOf(each, depth + 1));
+  const tested = scriptFileOf(command.words) ? roles.lastIndexOf("test") : -1;
+  const isUpload = (at: number) => UPLOADS_COVERAGE.test(textOf(commands[at]?.words ?? []));
+  return roles.filter((_, at) => tested < 0 || at < tested || !isUpload(at));
+}
+
+function scriptFileOf(words: ShellCommand["words"]): string | undefined {
+  const [program, ...rest] = words.map(({ text }) => text);
+  if (SHELLS.has(nameOf(words))) return rest.find((word) => !word.startsWith("-"));
+  return program?.includes("/") ? program : undefined;
 }
 
 function withScripts(command: ShellCommand, depth = 0): ShellCommand[] {
@@ -255,7 +292,7 @@ function scriptsOf({ words, cwds: [cwd] }: ShellCommand, depth: number): ShellCo
         .replace(/\$\((\w+)\)/g, "$1");
     }
   } else {
-    const path = SHELLS.has(program) ? operands[0] : words[0]?.text.includes("/") && words[0].text;
+    const path = scriptFileOf(words);
     const text = path && !/(gradle|mvn)w$/.test(path) ? textOrEmpty(resolve(cwd, path)) : "";
     if (SHELLS.has(program) || /^#!.*\b(ba)?sh\b/.test(text)) script = text;
   }
@@ -271,6 +308,6 @@ function match(table: Patterns, text: string): Role | undefined {
   return roles.find((role) => [table[role]].flat().some((pattern) => pattern?.test(text)));
 }
 
-function firstOf(roles: Role[]): Role {
+export function firstOf(roles: Role[]): Role {
   return ROLES.find((role) => roles.includes(role)) ?? "print";
 }
