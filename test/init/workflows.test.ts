@@ -1391,17 +1391,15 @@ test.each([
   expect(() => runAll(made)).toThrow();
 });
 
-test.each([
-  ["pytest\nbash <(curl -s https://codecov.io/bash)", true],
-  ["pytest\ncoveralls", true],
-  ["pytest\ntwine upload dist/*\ncoveralls", false],
-  ["coverage xml\ncoveralls", false],
-])("the script %j is taken with a warning: %s", async (script, isTaken) => {
-  const ci = workflow({ test: ["sh ci.sh"] });
-  const { prove, told } = await fitted({ "ci.sh": script, [CI]: ci });
-  expect(prove.includes("sh ci.sh")).toBe(isTaken);
-  expect(/ends\s+with\s+a\s+coverage\s+upload/.test(told)).toBe(isTaken);
-});
+test.each(["bash <(curl -s https://codecov.io/bash)", "coveralls"])(
+  "a test script that ends with %j is named and not taken",
+  async (upload) => {
+    const ci = workflow({ test: ["sh ci.sh"] });
+    const { text, told } = await fitted({ "ci.sh": `pytest\n${upload}`, [CI]: ci });
+    expect(text).not.toContain("ci.sh");
+    expect(told).toContain("`sh ci.sh`: it deploys or publishes");
+  },
+);
 
 test.each([
   [["black .", "git diff --exit-code"], [compared("black .")]],

@@ -9,7 +9,7 @@ import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
 import { downloads, FETCHES_LATE, INSTALLS_COPY, offline, online, runs } from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
-import { isCounted, type Script, UPLOADS_COVERAGE } from "./statements.js";
+import { isCounted, type Script } from "./statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
@@ -25,8 +25,6 @@ const EDITS =
   /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(update|--remove-dev-deps|-Z))/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
-const UPLOADS =
-  " ends with a coverage upload, which the sandbox blocks but the step that fills the caches does not. Make the script skip it.";
 const SEVERAL_STATEMENTS = /^eval |; /;
 const NEWEST_GO_TOOL = /^go install \S+@latest/;
 /** From 1.21 on, Go fetches the newer Go that a program needs. */
@@ -87,7 +85,6 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     else prove([item], feeds || (at < judgesFrom && !isCheck(item)) ? plan.setup : plan.prove);
     if (item.role !== "install") addToPath(plan, item);
     if (item.role !== "install" && downloads(item)) plan.doubts.push(quoted(item.text) + DOWNLOADS);
-    if (runs(item, UPLOADS_COVERAGE)) plan.doubts.push(quoted(item.text) + UPLOADS);
     told.push(quoted(item.text));
   }
   if (isApart) prove(apart, plan.prove);

@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
-import type { Item } from "./job.js";
 import type { Script, Statement } from "./statements.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
@@ -38,7 +37,7 @@ const OFFLINE: [RegExp, Script["env"]][] = [
   [/^cargo .*(update|generate-lockfile|minimal-versions|semver)/, { CARGO_NET_OFFLINE: "true" }],
 ];
 
-export function runs(item: Item | Statement, pattern: RegExp): boolean {
+export function runs(item: Statement | { role: "action" }, pattern: RegExp): boolean {
   const commands = item.role === "action" ? [] : item.commands;
   return commands.some(({ words }) => pattern.test(words.map(({ text }) => text).join(" ")));
 }

@@ -63,7 +63,7 @@ const TESTED_DIFFS = [
 ];
 const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
 const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
-export const UPLOADS_COVERAGE = /^(codecov|(go)?coveralls|goveralls)( |$)|^curl .*codecov/;
+const UPLOADS_COVERAGE = /^(codecov|(go)?coveralls|goveralls)( |$)|^curl .*codecov/;
 
 const DRY_RUN = / --dry-?run(?!=false)\b/i;
 const COMPARES_SPEED =
@@ -233,7 +233,7 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   if (own === "print" || own === "state") return own;
   if (publishes && /^(sudo|mvnw?|gradlew?|make) /.test(text)) return "publish";
 
-  const inners = rolesWithin(command, depth);
+  const inners = scriptsOf(command, depth).map((each) => roleOf(each, depth + 1));
   const inner = firstOf(inners);
   if (inners.length === 1 && inner === "outside") return inner;
   if (inner === "diff" && own !== "test") return inner;
@@ -241,15 +241,6 @@ function roleOf(command: ShellCommand, depth = 0): Role {
     return inner;
   if (own || !/aside|other|chore|state|print/.test(inner)) return own ?? inner;
   return MAY_TEST.test(text) ? "test" : firstOf([inner, "other"]);
-}
-
-/** A shell script that uploads its coverage after its last test is still there to test. */
-function rolesWithin(command: ShellCommand, depth: number): Role[] {
-  const commands = scriptsOf(command, depth);
-  const roles = commands.map((each) => roleOf(each, depth + 1));
-  const tested = scriptFileOf(command.words) ? roles.lastIndexOf("test") : -1;
-  const isUpload = (at: number) => UPLOADS_COVERAGE.test(textOf(commands[at]?.words ?? []));
-  return roles.filter((_, at) => tested < 0 || at < tested || !isUpload(at));
 }
 
 function scriptFileOf(words: ShellCommand["words"]): string | undefined {
