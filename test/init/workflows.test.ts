@@ -1397,7 +1397,7 @@ test.each(["bash <(curl -s https://codecov.io/bash)", "coveralls"])(
     const ci = workflow({ test: ["sh ci.sh"] });
     const { text, told } = await fitted({ "ci.sh": `pytest\n${upload}`, [CI]: ci });
     expect(text).not.toContain("ci.sh");
-    expect(told).toContain("`sh ci.sh`: it deploys or publishes");
+    expect(told).toContain("ci.yml, job test: it deploys or publishes");
   },
 );
 
