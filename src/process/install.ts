@@ -18,14 +18,16 @@ export function requireAside(name: string): unknown {
   return createRequire(import.meta.url)(installedFile(`dist/cli/${name}.cjs`));
 }
 
+const installedRipgrep = async () => (await import("@vscode/ripgrep")).rgPath;
+
 export async function ripgrepPath(): Promise<string> {
-  return copy ? installedFile("rg") : (await import("@vscode/ripgrep")).rgPath;
+  return copy ? installedFile("rg") : installedRipgrep();
 }
 
 /** From now on the files come from a copy, as the model could write over the install. */
 export async function copyInstall(newFolder: () => string): Promise<void> {
   // Without ripgrep, only a search fails.
-  const ripgrep = await ripgrepPath().catch(() => undefined);
+  const ripgrep = await installedRipgrep().catch(() => undefined);
   if (copy && existsSync(copy)) return;
   const folder = newFolder();
   for (const part of ["dist/cli", "probes"].filter((each) => existsSync(join(INSTALL, each)))) {

@@ -73,6 +73,24 @@ testWithSandbox()("a program may remove the TMPDIR of one run before the next", 
   expect(stdout).toBe("first completed\nsecond completed\n");
 });
 
+testWithSandbox()("a copy of our install that was removed is made again", async () => {
+  const project = projectWithInstall();
+  const bin = project.path("again.mjs");
+  writeFileSync(
+    bin,
+    `import { mkdtempSync, rmSync } from "node:fs";
+    import { run } from "checkrein";
+    for (const name of ["first", "second"]) {
+      process.env.TMPDIR = mkdtempSync(${JSON.stringify(folder().path("run-"))});
+      console.log(name, (await run({ task: "Go", policy: "ci.yaml" })).reason);
+      rmSync(process.env.TMPDIR, { recursive: true });
+    }`,
+  );
+  const api = await fakeApi([say("Done."), say("Done.")]);
+  const { stdout } = await agent([], { cwd: project.dir, bin, env: credentialsFor(api) });
+  expect(stdout).toBe("first completed\nsecond completed\n");
+});
+
 const testWithMounts = testWith("unshare", "-Urm", "bwrap", "--ro-bind", "/", "/", "true");
 
 testWithMounts("a search works though no program may run from TMPDIR", async () => {
