@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
+import { INSTALL } from "../process/install.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Repository } from "../protocol/workspace.js";
 import { isFolder } from "../util/disk.js";
@@ -45,7 +46,7 @@ export async function init(options: InitOptions): Promise<string> {
   const { prefix } = project;
   const job: Job | undefined = options.job && JOBS[options.job];
   const example = (name: string) =>
-    readFileSync(new URL(`../../examples/${job?.example}/${name}`, import.meta.url), "utf8");
+    readFileSync(join(INSTALL, `examples/${job?.example}/${name}`), "utf8");
 
   // GitHub looks for workflows only at the root, so each package's gets a name of its own.
   const name = ["agent", options.job, ...prefix.split(/[^\p{L}\p{N}]+/u)].filter(Boolean).join("-");

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { INSTALL } from "../process/install.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { ProjectFiles } from "../protocol/workspace.js";
 import { resolveLinks } from "../util/links.js";
@@ -89,7 +89,7 @@ async function loadOne(file: string | undefined, options: LoadOptions, root?: st
 
   async function addPreset(name: string) {
     if (policy.presets.some((preset) => preset.name === name)) return;
-    const path = fileURLToPath(new URL(`../../presets/${name}.yaml`, import.meta.url));
+    const path = join(INSTALL, `presets/${name}.yaml`);
     policy.presets.push({ name, file: path });
     const yaml = new YamlFile(`preset:${name}`, decodeText(readFileSync(path)));
     // The tests validate the presets, so that no run has to.

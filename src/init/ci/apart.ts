@@ -3,7 +3,7 @@ import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
 import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
-import { runs } from "./offline.js";
+import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
 import type { Script } from "./statements.js";
 
@@ -109,7 +109,7 @@ function packageClashes(job: SortedJob, jobs: SortedJob[], manager: RegExp): str
   const installs = ({ items }: SortedJob) =>
     items.filter((it): it is Script => it.role === "install" && runs(it, manager));
   return installs(job).flatMap((install) => {
-    const lines = install.commands.map(({ words }) => words.map(({ text }) => text).join(" "));
+    const lines = commandLines(install);
     if (!lines.some((line) => manager.test(line) && REPLACES.test(line))) return [];
     const other = jobs.find((each) => {
       const beside = installs(each).filter(({ folder }) => folder === install.folder);

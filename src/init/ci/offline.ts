@@ -37,9 +37,12 @@ const OFFLINE: [RegExp, Script["env"]][] = [
   [/^cargo .*(update|generate-lockfile|minimal-versions|semver)/, { CARGO_NET_OFFLINE: "true" }],
 ];
 
+export function commandLines({ commands }: Statement): string[] {
+  return commands.map(({ words }) => words.map(({ text }) => text).join(" "));
+}
+
 export function runs(item: Statement | { role: "action" }, pattern: RegExp): boolean {
-  const commands = item.role === "action" ? [] : item.commands;
-  return commands.some(({ words }) => pattern.test(words.map(({ text }) => text).join(" ")));
+  return item.role !== "action" && commandLines(item).some((line) => pattern.test(line));
 }
 
 /** npx asks the registry about a program that is no dependency, even if it has that in its cache. */
