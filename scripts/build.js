@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { build } from "esbuild";
 import { lightHeaders } from "./build/light-headers.js";
 import { notices } from "./build/notices.js";
+import { documentOptions } from "./build/option-docs.js";
 import { privateZod } from "./build/private-zod.js";
 import { setAside } from "./build/set-aside.js";
 
@@ -116,5 +117,6 @@ function writeTypes() {
 const builds = [...(await buildCommand()), await buildLibrary()];
 if (!process.argv.includes("--code-only")) {
   writeTypes();
+  await documentOptions();
   writeFileSync("dist/NOTICES.txt", notices(builds.map(({ metafile }) => metafile)));
 }
