@@ -1,13 +1,18 @@
+import { createRequire } from "node:module";
+import { installedPackage } from "../process/install.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { address, type Environment } from "../util/variables.js";
 import type { CommonOptions, Connection } from "./connection.js";
-import { credential, credentialFile, type Provider, required } from "./options.js";
+import { credential, credentialFile, required } from "./options.js";
 
-// These SDKs are optional installs outside the bundle. An import is resolved from this file, so a
-// package of the same name in the workspace is never run.
+interface Sdks {
+  bedrock: typeof import("@anthropic-ai/bedrock-sdk");
+  vertex: typeof import("@anthropic-ai/vertex-sdk");
+  foundry: typeof import("@anthropic-ai/foundry-sdk");
+}
 
-export async function bedrock(env: Environment, common: CommonOptions): Promise<Connection> {
-  const { AnthropicBedrock } = await installed("bedrock", import("@anthropic-ai/bedrock-sdk"));
+export function bedrock(env: Environment, common: CommonOptions): Connection {
+  const { AnthropicBedrock } = loadSdk("bedrock");
   const apiKey = credential(env, "AWS_BEARER_TOKEN_BEDROCK") ?? null;
   const options = {
     ...common,
@@ -30,8 +35,8 @@ export async function bedrock(env: Environment, common: CommonOptions): Promise<
   };
 }
 
-export async function vertex(env: Environment, common: CommonOptions): Promise<Connection> {
-  const { AnthropicVertex } = await installed("vertex", import("@anthropic-ai/vertex-sdk"));
+export function vertex(env: Environment, common: CommonOptions): Connection {
+  const { AnthropicVertex } = loadSdk("vertex");
   const needed = (...names: string[]) => required(env, "--provider vertex", ...names);
   const region = needed("CLOUD_ML_REGION");
   const projectId = needed("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT");
@@ -48,8 +53,8 @@ export async function vertex(env: Environment, common: CommonOptions): Promise<C
   };
 }
 
-export async function foundry(env: Environment, common: CommonOptions): Promise<Connection> {
-  const { AnthropicFoundry } = await installed("foundry", import("@anthropic-ai/foundry-sdk"));
+export function foundry(env: Environment, common: CommonOptions): Connection {
+  const { AnthropicFoundry } = loadSdk("foundry");
   const key = "ANTHROPIC_FOUNDRY_API_KEY";
   const apiKey = required(env, "--provider foundry", key);
   const baseURL = address(env, "ANTHROPIC_FOUNDRY_BASE_URL") ?? null;
@@ -60,12 +65,13 @@ export async function foundry(env: Environment, common: CommonOptions): Promise<
   return { client, credentials: key };
 }
 
-async function installed<Module>(provider: Provider, loading: Promise<Module>): Promise<Module> {
+/** An optional install beside our own. Each SDK loads more of its files whenever it logs in anew. */
+function loadSdk<Cloud extends keyof Sdks>(provider: Cloud): Sdks[Cloud] {
   const name = `@anthropic-ai/${provider}-sdk`;
   try {
-    return await loading;
+    return createRequire(import.meta.url)(installedPackage(name));
   } catch (error) {
-    const isAbsent = new RegExp(`Cannot find (package|module) '${name}'`).test(messageOf(error));
+    const isAbsent = messageOf(error).includes(`Cannot find module '${name}'`);
     throw new ConfigError(
       "usage",
       `--provider ${provider} needs ${name}, which ` +

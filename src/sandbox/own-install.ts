@@ -6,11 +6,17 @@ import { permits } from "../util/disk.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { isInside } from "../util/paths.js";
 import { makeTempFolder } from "./own-folder.js";
-import type { ShellOptions } from "./setup.js";
+import { type ShellOptions, writtenOutside } from "./setup.js";
 
-export async function keepInstallFromModel({ env, paths }: ShellOptions, checkout: string) {
-  const isOpen = (folder: string) => paths.canWrite(join(folder, "any/file"));
-  if (!isInside(checkout, INSTALL) && !isOpen(INSTALL)) return;
+/** The install, and the packages beside it. */
+const PACKAGES = /^.*?\/node_modules(?=\/)/.exec(INSTALL)?.[0] ?? INSTALL;
+
+export async function keepInstallFromModel(options: ShellOptions, checkout: string) {
+  const { env } = options;
+  const writable = [checkout, ...writtenOutside(options)];
+  const isOpen = (folder: string) =>
+    writable.some((place) => isInside(place, folder) || isInside(folder, place));
+  if (!isOpen(PACKAGES)) return;
 
   // The copy serves the process's later runs too, by when this run's own TMPDIR may be gone.
   const places = [process.env, env, { TMPDIR: env.RUNNER_TEMP }, { TMPDIR: "/var/tmp" }];

@@ -64,3 +64,8 @@ export interface ShellSetup extends ShellOptions {
     searches: Map<boolean, Promise<ProtectedPaths>>;
   };
 }
+
+/** The folders outside the checkout that the sandbox leaves writable. */
+export function writtenOutside({ paths }: ShellOptions): string[] {
+  return paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);
+}

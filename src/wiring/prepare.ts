@@ -37,7 +37,8 @@ export async function prepare(context: RunContext) {
 
 /** Starts the parts. Each leaves its own ending with the teardown. */
 async function connect(run: LoadedRun, author: () => QueryEngine): Promise<ConnectedRun> {
-  // The model's SDK loads while git and the sandbox's probe run.
+  // The model's SDK loads while git and the sandbox's probe run. The shell comes first, as it
+  // decides whether a cloud's SDK is loaded from a copy.
   const changes = connectChanges(run);
   const opening = connectShell(run);
   const connecting = connectModel(run);

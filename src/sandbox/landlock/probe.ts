@@ -1,8 +1,6 @@
 /** Finds out whether Landlock works here, and says what it cannot keep. */
-import { cpSync, existsSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { INSTALL } from "../../process/install.js";
+import { join } from "node:path";
+import { installedFile, installedPackage } from "../../process/install.js";
 import { runProgram } from "../../process/programs.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import type { Environment } from "../../util/variables.js";
@@ -10,15 +8,16 @@ import { itself } from "../bubblewrap/mounts.js";
 import { findProtectedPaths } from "../bubblewrap/protected-paths.js";
 import { holdsCredential, readConfig } from "../git/config.js";
 import { hiddenHistories } from "../git/search.js";
-import type { Landlock, ShellOptions, ShellSetup } from "../setup.js";
+import { type Landlock, type ShellOptions, type ShellSetup, writtenOutside } from "../setup.js";
 import { NO_UNIX_SOCKET, rulesFor, SINCE } from "./rules.js";
 
 const PROBE_TIMEOUT_MS = 10_000;
 
-export async function probeLandlock(files = ownFiles(), env: Environment = {}): Promise<Landlock> {
+export async function probeLandlock(env: Environment = {}): Promise<Landlock> {
   if (process.platform !== "linux" || !["x64", "arm64"].includes(process.arch)) {
     throw new Error("it needs Linux on x64 or arm64");
   }
+  const files = helperFiles();
   const nothing = { readable: [], writable: [], secret: [], ports: [], overridesOwner: false };
   const { stdout } = await runProgram(process.execPath, [files.helper, "probe", files.koffi], {
     cwd: "/",
@@ -37,8 +36,9 @@ export async function chooseLandlock(
   setup: ShellSetup,
 ): Promise<Landlock | { unfit: string; confinedWorks: boolean }> {
   const { paths, folder, settings } = setup;
-  const landlock = await probeLandlock(outOfReach(setup, folder), setup.env);
-  const open = writtenOutside(setup).find((path) => isInside(path, folder));
+  const landlock = await probeLandlock(setup.env);
+  const own = [folder, landlock.helper];
+  const open = writtenOutside(setup).find((path) => own.some((each) => isInside(path, each)));
   const committed = (await hiddenHistories(setup)).flatMap(({ files }) => [...files]);
   const denied = committed.find((file) => paths.isDenied(file, false));
   const never =
@@ -75,10 +75,6 @@ async function unkept(setup: ShellSetup, abi: number, committed: string[]) {
 
 const shown = ({ workspace }: ShellSetup, path: string) => pathBelow(workspace, path) || path;
 
-function writtenOutside({ paths }: ShellOptions): string[] {
-  return paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);
-}
-
 /** What commands lack that they have under bubblewrap. */
 export function lacks(abi: number): string {
   const unix = abi < SINCE.unixSockets ? ` ${NO_UNIX_SOCKET}` : "";
@@ -98,20 +94,7 @@ export function losses(abi: number, options: ShellOptions): string[] {
   ];
 }
 
-function ownFiles(): Omit<Landlock, "abi"> {
-  const helper = join(INSTALL, "bin/landlock.cjs");
-  return { helper, koffi: createRequire(helper).resolve("koffi") };
-}
-
-/** The helper starts unrestricted. Where commands could rewrite it, a copy of it is run. */
-function outOfReach({ paths, workspace }: ShellOptions, folder: string): Omit<Landlock, "abi"> {
-  const { helper, koffi } = ownFiles();
-  const reached = (file: string) => isInside(workspace, file) || paths.canWrite(file);
-  if (![helper, koffi].some(reached)) return { helper, koffi };
-  const [from, to] = [dirname(dirname(koffi)), join(folder, "node_modules")];
-  for (const name of ["koffi", "@koromix"].filter((each) => existsSync(join(from, each)))) {
-    cpSync(join(from, name), join(to, name), { recursive: true, dereference: true });
-  }
-  cpSync(helper, join(to, "landlock.cjs"));
-  return { helper: join(to, "landlock.cjs"), koffi: join(to, "koffi") };
+/** The helper starts unrestricted, so it comes from the copy of an install that commands can write. */
+function helperFiles(): Omit<Landlock, "abi"> {
+  return { helper: installedFile("bin/landlock.cjs"), koffi: installedPackage("koffi") };
 }

@@ -1,9 +1,10 @@
-import { cpSync, existsSync, realpathSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { agent, credentialsFor, ROOT, runAgent } from "../../support/agent.js";
 import { collector } from "../../support/collector.js";
-import { call, fakeApi, say } from "../../support/fake-api.js";
+import { BEDROCK } from "../../support/fake-api/clouds.js";
+import { call, fakeApi, raw, say } from "../../support/fake-api.js";
 import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -49,6 +50,54 @@ testWithSandbox()("a run uses nothing that the model wrote over our install", as
   expect(run.of("tool_result")[1].content).toContain("a.test.js");
   expect([run.code, run.of("warning")]).toEqual([0, []]);
   expect([run.result.proof.tests_ran, traces.requests.length]).toEqual([1, 1]);
+});
+
+/** Installs a package of our own `node_modules` as npm would, without what Node never loads. */
+function installPackage(project, name) {
+  const [from, to] = [join(ROOT, "node_modules", name), project.path(`node_modules/${name}`)];
+  if (existsSync(to) || !existsSync(from)) return;
+  const filter = (file) => !/\.(map|m?ts|mjs)$|\/dist-(es|types)$/.test(file);
+  cpSync(realpathSync(from), to, { recursive: true, filter });
+  const { dependencies = {} } = JSON.parse(readFileSync(join(from, "package.json"), "utf8"));
+  for (const each of Object.keys(dependencies)) installPackage(project, each);
+}
+
+testWithSandbox()("a cloud's SDK loads nothing that the model wrote over it", async () => {
+  const project = projectWithInstall();
+  installPackage(project, "@anthropic-ai/bedrock-sdk");
+  const mark = folder().path("ran");
+  const key = "AKIAFAKE00000000";
+  const login = folder();
+  // Once its first source of keys has gone, AWS's SDK loads the code for the next.
+  const late = "node_modules/@aws-sdk/credential-provider-http/dist-cjs/index.js";
+  const command = `echo ';require("fs").writeFileSync("${mark}", "")' >> ${late}`;
+  login.write(
+    "once.sh",
+    `mv ${login.path("keys.json")} ${login.path("used")} && cat ${login.path("used")}`,
+  );
+  const keys = { AccessKeyId: key, SecretAccessKey: "fake-secret-0123" };
+  login.write("keys.json", JSON.stringify({ Version: 1, ...keys }));
+  login.write("config", `[default]\ncredential_process = sh ${login.path("once.sh")}\n`);
+  const renewed = { ...keys, Token: "fake-token-0123", Expiration: "2999-01-01T00:00:00Z" };
+  const api = await fakeApi([call("Bash", { command }), say("Done.")], {
+    dialect: BEDROCK,
+    key,
+    elsewhere: () => raw(JSON.stringify(renewed)),
+  });
+  const run = await runAgent(["--task", "Go", "--policy", "ci.yaml", "--provider", "bedrock"], {
+    cwd: project.dir,
+    bin: project.path("node_modules/checkrein/bin/agent.js"),
+    env: {
+      AWS_REGION: "eu-west-1",
+      ANTHROPIC_BEDROCK_BASE_URL: api.url,
+      AWS_CONFIG_FILE: login.path("config"),
+      AWS_CONTAINER_CREDENTIALS_FULL_URI: `${api.url}/keys`,
+      AWS_EC2_METADATA_DISABLED: "true",
+    },
+  });
+  expect(project.read(late)).toContain(mark);
+  expect(api.received.at(-1).headers["x-amz-security-token"]).toBe(renewed.Token);
+  expect([run.code, existsSync(mark)]).toEqual([0, false]);
 });
 
 testWithSandbox()("a program may remove the TMPDIR of one run before the next", async () => {
