@@ -12,7 +12,10 @@ export async function documentOptions() {
   const withComment = (line, key) =>
     `    /** \`--${flagOf(key, OPTIONS[key])}\`: ${OPTIONS[key].help} */\n${line}`;
   for (const file of TABLES) {
-    writeFileSync(file, readFileSync(file, "utf8").replace(/^ {4}(\w+): \{$/gm, withComment));
+    const plain = readFileSync(file, "utf8");
+    const documented = plain.replace(/^ {4}(\w+): \{$/gm, withComment);
+    if (documented === plain) throw new Error(`${file} declares no options.`);
+    writeFileSync(file, documented);
   }
 }
 
