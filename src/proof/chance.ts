@@ -3,9 +3,13 @@ import type { Comparison, Tally } from "./evidence.js";
 
 /** No test that is a coin, however bent, fails this often and then passes this often once in 1,000. */
 export const STEADY_RUNS = 5;
+/** A patch is blamed only for a test that has passed this often without it. */
+export const RUNS_BEFORE_BLAME = 9;
 /** One failure in this many runs says nothing about the patch. */
 const ONE_OFF_RUNS = 24;
 const SIGNIFICANCE = 0.002;
+/** A test that fails on both sides is known to vary, so a difference takes more to show. */
+const SIGNIFICANCE_IF_BOTH_FAIL = 0.0001;
 
 /**
  * `unconfirmed`: it failed before and passes now, in too few runs to tell. `unsteady`: it fails at
@@ -59,7 +63,8 @@ function failsMore(worse: Tally, better: Tally): boolean {
   for (let onWorse = worse.failed; onWorse <= failures; onWorse++) {
     ways += choose(runsOf(worse), onWorse) * choose(runsOf(better), failures - onWorse);
   }
-  return ways / choose(runsOf(worse) + runsOf(better), failures) <= SIGNIFICANCE;
+  const chance = ways / choose(runsOf(worse) + runsOf(better), failures);
+  return chance <= (better.failed > 0 ? SIGNIFICANCE_IF_BOTH_FAIL : SIGNIFICANCE);
 }
 
 function choose(all: number, some: number): number {

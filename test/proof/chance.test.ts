@@ -55,7 +55,7 @@ describe.each([0.1, 0.5, 0.9])("a test that passes at a rate of %f", (rate) => {
   test("is seldom blamed on the patch", async () => {
     const coin = coins(27)(rate);
     const isBlamed = async () => /broken|unsteady/.test(await verdict(side(coin), side(coin), 48));
-    expect(await rateOf(1000, isBlamed)).toBeLessThan(1 / 100);
+    expect(await rateOf(1000, isBlamed)).toBeLessThan(1 / 500);
   });
 });
 
@@ -91,6 +91,24 @@ test("a test that the patch makes unsteady is blamed", async () => {
       ),
     );
   expect(await rateOf(300, isBlamed)).toBeGreaterThan(0.9);
+});
+
+/** Passes or fails as `tosses` says, and from then on by turns. */
+function scripted(tosses) {
+  let toss = 0;
+  return () => (tosses[toss++] ?? (toss % 2 ? "." : "x")) === ".";
+}
+
+test.each([
+  ["five passes and then five failures", ".....", "xxxxx"],
+  ["a streak of failures with the patch", ".x..........x...", "x.xxxxxxxxxxxx.."],
+])("a coin that gives %s does not get the patch blamed", async (_, before, after) => {
+  expect(await verdict(side(scripted(before)), side(scripted(after)))).toBe("flaky");
+});
+
+test("a test that seldom failed and now always does is blamed", async () => {
+  const seldom = scripted(`.x${".".repeat(96)}`);
+  expect(await verdict(side(seldom), side(never))).toBe("broken");
 });
 
 const [always, never] = [() => true, () => false];

@@ -1,5 +1,5 @@
 /** Runs tests again on two trees until chance is ruled out, or the time is up. */
-import { isMixed, isSettled, runsOf, STEADY_RUNS } from "../chance.js";
+import { changeOf, isMixed, isSettled, RUNS_BEFORE_BLAME, runsOf, STEADY_RUNS } from "../chance.js";
 import type { Comparison, Tally, Test, Trial } from "../evidence.js";
 import { outcomesIn } from "../outcomes.js";
 
@@ -97,6 +97,11 @@ export async function compare(before: Side, after: Side, all: Test[], most: numb
   const tests = all.filter((test) => most > 0 && sides.every((side) => side.hasSeen(test)));
   const onBoth = (work: (side: Side) => Promise<unknown>) => Promise.all(sides.map(work));
   await onBoth((side) => side.fill("warm", tests, STEADY_RUNS));
+  const looksBroken = (test: Test): boolean => {
+    const tallyOn = (side: Side): Tally => side.tally(test, "whole", "warm");
+    return changeOf({ before: tallyOn(before), after: tallyOn(after) }) === "broken";
+  };
+  await before.fill("warm", tests.filter(looksBroken), RUNS_BEFORE_BLAME);
   // One more whole run tells a flaky test from one that depends on the others.
   await onBoth((side) => {
     const doubtful = tests.filter((test) => side.differsAlone(test));

@@ -9,7 +9,6 @@ const test = testWithSandbox();
 const fix = write("sum.js", "exports.sum = (a, b) => a + b;\n");
 const comment = bash("echo '// A comment' >> sum.js");
 const GREEN = { "sum.js": "exports.sum = (a, b) => a + b;\n" };
-const coin = (rate) => nodeTests({ coin: `assert.ok(Math.random() < ${rate})` });
 
 describe("known failures", () => {
   const files = { "test/old.test.js": nodeTests({ old: 'assert.equal("OLD NEWS", 1)' }) };
@@ -58,25 +57,31 @@ describe("known failures", () => {
 });
 
 describe("a test that passes half the time", () => {
-  const files = { ...GREEN, "test/coin.test.js": coin(0.5) };
+  /** An expression that takes these values in turn, counted apart for each text of sum.js. */
+  function inTurn(values) {
+    const turns = `"${folder().dir}/" + require("fs").statSync("sum.js").size`;
+    const take = `try { require("fs").mkdirSync(${turns} + "-" + turn); return turn; } catch {}`;
+    return `[${values}][(() => { for (let turn = 0; ; turn++) ${take} })() % ${values.length}]`;
+  }
+  const coin = (values) => nodeTests({ coin: `assert.ok(${inTurn(values)})` });
+  const unsandboxed = { "ci.yaml": UNSANDBOXED };
 
-  test("makes no fix of a comment, and is named", async () => {
+  test.each([[[0, 1]], [[1, 0]]])("makes no fix of a comment, and is named: %j", async (values) => {
+    const files = { ...GREEN, ...unsandboxed, "test/coin.test.js": coin(values) };
     const { ending, result } = await prove([comment], ["--require-fix"], files);
-    expect([ending, result.proof.fixed_tests]).toEqual([[1, "no_fix"], []]);
+    expect([ending, result.proof.flaky_tests]).toEqual([[1, "no_fix"], ["coin"]]);
   });
 
   test("counts as fixed when it is", async () => {
-    const flaky = { "sum.js": "exports.sum = (a, b) => a + b * (Math.random() < 0.5);\n" };
-    const { code, result } = await prove([fix], ["--require-fix"], flaky);
+    const flaky = { "sum.js": `exports.sum = (a, b) => a + (b && b * ${inTurn([1, 0])});\n` };
+    const { code, result } = await prove([fix], ["--require-fix"], { ...unsandboxed, ...flaky });
     expect([code, result.proof.fixed_tests]).toEqual([0, ["adds"]]);
   });
 
   test("fails the run when the patch brings it", async () => {
-    const { ending, result } = await prove([fix, write("test/coin.test.js", alternating)], []);
+    const steps = [fix, write("test/coin.test.js", coin([1, 0]))];
+    const { ending, result } = await prove(steps, [], unsandboxed);
     expect([ending, result.proof.failing_tests]).toEqual([[1, "unproven"], ["coin"]]);
-  });
-  const alternating = nodeTests({
-    coin: 'assert.ok(!require("fs").existsSync("/tmp/ran") && Math.random() < 0.5); require("fs").writeFileSync("/tmp/ran", "")',
   });
 });
 
