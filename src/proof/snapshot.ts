@@ -8,10 +8,11 @@ import { programFinder, requireProgram, runProgram } from "../process/programs.j
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Patch, Repository } from "../protocol/workspace.js";
-import { inCopy } from "../sandbox/copy.js";
+import { inCopy, inTopLayer } from "../sandbox/copy.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { applyPatch } from "../workspace/git/private-git.js";
+import { type FileChanges, withPatch, writeIndex } from "./file-list.js";
 import type { SharedPath } from "./runners/runner.js";
 
 const LARGE_COPY_MS = 1000;
@@ -24,6 +25,8 @@ export interface CleanCopy {
   hasOverlay: boolean;
   /** Runs `git apply`. */
   apply(...args: string[]): Promise<void>;
+  /** Tells the copy's git which files have come and gone since the checkout. */
+  listFiles(): Promise<void>;
   /** Runs a system program such as `rm` on these paths, which are from the root. */
   onFiles(command: string[], paths: readonly string[]): Promise<void>;
 }
@@ -43,6 +46,8 @@ export class Snapshot {
   #removal: Promise<void> | undefined;
   #isLarge = false;
   #base: string | undefined;
+  /** How the start's files differ from the checkout's. */
+  #changes: FileChanges = new Map();
 
   /** `outside` are the other folders that the model's commands can write. */
   constructor(
@@ -74,7 +79,7 @@ export class Snapshot {
     if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
       const file = join(this.folder, "undo.patch");
       await undo.save(file);
-      await applyPatch(this.repository, ["--reverse", file], { workTree: this.start, signal });
+      await this.#applyToStart(["--reverse", file], signal);
     }
     this.#first = await this.#fresh(0, signal);
   }
@@ -86,16 +91,20 @@ export class Snapshot {
     const slots = await Promise.all(Array.from({ length: this.width }, () => this.#freeSlot()));
     try {
       const applied = join(this.folder, "base.patch");
-      const onStart = { workTree: this.start, signal };
-      if (!isEmpty(applied)) await applyPatch(this.repository, ["--reverse", applied], onStart);
+      if (!isEmpty(applied)) await this.#applyToStart(["--reverse", applied], signal);
       if (base) fs.copyFileSync(base, applied);
       else fs.rmSync(applied, { force: true });
-      if (!isEmpty(applied)) await applyPatch(this.repository, [applied], onStart);
+      if (!isEmpty(applied)) await this.#applyToStart([applied], signal);
       this.#base = base;
     } finally {
       this.#first = undefined;
       for (const slot of slots) void this.#release(slot);
     }
+  }
+
+  async #applyToStart(args: string[], signal: AbortSignal): Promise<void> {
+    const summary = await applyPatch(this.repository, args, { workTree: this.start, signal });
+    this.#changes = withPatch(this.#changes, summary);
   }
 
   /** Where the start has this path of the repository, or of its git folder. */
@@ -130,13 +139,24 @@ export class Snapshot {
       const [copy] = copies as [FolderCopy];
       const { at, from, overlay } = copy;
       const via = this.#mounted(copy);
-      shell = this.shell.onCopy(copies, { whole });
+      const onCopy = { workTree: from, via, signal };
+      const index = join(this.#slotFolder(slot), "index");
+      let changes = this.#changes;
+      shell = this.shell.onCopy(copies, { whole, index });
       this.#open.add(shell);
       return await work({
         shell,
         root: { path: overlay?.upper ?? from, seenAs: shell.kind === "bubblewrap" ? at : from },
         hasOverlay: overlay !== undefined,
-        apply: (...args) => applyPatch(this.repository, args, { workTree: from, via, signal }),
+        apply: async (...args) => {
+          changes = withPatch(changes, await applyPatch(this.repository, args, onCopy));
+        },
+        listFiles: async () => {
+          const original = join(this.repository.gitDir, "index");
+          const files = { from: this.copyOf(original), to: [index, inTopLayer(copies, original)] };
+          if (changes.size === 0 || !fs.existsSync(files.from)) return;
+          await writeIndex(this.repository, changes, { ...onCopy, ...files });
+        },
         onFiles: async (command, paths) => {
           if (paths.length === 0) return;
           const [file, ...args] = [...via, this.#program("xargs"), "-0", ...command, "--"];

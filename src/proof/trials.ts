@@ -138,6 +138,7 @@ export class Trials {
       if (undo) await copy.apply("--reverse", undo);
       await patch?.save(file, paths);
       if (patch && fs.statSync(file).size > 0) await copy.apply(file);
+      await copy.listFiles();
     } catch (error) {
       signal.throwIfAborted();
       return refusedPatch("`git apply` failed", messageOf(error), [NO_FILTERS]);

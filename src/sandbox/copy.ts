@@ -14,6 +14,12 @@ export function inCopy(copies: readonly FolderCopy[], path: string): string {
   return path;
 }
 
+/** Where a write to this path lands. */
+export function inTopLayer(copies: readonly FolderCopy[], path: string): string {
+  const layers = copies.map(({ at, from, overlay }) => ({ at, from: overlay?.upper ?? from }));
+  return inCopy(layers, path);
+}
+
 export function setupOnCopy(setup: ShellSetup, copies: FolderCopy[]): ShellSetup {
   const { paths, repository, isolation } = setup;
   // What a rule let the model's commands write is shown as a copy, or not at all.

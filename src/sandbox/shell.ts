@@ -98,9 +98,9 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
     },
     hiddenPaths: async () => (await runner?.hiddenPaths()) ?? [],
     overlays: setup.overlays,
-    onCopy(copies, { whole = false } = {}) {
+    onCopy(copies, { whole = false, index } = {}) {
       const ownFolder = `${setup.ownFolder}-${++copiesMade}`;
-      const shell = shellOf({ ...setupOnCopy(setup, copies), ownFolder, whole }, () => {
+      const shell = shellOf({ ...setupOnCopy(setup, copies), ownFolder, whole, index }, () => {
         onCopies.delete(shell);
         removeFolder(ownFolder);
       });

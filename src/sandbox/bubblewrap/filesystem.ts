@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
 import { fileKind, identityOf, realPath } from "../../util/disk.js";
 import { foldersBetween, isInside, outermost } from "../../util/paths.js";
-import { inCopy } from "../copy.js";
+import { inCopy, inTopLayer } from "../copy.js";
 import { ourFiles } from "../git/excludes.js";
 import type { History } from "../git/history.js";
 import { objectsWithout } from "../git/objects.js";
@@ -44,7 +44,7 @@ export async function planFilesystem(
   systemPaths: string[],
   signal: AbortSignal,
 ): Promise<Filesystem> {
-  const { paths, repository, ownFolder, folder, logs, copies, whole, run } = setup;
+  const { paths, repository, ownFolder, folder, logs, copies, whole, index, run } = setup;
   const system = systemPaths.map((path) => itself(path));
   const layout = planLayout(setup, system, ownFolder);
   const { privates, checkout, ruled, installs, gitHome } = layout;
@@ -71,8 +71,7 @@ export async function planFilesystem(
   const git = await viewGit(setup, found, placeholders, gitHome, hidesObjects);
 
   const onDisk = (path: string) => inCopy(copies, path);
-  const layers = copies.map(({ at, from, overlay }) => ({ at, from: overlay?.upper ?? from }));
-  const kindOf = (path: string) => fileKind(inCopy(layers, path)) ?? fileKind(onDisk(path));
+  const kindOf = (path: string) => fileKind(inTopLayer(copies, path)) ?? fileKind(onDisk(path));
   const visible = (path: string) => shows([...all, ...copied, ...git.areas(false)], path);
   const secrets = layout.credentials.filter((path) => visible(path) && realPath(path) === path);
   // A copy may be of another commit, with hidden files that the workspace lacks.
@@ -120,6 +119,10 @@ export async function planFilesystem(
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
       const loans = await Promise.all(lenders.map((lend) => lend(gitWritable && !copies[0])));
       const objects = loans.flatMap(({ mounts }) => mounts);
+      // A read-only git folder is mounted from the start, and so lacks what the copy wrote in it.
+      if (repository && !gitWritable && !hidesObjects && index && fileKind(index)) {
+        objects.push({ at: join(repository.gitDir, "index"), from: index });
+      }
       const controls = gitWritable ? git.controls() : [];
       const outside = [...installs, ...ruled.filter(stillItself)];
       // The model decides what its logs hold, so a clean copy must not see them.

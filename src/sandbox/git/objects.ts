@@ -15,7 +15,7 @@ export interface Loan {
 /** New objects go to a folder of the shell's own, so not even `git gc` can harm the real ones. */
 export function objectsWithout(
   history: History,
-  { ownFolder, copies }: ShellSetup,
+  { ownFolder, copies, repository, index: ownIndex = "" }: ShellSetup,
 ): (writable: boolean) => Promise<Loan> {
   const { gitDir, commonDir } = history.repository;
   const [real, index] = [join(commonDir, "objects"), join(gitDir, "index")];
@@ -38,7 +38,8 @@ export function objectsWithout(
 
   let skipping: { of: string; copy: Promise<string> } | undefined;
   const skippingIndex = async (): Promise<Mount[]> => {
-    const source = inCopy(copies, index);
+    const hasOwn = repository?.gitDir === gitDir && fileKind(ownIndex);
+    const source = hasOwn ? ownIndex : inCopy(copies, index);
     if (fileKind(source) !== "file") return [];
     const of = identityOf(source);
     if (skipping?.of !== of) skipping = { of, copy: history.skippingCopy(source) };

@@ -63,7 +63,7 @@ export class StartIndex {
     const stats = statSync(index, { throwIfNoEntry: false });
     if (!stats) return;
     return withPrivateGit(repository, [repository], async (git) => {
-      linkSharedIndexes(repository, git);
+      linkSharedIndexes(repository.gitDir, git);
       const list = async (watched: boolean, ...flags: string[]) => {
         const { stdout } = await git.run(["ls-files", "-z", "-v", "--stage", ...flags], { index });
         this.addRecords(folder, stdout.toString("latin1"), watched);
@@ -132,14 +132,14 @@ export async function stagedFiles(repository: Repository, commit = "HEAD"): Prom
   const head = await resolveRevision(repository, commit);
   if (head === "") return [];
   return withPrivateGit(repository, [repository], async (git) => {
-    linkSharedIndexes(repository, git);
+    linkSharedIndexes(repository.gitDir, git);
     const args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", head];
     return recordsOf((await git.run(args, { index: join(repository.gitDir, "index") })).stdout);
   });
 }
 
 /** Git seeks the other half of a split index in the git directory. */
-function linkSharedIndexes({ gitDir }: Repository, git: PrivateGit): void {
+export function linkSharedIndexes(gitDir: string, git: PrivateGit): void {
   for (const name of readdirSync(gitDir)) {
     if (name.startsWith("sharedindex.")) symlinkSync(join(gitDir, name), join(git.dir, name));
   }

@@ -21,7 +21,7 @@ export interface PrivateGit {
   takeAttributes(): void;
 }
 
-interface PrivateOptions extends Pick<GitOptions, "input" | "accept" | "signal" | "via"> {
+export interface PrivateOptions extends Pick<GitOptions, "input" | "accept" | "signal" | "via"> {
   workTree?: string;
   index?: string;
 }
@@ -75,11 +75,12 @@ export async function withPrivateGit<T>(
   }
 }
 
-/** Runs `git apply` on the checkout, or on `workTree`. No filter or hook of the checkout runs. */
+/** Runs `git apply` on the checkout, or on `workTree`, with no filter or hook. Gives its summary. */
 export function applyPatch(repository: Repository, args: string[], options?: PrivateOptions) {
   return withPrivateGit(repository, [], async (git) => {
     git.takeAttributes();
-    await git.run(["apply", "--whitespace=nowarn", ...args], options);
+    const apply = ["apply", "--apply", "--summary", "--whitespace=nowarn", ...args];
+    return (await git.run(apply, options)).stdout;
   });
 }
 
