@@ -12,7 +12,7 @@ export interface CommandOptions {
   /** The command becomes a job, and `output` says how to follow it. `signal` then covers only its start. */
   background?: boolean | undefined;
   /** Only these parts of the command get the granted variables. By default all of it does. */
-  envSpans?: readonly { start: number; end: number; prefix?: boolean | undefined }[] | undefined;
+  envSpans?: Grants["envSpans"];
 }
 
 export interface CommandResult {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { FolderCopy } from "../protocol/shell.js";
 import { relocate } from "../toolchains/relocate.js";
 import { isInside, pathBelow } from "../util/paths.js";
-import type { ShellSetup } from "./setup.js";
+import { type ShellSetup, writtenOutside } from "./setup.js";
 
 /** Where the file lies that stands in for this path. Under an overlay, as it was at the start. */
 export function inCopy(copies: readonly FolderCopy[], path: string): string {
@@ -23,9 +23,9 @@ export function inTopLayer(copies: readonly FolderCopy[], path: string): string 
 export function setupOnCopy(setup: ShellSetup, copies: FolderCopy[]): ShellSetup {
   const { paths, repository, isolation } = setup;
   // What a rule let the model's commands write is shown as a copy, or not at all.
-  const written = paths.outside.filter(({ access }) => access === "write");
+  const written = writtenOutside(setup);
   const outside = paths.outside.filter(
-    ({ path, access }) => access === "deny" || !written.some((rule) => isInside(rule.path, path)),
+    ({ path, access }) => access === "deny" || !written.some((folder) => isInside(folder, path)),
   );
   // A copy is thrown away, so plan mode has nothing to keep there.
   const fresh = {

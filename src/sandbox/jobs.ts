@@ -16,15 +16,13 @@ interface Job {
 }
 
 export class Jobs {
-  readonly #logs: Logs;
-  readonly #mask: Mask;
   readonly #all = new Map<string, Job>();
   readonly #news = new Map<string, string>();
 
-  constructor(logs: Logs, mask: Mask) {
-    this.#logs = logs;
-    this.#mask = mask;
-  }
+  constructor(
+    private readonly logs: Logs,
+    private readonly mask: Mask,
+  ) {}
 
   get running(): number {
     return this.#runningIds().length;
@@ -41,9 +39,9 @@ export class Jobs {
     run: (output: Output, signal: AbortSignal) => Promise<CommandResult>,
   ): string {
     const id = `job-${this.#all.size + 1}`;
-    const log = this.#logs.create(id);
+    const log = this.logs.create(id);
     const stop = new AbortController();
-    const outcome = run(new JobOutput(log, this.#mask), stop.signal).then(
+    const outcome = run(new JobOutput(log, this.mask), stop.signal).then(
       ({ exitCode, timedOut, output, notes }) => {
         if (exitCode === null) return `${timedOut ? "timed out" : "was stopped"}. Log: ${log}`;
         return [`exited with code ${exitCode}. Log: ${log}`, output, ...notes].join("\n").trim();
@@ -51,9 +49,9 @@ export class Jobs {
       (error: unknown) => (stop.signal.aborted ? "was stopped." : `failed: ${messageOf(error)}`),
     );
     const ended = outcome.then((how) => {
-      const text = `${id} (\`${oneLine(this.#mask(line), SHOWN_CHARS)}\`) ${this.#mask(how)}`;
+      const text = `${id} (\`${oneLine(this.mask(line), SHOWN_CHARS)}\`) ${this.mask(how)}`;
       job.running = false;
-      this.#logs.release(log);
+      this.logs.release(log);
       this.#news.set(id, text);
       return text;
     });

@@ -18,8 +18,6 @@ const LEAST_ROOM = 64 * 1024;
 /** A command that finds no room often removes the file that it was writing. */
 const LOW_ROOM = 256 * 1024 * 1024;
 
-export const logsIn = (folder: string): string => join(folder, "logs");
-
 export function makeTempFolder(env: Environment, checkout: string) {
   const usual = [tmpdir(), env.RUNNER_TEMP ?? [], "/var/tmp"].flat();
   const places = env.TMPDIR ? [env.TMPDIR] : usual.filter((it) => !isInside(checkout, it));
@@ -92,7 +90,7 @@ export function locate(setup: ShellSetup, path: string): ShellFile | undefined {
     const real = targetOf(file).real;
     return real && isInside(top, real) ? { area, path: real } : undefined;
   };
-  if (isInside(logsIn(setup.folder), path)) return within("logs", logsIn(setup.folder), path);
+  if (isInside(setup.logs.folder, path)) return within("logs", setup.logs.folder, path);
   if (!setup.isolation) return undefined;
   if (!("bwrap" in setup.isolation))
     return isInside(tmp, path) ? within("tmp", tmp, path) : undefined;

@@ -14,15 +14,13 @@ const MAX_LAST_READS = 32;
  * it cannot give stdout and stderr the same one, which keeps them in the order written.
  */
 export class Pipes {
-  readonly #mkfifo: string;
-  readonly #folder: string;
   readonly #idle: string[] = [];
   #made = 0;
 
-  constructor(mkfifo: string, folder: string) {
-    this.#mkfifo = mkfifo;
-    this.#folder = folder;
-  }
+  constructor(
+    private readonly mkfifo: string,
+    private readonly folder: string,
+  ) {}
 
   /**
    * Lends `work` the writing end of a pipe, and captures what is written until it is done.
@@ -52,8 +50,8 @@ export class Pipes {
   }
 
   async #make(): Promise<string> {
-    const path = join(this.#folder, `output-${this.#made++}`);
-    await runProgram(this.#mkfifo, [path]);
+    const path = join(this.folder, `output-${this.#made++}`);
+    await runProgram(this.mkfifo, [path]);
     return path;
   }
 }

@@ -25,47 +25,39 @@ const JOB_PRELUDE = "export PYTHONUNBUFFERED=1; trap wait EXIT;";
 const NO_SPACE = /ENOSPC|no space left on device/i;
 
 const NO_GRANTS = { env: [], network: [], gitWrite: false };
-const NOT_RUN = { output: "", exitCode: null, timedOut: false };
+const NOT_RUN: CommandResult = { output: "", exitCode: null, timedOut: false, notes: [] };
 const LEFTOVERS =
   "A background process was ended with the command that started it. To keep a server, start it in a call of its own with run_in_background, and not as a daemon.";
 
 /** Runs the commands of one shell, in a sandbox or without. */
 export class Runner {
   readonly jobs: Jobs;
-  readonly #setup: ShellSetup;
-  readonly #running = new Map<AbortController, Promise<unknown>>();
+
+  readonly #running = new Set<Promise<unknown>>();
   readonly #closed = new AbortController();
   readonly #shared = new Set<SharedSandbox>();
   #standby: Standby | undefined;
   #tools: { bash: string; pipes: Pipes; launcher: Promise<Launcher> } | undefined;
 
-  constructor(setup: ShellSetup) {
-    this.#setup = setup;
+  constructor(private readonly setup: ShellSetup) {
     this.jobs = new Jobs(setup.logs, setup.mask);
   }
 
   async run(line: string, options: CommandOptions): Promise<CommandResult> {
-    const { baseEnv, env, mask } = this.#setup;
+    const { baseEnv, env, mask } = this.setup;
     const granted = options.grants?.env.length ? namedVariables(env, options.grants.env) : {};
     const call = withVariables(line, baseEnv, granted, options.envSpans);
     if (options.background) call.command = `${JOB_PRELUDE} ${call.command}`;
     const refusal = whyNotRunnable(call.command) ?? (options.background && this.jobs.whyNoMore());
-    if (refusal) return { ...NOT_RUN, exitCode: 126, output: refusal, notes: [] };
-    if (options.signal.aborted || this.#closed.signal.aborted) return { ...NOT_RUN, notes: [] };
+    if (refusal) return { ...NOT_RUN, exitCode: 126, output: refusal };
+    const signal = AbortSignal.any([options.signal, this.#closed.signal]);
+    if (signal.aborted) return NOT_RUN;
 
-    const own = new AbortController();
-    const stop = () => own.abort();
-    options.signal.addEventListener("abort", stop);
-    const result = this.#execute(line, call, { ...options, signal: own.signal }).catch((error) => ({
-      ...NOT_RUN,
-      notes: [],
-      ...(own.signal.aborted ? {} : { sandboxFault: mask(messageOf(error)) }),
-    }));
-    this.#running.set(own, result);
-    await result;
-    this.#running.delete(own);
-    options.signal.removeEventListener("abort", stop);
-    return result;
+    const result = this.#execute(line, call, { ...options, signal }).catch((error) =>
+      signal.aborted ? NOT_RUN : { ...NOT_RUN, sandboxFault: mask(messageOf(error)) },
+    );
+    this.#running.add(result);
+    return result.finally(() => this.#running.delete(result));
   }
 
   async hiddenPaths(): Promise<string[] | undefined> {
@@ -74,8 +66,8 @@ export class Runner {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    for (const call of this.#running.keys()) call.abort();
-    await Promise.all([...this.#running.values(), this.jobs.stopAll()]);
+
+    await Promise.all([...this.#running, this.jobs.stopAll()]);
     for (const sandbox of this.#shared) sandbox.retire();
     await Promise.all([...this.#shared].map(({ ended }) => ended));
     await this.#standby?.close();
@@ -87,7 +79,7 @@ export class Runner {
     call: { command: string; env: Record<string, string> },
     options: CommandOptions,
   ): Promise<CommandResult> {
-    const { settings, logs, mask } = this.#setup;
+    const { settings, logs, mask } = this.setup;
     const { grants = NO_GRANTS, background = false, timeoutMs } = options;
     this.#tools ??= this.#prepare();
     const { bash, pipes, launcher } = this.#tools;
@@ -119,7 +111,7 @@ export class Runner {
       const said = await launch.finish(text, exit.exitCode !== 0);
       const notes = said.map((note) => mask(typeof note === "string" ? note : note.text));
       const lacked = said.flatMap((note) => (typeof note === "string" ? [] : note.lacked));
-      const full = exit.exitCode !== 0 && NO_SPACE.test(text) && noRoom(this.#setup.folder);
+      const full = exit.exitCode !== 0 && NO_SPACE.test(text) && noRoom(this.setup.folder);
       if (full) notes.push(full);
       // What the line itself killed may still have been on its way out.
       if (leftovers && !/\bp?kill\b/.test(line)) notes.unshift(LEFTOVERS);
@@ -160,13 +152,13 @@ export class Runner {
       ? standby.run(program, output, options)
       : pipes.into(output, (pipe) => start(program, pipe, options));
     // A shell on a copy runs too few commands to gain by it.
-    const isWorthIt = program.options && this.#setup.copies.length === 0;
+    const isWorthIt = program.options && this.setup.copies.length === 0;
     this.#standby = isWorthIt ? new Standby(program, pipes) : undefined;
     return (await Promise.all([running, standby?.close()]))[0];
   }
 
   #prepare() {
-    const setup = this.#setup;
+    const { setup } = this;
     const bash = requireProgram("bash", setup.findProgram);
     const pipes = new Pipes(requireProgram("mkfifo", setup.findProgram), setup.ownFolder);
     mkdirSync(setup.ownFolder, { recursive: true });

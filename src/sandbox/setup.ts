@@ -67,6 +67,10 @@ export interface ShellSetup extends ShellOptions {
   };
 }
 
+export function checkoutOf({ repository, workspace }: ShellOptions): string {
+  return repository?.root ?? workspace;
+}
+
 /** The folders outside the checkout that the sandbox leaves writable. */
 export function writtenOutside({ paths }: ShellOptions): string[] {
   return paths.outside.filter(({ access }) => access === "write").map(({ path }) => path);

@@ -6,10 +6,10 @@ import { overlaysWork } from "./bubblewrap/probe.js";
 import { chooseIsolation, historiesOf } from "./choose.js";
 import { setupOnCopy } from "./copy.js";
 import { Logs } from "./output/logs.js";
-import { locate, logsIn, makeTempFolder, removeFolder } from "./own-folder.js";
+import { locate, makeTempFolder, removeFolder } from "./own-folder.js";
 import { keepInstallFromModel } from "./own-install.js";
 import type { Runner } from "./runner.js";
-import type { ShellOptions, ShellSetup } from "./setup.js";
+import { checkoutOf, type ShellOptions, type ShellSetup } from "./setup.js";
 
 /** The sandbox owns these, or they change what bash and git make of a command that was judged. */
 const RESERVED_VARIABLE =
@@ -18,7 +18,7 @@ const RESERVED_VARIABLE =
 /** Probes the sandbox. All else waits for the first command, since many runs have none. */
 export async function openShell(options: ShellOptions): Promise<Shell> {
   const baseEnv = childEnvironment(options.env, options.settings.env);
-  const checkout = options.repository?.root ?? options.workspace;
+  const checkout = checkoutOf(options);
   const findProgram = programFinder(baseEnv.PATH ?? "", checkout);
   const { path: folder, remove } = makeTempFolder(options.env, checkout);
   const closed = new AbortController();
@@ -40,7 +40,7 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
     },
     folder,
     ownFolder: join(folder, "shell"),
-    logs: new Logs(logsIn(folder)),
+    logs: new Logs(join(folder, "logs")),
     copies: [],
     whole: false,
     run: { signal: closed.signal, searches: new Map() },
@@ -92,8 +92,7 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
       for (const [name, value] of Object.entries(variables)) {
         if (!refused.includes(name)) baseEnv[name] = value;
       }
-      const checkout = setup.repository?.root ?? setup.workspace;
-      setup.programFolders = searchPath(baseEnv.PATH ?? "", checkout);
+      setup.programFolders = searchPath(baseEnv.PATH ?? "", checkoutOf(setup));
       return refused;
     },
     hiddenPaths: async () => (await runner?.hiddenPaths()) ?? [],

@@ -41,6 +41,11 @@ export function realPath(path: string): string | undefined {
   return orUndefined(() => realpathSync.native(path));
 }
 
+/** Whether the path exists, and no link on the way leads elsewhere. */
+export function isRealPath(path: string): boolean {
+  return realPath(path) === path;
+}
+
 export function entriesOf(folder: string): Dirent[] {
   return orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }

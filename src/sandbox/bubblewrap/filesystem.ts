@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { fileKind, identityOf, realPath } from "../../util/disk.js";
+import { fileKind, identityOf, isRealPath } from "../../util/disk.js";
 import { foldersBetween, isInside, outermost } from "../../util/paths.js";
 import { inCopy, inTopLayer } from "../copy.js";
 import { ourFiles } from "../git/excludes.js";
@@ -13,7 +13,7 @@ import { viewGit } from "../git/view.js";
 import type { ShellSetup } from "../setup.js";
 import { planLayout } from "./layout.js";
 import { bindArguments, itself, type Mount, mountOver, pinArguments, shows } from "./mounts.js";
-import { planCaches } from "./overlays.js";
+import { cacheLender } from "./overlays.js";
 import { Placeholders } from "./placeholders.js";
 import { findProtectedPaths, type ProtectedPaths, searchStarts } from "./protected-paths.js";
 
@@ -21,34 +21,23 @@ import { findProtectedPaths, type ProtectedPaths, searchStarts } from "./protect
 const MAX_HIDDEN = 1000;
 const MAX_SEALED = 100;
 
-export interface Filesystem {
-  /** Tell programs where `HOME` and the like are. */
-  env: Record<string, string>;
-  hidden: string[];
-  mount(call: {
-    readOnly: boolean;
-    gitWrite: boolean;
-    keepsCaches: boolean;
-    extra: Mount[];
-  }): Promise<{
-    args: string[];
-    gitWritable: boolean;
-    /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
-    identity(): string;
-    finish(): Promise<void>;
-  }>;
+interface Call {
+  readOnly: boolean;
+  gitWrite: boolean;
+  keepsCaches: boolean;
+  extra: Mount[];
 }
 
 export async function planFilesystem(
   setup: ShellSetup,
   systemPaths: string[],
   signal: AbortSignal,
-): Promise<Filesystem> {
+) {
   const { paths, repository, ownFolder, folder, logs, copies, whole, index, run } = setup;
   const system = systemPaths.map((path) => itself(path));
   const layout = planLayout(setup, system, ownFolder);
   const { privates, checkout, ruled, installs, gitHome } = layout;
-  const caches = await planCaches(layout.caches, setup, signal);
+  const lendCaches = await cacheLender(layout.caches, setup, signal);
   const all = [...system, ...privates, ...installs, ...ruled, ...layout.caches, ...checkout];
 
   const copied = copies.slice(1).map(({ at }) => itself(at, true));
@@ -73,7 +62,7 @@ export async function planFilesystem(
   const onDisk = (path: string) => inCopy(copies, path);
   const kindOf = (path: string) => fileKind(inTopLayer(copies, path)) ?? fileKind(onDisk(path));
   const visible = (path: string) => shows([...all, ...copied, ...git.areas(false)], path);
-  const secrets = layout.credentials.filter((path) => visible(path) && realPath(path) === path);
+  const secrets = layout.credentials.filter((path) => visible(path) && isRealPath(path));
   // A copy may be of another commit, with hidden files that the workspace lacks.
   const committed = histories
     .flatMap(({ files, largeFiles }) => [...(copies.length > 0 ? files : []), ...largeFiles])
@@ -113,9 +102,10 @@ export async function planFilesystem(
   const env: Record<string, string> = { ...layout.env, HOME: layout.home, TMPDIR: "/tmp" };
   if (gitHome.at !== layout.home) env.GIT_CONFIG_GLOBAL = join(gitHome.at, ".gitconfig");
   return {
+    /** Tell programs where `HOME` and the like are. */
     env,
     hidden,
-    async mount({ readOnly, gitWrite, keepsCaches, extra }) {
+    async mount({ readOnly, gitWrite, keepsCaches, extra }: Call) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
       const loans = await Promise.all(lenders.map((lend) => lend(gitWritable && !copies[0])));
       const objects = loans.flatMap(({ mounts }) => mounts);
@@ -124,13 +114,13 @@ export async function planFilesystem(
         objects.push({ at: join(repository.gitDir, "index"), from: index });
       }
       const controls = gitWritable ? git.controls() : [];
-      const outside = [...installs, ...ruled.filter(stillItself)];
+      const outside = [...installs, ...ruled.filter(({ from }) => isRealPath(from))];
       // The model decides what its logs hold, so a clean copy must not see them.
       if (copies.length === 0) outside.push(itself(logs.folder));
       const real = withCopies([...outside, ...checkout, ...git.areas(gitWritable)]).filter(
         ({ from }) => checkout.some(({ at }) => at === from) || fileKind(from),
       );
-      const lent = caches.lend(keepsCaches);
+      const lent = lendCaches(keepsCaches);
       const areas = [
         ...privates,
         ...(readOnly ? real.map((mount) => ({ ...mount, writable: false })) : real),
@@ -143,7 +133,7 @@ export async function planFilesystem(
         .filter((at) => !mountOver(objects, at))
         .map((at) => ({ at, from: onDisk(at) }))
         .filter(
-          (lock) => mountOver([...areas, ...covered], lock.at)?.writable && stillItself(lock),
+          (lock) => mountOver([...areas, ...covered], lock.at)?.writable && isRealPath(lock.from),
         );
       const guards = [...locked, ...covered, ...objects];
       const lfs = gitWritable ? [] : git.lfs.filter(({ at }) => fileKind(onDisk(at)) === "folder");
@@ -157,6 +147,7 @@ export async function planFilesystem(
       return {
         args,
         gitWritable,
+        /** Changes with the mounts, and when a mounted path is replaced, which undoes its mount. */
         identity: () => [...args, ...mounted.map(identityOf)].join("\0"),
         async finish() {
           lent.giveBack();
@@ -191,11 +182,6 @@ function withinLimits({ hidden, sealed }: ProtectedPaths, { workspace, warn }: S
     );
   }
   return { hidden, sealed: sealed.slice(0, MAX_SEALED) };
-}
-
-/** Whether the source exists, and no link has taken its place to lead a mount elsewhere. */
-function stillItself({ from }: Mount): boolean {
-  return realPath(from) === from;
 }
 
 /** A command may leave a link in a private folder just where bubblewrap makes its mount points. */

@@ -1,7 +1,7 @@
 import { signalGroup } from "../../process/group.js";
 import { commandVariables, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "../init.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
-import type { Loopback } from "../network/loopback.js";
+import type { openLoopback } from "../network/loopback.js";
 import { openNetwork, readGrants } from "../network/network.js";
 import type { ShellSetup } from "../setup.js";
 import { planFilesystem } from "./filesystem.js";
@@ -53,7 +53,7 @@ export async function bubblewrapLauncher(
     );
   }
   const filesystem = await planFilesystem(setup, isolation.systemPaths, signal);
-  let loopback: Promise<Loopback> | undefined;
+  let loopback: ReturnType<typeof openLoopback> | undefined;
   const joinJobs = async (grants: readonly string[]) => {
     loopback ??= import("../network/loopback.js").then((module) =>
       module.openLoopback(setup, isolation.bwrap),

@@ -6,36 +6,17 @@ import { findHomes } from "../../toolchains/homes.js";
 import { entriesOf, fileKind, permits, realPath } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import { readGrants } from "../network/network.js";
-import type { ShellSetup } from "../setup.js";
-import { type Cache, cachesOf, needsFolder, placer } from "./caches.js";
+import { checkoutOf, type ShellSetup } from "../setup.js";
+import { cachesOf, needsFolder, placer } from "./caches.js";
 import { findInstalls, systemCredentials } from "./installs.js";
 import { itself, type Mount, mountOver, outermostFirst } from "./mounts.js";
 
 const SPARE_HOME = "/run/home";
 const THE_SANDBOXS_OWN = ["/proc", "/dev"];
 
-export interface Layout {
-  home: string;
-  /** The private home. Where a rule shows the real one, it stands aside and serves git alone. */
-  gitHome: Mount;
-  /** `HOME`, `/tmp` and the toolchains' homes elsewhere. They last for the run. */
-  privates: Mount[];
-  /** The workspace, and the repository around it. */
-  checkout: Mount[];
-  /** By the policy's rules on paths outside the workspace. */
-  ruled: Mount[];
-  installs: Mount[];
-  /** To be written, but not through to the runner. */
-  caches: Cache[];
-  /** What the toolchains must be told. */
-  env: Record<string, string>;
-  /** Files with credentials that would be seen along with the system or an install. */
-  credentials: string[];
-}
-
-export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string): Layout {
-  const { workspace, repository, paths } = setup;
-  const root = repository?.root ?? workspace;
+export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string) {
+  const { workspace, paths } = setup;
+  const root = checkoutOf(setup);
   const realHome = isAbsolute(setup.env.HOME ?? "") ? resolve(setup.env.HOME ?? "") : SPARE_HOME;
   // At its usual path, `~/x` means the same to a command as to the policy.
   const taken = [root, ...THE_SANDBOXS_OWN, ...system.map(({ at }) => at)];
@@ -96,13 +77,22 @@ export function planLayout(setup: ShellSetup, system: Mount[], ownFolder: string
   const grants = [...setup.settings.network, ...(setup.ruleGrants ?? [])];
   return {
     home,
+    /** The private home. Where a rule shows the real one, it stands aside and serves git alone. */
     gitHome,
+    /** `HOME`, `/tmp` and the toolchains' homes elsewhere. They last for the run. */
     privates: privates.filter(({ at }) => !replaced(at)),
+
+    /** The workspace, and the repository around it. */
     checkout,
+    /** By the policy's rules on paths outside the workspace. */
     ruled,
     installs,
+    /** To be written, but not through to the runner. */
     caches: cachesOf(homes, placeOf, ruled, readGrants(grants).hosts.length > 0).filter(mayShow),
+
+    /** What the toolchains must be told. */
     env,
+    /** Files with credentials that would be seen along with the system or an install. */
     credentials: [...found.credentials, ...systemCredentials()],
   };
 }

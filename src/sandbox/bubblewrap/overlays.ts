@@ -1,22 +1,14 @@
 /** Makes the toolchains' caches writable to commands, while the runner's own stay as they are. */
+
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { copyCache } from "../../process/programs.js";
 import type { ShellSetup } from "../setup.js";
+import type { Cache } from "./caches.js";
 import type { Mount } from "./mounts.js";
 
-export interface Caches {
-  all: Mount[];
-  /** For one command. `keep` says that its writes should last for later commands. */
-  lend(keep: boolean): { mounts: Mount[]; giveBack(): void };
-}
-
 /** Without overlays, only those marked `copied` are had. */
-export async function planCaches(
-  wanted: readonly (Mount & { copied: boolean })[],
-  setup: ShellSetup,
-  signal: AbortSignal,
-): Promise<Caches> {
+export async function cacheLender(wanted: Cache[], setup: ShellSetup, signal: AbortSignal) {
   const newFolder = () => mkdtempSync(join(setup.ownFolder, "cache-"));
   const all: Mount[] = [];
   for (const { at, from, copied } of wanted) {
@@ -33,17 +25,15 @@ export async function planCaches(
     overlay ? { ...mount, overlay: { upper: overlay.upper } } : mount,
   );
   let lent = false;
-  return {
-    all,
-    lend(keep) {
-      if (!keep || lent) return { mounts: passing, giveBack() {} };
-      lent = true;
-      return {
-        mounts: all,
-        giveBack() {
-          lent = false;
-        },
-      };
-    },
+  /** For one command. `keep` says that its writes should last for later commands. */
+  return (keep: boolean) => {
+    if (!keep || lent) return { mounts: passing, giveBack() {} };
+    lent = true;
+    return {
+      mounts: all,
+      giveBack() {
+        lent = false;
+      },
+    };
   };
 }

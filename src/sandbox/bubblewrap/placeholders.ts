@@ -4,17 +4,15 @@ import type { Mount } from "./mounts.js";
 
 /** Makes what is mounted in the place of a path that a command must not see as it is. */
 export class Placeholders {
-  readonly #folder: string;
   #made = 0;
 
-  constructor(ownFolder: string) {
-    this.#folder = ownFolder;
-    mkdirSync(join(ownFolder, "blank-folder"));
-    writeFileSync(join(ownFolder, "blank-file"), "\n");
+  constructor(private readonly folder: string) {
+    mkdirSync(join(folder, "blank-folder"));
+    writeFileSync(join(folder, "blank-file"), "\n");
   }
 
   blank(at: string, isFolder: boolean): Mount {
-    return { at, from: join(this.#folder, isFolder ? "blank-folder" : "blank-file") };
+    return { at, from: join(this.folder, isFolder ? "blank-folder" : "blank-file") };
   }
 
   /** A folder that is empty but for a place to mount `inner` on. */
@@ -31,6 +29,6 @@ export class Placeholders {
   }
 
   #next(): string {
-    return join(this.#folder, `stand-in-${this.#made++}`);
+    return join(this.folder, `stand-in-${this.#made++}`);
   }
 }

@@ -2,7 +2,7 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import type { PathRules } from "../../protocol/permission.js";
-import { fileKind, realPath } from "../../util/disk.js";
+import { fileKind, isRealPath, realPath } from "../../util/disk.js";
 import { coveredBy, isInside, outermost } from "../../util/paths.js";
 import { type Mount, mountOver, shows } from "./mounts.js";
 
@@ -103,6 +103,6 @@ export function searchStarts(named: Mount[], areas: Mount[], paths: PathRules): 
     .flatMap(({ path }) => [path, realPath(path) ?? path]);
   const reached = areas.filter(({ at }) => denied.some((path) => isInside(path, at)));
   return [...[...named, ...reached].map(({ at }) => at), ...denied].filter(
-    (path) => shows(areas, path) && realPath(dirname(path)) === dirname(path),
+    (path) => shows(areas, path) && isRealPath(dirname(path)),
   );
 }

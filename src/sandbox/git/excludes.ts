@@ -6,7 +6,7 @@ import type { Setting } from "../../process/git-config.js";
 import { personalIgnoreFile } from "../../process/git-config.js";
 import { realPath, textOrEmpty } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
-import type { ShellSetup } from "../setup.js";
+import { checkoutOf, type ShellSetup } from "../setup.js";
 
 /** The files that take our stdout and stderr, and those that the run keeps itself. */
 export function ourFiles({ ownFiles = [] }: ShellSetup): string[] {
@@ -14,24 +14,19 @@ export function ourFiles({ ownFiles = [] }: ShellSetup): string[] {
   return [...streams, ...ownFiles];
 }
 
-export interface Excludes {
-  file: string;
-  /** The run may have begun another file since. False if there is nothing to exclude. */
-  refresh(): boolean;
-}
-
 /** Keeps from `git add -A` hidden files, ours, and the user's own excludes: git reads one such file. */
 export function gitExcludes(
   setup: ShellSetup,
   config: readonly Setting[],
   hidden: readonly string[] = [],
-): Excludes {
-  const root = setup.repository?.root ?? setup.workspace;
+) {
+  const root = checkoutOf(setup);
   const personal = textOrEmpty(realPath(personalIgnoreFile(config, root, setup.env)) ?? "");
   const file = join(setup.ownFolder, "gitignore");
   let written: string | undefined;
   return {
     file,
+    /** The run may have begun another file since. False if there is nothing to exclude. */
     refresh() {
       const text = [personal, ...gitPatterns(root, [...hidden, ...ourFiles(setup)])].join("\n");
       if (text !== written) writeFileSync(file, text);

@@ -21,7 +21,6 @@ interface Setup {
 }
 
 export class History {
-  readonly repository: Repository;
   /** The hidden files that any commit, stash or the index holds. */
   readonly files = new Set<string>();
   /** The blob of each that was in the index at the start. */
@@ -30,15 +29,16 @@ export class History {
   readonly largeFiles: string[] = [];
   /** A git folder with our own config, so that no hook or filter of the checkout runs. */
   readonly #folder: string;
-  readonly #setup: Setup;
+
   readonly #seen = new Set<string>();
   #unstored = { shown: [] as string[], hidden: [] as string[] };
   #stamp: string | undefined;
   #stored: Promise<void> = Promise.resolve();
 
-  constructor(setup: Setup, repository: Repository) {
-    this.#setup = setup;
-    this.repository = repository;
+  constructor(
+    private readonly setup: Setup,
+    readonly repository: Repository,
+  ) {
     this.#folder = fs.mkdtempSync(join(setup.folder, "history-"));
     const config = textOrEmpty(join(repository.commonDir, "config"));
     const sha256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n";
@@ -194,7 +194,7 @@ export class History {
   }
 
   #isHidden(name: string): boolean {
-    return this.#setup.paths.isHidden(this.#pathOf(name), false);
+    return this.setup.paths.isHidden(this.#pathOf(name), false);
   }
 
   async #git(args: string[], input: string | Buffer = "", more = {}): Promise<string> {
@@ -209,7 +209,7 @@ export class History {
     };
     const bytes = typeof input === "string" ? Buffer.from(input, BYTES) : input;
     const options = { cwd: isFolder(root) ? root : this.#folder, env, input: bytes, timeoutMs: 0 };
-    const { signal } = this.#setup.run;
+    const { signal } = this.setup.run;
     return (await runProgram(git, args, { ...options, signal })).stdout.toString(BYTES);
   }
 }

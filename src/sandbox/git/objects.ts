@@ -7,16 +7,11 @@ import { inCopy } from "../copy.js";
 import type { ShellSetup } from "../setup.js";
 import type { History } from "./history.js";
 
-export interface Loan {
-  mounts: Mount[];
-  giveBack(): Promise<void>;
-}
-
 /** New objects go to a folder of the shell's own, so not even `git gc` can harm the real ones. */
 export function objectsWithout(
   history: History,
   { ownFolder, copies, repository, index: ownIndex = "" }: ShellSetup,
-): (writable: boolean) => Promise<Loan> {
+) {
   const { gitDir, commonDir } = history.repository;
   const [real, index] = [join(commonDir, "objects"), join(gitDir, "index")];
   const own = fs.mkdtempSync(join(ownFolder, "objects-"));
@@ -46,8 +41,8 @@ export function objectsWithout(
     return [{ at: index, from: await skipping.copy }];
   };
 
-  return async (writable) => {
-    const mounts = [
+  return async (writable: boolean) => {
+    const mounts: Mount[] = [
       { at: lent, from: await history.objects() },
       { at: real, from: own, writable },
     ];

@@ -31,29 +31,13 @@ const PERSONAL = /^(user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|
 
 const EXCLUDES = "/run/gitignore";
 
-export interface GitView {
-  /** The repository's git folder, and the object stores that it borrows from. */
-  areas(writable: boolean): Mount[];
-  /** Config files without their credentials. */
-  configs: Mount[];
-  /** Git LFS writes in the git folder even to compare a file. This gives it a place of its own. */
-  lfs: Mount[];
-  excludes(): Mount[];
-  /** What stays read-only while the git folder is writable. */
-  controls(): string[];
-  /** Removes the controls that a command made where there were none to mount. */
-  removeNewControls(known: readonly string[]): void;
-  /** The policy has lifted the protection of `.git`. */
-  unprotected: boolean;
-}
-
 export async function viewGit(
   setup: ShellSetup,
   guards: ProtectedPaths,
   placeholders: Placeholders,
   home: Mount,
   hidesObjects: boolean,
-): Promise<GitView> {
+) {
   const { repository, workspace, paths, mask } = setup;
   const ownDirs = repository ? gitDirsIn(repository.commonDir) : [];
   const otherDirs = [...ownDirs, ...guards.gitDirs.flatMap(gitDirsIn)].filter((dir) => {
@@ -105,27 +89,34 @@ export async function viewGit(
       : [];
   const refs = join(repository?.commonDir ?? "/", "refs");
   return {
-    areas: (writable) => (repository ? [itself(repository.commonDir, writable), ...borrowed] : []),
+    /** The repository's git folder, and the object stores that it borrows from. */
+    areas: (writable: boolean) =>
+      repository ? [itself(repository.commonDir, writable), ...borrowed] : [],
+    /** Config files without their credentials. */
     configs: [...configs]
       .filter(([file]) => fileKind(file) === "file")
       .map(([file, settings]) => placeholders.withText(file, formatConfig(settings))),
     lfs: repository ? lfsFolder(repository, setup.ownFolder) : [],
     excludes: () => (excludes.refresh() ? [{ at: EXCLUDES, from: excludes.file }] : []),
+    /** What stays read-only while the git folder is writable. */
     controls() {
       if (repository && !fileKind(join(repository.commonDir, "hooks"))) {
         mkdirSync(join(repository.commonDir, "hooks"));
       }
       return controlPaths.filter(fileKind);
     },
-    removeNewControls(known) {
+    /** Removes the controls that a command made where there were none to mount. */
+    removeNewControls(known: readonly string[]) {
       for (const path of controlPaths) {
         if (!known.includes(path)) rmSync(path, { recursive: true, force: true });
       }
     },
+    /** The policy has lifted the protection of `.git`. */
     unprotected: isInside(workspace, refs) && paths.canWrite(refs) && !paths.isSealed(refs, true),
   };
 }
 
+/** Git LFS writes in the git folder even to compare a file. This gives it a place of its own. */
 function lfsFolder({ root, commonDir }: Repository, ownFolder: string): Mount[] {
   const [at, from] = [join(commonDir, "lfs"), join(ownFolder, "lfs")];
   if (!fileKind(at) && !textOrEmpty(join(root, ".gitattributes")).includes("filter=lfs")) return [];

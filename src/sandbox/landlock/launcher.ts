@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { signalGroup } from "../../process/group.js";
 import { homesForDownloads, privateHomes } from "../../toolchains/private-homes.js";
-import { belongsToAnother, fileKind, identityOf, realPath } from "../../util/disk.js";
+import { belongsToAnother, fileKind, identityOf, isRealPath, realPath } from "../../util/disk.js";
 import { isInside } from "../../util/paths.js";
 import { planLayout } from "../bubblewrap/layout.js";
 import { itself } from "../bubblewrap/mounts.js";
@@ -15,7 +15,7 @@ import { borrowedObjects } from "../git/folders.js";
 import { personalSettings } from "../git/view.js";
 import { RUN_SUPERVISED } from "../init.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
-import type { Landlock, ShellSetup } from "../setup.js";
+import { checkoutOf, type Landlock, type ShellSetup } from "../setup.js";
 import { Ports } from "./ports.js";
 import { rulesFor } from "./rules.js";
 
@@ -73,17 +73,10 @@ export async function landlockLauncher(
     const homes = await moved;
     git.excludes.refresh();
     const changeable = [...writable, ...(grants.gitWrite ? gitDirs : [])];
+    const own = [home, tmp, ...(homes ? [downloads] : []), ...(setup.planMode() ? [] : changeable)];
     const rules = rulesFor(landlock.abi, {
-      readable: [...readable, ...writable, ...gitDirs, ...git.files, ...ownLogs].filter(isItself),
-      writable: [
-        ...DEVICES,
-        ...[
-          home,
-          tmp,
-          ...(homes ? [downloads] : []),
-          ...(setup.planMode() ? [] : changeable),
-        ].filter(isItself),
-      ],
+      readable: [...readable, ...writable, ...gitDirs, ...git.files, ...ownLogs].filter(isRealPath),
+      writable: [...DEVICES, ...own.filter(isRealPath)],
       secret,
       ports: network.ports,
       overridesOwner: belongsToAnother(workspace),
@@ -125,7 +118,7 @@ async function planAccess(setup: ShellSetup, signal: AbortSignal) {
     paths,
     signal,
   );
-  const root = setup.repository?.root ?? setup.workspace;
+
   // A rule that shows the runner's /tmp must not show our own folder.
   const mounts = [...outside, ...checkout].filter(({ from }) => from !== folder);
   const resolver = realPath("/etc/resolv.conf") ?? [];
@@ -135,7 +128,7 @@ async function planAccess(setup: ShellSetup, signal: AbortSignal) {
       ...[...mounts.filter((mount) => mount.writable), ...copies].map(({ from }) => from),
       ...(paths.isScratch(`${SHARED_MEMORY}/any`) ? [SHARED_MEMORY] : []),
     ],
-    secret: [...credentials, ...hidden].filter((path) => !isInside(root, path)),
+    secret: [...credentials, ...hidden].filter((path) => !isInside(checkoutOf(setup), path)),
   };
 }
 
@@ -154,9 +147,4 @@ async function setUpGit(setup: ShellSetup, home: string) {
   );
   const borrowed = repository ? borrowedObjects(repository.commonDir) : [];
   return { excludes, files: [...new Set(configs), ...borrowed, excludes.file] };
-}
-
-/** Whether the path exists, and no link has taken its place to lead the rule elsewhere. */
-function isItself(path: string): boolean {
-  return realPath(path) === path;
 }

@@ -1,11 +1,11 @@
 /** Network grants under Landlock, whose rules name TCP ports and no hosts. */
-import { once } from "node:events";
-import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+
 import { namedVariables } from "../../process/environment.js";
 import { PROXY_VARIABLES } from "../../util/proxy.js";
 import type { Note } from "../launcher.js";
 import { proxyVariables } from "../network/bridge.js";
 import { noNetworkNotes, readGrants, refusalNotes } from "../network/network.js";
+import { serve } from "../network/serve.js";
 import type { ShellSetup } from "../setup.js";
 import { NO_UNIX_SOCKET, SINCE } from "./rules.js";
 
@@ -17,28 +17,21 @@ const DENIED_UNIX_SOCKET =
 const NO_LOOPBACK =
   "Under Landlock a command can listen and connect only on granted ports, also on localhost. The policy would grant one with `network: [localhost:PORT]`, and any free port only with `network: [all]`.";
 
-interface Proxy {
-  server: Server;
-  refused: Set<string>;
-}
-
 export class Ports {
-  readonly #setup: ShellSetup;
-  readonly #abi: number;
   /** One for each set of hosts. It lasts, so that the sandbox which may reach it can too. */
-  readonly #proxies = new Map<string, Promise<Proxy>>();
-  readonly #sockets = new Set<Socket>();
+  readonly #proxies = new Map<string, ReturnType<typeof startProxy>>();
+
   #warned = false;
 
-  constructor(setup: ShellSetup, abi: number) {
-    this.#setup = setup;
-    this.#abi = abi;
-  }
+  constructor(
+    private readonly setup: ShellSetup,
+    private readonly abi: number,
+  ) {}
 
   async open(grants: readonly string[]) {
     const { all, hosts, ports } = readGrants(grants);
     if (all) {
-      const env = namedVariables(this.#setup.env, PROXY_VARIABLES);
+      const env = namedVariables(this.setup.env, PROXY_VARIABLES);
       return {
         ports: "all" as const,
         env,
@@ -47,10 +40,10 @@ export class Ports {
     }
     if (grants.length > 0) this.#warn();
     const proxy = hosts.length > 0 ? await this.#proxyFor(hosts) : undefined;
-    const port = (proxy?.server.address() as AddressInfo | undefined)?.port;
+
     return {
-      ports: port ? [...ports, port] : ports,
-      env: port ? proxyVariables(port, this.#setup) : {},
+      ports: proxy ? [...ports, proxy.port] : ports,
+      env: proxy ? proxyVariables(proxy.port, this.setup) : {},
       notes: (output: string, failed: boolean): Note[] => {
         const refusals = refusalNotes(proxy?.refused ?? new Set());
         proxy?.refused.clear();
@@ -63,43 +56,35 @@ export class Ports {
   }
 
   async close(): Promise<void> {
-    for (const proxy of this.#proxies.values()) (await proxy).server.close();
-    for (const socket of this.#sockets) socket.destroy();
+    for (const proxy of this.#proxies.values()) (await proxy).close();
   }
 
   #unixNotes(output: string, failed: boolean): Note[] {
-    const isMet = failed && this.#abi < SINCE.unixSockets && DENIED_UNIX_SOCKET.test(output);
+    const isMet = failed && this.abi < SINCE.unixSockets && DENIED_UNIX_SOCKET.test(output);
     return isMet ? [NO_UNIX_SOCKET] : [];
   }
 
   #warn(): void {
     if (this.#warned) return;
     this.#warned = true;
-    const reach = this.#abi < SINCE.ports ? "any TCP port" : "the granted ports and our proxy's";
-    this.#setup.warn(
+    const reach = this.abi < SINCE.ports ? "any TCP port" : "the granted ports and our proxy's";
+    this.setup.warn(
       "sandbox_limits",
       `Landlock cannot tell hosts apart: a command with a network grant can reach ${reach} on any address, and accept connections.`,
     );
   }
 
-  #proxyFor(hosts: string[]): Promise<Proxy> {
+  #proxyFor(hosts: string[]) {
     const key = hosts.toSorted().join();
-    const proxy = this.#proxies.get(key) ?? this.#startProxy(hosts);
+    const proxy = this.#proxies.get(key) ?? startProxy(hosts, this.setup);
     this.#proxies.set(key, proxy);
     return proxy;
   }
+}
 
-  async #startProxy(hosts: string[]): Promise<Proxy> {
-    const refused = new Set<string>();
-    const { filteringProxy } = await import("../network/proxy.js");
-    const handle = filteringProxy(hosts, refused, this.#setup.env);
-    const server = createServer({ allowHalfOpen: true }, (socket) => {
-      this.#sockets.add(
-        socket.on("close", () => this.#sockets.delete(socket)).on("error", () => {}),
-      );
-      handle(socket);
-    });
-    await once(server.listen(0, "127.0.0.1").unref(), "listening");
-    return { server, refused };
-  }
+async function startProxy(hosts: string[], { env }: ShellSetup) {
+  const refused = new Set<string>();
+  const { filteringProxy } = await import("../network/proxy.js");
+  const server = await serve({ host: "127.0.0.1", port: 0 }, filteringProxy(hosts, refused, env));
+  return { ...server, refused };
 }

@@ -8,7 +8,13 @@ import { itself } from "../bubblewrap/mounts.js";
 import { findProtectedPaths } from "../bubblewrap/protected-paths.js";
 import { holdsCredential, readConfig } from "../git/config.js";
 import { hiddenHistories } from "../git/search.js";
-import { type Landlock, type ShellOptions, type ShellSetup, writtenOutside } from "../setup.js";
+import {
+  checkoutOf,
+  type Landlock,
+  type ShellOptions,
+  type ShellSetup,
+  writtenOutside,
+} from "../setup.js";
 import { NO_UNIX_SOCKET, rulesFor, SINCE } from "./rules.js";
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -52,12 +58,12 @@ export async function chooseLandlock(
 
 /** The first thing that the policy asks for and Landlock would lose. */
 async function unkept(setup: ShellSetup, abi: number, committed: string[]) {
-  const { paths, repository, workspace, settings, ruleGrants = [], mask, run } = setup;
+  const { paths, repository, settings, ruleGrants = [], mask, run } = setup;
   if (abi < SINCE.scopes) return "lets commands signal our process before Linux 6.12";
   const grants = settings.network.includes("all") ? [] : [...settings.network, ...ruleGrants];
   const grant = grants.find((each) => each !== "all");
   if (grant) return `cannot hold a command to ${grant}, as it opens a port on every address`;
-  const places = [repository?.root ?? workspace, ...writtenOutside(setup)];
+  const places = [checkoutOf(setup), ...writtenOutside(setup)];
   const areas = places.map((place) => itself(place, true));
   const rules = { ...paths, isSealed: paths.isDenied };
   const { hidden, sealed } = await findProtectedPaths(places, areas, rules, run.signal);
@@ -68,7 +74,7 @@ async function unkept(setup: ShellSetup, abi: number, committed: string[]) {
   const hasLogin = config
     .filter(({ scope, key }) => /^(local|worktree)$/.test(scope) && !key.startsWith("credential."))
     .some((entry) => holdsCredential(entry, mask));
-  return hasLogin && paths.isHidden(join(repository?.root ?? "", ".git/config"), false)
+  return hasLogin && paths.isHidden(join(checkoutOf(setup), ".git/config"), false)
     ? "cannot hide the credentials in git's config (check out without them)"
     : undefined;
 }
@@ -82,7 +88,7 @@ export function lacks(abi: number): string {
 }
 
 export function losses(abi: number, options: ShellOptions): string[] {
-  const places = [options.repository?.root ?? options.workspace, ...writtenOutside(options)];
+  const places = [checkoutOf(options), ...writtenOutside(options)];
   // `auto` takes Landlock only where there are no such files and credentials.
   const isAuto = options.settings.sandbox === "auto";
   return [

@@ -1,12 +1,13 @@
 /** The sandbox has a loopback and nothing else. Unix sockets carry its granted ports to us. */
-import { once } from "node:events";
+
 import { closeSync, mkdtempSync, openSync, rmSync } from "node:fs";
-import { connect, createServer, type Server, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { toolchainProxy } from "../../toolchains/proxy.js";
 import type { Mount } from "../bubblewrap/mounts.js";
 import type { Note } from "../launcher.js";
 import type { ShellSetup } from "../setup.js";
+import { serve } from "./serve.js";
 
 export interface Network {
   /** Goes in front of bubblewrap. */
@@ -71,7 +72,7 @@ export interface Wanted {
 export async function openBridge(
   { hosts, ports, proxyPort, refused, guarded }: Wanted,
   setup: ShellSetup,
-): Promise<Pick<Network, "mounts" | "env" | "bridge" | "close">> {
+) {
   const handlers = new Map(ports.map((port) => [port, (near: Socket) => forward(near, port)]));
   if (hosts.length > 0) {
     const { filteringProxy } = await import("./proxy.js");
@@ -81,23 +82,18 @@ export async function openBridge(
   const folder = mkdtempSync(join(setup.ownFolder, "network-"));
   // A socket's path may have 107 bytes, and by its descriptor any folder is that short.
   const descriptor = openSync(folder, "r");
-  const sockets = new Set<Socket>();
-  const servers: Server[] = [];
-  for (const [port, handle] of handlers) {
-    const server = createServer({ allowHalfOpen: true }, (socket) => {
-      sockets.add(socket.on("close", () => sockets.delete(socket)).on("error", () => {}));
-      handle(socket);
-    });
-    servers.push(server);
-    await once(server.listen(`/proc/self/fd/${descriptor}/${port}`).unref(), "listening");
-  }
+  const servers = await Promise.all(
+    [...handlers].map(([port, handle]) =>
+      serve({ path: `/proc/self/fd/${descriptor}/${port}` }, handle),
+    ),
+  );
   return {
     mounts: [{ at: SOCKETS, from: folder }],
     env: hosts.length > 0 ? proxyVariables(proxyPort, setup) : {},
     bridge: [process.execPath, "-e", SCRIPT, "--", String(guarded), [...handlers.keys()].join(",")],
     close() {
       for (const server of servers) server.close();
-      for (const socket of sockets) socket.destroy();
+
       closeSync(descriptor);
       rmSync(folder, { recursive: true, force: true });
     },

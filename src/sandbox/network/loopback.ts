@@ -7,13 +7,7 @@ import type { ShellSetup } from "../setup.js";
 import type { Network } from "./bridge.js";
 import { forwardedPorts, openNetwork, PROXY_PORT, readGrants } from "./network.js";
 
-export interface Loopback {
-  /** Nothing if the call cannot have its grants there. */
-  join(grants: readonly string[]): Promise<Network | undefined>;
-  close(): Promise<void>;
-}
-
-export async function openLoopback(setup: ShellSetup, bwrap: string): Promise<Loopback> {
+export async function openLoopback(setup: ShellSetup, bwrap: string) {
   const nsenter = requireProgram("nsenter", setup.findProgram);
   // A port has one listener, so those that every command may reach are served by the holder.
   const common = forwardedPorts(setup.settings.network);
@@ -35,7 +29,8 @@ export async function openLoopback(setup: ShellSetup, bwrap: string): Promise<Lo
 
   const taken = new Set<number>();
   return {
-    async join(grants) {
+    /** Nothing if the call cannot have its grants there. */
+    async join(grants: readonly string[]): Promise<Network | undefined> {
       const granted = readGrants(grants);
       const ports = granted.ports.filter((port) => !common.includes(port));
       if (granted.all || ports.some((port) => taken.has(port))) return undefined;

@@ -5,13 +5,10 @@ const MAX_KEPT = 50;
 
 /** The files that hold commands' masked output. The model can read them, and never write them. */
 export class Logs {
-  readonly folder: string;
   readonly #finished: string[] = [];
   #made = 0;
 
-  constructor(folder: string) {
-    this.folder = folder;
-  }
+  constructor(readonly folder: string) {}
 
   open(): void {
     mkdirSync(this.folder, { recursive: true });

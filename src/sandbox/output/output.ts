@@ -22,32 +22,29 @@ export interface Output {
 
 export class CommandOutput implements Output {
   readonly #capture = new Capture(MAX_LOG_CHARS);
-  readonly #logs: Logs;
-  readonly #mask: Mask;
-  readonly #brief: boolean;
 
-  constructor(logs: Logs, mask: Mask, brief = false) {
-    this.#logs = logs;
-    this.#mask = mask;
-    this.#brief = brief;
-  }
+  constructor(
+    private readonly logs: Logs,
+    private readonly mask: Mask,
+    private readonly brief = false,
+  ) {}
 
   add(chunk: Uint8Array): void {
     this.#capture.add(chunk);
   }
 
   text(): string {
-    const clean = (raw: string) => cleanOutput(raw, this.#mask);
+    const clean = (raw: string) => cleanOutput(raw, this.mask);
     const whole = this.#capture.text(clean);
-    if (whole.length <= (this.#brief ? BRIEF_CHARS : MAX_SHOWN_CHARS)) return whole;
+    if (whole.length <= (this.brief ? BRIEF_CHARS : MAX_SHOWN_CHARS)) return whole;
     // Lines that were far apart now stand side by side, and may make up a secret.
-    const shown = this.#brief
-      ? this.#mask(failuresOf(whole))
+    const shown = this.brief
+      ? this.mask(failuresOf(whole))
       : this.#capture.text(clean, MAX_SHOWN_CHARS);
     // A full disk must not cost the model the rest.
-    const log = orUndefined(() => this.#logs.create(undefined, whole));
+    const log = orUndefined(() => this.logs.create(undefined, whole));
     if (!log) return shown;
-    this.#logs.release(log);
+    this.logs.release(log);
     const part = whole.length > MAX_LOG_CHARS ? "More of the" : "The whole";
     return `${shown.trimEnd()}\n[${part} output is in ${log}]`;
   }
@@ -55,17 +52,15 @@ export class CommandOutput implements Output {
 
 /** Writes each line as soon as it is whole. A log that is full starts again. */
 export class JobOutput implements Output {
-  readonly #log: string;
-  readonly #mask: Mask;
   #unwritten = new Capture(MAX_LOG_CHARS);
   /** The lines last written, in which a secret may have begun. */
   #before = "";
   #size = 0;
 
-  constructor(log: string, mask: Mask) {
-    this.#log = log;
-    this.#mask = mask;
-  }
+  constructor(
+    private readonly log: string,
+    private readonly mask: Mask,
+  ) {}
 
   add(chunk: Uint8Array): void {
     const end = chunk.lastIndexOf(10) + 1;
@@ -76,23 +71,23 @@ export class JobOutput implements Output {
 
   text(): string {
     this.#write();
-    const end = tailOf(this.#mask(this.#before), JOB_END_CHARS);
+    const end = tailOf(this.mask(this.#before), JOB_END_CHARS);
     return end.length < JOB_END_CHARS ? end : end.slice(end.indexOf("\n") + 1);
   }
 
   #write(): void {
-    const lines = this.#unwritten.text((raw) => cleanOutput(raw, this.#mask));
+    const lines = this.#unwritten.text((raw) => cleanOutput(raw, this.mask));
     this.#unwritten = new Capture(MAX_LOG_CHARS);
     // The mask keeps line breaks, so the new lines are found again by counting.
-    const masked = this.#mask(this.#before + lines).split("\n");
+    const masked = this.mask(this.#before + lines).split("\n");
     const text = masked.slice(this.#before.split("\n").length - 1).join("\n");
     this.#before = (this.#before + lines).slice(-SECRET_SPAN);
     this.#size += text.length;
     const isFull = this.#size > MAX_LOG_CHARS;
     if (isFull) this.#size = text.length;
     orUndefined(() => {
-      if (isFull) writeFileSync(this.#log, "[… earlier output left out …]\n");
-      appendFileSync(this.#log, text);
+      if (isFull) writeFileSync(this.log, "[… earlier output left out …]\n");
+      appendFileSync(this.log, text);
     });
   }
 }
