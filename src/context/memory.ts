@@ -5,14 +5,9 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import { withOpen } from "../util/disk.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { spareName } from "../util/save-file.js";
-import { clip, decodeText, isBinary, type Mask } from "../util/text.js";
+import { clip, decodeText, encodingOf, isBinary, type Mask } from "../util/text.js";
 
-export interface Memory {
-  /** The notes as Markdown, masked and bounded; empty if there are none. */
-  notes(): string;
-  /** Rejects, with the file as it was, if the note cannot be kept. */
-  remember(note: string): Promise<void>;
-}
+export type Memory = Awaited<ReturnType<typeof openMemory>>;
 
 const VERSION = 1;
 /** The marker may stand twice, if two runs create the file at the same instant. */
@@ -21,12 +16,13 @@ const MAX_NOTE_CHARS = 1000;
 const MAX_MEMORY_CHARS = 32_000;
 const MAX_FILE_BYTES = 1024 * 1024;
 
-export async function openMemory(file: string, mask: Mask): Promise<Memory> {
+export async function openMemory(file: string, mask: Mask) {
   let text = readNotes(file);
   return {
+    /** The notes as Markdown, masked and bounded; empty if there are none. */
     notes: () => clip(mask(text), MAX_MEMORY_CHARS),
-    // Nothing here awaits, so parallel calls cannot interleave.
-    async remember(note) {
+    /** Rejects if the note cannot be kept. It never awaits, so parallel calls cannot interleave. */
+    async remember(note: string) {
       const item = listItem(mask(note));
       // Another run may have added notes since.
       text = readNotes(file);
@@ -85,9 +81,9 @@ function appendLine(file: string, line: string): void {
 }
 
 function encodedLike(old: Buffer, text: string): Buffer {
-  const bom = old.toString("hex", 0, 2);
-  if (bom === "feff") return Buffer.from(text, "utf16le").swap16();
-  return Buffer.from(text, bom === "fffe" ? "utf16le" : "utf8");
+  const encoding = encodingOf(old);
+  if (encoding === "utf-16be") return Buffer.from(text, "utf16le").swap16();
+  return Buffer.from(text, encoding);
 }
 
 function readNotes(file: string): string {

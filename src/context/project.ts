@@ -1,26 +1,12 @@
 import { join } from "node:path";
-import type { PromptFile } from "../protocol/workspace.js";
 import { foldersUp, isInside } from "../util/paths.js";
 import { oneLine } from "../util/text.js";
-import type { AgentFile } from "./agent-files.js";
 import { LocalInstructions } from "./instructions/local.js";
 import type { InstructionFile, InstructionReader } from "./instructions/read.js";
 import { ProjectReader, type ProjectSource } from "./project-reader.js";
 import type { PolicyInUse } from "./unread-settings.js";
 
-export interface ProjectContext {
-  /** The instructions that go into the system prompt. */
-  instructions: InstructionFile[];
-  /** The instructions that are sent once the model works on their folder or files. */
-  local: LocalInstructions;
-  /** A section of the system prompt that lists the skills, or empty. */
-  skillsSection: string;
-  /** What the model may load. Each is a slash command too. */
-  skills: PromptFile[];
-  /** Slash commands alone: command files, and skills that the model may not load. */
-  commands: PromptFile[];
-  agents: AgentFile[];
-}
+export type ProjectContext = Awaited<ReturnType<typeof loadProjectContext>>;
 
 export interface ProjectOptions extends ProjectSource {
   /** The repository's root; outside git, the workspace. */
@@ -30,12 +16,13 @@ export interface ProjectOptions extends ProjectSource {
   policy: PolicyInUse;
 }
 
+const SKILLS_HEADING = "# Skills\n\nWhen one fits the task, load it with the Skill tool first.";
 const SUB_FOLDER_PARTS = ["skills", "commands", "agents"];
 const MAX_DESCRIPTION_CHARS = 1024;
 const MAX_CHARS_OF_ALL_DESCRIPTIONS = 32_000;
 
 /** Loads instructions, skills, commands and sub-agents. Without any, it only lists the folders. */
-export async function loadProjectContext(options: ProjectOptions): Promise<ProjectContext> {
+export async function loadProjectContext(options: ProjectOptions) {
   const { root, workspace } = options;
   const reader = new ProjectReader(options);
   let instructionReader: Promise<InstructionReader> | undefined;
@@ -63,23 +50,31 @@ export async function loadProjectContext(options: ProjectOptions): Promise<Proje
       await nameUnreadSettings(folder, reader, options.policy);
     }
   }
-  const instructions = found.filter(({ only }) => !only);
   const rules = found.filter(({ only }) => only);
-  const local = new LocalInstructions(workspace, reader, inSubFolder, rules);
-  if (homes.length === 0) {
-    return { instructions, local, skillsSection: "", skills: [], commands: [], agents: [] };
-  }
+  const { skills, commands, agents } = await loadPrompts(homes, reader, options);
+  return {
+    /** The instructions that go into the system prompt. */
+    instructions: found.filter(({ only }) => !only),
+    /** The instructions that are sent once the model works on their folder or files. */
+    local: new LocalInstructions(workspace, reader, inSubFolder, rules),
+    /** A section of the system prompt that lists the skills, or empty. */
+    skillsSection: skills.length > 0 ? `${SKILLS_HEADING}\n${described(skills)}` : "",
+    /** What the model may load. Each is a slash command too. */
+    skills,
+    /** Slash commands alone: command files, and skills that the model may not load. */
+    commands,
+    agents,
+  };
+}
 
+async function loadPrompts(homes: string[], reader: ProjectReader, options: ProjectOptions) {
+  if (homes.length === 0) return { skills: [], commands: [], agents: [] };
   const { findPromptFiles } = await import("./find-prompt-files.js");
   const { findAgentFiles } = await import("./agent-files.js");
-  const { skills, commands } = await findPromptFiles(homes, reader, options.variables);
+  const prompts = await findPromptFiles(homes, reader, options.variables);
   const agents = await findAgentFiles(homes, reader, options.policy);
   reader.nameIgnored();
-  const skillsSection =
-    skills.length > 0
-      ? `# Skills\n\nWhen one fits the task, load it with the Skill tool first.\n${described(skills)}`
-      : "";
-  return { instructions, local, skillsSection, skills, commands, agents };
+  return { ...prompts, agents };
 }
 
 /** A line for each skill or sub-agent. The more there are, the shorter each description is. */

@@ -1,5 +1,7 @@
 /** What a command may lack in the sandbox, and the policy lines that give it. */
+
 import { stringify } from "yaml";
+import { escapeGlob } from "../policy/paths/path-pattern.js";
 import { isFolder } from "../util/disk.js";
 import { pathBelow } from "../util/paths.js";
 
@@ -16,7 +18,7 @@ export function policyLines(gaps: readonly Gap[], home: string | undefined): str
   const of = (kind: Gap["kind"]) => gaps.filter((gap) => gap.kind === kind).map((gap) => gap.value);
   const pattern = (path: string) => {
     const below = home ? pathBelow(home, path) : undefined;
-    return (below ? `~/${below}` : path).replace(/[\\*?[\]{}()!$]/g, "\\$&");
+    return below ? `~/${escapeGlob(below)}` : escapeGlob(path);
   };
   const line = (key: string, values: string[]) =>
     values.length === 0 ? "" : `${key}: ${stringify(values, FLOW)}`;

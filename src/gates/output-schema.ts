@@ -14,17 +14,14 @@ const MAX_BYTES = 256 * 1024;
 const MAX_DEPTH = 64;
 const MAX_PROBLEMS = 20;
 
-export interface OutputSchema {
-  /** The `output` parameter of `Report`, as the model is shown it. */
-  parameter: JsonObject;
-  judge(output: unknown): { value: unknown; problems: string[] };
-}
+export type OutputSchema = Awaited<ReturnType<typeof loadOutputSchema>>;
 
-export async function loadOutputSchema(file: string): Promise<OutputSchema> {
+export async function loadOutputSchema(file: string) {
   try {
     const schema = await readSchema(file);
     const validate = compile(schema);
-    return { parameter: parameterFor(schema), judge: (output) => judge(validate, schema, output) };
+    const parameter = parameterFor(schema);
+    return { parameter, judge: (output: unknown) => judge(validate, schema, output) };
   } catch (error) {
     throw new ConfigError("input", `--output-schema ${file}: ${messageOf(error)}`);
   }
@@ -98,7 +95,7 @@ function pattern(source: string, flags: string): RegExp {
   return orUndefined(() => new RegExp(source, flags)) ?? new RegExp(source);
 }
 
-/** The schema goes in as text: embedded, its `$ref`s would move, and the API might refuse keywords. */
+/** For `Report`. The schema is text: embedded, its `$ref`s would move, and the API might refuse it. */
 function parameterFor(schema: JsonObject): JsonObject {
   return {
     ...(typeof schema.type === "string" && { type: schema.type }),

@@ -22,25 +22,9 @@ export const NO_RETRY = { request: { retries: 0 } } as const;
 /** GitHub wants pauses between writes. A stand-in on this machine needs none. */
 const NO_PAUSE = { key: () => ({ schedule: async () => {} }) } as never;
 
-export interface GitHub {
-  api: InstanceType<typeof Api>;
-  repo: { owner: string; repo: string };
-  token: string;
-  serverUrl: string;
-  /** The workflow run that we are part of, the name of its workflow, and its page. */
-  runId: number | undefined;
-  workflow: string | undefined;
-  runUrl: string | undefined;
-  /** Whom the token stands for. */
-  viewer(): Promise<Viewer>;
-  /** Through the same proxies as the API, but without the token. */
-  fetch(url: string, init: RequestInit): Promise<Response>;
-}
+export type GitHub = ReturnType<typeof connect>;
 
-interface Viewer {
-  login: string;
-  databaseId: number;
-}
+type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
 /** We could publish this, and will not: exit 3. */
 export class Refusal extends Error {}
@@ -57,7 +41,7 @@ export class GitHubError extends Error {
   }
 }
 
-export function connect(env: Environment): GitHub {
+export function connect(env: Environment) {
   const token = variable(env, "GITHUB_TOKEN") ?? variable(env, "GH_TOKEN");
   if (!token || /[^!-~]/.test(token)) {
     throw new ConfigError("credentials", "Set GITHUB_TOKEN or GH_TOKEN to a token of GitHub's.");
@@ -69,20 +53,23 @@ export function connect(env: Environment): GitHub {
   const url = (name: string): string | undefined => address(env, name)?.replace(/\/+$/, "");
   const timeouts = { headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS };
   const dispatcher = new EnvHttpProxyAgent({ ...readProxies(env), ...timeouts });
-  const send: GitHub["fetch"] = (to, init) => fetch(to, { ...init, dispatcher });
+  const send: Fetch = (to, init) => fetch(to, { ...init, dispatcher });
   const api = apiAt(url("GITHUB_API_URL"), url("GITHUB_GRAPHQL_URL"), token, send);
   const serverUrl = url("GITHUB_SERVER_URL") ?? "https://github.com";
   const runId = variable(env, "GITHUB_RUN_ID");
-  let viewer: Promise<{ viewer: Viewer }> | undefined;
+  let viewer: Promise<{ viewer: { login: string; databaseId: number } }> | undefined;
   return {
     api,
     repo: { owner, repo },
     token,
     serverUrl,
+    /** Through the same proxies as the API, but without the token. */
     fetch: send,
+    /** The workflow run that we are part of, the name of its workflow, and its page. */
     runId: Number(runId) || undefined,
     workflow: variable(env, "GITHUB_WORKFLOW"),
     runUrl: runId && `${serverUrl}/${name}/actions/runs/${runId}`,
+    /** The account that the token stands for. */
     async viewer() {
       // REST's /user refuses the token of a workflow or an App.
       viewer ??= api.graphql("{ viewer { login databaseId } }");
@@ -95,8 +82,8 @@ function apiAt(
   baseUrl: string | undefined,
   graphqlUrl: string | undefined,
   auth: string,
-  fetch: GitHub["fetch"],
-): GitHub["api"] {
+  fetch: Fetch,
+) {
   const isLocal = baseUrl?.startsWith("http://127.0.0.1:");
   const pace = isLocal ? { write: NO_PAUSE, notifications: NO_PAUSE, retryAfterBaseValue: 1 } : {};
   const waits = (seconds: number, _: unknown, __: unknown, tries: number): boolean =>

@@ -21,14 +21,7 @@ export interface Row {
   count: number;
 }
 
-export interface ProofTable {
-  tone: Tone;
-  headline: string;
-  rows: Row[];
-  /** Sentences on what the proof does not cover. */
-  notes: string[];
-  updates: (Proof["updated_tests"][number] & { why: string })[];
-}
+export type ProofTable = NonNullable<ReturnType<typeof proofTable>>;
 
 type ListName = { [Name in keyof Proof]: Proof[Name] extends unknown[] | null ? Name : never };
 
@@ -39,7 +32,7 @@ const REFUSALS = new Map([
 ]);
 const NO_SANDBOX = "The proof had no sandbox, so the code under test could have tampered with it.";
 
-export function proofTable(run: ProvedRun): ProofTable | undefined {
+export function proofTable(run: ProvedRun) {
   const { proof } = run;
   if (!proof) return undefined;
   const ok = passed(run);
@@ -65,10 +58,12 @@ export function proofTable(run: ProvedRun): ProofTable | undefined {
     list("unneeded_changes", "warn", "change(s) that no fixed or new test needs", unneeded),
     list("suppressions", "warn", "check(s) switched off by a comment", suppressions),
   ];
+  const verdict: Tone = ok ? (proof.after === null ? "plain" : "good") : "bad";
   return {
-    tone: ok && proof.after === null ? "plain" : ok ? "good" : "bad",
+    tone: verdict,
     headline: headlineOf(run, proof),
     rows: [...commandRows(proof, good, bad), ...lists.filter(({ count }) => count > 0)],
+    /** Sentences on what the proof does not cover. */
     notes: [...(run.sandbox === "none" ? [NO_SANDBOX] : []), ...proof.caveats],
     updates: proof.updated_tests.map((test) => ({
       ...test,

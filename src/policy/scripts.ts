@@ -1,20 +1,13 @@
 import { resolve } from "node:path";
-import type { RuleRef } from "../protocol/permission.js";
 import { isFile } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import type { Policy } from "./policy.js";
-
-export interface Script {
-  path: string;
-  owner: string;
-  at: RuleRef;
-}
 
 const PROJECT_DIR = /"?\$(\{CLAUDE_PROJECT_DIR\}|CLAUDE_PROJECT_DIR\b)"?/g;
 const SCRIPT_NAME = /\.(sh|bash|[cm]?[jt]s|py|rb|pl|php)$/;
 
 /** The files that hooks and MCP servers name. They run outside the sandbox. */
-export function scriptsOf({ settings: { hooks, mcp }, workspace }: Policy): Script[] {
+export function scriptsOf({ settings: { hooks, mcp }, workspace }: Policy) {
   const programs = [
     ...hooks.map((hook) => ({ ...hook, owner: `the ${hook.event} hook` })),
     ...mcp.flatMap((server) =>

@@ -9,11 +9,7 @@ import { decodeText, type Mask, mapStrings } from "../util/text.js";
 
 export const SESSION_VERSION = 1;
 
-export interface SessionWriter {
-  /** Returns once the line is written, so that a kill cannot lose a step that was acted on. */
-  append(entry: JournalEntry): void;
-  close(): void;
-}
+export type SessionWriter = ReturnType<typeof writing>;
 
 /** Starts a session file. It replaces an earlier session, and no other kind of file. */
 export function startSession(file: string, mask: Mask): SessionWriter {
@@ -26,17 +22,13 @@ export function startSession(file: string, mask: Mask): SessionWriter {
 }
 
 /** Appends to a session file. `repaired` is its text where the bytes cannot be appended to. */
-export function continueSession(
-  file: string,
-  repaired: string | undefined,
-  mask: Mask,
-): SessionWriter {
+export function continueSession(file: string, repaired: string | undefined, mask: Mask) {
   return writing(file, mask, () => {
     if (repaired !== undefined) replaceFile(resolveLinks(file), Buffer.from(repaired));
   });
 }
 
-function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
+function writing(file: string, mask: Mask, prepare: () => void) {
   const orConfigError = <T>(write: () => T): T => {
     try {
       return write();
@@ -47,7 +39,8 @@ function writing(file: string, mask: Mask, prepare: () => void): SessionWriter {
   orConfigError(prepare);
   const descriptor = orConfigError(() => openSync(file, "a"));
   return {
-    append(entry) {
+    /** Returns once the line is written, so that a kill cannot lose a step that was acted on. */
+    append(entry: JournalEntry) {
       const line = `${JSON.stringify(mapStrings(entry, mask))}\n`;
       orConfigError(() => writeFileSync(descriptor, line));
     },

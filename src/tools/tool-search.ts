@@ -22,13 +22,10 @@ export interface ServerTools {
   tools: Tool[];
 }
 
-export interface McpOffer {
-  tools: Tool[];
-  /** For the system prompt, or empty. */
-  section: string;
-}
+export type McpOffer = ReturnType<typeof offerServers>;
 
-export function offerServers(all: readonly ServerTools[], maySearch: boolean): McpOffer {
+/** The tools for the model, and a `section` for the system prompt, which may be empty. */
+export function offerServers(all: readonly ServerTools[], maySearch: boolean) {
   const servers = all.filter(({ tools }) => tools.length > 0);
   const tools = servers.flatMap((server) => server.tools);
   const bytes = Buffer.byteLength(tools.map(definitionOf).join());

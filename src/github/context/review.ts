@@ -12,22 +12,13 @@ import { withoutInvisible } from "./visible.js";
 const ON_OPEN_FINDINGS =
   "The last review's findings are attached. One with a test is checked again for you. Report again each other open one that still holds, or it counts as fixed. Report none that is dismissed.";
 
-export interface Rereview {
-  /** Nothing if the whole diff must be read, as after a force-push. */
-  since: FileDiff[] | undefined;
-  sentences: string[];
-  blocks: string[];
-  /** For `--earlier-findings`. */
-  json: string;
-}
-
 /** `whole` is the pull request's diff. Nothing for its first review. */
 export async function rereviewOf(
   github: GitHub,
   pull: Pull,
   key: string,
   whole: FileDiff[] | undefined,
-): Promise<Rereview | undefined> {
+) {
   const { known, head } = await reviewHistory(github, pull.number, key);
   const findings = known.filter(({ finding }) => finding);
   if (!head && findings.length === 0) return undefined;
@@ -37,12 +28,14 @@ export async function rereviewOf(
   const open = findings.filter(({ isDismissed }) => !isDismissed);
   const dismissed = findings.filter(({ isDismissed }) => isDismissed);
   return {
+    /** Nothing if the whole diff must be read, as after a force-push. */
     since: isUsable ? pushed : undefined,
     sentences: [
       ...(isUsable ? [`The diff has only what changed since ${head}, which was reviewed.`] : []),
       ...(findings.length > 0 ? [ON_OPEN_FINDINGS] : []),
     ],
     blocks: [...listed("Open findings", open), ...listed("Dismissed findings", dismissed)],
+    /** For `--earlier-findings`. */
     json: JSON.stringify({ open: open.map(asOfNow), dismissed: dismissed.map(asOfNow) }),
   };
 }

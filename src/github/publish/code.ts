@@ -42,12 +42,12 @@ export async function checkPatch({ run, patch }: Job): Promise<void> {
 
 export async function openPullRequest(job: Job): Promise<Outcome> {
   const kind = "pull-request";
-  const parent = startOf(job);
+  const parent = parentOf(job);
   if (!parent) return { kind, action: "skipped", message: "The run changed nothing." };
   const { github, number } = job;
   const base = job.base ?? (await usualBase(job));
   return Staging.with(job, parent, async (staging) => {
-    if (await isOn(job, staging, base, parent)) {
+    if (await isOnBranch(job, staging, base, parent)) {
       await checkMerged(job, staging, base);
       return onceMoreIfLost(() => openOnce(job, staging, base));
     }
@@ -65,7 +65,7 @@ export async function openPullRequest(job: Job): Promise<Outcome> {
 
 export async function pushToPullRequest(job: Job): Promise<Outcome> {
   const { github, number, head } = job;
-  const parent = startOf(job);
+  const parent = parentOf(job);
   if (!parent) return { kind: "push", action: "skipped", message: "The run changed nothing." };
   if (parent !== head) {
     throw new Refusal(`The run began on ${parent}, not on ${head}. Check that commit out for it.`);
@@ -161,7 +161,7 @@ async function branchFor({ branch = BRANCH_PREFIX, run }: Job, staging: Staging,
 }
 
 /** The commit that the patch was made on; nothing if the patch is empty. */
-function startOf({ run }: Job): string | undefined {
+function parentOf({ run }: Job): string | undefined {
   if (!passed(run)) throw new Refusal(`The run did not pass: ${statusLine(run)}.`);
   if (run.patch_sha256 === EMPTY_SHA256) return undefined;
   if (![run.commit, run.merged ?? run.commit].every((id) => /^[\da-f]{40}$/.test(id ?? ""))) {
@@ -174,14 +174,14 @@ async function usualBase({ env, github }: Job): Promise<string> {
   return /^refs\/heads\/(.+)/.exec(variable(env, "GITHUB_REF") ?? "")?.[1] ?? defaultBranch(github);
 }
 
-async function isOn({ github }: Job, staging: Staging, base: string, commit: string) {
+async function isOnBranch({ github }: Job, staging: Staging, base: string, commit: string) {
   const tip = await staging.tipOf(base);
   if (!tip) throw new Refusal(`There is no branch ${base}. Name another with --base.`);
   return tip === commit || (await compare(github, tip, commit)).ahead === 0;
 }
 
 async function checkMerged(job: Job, staging: Staging, base: string): Promise<void> {
-  if (!staging.merged || (await isOn(job, staging, base, staging.merged))) return;
+  if (!staging.merged || (await isOnBranch(job, staging, base, staging.merged))) return;
   throw new Refusal(`The run merged ${staging.merged}, which is not on the base branch ${base}.`);
 }
 
@@ -191,7 +191,7 @@ function pageOf({ github: { serverUrl, repo } }: Job, path: string): string {
 
 async function land(job: Job, staging: Staging, branch: string, isNew: boolean): Promise<Landing> {
   const { parent } = staging;
-  const alreadyThere = async (tip: string | undefined) => {
+  const findOwnCommit = async (tip: string | undefined) => {
     const commit = tip && (await staging.findBelow(tip));
     if (commit) return { action: "unchanged", commit } as const;
     throw new Refusal(
@@ -203,7 +203,7 @@ async function land(job: Job, staging: Staging, branch: string, isNew: boolean):
   const tip = await staging.tipOf(branch);
   // Only an attempt of ours, cut short, leaves a branch of our naming at the parent.
   const mayBeOurs = !job.branch || job.branch.endsWith("/");
-  if (isNew ? tip && !(tip === parent && mayBeOurs) : tip !== parent) return alreadyThere(tip);
+  if (isNew ? tip && !(tip === parent && mayBeOurs) : tip !== parent) return findOwnCommit(tip);
   if (job.dryRun) return { action: "created", commit: null };
 
   const { login: name, databaseId } = await job.github.viewer();
@@ -215,5 +215,5 @@ async function land(job: Job, staging: Staging, branch: string, isNew: boolean):
     ? await commitSigned(job.github, { branch, parent, message }, changes)
     : await staging.push(branch, tip, { message, name, email }, job.sign ? job.github : undefined);
   // Another publish of the same run may have been quicker.
-  return commit ? { action: "created", commit } : alreadyThere(await staging.tipOf(branch));
+  return commit ? { action: "created", commit } : findOwnCommit(await staging.tipOf(branch));
 }

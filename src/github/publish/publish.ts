@@ -2,7 +2,7 @@
 import { type LoggedRun, readLog } from "../../output/report/read-log.js";
 import { statusLine } from "../../output/run-record.js";
 import { hasVerdict } from "../../output/summary.js";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import { openInput } from "../../util/streams.js";
 import type { Environment } from "../../util/variables.js";
 import { connect, GitHubError, Refusal } from "../client.js";
@@ -98,21 +98,21 @@ function isCode(kind: Kind): boolean {
 function checkedKinds(options: PublishOptions): Kind[] {
   const kinds = (Object.keys(KINDS) as Kind[]).filter((kind) => options.as.includes(kind));
   if (kinds.filter(isCode).length > 1) {
-    throw new ConfigError("usage", "A patch goes to one place. Choose --as push or pull-request.");
+    refuse("A patch goes to one place. Choose --as push or pull-request.");
   }
   for (const kind of kinds) {
     const missing = KINDS[kind].needs.find((flag) => options[flag] === undefined);
-    if (missing) throw new ConfigError("usage", `--as ${kind} needs --${missing}.`);
+    if (missing) refuse(`--as ${kind} needs --${missing}.`);
   }
   return kinds;
 }
 
 async function readRun(file: string): Promise<LoggedRun> {
-  const refuse = (cause: string): ConfigError => new ConfigError("input", `${file}: ${cause}`);
+  const badLog = (cause: string): ConfigError => new ConfigError("input", `${file}: ${cause}`);
   const [run, second] = await readLog(file, openInput(file)).catch((error) => {
-    throw refuse(`${messageOf(error)}. Name the file that holds the stdout of agent run.`);
+    throw badLog(`${messageOf(error)}. Name the file that holds the stdout of agent run.`);
   });
-  if (second) throw refuse("It holds more than one run. Publish each from a log of its own.");
-  if (!run || run.status === "incomplete") throw refuse(run?.error?.message ?? "It is empty.");
+  if (second) throw badLog("It holds more than one run. Publish each from a log of its own.");
+  if (!run || run.status === "incomplete") throw badLog(run?.error?.message ?? "It is empty.");
   return run;
 }

@@ -62,30 +62,25 @@ export async function searchFiles(
 }
 
 /** Where a search runs, and how what it finds is judged and named. */
-export interface SearchArea {
-  root: string;
-  /** Where a glob may count from. */
-  tops: string[];
-  canRead(path: string): boolean;
-  /** For a line of output: quoted, if it could pass for several lines. */
-  show(path: string): string;
-}
+export type SearchArea = NonNullable<ReturnType<typeof searchArea>>;
 
 /** Undefined for a file that may not be read, so that the result hides whether the file exists. */
-export function searchArea(named: string, options: FileToolOptions): SearchArea | undefined {
+export function searchArea(named: string, options: FileToolOptions) {
   const { workspace, paths, locate } = options;
   const located = locate?.(named);
   const place = placeOnDisk(named, options);
   const root = located?.path ?? place.path;
   const asNamed = (path: string): string => named + path.slice(root.length);
-  const area: SearchArea = {
+  const area = {
     root,
+    /** The folders from which a glob may count. */
     tops: [root, placeOnDisk(workspace, options).path],
-    canRead: (path) =>
+    canRead: (path: string) =>
       located
         ? isInside(root, resolveLinks(path)) && paths.canRead(asNamed(path))
         : place.canRead(path),
-    show(path) {
+    /** For a line of output: quoted, if it could pass for several lines. */
+    show(path: string) {
       const name = shownPath(workspace, asNamed(path));
       return /[\r\n]/.test(name) ? JSON.stringify(name) : name;
     },

@@ -26,18 +26,14 @@ export interface WebOptions {
   timeoutMs?: number;
 }
 
-export interface Page {
-  /** After the redirects. */
-  url: string;
-  /** Masked. */
-  text: string;
-}
+export type Page = Awaited<ReturnType<typeof download>>;
 
+/** Gives the address after the redirects, and the masked text. */
 export async function download(
   start: string,
   options: WebOptions,
   context: Pick<ToolContext, "signal" | "mask">,
-): Promise<Page> {
+) {
   const { timeoutMs = TIMEOUT_MS } = options;
   const timeout = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([context.signal, timeout]);
