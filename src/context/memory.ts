@@ -21,7 +21,7 @@ export async function openMemory(file: string, mask: Mask) {
   return {
     /** The notes as Markdown, masked and bounded; empty if there are none. */
     notes: () => clip(mask(text), MAX_MEMORY_CHARS),
-    /** Rejects if the note cannot be kept. It never awaits, so parallel calls cannot interleave. */
+    /** A rejection leaves the file as it was. Nothing here awaits, so calls cannot interleave. */
     async remember(note: string) {
       const item = listItem(mask(note));
       // Another run may have added notes since.

@@ -16,7 +16,6 @@ export interface GateContext {
   paths: PathRules;
   judge: CanUseTool;
   toolTimeoutMs: number;
-  /** Until the run's time limit. */
   timeLeftMs(): number;
   maxRepairs: number;
   planMode(): boolean;
@@ -58,7 +57,7 @@ export interface Gate extends Omit<StopCheck, "repairs"> {
   start?(): Promise<Opening> | undefined;
   /** Another attempt begins, which has done nothing and been told nothing. */
   restart?(): void;
-  /** The call waits for this. */
+  /** Runs before each tool call, which waits for it. */
   beforeCall?(name: string, step: StepContext): Promise<void>;
   /** Hears of each tool call that succeeded. What it gives is added to the call's result. */
   onCall?(name: string, input: JsonObject): Promise<string | undefined> | undefined;

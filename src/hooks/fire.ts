@@ -36,7 +36,7 @@ const PROMPT_TIMEOUT_MS = 30_000;
 /** A cancelled job is killed within seconds, and the result is still to be written. */
 const SESSION_END_MS = 1500;
 
-/** Gives what runs the hooks that match, side by side. It has no answer if there are none. */
+/** `fire` runs an event's matching hooks side by side. It has no answer if none matches. */
 export function createFire(configs: HookConfig[], options: HookOptions) {
   const hooks = configs.map((config) => prepare(config, options));
   return async (event: HookEvent, input: JsonObject, step: StepContext, about?: Occasion) => {

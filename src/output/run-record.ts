@@ -29,7 +29,7 @@ export function statusLine(run: RunRecord): string {
   return passed(run) ? "passed" : oneLine(`${run.status} (${run.reason})`, 100);
 }
 
-/** Not so for `agent prove`, or for a run that ended first: then turns and cost are not shown. */
+/** False for `agent prove` and for a run that ended early. Their reports show no turns or cost. */
 export function calledModel(run: Pick<RunRecord, "turns" | "cost_usd">): boolean {
   return run.turns > 0 || run.cost_usd !== 0;
 }

@@ -43,7 +43,7 @@ export function mark(ok: boolean): string {
   return ok ? "✅" : "❌";
 }
 
-/** If not, the run says nothing of the work: its set-up or a service failed, or it was stopped. */
+/** A run has no verdict on the work if its set-up or a service failed, or if it was stopped. */
 export function hasVerdict({ status }: RunRecord): boolean {
   return ["success", "failed", "denied", "limit"].includes(status);
 }

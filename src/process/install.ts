@@ -11,8 +11,8 @@ const OPENED_LATE = ["dist/cli", "probes", "bin/landlock.cjs"];
 /** The command's bundle and its code cache, which are read at the start. */
 const OPENED_AT_START = /\/dist\/cli\/main\.[^/]+$/;
 
-/** Most of a package's files are types and source maps, or belong to the packages below it. */
-const NEVER_LOADED = /\.(map|d\.[cm]?ts)$|\/node_modules$/;
+/** Most of a package's files are TypeScript and source maps, or belong to the packages below it. */
+const NEVER_LOADED = /\.(map|[cm]?ts)$|\/node_modules$/;
 
 const ownRequire = createRequire(import.meta.url);
 
@@ -65,7 +65,7 @@ function copyPackage(name: string, dependent: string, root: string): void {
     .resolve.paths(name)
     ?.map((folder) => join(folder, name, "package.json"))
     .find(existsSync);
-  // It is optional.
+  // An optional dependency may be absent.
   if (!manifest) return;
   const real = realpathSync(dirname(manifest));
   const target = join(root, real);

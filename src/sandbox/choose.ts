@@ -1,4 +1,4 @@
-/** Which sandbox a run gets. What cannot be kept is refused now, before a model call is paid for. */
+/** Which sandbox a run gets. A policy that none can enforce is refused before a model call is paid for. */
 import { relative } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { oneLine } from "../util/text.js";
@@ -28,7 +28,7 @@ async function withoutBubblewrap(setup: ShellSetup, { problem, fix }: NoIsolatio
   if (sandbox === "required") {
     throw refusal("", "Where that cannot be, `sandbox: confined` falls back on Landlock.");
   }
-  const { chooseLandlock, lacks, losses } = await import("./landlock/probe.js");
+  const { chooseLandlock, describeLacks, whatStaysPossible } = await import("./landlock/probe.js");
   const landlock = await chooseLandlock(setup).catch((error: unknown) => ({
     unfit: `cannot be used (${oneLine(messageOf(error), 200)}; it needs Linux 5.13 or later)`,
     confinedWorks: false,
@@ -36,7 +36,7 @@ async function withoutBubblewrap(setup: ShellSetup, { problem, fix }: NoIsolatio
   if (!("unfit" in landlock)) {
     setup.warn(
       "sandbox_limits",
-      `Commands run under Landlock, because ${problem}. They can still ${losses(landlock.abi, setup).join("; ")}. ${lacks(landlock.abi)}`,
+      `Commands run under Landlock, because ${problem}. They can still ${whatStaysPossible(landlock.abi, setup).join("; ")}. ${describeLacks(landlock.abi)}`,
     );
     return landlock;
   }

@@ -3,7 +3,7 @@
  * command's own goes with its stdout.
  */
 
-/** From here on a signal reaches all that it starts. It starts nothing until its input says so. */
+/** The first process prints this once it passes signals on. It then waits for its input. */
 export const READY = "checkrein: ready";
 
 export const LEFTOVERS = "checkrein: leftovers";
@@ -15,7 +15,7 @@ const BEGIN = `trap 'stopped=1' TERM; echo '${READY}' >&2`;
 
 const OTHERS_LIVE = "kill -s 0 -- -1 2>/dev/null";
 
-/** When it exits, the kernel kills the others. After TERM it waits, so that they can clean up. */
+/** When process 1 exits, the kernel kills the rest. After TERM it waits for them to clean up. */
 const inPidNamespace = (work: string) => `${BEGIN}
 ${work}
 while [ "\${stopped-}" ] && ${OTHERS_LIVE}; do sleep 0.02; done

@@ -13,7 +13,7 @@ export interface ProcessSpec {
   options?: string[];
   /** Given for a sandbox, which keeps stderr and descriptor 3 (`status`) to report on itself. */
   reports?: {
-    /** How to signal all that runs in it, once that is known. */
+    /** How to signal all processes in the sandbox, once it has reported that. */
     signaller(status: string, pid: number): Signaller | undefined;
     /** Why the command could not be run to its end, if it was not. */
     fault(status: string, stderr: string): string | undefined;
@@ -26,7 +26,7 @@ export type Signaller = (signal: "SIGTERM" | "SIGKILL") => void;
 export interface SharedSpec {
   key: string;
   program: ProcessSpec;
-  /** What a command writes cannot undo it. */
+  /** The sandbox stays valid after a command that writes. */
   lasting?: boolean;
 }
 
@@ -38,7 +38,7 @@ export type Launch = (
   | { program: ProcessSpec; shared?: SharedSpec | undefined }
   | { program?: undefined; shared: SharedSpec }
 ) & {
-  /** What the model should know of it from the start. */
+  /** For the model, when a background job starts. */
   notes?: string[];
   /** Frees what the command was lent. Gives notes for the model. */
   finish(output: string, failed: boolean): Note[] | Promise<Note[]>;

@@ -12,10 +12,10 @@ import { isInside } from "../util/paths.js";
 import type { Environment } from "../util/variables.js";
 import type { ShellSetup } from "./setup.js";
 
-/** More than the files take that a sandbox is set up with. */
+/** Enough for the files with which a sandbox is set up. */
 const LEAST_ROOM = 64 * 1024;
 
-/** A command that finds no room often removes the file that it was writing. */
+/** Below this the disk counts as full: a command that ran out often removes what it was writing. */
 const LOW_ROOM = 256 * 1024 * 1024;
 
 export function makeTempFolder(env: Environment, checkout: string) {
@@ -94,12 +94,12 @@ export function locate(setup: ShellSetup, path: string): ShellFile | undefined {
   if (!setup.isolation) return undefined;
   if (!("bwrap" in setup.isolation))
     return isInside(tmp, path) ? within("tmp", tmp, path) : undefined;
-  if (!isInside("/tmp", path) || isTheRunners(setup, path)) return undefined;
+  if (!isInside("/tmp", path) || isSharedWithRunner(setup, path)) return undefined;
   return within("tmp", tmp, join(setup.ownFolder, path));
 }
 
 /** Whether commands see the runner's own file at this path of `/tmp`. */
-function isTheRunners({ workspace, repository, paths }: ShellSetup, path: string): boolean {
+function isSharedWithRunner({ workspace, repository, paths }: ShellSetup, path: string): boolean {
   const checkout = repository ? [repository.root, repository.commonDir] : [workspace];
   const shows = (rule: (typeof paths.outside)[number]) =>
     isInside(rule.path, path) &&

@@ -60,9 +60,9 @@ export interface ShellSetup extends ShellOptions {
     signal: AbortSignal;
     histories?: Promise<History[]>;
     allHistories?: Promise<History[]>;
-    /** Among the system's programs, which take thousands of system calls to look through. */
+    /** The system's programs that link into `/opt`. Finding them takes thousands of system calls. */
     linksIntoOpt?: string[];
-    /** All copies are of one start, so one search serves the blanked ones, and one the whole. */
+    /** The search for protected paths, by `whole`. All copies are of one start, so they share it. */
     searches: Map<boolean, Promise<ProtectedPaths>>;
   };
 }

@@ -17,7 +17,8 @@ export interface Target {
 /** `realFolder` is known to hold no link, which saves looking at the way to it. */
 export function targetOf(path: string, realFolder = ""): Target {
   if (path.length > MAX_PATH) return { real: undefined, exists: false, isFolder: false };
-  if (!existsSync(path)) return { real: wayTo(path, realFolder), exists: false, isFolder: false };
+  if (!existsSync(path))
+    return { real: followExistingLinks(path, realFolder), exists: false, isFolder: false };
   return { real: realPath(path), exists: true, isFolder: isFolder(path) };
 }
 
@@ -27,7 +28,7 @@ export function resolveLinks(path: string): string {
   return targetOf(absolute).real ?? absolute;
 }
 
-function wayTo(path: string, realFolder: string): string | undefined {
+function followExistingLinks(path: string, realFolder: string): string | undefined {
   const known = path.startsWith(`${realFolder}/`) ? realFolder : "";
   const pending = path.slice(known.length).split("/").reverse();
   let real = known || "/";

@@ -3,7 +3,7 @@ import type { CallObserver, StepContext } from "../../protocol/tool.js";
 import type { Mask } from "../../util/text.js";
 import type { LocalInstructions } from "./local.js";
 
-/** As much of an engine as it takes to add to its history. */
+/** The part of an engine by which instructions are added to its history. */
 interface Recipient {
   getMessages(): readonly Message[];
   steer(input: (step: StepContext) => Promise<{ data: UserBlock[] }>): void;

@@ -90,13 +90,13 @@ export async function openProver(
   };
   return {
     trials,
-    /** On copies that hide what the model's own commands cannot see. */
+    /** Trials on copies that hide what the model's own commands cannot see. */
     blanked,
     /** The commands can reach a service that the model's can too. */
     sharesServices,
     /** Aborts when the run is stopped or over. */
     signal,
-    /** The first call starts it. */
+    /** The trial without the patch. The first call starts it. */
     baseline,
     /** Nothing, until the baseline has ended. */
     knownBaseline: () => known,

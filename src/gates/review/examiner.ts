@@ -64,7 +64,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     return denial?.reason;
   }
 
-  /** Nothing, if half of the run's remaining time goes by: a result is worth more than a test. */
+  /** Gives up after half of the run's remaining time: a result is worth more than a test. */
   function inTime<T>(finding: Finding, given: Repro, work: (repro: repros.Repro) => Promise<T>) {
     const time = Math.max(0, Math.floor(timeLeftMs() / 2));
     const trials = trialsOf([given.command], false, Math.min(context.toolTimeoutMs, time >> 1));

@@ -32,7 +32,7 @@ export function runsSince({ api, repo }: GitHub, workflow_id: number, time: Date
   return api.paginate(`GET ${WORKFLOW_RUNS}`, { ...repo, workflow_id, created, per_page: 100 });
 }
 
-/** This one needs `actions: write`. */
+/** Needs `actions: write`. */
 export async function rerunFailedJobs({ api, repo }: GitHub, run_id: number) {
   const run = { ...repo, ...NO_RETRY, run_id };
   await api.request(`POST ${ACTIONS}/runs/{run_id}/rerun-failed-jobs`, run);

@@ -23,7 +23,7 @@ import { namingInvisible } from "./visible.js";
 const MAX_DIFF_CHARS = 300_000;
 const MAX_NAMED_FILES = 100;
 
-/** The names of all that we write to the folder. */
+/** The names of the files that `agent context` writes. */
 const OWN_FILE =
   /^(?:task\.txt|context\.md|pr\.diff|(?:inputs|findings)\.json|earlier\.(?:patch|jsonl)|image-\d+\.\w+)$/;
 

@@ -16,7 +16,7 @@ const MAX_BYTES = 100 * 2 ** 20;
 const [EVENTS, PATCH, SESSION] = ["events.ndjson", "changes.patch", "session.jsonl"];
 
 export interface Unfinished {
-  /** For the reader and for the model. */
+  /** Says whether the run goes on from the earlier one. It is posted, and the model gets it too. */
   notice: string;
   patch?: Uint8Array | undefined;
   session?: Uint8Array | undefined;
@@ -37,7 +37,7 @@ export async function unfinishedWork(
   return { notice: "This run goes on from the earlier run's unpublished work.", patch, session };
 }
 
-/** From an artifact of this very workflow, run on this repository's code: a fork's could hold anything. */
+/** Reads only an artifact of this workflow on this repository's code: a fork's could hold anything. */
 async function keptFiles(github: GitHub, { workflowRun, unfinished }: RunNote) {
   if (!workflowRun || !github.runId) return undefined;
   const [then, now] = [await fetchRun(github, workflowRun), await fetchRun(github, github.runId)];

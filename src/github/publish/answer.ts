@@ -56,7 +56,7 @@ export async function endProgress(
   };
 }
 
-/** Nothing if it is long, shows a secret, or is mostly the base's. The run's artifact has it. */
+/** The patch to post. None if it is long, shows a secret or is a merge: the artifact has it. */
 function diffOf({ run, patch }: Job): string | undefined {
   const showsSecret = run.warnings.some(({ code }) => code === "secret_in_patch");
   if (run.merged || showsSecret) return undefined;

@@ -58,7 +58,7 @@ export function commitMessage(job: Job, author: { name: string; email: string })
   ].join("\n\n");
 }
 
-/** For the description, whose earlier evidence and warnings still hold for the earlier commits. */
+/** A section to append to a pull request's description, whose evidence is of the earlier commits. */
 export function laterCommit(job: Job, commit: string): string {
   return bodyOf(job, [`### Commit ${commit}: ${inline(titleOf(job))}`, ...evidence(job)]);
 }

@@ -81,13 +81,13 @@ async function pushOnto(job: Job, staging: Staging, pull: Pull): Promise<Outcome
   await checkMerged(job, staging, pull.base.ref);
   const { action, commit } = await onceMoreIfLost(() => land(job, staging, branch, false));
   // The commit is published, whether or not the description has room for it.
-  if (commit && !job.dryRun) await describe(job, pull.number, commit).catch(() => {});
+  if (commit && !job.dryRun) await addToDescription(job, pull.number, commit).catch(() => {});
   const url = commit && pageOf(job, `commit/${commit}`);
   return { kind: "push", action, branch, commit, number: pull.number, url };
 }
 
-/** Only to a description of ours, and below what people have made of it. */
-async function describe(job: Job, number: number, commit: string): Promise<void> {
+/** Adds a commit's evidence to a pull request's description, if we wrote it, below people's edits. */
+async function addToDescription(job: Job, number: number, commit: string): Promise<void> {
   const { body } = await fetchPull(job.github, number);
   if (!noteIn(body) || body?.includes(commit)) return;
   await editIssue(job.github, number, `${body}\n\n${laterCommit(job, commit)}`);
@@ -149,7 +149,7 @@ async function propose(
   });
 }
 
-/** Named after its content, unless the workflow gives the whole name. */
+/** The branch is named after the patch, unless the workflow gives the whole name. */
 async function branchFor({ branch = BRANCH_PREFIX, run }: Job, staging: Staging, base: string) {
   if (!branch.endsWith("/")) return branch;
   const id = createHash("sha256")

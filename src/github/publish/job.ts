@@ -22,7 +22,7 @@ export interface PublishOptions {
   dryRun?: boolean | undefined;
 }
 
-/** An option that was not given is empty here. Each kind's own were checked before. */
+/** An option that was not given is empty here. Those that each kind needs were checked before. */
 export interface Job extends PublishOptions {
   number: number;
   head: string;

@@ -69,7 +69,7 @@ export type Step = Turn | GateStep | Remark;
 interface Agent {
   steps: Step[];
   turn?: Turn;
-  /** When its last piece of work ended, which is when the next could begin. */
+  /** When the agent's last step ended, which is when the next could begin. */
   freeAt: number;
 }
 

@@ -13,7 +13,7 @@ export function toolCall(call: SampleCall): [name: string, input: JsonObject] {
   return [kind === "read" ? "Read" : "Write", { file_path: subject }];
 }
 
-/** A built-in tool gets no decision by its name alone, but for WebFetch where no rule offers it. */
+/** Refuses `tool: Read` and its like, as the decision on such a tool depends on its input. */
 export function checkCall(call: SampleCall, policy?: Policy): SampleCall {
   const { kind, subject } = call;
   if (call.with && kind !== "tool") throw new Mistake('"with" belongs on a call of a tool.');

@@ -20,7 +20,7 @@ const VERBS = { read: "Reading", write: "Writing" };
 export class PathJudge {
   readonly allows: Record<Access, PathIndex>;
   readonly denies: Record<Access, PathIndex>;
-  /** Without the built-in protections. */
+  /** The policy's own read denies, without the built-in protections. */
   readonly ownReadDenies: PathIndex;
   readonly #policyFiles: string[];
   readonly #names = new Map<string, string[]>();

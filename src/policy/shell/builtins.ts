@@ -10,7 +10,7 @@ const PLAIN_SET = /^([-+][euxv]*o?|pipefail|errexit|nounset|xtrace)$/;
 const NAME = /^[A-Za-z_]\w*$/;
 
 export function unreadableBuiltin(name: string, args: readonly Word[]): Unreadable | undefined {
-  const doubt = (instead: string) => ({ what: `This use of \`${name}\``, instead });
+  const unreadableUse = (instead: string) => ({ what: `This use of \`${name}\``, instead });
   const plain = (test: RegExp) => (word: Word) => word.kind === "literal" && test.test(word.text);
   const [first] = args;
   if (RUNS_TEXT.test(name)) return { what: `\`${name}\``, instead: "Write the commands out." };
@@ -19,32 +19,36 @@ export function unreadableBuiltin(name: string, args: readonly Word[]): Unreadab
     const fine = (word: Word) =>
       plain(NAME)(word) ||
       (isAssignment(word) && (name === "export" || plain(/^\w+=(?!\()/)(word)));
-    return args.every(fine) ? undefined : doubt("Write NAME=value, with no options.");
+    return args.every(fine) ? undefined : unreadableUse("Write NAME=value, with no options.");
   }
   switch (name) {
     case "set":
-      return args.every(plain(PLAIN_SET)) ? undefined : doubt("Use only -e, -u, -x and pipefail.");
+      return args.every(plain(PLAIN_SET))
+        ? undefined
+        : unreadableUse("Use only -e, -u, -x and pipefail.");
     case "printf": {
       const format = first?.text === "--" ? args[1] : first;
       const fine = !format || plain(/^(?!-v)(?![\s\S]*%[^a-zA-Z%]*[hjlLtz]*n)/)(format);
-      return fine ? undefined : doubt("Give a literal format, without -v or %n.");
+      return fine ? undefined : unreadableUse("Give a literal format, without -v or %n.");
     }
     case "read":
       return args.every(plain(/^(-r|-r?d|[A-Za-z_]\w*|)$/))
         ? undefined
-        : doubt("Write `read -r name`.");
+        : unreadableUse("Write `read -r name`.");
     case "wait":
       return args.every((word) => plain(/^%?\d+$|^-n$/)(word) || /^"?\$!"?$/.test(word.text))
         ? undefined
-        : doubt("Write `wait` alone.");
+        : unreadableUse("Write `wait` alone.");
     case "test":
     case "[":
       return args.some((word, index) => testEvaluates(word, args[index + 1]))
-        ? doubt("Put variables in double quotes, and leave out -v and globs.")
+        ? unreadableUse("Put variables in double quotes, and leave out -v and globs.")
         : undefined;
     case "source":
     case ".":
-      return first && plain(/^(?!\/dev\/|\/proc\/|-)/)(first) ? undefined : doubt("Name a file.");
+      return first && plain(/^(?!\/dev\/|\/proc\/|-)/)(first)
+        ? undefined
+        : unreadableUse("Name a file.");
     default:
       return undefined;
   }

@@ -6,7 +6,7 @@ const MAX_LAUNCHER_WORDS = 500;
 const LAUNCHERS =
   /^(sudo|doas|su|runuser|setsid|watch|flock|ionice|chrt|taskset|[sl]trace|unshare|nsenter|chroot|busybox|parallel|script|xvfb-run|npx|bunx|uvx|pipx|corepack|cross-env|dotenv)( |$)|^(uv|poetry|pipenv|pdm|hatch|conda|npm|pnpm|yarn|bundle|mise) (run|exec|dlx|x)$|^python[\d.]* -m$/;
 
-/** For a deny alone: every command that a program with a syntax of its own might start. */
+/** Every command that a launcher might start. Only denies are matched against these guesses. */
 export function launchedBy(words: readonly Word[]): (readonly Word[])[] {
   const name = nameOf(words);
   // Git keeps each subcommand as a program too.

@@ -16,7 +16,7 @@ export interface Word {
 export interface Found {
   /** The folders that are searched. */
   roots: readonly Word[];
-  /** Every file's name fits this. */
+  /** The pattern of `find -name`, which the name of every found file fits. */
   name?: Wildcard | undefined;
   /** The names go through `xargs`, which may make other names of them. */
   piped: boolean;

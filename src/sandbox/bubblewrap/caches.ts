@@ -6,13 +6,13 @@ import { pathBelow } from "../../util/paths.js";
 import type { Environment } from "../../util/variables.js";
 import { type Mount, mountOver, outermostFirst } from "./mounts.js";
 
-/** Without overlays, only the copied ones are there. */
+/** A toolchain's cache. Without overlays, commands get it only if it is marked `copied`. */
 export type Cache = Mount & { copied: boolean };
 
 /** Where a part of a home stands in the sandbox. */
 export type PlaceOf = (found: FoundHome, part: string) => string;
 
-/** At its own path, which builds and links have recorded, unless `HOME` had to move. */
+/** A part stays at its own path, which builds and links have recorded, unless `HOME` had to move. */
 export function placer(env: Environment, realHome: string, home: string): PlaceOf {
   return ({ row }, part) => {
     const stays = row.ofAccount || (row.variable && env[row.variable]);
@@ -21,7 +21,7 @@ export function placer(env: Environment, realHome: string, home: string): PlaceO
   };
 }
 
-/** Whether it needs a private folder, as commands could not write where it is. */
+/** Whether a toolchain's home needs a private folder, as commands could not write where it is. */
 export function needsFolder(found: FoundHome, system: Mount[], others: Mount[]): boolean {
   const { path, row, wanted, shown } = found;
   if (!wanted || shown.includes(path)) return false;

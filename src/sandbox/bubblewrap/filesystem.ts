@@ -17,7 +17,7 @@ import { cacheLender } from "./overlays.js";
 import { Placeholders } from "./placeholders.js";
 import { findProtectedPaths, type ProtectedPaths, searchStarts } from "./protected-paths.js";
 
-/** Each mount slows every command, and the more there are, the more each does. */
+/** Each mount slows every command, and their cost grows faster than their number. */
 const MAX_HIDDEN = 1000;
 const MAX_SEALED = 100;
 

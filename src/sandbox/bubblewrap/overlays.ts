@@ -7,7 +7,6 @@ import type { ShellSetup } from "../setup.js";
 import type { Cache } from "./caches.js";
 import type { Mount } from "./mounts.js";
 
-/** Without overlays, only those marked `copied` are had. */
 export async function cacheLender(wanted: Cache[], setup: ShellSetup, signal: AbortSignal) {
   const newFolder = () => mkdtempSync(join(setup.ownFolder, "cache-"));
   const all: Mount[] = [];

@@ -23,9 +23,9 @@ interface Setup {
 export class History {
   /** The hidden files that any commit, stash or the index holds. */
   readonly files = new Set<string>();
-  /** The blob of each that was in the index at the start. */
+  /** The blob id of each hidden file that was in the index at the start. */
   readonly tracked = new Map<string, string>();
-  /** Where Git LFS keeps their content. */
+  /** Where Git LFS keeps the content of hidden files. */
   readonly largeFiles: string[] = [];
   /** A git folder with our own config, so that no hook or filter of the checkout runs. */
   readonly #folder: string;
@@ -122,7 +122,7 @@ export class History {
     };
   }
 
-  /** A copy of the index in which they are skipped. By its time, git knows which entries to trust. */
+  /** A copy of the index that skips hidden files. It keeps its mtime, by which git trusts entries. */
   async skippingCopy(index: string): Promise<string> {
     const copy = join(fs.mkdtempSync(join(this.#folder, "index-")), "index");
     if (fileKind(index) === "file") fs.cpSync(index, copy, { preserveTimestamps: true });

@@ -22,7 +22,7 @@ export function hiddenHistories(setup: ShellSetup): Promise<History[]> {
   return setup.run.histories;
 }
 
-/** The same with what a search of the disk adds: inner repositories, and the targets of hidden links. */
+/** As `hiddenHistories`, with the inner repositories and hidden links that were found on the disk. */
 export function allHistories(setup: ShellSetup, found: ProtectedPaths): Promise<History[]> {
   const { paths, repository, run } = setup;
   const find = async () => {

@@ -23,7 +23,7 @@ import {
 import { gitExcludes } from "./excludes.js";
 import { borrowedObjects } from "./folders.js";
 
-/** By these, a git folder tells git outside the sandbox what to run, and us what to mount. */
+/** The files of a git folder that decide what git runs outside the sandbox, and what we mount. */
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks", "objects/info/alternates"];
 
 /** What is carried over from the user's own config. Signing, say, would fail without its keys. */

@@ -27,7 +27,7 @@ const DEVICES = ["null", "zero", "full", "random", "urandom", "stdout"].map(
 /** Runtimes read how many processors and how much memory they have. */
 const MACHINE = ["/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/sys/kernel/mm"];
 
-/** Not by its name, where a command may have put another program since. */
+/** Node itself. At Node's own path, a command may have put another program since. */
 const THIS_NODE = "/proc/self/exe";
 
 const DENIED_IN_TMP =

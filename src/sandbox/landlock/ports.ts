@@ -18,7 +18,7 @@ const NO_LOOPBACK =
   "Under Landlock a command can listen and connect only on granted ports, also on localhost. The policy would grant one with `network: [localhost:PORT]`, and any free port only with `network: [all]`.";
 
 export class Ports {
-  /** One for each set of hosts. It lasts, so that the sandbox which may reach it can too. */
+  /** A proxy for each set of hosts. Its port stays the same, so that its sandbox can be reused. */
   readonly #proxies = new Map<string, ReturnType<typeof startProxy>>();
 
   #warned = false;

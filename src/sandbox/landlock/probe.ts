@@ -47,17 +47,17 @@ export async function chooseLandlock(
   const open = writtenOutside(setup).find((path) => own.some((each) => isInside(path, each)));
   const committed = (await hiddenHistories(setup)).flatMap(({ files }) => [...files]);
   const denied = committed.find((file) => paths.isDenied(file, false));
-  const never =
+  const hopeless =
     (open &&
       `cannot keep commands from our own files in ${open} (set TMPDIR to a folder outside it)`) ||
     (denied && `cannot hide ${shown(setup, denied)}, which is committed and denied`);
-  if (never) return { unfit: never, confinedWorks: false };
-  const unfit = settings.sandbox === "auto" && (await unkept(setup, landlock.abi, committed));
+  if (hopeless) return { unfit: hopeless, confinedWorks: false };
+  const unfit = settings.sandbox === "auto" && (await firstLoss(setup, landlock.abi, committed));
   return unfit ? { unfit, confinedWorks: true } : landlock;
 }
 
 /** The first thing that the policy asks for and Landlock would lose. */
-async function unkept(setup: ShellSetup, abi: number, committed: string[]) {
+async function firstLoss(setup: ShellSetup, abi: number, committed: string[]) {
   const { paths, repository, settings, ruleGrants = [], mask, run } = setup;
   if (abi < SINCE.scopes) return "lets commands signal our process before Linux 6.12";
   const grants = settings.network.includes("all") ? [] : [...settings.network, ...ruleGrants];
@@ -82,12 +82,12 @@ async function unkept(setup: ShellSetup, abi: number, committed: string[]) {
 const shown = ({ workspace }: ShellSetup, path: string) => pathBelow(workspace, path) || path;
 
 /** What commands lack that they have under bubblewrap. */
-export function lacks(abi: number): string {
+export function describeLacks(abi: number): string {
   const unix = abi < SINCE.unixSockets ? ` ${NO_UNIX_SOCKET}` : "";
   return `They have no localhost of their own, so a test that starts a server needs a network grant.${unix}`;
 }
 
-export function losses(abi: number, options: ShellOptions): string[] {
+export function whatStaysPossible(abi: number, options: ShellOptions): string[] {
   const places = [checkoutOf(options), ...writtenOutside(options)];
   // `auto` takes Landlock only where there are no such files and credentials.
   const isAuto = options.settings.sandbox === "auto";

@@ -21,7 +21,7 @@ export class Logs {
     return path;
   }
 
-  /** Nothing more is written to it, so it goes once it is the oldest of too many. */
+  /** Marks a log as finished. Only the newest finished logs are kept. */
   release(path: string): void {
     this.#finished.push(path);
     for (const old of this.#finished.splice(0, this.#finished.length - MAX_KEPT)) {

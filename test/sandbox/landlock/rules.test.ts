@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished } from "vitest";
-import { losses, probeLandlock } from "../../../src/sandbox/landlock/probe.js";
+import { probeLandlock, whatStaysPossible } from "../../../src/sandbox/landlock/probe.js";
 import { rulesFor } from "../../../src/sandbox/landlock/rules.js";
 import { folder } from "../../support/project.js";
 import { LANDLOCK, server, shellIn } from "../support.js";
@@ -37,7 +37,7 @@ test.each([1, 3, 4, 6])("version %i keeps all but what the warning names", async
     curl -s ${service.url} ${other.url}; echo
     curl -s --unix-socket ${outside.path("socket")} localhost; [ $? = 7 ] || echo socket
     kill -0 ${process.pid} && echo signal`;
-  const warned = losses(abi, {
+  const warned = whatStaysPossible(abi, {
     workspace: project.dir,
     paths: { outside: [] },
     settings: {},
