@@ -25,6 +25,8 @@ export class Plan {
   watched = new Map<string, boolean>();
   /** Whether a workflow that cannot be read may run more checks. */
   lacksChecks = false;
+  /** Whether a job that is taken needs what another job builds. */
+  needsArtifact = false;
   /** For the user: what came from where, what did not, and what may be wrong. */
   taken: string[] = [];
   left: string[] = [];

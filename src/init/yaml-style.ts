@@ -28,13 +28,8 @@ const EXEMPTIONS = {
   yamllint: (text: string) => `# yamllint disable-file\n${text}`,
 };
 
-export interface YamlStyle {
-  laidOut(text: string): string;
-  /** For the user. */
-  notes: string[];
-}
-
-export function yamlStyleOf({ root, top }: Project, plan: Plan): YamlStyle {
+/** `notes` are for the user. */
+export function yamlStyleOf({ root, top }: Project, plan: Plan) {
   const read = (names: string[]) => names.map((it) => root.read(it) + top.read(it)).join();
   const tools = read(TOOL_LISTS) + plan.prove;
   const isUsed = {
@@ -53,7 +48,7 @@ export function yamlStyleOf({ root, top }: Project, plan: Plan): YamlStyle {
     formatter && `Run ${formatter} on the new files before you commit them, or its check may fail.`,
   ];
   return {
-    laidOut: (text) => used.reduce((all, [, exempt]) => exempt(all, tools), unpadded(text)),
+    laidOut: (text: string) => used.reduce((all, [, exempt]) => exempt(all, tools), unpadded(text)),
     notes: notes.flatMap((note) => note || []),
   };
 }

@@ -393,13 +393,15 @@ test("a check by git diff passes with a patch, and fails if its commands change 
 test.each([
   ["pip install . -r dev.txt", "pip install -e . -r dev.txt"],
   ["python -m pip install -U '.[test]'", "python -m pip install -U -e '.[test]'"],
+  ["pip install dist/*.whl six", "pip install -e . six"],
+  ['pip install "$(ls dist/*.whl)[test]"', "pip install -e .[test]"],
   ["pip install -e .[test] ./other", "pip install -e .[test] ./other"],
 ])("the tests import the checkout after %s", async (written, taken) => {
   const { job } = await fitted({ [CI]: workflow({ test: [written, "pytest"] }) });
   expect(job.steps[1].run).toBe(taken);
 });
 
-test.each(["make install", "pip install dist/*.whl", "python setup.py install"])(
+test.each(["make install", "python setup.py install"])(
   "the sources come before the copy that %j installs",
   async (run) => {
     const Makefile = "install:\n\tpip install .\ncheck:\n\tpython -m build\n";
@@ -456,7 +458,7 @@ test.each([
   [
     "findings in a variable",
     { b: ['out=$(gofmt -l .)\ntest -z "$out"'] },
-    [`eval $'out=$(gofmt -l .)\\ntest -z "$out"'`],
+    ['out=$(gofmt -l .) && test -z "$out"'],
   ],
   ["a linter of the benchmarks", { b: ["eslint bench"] }, ["eslint bench"]],
   ["a step that ensures", { b: [{ name: "Ensure it loads", run: "./load" }] }, ["./load"]],
@@ -531,10 +533,13 @@ test.each([
 
 test("a job for old versions leaves the tests theirs, and an action may install a later program", async () => {
   const old = [{ uses: "acme/action-fussy@v1" }, "npm install typescript@4", "fussy ."];
-  const { job, told } = await fitted({ [CI]: workflow({ test: ["jest"], old }) });
+  const { job, told } = await fitted({
+    "package.json": '{"devDependencies": {"typescript": "5"}}',
+    [CI]: workflow({ test: ["jest"], old }),
+  });
   expect(job.steps[1]).toEqual({ uses: "acme/action-fussy@v1" });
   expect(JSON.stringify(job)).not.toContain("typescript");
-  expect(told).toContain("`npm install typescript@4`: the tests need newer versions");
+  expect(told).toContain("`npm install typescript@4`: it would change the tests' packages");
 });
 
 test("no later step replaces the toolchain or the packages of the tests", async () => {
@@ -1012,10 +1017,6 @@ test.each([
 test.each([
   ["ctest -j${{ steps.a.outputs.count }}", "ctest -j$(nproc)"],
   ["pytest -n ${{ steps.cpu-cores.outputs.count }}", "pytest -n $(nproc)"],
-  [
-    "jest --cacheDirectory ${{ steps.cache.outputs.dir }}",
-    "RUNNER_TEMP=$(dirname $(mktemp -u)) && jest --cacheDirectory $RUNNER_TEMP/cache",
-  ],
   ["go test -race -bench . -benchmem ./...", "go test -race ./..."],
   ["go test -bench . -benchtime 1x", "go test -bench . -benchtime 1x"],
   ["go test\ngo test -bench=. -run=^$ | tee new.txt", "go test"],
@@ -1073,8 +1074,8 @@ test("npx stays offline for a program that is no dependency", async () => {
 test("a check that moves to the tests' Python is named", async () => {
   const steps = ["pytest", { run: "mypy", if: "matrix.python == '3.10'" }];
   const { told } = await fitted({ [CI]: workflow({ test: pythons(...steps) }) });
-  expect(told.match(/CI runs .*/g)).toEqual([
-    "CI runs `mypy` on Python 3.10. Check that it passes on 3.14.",
+  expect(told.match(/takes its .*/g)).toEqual([
+    "takes its Python from `3.10`. Check that it passes on `3.14`.",
   ]);
 });
 
@@ -1148,7 +1149,7 @@ test.each([
   const test = [setUp(tool, a), check, setUp(tool, b), check];
   const { prove, told } = await fitted({ [CI]: workflow({ test }) });
   expect(prove).toEqual([check]);
-  expect(told).toContain(`job test sets up ${tool} ${a}, then ${tool} ${b}.`);
+  expect(told).toContain(`from \`${b}\`. Check that it passes on \`${a}\`.`);
 });
 
 test.each([
@@ -1178,8 +1179,7 @@ test("a build on the oldest crates does not use the tests' lockfile", async () =
 
 test.each([
   [["npm ci"], ["npm install typescript@5"], "`npm install typescript@5`"],
-  [["uv sync"], ["uv pip uninstall PyYAML"], "`uv pip uninstall PyYAML`"],
-  [[setUp("java", 21)], [setUp("java", 21, "a/setup-jdk@v1")], "the java-version of a/setup-jdk"],
+  [["uv sync"], ["uv pip install PyYAML==5"], "`uv pip install PyYAML==5`"],
   [["npm ci"], ["npm install typescript"], undefined],
   [["npm ci"], ["pip install ruff==0.9"], undefined],
   [[setUp("node", 24)], [setUp("node", 22)], undefined],
@@ -1189,10 +1189,10 @@ test.each([
   expect(/job b and ci.yml, job test may clash over (.*)\.$/m.exec(told)?.[1]).toBe(what);
 });
 
-test("init says that a package is removed before the first tests, not after them", async () => {
-  const test = ["pytest", "pip uninstall -y lxml", "pytest -k plain"];
+test("init says that a package is replaced before the first tests, not after them", async () => {
+  const test = ["pytest", "pip install lxml==4", "pytest -k plain"];
   const { told } = await fitted({ [CI]: workflow({ test }) });
-  expect(told).toContain("runs `pip uninstall -y lxml` between its checks");
+  expect(told).toContain("runs `pip install lxml==4` between its checks");
 });
 
 test("neither a workflow of benchmarks nor a wrapped benchmark is taken", async () => {
@@ -1271,7 +1271,7 @@ test("a check whose set-up is not taken is left out, or is said to lack it", asy
 
 test.each([
   ['echo "TOOL=cross" >> $GITHUB_ENV', "it needs Docker"],
-  ['echo "TOOL=$(cat tool)" >> $GITHUB_ENV', "only a run knows"],
+  ['echo "TOOL=$CHOSEN" >> $GITHUB_ENV', "only a run knows"],
   ['if [ -f x ]; then echo "TOOL=cross" >> $GITHUB_ENV; fi', "only a run knows"],
 ])("after `%s` an expression no longer has the job's value", async (write, reason) => {
   const steps = ["${{ env.TOOL }} test", write, "${{ env.TOOL }} test --release"];
@@ -1404,7 +1404,8 @@ test.each(["bash <(curl -s https://codecov.io/bash)", "coveralls"])(
 test.each([
   [["black .", "git diff --exit-code"], [compared("black .")]],
   [["black --check ."], ["black --check ."]],
-  [["eslint --fix ."], []],
+  [["npm run fix", { uses: "autofix-ci/action@v1" }], [compared("npm run fix")]],
+  [["npm run fix"], []],
 ])("a job that mends with %j is taken only for its verdict", async (autofix, taken) => {
   const { prove } = await fitted({ [CI]: workflow({ test: ["pytest"], autofix }) });
   expect(prove).toEqual(["pytest", ...taken]);
@@ -1418,4 +1419,97 @@ test.each([
   const lint = { uses, with: { args: "-v", "only-new-issues": only } };
   const { prove } = await fitted({ [CI]: workflow({ test: ["go test", lint] }) });
   expect(prove).toEqual(["go test", command]);
+});
+
+test.each([
+  ["a status", ["sh test.sh missing || code=$?\nsh test.sh a\n[ $code = 1 ]"]],
+  ["a last status", ["set +e\nsh test.sh missing\n[ $? = 1 ] || exit 1\nsh test.sh a"]],
+  ["a loop's variable", ["for f in a; do sh test.sh /dev/null; last=$f; done\nsh test.sh $last"]],
+  ["a guard", ["[ -f missing ] && sh test.sh missing\nsh test.sh a"]],
+  ["a diff between them", ["cd .\nsh test.sh /dev/null\ngit diff --exit-code\nsh test.sh a"]],
+  ["a file that is written later", ["echo 1 > b", "sh test.sh b", "echo 2 > b", "grep -q 2 b"]],
+  ["a fixed output", [output("a"), "sh test.sh ${{ steps.it.outputs.file }}"]],
+  ["a computed output", [output("$(ls -d a)"), "sh test.sh ${{ steps.it.outputs.file }}"]],
+])("statements with %s mean what they meant", async (_, steps) => {
+  expect(runAll(await fitted({ ...SHOWS, [CI]: workflow({ test: steps }) }))).toBe("1\n");
+});
+
+function output(value) {
+  return { id: "it", run: `echo "file=${value}" >> "$GITHUB_OUTPUT"` };
+}
+
+test.each([
+  [["pytest --benchmark-disable tests/test_upload.py"]],
+  [["./gradlew build publishToMavenLocal"]],
+  [["cd /tmp && pytest --pyargs a"]],
+  [["pytest", "! git grep TODO"]],
+  [["pytest", "./update-tables.sh"]],
+  [["coverage run -m pytest", "coverage combine", "coverage report"]],
+])("the steps %j are taken as written", async (test) => {
+  expect((await fitted({ [CI]: workflow({ test }) })).prove).toEqual(test);
+});
+
+test.each([
+  [["uv lock --check", "uv sync"], expect.stringContaining("uv lock --check")],
+  [["mvn verify sonar:sonar coveralls:report"], "mvn verify"],
+  [['echo "A=$(go list)" >> $GITHUB_ENV', "go vet ${{ env.A }}"], "go vet $(go list)"],
+  [["go generate", "go vet", "git diff --exit-code"], compared("go generate")],
+  [["npm run deps:check", "npm ci", "xo"], "npm run deps:check"],
+  [["cargo hack --features sync check"], "cargo hack --features sync check"],
+  [["go work init . a", "go vet"], "go vet"],
+  [["npx codecov", "xo"], "xo"],
+  [['make gen\nnew=$(git diff --stat)\n[ -z "$new" ]'], compared("make gen")],
+  [["make gen || exit 1\ngit diff --quiet"], expect.stringMatching(/before=.*make gen.*diff </)],
+  [[{ run: "xo", env: { AUTH: "${{ secrets.GITHUB_TOKEN }}" } }], "xo"],
+  [[{ uses: "fsfe/reuse-action@v5" }], "reuse lint"],
+])("the first check of %j is %j", async (b, check) => {
+  expect((await fitted({ [CI]: workflow({ test: ["jest"], b }) })).prove[1]).toEqual(check);
+});
+
+test.each([
+  [[{ uses: "actions/download-artifact@v4" }], ["make dist", "make build"]],
+  [[], ["make build"]],
+])("another job's build comes first only for tests that start with %j", async (start, builds) => {
+  const pack = [
+    "make lint",
+    { name: "Compile", run: "make dist" },
+    { uses: "actions/upload-artifact@v4" },
+  ];
+  const test = [...start, "make build", "make test"];
+  expect((await fitted({ [CI]: workflow({ test, pack }) })).setup).toEqual(builds);
+});
+
+test("a job builds again in a folder that another job has had since", async () => {
+  const job = (option, check) => [`cmake -B b -D${option}`, check];
+  const jobs = { test: job("A", "ctest"), b: job("B", "ctest"), c: job("A", "ctest -L x") };
+  const { prove } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove.slice(-2)).toEqual(["cmake --fresh -B b -DA", "ctest -L x"]);
+});
+
+test("what the tests' job edits after its first check does not reach other jobs", async () => {
+  const test = ["sh test.sh a", "echo 2 >> a", "sh test.sh -n a >/dev/null"];
+  const ci = workflow({ test, b: ["sh test.sh ./a"] });
+  expect(runAll(await fitted({ ...SHOWS, [CI]: ci }))).toBe("1\n1\n");
+});
+
+test.each(["npm ci --omit=dev", "pip uninstall -y lxml"])(
+  "a later `%s` is named and not taken",
+  async (run) => {
+    const { text, told } = await fitted({ [CI]: workflow({ test: ["jest"], b: [run, "jest b"] }) });
+    expect(text).not.toContain(run);
+    expect(told).toContain(`\`${run}\`: it would change the tests' packages`);
+  },
+);
+
+test("the tests take the Go that golangci-lint has from a file", async () => {
+  const own = { uses: "actions/setup-go@v6", with: { "go-version-file": "go.mod" } };
+  const jobs = { test: [setUp("go", "stable"), "go test"], lint: [own, "golangci-lint run"] };
+  expect((await fitted({ [CI]: workflow(jobs) })).job.steps[1]).toEqual(own);
+});
+
+test("a wrapper is made executable where the checks run", async () => {
+  const ci = workflow({ test: ["chmod +x gradlew", "./gradlew build"] });
+  const { setup, text } = await fitted({ [CI]: ci });
+  expect(setup).toEqual(["chmod +x gradlew"]);
+  expect(text).toMatch(/chmod \+x gradlew \) \|\| true\s+\( .\/gradlew build/);
 });

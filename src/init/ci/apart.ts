@@ -1,7 +1,7 @@
 /** In CI each job has its own machine. Keeps joined jobs apart, and names those that may still clash. */
 import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan.js";
-import type { Step } from "../stacks/stack.js";
+import type { Folder, Step } from "../stacks/stack.js";
 import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
@@ -10,7 +10,12 @@ import type { Script } from "./statements.js";
 const CMAKE = /^cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
 const MESON = /^(\w+=\S+ )*meson setup\b/;
 const AUTOTOOLS = /^(\w+=\S+ )*\.[./]*\/configure\b[^|;&]*$/;
-const LANGUAGE_INPUT = /^(python|node|go|java)-version$/;
+/** The checks whose findings depend on the version that runs them. Tox and its like choose their own. */
+const DEPENDS_ON_VERSION = {
+  Go: /./,
+  Node: /./,
+  Python: /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest)\b/,
+};
 const ANY_PATCH = /(\.x)+$/;
 /** The commands that change each set of packages, of which the joined job has only one. */
 const MANAGERS = [
@@ -21,8 +26,23 @@ const MANAGERS = [
 const REPLACES =
   / (uninstall|remove|rm|--(pre|exact|omit|prod|production|force-reinstall|resolution))\b|\w(==|<|~=)[\d=]|\w@[\d^~a-z]/;
 
-export function configures({ items, obstacle, system }: SortedJob): boolean {
-  return !obstacle && !system && items.some((item) => withCleanBuild(item) !== item);
+/** Such an install takes packages away, or goes back to old ones. */
+const REMOVES = / (uninstall|remove|rm|--omit|--prod|--production)\b|\blowest/;
+const NPM_PIN = /(?<=^(p?npm|yarn|bun) .*)(?<= )@?[\w./-]+(?=@)/g;
+
+/** All installs run first, so one that follows the first tests must leave their packages alone. */
+export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Folder): Script[] {
+  const tested = job.items.findIndex(({ role }) => role === "test");
+  const usual = first?.items.flatMap((it) => (it.role === "install" ? commandLines(it) : [])) ?? [];
+  return job.items.filter((item, at): item is Script => {
+    const isLate = tested >= 0 && at > tested;
+    if (item.role !== "install" || !(first || isLate)) return false;
+    const isTheirs = (name: string) => isLate || top.read("package.json").includes(`"${name}":`);
+    const lines = commandLines(item).filter((line) => !usual.includes(line));
+    const own = lines.filter((line) => MANAGERS.some((it) => it.test(line)));
+    const disturbs = (line: string) => REMOVES.test(line) || line.match(NPM_PIN)?.some(isTheirs);
+    return own.length > 0 && own.every(disturbs);
+  });
 }
 
 /** A build folder would keep the compiler, options and objects of the job that had it before. */
@@ -44,80 +64,53 @@ function mesonFolder({ commands }: Script): string | undefined {
   return operands.find((word) => !mayBeValue(word)) ?? operands.at(-1);
 }
 
-/** Each Python, Node or Go that the steps set up, as in "node 22". */
-function versionsOf(items: Item[]): string[] {
-  const inputs = items.flatMap((it) => (it.role === "action" ? Object.entries(it.with) : []));
-  const versions = inputs.filter(([key]) => LANGUAGE_INPUT.test(key) && key !== "java-version");
-  return [...new Set(versions.map(([key, value]) => `${key.replace("-version", "")} ${value}`))];
-}
-
 /** No variable chooses a Python, Node or Go, so what a job repeats on another version runs once. */
-export function onOneVersion(items: Item[], job: SortedJob, plan: Plan): Item[] {
-  const all = versionsOf(items);
-  const tool = (version: string) => version.split(" ")[0];
-  const changed = all.filter((one) => all.some((it) => it !== one && tool(it) === tool(one)));
-  if (changed.length === 0) return items;
-  plan.doubts.push(
-    `${job.where} sets up ${changed.join(", then ")}. Here its commands all run on one version.`,
-  );
+export function withoutRepeats(items: Item[]): Item[] {
   const keys = items.map((it) => JSON.stringify(it));
-  return items.filter((it, at) => !isCheck(it) || keys.indexOf(JSON.stringify(it)) === at);
+  const isRepeat = (at: number) => {
+    const since = items.slice(keys.indexOf(`${keys[at]}`), at);
+    return (
+      since.some(({ role }) => role === "action") && !since.some(({ role }) => role === "build")
+    );
+  };
+  return items.filter((it, at) => !isCheck(it) || !isRepeat(at));
 }
 
-/** The joined job has one Go and one Node, so a job that asks for another does not get it. */
+/** The joined job has one default version of each language: the last that its last action names. */
 export function replacedVersions({ items, where }: SortedJob, plan: Plan): string[] {
-  const actions = items.filter((it) => it.role === "action");
-  return ["Go", "Node"].flatMap((language) => {
+  return Object.entries(DEPENDS_ON_VERSION).flatMap(([language, pattern]) => {
     const key = `${language.toLowerCase()}-version`;
-    const versionIn = (steps: Step[]) =>
-      steps.flatMap((it) => it.with?.[key] ?? it.with?.[`${key}-file`] ?? []).map(String)[0];
-    const [own, joined] = [versionIn(actions), versionIn(plan.steps)];
-    if (!own || !joined || own.replace(ANY_PATCH, "") === joined.replace(ANY_PATCH, "")) return [];
-    return `${where} takes its ${language} from \`${own}\`. Check that it passes on \`${joined}\`.`;
+    const versionsIn = (steps: Step[]) =>
+      steps.flatMap((it) => it.with?.[key] ?? it.with?.[`${key}-file`] ?? []).map(String);
+    const joined = versionsIn(plan.steps).join("\n").trim().split("\n").at(-1);
+    const isLost = (own: string) => own.replace(ANY_PATCH, "") !== joined?.replace(ANY_PATCH, "");
+    const lost = versionsIn(items.filter((it) => it.role === "action")).filter(isLost);
+    if (!joined || !items.some((it) => isWork(it) && runs(it, pattern))) return [];
+    return lost.map(
+      (own) =>
+        `${where} takes its ${language} from \`${own}\`. Check that it passes on \`${joined}\`.`,
+    );
   });
 }
 
-export function clashes(jobs: SortedJob[]): string[] {
-  const overPackages = MANAGERS.flatMap((it) =>
-    jobs.flatMap((job) => packageClashes(job, jobs, it)),
-  );
-  return [...jobs.flatMap((job) => toolchainClashes(job, jobs)), ...overPackages];
-}
-
-function clash(job: SortedJob, other: SortedJob, what: string): string {
-  const second = other.where === job.where ? "another entry of its matrix" : other.where;
-  return `Joined into one job, ${job.where} and ${second} may clash over ${what}.`;
-}
-
-/** Where two actions set up one language, the later one becomes the default of every job. */
-function toolchainClashes(job: SortedJob, jobs: SortedJob[]): string[] {
-  const setUps = ({ items }: SortedJob) => items.filter((it) => it.role === "action");
-  return setUps(job).flatMap(({ uses, with: inputs }) => {
-    const [action = ""] = uses.split("@");
-    const key = Object.keys(inputs).find((it) => LANGUAGE_INPUT.test(it)) ?? "";
-    const other = jobs.find((each) => setUps(each).some((it) => key in it.with));
-    const earlier = other && other !== job ? setUps(other) : [];
-    // Two JDKs of one version may still be of different makes.
-    const isSame = (given: unknown) => key !== "java-version" && `${given}` === `${inputs[key]}`;
-    const agrees = earlier.some((it) => it.uses.startsWith(action) || isSame(it.with[key]));
-    return other && earlier[0] && !agrees ? clash(job, other, `the ${key} of ${action}`) : [];
-  });
-}
-
-/** All installs run before all checks, so one that removes or replaces a package reaches them all. */
-function packageClashes(job: SortedJob, jobs: SortedJob[], manager: RegExp): string[] {
-  const installs = ({ items }: SortedJob) =>
-    items.filter((it): it is Script => it.role === "install" && runs(it, manager));
-  return installs(job).flatMap((install) => {
-    const lines = commandLines(install);
-    if (!lines.some((line) => manager.test(line) && REPLACES.test(line))) return [];
-    const other = jobs.find((each) => {
-      const beside = installs(each).filter(({ folder }) => folder === install.folder);
+/** All installs run before all checks, so one that replaces a package reaches them all. */
+export function clashes(job: SortedJob, jobs: SortedJob[]): string[] {
+  return job.items.flatMap((install, at) => {
+    if (install.role !== "install") return [];
+    const lines = commandLines(install).filter((line) => REPLACES.test(line));
+    const manager = MANAGERS.find((it) => lines.some((line) => it.test(line)));
+    if (!manager) return [];
+    const other = jobs.find(({ items }) => {
+      const beside = items.filter(
+        (it): it is Script =>
+          it.role === "install" && it.folder === install.folder && runs(it, manager),
+      );
       return beside.length > 0 && beside.every(({ text }) => text !== install.text);
     });
     const told = quoted(install.text);
-    if (other) return clash(job, other, told);
-    const isLate = job.items.slice(0, job.items.indexOf(install)).some(isCheck);
+    const second = other?.where === job.where ? "another entry of its matrix" : other?.where;
+    if (other) return `Joined into one job, ${job.where} and ${second} may clash over ${told}.`;
+    const isLate = job.items.slice(0, at).some(isCheck);
     return isLate ? `${job.where} runs ${told} between its checks. Here it runs first.` : [];
   });
 }

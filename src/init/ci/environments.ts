@@ -1,6 +1,7 @@
 /** What tox and nox run, as far as their own files say. */
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
+import { isUnknown } from "./expressions.js";
 import type { CiJob } from "./workflows.js";
 
 /** The section in which tox-gh or tox-gh-actions maps each Python to its environments. */
@@ -8,11 +9,10 @@ const MAPPING = /^\[(tool\.tox\.)?gh(-actions|\.python)?\]/;
 /** A name in a row of that section, unless it starts with a version or has braces. */
 const MAPPED = /(?<=\d["']? *[:=][^#\n]*)(?<![\w.{-])(?!py(py)?(\d|\b))[a-z][\w.-]*(?![\w.{}-])/g;
 const MAPS_VERSION = /[:=].*(\bpy(py)?(\d|\b)|\d\.\d|\{)/;
-/** A call that leaves it to the version of Python what runs. */
-const BARE = /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?!.* (?:-[efm]|--notest))(?: -.*[^\\\n])?$/gm;
+/** A call that names no environment. With `-f py310`, it runs those of one Python. */
+const BARE_TOX =
+  /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?!.* (?:-[em]|--notest|-f(?! ?["']?(?:py|\$))))( -.*[^\\\n])?$/gm;
 const SECTION_NAME = /^\[(?:testenv:|[\w.]*env\.|(?![\w.]*env))(\w+)/;
-/** A call that runs the environments whose names start with one Python, as `-f py310` does. */
-const BY_FACTOR = /^((?:.*(?:-m|run|uvx) )?tox(?: run)?)(?: -\S+)* -f ?["']?(?:py|\$).*[^\\\n]$/gm;
 const ENV_LIST = /^env_?list *=.*(\n[ \t]+.*)*/m;
 /** As in `py310-mypy` or `py{39,310}-lint`. */
 const FOR_PYTHONS = /\bpy\{?(3[\d., ]+)\}?-([a-z]+|flake8)(?![\w{-])/g;
@@ -32,22 +32,31 @@ function sectionsIn(folder: string): string[] {
 }
 
 /** Spells out what only this Python runs, as a call that differs only in its Python is taken once. */
-export function withEnvironments(script: string, python: string, folder: string): string {
-  const calls = (pattern: RegExp) => [...script.matchAll(pattern)].map(([, call]) => call);
-  const [tox] = [BARE, BY_FACTOR].flatMap(calls);
-  const [nox] = calls(BARE_NOX);
-  return [
-    withMapped(script, python, folder),
-    ...(tox
-      ? pinnedEnvironments(python, folder).map((it) => `GITHUB_ACTIONS= ${tox} -e ${it}`)
-      : []),
-    ...(nox ? pinnedSessions(python, folder).map((it) => `${nox} -s ${it}`) : []),
-  ].join("\n");
+export function withEnvironments(
+  script: string,
+  env: CiJob["env"],
+  python: string,
+  folder: string,
+): string {
+  const chosen = env.TOXENV ?? env.TOX_ENV;
+  const spellTox = (line: string, tox: string, flags = "") => {
+    if (chosen && !isUnknown(chosen)) return `${tox} -e ${chosen}${flags}`;
+    const sections = sectionsIn(folder);
+    const [rest, mapped] = / -f/.test(flags)
+      ? [[line], []]
+      : splitByMapping(line, python, sections);
+    // With the plugin on, tox refuses the environments of another Python.
+    const own = [...mapped, ...pinnedEnvironments(python, sections)];
+    return [...rest, ...own.map((name) => `GITHUB_ACTIONS= ${tox} -e ${name}`)].join("\n");
+  };
+  const spellNox = (line: string, nox: string) =>
+    [line, ...pinnedSessions(python, folder).map((name) => `${nox} -s ${name}`)].join("\n");
+  return script.replace(BARE_TOX, spellTox).replace(BARE_NOX, spellNox);
 }
 
 /** Those that are named for this Python, and that the newest does not run too. */
-function pinnedEnvironments(python: string, folder: string): string[] {
-  const lists = sectionsIn(folder).map((it) => (MAPPING.test(it) ? it : ENV_LIST.exec(it)?.[0]));
+function pinnedEnvironments(python: string, sections: string[]): string[] {
+  const lists = sections.map((it) => (MAPPING.test(it) ? it : ENV_LIST.exec(it)?.[0]));
   const listed = lists.join("\n").replaceAll(".", "");
   const newest = Math.max(...(listed.match(/(?<!\d)3\d\d?(?!\d)/g) ?? []).map(Number));
   const named = [...listed.matchAll(FOR_PYTHONS)];
@@ -67,21 +76,17 @@ function pinnedSessions(python: string, folder: string): string[] {
   );
 }
 
-/** Gives a line to each environment that the mapping has for this Python, or to each if it has no row. */
-function withMapped(script: string, python: string, folder: string): string {
-  return script.replace(BARE, (line, tox) => {
-    const sections = sectionsIn(folder);
-    const mapping = sections.find((section) => MAPPING.test(section)) ?? "";
-    // A mapping may outlive an environment, and tox would run the usual tests under that name.
-    const exists = (name: string) => sections.some((it) => it !== mapping && it.includes(name));
-    const row = mapping.split("\n").find((it) => /[\d.]+t?/.exec(it)?.[0] === python) ?? mapping;
-    const own = [...new Set(row.match(MAPPED))].filter(exists);
-    const skip = [...new Set(mapping.match(MAPPED))].join("|");
-    // Tox fails if it skips every environment.
-    const rest = skip && MAPS_VERSION.test(row) ? `TOX_SKIP_ENV='(${skip})$' ${line}` : [];
-    // With the plugin on, tox refuses the environments of another Python.
-    return [rest, own.map((name) => `GITHUB_ACTIONS= ${tox} -e ${name}`)].flat().join("\n") || line;
-  });
+/** The call for the usual tests, and the environments that the mapping has for this Python, or all if it has no row. */
+function splitByMapping(line: string, python: string, sections: string[]): [string[], string[]] {
+  const mapping = sections.find((section) => MAPPING.test(section)) ?? "";
+  // A mapping may outlive an environment, and tox would run the usual tests under that name.
+  const exists = (name: string) => sections.some((it) => it !== mapping && it.includes(name));
+  const row = mapping.split("\n").find((it) => /[\d.]+t?/.exec(it)?.[0] === python) ?? mapping;
+  const own = [...new Set(row.match(MAPPED))].filter(exists);
+  const skip = [...new Set(mapping.match(MAPPED))].join("|");
+  // Tox fails if it skips every environment.
+  if (skip && MAPS_VERSION.test(row)) return [[`TOX_SKIP_ENV='(${skip})$' ${line}`], own];
+  return [own.length > 0 ? [] : [line], own];
 }
 
 /** The lines of tox's settings that hold for the environments that `command` runs. */

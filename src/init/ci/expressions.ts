@@ -10,7 +10,7 @@ const CONTEXTS = "github env job matrix inputs runner secrets vars steps needs s
 
 /** Paths become the shell's variables. The checkout's parent is not writable in the sandbox. */
 const ON_LINUX = {
-  github: { workspace: "$GITHUB_WORKSPACE" },
+  github: { workspace: "$GITHUB_WORKSPACE", run_id: 1, run_number: 1, run_attempt: 1 },
   runner: { os: "Linux", arch: "X64", workspace: "$GITHUB_WORKSPACE", temp: "$RUNNER_TEMP" },
 };
 

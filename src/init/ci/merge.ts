@@ -23,10 +23,14 @@ export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV)$/
 /** A job that changes the sources is one command that puts them back, as later checks need them. */
 const EDITS =
   /^(sed -i|(rm|mv|cp|patch|git apply) (?!.*\b(build|dist|cov))|cargo .*(update|--remove-dev-deps|-Z))/;
+const MAKES_FOLDER = /^(mkdir|git clone) /;
+/** The proof has no empty folder and no changed mode of the checkout, so these run there too. */
+const NOT_KEPT = /^(mkdir|chmod) /;
+const APPENDS = />> *[\w.]/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
-const SEVERAL_STATEMENTS = /^eval |; /;
-const NEWEST_GO_TOOL = /^go install \S+@latest/;
+const ADDED_FLAG = / --(inexact|allow-existing)/g;
+const NEWEST_GO_TOOL = /^go (install|run) \S+@latest/;
 /** From 1.21 on, Go fetches the newer Go that a program needs. */
 const OLD_GO = /^1\.(1\d|20)\b/;
 /** A line of such a script may mean something else on its own. */
@@ -46,14 +50,22 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     return asLine({ ...item, state }, ownEnv(plan, job, item), plan.prefix);
   };
   const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
-  const chores = items.filter(isWork).filter((it) => it.role === "chore" || it.hasChore);
-  const isApart = !isFirst && chores.some((item) => runs(item, EDITS));
+  // The first job's edits before its checks are part of the build that all jobs share.
+  const from = isFirst ? items.findIndex(isCheck) : 0;
+  const isChore = (it: Script) => it.role === "chore" || it.isTied;
+  const chores = items.slice(from).filter(isWork).filter(isChore);
+  const edit = chores.find((it) => runs(it, EDITS) || APPENDS.test(it.text));
+  const apartFrom = !edit ? items.length : isFirst ? items.indexOf(edit) : 0;
   // All of `setup` runs first, so a build that follows a test, or is another job's, is a check.
   const judgesFrom = isFirst ? items.findIndex(({ role }) => role === "test") : 0;
-  // The tests may need what such a job builds.
-  const feeds = job.steps.some(({ uses }) => uses?.includes("upload-art")) && !items.some(isCheck);
-  const prove = (group: Script[], into: string[]) => {
-    const joined = (lines: string[]) => (isApart ? undoneLater(lines) : lines.join());
+  const uses = (name: string) => job.steps.some((step) => step.uses?.includes(name));
+  const feeds = plan.needsArtifact && uses("upload-artifact");
+  plan.needsArtifact ||= uses("download-artifact");
+  const fed: string[] = [];
+  const prove = (group: Script[], into: string[], isApart = false) => {
+    // Before `&&`, a subshell would go on after a failure.
+    const joined = (lines: string[]) =>
+      isApart ? `${UNDO_LATER}; ( ${lines.join(" ); ( ")} )` : lines.join();
     // Without a lockfile, Cargo would ask the index.
     const dropsLockfile = (item: Script) => runs(item, /^rm .*Cargo\.lock/);
     const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
@@ -61,42 +73,40 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     into.push(line);
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
     plan.isCounted ||= group.some(isCounted);
-    // A build may start in a folder that `mkdir` made.
-    if (group.some((it) => it.role === "build" || runs(it, FETCHES_LATE) || /^mkdir/.test(it.text)))
+    if (group.some((it) => it.role === "build" || runs(it, FETCHES_LATE) || NOT_KEPT.test(it.text)))
       plan.warm(joined(group.map((item) => lineOf(online(item)))));
   };
 
-  // golangci-lint fails on a Go that is newer than itself, so the tests take its Go.
-  const pinsGo = items.some((item) => runs(item, /^golangci-lint /));
-  if (items.some((item) => runs(item, NEWEST_GO_TOOL))) leaveOldGo(plan, job);
   const apart: Script[] = [];
-  const start = items.findIndex((it) => isCheck(it) || it.role === "build" || runs(it, /^mkdir/));
+  const installed = items.findLastIndex(({ role }) => role === "install");
+  const inProof = (it: Item, at: number) => runs(it, at > installed ? NOT_KEPT : /^mkdir/);
+  const start = items.findIndex((it, at) => isCheck(it) || it.role === "build" || inProof(it, at));
   for (const [at, item] of items.entries()) {
     const env = mapOrNone(ownEnv(plan, job, item));
     if (item.role === "action") {
       const step = { uses: item.uses, with: mapOrNone(Object.entries(item.with)), env };
-      if (addAction(plan, step, pinsGo)) told.push(item.uses.replace(/@.*/, ""));
+      if (addAction(plan, step)) told.push(item.uses.replace(/@.*/, ""));
       continue;
     }
     plan.variables.push(...variablesOf(item));
-    if (item.role === "install" || (at < start && !isApart)) {
+    // A later install may need the folder, and runs before the proof makes it.
+    if (at < installed && item.role === "chore" && runs(item, MAKES_FOLDER))
+      addInstall(plan, item, env, "");
+    if (item.role === "install" || (at < start && at < apartFrom)) {
       if (!addInstall(plan, item, env, lineOf(item))) continue;
-    } else if (isApart) apart.push(item);
-    else prove([item], feeds || (at < judgesFrom && !isCheck(item)) ? plan.setup : plan.prove);
+    } else if (at >= apartFrom) apart.push(item);
+    else if (isCheck(item)) prove([item], plan.prove);
+    else prove([item], feeds ? fed : at < judgesFrom ? plan.setup : plan.prove);
     if (item.role !== "install") addToPath(plan, item);
     if (item.role !== "install" && downloads(item)) plan.doubts.push(quoted(item.text) + DOWNLOADS);
     told.push(quoted(item.text));
   }
-  if (isApart) prove(apart, plan.prove);
+  if (apart.length > 0) prove(apart, plan.prove, true);
+  plan.setup.unshift(...fed);
+  chooseGo(plan, job, items);
   for (const [name, value] of items.flatMap(({ env }) => Object.entries(env)))
     if (isUnknown(value)) job.left.push(`${name}: a secret, or a value that only a run knows`);
   plan.taken.push(`${job.where}: ${told.join(", ")}`);
-}
-
-function undoneLater(lines: string[]): string {
-  // Before `&&`, a subshell goes on after a failure, and only its last statement would count.
-  const separator = lines.some((line) => SEVERAL_STATEMENTS.test(line)) ? "; " : " && ";
-  return [UNDO_LATER, ...lines.map((line) => `( ${line} )`)].join(separator);
 }
 
 /** Takes the runner, variables, checkout and services. Gives what to tell of them. */
@@ -138,8 +148,9 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   const lines = earlier.flatMap((it) => (HAS_STATE.test(it) ? [] : it.split("\n")));
   const key = installKey(run);
   if (earlier.includes(key) || key.split("\n").every((it) => lines.includes(it))) return false;
-  // A second sync would remove what the first job's checks need.
-  if (plan.taken.length > 0) run = run.replace(/\buv sync\b/, "$& --inexact");
+  // A second sync or environment would remove what the first job's checks need.
+  if (plan.taken.length > 0)
+    run = run.replace(/\buv sync\b/, "$& --inexact").replace(/\buv venv\b/, "$& --allow-existing");
   const shell = item.shell === "bash" ? undefined : item.shell;
   plan.steps.push({ run, "working-directory": folder, shell, env });
   if (item.commands.some(({ words }) => nameOf(words).startsWith("docker")))
@@ -149,17 +160,22 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   return true;
 }
 
-/** A job that sets up no Go builds its tools with the runner's, and an old one could not. */
-function leaveOldGo(plan: Plan, job: SortedJob): void {
-  if (job.steps.some((step) => step.with["go-version"] || step.with["go-version-file"])) return;
-  for (const step of plan.steps.filter((it) => OLD_GO.test(`${it.with?.["go-version"]}`))) {
-    step.with = { ...step.with, "go-version": "stable" };
-    plan.doubts.push(`The tests run on stable Go, as the tools of ${job.where} need a new one.`);
-  }
+/** There is one Go. golangci-lint fails on a newer one than its own, and no tool builds on an old one. */
+function chooseGo(plan: Plan, job: SortedJob, items: Item[]): void {
+  const isGo = ({ uses }: Step) => uses?.startsWith("actions/setup-go@");
+  const isOld = (step?: Step) => OLD_GO.test(`${step?.with?.["go-version"]}`);
+  const step = plan.steps.find(isGo);
+  const own = items.filter((it) => it.role === "action").find(isGo);
+  const needsNew = items.some((it) => runs(it, NEWEST_GO_TOOL));
+  const pins = items.some((it) => runs(it, /^golangci-lint /)) || (needsNew && isOld(step));
+  if (step && own && pins) step.with = forWorkflow(own.with);
+  if (!step || !needsNew || !isOld(step)) return;
+  step.with = { ...step.with, "go-version": "stable" };
+  plan.doubts.push(`The tests run on stable Go, as the tools of ${job.where} need a new one.`);
 }
 
 function installKey(run: string): string {
-  return PIPED_INSTALLER.test(run) ? run.replace(VERSION, "#") : run.replace(" --inexact", "");
+  return PIPED_INSTALLER.test(run) ? run.replace(VERSION, "#") : run.replace(ADDED_FLAG, "");
 }
 
 function addToPath(plan: Plan, { state, text }: Script): void {
@@ -183,7 +199,7 @@ function forWorkflow<T>(value: T): T {
 }
 
 /** Of two versions of a toolchain the first holds. It gets the components and targets of both. */
-function addAction(plan: Plan, step: Step, pinsGo: boolean): boolean {
+function addAction(plan: Plan, step: Step): boolean {
   const identity = ({ uses = "", with: given }: Step) =>
     /install(-action)?@|apt-pkgs/.test(uses)
       ? uses + JSON.stringify(given)
@@ -191,7 +207,6 @@ function addAction(plan: Plan, step: Step, pinsGo: boolean): boolean {
   const earlier = plan.steps.find((each) => identity(each) === identity(step));
   if (!earlier) plan.steps.push(step);
   for (const [key, value] of Object.entries(step.with ?? {})) {
-    if (earlier && pinsGo && key === "go-version") earlier.with = { ...earlier.with, [key]: value };
     const isVersion = TAKES_VERSIONS.test(`${step.uses} ${key}`);
     if (!earlier || !(isVersion || /^(components|targets?)$/.test(key))) continue;
     // Of several versions, the last one is the default.

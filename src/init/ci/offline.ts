@@ -20,7 +20,7 @@ const QUOTED_URL = /["'`]https:\/\//;
 
 /** These install a copy of a Python package, which no patch reaches. The sources must come first. */
 export const INSTALLS_COPY =
-  /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?(\.\/?([[ ]|$)|dist\/)|setup\.py install|--no-editable/;
+  /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?\.\/?([[ ]|$)|setup\.py install|--no-editable/;
 const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 
 /** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */

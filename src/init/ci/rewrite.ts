@@ -2,9 +2,9 @@
 import { join, relative } from "node:path";
 import { parse } from "unbash";
 import { oneLine, shellWord } from "../../util/text.js";
-import { isUnknown, needsSecret } from "./expressions.js";
+import { needsSecret } from "./expressions.js";
+import { inSequence } from "./shared.js";
 import { REASONS, type Script, type Statement } from "./statements.js";
-import type { CiStep } from "./workflows.js";
 
 const AS_COMMITTED =
   'export GIT_DIR=$(mktemp -d) GIT_WORK_TREE="$PWD" && git init -q && git add -A && git -c user.name=ci -c user.email=ci@localhost commit -qm patch';
@@ -15,44 +15,47 @@ const NEEDS_ROOT =
 /** Only a run knows these values, but any other serves as well. */
 const CORE_COUNT =
   /(?<= (?:-j ?|--(?:jobs|parallel)[ =]))\$\{\{.*?\}\}|\$\{\{ *steps\.[\w.-]*(?:cpu|cores|nproc)[\w.-]* *\}\}/g;
-const CACHE_FOLDER = /\$\{\{ *steps\.(?=[\w.-]*cache)[\w.-]*(?:dir|path) *\}\}/gi;
 /** Benchmarks that run beside the tests take minutes, and judge nothing. */
 const GO_BENCHMARKS =
   /(?<=\bgo test(?!.* -(?:run|benchtime[= ]1x)).*) -bench(?:mem|(?:time)?[= ]\S+)/g;
 
 const INSTALLS_HERE =
   /(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g;
+/** Another job may have built the wheel, and no patch would reach it. */
+const INSTALLS_WHEEL =
+  /(?<=\bpip3? install (?:[^\s&;|]+ )*)"?(?:\$\((?:ls|find|echo) [^)]*\.whl[^)]*\)|(?:\.\/)?(?:dist|wheelhouse|target\/wheels)\/[^\s"[]+)"?(\[[\w,-]+\])?"?/g;
 const PREBUILT_PACKAGE =
   /\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g;
 const REPLACES_SOURCES = /^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm;
-const MATRIX_GUARD = /^(\[\[? [^$\n]* !?==? [^$\n]* \]\]?) && ([^|\\\n]*)$/gm;
-const PYTHON_BUILD = /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| \.)*$/gm;
+const GUARD = /^(\[\[? [^\n]*? \]\]?|test [^&|\n]*) && (?!\[|test )([^|#{(\\\n][^|#\\\n]*)$/gm;
+const PYTHON_BUILD =
+  /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| --outdir dist\/?| \.)*$/gm;
+/** These goals of Maven and Gradle only send what the earlier ones found. */
+const UPLOADING_GOAL =
+  /(?<=\b(?:mvnw?|gradlew?) (?:.* )?(?:verify|test|package|install|check|build)\b.*) (?:[\w.:-]+:)?(?:sonar(?:qube)?|coveralls(?::report|Jacoco)?)(?= |$)/gm;
 const PIPX_RUN = /^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm;
-const BARE_TOX = /(?<=^|-m |run )tox( run)?(?= -|$)(?!.* -e)/gm;
 const SEVERAL_TARGETS = /^make(?: \w[\w-]*){2,}$/gm;
 const LOOKS_AT_CHANGES = /^[^\n]*\bgit (diff|status)(?![^\n|]*(origin|\.\.|\^|~))/;
 
 /** What a script must say so that it judges the patch, and no copy that was made before it. */
 const FOR_PROOF: [RegExp, string][] = [
-  [CORE_COUNT, "$(nproc)"],
-  [CACHE_FOLDER, "$RUNNER_TEMP/cache"],
   [GO_BENCHMARKS, ""],
-  [INSTALLS_HERE, "-e "],
   [PREBUILT_PACKAGE, ""],
   [REPLACES_SOURCES, ""],
+  [UPLOADING_GOAL, ""],
+  [CORE_COUNT, "$(nproc)"],
+  [INSTALLS_WHEEL, ".$1"],
+  [INSTALLS_HERE, "-e "],
   [/\bcargo package(?!.*--allow-dirty)/g, "$& --allow-dirty"],
-  // A comparison of the matrix's values guards the rest of its line, and is no check.
-  [MATRIX_GUARD, "if $1; then $2; fi"],
+  // A test that guards the rest of its line is no check.
+  [GUARD, "if $1; then $2; fi"],
   // These would ask the index at each run.
   [PYTHON_BUILD, "pip install uv\nuv build"],
   [PIPX_RUN, "pipx install $1\n$1"],
 ];
 
-export function forProof(step: CiStep, hasContainer: boolean): string {
-  const { run = "", env } = step;
-  const chosen = env.TOXENV ?? env.TOX_ENV;
+export function forProof(run: string, hasContainer: boolean): string {
   return FOR_PROOF.reduce((text, [pattern, by]) => text.replace(pattern, by), run)
-    .replace(BARE_TOX, (it) => (chosen && !isUnknown(chosen) ? `${it} -e ${chosen}` : it))
     .replace(SEVERAL_TARGETS, (line) => line.replace(/(?<!^make) /g, "\nmake "))
     .replace(/\$\{\{.*?\}\}/gs, (it) => (needsSecret(it) ? "$A_SECRET" : "$UNKNOWN"))
     .replace(NEEDS_ROOT, hasContainer ? "sudo " : "");
@@ -74,17 +77,23 @@ export function asCommitted(statements: Statement[]): Statement[] {
 
 /** `git diff --exit-code` fails on any patch, so it becomes a comparison of before and after. */
 export function asOneIfCompared(statements: Statement[]): Statement[] {
-  const start = statements.findLastIndex(({ role }) => role === "install") + 1;
-  const [work, last] = [statements.slice(start, -1), statements.at(-1)];
-  const isPlain = work.every(({ role, text }) => !REASONS[role] && !/(?<!\\)\n|\|\|/.test(text));
-  if (last?.role !== "diff" || !LOOKS_AT_CHANGES.test(last.text)) return statements;
+  const end = statements.findIndex(({ role }) => role === "diff");
+  const start = statements.slice(0, end).findLastIndex(({ role }) => role === "install") + 1;
+  const [work, last] = [statements.slice(start, end), statements[end]];
+  const canJudge = work.some((it) => it.role !== "state") && !work.some((it) => REASONS[it.role]);
+  if (!last || !canJudge || !LOOKS_AT_CHANGES.test(last.text)) return statements;
   const diff = `git diff${/ -- [\w./ -]*\w/.exec(last.text)?.[0] ?? ""}`;
-  if (!isPlain || work.every(({ role }) => role === "state")) return statements;
-  const steps = work.map(({ text }) => text).join(" && ");
-  const text = `before=$(${diff}) && ${steps} && diff <(echo "$before") <(echo "$(${diff})")`;
+  const verdict = `diff <(echo "$before") <(echo "$(${diff})")`;
+  const text = inSequence([`before=$(${diff})`, ...work.map((it) => it.text), verdict]);
   const role = work.some((it) => it.role === "test") ? "test" : "lint";
   const commands = work.flatMap((it) => (it.role === "state" ? [] : it.commands));
-  return [...statements.slice(0, start), { text, role, commands }];
+  const later = statements.slice(end + 1);
+  const state = work.filter((it) => it.role === "state" && later.length > 0);
+  return [
+    ...statements.slice(0, start),
+    { text, role, commands },
+    ...asOneIfCompared([...state, ...later]),
+  ];
 }
 
 /** The variables that only a runner sets, with what stands for each in the proof. */

@@ -3,7 +3,7 @@ import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
-import { clashes, configures, onOneVersion, replacedVersions, withCleanBuild } from "./apart.js";
+import { clashes, disturbing, replacedVersions, withCleanBuild, withoutRepeats } from "./apart.js";
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
@@ -11,7 +11,6 @@ import type { Script } from "./statements.js";
 import {
   javaOf,
   onEachJava,
-  onOtherPython,
   onToolchain,
   toolchainOf,
   VERSION,
@@ -21,16 +20,13 @@ import { readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
 const NO_JUDGE = /downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^bench[\w-]*\.ya?ml/i;
-const MENDS = /autofix/i;
-const GIVES_VERDICT = /\bgit diff\b| --check\b/;
 
 /** Such a job does not lead, as it runs the tests in an unusual way. */
 const UNUSUAL =
   /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
-/** One job has one set of packages, so old versions cannot follow those of the tests. */
-const PINS = /^(p?npm|yarn|uv) (?!.*-g).*(@\d|lowest)/m;
 /** Packages that are only added, at no given version, may turn on tests that are skipped without. */
 const ADDS = /^(\S+ -m |uv )?(pip3?|npm) install(?!.* --(pre|no-deps))( [\w.,"'[\]-]+)+$/;
+const BUILDS_IN_FOLDER = /^(cmake|meson (setup|compile)|ninja|\S*\/configure)\b/;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 
 /** These variables change only what is printed or fetched. */
@@ -41,20 +37,26 @@ type Omission = { job: SortedJob; text: string };
 export function addCi(plan: Plan, { root, top }: Project): void {
   const { jobs, faults } = readJobs(root);
   const workspace = top.path(".");
-  const isOurs = ({ commands }: Script) =>
-    commands.some(({ cwds: [cwd] }) => isInside(workspace, cwd ?? workspace));
   const sorted = jobs.map((job) => sortJob(job, root.path(".")));
-  const work = (job: SortedJob) => job.items.filter(isWork).filter(isOurs);
+  // Tests may leave the checkout on purpose, unless CI keeps it in a folder that they name.
+  const isOurs = (job: SortedJob, cwd = workspace) =>
+    isInside(workspace, cwd) || !(job.checkout.path || isInside(root.path("."), cwd));
+  const work = (job: SortedJob) =>
+    job.items
+      .filter(isWork)
+      .filter(({ commands }) => commands.some(({ cwds }) => isOurs(job, cwds[0])));
   const tests = (job: SortedJob) => !job.obstacle && work(job).some(({ role }) => role === "test");
   // The tests of macOS stand in where Linux has none.
   const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
   const here = sorted.filter((job) => !foreign.test(job.system));
   const rank = (job: SortedJob) =>
     (tests(job) ? 0 : 16) +
-    (job.isAside || isSpecial(job) || UNUSUAL.test(job.where) ? 8 : 0) +
+    (job.isAside || NO_JUDGE.test(job.where) || UNUSUAL.test(job.where) ? 8 : 0) +
     (job.hasContainer ? 4 : 0) +
     (toolchainOf(job) === "stable" ? 0 : 2) +
     (MAIN.test(job.where) ? 0 : 1);
+
+  const configures = (job: SortedJob) => work(job).some((it) => withCleanBuild(it) !== it);
 
   const seen = new Set<string>();
   const taken: SortedJob[] = [];
@@ -69,25 +71,22 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const other = reason ? [] : scripts.filter((item) => !isSeen(item));
     const adds = tests(job) && other.length > 0 && other.every(({ text }) => ADDS.test(text));
     if (fresh.length > 0 || provides || adds) {
-      const isOld = first && /old|minim|lowest|legacy/i.test(job.where);
-      const later = scripts.slice(isOld ? 0 : scripts.findIndex(({ role }) => role === "test"));
-      const old = later.filter(({ role, text }) => role === "install" && PINS.test(text));
-      job.left.push(...old.map((it) => `${quoted(it.text)}: the tests need newer versions`));
+      const old = disturbing(job, first, top);
+      job.left.push(...old.map((it) => `${quoted(it.text)}: it would change the tests' packages`));
       const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
       const wanted = job.items.filter((it) => !unwanted.concat(old).includes(it));
       const sharesBuild = first || here.some((it) => it !== job && configures(it));
-      const ordered = onOneVersion(onEachJava(wanted), job, plan);
+      const ordered = withoutRepeats(onEachJava(wanted));
       const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
       const own = first ? onToolchain(withOwnLockfile(items, job, top), job, first) : items;
       addJob(plan, job, own, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
-      if (first) plan.doubts.push(...onOtherPython(fresh, job, first));
       for (const gap of job.gaps)
         plan.doubts.push(`The checks of ${job.where} may need ${gap}, which is not taken.`);
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
       taken.push({ ...job, items });
-    } else if (reason || work(job).length + job.left.length === 0) {
+    } else if (reason || (work(job).length === 0 && (job.items.some(isWork) || !job.left[0]))) {
       const lack = job.items.some(isWork) ? "it runs outside this folder" : "it has no check";
       left.push({ job, text: `: ${reason ?? lack}` });
     } else if (work(job).length > 0) {
@@ -98,13 +97,13 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
     plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside);
   }
-  plan.doubts.push(...clashes(taken), ...taken.flatMap((job) => replacedVersions(job, plan)));
+  for (const job of taken) plan.doubts.push(...clashes(job, taken), ...replacedVersions(job, plan));
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
 
   // A project that is tested only where the proof cannot run still has a build to watch.
-  const plain = sorted.filter((job) => !job.isAside && !isSpecial(job));
+  const plain = sorted.filter((job) => !job.isAside && !NO_JUDGE.test(job.where));
   const main = plain.filter(({ where }) => MAIN.test(where));
   const builds = main.length + plan.watched.size > 0 ? main : plain;
   if (plan.tests.length > 0) return;
@@ -119,15 +118,9 @@ function withEntries({ job, text }: Omission, left: Omission[], jobs: SortedJob[
   return job.where + (isAll ? "" : ` ${oneLine([...entries].join(" "), 70)}`) + text;
 }
 
-/** A job that mends the sources is a check too, if it fails where there is something to mend. */
-function isSpecial({ where, items }: SortedJob): boolean {
-  const judges = items.filter(isWork).some(({ text }) => GIVES_VERDICT.test(text));
-  return NO_JUDGE.test(where) || (MENDS.test(where) && !judges);
-}
-
 /** Why a job cannot be added to the one that tests. */
 function whyNotBeside(job: SortedJob): string | undefined {
-  if (isSpecial(job)) return "it seems to have a special purpose";
+  if (NO_JUDGE.test(job.where)) return "it seems to have a special purpose";
   if (job.publishes && !job.onPullRequest) return "it deploys or publishes";
   if (job.hasContainer) return "it runs in a container";
   if (/^ubuntu-(1|20)/.test(job.runsOn)) return `GitHub has retired ${job.runsOn}`;
@@ -142,7 +135,10 @@ function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
     isRebuilt ||= isNew && !isCheck(item) && !/^(cargo (?!update|gen)|go |mkdir )/.test(item.text);
     return isNew;
   });
-  return work.filter((it) => fresh.includes(it) || (it.role === "chore" && fresh.length > 0));
+  // Another job may have had the build folder since.
+  const prepares = (it: Script) => it.role === "chore" || BUILDS_IN_FOLDER.test(it.text);
+  const last = work.findLastIndex((it) => fresh.includes(it));
+  return work.filter((it, at) => fresh.includes(it) || (prepares(it) && at < last));
 }
 
 /** The same for two statements only if nothing but a version sets them apart. */

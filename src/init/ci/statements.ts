@@ -1,9 +1,8 @@
 /** Splits a step's script into statements, and tells what each is for. */
-import { existsSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { type AndOr, type PipelineNode, parse } from "unbash";
 import { analyse } from "../../policy/shell/analyse.js";
-import { nameOf, type Redirect, type ShellCommand } from "../../policy/shell/line.js";
+import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
 import { SHELLS } from "../../policy/shell/wrappers.js";
 import { RUNNERS } from "../../proof/runners/table.js";
 import { textOrEmpty } from "../../util/disk.js";
@@ -31,8 +30,8 @@ export interface Statement {
   role: Role;
   /** With those of the project's scripts that it runs. */
   commands: ShellCommand[];
-  /** Whether a chore is among the statements that it joins. */
-  hasChore?: boolean;
+  /** Whether it ends or changes its shell as it works, or reads how the last statement ended. */
+  isTied?: boolean;
 }
 
 /** A statement, with the state that it runs in. */
@@ -57,14 +56,20 @@ const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
 
 /** A diff whose output is only tested for being empty is a check, as with `--exit-code`. */
 const TESTED_DIFFS = [
-  /(?<=\$\()git diff(?=\))/g,
-  /(?<=(-[zn]|\[|test) "?\$\()git diff(?=( -[\w-]+)*( -- [\w./ -]+)?\))/g,
+  /(?<=(-[zn]|\[|test|=) ?"?\$\()git diff(?=( -[\w-]+)*( -- [\w./ -]+)?\))/g,
   /\bgit diff(?=( -[\w-]+)*( -- [\w./ -]+)? *\|[ (!]*(wc |grep( -\w+)* ["']?[.^]["']?([\s;)]|$)))/g,
 ];
+const READS_STATUS = /\$\?|PIPESTATUS|^set \+/;
+const ASSERTS = /^(!|test|\[\[?) (?!.*\|\| (?!exit|[{(]))/;
 const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
 const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
-const UPLOADS_COVERAGE = /^(codecov|(go)?coveralls|goveralls)( |$)|^curl .*codecov/;
+const UPLOADS_COVERAGE =
+  /^(npx |yarn |\S+ (-m|run|exec) )?(codecov|(go)?coveralls|goveralls)( |$)|^curl .*codecov/;
 
+const PUBLISHING_WORD =
+  /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)/;
+const TAKES_GOALS = /^(sudo|mvnw?|gradlew?|make|sbt|rake|run-[sp]|npm-run-all) /;
+const NAMES_KIND = /^-\S* release$|^--(features|example) /i;
 const DRY_RUN = / --dry-?run(?!=false)\b/i;
 const COMPARES_SPEED =
   /^((\S+ -m|\S+ run) )?(asv (?!check)|(benchstat|benchcmp|critcmp|hyperfine) |pyperf compare)/;
@@ -84,31 +89,31 @@ const BY_COMMAND: Patterns = {
     // The run that fills the caches makes these environments.
     /\btox .*--notest|\bnox .*--install-only/,
   ],
-  lint: /^go mod (tidy|verify)|^cargo (\+\S+ )?(doc|package|\S+deps|update .*--locked)\b|\btsc .*--noEmit/,
+  lint: /^go mod (tidy .*-diff|verify)|^cargo (\+\S+ )?(doc|package|\S+deps|update .*--locked)\b|\btsc .*--noEmit|^(?!\w+sum ).* --check( |$)/,
   publish: [
     UPLOADS_COVERAGE,
     /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|goreleaser|git (\S+ )*(push|commit|tag))( |$)|^curl .* (-[dFT]|-X ?P\w+|--data\S*|--upload-file) /,
   ],
   install:
-    /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
+    /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|go (mod (init|vendor)|work (init|use)|env -w)|uv (python pin|lock)|\S+ setup\.py develop|(pre-commit|prek) install\S*|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
   outside: [
     /^(sudo )?(docker|podman)\b(?!.* (push|login))|^(cross|pip-audit) |^(npx )?\S+( run| .=.*)? audit|^make vuln/,
     /^(go run \S*)?govulncheck|^cargo (deny(?!.* bans)|outdated|publish .*--dry-run)/,
     /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
   ],
   chore:
-    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps))( |$)/,
+    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps)|(.* )?coverage combine|go mod tidy)( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
     COMPARES_SPEED,
     /\bgo test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
-    /\bcoverage (xml|html|json|lcov|combine)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
+    /\bcoverage (xml|html|json|lcov)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
-    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--(skip|exclude|ignore)|--no-run|--test|pytest (?!.*--bench)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
+    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--(skip|exclude|ignore)|--no-run|--test|pytest (?!.*--benchmark-(?!skip|disable))|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
   ],
   build:
     /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,
-  test: /^mvnw?( -\S+)*$|^mvnw? (?!.*deploy)(.* )?(verify|install|package|test)\b|^gradlew? (?!.*publish)(.* )?(build|check)( |$)|^make (.* )?check( |$)/i,
+  test: /^mvnw?( -\S+)*$|^mvnw? (?!.* deploy)(.* )?(verify|install|package|test)\b|^gradlew? (?!.*publish(?!ToMavenLocal))(.* )?(build|check)( |$)|^make (.* )?check( |$)/i,
 };
 
 /** Tried on each word of a command's operands, or of a step's name, until one matches. */
@@ -131,12 +136,6 @@ function analysed(script: string, cwd: string) {
   return analyse(marked, cwd);
 }
 
-/** Such a file's place is made by an earlier statement, so it cannot be written before that. */
-function isInNewPlace({ target: { kind, text }, cwds: [cwd = ""] }: Redirect): boolean {
-  if (OF_THE_RUNNER.test(text)) return false;
-  return kind !== "literal" || !existsSync(dirname(resolve(cwd, text)));
-}
-
 export function statementsOf(script: string, cwd: string): Statement[] {
   const { fault, commands } = analysed(script, cwd);
   if (fault) throw new Error(fault);
@@ -155,16 +154,21 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const onlySets = acts.length > 0 && acts.every((command) => roleOf(command) === "state");
     const assigns = onlyAssigns || /^(eval|export) /.test(text);
     if ((assigns && role !== "publish" && role !== "diff") || onlySets) role = "state";
+    if (role === "chore" && ASSERTS.test(text)) role = "other";
     if (/^git diff\b.*(\| *tee|>) *[\w.-]+$/.test(text)) role = "diff";
-    // In a module that the step makes, `go mod tidy` fetches the dependencies.
-    if (/^go mod /.test(text) && script.includes("go mod init")) role = "install";
-    if (role === "print" && writes[0]) role = writes.some(isInNewPlace) ? "chore" : "install";
+    const inCheckout = writes.some(({ target }) => !OF_THE_RUNNER.test(target.text));
+    if (role === "print" && writes[0]) role = inCheckout ? "chore" : "install";
+    if (/^echo .*GITHUB_(ENV|PATH)\b/.test(text)) role = "install";
     if (/^echo .*GITHUB_OUTPUT/.test(text)) role = "print";
     const all = line.commands.flatMap((command) => withScripts(command));
     // Python's `build` makes an environment that it must download.
     const packs = all.some(({ words }) => /^(python\S* -m|flit) build\b/i.test(textOf(words)));
     if (packs && role !== "publish" && !all.some(startsKnownRunner)) role = "install";
-    return { text, role, commands: all };
+    const inShell = (it: ShellCommand) => roleOf(it) === "state" || nameOf(it.words) === "exit";
+    const keepsFindings = role === "state" && all.some((it) => /test|lint/.test(roleOf(it)));
+    const changesShell = role !== "state" && !text.startsWith("(") && line.commands.some(inShell);
+    const isTied = keepsFindings || changesShell || READS_STATUS.test(text);
+    return { text, role: keepsFindings ? "lint" : role, commands: all, isTied };
   };
   // A here-document lies outside its statement's range, and a background job serves the later ones.
   if (/[^<]<<[^<]/.test(script) || written.some(({ background }) => background))
@@ -178,18 +182,8 @@ export function statementsOf(script: string, cwd: string): Statement[] {
   // What follows a look at the changed files only gives the verdict.
   const look = statements.findIndex(({ role }) => role === "diff");
   const isVerdict = ({ role }: Statement) => /diff|other|chore|state|print/.test(role);
-  if (look >= 0 && statements.slice(look).every(isVerdict)) return statements.slice(0, look + 1);
-
-  // Checks that gather their findings for a later verdict would pass if they were taken apart.
-  const isCheck = (command: ShellCommand) => /test|lint/.test(roleOf(command));
-  const keeps = statements.some((it) => it.role === "state" && it.commands.some(isCheck));
-  const gathers = keeps || commands.some(({ words }) => nameOf(words) === "exit");
-  const start = statements.findLastIndex(({ role }) => role === "install") + 1;
-  const rest = gathers ? statements.splice(start) : [];
-  if (rest.length === 0) return statements;
-  const text = script.slice(nodes[start]?.pos).trim();
-  const role = firstOf([...rest.map((it) => it.role), keeps ? "lint" : "print"]);
-  return [...statements, { text, role, commands: rest.flatMap((it) => it.commands) }];
+  const endsInVerdict = look >= 0 && statements.slice(look).every(isVerdict);
+  return endsInVerdict ? statements.slice(0, look + 1) : statements;
 }
 
 export function isCounted({ commands }: Statement): boolean {
@@ -204,15 +198,20 @@ function startsKnownRunner({ words }: ShellCommand): boolean {
 
 export function roleByWords(text: string): Role | undefined {
   const apart = text.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
-  const words = apart.replace(/(pre)-(commit)|(set) (up)/g, "$1$2$3$4").split(/[^a-z\d]+/);
+  // A script such as `update-docs` or `deps:check` installs nothing.
+  const joined = apart.replace(
+    /(pre)-(commit)|(set) (up)|\b(?:update|sync)[-_:]|\w+[-_:](?=check\b)/g,
+    "$1$2$3$4",
+  );
+  const words = joined.split(/[^a-z\d]+/);
   return words.flatMap((word) => match(BY_WORD, word) ?? [])[0];
 }
 
 function operandsOf(command: ShellCommand): string[] {
   return command.words.flatMap((word, at) => {
     const isFlag = word.text.startsWith("-") || (at > 0 && word.text.includes("="));
-    // `--profile release` names a kind of build.
-    const isKind = /^release$/i.test(word.text) && command.words[at - 1]?.text.startsWith("-");
+    // `--profile release` names a kind of build, and `--features sync` a part.
+    const isKind = NAMES_KIND.test(`${command.words[at - 1]?.text} ${word.text}`);
     const isFile = /^setup\.py$|\.(cfg|toml|ini|ya?ml|json|txt|xml)$/.test(word.text);
     return isFlag || isKind || isFile ? [] : nameOf([word]);
   });
@@ -222,16 +221,16 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   const text = textOf(command.words);
   const operands = operandsOf(command);
   const named = roleByWords(operands.join(" "));
-  const publishes = operands.some((word) =>
-    /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish|deploy|upload|push$)/.test(word),
-  );
+  // The operands of a test runner name tests, whatever those are about.
+  const onlyTests = startsKnownRunner(command) && !TAKES_GOALS.test(text);
+  const publishes = !onlyTests && operands.some((word) => PUBLISHING_WORD.test(word));
   if (publishes && DRY_RUN.test(text)) return "outside";
   const own =
     match(BY_COMMAND, text.replace(/^test\b/, command.words[0]?.text ?? "")) ??
     (publishes && named !== "install" ? "publish" : named) ??
     (startsKnownRunner(command) ? "test" : undefined);
   if (own === "print" || own === "state") return own;
-  if (publishes && /^(sudo|mvnw?|gradlew?|make) /.test(text)) return "publish";
+  if (publishes && TAKES_GOALS.test(text)) return "publish";
 
   const inners = scriptsOf(command, depth).map((each) => roleOf(each, depth + 1));
   const inner = firstOf(inners);

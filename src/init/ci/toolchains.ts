@@ -1,8 +1,6 @@
 /** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
 import type { Folder } from "../stacks/stack.js";
-import { pythonOf } from "./environments.js";
-import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
-import { quoted } from "./rewrite.js";
+import { type Item, isWork, type SortedJob } from "./job.js";
 import { type Script, statementsOf } from "./statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -12,8 +10,6 @@ export const VERSION =
 const ACTION = /rust-toolchain|setup-rust/;
 const CHOOSES = /\brustup (?:default|override (?:set|add)) (\S+)/g;
 const INSTALLER_CHOOSES = /--default-toolchain[ =](?!none)(\S+)/g;
-/** What these find depends on the version of the Python that runs them. */
-const NEEDS_ITS_PYTHON = /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest)\b/;
 /** Where there is a lockfile, these flags choose nothing. */
 const OLDEST_CRATES = /^cargo (?!.*update).* -Z ?(direct-)?minimal-versions/;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
@@ -47,15 +43,6 @@ export function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Ite
   if (/Cargo\.lock|generate-lockfile/.test(JSON.stringify(job.steps))) return items;
   const removal = statementsOf("rm -f Cargo.lock", top.path(".")).map((it) => ({ ...user, ...it }));
   return items.toSpliced(items.indexOf(user), 0, ...removal);
-}
-
-/** The packages are installed for the tests' Python, so a check cannot keep its own. */
-export function onOtherPython(work: Script[], job: SortedJob, first: SortedJob): string[] {
-  const [own, usual] = [pythonOf(job), pythonOf(first)];
-  if (!/^3\.\d/.test(own) || !usual || own === usual) return [];
-  return work
-    .filter((it) => isCheck(it) && NEEDS_ITS_PYTHON.test(it.text))
-    .map((it) => `CI runs ${quoted(it.text)} on Python ${own}. Check that it passes on ${usual}.`);
 }
 
 function onJava(item: Item, java: string | undefined): Item {

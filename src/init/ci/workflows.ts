@@ -9,7 +9,7 @@ import { orUndefined } from "../../util/or-undefined.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { firstLine, mapStrings } from "../../util/text.js";
 import type { Folder } from "../stacks/stack.js";
-import { afterSteps } from "./exported.js";
+import { afterSteps, withPassedOn } from "./exported.js";
 import { type Contexts, fill, isUnknown, mayHold, withNoFailure } from "./expressions.js";
 import { entriesOfMatrix, labelOf } from "./matrix.js";
 
@@ -35,7 +35,7 @@ const common = {
   env: variables,
   with: mapOf(z.unknown()),
 };
-const step = z.object({ ...common, ...place, run: text });
+const step = z.object({ ...common, ...place, id: text, run: text });
 const steps = z.pipe(
   z._default(z.array(z.extend(step, { parallel: z.optional(z.array(step)) })), []),
   z.transform((list): CiStep[] => list.flatMap((each) => each.parallel ?? each)),
@@ -109,7 +109,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
       const env = afterSteps(contexts.env, done);
       const added = fillEnv(each.env, { ...contexts, env });
       const own = { ...contexts, env: { ...env, ...added } };
-      const step = { ...fill(each, own), env: { ...contexts.env, ...added } };
+      const step = { ...fill(each, own), env: own.env };
       const condition = mayGoOn ? each.if : withNoFailure(each.if);
       if (!events.some((event) => mayHold(condition, own, event))) {
         const onMain = ["main", "master"].some((branch) => mayHold(condition, own, "push", branch));
@@ -125,7 +125,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
       const placed = mapStrings(action.runs.steps, (text) => text.replace(ACTION_PATH, folder));
       return spellOut(placed, given, events, depth + 1);
     };
-    for (const each of written) done.push(...[spell(each)].flat());
+    for (const each of written) done.push(...[spell(withPassedOn(each, done))].flat());
     return done;
   }
 
