@@ -519,6 +519,8 @@ test.each([
   [["black ."], "`black .`: it cannot fail"],
   [["mypy || true"], "it cannot fail"],
   [["coverage xml"], "it only reports"],
+  [[{ uses: "codecov/codecov-action@v5" }], "codecov/codecov-action: init knows no command"],
+  [[{ uses: "actions/download-artifact@v4" }], "its files come from another job"],
   [[{ uses: "acme/setup-grid@v1", with: { key: "${{ secrets.A }}" } }, "jest"], "needs a secret"],
   [[{ uses: "actions/checkout@v4", with: { repository: "a/b" } }, "jest"], "a second checkout"],
   [
@@ -984,6 +986,7 @@ test.each([
   ["codespell --skip=./benchmarks", "codespell --skip=./benchmarks"],
   ["go run a.test/lint@v1 .", expect.stringMatching(/^export GOPROXY=file:.* && go run/)],
   ["cargo update\ncargo test", expect.stringMatching(/^saved=.*cargo update.*cargo test/)],
+  ["cargo hack generate-lockfile -Z a\ncargo check", expect.stringMatching(/^saved=.*hack/)],
   ["cargo hack --remove-dev-deps update\ncargo check", expect.stringMatching(/^saved=.*hack/)],
 ])("the script %j is one check", async (script, check) => {
   const { prove } = await fitted({ [CI]: workflow({ test: ["pytest"], b: [script] }) });

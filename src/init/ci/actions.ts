@@ -3,7 +3,7 @@ import type { CiStep } from "./workflows.js";
 
 /** These actions change nothing that a check depends on. */
 export const IGNORED =
-  /cache(\/\w+)?@|upload-artifact|codecov|coveralls|harden-runner|problem-?matcher|alls-green|checkout-action|msvc-dev/i;
+  /cache(\/\w+)?@|upload-artifact|harden-runner|problem-?matcher|alls-green|checkout-action|msvc-dev/i;
 
 export const EMULATES = /cross-toolchain|qemu|run-on-arch|vmactions\/|cross-platform-actions/;
 

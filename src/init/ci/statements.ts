@@ -102,7 +102,7 @@ const BY_COMMAND: Patterns = {
     /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
   ],
   chore:
-    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack --remove-dev-deps)|(.* )?coverage combine|go mod tidy)( |$)/,
+    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack (--remove-dev-deps|generate-lockfile|update))|(.* )?coverage combine|go mod tidy)( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
     COMPARES_SPEED,
