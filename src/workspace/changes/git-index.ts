@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import type { Repository } from "../../protocol/workspace.js";
-import { resolveRevision } from "../git/git.js";
+import { headCommit, resolveRevision } from "../git/git.js";
 import { folderOf, type Name, recordsOf } from "../git/names.js";
 import {
   type PrivateGit,
@@ -128,9 +128,9 @@ export class StartIndex {
 }
 
 /** The files that differ between a commit and the index. None, where there is no commit yet. */
-export async function stagedFiles(repository: Repository, commit = "HEAD"): Promise<Name[]> {
-  const head = await resolveRevision(repository, commit);
-  if (head === "") return [];
+export async function stagedFiles(repository: Repository, commit?: string): Promise<Name[]> {
+  const head = await (commit ? resolveRevision(repository, commit) : headCommit(repository));
+  if (!head) return [];
   return withPrivateGit(repository, [repository], async (git) => {
     linkSharedIndexes(repository.gitDir, git);
     const args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", head];

@@ -7,6 +7,9 @@ import { foldersAbove, type Name, nulSeparated, onDisk, recordsOf } from "../git
 import { withPrivateGit } from "../git/private-git.js";
 import { unlessOutOfReach } from "./file-state.js";
 
+/** With more names than this, to compare each with each rule takes longer than to start git. */
+const FEW_NAMES = 20;
+
 /** What git ignored when the run began. A `.gitignore` edited later hides nothing. */
 export class IgnoreRules {
   private readonly byFolder = new Map<Name, string>();
@@ -36,7 +39,9 @@ export class IgnoreRules {
   async judge(names: readonly Name[]): Promise<void> {
     for (const name of names) this.verdicts.set(name, false);
     const ruled = [...foldersAbove(names)].filter((folder) => this.byFolder.has(folder));
-    if (ruled.length === 0) return;
+    const isInQuestion = (folder: Name): boolean =>
+      names.length > FEW_NAMES || mayMatch(this.byFolder.get(folder) ?? "", names);
+    if (!ruled.some(isInQuestion)) return;
     // The leading "./" keeps git from reading a colon as the start of pathspec magic.
     const asked = new Map(names.map((name) => [`./${name.replace(/\/$/, "")}`, name]));
     const { stdout } = await withPrivateGit(this.repository, [], (git) => {
@@ -62,6 +67,17 @@ export class IgnoreRules {
     if (!/^[^#\r\n]/m.test(rules)) return;
     this.byFolder.set(folder, `${this.byFolder.get(folder) ?? ""}${rules}\n`);
   }
+}
+
+/** A rule can match only a name that holds all its plain text, up to the first bracket or escape. */
+function mayMatch(rules: string, names: readonly Name[]): boolean {
+  const lowerNames = names.map((name) => name.toLowerCase());
+  return rules.split("\n").some((rule) => {
+    if (/^(?:[#!]|\r?$)/.test(rule)) return false;
+    const [plain = ""] = rule.toLowerCase().split(/[[\\\0]/);
+    const pieces = plain.split(/[*?/\s]/);
+    return lowerNames.some((name) => pieces.every((piece) => name.includes(piece)));
+  });
 }
 
 function readRules(path: fs.PathLike, stat: (path: fs.PathLike) => fs.Stats): string {

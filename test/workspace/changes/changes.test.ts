@@ -179,6 +179,22 @@ describe("ignored files", () => {
     ]);
   });
 
+  test.each([
+    ["*.py[cod]", "a.pyc"],
+    ["\\#a\\ ", "#a "],
+    ["a?c  \r", "abc"],
+    ["/d/**/x", "d/x"],
+    ["d/", "d/x"],
+    ["*.LOG", "a.log"],
+    ["é*", "éa"],
+  ])("the rule %j alone hides %j", async (rule, name) => {
+    const project = repository({ ".gitignore": `${rule}\n`, "d/kept": "" });
+    project.git("config", "core.ignoreCase", "true");
+    const run = await track(project);
+    project.write(name, "");
+    expect((await run.finish()).changed).toEqual([]);
+  });
+
   test("rules made in the run hide nothing, and rules removed in it reveal nothing", async () => {
     const project = repository({ ".gitignore": "cache/\n" });
     project.write("cache/big", "1");
