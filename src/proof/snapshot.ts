@@ -9,6 +9,7 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Patch, Repository } from "../protocol/workspace.js";
 import { inCopy, inTopLayer } from "../sandbox/copy.js";
+import { entriesOf } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { applyPatch } from "../workspace/git/private-git.js";
@@ -17,6 +18,8 @@ import type { SharedPath } from "./runners/runner.js";
 
 const LARGE_COPY_MS = 1000;
 const PATIENCE_MS = 500;
+/** Up to this many files, it takes longer to start the processes that would share the removal. */
+const FEW_FILES = 200;
 
 export interface CleanCopy {
   shell: Shell;
@@ -195,10 +198,16 @@ export class Snapshot {
 
   /** A copy that could not be removed makes the slot's next trial fail, with the cause. */
   async #release(slot: number): Promise<void> {
-    if (!this.#closed.signal.aborted) await this.#remove(this.#slotFolder(slot)).catch(() => {});
+    if (!this.#closed.signal.aborted) await this.#clear(this.#slotFolder(slot)).catch(() => {});
     const next = this.#waiting.shift();
     if (next) next(slot);
     else this.#free.unshift(slot);
+  }
+
+  /** Node's own removal follows a link that is swapped in, but no process outlives bubblewrap. */
+  async #clear(folder: string): Promise<void> {
+    if (!(await this.shell.overlays()) || !holdsFew(folder)) return this.#remove(folder);
+    await fs.promises.rm(folder, { recursive: true }).catch(() => this.#remove(folder));
   }
 
   #slotFolder(slot: number): string {
@@ -276,7 +285,8 @@ export class Snapshot {
   /** Go's cache and an overlay's work folder are read-only. If we are killed, this still ends. */
   async #remove(folder: string): Promise<void> {
     // A disk that discards freed blocks makes each removal wait, so the files go side by side.
-    const script = `{ find "$0" -depth -print0 | xargs -0 -P 16 -n 500 rm -rf; } 2>/dev/null
+    const sideBySide = `{ find "$0" -depth -print0 | xargs -0 -P 16 -n 500 rm -rf; } 2>/dev/null`;
+    const script = `${holdsFew(folder) ? "" : sideBySide}
       rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }`;
     await runProgram(this.#program("sh"), ["-c", script, folder], { env: SYSTEM, timeoutMs: 0 });
   }
@@ -287,6 +297,18 @@ export class Snapshot {
 }
 
 const isEmpty = (file: string): boolean => !fs.statSync(file, { throwIfNoEntry: false })?.size;
+
+function holdsFew(top: string): boolean {
+  const folders = [top];
+  let count = 0;
+  for (const folder of folders) {
+    const entries = entriesOf(folder);
+    count += entries.length;
+    if (count > FEW_FILES) return false;
+    for (const entry of entries) if (entry.isDirectory()) folders.push(join(folder, entry.name));
+  }
+  return true;
+}
 
 const SYSTEM = { PATH: "/usr/bin:/bin" };
 

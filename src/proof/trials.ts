@@ -160,8 +160,10 @@ export class Trials {
     const files = roots.flatMap((root) => paths.map((path) => join(root, path)));
     if (files.some((file) => resolveLinks(file) !== file)) throw new Error("It is behind a link.");
     // Under an overlay, these bring each file and its folders to where we can write.
-    await copy.onFiles(["mkdir", "-p"], paths.map(dirname));
-    await copy.onFiles(["touch"], paths);
+    await copy.onFiles(["touch"], paths).catch(async () => {
+      await copy.onFiles(["mkdir", "-p"], paths.map(dirname));
+      await copy.onFiles(["touch"], paths);
+    });
     for (const [path, text] of texts) fs.writeFileSync(join(copy.root.path, path), text);
   }
 

@@ -1,5 +1,12 @@
 /** Our side of the files in `probes/`, which run inside a test runner and log what it reports. */
-import { chmodSync, cpSync, existsSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { installedFile } from "../../process/install.js";
@@ -40,15 +47,24 @@ const LOG_LINE = z.lazy(() =>
 export function installProbes({ folder }: Site): string {
   const copy = join(dirname(folder.path), "probes");
   if (!existsSync(copy)) {
-    cpSync(installedFile("probes"), copy, { recursive: true });
+    copyFolder(installedFile("probes"), copy);
+    const shim = readFileSync(join(copy, "shim.sh"));
     for (const program of SHIMMED) {
-      const shim = join(copy, "bin", program, program);
-      cpSync(join(copy, "shim.sh"), shim);
-      chmodSync(shim, 0o755);
+      mkdirSync(join(copy, "bin", program), { recursive: true });
+      writeFileSync(join(copy, "bin", program, program), shim, { mode: 0o755 });
     }
   }
   const seenAs = shellWord(join(dirname(folder.seenAs), "probes"));
   return `checkrein_probes=${seenAs}; . "$checkrein_probes/prelude.sh"`;
+}
+
+/** `cpSync` would look at every folder above the copy, and at each file several times. */
+function copyFolder(from: string, to: string): void {
+  mkdirSync(to);
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const copy = entry.isDirectory() ? copyFolder : copyFileSync;
+    copy(join(from, entry.name), join(to, entry.name));
+  }
 }
 
 /** For each wanted file, as the commands see it, the wanted tests' selectors, or null for all. */
