@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { runAgent, startRun } from "../../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../../support/fake-api.js";
-import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { systemOf, toolsOf } from "../../support/requests.js";
 import {
@@ -13,21 +12,7 @@ import {
   referenceOverStdio,
   scripted,
 } from "../../tools/mcp/servers.js";
-
-const ARGS = ["--task", "Work", "--policy", "ci.yaml"];
-
-function projectWith(server, rules = {}) {
-  const policy = { version: 1, allow: [{ tool: "mcp__s__*" }], ...rules, mcp: { s: server } };
-  return repository({ "ci.yaml": JSON.stringify(policy), ".gitignore": "pids" });
-}
-
-async function run(project, script, { env = {}, args = [], by = runInProcess } = {}) {
-  const api = await fakeApi(script);
-  return { api, ...(await by([...ARGS, ...args], { api, cwd: project.dir, env })) };
-}
-
-const mcpNames = (request) =>
-  request.tools.map((tool) => tool.name).filter((name) => name.startsWith("mcp__"));
+import { ARGS, mcpNames, projectWith, run } from "./mcp.js";
 
 test.each([
   ["stdio", referenceOverStdio],
@@ -66,33 +51,6 @@ test("a server's instructions and structured results reach the model", async () 
   const { api, of } = await run(projectWith(server), [call("mcp__s__a"), say("Done.")]);
   expect(systemOf(api.requests[0])).toContain("Ask first.");
   expect(of("tool_result")[0].content).toBe('Found one.\n{"id":7}');
-});
-
-test.each([
-  ["the workspace, given no folder", [], false],
-  ["only the folder that it is given", ["docs"], true],
-])("the official filesystem server reaches %s", async (_, args, isRefused) => {
-  const project = projectWith(official("filesystem", ...args));
-  project.write("docs/a.txt", "alpha");
-  const read = (name) => ["mcp__s__read_text_file", { path: project.path(name) }];
-  // The server takes up its roots in the background, so the script waits as a model would.
-  const script = [call("mcp__s__list_allowed_directories", {}, { delayMs: 500 })];
-  const { of } = await run(project, [
-    ...script,
-    calls(read("docs/a.txt"), read("ci.yaml")),
-    say("Done."),
-  ]);
-  expect(of("tool_result").slice(1)).toMatchObject([{ content: "alpha" }, { is_error: isRefused }]);
-});
-
-test("the official memory server keeps an entity, and its answer is not sent twice", async () => {
-  const env = { MEMORY_FILE_PATH: folder().path("graph.jsonl") };
-  const entities = [{ name: "billing", entityType: "module", observations: [] }];
-  const { of } = await run(projectWith({ ...official("memory"), env }), [
-    calls(["mcp__s__create_entities", { entities }], ["mcp__s__read_graph"]),
-    say("Done."),
-  ]);
-  expect(of("tool_result").map(({ content }) => content.match(/billing/g).length)).toEqual([1, 1]);
 });
 
 test.each([
