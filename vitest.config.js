@@ -26,6 +26,7 @@ const ALL_CASES = {
       "test/output/{markdown,proof-table,report/timeline}.test.ts",
       "test/policy/{properties,ceiling/ceiling,import/import}.test.ts",
       "test/proof/chance.test.ts",
+      "test/tools/files/habits.test.ts",
     ],
     testTimeout: 300_000,
     env: { MORE_RUNS: process.env.MORE_RUNS ?? "1" },
@@ -34,7 +35,7 @@ const ALL_CASES = {
 
 /**
  * Tests start thousands of processes, and each start costs by the size of the worker that forks.
- * So a worker keeps its heap small, and gives freed memory back.
+ * So a worker keeps its heap small, and in few pages.
  */
 const SMALL_WORKER = {
   execArgv: [
@@ -46,13 +47,32 @@ const SMALL_WORKER = {
   ],
   env: {
     MALLOC_ARENA_MAX: "1",
-    MALLOC_MMAP_THRESHOLD_: "131072",
+    MALLOC_MMAP_THRESHOLD_: String(2 ** 22),
+    GLIBC_TUNABLES: "glibc.malloc.hugetlb=1",
     // Each Node would parse these as it starts, and only slow tests reach a registry.
     NODE_EXTRA_CA_CERTS: "",
   },
 };
 
+/**
+ * Node itself loads the source, compiled file by file. Vite would transform it for longer, and make
+ * each use of an import a getter's call.
+ */
+const COMPILED_SOURCE = {
+  alias: [{ find: /^(\.\.\/)+src\//, replacement: `${import.meta.dirname}/.compiled/` }],
+  server: { deps: { external: [/\/\.compiled\//] } },
+};
+
+/** Vitest adds the condition "development", under which Markdown's parser is a slower build than ours. */
+const AS_BUNDLED = {
+  name: "as-bundled",
+  configResolved({ ssr }) {
+    ssr.resolve.conditions = ["node"];
+  },
+};
+
 export default defineConfig(({ mode }) => ({
+  plugins: [AS_BUNDLED],
   test: {
     include: ["test/**/*.test.ts"],
     exclude: [SLOW],
@@ -62,7 +82,7 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: 3,
     // A worker loads the source and GitHub's schemas once. So a test undoes what it does to the process.
     isolate: false,
-    ...(mode !== "slow" && SMALL_WORKER),
+    ...(mode !== "slow" && { ...SMALL_WORKER, ...COMPILED_SOURCE }),
     ...(mode === "slow" && {
       projects: [
         { test: { name: "slow", include: [SLOW], testTimeout: 900_000, hookTimeout: 120_000 } },

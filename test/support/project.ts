@@ -11,8 +11,8 @@ const GIT_FLAGS = GIT_SETTINGS.flatMap((each) => ["-c", each]);
 const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** A temporary folder with these files in it, removed when the test ends. */
-export function folder(files = {}) {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "checkrein-test-")));
+export function folder(files = {}, parent = tmpdir()) {
+  const dir = realpathSync(mkdtempSync(join(parent, "checkrein-test-")));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
   const output = (program, args) =>
     execFileSync(program, args, { cwd: dir, encoding: "utf8", stdio: "pipe" });
@@ -36,8 +36,8 @@ export function folder(files = {}) {
 }
 
 /** The same, as a git repository with the files committed on `main`. */
-export function repository(files = {}) {
-  const project = folder(files);
+export function repository(files = {}, parent = tmpdir()) {
+  const project = folder(files, parent);
   startGit(project, ".git");
   project.gitSteps(["add", "-A"], ["commit", "-q", "--allow-empty", "-m", "Start"]);
   return project;

@@ -305,7 +305,7 @@ describe("a GitHub review", () => {
   });
 
   test("stays within the size of a body", async () => {
-    const findings = Array(300).fill(
+    const findings = Array(60).fill(
       finding({ path: "api/new.ts", line: 1, message: "*".repeat(99_000) }),
     );
     const { json } = await review({ a: log({ findings }) }, realDiff());

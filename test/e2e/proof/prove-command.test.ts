@@ -6,13 +6,14 @@ import { expect } from "vitest";
 import { prove } from "../../../src/run.js";
 import { agent, checkedRun, environment } from "../../support/agent.js";
 import { agentInProcess } from "../../support/in-process.js";
+import { IN_MEMORY } from "../../support/memory.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import { CHECK, FIXED, NODE, NODE_ONCE, NODE_SUM, nodeTests, SUM } from "./support.js";
 
 const test = testWithSandbox();
 const inProcess = (project, options) =>
-  prove({ cwd: project.dir, prove: [CHECK], env: environment(), ...options });
+  prove({ cwd: project.dir, prove: [CHECK], env: environment({ TMPDIR: IN_MEMORY }), ...options });
 
 /** The branch has these changes, and the base has moved on since. */
 function pullRequest(files, changes) {

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
+import { IN_MEMORY } from "../../support/memory.js";
 import { folder, repository } from "../../support/project.js";
 
 export const POLICY = `version: 1
@@ -42,7 +43,7 @@ export const comment = bash("echo '# A comment' >> src/sum.sh");
 export async function run(steps, flags, { files = {}, project = undefined, env = {} } = {}) {
   project ??= repository({ ...SUM, ...files });
   const api = await fakeApi((_, index) => steps[index] ?? say("Done"));
-  const [out, temp] = [folder(), folder()];
+  const [out, temp] = [folder(), folder({}, IN_MEMORY)];
   const args = [
     "--task",
     "Fix it",

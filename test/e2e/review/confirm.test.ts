@@ -57,9 +57,9 @@ test.each([
     project,
     [
       write("test/try.test.js", nodeTests({ tries: "assert.equal(sum(2, 1), 3)" })),
-      bash("node --test test/try.test.js"),
+      bash("node test/try.test.js"),
       call("Edit", { file_path: project.path("sum.js"), old_string: "-", new_string: "+" }),
-      bash("node --test test/try.test.js && echo made > lib/made.txt && rm lib/first.js"),
+      bash("node test/try.test.js && echo made > lib/made.txt && rm lib/first.js"),
       call("Read", { file_path: "lib/made.txt" }),
       call("Grep", { pattern: "made", path: "lib", glob: "lib/*.txt" }),
       call("Glob", { pattern: "lib/*" }),
@@ -218,7 +218,7 @@ test("what the change's own tests demand is no bug, but a poor suggestion hides 
     { ...SCRIPTED, message: "Undoes it", suggestion: "return a + b;" },
     { ...SCRIPTED, message: "Breaks an old test", suggestion: "return 3;" },
   ];
-  const run = await review(project, [report({ findings })], [...NO_REPAIRS, "--prove", NODE]);
+  const run = await review(project, [report({ findings })], [...NO_REPAIRS, "--prove", NODE_ONCE]);
   expect(run.byMessage).toMatchObject({
     "Undoes it": { evidence: null, observed: expect.stringContaining("change's own tests") },
     "Breaks an old test": { evidence: "confirmed", tried: false },
@@ -318,7 +318,7 @@ test("a repro that leaves its copy, hangs or is huge confirms nothing", async ()
   const paths = ["../up.test.js", outside.path("a.test.js"), "link/a.test.js", ".git/hooks/a.js"];
   const findings = [
     ...[...paths, "sum.js", "sum.js/a.test.js"].map(at),
-    bug("Hangs", repro("hangs", "for (;;);")),
+    bug("Hangs", repro("hangs", "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)")),
     bug("Huge", repro("huge", `"${"x".repeat(20_000)}"`)),
     bug("Denied", { ...SUBTRACTS.repro, command: "curl --version" }),
   ];

@@ -1,5 +1,6 @@
 import { fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
+import { IN_MEMORY } from "../../support/memory.js";
 import { repository } from "../../support/project.js";
 import { nodeTests, POLICY } from "../proof/support.js";
 
@@ -45,7 +46,12 @@ export const SUBTRACTS = bug("It subtracts", repro("adds", "assert.equal(sum(2, 
 export async function review(project, steps, flags = [], options = {}) {
   const api = await fakeApi((_, index) => steps[index] ?? say("Done"));
   const args = ["--task", "Review", "--policy", project.path("ci.yaml"), "--fail-on", "error"];
-  const outcome = await runInProcess([...args, ...flags], { api, cwd: project.dir, ...options });
+  const outcome = await runInProcess([...args, ...flags], {
+    api,
+    cwd: project.dir,
+    env: { TMPDIR: IN_MEMORY },
+    ...options,
+  });
   return {
     ...outcome,
     api,

@@ -20,10 +20,10 @@ const runOf = (hub, id) => ({
 
 function filesBetween(hub, range) {
   const statuses = { A: "added", D: "removed", M: "modified" };
-  const rows = hub.origin
-    .git("diff", "--no-renames", "--name-status", "-z", range)
-    .matchAll(/(\w)\0([^\0]+)\0/g);
-  const patches = hub.origin.git("diff", "--no-renames", range).split(/^(?=diff --git )/m);
+  const both = hub.origin.git("diff", "--no-renames", "--raw", "--patch", "-z", range);
+  const [list, patch = ""] = both.split(/(?<=\0)\0/);
+  const rows = list.matchAll(/ (\w)\0([^\0]+)\0/g);
+  const patches = patch.split(/^(?=diff --git )/m);
   return [...rows].map(([, status, filename], index) => ({
     filename,
     status: statuses[status],

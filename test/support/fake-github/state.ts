@@ -1,4 +1,5 @@
 import { appendFileSync, cpSync, existsSync } from "node:fs";
+import { IN_MEMORY } from "../memory.js";
 import { folder, repository, startGit } from "../project.js";
 
 export const TOKEN = "ghs_fake0123456789";
@@ -19,7 +20,7 @@ function addOrigin(project, origin) {
 /** `origin` is the real bare repository, and `project` a checkout of it. Issue 1 exists. */
 export function newState(files) {
   const project = repository(files);
-  const origin = folder();
+  const origin = folder({}, IN_MEMORY);
   startGit(origin, ".");
   appendFileSync(origin.path("config"), "[receive]\n\tautogc = false\n");
   addOrigin(project, origin);

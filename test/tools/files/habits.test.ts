@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { reportTool } from "../../../src/tools/report.js";
 import { folder } from "../../support/project.js";
+import { share } from "../../support/runs.js";
 import { fileTools } from "../file-support.js";
 
 const FILES = { "a.js": "one\ntwo\nthree\nfour\n", "b.txt": "two\n", "c d.md": "two\n" };
@@ -83,9 +84,9 @@ test("a job that keeps swapping a folder for a link gets nothing read or written
   await new Promise((resolve) => job.stdout.once("data", resolve));
   const { read, write } = fileTools(project, { canRead: (path) => path.startsWith(project.dir) });
   const seen = new Set();
-  for (let round = 0; round < 1500; round++) {
+  for (let round = 0; round < share(1500); round++) {
     seen.add(await read({ file_path: "d/a" }).catch(() => "refused"));
-    if (round > 1000) await write({ file_path: "d/b", content: `${round}` }).catch(() => {});
+    if (round > share(1000)) await write({ file_path: "d/b", content: `${round}` }).catch(() => {});
   }
   job.kill("SIGKILL");
   await ended;

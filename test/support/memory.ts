@@ -1,0 +1,19 @@
+import { statfsSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { textOrEmpty } from "../../src/util/disk.js";
+
+/** A container's is small, and no program may run from it. */
+function isUsable() {
+  const mount = textOrEmpty("/proc/self/mounts")
+    .match(/ \/dev\/shm tmpfs rw.*/g)
+    ?.at(-1);
+  if (!mount || mount.includes("noexec")) return false;
+  const { bavail, bsize } = statfsSync("/dev/shm");
+  return bavail * bsize > 2 ** 31;
+}
+
+/**
+ * For folders with many short-lived files, which a disk is slow at. A policy's rule opens nothing
+ * below /dev, so a folder that a sandbox must show or hide does not belong here.
+ */
+export const IN_MEMORY = isUsable() ? "/dev/shm" : tmpdir();
