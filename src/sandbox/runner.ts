@@ -32,7 +32,6 @@ const LEFTOVERS =
 /** Runs the commands of one shell, in a sandbox or without. */
 export class Runner {
   readonly jobs: Jobs;
-
   readonly #running = new Set<Promise<unknown>>();
   readonly #closed = new AbortController();
   readonly #shared = new Set<SharedSandbox>();
@@ -66,7 +65,6 @@ export class Runner {
 
   async close(): Promise<void> {
     this.#closed.abort();
-
     await Promise.all([...this.#running, this.jobs.stopAll()]);
     for (const sandbox of this.#shared) sandbox.retire();
     await Promise.all([...this.#shared].map(({ ended }) => ended));

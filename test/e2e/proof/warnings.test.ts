@@ -62,7 +62,9 @@ sandboxed.each(["--verify", "--prove"])("a tracked file that %s changes is named
   const { code, warnings, result } = await run([fix], [gate, command]);
   expect([code, result.changed_files]).toEqual([0, ["src/sum.sh"]]);
   expect(warnings).toEqual({
-    gate_wrote: expect.stringContaining("changed scripts/test.sh, test/sum.snap, which"),
+    gate_wrote: expect.stringContaining(
+      "changed scripts/test.sh, test/sum.snap, which git does not ignore",
+    ),
   });
 });
 
