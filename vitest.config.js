@@ -51,6 +51,7 @@ const SMALL_WORKER = {
     GLIBC_TUNABLES: "glibc.malloc.hugetlb=1",
     // Each Node would parse these as it starts, and only slow tests reach a registry.
     NODE_EXTRA_CA_CERTS: "",
+    SPARE_THE_DISK: "1",
   },
 };
 

@@ -14,6 +14,7 @@ function isUsable() {
 
 /**
  * For folders with many short-lived files, which a disk is slow at. A policy's rule opens nothing
- * below /dev, so a folder that a sandbox must show or hide does not belong here.
+ * below /dev, so a folder that a sandbox must show or hide does not belong here. The slow suite
+ * stays on disk.
  */
-export const IN_MEMORY = isUsable() ? "/dev/shm" : tmpdir();
+export const IN_MEMORY = process.env.SPARE_THE_DISK && isUsable() ? "/dev/shm" : tmpdir();

@@ -19,7 +19,7 @@ function addOrigin(project, origin) {
 
 /** `origin` is the real bare repository, and `project` a checkout of it. Issue 1 exists. */
 export function newState(files) {
-  const project = repository(files);
+  const project = repository(files, IN_MEMORY);
   const origin = folder({}, IN_MEMORY);
   startGit(origin, ".");
   appendFileSync(origin.path("config"), "[receive]\n\tautogc = false\n");
