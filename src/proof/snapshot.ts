@@ -9,6 +9,7 @@ import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Patch, Repository } from "../protocol/workspace.js";
 import { inCopy, inTopLayer } from "../sandbox/copy.js";
+import { removeFolder } from "../sandbox/own-folder.js";
 import { entriesOf } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
@@ -206,8 +207,8 @@ export class Snapshot {
 
   /** Node's own removal follows a link that is swapped in, but no process outlives bubblewrap. */
   async #clear(folder: string): Promise<void> {
-    if (!(await this.shell.overlays()) || !holdsFew(folder)) return this.#remove(folder);
-    await fs.promises.rm(folder, { recursive: true }).catch(() => this.#remove(folder));
+    if ((await this.shell.overlays()) && holdsFew(folder)) removeFolder(folder);
+    if (fs.existsSync(folder)) await this.#remove(folder);
   }
 
   #slotFolder(slot: number): string {
