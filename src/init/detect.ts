@@ -89,7 +89,9 @@ export function detectProject(
       // Under another language, CMake builds an extension, which that language's tools see to.
       const covered = above.some((it) => it.language === language || language === "cmake");
       const has = toolchainsOf(language).some((row) => uses(listing, { ...row, lockfiles: [] }));
-      if (has && !covered) found.push({ language, listing });
+      const isTooling =
+        language === "python" && isToolingOfC(folderAt(join(workspace, listing.path)));
+      if (has && !covered && !isTooling) found.push({ language, listing });
     }
   }
   const parts = found.map(
@@ -109,6 +111,13 @@ export function detectProject(
     files.some((name) => name.endsWith(ending)) ? { language, sources: [`*${ending}`] } : [],
   );
   return { prefix: top.prefix, parts, loose, folders, top, root: folderAt(root) };
+}
+
+/** A C project may list Python tools, such as Meson, without being a Python package. */
+function isToolingOfC({ has, read }: Folder): boolean {
+  const isPackage =
+    has("setup.py") || /^\[(project|build-system|tool\.poetry)\]/m.test(read("pyproject.toml"));
+  return !isPackage && ["CMakeLists.txt", "meson.build"].some(has);
 }
 
 function holds(folder: string, path: string): boolean {

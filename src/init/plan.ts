@@ -2,6 +2,10 @@
 import type { Step } from "./stacks/stack.js";
 
 const WARM = "Fill the caches, as the sandbox has no network";
+/** Has git ignore the untracked files, which later commands may need. */
+const KEEP = `keep() { git ls-files -o --directory --full-name --exclude-standard | sed 's,^,/,' >> "$(git rev-parse --git-path info/exclude)"; }; keep`;
+/** A new file may be a report, or what the commit lacks. A new folder or lockfile may hold what was fetched. */
+const TIDY = "git restore :/; git clean -fq -e '*.lock'; keep";
 
 export class Plan {
   runsOn?: string;
@@ -38,8 +42,8 @@ export class Plan {
   /** Runs a command once in the job. It may fail, and a formatter must not mend the checkout. */
   warm(command: string): void {
     const earlier = this.steps.at(-1)?.name === WARM ? this.steps.pop()?.run : undefined;
-    const lines = [...(earlier?.split("\n").slice(0, -1) ?? []), `( ${command} ) || true`];
-    const run = [...lines, "git restore :/"].join("\n");
+    const lines = earlier?.split("\n").slice(0, -1) ?? [KEEP];
+    const run = [...lines, `( ${command} ) || true`, TIDY].join("\n");
     this.steps.push({ name: WARM, run, "working-directory": this.prefix || undefined });
   }
 }

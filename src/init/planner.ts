@@ -1,9 +1,9 @@
 /** Plans a job from the project's CI, and guesses where that gives no tests. */
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { FETCHES_LATE } from "./ci/offline.js";
 import { addCi } from "./ci/select.js";
 import { isCounted, statementsOf } from "./ci/statements.js";
-import { inFolder, type Project } from "./detect.js";
+import { inFolder, type Part, type Project } from "./detect.js";
 import { Plan } from "./plan.js";
 import type { Step } from "./stacks/stack.js";
 
@@ -12,6 +12,8 @@ export function planFor(project: Project): Plan {
   addCi(plan, project);
   if (plan.tests.length === 0) addGuess(plan, project);
   if (plan.lacksChecks) addLinters(plan, project);
+  if (plan.prove.length > 0) for (const part of project.parts) addFetches(plan, part);
+  addBaselines(plan);
   // An install may have built the project, and that output must not stand in for the patch.
   const prepare = project.parts.flatMap((it) => (it.prepare ? inFolder(it, it.prepare) : []));
   if (plan.setup.length === 0) plan.setup = prepare;
@@ -24,6 +26,28 @@ export function planFor(project: Project): Plan {
     plan.doubts.push(`The sandbox cannot reach port ${port}. Map that service to one above 1023.`);
   plan.ports = plan.ports.filter((port) => Number(port) >= 1024);
   return plan;
+}
+
+/** On a red commit the checks stop early, and a script may hide which tool it calls. */
+function addFetches(plan: Plan, part: Part): void {
+  // Go's tools do not see to the modules below them.
+  const modules = part.dependencyFiles.filter((path) => path.endsWith("go.mod")).map(dirname);
+  for (const command of part.fetch ?? []) {
+    if (modules.length > 1)
+      plan.warm(`for dir in ${modules.join(" ")}; do (cd "$dir" && ${command}); done`);
+    else if (!plan.installs.some((it) => it.startsWith(inFolder(part, command))))
+      plan.warm(inFolder(part, command));
+  }
+}
+
+/** Only a run knows the commit or the release that CI compares with, so the parent stands in. */
+function addBaselines(plan: Plan): void {
+  for (const [flag] of `${plan.prove}`.matchAll(/--(new-from|baseline)-rev[= ]HEAD~(?!\d)/g)) {
+    plan.checkout["fetch-depth"] ??= 2;
+    plan.doubts.push(
+      `With \`${flag}\`, a check sees only the last commit and the patch, so it may pass where your CI fails. To see more, name an older commit.`,
+    );
+  }
 }
 
 function addGuess(plan: Plan, { parts, prefix, top }: Project): void {

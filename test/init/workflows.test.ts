@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are GitHub's expressions
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { init } from "../../src/init/init.js";
@@ -11,8 +12,9 @@ import { folder, repository } from "../support/project.js";
 import { actionlint } from "../support/workflows.js";
 
 const CI = ".github/workflows/ci.yml";
-const TOX =
-  "export GITHUB_ACTIONS=true TOX_OVERRIDE='testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel'";
+const TOX = "export GITHUB_ACTIONS=true";
+const AS_WHEEL =
+  "testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel";
 const SOURCES = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
@@ -328,7 +330,7 @@ test.each([
   [
     "tox's own overrides",
     { env: { TOX_OVERRIDE: "a.b=c" }, steps: ["tox"] },
-    [`${TOX.replace(/(GITHUB_ACTIONS=true) (.*?=')(.*)/, "$2a.b=c;$3 $1")} && tox`],
+    [`export TOX_OVERRIDE='a.b=c;${AS_WHEEL}' GITHUB_ACTIONS=true && tox`],
   ],
   ["pnpm's clean install", ["pnpm ci", "pnpm test"], ["pnpm test"]],
   ["several make targets", ["make setup lint test"], ["make lint", "make test"]],
@@ -1415,13 +1417,15 @@ test.each([
 });
 
 test.each([
-  [true, "golangci-lint run -v --new-from-rev=HEAD"],
+  [true, "golangci-lint run -v --new-from-rev=HEAD~"],
   [false, "golangci-lint run -v"],
 ])("golangci-lint with only-new-issues: %s", async (only, command) => {
   const uses = "golangci/golangci-lint-action@v8";
   const lint = { uses, with: { args: "-v", "only-new-issues": only } };
-  const { prove } = await fitted({ [CI]: workflow({ test: ["go test", lint] }) });
+  const { job, prove, told } = await fitted({ [CI]: workflow({ test: ["go test", lint] }) });
   expect(prove).toEqual(["go test", command]);
+  expect(job.steps[0].with["fetch-depth"]).toBe(only ? 2 : undefined);
+  expect(told.includes("sees only the last commit and the patch")).toBe(only);
 });
 
 test.each([
@@ -1515,4 +1519,77 @@ test("a wrapper is made executable where the checks run", async () => {
   const { setup, text } = await fitted({ [CI]: ci });
   expect(setup).toEqual(["chmod +x gradlew"]);
   expect(text).toMatch(/chmod \+x gradlew \) \|\| true\s+\( .\/gradlew build/);
+});
+
+const fillingOf = ({ job }) => job.steps.find(({ name }) => name?.startsWith("Fill"))?.run;
+
+test.each([
+  [["go.mod"], "gotestsum", "( go mod download )"],
+  [["go.mod", "cli/go.mod"], "gotestsum", 'for dir in . cli; do (cd "$dir" && go mod download)'],
+  [["core/Cargo.toml"], "./test.sh", "( cd core && cargo fetch )"],
+  [["pom.xml"], "./test.sh", "mvn -B -q --fail-never dependency:go-offline"],
+  [["pom.xml"], "mvn test", "-Dmaven.compiler.failOnError=false -Dtest=Test -DdependenciesToScan="],
+  [["pom.xml"], "mvn verify", 'cd "$copy" && mvn -B test'],
+  [["build.gradle"], "gradle test", "--write-verification-metadata sha256 --dry-run"],
+])("what %j names is fetched, however early `%s` fails", async (manifests, command, fetch) => {
+  const files = Object.fromEntries(manifests.map((name) => [name, ""]));
+  const made = await fitted({ ...files, [CI]: workflow({ test: [command] }) });
+  expect(fillingOf(made)).toContain(fetch);
+});
+
+test("a folder alone is no reason to fill the caches", async () => {
+  const made = await fitted({ [CI]: workflow({ test: ["mkdir out", "npm test"] }) });
+  expect([made.setup, fillingOf(made)]).toEqual([["mkdir -p out"], undefined]);
+});
+
+test.each([".", "api"])("filling the caches in %s leaves the checkout clean", async (cwd) => {
+  const steps = [{ run: "sh build.sh", "working-directory": cwd }];
+  steps.push({ run: "npm test", "working-directory": cwd });
+  const script = "echo 2 > a; touch report Cargo.lock; mkdir deps; touch deps/lib";
+  const files = { [`${cwd}/build.sh`]: script, [`${cwd}/a`]: "1", [CI]: workflow({ test: steps }) };
+  const made = await fitted(files, undefined, cwd);
+  const { project } = made;
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Add the workflow");
+  project.write(`${cwd}/installed`, "");
+  execFileSync("bash", ["-ec", fillingOf(made)], { cwd: project.path(cwd) });
+  expect(project.git("status", "--porcelain")).toBe("");
+  const names = ["installed", "Cargo.lock", "deps/lib", "report"];
+  const left = names.filter((name) => existsSync(project.path(`${cwd}/${name}`)));
+  expect(left).toEqual(["installed", "Cargo.lock", "deps/lib"]);
+});
+
+test.each([
+  [
+    "python -m build\ntwine check dist/*",
+    "`uv build` (in place of `python -m build`), `twine check dist/*`\n",
+  ],
+  ["pipx run mypy .", "`mypy .` (in place of `pipx run mypy .`)"],
+  ["go test -bench=. ./...", "`go test ./...` (in place of `go test -bench=. ./...`)"],
+  [{ uses: "crate-ci/typos@v1" }, "`typos` (in place of crate-ci/typos)"],
+  ["./bin/tool --version", "`./bin/tool --version`: it seems only to print"],
+  ["python -m tool --help", "`python -m tool --help`: it seems only to print"],
+  [
+    { uses: "gradle/actions/setup-gradle@v3", with: { arguments: "check" } },
+    "setup-gradle: init does not read its `arguments`",
+  ],
+  ["make clean", "`make clean`: it seems to serve no check"],
+])("what becomes of %j is said", async (step, said) => {
+  const { told } = await fitted({ [CI]: workflow({ test: ["node --version", "pytest", step] }) });
+  expect(told).toContain(said);
+  expect(told).not.toMatch(/node --version|`pytest` \(/);
+});
+
+test("tox's settings are the job's, and the policy passes them on", async () => {
+  const { job, policy } = await fitted({ [CI]: workflow({ test: ["tox"] }) });
+  expect([job.env, policy.env]).toEqual([{ TOX_OVERRIDE: AS_WHEEL }, ["TOX_OVERRIDE"]]);
+});
+
+test.each([
+  ["requirements.txt", "meson", "cmake"],
+  ["pyproject.toml", "[tool.ruff]", "cmake"],
+  ["pyproject.toml", "[build-system]", "python"],
+])("CMake beside a %s with %s makes a %s project", async (name, text, language) => {
+  const project = folder({ "CMakeLists.txt": "", [name]: text });
+  expect(await init({ cwd: project.dir })).toContain(`for a ${language} project`);
 });

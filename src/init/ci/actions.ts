@@ -40,7 +40,7 @@ const AS_STEPS: Record<string, (inputs: CiStep["with"], uses: string) => Partial
 
 /** What an action runs, by a pattern of its name. `{name=default}`, `{name?if true}` and `{--name}` are inputs. */
 const AS_SCRIPT: Record<string, string> = {
-  "golangci-lint-action": "golangci-lint run {args} {only-new-issues?--new-from-rev=HEAD}",
+  "golangci-lint-action": "golangci-lint run {args} {only-new-issues?--new-from-rev=HEAD~}",
   "astral-sh/ruff-action": "ruff {args=check} {src}",
   "psf/black": "black {options=--check --diff} {src=.}",
   "staticcheck-action":
@@ -67,7 +67,7 @@ const AS_SCRIPT: Record<string, string> = {
   "cargo-deny-action":
     "cargo install --locked cargo-deny;cargo deny {arguments=--all-features} check bans licenses sources;cargo deny check advisories",
   "cargo-semver-checks-action":
-    "cargo install --locked cargo-semver-checks;cargo semver-checks --baseline-rev HEAD",
+    "cargo install --locked cargo-semver-checks;cargo semver-checks --baseline-rev HEAD~",
   "inspect-python-package": "pip install uv twine;uv build;twine check --strict dist/*",
   "gradle-(build|command|cache)-action": "./gradlew {arguments=--version}",
   "/w?retry(.action)?$": "{command}",
@@ -97,7 +97,8 @@ export function asSteps(step: CiStep): CiStep[] {
   const folder = `${step.with["working-directory"] ?? "."}`;
   const script = run && !step.with["install-only"] ? [{ run, "working-directory": folder }] : [];
   const steps = [AS_STEPS[name]?.(step.with, step.uses) ?? [], script].flat();
-  if (steps.length > 0) return steps.map((each) => ({ env: step.env, with: {}, ...each }));
+  if (steps.length > 0)
+    return steps.map((each) => ({ env: step.env, with: {}, action: name, ...each }));
   const oldest = OLDEST.find(([pattern]) => name.match(`^(actions|pnpm)/(${pattern})$`))?.[1] ?? 0;
   if (!(Number(/^v(\d+)/.exec(ref)?.[1]) < oldest)) return [step];
   const added = name.endsWith("java") && { distribution: "temurin" };

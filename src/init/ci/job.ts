@@ -6,7 +6,7 @@ import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
 import { pythonOf, withEnvironments } from "./environments.js";
 import { isFixedExport } from "./exported.js";
 import { isUnknown, needsSecret } from "./expressions.js";
-import { asCommitted, asOneIfCompared, forProof, quoted } from "./rewrite.js";
+import { asCommitted, asOneIfCompared, forProof, originalOf, quoted } from "./rewrite.js";
 import { asOneIfShared, repeatable, staysInShell } from "./shared.js";
 import { REASONS, roleByWords, type Script, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
@@ -58,6 +58,10 @@ const OPTIONAL_INPUT = /token$|develocity|encryption/i;
 const PUBLISHING_STEP = /^(deploy|publish|release|upload)/i;
 const FUZZING_STEP = /^(run )?fuzz/i;
 const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
+/** Unless its program is a toolchain's, such a command may test that the project starts. */
+const SMOKE_TEST =
+  /^(?!(\S+ -m )?(node|p?npm|yarn|bun|deno|python|pip|uv|poetry|tox|go|cargo|rust(c|up)|java|mvn|ruby|bundle|gem|php|dotnet|c?make|gcc|g\+\+|clang|git|docker)[\d.+-]* --).* --(help|version)$/;
+const NAMES_COMMAND = /^(args|arguments|command|script)$/;
 const VAGUE_VERB = /^(configure|build|ensure)/i;
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
@@ -111,7 +115,12 @@ function settleRoles(job: SortedJob): void {
   const installed = items.slice(0, early).findLastIndex(({ role }) => /install|action/.test(role));
   const firstCheck = items.findIndex(isCheck);
   job.items = items.filter((item, at) => {
-    if (item.role === "action") return at < last;
+    if (item.role === "action") {
+      const input = Object.keys(item.with).find((name) => NAMES_COMMAND.test(name));
+      if (input && at > last)
+        job.left.push(`${item.uses.split("@")[0]}: init does not read its \`${input}\``);
+      return at < last;
+    }
     const isIdle = item.role === "lint" && neverFails(item);
     if (at > last || isIdle) {
       const reason = neverFails(item) ? "it cannot fail" : "it seems to serve no check";
@@ -167,8 +176,9 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const { shell, env, name = "" } = step;
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
-  const script = forProof(step.run ?? "", job.hasContainer);
-  const run = withEnvironments(script, env, pythonOf(job), join(root, folder));
+  const rewritten = (script: string) =>
+    withEnvironments(forProof(script, job.hasContainer), env, pythonOf(job), join(root, folder));
+  const run = rewritten(step.run ?? "");
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
   if (job.steps.some((it) => it.with.repository && it.with.path === folder)) return NO_CHECKOUT;
@@ -177,7 +187,10 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   try {
     const acts = ({ role, text, isTied }: Statement) =>
       (role !== "print" || isTied) && !isFixedExport(text);
-    statements = statementsOf(run, join(root, folder)).filter(acts);
+    const all = statementsOf(run, join(root, folder));
+    statements = all.filter(acts);
+    for (const { text } of all.filter((it) => !acts(it) && SMOKE_TEST.test(it.text)))
+      job.left.push(`${quoted(text)}: it seems only to print`);
   } catch (error) {
     return messageOf(error);
   }
@@ -245,7 +258,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     statements = [{ role: "install", text: run.trim(), commands }];
   const state: string[] = [];
   for (const statement of asOneIfShared(statements.map(repeatable))) {
-    const item = { ...statement, folder, shell, env, state: [...state] };
+    const original = step.action ?? originalOf(statement.text, step.run ?? "", rewritten);
+    const item = { ...statement, folder, shell, env, state: [...state], original };
     if (item.role === "state") state.push(item.text);
     else if (item.role !== "print") job.items.push(item);
   }

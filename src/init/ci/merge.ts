@@ -6,7 +6,16 @@ import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
 import { isUnknown } from "./expressions.js";
 import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
-import { downloads, FETCHES_LATE, INSTALLS_COPY, offline, online, runs } from "./offline.js";
+import {
+  AS_WHEEL,
+  downloads,
+  FETCHES_LATE,
+  INSTALLS_COPY,
+  offline,
+  online,
+  runs,
+  TOX,
+} from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
 import { isCounted, type Script } from "./statements.js";
@@ -49,6 +58,8 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     const state = foreign.length > 0 ? [`unset ${foreign.join(" ")}`, ...item.state] : item.state;
     return asLine({ ...item, state }, ownEnv(plan, job, item), plan.prefix);
   };
+  // In each command, so long a value would hide what it runs.
+  if (items.some((item) => runs(item, TOX))) plan.env.TOX_OVERRIDE ??= AS_WHEEL;
   const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
   // The first job's edits before its checks are part of the build that all jobs share.
   const from = isFirst ? items.findIndex(isCheck) : 0;
@@ -62,6 +73,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   const feeds = plan.needsArtifact && uses("upload-artifact");
   plan.needsArtifact ||= uses("download-artifact");
   const fed: string[] = [];
+  const pending: string[] = [];
   const prove = (group: Script[], into: string[], isApart = false) => {
     // Before `&&`, a subshell would go on after a failure.
     const joined = (lines: string[]) =>
@@ -73,8 +85,11 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     into.push(line);
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
     plan.isCounted ||= group.some(isCounted);
-    if (group.some((it) => it.role === "build" || runs(it, FETCHES_LATE) || NOT_KEPT.test(it.text)))
-      plan.warm(joined(group.map((item) => lineOf(online(item)))));
+    const fetches = group.some((it) => it.role === "build" || runs(it, FETCHES_LATE));
+    if (fetches || group.some((it) => NOT_KEPT.test(it.text)))
+      pending.push(joined(group.map((item) => lineOf(online(item)))));
+    // A folder or a mode matters only to a later command that fetches.
+    if (fetches) for (const command of pending.splice(0)) plan.warm(command);
   };
 
   const apart: Script[] = [];
@@ -99,7 +114,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     else prove([item], feeds ? fed : at < judgesFrom ? plan.setup : plan.prove);
     if (item.role !== "install") addToPath(plan, item);
     if (item.role !== "install" && downloads(item)) plan.doubts.push(quoted(item.text) + DOWNLOADS);
-    told.push(quoted(item.text));
+    told.push(quoted(item.text) + (item.original ? ` (in place of ${item.original})` : ""));
   }
   if (apart.length > 0) prove(apart, plan.prove, true);
   plan.setup.unshift(...fed);

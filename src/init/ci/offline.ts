@@ -23,8 +23,9 @@ export const INSTALLS_COPY =
   /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?\.\/?([[ ]|$)|setup\.py install|--no-editable/;
 const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 
+export const TOX = /(^|[ /])tox( |$)/;
 /** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
-const AS_WHEEL =
+export const AS_WHEEL =
   "testenv.package=wheel;env_run_base.package=wheel;tool.tox.env_run_base.package=wheel";
 /** Javadoc fetches the sites that it links to. A POM's default goal may call it. */
 const RUNS_JAVADOC = /^(\.\/)?mvnw?(?=( -\S+)*$| .*javadoc:)/;
@@ -55,7 +56,7 @@ function fetchesProgram({ words, cwds: [cwd = ""] }: Script["commands"][number])
 
 /** The statement as it fills the caches. */
 export function online(item: Script): Script {
-  if (!runs(item, /(^|[ /])tox( |$)/)) return item;
+  if (!runs(item, TOX)) return item;
   const TOX_OVERRIDE = [item.env.TOX_OVERRIDE ?? [], AS_WHEEL].flat().join(";");
   // A plugin picks the environments only if it sees GITHUB_ACTIONS.
   return { ...item, env: { ...item.env, GITHUB_ACTIONS: "true", TOX_OVERRIDE } };

@@ -61,6 +61,21 @@ export function forProof(run: string, hasContainer: boolean): string {
     .replace(NEEDS_ROOT, hasContainer ? "sudo " : "");
 }
 
+/** The line of `script` that was rewritten to give `text`, quoted. */
+export function originalOf(
+  text: string,
+  script: string,
+  rewritten: (line: string) => string,
+): string | undefined {
+  // A statement may be a part of a line, or hold several.
+  const matches = (it: string) =>
+    it === text || (!script.includes(text) && (it.includes(text) || text.includes(it)));
+  const gives = (line: string) =>
+    (rewritten(line).match(/.+/g) ?? []).some((it) => it !== line && matches(it));
+  const line = script.match(/\S.*/g)?.find(gives);
+  return line && quoted(line);
+}
+
 export function quoted(command: string): string {
   const written = command.replace(`${AS_COMMITTED} && `, "").replaceAll("\\\n", "");
   return `\`${oneLine(written.replaceAll("\n", "; "), 70)}\``;

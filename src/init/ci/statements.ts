@@ -40,6 +40,8 @@ export interface Script extends Statement {
   folder: string;
   shell: string | undefined;
   state: string[];
+  /** What CI has in its place, if init changed that. */
+  original?: string | undefined;
 }
 
 /** Why a statement with such a role is not taken. */
@@ -102,7 +104,7 @@ const BY_COMMAND: Patterns = {
     /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
   ],
   chore:
-    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack (--remove-dev-deps|generate-lockfile|update))|(.* )?coverage combine|go mod tidy)( |$)/,
+    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack (--remove-dev-deps|generate-lockfile|update))|(.* )?coverage combine|go mod tidy|make (dist)?clean$)( |$)/,
   other: /^(grep|diff|cmp|jq) /,
   aside: [
     COMPARES_SPEED,

@@ -64,7 +64,8 @@ const WORKFLOW = z.object({
   ),
 });
 
-export type CiStep = z.infer<typeof step> & { obstacle?: string };
+/** `action` names the one that the step stands for. */
+export type CiStep = z.infer<typeof step> & { obstacle?: string; action?: string };
 type Caller = { job: CiJob; with: object; events: string[]; depth: number };
 export type Service = z.infer<typeof service>;
 

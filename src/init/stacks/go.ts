@@ -12,6 +12,7 @@ export function goStack(folder: Folder): Stack {
     sources: ["*.go"],
     setup: [{ uses: "actions/setup-go@v6", with: { "go-version-file": folder.prefix + file } }],
     install: ["go mod download"],
+    fetch: folder.has("vendor") ? [] : ["go mod download"],
     warm: `go test -run '^$' ${packages}`,
     test: `go test ${packages}`,
     linters: [`go vet ${packages}`, ...(settings ? ["golangci-lint run"] : [])],

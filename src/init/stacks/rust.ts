@@ -9,6 +9,7 @@ export function rustStack(folder: Folder): Stack {
     editable: ["Cargo.toml"],
     setup: [],
     install: [folder.nearest("Cargo.lock") ? "cargo fetch --locked" : "cargo fetch"],
+    fetch: ["cargo fetch"],
     warm: `cargo test${all} --no-run`,
     test: `cargo test${all}`,
     linters: ["cargo fmt --all --check", `cargo clippy${all}`],

@@ -39,6 +39,8 @@ export interface Stack {
   install: string[];
   /** Fills the caches, as the sandbox has no network and each proof starts from them. */
   warm?: string;
+  /** Fetches what the manifest names, even if the sources do not compile. */
+  fetch?: string[];
   /** Builds what the tests may run. */
   build?: string;
   /** A build that `install` runs by itself. */
