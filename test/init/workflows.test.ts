@@ -1527,9 +1527,9 @@ test.each([
   [["go.mod"], "gotestsum", "( go mod download )"],
   [["go.mod", "cli/go.mod"], "gotestsum", 'for dir in . cli; do (cd "$dir" && go mod download)'],
   [["core/Cargo.toml"], "./test.sh", "( cd core && cargo fetch )"],
-  [["pom.xml"], "./test.sh", "mvn -B -q --fail-never dependency:go-offline"],
+  [["pom.xml"], "./test.sh", "mvn -B -q --fail-never dependency:go-offline surefire:test"],
   [["pom.xml"], "mvn test", "-Dmaven.compiler.failOnError=false -Dtest=Test -DdependenciesToScan="],
-  [["pom.xml"], "mvn verify", 'cd "$copy" && mvn -B test'],
+  [["pom.xml"], "mvn verify", 'cd "$copy" && mvn -B'],
   [["build.gradle"], "gradle test", "--write-verification-metadata sha256 --dry-run"],
 ])("what %j names is fetched, however early `%s` fails", async (manifests, command, fetch) => {
   const files = Object.fromEntries(manifests.map((name) => [name, ""]));

@@ -7,7 +7,7 @@ const VERSION_IN_BUILD =
 const FINDS_A_TEST =
   "-Dtest=Test -DdependenciesToScan=junit:junit,org.junit.jupiter:junit-jupiter-api,org.testng:testng";
 
-/** Maven would later take what it left of a failed compilation for up to date. */
+/** The proof must not start from the classes and reports of such a run. */
 const IN_A_COPY = 'copy=$(mktemp -d) && cp -a . "$copy" && cd "$copy"';
 
 export function javaStack(folder: Folder): Stack {
@@ -22,10 +22,14 @@ export function javaStack(folder: Folder): Stack {
   if (folder.has("pom.xml")) {
     const maven = `${folder.has("mvnw") ? "./mvnw" : "mvn"} -B`;
     const test = `${maven} test`;
-    const fetch = [
-      `${maven} -q --fail-never dependency:go-offline`,
-      `${IN_A_COPY} && ${test} -q --fail-never -Dmaven.compiler.failOnError=false ${FINDS_A_TEST}`,
+    // The first passes over a linter that fails early. The second reaches modules that need others.
+    const goals = [
+      "dependency:go-offline surefire:test",
+      "test -Dmaven.compiler.failOnError=false",
     ];
+    const fetch = goals.map(
+      (it) => `${IN_A_COPY} && ${maven} -q --fail-never ${it} ${FINDS_A_TEST}`,
+    );
     const warm = `${test} -Dmaven.test.failure.ignore`;
     return { ...common, toolchain: "maven", fetch, warm, test };
   }
