@@ -1,7 +1,7 @@
 /** The verdicts on a patch. This is a pure function of the evidence and the user's rules. */
 import { listOf, plural } from "../../util/text.js";
 import type { Evidence, Rules } from "../evidence.js";
-import { trialPassed } from "../outcomes.js";
+import { blockedIn, trialPassed } from "../outcomes.js";
 import { assess } from "./assess.js";
 import { commandsVerdict } from "./commands.js";
 import { testsVerdict } from "./tests-intact.js";
@@ -25,13 +25,11 @@ function fixVerdict(facts: Case): Verdict {
   const { evidence, rules, name, fixed, following, fixedChecks, unconfirmed, flaky, editedToPass } =
     facts;
   const gate = "require-fix";
-  const shown = name.tests([
-    ...fixed,
-    ...following,
-    ...(rules.allowTestChanges ? editedToPass : []),
-  ]);
+  const tests = [...fixed, ...following, ...(rules.allowTestChanges ? editedToPass : [])];
+  const shown = name.tests(tests);
   if (shown.length > 0) {
-    const detail = `Without the change, ${plural(shown.length, "test")} failed: ${listOf(shown)}`;
+    const failed = tests.some(blockedIn(evidence.baseline)) ? "failed or could not run" : "failed";
+    const detail = `Without the change, ${plural(shown.length, "test")} ${failed}: ${listOf(shown)}`;
     return { gate, passed: true, detail };
   }
   if (fixedChecks.length > 0) {

@@ -156,3 +156,12 @@ test("bad input is exit 2, with the fix", async () => {
   const { result } = checkedRun(await agent(["prove", "--task", "x"]));
   expect(result.error.message).toContain("agent prove --help");
 });
+
+test("the verdict says that tests could not run at the start", async () => {
+  const project = repository({ ...NODE_SUM, "sum.js": "exports.sum = (;\n" });
+  project.write("sum.js", "exports.sum = (a, b) => a + b;\n");
+  const { gates } = await inProcess(project, { base: "HEAD", prove: [NODE], requireFix: true });
+  expect(gates.at(-1).detail).toBe(
+    "Without the change, 2 tests failed or could not run: adds, keeps a",
+  );
+});
