@@ -74,7 +74,7 @@ function compile({ $schema, $async: _, ...schema }: JsonObject): ValidateFunctio
     return validate;
   } catch (error) {
     if (error instanceof RangeError) throw new Error("a $ref leads back to itself. Remove it.");
-    if (!(error instanceof Ajv.MissingRefError)) throw error;
+    if (!(error instanceof Error && "missingRef" in error)) throw error;
     throw new Error(`$ref ${error.missingRef} is not in this file. Put its target under $defs.`);
   }
 }
