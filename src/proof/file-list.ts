@@ -6,11 +6,13 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { Repository } from "../protocol/workspace.js";
+import { fileKind } from "../util/disk.js";
 import { linkSharedIndexes } from "../workspace/changes/git-index.js";
-import { type Name, nulSeparated } from "../workspace/git/names.js";
+import { type Name, nulSeparated, recordsOf } from "../workspace/git/names.js";
 import { type PrivateOptions, withPrivateGit } from "../workspace/git/private-git.js";
 
-type Change = "create" | "delete";
+/** A `transient` file was created and deleted again. The index has it if the deletion is unstaged. */
+type Change = "create" | "delete" | "transient";
 
 /** The files that a series of patches has created or deleted. */
 export type FileChanges = ReadonlyMap<Name, Change>;
@@ -18,35 +20,48 @@ export type FileChanges = ReadonlyMap<Name, Change>;
 /** A name may hold line breaks, so it ends where the next entry starts. */
 const SUMMARY_ENTRY = /\n (?:(create|delete) mode \d+|mode change \d+ => \d+|rewrite) /;
 
+const REMOVE = ["update-index", "--force-remove", "-z", "--stdin"];
+const ADD = ["add", "-Nf", "--pathspec-from-file=-", "--pathspec-file-nul"];
+
 /** `summary` is what `git apply --summary` printed for one more patch. */
 export function withPatch(earlier: FileChanges, summary: Buffer): FileChanges {
   const changes = new Map(earlier);
   const parts = `\n${summary.toString("latin1")}`.slice(0, -1).split(SUMMARY_ENTRY);
   for (let at = 1; at < parts.length; at += 2) {
-    const [change, name] = [parts[at] as Change | undefined, parts[at + 1] as Name];
-    // A second change to a file takes back the first.
-    if (change && !changes.delete(name)) changes.set(name, change);
+    const [change, name] = [parts[at], parts[at + 1] as Name];
+    const before = changes.get(name);
+    if (change === "delete") changes.set(name, before ? "transient" : "delete");
+    else if (change && before === "delete") changes.delete(name);
+    else if (change) changes.set(name, "create");
   }
   return changes;
 }
 
 /** New files are only marked as to be added, so `git diff` still shows them. */
-export function writeIndex(
+export async function writeIndex(
   repository: Repository,
   changes: FileChanges,
   { from, to, ...options }: PrivateOptions & { from: string; to: string[] },
 ): Promise<void> {
-  return withPrivateGit(repository, [repository], async (git) => {
+  // An index that is a link may lead out of the sandbox, where nothing can be mounted on it.
+  if (fileKind(from) !== "file") return;
+  await withPrivateGit(repository, [repository], async (git) => {
     const index = join(git.dir, "index");
-    fs.cpSync(from, index, { preserveTimestamps: true, dereference: true });
+    fs.cpSync(from, index, { preserveTimestamps: true });
     linkSharedIndexes(dirname(from), git);
-    const run = async (change: Change, command: string[]) => {
-      const names = [...changes.keys()].filter((name) => changes.get(name) === change);
+    const run = async (command: string[], names: Name[]) => {
       const args = ["-c", "core.splitIndex=false", "--literal-pathspecs", ...command];
       if (names.length > 0) await git.run(args, { ...options, input: nulSeparated(names) });
     };
-    await run("delete", ["update-index", "--force-remove", "-z", "--stdin"]);
-    await run("create", ["add", "-Nf", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+    const isNew = (name: Name) => changes.get(name) === "create";
+    const names = [...changes.keys()];
+    const gone = names.filter((name) => !isNew(name));
+    await run(REMOVE, gone);
+    await run(ADD, names.filter(isNew)).catch(async () => {
+      // Git adds nothing if it refuses one name, as in a submodule. A search tells which it takes.
+      const { stdout } = await git.run(["ls-files", "-z", "--others"], options);
+      await run(ADD, recordsOf(stdout).filter(isNew));
+    });
     for (const file of to) fs.cpSync(index, file, { preserveTimestamps: true });
   });
 }

@@ -1,4 +1,6 @@
 /** A check that asks git for its files sees those that the copy has. */
+import { renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { prove } from "../../../src/run.js";
 import { environment } from "../../support/agent.js";
@@ -54,4 +56,52 @@ test("a branch fixes nothing by adding a file that the baseline lacks", async ()
   const options = { base: "HEAD^", prove: [LINT], requireFix: true };
   const { reason, proof } = await prove({ cwd: project.dir, env: environment(), ...options });
   expect([reason, proof.before, proof.after]).toEqual(["no_fix", "passed", "passed"]);
+});
+
+const proveBranch = ({ dir }, options) =>
+  prove({ cwd: dir, env: environment(), base: "HEAD", prove: [LINT], ...options });
+
+function withSubmodule() {
+  const project = repository(files);
+  const library = repository({ "old.sh": "true\n" });
+  project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.dir, "sub");
+  project.git("commit", "-qm", "Add a submodule");
+  return project;
+}
+
+test("a file is not checked if its deletion is unstaged", async () => {
+  const project = repository(files);
+  rmSync(join(project.dir, "src/old.sh"));
+  const { proof } = await proveBranch(project);
+  expect([proof.before, proof.after]).toEqual(["passed", "passed"]);
+});
+
+test("a new file in a submodule does not keep the others from being checked", async () => {
+  const steps = [bash("echo true > sub/new.sh; echo 'if (' > src/new.sh")];
+  const { ending, result } = await run(steps, flags, { project: withSubmodule() });
+  expect(ending).toEqual([1, "unproven"]);
+  expect(result.gates[0].detail).toContain("src/new.sh");
+});
+
+test("a branch fixes nothing by deleting a file in a submodule", async () => {
+  const project = withSubmodule();
+  project.git("-C", "sub", "rm", "-q", "old.sh");
+  const { reason, proof } = await proveBranch(project, { requireFix: true });
+  expect([reason, proof.before, proof.after]).toEqual(["no_fix", "passed", "passed"]);
+});
+
+test("a name that reads like a line of git's summary does not fail the proof", async () => {
+  const { ending } = await run([bash("touch $'a\\n create mode 100644 b'")], flags, { files });
+  expect(ending).toEqual([0, "completed"]);
+});
+
+test("an index that is a link does not fail the proof", async () => {
+  const project = repository(files);
+  project.write("src/new.sh", "true\n");
+  project.git("add", "--all");
+  const [index, moved] = [join(project.dir, ".git/index"), join(folder().dir, "index")];
+  renameSync(index, moved);
+  symlinkSync(moved, index);
+  const { proof } = await proveBranch(project, { prove: ["true"] });
+  expect([proof.before, proof.after]).toEqual(["passed", "passed"]);
 });
