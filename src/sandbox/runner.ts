@@ -32,7 +32,8 @@ const LEFTOVERS =
 /** Runs the commands of one shell, in a sandbox or without. */
 export class Runner {
   readonly jobs: Jobs;
-  readonly #running = new Set<Promise<unknown>>();
+  /** Holds each caller's signal: with only `AbortSignal.any` on it, Node may collect a timeout. */
+  readonly #running = new Map<Promise<unknown>, AbortSignal>();
   readonly #closed = new AbortController();
   readonly #shared = new Set<SharedSandbox>();
   #standby: Standby | undefined;
@@ -55,7 +56,7 @@ export class Runner {
     const result = this.#execute(line, call, { ...options, signal }).catch((error) =>
       signal.aborted ? NOT_RUN : { ...NOT_RUN, sandboxFault: mask(messageOf(error)) },
     );
-    this.#running.add(result);
+    this.#running.set(result, options.signal);
     return result.finally(() => this.#running.delete(result));
   }
 
@@ -65,7 +66,7 @@ export class Runner {
 
   async close(): Promise<void> {
     this.#closed.abort();
-    await Promise.all([...this.#running, this.jobs.stopAll()]);
+    await Promise.all([...this.#running.keys(), this.jobs.stopAll()]);
     for (const sandbox of this.#shared) sandbox.retire();
     await Promise.all([...this.#shared].map(({ ended }) => ended));
     await this.#standby?.close();

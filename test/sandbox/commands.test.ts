@@ -1,4 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
 import { MAX_RESULT_CHARS } from "../../src/protocol/tool.js";
 import { testWithSandbox } from "../support/needs.js";
@@ -116,6 +119,15 @@ describe.each([
     const output = expect.stringMatching(/^begun\n/);
     expect(await result).toEqual({ output, exitCode: null, timedOut: false, notes: [] });
     expect(pids()).toEqual([]);
+  });
+
+  test("a timeout signal that only the call holds survives a garbage collection", async () => {
+    const { sh } = await open();
+    const result = sh("sleep 5", { signal: AbortSignal.timeout(500) });
+    await setImmediate();
+    setFlagsFromString("--expose-gc");
+    runInNewContext("gc")();
+    expect((await result).exitCode).toBe(null);
   });
 
   test("a call that is aborted before it starts runs nothing", async () => {
