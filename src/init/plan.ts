@@ -43,7 +43,9 @@ export class Plan {
   warm(command: string): void {
     const earlier = this.steps.at(-1)?.name === WARM ? this.steps.pop()?.run : undefined;
     const lines = earlier?.split("\n").slice(0, -1) ?? [KEEP];
-    const run = [...lines, `( ${command} ) || true`, TIDY].join("\n");
+    // With the Develocity plugin, Gradle publishes a scan unless it is told not to.
+    const quiet = command.replace(/(?<=(^|[&;(] )\S*\bgradlew?) /g, " --no-scan ");
+    const run = [...lines, `( ${quiet} ) || true`, TIDY].join("\n");
     this.steps.push({ name: WARM, run, "working-directory": this.prefix || undefined });
   }
 }

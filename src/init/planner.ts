@@ -4,6 +4,7 @@ import { FETCHES_LATE } from "./ci/offline.js";
 import { addCi } from "./ci/select.js";
 import { isCounted, statementsOf } from "./ci/statements.js";
 import { inFolder, type Part, type Project } from "./detect.js";
+import { addRebuild, keepCmakeDownloads } from "./native.js";
 import { Plan } from "./plan.js";
 import type { Step } from "./stacks/stack.js";
 
@@ -17,6 +18,8 @@ export function planFor(project: Project): Plan {
   // An install may have built the project, and that output must not stand in for the patch.
   const prepare = project.parts.flatMap((it) => (it.prepare ? inFolder(it, it.prepare) : []));
   if (plan.setup.length === 0) plan.setup = prepare;
+  for (const part of project.parts) addRebuild(plan, part);
+  keepCmakeDownloads(plan, project);
   if (plan.tests.length > 0 && !plan.isCounted) {
     plan.doubts.push(
       "The tests name no runner that the proof knows. If a run says that it could not count them, have them write JUnit XML, and name that in `test-report`.",
@@ -64,6 +67,7 @@ function addGuess(plan: Plan, { parts, prefix, top }: Project): void {
       plan.steps.push({ run, "working-directory": folder || undefined });
     plan.installs.push(...install.map((command) => inFolder(part, command)));
     if (build && test) plan.setup.push(inFolder(part, build));
+    if (build && part.language === "cmake") plan.warm(inFolder(part, build));
     if (warm) plan.warm(inFolder(part, warm));
     if (test) plan.tests.push(inFolder(part, test));
     else plan.doubts.push(`No tests were found for ${part.language} in ${part.folder}.`);

@@ -286,10 +286,18 @@ const ROWS = {
     pins: ["vcpkg.json", "conanfile.txt", "conanfile.py"],
   },
   preCommit: {
-    manifests: [".pre-commit-config.yaml"],
+    manifests: [".pre-commit-config.yaml", "prek.toml"],
     homes: [
+      { path: "XDG_CACHE_HOME/prek", variable: "PREK_HOME", caches: ALL, copied: true },
       { path: "XDG_CACHE_HOME/pre-commit", variable: "PRE_COMMIT_HOME", caches: ALL, copied: true },
     ],
+  },
+  hermit: {
+    manifests: ["hermit.hcl"],
+    homes: [
+      { path: "XDG_CACHE_HOME/hermit", variable: "HERMIT_STATE_DIR", ...warm("."), copied: true },
+    ],
+    variables: ["HERMIT_ENV", "HERMIT_BIN"],
   },
   native: { programs: ["make", "gcc", "git-lfs"] },
 } satisfies Record<string, Partial<Toolchain>>;

@@ -18,8 +18,9 @@ const AS_WHEEL =
 const SOURCES = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
-const compared = (command, paths = "") =>
-  `before=$(git diff${paths}) && ${command} && diff <(echo "$before") <(echo "$(git diff${paths})")`;
+const COMMIT = 'eval "$COMMIT_PATCH"';
+const compared = (command, verdict = "git diff --exit-code") =>
+  `${COMMIT} && ${command} && ${verdict}`;
 
 /** JSON is YAML too. A step that is a string is a script. */
 function workflow(jobs, fields = {}) {
@@ -229,17 +230,19 @@ test.each([
   [
     "a status that any patch would fail",
     ['go mod tidy\nout=$(git status -s)\n[ -z "$out" ] || exit 1', "go test"],
-    [compared("go mod tidy"), "go test"],
+    [expect.stringMatching(/COMMIT_PATCH.*go mod tidy.*git status -s.*exit 1/), "go test"],
   ],
   [
     "a formatter that is judged through an output",
     ["ctest", "clang-format -i a.c", "git diff | tee a.patch\necho a=1 >> $GITHUB_OUTPUT"],
-    [compared("ctest"), compared("clang-format -i a.c")],
+    ["ctest", "clang-format -i a.c"].map((it) =>
+      compared(it, "git diff --exit-code | tee a.patch"),
+    ),
   ],
   [
     "a generator whose files are compared",
     ["./assemble", "if ! git diff --exit-code -- a.h; then\n  exit 1\nfi", "ctest"],
-    [compared("./assemble", " -- a.h"), "ctest"],
+    [expect.stringMatching(/COMMIT_PATCH.*assemble.*--exit-code -- a.h/), "ctest"],
   ],
   ["a diff against a branch", ["pytest", "git diff --quiet origin/main"], ["pytest"]],
   [
@@ -352,13 +355,24 @@ test.each([
   "mvn -B install deploy",
   "pip install twine && twine upload dist/*",
   "git push origin HEAD",
+  "./gradlew jacocoTestReport sonar -i",
+  "./gradlew artifactoryPublish",
+  "mvn -B org.sonarsource.scanner.maven:sonar-maven-plugin:sonar",
+  "mvn compile jib:build",
+  "npx chromatic@latest",
+  "snyk test",
+  "docker buildx build --push .",
+  "curl -d @report.json localhost/reports",
+  "make scanned",
+  "tox -e report",
   "docker push acme/app",
   "if true; then gh release create; fi",
   "version=$(npx semantic-release)",
 ])("what publishes is not copied: %s", async (run) => {
   const { text, told } = await fitted({
     "package.json": '{"scripts": {"verify": "eslint && npm run ship", "ship": "npm publish"}}',
-    Makefile: "prepare: ship\nship:\n\t@cargo publish\n",
+    Makefile: "prepare: ship\nship:\n\t@cargo publish\nscanned:\n\t./gradlew build --scan\n",
+    "tox.ini": "[testenv:report]\ncommands = coveralls",
     "tools/prepare.sh": "aws s3 sync . s3://site",
     [CI]: workflow({ test: [run, "pytest"] }),
   });
@@ -383,8 +397,9 @@ test("a script of several lines is one command, which fails as it did", async ()
 
 test("a check by git diff passes with a patch, and fails if its commands change a file", async () => {
   const ci = workflow({ test: ["cd sub\ncp ../new tested\ngit diff --exit-code", "pytest"] });
-  const { prove, project } = await fitted({ [CI]: ci, new: "1", "sub/tested": "1", other: "1" });
-  const run = () => execFileSync("bash", ["-ec", prove[0]], { cwd: project.dir, encoding: "utf8" });
+  const made = await fitted({ [CI]: ci, new: "1", "sub/tested": "1", other: "1" });
+  const { project } = made;
+  const run = () => runAll({ ...made, prove: made.prove.slice(0, 1) });
   project.git("add", "-A");
   project.write("other", "2");
   expect(run()).toBe("");
@@ -455,7 +470,7 @@ test.each([
   [
     "a generator and a diff of the index",
     { b: ["./generate", "git add -A && git diff --cached --exit-code"] },
-    [compared("./generate")],
+    [compared("./generate", "git add -A && git diff --cached --exit-code")],
   ],
   [
     "findings in a variable",
@@ -563,8 +578,8 @@ test("each job keeps its own flags and version of Java", async () => {
   const java = (version) => ({ uses: "actions/setup-java@v5", with: { "java-version": version } });
   const test = { env: { MAVEN_FLAGS: "-q" }, steps: [java(21), "mvn test"] };
   const { job, prove } = await fitted({ [CI]: workflow({ test, b: [java(17), "gradle lint"] }) });
-  expect([job.steps[1].with["java-version"], prove[1]]).toEqual([
-    "17\n21",
+  expect([job.steps.slice(1, 3), prove[1]]).toEqual([
+    [java(17), java(21)],
     "unset MAVEN_FLAGS && export JAVA_HOME=$JAVA_HOME_17_X64 && gradle lint",
   ]);
 });
@@ -579,9 +594,9 @@ test("a job that edits the sources puts them back", async () => {
 
 test("a script that looks for changed files passes with a patch, and fails on its own change", async () => {
   const files = { "same.sh": 'cp new old\n[ -z "$(git diff)" ]', new: "1", old: "1", other: "1" };
-  const { prove, project } = await fitted({ ...files, [CI]: workflow({ a: ["sh same.sh"] }) });
-  const env = { ...process.env, TMPDIR: folder({}).dir };
-  const run = () => `${execFileSync("bash", ["-ec", prove[0]], { cwd: project.dir, env })}`;
+  const made = await fitted({ ...files, [CI]: workflow({ a: ["sh same.sh", "pytest"] }) });
+  const { project } = made;
+  const run = () => runAll({ ...made, prove: made.prove.slice(0, 1) });
   project.git("add", "-A");
   project.write("other", "2");
   expect(run()).toBe("");
@@ -1125,13 +1140,14 @@ const setUp = (tool, version, uses = `actions/setup-${tool}@v6`) => ({
 });
 
 test.each([
-  ["astral-sh/setup-uv@v7", "3.14"],
-  ["actions/setup-python@v6", "3.12.0-alpha - 3.12.X\n3.14"],
-])("%s gets the versions %j of two jobs", async (uses, taken) => {
-  const test = [setUp("python", "3.14", uses), "pytest"];
-  const lint = [setUp("python", "3.12.0-alpha - 3.12.X", uses), "ruff check"];
-  const { job } = await fitted({ [CI]: workflow({ test, lint }) });
-  expect(job.steps[1]).toEqual(setUp("python", taken, uses));
+  ["astral-sh/setup-uv@v7", 1],
+  ["actions/setup-python@v6", 2],
+])("%s runs %i times for two jobs, and never with the inputs of both", async (uses, times) => {
+  const own = { uses, with: { "python-version": "3.14", freethreaded: true } };
+  const other = setUp("python", "3.10", uses);
+  const ci = workflow({ test: [own, "pytest"], lint: [other, "ruff check"], b: [other, "mypy"] });
+  const { job } = await fitted({ [CI]: ci });
+  expect(job.steps.filter((step) => step.uses === uses)).toEqual([other, own].slice(-times));
 });
 
 test("a job that changes its JDK runs each command on the one that it has in CI", async () => {
@@ -1447,6 +1463,8 @@ function output(value) {
 
 test.each([
   [["pytest --benchmark-disable tests/test_upload.py"]],
+  [["python pytest-gevent.py --benchmark-skip"]],
+  [["pytest", "./run-tests --no-bench"]],
   [["./gradlew build publishToMavenLocal"]],
   [["cd /tmp && pytest --pyargs a"]],
   [["pytest", "! git grep TODO"]],
@@ -1465,8 +1483,16 @@ test.each([
   [["cargo hack --features sync check"], "cargo hack --features sync check"],
   [["go work init . a", "go vet"], "go vet"],
   [["npx codecov", "xo"], "xo"],
-  [['make gen\nnew=$(git diff --stat)\n[ -z "$new" ]'], compared("make gen")],
-  [["make gen || exit 1\ngit diff --quiet"], expect.stringMatching(/before=.*make gen.*diff </)],
+  [["./gradlew --refresh-dependencies --scan check"], "./gradlew check"],
+  [["cypress run --record"], "cypress run"],
+  [
+    ['make gen\nnew=$(git diff --stat)\n[ -z "$new" ]'],
+    compared("make gen", 'new=$(git diff --stat) && [ -z "$new" ]'),
+  ],
+  [
+    ["make gen || exit 1\ngit diff --quiet"],
+    expect.stringMatching(/COMMIT_PATCH.*make gen.*git diff --quiet/),
+  ],
   [[{ run: "xo", env: { AUTH: "${{ secrets.GITHUB_TOKEN }}" } }], "xo"],
   [[{ uses: "fsfe/reuse-action@v5" }], "reuse lint"],
 ])("the first check of %j is %j", async (b, check) => {
@@ -1518,7 +1544,7 @@ test("a wrapper is made executable where the checks run", async () => {
   const ci = workflow({ test: ["chmod +x gradlew", "./gradlew build"] });
   const { setup, text } = await fitted({ [CI]: ci });
   expect(setup).toEqual(["chmod +x gradlew"]);
-  expect(text).toMatch(/chmod \+x gradlew \) \|\| true\s+\( .\/gradlew build/);
+  expect(text).toMatch(/chmod \+x gradlew \) \|\| true\s+\( .\/gradlew --no-scan build/);
 });
 
 const fillingOf = ({ job }) => job.steps.find(({ name }) => name?.startsWith("Fill"))?.run;
@@ -1592,4 +1618,110 @@ test.each([
 ])("CMake beside a %s with %s makes a %s project", async (name, text, language) => {
   const project = folder({ "CMakeLists.txt": "", [name]: text });
   expect(await init({ cwd: project.dir })).toContain(`for a ${language} project`);
+});
+
+const LITERAL = "0123456789abcdef0123456789abcdef";
+
+test.each(
+  [
+    { env: { SERVICE_TOKEN: LITERAL }, steps: ["mypy"] },
+    [{ run: "mypy ${{ env.SONAR_TOKEN }}", env: { SONAR_TOKEN: LITERAL } }],
+    [`export API_KEY="${LITERAL}"\nmypy`],
+    [`echo "A_SECRET_KEY=${LITERAL}" >> $GITHUB_ENV`, "mypy"],
+    [`mypy --token ${LITERAL}`],
+    [`mvn verify -Dsonar.login=${LITERAL}`],
+    [`pip install -i https://me:${LITERAL}@a.test/simple six`, "mypy"],
+    [{ uses: "acme/setup-grid@v1", with: { "access-key": LITERAL } }, "mypy"],
+  ].map((job) => [job]),
+)("the credential in %j is neither written nor printed", async (b) => {
+  const { text, told, policy } = await fitted({ [CI]: workflow({ test: ["pytest"], b }) });
+  expect(text + told + JSON.stringify(policy)).not.toContain(LITERAL.slice(0, 10));
+  expect(text).not.toMatch(/secrets\.(?!ANTHROPIC)|A_SECRET/);
+});
+
+/** Commits what init wrote, and gives a function that proves the changes since. */
+function prover({ project, job, setup, prove }) {
+  project.git("add", "-A");
+  project.git("commit", "-qm", "Add the workflow");
+  const flags = [
+    ...setup.flatMap((it) => ["--setup", it]),
+    ...prove.flatMap((it) => ["--prove", it]),
+  ];
+  const args = ["prove", "--base", "HEAD", "--policy", "ci.yaml", ...flags];
+  return async () => {
+    const { stdout } = await agent(args, { cwd: project.dir, env: job.env });
+    return parseLines(stdout).at(-1).gates[0];
+  };
+}
+
+testWithSandbox()(
+  "a script's git sees the patch as committed, and other repositories as they are",
+  async () => {
+    const made = await fitted({
+      "generate.sh": "cp src/new src/old",
+      "same.sh": 'git add --renormalize .\n[ -z "$(git diff HEAD)$(git status -s)" ]',
+      "test.sh": 'cd "$(mktemp -d)" && git init -q && touch a && [ "$(git status -s)" = "?? a" ]',
+      "src/new": "1",
+      "src/old": "1",
+      [CI]: workflow({ test: ["sh test.sh", "sh generate.sh", "sh same.sh"] }),
+    });
+    const prove = prover(made);
+    made.project.write("src/added", "1");
+    made.project.write("src/new", "2");
+    expect(await prove()).toMatchObject({
+      passed: false,
+      detail: expect.stringContaining("generate"),
+    });
+    made.project.write("src/old", "2");
+    expect(await prove()).toMatchObject({ passed: true });
+  },
+);
+
+const REBUILD = 'install --no-index --no-deps --no-build-isolation --target "$(mktemp -d)" -e .';
+const EXTENSION = { "setup.py": "setup(ext_modules=[fast])" };
+const MATURIN = { "pyproject.toml": '[build-system]\nbuild-backend = "maturin"' };
+
+test.each([
+  [EXTENSION, ["pip install .", "pytest"], [`pip ${REBUILD}`]],
+  [EXTENSION, ["uv run pytest"], [`uv pip ${REBUILD}`]],
+  [EXTENSION, ["tox"], []],
+  [{ "setup.py": "setup()" }, ["pip install .", "pytest"], []],
+  [MATURIN, ["pip install .", "pytest"], [`pip ${REBUILD}`]],
+  [{ "binding.gyp": "" }, ["npm ci", "npm test"], [expect.stringContaining("node-gyp rebuild")]],
+])("with %j and the steps %j, the proof compiles with %j", async (files, test, builds) => {
+  const { setup, told } = await fitted({ ...files, [CI]: workflow({ test }) });
+  expect(setup).toEqual(builds);
+  expect(told.includes("extension from outside the checkout")).toBe(files === MATURIN);
+});
+
+test("CMake's downloads outlast the build folder and its generator", async () => {
+  const jobs = { test: ["cmake -GNinja -B b", "ctest"], b: ["cmake -B b", "cmake --build b"] };
+  const made = await fitted({
+    "test/CMakeLists.txt": "FetchContent_Declare(a)",
+    [CI]: workflow(jobs),
+  });
+  for (const line of [made.setup[0], made.prove[1]])
+    expect(line).toMatch(/BASE_DIR=.*\.cmake-deps -DFETCHCONTENT_FULLY_DISCONNECTED=ON/);
+  expect(made.prove[2]).toBe("cmake --build b");
+  expect(fillingOf(made).match(/-subbuild; \( cmake -DFETCHCONTENT_BASE_DIR/g)).toHaveLength(2);
+});
+
+test.each(["toolchain install", "override set"])(
+  "a script with `rustup %s` is named and not run",
+  async (verb) => {
+    const { text, told } = await fitted({
+      "miri.sh": `rustup ${verb} nightly\ncargo miri test`,
+      [CI]: workflow({ test: ["cargo test", "bash miri.sh"] }),
+    });
+    expect(text).not.toContain("miri");
+    expect(told).toContain("`bash miri.sh`: it needs Docker or the network");
+  },
+);
+
+test.each([
+  ["cashapp/activate-hermit@v1", {}],
+  ["cachix/install-nix-action@v31", { config: "access-tokens = ${{ secrets.GITHUB_TOKEN }}" }],
+])("%s only sets up, and is taken", async (uses, inputs) => {
+  const { job } = await fitted({ [CI]: workflow({ test: [{ uses, with: inputs }, "go test"] }) });
+  expect(job.steps[1]).toEqual({ uses });
 });

@@ -8,7 +8,7 @@ export const IGNORED =
 export const EMULATES = /cross-toolchain|qemu|run-on-arch|vmactions\/|cross-platform-actions/;
 
 export const SETS_UP =
-  /^(?!docker\/|aws-|azure\/|google-).*(setup|install|toolchain|mise-action|get-cmake|apt-pkgs|golangci-lint-action|ruff-action|wntrblm\/nox|ccache|(redis|mongodb|postgres\w*|mysql)-)/i;
+  /^(?!docker\/|aws-|azure\/|google-).*(setup|install|toolchain|mise-action|activate-hermit|get-cmake|apt-pkgs|golangci-lint-action|ruff-action|wntrblm\/nox|ccache|(redis|mongodb|postgres\w*|mysql)-)/i;
 
 /** The oldest major versions whose Node GitHub's runners still have. */
 const OLDEST = Object.entries({

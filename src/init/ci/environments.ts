@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { isUnknown } from "./expressions.js";
+import type { Statement } from "./statements.js";
 import type { CiJob } from "./workflows.js";
 
 /** The section in which tox-gh or tox-gh-actions maps each Python to its environments. */
@@ -89,8 +90,9 @@ function splitByMapping(line: string, python: string, sections: string[]): [stri
   return [own.length > 0 ? [] : [line], own];
 }
 
-/** The lines of tox's settings that hold for the environments that `command` runs. */
-export function toxSettings(command: string, folder: string): string[] {
+/** The lines of tox's settings that hold for the environments that a statement runs. */
+export function toxSettings({ text: command, commands }: Statement): string[] {
+  const folder = commands[0]?.cwds[0] ?? "";
   const sections = /^(?!TOX_SKIP).*\btox\b(?!.* -[fm])/.test(command) ? sectionsIn(folder) : [];
   const listed = / -e *(\S+)/.exec(command) ?? /^env_?list *=([^=]*)/m.exec(sections.join(""));
   const holds = (name?: string) => !name || listed?.[1]?.split(/\W/).includes(name);

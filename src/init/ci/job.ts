@@ -1,14 +1,21 @@
 /** Sorts the steps of one job into set-up, builds and checks. */
 import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
-import { firstLine } from "../../util/text.js";
+import { firstLine, shellWord } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
-import { pythonOf, withEnvironments } from "./environments.js";
+import { pythonOf, toxSettings, withEnvironments } from "./environments.js";
 import { isFixedExport } from "./exported.js";
 import { isUnknown, needsSecret } from "./expressions.js";
-import { asCommitted, asOneIfCompared, forProof, originalOf, quoted } from "./rewrite.js";
-import { asOneIfShared, repeatable, staysInShell } from "./shared.js";
-import { REASONS, roleByWords, type Script, type Statement, statementsOf } from "./statements.js";
+import { forProof, originalOf, quoted } from "./rewrite.js";
+import { asOneIfShared, inSequence, repeatable, staysInShell } from "./shared.js";
+import {
+  onlyCompares,
+  REASONS,
+  roleByWords,
+  type Script,
+  type Statement,
+  statementsOf,
+} from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
 
 export type Item =
@@ -50,11 +57,14 @@ const GENERATES = /generate|codegen|tidy|\bgen\b|^(p?npm|yarn) (run )?build/;
 const NO_CHECKOUT = "it needs a second checkout";
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
 const BUILDS_ITSELF = /^(\w+=\S+ )*(cargo|go|\S*mvnw?|\S*gradlew?) /;
-const OF_A_RUN = /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT/;
+const OF_A_RUN =
+  /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT|git diff[^|\n]*(origin|\w\.\.|[\^~])/;
 const ORDINARY_WORKFLOW = /^.*\b(build|ci|tests?)\b.*, /;
 const PROVIDING_JOB = /job (install|deps|prepare)/;
 const PUBLISHING_ACTION = /publish|deploy|release|changesets|github-pages|gh-pages/i;
-const OPTIONAL_INPUT = /token$|develocity|encryption/i;
+const OPTIONAL_INPUT = /token$|develocity|encryption|build-scan|dependency-graph/i;
+const SENDS_IN_TOX =
+  /^(commands *= *(codacy|codecov|coveralls)|\s*(codecov(cli)?|coveralls) [a-z-]|.*twine upload)/;
 const PUBLISHING_STEP = /^(deploy|publish|release|upload)/i;
 const FUZZING_STEP = /^(run )?fuzz/i;
 const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
@@ -134,7 +144,9 @@ function settleRoles(job: SortedJob): void {
 /** Gives the reason if the step is not taken, as does `addScript`. */
 function addAction(job: SortedJob, step: CiStep, uses: string): string | undefined {
   // An action's token defaults to the job's own, and a shared cache is not needed.
-  const inputs = Object.entries(step.with).filter(([name]) => !OPTIONAL_INPUT.test(name));
+  const inputs = Object.entries(step.with).filter(
+    ([name, value]) => !OPTIONAL_INPUT.test(name) && !JOB_TOKEN.test(`${value}`),
+  );
   job.publishes ||= PUBLISHING_ACTION.test(uses);
   if (uses.includes("download-artifact")) {
     const isReport = /cov/i.test(JSON.stringify([job.where, step.with]));
@@ -158,12 +170,14 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
 }
 
 /** Why a statement of this step cannot be taken. */
-function obstacleOf({ text, role }: Statement, step: CiStep, job: SortedJob): string | undefined {
+function obstacleOf(statement: Statement, step: CiStep, job: SortedJob): string | undefined {
+  const { text, role } = statement;
   const values = Object.entries(step.env).filter(([key]) => text.split(/\W/).includes(key));
   // A variable of the whole job counts only if the statement names it.
   const own = Object.entries(step.env).filter(([key, value]) => value !== job.env[key]);
   const needed = own.filter(([key, value]) => !OPTIONAL.test(key) && !JOB_TOKEN.test(value));
-  if (role === "publish") return REASONS.publish;
+  const toxSends = toxSettings(statement).some((line) => SENDS_IN_TOX.test(line));
+  if (role === "publish" || toxSends) return REASONS.publish;
   if (needsSecret([values, role === "other" ? own : needed]) || text.includes("$A_SECRET"))
     return "it needs a secret";
   if (OF_A_RUN.test(text) || isUnknown(values)) return ONLY_A_RUN;
@@ -201,18 +215,6 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     job.checkout = { ...job.checkout, submodules: "recursive" };
     return undefined;
   }
-
-  // A step that only compares is the verdict of the checks and generators before it, and of the last command.
-  const mayWrite = (item: Script) => isCheck(item) || GENERATES.test(item.text);
-  let isUsed = false;
-  for (const item of statements.length === 1 ? job.items : []) {
-    if (item.role === "action" || !(mayWrite(item) || item === job.items.at(-1))) continue;
-    const [joined, apart] = asOneIfCompared([item, ...statements]);
-    if (!apart) Object.assign(item, joined);
-    isUsed ||= !apart;
-  }
-  if (isUsed) return undefined;
-  statements = asCommitted(asOneIfCompared(statements));
 
   const saysPublish = PUBLISHING_STEP.test(name) ? REASONS.publish : undefined;
   const obstacles = statements.map((it) => {
@@ -261,7 +263,25 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     const original = step.action ?? originalOf(statement.text, step.run ?? "", rewritten);
     const item = { ...statement, folder, shell, env, state: [...state], original };
     if (item.role === "state") state.push(item.text);
+    else if (onlyCompares(item)) addVerdict(job, item);
+    else if (item.role === "diff") job.items.push({ ...item, role: "lint" });
     else if (item.role !== "print") job.items.push(item);
   }
   return undefined;
+}
+
+/** Each command starts from a commit of its own, so each that may write gets the comparison. */
+function addVerdict(job: SortedJob, verdict: Script): void {
+  const mayWrite = (it: Script) =>
+    isCheck(it) || GENERATES.test(it.text) || it === job.items.at(-1);
+  const judged = job.items.filter(isWork).filter(mayWrite);
+  if (judged.length === 0) job.left.push(`${quoted(verdict.text)}: it judges only the set-up`);
+  for (const item of judged) {
+    const hasMoved = item.folder !== verdict.folder || /\bcd /.test(`${item.state} ${item.text}`);
+    const back = hasMoved ? [`cd "$GITHUB_WORKSPACE"/${shellWord(verdict.folder || ".")}`] : [];
+    item.text = inSequence([item.text, ...back, ...verdict.state, verdict.text]);
+    item.commands = [...item.commands, ...verdict.commands];
+    item.role = item.role === "test" ? "test" : "lint";
+    item.isTied = true;
+  }
 }

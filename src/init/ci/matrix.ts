@@ -11,7 +11,7 @@ const MAX_ENTRIES = 256;
 const CURRENT = Object.entries({ py: "3.13", node: "24", go: "stable", rust: "stable" });
 
 const UNUSUAL =
-  /nightly|beta|alpha|canary|head|dev|next|experimental|pypy|graal|jruby|truffle|musl|wasm|android|i686|arm|aarch|lowest|minim|oldest|msrv|true|\d(t|rc\d*|-ea)\b/gi;
+  /nightly|beta|alpha|canary|head|dev|next|experimental|pypy|free.?thread|nogil|graal|jruby|truffle|musl|wasm|android|i686|arm|aarch|lowest|minim|oldest|msrv|true|\d(t|rc\d*|-ea)\b/gi;
 
 /** The plainest entry on a stable toolchain comes first, and among such the one with the newest versions. */
 export function entriesOfMatrix(matrix: Entry): Entry[] {

@@ -18,13 +18,13 @@ import {
 } from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
-import { isCounted, type Script } from "./statements.js";
+import { ASKS_GIT, isCounted, type Script } from "./statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
 
-/** Only these inputs take a list of versions. Any other would read it as one name. */
-const TAKES_VERSIONS = /^actions\/setup-(python|dotnet|java)@\S+ \1-version$/;
+/** These actions can install one version beside another. The last to run gives the default. */
+const SIDE_BY_SIDE = /^actions\/setup-(python|dotnet|java)@/;
 
 /** These variables choose what is built or run, so one job's must not reach another's commands. */
 export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV)$/;
@@ -50,20 +50,39 @@ const PIPED_INSTALLER = /^(curl|wget) (?!.*(llvm|rustup))[^|]*\|/;
 const PROGRAMS_AT_HOME = /(?:\$HOME|\$\{HOME\}|~)(\/(?:[\w.-]+\/)*bin)\b/g;
 /** A protected file cannot be put back, but neither can it have changed. */
 const UNDO_LATER = `saved=$(mktemp) && git ls-files -coz --exclude-standard -x '!Cargo.lock' | tar -cf "$saved" --ignore-failed-read --null -T - && trap 'tar -xmf "$saved" 2>/dev/null || true' EXIT`;
+/**
+ * Commits the patch in a copy of the git folder, and puts a `git` on PATH that uses the copy.
+ * GIT_DIR would also reach the repositories that tests make.
+ */
+const COMMIT_PATCH = `_own=$(git rev-parse --absolute-git-dir) _copy=$(mktemp -d) _git=$(command -v git)
+cp -a "$_own" "$_copy/.git"
+cat > "$_copy/git" <<END
+#!/bin/sh
+case " \\$* " in *" -C "* | *" init "* | *" clone "*) exec "$_git" "\\$@" ;; esac
+[ "\\$("$_git" rev-parse --absolute-git-dir 2>&1)" = "$_own" ] || exec "$_git" "\\$@"
+exec "$_git" --git-dir="$_copy/.git" --work-tree="$(git rev-parse --show-toplevel)" "\\$@"
+END
+chmod +x "$_copy/git" && export PATH="$_copy:$PATH"
+git add -A --ignore-errors || true
+git -c user.name=ci -c user.email=ci@localhost -c core.hooksPath=/dev/null commit -q --allow-empty -m patch
+`;
 
 export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): void {
   const told = addSurroundings(plan, job, isFirst);
   const lineOf = (item: Script) => {
     const foreign = Object.keys(plan.env).filter((it) => STEERS.test(it) && !(it in item.env));
     const state = foreign.length > 0 ? [`unset ${foreign.join(" ")}`, ...item.state] : item.state;
-    return asLine({ ...item, state }, ownEnv(plan, job, item), plan.prefix);
+    const asksGit = isWork(item) && runs(item, ASKS_GIT);
+    if (asksGit) plan.env.COMMIT_PATCH = COMMIT_PATCH;
+    const commit = asksGit ? ['eval "$COMMIT_PATCH"'] : [];
+    return asLine({ ...item, state: [...commit, ...state] }, ownEnv(plan, job, item), plan.prefix);
   };
   // In each command, so long a value would hide what it runs.
   if (items.some((item) => runs(item, TOX))) plan.env.TOX_OVERRIDE ??= AS_WHEEL;
   const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
   // The first job's edits before its checks are part of the build that all jobs share.
   const from = isFirst ? items.findIndex(isCheck) : 0;
-  const isChore = (it: Script) => it.role === "chore" || it.isTied;
+  const isChore = (it: Script) => it.role === "chore" || (it.isTied && !runs(it, ASKS_GIT));
   const chores = items.slice(from).filter(isWork).filter(isChore);
   const edit = chores.find((it) => runs(it, EDITS) || APPENDS.test(it.text));
   const apartFrom = !edit ? items.length : isFirst ? items.indexOf(edit) : 0;
@@ -219,18 +238,24 @@ function addAction(plan: Plan, step: Step): boolean {
     /install(-action)?@|apt-pkgs/.test(uses)
       ? uses + JSON.stringify(given)
       : uses.replace(/@.*|(?<=^pnpm).*/, "");
-  const earlier = plan.steps.find((each) => identity(each) === identity(step));
-  if (!earlier) plan.steps.push(step);
-  for (const [key, value] of Object.entries(step.with ?? {})) {
-    const isVersion = TAKES_VERSIONS.test(`${step.uses} ${key}`);
-    if (!earlier || !(isVersion || /^(components|targets?)$/.test(key))) continue;
-    // Of several versions, the last one is the default.
-    const both = `${value}\n${earlier.with?.[key] ?? ""}`;
-    const all = new Set(both.match(isVersion ? /\S.*/g : /[^\s,]+/g)?.reverse());
-    const joined = [...all].reverse().join(isVersion ? "\n" : ", ");
-    earlier.with = { ...earlier.with, [key]: joined };
+  const alike = plan.steps.filter((each) => identity(each) === identity(step));
+  const [earlier] = alike;
+  if (!earlier) {
+    plan.steps.push(step);
+    return true;
   }
-  return !earlier;
+  const version = `${SIDE_BY_SIDE.exec(`${step.uses}`)?.[1]}-version`;
+  const versionOf = (it: Step) => `${it.with?.[version] ?? ""}`;
+  if (versionOf(step) && !alike.map(versionOf).includes(versionOf(step))) {
+    // A cache may need a tool that is installed later.
+    const inputs = Object.entries(step.with ?? {}).filter(([key]) => !key.startsWith("cache"));
+    plan.steps.splice(plan.steps.indexOf(earlier), 0, { ...step, with: mapOrNone(inputs) });
+  }
+  for (const key of ["components", "target", "targets"].filter((it) => step.with?.[it])) {
+    const both = `${step.with?.[key]} ${earlier.with?.[key] ?? ""}`.match(/[^\s,]+/g);
+    earlier.with = { ...earlier.with, [key]: [...new Set(both)].join(", ") };
+  }
+  return false;
 }
 
 /** The variables that a check or a build reads, or that a step sets for later ones. */

@@ -14,7 +14,6 @@ const DOWNLOADS =
 /** These ask a registry even if the caches are full. */
 const ASKS_REGISTRY =
   /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;
-const SENDS_COVERAGE = /^(commands *= *)?(codacy|codecov(cli)?|coveralls)( [\w-]|$)/;
 const FETCH_CALL = /(?<![\w.])(fetch|https\.get)\(/;
 const QUOTED_URL = /["'`]https:\/\//;
 
@@ -86,8 +85,8 @@ function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): 
 
 export function downloads(item: Script): boolean {
   if (item.commands.some(fetchesFiles)) return true;
-  const settings = toxSettings(item.text, item.commands[0]?.cwds[0] ?? "");
-  return [DOWNLOADS, ASKS_REGISTRY, SENDS_COVERAGE].some(
+  const settings = toxSettings(item);
+  return [DOWNLOADS, ASKS_REGISTRY].some(
     (pattern) => runs(item, pattern) || settings.some((line) => pattern.test(line)),
   );
 }

@@ -3,11 +3,7 @@ import { join, relative } from "node:path";
 import { parse } from "unbash";
 import { oneLine, shellWord } from "../../util/text.js";
 import { needsSecret } from "./expressions.js";
-import { inSequence } from "./shared.js";
-import { REASONS, type Script, type Statement } from "./statements.js";
-
-const AS_COMMITTED =
-  'export GIT_DIR=$(mktemp -d) GIT_WORK_TREE="$PWD" && git init -q && git add -A && git -c user.name=ci -c user.email=ci@localhost commit -qm patch';
+import type { Script } from "./statements.js";
 
 /** A container's steps run as root. On the runner these commands need sudo. */
 const NEEDS_ROOT =
@@ -33,9 +29,13 @@ const PYTHON_BUILD =
 /** These goals of Maven and Gradle only send what the earlier ones found. */
 const UPLOADING_GOAL =
   /(?<=\b(?:mvnw?|gradlew?) (?:.* )?(?:verify|test|package|install|check|build)\b.*) (?:[\w.:-]+:)?(?:sonar(?:qube)?|coveralls(?::report|Jacoco)?)(?= |$)/gm;
+/** A check is the same without these flags, which send a report or ask the network. */
+const ONLINE_FLAG =
+  /(?<=\b(?:mvnw?|gradlew?|cypress)\b(?:.|\\\n)*) (?:--scan|-Dscan|--refresh-dependencies|--record|-Dsonar\.[\w.]+=(?:\$\{\{.*?\}\}|\S)+)(?=\s|$)/g;
 const PIPX_RUN = /^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm;
 const SEVERAL_TARGETS = /^make(?: \w[\w-]*){2,}$/gm;
-const LOOKS_AT_CHANGES = /^[^\n]*\bgit (diff|status)(?![^\n|]*(origin|\.\.|\^|~))/;
+/** A later step would judge by the file. */
+const SAVED_DIFF = /^git diff(?=( -[\w-]+)* *(\| *tee|>) *[\w.-]+$)/gm;
 
 /** What a script must say so that it judges the patch, and no copy that was made before it. */
 const FOR_PROOF: [RegExp, string][] = [
@@ -43,6 +43,8 @@ const FOR_PROOF: [RegExp, string][] = [
   [PREBUILT_PACKAGE, ""],
   [REPLACES_SOURCES, ""],
   [UPLOADING_GOAL, ""],
+  [ONLINE_FLAG, ""],
+  [SAVED_DIFF, "$& --exit-code"],
   [CORE_COUNT, "$(nproc)"],
   [INSTALLS_WHEEL, ".$1"],
   [INSTALLS_HERE, "-e "],
@@ -77,38 +79,8 @@ export function originalOf(
 }
 
 export function quoted(command: string): string {
-  const written = command.replace(`${AS_COMMITTED} && `, "").replaceAll("\\\n", "");
+  const written = command.replaceAll("\\\n", "");
   return `\`${oneLine(written.replaceAll("\n", "; "), 70)}\``;
-}
-
-/** A script of the project's that looks for changed files must see the patch as committed. */
-export function asCommitted(statements: Statement[]): Statement[] {
-  return statements.map((it) =>
-    it.role === "diff" && !it.text.includes("git ")
-      ? { ...it, role: "lint", text: `${AS_COMMITTED} && ${it.text}` }
-      : it,
-  );
-}
-
-/** `git diff --exit-code` fails on any patch, so it becomes a comparison of before and after. */
-export function asOneIfCompared(statements: Statement[]): Statement[] {
-  const end = statements.findIndex(({ role }) => role === "diff");
-  const start = statements.slice(0, end).findLastIndex(({ role }) => role === "install") + 1;
-  const [work, last] = [statements.slice(start, end), statements[end]];
-  const canJudge = work.some((it) => it.role !== "state") && !work.some((it) => REASONS[it.role]);
-  if (!last || !canJudge || !LOOKS_AT_CHANGES.test(last.text)) return statements;
-  const diff = `git diff${/ -- [\w./ -]*\w/.exec(last.text)?.[0] ?? ""}`;
-  const verdict = `diff <(echo "$before") <(echo "$(${diff})")`;
-  const text = inSequence([`before=$(${diff})`, ...work.map((it) => it.text), verdict]);
-  const role = work.some((it) => it.role === "test") ? "test" : "lint";
-  const commands = work.flatMap((it) => (it.role === "state" ? [] : it.commands));
-  const later = statements.slice(end + 1);
-  const state = work.filter((it) => it.role === "state" && later.length > 0);
-  return [
-    ...statements.slice(0, start),
-    { text, role, commands },
-    ...asOneIfCompared([...state, ...later]),
-  ];
 }
 
 /** The variables that only a runner sets, with what stands for each in the proof. */

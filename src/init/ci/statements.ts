@@ -48,7 +48,6 @@ export interface Script extends Statement {
 export const REASONS: Partial<Record<Role, string>> = {
   publish: "it deploys or publishes",
   outside: "it needs Docker or the network",
-  diff: "as written, it fails on any patch",
   aside: "it only reports, measures or builds the docs",
 };
 
@@ -56,23 +55,23 @@ const MAX_SCRIPT_DEPTH = 3;
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
 
-/** A diff whose output is only tested for being empty is a check, as with `--exit-code`. */
-const TESTED_DIFFS = [
-  /(?<=(-[zn]|\[|test|=) ?"?\$\()git diff(?=( -[\w-]+)*( -- [\w./ -]+)?\))/g,
-  /\bgit diff(?=( -[\w-]+)*( -- [\w./ -]+)? *\|[ (!]*(wc |grep( -\w+)* ["']?[.^]["']?([\s;)]|$)))/g,
-];
+export const ASKS_GIT =
+  /^git (-\S+ |\S+=\S+ )*(diff|status|add|update-index|ls-files .*(-[a-z]*[mo]|--modified|--others)|describe .*--dirty)/;
+const SHOWS_CHANGES = /^git (?!.*--(exit-code|quiet))(\S+ )?(diff|status)\b[^|>&;]*$/;
+const GIVES_VERDICT = /^(\[|test|exit|grep|wc|tee)$/;
 const READS_STATUS = /\$\?|PIPESTATUS|^set \+/;
 const ASSERTS = /^(!|test|\[\[?) (?!.*\|\| (?!exit|[{(]))/;
 const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
 const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
-const UPLOADS_COVERAGE =
-  /^(npx |yarn |\S+ (-m|run|exec) )?(codecov|(go)?coveralls|goveralls)( |$)|^curl .*codecov/;
-
+/** The clients of services that take reports, as programs, goals or scripts. */
+const SENDS_REPORT =
+  /^(?:[\w.:-]+:)?(sonar(qube|cloud|-scanner)?|dotnet-sonarscanner|(go)?coveralls|goveralls|codecov(cli)?|codacy[\w-]*|cc-test-reporter|snyk|fossa|chromatic|percy|sentry-cli|datadog-ci)([:@]|Jacoco|$)/;
 const PUBLISHING_WORD =
-  /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)/;
+  /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)|[a-z](Publish|Deploy|Upload|Push|AndRelease\w*)$|^(login|jib(:build)?)$/;
 const TAKES_GOALS = /^(sudo|mvnw?|gradlew?|make|sbt|rake|run-[sp]|npm-run-all) /;
 const NAMES_KIND = /^-\S* release$|^--(features|example) /i;
 const DRY_RUN = / --dry-?run(?!=false)\b/i;
+const CHANGES_RUST = /^rustup (toolchain install|install|update|override|default)\b/;
 const COMPARES_SPEED =
   /^((\S+ -m|\S+ run) )?(asv (?!check)|(benchstat|benchcmp|critcmp|hyperfine) |pyperf compare)/;
 
@@ -81,11 +80,11 @@ type Patterns = Partial<Record<Role, RegExp | RegExp[]>>;
 /** Each is tried on a whole command, with no folder before its program. The first match holds. */
 const BY_COMMAND: Patterns = {
   state: /^(|(cd|pushd|popd|export|unset|set|shopt|ulimit|source|\.|eval|conda activate)( .*)?)$/s,
-  diff: /^git (\S+ )?(diff\S* .*--(exit-code|quiet)|status .*(--porcelain|-s))/,
+  diff: ASKS_GIT,
   print: [
     /^(echo|printf|cat|ls|pwd|env|printenv|uname|which|tree|df|du|free|lscpu|date|nproc|true|s?ccache)( |$)/,
     /^\S+( -m \S+)? (--?version|(run )?--help|version|env|ls|list|freeze|tree|-*info|show)$/,
-    /^git (\S+ )?(diff|status|log|add|update-index)\b|^docker[ -](compose )?(logs|ps)|^p?npm (-\S+ )*ls\b|^python.* -\w*c .*sys\.version/s,
+    /^git (\S+ )?log\b|^docker[ -](compose )?(logs|ps)|^p?npm (-\S+ )*ls\b|^python.* -\w*c .*sys\.version/s,
     // To a test runner, `-v` means verbose.
     /^(?!\S*(test|spec|[tn]ox|jest|mocha|lint|mypy))\S+ -[vV]+$/,
     // The run that fills the caches makes these environments.
@@ -93,8 +92,9 @@ const BY_COMMAND: Patterns = {
   ],
   lint: /^go mod (tidy .*-diff|verify)|^cargo (\+\S+ )?(doc|package|\S+deps|update .*--locked)\b|\btsc .*--noEmit|^(?!\w+sum ).* --check( |$)/,
   publish: [
-    UPLOADS_COVERAGE,
-    /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|goreleaser|git (\S+ )*(push|commit|tag))( |$)|^curl .* (-[dFT]|-X ?P\w+|--data\S*|--upload-file) /,
+    /^curl .*codecov|^(?!docker run).* --(scan|push|publish(?![ =]never)|upload)([ =]|$)|cypress .*--record( |$)/,
+    /^wget .*--(post|method)|^curl (.* )?(-[dFT]|-X ?P\w+|--(data\S*|form|json|upload-file|request P\w+))[ =]/,
+    /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|goreleaser|git (\S+ )*(push|commit|tag))( |$)/,
   ],
   install:
     /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|go (mod (init|vendor)|work (init|use)|env -w)|uv (python pin|lock)|\S+ setup\.py develop|(pre-commit|prek) install\S*|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
@@ -111,7 +111,7 @@ const BY_COMMAND: Patterns = {
     /\bgo test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
     /\bcoverage (xml|html|json|lcov)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
     /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
-    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--(skip|exclude|ignore)|--no-run|--test|pytest (?!.*--benchmark-(?!skip|disable))|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
+    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--\S*(skip|exclude|ignore|disable)|--no-(run|bench)|--test|pytest\S* (?!.*--benchmark-)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
   ],
   build:
     /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,
@@ -134,8 +134,7 @@ const MAY_TEST = /\b(tox|nox|ci|cov|cover|coverage)\b|\brake$/;
 /** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
 function analysed(script: string, cwd: string) {
   const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
-  const marked = TESTED_DIFFS.reduce((text, diff) => text.replace(diff, "$& --quiet"), named);
-  return analyse(marked, cwd);
+  return analyse(named, cwd);
 }
 
 export function statementsOf(script: string, cwd: string): Statement[] {
@@ -157,7 +156,7 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const assigns = onlyAssigns || /^(eval|export) /.test(text);
     if ((assigns && role !== "publish" && role !== "diff") || onlySets) role = "state";
     if (role === "chore" && ASSERTS.test(text)) role = "other";
-    if (/^git diff\b.*(\| *tee|>) *[\w.-]+$/.test(text)) role = "diff";
+    if (SHOWS_CHANGES.test(text)) role = "print";
     const inCheckout = writes.some(({ target }) => !OF_THE_RUNNER.test(target.text));
     if (role === "print" && writes[0]) role = inCheckout ? "chore" : "install";
     if (/^echo .*GITHUB_(ENV|PATH)\b/.test(text)) role = "install";
@@ -167,25 +166,27 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const packs = all.some(({ words }) => /^(python\S* -m|flit) build\b/i.test(textOf(words)));
     if (packs && role !== "publish" && !all.some(startsKnownRunner)) role = "install";
     const inShell = (it: ShellCommand) => roleOf(it) === "state" || nameOf(it.words) === "exit";
-    const keepsFindings = role === "state" && all.some((it) => /test|lint/.test(roleOf(it)));
+    const keeps = role === "state" && !text.startsWith("eval ");
+    const keepsFindings = keeps && all.some((it) => /test|lint/.test(roleOf(it)));
     const changesShell = role !== "state" && !text.startsWith("(") && line.commands.some(inShell);
-    const isTied = keepsFindings || changesShell || READS_STATUS.test(text);
+    const isTied = role === "diff" || keepsFindings || changesShell || READS_STATUS.test(text);
     return { text, role: keepsFindings ? "lint" : role, commands: all, isTied };
   };
   // A here-document lies outside its statement's range, and a background job serves the later ones.
   if (/[^<]<<[^<]/.test(script) || written.some(({ background }) => background))
     return [read(script.trim())];
-  const statements = nodes.map((node): Statement => {
+  return nodes.map((node): Statement => {
     const it = read(script.slice(node.pos, node.end), node.type === "Command" && !node.name);
     // A function that only prints must still be there for its callers.
     return node.type === "Function" && it.role === "print" ? { ...it, role: "state" } : it;
   });
+}
 
-  // What follows a look at the changed files only gives the verdict.
-  const look = statements.findIndex(({ role }) => role === "diff");
-  const isVerdict = ({ role }: Statement) => /diff|other|chore|state|print/.test(role);
-  const endsInVerdict = look >= 0 && statements.slice(look).every(isVerdict);
-  return endsInVerdict ? statements.slice(0, look + 1) : statements;
+/** Whether it only asks git what has changed, and so judges the commands before it. */
+export function onlyCompares({ role, commands }: Statement): boolean {
+  const looks = (it: ShellCommand) =>
+    /diff|state|print/.test(roleOf(it)) || GIVES_VERDICT.test(nameOf(it.words));
+  return role === "diff" && commands.every(looks);
 }
 
 export function isCounted({ commands }: Statement): boolean {
@@ -225,7 +226,8 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   const named = roleByWords(operands.join(" "));
   // The operands of a test runner name tests, whatever those are about.
   const onlyTests = startsKnownRunner(command) && !TAKES_GOALS.test(text);
-  const publishes = !onlyTests && operands.some((word) => PUBLISHING_WORD.test(word));
+  const sends = (word: string) => PUBLISHING_WORD.test(word) || SENDS_REPORT.test(word);
+  const publishes = !onlyTests && operands.some(sends);
   if (publishes && DRY_RUN.test(text)) return "outside";
   const own =
     match(BY_COMMAND, text.replace(/^test\b/, command.words[0]?.text ?? "")) ??
@@ -234,10 +236,14 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   if (own === "print" || own === "state") return own;
   if (publishes && TAKES_GOALS.test(text)) return "publish";
 
-  const inners = scriptsOf(command, depth).map((each) => roleOf(each, depth + 1));
+  const scripts = scriptsOf(command, depth);
+  const inners = scripts.map((each) => roleOf(each, depth + 1));
   const inner = firstOf(inners);
   if (inners.length === 1 && inner === "outside") return inner;
-  if (inner === "diff" && own !== "test") return inner;
+  // The sandbox can neither fetch a toolchain nor keep the choice of one.
+  const needsRust = scripts.some(({ words }) => CHANGES_RUST.test(textOf(words)));
+  if (needsRust && inner !== "publish" && /test|lint/.test(`${own} ${inner}`)) return "outside";
+  if (inner === "diff" && own === "lint") return inner;
   if (inner === "publish" || (inner === "test" && (own === "build" || own === "lint")))
     return inner;
   if (own || !/aside|other|chore|state|print/.test(inner)) return own ?? inner;

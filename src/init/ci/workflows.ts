@@ -8,6 +8,7 @@ import { entriesOf, isFile } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { describeIssues, IN_ENGLISH } from "../../util/schema-issues.js";
 import { firstLine, mapStrings } from "../../util/text.js";
+import { withoutCredentials } from "../credentials.js";
 import type { Folder } from "../stacks/stack.js";
 import { afterSteps, withPassedOn } from "./exported.js";
 import { type Contexts, fill, isUnknown, mayHold, withNoFailure } from "./expressions.js";
@@ -93,7 +94,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
   const faults = new Set<string>();
   function load<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
     try {
-      const read = schema.safeParse(parse(root.read(path), { logLevel: "error" }), IN_ENGLISH);
+      const written = parse(root.read(path), withoutCredentials, { logLevel: "error" });
+      const read = schema.safeParse(written, IN_ENGLISH);
       if (!read.success) throw new Error(describeIssues(read.error));
       return read.data;
     } catch (error) {

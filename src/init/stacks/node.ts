@@ -58,6 +58,7 @@ export function nodeStack(folder: Folder): Stack {
   if (/\bplaywright test/.test(String(own.scripts?.test))) {
     stack.warm = `${manager === "yarn" ? "yarn" : "npx"} playwright install --with-deps`;
   }
+  if (folder.has("binding.gyp")) stack.extension = { needs: [], isInPlace: true };
   if (own.scripts?.build) stack.build = `${manager} run build`;
   const prepare = `${manager} run prepare`;
   if (statementsOf(prepare, folder.path("."))[0]?.role === "build") stack.prepare = prepare;

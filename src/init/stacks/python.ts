@@ -7,13 +7,17 @@ const REQUIREMENTS = [
   "requirements/tests.txt",
 ];
 const FOR_TESTS = ["test", "tests", "testing", "dev"];
+const COMPILES =
+  /\b(ext[-_]modules|cffi_modules|rust_extensions|cythonize|build-backend *= *["'](maturin|mesonpy|scikit_build_core))\b/;
+/** Unless it has Python sources, maturin installs the binary with the other packages, as these do. */
+const BUILDS_ELSEWHERE = /^(?!.*python-source).*build-backend *= *["'](maturin|mesonpy|scikit)/s;
 
 type HatchEnvironments = Record<string, { scripts?: Record<string, unknown> }>;
 
 interface Pyproject {
   project?: { "requires-python"?: unknown; "optional-dependencies"?: Record<string, unknown> };
   "dependency-groups"?: Record<string, unknown>;
-  "build-system"?: unknown;
+  "build-system"?: { requires?: unknown };
   tool?: { poetry?: unknown; hatch?: { envs?: HatchEnvironments } };
 }
 
@@ -29,7 +33,13 @@ export function pythonStack(folder: Folder): Stack {
   const setup = [{ uses: "actions/setup-python@v6", with: version }];
   const linters = folder.has(".pre-commit-config.yaml") ? ["pre-commit run --all-files"] : [];
   const lintTools = { "pre-commit": "pipx install pre-commit" };
-  const common = { sources: ["*.py"], setup, linters, lintTools };
+  const common = {
+    sources: ["*.py"],
+    setup,
+    linters,
+    lintTools,
+    extension: extensionOf(folder, tables),
+  };
 
   const lists = REQUIREMENTS.filter(folder.has);
   const settings = [project, ...[...lists, "setup.cfg", "tox.ini"].map(folder.read)].join("\n");
@@ -92,6 +102,13 @@ export function pythonStack(folder: Folder): Stack {
     install: [`.venv/bin/pip install ${packages.filter(Boolean).join(" ") || "django"}`],
     ...testedBy(".venv/bin/python"),
   };
+}
+
+function extensionOf(folder: Folder, tables: Pyproject): Stack["extension"] {
+  const settings = folder.read("pyproject.toml") + folder.read("setup.py");
+  if (!COMPILES.test(settings)) return undefined;
+  const needs = [tables["build-system"]?.requires ?? "setuptools", "wheel"].flat().map(String);
+  return { needs, isInPlace: !BUILDS_ELSEWHERE.test(settings) };
 }
 
 function hatchTestIn(environments: HatchEnvironments): string | undefined {

@@ -45,6 +45,8 @@ export interface Stack {
   build?: string;
   /** A build that `install` runs by itself. */
   prepare?: string;
+  /** Native code that `install` compiles: what its build needs, and whether it lands in the checkout. */
+  extension?: { needs: string[]; isInPlace: boolean } | undefined;
   test?: string | undefined;
   /** Its scripts that check the style or the types. */
   linters?: string[];
