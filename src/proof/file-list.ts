@@ -17,24 +17,34 @@ type Change = "create" | "delete" | "transient";
 /** The files that a series of patches has created or deleted. */
 export type FileChanges = ReadonlyMap<Name, Change>;
 
-/** A name may hold line breaks, so it ends where the next entry starts. */
-const SUMMARY_ENTRY = /\n (?:(create|delete) mode \d+|mode change \d+ => \d+|rewrite) /;
+const SUMMARY_LINE = /(?<=^|\n) (create|delete) mode \d+ ([^\n]+)/g;
 
 const REMOVE = ["update-index", "--force-remove", "-z", "--stdin"];
 const ADD = ["add", "-Nf", "--pathspec-from-file=-", "--pathspec-file-nul"];
 
-/** `summary` is what `git apply --summary` printed for one more patch. */
-export function withPatch(earlier: FileChanges, summary: Buffer): FileChanges {
+/** `output` is what `git apply --numstat -z --summary` printed for one more patch. */
+export function withPatch(earlier: FileChanges, output: Buffer): FileChanges {
   const changes = new Map(earlier);
-  const parts = `\n${summary.toString("latin1")}`.slice(0, -1).split(SUMMARY_ENTRY);
-  for (let at = 1; at < parts.length; at += 2) {
-    const [change, name] = [parts[at], parts[at + 1] as Name];
+  for (const [, change, folded = ""] of foldedSummary(output).matchAll(SUMMARY_LINE)) {
+    const name = folded.replaceAll("\0", "\n");
     const before = changes.get(name);
     if (change === "delete") changes.set(name, before ? "transient" : "delete");
-    else if (change && before === "delete") changes.delete(name);
-    else if (change) changes.set(name, "create");
+    else if (before === "delete") changes.delete(name);
+    else changes.set(name, "create");
   }
   return changes;
+}
+
+/** The summary with NUL for each line break in a name, which could otherwise forge an entry. */
+function foldedSummary(output: Buffer): string {
+  const records = output.toString("latin1").split("\0");
+  let summary = records.pop() ?? "";
+  const names = records.map((record) => record.replace(/^\S+\t\S+?\t/, ""));
+  const broken = names.filter((name) => name.includes("\n"));
+  for (const name of broken.sort((a, b) => b.length - a.length)) {
+    summary = summary.replace(` ${name}\n`, () => ` ${name.replaceAll("\n", "\0")}\n`);
+  }
+  return summary;
 }
 
 /** New files are only marked as to be added, so `git diff` still shows them. */

@@ -79,7 +79,15 @@ export async function withPrivateGit<T>(
 export function applyPatch(repository: Repository, args: string[], options?: PrivateOptions) {
   return withPrivateGit(repository, [], async (git) => {
     git.takeAttributes();
-    const apply = ["apply", "--apply", "--summary", "--whitespace=nowarn", ...args];
+    const apply = [
+      "apply",
+      "--apply",
+      "--numstat",
+      "-z",
+      "--summary",
+      "--whitespace=nowarn",
+      ...args,
+    ];
     return (await git.run(apply, options)).stdout;
   });
 }

@@ -90,9 +90,13 @@ test("a branch fixes nothing by deleting a file in a submodule", async () => {
   expect([reason, proof.before, proof.after]).toEqual(["no_fix", "passed", "passed"]);
 });
 
-test("a name that reads like a line of git's summary does not fail the proof", async () => {
-  const { ending } = await run([bash("touch $'a\\n create mode 100644 b'")], flags, { files });
-  expect(ending).toEqual([0, "completed"]);
+test.each([
+  ["itself", "echo 'if (' > $'src/a\\n create mode 100644 b.sh'", "b.sh"],
+  ["another", "echo 'if (' > src/old.sh; touch a $'a\\n delete mode 100644 src/old.sh'", "old.sh"],
+])("a name that reads like git's summary hides no file: %s", async (_, command, name) => {
+  const { ending, result } = await run([bash(command)], flags, { files });
+  expect(ending).toEqual([1, "unproven"]);
+  expect(result.gates[0].detail).toContain(`${name}: `);
 });
 
 test("an index that is a link does not fail the proof", async () => {
