@@ -15,6 +15,9 @@ const BUILT_FILE = /\.(?:[cm]?js|d\.[cm]?ts|map|tsbuildinfo|o|a|so|node|wasm|cla
 const SCRIPT = /\.(?:[cm]?[jt]sx?|vue|svelte)$/;
 /** No build turns these into something else, so only a copy of the same name can stand in for one. */
 const INTERPRETED = /\.(?:pyi?|rb|php|pl|(?:ba)?sh|d\.ts)$/;
+const NATIVE_SOURCE = /\.(?:[ch](?:c|h|pp|xx)?|rs|pyx|pxd|zig|f(?:90)?)$/i;
+const NATIVE_LIBRARY = /\.(?:so(?:\.\d+)*|node|wasm|dll)$/;
+const COMPILED = /\.(?:o|obj|a|so|node|wasm|dll)$/;
 const MAX_WATCHED = 5000;
 
 /** Whether a file is part of what an install left, such as a package or a virtual environment. */
@@ -62,16 +65,19 @@ export async function watchForStale(
   sources: string[],
 ): Promise<() => string[]> {
   if (output.length === 0) return () => [];
-  const built = output.flatMap((path) =>
+  const builds = output.map((path) =>
     fileKind(join(start, path)) === "folder" ? [...filesIn(start, path)] : [path],
   );
+  const built = builds.flat();
   const packageOf = (path: string): string =>
     path === "." || fileKind(join(start, path, "package.json")) ? path : packageOf(dirname(path));
   const packages = new Set(sources.filter((path) => SCRIPT.test(path)).map(packageOf));
   const stems = new Set(sources.map(stemOf));
   const namesakes = built.filter((path) => stems.has(stemOf(path)));
   const bundles = built.filter((path) => /\.[cm]?js$/.test(path) && packages.has(packageOf(path)));
-  const watched = [...new Set([...namesakes, ...bundles])].slice(0, MAX_WATCHED);
+  const isNative = sources.some((path) => NATIVE_SOURCE.test(path));
+  const libraries = isNative ? built.filter((path) => NATIVE_LIBRARY.test(path)) : [];
+  const watched = [...new Set([...libraries, ...namesakes, ...bundles])].slice(0, MAX_WATCHED);
   await copy.onFiles(["touch", "-ach", "-d", "@0"], [...sources, ...watched]);
 
   return () => {
@@ -82,8 +88,15 @@ export async function watchForStale(
     const ranStems = new Set([...ran].map(stemOf));
     const ranPackages = new Set(bundles.filter((path) => ran.has(path)).map(packageOf));
     for (const path of bundles) if (!isOld(path)) ranPackages.delete(packageOf(path));
+    // A build that has compiled anything has judged its other libraries to be up to date.
+    const ranLibrary = builds.some(
+      (files) =>
+        files.some((path) => ran.has(path) && NATIVE_LIBRARY.test(path)) &&
+        files.every((path) => !COMPILED.test(path) || !inCopy(path) || isOld(path)),
+    );
     return sources.filter(
       (path) =>
+        (ranLibrary && NATIVE_SOURCE.test(path)) ||
         ranStems.has(stemOf(path)) ||
         (SCRIPT.test(path) && ranPackages.has(packageOf(path))) ||
         (isCode(path) && !INTERPRETED.test(path) && !wasRead(path)),

@@ -39,6 +39,31 @@ describe("where the tests run an ignored build", () => {
   });
 });
 
+describe("where the tests load a compiled library", () => {
+  const files = {
+    ".gitignore": "*.so\nbuild/\n",
+    "native/lib.c": "1\n",
+    "pkg/_fast.so": "1\n",
+    "build/lib.o": "1\n",
+    "build/last.log": "",
+    "build/other.so": "1\n",
+  };
+  const lint = "sort native/lib.c";
+
+  test.each([
+    ["a linter that reads the source does not hide it", `${lint} && cat pkg/_fast.so`, 1],
+    ["nor does another build", "sort native/lib.c > build/lib.o && cat pkg/_fast.so", 1],
+    ["nor a log in its folder", `${lint} > build/last.log && cat build/other.so`, 1],
+    ["a build may leave it as it is", "sort native/lib.c > build/lib.o && cat build/other.so", 0],
+  ])("%s", async (_, command, code) => {
+    const outcome = await run([write("native/lib.c", "2\n")], ["--prove", command], { files });
+    expect([outcome.code, /--setup/.test(outcome.result.gates[0].detail)]).toEqual([
+      code,
+      code > 0,
+    ]);
+  });
+});
+
 test("output that the patch has nothing to do with costs no further trial", async () => {
   const files = { "dist/tool.sh": "true\n", "test/tool.sh": ". dist/tool.sh\n" };
   const { code, of } = await run([fix], ONCE, { files });
