@@ -165,3 +165,13 @@ test("the verdict says that tests could not run at the start", async () => {
     "Without the change, 2 tests failed or could not run: adds, keeps a",
   );
 });
+
+test("a sparse checkout that lacks a changed file is exit 2, with the fix", async () => {
+  const project = pullRequest(SUM, { "test/sum.snap": "1\n" });
+  project.git("sparse-checkout", "set", "src");
+  const { exit_code, error } = await inProcess(project, { base: "base" });
+  expect([exit_code, error.message]).toEqual([
+    2,
+    expect.stringMatching(/sum.snap.*sparse-checkout/),
+  ]);
+});
