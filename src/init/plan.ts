@@ -22,6 +22,8 @@ export class Plan {
   installs: string[] = [];
   setup: string[] = [];
   prove: string[] = [];
+  /** What the proof runs, with the commands of the scripts that it calls. */
+  commands: string[] = [];
   /** The commands of `prove` that run tests, and whether the proof can count any of those. */
   tests: string[] = [];
   isCounted = false;

@@ -11,6 +11,8 @@ const ESLINT_ON_YAML = /yaml-eslint-parser|eslint-plugin-yml|@antfu\/eslint-conf
 const ALLOW_DISABLING = "# eslint-disable eslint-comments/no-unlimited-disable\n";
 /** No comment turns these off for a file. */
 const FORMATTERS = /yamlfmt|yamlfix|dprint|pretty-format-yaml/;
+/** These fail on a committed file that a Python package's sdist lacks. */
+const SDIST_CHECKS = /check-(sdist|manifest)/;
 
 const TOP_LEVEL_KEY = /^(?=\w+:)/gm;
 const TRIGGERS = /^on:(?=\s.*(workflow_run|pull_request_target|issue_comment)).*/m;
@@ -31,7 +33,7 @@ const EXEMPTIONS = {
 /** `notes` are for the user. */
 export function yamlStyleOf({ root, top }: Project, plan: Plan) {
   const read = (names: string[]) => names.map((it) => root.read(it) + top.read(it)).join();
-  const tools = read(TOOL_LISTS) + plan.prove;
+  const tools = read(TOOL_LISTS) + plan.prove + plan.commands;
   const isUsed = {
     Prettier: /prettier|oxfmt/.test(tools),
     zizmor: tools.includes("zizmor"),
@@ -41,11 +43,13 @@ export function yamlStyleOf({ root, top }: Project, plan: Plan) {
   const used = Object.entries(EXEMPTIONS).filter(([name]) => Object(isUsed)[name]);
   const names = used.map(([name]) => name).join(", ");
   const formatter = FORMATTERS.exec(tools)?.[0];
+  const sdistCheck = SDIST_CHECKS.exec(tools)?.[0];
   const notes = [
     names &&
       `The new files have ignore comments for ${names}. Run your linters once to see that they pass.`,
     isUsed.zizmor && "Pin the new workflow's actions by their hashes, as zizmor asks.",
     formatter && `Run ${formatter} on the new files before you commit them, or its check may fail.`,
+    sdistCheck && `Have ${sdistCheck} ignore the new files outside .github, or it may fail.`,
   ];
   return {
     laidOut: (text: string) => used.reduce((all, [, exempt]) => exempt(all, tools), unpadded(text)),

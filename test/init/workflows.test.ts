@@ -1725,3 +1725,77 @@ test.each([
   const { job } = await fitted({ [CI]: workflow({ test: [{ uses, with: inputs }, "go test"] }) });
   expect(job.steps[1]).toEqual({ uses });
 });
+
+test.each([
+  ["a".repeat(40), undefined, "linters:\n  disable-all: true", true],
+  ["a".repeat(40), "latest", 'version: "2"', false],
+  ["a".repeat(40), "v2.1", "linters: {}", false],
+  ["a".repeat(40), undefined, "", false],
+  ["v6", undefined, "", true],
+])("golangci-lint-action@%s, version %s and the config %j", async (ref, version, config, isOld) => {
+  const lint = { uses: `golangci/golangci-lint-action@${ref}`, with: { version } };
+  const files = { ".golangci.yml": config, [CI]: workflow({ test: ["go test", lint] }) };
+  const { text } = await fitted(files);
+  expect(text.includes("golangci-lint/cmd/golangci-lint@latest")).toBe(isOld);
+  expect(text.includes("golangci-lint-action@v9")).toBe(!isOld);
+});
+
+test.each([
+  ["poetry install", "poetry sync --only test", ["poetry install --only test"]],
+  ["poetry install", "poetry install --only test --sync", ["poetry install --only test"]],
+  ["uv sync", "uv sync --no-dev", ["uv sync --inexact --no-dev"]],
+  ["pip install mypy", "pip uninstall -y mypy", []],
+])("after `%s` and a check, `%s` removes nothing", async (install, removal, added) => {
+  const steps = [install, "mypy", removal, "pytest"];
+  const { job, told } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(job.steps.flatMap((step) => step.run ?? [])).toEqual([install, ...added]);
+  expect(told).toContain(added[0] ? `(in place of \`${removal}\`)` : `\`${removal}\`: it would`);
+});
+
+test.each(["meson test -C build", "ninja -C build test"])("`%s` is a test", async (command) => {
+  const { setup, prove } = await fitted({ [CI]: workflow({ a: ["meson setup build", command] }) });
+  expect([setup, prove]).toEqual([["meson setup build"], [command]]);
+});
+
+test("tests that Go runs through Docker are named and not taken", async () => {
+  const steps = ["go test -exec true", "go test -exec 'dockexec bash:5.2'"];
+  const { prove, told } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(prove).toEqual([steps[0]]);
+  expect(told).toContain("bash:5.2'`: it needs Docker");
+});
+
+test.each([
+  [{ if: "steps.a.outcome == 'failure'", run: "exit 1" }, true],
+  [{ run: 'if [ "${{ steps.a.outcome }}" != success ]; then exit 1; fi' }, true],
+  [{ run: 'test "$A" = success', env: { A: "${{ steps.a.outcome }}" } }, true],
+  [{ run: "echo ${{ steps.a.outcome }}" }, false],
+  [{ if: "steps.b.outcome == 'failure'", run: "exit 1" }, false],
+  [{ if: "steps.a.outcome == 'success'", run: "exit 1" }, false],
+  [{ if: "steps.a.outcome != 'failure'", run: "exit 1" }, false],
+])("before %j, a step that may fail is a check: %s", async (verdict, isTaken) => {
+  const steps = ["pytest", { id: "a", run: "mypy", "continue-on-error": true }, verdict];
+  const { prove } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(prove).toEqual(isTaken ? ["pytest", "mypy"] : ["pytest"]);
+});
+
+test("the checks that a script runs on the new files are seen", async () => {
+  const { text, told } = await fitted({
+    "check.sh": "git ls-files '*.yml' | xargs npx prettier@3 --check\nuvx check-sdist",
+    [CI]: workflow({ test: ["pytest", "sh check.sh"] }),
+  });
+  expect(text).toContain("# prettier-ignore\njobs:");
+  expect(told).toContain("Have check-sdist ignore the new files");
+});
+
+test("of dozens of targets one is checked, but each share of the tests is run", async () => {
+  const own = "x86_64-unknown-linux-gnu";
+  const names = [own, ...Array.from({ length: 29 }, (_, at) => `z${at}`)];
+  const each = (run) => ({
+    strategy: { matrix: { a: names } },
+    steps: [`${run} \${{ matrix.a }}`],
+  });
+  const jobs = { test: each("cargo test -p"), targets: each("cargo check --target") };
+  const { prove, told } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove.slice(names.length)).toEqual([`cargo check --target ${own}`]);
+  expect(told).toMatch(/job targets \[z28\].*: of 30 such entries, only \[x86_64\S+ is taken/);
+});

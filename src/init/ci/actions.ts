@@ -1,4 +1,6 @@
 /** What is done with each action that a job uses. */
+import { join } from "node:path";
+import { textOrEmpty } from "../../util/disk.js";
 import type { CiStep } from "./workflows.js";
 
 /** These actions change nothing that a check depends on. */
@@ -18,11 +20,15 @@ const OLDEST = Object.entries({
 
 const GOLANGCI = "github.com/golangci/golangci-lint/cmd/golangci-lint";
 
+const GOLANGCI_CONFIGS = ["yml", "yaml", "toml", "json"].map((end) => `.golangci.${end}`);
+
+type StandIn = (inputs: CiStep["with"], uses: string, root: string) => Partial<CiStep>;
+
 /** What stands for an action that is retired, or that must install and no more. */
-const AS_STEPS: Record<string, (inputs: CiStep["with"], uses: string) => Partial<CiStep>> = {
-  "golangci/golangci-lint-action": ({ version }, uses) =>
+const AS_STEPS: Record<string, StandIn> = {
+  "golangci/golangci-lint-action": ({ version, "working-directory": folder = "" }, uses, root) =>
     // The action that can install without linting knows no version 1.
-    /^v?1\./.test(`${version}`) || /@v[1-6]\b/.test(uses)
+    meansGolangci1(`${version}`, uses, [join(root, `${folder}`), root])
       ? { run: `go install ${GOLANGCI}@${version ?? "latest"}` }
       : { uses: "golangci/golangci-lint-action@v9", with: { version, "install-only": true } },
   "astral-sh/ruff-action": ({ version }, uses) => ({ uses, with: { version, args: "--version" } }),
@@ -76,7 +82,16 @@ const AS_SCRIPT: Record<string, string> = {
   "codeclimate-action": "{coverageCommand}",
 };
 
-export function asSteps(step: CiStep): CiStep[] {
+/** An action that is pinned by its hash does not tell. Version 2 refuses a config without `version`. */
+function meansGolangci1(version: string, uses: string, folders: string[]): boolean {
+  if (/^v?\d\./.test(version)) return /^v?1/.test(version);
+  if (/@v\d/.test(uses)) return /@v[1-6]\b/.test(uses);
+  const paths = folders.flatMap((folder) => GOLANGCI_CONFIGS.map((name) => join(folder, name)));
+  const config = paths.map((path) => textOrEmpty(path)).find(Boolean);
+  return config !== undefined && !/\bversion"? *[:=] *["']?2\b/.test(config);
+}
+
+export function asSteps(step: CiStep, root: string): CiStep[] {
   if (step.shell === "pwsh" && /^\S+\.ps1( .*)?\s*$/.test(`${step.run}`))
     return [{ ...step, shell: undefined, run: `pwsh ${step.run}` }];
   if (!step.uses || step.obstacle) return [step];
@@ -96,7 +111,7 @@ export function asSteps(step: CiStep): CiStep[] {
     .replace(/\{([\w-]+)=?(.*?)\}/g, (_, input, usual) => `${step.with[input] ?? usual}`.trim());
   const folder = `${step.with["working-directory"] ?? "."}`;
   const script = run && !step.with["install-only"] ? [{ run, "working-directory": folder }] : [];
-  const steps = [AS_STEPS[name]?.(step.with, step.uses) ?? [], script].flat();
+  const steps = [AS_STEPS[name]?.(step.with, step.uses, root) ?? [], script].flat();
   if (steps.length > 0)
     return steps.map((each) => ({ env: step.env, with: {}, action: name, ...each }));
   const oldest = OLDEST.find(([pattern]) => name.match(`^(actions|pnpm)/(${pattern})$`))?.[1] ?? 0;

@@ -30,18 +30,37 @@ const REPLACES =
 const REMOVES = / (uninstall|remove|rm|--omit|--prod|--production)\b|\blowest/;
 const NPM_PIN = /(?<=^(p?npm|yarn|bun) .*)(?<= )@?[\w./-]+(?=@)/g;
 
-/** All installs run first, so one that follows the first tests must leave their packages alone. */
+/** All installs run first, so one that follows a check must leave that check's packages alone. */
 export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Folder): Script[] {
   const tested = job.items.findIndex(({ role }) => role === "test");
+  const installed = job.items.findIndex((item) => MANAGERS.some((it) => runs(item, it)));
   const usual = first?.items.flatMap((it) => (it.role === "install" ? commandLines(it) : [])) ?? [];
   return job.items.filter((item, at): item is Script => {
     const isLate = tested >= 0 && at > tested;
-    if (item.role !== "install" || !(first || isLate)) return false;
-    const isTheirs = (name: string) => isLate || top.read("package.json").includes(`"${name}":`);
+    const followsCheck = job.items.slice(installed, at).some(isCheck);
+    if (item.role !== "install" || !(first || isLate || followsCheck)) return false;
+    const isTheirs = (name: string) =>
+      isLate || (first && top.read("package.json").includes(`"${name}":`));
     const lines = commandLines(item).filter((line) => !usual.includes(line));
     const own = lines.filter((line) => MANAGERS.some((it) => it.test(line)));
     const disturbs = (line: string) => REMOVES.test(line) || line.match(NPM_PIN)?.some(isTheirs);
     return own.length > 0 && own.every(disturbs);
+  });
+}
+
+/** A second sync or environment would remove what the earlier checks need. */
+export function onlyAdding(script: string): string {
+  return script
+    .replace(/\buv sync\b(?!.* --inexact)/g, "$& --inexact")
+    .replace(/\buv venv\b(?!.* --allow-existing)/g, "$& --allow-existing")
+    .replace(/\bpoetry (?:sync\b|install(.*) --sync\b)/g, "poetry install$1");
+}
+
+export function withOnlyAdding(items: Item[], isFirst: boolean): Item[] {
+  return items.map((item, at) => {
+    if (item.role !== "install" || (isFirst && !items.slice(0, at).some(isCheck))) return item;
+    const text = onlyAdding(item.text);
+    return text === item.text ? item : { ...item, text, original: quoted(item.text) };
   });
 }
 

@@ -87,7 +87,7 @@ export function sortJob(job: CiJob, root: string): SortedJob {
   const empty = { checkout: {}, items: [], left: [], gaps: [], publishes: false };
   const sorted: SortedJob = { ...job, ...empty, isAside };
   const gaps: { name: string; at: number }[] = [];
-  for (const step of job.steps.flatMap(asSteps)) {
+  for (const step of job.steps.flatMap((it) => asSteps(it, root))) {
     const reason =
       step.obstacle ??
       (step.uses ? addAction(sorted, step, step.uses) : addScript(sorted, step, root));

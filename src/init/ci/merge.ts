@@ -4,10 +4,12 @@ import { installNeeds } from "../../toolchains/for-policy.js";
 import { mapStrings } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
+import { onlyAdding } from "./apart.js";
 import { isUnknown } from "./expressions.js";
 import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
 import {
   AS_WHEEL,
+  commandLines,
   downloads,
   FETCHES_LATE,
   INSTALLS_COPY,
@@ -38,7 +40,6 @@ const NOT_KEPT = /^(mkdir|chmod) /;
 const APPENDS = />> *[\w.]/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
-const ADDED_FLAG = / --(inexact|allow-existing)/g;
 const NEWEST_GO_TOOL = /^go (install|run) \S+@latest/;
 /** From 1.21 on, Go fetches the newer Go that a program needs. */
 const OLD_GO = /^1\.(1\d|20)\b/;
@@ -102,6 +103,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
     const line = prefix + joined(group.map((item) => lineOf(offline(item, hasCopy))));
     into.push(line);
+    plan.commands.push(...group.flatMap(commandLines));
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
     plan.isCounted ||= group.some(isCounted);
     const fetches = group.some((it) => it.role === "build" || runs(it, FETCHES_LATE));
@@ -172,7 +174,7 @@ function ownEnv(plan: Plan, job: SortedJob, { env }: Pick<Item, "env">): [string
 
 /** False if the job has that step already, as for `addAction`. */
 function addInstall(plan: Plan, item: Script, env: object | undefined, line: string): boolean {
-  let run = [...item.state, item.text].join("\n");
+  const run = [...item.state, item.text].join("\n");
   const folder = item.folder || undefined;
   const isBeside = (step: Step) =>
     step["working-directory"] === folder &&
@@ -182,9 +184,6 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   const lines = earlier.flatMap((it) => (HAS_STATE.test(it) ? [] : it.split("\n")));
   const key = installKey(run);
   if (earlier.includes(key) || key.split("\n").every((it) => lines.includes(it))) return false;
-  // A second sync or environment would remove what the first job's checks need.
-  if (plan.taken.length > 0)
-    run = run.replace(/\buv sync\b/, "$& --inexact").replace(/\buv venv\b/, "$& --allow-existing");
   const shell = item.shell === "bash" ? undefined : item.shell;
   plan.steps.push({ run, "working-directory": folder, shell, env });
   if (item.commands.some(({ words }) => nameOf(words).startsWith("docker")))
@@ -209,7 +208,7 @@ function chooseGo(plan: Plan, job: SortedJob, items: Item[]): void {
 }
 
 function installKey(run: string): string {
-  return PIPED_INSTALLER.test(run) ? run.replace(VERSION, "#") : run.replace(ADDED_FLAG, "");
+  return PIPED_INSTALLER.test(run) ? run.replace(VERSION, "#") : onlyAdding(run);
 }
 
 function addToPath(plan: Plan, { state, text }: Script): void {

@@ -3,7 +3,14 @@ import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
-import { clashes, disturbing, replacedVersions, withCleanBuild, withoutRepeats } from "./apart.js";
+import {
+  clashes,
+  disturbing,
+  replacedVersions,
+  withCleanBuild,
+  withOnlyAdding,
+  withoutRepeats,
+} from "./apart.js";
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
@@ -32,6 +39,10 @@ const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 /** These variables change only what is printed or fetched. */
 const COSMETIC = /COLOR|VERBOSE|BACKTRACE|INCREMENTAL|TOKEN|^PIP_|^CI$/;
 
+/** With so many different commands, a matrix mostly checks the same sources for each platform. */
+const MANY_COMMANDS = 24;
+const OWN_PLATFORM = /x86_64-unknown-linux-gnu|linux.(amd64|x64)|(amd64|x64).linux/;
+
 type Omission = { job: SortedJob; text: string };
 
 export function addCi(plan: Plan, { root, top }: Project): void {
@@ -49,6 +60,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   // The tests of macOS stand in where Linux has none.
   const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
   const here = sorted.filter((job) => !foreign.test(job.system));
+  for (const job of here) job.obstacle ??= whyOneOfMany(job, here);
   const rank = (job: SortedJob) =>
     (tests(job) ? 0 : 16) +
     (job.isAside || NO_JUDGE.test(job.where) || UNUSUAL.test(job.where) ? 8 : 0) +
@@ -79,7 +91,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const ordered = withoutRepeats(onEachJava(wanted));
       const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
       const own = first ? onToolchain(withOwnLockfile(items, job, top), job, first) : items;
-      addJob(plan, job, own, !first);
+      addJob(plan, job, withOnlyAdding(own, !first), !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       for (const gap of job.gaps)
         plan.doubts.push(`The checks of ${job.where} may need ${gap}, which is not taken.`);
@@ -116,6 +128,19 @@ function withEntries({ job, text }: Omission, left: Omission[], jobs: SortedJob[
   const entries = new Set(alike.map((it) => it.job.entry));
   const isAll = jobs.every(({ where, entry }) => where !== job.where || entries.has(entry));
   return job.where + (isAll ? "" : ` ${oneLine([...entries].join(" "), 70)}`) + text;
+}
+
+/** Each entry that runs tests is kept, as it may have a share of them. */
+function whyOneOfMany(job: SortedJob, jobs: SortedJob[]): string | undefined {
+  const entries = jobs.filter(({ where }) => where === job.where);
+  const work = entries.flatMap(({ items }) => items.filter(isWork));
+  if (work.some(({ role }) => role === "test")) return undefined;
+  if (new Set(work.map((item) => keyOf(item, {}))).size < MANY_COMMANDS) return undefined;
+  const usable = entries.filter(({ obstacle }) => !obstacle);
+  const kept = usable.find(({ entry }) => OWN_PLATFORM.test(entry)) ?? usable[0];
+  return job === kept
+    ? undefined
+    : `of ${entries.length} such entries, only ${kept?.entry} is taken`;
 }
 
 /** Why a job cannot be added to the one that tests. */

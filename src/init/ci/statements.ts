@@ -101,6 +101,7 @@ const BY_COMMAND: Patterns = {
   outside: [
     /^(sudo )?(docker|podman)\b(?!.* (push|login))|^(cross|pip-audit) |^(npx )?\S+( run| .=.*)? audit|^make vuln/,
     /^(go run \S*)?govulncheck|^cargo (deny(?!.* bans)|outdated|publish .*--dry-run)/,
+    /^go test .*-exec[= ]\S*(dock|podman)/,
     /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
   ],
   chore:
@@ -115,7 +116,10 @@ const BY_COMMAND: Patterns = {
   ],
   build:
     /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,
-  test: /^mvnw?( -\S+)*$|^mvnw? (?!.* deploy)(.* )?(verify|install|package|test)\b|^gradlew? (?!.*publish(?!ToMavenLocal))(.* )?(build|check)( |$)|^make (.* )?check( |$)/i,
+  test: [
+    /^meson test\b|^ninja (.* )?(?<!-C )test$/,
+    /^mvnw?( -\S+)*$|^mvnw? (?!.* deploy)(.* )?(verify|install|package|test)\b|^gradlew? (?!.*publish(?!ToMavenLocal))(.* )?(build|check)( |$)|^make (.* )?check( |$)/i,
+  ],
 };
 
 /** Tried on each word of a command's operands, or of a step's name, until one matches. */

@@ -17,6 +17,8 @@ import { entriesOfMatrix, labelOf } from "./matrix.js";
 export const WORKFLOWS = ".github/workflows";
 const MAX_CALL_DEPTH = 4;
 const ACTION_PATH = /\$\{\{ *github\.action_path *\}\}|\$\{?GITHUB_ACTION_PATH\}?/g;
+const FAILS_JOB = /\bexit [1-9$"]|setFailed|^(test|\[\[?) .*success/m;
+const EXPECTS_FAILURE = /outcome\W*(!=\W*failure|[^!]=\W*success\W*(then|$))/m;
 
 const text = z.optional(z.coerce.string());
 const any = z.optional(z.unknown());
@@ -105,6 +107,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
   }
 
   function spellOut(written: CiStep[], contexts: Contexts, events: string[], depth = 0): CiStep[] {
+    const isEnforced = (each: CiStep) => written.some((later) => enforces(later, each));
     // After a step that is allowed to fail, the one that asks about it is the check.
     const mayGoOn = written.some((each) => mayFail(each, contexts));
     const done: CiStep[] = [];
@@ -113,12 +116,14 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
       const added = fillEnv(each.env, { ...contexts, env });
       const own = { ...contexts, env: { ...env, ...added } };
       const step = { ...fill(each, own), env: own.env };
-      const condition = mayGoOn ? each.if : withNoFailure(each.if);
+      const isVerdict = written.some((earlier) => enforces(each, earlier));
+      const condition = mayGoOn && !isVerdict ? each.if : withNoFailure(each.if);
       if (!events.some((event) => mayHold(condition, own, event))) {
         const onMain = ["main", "master"].some((branch) => mayHold(condition, own, "push", branch));
         return onMain ? { ...step, obstacle: "it runs only on the default branch" } : [];
       }
-      if (mayFail(each, own)) return { ...step, obstacle: "it is allowed to fail" };
+      if (mayFail(each, own) && !isEnforced(each))
+        return { ...step, obstacle: "it is allowed to fail" };
       const files = ["yml", "yaml"].map((end) => `${step.uses}/action.${end}`);
       const file = files.find((path) => path.startsWith("./") && isFile(root.path(path)));
       const action = file && depth < MAX_CALL_DEPTH ? load(file, ACTION) : undefined;
@@ -197,6 +202,13 @@ function fillEnv({ "*": all, ...named }: CiStep["env"], contexts: Contexts): CiS
 
 function mayFail(written: { "continue-on-error"?: unknown }, contexts: Contexts): boolean {
   return String(fill(written["continue-on-error"], contexts)) === "true";
+}
+
+/** Whether `later` fails the job if `step` has failed. */
+function enforces(later: CiStep, { id }: CiStep): boolean {
+  const text = [later.if, later.run, later.with.script, ...Object.values(later.env)].join("\n");
+  const fails = FAILS_JOB.test(text) && !later["continue-on-error"];
+  return fails && text.includes(`steps.${id}.outcome`) && !EXPECTS_FAILURE.test(text);
 }
 
 function withDefaults(declared: z.infer<typeof inputs>, given: object): object {
