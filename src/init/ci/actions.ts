@@ -91,6 +91,19 @@ function meansGolangci1(version: string, uses: string, folders: string[]): boole
   return config !== undefined && !/\bversion"? *[:=] *["']?2\b/.test(config);
 }
 
+function scriptOf(action: string, inputs: CiStep["with"]): string | undefined {
+  return Object.entries(AS_SCRIPT)
+    .find(([pattern]) => action.match(pattern))?.[1]
+    .replaceAll(";", "\n")
+    .replace(/ \{([\w-]+)\?(.*?)\}/g, (_, input, text) =>
+      `${inputs[input]}` === "true" ? ` ${text}` : "",
+    )
+    .replace(/\{--(\w+)\}/g, (_, input) =>
+      inputs[input] ? `--${input.replaceAll("_", "-")}='{${input}}'` : "",
+    )
+    .replace(/\{([\w-]+)=?(.*?)\}/g, (_, input, usual) => `${inputs[input] ?? usual}`.trim());
+}
+
 export function asSteps(step: CiStep, root: string): CiStep[] {
   if (step.shell === "pwsh" && /^\S+\.ps1( .*)?\s*$/.test(`${step.run}`))
     return [{ ...step, shell: undefined, run: `pwsh ${step.run}` }];
@@ -99,16 +112,7 @@ export function asSteps(step: CiStep, root: string): CiStep[] {
   if (step.uses.includes("zizmor-action") && `${step.with["advanced-security"]}` !== "false")
     return [{ ...step, obstacle: "it only uploads a report" }];
   const [name = "", ref = ""] = step.uses.split("@");
-  const run = Object.entries(AS_SCRIPT)
-    .find(([pattern]) => name.match(pattern))?.[1]
-    .replaceAll(";", "\n")
-    .replace(/ \{([\w-]+)\?(.*?)\}/g, (_, input, text) =>
-      `${step.with[input]}` === "true" ? ` ${text}` : "",
-    )
-    .replace(/\{--(\w+)\}/g, (_, input) =>
-      step.with[input] ? `--${input.replaceAll("_", "-")}='{${input}}'` : "",
-    )
-    .replace(/\{([\w-]+)=?(.*?)\}/g, (_, input, usual) => `${step.with[input] ?? usual}`.trim());
+  const run = scriptOf(name, step.with);
   const folder = `${step.with["working-directory"] ?? "."}`;
   const script = run && !step.with["install-only"] ? [{ run, "working-directory": folder }] : [];
   const steps = [AS_STEPS[name]?.(step.with, step.uses, root) ?? [], script].flat();

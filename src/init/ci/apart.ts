@@ -2,7 +2,7 @@
 import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Folder, Step } from "../stacks/stack.js";
-import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
+import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
 import type { Script } from "./statements.js";
@@ -88,9 +88,7 @@ export function withoutRepeats(items: Item[]): Item[] {
   const keys = items.map((it) => JSON.stringify(it));
   const isRepeat = (at: number) => {
     const since = items.slice(keys.indexOf(`${keys[at]}`), at);
-    return (
-      since.some(({ role }) => role === "action") && !since.some(({ role }) => role === "build")
-    );
+    return since.some(isAction) && !since.some(({ role }) => role === "build");
   };
   return items.filter((it, at) => !isCheck(it) || !isRepeat(at));
 }
@@ -103,7 +101,7 @@ export function replacedVersions({ items, where }: SortedJob, plan: Plan): strin
       steps.flatMap((it) => it.with?.[key] ?? it.with?.[`${key}-file`] ?? []).map(String);
     const joined = versionsIn(plan.steps).join("\n").trim().split("\n").at(-1);
     const isLost = (own: string) => own.replace(ANY_PATCH, "") !== joined?.replace(ANY_PATCH, "");
-    const lost = versionsIn(items.filter((it) => it.role === "action")).filter(isLost);
+    const lost = versionsIn(items.filter(isAction)).filter(isLost);
     if (!joined || !items.some((it) => isWork(it) && runs(it, pattern))) return [];
     return lost.map(
       (own) =>

@@ -18,8 +18,8 @@ import {
 } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
 
-export type Item =
-  Script | { role: "action"; uses: string; with: Record<string, unknown>; env: Script["env"] };
+type Action = { role: "action"; uses: string; with: Record<string, unknown>; env: Script["env"] };
+export type Item = Script | Action;
 
 export interface SortedJob extends CiJob {
   checkout: Record<string, unknown>;
@@ -76,6 +76,10 @@ const VAGUE_VERB = /^(configure|build|ensure)/i;
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";
+}
+
+export function isAction(item: Item): item is Action {
+  return item.role === "action";
 }
 
 export function isWork(item: Item): item is Script {
@@ -225,12 +229,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const obstacle = saysPublish ?? obstacles.find(Boolean);
   job.publishes ||= [obstacle, ...obstacles].includes(REASONS.publish) && !/cov/i.test(run);
   if (obstacle) {
-    // The checks before the obstacle, and after one that they do not depend on, still hold.
-    const breaks = statements.findIndex((it, at) => obstacles[at] && staysInShell(it));
-    const before = breaks < 0 ? statements : statements.slice(0, breaks);
-    const kept = before.filter((_, at) => !obstacles[at]);
-    if (!kept.some(isCheck)) return obstacle;
-    const end = before.findLastIndex((it) => kept.includes(it) && (isCheck(it) || it.isTied));
+    const end = lastThatHolds(statements, obstacles);
+    if (end < 0) return obstacle;
     statements = statements.filter(({ text }, at) => {
       const reason = obstacles[at] ?? (at > end ? obstacle : undefined);
       if (reason) job.left.push(`${quoted(text)}: ${reason}`);
@@ -238,22 +238,9 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     });
   }
 
-  // A statement that tells nothing serves the next that does. Failing that, the step's name tells.
-  const telling = statements.filter(({ role }) => !/other|chore|state|print/.test(role));
-  if (FUZZING_STEP.test(name) || (!telling[0] && PRINTING_STEP.test(name))) return REASONS.aside;
-  statements = statements.map((it, at) => {
-    const next = statements.slice(at).find((each) => telling.includes(each));
-    // A chore after an install in its step, such as unpacking a download, is part of that.
-    const last = statements.slice(0, at).findLast((each) => telling.includes(each));
-    if (it.role === "chore" && !next && last?.role === "install") return { ...it, role: "install" };
-    const served = next?.role;
-    const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? it.role;
-    const isBuilt = [...job.items, ...statements.slice(0, at)].some(({ role }) => role === "build");
-    // What follows a build may need it, so it moves to the installs only if it surely is one.
-    if (role === "install" && it.role === "other" && isBuilt) return it;
-    const isVague = it.role === "other" || (it.role === "chore" && served === "install");
-    return isVague ? { ...it, role } : it;
-  });
+  const onlyPrints = PRINTING_STEP.test(name) && !statements.some(tells);
+  if (FUZZING_STEP.test(name) || onlyPrints) return REASONS.aside;
+  statements = withServedRoles(statements, name, job.items);
   const acting = statements.filter(({ role }) => role !== "state");
   const commands = acting.flatMap((it) => it.commands);
   if (acting[0] && !obstacle && acting.every(({ role }) => role === "install"))
@@ -268,6 +255,34 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     else if (item.role !== "print") job.items.push(item);
   }
   return undefined;
+}
+
+/** The checks before an obstacle, and after one that they do not depend on, still hold. Else -1. */
+function lastThatHolds(statements: Statement[], obstacles: (string | undefined)[]): number {
+  const breaks = statements.findIndex((it, at) => obstacles[at] && staysInShell(it));
+  const kept = statements.filter((_, at) => !obstacles[at] && (breaks < 0 || at < breaks));
+  const last = kept.findLast((it) => isCheck(it) || it.isTied);
+  return last && kept.some(isCheck) ? statements.indexOf(last) : -1;
+}
+
+function tells({ role }: Statement): boolean {
+  return !/other|chore|state|print/.test(role);
+}
+
+/** A statement that tells nothing serves the next that does. Failing that, the step's name tells. */
+function withServedRoles(statements: Statement[], name: string, earlier: Item[]): Statement[] {
+  return statements.map((it, at) => {
+    const before = statements.slice(0, at);
+    const served = statements.slice(at).find(tells)?.role;
+    // A chore after an install in its step, such as unpacking a download, is part of that.
+    if (it.role === "chore" && (served ?? before.findLast(tells)?.role) === "install")
+      return { ...it, role: "install" };
+    if (it.role !== "other") return it;
+    const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? it.role;
+    // What follows a build may need it, so it moves to the installs only if it surely is one.
+    const isBuilt = [...earlier, ...before].some((each) => each.role === "build");
+    return role === "install" && isBuilt ? it : { ...it, role };
+  });
 }
 
 /** Each command starts from a commit of its own, so each that may write gets the comparison. */

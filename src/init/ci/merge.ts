@@ -6,7 +6,7 @@ import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
 import { onlyAdding } from "./apart.js";
 import { isUnknown } from "./expressions.js";
-import { type Item, isCheck, isWork, type SortedJob } from "./job.js";
+import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import {
   AS_WHEEL,
   commandLines,
@@ -198,7 +198,7 @@ function chooseGo(plan: Plan, job: SortedJob, items: Item[]): void {
   const isGo = ({ uses }: Step) => uses?.startsWith("actions/setup-go@");
   const isOld = (step?: Step) => OLD_GO.test(`${step?.with?.["go-version"]}`);
   const step = plan.steps.find(isGo);
-  const own = items.filter((it) => it.role === "action").find(isGo);
+  const own = items.filter(isAction).find(isGo);
   const needsNew = items.some((it) => runs(it, NEWEST_GO_TOOL));
   const pins = items.some((it) => runs(it, /^golangci-lint /)) || (needsNew && isOld(step));
   if (step && own && pins) step.with = forWorkflow(own.with);

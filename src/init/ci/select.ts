@@ -113,12 +113,14 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
+  if (plan.tests.length === 0) watchBuilds(plan, sorted);
+}
 
-  // A project that is tested only where the proof cannot run still has a build to watch.
-  const plain = sorted.filter((job) => !job.isAside && !NO_JUDGE.test(job.where));
+/** A project that is tested only where the proof cannot run still has a build to watch. */
+function watchBuilds(plan: Plan, jobs: SortedJob[]): void {
+  const plain = jobs.filter((job) => !job.isAside && !NO_JUDGE.test(job.where));
   const main = plain.filter(({ where }) => MAIN.test(where));
   const builds = main.length + plan.watched.size > 0 ? main : plain;
-  if (plan.tests.length > 0) return;
   for (const { workflow } of builds) plan.watched.set(workflow.name, workflow.onPush);
 }
 

@@ -1,6 +1,6 @@
 /** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
 import type { Folder } from "../stacks/stack.js";
-import { type Item, isWork, type SortedJob } from "./job.js";
+import { type Item, isAction, isWork, type SortedJob } from "./job.js";
 import { type Script, statementsOf } from "./statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -69,15 +69,15 @@ export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): It
     return item.text.replace(CHOOSES, "") ? { ...item, text } : [];
   });
   if (name === toolchainOf(first)) return installing;
-  const actions = items.filter((it) => it.role === "action" && ACTION.test(it.uses));
+  const actions = items.filter(isAction).filter((it) => ACTION.test(it.uses));
   const listed = (...keys: string[]) =>
-    actions.flatMap((it) => keys.flatMap((key) => Object(it).with[key]?.match(/[\w.-]+/g) ?? []));
-  const miri = actions.some((it) => Object(it).uses.endsWith("@miri")) ? ["miri", "rust-src"] : [];
+    actions.flatMap((it) => keys.flatMap((key) => `${it.with[key] ?? ""}`.match(/[\w.-]+/g) ?? []));
+  const miri = actions.some((it) => it.uses.endsWith("@miri")) ? ["miri", "rust-src"] : [];
   const components = new Set(["rustfmt", "clippy", ...miri, ...listed("components")]);
   const targets = listed("target", "targets").map((target) => ` -t ${target}`);
   const text = `rustup toolchain install ${name} -c ${[...components]}${targets.join("")}`;
   const others = installing
-    .filter((it) => !actions.includes(it))
+    .filter((it) => !(isAction(it) && actions.includes(it)))
     .map((it) => ({ ...it, env: { ...it.env, RUSTUP_TOOLCHAIN: name } }));
   const place = { folder: "", shell: undefined, state: [], env: {} };
   return [{ ...place, role: "install", text, commands: [] }, ...others];
