@@ -22,8 +22,8 @@ function side(passes, budget = { runs: Infinity }) {
   return new Side(repeat, trialOf(passes(true, 0)));
 }
 
-async function verdict(before, after, most = 96) {
-  const [comparison] = await compare(before, after, [TEST], most);
+async function verdict(before, after) {
+  const [comparison] = await compare(before, after, [TEST]);
   return changeOf(comparison);
 }
 
@@ -54,8 +54,8 @@ describe.each([0.1, 0.5, 0.9])("a test that passes at a rate of %f", (rate) => {
 
   test("is seldom blamed on the patch", async () => {
     const coin = coins(27)(rate);
-    const isBlamed = async () => /broken|unsteady/.test(await verdict(side(coin), side(coin), 48));
-    expect(await rateOf(1000, isBlamed)).toBeLessThan(1 / 500);
+    const isBlamed = async () => /broken|unsteady/.test(await verdict(side(coin), side(coin)));
+    expect(await rateOf(5000, isBlamed)).toBeLessThan(1 / 1000);
   });
 });
 

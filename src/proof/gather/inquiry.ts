@@ -35,8 +35,6 @@ export function openInquiry(
   const after = evidence.isEmpty ? before : side({ patch }, evidence.patched);
   const onlyTests = { patch, ...reading.tests.onlyTests };
   const withoutFix = evidence.changesCode ? side(onlyTests, undefined, "without_fix") : after;
-  // A fix of a test that seldom fails takes many runs to show, which only `--require-fix` needs.
-  const most = rules.requireFix ? 96 : 48;
-  const repeat = (one: Side, other: Side, tests: Test[]) => compare(one, other, tests, most);
+  const repeat = (one: Side, other: Side, tests: Test[]) => compare(one, other, tests);
   return { ...subject, rules, signal, time, side, before, after, withoutFix, compare: repeat };
 }

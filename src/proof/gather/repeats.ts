@@ -92,7 +92,7 @@ export class Side {
  * `most` is the greatest number of runs on each side; with 0, nothing is repeated. Nor is a test
  * that one side lacks or skips.
  */
-export async function compare(before: Side, after: Side, all: Test[], most: number) {
+export async function compare(before: Side, after: Side, all: Test[], most = Infinity) {
   const sides = [...new Set([before, after])];
   const tests = all.filter((test) => most > 0 && sides.every((side) => side.hasSeen(test)));
   const onBoth = (work: (side: Side) => Promise<unknown>) => Promise.all(sides.map(work));
