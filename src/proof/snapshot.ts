@@ -162,9 +162,9 @@ export class Snapshot {
           changes = withPatch(changes, await applyPatch(this.repository, args, onCopy));
         },
         listFiles: async () => {
+          if (changes.size === 0) return;
           const original = join(this.repository.gitDir, "index");
           const files = { from: this.copyOf(original), to: [index, inTopLayer(copies, original)] };
-          if (changes.size === 0 || !fs.existsSync(files.from)) return;
           await writeIndex(this.repository, changes, { ...onCopy, ...files });
         },
         onFiles: async (command, paths) => {

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import type { FolderCopy } from "../protocol/shell.js";
-import { isFile, pathsIn, realPath, textOrEmpty } from "../util/disk.js";
+import { isFile, isRealPath, pathsIn, textOrEmpty } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
 import { escapeRegExp } from "../util/text.js";
 import { findHomes } from "./homes.js";
@@ -60,7 +60,7 @@ function editableNotes(environment: string): string[] {
 
 /** A link could lead out of the copy, and a program is no text. */
 function rewrite(file: string, change: (text: string) => string): void {
-  const text = realPath(file) === file ? textOrEmpty(file) : "";
+  const text = isRealPath(file) ? textOrEmpty(file) : "";
   const changed = text.includes("\0") ? text : change(text);
   if (changed !== text) writeFileSync(file, changed);
 }

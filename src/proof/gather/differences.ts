@@ -37,7 +37,7 @@ export async function compareFailures(inquiry: Inquiry): Promise<void> {
     const isHopeless = setupFailure !== undefined || steps.some(failedByItself);
     evidence.failures = await (isHopeless
       ? compare(before, after, tests, 0)
-      : inquiry.compare(before, after, tests));
+      : compare(before, after, tests));
     if (isHopeless || reruns === MAX_WHOLE_RERUNS || !wasCutShortByFlake(evidence)) return;
     const again = await trials.runInTime({ patch }, { purpose: "patched", signal, time });
     if (!again) return;
@@ -85,7 +85,7 @@ export async function compareWritten(inquiry: Inquiry): Promise<void> {
   await Promise.all(
     [...new Set([withoutFix, after])].map((side) => side.fill("warm", tests, STEADY_RUNS)),
   );
-  evidence.written = await inquiry.compare(withoutFix, after, tests);
+  evidence.written = await compare(withoutFix, after, tests);
 }
 
 /** Where no test has shown a fix, a command as a whole may, or a test that passed at the start by luck. */
@@ -104,18 +104,18 @@ export async function lookForFix(inquiry: Inquiry): Promise<void> {
     const [test] = testsOf(patched, (each) => each.command === step.index && hasRun(each));
     return test && !stepOf(baseline, step.index)?.runners.length ? test : commandAsTest(step);
   });
-  evidence.checks = await inquiry.compare(before, after, checks);
+  evidence.checks = await compare(before, after, checks);
 
   if (!isShown() && evidence.changedTests.length > 0 && withoutFix !== after) {
     const uncounted = passing.filter(({ testCount }) => testCount === 0).map(commandAsTest);
     await withoutFix.fill("warm", uncounted, 1);
     const failing = uncounted.filter((test) => withoutFix.tally(test, "warm").failed > 0);
-    evidence.checks.push(...(await inquiry.compare(withoutFix, after, failing)));
+    evidence.checks.push(...(await compare(withoutFix, after, failing)));
   }
   if (isShown() || assess(evidence).unconfirmed.length > 0) return;
   const known = [...evidence.failures, ...evidence.checks].map(({ test }) => test);
   const flakes = without(await findFlakes(inquiry), known);
-  for (const each of await inquiry.compare(before, after, flakes)) {
+  for (const each of await compare(before, after, flakes)) {
     (isCommand(each.test) ? evidence.checks : evidence.failures).push(each);
   }
 }

@@ -1,8 +1,8 @@
 import type { Patch } from "../../protocol/workspace.js";
-import type { Evidence, Rules, Test, Trial } from "../evidence.js";
+import type { Evidence, Rules, Trial } from "../evidence.js";
 import type { Tree, Trials } from "../trials.js";
 import type { Reading } from "./reading.js";
-import { abortAfter, compare, Side, untilTimeIsUp } from "./repeats.js";
+import { abortAfter, Side, untilTimeIsUp } from "./repeats.js";
 
 /** All repeats together may take this long, or ten times the suite, and half of what the run has left. */
 const LEAST_REPEAT_MS = 120_000;
@@ -35,6 +35,5 @@ export function openInquiry(
   const after = evidence.isEmpty ? before : side({ patch }, evidence.patched);
   const onlyTests = { patch, ...reading.tests.onlyTests };
   const withoutFix = evidence.changesCode ? side(onlyTests, undefined, "without_fix") : after;
-  const repeat = (one: Side, other: Side, tests: Test[]) => compare(one, other, tests);
-  return { ...subject, rules, signal, time, side, before, after, withoutFix, compare: repeat };
+  return { ...subject, rules, signal, time, side, before, after, withoutFix };
 }

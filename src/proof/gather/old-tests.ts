@@ -18,6 +18,7 @@ import {
 import { isCode } from "../source/syntax.js";
 import type { Selection } from "../trials.js";
 import type { Inquiry } from "./inquiry.js";
+import { compare } from "./repeats.js";
 
 export async function tryOldTests(inquiry: Inquiry): Promise<void> {
   const { trials, patch, reading, evidence, rules, signal } = inquiry;
@@ -47,7 +48,7 @@ export async function tryOldTests(inquiry: Inquiry): Promise<void> {
 
   const side = isStart ? inquiry.before : inquiry.side(tree, only ? undefined : trial);
   if (only) for (const way of ["warm", "alone"] as const) side.record(way, trial, doubtful);
-  evidence.oldTests = { trial, failures: await inquiry.compare(inquiry.before, side, doubtful) };
+  evidence.oldTests = { trial, failures: await compare(inquiry.before, side, doubtful) };
 
   if (rules.allowTestUpdates && harness.length > 0 && assess(evidence).outdated.length > 0) {
     const withoutHarness = { patch, ...reading.withoutHarness };

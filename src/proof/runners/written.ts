@@ -2,13 +2,13 @@
 import { constants, fstatSync, lstatSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { globSync } from "tinyglobby";
-import { realPath, withOpen } from "../../util/disk.js";
+import { isRealPath, realPath, withOpen } from "../../util/disk.js";
 
 const MAX_MIB = 64;
 
 /** Throws, with the cause, unless `file` is a regular file whose path holds no link. */
 export function readWritten(file: string): Buffer {
-  if (realPath(file) !== file) throw new Error("it is missing, or lies behind a link");
+  if (!isRealPath(file)) throw new Error("it is missing, or lies behind a link");
   return withOpen(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK, (fd) => {
     const stats = fstatSync(fd);
     if (!stats.isFile()) throw new Error("it is not a regular file");

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { gitDirsIn } from "../../process/git-config.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { entriesOf, fileKind, realPath, textOrEmpty } from "../../util/disk.js";
+import { entriesOf, fileKind, isRealPath, realPath, textOrEmpty } from "../../util/disk.js";
 import { orUndefined } from "../../util/or-undefined.js";
 
 const CONTROLS = ["config", "config.worktree", "commondir", "hooks"];
@@ -32,15 +32,13 @@ export function watchGitControls({ gitDir, commonDir }: Repository) {
     putBack(path: string) {
       // A command may have put a link in a folder's place, to lead us to the runner's files.
       const folder = dirname(path);
-      if (!fileKind(folder) && isItself(dirname(folder))) fs.mkdirSync(folder);
-      if (!isItself(folder)) return;
+      if (!fileKind(folder) && isRealPath(dirname(folder))) fs.mkdirSync(folder);
+      if (!isRealPath(folder)) return;
       fs.rmSync(path, { recursive: true, force: true });
       remakers.get(path)?.();
     },
   };
 }
-
-const isItself = (path: string): boolean => realPath(path) === path;
 
 function remakerOf(path: string): () => void {
   if (fileKind(path) === "link") {
