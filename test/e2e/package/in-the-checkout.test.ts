@@ -100,7 +100,8 @@ testWithSandbox()("a cloud's SDK loads nothing that the model wrote over it", as
   expect([run.code, existsSync(mark)]).toEqual([0, false]);
 });
 
-testWithSandbox()("a program may remove the TMPDIR of one run before the next", async () => {
+/** Runs a program that calls the library twice. `body` is its loop's, and sees `name` and a new `TMPDIR`. */
+async function runTwice(body) {
   const project = projectWithInstall();
   const bin = project.path("twice.mjs");
   writeFileSync(
@@ -109,34 +110,29 @@ testWithSandbox()("a program may remove the TMPDIR of one run before the next", 
     import { run } from "checkrein";
     for (const name of ["first", "second"]) {
       const TMPDIR = mkdtempSync(${JSON.stringify(folder().path("run-"))});
-      const env = { ...process.env, TMPDIR };
-      const { reason } = await run({ task: "Go", policy: "ci.yaml", prove: ["node --test"], env });
-      console.log(name, reason);
-      rmSync(TMPDIR, { recursive: true });
-      // What the model has left of the install must not be taken up by the next run.
-      rmSync("node_modules/checkrein/probes", { recursive: true, force: true });
+      ${body}
     }`,
   );
   const api = await fakeApi([say("Done."), say("Done.")]);
-  const { stdout } = await agent([], { cwd: project.dir, bin, env: credentialsFor(api) });
+  return agent([], { cwd: project.dir, bin, env: credentialsFor(api) });
+}
+
+testWithSandbox()("a program may remove the TMPDIR of one run before the next", async () => {
+  const { stdout } = await runTwice(`
+    const env = { ...process.env, TMPDIR };
+    const { reason } = await run({ task: "Go", policy: "ci.yaml", prove: ["node --test"], env });
+    console.log(name, reason);
+    rmSync(TMPDIR, { recursive: true });
+    // What the model has left of the install must not be taken up by the next run.
+    rmSync("node_modules/checkrein/probes", { recursive: true, force: true });`);
   expect(stdout).toBe("first completed\nsecond completed\n");
 });
 
 testWithSandbox()("a copy of our install that was removed is made again", async () => {
-  const project = projectWithInstall();
-  const bin = project.path("again.mjs");
-  writeFileSync(
-    bin,
-    `import { mkdtempSync, rmSync } from "node:fs";
-    import { run } from "checkrein";
-    for (const name of ["first", "second"]) {
-      process.env.TMPDIR = mkdtempSync(${JSON.stringify(folder().path("run-"))});
-      console.log(name, (await run({ task: "Go", policy: "ci.yaml" })).reason);
-      rmSync(process.env.TMPDIR, { recursive: true });
-    }`,
-  );
-  const api = await fakeApi([say("Done."), say("Done.")]);
-  const { stdout } = await agent([], { cwd: project.dir, bin, env: credentialsFor(api) });
+  const { stdout } = await runTwice(`
+    process.env.TMPDIR = TMPDIR;
+    console.log(name, (await run({ task: "Go", policy: "ci.yaml" })).reason);
+    rmSync(TMPDIR, { recursive: true });`);
   expect(stdout).toBe("first completed\nsecond completed\n");
 });
 
