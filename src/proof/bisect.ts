@@ -48,7 +48,7 @@ export async function bisect(
   const head = commits.at(-1) ?? "";
   const runAt = (commit: string, only?: Selection) =>
     trials.runInTime(
-      { patch: patchBetween(trials.snapshot.repository, head, commit) },
+      { patch: patchBetween(trials.snapshot.repository, head, commit), commit },
       { purpose: "bisect", signal, time, only },
     );
   const marks = new Map<string | undefined, Mark>();

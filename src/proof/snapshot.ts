@@ -7,14 +7,15 @@ import { setTimeout } from "node:timers/promises";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
-import type { Patch, Repository } from "../protocol/workspace.js";
-import { inCopy, inTopLayer } from "../sandbox/copy.js";
+import type { Repository } from "../protocol/workspace.js";
+import { inCopy } from "../sandbox/copy.js";
 import { removeFolder } from "../sandbox/own-folder.js";
 import { entriesOf } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { applyPatch } from "../workspace/git/private-git.js";
-import { type FileChanges, withPatch, writeIndex } from "./file-list.js";
+import type { GivenPatch } from "../workspace/patch/given.js";
+import { type FileChanges, notePatch } from "./copy-git.js";
 import type { SharedPath } from "./runners/runner.js";
 
 const LARGE_COPY_MS = 1000;
@@ -27,10 +28,10 @@ export interface CleanCopy {
   /** Under an overlay, `root.path` holds only the files that were written. */
   root: SharedPath;
   hasOverlay: boolean;
+  /** How its files differ from the checkout's. */
+  changes: FileChanges;
   /** Runs `git apply`. */
-  apply(...args: string[]): Promise<void>;
-  /** Tells the copy's git which files have come and gone since the checkout. */
-  listFiles(): Promise<void>;
+  apply(args: string[], isCommitted: boolean): Promise<void>;
   /** Runs a system program such as `rm` on these paths, which are from the root. */
   onFiles(command: string[], paths: readonly string[]): Promise<void>;
 }
@@ -42,6 +43,8 @@ export class Snapshot {
   readonly start: string;
   /** How many copies may be in use at once. */
   readonly width: number;
+  /** The commit that the start is, if the patch is a branch's. */
+  mergeBase: string | undefined;
   readonly #free: number[];
   readonly #waiting: ((slot: number) => void)[] = [];
   readonly #open = new Set<Shell>();
@@ -51,7 +54,7 @@ export class Snapshot {
   #isLarge = false;
   #base: string | undefined;
   /** How the start's files differ from the checkout's. */
-  #changes: FileChanges = new Map();
+  readonly #changes: FileChanges = new Map();
 
   /** `outside` are the other folders that the model's commands can write. */
   constructor(
@@ -74,7 +77,8 @@ export class Snapshot {
    * `undo` is a patch that the checkout has and the start must lack. The first trial's copy is
    * made too, so that a lack of room shows before anything is paid for.
    */
-  async take(signal: AbortSignal, undo?: Patch): Promise<void> {
+  async take(signal: AbortSignal, undo?: GivenPatch): Promise<void> {
+    this.mergeBase = undo?.mergeBase;
     fs.mkdirSync(dirname(this.start));
     const began = performance.now();
     for (const { at, from } of this.#originals()) await this.#copy(at, from, signal);
@@ -83,7 +87,7 @@ export class Snapshot {
     if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
       const file = join(this.folder, "undo.patch");
       await undo.save(file);
-      await this.#applyToStart(["--reverse", file], signal).catch((error: unknown) => {
+      await this.#applyToStart(["--reverse", file], signal, true).catch((error: unknown) => {
         signal.throwIfAborted();
         throw new ConfigError(
           "input",
@@ -112,9 +116,9 @@ export class Snapshot {
     }
   }
 
-  async #applyToStart(args: string[], signal: AbortSignal): Promise<void> {
+  async #applyToStart(args: string[], signal: AbortSignal, isCommitted = false): Promise<void> {
     const summary = await applyPatch(this.repository, args, { workTree: this.start, signal });
-    this.#changes = withPatch(this.#changes, summary);
+    notePatch(this.#changes, summary, isCommitted);
   }
 
   /** Where the start has this path of the repository, or of its git folder. */
@@ -150,22 +154,16 @@ export class Snapshot {
       const { at, from, overlay } = copy;
       const via = this.#mounted(copy);
       const onCopy = { workTree: from, via, signal };
-      const index = join(this.#slotFolder(slot), "index");
-      let changes = this.#changes;
-      shell = this.shell.onCopy(copies, { whole, index });
+      const changes = new Map(this.#changes);
+      shell = this.shell.onCopy(copies, { whole });
       this.#open.add(shell);
       return await work({
         shell,
         root: { path: overlay?.upper ?? from, seenAs: shell.kind === "bubblewrap" ? at : from },
         hasOverlay: overlay !== undefined,
-        apply: async (...args) => {
-          changes = withPatch(changes, await applyPatch(this.repository, args, onCopy));
-        },
-        listFiles: async () => {
-          if (changes.size === 0) return;
-          const original = join(this.repository.gitDir, "index");
-          const files = { from: this.copyOf(original), to: [index, inTopLayer(copies, original)] };
-          await writeIndex(this.repository, changes, { ...onCopy, ...files });
+        changes,
+        apply: async (args, isCommitted) => {
+          notePatch(changes, await applyPatch(this.repository, args, onCopy), isCommitted);
         },
         onFiles: async (command, paths) => {
           if (paths.length === 0) return;

@@ -6,7 +6,9 @@ import { messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
 import { resolveLinks } from "../util/links.js";
+import { gitName } from "../workspace/git/names.js";
 import { findBuildOutput } from "./build-output.js";
+import { updateGit } from "./copy-git.js";
 import type { CommandRun, Step, Test, Trial } from "./evidence.js";
 import type { TakeTrial } from "./gather/repeats.js";
 import { untilTimeIsUp } from "./gather/repeats.js";
@@ -20,6 +22,8 @@ export interface Tree {
   paths?: readonly string[];
   /** The file of a patch that the start has, and that is taken out first. */
   undo?: string;
+  /** The commit that these patches lead to. Git in the copy has it checked out. */
+  commit?: string;
   /** Files that get this text once the patch is applied. */
   texts?: ReadonlyMap<string, string>;
   /** The build output that the start has is removed. Under `--setup` it always is. */
@@ -129,16 +133,25 @@ export class Trials {
     copy: CleanCopy,
     signal: AbortSignal,
   ): Promise<CommandRun | undefined> {
-    const { patch, paths, undo, texts, withoutOutput } = tree;
+    const { mergeBase } = this.snapshot;
+    const {
+      patch,
+      paths,
+      undo,
+      texts,
+      withoutOutput,
+      commit = patch ? undefined : mergeBase,
+    } = tree;
+    // The patch under proof stays as the checkout has it, committed or not. All else is committed.
+    const isCommitted = !patch || commit !== undefined;
     if (withoutOutput || this.options.setup.length > 0) {
       await copy.onFiles(["rm", "-rf"], this.buildOutput);
     }
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {
-      if (undo) await copy.apply("--reverse", undo);
+      if (undo) await copy.apply(["--reverse", undo], isCommitted);
       await patch?.save(file, paths);
-      if (patch && fs.statSync(file).size > 0) await copy.apply(file);
-      await copy.listFiles();
+      if (patch && fs.statSync(file).size > 0) await copy.apply([file], isCommitted);
     } catch (error) {
       signal.throwIfAborted();
       return refusedPatch("`git apply` failed", messageOf(error), [NO_FILTERS]);
@@ -147,11 +160,15 @@ export class Trials {
     }
     try {
       if (texts) await this.#write(texts, copy);
-      return undefined;
     } catch (error) {
       signal.throwIfAborted();
       return refusedPatch("A file cannot be written", messageOf(error));
     }
+    for (const path of (isCommitted || mergeBase ? texts?.keys() : []) ?? []) {
+      copy.changes.set(gitName(path), { kind: "create", isCommitted: true });
+    }
+    await updateGit(this.snapshot, copy, commit, signal);
+    return undefined;
   }
 
   async #write(texts: ReadonlyMap<string, string>, copy: CleanCopy): Promise<void> {

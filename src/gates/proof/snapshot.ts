@@ -1,4 +1,5 @@
 import { tmpdir } from "node:os";
+import { OWN_GIT } from "../../proof/copy-git.js";
 import { Snapshot } from "../../proof/snapshot.js";
 import type { TrialOptions } from "../../proof/trials.js";
 import { Trials } from "../../proof/trials.js";
@@ -48,12 +49,16 @@ export async function openSnapshot(
   return { snapshot, signal, sharesServices, undone: undo?.paths ?? [] };
 }
 
-/** Trials whose commands run as a gate's do. */
+/** Trials whose commands run as a gate's do, but may write to the copy's git folder. */
 export function trialsIn(
   context: GateContext,
   snapshot: Snapshot,
   options: Omit<TrialOptions, "runCommand" | "emit">,
 ) {
-  const { emit } = context;
-  return new Trials(snapshot, { ...options, emit, runCommand: runCommand.bind(null, context) });
+  const grantsFor = async (command: string) => ({
+    ...((await context.grantsFor?.(command)) ?? OWN_GIT),
+    gitWrite: true,
+  });
+  const run = runCommand.bind(null, { ...context, grantsFor });
+  return new Trials(snapshot, { ...options, emit: context.emit, runCommand: run });
 }

@@ -21,7 +21,7 @@ export async function baseOf(
     await patch.save(undo);
     return patch.paths;
   });
-  const tree: Tree = changed.length > 0 ? { undo } : {};
+  const tree: Tree = changed.length > 0 ? { undo, commit: base } : {};
 
   /** Whether the base lacks each of these lines that the suggestion alters. Indenting makes none new. */
   async function altersOnlyNewLines(path: string, lines: string[], suggestion: string) {

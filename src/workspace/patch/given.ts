@@ -17,12 +17,17 @@ import { diffIndex } from "./git-diff.js";
 
 export type PatchSource = { base: string } | { apply: string };
 
+export interface GivenPatch extends Patch {
+  /** Where the branch began, if it has commits of its own. */
+  mergeBase?: string | undefined;
+}
+
 /** The patch is good until `use` has settled. */
 export async function withGivenPatch<T>(
   repository: Repository,
   source: PatchSource,
   { paths, signal }: { paths: PathRules; signal: AbortSignal },
-  use: (patch: Patch) => Promise<T>,
+  use: (patch: GivenPatch) => Promise<T>,
 ): Promise<T> {
   const base =
     "base" in source ? await mergeBaseWith(repository, source.base, "--base") : undefined;
@@ -40,7 +45,8 @@ export async function withGivenPatch<T>(
     if ("apply" in source) await applyToIndex(git, source.apply);
     const file = join(git.dir, "sections");
     const sections = await diffIndex(git, before, file).catch(unreadable);
-    return use({ ...patchOf(file, sections, signal), untracked: base ? untracked : [] });
+    const mergeBase = base === head ? undefined : base;
+    return use({ ...patchOf(file, sections, signal), untracked: base ? untracked : [], mergeBase });
   });
 }
 
