@@ -6,6 +6,7 @@ import { messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
 import { resolveLinks } from "../util/links.js";
+import { isInside } from "../util/paths.js";
 import { gitName } from "../workspace/git/names.js";
 import { findBuildOutput } from "./build-output.js";
 import { updateGit } from "./copy-git.js";
@@ -18,7 +19,7 @@ import type { CleanCopy, Snapshot } from "./snapshot.js";
 
 /** The start with a part of a patch. Paths are from the repository's root. */
 export interface Tree {
-  patch?: { save(file: string, paths?: readonly string[]): Promise<unknown> };
+  patch?: { paths?: string[]; save(file: string, paths?: readonly string[]): Promise<unknown> };
   paths?: readonly string[];
   /** The file of a patch that the start has, and that is taken out first. */
   undo?: string;
@@ -145,7 +146,10 @@ export class Trials {
     // The patch under proof stays as the checkout has it, committed or not. All else is committed.
     const isCommitted = !patch || commit !== undefined;
     if (withoutOutput || this.options.setup.length > 0) {
-      await copy.onFiles(["rm", "-rf"], this.buildOutput);
+      // Output that git does not ignore may be in the patch.
+      const isKept = (output: string) => patch?.paths?.some((path) => isInside(output, path));
+      const output = this.buildOutput.filter((path) => !isKept(path));
+      await copy.onFiles(["rm", "-rf"], output);
     }
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
+import { OWN_GIT } from "../../src/proof/copy-git.js";
 import { folder, repository } from "../support/project.js";
 import { BUBBLEWRAP, LANDLOCK, NO_SANDBOX, server, shellIn } from "./support.js";
 
@@ -12,7 +13,8 @@ function copyOf(shell, at, overlaid) {
   return { at, from, overlay: overlaid ? { upper: make(), work: make() } : undefined };
 }
 
-const runIn = (shell) => (command) => shell.run(command, { signal: new AbortController().signal });
+const runIn = (shell) => (command, grants) =>
+  shell.run(command, { signal: new AbortController().signal, grants });
 
 describe.each([
   ["bubblewrap and an overlay", ...BUBBLEWRAP, true],
@@ -41,9 +43,8 @@ describe.each([
 
     const fresh = shell.onCopy(copies);
     const sh = runIn(fresh);
-    expect((await sh("cat a.txt ../top.txt; git status --short; echo try > a.txt")).output).toBe(
-      "start\ntop\n",
-    );
+    const first = await sh("cat a.txt ../top.txt; git status --short; echo try > a.txt", OWN_GIT);
+    expect(first.output).toBe("start\ntop\n");
     expect((await sh("cat a.txt; ls $TMPDIR/mark")).output).toMatch(/^try\n.*No such file/);
     if (kind !== "none") expect((await sh("test -e ~/mark")).exitCode).toBe(1);
     if (kind !== "none") expect((await sh(`head -1 ${log}`)).exitCode).toBe(1);

@@ -1,5 +1,6 @@
 /** Sets a proof up in a run's sandbox, and has each patch proved and judged once. */
 
+import { findUnignored } from "../../proof/build-output.js";
 import type { Trial } from "../../proof/evidence.js";
 import { caseOf, judge } from "../../proof/judge/judge.js";
 import type { Case, Verdict } from "../../proof/judge/verdict.js";
@@ -39,9 +40,12 @@ export async function openProver(
     ? openSnapshot(flags, context, git, undo)
     : openStart(flags, context, git));
 
+  const unignored = await findUnignored(repository, git.startingFiles());
+
   /** All that depends on the start, which a merge changes. */
   function fromStart() {
-    const tracked = [...new Set([...git.startingFiles(), ...undone])];
+    const sources = git.startingFiles().filter((path) => !unignored.has(path));
+    const tracked = [...new Set([...sources, ...undone])];
     const place = { prefix: repository.prefix, start: snapshot.start, tracked };
     const trialsOf = (whole: boolean) =>
       trialsIn(context, snapshot, { commands, setup, testReport, tracked, whole });

@@ -1,7 +1,11 @@
 /** The copy is what a fresh checkout would be. */
+import { chmodSync, readFileSync } from "node:fs";
 import { describe, expect } from "vitest";
+import { prove } from "../../../src/run.js";
+import { environment } from "../../support/agent.js";
 import { say } from "../../support/fake-api.js";
 import { testWithSandbox } from "../../support/needs.js";
+import { repository } from "../../support/project.js";
 import { bash, CHECK, FIXED, fix, POLICY, run, SUM, write } from "./support.js";
 
 const test = testWithSandbox();
@@ -61,6 +65,46 @@ describe("where the tests load a compiled library", () => {
       code,
       code > 0,
     ]);
+  });
+});
+
+describe("where the commands run an ignored program", () => {
+  const files = { ".gitignore": "bin/\ntarget/\na.out\n", "go.mod": "module example.test/app\n" };
+
+  test.each([
+    ["sum.c", "bin/tool", "", 1],
+    ["sum.c", "a.out", "", 1],
+    ["sum.rs", "target/x86_64-unknown-linux-musl/release/tool", "", 1],
+    ["sum.go", "bin/tool", "mod\texample.test/app\t(devel)", 1],
+    ["sum.go", "bin/lint", "mod\texample.test/linter\tv1.0.0", 0],
+    ["Sum.java", "target/app.jar", "", 1],
+    ["sum.py", "bin/tool", "", 0],
+  ])("a change to %s, and the old %s", async (source, program, mark, code) => {
+    const project = repository({ ...files, [source]: "1\n", "target/CACHEDIR.TAG": "" });
+    project.write(program, Buffer.concat([readFileSync("/bin/true"), Buffer.from(mark)]));
+    chmodSync(project.path(program), 0o755);
+    project.write(source, "2\n");
+    const options = { base: "HEAD", prove: [`sort ${source}`, `./${program}`] };
+    const { exit_code, gates } = await prove({ cwd: project.dir, env: environment(), ...options });
+    expect([exit_code, /--setup/.test(gates[0].detail)]).toEqual([code, code > 0]);
+  });
+});
+
+describe("where git neither tracks nor ignores the build", () => {
+  function built() {
+    const project = repository({ "ci.yaml": POLICY, "src/sum.sh": FIXED });
+    project.write("dist/sum.sh", FIXED);
+    return { project };
+  }
+
+  test("it does not stand in for the patch", async () => {
+    const { result } = await run([write("src/sum.sh", "((\n")], ["--prove", "sh dist/*"], built());
+    expect(result.gates[0].detail).toContain("built before the patch");
+  });
+
+  test("a patch that has rebuilt it still applies under --setup", async () => {
+    const flags = ["--setup", "mkdir -p dist; cp src/* dist", "--prove", "sh dist/*"];
+    expect((await run([bash("echo | tee -a */sum.sh")], flags, built())).code).toBe(0);
   });
 });
 
