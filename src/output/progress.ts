@@ -46,7 +46,7 @@ function linesOf(event: RunEvent): string[] {
     case "gate":
       // Only the result tells whether tests were counted.
       if (overclaims(event)) return [];
-      return step(
+      return (event.passed ? step : message)(
         `gate ${event.name} ${event.passed ? "passed" : "failed"}: ${firstLine(event.detail)}`,
       );
     case "retry":
@@ -78,6 +78,8 @@ function linesOf(event: RunEvent): string[] {
 function causeOf({ error, gates }: RunResult): string[] {
   const gate = gates.find(({ passed, detail }) => !passed && firstLine(detail) === error?.message);
   const lines = (gate?.detail ?? error?.message)?.split("\n").filter((line) => line.trim()) ?? [];
+  // The last gate's own line has just given its first.
+  if (gate && gate === gates.findLast((each) => !overclaims(each))) lines.shift();
   return lines.length > 20 ? [...lines.slice(0, 10), "…", ...lines.slice(-10)] : lines;
 }
 

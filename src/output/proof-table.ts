@@ -93,9 +93,12 @@ function headlineOf(run: ProvedRun, { after, tests_ran, fixed_tests }: Proof): s
 function commandRows(proof: Proof, good: Tone, bad: Tone): Row[] {
   const rows = new Map<string, Row>();
   const commands = proof.commands.length > 0 ? proof.commands : [{ ...proof, command: "" }];
+  // A side with no result at all may have been stopped midway.
+  const noBefore = proof.before === null ? "No result" : "Not run";
+  const noAfter = proof.after === null ? "no result" : "not run";
   for (const { command, before, after } of commands) {
-    const was = before === null ? "Not run" : before === "passed" ? "Exited 0" : "Failed";
-    const is = after === null ? "not run" : after === "passed" ? "exits 0" : "fails";
+    const was = before === null ? noBefore : before === "passed" ? "Exited 0" : "Failed";
+    const is = after === null ? noAfter : after === "passed" ? "exits 0" : "fails";
     const excuse = after === "failed" && bad === "warn" ? ", with no new failure" : "";
     const label = `${was} before, ${is} after${excuse}`;
     const tone = after === null ? "plain" : after === "passed" ? good : bad;

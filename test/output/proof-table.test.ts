@@ -156,3 +156,12 @@ test("a patch is shown file by file, without binary data", () => {
     { name: "i.png", lines: "GIT binary patch\n" },
   ]);
 });
+
+test.each([
+  [null, "no result"],
+  ["failed", "not run"],
+])("where the patch's trial ended as %s, a command with no outcome reads %s", (after, words) => {
+  const commands = [{ command: "make", before: "passed", after: null }];
+  const run = runOf({ proof: { ...PROOF, after, commands } });
+  expect(proofLines(run)).toContain(`Exited 0 before, ${words} after: make.`);
+});
