@@ -18,6 +18,8 @@ const AS_WHEEL =
 const SOURCES = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
+const onPython = (version) => `export PATH="$(dirname "$(command -v python${version})"):$PATH"`;
+
 const COMMIT = 'eval "$COMMIT_PATCH"';
 const compared = (command, verdict = "git diff --exit-code") =>
   `${COMMIT} && ${command} && ${verdict}`;
@@ -911,7 +913,7 @@ test.each([
   const commands = [
     "TOX_SKIP_ENV='(lint|docs|mypy)$' tox",
     "GITHUB_ACTIONS= tox -e mypy",
-    "GITHUB_ACTIONS= tox -e lint",
+    `${onPython("3.13")} && GITHUB_ACTIONS= tox -e lint`,
   ];
   expect(prove).toEqual(commands.map((command) => `${TOX} && ${command}`));
   expect(told).toContain("job test [3.13] [3.10], `GITHUB_ACTIONS= tox -e docs`: it only reports");
@@ -1091,8 +1093,23 @@ test("npx stays offline for a program that is no dependency", async () => {
   expect(prove).toEqual(["npx jest", "export npm_config_offline=true && npx -y publint"]);
 });
 
-test("a check that moves to the tests' Python is named", async () => {
-  const steps = ["pytest", { run: "mypy", if: "matrix.python == '3.10'" }];
+test("a check keeps its Python, and gets its packages there", async () => {
+  const steps = ["pip install mypy", "pytest", { run: "mypy", if: "matrix.python == '3.10'" }];
+  const { project, job, prove, told } = await fitted({
+    [CI]: workflow({ test: pythons(...steps) }),
+    "new/mypy": "#!/bin/sh\necho new",
+    "old/mypy": "#!/bin/sh\necho old",
+    "old/python3.10": "",
+  });
+  execFileSync("chmod", ["-R", "+x", project.path("new"), project.path("old")]);
+  const env = { PATH: `${project.path("new")}:${project.path("old")}:/usr/bin:/bin` };
+  expect(String(execFileSync("bash", ["-c", prove[1]], { env }))).toBe("old\n");
+  expect(job.steps).toContainEqual({ run: `${onPython("3.10")}\npip install mypy` });
+  expect(told).not.toContain("takes its");
+});
+
+test("a check that moves to the tests' Python, as uv has one environment, is named", async () => {
+  const steps = ["uv sync", "pytest", { run: "mypy", if: "matrix.python == '3.10'" }];
   const { told } = await fitted({ [CI]: workflow({ test: pythons(...steps) }) });
   expect(told.match(/takes its .*/g)).toEqual([
     "takes its Python from `3.10`. Check that it passes on `3.14`.",
@@ -1105,7 +1122,9 @@ test.each([
   ["tox -f py${{ matrix.python }}", "[tox]\nenvlist = py{310,314}, py310-mypy"],
 ])("`%s` with %j also runs what only an older Python has", async (call, ini) => {
   const { prove } = await fitted({ "tox.ini": ini, [CI]: workflow({ test: pythons(call) }) });
-  expect(prove.slice(1)).toEqual([`${TOX} && GITHUB_ACTIONS= tox -e py310-mypy`]);
+  expect(prove.slice(1)).toEqual([
+    `${TOX} && ${onPython("3.10")} && GITHUB_ACTIONS= tox -e py310-mypy`,
+  ]);
 });
 
 test("a session of nox that is pinned to an older Python is taken", async () => {
@@ -1130,8 +1149,16 @@ test.each([
 });
 
 test("a guess beside a taken check does not deny that the check may test", async () => {
-  const { told } = await fitted({ [CI]: workflow({ test: ["poe check"] }) });
+  const { told } = await fitted({ [CI]: workflow({ all: ["poe check"] }) });
   expect(told).toContain("No command taken is surely a test, so this is a guess");
+});
+
+test.each(["poe check", "ci/run.sh"])("in a job named test, `%s` needs no guess", async (run) => {
+  const { prove } = await fitted({
+    "ci/run.sh": '#!/bin/sh\n[ -z "$CROSS" ] || cargo install cross\n"$CARGO" $OP',
+    [CI]: workflow({ test: [run] }),
+  });
+  expect(prove).toEqual([run]);
 });
 
 const setUp = (tool, version, uses = `actions/setup-${tool}@v6`) => ({
@@ -1796,6 +1823,131 @@ test("of dozens of targets one is checked, but each share of the tests is run", 
   });
   const jobs = { test: each("cargo test -p"), targets: each("cargo check --target") };
   const { prove, told } = await fitted({ [CI]: workflow(jobs) });
-  expect(prove.slice(names.length)).toEqual([`cargo check --target ${own}`]);
+  expect(prove.filter((it) => it.includes("check"))).toEqual([`cargo check --target ${own}`]);
+  expect(prove).toHaveLength(names.length + 1);
   expect(told).toMatch(/job targets \[z28\].*: of 30 such entries, only \[x86_64\S+ is taken/);
+});
+
+const ofEach = (name, values, steps) => ({ strategy: { matrix: { [name]: values } }, steps });
+const SHARED = { uses: "org/.github/.github/workflows/shared.yml@v1" };
+
+test.each([
+  [
+    "an action wraps a command",
+    { b: [{ uses: "liskin/gh-problem-matcher-wrap@v3", with: { run: "flake8 ." } }] },
+    ["flake8 ."],
+  ],
+  ["a step only writes an output", { b: ["node name.js | jq . | tee -a $GITHUB_OUTPUT"] }, []],
+  ["a step describes the machine", { b: ["lint", { if: "always()", run: "losetup" }] }, ["lint"]],
+  ["a job installs an emulator", { b: ["sudo apt-get install qemu-user", "ctest"] }, []],
+  [
+    "the tests also run for another processor",
+    {
+      b: ofEach(
+        "target",
+        ["x86_64-unknown-linux-gnu", "mips-unknown-linux-gnu"],
+        ["cargo test --target ${{ matrix.target }}"],
+      ),
+    },
+    ["cargo test --target x86_64-unknown-linux-gnu"],
+  ],
+  [
+    "another job tests, after a step that may edit",
+    { b: ["make inject", "make test-faults"], c: ["lint"] },
+    ["lint", "make inject", "make test-faults"],
+  ],
+  [
+    "a configure has a compiler before it",
+    { b: ["CXX=clang++ cmake -B build", "ctest"] },
+    ["CXX=clang++ cmake --fresh -B build", "ctest"],
+  ],
+  [
+    "a called workflow only decides what runs",
+    { gate: SHARED, b: { if: "needs.gate.outputs.go", steps: ["npm test"] } },
+    [],
+  ],
+])("where %s, the proof gets the right commands", async (_, jobs, commands) => {
+  const { prove } = await fitted({
+    "package.json": '{"scripts": {"test": "node --test", "lint": "eslint"}}',
+    [CI]: workflow({ test: ["npm test"], ...jobs }),
+  });
+  expect(prove).toEqual(["npm test", ...commands]);
+});
+
+test.each([
+  [
+    "astral-sh/ruff-action@v1",
+    {},
+    { uses: "astral-sh/ruff-action@v3", with: { args: "--version" } },
+  ],
+  [
+    "dtolnay/rust-toolchain@master",
+    { toolchain: "${{ needs.a.outputs.msrv }}" },
+    { uses: "dtolnay/rust-toolchain@master", with: { toolchain: "stable" } },
+  ],
+  [
+    "jidicula/clang-format-action@v4",
+    { "clang-format-version": 17 },
+    { run: "pipx install 'clang-format==17.*'" },
+  ],
+  ["dprint/check@v2", {}, { run: "npm install -g dprint@latest" }],
+])("%s leaves a program that the proof can run", async (uses, given, step) => {
+  const { job } = await fitted({ [CI]: workflow({ test: [{ uses, with: given }, "npm test"] }) });
+  expect(job.steps).toContainEqual(step);
+});
+
+test("a CMake that has no --fresh is not installed", async () => {
+  const cmake = { uses: "jwlawson/actions-setup-cmake@v2", with: { "cmake-version": "3.14" } };
+  const { text, told } = await fitted({ [CI]: workflow({ test: [cmake, "ctest"] }) });
+  expect(text).not.toContain("setup-cmake");
+  expect(told).toContain("need CMake 3.24");
+});
+
+test("tests in Playwright's image get the browsers on the runner", async () => {
+  const e2e = { container: "mcr.microsoft.com/playwright:v1", steps: ["npm run test:e2e"] };
+  const { job, prove } = await fitted({ [CI]: workflow({ test: ["npm test"], e2e }) });
+  expect(job.steps).toContainEqual({ run: "npx playwright install --with-deps" });
+  expect(prove).toEqual(["npm test", "npm run test:e2e"]);
+});
+
+test("a second package manager does not install over the first", async () => {
+  const jobs = { test: ["pnpm install", "pnpm test"], b: ["npm install", "npm run lint"] };
+  const { text, told } = await fitted({ [CI]: workflow(jobs) });
+  expect(text).not.toContain("run: npm install");
+  expect(told).toContain("`npm install`: it would change the tests' packages");
+});
+
+test("a loop keeps the variable that a branch with an install sets for it", async () => {
+  const run =
+    'if true; then\n  sudo apt-get install llvm\n  KINDS="a b"\nfi\nfor it in $KINDS; do ctest -L $it; done';
+  const { prove, told } = await fitted({ [CI]: workflow({ test: [run] }) });
+  expect(prove).toEqual([expect.stringMatching(/KINDS="a b".*\$KINDS/)]);
+  expect(told).toContain("seems to download");
+});
+
+test("a Makefile that asks git in a condition gets the patch as a commit", async () => {
+  const { prove } = await fitted({
+    Makefile: "check:\nifneq ($(shell git status --porcelain),)\n\t@exit 1\nendif\n",
+    [CI]: workflow({ test: ["make check"] }),
+  });
+  expect(prove).toEqual([`${COMMIT} && make check`]);
+});
+
+test("uv stays offline when tox calls it", async () => {
+  const { prove } = await fitted({
+    "tox.ini": "[testenv:meta]\ncommands = uv build",
+    [CI]: workflow({ test: ["tox -e meta"] }),
+  });
+  expect(prove[0]).toContain("UV_OFFLINE=1");
+});
+
+test.each([`["a"]`, "['a']"])("a matrix takes the list %s from its caller", async (parts) => {
+  const called = {
+    b: ofEach("part", "${{ fromJSON(inputs.parts) }}", ["ctest ${{ matrix.part }}"]),
+  };
+  const { prove } = await fitted({
+    ".github/workflows/called.yml": workflow(called, { on: "workflow_call" }),
+    [CI]: workflow({ test: { uses: "./.github/workflows/called.yml", with: { parts } } }),
+  });
+  expect(prove).toEqual(["ctest a"]);
 });

@@ -5,7 +5,7 @@ import type { CiStep } from "./workflows.js";
 
 /** These actions change nothing that a check depends on. */
 export const IGNORED =
-  /cache(\/\w+)?@|upload-artifact|harden-runner|problem-?matcher|alls-green|checkout-action|msvc-dev/i;
+  /cache(\/\w+)?@|upload-artifact|harden-runner|problem-?matchers?(-action)?@|alls-green|checkout-action|msvc-dev/i;
 
 export const EMULATES = /cross-toolchain|qemu|run-on-arch|vmactions\/|cross-platform-actions/;
 
@@ -17,6 +17,8 @@ const OLDEST = Object.entries({
   "setup-(python|go)": 5,
   "setup-(node|java|dotnet)|action-setup": 4,
 });
+
+const LACKS_FRESH = /^\D*3\.(1?\d|2[0-3])\b/;
 
 const GOLANGCI = "github.com/golangci/golangci-lint/cmd/golangci-lint";
 
@@ -31,7 +33,11 @@ const AS_STEPS: Record<string, StandIn> = {
     meansGolangci1(`${version}`, uses, [join(root, `${folder}`), root])
       ? { run: `go install ${GOLANGCI}@${version ?? "latest"}` }
       : { uses: "golangci/golangci-lint-action@v9", with: { version, "install-only": true } },
-  "astral-sh/ruff-action": ({ version }, uses) => ({ uses, with: { version, args: "--version" } }),
+  // Before version 3, the action leaves no `ruff` on PATH.
+  "astral-sh/ruff-action": ({ version }, uses) => ({
+    uses: uses.replace(/@v[12]\b.*/, "@v3"),
+    with: { version, args: "--version" },
+  }),
   "psf/black": ({ version = "" }) => ({
     run: `pipx install 'black${`${version}`.replace(/^\d/, "==$&")}'`,
   }),
@@ -77,6 +83,10 @@ const AS_SCRIPT: Record<string, string> = {
   "inspect-python-package": "pip install uv twine;uv build;twine check --strict dist/*",
   "gradle-(build|command|cache)-action": "./gradlew {arguments=--version}",
   "/w?retry(.action)?$": "{command}",
+  "matcher-wrap": "{run}",
+  "clang-format-action":
+    "pipx install 'clang-format=={clang-format-version=13}.*';git ls-files {check-path=.} | grep -E '[.]([ch](pp|xx)?|cc|hh)$' | grep -vE '{exclude-regex=^$}' | xargs -r clang-format --dry-run --Werror",
+  "dprint/check": "npm install -g dprint@{dprint-version=latest};dprint check {args}",
   xvfb: "xvfb-run -a {run}",
   "autofix-ci/action": "git diff --exit-code",
   "codeclimate-action": "{coverageCommand}",
@@ -111,6 +121,8 @@ export function asSteps(step: CiStep, root: string): CiStep[] {
   // By default this action sends its findings to GitHub, and passes.
   if (step.uses.includes("zizmor-action") && `${step.with["advanced-security"]}` !== "false")
     return [{ ...step, obstacle: "it only uploads a report" }];
+  if (LACKS_FRESH.test(`${step.with["cmake-version"] ?? step.with.cmakeVersion}`))
+    return [{ ...step, obstacle: "joined jobs need CMake 3.24, for `--fresh`" }];
   const [name = "", ref = ""] = step.uses.split("@");
   const run = scriptOf(name, step.with);
   const folder = `${step.with["working-directory"] ?? "."}`;

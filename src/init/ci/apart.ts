@@ -6,8 +6,9 @@ import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
 import type { Script } from "./statements.js";
+import { choosesPython } from "./toolchains.js";
 
-const CMAKE = /^cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
+const CMAKE = /^(\w+=\S+ |emcmake )*cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
 const MESON = /^(\w+=\S+ )*meson setup\b/;
 const AUTOTOOLS = /^(\w+=\S+ )*\.[./]*\/configure\b[^|;&]*$/;
 /** The checks whose findings depend on the version that runs them. Tox and its like choose their own. */
@@ -43,9 +44,19 @@ export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Fo
       isLate || (first && top.read("package.json").includes(`"${name}":`));
     const lines = commandLines(item).filter((line) => !usual.includes(line));
     const own = lines.filter((line) => MANAGERS.some((it) => it.test(line)));
-    const disturbs = (line: string) => REMOVES.test(line) || line.match(NPM_PIN)?.some(isTheirs);
+    const manager = usual.map(nodeManagerOf).find(Boolean);
+    const isForeign = (line: string) => manager && (nodeManagerOf(line) ?? manager) !== manager;
+    const disturbs = (line: string) =>
+      REMOVES.test(line) ||
+      line.match(NPM_PIN)?.some(isTheirs) ||
+      (!item.folder && isForeign(line));
     return own.length > 0 && own.every(disturbs);
   });
+}
+
+/** Two of these cannot share a `node_modules`. */
+function nodeManagerOf(line: string): string | undefined {
+  return /^(p?npm|yarn)(?=( ci| i| install)( -[^g]\S*)*$)(?!.*global)/.exec(line)?.[0];
 }
 
 /** A second sync or environment would remove what the earlier checks need. */
@@ -98,10 +109,14 @@ export function replacedVersions({ items, where }: SortedJob, plan: Plan): strin
   return Object.entries(DEPENDS_ON_VERSION).flatMap(([language, pattern]) => {
     const key = `${language.toLowerCase()}-version`;
     const versionsIn = (steps: Step[]) =>
-      steps.flatMap((it) => it.with?.[key] ?? it.with?.[`${key}-file`] ?? []).map(String);
+      steps
+        .flatMap((it) => it.with?.[key] ?? it.with?.[`${key}-file`] ?? [])
+        .map(String)
+        .filter(Boolean);
     const joined = versionsIn(plan.steps).join("\n").trim().split("\n").at(-1);
     const isLost = (own: string) => own.replace(ANY_PATCH, "") !== joined?.replace(ANY_PATCH, "");
     const lost = versionsIn(items.filter(isAction)).filter(isLost);
+    if (language === "Python" && items.some(choosesPython)) return [];
     if (!joined || !items.some((it) => isWork(it) && runs(it, pattern))) return [];
     return lost.map(
       (own) =>
@@ -120,7 +135,10 @@ export function clashes(job: SortedJob, jobs: SortedJob[]): string[] {
     const other = jobs.find(({ items }) => {
       const beside = items.filter(
         (it): it is Script =>
-          it.role === "install" && it.folder === install.folder && runs(it, manager),
+          it.role === "install" &&
+          it.folder === install.folder &&
+          runs(it, manager) &&
+          choosesPython(it) === choosesPython(install),
       );
       return beside.length > 0 && beside.every(({ text }) => text !== install.text);
     });

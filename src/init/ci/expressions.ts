@@ -1,6 +1,8 @@
 /** GitHub's `${{ }}` expressions, as far as their values are known before a run. */
 import { data, Evaluator, type Expr, Lexer, Parser } from "@actions/expressions";
 import { Grouping, Logical } from "@actions/expressions/ast";
+import { parse as parseYaml } from "yaml";
+import { isJsonObject } from "../../protocol/messages.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { mapStrings } from "../../util/text.js";
 
@@ -15,11 +17,17 @@ const ON_LINUX = {
 };
 
 const STATUS = { success: true, always: true, failure: false, cancelled: false };
-const FUNCTIONS = new Map(
-  Object.entries(STATUS).map(([name, value]) => {
-    return [name, { name, minArgs: 0, maxArgs: 0, call: () => new data.BooleanData(value) }];
-  }),
-);
+const STATUS_FUNCTIONS = Object.entries(STATUS).map(([name, value]) => {
+  return { name, minArgs: 0, maxArgs: 0, call: () => new data.BooleanData(value) };
+});
+/** GitHub's own reader also takes single quotes. */
+const FROM_JSON = {
+  name: "fromjson",
+  minArgs: 1,
+  maxArgs: 1,
+  call: (text?: data.ExpressionData) => asData(parseYaml(`${text?.coerceString()}`)),
+};
+const FUNCTIONS = new Map([...STATUS_FUNCTIONS, FROM_JSON].map((it) => [it.name, it]));
 
 const HAS_FAILED =
   /\b(steps\.[\w-]+\.(outcome|conclusion)|job\.status) *(== *'(failure|cancelled)'|!= *'success')/gi;
@@ -44,9 +52,12 @@ function parse(expression: string): Expr {
   return new Parser(new Lexer(expression).lex().tokens, CONTEXTS, functions).parse();
 }
 
+function asData(value: unknown): data.ExpressionData {
+  return JSON.parse(JSON.stringify(value), data.reviver);
+}
+
 function evaluate(expression: Expr, contexts: Contexts): unknown {
-  const json = JSON.stringify({ ...ON_LINUX, ...contexts });
-  const all: data.Dictionary = JSON.parse(json, data.reviver);
+  const all = asData({ ...ON_LINUX, ...contexts }) as data.Dictionary;
   const value = new Evaluator(expression, new PartlyKnown(...all.pairs()), FUNCTIONS).evaluate();
   return JSON.parse(JSON.stringify(value, data.replacer));
 }
@@ -56,6 +67,18 @@ export function fill<T>(value: T, contexts: Contexts): T {
   const known = (written: string, expression: string) =>
     orUndefined(() => String(evaluate(parse(expression), contexts) ?? "")) ?? written;
   return mapStrings(value, (text) => text.replace(/\$\{\{(.*?)\}\}/gs, known));
+}
+
+/** In a matrix, an expression may stand for a list, or for the whole mapping. */
+export function fillMatrix(matrix: unknown, contexts: Contexts): unknown {
+  if (isJsonObject(matrix)) {
+    const axes = Object.entries(matrix).map(([key, axis]) => [key, fillMatrix(axis, contexts)]);
+    return Object.fromEntries(axes);
+  }
+  const [, expression] =
+    /^\$\{\{(.*)\}\}\s*$/s.exec(typeof matrix === "string" ? matrix : "") ?? [];
+  const value = expression && orUndefined(() => evaluate(parse(expression), contexts));
+  return value || fill(matrix, contexts);
 }
 
 /** False only where an `if` is surely false, in a green run for a branch. */

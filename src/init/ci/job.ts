@@ -38,7 +38,7 @@ export interface SortedJob extends CiJob {
 }
 
 const ASIDE =
-  /release|deploy|publish|pages|secur|audit|bench|size|fuzz|docker|label|changelog|\bdocs?\b|document|site|update/i;
+  /release|deploy|publish|pages|secur|semgrep|snyk|audit|bench|size|fuzz|docker|label|changelog|\bdocs?\b|document|site|update/i;
 
 /** These mend what they find, or their failure is thrown away. */
 const NEVER_FAILS =
@@ -54,12 +54,15 @@ const LOST_SET_UP =
 const PREPARING_STEP = /\b(set[ -]?up|start|launch|install|prepare|build|download|npm ci)\b/i;
 const STARTING_STEP = /^(start|launch)\b/i;
 const GENERATES = /generate|codegen|tidy|\bgen\b|^(p?npm|yarn) (run )?build/;
+const EMULATED = "it emulates another platform";
 const NO_CHECKOUT = "it needs a second checkout";
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
 const BUILDS_ITSELF = /^(\w+=\S+ )*(cargo|go|\S*mvnw?|\S*gradlew?) /;
 const OF_A_RUN =
   /\$UNKNOWN|GITHUB_(BASE_|HEAD_)?REF|GITHUB_EVENT|git diff[^|\n]*(origin|\w\.\.|[\^~])/;
 const ORDINARY_WORKFLOW = /^.*\b(build|ci|tests?)\b.*, /;
+const TESTING_JOB = /job (unit.?)?tests?$/i;
+const OPAQUE = /^(\w+=\S+ )*((ba)?sh |pwsh )?[\w.]*\/\S+|\b(poe|just|task|invoke|xtask) /;
 const PROVIDING_JOB = /job (install|deps|prepare)/;
 const PUBLISHING_ACTION = /publish|deploy|release|changesets|github-pages|gh-pages/i;
 const OPTIONAL_INPUT = /token$|develocity|encryption|build-scan|dependency-graph/i;
@@ -71,6 +74,8 @@ const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
 /** Unless its program is a toolchain's, such a command may test that the project starts. */
 const SMOKE_TEST =
   /^(?!(\S+ -m )?(node|p?npm|yarn|bun|deno|python|pip|uv|poetry|tox|go|cargo|rust(c|up)|java|mvn|ruby|bundle|gem|php|dotnet|c?make|gcc|g\+\+|clang|git|docker)[\d.+-]* --).* --(help|version)$/;
+/** Without these inputs an action fails, or leaves the runner's old version. */
+const NEEDED_VERSION = /^(toolchain|go-version)$/;
 const NAMES_COMMAND = /^(args|arguments|command|script)$/;
 const VAGUE_VERB = /^(configure|build|ensure)/i;
 
@@ -91,7 +96,7 @@ export function sortJob(job: CiJob, root: string): SortedJob {
   const empty = { checkout: {}, items: [], left: [], gaps: [], publishes: false };
   const sorted: SortedJob = { ...job, ...empty, isAside };
   const gaps: { name: string; at: number }[] = [];
-  for (const step of job.steps.flatMap((it) => asSteps(it, root))) {
+  for (const step of withBrowsers(job).flatMap((it) => asSteps(it, root))) {
     const reason =
       step.obstacle ??
       (step.uses ? addAction(sorted, step, step.uses) : addScript(sorted, step, root));
@@ -110,6 +115,14 @@ export function sortJob(job: CiJob, root: string): SortedJob {
   sorted.gaps = beforeChecks.map(({ name }) => name);
   settleRoles(sorted);
   return sorted;
+}
+
+/** Playwright's image has the browsers, which the runner must install before the last script. */
+function withBrowsers({ steps, container }: CiJob): CiStep[] {
+  const at = steps.findLastIndex(({ run }) => run);
+  if (!container.includes("playwright") || at < 0) return steps;
+  const run = "npx playwright install --with-deps";
+  return steps.toSpliced(at, 0, { run, env: {}, with: {}, action: "the container" });
 }
 
 /** A program that init does not know prepares the install that follows it, or else can fail the job. */
@@ -143,6 +156,10 @@ function settleRoles(job: SortedJob): void {
     else if (item.role === "other") item.role = at < installed ? "install" : "build";
     return at <= last && !isIdle;
   });
+  // A task runner or a script may hide the tests, but the job's name tells.
+  const final = job.items.at(-1);
+  const hidesTests = TESTING_JOB.test(job.where) && !items.some(({ role }) => role === "test");
+  if (hidesTests && final && isWork(final) && OPAQUE.test(final.text)) final.role = "test";
 }
 
 /** Gives the reason if the step is not taken, as does `addScript`. */
@@ -157,7 +174,7 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
     if (isReport) job.obstacle ??= "it joins the reports of other jobs";
     return "its files come from another job";
   }
-  if (EMULATES.test(uses)) job.obstacle ??= "it emulates another platform";
+  if (EMULATES.test(uses)) job.obstacle ??= EMULATED;
   if (/^actions\/checkout@/.test(uses)) {
     const isSecond = step.with.repository || job.checkout.path || job.checkout.ref;
     if (isSecond) return NO_CHECKOUT;
@@ -168,7 +185,11 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
     const setsUp = SETS_UP.test(uses) || job.steps.some(installs);
     if (!setsUp || isUnknown(uses)) return "init knows no command for it";
     const known = inputs.filter(([, value]) => value !== undefined && !isUnknown(value));
-    job.items.push({ role: "action", uses, with: Object.fromEntries(known), env: step.env });
+    const lost = inputs.filter(([name, value]) => NEEDED_VERSION.test(name) && isUnknown(value));
+    for (const [name] of lost)
+      job.left.push(`its \`${name}\`: only a run knows it, so it is stable`);
+    const given = [...known, ...lost.map(([name]) => [name, "stable"])];
+    job.items.push({ role: "action", uses, with: Object.fromEntries(given), env: step.env });
   }
   return undefined;
 }
@@ -195,11 +216,17 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
   const rewritten = (script: string) =>
-    withEnvironments(forProof(script, job.hasContainer), env, pythonOf(job), join(root, folder));
+    withEnvironments(
+      forProof(script, job.container !== ""),
+      env,
+      pythonOf(job),
+      join(root, folder),
+    );
   const run = rewritten(step.run ?? "");
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
   if (job.steps.some((it) => it.with.repository && it.with.path === folder)) return NO_CHECKOUT;
+  if (run.includes("qemu-user")) job.obstacle ??= EMULATED;
   if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
   let statements: Statement[];
   try {
@@ -238,7 +265,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     });
   }
 
-  const onlyPrints = PRINTING_STEP.test(name) && !statements.some(tells);
+  const mayPrint = PRINTING_STEP.test(name) || /always\(\)/.test(`${step.if}`);
+  const onlyPrints = mayPrint && statements.length > 0 && !statements.some(tells);
   if (FUZZING_STEP.test(name) || onlyPrints) return REASONS.aside;
   statements = withServedRoles(statements, name, job.items);
   const acting = statements.filter(({ role }) => role !== "state");

@@ -152,7 +152,7 @@ function addSurroundings(plan: Plan, job: SortedJob, isFirst: boolean): string[]
     const env = ownEnv(plan, job, job).filter(([, value]) => !value.includes("$RUNNER_TEMP"));
     plan.env = mapOrNone(env) ?? {};
     if (/^ubuntu-2[2-9]\.04$/.test(job.runsOn)) plan.runsOn = job.runsOn;
-    if (job.hasContainer) job.left.push("its container: the sandbox works best on the runner");
+    if (job.container) job.left.push("its container: the sandbox works best on the runner");
   }
   for (const [name, value] of Object.entries(job.checkout))
     if (CHECKOUT_OPTIONS.includes(name) && !isUnknown(value)) plan.checkout[name] ??= value;

@@ -10,7 +10,7 @@ export const FETCHES_LATE =
 
 /** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
-  /^(curl|wget|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
 /** These ask a registry even if the caches are full. */
 const ASKS_REGISTRY =
   /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;
@@ -32,7 +32,7 @@ const RUNS_JAVADOC = /^(\.\/)?mvnw?(?=( -\S+)*$| .*javadoc:)/;
 const CACHE_AS_PROXY = "export GOPROXY=file://$(go env GOMODCACHE)/cache/download GOSUMDB=off";
 
 const OFFLINE: [RegExp, Script["env"]][] = [
-  [/^uvx? /, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
+  [/^uvx? |\buv\W+build\b/, { UV_NO_SYNC: "1", UV_OFFLINE: "1" }],
   [/pip3? install/, { PIP_NO_INDEX: "1" }],
   [/^cargo .*(update|generate-lockfile|minimal-versions|semver)/, { CARGO_NET_OFFLINE: "true" }],
 ];
@@ -43,6 +43,11 @@ export function commandLines({ commands }: Statement): string[] {
 
 export function runs(item: Statement | { role: "action" }, pattern: RegExp): boolean {
   return item.role !== "action" && commandLines(item).some((line) => pattern.test(line));
+}
+
+/** Itself, or through tox. */
+function calls(item: Script, pattern: RegExp): boolean {
+  return runs(item, pattern) || toxSettings(item).some((line) => pattern.test(line));
 }
 
 /** npx asks the registry about a program that is no dependency, even if it has that in its cache. */
@@ -63,7 +68,7 @@ export function online(item: Script): Script {
 
 /** The statement as the proof runs it. */
 export function offline(item: Script, hasCopy: boolean): Script {
-  const added = OFFLINE.filter(([tool]) => runs(item, tool)).map(([, env]) => env);
+  const added = OFFLINE.filter(([tool]) => calls(item, tool)).map(([, env]) => env);
   if (item.commands.some(fetchesProgram)) added.push({ npm_config_offline: "true" });
   const text = item.text.replace(RUNS_JAVADOC, "$& -Dmaven.javadoc.offline");
   const proxy = runs(item, /^go (run|install) .*@/) ? [CACHE_AS_PROXY] : [];
@@ -85,8 +90,5 @@ function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): 
 
 export function downloads(item: Script): boolean {
   if (item.commands.some(fetchesFiles)) return true;
-  const settings = toxSettings(item);
-  return [DOWNLOADS, ASKS_REGISTRY].some(
-    (pattern) => runs(item, pattern) || settings.some((line) => pattern.test(line)),
-  );
+  return [DOWNLOADS, ASKS_REGISTRY].some((pattern) => calls(item, pattern));
 }

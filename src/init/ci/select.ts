@@ -18,6 +18,7 @@ import type { Script } from "./statements.js";
 import {
   javaOf,
   onEachJava,
+  onOwnPython,
   onToolchain,
   toolchainOf,
   VERSION,
@@ -30,17 +31,21 @@ const NO_JUDGE = /downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^be
 
 /** Such a job does not lead, as it runs the tests in an unusual way. */
 const UNUSUAL =
-  /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
+  /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|legacy|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
 /** Packages that are only added, at no given version, may turn on tests that are skipped without. */
 const ADDS = /^(\S+ -m |uv )?(pip3?|npm) install(?!.* --(pre|no-deps))( [\w.,"'[\]-]+)+$/;
 const BUILDS_IN_FOLDER = /^(cmake|meson (setup|compile)|ninja|\S*\/configure)\b/;
+/** The runner has all that these images have, once the browsers are installed. */
+const LIKE_THE_RUNNER = /playwright|^node:(?!.*alpine)/;
+const MAIN_WORKFLOW = /^(ci|tests?|main|build)\b/i;
 const MAIN = /job (tests?|unit.*|build|ci|linux|ubuntu)$/i;
 
 /** These variables change only what is printed or fetched. */
-const COSMETIC = /COLOR|VERBOSE|BACKTRACE|INCREMENTAL|TOKEN|^PIP_|^CI$/;
+const COSMETIC = /COLOR|VERBOSE|BACKTRACE|INCREMENTAL|TOKEN|^(PIP|COVERALLS)_|^CI$/;
 
 /** With so many different commands, a matrix mostly checks the same sources for each platform. */
 const MANY_COMMANDS = 24;
+const TARGET = /[[, ](?!wasm|x86_64)\w+-(unknown|none|linux)-/;
 const OWN_PLATFORM = /x86_64-unknown-linux-gnu|linux.(amd64|x64)|(amd64|x64).linux/;
 
 type Omission = { job: SortedJob; text: string };
@@ -61,19 +66,16 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
   const here = sorted.filter((job) => !foreign.test(job.system));
   for (const job of here) job.obstacle ??= whyOneOfMany(job, here);
-  const rank = (job: SortedJob) =>
-    (tests(job) ? 0 : 16) +
-    (job.isAside || NO_JUDGE.test(job.where) || UNUSUAL.test(job.where) ? 8 : 0) +
-    (job.hasContainer ? 4 : 0) +
-    (toolchainOf(job) === "stable" ? 0 : 2) +
-    (MAIN.test(job.where) ? 0 : 1);
+  const [lead, ...others] = sortBy(here, (job) => (tests(job) ? 0 : 32) + oddness(job));
+  // Linters come next, as the other tests may leave or change files.
+  const rest = sortBy(others, (job) => oddness(job) + (tests(job) ? 4 : 0));
 
   const configures = (job: SortedJob) => work(job).some((it) => withCleanBuild(it) !== it);
 
   const seen = new Set<string>();
   const taken: SortedJob[] = [];
   const left: Omission[] = [];
-  for (const job of here.toSorted((a, b) => rank(a) - rank(b))) {
+  for (const job of lead ? [lead, ...rest] : []) {
     const [first] = taken;
     const scripts = job.items.filter((item) => item.role !== "action");
     const isSeen = (item: Script) => seen.has(keyOf(item, (first ?? job).env));
@@ -90,14 +92,15 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const sharesBuild = first || here.some((it) => it !== job && configures(it));
       const ordered = withoutRepeats(onEachJava(wanted));
       const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
-      const own = first ? onToolchain(withOwnLockfile(items, job, top), job, first) : items;
+      const bound = first ? onOwnPython(withOwnLockfile(items, job, top), job, first) : items;
+      const own = first ? onToolchain(bound, job, first) : items;
       addJob(plan, job, withOnlyAdding(own, !first), !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       for (const gap of job.gaps)
         plan.doubts.push(`The checks of ${job.where} may need ${gap}, which is not taken.`);
       if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
-      taken.push({ ...job, items });
+      taken.push({ ...job, items: bound });
     } else if (reason || (work(job).length === 0 && (job.items.some(isWork) || !job.left[0]))) {
       const lack = job.items.some(isWork) ? "it runs outside this folder" : "it has no check";
       left.push({ job, text: `: ${reason ?? lack}` });
@@ -107,13 +110,27 @@ export function addCi(plan: Plan, { root, top }: Project): void {
         left.push({ job, text: `: it repeats what is taken${after}` });
     }
     if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
-    plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside);
+    plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside && !job.isGate);
   }
   for (const job of taken) plan.doubts.push(...clashes(job, taken), ...replacedVersions(job, plan));
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
   if (plan.tests.length === 0) watchBuilds(plan, sorted);
+}
+
+function oddness(job: SortedJob): number {
+  return (
+    (job.isAside || NO_JUDGE.test(job.where) || UNUSUAL.test(job.where) ? 16 : 0) +
+    (job.container ? 8 : 0) +
+    (toolchainOf(job) === "stable" ? 0 : 5) +
+    (MAIN.test(job.where) ? 0 : /job (test|unit)\S*$/i.test(job.where) ? 1 : 2) +
+    (MAIN_WORKFLOW.test(job.where) ? 0 : 1)
+  );
+}
+
+function sortBy(jobs: SortedJob[], rank: (job: SortedJob) => number): SortedJob[] {
+  return jobs.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** A project that is tested only where the proof cannot run still has a build to watch. */
@@ -132,10 +149,14 @@ function withEntries({ job, text }: Omission, left: Omission[], jobs: SortedJob[
   return job.where + (isAll ? "" : ` ${oneLine([...entries].join(" "), 70)}`) + text;
 }
 
-/** Each entry that runs tests is kept, as it may have a share of them. */
+/** Each entry that runs tests here is kept, as it may have a share of them. */
 function whyOneOfMany(job: SortedJob, jobs: SortedJob[]): string | undefined {
   const entries = jobs.filter(({ where }) => where === job.where);
   const work = entries.flatMap(({ items }) => items.filter(isWork));
+  const hasOwn = entries.some(({ entry }) => OWN_PLATFORM.test(entry));
+  const isForeign = hasOwn && TARGET.test(job.entry);
+  if (isForeign && job.items.some(({ role }) => role === "test"))
+    return "it tests another platform";
   if (work.some(({ role }) => role === "test")) return undefined;
   if (new Set(work.map((item) => keyOf(item, {}))).size < MANY_COMMANDS) return undefined;
   const usable = entries.filter(({ obstacle }) => !obstacle);
@@ -149,7 +170,7 @@ function whyOneOfMany(job: SortedJob, jobs: SortedJob[]): string | undefined {
 function whyNotBeside(job: SortedJob): string | undefined {
   if (NO_JUDGE.test(job.where)) return "it seems to have a special purpose";
   if (job.publishes && !job.onPullRequest) return "it deploys or publishes";
-  if (job.hasContainer) return "it runs in a container";
+  if (job.container && !LIKE_THE_RUNNER.test(job.container)) return "it runs in a container";
   if (/^ubuntu-(1|20)/.test(job.runsOn)) return `GitHub has retired ${job.runsOn}`;
   return Number(javaOf(job)) < 8 ? "its Java is too old for today's set-up action" : job.lacks;
 }

@@ -28,7 +28,7 @@ export function servicesOf(job: SortedJob): [string, Service][] {
 
 /** A job in a container reaches a service by its name. Ours runs on the runner itself. */
 export function onLocalhost(name: string, value: string, job: SortedJob): string {
-  if (!job.hasContainer) return value;
+  if (!job.container) return value;
   const moved = (host: string) => (host in job.services ? "localhost" : host);
   return value.replace(name.includes("HOST") ? /.+/ : /(?<=@|\/\/)[\w-]+(?=:\d|\/|$)/, moved);
 }

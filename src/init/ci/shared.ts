@@ -28,7 +28,8 @@ export function asOneIfShared(statements: Statement[]): Statement[] {
   const tie = statements.findIndex((it, at) =>
     it.role === "state"
       ? UNREPEATABLE.test(it.text) || (at >= rest && (it.isTied || COMPUTED.test(it.text)))
-      : CHANGES_SHELL.test(it.text) || (at >= rest && it.isTied),
+      : CHANGES_SHELL.test(it.text) ||
+        (at >= rest ? it.isTied : setsFor(it, statements.slice(rest))),
   );
   const start = Math.min(tie, rest);
   const shared = statements.slice(start);
@@ -38,6 +39,12 @@ export function asOneIfShared(statements: Statement[]): Statement[] {
   const role = firstOf(acting.map((it) => it.role));
   const commands = acting.flatMap((it) => it.commands);
   return [...statements.slice(0, start), { text, role, commands, isTied: true }];
+}
+
+/** Whether a branch or a loop of this statement sets a variable that a later one reads. */
+function setsFor({ text }: Statement, later: Statement[]): boolean {
+  const names = text.match(/(?<=^\s+(export )?)\w+(?==\S*$|=["'].*["']$)/gm) ?? [];
+  return names.some((name) => later.some((it) => it.text.match(`\\$\\{?${name}\\b`)));
 }
 
 /** The folder that a statement makes may be there from another job, or from filling the caches. */

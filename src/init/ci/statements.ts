@@ -54,6 +54,8 @@ export const REASONS: Partial<Record<Role, string>> = {
 const MAX_SCRIPT_DEPTH = 3;
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
+/** A recipe goes on after such a line. The line itself may ask git. */
+const MAKE_CONDITION = /^(?:ifn?(?:eq|def)|else|endif)\b(?:.*\$\(shell (git [^()\n]*))?.*/gm;
 
 export const ASKS_GIT =
   /^git (-\S+ |\S+=\S+ )*(diff|status|add|update-index|ls-files .*(-[a-z]*[mo]|--modified|--others)|describe .*--dirty)/;
@@ -164,7 +166,9 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const inCheckout = writes.some(({ target }) => !OF_THE_RUNNER.test(target.text));
     if (role === "print" && writes[0]) role = inCheckout ? "chore" : "install";
     if (/^echo .*GITHUB_(ENV|PATH)\b/.test(text)) role = "install";
-    if (/^echo .*GITHUB_OUTPUT/.test(text)) role = "print";
+    const onlyReads =
+      text.startsWith("echo ") || /other|chore/.test(role) || text.includes("| jq ");
+    if (onlyReads && text.includes("GITHUB_OUTPUT")) role = "print";
     const all = line.commands.flatMap((command) => withScripts(command));
     // Python's `build` makes an environment that it must download.
     const packs = all.some(({ words }) => /^(python\S* -m|flit) build\b/i.test(textOf(words)));
@@ -250,6 +254,9 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   if (inner === "diff" && own === "lint") return inner;
   if (inner === "publish" || (inner === "test" && (own === "build" || own === "lint")))
     return inner;
+  // A script that installs a tool and goes on to use it is no install.
+  const last = inners.findLast((it) => !/chore|state|print/.test(it));
+  if (!own && inner === "install" && last === "other") return last;
   if (own || !/aside|other|chore|state|print/.test(inner)) return own ?? inner;
   return MAY_TEST.test(text) ? "test" : firstOf([inner, "other"]);
 }
@@ -283,7 +290,8 @@ function scriptsOf({ words, cwds: [cwd] }: ShellCommand, depth: number): ShellCo
   } else if (program === "concurrently") {
     script = operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
   } else if (program === "make") {
-    const rules = textOrEmpty(join(cwd, "Makefile")).matchAll(MAKE_RULE);
+    const makefile = textOrEmpty(join(cwd, "Makefile")).replace(MAKE_CONDITION, "\t$1");
+    const rules = makefile.matchAll(MAKE_RULE);
     for (const [, target = "", needs = "", recipe = ""] of rules) {
       if (operands.length === 0 && !target.startsWith(".")) operands.push(target);
       if (!operands.includes(target)) continue;

@@ -1,6 +1,8 @@
 /** One job has one default toolchain, and that is the tests'. Other jobs name their own. */
 import type { Folder } from "../stacks/stack.js";
+import { pythonOf } from "./environments.js";
 import { type Item, isAction, isWork, type SortedJob } from "./job.js";
+import { runs } from "./offline.js";
 import { type Script, statementsOf } from "./statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -12,6 +14,7 @@ const CHOOSES = /\brustup (?:default|override (?:set|add)) (\S+)/g;
 const INSTALLER_CHOOSES = /--default-toolchain[ =](?!none)(\S+)/g;
 /** Where there is a lockfile, these flags choose nothing. */
 const OLDEST_CRATES = /^cargo (?!.*update).* -Z ?(direct-)?minimal-versions/;
+const DEPENDS_ON_PYTHON = /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest|tox)\b/;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
 
 export function toolchainOf({ items }: SortedJob): string {
@@ -55,6 +58,20 @@ export function onEachJava(items: Item[]): Item[] {
   const chosen = items.map((item) => javaOf({ items: [item] }));
   if (new Set(chosen.filter(Boolean)).size < 2) return items;
   return items.map((item, at) => onJava(item, chosen.slice(0, at).findLast(Boolean)));
+}
+
+/** Each Python has packages of its own, so a job keeps its version unless a tool shares `.venv`. */
+export function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): Item[] {
+  const [own, usual] = [pythonOf(job), pythonOf(first)];
+  const sharesVenv = items.some((it) => runs(it, /\b(uvx?|poetry|pdm|venv|virtualenv)\b/));
+  const dependsOnIt = items.some((it) => isWork(it) && runs(it, DEPENDS_ON_PYTHON));
+  if (!/^3\.\d+$/.test(own) || own === usual || sharesVenv || !dependsOnIt) return items;
+  const choice = `export PATH="$(dirname "$(command -v python${own})"):$PATH"`;
+  return items.map((it) => (isAction(it) ? it : { ...it, state: [choice, ...it.state] }));
+}
+
+export function choosesPython(item: Item): string | undefined {
+  return isAction(item) ? undefined : item.state.find((it) => it.includes("command -v python"));
 }
 
 export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): Item[] {

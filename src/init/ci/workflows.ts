@@ -11,7 +11,14 @@ import { firstLine, mapStrings } from "../../util/text.js";
 import { withoutCredentials } from "../credentials.js";
 import type { Folder } from "../stacks/stack.js";
 import { afterSteps, withPassedOn } from "./exported.js";
-import { type Contexts, fill, isUnknown, mayHold, withNoFailure } from "./expressions.js";
+import {
+  type Contexts,
+  fill,
+  fillMatrix,
+  isUnknown,
+  mayHold,
+  withNoFailure,
+} from "./expressions.js";
 import { entriesOfMatrix, labelOf } from "./matrix.js";
 
 export const WORKFLOWS = ".github/workflows";
@@ -85,7 +92,10 @@ export interface CiJob {
   runsOn: string;
   /** The runner, if it is not Linux on x64. */
   system: string;
-  hasContainer: boolean;
+  /** The image, if it runs in a container. */
+  container: string;
+  /** Whether other jobs wait for its outputs, as for one that only decides what runs. */
+  isGate: boolean;
   services: Record<string, Service>;
   env: Record<string, string>;
   steps: CiStep[];
@@ -153,8 +163,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
 
     return Object.entries(file.jobs).flatMap(([id, written]) => {
       const outer = { inputs: withDefaults(declared, caller?.with ?? {}) };
-      const matrix = written.strategy?.matrix ?? {};
-      const entries = isJsonObject(matrix) ? entriesOfMatrix(fill(matrix, outer)) : [undefined];
+      const matrix = fillMatrix(written.strategy?.matrix ?? {}, outer);
+      const entries = isJsonObject(matrix) ? entriesOfMatrix(matrix) : [undefined];
       return (entries.length > 0 ? entries : [{}]).flatMap((entry) => {
         const known = { ...outer, matrix: entry };
         const services = fill(written.services, { ...known, env: fill(file.env, known) });
@@ -172,7 +182,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
           onPullRequest: own.some((name) => name !== "push"),
           runsOn,
           system: /windows|macos|\barm/i.test(runsOn) && !isUnknown(runsOn) ? runsOn : "",
-          hasContainer: Boolean(fill(written.container, known)),
+          container: fill(`${Object(written.container).image ?? written.container ?? ""}`, known),
+          isGate: JSON.stringify(file.jobs).includes(`needs.${id}.outputs`),
           services,
           env,
           steps: spellOut(placed, contexts, own),
