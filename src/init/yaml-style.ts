@@ -1,7 +1,10 @@
 /** Keeps the files that init writes from failing the project's own checks of YAML. */
+import { globSync } from "tinyglobby";
 import { CST, Lexer } from "yaml";
+import { WORKFLOWS } from "./ci/workflows.js";
 import type { Project } from "./detect.js";
 import type { Plan } from "./plan.js";
+import type { Folder } from "./stacks/stack.js";
 
 const TOOL_LISTS = ["package.json", ".pre-commit-config.yaml", "tox.ini", "noxfile.py", "Makefile"];
 /** A shared config brings ESLint's parser for YAML, so only a lockfile may name it. */
@@ -14,6 +17,7 @@ const FORMATTERS = /yamlfmt|yamlfix|dprint|pretty-format-yaml/;
 /** These fail on a committed file that a Python package's sdist lacks. */
 const SDIST_CHECKS = /check-(sdist|manifest)/;
 
+const HEADER = /^(#.*\n)+/;
 const TOP_LEVEL_KEY = /^(?=\w+:)/gm;
 const TRIGGERS = /^on:(?=\s.*(workflow_run|pull_request_target|issue_comment)).*/m;
 const USES_A_TAG = /\buses: \S+@(?![\da-f]{40})[^#\n]*$/gm;
@@ -51,10 +55,21 @@ export function yamlStyleOf({ root, top }: Project, plan: Plan) {
     formatter && `Run ${formatter} on the new files before you commit them, or its check may fail.`,
     sdistCheck && `Have ${sdistCheck} ignore the new files outside .github, or it may fail.`,
   ];
+  const licence = licenceIn(root);
   return {
-    laidOut: (text: string) => used.reduce((all, [, exempt]) => exempt(all, tools), unpadded(text)),
+    laidOut: (text: string) =>
+      used.reduce((all, [, exempt]) => exempt(all, tools), licence + unpadded(text)),
     notes: notes.flatMap((note) => note || []),
   };
+}
+
+/** A project whose YAML files have a licence header may check that each file has it. */
+function licenceIn(root: Folder): string {
+  const files = globSync(["*.y?(a)ml", `${WORKFLOWS}/*`], { cwd: root.path("."), dot: true });
+  const headers = files
+    .sort()
+    .map((it) => HEADER.exec(root.read(it).replaceAll("\r", ""))?.[0] ?? "");
+  return headers.find((it) => /copyright|licensed|SPDX-/i.test(it))?.concat("\n") ?? "";
 }
 
 function unpadded(text: string): string {

@@ -8,7 +8,7 @@ import { runner } from "../e2e/toolchains/job.js";
 import { server } from "../sandbox/support.js";
 import { agent, parseLines } from "../support/agent.js";
 import { testWith, testWithSandbox } from "../support/needs.js";
-import { folder, repository } from "../support/project.js";
+import { folder, repository, startGit } from "../support/project.js";
 import { actionlint } from "../support/workflows.js";
 
 const CI = ".github/workflows/ci.yml";
@@ -36,7 +36,7 @@ function workflow(jobs, fields = {}) {
 
 async function fitted(files, job = undefined, cwd = ".") {
   const project = folder({ ...PACKAGE, ...files });
-  project.git("init", "-q");
+  startGit(project, ".git");
   const told = await init({ cwd: project.path(cwd), job });
   const text = project.read(/\.github\/workflows\/agent\S*\.yml/.exec(told)[0]);
   const own = parse(text).jobs[job === "prove" ? job : "agent"];
@@ -615,7 +615,7 @@ test("the project's scripts stand in for a workflow that cannot be read, and mac
     }),
   });
   expect(prove).toEqual(["export npm_config_offline=true && npx jest", "npm run lint"]);
-  expect(told).toMatch(/only on macOS.*`npm run lint` is a guess/s);
+  expect(told).toMatch(/a job for macOS.*`npm run lint` is a guess/s);
 });
 
 test("lists are written as Prettier writes them", async () => {
@@ -1103,7 +1103,7 @@ test("a check keeps its Python, and gets its packages there", async () => {
   });
   execFileSync("chmod", ["-R", "+x", project.path("new"), project.path("old")]);
   const env = { PATH: `${project.path("new")}:${project.path("old")}:/usr/bin:/bin` };
-  expect(String(execFileSync("bash", ["-c", prove[1]], { env }))).toBe("old\n");
+  expect(String(execFileSync("sh", ["-c", prove[1]], { env }))).toBe("old\n");
   expect(job.steps).toContainEqual({ run: `${onPython("3.10")}\npip install mypy` });
   expect(told).not.toContain("takes its");
 });
@@ -1741,7 +1741,7 @@ test.each(["toolchain install", "override set"])(
       [CI]: workflow({ test: ["cargo test", "bash miri.sh"] }),
     });
     expect(text).not.toContain("miri");
-    expect(told).toContain("`bash miri.sh`: it needs Docker or the network");
+    expect(told).toContain("`bash miri.sh`: it needs Docker, root or the network");
   },
 );
 
@@ -1950,4 +1950,76 @@ test.each([`["a"]`, "['a']"])("a matrix takes the list %s from its caller", asyn
     [CI]: workflow({ test: { uses: "./.github/workflows/called.yml", with: { parts } } }),
   });
   expect(prove).toEqual(["ctest a"]);
+});
+
+test.each([
+  ["runs as root", { b: ["sudo env A=1 python -m pytest"] }, []],
+  ["fetches the history", { b: ["git fetch --prune --unshallow", "lint"] }, ["lint"]],
+  [
+    "is named for its program",
+    { b: [{ name: "Run revive", run: "revive ./..." }, "pip install x", "lint"] },
+    ["revive ./...", "lint"],
+  ],
+  [
+    "publishes into a folder",
+    { b: ["dotnet publish -o out", "lint"] },
+    ["dotnet publish -o out", "lint"],
+  ],
+  ["publishes with a profile", { b: ["dotnet publish -p:PublishProfile=web", "lint"] }, []],
+  [
+    "edits files for a version that is not installed",
+    { b: ["sed -i s/a/b/ tsconfig.json", "npm install typescript@4", "tsc --noEmit"] },
+    [],
+  ],
+  [
+    "needs a free-threaded Python",
+    { b: [{ uses: "actions/setup-python@v6", with: { "python-version": "3.14t" } }, "pytest"] },
+    [],
+  ],
+  [
+    "adds to flags that nothing has set",
+    { b: [{ run: "cargo test", env: { RUSTFLAGS: "${{ env.RUSTFLAGS }} -g" } }] },
+    ["export RUSTFLAGS=-g && cargo test"],
+  ],
+  [
+    "asks whether it is on GitHub",
+    { b: ["./lint.sh"] },
+    ["export GITHUB_ACTIONS=true && ./lint.sh"],
+  ],
+])("of a further job that %s, only what can judge a patch is taken", async (_, jobs, commands) => {
+  const { prove, text } = await fitted({
+    "package.json": '{"devDependencies": {"typescript": "6"}}',
+    "lint.sh": '#!/bin/sh\n[ -n "$GITHUB_ACTIONS" ] || exit 1',
+    [CI]: workflow({ test: ["npm test"], ...jobs }),
+  });
+  expect(prove).toEqual(["npm test", ...commands]);
+  expect(text).not.toMatch(/sudo env|unshallow|run: revive|Profile/);
+});
+
+test("a job's change of the lockfile stays in that job", async () => {
+  const old = [
+    "rustup toolchain install nightly\ncargo +nightly update -Zminimal-versions",
+    "cargo check",
+  ];
+  const { job, prove } = await fitted({ [CI]: workflow({ test: ["cargo test"], old }) });
+  expect(job.steps).toContainEqual({ run: "rustup toolchain install nightly" });
+  expect(prove[1]).toMatch(/^saved=.*minimal-versions.*cargo check/);
+});
+
+test.each([
+  [{ name: "Set up mdsf", uses: "hougesen/mdsf@v1" }, { uses: "hougesen/mdsf@v1" }],
+  [
+    { uses: "s4u/setup-maven-action@v1", with: { "java-version": "21" } },
+    { uses: "actions/setup-java@v5", with: { distribution: "zulu", "java-version": "21" } },
+  ],
+  ["pip install --find-links=dist/ ours", { run: "pip install -e ." }],
+])("the step %j becomes %j", async (given, step) => {
+  const { job } = await fitted({ [CI]: workflow({ test: [given, "npm test"] }) });
+  expect(job.steps).toContainEqual(step);
+});
+
+test("the new files get the licence header that the project's YAML has", async () => {
+  const header = "# Copyright Acme\n# SPDX-License-Identifier: MIT\n";
+  const { project, text } = await fitted({ ".linter.yml": `${header.replace("\n", "\r\n")}a: 1` });
+  for (const written of [text, project.read("ci.yaml")]) expect(written).toMatch(`${header}\n`);
 });

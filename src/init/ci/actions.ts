@@ -5,7 +5,7 @@ import type { CiStep } from "./workflows.js";
 
 /** These actions change nothing that a check depends on. */
 export const IGNORED =
-  /cache(\/\w+)?@|upload-artifact|harden-runner|problem-?matchers?(-action)?@|alls-green|checkout-action|msvc-dev/i;
+  /cache(\/\w+)?@|upload-artifact|harden-runner|problem-?matchers?(-action)?@|alls-green|checkout-action|msvc-dev|setup-xcode/i;
 
 export const EMULATES = /cross-toolchain|qemu|run-on-arch|vmactions\/|cross-platform-actions/;
 
@@ -45,6 +45,11 @@ const AS_STEPS: Record<string, StandIn> = {
     uses: "dtolnay/rust-toolchain@master",
     with: { toolchain, components, target },
   }),
+  // This action would check out again, and not the commit that failed.
+  "s4u/setup-maven-action": ({ "java-version": version = 17, "java-distribution": kind }) => ({
+    uses: "actions/setup-java@v5",
+    with: { distribution: kind ?? "zulu", "java-version": version },
+  }),
   "actions-rs/cargo": ({ command, toolchain, args = "", "use-cross": cross }) => ({
     run: `${`${cross}` === "true" ? "cross" : "cargo"}${toolchain ? ` +${toolchain}` : ""} ${command} ${args}`,
   }),
@@ -80,7 +85,8 @@ const AS_SCRIPT: Record<string, string> = {
     "cargo install --locked cargo-deny;cargo deny {arguments=--all-features} check bans licenses sources;cargo deny check advisories",
   "cargo-semver-checks-action":
     "cargo install --locked cargo-semver-checks;cargo semver-checks --baseline-rev HEAD~",
-  "inspect-python-package": "pip install uv twine;uv build;twine check --strict dist/*",
+  "inspect-python-package":
+    "pip install uv twine check-wheel-contents;uv build;twine check --strict dist/*;check-wheel-contents dist/*.whl",
   "gradle-(build|command|cache)-action": "./gradlew {arguments=--version}",
   "/w?retry(.action)?$": "{command}",
   "matcher-wrap": "{run}",

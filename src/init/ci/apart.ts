@@ -2,6 +2,7 @@
 import { shellWord } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Folder, Step } from "../stacks/stack.js";
+import { pythonOf } from "./environments.js";
 import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
@@ -52,6 +53,13 @@ export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Fo
       (!item.folder && isForeign(line));
     return own.length > 0 && own.every(disturbs);
   });
+}
+
+/** Why the checks of a further job would not mean what they do in CI. `lost` are installs not taken. */
+export function whyApart(job: SortedJob, [lost]: Script[]): string | undefined {
+  if (/^([\d.]+t|(pypy|graal)\S*)$/.test(pythonOf(job))) return "it runs on another kind of Python";
+  const edits = job.items.some((it) => runs(it, /^sed -i/));
+  return lost && edits ? `it edits files for ${quoted(lost.text)}, which is not taken` : undefined;
 }
 
 /** Two of these cannot share a `node_modules`. */

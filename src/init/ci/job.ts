@@ -52,9 +52,13 @@ const JOB_TOKEN = /secrets\.GITHUB_TOKEN|github\.token/;
 const LOST_SET_UP =
   /(set ?up|start|build).*: it needs Docker|^[^"`]*(setup|build).*: (it needs|init)|second checkout/i;
 const PREPARING_STEP = /\b(set[ -]?up|start|launch|install|prepare|build|download|npm ci)\b/i;
+const INSTALLING_STEP = /^(set ?up|install) /i;
+const REACHES_OUT = /docker|aws|azure|google|pages|login|ssh/i;
 const STARTING_STEP = /^(start|launch)\b/i;
 const GENERATES = /generate|codegen|tidy|\bgen\b|^(p?npm|yarn) (run )?build/;
 const EMULATED = "it emulates another platform";
+/** The checkout can do that, and `--unshallow` fails once it has. */
+const FETCHES_HISTORY = /^git fetch .*--(unshallow|tags)\b[^|;&]*$/;
 const NO_CHECKOUT = "it needs a second checkout";
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
 const BUILDS_ITSELF = /^(\w+=\S+ )*(cargo|go|\S*mvnw?|\S*gradlew?) /;
@@ -182,7 +186,8 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
   } else if (!IGNORED.test(uses)) {
     if (needsSecret(inputs)) return "it needs a secret";
     const installs = ({ run }: CiStep) => uses.includes(`-${run?.match(/^[\w-]{4,}/)?.[0]}@`);
-    const setsUp = SETS_UP.test(uses) || job.steps.some(installs);
+    const isNamed = INSTALLING_STEP.test(`${step.name}`) && !REACHES_OUT.test(uses);
+    const setsUp = SETS_UP.test(uses) || isNamed || job.steps.some(installs);
     if (!setsUp || isUnknown(uses)) return "init knows no command for it";
     const known = inputs.filter(([, value]) => value !== undefined && !isUnknown(value));
     const lost = inputs.filter(([name, value]) => NEEDED_VERSION.test(name) && isUnknown(value));
@@ -247,6 +252,10 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     return undefined;
   }
 
+  if (statements.some(({ text }) => FETCHES_HISTORY.test(text)))
+    job.checkout = { ...job.checkout, "fetch-depth": 0 };
+  statements = statements.filter(({ text }) => !FETCHES_HISTORY.test(text));
+
   const saysPublish = PUBLISHING_STEP.test(name) ? REASONS.publish : undefined;
   const obstacles = statements.map((it) => {
     const reason = obstacleOf(it, step, job);
@@ -303,10 +312,12 @@ function withServedRoles(statements: Statement[], name: string, earlier: Item[])
     const before = statements.slice(0, at);
     const served = statements.slice(at).find(tells)?.role;
     // A chore after an install in its step, such as unpacking a download, is part of that.
-    if (it.role === "chore" && (served ?? before.findLast(tells)?.role) === "install")
+    const isOwn = it.role === "chore" && !it.text.startsWith("cargo ");
+    if (isOwn && (served ?? before.findLast(tells)?.role) === "install")
       return { ...it, role: "install" };
     if (it.role !== "other") return it;
-    const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? it.role;
+    const runsItself = name.toLowerCase() === `run ${it.text.split(" ")[0]}` ? "lint" : it.role;
+    const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? runsItself;
     // What follows a build may need it, so it moves to the installs only if it surely is one.
     const isBuilt = [...earlier, ...before].some((each) => each.role === "build");
     return role === "install" && isBuilt ? it : { ...it, role };

@@ -60,10 +60,11 @@ function fetchesProgram({ words, cwds: [cwd = ""] }: Script["commands"][number])
 
 /** The statement as it fills the caches. */
 export function online(item: Script): Script {
-  if (!runs(item, TOX)) return item;
+  const env = { ...item.env, GITHUB_ACTIONS: "true" };
+  if (!runs(item, TOX)) return runs(item, /GITHUB_ACTIONS/) ? { ...item, env } : item;
   const TOX_OVERRIDE = [item.env.TOX_OVERRIDE ?? [], AS_WHEEL].flat().join(";");
   // A plugin picks the environments only if it sees GITHUB_ACTIONS.
-  return { ...item, env: { ...item.env, GITHUB_ACTIONS: "true", TOX_OVERRIDE } };
+  return { ...item, env: { ...env, TOX_OVERRIDE } };
 }
 
 /** The statement as the proof runs it. */

@@ -20,6 +20,8 @@ const INSTALLS_HERE =
 /** Another job may have built the wheel, and no patch would reach it. */
 const INSTALLS_WHEEL =
   /(?<=\bpip3? install (?:[^\s&;|]+ )*)"?(?:\$\((?:ls|find|echo) [^)]*\.whl[^)]*\)|(?:\.\/)?(?:dist|wheelhouse|target\/wheels)\/[^\s"[]+)"?(\[[\w,-]+\])?"?/g;
+const FINDS_WHEEL =
+  /(?<=\bpip3? install )(?:-\S+ )*(?:--find-links|-f)[= ](?:\.\/)?dist\/? (?:-\S+ )*[\w-]+$/gm;
 const PREBUILT_PACKAGE =
   /\s(--installpkg[= ]("[^"]*"|\$\([^)]*\)|`[^`]*`|\S+)|--skip-pkg-install)/g;
 const REPLACES_SOURCES = /^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm;
@@ -47,6 +49,7 @@ const FOR_PROOF: [RegExp, string][] = [
   [SAVED_DIFF, "$& --exit-code"],
   [CORE_COUNT, "$(nproc)"],
   [INSTALLS_WHEEL, ".$1"],
+  [FINDS_WHEEL, "."],
   [INSTALLS_HERE, "-e "],
   [/\bcargo package(?!.*--allow-dirty)/g, "$& --allow-dirty"],
   // A test that guards the rest of its line is no check.

@@ -7,6 +7,7 @@ import {
   clashes,
   disturbing,
   replacedVersions,
+  whyApart,
   withCleanBuild,
   withOnlyAdding,
   withoutRepeats,
@@ -84,8 +85,11 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const provides = !reason && scripts.length > 0 && !scripts.some(isWork);
     const other = reason ? [] : scripts.filter((item) => !isSeen(item));
     const adds = tests(job) && other.length > 0 && other.every(({ text }) => ADDS.test(text));
-    if (fresh.length > 0 || provides || adds) {
-      const old = disturbing(job, first, top);
+    const old = disturbing(job, first, top);
+    const apart = first && fresh.length > 0 && whyApart(job, old);
+    if (apart) {
+      left.push({ job, text: `: ${apart}` });
+    } else if (fresh.length > 0 || provides || adds) {
       job.left.push(...old.map((it) => `${quoted(it.text)}: it would change the tests' packages`));
       const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
       const wanted = job.items.filter((it) => !unwanted.concat(old).includes(it));
@@ -98,7 +102,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       for (const gap of job.gaps)
         plan.doubts.push(`The checks of ${job.where} may need ${gap}, which is not taken.`);
-      if (job.system) plan.doubts.push("Your CI tests only on macOS. The proof runs on Linux.");
+      if (job.system)
+        plan.doubts.push("The tests are taken from a job for macOS, but run on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
       taken.push({ ...job, items: bound });
     } else if (reason || (work(job).length === 0 && (job.items.some(isWork) || !job.left[0]))) {

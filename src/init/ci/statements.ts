@@ -47,7 +47,7 @@ export interface Script extends Statement {
 /** Why a statement with such a role is not taken. */
 export const REASONS: Partial<Record<Role, string>> = {
   publish: "it deploys or publishes",
-  outside: "it needs Docker or the network",
+  outside: "it needs Docker, root or the network",
   aside: "it only reports, measures or builds the docs",
 };
 
@@ -72,6 +72,8 @@ const PUBLISHING_WORD =
   /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)|[a-z](Publish|Deploy|Upload|Push|AndRelease\w*)$|^(login|jib(:build)?)$/;
 const TAKES_GOALS = /^(sudo|mvnw?|gradlew?|make|sbt|rake|run-[sp]|npm-run-all) /;
 const NAMES_KIND = /^-\S* release$|^--(features|example) /i;
+/** With no profile or registry, this only fills a folder. */
+const BUILDS_FOLDER = /^dotnet publish(?!.*(profile|container|deploy))/i;
 const DRY_RUN = / --dry-?run(?!=false)\b/i;
 const CHANGES_RUST = /^rustup (toolchain install|install|update|override|default)\b/;
 const COMPARES_SPEED =
@@ -235,8 +237,9 @@ function roleOf(command: ShellCommand, depth = 0): Role {
   // The operands of a test runner name tests, whatever those are about.
   const onlyTests = startsKnownRunner(command) && !TAKES_GOALS.test(text);
   const sends = (word: string) => PUBLISHING_WORD.test(word) || SENDS_REPORT.test(word);
-  const publishes = !onlyTests && operands.some(sends);
+  const publishes = !onlyTests && !BUILDS_FOLDER.test(text) && operands.some(sends);
   if (publishes && DRY_RUN.test(text)) return "outside";
+  if (text.startsWith("sudo ") && named === "test") return "outside";
   const own =
     match(BY_COMMAND, text.replace(/^test\b/, command.words[0]?.text ?? "")) ??
     (publishes && named !== "install" ? "publish" : named) ??

@@ -24,6 +24,7 @@ import { entriesOfMatrix, labelOf } from "./matrix.js";
 export const WORKFLOWS = ".github/workflows";
 const MAX_CALL_DEPTH = 4;
 const ACTION_PATH = /\$\{\{ *github\.action_path *\}\}|\$\{?GITHUB_ACTION_PATH\}?/g;
+const EARLIER_FLAGS = /\$\{\{ *env\.\w*FLAGS *\}\} */g;
 const FAILS_JOB = /\bexit [1-9$"]|setFailed|^(test|\[\[?) .*success/m;
 const EXPECTS_FAILURE = /outcome\W*(!=\W*failure|[^!]=\W*success\W*(then|$))/m;
 
@@ -208,7 +209,9 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
 /** "*" holds an expression that stands for the whole mapping. */
 function fillEnv({ "*": all, ...named }: CiStep["env"], contexts: Contexts): CiStep["env"] {
   const json = fill(all?.replace(/\{\{(.*)\}\}/s, "{{ toJSON($1) }}") ?? "", contexts);
-  return { ...fill(named, contexts), ...orUndefined(() => variables.parse(JSON.parse(json))) };
+  // Flags that nothing has set are empty.
+  const filled = mapStrings(fill(named, contexts), (it) => it.replace(EARLIER_FLAGS, ""));
+  return { ...filled, ...orUndefined(() => variables.parse(JSON.parse(json))) };
 }
 
 function mayFail(written: { "continue-on-error"?: unknown }, contexts: Contexts): boolean {
