@@ -1,3 +1,4 @@
+import type { ConfigEntry } from "../process/git-config.js";
 import type { FindProgram } from "../process/programs.js";
 import type { Warn } from "../protocol/events.js";
 import type { PathRules } from "../protocol/permission.js";
@@ -58,6 +59,7 @@ export interface ShellSetup extends ShellOptions {
   run: {
     /** The model's shell has been closed. */
     signal: AbortSignal;
+    gitConfig?: Promise<ConfigEntry[]>;
     histories?: Promise<History[]>;
     allHistories?: Promise<History[]>;
     /** The system's programs that link into `/opt`. Finding them takes thousands of system calls. */

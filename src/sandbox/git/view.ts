@@ -47,7 +47,8 @@ export async function viewGit(
       (mayHoldCredentials(text) || /include/i.test(text) || mask(text) !== text)
     );
   });
-  const entries = await readConfig(setup, repository?.gitDir);
+  setup.run.gitConfig ??= readConfig(setup, repository?.gitDir);
+  const entries = await setup.run.gitConfig;
   writeFileSync(join(home.from, ".gitconfig"), formatConfig(personalSettings(entries)));
 
   const configs = new Map<string, Setting[]>();
