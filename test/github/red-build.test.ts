@@ -31,7 +31,7 @@ describe("agent context", () => {
     build(hub, "main", { conclusion: "success", head_repository: { full_name: "stranger/app" } });
     build(hub, "main", { conclusion: "success", workflow_id: 3 });
     const red = build(hub);
-    build(hub, "main", { conclusion: "success" });
+    workflowEnded(hub, { id: 5, conclusion: "success" });
     const script =
       "\x1b[36;1mnpm ci\x1b[0m\n\x1b[36;1mnpm run lint\x1b[0m\nshell: /bin/bash -e {0}";
     const job = { run_id: 4, name: "lint", conclusion: "failure" };
@@ -41,6 +41,13 @@ describe("agent context", () => {
       "last-good": green,
       "failed-step": "npm ci; npm run lint\nacme/scan@v1",
     });
+  });
+
+  test("starts no run for a failure that a newer commit has mended", async () => {
+    const hub = await fakeGitHub();
+    const red = build(hub);
+    build(hub, "main", { conclusion: "success" });
+    expect(await ask(hub, red)).toMatchObject({ run: false, reason: "mended" });
   });
 
   test("starts for a push by the merge queue or Renovate, and by no other bot", async () => {
@@ -142,6 +149,18 @@ describe("agent publish", () => {
     expect(hub.item(3).body).toContain(`begins with commit ${culprit}`);
     hub.item(2).state = "closed";
     expect(await send(runOf(hub, FIX))).toBe("unchanged skipped skipped");
+  });
+
+  test.each([
+    [/^POST \/pulls$/, FIX, {}, "No result was published"],
+    [/rerun/, {}, FLAKY, "were not started again"],
+  ])("posts the diagnosis though GitHub refuses %s", async (route, changes, fields, words) => {
+    const hub = await fakeGitHub();
+    hub.fail(route, { status: 403 });
+    const run = runOf(hub, changes, fields);
+    const outcomes = await publishOn(hub, workflowEnded(hub), run, "pull-request rerun issue");
+    expect(actions(outcomes)).toMatch(/created GitHubError$/);
+    expect(hub.item(2).body).toMatch(new RegExp(`${words}.*Check the job's permissions`));
   });
 
   test("edits no issue of a stranger's or of another key, and opens one despite a lost answer", async () => {

@@ -37,9 +37,11 @@ export async function failedRunRequest(
   if (unwelcome) return unwelcome;
 
   const all = isForks ? [] : await runsOn(github, run.workflow_id, branch);
-  const earlier = all.filter((it) => it.id < run.id && !isFork(github, it.head_repository));
-  const green = earlier.find(({ conclusion }) => conclusion === "success");
-  const red = earlier.filter((it) => it.id > (green?.id ?? 0) && hasFailed(it));
+  const ours = all.filter((it) => !isFork(github, it.head_repository));
+  const greens = ours.filter(({ conclusion }) => conclusion === "success");
+  if (greens.some((it) => it.id > run.id && it.head_sha !== run.head_sha)) return "mended";
+  const green = greens.find(({ id }) => id < run.id);
+  const red = ours.filter((it) => it.id > (green?.id ?? 0) && it.id < run.id && hasFailed(it));
   const commits = new Set([run, ...red].map(({ head_sha }) => head_sha));
   if (pull && commits.size > MAX_REPAIRS) return "still_failing";
   const failure = `${run.workflow_id} ${branch} ${green?.head_sha}`;

@@ -28,6 +28,7 @@ export const DECLINED = {
   fork: "The code is a fork's. It is run only with --allow-forks.",
   moved: "The fork was pushed to after the request. Look at it, then ask again.",
   outdated: "The pull request has a newer commit than the one that failed.",
+  mended: "The workflow has since passed on a newer commit.",
   still_failing: "The pull request has failed on three commits in a row, so it needs a person.",
   proposed: "This failure has a pull request already.",
   daily_runs: "This workflow has had its --daily-runs in the last 24 hours.",

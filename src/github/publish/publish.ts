@@ -49,12 +49,14 @@ export async function publish(
   };
 
   let job: Job | undefined;
+  let doing: Kind | undefined;
   try {
     const run = await readRun(file);
     const unchecked = { ...options, number, head, patch, github, env, hosts, run, notices: [] };
     if (code) await checkPatch(unchecked);
     job = unchecked;
     for (const kind of kinds) {
+      doing = kind;
       const outcome = await publishOne(kind, job);
       if (kind === code) job.landed = outcome;
       tell(outcome);
@@ -65,13 +67,14 @@ export async function publish(
       return giveUp(undefined, error.message).catch(() => {});
     }
     const cause = error instanceof GitHubError ? error.fix : "";
-    // GitHub took no code. The run was paid for all the same, so its answer and its diff are posted.
-    const landed: Outcome | undefined = code && { kind: code, action: "refused", message: cause };
-    const posting =
-      job && landed && comments && !job.landed
-        ? postAnswer({ ...job, landed }).then(tell)
-        : giveUp(job, cause);
-    await posting.catch(() => {});
+    if (job && doing && (doing === code || doing === "rerun")) {
+      // The run was paid for all the same, so its answer and its diff are posted.
+      if (doing === code) job.landed = { kind: code, action: "refused", message: cause };
+      else job.notices.push(`The failed jobs were not started again. ${cause}`);
+      for (const kind of kinds.filter((each) => each === "issue" || each === "comment")) {
+        await KINDS[kind].publish(job).then(tell, () => {});
+      }
+    } else await giveUp(job, cause).catch(() => {});
     throw error;
   }
   if (!hasVerdict(job.run)) await giveUp(job);
