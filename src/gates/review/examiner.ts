@@ -47,6 +47,12 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
   const suite = trialsOf(prove, true, context.toolTimeoutMs);
   const fromRoot = (path: string): string => relative(root, resolve(workspace, path));
   const seen = new Map<string, Promise<repros.Observation>>();
+  const warned = new Set<string>();
+
+  function warnNotRun(why = ""): void {
+    if (!warned.has(why)) context.warn("repro_denied", `A finding's test was not run. ${why}`);
+    warned.add(why);
+  }
 
   /** The repro is the model's own call, so the policy judges it. */
   async function refusalOf({ files, command }: Repro, isNew: boolean) {
@@ -60,7 +66,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     const writes = files.map(({ path }) => judge("Write", { file_path: resolve(workspace, path) }));
     const decisions = await Promise.all([...writes, judge("Bash", { command })]);
     const denial = decisions.find(({ decision }) => decision === "deny");
-    if (denial) context.warn("repro_denied", `A finding's test was not run. ${denial.reason}`);
+    if (denial) warnNotRun(denial.reason);
     return denial?.reason;
   }
 
@@ -71,7 +77,7 @@ export async function openExaminer(ref: string, flags: ProofFlags, context: Gate
     const texts = new Map(given.files.map(({ path, content }) => [fromRoot(path), content]));
     const path = finding.path === null ? undefined : fromRoot(finding.path);
     return untilTimeIsUp(signal, AbortSignal.timeout(time), (stop) =>
-      work({ trials, texts, path, signal: stop }),
+      work({ trials, texts, path, signal: stop, warnNotRun }),
     );
   }
 

@@ -71,7 +71,9 @@ function verdictBlocks(run: LoggedRun, alone: boolean, hosts: Hosts): string[] {
   const heading = `## ${mark(passed(run))} ${run.model === "" ? "Proof" : "Agent review"}: ${ending}`;
   if (!hasVerdict(run)) return [heading, "The review did not finish. The job's log says why."];
   const answer = run.text ? [prose(clip(run.text, MAX_TEXT_CHARS), hosts)] : [];
-  const limits = run.warnings.filter(({ code }) => code === "review_only_reads");
+  const limits = run.warnings.filter(({ code }) =>
+    /^(?:review_only_reads|repro_denied)$/.test(code),
+  );
   const notes = limits.map(({ message }) => `ℹ️ ${inline(message)}`);
   return [heading, ...errorBlocks(run), ...notes, ...proofBlocks(run), ...answer];
 }

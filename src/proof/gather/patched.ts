@@ -53,7 +53,7 @@ function keep(from: string, to: string, path: string): void {
 }
 
 /** Gives the tracked and patched files that have changed in the copy since this call. */
-function watchWrites(copy: CleanCopy, start: string, tracked: string[], patched: string[]) {
+export function watchWrites(copy: CleanCopy, start: string, tracked: string[], patched: string[]) {
   const applied = new Map(patched.map((path) => [path, contentOf(join(copy.root.path, path))]));
   const hasChanged = (path: string): boolean => {
     const [file, original] = [join(copy.root.path, path), join(start, path)];

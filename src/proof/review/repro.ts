@@ -2,15 +2,16 @@
 
 import { basename, join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
-import { clip, escapeRegExp, firstLine, tailOf } from "../../util/text.js";
+import { clip, escapeRegExp, firstLine, listOf, tailOf } from "../../util/text.js";
 import { STEADY_RUNS } from "../chance.js";
 import type { Test, Trial } from "../evidence.js";
 import { sidesOf } from "../gather/inquiry.js";
+import { watchWrites } from "../gather/patched.js";
 import { compare } from "../gather/repeats.js";
 import * as outcomes from "../outcomes.js";
 import { checksIn } from "../source/checks.js";
 import { isCode, languageOf, Source } from "../source/syntax.js";
-import type { Tree, Trials } from "../trials.js";
+import type { Tree, TrialRequest, Trials } from "../trials.js";
 import type { Base } from "./base.js";
 
 const MAX_OUTPUT_CHARS = 1500;
@@ -42,6 +43,7 @@ export interface Repro {
   /** The finding's file. */
   path: string | undefined;
   signal: AbortSignal;
+  warnNotRun(why: string): void;
 }
 
 export interface Observation {
@@ -61,7 +63,17 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
   if (searchesSource(repro, base)) {
     return unconfirmed("The test reads the source as text. It must run the code.");
   }
-  const { trial, failing, ending } = await runOn(repro);
+  let written: string[] = [];
+  const { trial, failing, ending } = await runOn(repro, async (copy) => {
+    const look = watchWrites(copy, trials.snapshot.start, sourcesOf(repro, base), []);
+    return () => {
+      written = look();
+    };
+  });
+  if (trial.setupFailure) repro.warnNotRun(`${trial.setupFailure.what}.`);
+  if (written.length > 0) {
+    return unconfirmed(`The repro changes ${listOf(written)}. It must test the code as it is.`);
+  }
   if (ending) return ending;
   const shown = failing.filter((test) => asserts(test, repro) || blamesProject(test, repro));
   if (shown.length === 0) {
@@ -143,8 +155,8 @@ export async function demandsChange(suite: Trials, tests: Test[], base: Base, si
 }
 
 /** `ending` is given unless one of the repro's own tests ran and failed. */
-async function runOn({ trials, texts, signal }: Repro) {
-  const trial = await trials.run({ texts }, { purpose: "repro", signal });
+async function runOn({ trials, texts, signal }: Repro, watch?: TrialRequest["watch"]) {
+  const trial = await trials.run({ texts }, { purpose: "repro", signal, ...(watch && { watch }) });
   const isOwn = ({ file }: Test) => texts.size === 0 || file === undefined || texts.has(file);
   const own = outcomes.testsOf(trial, (test) => isOwn(test) && outcomes.hasRun(test));
   const failing = own.filter((test) => outcomes.hasFailed(test) && test.failure?.kind !== "load");
@@ -172,12 +184,16 @@ function side({ trials, texts, signal }: Repro, tree: Tree, whole: Trial) {
   return sidesOf(trials, signal)({ ...tree, texts }, whole);
 }
 
-function searchesSource({ texts, path, trials }: Repro, { changed }: Base): boolean {
+function sourcesOf({ path }: Repro, { changed }: Base): string[] {
+  return [...changed.filter(isCode), path ?? []].flat();
+}
+
+function searchesSource(repro: Repro, base: Base): boolean {
+  const { texts, trials } = repro;
   const text = [...texts.values(), ...trials.options.commands].join("\n").replace(IMPORTS, "");
   const isNamed = (file: string) =>
     new RegExp(`["'\`/]${escapeRegExp(basename(file))}["'\`]`).test(text);
-  const sources = [...changed.filter(isCode), path ?? []].flat();
-  const finds = LOCATES_MODULE.test(text) || sources.some(isNamed);
+  const finds = LOCATES_MODULE.test(text) || sourcesOf(repro, base).some(isNamed);
   return /\bgetsource/.test(text) || (finds && READS_FILES.test(text));
 }
 

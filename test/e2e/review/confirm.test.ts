@@ -380,3 +380,22 @@ test("a review that could confirm nothing is refused before any model call", asy
     ]),
   );
 });
+
+test("a repro that changes the code confirms nothing", async () => {
+  const { files, command } = script("broken", `${FIRST}; assert.equal(first([{ name: 1 }]), 1)`);
+  const breaking = { files, command: `sed -i s/name/age/ lib/first.js; ${command}` };
+  const findings = [bug("Broken", breaking, inFirst)];
+  const { code, byMessage } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
+  expect([code, byMessage.Broken.observed]).toEqual([
+    0,
+    expect.stringContaining("changes lib/first.js"),
+  ]);
+});
+
+test("a --setup that fails is one warning", async () => {
+  const steps = [report({ findings: [SCRIPTED, SUBTRACTS] })];
+  const run = await review(pullRequest(), steps, [...NO_REPAIRS, "--setup", "false"]);
+  expect(run.of("warning")).toMatchObject([
+    { code: "repro_denied", message: "A finding's test was not run. `false` exited 1." },
+  ]);
+});
