@@ -5,12 +5,16 @@ import { gitIn } from "../workspace/git/git.js";
 import { asText, recordsOf } from "../workspace/git/names.js";
 import { withPrivateGit } from "../workspace/git/private-git.js";
 import { commitOf } from "../workspace/git/trusted-ref.js";
+import { isMixed, STEADY_RUNS } from "./chance.js";
 import type { Test, Trial } from "./evidence.js";
+import { sidesOf } from "./gather/inquiry.js";
 import { isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
 import type { Selection, Trials } from "./trials.js";
 
 /** `absent`: the commit lacks one of the tests, and no other fails. */
 type Mark = "good" | "bad" | "absent" | "unknown";
+
+const NO_TIME = { why: "The time for the search ran out. Raise --timeout." };
 
 export interface Search {
   baseline: Trial;
@@ -43,32 +47,53 @@ export async function filesOf(repository: Repository, commit: string): Promise<s
 export async function bisect(
   trials: Trials,
   commits: string[],
-  { baseline, tests, signal, time }: Search,
+  { baseline, tests: failing, signal, time }: Search,
 ): Promise<{ culprit: string } | { why: string }> {
-  const head = commits.at(-1) ?? "";
+  const [good = "", head = ""] = [commits[0], commits.at(-1)];
+  const treeOf = (commit: string) => ({
+    patch: patchBetween(trials.snapshot.repository, head, commit),
+    commit,
+  });
   const runAt = (commit: string, only?: Selection) =>
-    trials.runInTime(
-      { patch: patchBetween(trials.snapshot.repository, head, commit), commit },
-      { purpose: "bisect", signal, time, only },
-    );
-  const marks = new Map<string | undefined, Mark>();
-  let [bad, open] = [head, commits.slice(0, -1)];
+    trials.runInTime(treeOf(commit), { purpose: "bisect", signal, time, only });
+  const first = good === head ? baseline : await runAt(good, { tests: failing });
+  if (!first) return NO_TIME;
+  // What fails at the last good commit too would hide the commit that broke the rest.
+  const tests = failing.filter((test) => markOf(first, [test], baseline) !== "bad");
+  if (tests.length === 0 && markOf(first, failing, baseline) === "bad") {
+    return {
+      why: `It fails at ${good} too, so the cause may lie outside the code, or be uncommitted.`,
+    };
+  }
+  const seen = new Map([[good, first]]);
+  let [bad, open] = [head, commits.slice(1, -1)];
   while (open.length > 0) {
     const middle = open.length >> 1;
     const commit = open[middle] as string;
     const trial = await runAt(commit, { tests });
-    if (!trial) return { why: "The time for the search ran out." };
+    if (!trial) return NO_TIME;
+    seen.set(commit, trial);
     const mark = markOf(trial, tests, baseline);
-    marks.set(commit, mark);
     if (mark === "bad") [bad, open] = [commit, open.slice(0, middle)];
     else open = mark === "unknown" ? open.toSpliced(middle, 1) : open.slice(middle + 1);
   }
-  const parent = commits[commits.indexOf(bad) - 1];
-  if (!parent) return { why: `It fails at ${bad} too, so the cause may lie outside the code.` };
+  const parent = commits[commits.indexOf(bad) - 1] ?? good;
+  const mark = markOf(seen.get(parent) ?? first, tests, baseline);
   // A test that the parent lacks may be failing there under another name.
-  const whole = marks.get(parent) === "absent" && (await runAt(parent));
-  if (marks.get(parent) === "good" || (whole && trialPassed(whole))) return { culprit: bad };
-  return { why: `It fails at ${bad}, but the commit before that could not be judged.` };
+  const whole = mark === "absent" && (await runAt(parent));
+  if (mark !== "good" && !(whole && trialPassed(whole))) {
+    return { why: `It fails at ${bad}, but the commit before that could not be judged.` };
+  }
+  // A flaky test ends a search at any commit.
+  const outcomeOf = outcomesIn(seen.get(bad) ?? baseline);
+  let broken = tests.filter((test) => outcomeOf(test) === false);
+  for (const commit of broken.length > 0 ? [parent, bad].filter((it) => it !== head) : []) {
+    const side = sidesOf(trials, signal, time)(treeOf(commit), seen.get(commit));
+    await side.fill("warm", broken, STEADY_RUNS);
+    broken = broken.filter((test) => !isMixed(side.tally(test, "whole", "warm")));
+    if (broken.length === 0) return { why: `At ${commit} it both failed and passed.` };
+  }
+  return { culprit: bad };
 }
 
 function markOf(trial: Trial, tests: Test[], { setupFailure }: Trial): Mark {

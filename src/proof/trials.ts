@@ -91,6 +91,11 @@ export class Trials {
     return this.#baseline;
   }
 
+  /** For a later trial of the start, which got further than the first. */
+  replaceBaseline(trial: Trial): void {
+    this.#baseline = Promise.resolve(trial);
+  }
+
   async run(tree: Tree, request: TrialRequest): Promise<Trial> {
     const trials: Trial[] = [];
     await this.repeat(tree, request, 1, (trial) => trials.push(trial));

@@ -9,7 +9,8 @@ import { abortAfter, compare } from "../../proof/gather/repeats.js";
 import { proofOfStart } from "../../proof/judge/result.js";
 import { describeFailures, describeRun, lines, namerFor } from "../../proof/judge/verdict.js";
 import * as outcomes from "../../proof/outcomes.js";
-import { messageOf } from "../../protocol/ending.js";
+import { laterSteps } from "../../proof/source/command-files.js";
+import { messageOf, refuse } from "../../protocol/ending.js";
 import type { RunResult } from "../../protocol/events.js";
 import { listOf, oneLine, shellWord } from "../../util/text.js";
 import type { Gate, GateContext, Opening } from "../gate.js";
@@ -25,12 +26,15 @@ const quoted = (commands: string[]) => listOf(commands.map((it) => `\`${oneLine(
 export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Prover): Gate {
   const { prove: commands = [], setup = [], lastGood, failedStep = [] } = flags;
   const { trials, signal } = prover;
-  const { repository } = trials.snapshot;
+  const { repository, start } = trials.snapshot;
+  if (flags.verify?.length) {
+    refuse("--only-if-failing would pass a start on which --verify fails. Use --prove for it.");
+  }
   const fields: Partial<RunResult> = {};
   const namer = (trial: Trial) => namerFor(repository.prefix, trial);
 
   async function diagnose(): Promise<Opening> {
-    const unproved = failedStep.filter((step) => !isAmong([...setup, ...commands], step));
+    const unproved = failedStep.filter((step) => !isRun(step, commands, setup));
     if (unproved.length > 0) {
       const message = `In CI, ${quoted(unproved)} failed, which is not among the commands that are run here. If it is a check, add it to --prove.`;
       context.warn("step_not_proved", message);
@@ -42,29 +46,54 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       return { ending: { reason: "completed" } };
     }
     const time = timeForRepeats(baseline, context.timeLeftMs());
-    const side = sidesOf(trials, signal, time)({}, baseline);
-    const count = () => compare(side, side, outcomes.failingIn(baseline), STEADY_RUNS);
-    // A pass on a used copy may be owed to the run before it, so only a new copy can confirm it.
-    const doubtful = (await count()).flatMap(({ test, before }) =>
-      before.passed === 0 && isMixed(side.tally(test, "warm")) ? test : [],
-    );
-    await side.fill("alone", doubtful, RUNS_IN_DOUBT);
-    const tallies = await count();
-    const steady = tallies.flatMap(({ test, before }) => (before.passed === 0 ? test : []));
-    const flaky = tallies.flatMap(({ test, before }) => (before.passed > 0 ? test : []));
-    if (flaky.length > 0 && steady.length === 0) {
+    const { trial, steady, alone, flaky } = await sortFailures(baseline, time);
+    if (steady.length === 0 && !trial.setupFailure) {
       const names = namer(baseline).tests(flaky);
       fields.cause = "flaky";
       fields.proof = proofOfStart(commands, baseline, names);
-      const message = `On a clean copy of this commit, ${listOf(names)} both failed and passed. Nothing fails each time.`;
+      const subject = listOf(names) || quoted(setup);
+      const rest = isCutShort(trial) ? "What follows never ran." : "Nothing fails each time.";
+      const message = `On a clean copy of this commit, ${subject} both failed and passed. ${rest}`;
       return { ending: { reason: "flaky", message } };
     }
+    trials.replaceBaseline(trial);
     // A test that fails only within its suite is looked for with the whole command.
-    const alone = steady.filter((test) => !side.differsAlone(test));
-    const whole = baseline.steps.filter(({ index }) => index === steady[0]?.command);
+    const whole = trial.steps.filter(({ index }) => index === steady[0]?.command);
     const tests = alone.length > 0 ? alone : whole.map(outcomes.commandAsTest);
-    const history = lastGood && (await findCulprit(lastGood, baseline, tests));
-    return { text: lines(...(await describeStart(baseline, flaky)), history).join("\n\n") };
+    const history = lastGood && (await findCulprit(lastGood, trial, tests));
+    return { text: lines(...(await describeStart(trial, flaky)), history).join("\n\n") };
+  }
+
+  /** A flake can keep a real failure from running, so the trial is made anew until it gets past. */
+  async function sortFailures(baseline: Trial, time: AbortSignal) {
+    const flaky: Test[] = [];
+    for (let trial = baseline, runs = 1; ; runs++) {
+      const side = sidesOf(trials, signal, time)({}, trial);
+      const failing = outcomes.without(outcomes.failingIn(trial), flaky);
+      const count = () => compare(side, side, failing, STEADY_RUNS);
+      // A pass on a used copy may be owed to the run before it, so only a new copy can confirm it.
+      const doubtful = (await count()).flatMap(({ test, before }) =>
+        before.passed === 0 && isMixed(side.tally(test, "warm")) ? test : [],
+      );
+      await side.fill("alone", doubtful, RUNS_IN_DOUBT);
+      flaky.push(...(await count()).flatMap(({ test, before }) => (before.passed > 0 ? test : [])));
+      const steady = outcomes.without(failing, flaky);
+      const goesOn = trial.setupFailure
+        ? runs < STEADY_RUNS
+        : runs < RUNS_IN_DOUBT && steady.length === 0 && isCutShort(trial);
+      const next = goesOn && (await trials.runInTime({}, { purpose: "repeat", signal, time }));
+      if (!next)
+        return { trial, steady, flaky, alone: steady.filter((it) => !side.differsAlone(it)) };
+      trial = next;
+    }
+  }
+
+  function isCutShort({ steps }: Trial): boolean {
+    const project = { prefix: repository.prefix, start, tracked: trials.options.tracked };
+    return steps.some(
+      ({ hasFailedTests, bailed, command }) =>
+        hasFailedTests && (bailed || laterSteps(project, command).length > 0),
+    );
   }
 
   async function describeStart(baseline: Trial, flaky: Test[]): Promise<string[]> {
@@ -93,7 +122,9 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
     const time = abortAfter(context.timeLeftMs() * SEARCH_SHARE);
     const found = await commitsSince(repository, good).then(
       (commits) => bisect(trials, commits, { baseline, tests, signal, time }),
-      (error: unknown) => ({ why: `${messageOf(error)} The search needs \`fetch-depth: 0\`.` }),
+      (error: unknown) => ({
+        why: `${messageOf(error)} A shallow clone needs \`fetch-depth: 0\`.`,
+      }),
     );
     if ("why" in found) {
       context.warn("no_culprit", `No commit is blamed. ${found.why}`);
@@ -124,9 +155,11 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
 }
 
 /** A step may have several commands, and either side may add a folder or flags to one. */
-function isAmong(commands: string[], step: string): boolean {
-  const parts = step.split(/[;\n]/).flatMap((part) => part.trim() || []);
+function isRun(step: string, commands: string[], setup: string[]): boolean {
+  const parts = step.split(/[;\n]|&&/).flatMap((part) => oneLine(part, Infinity) || []);
   const has = (whole: string, words: string) =>
     ` ${whole.replaceAll(";", " ")} `.includes(` ${words} `);
-  return parts.some((part) => commands.some((it) => has(it, part) || has(part, it)));
+  const isAmong = (all: string[]) => (part: string) =>
+    all.some((it) => has(it, part) || has(part, it));
+  return parts.some(isAmong(commands)) || parts.every(isAmong(setup));
 }

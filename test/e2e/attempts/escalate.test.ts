@@ -193,9 +193,13 @@ test.each([
     "max_denials",
   ],
   ["has its key refused", [httpError(401)], [], "auth"],
-  ["finds nothing to fix", [], ["--prove", "true", "--only-if-failing"], "completed"],
 ])("an attempt that %s is the last", async (_, steps, flags, reason) => {
   expect(reasons(await run(steps, [...VERIFY, ...flags]))).toEqual([reason]);
+});
+
+test("an attempt that finds nothing to fix is the last", async () => {
+  const flags = ["--prove", "true", "--only-if-failing", ...ONCE];
+  expect(reasons(await run([], flags))).toEqual(["completed"]);
 });
 
 test("an attempt that is stuck escalates, and the diagnosis is made once for both", async () => {

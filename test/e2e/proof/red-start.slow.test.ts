@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { GREEN, history, RIGHT, start, TESTS, told, WRONG } from "./red-start.js";
-import { failingOnce, NODE_SUM, nodeTests, POLICY } from "./support.js";
+import { failingOnce, NODE_SUM, nodeTests, POLICY, write } from "./support.js";
 
 const test = testWithSandbox();
 
@@ -54,4 +54,23 @@ test("a pass on a used copy is followed up, and counts if a new copy passes too"
   expect([seldom.ending, seldom.api.requests]).toEqual([[1, "flaky"], []]);
   const cold = await start(repository(GREEN), ["--prove", "test -e made || ! touch made"]);
   expect(cold.result.cause).toBe("unclear");
+});
+
+test("a flaky test does not hide the failure of the step after it", async () => {
+  const { rule, command } = await failingOnce();
+  const coin = `require("child_process").execSync(${JSON.stringify(command)})`;
+  const files = { ...GREEN, "ci.yaml": POLICY + rule, [TESTS]: nodeTests({ coin }) };
+  const flags = ["--prove", "node --test && ls missing", "--require-fix"];
+  const fixed = await start(repository(files), flags, [write("missing", "")]);
+  expect(fixed.ending).toEqual([0, "completed"]);
+  expect(told(fixed)).toMatch(/cannot access 'missing'.*only at times: coin/);
+});
+
+test("--last-good blames no commit at which a flaky test happened to fail", async () => {
+  const { rule, command } = await failingOnce((call) => call % 2 === 0);
+  const { project, ids } = history({ "ci.yaml": POLICY + rule }, {}, { "a.txt": "" });
+  const flags = ["--prove", `! test -e a.txt && ${command}`, "--last-good", ids[0]];
+  const { result, warnings } = await start(project, flags);
+  expect(result.culprit).toBe(null);
+  expect(warnings.no_culprit).toContain(`At ${ids[0]} it both failed and passed`);
 });

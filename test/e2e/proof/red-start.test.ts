@@ -35,7 +35,7 @@ test("the model starts with the failing test and the commit that broke it", asyn
   expect(fixed.result).toMatchObject({ culprit: ids[3], cause: null });
   expect(told(fixed)).toMatch(/in: adds\..*1 == 3.*Step 3.*\+exports\.sum = \(a, b\) => a - b/);
   expect(told(fixed)).not.toMatch(/HUSH|keeps a/);
-  expect(trials(fixed, "bisect").length).toBeLessThanOrEqual(3);
+  expect(trials(fixed, "bisect").length).toBeLessThanOrEqual(4);
 });
 
 test("a linter's failure is bisected and proved, and an honest stop gets no repair", async () => {
@@ -51,7 +51,27 @@ test.each([
   [["--only-if-failing"], /needs --prove/],
   [["--prove", "true", "--only-if-failing", "--include-uncommitted"], /cannot go with/],
   [["--prove", "true", "--last-good", "HEAD"], /need --only-if-failing/],
+  [["--prove", "true", "--only-if-failing", "--verify", "false"], /--verify fails. Use --prove/],
 ])("%j is refused", async (flags, message) => {
   const { ending, result } = await run([], flags);
   expect([ending, result.error.message]).toEqual([[2, "usage"], expect.stringMatching(message)]);
+});
+
+test("a step is not run if only its set-up is", async () => {
+  const steps = ["--failed-step", ":  ok", "--failed-step", "true && make lint"];
+  const green = await start(repository(GREEN), ["--setup", "true", "--prove", ": ok", ...steps]);
+  expect(green.warnings.step_not_proved).toMatch(/^In CI, `true && make lint` failed, which/);
+});
+
+test("a --setup that fails once is flaky", async () => {
+  const { rule, command } = await failingOnce();
+  const project = repository({ "ci.yaml": POLICY + rule });
+  const flaky = await start(project, ["--setup", command, "--prove", "true"]);
+  expect([flaky.ending, flaky.api.requests]).toEqual([[1, "flaky"], []]);
+});
+
+test("what fails at --last-good too does not hide the culprit", async () => {
+  const { project, ids } = history(GREEN, {}, { "a.txt": "" }, {});
+  const flags = ["--prove", "false", "--prove", "! test -e a.txt", "--last-good", ids[0]];
+  expect((await start(project, flags)).result.culprit).toBe(ids[2]);
 });
