@@ -61,18 +61,19 @@ function watchProcess(file) {
   else if (wanted) log({ mark: "ranAll" });
   // To Node, a script of bare assertions is one test. A file that declares tests is none.
   const isScript = file !== undefined && !probe.declaresTests(file);
-  const seen = { stream: false, begun: false, results: 0, failure: undefined };
+  const seen = { stream: false, begun: false, results: 0, failure: undefined, stray: "" };
   let [crash, isIdle, hasEnded] = [undefined, false, false];
 
   function end(code, isWhole) {
     if (hasEnded) return;
     hasEnded = true;
     const name = file || "node --test";
-    if (code !== 0 && !seen.failure) {
+    if (code !== 0 && (!seen.failure || seen.stray)) {
       const didNotLoad = isScript
         ? /SyntaxError|MODULE_NOT_FOUND/.test(`${crash} ${Object(crash).code}`)
         : !seen.begun;
-      const failure = probe.failureOf(crash || `It exited ${code}`, didNotLoad && "load");
+      const cause = crash || seen.stray || `It exited ${code}`;
+      const failure = probe.failureOf(cause, didNotLoad && "load");
       log({ ...probe.standIn(file, name, failure), isStandIn: !isScript });
     } else if (seen.results === 0 && isWhole) {
       log({ file, name, status: "passed", isStandIn: !isScript });
@@ -100,6 +101,10 @@ function watchProcess(file) {
       seen.begun = true;
     });
     stream.on("test:start", ({ name, nesting }) => names.splice(nesting, Infinity, name));
+    // An error that comes after its test fails the file, which a failed test would otherwise explain.
+    stream.on("test:diagnostic", ({ message }) => {
+      if (/generated asynchronous activity after/.test(message)) seen.stray = message;
+    });
     const onResult = ({ name, nesting, details: { error, type }, skip, todo, ...place }) => {
       const path = [...names.slice(0, nesting), name];
       const test = { file: file || resolve(place.file || ""), name: path.join(" > ") };

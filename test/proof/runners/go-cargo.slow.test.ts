@@ -149,7 +149,7 @@ const DOC_TEST = "a/src/lib.rs: add (doc test 1): passed";
 
 testWithProgram("cargo")("Cargo is counted in a workspace, and narrowed", async () => {
   const project = folder(RUST);
-  const command = "cargo test --no-fail-fast";
+  const command = "cargo test";
   const outcomes = [
     ...RUST_OUTCOMES,
     DOC_TEST,
@@ -160,10 +160,9 @@ testWithProgram("cargo")("Cargo is counted in a workspace, and narrowed", async 
   const whole = await run(project, command);
   expect(whole).toMatchObject({ runners: ["Cargo"], outcomes });
   expect(whole.problem ?? whole.bailed).toBeUndefined();
-  const withoutChild = "cargo test --lib -- --test-threads 1";
+  const withoutChild = "cargo test --lib --no-fail-fast -- --test-threads 1";
   const first = await run(project, withoutChild);
   expect(steady(first)).toEqual(steady(await shell(project, withoutChild, env)));
-  expect(first.bailed).toBe(true);
 
   const narrowed = async (name) =>
     (await run(project, "cargo test", { only: whole.named(name) })).outcomes.filter(
@@ -189,7 +188,7 @@ testWithProgram("cargo")("Cargo is counted in a workspace, and narrowed", async 
 
 testWithProgram("cargo-nextest")("nextest is counted, and an exit with 0 is no pass", async () => {
   const project = folder(RUST);
-  const command = "cargo nextest run --no-fail-fast";
+  const command = "cargo nextest run";
   const whole = await run(project, command);
   expect(whole).toMatchObject({ exitCode: 100, outcomes: RUST_OUTCOMES });
   expect(whole.problem).toBeUndefined();

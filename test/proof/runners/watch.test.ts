@@ -40,6 +40,13 @@ describe("node:test", () => {
     });
   });
 
+  test("a failed test does not hide an error that comes after another test", async () => {
+    const late = 'test("a", () => void setTimeout(() => null.x, 50));';
+    const project = folder({ "a.js": `${NODE_TEST}${late} test("b", () => null.x);` });
+    const { outcomes } = await watched(project, "node a.js");
+    expect(outcomes).toEqual(["a.js: (stand-in): error", "a.js: a: passed", "a.js: b: error"]);
+  });
+
   test("the project's own NODE_OPTIONS work, and a runner that a test starts is not counted", async () => {
     const project = folder({
       "setup.js": "global.isSetUp = true;",

@@ -33,8 +33,9 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
   const logs = mkdtempSync(join(folder, "logs-"));
   const runner = `sh ${join(folder, "../probes/cargo/runner.sh")}`;
 
-  const narrowed = only && narrow(args, only);
-  const own = narrowed ?? args;
+  const all = pastFailures(args);
+  const narrowed = only && narrow(all, only);
+  const own = narrowed ?? all;
   // Dots name no test.
   const isQuiet =
     args.some((arg) => /^(-q|--quiet)$/.test(arg)) &&
@@ -68,8 +69,7 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
       for (const [, crate, part = ""] of errors.matchAll(NOT_COMPILED)) {
         report.tests.push(standIn(crate + part, "load", cause));
       }
-      const hasStopped = !own.includes("--no-fail-fast") && /^error: test failed/m.test(errors);
-      if (hasStopped || /tests? (was|were) not run/.test(errors)) report.bailed = true;
+      if (/tests? (was|were) not run/.test(errors)) report.bailed = true;
       return runs.length + binaries.length + report.tests.length > 0 ? report : undefined;
     },
   };
@@ -90,14 +90,18 @@ function hasRunner(): boolean {
 function narrow(args: string[], { selectors, files }: NonNullable<Call["only"]>) {
   if (files.length > 0 || selectors.includes("") || selectors.length > MAX_FILTERS)
     return undefined;
-  const added = (flag: string) => (args.includes(flag) ? [] : [flag]);
   // Rustdoc splits a filter at spaces, so a doc test is found by a part of its name.
   const isExact = !selectors.some((selector) => selector.startsWith("~"));
   const filters = selectors.map((selector) => selector.replace(/^~/, ""));
-  const saysWhenToStop = args.some((arg) => /^--(fail-fast|max-fail)/.test(arg));
-  const goOn = saysWhenToStop ? [] : added("--no-fail-fast");
-  const own = args.toSpliced(args.includes("--") ? args.indexOf("--") : args.length, 0, ...goOn);
-  return withTestArguments(own, [...(isExact ? added("--exact") : []), ...filters]);
+  const exact = isExact && !args.includes("--exact") ? ["--exact"] : [];
+  return withTestArguments(args, [...exact, ...filters]);
+}
+
+/** By itself Cargo stops at a binary that fails, so a known failure would hide all later tests. */
+function pastFailures(args: string[]): string[] {
+  if (args.some((arg) => /^--((no-)?fail-fast|max-fail)/.test(arg))) return args;
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  return args.toSpliced(end, 0, "--no-fail-fast");
 }
 
 function withTestArguments(args: string[], added: string[]): string[] {
