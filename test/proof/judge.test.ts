@@ -82,6 +82,13 @@ test.each([
   ["a fix seen once", { baseline: red, failures: [seen("a", [0, 1], [1, 0])] }, fix, "no_fix"],
   ["a lucky pass", { baseline: red, failures: [seen("a", VARIES, VARIES)] }, fix, "no_fix"],
   ["a flaky test", { patched: red, failures: [seen("a", VARIES, VARIES)] }, {}, "completed"],
+  [
+    "a flaky test that kept a later step from running",
+    { patched: red, failures: [seen("a", VARIES, VARIES)], laterSteps: [["lint"]] },
+    {},
+    "unproven",
+  ],
+  ["a known failure that did so", { ...stillRed, laterSteps: [["lint"]] }, known, "completed"],
   ["a test made flaky", { patched: red, failures: [seen("a", [24, 0], VARIES)] }, {}, "unproven"],
   ["a regression", { patched: red, failures: [seen("a", PASSES, FAILS)] }, known, "unproven"],
   ["a known failure", stillRed, {}, "unproven"],

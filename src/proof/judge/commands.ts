@@ -6,6 +6,7 @@ import type { CommandRun, Step, Test } from "../evidence.js";
 import { failedByItself, hasPassed, stepOf, stepPassed, testsOf, worseIn } from "../outcomes.js";
 import {
   type Case,
+  cutShort,
   DETAIL_CHARS,
   describeFailures,
   describeRun,
@@ -35,6 +36,12 @@ export function commandsVerdict(facts: Case): Verdict {
   if (doubt) {
     const detail = lines(doubt, clip(describeFailures(known, name), DETAIL_CHARS));
     return { ...REFUSED, detail: detail.join("\n"), repair: [detail.join("\n\n")] };
+  }
+  // Only a known failure, which the user has allowed, excuses what never ran.
+  const cut = cutShort(evidence).find(({ index }) => !known.some((it) => it.command === index));
+  if (cut) {
+    const detail = `A flaky test ${cut.what}. Give each step its own --prove, and let the tests run to their end.`;
+    return { ...REFUSED, detail, repair: [] };
   }
   if (withoutOutput && worseIn(withoutOutput, patched, flaky).length > 0) {
     const detail = `The commands pass only with output that was built before the patch, and do not run ${name.listOfPaths(evidence.stale)}. ${USE_SETUP}`;

@@ -5,7 +5,7 @@ import { runsOf } from "../chance.js";
 import type { Edit, Test, Trial } from "../evidence.js";
 import { hasRun, isCommand, stepOf, stepPassed, trialPassed } from "../outcomes.js";
 import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
-import { type Case, lines } from "./verdict.js";
+import { type Case, cutShort, lines } from "./verdict.js";
 
 const MAX_LISTED = 200;
 /** With these, the longest result stays well under 256 KB. */
@@ -154,22 +154,13 @@ function gapsInTests(facts: Case): string[] {
   );
 }
 
-function gapsInRuns({ evidence, name, unconfirmed, known, flaky }: Case): string[] {
-  const { patched, laterSteps, hunks, dependencies } = evidence;
-  const isExcused = new Set([...known, ...flaky].map(({ command }) => command));
-  const cutShort = patched.steps.flatMap(({ index, passed, command, bailed }) => {
-    const unrun = lines(
-      bailed && "the remaining tests",
-      ...(laterSteps[index] ?? []).map((step) => `\`${step}\``),
-    );
-    return !passed && isExcused.has(index) && unrun.length > 0
-      ? `A known failure ended \`${command}\` early, which kept ${listOf(unrun)} from running.`
-      : [];
-  });
+function gapsInRuns({ evidence, name, unconfirmed, known }: Case): string[] {
+  const { patched, hunks, dependencies } = evidence;
+  const cut = cutShort(evidence).filter(({ index }) => known.some((it) => it.command === index));
   const isRepeated =
     !patched.setupFailure && patched.steps.every((it) => it.passed || it.hasFailedTests);
   return lines(
-    ...cutShort,
+    ...cut.map(({ what }) => `A known failure ${what}.`),
     dependencies.length > 0 &&
       `The trials with and without the change to ${name.listOfPaths(dependencies)} used the same installed packages.`,
     isRepeated &&

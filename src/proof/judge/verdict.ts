@@ -44,6 +44,16 @@ export function describeFailures(tests: Test[], name: Namer): string {
     .join("\n\n");
 }
 
+/** The commands that failed with the patch before they had run all. */
+export function cutShort({ patched, laterSteps }: Evidence) {
+  return patched.steps.flatMap(({ index, passed, command, bailed }) => {
+    const later = (laterSteps[index] ?? []).map((step) => `\`${step}\``);
+    const unrun = lines(bailed && "the remaining tests", ...later);
+    const what = `ended \`${command}\` early, which kept ${listOf(unrun)} from running`;
+    return !passed && unrun.length > 0 ? { index, what } : [];
+  });
+}
+
 export const lines = (...parts: (string | false | undefined)[]): string[] =>
   parts.filter((part): part is string => Boolean(part));
 
