@@ -178,6 +178,12 @@ test("where no test was counted, no verdict speaks of tests that ran", () => {
   expect(proofOf(caseOf(evidence, {}))).toMatchObject({ tests_ran: null, fixed_tests: null });
 });
 
+test("where the set-up failed at the start, no command is said to have failed", () => {
+  const baseline = { ...trial({}), steps: [], setupFailure: {} };
+  const evidence = evidenceOf({ baseline, checks: [seen("a", FAILS, PASSES)] });
+  expect(judge(evidence, fix)[2].detail).toBe("Without the change, --setup failed");
+});
+
 test("20,000 long names make a short result, with the true count", () => {
   const names = Array.from({ length: 20_000 }, (_, index) => `${index} ${"ü".repeat(400)}`);
   const all = (status) => trial(Object.fromEntries(names.map((name) => [name, status])));

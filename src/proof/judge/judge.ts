@@ -34,7 +34,8 @@ function fixVerdict(facts: Case): Verdict {
   }
   if (fixedChecks.length > 0) {
     const commands = fixedChecks.map(({ command }) => `\`${evidence.commands[command]}\``);
-    return { gate, passed: true, detail: `Without the change, ${listOf(commands)} failed` };
+    const failed = evidence.baseline.setupFailure ? "--setup" : listOf(commands);
+    return { gate, passed: true, detail: `Without the change, ${failed} failed` };
   }
   const refused = { gate, passed: false, reason: "no_fix" } as const;
   if (unconfirmed.length > 0) {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import type { PathRules } from "../../protocol/permission.js";
 import type { Patch, Repository } from "../../protocol/workspace.js";
+import { isFile, isRealPath } from "../../util/disk.js";
 import { oneLine } from "../../util/text.js";
 import { Baseline } from "../changes/baseline.js";
 import { gitIn } from "../git/git.js";
@@ -46,9 +47,15 @@ export async function withGivenPatch<T>(
     const file = join(git.dir, "sections");
     const sections = await diffIndex(git, before, file).catch(unreadable);
     const mergeBase = base === head ? undefined : base;
-    return use({ ...patchOf(file, sections, signal), untracked: base ? untracked : [], mergeBase });
+    // A branch may stop tracking a file that the checkout still has, and now ignores.
+    const deleted = sections.flatMap(({ name, newId }) => (newId ? [] : asText(name)));
+    const kept = deleted.filter((path) => isPlainFile(join(repository.root, path)));
+    const lacking = base ? [...new Set([...untracked, ...kept])] : [];
+    return use({ ...patchOf(file, sections, signal), untracked: lacking, mergeBase });
   });
 }
+
+const isPlainFile = (file: string): boolean => isRealPath(file) && isFile(file);
 
 function unreadable(error: unknown): never {
   const message = `The patch cannot be read from this clone (${oneLine(messageOf(error), 300)}). Check it out without --filter, and its submodules with their history.`;

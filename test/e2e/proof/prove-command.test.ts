@@ -81,6 +81,15 @@ test("a file that was never added is not in the copies, but installed ones are",
   expect(warnings).toEqual([expect.stringContaining("the untracked src/new.sh.")]);
 });
 
+test("a file that the branch stops tracking is in the baseline only", async () => {
+  const project = repository({ ...SUM, made: "" });
+  project.write(".gitignore", "made\n");
+  project.git("rm", "-q", "--cached", "made");
+  project.git("commit", "-qam", "Ignore it");
+  const { proof } = await inProcess(project, { base: "HEAD^", prove: ["ls made"] });
+  expect([proof.before, proof.after]).toEqual(["passed", "failed"]);
+});
+
 test("moving a submodule is a change, so what it breaks is no known failure", async () => {
   const library = repository({ "sum.js": "exports.sum = (a, b) => a + b;\n" });
   const project = repository({ ...NODE_SUM, "sum.js": 'module.exports = require("./lib/sum");\n' });
