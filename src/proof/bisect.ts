@@ -37,9 +37,9 @@ export async function commitsSince(repository: Repository, lastGood: string): Pr
   return [pairs[0]?.[1] ?? good, ...pairs.map(([commit = ""]) => commit)];
 }
 
-/** The files that a commit changed, from the root. */
-export async function filesOf(repository: Repository, commit: string): Promise<string[]> {
-  const list = ["diff-tree", "-r", "-z", "--name-only", `${commit}^`, commit];
+/** The files that have changed up to a commit, from the root. */
+export async function filesOf(repository: Repository, commit: string, since = `${commit}^`) {
+  const list = ["diff-tree", "-r", "-z", "--name-only", since, commit];
   return recordsOf((await gitIn(repository, list)).stdout).map(asText);
 }
 
@@ -50,12 +50,12 @@ export async function bisect(
   { baseline, tests: failing, signal, time }: Search,
 ): Promise<{ culprit: string } | { why: string }> {
   const [good = "", head = ""] = [commits[0], commits.at(-1)];
-  const treeOf = (commit: string) => ({
-    patch: patchBetween(trials.snapshot.repository, head, commit),
+  const treeOf = async (commit: string) => ({
+    patch: await patchBetween(trials.snapshot.repository, head, commit),
     commit,
   });
-  const runAt = (commit: string, only?: Selection) =>
-    trials.runInTime(treeOf(commit), { purpose: "bisect", signal, time, only });
+  const runAt = async (commit: string, only?: Selection) =>
+    trials.runInTime(await treeOf(commit), { purpose: "bisect", signal, time, only });
   const first = good === head ? baseline : await runAt(good, { tests: failing });
   if (!first) return NO_TIME;
   // What fails at the last good commit too would hide the commit that broke the rest.
@@ -88,7 +88,7 @@ export async function bisect(
   const outcomeOf = outcomesIn(seen.get(bad) ?? baseline);
   let broken = tests.filter((test) => outcomeOf(test) === false);
   for (const commit of broken.length > 0 ? [parent, bad].filter((it) => it !== head) : []) {
-    const side = sidesOf(trials, signal, time)(treeOf(commit), seen.get(commit));
+    const side = sidesOf(trials, signal, time)(await treeOf(commit), seen.get(commit));
     await side.fill("warm", broken, STEADY_RUNS);
     broken = broken.filter((test) => !isMixed(side.tally(test, "whole", "warm")));
     if (broken.length === 0) return { why: `At ${commit} it both failed and passed.` };
@@ -111,9 +111,10 @@ function markOf(trial: Trial, tests: Test[], { setupFailure }: Trial): Mark {
   return tests.every(outcomeOf) ? "good" : "absent";
 }
 
-function patchBetween(repository: Repository, from: string, to: string) {
+async function patchBetween(repository: Repository, from: string, to: string) {
   const diff = ["diff-tree", "--binary", "--full-index", "--no-renames", "--ignore-submodules"];
   return {
+    paths: await filesOf(repository, to, from),
     save: (file: string) =>
       withPrivateGit(repository, [repository], (git) =>
         git.run([...diff, `--output=${file}`, from, to]),

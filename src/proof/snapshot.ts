@@ -6,6 +6,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
+import type { PathRules } from "../protocol/permission.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import { inCopy } from "../sandbox/copy.js";
@@ -61,6 +62,7 @@ export class Snapshot {
     readonly repository: Repository,
     private readonly shell: Shell,
     private readonly outside: string[],
+    private readonly paths: PathRules,
     sharesServices: boolean,
   ) {
     this.folder = fs.mkdtempSync(join(shell.folder, "proof-"));
@@ -138,9 +140,12 @@ export class Snapshot {
     return { shell, folder };
   }
 
-  /** Waits until a copy is free. Unless `whole`, it hides what the model's own commands cannot see. */
+  /**
+   * Waits until a copy is free. Unless `whole`, it hides what the model's own commands cannot see.
+   * `touched` are the files that `work` will patch.
+   */
   async use<T>(
-    { signal, whole }: { signal: AbortSignal; whole: boolean },
+    { signal, whole, touched }: { signal: AbortSignal; whole: boolean; touched: string[] },
     work: (copy: CleanCopy) => Promise<T>,
   ): Promise<T> {
     const slot = await this.#freeSlot();
@@ -149,7 +154,12 @@ export class Snapshot {
     let shell: Shell | undefined;
     try {
       AbortSignal.any([signal, this.#closed.signal]).throwIfAborted();
-      const copies = prepared ?? (await this.#fresh(slot, signal));
+      // On an overlay, a protected path is mounted from the start, which would hide its change.
+      const isSealed = (path: string) =>
+        this.paths.isSealed(join(this.repository.root, path), false);
+      const mayOverlay = !touched.some(isSealed);
+      if (prepared && !mayOverlay) await this.#clear(this.#slotFolder(slot));
+      const copies = (mayOverlay && prepared) || (await this.#fresh(slot, signal, mayOverlay));
       const [copy] = copies as [FolderCopy];
       const { at, from, overlay } = copy;
       const via = this.#mounted(copy);

@@ -19,10 +19,10 @@ import type { CleanCopy, Snapshot } from "./snapshot.js";
 
 /** The start with a part of a patch. Paths are from the repository's root. */
 export interface Tree {
-  patch?: { paths?: string[]; save(file: string, paths?: readonly string[]): Promise<unknown> };
+  patch?: { paths: string[]; save(file: string, paths?: readonly string[]): Promise<unknown> };
   paths?: readonly string[];
-  /** The file of a patch that the start has, and that is taken out first. */
-  undo?: string;
+  /** A patch that the start has, and that is taken out first. */
+  undo?: { paths: string[]; file: string };
   /** The commit that these patches lead to. Git in the copy has it checked out. */
   commit?: string;
   /** Files that get this text once the patch is applied. */
@@ -110,7 +110,8 @@ export class Trials {
   /** Runs the commands so many times on one copy. */
   repeat(tree: Tree, request: TrialRequest, times: number, take: TakeTrial): Promise<void> {
     const { purpose, signal, watch } = request;
-    return this.snapshot.use({ signal, whole: this.options.whole }, async (copy) => {
+    const touched = [...(tree.patch?.paths ?? []), ...(tree.undo?.paths ?? [])];
+    return this.snapshot.use({ signal, whole: this.options.whole, touched }, async (copy) => {
       let began = performance.now();
       let setupFailure = await this.#buildTree(tree, copy, signal);
       const finish = setupFailure ? undefined : await watch?.(copy);
@@ -152,13 +153,13 @@ export class Trials {
     const isCommitted = !patch || commit !== undefined;
     if (withoutOutput || this.options.setup.length > 0) {
       // Output that git does not ignore may be in the patch.
-      const isKept = (output: string) => patch?.paths?.some((path) => isInside(output, path));
+      const isKept = (output: string) => patch?.paths.some((path) => isInside(output, path));
       const output = this.buildOutput.filter((path) => !isKept(path));
       await copy.onFiles(["rm", "-rf"], output);
     }
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {
-      if (undo) await copy.apply(["--reverse", undo], isCommitted);
+      if (undo) await copy.apply(["--reverse", undo.file], isCommitted);
       await patch?.save(file, paths);
       if (patch && fs.statSync(file).size > 0) await copy.apply([file], isCommitted);
     } catch (error) {

@@ -39,7 +39,7 @@ export async function openSnapshot(
   const grants = await Promise.all([...setup, ...commands].map((it) => context.grantsFor?.(it)));
   const sharesServices = [undefined, ...grants].some((each) => shell.sharesService(each));
   const outside = atOwnPath ? context.writableFolders() : [];
-  const snapshot = new Snapshot(repository, shell, outside, sharesServices);
+  const snapshot = new Snapshot(repository, shell, outside, context.paths, sharesServices);
   const signal = AbortSignal.any([context.signal, snapshot.closed]);
   teardown.defer("stop", () => snapshot.close());
   teardown.defer("last", () => snapshot.removed());

@@ -16,12 +16,12 @@ export async function baseOf(
 ) {
   const { repository, folder } = snapshot;
   const base = await mergeBaseWith(repository, ref, "--confirm-findings");
-  const undo = join(folder, "since-base.patch");
+  const file = join(folder, "since-base.patch");
   const changed = await withGivenPatch(repository, { base }, { paths, signal }, async (patch) => {
-    await patch.save(undo);
+    await patch.save(file);
     return patch.paths;
   });
-  const tree: Tree = changed.length > 0 ? { undo, commit: base } : {};
+  const tree: Tree = changed.length > 0 ? { undo: { paths: changed, file }, commit: base } : {};
 
   /** Whether the base lacks each of these lines that the suggestion alters. Indenting makes none new. */
   async function altersOnlyNewLines(path: string, lines: string[], suggestion: string) {

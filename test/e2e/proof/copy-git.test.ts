@@ -155,7 +155,7 @@ test("with no sandbox, a linked folder of refs does not let the proof move the b
 test("the search for a culprit sees each commit checked out", async () => {
   const project = repository({ ...files, source: "1\n", made: "1\n" });
   commit(project, { source: "2\n" });
-  commit(project, { later: "" });
+  commit(project, { ".github/workflows/later.yml": "" });
   const search = ["--only-if-failing", "--last-good", "HEAD~2", "--max-repairs", "0"];
   const { result } = await run([], ["--prove", `cp source made; ${CLEAN}`, ...search], { project });
   expect(result.culprit).toBe(project.git("rev-parse", "HEAD^").trim());

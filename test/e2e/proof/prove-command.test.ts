@@ -90,6 +90,14 @@ test("a file that the branch stops tracking is in the baseline only", async () =
   expect([proof.before, proof.after]).toEqual(["passed", "failed"]);
 });
 
+test("a change to a protected file is in the copy, where commands cannot undo it", async () => {
+  const path = ".github/workflows/ci.yml";
+  const project = pullRequest({ ...SUM, [path]: "good\n" }, { [path]: "bad\n" });
+  const prove = [`echo good > ${path} || true`, `grep good ${path}`];
+  const { proof } = await inProcess(project, { base: "base", prove });
+  expect([proof.before, proof.after]).toEqual(["passed", "failed"]);
+});
+
 test("moving a submodule is a change, so what it breaks is no known failure", async () => {
   const library = repository({ "sum.js": "exports.sum = (a, b) => a + b;\n" });
   const project = repository({ ...NODE_SUM, "sum.js": 'module.exports = require("./lib/sum");\n' });
