@@ -3,6 +3,7 @@
 import { STEADY_RUNS } from "../chance.js";
 import type { Evidence, Test, Trial } from "../evidence.js";
 import { assess } from "../judge/assess.js";
+import { cutShort } from "../judge/verdict.js";
 import {
   blockedIn,
   commandAsTest,
@@ -21,7 +22,8 @@ import {
 import type { Inquiry } from "./inquiry.js";
 import { compare } from "./repeats.js";
 
-const MAX_WHOLE_RERUNS = 3;
+/** A test that fails half the time ends all of these early, and the first, once in 256 proofs. */
+const MAX_WHOLE_RERUNS = 7;
 /** A test that fails half the time passes all of these, and the baseline, once in 256 runs. */
 const SEARCHES_FOR_FLAKES = 7;
 const LEAST_SEARCH_MS = 30_000;
@@ -66,10 +68,9 @@ function failingOnEitherSide({ baseline, patched, edits }: Evidence): Test[] {
 /** A flaky test's failure kept other tests, or later steps of its command, from running. */
 function wasCutShortByFlake(evidence: Evidence): boolean {
   const { flaky, broken, lost } = assess(evidence);
-  const { patched, laterSteps } = evidence;
-  const outcomeOf = outcomesIn(patched);
+  const outcomeOf = outcomesIn(evidence.patched);
   const cuts = ({ command }: Test): boolean =>
-    lost.length > 0 || Boolean(laterSteps[command]?.length || stepOf(patched, command)?.bailed);
+    lost.length > 0 || cutShort(evidence).some(({ index }) => index === command);
   return broken.length === 0 && flaky.some((test) => outcomeOf(test) === false && cuts(test));
 }
 
