@@ -4,7 +4,7 @@ import {
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
+import type { Dispatcher, RequestInit } from "undici";
 import { messageOf } from "../../protocol/ending.js";
 import { readProxies } from "../../util/proxy.js";
 import type { Environment } from "../../util/variables.js";
@@ -14,12 +14,14 @@ const MAX_MESSAGE_CHARS = 1000;
 
 export function httpLink(url: URL, headers: Record<string, string>, env: Environment) {
   // Node's own fetch ignores proxy variables, and gives up on a tool after five minutes.
-  const dispatcher = new EnvHttpProxyAgent({
-    ...readProxies(env),
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  });
-  const send = (to: string | URL, init?: RequestInit) => fetch(to, { ...init, dispatcher });
+  const settings = { ...readProxies(env), headersTimeout: 0, bodyTimeout: 0 };
+  let dispatcher: Dispatcher | undefined;
+  const send = async (to: string | URL, init?: RequestInit) => {
+    // Loaded late, since a server on stdio would pay for it too.
+    const { EnvHttpProxyAgent, fetch } = (await import("undici")).default;
+    dispatcher ??= new EnvHttpProxyAgent(settings);
+    return fetch(to, { ...init, dispatcher });
+  };
   const transport = new StreamableHTTPClientTransport(url, {
     requestInit: { headers },
     fetch: send as unknown as FetchLike,
@@ -32,7 +34,7 @@ export function httpLink(url: URL, headers: Record<string, string>, env: Environ
       const farewell = transport.terminateSession().catch(() => {});
       await Promise.race([farewell, sleep(FAREWELL_MS, undefined, { ref: false })]);
       await transport.close();
-      await dispatcher.destroy();
+      await dispatcher?.destroy();
     },
   };
 }
