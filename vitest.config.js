@@ -83,7 +83,11 @@ export default defineConfig(({ mode }) => ({
     maxWorkers: 3,
     // A worker loads the source and GitHub's schemas once. So a test undoes what it does to the process.
     isolate: false,
-    ...(mode !== "slow" && { ...SMALL_WORKER, ...COMPILED_SOURCE }),
+    ...(mode !== "slow" && {
+      ...SMALL_WORKER,
+      ...COMPILED_SOURCE,
+      setupFiles: ["test/support/temp-folder.ts"],
+    }),
     ...(mode === "slow" && {
       projects: [
         { test: { name: "slow", include: [SLOW], testTimeout: 900_000, hookTimeout: 120_000 } },

@@ -10,7 +10,8 @@ export const API_KEY = "sk-ant-fake-0123456789";
 
 /** Nothing of the machine's own credentials or CI variables reaches the command under test. */
 export function environment(extra = {}) {
-  return { PATH: process.env.PATH, HOME: "/nonexistent", ...extra };
+  const inMemory = process.env.TMPDIR === "/dev/shm" && { TMPDIR: process.env.TMPDIR };
+  return { PATH: process.env.PATH, HOME: "/nonexistent", ...inMemory, ...extra };
 }
 
 /** Starts the built command. `done` gives its exit code and all that it wrote. */
@@ -44,7 +45,7 @@ export function checkedRun({ code, stdout, stderr }) {
   );
   expect(stdout.endsWith("\n"), stderr).toBe(true);
   const events = parseLines(stdout);
-  for (const event of events) expect(validateEvent(event), JSON.stringify(event)).toBe(true);
+  expect(events.filter((event) => !validateEvent(event))).toEqual([]);
   expect(events.map((event) => event.seq)).toEqual(events.map((_, index) => index));
   const of = (type) => events.filter((event) => event.type === type);
   const result = events.at(-1);

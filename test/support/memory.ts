@@ -12,9 +12,11 @@ function isUsable() {
   return bavail * bsize > 2 ** 31;
 }
 
+export const ON_DISK = tmpdir();
+
 /**
- * For folders with many short-lived files, which a disk is slow at. A policy's rule opens nothing
- * below /dev, so a folder that a sandbox must show or hide does not belong here. The slow suite
- * stays on disk.
+ * For short-lived files, which a disk is slow at. A policy's rule opens nothing below /dev, and
+ * Landlock leaves this folder open, so what a sandbox must show or hide does not belong here.
+ * The slow suite stays on disk.
  */
-export const IN_MEMORY = process.env.SPARE_THE_DISK && isUsable() ? "/dev/shm" : tmpdir();
+export const IN_MEMORY = process.env.SPARE_THE_DISK && isUsable() ? "/dev/shm" : ON_DISK;

@@ -10,6 +10,7 @@ import { parse } from "yaml";
 import { brokenBubblewrap, OLDER_BUBBLEWRAP, running } from "../../sandbox/support.js";
 import { runAgent } from "../../support/agent.js";
 import { agentInProcess } from "../../support/in-process.js";
+import { ON_DISK } from "../../support/memory.js";
 import { testWith } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 
@@ -26,7 +27,8 @@ export const testWithToolchain = (check) =>
   testWith("env", `PATH=${PATH}`, "sh", "-c", `bwrap --unshare-all --ro-bind / / true && ${check}`);
 
 export async function runner(files, variables = (_) => ({})) {
-  const [project, home, elsewhere] = [repository(files), folder(), folder()];
+  const project = repository(files, ON_DISK);
+  const [home, elsewhere] = [folder({}, ON_DISK), folder({}, ON_DISK)];
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => REGISTRIES.test(name))),
     CI: "true",
