@@ -42,7 +42,10 @@ export function promptCache(now = () => 0) {
   };
 }
 
-export const promptTokens = (body) => placesOf(body).at(-1).tokens;
+export function promptTokens({ tools = [], system, messages }) {
+  const blocks = [tools, system, ...messages.map(({ content }) => content)].flatMap(blocksOf);
+  return blocks.reduce((sum, block) => sum + tokensOf(block), 0);
+}
 
 /** The prompt's positions, each with a key for, and the size of, all up to its end. */
 function placesOf(body) {

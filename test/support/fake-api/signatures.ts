@@ -10,6 +10,7 @@ const isOwn = (block, body) => signatureOf(block)?.startsWith(`signed.${digest(b
 
 /** `content` with a signature on each thinking block that has none. */
 export function signed(content, body) {
+  if (!content.some(isThinking)) return content;
   const prefix = prefixes(body).at(-1);
   let previous = body.messages
     .flatMap((message) => blocksOf(message.content))
@@ -25,7 +26,7 @@ export function signed(content, body) {
 
 /** `scripted` holds the blocks that a script signed itself, which must only come back unchanged. */
 export function* signatureProblems(body, scripted) {
-  const prefix = prefixes(body);
+  let prefix;
   let previous;
   for (const [i, message] of body.messages.entries()) {
     for (const [j, block] of blocksOf(message.content).entries()) {
@@ -37,6 +38,7 @@ export function* signatureProblems(body, scripted) {
       }
       // Another model's blocks are dropped without a word.
       if (!isOwn(block, body) || !rulesOf(body.model).bindsThinking) continue;
+      prefix ??= prefixes(body);
       if (conversation !== prefix[i] || (previous && before !== link(previous))) {
         yield `${at}: Invalid \`signature\` in \`thinking\` block. The block is bound to a different conversation`;
       }

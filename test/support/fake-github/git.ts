@@ -1,30 +1,36 @@
-/** The bare repository over HTTP, by git's own server, for those who bring the token. */
+/** The bare repository over git's smart HTTP protocol, for those who bring the token. */
 import { spawnSync } from "node:child_process";
+import { gunzipSync } from "node:zlib";
 import { TOKEN } from "./state.js";
 
-export function serveGit(hub, request, input, response) {
-  if (request.headers.authorization !== `basic ${btoa(`x-access-token:${TOKEN}`)}`) {
+/** A fetch opens with the server's capabilities, which are the same for every repository. */
+let capabilities;
+
+export function serveGit(hub, { url, method, headers }, input, response) {
+  if (headers.authorization !== `basic ${btoa(`x-access-token:${TOKEN}`)}`) {
     return response.writeHead(403).end();
   }
-  const { pathname, search } = new URL(request.url, hub.url);
-  if (pathname.endsWith("/git-receive-pack")) hub.requests.push("push");
-  else if (search.endsWith("git-receive-pack")) hub.beforePush?.();
-  const env = {
-    PATH: process.env.PATH,
-    GIT_PROJECT_ROOT: hub.origin.dir,
-    GIT_HTTP_EXPORT_ALL: "1",
-    GIT_PROTOCOL: request.headers["git-protocol"],
-    REMOTE_USER: "token",
-    REQUEST_METHOD: request.method,
-    PATH_INFO: pathname.replace("/acme/app.git", ""),
-    QUERY_STRING: search.slice(1),
-    CONTENT_TYPE: request.headers["content-type"],
-    HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
-  };
-  const { stdout } = spawnSync("git", ["http-backend"], { env, input });
-  const end = stdout.indexOf("\r\n\r\n");
-  const headers = String(stdout.subarray(0, end))
-    .split("\r\n")
-    .map((line) => line.split(": "));
-  response.writeHead(200, Object.fromEntries(headers)).end(stdout.subarray(end + 4));
+  const [, service] = /git-(upload-pack|receive-pack)$/.exec(url);
+  const isOpening = method === "GET";
+  if (service === "receive-pack") {
+    if (isOpening) hub.beforePush?.();
+    else hub.requests.push("push");
+  }
+  const git = (...flags) =>
+    spawnSync("git", [service, "--stateless-rpc", ...flags, hub.origin.dir], {
+      env: { PATH: process.env.PATH, GIT_PROTOCOL: headers["git-protocol"] },
+      input: headers["content-encoding"] === "gzip" ? gunzipSync(input) : input,
+    }).stdout;
+
+  const kind = isOpening ? "advertisement" : "result";
+  response.writeHead(200, { "content-type": `application/x-git-${service}-${kind}` });
+  if (!isOpening) return response.end(git());
+  if (service === "upload-pack" && headers["git-protocol"] === "version=2") {
+    capabilities ??= git("--advertise-refs");
+    return response.end(capabilities);
+  }
+  response.write(`${packet(`# service=git-${service}\n`)}0000`);
+  response.end(git("--advertise-refs"));
 }
+
+const packet = (line) => (line.length + 4).toString(16).padStart(4, "0") + line;
