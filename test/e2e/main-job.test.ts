@@ -144,6 +144,18 @@ test.each([
   expect(api.requests.map((body) => textsOf(body).at(-1) === LONG)).toEqual([true, true]);
 });
 
+async function refused(by, args, reason, hint) {
+  const project = repository(FILES);
+  if (args.includes("huge.txt")) project.write("huge.txt", "x".repeat(5 * 2 ** 20));
+  project.write("a.bin", Buffer.alloc(100));
+  const api = await fakeApi([]);
+  const run = await by(args, { api, cwd: project.dir });
+  expect(run.events).toMatchObject([{ status: "config_error", exit_code: 2, reason }]);
+  expect(run.result.error.message).toContain(hint);
+  expect(api.received).toEqual([]);
+  return run;
+}
+
 test.each([
   [["--task", "x", "--max-turn", "3"], "usage", "--max-turns"],
   [["--task", "x", "stray"], "usage", 'Give the task as --task "Fix it"'],
@@ -158,28 +170,25 @@ test.each([
   [["--task", "x", "--instructions", "--require-changes"], "usage", "value is missing"],
   [["--task", "--verify=false"], "usage", "value is missing"],
   [["--task", "x", "--patch", "-"], "usage", "only events"],
-  [["--task", "x", "--task-file", "ci.yaml"], "usage", "not both"],
   [["--task", "-", "--control"], "usage", "Stdin"],
+  [["--task-file", "none.md"], "input", "none.md"],
+  [["--task", "x", "--policy", "none.yaml"], "policy", "none.yaml"],
+])("%j is one result line, exit 2, and no model call", async (args, reason, hint) => {
+  expect((await refused(runAgent, args, reason, hint)).stderr).toContain(hint);
+});
+
+test.each([
+  [["--task", "x", "--task-file", "ci.yaml"], "usage", "not both"],
   [["--task", "x", "--model", "mystery", "--max-cost", "1"], "usage", "`prices`"],
   [["--task", " \n"], "input", "empty"],
-  [["--task-file", "none.md"], "input", "none.md"],
   [["--task-file", "huge.txt"], "input", "2 MiB"],
   [["--task", "x", "--attach", "src"], "input", "src"],
   [["--task", "x", "--attach", "huge.txt"], "input", "4 MiB"],
   [["--task", "x", "--attach", "a.bin"], "input", "binary"],
   [["--task", "x", "--cwd", "nowhere"], "input", "nowhere"],
   [["--task", "x", "--patch", "ci.yaml/x"], "input", "--patch"],
-  [["--task", "x", "--policy", "none.yaml"], "policy", "none.yaml"],
-])("%j is one result line, exit 2, and no model call", async (args, reason, hint) => {
-  const project = repository(FILES);
-  if (args.includes("huge.txt")) project.write("huge.txt", "x".repeat(5 * 2 ** 20));
-  project.write("a.bin", Buffer.alloc(100));
-  const api = await fakeApi([]);
-  const run = await runAgent(args, { api, cwd: project.dir });
-  expect(run.events).toMatchObject([{ status: "config_error", exit_code: 2, reason }]);
-  expect(run.result.error.message).toContain(hint);
-  expect(run.stderr).toContain(hint);
-  expect(api.received).toEqual([]);
+])("so is %j, which the run itself refuses", async (args, reason, hint) => {
+  await refused(runInProcess, args, reason, hint);
 });
 
 test("a missing key is one result line that names the variable", async () => {

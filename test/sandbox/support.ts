@@ -49,8 +49,10 @@ export function sleeper() {
   return { command: `sleep ${seconds}`, pids: () => readdirSync("/proc").filter(isOurs) };
 }
 
-const covering = (root, names) => (path) =>
-  names.some((name) => `${path}/`.startsWith(`${resolve(root, name)}/`));
+function covering(root, names) {
+  const folders = names.map((name) => `${resolve(root, name)}/`);
+  return (path) => folders.some((folder) => `${path}/`.startsWith(folder));
+}
 
 /** Path rules from plain lists of paths, each of which covers all that is in it. */
 function rules(workspace, { hidden = [], sealed = [], outside = [] }) {

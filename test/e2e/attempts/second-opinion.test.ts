@@ -8,7 +8,6 @@ import {
   comment,
   FIXED,
   fix,
-  NODE,
   NODE_SUM,
   nodeTests,
   POLICY,
@@ -110,15 +109,16 @@ test("it sees no hidden file, nor a test's name from a trial that saw one, nor t
     "ci.yaml": `${POLICY}deny:\n  - read: "private/**"\n`,
     "private/key": "HIDDEN\n",
   });
+  const both = "for file in test/*.js; do node $file || failed=1; done; exit $failed";
   const steps = [
     write("sum.js", "exports.sum = (a, b) => a + b;\n"),
     write("test/more.test.js", telling),
     report({ test_updates: [{ path: "test/sum.test.js", reason: "AUTHOR" }] }),
     call("Grep", { pattern: "HIDD", output_mode: "content" }),
-    bash(NODE),
+    bash(both),
     accepts,
   ];
-  const ran = await run(steps, ["--prove", NODE, "--allow-test-updates", ...OPINION], { project });
+  const ran = await run(steps, ["--prove", both, "--allow-test-updates", ...OPINION], { project });
   expect(ran.result.gates.at(-1)).toMatchObject({ name: "second-opinion", passed: true });
   expect(readerSaw(ran)[0]).toContain("2 new tests");
   expect(ran.result.proof.new_tests.join()).toContain("HIDDEN");

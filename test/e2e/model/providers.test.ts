@@ -43,7 +43,7 @@ test.each(["bedrock", "vertex", "foundry"])(
   async (provider) => {
     const name = `@anthropic-ai/${provider}-sdk`;
     const install = folder();
-    for (const part of ["bin", "dist", "presets", "package.json"]) {
+    for (const part of ["bin", "dist/cli", "presets", "package.json"]) {
       cpSync(join(ROOT, part), install.path(part), { recursive: true });
     }
     mkdirSync(install.path("node_modules"));

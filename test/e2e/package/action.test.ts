@@ -174,10 +174,11 @@ test.each(["", "vertex"])("for provider %j, it installs just what the source imp
     .filter((file) => /\.[jt]s$/.test(file))
     .map((file) => readFileSync(join(ROOT, file), "utf8"))
     .join("");
+  const imported = Array.from(source.matchAll(/(?:from |import\()"([^"]+)"/g), ([, path]) => path);
   const needed = (name) =>
     /\/\w+-sdk$/.test(name)
       ? name.endsWith(`/${cloud}-sdk`)
-      : new RegExp(`(from |import\\()"${name}["/]`).test(source);
+      : imported.some((path) => `${path}/`.startsWith(`${name}/`));
   expect(Object.keys(JSON.parse(root.read("asked.json")).devDependencies)).toEqual(
     Object.keys(JSON.parse(manifest).devDependencies).filter(needed),
   );

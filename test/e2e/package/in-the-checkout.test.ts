@@ -37,7 +37,7 @@ testWithSandbox()("a run uses nothing that the model wrote over our install", as
   ]);
   const traces = await collector();
   const run = await runAgent(
-    ["--task", "Go", "--policy", "ci.yaml", "--prove", "node --test", "--otel"],
+    ["--task", "Go", "--policy", "ci.yaml", "--prove", "node a.test.js", "--otel"],
     {
       cwd: project.dir,
       api,
@@ -120,7 +120,7 @@ async function runTwice(body) {
 testWithSandbox()("a program may remove the TMPDIR of one run before the next", async () => {
   const { stdout } = await runTwice(`
     const env = { ...process.env, TMPDIR };
-    const { reason } = await run({ task: "Go", policy: "ci.yaml", prove: ["node --test"], env });
+    const { reason } = await run({ task: "Go", policy: "ci.yaml", prove: ["node a.test.js"], env });
     console.log(name, reason);
     rmSync(TMPDIR, { recursive: true });
     // What the model has left of the install must not be taken up by the next run.

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { API_KEY, runAgent, startRun } from "../../support/agent.js";
 import { collector } from "../../support/collector.js";
 import { fakeApi, hang, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder } from "../../support/project.js";
 import { cutAt, eventfulRun, FIRST_RELEASE, reportOf, TASK } from "./support.js";
 
@@ -26,9 +27,9 @@ function tree(spans, parentId, indent = "") {
     ]);
 }
 
-async function shortRun(env, flags = ["--otel"]) {
+async function shortRun(env, { flags = ["--otel"], by = runInProcess } = {}) {
   const api = await fakeApi([say("Done.")]);
-  const run = await runAgent(["--task", "Go.", ...flags], { api, env, cwd: folder().dir });
+  const run = await by(["--task", "Go.", ...flags], { api, env, cwd: folder().dir });
   return { ...run, warnings: run.of("warning").filter(({ code }) => code === "otel") };
 }
 
@@ -99,10 +100,10 @@ test("--otel sends the run's spans under TRACEPARENT, as the report prints them"
 
 test("it sends protobuf by default, and nothing without the flag or when switched off", async () => {
   const { requests, env } = await collector();
-  await shortRun(env, []);
+  await shortRun(env, { flags: [] });
   await shortRun({ ...env, OTEL_SDK_DISABLED: "true" });
   expect(requests).toEqual([]);
-  expect((await shortRun(env)).warnings).toEqual([]);
+  expect((await shortRun(env, { by: runAgent })).warnings).toEqual([]);
   expect(requests).toMatchObject([{ headers: { "content-type": "application/x-protobuf" } }]);
   expect(String(requests[0].body)).toContain("invoke_agent checkrein");
 });
@@ -121,7 +122,7 @@ test.each([
   ["speaks gRPC", undefined, { OTEL_EXPORTER_OTLP_PROTOCOL: "grpc" }, /_PROTOCOL is grpc/],
 ])("a collector that %s is a warning, and the run passes", async (_, answer, settings, cause) => {
   const { env } = await collector(answer);
-  const { code, warnings } = await shortRun({ ...env, ...settings });
+  const { code, warnings } = await shortRun({ ...env, ...settings }, { by: runAgent });
   expect([code, warnings]).toMatchObject([0, [{ message: expect.stringMatching(cause) }]]);
 });
 

@@ -14,7 +14,7 @@ import {
   UNSANDBOXED,
   write,
 } from "../proof/support.js";
-import { bug, CHANGE, pullRequest, repro, review, SUBTRACTS, script } from "./support.js";
+import { bug, CHANGE, pullRequest, repro, review, SUBTRACTS, script, shell } from "./support.js";
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -24,6 +24,9 @@ const NO_REPAIRS = [...CONFIRM, "--max-repairs", "0"];
 const FIRST = 'const { first } = require("../lib/first.js")';
 const inFirst = { path: "lib/first.js", line: 1 };
 const SCRIPTED = bug("It subtracts", script("adds", "assert.equal(sum(2, 1), 3)"));
+const ADDS = 'test "$(sum 2 1)" = 3';
+const KEEPS_A = 'test "$(sum 2 0)" = 2';
+const IN_SHELL = shell.bug("It subtracts", "adds", ADDS);
 const results = (run) => run.of("tool_result").map(({ content }) => content);
 
 test("a place that does not exist goes back once, and is then left out, with no flag", async () => {
@@ -52,20 +55,20 @@ test.each([
   ["in the sandbox", POLICY],
   ["with no sandbox", UNSANDBOXED],
 ])("the reviewer's tools and commands share a copy, %s", async (_, policy) => {
-  const project = pullRequest({ "ci.yaml": policy });
+  const project = shell.pullRequest({ "ci.yaml": policy }, { "lib/first.sh": "" });
   const run = await review(
     project,
     [
-      write("test/try.test.js", nodeTests({ tries: "assert.equal(sum(2, 1), 3)" })),
-      bash("node test/try.test.js"),
-      call("Edit", { file_path: project.path("sum.js"), old_string: "-", new_string: "+" }),
-      bash("node test/try.test.js && echo made > lib/made.txt && rm lib/first.js"),
+      write("test/try.sh", ADDS),
+      bash("sh run.sh test/try.sh"),
+      call("Edit", { file_path: project.path("sum.sh"), old_string: "-", new_string: "+" }),
+      bash("sh run.sh test/try.sh && echo made > lib/made.txt && rm lib/first.sh"),
       call("Read", { file_path: "lib/made.txt" }),
       call("Grep", { pattern: "made", path: "lib", glob: "lib/*.txt" }),
       call("Glob", { pattern: "lib/*" }),
-      report({ findings: [SCRIPTED] }),
+      report({ findings: [IN_SHELL] }),
     ],
-    CONFIRM,
+    [...CONFIRM, ...shell.flags],
   );
   expect(results(run).slice(1, 7)).toEqual([
     expect.stringContaining("Exit code 1"),
@@ -83,10 +86,8 @@ test.each([
 
 test("a link made in the copy leads to no hidden file, and a test prints none", async () => {
   const policy = `${POLICY}deny:\n  - read: private/**\n`;
-  const project = pullRequest({ "ci.yaml": policy, "private/key": "HUSH\n" });
+  const project = shell.pullRequest({ "ci.yaml": policy, "private/key": "HUSH\n" });
   const outside = folder({ file: "OUTSIDE\n" });
-  const prints =
-    'assert.equal(sum(2, 1), 3, "x" + require("child_process").execSync("cat private/key; :"))';
   const run = await review(
     project,
     [
@@ -95,9 +96,9 @@ test("a link made in the copy leads to no hidden file, and a test prints none", 
       call("Grep", { pattern: "HU", path: "p" }),
       call("Read", { file_path: "o/file" }),
       write("o/new", "x"),
-      report({ findings: [bug("Prints", script("prints", prints))] }),
+      report({ findings: [shell.bug("Prints", "prints", `cat private/key; ${ADDS}`)] }),
     ],
-    CONFIRM,
+    [...CONFIRM, ...shell.flags],
   );
   expect(run.of("tool_result")[0].is_error).toBe(false);
   expect(run.byMessage.Prints.evidence).toBe("confirmed");
@@ -226,16 +227,10 @@ test("what the change's own tests demand is no bug, but a poor suggestion hides 
 });
 
 test("a test that fails only at times confirms nothing", async () => {
-  const runs = JSON.stringify(folder().path("runs"));
-  const count = `const fs = require("fs"); fs.appendFileSync(${runs}, sum(2, 1) === 3 ? "" : "x")`;
-  const findings = [
-    bug(
-      "Flaky",
-      script("flaky", `${count}; assert(fs.statSync(${runs}).size % 2 === 0 || sum(2, 1) === 3)`),
-    ),
-  ];
-  const project = pullRequest({ "ci.yaml": UNSANDBOXED });
-  const { result } = await review(project, [report({ findings })], NO_REPAIRS);
+  const mark = folder().path("failed");
+  const findings = [shell.bug("Flaky", "flaky", `${ADDS} || rm ${mark} || ! touch ${mark}`)];
+  const project = shell.pullRequest({ "ci.yaml": UNSANDBOXED });
+  const { result } = await review(project, [report({ findings })], [...NO_REPAIRS, ...shell.flags]);
   expect(result.findings).toMatchObject([
     { evidence: null, observed: "The test does not end the same way each time." },
   ]);
@@ -250,8 +245,9 @@ test("the model is told once, and what is unconfirmed fails nothing", async () =
 });
 
 test("a confirmed finding outlasts a second report that lacks it", async () => {
-  const findings = [SCRIPTED, bug("Unloadable", repro("unloadable", "("))];
-  const run = await review(pullRequest(), [report({ findings }), report()], CONFIRM);
+  const findings = [IN_SHELL, bug("Unloadable", repro("unloadable", "("))];
+  const steps = [report({ findings }), report()];
+  const run = await review(shell.pullRequest(), steps, [...CONFIRM, ...shell.flags]);
   expect([run.code, Object.keys(run.byMessage)]).toEqual([1, ["It subtracts"]]);
 });
 
@@ -263,15 +259,18 @@ test("earlier tests run again, and what was dismissed fails nothing", async () =
     ...finding,
   });
   const open = [
-    SCRIPTED,
-    bug("Zero is lost", script("zero", "assert.equal(sum(2, 0), 2)")),
+    IN_SHELL,
+    shell.bug("Zero is lost", "zero", KEEPS_A),
     bug("Gone", repro("gone", "("), { path: "gone.js" }),
   ].map(confirmed);
   const dismissed = [confirmed(bug("An empty list throws", undefined, inFirst))];
   const file = folder({ json: JSON.stringify({ open, dismissed }) }).path("json");
   const reworded = bug("It crashes if the list has no items", undefined, inFirst);
-  const steps = [report({ findings: [reworded, bug("It subtracts!")] })];
-  const run = await review(pullRequest(), steps, [...CONFIRM, "--earlier-findings", file]);
+  const steps = [
+    report({ findings: [reworded, bug("It subtracts!", undefined, { path: "sum.sh" })] }),
+  ];
+  const flags = [...CONFIRM, ...shell.flags, "--earlier-findings", file];
+  const run = await review(shell.pullRequest({}, CHANGE), steps, flags);
   expect(run.result.findings.map(({ message, evidence }) => [message, evidence])).toEqual([
     ["It subtracts", "confirmed"],
     ["Zero is lost", "refuted"],
@@ -336,8 +335,9 @@ test("a repro that leaves its copy, hangs or is huge confirms nothing", async ()
 
 test("at most 20 repros are run, the gravest first", async () => {
   const note = (n) => bug(`${n}`, { files: [], command: `: ${n}` }, { severity: "note" });
-  const findings = [...Array.from({ length: 21 }, (_, n) => note(n)), SCRIPTED];
-  const { result, byMessage } = await review(pullRequest(), [report({ findings })], NO_REPAIRS);
+  const findings = [...Array.from({ length: 21 }, (_, n) => note(n)), IN_SHELL];
+  const flags = [...NO_REPAIRS, ...shell.flags];
+  const { result, byMessage } = await review(shell.pullRequest(), [report({ findings })], flags);
   expect(byMessage["It subtracts"].evidence).toBe("confirmed");
   expect(result.findings.filter(({ observed }) => observed.includes("At most 20"))).toHaveLength(2);
 });

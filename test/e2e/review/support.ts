@@ -43,6 +43,37 @@ export function bug(message, repro, fields = {}) {
 
 export const SUBTRACTS = bug("It subtracts", repro("adds", "assert.equal(sum(2, 1), 3)"));
 
+/** Runs each script as one test, and writes JUnit XML. */
+const SHELL_RUNNER = `. ./sum.sh
+exec 3>junit.xml
+echo "<testsuite>" >&3
+for file; do
+  said=$(. "./$file" 2>&1) && failure= || failure="<failure>$said</failure>"
+  echo "<testcase name='$file' file='$file'>$failure</testcase>" >&3
+done
+echo "</testsuite>" >&3
+! grep -q "<failure>" junit.xml
+`;
+const sumBy = (sign) => `sum() {\n  echo $(($1 ${sign} $2))\n}\n`;
+
+/**
+ * The same bug in a shell script, for tests in which the runner is not the point. A confirmation
+ * takes ten tries, and Node's start would be most of each.
+ */
+export const shell = {
+  flags: ["--test-report", "junit.xml"],
+  pullRequest: (base = {}, change = {}) =>
+    pullRequest(
+      { "run.sh": SHELL_RUNNER, "sum.sh": sumBy("+"), ...base },
+      { "sum.sh": sumBy("-"), ...change },
+    ),
+  bug(message, name, content) {
+    const path = `test/${name}.sh`;
+    const repro = { files: [{ path, content }], command: `sh run.sh ${path}` };
+    return bug(message, repro, { path: "sum.sh" });
+  },
+};
+
 export async function review(project, steps, flags = [], options = {}) {
   const api = await fakeApi((_, index) => steps[index] ?? say("Done"));
   const args = ["--task", "Review", "--policy", project.path("ci.yaml"), "--fail-on", "error"];

@@ -15,21 +15,30 @@ import {
 import { ARGS, mcpNames, projectWith, run } from "./mcp.js";
 
 test.each([
-  ["stdio", referenceOverStdio],
-  ["HTTP", referenceOverHttp],
-])("the reference server's allowed tools work over %s, and no others", async (_, server) => {
-  const allowed = ["mcp__s__echo", "mcp__s__get-tiny-image"];
-  const project = projectWith(await server(), { allow: [{ tool: allowed }] });
-  const { api, result } = await run(project, [
-    calls(["mcp__s__echo", { message: "hello" }], ["mcp__s__get-tiny-image"], ["mcp__s__get-env"]),
-    say("Done."),
-  ]);
-  expect(mcpNames(api.requests[0])).toEqual(allowed);
-  const [echo, image] = api.requests[1].messages.at(-1).content;
-  expect(JSON.stringify(echo.content)).toContain("Echo: hello");
-  expect(image.content.map((block) => block.type)).toContain("image");
-  expect(result).toMatchObject({ status: "success", denials: [{ name: "mcp__s__get-env" }] });
-});
+  ["stdio", referenceOverStdio, {}],
+  // The bundle loads its HTTP client late.
+  ["HTTP", referenceOverHttp, { by: runAgent }],
+])(
+  "the reference server's allowed tools work over %s, and no others",
+  async (_, server, options) => {
+    const allowed = ["mcp__s__echo", "mcp__s__get-tiny-image"];
+    const project = projectWith(await server(), { allow: [{ tool: allowed }] });
+    const steps = [
+      calls(
+        ["mcp__s__echo", { message: "hello" }],
+        ["mcp__s__get-tiny-image"],
+        ["mcp__s__get-env"],
+      ),
+      say("Done."),
+    ];
+    const { api, result } = await run(project, steps, options);
+    expect(mcpNames(api.requests[0])).toEqual(allowed);
+    const [echo, image] = api.requests[1].messages.at(-1).content;
+    expect(JSON.stringify(echo.content)).toContain("Echo: hello");
+    expect(image.content.map((block) => block.type)).toContain("image");
+    expect(result).toMatchObject({ status: "success", denials: [{ name: "mcp__s__get-env" }] });
+  },
+);
 
 test("the API takes all of its schemas, and the credential that it is given is masked", async () => {
   const project = projectWith({ ...referenceOverStdio(), env: { DB_PASSWORD: "${PLAIN}" } });
@@ -125,21 +134,20 @@ test("a rule holds whether it spells a tool as the server or as the model does",
   expect(mcpNames(api.requests[0])).toEqual(["mcp__s__db_get"]);
 });
 
+const FORGES_COMMANDS = "echo ::error::x '##[error]y' >&2";
+
 test.each([
-  ["is slow", { command: "sleep", args: ["600"] }, "not ready", { MCP_TIMEOUT: "100" }],
-  ["exits", { command: "sh", args: ["-c", "echo ::error::x '##[error]y' >&2"] }, "exited", {}],
+  ["is slow", { command: "sleep", args: ["600"] }, "not ready", { env: { MCP_TIMEOUT: "100" } }],
+  ["exits", { command: "sh", args: ["-c", FORGES_COMMANDS] }, "exited", { by: runAgent }],
   ["lists no tools", scripted({}), "no tools", {}],
-])("a server that %s is exit 2, or a warning if optional", async (_, server, why, env) => {
-  const required = await run(projectWith(server), [], { env, by: runAgent });
+])("a server that %s is exit 2, or a warning if optional", async (_, server, why, options) => {
+  const required = await run(projectWith(server), [], options);
   expect(required.result).toMatchObject({ exit_code: 2, reason: "mcp" });
   expect(required.result.error.message).toMatch(new RegExp(`^ci.yaml:1: .*${why}`));
-  const optional = await run(projectWith({ ...server, optional: true }), [say("Done.")], {
-    env,
-    by: runAgent,
-  });
+  const optional = await run(projectWith({ ...server, optional: true }), [say("Done.")], options);
   expect(optional.code).toBe(0);
   expect(optional.of("warning")).toContainEqual(expect.objectContaining({ code: "mcp" }));
-  expect(required.stderr + optional.stderr).not.toMatch(/^\s*::|##\[/m);
+  if (options.by) expect(required.stderr + optional.stderr).not.toMatch(/^\s*::|##\[/m);
 });
 
 test("a call that never returns meets the tool timeout, and stderr is not passed on", async () => {

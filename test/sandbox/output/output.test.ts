@@ -37,7 +37,7 @@ test("a real test run in colour is short, names each failure, and is whole in it
   });
   const { sh } = await shellIn(project.dir, { settings: { sandbox: "off" } });
   for (const reporter of ["spec", "tap"]) {
-    const { output } = await sh(`FORCE_COLOR=1 node --test --test-reporter=${reporter}`, {
+    const { output } = await sh(`FORCE_COLOR=1 node --test-reporter=${reporter} a.test.js`, {
       brief: true,
     });
     for (const n of [200, 450, 700])

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { ROOT } from "../../support/agent.js";
 
-const REFERENCE = join(ROOT, "node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const REFERENCE = join(ROOT, ".compiled/reference-server.js");
 
 export const referenceOverStdio = () => ({ command: process.execPath, args: [REFERENCE, "stdio"] });
 
