@@ -37,8 +37,6 @@ if [ -e "$folder/files" ]; then
   [ $count != 0 ] || { echo none >>"$log.run"; exit 0; }
   if [ -e "$folder/pattern" ]; then
     set -- "$@" "--test-name-pattern=$(cat "$folder/pattern")"
-  elif [ -n "$has_filter" ]; then
-    echo ranAll >>"$log.run"
   fi
 fi
 

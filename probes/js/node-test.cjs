@@ -58,7 +58,6 @@ function watchProcess(file) {
   probe.leaveEnvironment();
   const log = probe.openLog(RUNNER);
   if (file) log({ subject: file });
-  else if (wanted) log({ mark: "ranAll" });
   // To Node, a script of bare assertions is one test. A file that declares tests is none.
   const isScript = file !== undefined && !probe.declaresTests(file);
   const seen = { stream: false, begun: false, results: 0, failure: undefined, stray: "" };

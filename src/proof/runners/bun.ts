@@ -31,7 +31,7 @@ export function attachBun(site: Site): Probe {
 
 function readRun(run: string, isShown: (test: ReportedTest) => boolean): RunnerReport {
   const [folder = "", ...marks] = String(readWritten(run)).split("\n");
-  const [ranAll, bailed] = [marks.includes("ranAll"), marks.includes("bailed")];
+  const bailed = marks.includes("bailed");
   const xml = run.replace(/run$/, "xml");
   if (!existsSync(xml)) {
     const problem = "Bun exited before the end of its tests";
@@ -51,5 +51,5 @@ function readRun(run: string, isShown: (test: ReportedTest) => boolean): RunnerR
       };
     },
   );
-  return { tests: tests.filter(isShown), ranAll, bailed };
+  return { tests: tests.filter(isShown), bailed };
 }

@@ -38,7 +38,7 @@ const LOG_LINE = z.lazy(() =>
       wasRetried: z.optional(z.boolean()),
       selector: z.optional(z.string()),
     }),
-    z.object({ mark: z.enum(["end", "bailed", "ranAll"]) }),
+    z.object({ mark: z.enum(["end", "bailed"]) }),
     z.object({ subject: z.string() }),
   ]),
 );
@@ -92,10 +92,7 @@ export function attachProbe(site: Site): Probe {
   }
   return {
     prelude: installProbes(site),
-    read() {
-      const report = joinReports(pathsIn(folder.path, /\.ndjson$/), (log) => readLog(log, runner));
-      return report && { ...report, ranAll: report.ranAll || needsAll };
-    },
+    read: () => joinReports(pathsIn(folder.path, /\.ndjson$/), (log) => readLog(log, runner)),
   };
 }
 
@@ -116,7 +113,6 @@ export function joinReports(logs: string[], read: (log: string) => RunnerReport)
     }
     if (tests.size > MAX_TESTS) throw new Error(`there are over ${formatCount(MAX_TESTS)}`);
     all.problem ??= report.problem;
-    all.ranAll ||= report.ranAll;
     all.bailed ||= report.bailed;
   }
   return { ...all, tests: [...tests.values()] };
@@ -134,7 +130,7 @@ function readLog(log: string, runner: string): RunnerReport {
     if ("subject" in line) subject = line.subject;
     else if ("mark" in line) {
       if (line.mark !== "end") report[line.mark] = true;
-      if (line.mark !== "ranAll") hasEnded = true;
+      hasEnded = true;
     } else {
       if (line.failure && ++failures > MAX_MESSAGES) line.failure.message = "";
       report.tests.push(line);

@@ -33,8 +33,6 @@ export interface TestRun {
   runners: string[];
   /** Why the list cannot be taken as whole, as when a test process exited before its end. */
   problem?: string;
-  /** Under `only`: a runner could not leave the other tests out, and ran them too. */
-  ranAll?: boolean;
   /** A runner stopped at a failure, as with `--bail` or `-x`, so later tests are absent. */
   bailed?: boolean;
   /** The command wrote a file that `testReport` matches. */
@@ -65,7 +63,7 @@ export interface Site {
   onlyFiles: readonly string[];
 }
 
-export interface RunnerReport extends Pick<TestRun, "problem" | "ranAll" | "bailed"> {
+export interface RunnerReport extends Pick<TestRun, "problem" | "bailed"> {
   tests: ReportedTest[];
 }
 

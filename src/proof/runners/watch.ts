@@ -52,12 +52,11 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions) {
     prelude: [...new Set(probes.flatMap(({ prelude }) => prelude ?? []))].join("\n"),
     read(): TestRun {
       const run: TestRun = { tests: [], runners: [] };
-      const add = (runner: string, { tests, problem, ranAll, bailed }: RunnerReport): void => {
+      const add = (runner: string, { tests, problem, bailed }: RunnerReport): void => {
         const tidied = tests.map((test) => tidy(test, portable));
         run.tests = run.tests.concat(identify(runner, tidied, start));
         run.runners.push(runner);
         if (problem) run.problem ??= portable(problem);
-        if (ranAll) run.ranAll = true;
         if (bailed) run.bailed = true;
       };
       for (const { runner, read } of probes) {
@@ -77,7 +76,7 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions) {
           file: file && resolve(root.seenAs, prefix, file),
         }));
         if (tests.length > 0 || named.problem || run.runners.length === 0) {
-          add(NAMED_REPORT, { ...named, tests, ranAll: only !== undefined });
+          add(NAMED_REPORT, { ...named, tests });
         }
       }
       return run;

@@ -177,7 +177,7 @@ describe.each([
     for (const mark of marks()) rmSync(project.path(`${mark}.mark`));
     const only = whole.named(row.wanted).filter(({ file }) => file !== row.other);
     const few = await watched(project, row.command, { env, only });
-    expect([few.problem, few.ranAll, marks()], few.output).toEqual([undefined, undefined, []]);
+    expect([few.problem, marks()], few.output).toEqual([undefined, []]);
     expect(few.tests).toContainEqual(only[0]);
 
     const none = await watched(project, `${row.command} && echo next`, { env, only: [] });

@@ -63,7 +63,7 @@ testWithProgram("mvn")("Surefire and Failsafe are counted in a reactor, and narr
   expect(whole.bailed).toBeUndefined();
 
   const some = await run(project, "make test", { only: whole.named("sells") });
-  expect([some.outcomes, some.ranAll], some.output).toEqual([[ofFailsafe], undefined]);
+  expect(some.outcomes, some.output).toEqual([ofFailsafe]);
   const exited = await run(project, "EXIT=1 mvn -B test");
   expect([exited.named("adds"), exited.bailed]).toEqual([[], true]);
   project.write(CART, java("CartTest", "Missing missing;"));
@@ -90,7 +90,7 @@ testWithProgram("gradle")("Gradle is counted and narrowed, also when up to date"
   expect(again.outcomes).not.toContain(OF_A[0]);
 
   const some = await run(project, "make test", { only: whole.named("OtherTest > adds") });
-  expect([some.outcomes, some.ranAll], some.output).toEqual([[OF_B], undefined]);
+  expect(some.outcomes, some.output).toEqual([OF_B]);
   project.write(CART, java("CartTest", "Missing missing;"));
   const broken = await run(project, "./gradlew :a:test");
   expect(broken.outcomes).toEqual(["undefined: (stand-in): load"]);
@@ -137,9 +137,9 @@ TEST(Calc, DISABLED_Old) {}\n`,
   const only = whole.tests.filter(({ name }) => name === "Calc.Adds");
   const command = "ctest --test-dir build -j2";
   const some = await run(project, command, { only });
-  expect([some.outcomes, some.ranAll]).toEqual([["undefined: Calc.Adds: passed"], undefined]);
+  expect(some.outcomes).toEqual(["undefined: Calc.Adds: passed"]);
   expect((await run(project, command, { only: [] })).tests).toEqual([]);
-  expect((await run(project, "make -C build test", { only })).ranAll).toBe(true);
+  expect((await run(project, "make -C build test", { only })).outcomes).toEqual(whole.outcomes);
   for (const variable of ["EXIT", "EXIT_EARLY"]) {
     const exited = await run(project, `${variable}=1 ${command}`, { only });
     expect([exited.exitCode, exited.tests]).toEqual([0, []]);

@@ -23,11 +23,7 @@ export function attachCtest(site: Site): Probe | undefined {
   const isNarrow = wanted && pattern.length < MAX_PATTERN;
   return {
     prelude: isNarrow ? shimProgram(site.folder, "ctest", script) : undefined,
-    read() {
-      const report = readBuilds(findFresh(), site.root.path);
-      const isWanted = ({ selector = "" }: ReportedTest) => wanted?.includes(selector);
-      return report && { ...report, ranAll: site.only && !report.tests.every(isWanted) };
-    },
+    read: () => readBuilds(findFresh(), site.root.path),
   };
 }
 

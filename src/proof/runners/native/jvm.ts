@@ -81,10 +81,7 @@ function watchClasses(site: Site, glob: string, readLog: Probe["read"]): Probe["
     const paths = findFresh().filter((path) => !NESTED.test(path));
     if (paths.length === 0) return logged;
     const tests = [...(logged?.tests ?? []), ...paths.flatMap((path) => readClass(path, site))];
-    const wanted = wantedClasses(site);
-    const isWanted = ({ name, isStandIn }: ReportedTest) =>
-      isStandIn || wanted?.some((each) => name.includes(each.name));
-    return { ...logged, tests, ranAll: site.only && !tests.every(isWanted) };
+    return { ...logged, tests };
   };
 }
 

@@ -34,8 +34,7 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
   const runner = `sh ${join(folder, "../probes/cargo/runner.sh")}`;
 
   const all = pastFailures(args);
-  const narrowed = only && narrow(all, only);
-  const own = narrowed ?? all;
+  const own = (only && narrow(all, only)) ?? all;
   // Dots name no test.
   const isQuiet =
     args.some((arg) => /^(-q|--quiet)$/.test(arg)) &&
@@ -55,7 +54,7 @@ export function planCargo(call: Call): Plan | "skip" | undefined {
       return isQuiet && / \.\.\. ok$/.test(line) ? "." : `${line}\n`;
     },
     report(stderr) {
-      const report: Report = { tests: [], ranAll: only && !narrowed };
+      const report: Report = { tests: [] };
       const runs = pathsIn(logs, /^run-\w+$/).map((path) => ({ path, at: statSync(path).mtimeMs }));
       for (const { path } of runs.sort((a, b) => a.at - b.at))
         readNextest(binaryOf(textOrEmpty(path).slice(BEGIN.length), call), report);

@@ -31,10 +31,9 @@ async function main(self = "", runner = "", nodeOptions = "", program = "", ...a
 }
 
 /** In the format of the probes' logs. */
-function logOf({ tests, ranAll, bailed, cutShort }: Report): string {
+function logOf({ tests, bailed, cutShort }: Report): string {
   const end = cutShort ? { subject: cutShort } : { mark: bailed ? "bailed" : "end" };
-  const lines = [...tests, ...(ranAll ? [{ mark: "ranAll" }] : []), end];
-  return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+  return [...tests, end].map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 
 /** Takes the failures of the tests that have now passed out of the earlier logs. */
