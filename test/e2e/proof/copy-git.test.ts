@@ -6,7 +6,8 @@ import { prove } from "../../../src/run.js";
 import { environment } from "../../support/agent.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
-import { bash, FIXED, fix, POLICY, run, SUM, UNSANDBOXED } from "./support.js";
+import { review, shell } from "../review/support.js";
+import { bash, FIXED, fix, POLICY, report, run, SUM, UNSANDBOXED } from "./support.js";
 
 const test = testWithSandbox();
 const LINT = "git ls-files -z 'src/*.sh' | xargs -0 -n 1 sh -n";
@@ -159,6 +160,19 @@ test("the search for a culprit sees each commit checked out", async () => {
   const search = ["--only-if-failing", "--last-good", "HEAD~2", "--max-repairs", "0"];
   const { result } = await run([], ["--prove", `cp source made; ${CLEAN}`, ...search], { project });
   expect(result.culprit).toBe(project.git("rev-parse", "HEAD^").trim());
+});
+
+test("a review's test and suggestion run on a clean tree, also beside a hidden file", async () => {
+  const body = 'test "$(sum 2 1)$(git status -s)" = 3 || { echo "assertion failed"; exit 1; }';
+  const finding = { ...shell.bug("It subtracts", "adds", body), suggestion: "echo $(($1 + $2))" };
+  const project = shell.pullRequest({ ".env": "TOKEN=1\n", ".gitignore": "junit.xml\n" });
+  const confirm = ["--confirm-findings", "HEAD^", "--max-repairs", "0", "--prove", CLEAN];
+  const { result } = await review(
+    project,
+    [report({ findings: [finding] })],
+    [...confirm, ...shell.flags],
+  );
+  expect(result.findings).toMatchObject([{ evidence: "confirmed", tried: true }]);
 });
 
 test("a command can commit the patch in its copy, though no rule allows git", async () => {
