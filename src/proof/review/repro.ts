@@ -26,6 +26,7 @@ const BRANCH = /\b(?:if(?! __name__)|unless|switch|select|try|catch|match(?= )|e
 export const FAILS_ON_BASE = "The test fails on the base too, so it shows no fault of this change.";
 export const IS_MEANT =
   "The change's own tests fail with the suggestion, as they do on the base. Either the change means to do this, or the suggestion is wrong.";
+const FLAKY = "The test does not end the same way each time.";
 const NO_RUNNER =
   "No test of the repro was run by a known test runner. If the project has none, use the language's own, such as `node --test`";
 /** No run can tell a bug from a wrong expectation, so each verdict says what is left to the reader. */
@@ -64,7 +65,7 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
     return unconfirmed("The test reads the source as text. It must run the code.");
   }
   let written: string[] = [];
-  const { trial, failing, ending } = await runOn(repro, async (copy) => {
+  const { trial, own, failing, ending } = await runOn(repro, async (copy) => {
     const look = watchWrites(copy, trials.snapshot.start, sourcesOf(repro, base), []);
     return () => {
       written = look();
@@ -74,7 +75,7 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
   if (written.length > 0) {
     return unconfirmed(`The repro changes ${listOf(written)}. It must test the code as it is.`);
   }
-  if (ending) return ending;
+  if (ending) return repeated(ending, repro, trial, own);
   const shown = failing.filter((test) => asserts(test, repro) || blamesProject(test, repro));
   if (shown.length === 0) {
     return unconfirmed(
@@ -102,7 +103,7 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
     .filter(({ after }) => after.passed === 0 && after.failed >= STEADY_RUNS)
     .filter(({ before }) => regressions.length === 0 || before.failed === 0)
     .map(({ test }) => test);
-  if (steady.length === 0) return unconfirmed("The test does not end the same way each time.");
+  if (steady.length === 0) return unconfirmed(FLAKY);
   const isNew = steady.some((test) => lacksCode(onBase, test, repro));
   const verdict = regressions.length > 0 ? REGRESSION : isNew ? NEW_CODE : NEW_LINES;
   return { evidence: "confirmed", observed: `${verdict}\n${firstFailure(steady)}` };
@@ -111,13 +112,18 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
 /** A finding that was confirmed on an earlier commit stands until its test passes. */
 export async function confirmAgain(repro: Repro): Promise<Observation> {
   const { trial, own, failing, ending } = await runOn(repro);
-  if (ending?.evidence === null) return standing(ending);
   if (!ending)
     return { evidence: "confirmed", observed: `The test still fails.\n${firstFailure(failing)}` };
+  const observation = await repeated(ending, repro, trial, own);
+  return observation.evidence === null ? standing(observation) : observation;
+}
+
+/** One pass refutes nothing, as the test may be flaky. */
+async function repeated(ending: Observation, repro: Repro, trial: Trial, own: Test[]) {
+  if (ending.evidence !== "refuted") return ending;
   const head = side(repro, {}, trial);
   const comparisons = await compare(head, head, own, STEADY_RUNS);
-  const isSteady = comparisons.every(({ after }) => after.failed === 0);
-  return isSteady ? ending : standing(unconfirmed("The test fails at times."));
+  return comparisons.every(({ after }) => after.failed === 0) ? ending : unconfirmed(FLAKY);
 }
 
 export function standing({ observed }: Observation): Observation {

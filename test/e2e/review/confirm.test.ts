@@ -236,12 +236,23 @@ test("a test that fails only at times confirms nothing", async () => {
   ]);
 });
 
+test("a flaky test that passes at first refutes nothing", async () => {
+  const runs = JSON.stringify(folder().path("runs"));
+  const body = `const fs = require("fs"); fs.appendFileSync(${runs}, "x"); assert(fs.statSync(${runs}).size % 2)`;
+  const findings = [bug("Flaky", script("flaky", body))];
+  const project = pullRequest({ "ci.yaml": UNSANDBOXED });
+  const { result } = await review(project, [report({ findings })], NO_REPAIRS);
+  expect(result.findings).toMatchObject([
+    { evidence: null, observed: "The test does not end the same way each time." },
+  ]);
+});
+
 test("the model is told once, and what is unconfirmed fails nothing", async () => {
   const findings = [bug("Passes", script("passes", "assert.equal(sum(2, 0), 2)")), bug("No test")];
   const said = report({ outcome: "fail", findings });
   const run = await review(pullRequest(), [said, said], CONFIRM);
   expect(run.sentBack).toEqual([expect.stringContaining('"Passes": The test passes')]);
-  expect([run.code, run.of("trial").length]).toEqual([0, 1]);
+  expect([run.code, run.of("trial").length]).toEqual([0, 5]);
 });
 
 test("a confirmed finding outlasts a second report that lacks it", async () => {
