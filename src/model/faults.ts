@@ -132,7 +132,7 @@ function diagnosis(
   const likely = KNOWN_MODELS.includes(model)
     ? undefined
     : (newestOfFamily(model) ?? nearest(model, KNOWN_MODELS));
-  const fix = likely ? `Did you mean --model ${likely}?` : "Check --model and the base URL.";
+  const fix = likely ? `Did you mean ${likely}?` : `Check the model ${model} and the base URL.`;
   return ["bad_request", retirementNotice(model) ?? fix, "another_model"];
 }
 

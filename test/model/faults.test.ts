@@ -138,7 +138,7 @@ test("a closed port is named", async () => {
 test("a 404 names the likely mistake", async () => {
   const { api, fault } = await modelOn([httpError(404, { message: "model: claude-sonet-5-6" })]);
   expect((await fault({ model: "claude-sonet-5-6" })).message).toContain(
-    "--model claude-sonnet-5-6",
+    "Did you mean claude-sonnet-5-6?",
   );
   const doubled = await modelOn([], { env: { ANTHROPIC_BASE_URL: `${api.url}/v1` } });
   expect((await doubled.fault()).message).toContain("ends in /v1");

@@ -51,7 +51,7 @@ describe("an error status", () => {
     ["auth", httpError(401), "ANTHROPIC_API_KEY"],
     ["billing", httpError(400, { message: "Your credit balance is too low" }), "Add credit"],
     ["billing", httpError(429, { code: "enforced_spend_limit_reached" }), "spend limit"],
-    ["bad_request", httpError(404), "--model"],
+    ["bad_request", httpError(404), "Check the model claude-"],
   ])("%s ends the run after one request", async (reason, step, fix) => {
     const { api, result } = await run(() => step);
     expect(api.requests).toHaveLength(1);

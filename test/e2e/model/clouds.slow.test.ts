@@ -55,6 +55,6 @@ describe("Vertex", () => {
   test("an unknown model is not blamed on the base URL", async () => {
     const missing = json([{ error: { code: 404, message: "Publisher model was not found" } }], 404);
     const { result } = await onVertex([missing], "global");
-    expect(result.error.message).toContain("404: Publisher model was not found. Check --model");
+    expect(result.error.message).toContain("404: Publisher model was not found. Check the model");
   });
 });
