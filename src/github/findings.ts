@@ -29,6 +29,8 @@ export interface ReviewNote extends Note {
 /** The marker of a finding's comment. */
 export interface ThreadNote extends Note {
   id: string | undefined;
+  /** The thread is not on the finding's lines, which the diff does not show. */
+  isAside?: true | undefined;
 }
 
 export interface KnownFinding extends Fingerprint {
@@ -52,7 +54,8 @@ export async function reviewHistory(github: GitHub, number: number, key: string)
     if (!first || !ids.has(String(first.pullRequestReview?.fullDatabaseId))) continue;
     const login = thread.isResolved && thread.resolvedBy?.login;
     const isDismissed = !!login && !!(await hasWriteAccess(github, login).catch(nothingOn(403)));
-    const id = noteIn<ThreadNote>(first.body)?.id;
+    const { id, isAside } = noteIn<ThreadNote>(first.body) ?? {};
+    if (isAside) thread.line = null;
     if (id && (isDismissed || !thread.isResolved)) threads.set(id, { thread, isDismissed });
     if (id || !isDismissed) continue;
     const finding = findingIn(thread, first.body);

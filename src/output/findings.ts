@@ -75,7 +75,11 @@ export function findingBlock(finding: Finding, hosts?: Hosts): string {
 }
 
 export function findingLine(finding: Finding): string {
-  return `- ${headOf(finding, true)}: ${inline(oneLine(finding.message, 200))}`;
+  const line = `- ${headOf(finding, true)}: ${inline(oneLine(finding.message, 200))}`;
+  const [why, output] = finding.evidence ? (finding.observed ?? "").split("\n") : [];
+  if (!why) return line;
+  // A test may fail by now only because what it tests was renamed, and the reader must see that.
+  return `${line}\\\n  ${inline(oneLine(why, 300))}${output ? ` ${code(oneLine(output, 200))}` : ""}`;
 }
 
 function headOf(finding: Finding, hasPlace: boolean): string {

@@ -204,6 +204,22 @@ test("a review's summary starts a run, and each thread that it addressed gets on
   );
 });
 
+test("a reply of several lines goes whole into its thread, and is no commit's title", async () => {
+  const hub = await fakeGitHub();
+  const head = hub.push("feature", { "a.txt": "new\n" });
+  const { number } = hub.open({ branch: "feature" });
+  reviewed(hub, number, "/agent", Array(2).fill({ path: "a.txt", line: 1, body: "Why?" }));
+  const [one, two] = hub.threads(number);
+  const [first, second] = ["Because:\n\n```js\nx()\n```", "It is short.\nSo it stays."];
+  const text = `Thread ${one.id}: ${first}\n\n**Thread #${two.id} (a.txt:1):**\n${second}`;
+  await published(hub, runOf(hub, { "a.txt": "x\n" }, { text }), "push comment", { number, head });
+  expect([one, two].map(({ replies }) => replies[0].body)).toEqual(
+    [first, second].map((reply) => expect.stringContaining(`-->\n${reply}\n\nAs of`)),
+  );
+  expect(lastOfOurs(hub)).not.toMatch(/x\(\)|stays/);
+  expect(hub.origin.git("log", "-1", "--format=%s", "feature")).toBe("Apply the agent's patch\n");
+});
+
 test("only a writer's own words allow test changes", async () => {
   const hub = await fakeGitHub();
   const allows = async (body, by) => {

@@ -159,6 +159,34 @@ test("a confirmed finding stands until its test passes, and the summary follows"
   expect(resolved()).toEqual([true, true, false]);
 });
 
+test("a confirmed finding outside the diff keeps its place, and can be dismissed", async () => {
+  const { hub, first, number, post, pushed } = await reviewing();
+  const earlier = async () => JSON.parse((await pushed()).read("findings.json"));
+  await post(first, [{ ...CONFIRMED, path: "caller.txt", line: 30, suggestion: "y()" }], FAILED);
+  const [thread] = hub.threads(number);
+  expect(thread.body).toMatch(/in `caller.txt:30`.*```\ny\(\)/s);
+  expect((await earlier()).open).toMatchObject([{ path: "caller.txt", line: 30 }]);
+  dismiss(thread);
+  expect(await earlier()).toMatchObject({ open: [], dismissed: [{ line: 30 }] });
+});
+
+test("the summary says why a finding stands, and the way on in the reader's words", async () => {
+  const { hub, first, post } = await reviewing();
+  await post(first, [CONFIRMED], FAILED);
+  await post(first, [{ ...CONFIRMED, observed: "The test does not load.\nOUTPUT" }], FAILED);
+  expect(hub.reviews[0].body).toMatch(
+    /injection\\\n {2}The test does not load. `OUTPUT`\n\nTo dismiss/,
+  );
+  const error = {
+    message: "Raise --max-turns.",
+    retryable: false,
+    http_status: null,
+    request_id: null,
+  };
+  await post(first, [], { status: "limit", reason: "max_turns", exit_code: 4, error });
+  expect(hub.reviews[0].body).toContain("Raise `limits.turns` in the policy");
+});
+
 test("a token that may not resolve a thread replies in it", async () => {
   const { hub, first, number, post } = await reviewing();
   hub.mayNotResolve = true;

@@ -51,6 +51,7 @@ export async function taskOf(
     // `agent publish` takes its title from there, and would otherwise get "All tests pass".
     "If you change files, begin your answer with a line that is the commit's title, in the style of the recent ones.",
     template && "Below it, fill in the attached pull request template. Tick only what you did.",
+    "Only your last message is posted. If a check sends you back, give the whole answer again.",
   ];
   return {
     task: [sentences.filter(Boolean).join(" "), words].filter(Boolean).join("\n\n"),

@@ -46,7 +46,7 @@ interface CommentParts {
 
 export function titleOf({ title, run }: Job): string {
   const usual = run.merged ? "Merge the base branch" : "Apply the agent's patch";
-  return title ?? (plainLine(run.text ?? "", 72) || usual);
+  return title ?? (plainLine(withoutReplies(run.text ?? ""), 72) || usual);
 }
 
 export function commitMessage(job: Job, author: { name: string; email: string }): string {
@@ -135,17 +135,19 @@ function failure(job: Job): string[] {
   if (!hasVerdict(run)) return [notPublished()];
   if (passed(run)) return [notPublished(landed?.message), ...evidence(job)];
   const verdict = `${mark(false)} **The run did not pass**: ${inline(statusLine(run))}.`;
-  // Only the first line is ours. A command's output follows it.
-  const error = run.error && {
-    ...run.error,
-    message: run.error.message.replace(/.*/, inWorkflowWords),
-  };
   return [
     verdict + (landed ? " No change was published." : ""),
-    ...errorBlocks({ ...run, error }),
+    ...errorBlocks(asPosted(run)),
     ...(run.proof?.after ? proofBlocks(run) : []),
     ...otherModels(job),
   ];
+}
+
+/** Only the first line of an error is ours. A command's output follows it. */
+export function asPosted(run: Job["run"]): Job["run"] {
+  if (!run.error) return run;
+  const message = run.error.message.replace(/.*/, inWorkflowWords);
+  return { ...run, error: { ...run.error, message } };
 }
 
 function nextStep({ run }: Job, trigger: string | undefined): string[] {

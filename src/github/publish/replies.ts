@@ -6,16 +6,23 @@ import { onceMoreIfLost } from "../client.js";
 import { marked } from "../marker.js";
 import type { Job } from "./job.js";
 
-/** The form that the task asks for, perhaps as an item of a list or in bold. */
-const REPLY = /^(?:[-*] )?(?:\*\*)?Thread (\d+)(?::\*\*|\*\*:|:) *(.+)\n?/gim;
-const MAX_REPLY_BYTES = 4000;
+/** The form that the task asks for, perhaps in a list, a heading or bold, or with the thread's place. */
+const LABEL = /^(?:[-*] |\d+\. |#+ )?\**Thread #?(\d+)\**(?: \(.*?\))?\**:(?:\*\*)?/gim;
+const MAX_REPLY_BYTES = 60_000;
+
+/** Each reply runs on to the next one, as it may have paragraphs and code. */
+function repliesIn(answer: string) {
+  return [...answer.matchAll(LABEL)].map(({ 0: label, 1: thread, index }, at, all) => {
+    const whole = answer.slice(index, all[at + 1]?.index);
+    return { thread: Number(thread), whole, text: whole.slice(label.length).trim() };
+  });
+}
 
 /** Gives the threads that have their reply. A number that is no open thread's gets none. */
 export async function replyToThreads(job: Job): Promise<number[]> {
   const { github, key, landed } = job;
   const number = landed?.number ?? job.number;
-  const lines = [...(job.run.text ?? "").matchAll(REPLY)];
-  const replies = new Map(lines.map(([, thread, text = ""]) => [Number(thread), text]));
+  const replies = new Map(repliesIn(job.run.text ?? "").map(({ thread, text }) => [thread, text]));
   if (replies.size === 0 || (await isIssue(github, number))) return [];
   const where = landed?.commit ? `As of ${landed.commit}.` : "No file was changed.";
   return onceMoreIfLost(async () => {
@@ -32,6 +39,8 @@ export async function replyToThreads(job: Job): Promise<number[]> {
   });
 }
 
-export function withoutReplies(text: string, threads: readonly number[]): string {
-  return text.replace(REPLY, (line, thread) => (threads.includes(Number(thread)) ? "" : line));
+/** Without `threads`, every reply is left out. */
+export function withoutReplies(answer: string, threads?: readonly number[]): string {
+  const kept = repliesIn(answer).filter(({ thread }) => threads && !threads.includes(thread));
+  return [answer.split(LABEL)[0], ...kept.map(({ whole }) => whole)].join("");
 }

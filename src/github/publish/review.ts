@@ -15,12 +15,13 @@ import {
   type ThreadNote,
 } from "../findings.js";
 import { marked } from "../marker.js";
-import { footer } from "./body.js";
+import { asPosted, footer } from "./body.js";
 import type { Job, Outcome } from "./job.js";
 
 const MAX_FINDINGS = 100;
 /** GitHub takes 65,536 characters. The rest is for the last line. */
 const MAX_BODY_BYTES = 64_500;
+const TO_DISMISS = "\nTo dismiss a finding, resolve its thread and run the review again.\n";
 const SUPERSEDED = "A later review has the present verdict.";
 
 export async function postReview(job: Job): Promise<Outcome> {
@@ -43,17 +44,19 @@ async function post(job: Job, hunks: Hunks, places: Hunks): Promise<Outcome> {
   const marker = summaryMarker(key, [...reported, ...kept].slice(0, MAX_FINDINGS), head);
   const unposted = reported.filter(({ isPosted }) => !isPosted);
   const idOf = new Map(unposted.map(({ finding, id }) => [finding, id]));
-  const { body, comments } = reviewOf([run], [...idOf.keys()], places, {
+  const { body, comments } = reviewOf([asPosted(run)], [...idOf.keys()], places, {
     hosts: job.hosts,
     maxBytes: MAX_BODY_BYTES - marker.length,
     postedBefore: [...reported.filter(({ isPosted }) => isPosted), ...kept.filter(isOpen)].flatMap(
       ({ finding }) => finding ?? [],
     ),
-    marked: (finding, text) => marked<ThreadNote>({ key, id: idOf.get(finding) }, text),
+    marked: (finding, text, isAside) =>
+      marked<ThreadNote>({ key, id: idOf.get(finding), isAside }, text),
   });
   const beyond = findingsOf([run]).length - reported.length;
   const more = beyond > 0 ? `${plural(beyond, "more finding")} in the event log · ` : "";
-  const summary = `${marker}${body}\n---\n${more}${job.head.slice(0, 7)} · ${footer(job)}`;
+  const hint = run.reason === "findings" ? TO_DISMISS : "";
+  const summary = `${marker}${body}${hint}\n---\n${more}${job.head.slice(0, 7)} · ${footer(job)}`;
 
   const last = history.summaries.at(-1);
   const edits = last !== undefined && fresh + comments.length === 0;

@@ -23,8 +23,8 @@ interface ReviewOptions {
   maxBytes?: number;
   /** Open findings that have their thread already. */
   postedBefore?: Finding[];
-  /** Gives a comment its marker. */
-  marked?(finding: Finding, body: string): string;
+  /** Gives a comment its marker, by which a later review knows the thread. */
+  marked?(finding: Finding, body: string, isAside?: true): string;
 }
 
 export function reviewReport(runs: readonly LoggedRun[], hunks: Hunks): string {
@@ -41,9 +41,12 @@ export function reviewOf(
   const comments: { path: string; body: string }[] = [];
   const others: Finding[] = [];
   for (const finding of findings) {
-    const comment = comments.length < MAX_COMMENTS && commentFor(finding, hunks, hosts);
+    const hasRoom = comments.length < MAX_COMMENTS;
+    const comment = hasRoom && commentFor(finding, hunks, hosts);
+    const aside = hasRoom && !comment && marked && asideFor(finding, hunks, hosts);
     if (comment)
       comments.push({ ...comment, body: marked?.(finding, comment.body) ?? comment.body });
+    else if (aside) comments.push({ ...aside, body: marked(finding, aside.body, true) });
     else others.push(finding);
   }
   // Lazily, since Markdown is slow to make and few of many findings fit.
@@ -95,6 +98,15 @@ function commentFor(finding: Finding, hunks: Hunks, hosts: Hosts) {
   });
   const range = start < line && { start_line: start, start_side: "RIGHT" };
   return { path, ...range, line, side: "RIGHT", body: fit(blocks, MAX_BODY_BYTES) };
+}
+
+/** A confirmed finding stands until it is fixed or dismissed, and only a thread can be dismissed. */
+function asideFor(finding: Finding, hunks: Hunks, hosts: Hosts) {
+  if (finding.evidence !== "confirmed") return undefined;
+  const path = [finding.path ?? "", ...hunks.keys()].find((each) => hunks.get(each)?.length);
+  if (!path) return undefined;
+  const body = fit(findingBlocks(finding, hosts), MAX_BODY_BYTES);
+  return { path, line: hunks.get(path)?.[0]?.first, side: "RIGHT", body };
 }
 
 export function hunksOf(diff: string, name: string): Hunks {
