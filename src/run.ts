@@ -31,13 +31,13 @@ export function prove(options: ProveOptions): Promise<RunResult & Stamp> {
 async function toItsEnd(options: RunOptions, work: typeof runTask): Promise<RunResult & Stamp> {
   const traces =
     options.otel === true ? (await import("./wiring/traces.js")).collectTraces() : undefined;
-  const onEvent = (event: RunEvent): void => {
+  const onEvent = (event: RunEvent) => {
     traces?.add(event);
-    options.onEvent?.(event);
+    return options.onEvent?.(event);
   };
   const context = createContext({ ...options, onEvent });
   const { signal } = context.step;
-  const given = options.signal;
+  const given = options.signal instanceof AbortSignal ? options.signal : undefined;
   const unlisten = onAbort(given, () => given && context.abort(endingOfAbort(given)));
 
   const working = work(context).catch((error: unknown) => ({

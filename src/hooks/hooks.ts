@@ -90,17 +90,16 @@ function observeCalls(fire: Fire, workspace: string, subAgent?: SubAgent): CallO
 
 function checkStop(fire: Fire): StopCheck {
   const repairs = { left: MAX_STOP_BLOCKS };
-  let active = false;
   return {
     name: "hook",
     repairs,
     async check(context) {
-      const input = { stop_hook_active: active, last_assistant_message: context.text ?? "" };
+      const stop_hook_active = repairs.left < MAX_STOP_BLOCKS;
+      const input = { stop_hook_active, last_assistant_message: context.text ?? "" };
       const answer = await fire("Stop", input, context);
       if (!answer) return undefined;
       const ending = endingOf(answer);
       if (ending) return { passed: false, detail: answer.stop ?? "", ending, fatal: true };
-      active = answer.block !== undefined;
       if (answer.block === undefined) {
         repairs.left = MAX_STOP_BLOCKS;
         return { passed: true, detail: "No Stop hook blocked." };

@@ -48,6 +48,10 @@ export async function connectAttempts(
   const allBlocks = blocks.left;
   const begun: (Omit<RunResult["attempts"][number], "reason"> & { reason?: Reason })[] = [];
 
+  const advise = (reason: Reason, text: string) =>
+    tally.advice.set(reason, `${tally.advice.get(reason) ?? ""} ${text}`.trim());
+  advise("max_turns", `An attempt has only a share of the run's ${limits.turns}.`);
+
   // Each entry holds the run's totals at its start.
   tally.add((ending) => ({
     attempts: begun.map(({ reason = ending.reason, ...each }, index) => {
@@ -83,9 +87,13 @@ export async function connectAttempts(
     const hasFailed = ["failed", "limit"].includes(STATUS_OF_REASON[reason]);
     if (!hasFailed || FINAL.includes(reason) || gates.report()?.cause) return undefined;
     await shell.stopJobs();
-    if (run.step.signal.aborted) return undefined;
+    if (run.step.signal.aborted || tally.overruling) return undefined;
     const { changed, violations } = await changes.current();
-    if (violations.length > 0) return undefined;
+    if (violations.length > 0) {
+      const why = `no write rule allows the changes to ${listOf(violations)}`;
+      advise(reason, `No further attempt followed, since ${why}.`);
+      return undefined;
+    }
     const failed = tally.verdicts.filter(({ passed }) => !passed);
     return [
       `An earlier attempt at this task failed (${reason}). All that it did was undone.`,

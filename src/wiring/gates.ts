@@ -15,6 +15,7 @@ import { isFolder, textOrEmpty } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside, outermost } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
+import { applyPatch } from "../workspace/git/private-git.js";
 import type { ConfiguredRun } from "./config.js";
 import { INPUTS, namedBy } from "./options/files.js";
 
@@ -51,7 +52,11 @@ export function connectChanges(run: ConfiguredRun): ChangeTracker {
   const patience = new AbortController();
   onAbort(step.signal, () => setTimeout(() => patience.abort(), PATCH_GRACE_MS).unref());
   teardown.defer("count", async () => {
-    // A fault in set-up leaves an earlier patch alone.
+    // A fault in set-up leaves the checkout and an earlier patch as they were.
+    if (!events.hasStarted && repository && apply !== undefined) {
+      const takeBack = () => applyPatch(repository, ["--reverse", resolve(apply)]);
+      await Promise.allSettled([changes.ready.then(takeBack)]);
+    }
     await changes.finish(events.hasStarted ? patch : undefined, patience.signal);
     if (step.signal.aborted) tally.overruling ??= endingOfAbort(step.signal);
   });

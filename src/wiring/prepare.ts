@@ -16,7 +16,7 @@ import { connectShell, judgeIn } from "./shell.js";
 /** `work` takes the task to its end. */
 export async function prepare(context: RunContext) {
   let latest: Messages;
-  const run = await connect(await load(context), () => latest.main.engine);
+  const run = await connect(await load(context), () => latest);
   function begin(limits = run.limits, observers: CallObserver[] = []): Messages {
     latest = new Messages(run, assembleEngine({ ...run, limits }, observers), !latest);
     return latest;
@@ -36,7 +36,7 @@ export async function prepare(context: RunContext) {
 }
 
 /** Starts the parts. Each leaves its own ending with the teardown. */
-async function connect(run: LoadedRun, author: () => QueryEngine): Promise<ConnectedRun> {
+async function connect(run: LoadedRun, author: () => Messages): Promise<ConnectedRun> {
   // The model's SDK loads while git and the sandbox's probe run. The shell comes first, as it
   // decides whether a cloud's SDK is loaded from a copy.
   const changes = connectChanges(run);

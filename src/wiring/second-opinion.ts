@@ -10,7 +10,7 @@ import { openStart } from "../gates/proof/snapshot.js";
 import { proofLines } from "../output/proof-table.js";
 import { placeOf } from "../output/run-record.js";
 import { describePolicy } from "../policy/describe.js";
-import { refuseWithoutGit } from "../protocol/ending.js";
+import { type Ending, refuseWithoutGit } from "../protocol/ending.js";
 import { SECOND_OPINION } from "../protocol/events.js";
 import { textBlock, type UserBlock } from "../protocol/messages.js";
 import type { WorkingCopy } from "../protocol/shell.js";
@@ -20,6 +20,7 @@ import type { Patch } from "../protocol/workspace.js";
 import { reportTool } from "../tools/report.js";
 import { clip, listOf, oneLine } from "../util/text.js";
 import { engineOptions } from "./engine.js";
+import type { Messages } from "./input/messages.js";
 import type { LoadedRun } from "./load.js";
 import type { MeteredModel } from "./model.js";
 import { judgeIn } from "./shell.js";
@@ -38,6 +39,11 @@ End by calling Report. Use outcome fail only for a fault of these kinds that you
 
 const AFTER_OBJECTIONS =
   "Mend what is right in this. The reader sees only the task and the patch, and not your answer. If it is wrong, say why in a Report with outcome fail.";
+const CHANGED_SINCE: Ending = {
+  reason: "rejected",
+  message:
+    "The files changed after the second opinion, so the patch is not the one that it read. Have no hook or other process write to the checkout then.",
+};
 const MAX_TURNS = 20;
 const PATCH_CHARS = 100_000;
 const ATTACHMENT_CHARS = 20_000;
@@ -46,7 +52,7 @@ const VERDICT_CHARS = 6000;
 interface Parts {
   metered: MeteredModel;
   /** These two answer once the gates exist. */
-  author(): QueryEngine;
+  author(): Messages;
   gates(): Gates;
 }
 
@@ -60,6 +66,7 @@ export async function secondOpinionGate(
   const model = metered.knownModel(options.secondOpinion ?? "", "--second-opinion");
   const git = context.changes.git ?? refuseWithoutGit("--second-opinion");
   const { snapshot } = await openStart(options, context, git);
+  const headStart = git.startsChanged ? (await context.changes.current()).changed : [];
   const system = [
     PROMPT,
     describePolicy(run.policy),
@@ -67,6 +74,7 @@ export async function secondOpinionGate(
     ...(options.instructions ? [`The author was also told: ${options.instructions}`] : []),
   ].join("\n\n");
   const given = new Map<string, StopVerdict>();
+  let lastRead: string | undefined;
 
   /** Without names where a trial saw hidden files: a test could put their text into its name. */
   async function evidenceOn(patchDigest: string): Promise<string> {
@@ -96,6 +104,8 @@ export async function secondOpinionGate(
       `<${tag}>\n${clip(text, PATCH_CHARS)}</${tag}>`,
       text.length > PATCH_CHARS && `It is cut. Read the rest in the files: ${listOf(shown, 200)}.`,
       hidden.length > 0 && `It also changes ${listOf(hidden)}, which you may not read.`,
+      headStart.length > 0 &&
+        `The author was handed changes to ${listOf(headStart, 200)}, which count as asked for.`,
     ]
       .filter(Boolean)
       .join("\n");
@@ -149,11 +159,19 @@ export async function secondOpinionGate(
     await patch.save(file, patch.paths);
     const copy = await snapshot.workingCopy(step.signal, file).finally(() => rmSync(file));
     const text = `The author's task was:\n\n<task>\n${task}\n</task>\n\nJudge the patch above.`;
-    const { ending, report } = await ask(copy, text, data, step).finally(() => copy.shell.close());
+    // A patch that has come this far is not thrown away because its attempt's share is spent.
+    const { cost, budget } = metered;
+    const shares = [cost.limit, budget.limit] as const;
+    [cost.limit, budget.limit] = [run.limits.cost_usd, run.limits.total_tokens];
+    const { ending, report } = await ask(copy, text, data, step).finally(() => {
+      [cost.limit, budget.limit] = shares;
+      return copy.shell.close();
+    });
 
     const who = (metered.failedModels.has(model) && metered.fallbackModel) || model;
     const noVerdict = `${who} gave no verdict${ending.message ? ` (${ending.reason})` : ""}`;
     if (ending.reason !== "completed" && !ITS_OWN.includes(ending.reason)) {
+      tally.overruling ??= ending;
       return { passed: false, detail: noVerdict, ending };
     }
     if (!report) return fail("rejected", noVerdict);
@@ -171,18 +189,19 @@ export async function secondOpinionGate(
     check(stop) {
       if (tally.verdicts.some(({ passed }) => !passed)) return undefined;
       return git.withPatch(stop.signal, async (patch) => {
-        if (patch.paths.length === 0) return undefined;
         const digest = await patch.save("/dev/null");
-        const task = parts
-          .author()
-          .snapshot()
-          .flatMap((it) => (it.type === "history" ? it.pinned : []))
-          .join("\n\n");
+        lastRead = digest;
+        if (patch.paths.length === 0) return undefined;
+        const task = parts.author().instructions().join("\n\n");
         // A patch is read once: asked often enough, any reader lets one through.
         const verdict = given.get(digest + task) ?? (await verdictOn(patch, task, digest, stop));
         given.set(digest + task, verdict);
         return verdict;
       });
     },
+    conclude: ({ patchDigest }) => ({
+      fields: {},
+      ending: lastRead && lastRead !== patchDigest ? CHANGED_SINCE : undefined,
+    }),
   };
 }

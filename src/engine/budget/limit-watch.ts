@@ -35,8 +35,8 @@ export class LimitWatch {
     const { maxRounds, cost, budget, deadline, clock, registry } = this.settings;
     const shares = {
       turn: turns / maxRounds,
-      cost: (cost.spent + cost.inDoubt) / (cost.limit ?? Infinity),
-      token: (budget.spent + budget.inDoubt) / (budget.limit ?? Infinity),
+      cost: (cost.spent + cost.inDoubt) / (cost.limit || Infinity),
+      token: (budget.spent + budget.inDoubt) / (budget.limit || Infinity),
       time: deadline ? (clock.now() - deadline.from) / (deadline.at - deadline.from) : 0,
     };
     const size = await this.meter.measure(next, step.signal);

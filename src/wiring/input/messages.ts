@@ -21,7 +21,7 @@ interface ControlOrigin {
 export class Messages {
   /** Goes with the next prompt, so that a command before it cannot clear it away. */
   readonly pendingData: UserBlock[] = [];
-  #hasPrompted = false;
+  readonly #prompts: string[] = [];
 
   /** Throws for a command among the task and its follow-ups that cannot run. */
   constructor(
@@ -38,6 +38,14 @@ export class Messages {
       const command = commands.lookUp(text)?.command;
       if (command?.clash) throw new CommandError(`/${command.name} is ambiguous. ${command.clash}`);
     }
+  }
+
+  /** All that the model was asked to do, also in a resumed session or before a `/clear`. */
+  instructions(): string[] {
+    const { engine } = this.main;
+    const pinned = engine.snapshot().flatMap((it) => (it.type === "history" ? it.pinned : []));
+    const cleared = this.#prompts.map(this.run.secrets.mask).filter((it) => !pinned.includes(it));
+    return [...cleared, ...pinned];
   }
 
   runTask(): Promise<Outcome> {
@@ -74,8 +82,8 @@ export class Messages {
     if (effect?.ending) return { ending: effect.ending };
     if (effect?.context) this.pendingData.push(textBlock(effect.context));
     gates.reset();
-    const isOriented = this.#hasPrompted && context.engine.getMessages().length > 0;
-    this.#hasPrompted = true;
+    const isOriented = this.#prompts.length > 0 && context.engine.getMessages().length > 0;
+    this.#prompts.push(prompt);
     const data = [
       ...(isOriented ? [] : [textBlock(this.main.surroundings())]),
       ...this.pendingData.splice(0),

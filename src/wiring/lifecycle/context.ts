@@ -32,11 +32,13 @@ export function createContext(options: RunOptions): RunContext {
   const stop = new AbortController();
   const abort = (ending: Ending): void => stop.abort(ending);
   // A listener that throws ends the run, which must still be wound down.
+  const crash = (error: unknown): void =>
+    abort({ reason: "crash", message: `An event could not be passed on: ${messageOf(error)}` });
   const onEvent = (event: RunEvent): void => {
     try {
-      options.onEvent?.(event);
+      Promise.resolve(options.onEvent?.(event)).catch(crash);
     } catch (error) {
-      abort({ reason: "crash", message: `An event could not be passed on: ${messageOf(error)}` });
+      crash(error);
     }
   };
   const secrets = new Secrets(secretsInVariables(env, []));

@@ -28,6 +28,10 @@ export function checkValues(
     const shown = typeof given === "number" ? given : wanted && JSON.stringify(given);
     if (wanted) refuse(`The option ${key} is ${shown}. Give ${wanted}.`);
   }
+  const signal: unknown = Reflect.get(options, "signal");
+  if (signal != null && !(signal instanceof AbortSignal)) {
+    refuse("The option signal is no AbortSignal. Give a controller's `signal`.");
+  }
   for (const key of Object.keys(options).filter((each) => !keys.includes(each))) {
     const near = nearest(key, keys);
     if (near) refuse(`${caller}() has no option ${key}. Did you mean ${near}?`);

@@ -236,3 +236,28 @@ test.each([
   ]);
   expect(ran.result.error.message).toContain(words);
 });
+
+test("a Stop hook that blocked an earlier attempt is not active in the next", async () => {
+  const command = `grep -q 'stop_hook_active":true' || exit 2`;
+  const hooks = `hooks: ${JSON.stringify({ Stop: [{ hooks: [{ type: "command", command }] }] })}`;
+  const flags = [...VERIFY, "--max-turns", "4"];
+  const ran = await run([done, fix, fix], flags, { files: { "ci.yaml": POLICY + hooks } });
+  expect(ran.of("hook").map(({ outcome }) => outcome)).toEqual(["blocked", "blocked"]);
+});
+
+test("an attempt that is the last for its violations says so, and that it had only a share", async () => {
+  const files = { "ci.yaml": POLICY.replace('"**"', "src/**") };
+  const steps = [bash("sh -c 'touch stray' || true")];
+  const { result } = await run(steps, [...VERIFY, "--max-turns", "2"], { files });
+  expect(result.error.message).toMatch(/share of the run's 2\. No further attempt .* to stray\.$/);
+});
+
+test("a fault in set-up takes back the patch of --apply, and nothing else", async () => {
+  const project = dirtyProject();
+  const before = stateOf(project);
+  const patch = "--- a/a/x\n+++ b/a/x\n@@ -1 +1 @@\n-1\n\\ No newline at end of file\n+2\n";
+  const flags = ["--apply", folder({ patch }).path("patch"), "--escalate", "hihg"];
+  const { result } = await run([], ["--verify", CHECK, ...flags], { project });
+  expect(result).toMatchObject({ reason: "usage", changed_files: [] });
+  expect(stateOf(project)).toBe(before);
+});

@@ -130,3 +130,31 @@ test("a model that is not known is refused before any call", async () => {
   expect([ran.ending, ran.api.requests]).toEqual([[2, "usage"], []]);
   expect(ran.result.error.message).toContain(`Did you mean ${OPUS}?`);
 });
+
+test.each([
+  ["may pass its attempt's share", "0.2", 7000, "completed"],
+  ["keeps the patch if the whole cap cannot pay", "0.05", 1000, "max_cost"],
+])("under --escalate it %s", async (_, cap, output_tokens, reason) => {
+  const steps = [fix, say("Done", { usage: { output_tokens } }), accepts];
+  const flags = ["--verify", CHECK, ...OPINION, "--escalate", "high", "--max-cost", cap];
+  const ran = await run(steps, flags);
+  expect(ran.result).toMatchObject({ attempts: [{ reason }], changed_files: ["src/sum.sh"] });
+  expect(ran.result.cost_usd).toBeLessThan(Number(cap));
+});
+
+test("it is told of all that was asked for: before a /clear, and by a head start", async () => {
+  const project = repository({ "ci.yaml": POLICY, version: "1" });
+  project.write("version", "2");
+  const flags = ["--include-uncommitted", "--follow-up", "/clear", "--follow-up", "Then this"];
+  const ran = await run([fix, done, done, accepts], [...OPINION, ...flags], { project });
+  expect(readerSaw(ran)[0]).toMatch(
+    /handed changes to version,.*<task>\\nFix it\\n\\nThen this\\n</,
+  );
+});
+
+test("a patch that changes after its verdict does not pass", async () => {
+  const hooks = `hooks: {PostToolUse: [{matcher: Report, hooks: [{type: command, command: "echo >> src/sum.sh"}]}]}`;
+  const ran = await run([fix, done, accepts], OPINION, { files: { "ci.yaml": POLICY + hooks } });
+  expect(ran.ending).toEqual([1, "rejected"]);
+  expect(ran.result.error.message).toContain("changed after the second opinion");
+});
