@@ -15,6 +15,11 @@ test("a listener that always throws ends the run, and run() still gives a result
   expect(await runWith({ onEvent })).toMatchObject({ reason: "crash", turns: 0 });
 });
 
+test("an async listener that rejects ends the run too", async () => {
+  const onEvent = async () => JSON.parse("{");
+  expect(await runWith({ onEvent })).toMatchObject({ reason: "crash", turns: 0 });
+});
+
 test.each([
   { timeout: Infinity },
   { toolTimeout: 2 ** 31 },
@@ -25,6 +30,7 @@ test.each([
   { requireChanges: "yes" },
   { requireChange: true },
   { celing: "most.yaml" },
+  { signal: new AbortController() },
 ])("%o, which no flag can give, is refused", async (options) => {
   expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
 });

@@ -14,9 +14,16 @@ import { isWritingTool, type ModelReport } from "./model-report.js";
 
 const MAX_LISTED = 30;
 
-export function adviceGate(context: GateContext, git: GitChanges, report: ModelReport): Gate {
+export function adviceGate(
+  context: GateContext,
+  git: GitChanges,
+  report: ModelReport,
+  headStart: string[],
+): Gate {
   const { workspace, warn } = context;
   const told = new Set<string>();
+  /** A revert goes back to the commit, so it would destroy the user's head start. */
+  const own = (paths: string[]) => paths.filter((path) => !headStart.includes(path));
   let hasWorked = false;
   return {
     name: "changes",
@@ -31,7 +38,7 @@ export function adviceGate(context: GateContext, git: GitChanges, report: ModelR
     async check() {
       const asked = report.takeReverts();
       // A folder stands for the files in it. Only what the model was told of is put back.
-      const paths = [...told].filter((path) =>
+      const paths = own([...told]).filter((path) =>
         asked.some((each) => isInside(each, path) || each === ""),
       );
       const reverted = paths.length === 0 ? [] : await git.revert(paths);
@@ -45,7 +52,7 @@ export function adviceGate(context: GateContext, git: GitChanges, report: ModelR
       const { violations, strays = [], masked = [] } = await git.review(signal);
       const untold = (paths: string[]): string[] =>
         paths.filter((path) => !told.has(path) && !/(?:^|\/)\.git\//.test(path));
-      const [forbidden, stray] = [untold(violations), untold(strays)];
+      const [forbidden, stray] = [untold(violations), untold(own(strays))];
       for (const path of [...forbidden, ...stray]) told.add(path);
       return forbidden.length + stray.length === 0 ? undefined : adviceOn(forbidden, masked, stray);
     },

@@ -33,9 +33,10 @@ export async function createGates(
       : await (await import("./output-schema.js")).loadOutputSchema(flags.outputSchema);
   const report = new ModelReport(schema, flags.failOn);
   const { git } = context.changes;
+  const headStart = git?.startsChanged ? (await context.changes.current()).changed : [];
   /** In the order in which they are asked. Each throws if its flags ask for what cannot work. */
   const gates: Gate[] = [
-    ...(git ? [adviceGate(context, git, report), mergeGate(git)] : []),
+    ...(git ? [adviceGate(context, git, report, headStart), mergeGate(git)] : []),
     ...verify(flags, context),
     ...(flags.requireChanges ? [changesGate(context)] : []),
     ...(flags.requireCall ?? []).map((pattern) => callGate(pattern, context)),
@@ -65,6 +66,8 @@ export async function createGates(
   }));
   return {
     checks,
+    /** The paths that `--apply` or `--include-uncommitted` had changed at the start. */
+    headStart,
     /** Where the model works, if not in the checkout. */
     copy,
     observer: {
@@ -110,6 +113,11 @@ export async function createGates(
       const given = report.current;
       const output = schema ? schema.judge(given?.output).value : given?.output;
       return given && { ...given, output: output ?? null };
+    },
+    /** Whether the report has a cause or a failing finding, which another attempt could leave out. */
+    isReportFinal(): boolean {
+      const given = report.current;
+      return given !== undefined && Boolean(given.cause || report.failing(given).length > 0);
     },
     /** A follow-up began. */
     reset: () => report.reset(),

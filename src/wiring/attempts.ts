@@ -26,8 +26,8 @@ import { gateContext } from "./gates.js";
 import type { Messages } from "./input/messages.js";
 import type { MeteredModel } from "./model.js";
 
-/** A stronger model must not get the chance to leave out a finding, or to get round a veto. */
-const FINAL: readonly Reason[] = ["flaky", "findings", "refusal", "hook"];
+/** A stronger model must not get the chance to get round a veto. */
+const FINAL: readonly Reason[] = ["flaky", "refusal", "hook"];
 const NOTE_CHARS = 1500;
 /** The coarsest times that a file system keeps. */
 const FILE_TICK_MS = 2000;
@@ -85,7 +85,7 @@ export async function connectAttempts(
   /** What the next attempt is told. Nothing, if there is to be none. */
   async function noteOn({ reason }: Outcome["ending"]): Promise<string | undefined> {
     const hasFailed = ["failed", "limit"].includes(STATUS_OF_REASON[reason]);
-    if (!hasFailed || FINAL.includes(reason) || gates.report()?.cause) return undefined;
+    if (!hasFailed || FINAL.includes(reason) || gates.isReportFinal()) return undefined;
     await shell.stopJobs();
     if (run.step.signal.aborted || tally.overruling) return undefined;
     const { changed, violations } = await changes.current();

@@ -66,7 +66,6 @@ export async function secondOpinionGate(
   const model = metered.knownModel(options.secondOpinion ?? "", "--second-opinion");
   const git = context.changes.git ?? refuseWithoutGit("--second-opinion");
   const { snapshot } = await openStart(options, context, git);
-  const headStart = git.startsChanged ? (await context.changes.current()).changed : [];
   const system = [
     PROMPT,
     describePolicy(run.policy),
@@ -92,6 +91,7 @@ export async function secondOpinionGate(
   /** The tag holds the patch's own digest, so that no line of the patch can close it. */
   async function textOf(patch: Patch, file: string, digest: string): Promise<string> {
     const { root } = git.repository;
+    const { headStart } = parts.gates();
     const shown = patch.paths.filter((path) => run.paths.canRead(join(root, path)));
     await patch.save(file, shown);
     const text = readFileSync(file, "utf8")

@@ -192,6 +192,12 @@ test.each([
     ["--max-denials", "0"],
     "max_denials",
   ],
+  [
+    "has a failing finding beside a failed check",
+    [report({ findings: [{ severity: "error", message: "A leak" }] })],
+    ["--fail-on", "error"],
+    "verify",
+  ],
   ["has its key refused", [httpError(401)], [], "auth"],
 ])("an attempt that %s is the last", async (_, steps, flags, reason) => {
   expect(reasons(await run(steps, [...VERIFY, ...flags]))).toEqual([reason]);

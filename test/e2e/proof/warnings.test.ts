@@ -235,3 +235,14 @@ test.each([
   expect(result).toMatchObject({ exit_code: violations.length > 0 ? 3 : 0, violations });
   if (result.error) expect(result.error.message).toContain("`unprotect`");
 });
+
+sandboxed("a revert leaves alone what --include-uncommitted brought", async () => {
+  const project = repository({ ...SUM, ...ONLY_SRC });
+  project.write("test/sum.snap", "upgraded\n");
+  project.write("src/data", "x".repeat(2 ** 20));
+  const steps = [bash("sh format.sh"), say("Done"), report({ revert: ["."] })];
+  const ran = await run(steps, ["--include-uncommitted"], { project });
+  expect([ran.code, project.read("test/sum.snap")]).toEqual([3, "upgraded\nmore\n"]);
+  expect(ran.result.changed_files).toContain("src/data");
+  expect(ran.sentBack.join()).not.toContain("src/data");
+});
