@@ -193,3 +193,12 @@ test("20,000 long names make a short result, with the true count", () => {
   expect(proof.counts.fixed_tests).toBe(20_000);
   expect(Buffer.byteLength(JSON.stringify(proof))).toBeLessThan(20_000);
 });
+
+test.each([
+  [{ a: "passed" }, ["New tests that never ran: takes (t)."]],
+  [{ a: "passed", "takes 1": "passed" }, []],
+])("of a test with a computed title, the run %j gives the notes %j", (statuses, notes) => {
+  const edits = [edit({ kind: "added", name: "takes", oldTests: [], newTests: [] })];
+  const evidence = evidenceOf({ patched: trial(statuses), changedTests: ["t"], edits });
+  expect(proofOf(caseOf(evidence, {})).caveats).toEqual(notes);
+});

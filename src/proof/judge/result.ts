@@ -3,7 +3,7 @@ import type { Proof } from "../../protocol/events.js";
 import { clip, listOf, oneLine, plural } from "../../util/text.js";
 import { runsOf } from "../chance.js";
 import type { Edit, Test, Trial } from "../evidence.js";
-import { hasRun, isCommand, stepOf, stepPassed, trialPassed } from "../outcomes.js";
+import { hasRun, isCommand, stepOf, stepPassed, trialPassed, without } from "../outcomes.js";
 import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
 import { type Case, cutShort, lines } from "./verdict.js";
 
@@ -143,7 +143,14 @@ function gapsInTests(facts: Case): string[] {
     const tests = edits.map((edit) => `${oneLine(edit.name, MAX_NAME)} (${name.path(edit.path)})`);
     return edits.length > 0 && `${what}: ${listOf(tests)}.`;
   };
-  const neverRan = added.filter(({ newTests }) => ran !== null && !newTests.some(hasRun));
+  // A title that the code computes is not found in the source, but its test is new in that file.
+  const unplaced = without(
+    facts.added,
+    evidence.edits.flatMap(({ newTests }) => newTests),
+  );
+  const mayHaveRun = ({ path, newTests }: Edit): boolean =>
+    newTests.length > 0 ? newTests.some(hasRun) : unplaced.some(({ file = path }) => file === path);
+  const neverRan = added.filter((edit) => ran !== null && !mayHaveRun(edit));
   const idle = added.filter(
     ({ newTests }) => newTests.length > 0 && newTests.every((test) => fails(test) === false),
   );
