@@ -1,3 +1,6 @@
+/** What git in the sandbox has in place of each version of a hidden file. */
+export const HIDDEN_TEXT = "(hidden by the policy)\n";
+
 /** Files that instruct a run: from the checkout, or from a trusted ref. Paths are absolute. */
 export interface ProjectFiles {
   /** Nothing if there is no such file. Rejects one that is unreadable or longer than `maxBytes`. */
@@ -90,7 +93,7 @@ export interface GitChanges {
   warnOfLateChanges(): void;
   /** The current changes, with `masked`, which takes longer to find. */
   review(signal: AbortSignal): Promise<Changes>;
-  /** The files in which a merge has left conflict markers. */
+  /** The files in which a merge has left a conflict. */
   unresolved(): Promise<string[]>;
   /** The checkout may have changes of the run's at its start: an applied patch, or uncommitted files. */
   readonly startsChanged: boolean;

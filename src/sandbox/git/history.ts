@@ -4,11 +4,10 @@ import { basename, dirname, join } from "node:path";
 import { deflateSync } from "node:zlib";
 import { runProgram } from "../../process/programs.js";
 import type { PathRules } from "../../protocol/permission.js";
-import type { Repository } from "../../protocol/workspace.js";
+import { HIDDEN_TEXT, type Repository } from "../../protocol/workspace.js";
 import { fileKind, isFolder, pathsIn, textOrEmpty } from "../../util/disk.js";
 import { beforeMoves, versionsIn } from "./versions.js";
 
-const STUB = "(hidden by the policy)\n";
 const LFS_POINTER = /^oid sha256:(\w{64})$/gm;
 
 /** Names are kept as bytes, since git takes them back only as it gave them. */
@@ -165,7 +164,7 @@ export class History {
       fs.mkdirSync(dirname(file), { recursive: true });
       if (count % 1000 === 0) {
         stub = file;
-        fs.writeFileSync(file, deflateSync(`blob ${STUB.length}\0${STUB}`));
+        fs.writeFileSync(file, deflateSync(`blob ${HIDDEN_TEXT.length}\0${HIDDEN_TEXT}`));
       } else fs.linkSync(stub, file);
     }
   }

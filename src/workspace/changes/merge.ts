@@ -3,11 +3,12 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { HIDDEN_TEXT } from "../../protocol/workspace.js";
 import { textOrEmpty } from "../../util/disk.js";
-import { headCommit, MERGE_TREE, resolveRevision } from "../git/git.js";
+import { gitIn, headCommit, MERGE_TREE, resolveRevision } from "../git/git.js";
 import { asText, type Name, recordsOf } from "../git/names.js";
 import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
-import type { Baseline } from "./baseline.js";
+import type { Baseline, Differences } from "./baseline.js";
 
 /** The first line of a merge's patch. `git apply` passes over it, and `--apply` reads it. */
 export const MERGE_LINE = /^Merge: ([\da-f]{40,64})\n/;
@@ -87,6 +88,20 @@ export class MergeWatch {
     return this.#found;
   }
 
+  /**
+   * The conflicts that git marks only in its index, as of a binary or a deleted file. An edit of
+   * the file resolves one too, unless it was git that brought the file back.
+   */
+  async unmarked(differences: Differences): Promise<Name[]> {
+    const isAsGitLeftIt = (name: Name) => differences.has(name) !== this.baseline.had(name);
+    const doubtful = this.merge?.conflicts.filter(isAsGitLeftIt) ?? [];
+    if (doubtful.length === 0) return [];
+    const list = ["-c", "core.fsmonitor=false", "ls-files", "-z", "--unmerged"];
+    const { stdout } = await gitIn(this.baseline.repository, list);
+    const unmerged = new Set(recordsOf(stdout).map((record) => record.replace(/^.*?\t/, "")));
+    return doubtful.filter((name) => unmerged.has(name));
+  }
+
   #mergeHead(): string {
     const text = textOrEmpty(join(this.baseline.repository.gitDir, "MERGE_HEAD"));
     return /^[\da-f]{40,64}/.exec(text)?.[0] ?? "";
@@ -133,7 +148,14 @@ export class MergeWatch {
       // The sandbox keeps git from updating a protected file. The patch has the base's all the same.
       const isKeptOut = !touched.has(name) && !this.canWrite(name);
       if (isKeptOut || [was, mode].includes("160000")) continue;
-      this.#undo.push(this.baseline.pin(name, status === "D" ? undefined : { mode, id }));
+      // In the sandbox, git has a stand-in for a hidden file, and checks that out.
+      const state = touched.get(name);
+      const isStandIn =
+        state?.size === HIDDEN_TEXT.length &&
+        textOrEmpty(this.baseline.pathOf(name)) === HIDDEN_TEXT;
+      if (isStandIn) this.baseline.fingerprint(name, state);
+      const blob = { mode, id: (isStandIn && state.hash) || id };
+      this.#undo.push(this.baseline.pin(name, status === "D" ? undefined : blob));
     }
     return { commit, conflicts, patchFile, names, trees: [start, tree] };
   }

@@ -19,6 +19,7 @@ import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
+import type { FileState } from "./file-state.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
 import { hasConflictMarkers, isStray, mayHoldMask } from "./suspect-files.js";
@@ -166,8 +167,11 @@ class GitTracker implements ChangeTracker, GitChanges {
     await this.ready;
     await this.explainFailure(() => this.merges.update());
     if (!this.merges.merge && !this.merges.isFlattened) return [];
-    const names = this.namesIn(await this.differences());
-    return this.shownAll(names.filter((name) => hasConflictMarkers(this.baseline.fileOf(name))));
+    const differences = await this.differences();
+    const unmarked = await this.explainFailure(() => this.merges.unmarked(differences));
+    const isOpen = (name: Name) =>
+      unmarked.includes(name) || hasConflictMarkers(this.baseline.fileOf(name));
+    return this.shownAll(this.namesIn(differences).filter(isOpen));
   }
 
   async fingerprint(): Promise<string> {
@@ -282,13 +286,18 @@ class GitTracker implements ChangeTracker, GitChanges {
     }
     const caches = this.newCaches(found);
     for (const [name, now] of found) {
-      const byGate =
-        this.byGates.has(name) && this.baseline.same(name, this.byGates.get(name), now);
       // Where no rule allows a write, two marker files must not hide one.
       const isCached = caches.some((folder) => name.startsWith(folder)) && this.isAllowed(name);
-      if (byGate || isCached || this.isExcluded(name)) found.delete(name);
+      if (this.isByGate(name, now) || isCached || this.isExcluded(name)) found.delete(name);
     }
     return found;
+  }
+
+  /** Once the model writes a gate's file itself, as with a generator, the same bytes are its change. */
+  private isByGate(name: Name, now: FileState | undefined): boolean {
+    const left = this.byGates.get(name);
+    const wasWritten = left?.changedAt !== now?.changedAt && this.canWrite(name);
+    return this.byGates.has(name) && !wasWritten && this.baseline.same(name, left, now);
   }
 
   /** The new folders that a tool has marked as its cache, with a .gitignore of their own. */

@@ -68,6 +68,13 @@ sandboxed.each(["--verify", "--prove"])("a tracked file that %s changes is named
   });
 });
 
+sandboxed("a gate's file is the model's change once the model writes it too", async () => {
+  const generate = "echo made > made.txt";
+  const steps = [say("Done"), bash(generate), fix];
+  const { result } = await run(steps, ["--verify", `${generate}; echo > log; ${CHECK}`]);
+  expect(result.changed_files).toEqual(["made.txt", "src/sum.sh"]);
+});
+
 sandboxed("a gate that changes a file which the model changed too is named", async () => {
   const steps = [write("src/sum.sh", `${FIXED}test -z "$GATE" || echo >> src/sum.sh\n`)];
   const { code, warnings } = await run(steps, ["--verify", `GATE=1 ${CHECK}`]);

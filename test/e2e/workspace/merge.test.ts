@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
@@ -56,7 +57,9 @@ testWithSandbox()(
       proof: { before: "failed", after: "passed", changed_tests: [] },
     });
     expect(of("tool_result")[0].content).toContain(HINTED.replaceAll("main", "BRANCH"));
-    expect(JSON.stringify(api.requests[3].messages.at(-1))).toContain("markers are left in src/a");
+    expect(JSON.stringify(api.requests[3].messages.at(-1))).toContain(
+      "Conflicts are left in src/a",
+    );
     sh(project, `git reset -q --hard; git apply --index ${patch}`);
     expect(project.git("diff", "--name-only", "main")).toBe("src/a\n");
   },
@@ -117,4 +120,31 @@ test("a patch that does not apply, a dirty start, or a folder outside git, is re
       [],
     ]);
   }
+});
+
+function bothChange(onMain, onFeature) {
+  const project = repository({ "ci.yaml": POLICY, "src/a": "old\n" });
+  const commit = "git add -A; git commit -qm Change";
+  sh(project, `git branch feature; ${onMain}; ${commit}`);
+  sh(project, `git switch -q feature; ${onFeature}; ${commit}`);
+  return project;
+}
+
+testWithSandbox().each([
+  ["binary", "printf '\\0a' > src/a", "printf '\\0b' > src/a", "git add src/a"],
+  ["deleted by the base", "rm src/a", "echo b > src/a", "rm src/a"],
+  ["deleted by the branch", "echo a > src/a", "rm src/a", "git rm -q src/a"],
+])("a conflict in a file that is %s goes back to the model", async (_, main, feature, mend) => {
+  const script = [bash("git merge main"), say("Merged"), bash(mend), say("Done")];
+  const { result, api } = await run(bothChange(main, feature), ["--allow-merge", "main"], script);
+  expect(JSON.stringify(api.requests[2]?.messages.at(-1))).toContain("left in src/a");
+  expect(result.reason).toBe("completed");
+});
+
+testWithSandbox()("a protected file that the base added needs no rule", async () => {
+  const project = bothChange("echo A=1 > .env.test", "echo b > src/a");
+  const script = [bash("git merge main"), say("Merged")];
+  const { result, patch } = await run(project, ["--allow-merge", "main"], script);
+  expect(result).toMatchObject({ reason: "completed", changed_files: [] });
+  expect(readFileSync(patch, "utf8")).toContain("+A=1");
 });
