@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { readTemplate, writeTemplate } from "./git-template.js";
+import { arePlain, writeFirstCommit } from "./first-commit.js";
 
 /** Without the last, each commit and fetch would start a process that looks for chores. */
 const GIT_SETTINGS = ["user.name=Test", "user.email=test@example.com", "maintenance.auto=false"];
@@ -36,19 +36,12 @@ export function folder(files = {}, parent = tmpdir()) {
   return project;
 }
 
-const MAX_TEMPLATE_LENGTH = 5000;
-const templates = new Map();
-
 /** The same, as a git repository with the files committed on `main`. */
 export function repository(files = {}, parent = tmpdir()) {
   const project = folder(files, parent);
   startGit(project, ".git");
-  const key = JSON.stringify(files);
-  if (templates.has(key)) writeTemplate(project, templates.get(key));
-  else {
-    project.gitSteps(["add", "-A"], ["commit", "-q", "--allow-empty", "-m", "Start"]);
-    if (key.length < MAX_TEMPLATE_LENGTH) templates.set(key, readTemplate(project));
-  }
+  if (arePlain(files)) writeFirstCommit(project, Object.keys(files));
+  else project.gitSteps(["add", "-A"], ["commit", "-q", "--allow-empty", "-m", "Start"]);
   return project;
 }
 
