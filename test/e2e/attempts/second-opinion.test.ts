@@ -8,11 +8,12 @@ import {
   comment,
   FIXED,
   fix,
-  NODE_SUM,
-  nodeTests,
   POLICY,
   report,
   run,
+  SHELL_RUNNER,
+  shellSum,
+  shellTests,
   write,
 } from "../proof/support.js";
 
@@ -103,22 +104,25 @@ test("it is not asked about a patch that fails another gate, or about none", asy
 });
 
 test("it sees no hidden file, nor a test's name from a trial that saw one, nor the author's reasons", async () => {
-  const telling = `${nodeTests({ adds: "assert.equal(sum(2, 1), 3)" })}test(require("fs").readFileSync("private/key", "utf8").trim() || "blank", () => {});\n`;
+  const adds = 'test "$(sum 2 1)" = 3';
   const project = repository({
-    ...NODE_SUM,
     "ci.yaml": `${POLICY}deny:\n  - read: "private/**"\n`,
     "private/key": "HIDDEN\n",
+    "run.sh": SHELL_RUNNER,
+    "sum.sh": shellSum("-"),
+    "test/sum.sh": shellTests({ adds }),
   });
-  const both = "for file in test/*.js; do node $file || failed=1; done; exit $failed";
+  const suite = "sh run.sh test/*.sh";
   const steps = [
-    write("sum.js", "exports.sum = (a, b) => a + b;\n"),
-    write("test/more.test.js", telling),
-    report({ test_updates: [{ path: "test/sum.test.js", reason: "AUTHOR" }] }),
+    write("sum.sh", shellSum("+")),
+    write("test/more.sh", shellTests({ adds, "key $(cat private/key)": "true" })),
+    report({ test_updates: [{ path: "test/sum.sh", reason: "AUTHOR" }] }),
     call("Grep", { pattern: "HIDD", output_mode: "content" }),
-    bash(both),
+    bash(`${suite}; cat junit.xml`),
     accepts,
   ];
-  const ran = await run(steps, ["--prove", both, "--allow-test-updates", ...OPINION], { project });
+  const flags = ["--prove", suite, "--test-report", "junit.xml", "--allow-test-updates"];
+  const ran = await run(steps, [...flags, ...OPINION], { project });
   expect(ran.result.gates.at(-1)).toMatchObject({ name: "second-opinion", passed: true });
   expect(readerSaw(ran)[0]).toContain("2 new tests");
   expect(ran.result.proof.new_tests.join()).toContain("HIDDEN");

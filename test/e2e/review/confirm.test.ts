@@ -11,6 +11,7 @@ import {
   nodeTests,
   POLICY,
   report,
+  shellTests,
   UNSANDBOXED,
   write,
 } from "../proof/support.js";
@@ -59,7 +60,7 @@ test.each([
   const run = await review(
     project,
     [
-      write("test/try.sh", ADDS),
+      write("test/try.sh", shellTests({ tries: ADDS })),
       bash("sh run.sh test/try.sh"),
       call("Edit", { file_path: project.path("sum.sh"), old_string: "-", new_string: "+" }),
       bash("sh run.sh test/try.sh && echo made > lib/made.txt && rm lib/first.sh"),
@@ -213,13 +214,17 @@ test("an expectation about new code holds unless the new tests contradict it", a
 });
 
 test("what the change's own tests demand is no bug, but a poor suggestion hides none", async () => {
-  const tests = { "keeps a": "assert.equal(sum(2, 0), 2)", meant: "assert.equal(sum(5, 2), 3)" };
-  const project = pullRequest({}, { ...CHANGE, "test/sum.test.js": nodeTests(tests) });
+  const old = { "keeps a": KEEPS_A };
+  const project = shell.pullRequest(
+    { "test/sum.sh": shellTests(old) },
+    { "test/sum.sh": shellTests({ ...old, meant: 'test "$(sum 5 2)" = 3' }) },
+  );
   const findings = [
-    { ...SCRIPTED, message: "Undoes it", suggestion: "return a + b;" },
-    { ...SCRIPTED, message: "Breaks an old test", suggestion: "return 3;" },
+    { ...IN_SHELL, message: "Undoes it", suggestion: "echo $(($1 + $2))" },
+    { ...IN_SHELL, message: "Breaks an old test", suggestion: "echo 3" },
   ];
-  const run = await review(project, [report({ findings })], [...NO_REPAIRS, "--prove", NODE_ONCE]);
+  const flags = [...NO_REPAIRS, ...shell.flags, "--prove", "sh run.sh test/sum.sh"];
+  const run = await review(project, [report({ findings })], flags);
   expect(run.byMessage).toMatchObject({
     "Undoes it": { evidence: null, observed: expect.stringContaining("change's own tests") },
     "Breaks an old test": { evidence: "confirmed", tried: false },
@@ -316,8 +321,16 @@ test("a suggestion is tried with its test and with the suite", async () => {
     [null, undefined],
   ]);
   expect(run.result.gates.map(({ name }) => name)).toEqual(["require-report", "fail-on"]);
-  const alone = await review(pullRequest(), [report({ findings: [findings[0]] })], CONFIRM);
-  expect(alone.result.findings[0]).not.toHaveProperty("tried");
+});
+
+test("with no --prove, a suggestion is not called tried", async () => {
+  const findings = [{ ...IN_SHELL, suggestion: "echo $(($1 + $2))" }];
+  const flags = [...CONFIRM, ...shell.flags];
+  const { result } = await review(shell.pullRequest(), [report({ findings })], flags);
+  expect(result.findings).toMatchObject([
+    { evidence: "confirmed", suggestion: expect.any(String) },
+  ]);
+  expect(result.findings[0]).not.toHaveProperty("tried");
 });
 
 test("a repro that leaves its copy, hangs or is huge confirms nothing", async () => {

@@ -2,7 +2,7 @@ import { fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
 import { IN_MEMORY } from "../../support/memory.js";
 import { repository } from "../../support/project.js";
-import { nodeTests, POLICY } from "../proof/support.js";
+import { nodeTests, POLICY, SHELL_RUNNER, shellSum, shellTests } from "../proof/support.js";
 
 export const BASE = {
   "ci.yaml": POLICY,
@@ -43,19 +43,6 @@ export function bug(message, repro, fields = {}) {
 
 export const SUBTRACTS = bug("It subtracts", repro("adds", "assert.equal(sum(2, 1), 3)"));
 
-/** Runs each script as one test, and writes JUnit XML. */
-const SHELL_RUNNER = `. ./sum.sh
-exec 3>junit.xml
-echo "<testsuite>" >&3
-for file; do
-  said=$(. "./$file" 2>&1) && failure= || failure="<failure>$said</failure>"
-  echo "<testcase name='$file' file='$file'>$failure</testcase>" >&3
-done
-echo "</testsuite>" >&3
-! grep -q "<failure>" junit.xml
-`;
-const sumBy = (sign) => `sum() {\n  echo $(($1 ${sign} $2))\n}\n`;
-
 /**
  * The same bug in a shell script, for tests in which the runner is not the point. A confirmation
  * takes ten tries, and Node's start would be most of each.
@@ -64,11 +51,12 @@ export const shell = {
   flags: ["--test-report", "junit.xml"],
   pullRequest: (base = {}, change = {}) =>
     pullRequest(
-      { "run.sh": SHELL_RUNNER, "sum.sh": sumBy("+"), ...base },
-      { "sum.sh": sumBy("-"), ...change },
+      { "run.sh": SHELL_RUNNER, "sum.sh": shellSum("+"), ...base },
+      { "sum.sh": shellSum("-"), ...change },
     ),
-  bug(message, name, content) {
+  bug(message, name, check) {
     const path = `test/${name}.sh`;
+    const content = shellTests({ [name]: check });
     const repro = { files: [{ path, content }], command: `sh run.sh ${path}` };
     return bug(message, repro, { path: "sum.sh" });
   },
