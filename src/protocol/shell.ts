@@ -78,9 +78,8 @@ export interface Shell {
   /**
    * A shell with a new `HOME` and `/tmp`, on these copies. The first is of the repository's root.
    * Many may run at once. With `whole`, hidden files are as they were committed, if they were.
-   * Once the file `index` is written, git takes it for the repository's.
    */
-  onCopy(copies: FolderCopy[], options?: { whole?: boolean; index?: string }): Shell;
+  onCopy(copies: FolderCopy[], options?: { whole?: boolean }): Shell;
   /** Whether a whole copy shows what this shell hides. If so, its output is not for the model. */
   hidesCommitted(): Promise<boolean>;
   /** Whether a command with these grants can reach a service that other shells can reach too. */

@@ -53,8 +53,6 @@ export interface ShellSetup extends ShellOptions {
   copies: FolderCopy[];
   /** Hidden files that are committed are shown. */
   whole: boolean;
-  /** A copy's own git index, if this file exists. */
-  index?: string | undefined;
   /** What the model's shell and those on copies have in common. */
   run: {
     /** The model's shell has been closed. */

@@ -97,9 +97,9 @@ function shellOf(setup: ShellSetup, removeOwn: () => void): Shell {
     },
     hiddenPaths: async () => (await runner?.hiddenPaths()) ?? [],
     overlays: setup.overlays,
-    onCopy(copies, { whole = false, index } = {}) {
+    onCopy(copies, { whole = false } = {}) {
       const ownFolder = `${setup.ownFolder}-${++copiesMade}`;
-      const shell = shellOf({ ...setupOnCopy(setup, copies), ownFolder, whole, index }, () => {
+      const shell = shellOf({ ...setupOnCopy(setup, copies), ownFolder, whole }, () => {
         onCopies.delete(shell);
         removeFolder(ownFolder);
       });

@@ -2023,3 +2023,11 @@ test("the new files get the licence header that the project's YAML has", async (
   const { project, text } = await fitted({ ".linter.yml": `${header.replace("\n", "\r\n")}a: 1` });
   for (const written of [text, project.read("ci.yaml")]) expect(written).toMatch(`${header}\n`);
 });
+
+test("filling the caches commits nothing in the checkout", async () => {
+  const { job, prove } = await fitted({
+    [CI]: workflow({ test: ["go test", "git diff --quiet"] }),
+  });
+  expect(prove).toEqual([compared("go test", "git diff --quiet")]);
+  expect(job.steps.find(({ name }) => name?.startsWith("Fill")).run).not.toContain("COMMIT_PATCH");
+});

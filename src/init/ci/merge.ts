@@ -51,32 +51,16 @@ const PIPED_INSTALLER = /^(curl|wget) (?!.*(llvm|rustup))[^|]*\|/;
 const PROGRAMS_AT_HOME = /(?:\$HOME|\$\{HOME\}|~)(\/(?:[\w.-]+\/)*bin)\b/g;
 /** A protected file cannot be put back, but neither can it have changed. */
 const UNDO_LATER = `saved=$(mktemp) && git ls-files -coz --exclude-standard -x '!Cargo.lock' | tar -cf "$saved" --ignore-failed-read --null -T - && trap 'tar -xmf "$saved" 2>/dev/null || true' EXIT`;
-/**
- * Commits the patch in a copy of the git folder, and puts a `git` on PATH that uses the copy.
- * GIT_DIR would also reach the repositories that tests make.
- */
-const COMMIT_PATCH = `_own=$(git rev-parse --absolute-git-dir) _copy=$(mktemp -d) _git=$(command -v git)
-cp -a "$_own" "$_copy/.git"
-cat > "$_copy/git" <<END
-#!/bin/sh
-case " \\$* " in *" -C "* | *" init "* | *" clone "*) exec "$_git" "\\$@" ;; esac
-[ "\\$("$_git" rev-parse --absolute-git-dir 2>&1)" = "$_own" ] || exec "$_git" "\\$@"
-exec "$_git" --git-dir="$_copy/.git" --work-tree="$(git rev-parse --show-toplevel)" "\\$@"
-END
-chmod +x "$_copy/git" && export PATH="$_copy:$PATH"
-git add -A --ignore-errors || true
-git -c user.name=ci -c user.email=ci@localhost -c core.hooksPath=/dev/null commit -q --allow-empty -m patch
-`;
+/** It is a variable of the job, so that a command that is tried by hand commits nothing. */
+const COMMIT_PATCH =
+  "git add -A --ignore-errors || true; git -c core.hooksPath=/dev/null commit -q --allow-empty -m patch";
 
 export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): void {
   const told = addSurroundings(plan, job, isFirst);
   const lineOf = (item: Script) => {
     const foreign = Object.keys(plan.env).filter((it) => STEERS.test(it) && !(it in item.env));
     const state = foreign.length > 0 ? [`unset ${foreign.join(" ")}`, ...item.state] : item.state;
-    const asksGit = isWork(item) && runs(item, ASKS_GIT);
-    if (asksGit) plan.env.COMMIT_PATCH = COMMIT_PATCH;
-    const commit = asksGit ? ['eval "$COMMIT_PATCH"'] : [];
-    return asLine({ ...item, state: [...commit, ...state] }, ownEnv(plan, job, item), plan.prefix);
+    return asLine({ ...item, state }, ownEnv(plan, job, item), plan.prefix);
   };
   // In each command, so long a value would hide what it runs.
   if (items.some((item) => runs(item, TOX))) plan.env.TOX_OVERRIDE ??= AS_WHEEL;
@@ -101,7 +85,8 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     // Without a lockfile, Cargo would ask the index.
     const dropsLockfile = (item: Script) => runs(item, /^rm .*Cargo\.lock/);
     const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
-    const line = prefix + joined(group.map((item) => lineOf(offline(item, hasCopy))));
+    const line =
+      prefix + joined(group.map((item) => lineOf(onCommit(plan, offline(item, hasCopy)))));
     into.push(line);
     plan.commands.push(...group.flatMap(commandLines));
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
@@ -143,6 +128,13 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   for (const [name, value] of items.flatMap(({ env }) => Object.entries(env)))
     if (isUnknown(value)) job.left.push(`${name}: a secret, or a value that only a run knows`);
   plan.taken.push(`${job.where}: ${told.join(", ")}`);
+}
+
+/** In CI, a check that asks git what has changed starts from a commit. */
+function onCommit(plan: Plan, item: Script): Script {
+  if (!runs(item, ASKS_GIT)) return item;
+  plan.env.COMMIT_PATCH = COMMIT_PATCH;
+  return { ...item, state: ['eval "$COMMIT_PATCH"', ...item.state] };
 }
 
 /** Takes the runner, variables, checkout and services. Gives what to tell of them. */

@@ -33,7 +33,7 @@ export async function planFilesystem(
   systemPaths: string[],
   signal: AbortSignal,
 ) {
-  const { paths, repository, ownFolder, folder, logs, copies, whole, index, run } = setup;
+  const { paths, repository, ownFolder, folder, logs, copies, whole, run } = setup;
   const system = systemPaths.map((path) => itself(path));
   const layout = planLayout(setup, system, ownFolder);
   const { privates, checkout, ruled, installs, gitHome } = layout;
@@ -107,13 +107,11 @@ export async function planFilesystem(
     hidden,
     async mount({ readOnly, gitWrite, keepsCaches, extra }: Call) {
       const gitWritable = !readOnly && (gitWrite || git.unprotected);
-      const loans = await Promise.all(lenders.map((lend) => lend(gitWritable && !copies[0])));
+      // No git outside the sandbox reads a copy's config or hooks.
+      const writesRealGit = gitWritable && copies.length === 0;
+      const loans = await Promise.all(lenders.map((lend) => lend(writesRealGit)));
       const objects = loans.flatMap(({ mounts }) => mounts);
-      // A read-only git folder is mounted from the start, and so lacks what the copy wrote in it.
-      if (repository && !gitWritable && !hidesObjects && index && fileKind(index)) {
-        objects.push({ at: join(repository.gitDir, "index"), from: index });
-      }
-      const controls = gitWritable ? git.controls() : [];
+      const controls = writesRealGit ? git.controls() : [];
       const outside = [...installs, ...ruled.filter(({ from }) => isRealPath(from))];
       // The model decides what its logs hold, so a clean copy must not see them.
       if (copies.length === 0) outside.push(itself(logs.folder));
@@ -151,7 +149,7 @@ export async function planFilesystem(
         identity: () => [...args, ...mounted.map(identityOf)].join("\0"),
         async finish() {
           lent.giveBack();
-          if (gitWritable) git.removeNewControls(controls);
+          if (writesRealGit) git.removeNewControls(controls);
           await Promise.all(loans.map((loan) => loan.giveBack()));
         },
       };

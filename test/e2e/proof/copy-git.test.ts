@@ -1,5 +1,5 @@
 /** Git in a copy agrees with the copy's files. */
-import { renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { prove } from "../../../src/run.js";
@@ -220,4 +220,11 @@ test("an index that is a link does not fail the proof", async () => {
   symlinkSync(moved, index);
   const { proof } = await proveBranch(project, { prove: ["true"] });
   expect([proof.before, proof.after]).toEqual(["passed", "passed"]);
+});
+
+test("a trial leaves the checkout's git folder as it was", async () => {
+  const project = repository(SUM);
+  rmSync(project.path(".git/hooks"), { recursive: true, force: true });
+  const { code } = await run([fix], ["--prove", "git add -A"], { project });
+  expect([code, existsSync(project.path(".git/hooks"))]).toEqual([0, false]);
 });
