@@ -58,7 +58,7 @@ export function editTool(options: FileToolOptions): Tool {
 }
 
 /** Reads each code unit of a file as one character, so that unedited bytes are written back as is. */
-function editable(bytes: Buffer) {
+export function editable(bytes: Buffer) {
   const encoding = encodingOf(bytes);
   if (encoding === "utf-8") {
     return {

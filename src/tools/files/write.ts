@@ -5,11 +5,12 @@ import { MASKED } from "../../secrets/mask.js";
 import { statIfThere } from "../../util/disk.js";
 import { decodeText, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
-import { isLegacy } from "./edit.js";
+import { editable, isLegacy } from "./edit.js";
 import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
 import { savePinned, withPinned } from "./pinned.js";
 
 const MAX_COMPARED_BYTES = 32 * 1024 * 1024;
+const BOM = "\ufeff";
 
 export function writeTool(options: FileToolOptions): Tool {
   return defineTool({
@@ -31,14 +32,25 @@ export function writeTool(options: FileToolOptions): Tool {
       }
       const text =
         old && content.includes(MASKED) ? unmasked(content, decodeText(old), mask) : content;
-      const bytes = Buffer.from(text);
-      if (old?.equals(bytes)) return `${name} already has this content.`;
+      const bytes = old ? inFormOf(old, text) : Buffer.from(text);
+      const keptForm = bytes.equals(Buffer.from(text))
+        ? ""
+        : " It keeps its encoding and line ends.";
+      if (old?.equals(bytes)) return `${name} already has this content.${keptForm}`;
       await savePinned(real, bytes);
       if (!isPrivate) options.onWrite?.(real);
       const note = text === content ? "" : ` The secrets that you saw as ${MASKED} were kept.`;
-      return `${found ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).${note}`;
+      return `${found ? "Replaced" : "Created"} ${name} (${plural(bytes.length, "byte")}).${keptForm}${note}`;
     },
   });
+}
+
+/** Read shows no encoding, BOM or CRLF, so the model cannot keep them by itself. */
+function inFormOf(old: Buffer, content: string): Buffer {
+  const { text, encode, toBytes } = editable(old);
+  const isCrlf = text.includes("\r\n") && !/(?<!\r)\n/.test(text) && !content.includes("\r");
+  const bom = text.startsWith(encode(BOM)) && !content.startsWith(BOM) ? BOM : "";
+  return toBytes(encode(bom + (isCrlf ? content.replaceAll("\n", "\r\n") : content)));
 }
 
 /** Puts the secret back into each line that the model writes as it saw it, with `***`. */

@@ -127,3 +127,14 @@ test("Write does not replace the bytes that Read could not show", async () => {
   await expect(written).rejects.toThrow("Use Edit");
   expect(fs.readFileSync(project.path("f"))).toEqual(latin1("caf\xe9 1"));
 });
+
+test.each([
+  ["a BOM and CRLF", "\ufeffa\r\n", "b\nc\n", "\ufeffb\r\nc\r\n"],
+  ["UTF-16", utf16be("a\r\n"), "你\n", utf16be("你\r\n")],
+  ["line ends that are spelt out", "a\r\n", "b\r\nc\n", "b\r\nc\n"],
+  ["mixed line ends", "a\r\nb\n", "c\n", "c\n"],
+])("Write over a file with %s", async (_, old, content, stored) => {
+  const project = folder({ f: old });
+  await fileTools(project).write({ file_path: "f", content });
+  expect(fs.readFileSync(project.path("f"))).toEqual(Buffer.from(stored));
+});
