@@ -7,6 +7,10 @@ import { defineTool } from "./define.js";
 /** Commands that the model runs to see their output, which is therefore not shortened. */
 const SHOWS =
   /^\s*(?:cat|head|tail|sed|awk|grep|rg|jq|yq|diff|ls|find|tree|nl|sort|cut|curl|gh|git(?: -[cC] \S+| --\S+)* (?:diff|show|log|blame|grep|ls-files)|(?:node|python3?|ruby|perl) -[cep])(?:\s|$)/;
+/** Commands that change a file in git's index alone. */
+const INDEX_ONLY = /\bgit (?:rm|add|update-index)\b[^|;&\n]* --(?:cached|chmod|renormalize)\b/;
+const NOT_IN_PATCH =
+  "A change to git's index alone is not in the run's patch. If the task needs it, change or delete the file itself.";
 
 export function bashTool(shell: Shell, offersJobs = true): Tool {
   return defineTool({
@@ -25,7 +29,8 @@ export function bashTool(shell: Shell, offersJobs = true): Tool {
       const brief = !readOnly && !endsByShowing(command);
       const options = { signal, timeoutMs, grants, readOnly, brief, background };
       const result = await shell.run(command, { ...options, envSpans: grants?.envSpans });
-      if (result.sandboxFault === undefined) return finished(result, timeoutMs);
+      const notes = INDEX_ONLY.test(command) ? [...result.notes, NOT_IN_PATCH] : result.notes;
+      if (result.sandboxFault === undefined) return finished({ ...result, notes }, timeoutMs);
       const message = `A command could not be run: ${result.sandboxFault.replace(/\.$/, "")}. \`agent doctor\` checks this runner.`;
       return { text: message, isError: true, ending: { reason: "sandbox", message } };
     },

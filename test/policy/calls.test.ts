@@ -42,6 +42,8 @@ describe("grants", () => {
   test(".git is writable to git alone", async () => {
     const { run } = await under(policy);
     expect(run("git add -A && git commit -m x && git log | head").grants.gitWrite).toBe(true);
+    expect(run("mkdir -p lib && git mv a.js lib/").grants.gitWrite).toBe(true);
+    expect(run("mkdir lib && git status").grants.gitWrite).toBe(false);
     expect(run("git status").grants.gitWrite).toBe(false);
     expect(run("./git commit").grants.gitWrite).toBe(false);
     expect(run("npm test && git commit -m x").grants).toEqual(none);

@@ -42,3 +42,11 @@ test("bad input is named", async () => {
   expect(await bash({ command: "" })).toContain("command");
   expect(await bash({ command: "true", timeout: -1 })).toContain("timeout");
 });
+
+test.each([
+  ["git rm -r --cached dist", true],
+  ["git update-index --chmod=+x run.sh", true],
+  ["git add -A && git diff --cached", false],
+])("%j is said to change only the index: %s", async (command, isTold) => {
+  expect((await bash({ command })).text.includes("not in the run's patch")).toBe(isTold);
+});

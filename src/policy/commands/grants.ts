@@ -24,7 +24,10 @@ const CHANGES_SHELL = /^(cd|pushd|popd|set|read|export|unset|source|\.|exit|brea
 export function grantsFor(commands: Judged[], readsProc: boolean, context: ShellContext) {
   const { line, planMode, confined, trusting, common } = context;
   const acting = commands.filter(({ onlyReads }) => !onlyReads);
-  const onlyGit = acting.every(({ command }) => GIT.test(command?.words[0]?.text ?? ""));
+  const programs = acting.map(({ command }) => command?.words[0]?.text ?? "");
+  // `git mv` makes no folder, so `mkdir` usually comes before it.
+  const isGit = (program: string) => GIT.test(program);
+  const onlyGit = programs.some(isGit) && programs.every((each) => isGit(each) || each === "mkdir");
   const gitWrite = !planMode && acting.length > 0 && (trusting || onlyGit);
   const entries = new Set(commands.flatMap(({ rules }) => rules.map(({ entry }) => entry)));
   const granting = [...entries].filter(({ env, network }) => env?.length || network?.length);

@@ -25,6 +25,10 @@ const GIT_HINTS = [
     /^(?![\s\S]*(Merge with strategy|Automatic merge))[\s\S]*unable to unlink .*: (Read-only file system|Device or resource busy)/,
     "Git cannot replace a protected file. `git checkout -f BRANCH` takes you back, and `git worktree add /tmp/NAME COMMIT` shows another commit.",
   ],
+  [
+    /(renaming|cannot move|cannot remove|failed to remove) .*: Device or resource busy/,
+    "A protected file cannot be moved or removed, nor can a folder that holds one. Name the other files.",
+  ],
 ] as const;
 const APART =
   "Because of its network grant, this command has a localhost apart from that of the other jobs and commands.";

@@ -249,3 +249,9 @@ testWith(
     "Git LFS fsck OK\n",
   ]);
 });
+
+test("a folder that holds a protected file stays, and the command is told why", async () => {
+  const project = repository({ "app/keep": "a" });
+  const { sh } = await shellIn(project.dir, { sealed: ["app/keep"] });
+  expect((await sh("git mv app web", WRITE)).notes.join()).toContain("nor can a folder");
+});
