@@ -9,6 +9,9 @@ import { blobId, convertedId, copyFileOrLink, type FileState } from "./file-stat
 import { IndexEntry, stagedFiles } from "./git-index.js";
 import { WorkingTree } from "./working-tree.js";
 
+/** Uncommitted files that no rule lets the run write are copied too, for a revert, up to this many. */
+const SPARE_COPIES = 200;
+
 /** Each file that is not as it was at the start, with its state now: none, if it is gone. */
 export type Differences = Map<Name, FileState | undefined>;
 
@@ -33,7 +36,7 @@ export class Baseline {
     this.tree = new WorkingTree(repository, (path) => paths.isScratch(path));
   }
 
-  /** `keepContent` is for a patch: only what a write rule covers can be in one. */
+  /** `keepContent` is for a patch or a revert. */
   async take(keepContent: boolean): Promise<void> {
     this.algorithm = await hashAlgorithm(this.repository);
     // The staged files only serve a warning, and a partial clone may lack the trees.
@@ -46,7 +49,7 @@ export class Baseline {
       // Without the user's filters, git takes an LFS file with new times for a modified one.
       if (entry?.mode === state.mode && this.isBlob(entry, name, state, ["lfs"]))
         entry.clean = true;
-      else if (this.paths.canWrite(this.pathOf(name))) this.keep(name);
+      else if (this.isWorthKeeping(this.pathOf(name))) this.keep(name);
     });
     this.staged = await staging;
     for (const { folder, repository, commit } of keepContent ? this.tree.index.submodules : []) {
@@ -117,6 +120,9 @@ export class Baseline {
     const missing = new Set([...this.files.keys(), ...suspects].filter((name) => this.had(name)));
     await this.tree.scan((name, now) => {
       missing.delete(name);
+      // A file that a sparse checkout left out is not new: a patch must start from the commit's.
+      const entry = this.entryOf(name);
+      if (entry?.isSparse && !this.had(name)) this.pin(name, entry);
       if (!this.isUnchanged(name, now)) found.set(name, now);
     }, suspects);
     for (const name of missing) found.set(name, undefined);
@@ -167,6 +173,11 @@ export class Baseline {
   private isBlob({ id }: IndexEntry, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {
     if (state.hash === id) return true;
     return ways.some((by) => convertedId(by, this.fileOf(name), state, this.algorithm) === id);
+  }
+
+  private isWorthKeeping(path: string): boolean {
+    if (this.paths.canWrite(path)) return true;
+    return this.copied.size < SPARE_COPIES && !this.paths.isHidden(path, false);
   }
 
   private keep(name: Name): void {

@@ -9,6 +9,7 @@ import { gitIn, headCommit, MERGE_TREE, resolveRevision } from "../git/git.js";
 import { asText, type Name, recordsOf } from "../git/names.js";
 import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import type { Baseline, Differences } from "./baseline.js";
+import { statsOf } from "./file-state.js";
 
 /** The first line of a merge's patch. `git apply` passes over it, and `--apply` reads it. */
 export const MERGE_LINE = /^Merge: ([\da-f]{40,64})\n/;
@@ -59,6 +60,7 @@ export class MergeWatch {
   #base = "";
   #leftOver = "";
   #heads = "";
+  #startIndexTime: number | undefined;
   #found = Promise.resolve();
   #undo: (() => void)[] = [];
 
@@ -71,6 +73,7 @@ export class MergeWatch {
   async start(base: string | undefined): Promise<void> {
     const { repository } = this.baseline;
     this.#leftOver = this.#mergeHead();
+    this.#startIndexTime = this.#indexTime();
     this.#start = await headCommit(repository);
     if (base === undefined) return;
     this.#base = await resolveRevision(repository, "--end-of-options", `${base}^{commit}`);
@@ -96,10 +99,27 @@ export class MergeWatch {
     const isAsGitLeftIt = (name: Name) => differences.has(name) !== this.baseline.had(name);
     const doubtful = this.merge?.conflicts.filter(isAsGitLeftIt) ?? [];
     if (doubtful.length === 0) return [];
-    const list = ["-c", "core.fsmonitor=false", "ls-files", "-z", "--unmerged"];
-    const { stdout } = await gitIn(this.baseline.repository, list);
-    const unmerged = new Set(recordsOf(stdout).map((record) => record.replace(/^.*?\t/, "")));
+    const unmerged = await this.#tagged("M");
     return doubtful.filter((name) => unmerged.has(name));
+  }
+
+  /** A stash, a cherry-pick or a three-way patch leaves its conflicts with no sign of a merge. */
+  async mayHaveConflicts(): Promise<boolean> {
+    if (this.merge || this.isFlattened) return true;
+    if (this.#indexTime() === this.#startIndexTime) return false;
+    // An index that the run has broken shows no conflict, and the patch does not need it.
+    return (await this.#tagged("M").catch(() => new Set())).size > 0;
+  }
+
+  /** The files that the user's index now has as unmerged (M), or as left out by a sparse checkout (S). */
+  async #tagged(tag: "M" | "S"): Promise<Set<Name>> {
+    const list = ["-c", "core.fsmonitor=false", "ls-files", "-z", "-t"];
+    const { stdout } = await gitIn(this.baseline.repository, list);
+    return new Set(recordsOf(stdout).flatMap((row) => (row[0] === tag ? row.slice(2) : [])));
+  }
+
+  #indexTime(): number | undefined {
+    return statsOf(join(this.baseline.repository.gitDir, "index"))?.ctimeMs;
   }
 
   #mergeHead(): string {
@@ -142,11 +162,12 @@ export class MergeWatch {
 
     const touched = await this.baseline.differences();
     const listed = (await git.run(["diff-tree", "-r", "-z", ...range])).stdout.toString("latin1");
+    const sparse = await this.#tagged("S");
     const names = new Set<Name>();
     for (const [, was, mode = "", id = "", status, name = ""] of listed.matchAll(CHANGE)) {
       names.add(name);
-      // The sandbox keeps git from updating a protected file. The patch has the base's all the same.
-      const isKeptOut = !touched.has(name) && !this.canWrite(name);
+      // Git updates no protected file, and none outside a sparse checkout. The patch has them all the same.
+      const isKeptOut = !touched.has(name) && (!this.canWrite(name) || sparse.has(name));
       if (isKeptOut || [was, mode].includes("160000")) continue;
       // In the sandbox, git has a stand-in for a hidden file, and checks that out.
       const state = touched.get(name);

@@ -166,7 +166,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   async unresolved(): Promise<string[]> {
     await this.ready;
     await this.explainFailure(() => this.merges.update());
-    if (!this.merges.merge && !this.merges.isFlattened) return [];
+    if (!(await this.merges.mayHaveConflicts())) return [];
     const differences = await this.differences();
     const unmarked = await this.explainFailure(() => this.merges.unmarked(differences));
     const isOpen = (name: Name) =>

@@ -161,16 +161,16 @@ sandboxed("a violation goes back to the model, which can have it undone", async 
 });
 
 sandboxed(
-  "it is told once, and what was uncommitted at the start is never put back from git",
+  "it is told once, and what was uncommitted at the start is put back as it was",
   async () => {
     const project = repository({ ...SUM, ...ONLY_SRC });
     project.write("test/sum.snap", "mine\n");
     const steps = [bash("sh format.sh"), say("Done"), report({ revert: ["."] })];
     const { ending, sentBack } = await run(steps, [], { project });
     expect([ending, sentBack.length, project.read("test/sum.snap")]).toEqual([
-      [3, "out_of_policy_changes"],
+      [0, "completed"],
       1,
-      "mine\nmore\n",
+      "mine\n",
     ]);
   },
 );

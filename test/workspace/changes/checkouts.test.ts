@@ -215,3 +215,25 @@ test("the repository is found as git finds it", async () => {
   });
   expect(await findRepository(aside.dir)).toBeUndefined();
 });
+
+test("a file that a sparse checkout left out is compared with the commit's", async () => {
+  const project = repository({ ...FILES, "docs/d.txt": "four\n" });
+  sh(project, "git sparse-checkout set src");
+  const run = await track(project);
+  sh(project, "git sparse-checkout add docs; echo more >> docs/c.txt");
+  expect(await run.finish()).toMatchObject({
+    changed: ["docs/c.txt"],
+    patch: expect.stringContaining(" three\n+more\n"),
+  });
+});
+
+test("a revert brings back uncommitted files, but not through a link", async () => {
+  const [project, outside] = [repository(FILES), folder()];
+  sh(project, "mkdir logs notes; echo mine | tee a.txt logs/test.log notes/todo");
+  const { tracker } = await track(project, { canWrite: () => false });
+  sh(project, `git checkout -q .; git clean -fdq; ln -s ${outside.dir} notes`);
+  const reverted = await tracker.git.revert(["a.txt", "logs/test.log", "notes/todo"]);
+  expect(reverted).toEqual(["a.txt", "logs/test.log"]);
+  expect(reverted.map(project.read)).toEqual(["mine\n", "mine\n"]);
+  expect(existsSync(outside.path("todo"))).toBe(false);
+});

@@ -153,3 +153,26 @@ test("no file that git-crypt has unlocked gets into the patch", async () => {
   expect((await finish()).violations).toEqual(["a.key", "b.key", "new.key"]);
   expect(sh(project, `grep '^diff\\|plain' ${patchFile}`)).toBe("diff --git a/a b/a\n");
 });
+
+test.each([
+  ["a cherry-pick", "git cherry-pick main"],
+  ["a three-way patch", "git show main | git apply --3way"],
+  ["a stash", "echo 1 > src/clash; git stash; echo 2 > src/clash; git commit -am 2; git stash pop"],
+])("the conflict that %s leaves is open until its markers are gone", async (_, script) => {
+  const { project } = diverged();
+  const { tracker } = await track(project);
+  sh(project, `${script} || true`);
+  expect(await tracker.git.unresolved()).toEqual(["src/clash"]);
+  sh(project, "echo both > src/clash");
+  expect(await tracker.git.unresolved()).toEqual([]);
+});
+
+test("what a merge brings outside a sparse checkout is not taken for deleted", async () => {
+  const { project } = diverged();
+  sh(project, "git sparse-checkout set --no-cone /src/clash");
+  const run = await track(project, { options: { base: "main" } });
+  sh(project, MERGE);
+  const { changed, patch } = await run.finish();
+  expect(changed).toEqual(["src/clash"]);
+  expect(patch).toContain("+++ b/src/added");
+});
