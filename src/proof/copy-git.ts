@@ -10,7 +10,7 @@ import { fileKind } from "../util/disk.js";
 import { groupBy } from "../util/group-by.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside } from "../util/paths.js";
-import { shellWord } from "../util/text.js";
+import { firstLine, oneLine, shellWord } from "../util/text.js";
 import { asText, foldersAbove, type Name, nulSeparated } from "../workspace/git/names.js";
 import { repositoryAt } from "../workspace/git/repository.js";
 import type { SharedPath } from "./runners/runner.js";
@@ -27,20 +27,23 @@ const SUMMARY_LINE = /(?<=^|\n) (create|delete) mode \d+ ([^\n]+)/g;
  * Takes a repository's folder, the stem of its lists, and perhaps a commit. HEAD becomes that commit
  * with the index as its tree: so it keeps its message and parents, and for the same tree its id.
  */
-const UPDATE = `git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor= "$@"; }
+const UPDATE = `code=0; trap code=1 ERR
+git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor= "$@"; }
 update() (
-  cd "$1" || exit
+  set -eo pipefail
+  cd "$1"
   git update-index -z --force-remove --stdin < "$2.gone"
   if [ -n "$3" ]; then
     git update-index -z --add --replace --stdin < "$2.committed"
-    tree=$(git write-tree --missing-ok) &&
-      id=$(git cat-file commit "$3" | sed "1s/ .*/ $tree/" | git hash-object -t commit -w --stdin) &&
-      git update-ref HEAD "$id"
+    tree=$(git write-tree --missing-ok)
+    id=$(git cat-file commit "$3" | sed "1s/ .*/ $tree/" | git hash-object -t commit -w --stdin)
+    git update-ref HEAD "$id"
   fi
   # Git adds nothing if it refuses one name.
   add='git -c core.hooksPath=/dev/null -c core.sparseCheckout=false --literal-pathspecs add -Nf --'
   [ ! -s "$2.new" ] || xargs -0 -n 500 $add < "$2.new" || xargs -0 -n 1 $add < "$2.new"
 )`;
+const LEADS_OUT = "echo its data lies outside the copy; false";
 
 /** `output` is what `git apply --numstat -z --summary` printed for one more patch. */
 export function notePatch(changes: FileChanges, output: Buffer, isCommitted: boolean): void {
@@ -58,15 +61,15 @@ export function notePatch(changes: FileChanges, output: Buffer, isCommitted: boo
   }
 }
 
-/** The copy's own git does it, in the sandbox. `commit` is the one to stand in HEAD's place. */
+/** Runs in the sandbox, and gives the cause if it fails. `commit` takes HEAD's place. */
 export async function updateGit(
   snapshot: { start: string; folder: string },
   { shell, root, changes }: { shell: Shell; root: SharedPath; changes: FileChanges },
   commit: string | undefined,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<string | undefined> {
   const names = [...changes].flatMap(([name, it]) => (it.kind || it.isCommitted ? name : []));
-  if (names.length === 0 && !commit) return;
+  if (names.length === 0 && !commit) return undefined;
   // A submodule comes before the repository that records its commit.
   const folders = [...foldersAbove(names)]
     .filter((folder) => !folder || fileKind(join(snapshot.start, asText(folder), ".git")))
@@ -77,7 +80,7 @@ export async function updateGit(
   };
   fs.mkdirSync(shell.tmp.path, { recursive: true });
   const lists = fs.mkdtempSync(join(shell.tmp.path, "git-"));
-  const calls = folders.flatMap((folder, index) => {
+  const calls = folders.map((folder, index) => {
     const own = names.filter((name) => folders.find((it) => name.startsWith(it)) === folder);
     const byKind = groupBy(own, kindOf);
     for (const kind of ["gone", "committed", "new"] as const) {
@@ -87,12 +90,14 @@ export async function updateGit(
     const commits = own.some((name) => changes.get(name)?.isCommitted !== false);
     if (commits && folder) names.push(folder.slice(0, -1));
     const [cwd, head] = [join(root.seenAs, asText(folder)), (!folder && commit) || "HEAD"];
-    if (shell.kind === "none" && leadsOut(cwd, snapshot.folder)) return [];
+    if (shell.kind === "none" && leadsOut(cwd, snapshot.folder)) return LEADS_OUT;
     const words = [cwd, join(shell.tmp.seenAs, basename(lists), String(index))];
     return `update ${words.map(shellWord).join(" ")} ${commits || head !== "HEAD" ? head : ""}`;
   });
-  await shell.run([UPDATE, ...calls].join("\n"), { signal, grants: OWN_GIT });
+  const script = [UPDATE, ...calls, "exit $code"].join("\n");
+  const run = await shell.run(script, { signal, grants: OWN_GIT });
   fs.rmSync(lists, { recursive: true });
+  return run.exitCode === 0 ? undefined : oneLine(firstLine(run.output), 200) || "it failed";
 }
 
 /** With no sandbox, git would follow a link or an absolute path to the checkout's own data. */

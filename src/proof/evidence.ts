@@ -32,6 +32,8 @@ export interface Test extends TestCase {
 export interface Trial {
   /** The patch did not apply, or a `--setup` command failed. Then no command ran. */
   setupFailure?: CommandRun;
+  /** Why git in the copy does not agree with the copy's files. */
+  gitFault?: string | undefined;
   /** In order. With a patch, they end at the first failure that no test explains. */
   steps: Step[];
   tests: Map<string, Test>;

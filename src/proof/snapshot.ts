@@ -2,7 +2,7 @@
 
 import * as fs from "node:fs";
 import { availableParallelism } from "node:os";
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
@@ -11,7 +11,7 @@ import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
 import type { Repository } from "../protocol/workspace.js";
 import { inCopy } from "../sandbox/copy.js";
 import { removeFolder } from "../sandbox/own-folder.js";
-import { entriesOf } from "../util/disk.js";
+import { entriesOf, textOrEmpty } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { applyPatch } from "../workspace/git/private-git.js";
@@ -252,22 +252,18 @@ export class Snapshot {
         copies.push({ at, from: own });
       }
     }
-    const [tree, gitFolder] = copies;
-    if (tree && gitFolder && this.shell.kind !== "bubblewrap") {
-      this.#relinkGitFolder(tree.from, gitFolder.from);
-    }
+    if (this.shell.kind !== "bubblewrap") this.#relinkGit(copies);
     return copies;
   }
 
-  /** With no mounts, the copy's `.git` file would still name the real git folder, or none. */
-  #relinkGitFolder(tree: string, copied: string): void {
-    const { gitDir, commonDir } = this.repository;
-    replace(join(tree, ".git"), `gitdir: ${join(copied, relative(commonDir, gitDir))}\n`);
-    if (gitDir !== commonDir) return;
-    // A submodule's config names its working tree.
-    const config = join(copied, "config");
-    const setting = `\n[core]\nworktree = ${JSON.stringify(tree)}\n`;
-    replace(config, fs.readFileSync(config, "utf8") + setting);
+  /** With no mounts, the copy's `.git` file and `core.worktree` would name the originals, or nothing. */
+  #relinkGit(copies: FolderCopy[]): void {
+    const { root, gitDir, commonDir } = this.repository;
+    const [tree, config] = [inCopy(copies, root), inCopy(copies, join(commonDir, "config"))];
+    if (copies.length > 1) replace(join(tree, ".git"), `gitdir: ${inCopy(copies, gitDir)}\n`);
+    const text = textOrEmpty(config);
+    if (gitDir !== commonDir || !/worktree\s*=/i.test(text)) return;
+    replace(config, `${text}\n[core]\nworktree = ${JSON.stringify(tree)}\n`);
   }
 
   /** The start of a command line that runs a program of ours with the overlay in place. */

@@ -114,13 +114,14 @@ export class Trials {
     return this.snapshot.use({ signal, whole: this.options.whole, touched }, async (copy) => {
       let began = performance.now();
       let setupFailure = await this.#buildTree(tree, copy, signal);
+      const gitFault = setupFailure ? undefined : await this.#updateGit(tree, copy, signal);
       const finish = setupFailure ? undefined : await watch?.(copy);
       for (const command of this.options.setup) {
         const run = setupFailure ?? (await this.options.runCommand(copy.shell, command, signal));
         if (!run.passed) setupFailure = run;
       }
       for (let time = 0; time < times; time++) {
-        const trial: Trial = { steps: [], tests: new Map(), durationMs: 0 };
+        const trial: Trial = { steps: [], tests: new Map(), durationMs: 0, gitFault };
         if (setupFailure) trial.setupFailure = setupFailure;
         else await this.#runCommands(trial, copy, request, time > 0);
         signal.throwIfAborted();
@@ -140,17 +141,7 @@ export class Trials {
     copy: CleanCopy,
     signal: AbortSignal,
   ): Promise<CommandRun | undefined> {
-    const { mergeBase } = this.snapshot;
-    const {
-      patch,
-      paths,
-      undo,
-      texts,
-      withoutOutput,
-      commit = patch ? undefined : mergeBase,
-    } = tree;
-    // The patch under proof stays as the checkout has it, committed or not. All else is committed.
-    const isCommitted = !patch || commit !== undefined;
+    const { patch, paths, undo, texts, withoutOutput } = tree;
     if (withoutOutput || this.options.setup.length > 0) {
       // Output that git does not ignore may be in the patch.
       const isKept = (output: string) => patch?.paths.some((path) => isInside(output, path));
@@ -159,9 +150,9 @@ export class Trials {
     }
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {
-      if (undo) await copy.apply(["--reverse", undo.file], isCommitted);
+      if (undo) await copy.apply(["--reverse", undo.file], isCommitted(tree));
       await patch?.save(file, paths);
-      if (patch && fs.statSync(file).size > 0) await copy.apply([file], isCommitted);
+      if (patch && fs.statSync(file).size > 0) await copy.apply([file], isCommitted(tree));
     } catch (error) {
       signal.throwIfAborted();
       return refusedPatch("`git apply` failed", messageOf(error), [NO_FILTERS]);
@@ -170,15 +161,20 @@ export class Trials {
     }
     try {
       if (texts) await this.#write(texts, copy);
+      return undefined;
     } catch (error) {
       signal.throwIfAborted();
       return refusedPatch("A file cannot be written", messageOf(error));
     }
-    for (const path of (isCommitted || mergeBase ? texts?.keys() : []) ?? []) {
+  }
+
+  #updateGit(tree: Tree, copy: CleanCopy, signal: AbortSignal) {
+    const { mergeBase } = this.snapshot;
+    const { patch, texts, commit = patch ? undefined : mergeBase } = tree;
+    for (const path of texts && (isCommitted(tree) || mergeBase) ? texts.keys() : []) {
       copy.changes.set(gitName(path), { kind: "create", isCommitted: true });
     }
-    await updateGit(this.snapshot, copy, commit, signal);
-    return undefined;
+    return updateGit(this.snapshot, copy, commit, signal);
   }
 
   async #write(texts: ReadonlyMap<string, string>, copy: CleanCopy): Promise<void> {
@@ -230,6 +226,9 @@ export class Trials {
     }
   }
 }
+
+/** The patch under proof stays as the checkout has it, committed or not. All else is committed. */
+const isCommitted = ({ patch, commit }: Tree): boolean => !patch || commit !== undefined;
 
 export function refusedPatch(what: string, output: string, notes: string[] = []): CommandRun {
   return { command: "git apply", passed: false, wasStopped: false, what, output, notes };

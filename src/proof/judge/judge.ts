@@ -32,12 +32,17 @@ function fixVerdict(facts: Case): Verdict {
     const detail = `Without the change, ${plural(shown.length, "test")} ${failed}: ${listOf(shown)}`;
     return { gate, passed: true, detail };
   }
+  const refused = { gate, passed: false, reason: "no_fix" } as const;
+  const { gitFault } = evidence.baseline;
+  if (fixedChecks.length > 0 && gitFault) {
+    const detail = `The baseline's git could not be updated (${gitFault}), so its failure shows no fix`;
+    return { ...refused, detail, repair: [] };
+  }
   if (fixedChecks.length > 0) {
     const commands = fixedChecks.map(({ command }) => `\`${evidence.commands[command]}\``);
     const failed = evidence.baseline.setupFailure ? "--setup" : listOf(commands);
     return { gate, passed: true, detail: `Without the change, ${failed} failed` };
   }
-  const refused = { gate, passed: false, reason: "no_fix" } as const;
   if (unconfirmed.length > 0) {
     const detail = `There was no time to repeat ${name.listOfTests(unconfirmed)}, so chance could explain the pass. Raise --timeout`;
     return { ...refused, detail, repair: [] };

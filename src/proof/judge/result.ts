@@ -162,11 +162,14 @@ function gapsInTests(facts: Case): string[] {
 }
 
 function gapsInRuns({ evidence, name, unconfirmed, known }: Case): string[] {
-  const { patched, hunks, dependencies } = evidence;
+  const { baseline, patched, hunks, dependencies } = evidence;
+  const gitFault = baseline.gitFault ?? patched.gitFault;
   const cut = cutShort(evidence).filter(({ index }) => known.some((it) => it.command === index));
   const isRepeated =
     !patched.setupFailure && patched.steps.every((it) => it.passed || it.hasFailedTests);
   return lines(
+    gitFault &&
+      `Git in the copies could not be updated (${gitFault}), so a check that asks git may be wrong.`,
     ...cut.map(({ what }) => `A known failure ${what}.`),
     dependencies.length > 0 &&
       `The trials with and without the change to ${name.listOfPaths(dependencies)} used the same installed packages.`,

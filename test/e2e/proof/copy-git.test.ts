@@ -146,11 +146,29 @@ test("with no sandbox, a linked folder of refs does not let the proof move the b
   renameSync(refs, moved);
   symlinkSync(moved, refs);
   const head = project.git("rev-parse", "HEAD");
-  const { exit_code } = await proveBranch(project, {
+  const { exit_code, proof } = await proveBranch(project, {
     base: "HEAD^",
     policy: project.path("ci.yaml"),
   });
   expect([exit_code, project.git("rev-parse", "HEAD")]).toEqual([0, head]);
+  expect(proof.caveats).toEqual([expect.stringContaining("outside the copy")]);
+});
+
+test("a dirty tree is no fix where the copy's git cannot be updated", async () => {
+  const project = repository(files);
+  commit(project, { "src/sum.sh": FIXED });
+  project.write(".git/index.lock", "");
+  const options = { base: "HEAD^", prove: [CLEAN], requireFix: true };
+  const { reason, proof } = await proveBranch(project, options);
+  expect([reason, proof.caveats]).toEqual(["no_fix", [expect.stringContaining("index.lock")]]);
+});
+
+test("with no sandbox, `core.worktree` does not lead a trial's git to the checkout", async () => {
+  const project = repository({ ...files, "ci.yaml": UNSANDBOXED });
+  project.git("config", "core.worktree", project.dir);
+  project.write("src/sum.sh", FIXED);
+  await proveBranch(project, { prove: ["git reset --hard"], policy: project.path("ci.yaml") });
+  expect(project.read("src/sum.sh")).toBe(FIXED);
 });
 
 test("the search for a culprit sees each commit checked out", async () => {
