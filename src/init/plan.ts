@@ -5,7 +5,7 @@ const WARM = "Fill the caches, as the sandbox has no network";
 /** Has git ignore the untracked files, which later commands may need. */
 const KEEP = `keep() { git ls-files -o --directory --full-name --exclude-standard | sed 's,^,/,' >> "$(git rev-parse --git-path info/exclude)"; }; keep`;
 /** A new file may be a report, or what the commit lacks. A new folder or lockfile may hold what was fetched. */
-const TIDY = "git restore :/; git clean -fq -e '*.lock'; keep";
+const TIDY = "git restore -SW :/; git clean -fq -e '*.lock'; keep";
 
 export class Plan {
   runsOn?: string;

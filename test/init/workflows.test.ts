@@ -19,6 +19,8 @@ const SOURCES = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 const PACKAGE = { "package.json": '{"scripts": {"test": "node --test"}}' };
 
 const onPython = (version) => `export PATH="$(dirname "$(command -v python${version})"):$PATH"`;
+const toxOn = (version, name) =>
+  `export TOX_WORK_DIR=.tox/${version} GITHUB_ACTIONS=true && ${onPython(version)} && GITHUB_ACTIONS= tox -e ${name}`;
 
 const COMMIT = 'eval "$COMMIT_PATCH"';
 const compared = (command, verdict = "git diff --exit-code") =>
@@ -911,11 +913,11 @@ test.each([
 ])("an environment that %s gives to one Python is taken once", async (name, text) => {
   const { prove, told } = await fitted({ [name]: text, [CI]: workflow({ test: pythons("tox") }) });
   const commands = [
-    "TOX_SKIP_ENV='(lint|docs|mypy)$' tox",
-    "GITHUB_ACTIONS= tox -e mypy",
-    `${onPython("3.13")} && GITHUB_ACTIONS= tox -e lint`,
+    `${TOX} && TOX_SKIP_ENV='(lint|docs|mypy)$' tox`,
+    `${TOX} && GITHUB_ACTIONS= tox -e mypy`,
+    toxOn("3.13", "lint"),
   ];
-  expect(prove).toEqual(commands.map((command) => `${TOX} && ${command}`));
+  expect(prove).toEqual(commands);
   expect(told).toContain("job test [3.13] [3.10], `GITHUB_ACTIONS= tox -e docs`: it only reports");
 });
 
@@ -1122,9 +1124,7 @@ test.each([
   ["tox -f py${{ matrix.python }}", "[tox]\nenvlist = py{310,314}, py310-mypy"],
 ])("`%s` with %j also runs what only an older Python has", async (call, ini) => {
   const { prove } = await fitted({ "tox.ini": ini, [CI]: workflow({ test: pythons(call) }) });
-  expect(prove.slice(1)).toEqual([
-    `${TOX} && ${onPython("3.10")} && GITHUB_ACTIONS= tox -e py310-mypy`,
-  ]);
+  expect(prove.slice(1)).toEqual([toxOn("3.10", "py310-mypy")]);
 });
 
 test("a session of nox that is pinned to an older Python is taken", async () => {
@@ -1598,7 +1598,7 @@ test("a folder alone is no reason to fill the caches", async () => {
 test.each([".", "api"])("filling the caches in %s leaves the checkout clean", async (cwd) => {
   const steps = [{ run: "sh build.sh", "working-directory": cwd }];
   steps.push({ run: "npm test", "working-directory": cwd });
-  const script = "echo 2 > a; touch report Cargo.lock; mkdir deps; touch deps/lib";
+  const script = "echo 2 > a; git add a; touch report Cargo.lock; mkdir deps; touch deps/lib";
   const files = { [`${cwd}/build.sh`]: script, [`${cwd}/a`]: "1", [CI]: workflow({ test: steps }) };
   const made = await fitted(files, undefined, cwd);
   const { project } = made;
@@ -2030,4 +2030,42 @@ test("filling the caches commits nothing in the checkout", async () => {
   });
   expect(prove).toEqual([compared("go test", "git diff --quiet")]);
   expect(job.steps.find(({ name }) => name?.startsWith("Fill")).run).not.toContain("COMMIT_PATCH");
+});
+
+test("a further Python gets its own folder for tox, and no second run of other installs", async () => {
+  const steps = ["sh install.sh", "tox -e py", { run: "tox -e a", if: "matrix.python == '3.10'" }];
+  const { job, prove } = await fitted({
+    "install.sh": "curl -O https://a.test/tool",
+    [CI]: workflow({ test: pythons(...steps) }),
+  });
+  expect(job.steps.filter(({ run }) => run?.includes("install.sh"))).toHaveLength(1);
+  expect(prove.map((line) => line.includes("TOX_WORK_DIR=.tox/3.10"))).toEqual([false, true]);
+});
+
+test("a job that asks uv for other versions gets an environment of its own", async () => {
+  const jobs = {
+    test: ["uv run --python 3.14 pytest"],
+    b: ["uv run --python 3.10 --resolution lowest pytest"],
+    c: ["uv run --python 3.14 mypy"],
+  };
+  const { prove, text } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove.map((line) => /\.venv\S*/.exec(line)?.[0])).toEqual([
+    undefined,
+    undefined,
+    ".venv-3.10-lowest",
+  ]);
+  expect(text).toContain("( export UV_PROJECT_ENVIRONMENT=.venv-3.10-lowest && uv run");
+});
+
+test("no cache is taken, so a step for a hit is left out and one for a miss is kept", async () => {
+  const on = (ending, run) => ({ if: `steps.cache.outputs.cache-hit${ending}`, run });
+  const steps = [on("", "touch hit"), on(" != 'true'", "npm ci"), "npm test"];
+  const { text } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect([text.includes("touch hit"), text.includes("run: npm ci")]).toEqual([false, true]);
+});
+
+test("a Python package that is built with a setting is built from the patch", async () => {
+  const steps = ["pytest", "python -m build --config-setting=pure=true", "twine check dist/*"];
+  const { prove } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(prove[1]).toMatch(/uv build --config-setting=pure=true$/);
 });

@@ -29,6 +29,8 @@ const FROM_JSON = {
 };
 const FUNCTIONS = new Map([...STATUS_FUNCTIONS, FROM_JSON].map((it) => [it.name, it]));
 
+/** No cache is taken over. */
+const CACHE_HIT = /\bsteps\.[\w-]+\.outputs\.cache-hit\b/g;
 const HAS_FAILED =
   /\b(steps\.[\w-]+\.(outcome|conclusion)|job\.status) *(== *'(failure|cancelled)'|!= *'success')/gi;
 
@@ -91,7 +93,9 @@ export function mayHold(condition: unknown, contexts: Contexts, on: string, bran
       return orUndefined(() => Boolean(evaluate(node, { ...contexts, github }))) ?? true;
     return node.operator.lexeme === "&&" ? node.args.every(holds) : node.args.some(holds);
   };
-  const text = String(condition ?? true).replace(/\$\{\{|\}\}/g, " ");
+  const text = String(condition ?? true)
+    .replace(/\$\{\{|\}\}/g, " ")
+    .replace(CACHE_HIT, "''");
   return orUndefined(() => holds(parse(text))) ?? true;
 }
 

@@ -27,7 +27,7 @@ const PREBUILT_PACKAGE =
 const REPLACES_SOURCES = /^(tar \S+ dist\/.*|rm -rf? src\b.*)$/gm;
 const GUARD = /^(\[\[? [^\n]*? \]\]?|test [^&|\n]*) && (?!\[|test )([^|#{(\\\n][^|#\\\n]*)$/gm;
 const PYTHON_BUILD =
-  /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| --outdir dist\/?| \.)*$/gm;
+  /^(python\S* -I?m|pipx run) build( -[sw]| --sdist| --wheel| --outdir dist\/?| \.|( --config-setting=\S+))*$/gm;
 /** These goals of Maven and Gradle only send what the earlier ones found. */
 const UPLOADING_GOAL =
   /(?<=\b(?:mvnw?|gradlew?) (?:.* )?(?:verify|test|package|install|check|build)\b.*) (?:[\w.:-]+:)?(?:sonar(?:qube)?|coveralls(?::report|Jacoco)?)(?= |$)/gm;
@@ -55,7 +55,7 @@ const FOR_PROOF: [RegExp, string][] = [
   // A test that guards the rest of its line is no check.
   [GUARD, "if $1; then $2; fi"],
   // These would ask the index at each run.
-  [PYTHON_BUILD, "pip install uv\nuv build"],
+  [PYTHON_BUILD, "pip install uv\nuv build$3"],
   [PIPX_RUN, "pipx install $1\n$1"],
 ];
 

@@ -17,6 +17,7 @@ import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
 import type { Script } from "./statements.js";
 import {
+  inOwnVenv,
   javaOf,
   onEachJava,
   onOwnPython,
@@ -97,7 +98,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const ordered = withoutRepeats(onEachJava(wanted));
       const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
       const bound = first ? onOwnPython(withOwnLockfile(items, job, top), job, first) : items;
-      const own = first ? onToolchain(bound, job, first) : items;
+      const own = first ? onToolchain(inOwnVenv(bound, first), job, first) : items;
       addJob(plan, job, withOnlyAdding(own, !first), !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       for (const gap of job.gaps)

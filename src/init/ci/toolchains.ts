@@ -2,7 +2,7 @@
 import type { Folder } from "../stacks/stack.js";
 import { pythonOf } from "./environments.js";
 import { type Item, isAction, isWork, type SortedJob } from "./job.js";
-import { runs } from "./offline.js";
+import { commandLines, runs, TOX } from "./offline.js";
 import { type Script, statementsOf } from "./statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
@@ -15,6 +15,8 @@ const INSTALLER_CHOOSES = /--default-toolchain[ =](?!none)(\S+)/g;
 /** Where there is a lockfile, these flags choose nothing. */
 const OLDEST_CRATES = /^cargo (?!.*update).* -Z ?(direct-)?minimal-versions/;
 const DEPENDS_ON_PYTHON = /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest|tox)\b/;
+const USES_PYTHON = /\b(pip3?|python[\d.]*|[tn]ox|hatch|pre-commit|make)\b/;
+const UV_CHOICE = /(?<=^uv (?:run|sync) (?:.* )?--(?:python|resolution)[= ])[\w.-]+/g;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
 
 export function toolchainOf({ items }: SortedJob): string {
@@ -67,7 +69,24 @@ export function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): It
   const dependsOnIt = items.some((it) => isWork(it) && runs(it, DEPENDS_ON_PYTHON));
   if (!/^3\.\d+$/.test(own) || own === usual || sharesVenv || !dependsOnIt) return items;
   const choice = `export PATH="$(dirname "$(command -v python${own})"):$PATH"`;
-  return items.map((it) => (isAction(it) ? it : { ...it, state: [choice, ...it.state] }));
+  return items.map((it) => {
+    if (isAction(it) || !(isWork(it) || runs(it, USES_PYTHON))) return it;
+    // Tox would make its build environment anew for each Python, which needs the network.
+    const env = runs(it, TOX) ? { ...it.env, TOX_WORK_DIR: `.tox/${own}` } : it.env;
+    return { ...it, env, state: [choice, ...it.state] };
+  });
+}
+
+/** Offline, uv runs whatever `.venv` last held, so a job that asks for other versions gets its own. */
+export function inOwnVenv(items: Item[], first: SortedJob): Item[] {
+  const choiceOf = (all: Item[]) => {
+    const lines = all.flatMap((it) => (isAction(it) ? [] : commandLines(it)));
+    return [...new Set(lines.flatMap((line) => line.match(UV_CHOICE) ?? []))].join("-");
+  };
+  const choice = choiceOf(items);
+  if (!choice || choice === choiceOf(first.items)) return items;
+  const UV_PROJECT_ENVIRONMENT = `.venv-${choice}`;
+  return items.map((it) => ({ ...it, env: { ...it.env, UV_PROJECT_ENVIRONMENT } }));
 }
 
 export function choosesPython(item: Item): string | undefined {
