@@ -1,5 +1,6 @@
 /** Tells the model what is amiss with its changes while it can still undo them. It gives no verdict. */
 
+import { basename, join } from "node:path";
 import { simpleCommands } from "../process/simple-commands.js";
 import { lines } from "../proof/judge/verdict.js";
 import { factsOf } from "../protocol/built-in-tools.js";
@@ -72,11 +73,13 @@ function writtenBy(tool: string, { file_path, command }: JsonObject): string[] {
   const { rules } = factsOf(tool);
   if (rules === "write") return [String(file_path)];
   if (rules !== "run") return [];
-  // Only these write text that the model gave them. What a build writes is not the model's.
-  const typed = simpleCommands(String(command)).flatMap(
-    ({ words: [program = "", ...args], writes }) =>
-      program === "tee" ? args : /^(?:cat|echo|printf)$/.test(program) ? writes : [],
-  );
+  // Only these put the model's own text or files somewhere. What a build writes is not the model's.
+  const typed = simpleCommands(String(command)).flatMap(({ words, writes }) => {
+    const [program = "", ...args] = words[0] === "git" ? words.slice(1) : words;
+    const target = args.at(-1) ?? "";
+    if (program === "mv") return [target, ...args.map((it) => join(target, basename(it)))];
+    return program === "tee" ? args : /^(?:cat|echo|printf)$/.test(program) ? writes : [];
+  });
   return [...new Set(typed)];
 }
 

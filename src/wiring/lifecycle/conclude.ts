@@ -65,6 +65,6 @@ function outOfPolicy(changes: Changes): string {
   }
   const fix = violations.some((path) => /(?:^|\/)\.git\//.test(path))
     ? "Git's config and hooks are protected: change them before the run, or both `unprotect` and allow them."
-    : "Allow the paths, list them under `scratch`, or have git ignore them.";
+    : "Allow the paths, list them under `scratch`, or have git ignore them. A protected one also needs `unprotect`.";
   return `${plural(violations.length, "file")} changed that no write rule allows: ${listOf(violations, 20)}. ${fix}`;
 }

@@ -26,6 +26,11 @@ const ONLY_SRC = {
   "build.sh": "rm test/sum.sh; cp /bin/sh app",
 };
 
+sandboxed.each(["lib/sum.sh", "lib"])("a move to the ignored %s is named", async (target) => {
+  const { warnings } = await run([bash(`mkdir lib; mv src/sum.sh ${target}`)], []);
+  expect(warnings.outside_patch).toContain("lib/sum.sh");
+});
+
 sandboxed(
   "a file that the patch will lack is named in the tool's result, and in a warning if it stays",
   async () => {
