@@ -108,6 +108,7 @@ const ROWS = {
       { path: "XDG_CACHE_HOME/ms-playwright", variable: "PLAYWRIGHT_BROWSERS_PATH", shown: ALL },
     ],
   },
+  pyright: { homes: [{ path: "XDG_CACHE_HOME/pyright-python", shown: ALL }] },
   pip: {
     language: "python",
     programs: ["python", "python3", "pytest"],

@@ -24,7 +24,7 @@ const SCRIPT = "{js,cjs,mjs,jsx,ts,cts,mts,tsx}";
 export const RUNNERS: readonly TestRunner[] = [
   {
     name: "node:test",
-    programs: /^(node|tsx) (.* )?--test( |$)/,
+    programs: /^((node|tsx) (.* )?--test|borp)( |$)/,
     testFiles: [`test/**/*.${SCRIPT}`, `{test,test-*,*.test,*-test,*_test}.${SCRIPT}`],
     configFiles: ["node.config.json"],
   },

@@ -41,7 +41,9 @@ export async function planFilesystem(
   const all = [...system, ...privates, ...installs, ...ruled, ...layout.caches, ...checkout];
 
   const copied = copies.slice(1).map(({ at }) => itself(at, true));
-  const starts = searchStarts([...checkout, ...ruled, ...copied], [...all, ...copied], paths);
+  // A submodule's git folder lies in its parent's, where a rule would hide its objects.
+  const searched = copied.filter(({ at }) => at !== repository?.commonDir);
+  const starts = searchStarts([...checkout, ...ruled, ...searched], [...all, ...copied], paths);
   const search = async (stop: AbortSignal) => {
     const rules = whole ? withCommitted(paths, await hiddenHistories(setup)) : paths;
     return findProtectedPaths(starts, [...all, ...copied], rules, stop);

@@ -246,3 +246,8 @@ test("a trial leaves the checkout's git folder as it was", async () => {
   const { code } = await run([fix], ["--prove", "git add -A"], { project });
   expect([code, existsSync(project.path(".git/hooks"))]).toEqual([0, false]);
 });
+
+test("git works in the copy of a workspace that is a submodule", async () => {
+  const { proof } = await proveBranch({ dir: withSubmodule().path("sub") }, { prove: ["git log"] });
+  expect(proof.after).toBe("passed");
+});
