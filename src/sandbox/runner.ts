@@ -159,10 +159,18 @@ export class Runner {
   #prepare() {
     const { setup } = this;
     const bash = requireProgram("bash", setup.findProgram);
-    const pipes = new Pipes(requireProgram("mkfifo", setup.findProgram), setup.ownFolder);
+    const pipes = pipesFor(setup);
     mkdirSync(setup.ownFolder, { recursive: true });
     return { bash, pipes, launcher: launcherFor(setup, this.#closed.signal) };
   }
+}
+
+/** Each pipe costs a process, so the shells of a run share them where that is safe. */
+function pipesFor({ isolation, findProgram, folder, ownFolder, run }: ShellSetup): Pipes {
+  const mkfifo = requireProgram("mkfifo", findProgram);
+  if (!isolation || !("bwrap" in isolation)) return new Pipes(mkfifo, ownFolder);
+  run.pipes ??= new Pipes(mkfifo, folder);
+  return run.pipes;
 }
 
 async function launcherFor(setup: ShellSetup, signal: AbortSignal): Promise<Launcher> {

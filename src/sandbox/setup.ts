@@ -11,6 +11,7 @@ import type { Isolation } from "./bubblewrap/probe.js";
 import type { ProtectedPaths } from "./bubblewrap/protected-paths.js";
 import type { History } from "./git/history.js";
 import type { Logs } from "./output/logs.js";
+import type { Pipes } from "./pipes.js";
 
 export interface Landlock {
   /** The version of the kernel's interface. */
@@ -62,6 +63,8 @@ export interface ShellSetup extends ShellOptions {
     allHistories?: Promise<History[]>;
     /** The system's programs that link into `/opt`. Finding them takes thousands of system calls. */
     linksIntoOpt?: string[];
+    /** Shared under bubblewrap, where no command can name a pipe. */
+    pipes?: Pipes;
     /** The search for protected paths, by `whole`. All copies are of one start, so they share it. */
     searches: Map<boolean, Promise<ProtectedPaths>>;
   };

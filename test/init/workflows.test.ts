@@ -849,7 +849,7 @@ testWithSandbox()(
     const test = (sum) =>
       `require("node:test")("adds", () => require("node:assert").equal(require("../sum"), ${sum}));`;
     const project = repository({
-      ...PACKAGE,
+      "package.json": '{"scripts": {"test": "node test/a.js"}}',
       "sum.js": "module.exports = 2;",
       "test/a.js": test(3),
     });
@@ -863,7 +863,7 @@ testWithSandbox()(
     ]);
 
     project.write("sum.js", "module.exports = 3;");
-    project.write("package.json", '{"version": "2.0.0", "scripts": {"test": "node --test"}}');
+    project.write("package.json", '{"version": "2.0.0", "scripts": {"test": "node test/a.js"}}');
     const args = ["prove", "--base", "main", "--policy", inputs.policy, "--prove", inputs.prove];
     const { code, stdout } = await agent(args, { cwd: project.dir });
     expect([code, parseLines(stdout).at(-1).proof.fixed_tests.length], stdout).toEqual([0, 1]);

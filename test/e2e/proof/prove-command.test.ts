@@ -9,11 +9,32 @@ import { agentInProcess } from "../../support/in-process.js";
 import { IN_MEMORY } from "../../support/memory.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
-import { CHECK, FIXED, NODE, NODE_ONCE, NODE_SUM, nodeTests, SUM } from "./support.js";
+import {
+  CHECK,
+  FIXED,
+  NODE,
+  NODE_ONCE,
+  NODE_SUM,
+  nodeTests,
+  POLICY,
+  SHELL_RUNNER,
+  SUM,
+  shellSum,
+  shellTests,
+} from "./support.js";
 
 const test = testWithSandbox();
 const inProcess = (project, options) =>
   prove({ cwd: project.dir, prove: [CHECK], env: environment({ TMPDIR: IN_MEMORY }), ...options });
+
+/** As `NODE_SUM`, for tests in which the runner is not the point. */
+const SHELL_SUM = {
+  "ci.yaml": POLICY,
+  "run.sh": SHELL_RUNNER,
+  "sum.sh": shellSum("-"),
+  "test/sum.sh": shellTests({ adds: "test $(sum 2 1) = 3", "keeps a": "test $(sum 2 0) = 2" }),
+};
+const IN_SHELL = { prove: ["sh run.sh test/sum.sh"], testReport: "junit.xml" };
 
 /** The branch has these changes, and the base has moved on since. */
 function pullRequest(files, changes) {
@@ -99,18 +120,18 @@ test("a change to a protected file is in the copy, where commands cannot undo it
 });
 
 test("moving a submodule is a change, so what it breaks is no known failure", async () => {
-  const library = repository({ "sum.js": "exports.sum = (a, b) => a + b;\n" });
-  const project = repository({ ...NODE_SUM, "sum.js": 'module.exports = require("./lib/sum");\n' });
+  const library = repository({ "sum.sh": shellSum("+") });
+  const project = repository({ ...SHELL_SUM, "sum.sh": ". lib/sum.sh\n" });
   project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.dir, "lib");
   project.git("commit", "-qm", "Add");
-  library.write("sum.js", NODE_SUM["sum.js"]);
+  library.write("sum.sh", shellSum("-"));
   library.git("commit", "-qam", "Break");
   project.git("-C", "lib", "pull", "-q");
   project.git("commit", "-qam", "Move");
-  const options = { base: "HEAD^", prove: [NODE_ONCE], allowKnownFailures: true };
+  const options = { base: "HEAD^", ...IN_SHELL, allowKnownFailures: true };
   expect(await inProcess(project, options)).toMatchObject({
     reason: "unproven",
-    changed_files: ["lib/sum.js"],
+    changed_files: ["lib/sum.sh"],
     proof: { before: "passed", failing_tests: ["adds"] },
   });
 });
@@ -121,9 +142,9 @@ test.each([
   ["a release", { version: "2.0.0" }, [], "completed"],
 ])("a failure on both sides of %s", async (_, change, setup, reason) => {
   const manifest = { version: "1.0.0", dependencies: { a: "1.0.0" } };
-  const project = repository({ ...NODE_SUM, "package.json": JSON.stringify(manifest, null, 2) });
+  const project = repository({ ...SHELL_SUM, "package.json": JSON.stringify(manifest, null, 2) });
   project.write("package.json", JSON.stringify({ ...manifest, ...change }, null, 2));
-  const options = { base: "HEAD", prove: [NODE_ONCE], setup, allowKnownFailures: true };
+  const options = { base: "HEAD", ...IN_SHELL, setup, allowKnownFailures: true };
   expect((await inProcess(project, options)).reason).toBe(reason);
 });
 
@@ -177,7 +198,11 @@ test("bad input is exit 2, with the fix", async () => {
 test("the verdict says that tests could not run at the start", async () => {
   const project = repository({ ...NODE_SUM, "sum.js": "exports.sum = (;\n" });
   project.write("sum.js", "exports.sum = (a, b) => a + b;\n");
-  const { gates } = await inProcess(project, { base: "HEAD", prove: [NODE], requireFix: true });
+  const { gates } = await inProcess(project, {
+    base: "HEAD",
+    prove: [NODE],
+    requireFix: true,
+  });
   expect(gates.at(-1).detail).toBe(
     "Without the change, 2 tests failed or could not run: adds, keeps a",
   );
