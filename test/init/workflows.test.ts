@@ -1763,7 +1763,7 @@ test.each([
   const lint = { uses: `golangci/golangci-lint-action@${ref}`, with: { version } };
   const files = { ".golangci.yml": config, [CI]: workflow({ test: ["go test", lint] }) };
   const { text } = await fitted(files);
-  expect(text.includes("golangci-lint/cmd/golangci-lint@latest")).toBe(isOld);
+  expect(text.includes("golangci-lint-action@v6")).toBe(isOld);
   expect(text.includes("golangci-lint-action@v9")).toBe(!isOld);
 });
 
@@ -1925,12 +1925,21 @@ test("a loop keeps the variable that a branch with an install sets for it", asyn
   expect(told).toContain("seems to download");
 });
 
-test("a Makefile that asks git in a condition gets the patch as a commit", async () => {
-  const { prove } = await fitted({
-    Makefile: "check:\nifneq ($(shell git status --porcelain),)\n\t@exit 1\nendif\n",
-    [CI]: workflow({ test: ["make check"] }),
-  });
-  expect(prove).toEqual([`${COMMIT} && make check`]);
+test.each([
+  "ifneq ($(shell git status --porcelain),)\n\t@exit 1\nendif",
+  '\t@[ -z "$$(git status --porcelain)" ]',
+])("a Makefile that asks git with %j gets the patch as a commit", async (recipe) => {
+  const files = { Makefile: `check:\n${recipe}\n`, [CI]: workflow({ test: ["make check"] }) };
+  expect((await fitted(files)).prove).toEqual([`${COMMIT} && make check`]);
+});
+
+test.each([
+  [[], "1.25.x"],
+  [["golangci-lint run"], "1.24.x"],
+])("after %j, a job with a newer Go leaves the joined job on %s", async (lint, taken) => {
+  const go = (given) => ({ uses: "actions/setup-go@v6", with: { "go-version": given } });
+  const jobs = { test: [go("1.24.x"), ...lint, "go test"], b: [go("1.25.x"), "go vet"] };
+  expect((await fitted({ [CI]: workflow(jobs) })).job.steps[1]).toEqual(go(taken));
 });
 
 test("uv stays offline when tox calls it", async () => {

@@ -20,8 +20,6 @@ const OLDEST = Object.entries({
 
 const LACKS_FRESH = /^\D*3\.(1?\d|2[0-3])\b/;
 
-const GOLANGCI = "github.com/golangci/golangci-lint/cmd/golangci-lint";
-
 const GOLANGCI_CONFIGS = ["yml", "yaml", "toml", "json"].map((end) => `.golangci.${end}`);
 
 type StandIn = (inputs: CiStep["with"], uses: string, root: string) => Partial<CiStep>;
@@ -29,9 +27,12 @@ type StandIn = (inputs: CiStep["with"], uses: string, root: string) => Partial<C
 /** What stands for an action that is retired, or that must install and no more. */
 const AS_STEPS: Record<string, StandIn> = {
   "golangci/golangci-lint-action": ({ version, "working-directory": folder = "" }, uses, root) =>
-    // The action that can install without linting knows no version 1.
+    // The action that has `install-only` knows no version 1.
     meansGolangci1(`${version}`, uses, [join(root, `${folder}`), root])
-      ? { run: `go install ${GOLANGCI}@${version ?? "latest"}` }
+      ? {
+          uses: "golangci/golangci-lint-action@v6",
+          with: { version, args: "--help", verify: false },
+        }
       : { uses: "golangci/golangci-lint-action@v9", with: { version, "install-only": true } },
   // Before version 3, the action leaves no `ruff` on PATH.
   "astral-sh/ruff-action": ({ version }, uses) => ({

@@ -1,6 +1,8 @@
 /** Adds one of the project's jobs to the single job that init writes. */
+import { join } from "node:path";
 import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
 import { installNeeds } from "../../toolchains/for-policy.js";
+import { textOrEmpty } from "../../util/disk.js";
 import { mapStrings } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
@@ -40,6 +42,7 @@ const NOT_KEPT = /^(mkdir|chmod) /;
 const APPENDS = />> *[\w.]/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
+const GOLANGCI = /^golangci-lint /;
 const NEWEST_GO_TOOL = /^go (install|run) \S+@latest/;
 /** From 1.21 on, Go fetches the newer Go that a program needs. */
 const OLD_GO = /^1\.(1\d|20)\b/;
@@ -132,7 +135,11 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
 
 /** In CI, a check that asks git what has changed starts from a commit. */
 function onCommit(plan: Plan, item: Script): Script {
-  if (!runs(item, ASKS_GIT)) return item;
+  // A Makefile is read too roughly to tell which of its targets asks.
+  const mayAsk = ({ words, cwds: [cwd = ""] }: ShellCommand) =>
+    nameOf(words) === "make" &&
+    /\bgit\b.* (diff|status)\b/.test(textOrEmpty(join(cwd, "Makefile")));
+  if (!runs(item, ASKS_GIT) && !item.commands.some(mayAsk)) return item;
   plan.env.COMMIT_PATCH = COMMIT_PATCH;
   return { ...item, state: ['eval "$COMMIT_PATCH"', ...item.state] };
 }
@@ -185,15 +192,18 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   return true;
 }
 
-/** There is one Go. golangci-lint fails on a newer one than its own, and no tool builds on an old one. */
+/** There is one Go, the newest that a job has, unless golangci-lint would fail on that. */
 function chooseGo(plan: Plan, job: SortedJob, items: Item[]): void {
   const isGo = ({ uses }: Step) => uses?.startsWith("actions/setup-go@");
   const isOld = (step?: Step) => OLD_GO.test(`${step?.with?.["go-version"]}`);
   const step = plan.steps.find(isGo);
   const own = items.filter(isAction).find(isGo);
   const needsNew = items.some((it) => runs(it, NEWEST_GO_TOOL));
-  const pins = items.some((it) => runs(it, /^golangci-lint /)) || (needsNew && isOld(step));
-  if (step && own && pins) step.with = forWorkflow(own.with);
+  const pins = items.some((it) => runs(it, GOLANGCI)) || (needsNew && isOld(step));
+  const minorOf = (it?: Step) =>
+    Number(/^1\.(\d+)[.\dx]*$/.exec(`${it?.with?.["go-version"]}`)?.[1]);
+  const isNewer = minorOf(own) > minorOf(step) && !plan.commands.some((it) => GOLANGCI.test(it));
+  if (step && own && (pins || isNewer)) step.with = forWorkflow(own.with);
   if (!step || !needsNew || !isOld(step)) return;
   step.with = { ...step.with, "go-version": "stable" };
   plan.doubts.push(`The tests run on stable Go, as the tools of ${job.where} need a new one.`);

@@ -54,8 +54,8 @@ export const REASONS: Partial<Record<Role, string>> = {
 const MAX_SCRIPT_DEPTH = 3;
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
-/** A recipe goes on after such a line. The line itself may ask git. */
-const MAKE_CONDITION = /^(?:ifn?(?:eq|def)|else|endif)\b(?:.*\$\(shell (git [^()\n]*))?.*/gm;
+/** A recipe goes on after such a line. */
+const MAKE_CONDITION = /^(?:ifn?(?:eq|def)|else|endif)\b.*/gm;
 
 export const ASKS_GIT =
   /^git (-\S+ |\S+=\S+ )*(diff|status|add|update-index|ls-files .*(-[a-z]*[mo]|--modified|--others)|describe .*--dirty)/;
@@ -293,7 +293,7 @@ function scriptsOf({ words, cwds: [cwd] }: ShellCommand, depth: number): ShellCo
   } else if (program === "concurrently") {
     script = operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
   } else if (program === "make") {
-    const makefile = textOrEmpty(join(cwd, "Makefile")).replace(MAKE_CONDITION, "\t$1");
+    const makefile = textOrEmpty(join(cwd, "Makefile")).replace(MAKE_CONDITION, "\t");
     const rules = makefile.matchAll(MAKE_RULE);
     for (const [, target = "", needs = "", recipe = ""] of rules) {
       if (operands.length === 0 && !target.startsWith(".")) operands.push(target);
