@@ -2078,3 +2078,11 @@ test("a Python package that is built with a setting is built from the patch", as
   const { prove } = await fitted({ [CI]: workflow({ test: steps }) });
   expect(prove[1]).toMatch(/uv build --config-setting=pure=true$/);
 });
+
+test("the sources stay, and pre-commit goes where its action puts it", async () => {
+  const removal = { name: "Remove source code", run: "rm -R ours" };
+  const steps = [removal, { uses: "pre-commit/action@v3" }, "pytest"];
+  const { job, text } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(job.steps).toContainEqual({ run: "pip install pre-commit" });
+  expect(text).not.toContain("rm -R");
+});

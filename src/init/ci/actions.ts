@@ -64,7 +64,7 @@ const AS_SCRIPT: Record<string, string> = {
   "staticcheck-action":
     "go install honnef.co/go/tools/cmd/staticcheck@{version=latest};staticcheck ./...",
   "pre-commit/action|action-pre-commit":
-    "pipx install pre-commit;pre-commit run {extra_args=--all-files}",
+    "pip install pre-commit;pre-commit run {extra_args=--all-files}",
   "prek-action": "pipx install prek;prek run {extra-args=--all-files}",
   "chartboost/ruff-action": "pipx install ruff;ruff {args=check} {src=.}",
   "isort-action": "pipx install isort;isort {configuration=--check-only --diff} {sort-paths=.}",

@@ -73,6 +73,7 @@ const OPTIONAL_INPUT = /token$|develocity|encryption|build-scan|dependency-graph
 const SENDS_IN_TOX =
   /^(commands *= *(codacy|codecov|coveralls)|\s*(codecov(cli)?|coveralls) [a-z-]|.*twine upload)/;
 const PUBLISHING_STEP = /^(deploy|publish|release|upload)/i;
+const REMOVES_SOURCES = /^(remove|delete) (the )?source/i;
 const FUZZING_STEP = /^(run )?fuzz/i;
 const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
 /** Unless its program is a toolchain's, such a command may test that the project starts. */
@@ -230,6 +231,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const run = rewritten(step.run ?? "");
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
+  if (REMOVES_SOURCES.test(name)) return "the proof needs the sources";
   if (job.steps.some((it) => it.with.repository && it.with.path === folder)) return NO_CHECKOUT;
   if (run.includes("qemu-user")) job.obstacle ??= EMULATED;
   if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
