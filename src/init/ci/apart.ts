@@ -37,6 +37,8 @@ export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Fo
   const tested = job.items.findIndex(({ role }) => role === "test");
   const installed = job.items.findIndex((item) => MANAGERS.some((it) => runs(item, it)));
   const usual = first?.items.flatMap((it) => (it.role === "install" ? commandLines(it) : [])) ?? [];
+  const manager = usual.map(nodeManagerOf).find(Boolean);
+  const isForeign = (line: string) => manager && (nodeManagerOf(line) ?? manager) !== manager;
   return job.items.filter((item, at): item is Script => {
     const isLate = tested >= 0 && at > tested;
     const followsCheck = job.items.slice(installed, at).some(isCheck);
@@ -45,8 +47,6 @@ export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Fo
       isLate || (first && top.read("package.json").includes(`"${name}":`));
     const lines = commandLines(item).filter((line) => !usual.includes(line));
     const own = lines.filter((line) => MANAGERS.some((it) => it.test(line)));
-    const manager = usual.map(nodeManagerOf).find(Boolean);
-    const isForeign = (line: string) => manager && (nodeManagerOf(line) ?? manager) !== manager;
     const disturbs = (line: string) =>
       REMOVES.test(line) ||
       line.match(NPM_PIN)?.some(isTheirs) ||

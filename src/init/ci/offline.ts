@@ -45,9 +45,9 @@ export function runs(item: Statement | { role: "action" }, pattern: RegExp): boo
   return item.role !== "action" && commandLines(item).some((line) => pattern.test(line));
 }
 
-/** Itself, or through tox. */
-function calls(item: Script, pattern: RegExp): boolean {
-  return runs(item, pattern) || toxSettings(item).some((line) => pattern.test(line));
+/** What a statement runs itself, and what it has tox run. */
+function calledLines(item: Script): string[] {
+  return [...commandLines(item), ...toxSettings(item)];
 }
 
 /** npx asks the registry about a program that is no dependency, even if it has that in its cache. */
@@ -69,7 +69,9 @@ export function online(item: Script): Script {
 
 /** The statement as the proof runs it. */
 export function offline(item: Script, hasCopy: boolean): Script {
-  const added = OFFLINE.filter(([tool]) => calls(item, tool)).map(([, env]) => env);
+  const lines = calledLines(item);
+  const used = OFFLINE.filter(([tool]) => lines.some((line) => tool.test(line)));
+  const added = used.map(([, env]) => env);
   if (item.commands.some(fetchesProgram)) added.push({ npm_config_offline: "true" });
   const text = item.text.replace(RUNS_JAVADOC, "$& -Dmaven.javadoc.offline");
   const proxy = runs(item, /^go (run|install) .*@/) ? [CACHE_AS_PROXY] : [];
@@ -91,5 +93,5 @@ function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): 
 
 export function downloads(item: Script): boolean {
   if (item.commands.some(fetchesFiles)) return true;
-  return [DOWNLOADS, ASKS_REGISTRY].some((pattern) => calls(item, pattern));
+  return calledLines(item).some((line) => DOWNLOADS.test(line) || ASKS_REGISTRY.test(line));
 }

@@ -69,8 +69,8 @@ function failingOnEitherSide({ baseline, patched, edits }: Evidence): Test[] {
 function wasCutShortByFlake(evidence: Evidence): boolean {
   const { flaky, broken, lost } = assess(evidence);
   const outcomeOf = outcomesIn(evidence.patched);
-  const cuts = ({ command }: Test): boolean =>
-    lost.length > 0 || cutShort(evidence).some(({ index }) => index === command);
+  const cut = new Set(cutShort(evidence).map(({ index }) => index));
+  const cuts = ({ command }: Test): boolean => lost.length > 0 || cut.has(command);
   return broken.length === 0 && flaky.some((test) => outcomeOf(test) === false && cuts(test));
 }
 
