@@ -35,8 +35,11 @@ export function sandboxHint(failure: Failure): string {
     .flatMap(({ path, files }) => files.map((name) => join(path, name)))
     .filter((path) => failure.isHidden(join(failure.workspace, path), false));
   const files = likeliest(hidden, (path) => /(^|\/)\.env/.test(path));
+  // npm shows each script that it runs after a `>`.
+  const scripts = [failure.command, ...(failure.output.match(/^> .*/gm) ?? [])].join("\n");
+  const isSet = (name: string) => new RegExp(`\\b${name}=(?!\\S*\\$\\{?${name}\\b)`).test(scripts);
   const variables = likeliest(
-    droppedVariables(failure).filter((name) => name.length > 2),
+    droppedVariables(failure).filter((name) => name.length > 2 && !isSet(name)),
     (name) => USUAL_VARIABLE.test(name) && !RUNNERS_OWN.test(name),
   );
   return [

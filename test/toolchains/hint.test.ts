@@ -29,3 +29,14 @@ test("with no suspect it only points to doctor, with the command as one word", (
     /^If the command .* --compare 'npm test'/,
   );
 });
+
+test.each([
+  ["export DB_URL=x; npm test", "", false],
+  ["npm test", "> DB_URL=x jest", false],
+  ["npm test", "DB_URL=undefined", true],
+  ['DB_URL="$DB_URL/test" npm test', "", true],
+  ["MY_DB_URL=x npm test", "", true],
+])("a variable that the command sets itself is no suspect: %s, %s", (command, output, isNamed) => {
+  const hint = sandboxHint(failure({ command, output, env: { DB_URL: "value" } }));
+  expect(hint.includes("pass on DB_URL")).toBe(isNamed);
+});
