@@ -49,6 +49,7 @@ export class Tally {
       error: status === "success" ? null : error,
     };
     Object.assign(result, ...this.#sources.map((source) => source(ending)));
-    return status === "api_error" ? { ...result, text: null } : result;
+    // An error that overrules, as a second opinion's does, came when the answer was whole.
+    return status === "api_error" && !this.overruling ? { ...result, text: null } : result;
   }
 }

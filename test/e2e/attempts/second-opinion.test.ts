@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, say } from "../../support/fake-api.js";
+import { call, httpError, say } from "../../support/fake-api.js";
 import { agentInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import {
@@ -161,4 +161,11 @@ test("a patch that changes after its verdict does not pass", async () => {
   const ran = await run([fix, done, accepts], OPINION, { files: { "ci.yaml": POLICY + hooks } });
   expect(ran.ending).toEqual([1, "rejected"]);
   expect(ran.result.error.message).toContain("changed after the second opinion");
+});
+
+test("an API error in the second opinion keeps the author's answer, and the author's own does not", async () => {
+  const { code, result } = await run([fix, say("AUTHOR"), httpError(401)], OPINION);
+  expect([code, result.text]).toEqual([5, "AUTHOR"]);
+  const later = await run([cheat, report(), rejects, httpError(401)], OPINION);
+  expect([later.code, later.result.text]).toEqual([5, null]);
 });
