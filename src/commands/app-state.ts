@@ -11,6 +11,8 @@ export interface AppState {
   style: Style;
   debug: boolean;
   planMode: boolean;
+  /** What the steps of `--escalate` have set so far. Each attempt repeats the follow-ups. */
+  escalated?: Partial<Pick<AppState, "model" | "effort">>;
 }
 
 export function createAppState(given: Pick<AppState, "model"> & Partial<AppState>): AppState {

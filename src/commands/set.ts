@@ -16,6 +16,7 @@ export const SET_COMMANDS: Command[] = [
       return capFails ? unpricedMessage(id) : undefined;
     },
     run(id, { state }) {
+      if (state.escalated?.model) return `model: ${state.model} (set by --escalate)`;
       if (id) state.model = id;
       return `model: ${state.model}`;
     },
@@ -26,6 +27,7 @@ export const SET_COMMANDS: Command[] = [
     desc: "Set or show the effort",
     atOnce: true,
     run(level, { state, modelInfo }) {
+      if (state.escalated?.effort) return `effort: ${state.effort} (set by --escalate)`;
       if (level) state.effort = level.toLowerCase() as Effort;
       if (!state.effort) return "effort: the model's default";
       const taken = modelInfo(state.model).efforts.includes(state.effort);

@@ -32,8 +32,6 @@ const NOTE_CHARS = 1500;
 /** The coarsest times that a file system keeps. */
 const FILE_TICK_MS = 2000;
 
-type Step = Partial<Pick<AppState, "model" | "effort">>;
-
 /** `begin` gives an engine with an empty history, under these limits. */
 export async function connectAttempts(
   run: ConnectedRun,
@@ -123,7 +121,8 @@ export async function connectAttempts(
       blocks.left = allBlocks;
       entry.reason = outcome.ending.reason;
       tally.verdicts.length = 0;
-      Object.assign(state, initial, ...steps.slice(0, index + 1));
+      const escalated = { ...state.escalated, ...steps[index] };
+      Object.assign(state, initial, escalated, { escalated });
       attempt = beginWithShare(index + 1);
       attempt.main.engine.restore(history, { record: true });
       attempt.pendingData.push(textBlock(note));
@@ -132,7 +131,7 @@ export async function connectAttempts(
   return { first, runAll };
 }
 
-function stepOf(step: string, metered: MeteredModel): Step {
+function stepOf(step: string, metered: MeteredModel): AppState["escalated"] {
   const words = step.split(",").map((word) => word.trim());
   const effortOf = (word: string) => EFFORTS.find((level) => level === word.toLowerCase());
   const [effort, ...efforts] = words.flatMap((word) => effortOf(word) ?? []);

@@ -267,3 +267,12 @@ test("a fault in set-up takes back the patch of --apply, and nothing else", asyn
   expect(result).toMatchObject({ reason: "usage", changed_files: [] });
   expect(stateOf(project)).toBe(before);
 });
+
+test("a follow-up does not take back the model or the effort that a step names", async () => {
+  const followUps = ["/model claude-sonnet-5-6", "/think low", "Go on"];
+  const flags = [...VERIFY, ...followUps.flatMap((text) => ["--follow-up", text])];
+  const { api, of } = await run([], flags);
+  const asked = api.requests.map(({ model, output_config }) => `${model} ${output_config.effort}`);
+  expect(asked.slice(1)).toEqual(["claude-sonnet-5-6 low", `${OPUS} high`, `${OPUS} high`]);
+  expect(of("command")[2].text).toBe(`model: ${OPUS} (set by --escalate)`);
+});
