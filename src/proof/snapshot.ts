@@ -8,10 +8,10 @@ import { programFinder, requireProgram, runProgram } from "../process/programs.j
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { PathRules } from "../protocol/permission.js";
 import type { FolderCopy, Shell, WorkingCopy } from "../protocol/shell.js";
-import type { Repository } from "../protocol/workspace.js";
+import type { GitChanges, Repository } from "../protocol/workspace.js";
 import { inCopy } from "../sandbox/copy.js";
 import { removeFolder } from "../sandbox/own-folder.js";
-import { entriesOf, textOrEmpty } from "../util/disk.js";
+import { entriesOf, fileKind, textOrEmpty } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { applyPatch } from "../workspace/git/private-git.js";
@@ -38,6 +38,7 @@ export interface CleanCopy {
 }
 
 export class Snapshot {
+  readonly repository: Repository;
   /** All that the proof keeps on disk lies in here. */
   readonly folder: string;
   /** The repository as it was. No trial writes to it. */
@@ -59,12 +60,13 @@ export class Snapshot {
 
   /** `outside` are the other folders that the model's commands can write. */
   constructor(
-    readonly repository: Repository,
+    private readonly git: GitChanges,
     private readonly shell: Shell,
     private readonly outside: string[],
     private readonly paths: PathRules,
     sharesServices: boolean,
   ) {
+    this.repository = git.repository;
     this.folder = fs.mkdtempSync(join(shell.folder, "proof-"));
     this.start = join(this.folder, "start", "0");
     this.width = sharesServices ? 1 : Math.min(4, Math.max(2, availableParallelism() >> 1));
@@ -252,18 +254,9 @@ export class Snapshot {
         copies.push({ at, from: own });
       }
     }
-    if (this.shell.kind !== "bubblewrap") this.#relinkGit(copies);
+    if (this.shell.kind === "bubblewrap") return copies;
+    for (const each of await this.git.repositories()) relinkGit(each, copies);
     return copies;
-  }
-
-  /** With no mounts, the copy's `.git` file and `core.worktree` would name the originals, or nothing. */
-  #relinkGit(copies: FolderCopy[]): void {
-    const { root, gitDir, commonDir } = this.repository;
-    const [tree, config] = [inCopy(copies, root), inCopy(copies, join(commonDir, "config"))];
-    if (copies.length > 1) replace(join(tree, ".git"), `gitdir: ${inCopy(copies, gitDir)}\n`);
-    const text = textOrEmpty(config);
-    if (gitDir !== commonDir || !/worktree\s*=/i.test(text)) return;
-    replace(config, `${text}\n[core]\nworktree = ${JSON.stringify(tree)}\n`);
   }
 
   /** The start of a command line that runs a program of ours with the overlay in place. */
@@ -322,6 +315,18 @@ function holdsFew(top: string): boolean {
 }
 
 const SYSTEM = { PATH: "/usr/bin:/bin" };
+
+/** With no mounts, the copy's `.git` file and `core.worktree` would name the originals, or nothing. */
+function relinkGit({ root, gitDir, commonDir }: Repository, copies: FolderCopy[]): void {
+  const [tree, copy] = [inCopy(copies, root), inCopy(copies, gitDir)];
+  // A nested repository may keep its data where nothing is copied.
+  if (copy === gitDir) return;
+  const [dotGit, config] = [join(tree, ".git"), join(copy, "config")];
+  if (gitDir !== join(root, ".git") && fileKind(dotGit)) replace(dotGit, `gitdir: ${copy}\n`);
+  const text = textOrEmpty(config);
+  if (gitDir !== commonDir || !/worktree\s*=/i.test(text)) return;
+  replace(config, `${text}\n[core]\nworktree = ${JSON.stringify(tree)}\n`);
+}
 
 /** A link in the file's place is not followed: it could lead to the original. */
 function replace(file: string, text: string): void {

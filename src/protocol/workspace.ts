@@ -83,6 +83,8 @@ export interface ChangeTracker {
 /** What only a tracker in a git repository can do. */
 export interface GitChanges {
   repository: Repository;
+  /** That repository, and those nested in it at the start. */
+  repositories(): Promise<Repository[]>;
   /** The files that git did not ignore at the start, from the repository's root. */
   startingFiles(): string[];
   /** The model wrote this absolute path. Tells whether the patch will lack it. */

@@ -29,7 +29,7 @@ export function openStart(flags: ProofFlags, context: GateContext, git: GitChang
 export async function openSnapshot(
   { prove: commands = [], setup = [], confirmFindings }: GateFlags,
   context: GateContext,
-  { repository }: GitChanges,
+  git: GitChanges,
   undo?: Patch,
 ) {
   const { shell, changes, teardown } = context;
@@ -39,12 +39,12 @@ export async function openSnapshot(
   const grants = await Promise.all([...setup, ...commands].map((it) => context.grantsFor?.(it)));
   const sharesServices = [undefined, ...grants].some((each) => shell.sharesService(each));
   const outside = atOwnPath ? context.writableFolders() : [];
-  const snapshot = new Snapshot(repository, shell, outside, context.paths, sharesServices);
+  const snapshot = new Snapshot(git, shell, outside, context.paths, sharesServices);
   const signal = AbortSignal.any([context.signal, snapshot.closed]);
   teardown.defer("stop", () => snapshot.close());
   teardown.defer("last", () => snapshot.removed());
   // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
-  if (isInside(repository.root, resolveLinks(tmpdir()))) await changes.ready;
+  if (isInside(git.repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([snapshot.take(signal, undo), changes.ready]);
   return { snapshot, signal, sharesServices, undone: undo?.paths ?? [] };
 }

@@ -100,6 +100,8 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   noteWrite(): void {}
 
+  repositories = () => this.ready.then(() => this.baseline.tree.repositories);
+
   known = (): Changes => this.latest;
 
   current = async (): Promise<Changes> =>

@@ -251,3 +251,13 @@ test("git works in the copy of a workspace that is a submodule", async () => {
   const { proof } = await proveBranch({ dir: withSubmodule().path("sub") }, { prove: ["git log"] });
   expect(proof.after).toBe("passed");
 });
+
+test("with no sandbox, git works in the copy of a linked worktree with a submodule", async () => {
+  const project = withSubmodule();
+  commit(project, { "ci.yaml": UNSANDBOXED });
+  const { dir, path } = inWorktree(project);
+  project.git("-C", dir, "-c", "protocol.file.allow=always", "submodule", "-q", "update", "--init");
+  const prove = ["git status", "git -C sub rm old.sh; test ! -e sub/old.sh"];
+  const { exit_code } = await proveBranch({ dir }, { prove, policy: path("ci.yaml") });
+  expect([exit_code, project.git("-C", dir, "status", "-s")]).toEqual([0, ""]);
+});
