@@ -42,6 +42,7 @@ export function connectChanges(run: ConfiguredRun): ChangeTracker {
     apply,
     includeUncommitted,
     requireClean: options.requireClean,
+    isResumed: options.resume !== undefined,
     secrets: {
       mask: secrets.mask,
       sourcesIn: (text) => (secrets.mask(text) === text ? [] : secrets.sourcesIn(text)),

@@ -11,6 +11,8 @@ import { WorkingTree } from "./working-tree.js";
 
 /** Uncommitted files that no rule lets the run write are copied too, for a revert, up to this many. */
 const SPARE_COPIES = 200;
+/** A larger file is not read again to see whether only its line ends have changed. */
+const MAX_TEXT_BYTES = 2 ** 20;
 
 /** Each file that is not as it was at the start, with its state now: none, if it is gone. */
 export type Differences = Map<Name, FileState | undefined>;
@@ -140,6 +142,17 @@ export class Baseline {
     return blob !== undefined && this.isBlob(blob, name, now, ["lfs", "eol"]);
   }
 
+  /** Whether only the file's mode or line ends have changed. Git may store neither. */
+  isAlike(name: Name, now: FileState | undefined): boolean {
+    if (!now || !this.had(name) || now.size > MAX_TEXT_BYTES) return false;
+    this.fingerprint(name, now);
+    const [entry, before] = [this.entryOf(name), this.files.get(name)];
+    if (entry?.clean) return this.isBlob(entry, name, now, ["eol"]);
+    if (!before || !this.copies || !this.copied.has(name)) return false;
+    const id = convertedId("eol", onDisk(this.copies, name), before, this.algorithm);
+    return id !== undefined && this.isBlob({ id }, name, now, ["eol"]);
+  }
+
   fingerprint(name: Name, state: FileState | undefined): void {
     if (state) state.hash ??= blobId(this.fileOf(name), state, this.algorithm);
   }
@@ -170,7 +183,7 @@ export class Baseline {
     return this.isBlob(entry, name, now, this.pinned.has(name) ? ["lfs", "eol"] : ["lfs"]);
   }
 
-  private isBlob({ id }: IndexEntry, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {
+  private isBlob({ id }: { id: string }, name: Name, state: FileState, ways: ("lfs" | "eol")[]) {
     if (state.hash === id) return true;
     return ways.some((by) => convertedId(by, this.fileOf(name), state, this.algorithm) === id);
   }

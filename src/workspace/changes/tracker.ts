@@ -50,6 +50,8 @@ export interface TrackerOptions {
   apply?: string | undefined;
   includeUncommitted?: boolean | undefined;
   requireClean?: boolean | undefined;
+  /** The patch goes on top of an earlier run's, whose new files are untracked. */
+  isResumed?: boolean | undefined;
 }
 
 /** Returns at once: the starting state is taken while the first model call runs. */
@@ -292,7 +294,24 @@ class GitTracker implements ChangeTracker, GitChanges {
       const isCached = caches.some((folder) => name.startsWith(folder)) && this.isAllowed(name);
       if (this.isByGate(name, now) || isCached || this.isExcluded(name)) found.delete(name);
     }
+    for (const name of await this.withoutPatch(found)) found.delete(name);
     return found;
+  }
+
+  /** The allowed changes that leave a checkout of the commit as it is. */
+  private async withoutPatch(found: Differences): Promise<Name[]> {
+    const allowed = [...found].filter(([name]) => this.isAllowed(name));
+    const gone = allowed.flatMap(([name, now]) =>
+      now || this.baseline.entryOf(name) || this.options.isResumed ? [] : name,
+    );
+    const alike = new Map(allowed.filter(([name, now]) => this.baseline.isAlike(name, now)));
+    if (alike.size === 0) return gone;
+    const stored = await this.explainFailure(() =>
+      this.draft(alike, undefined, async ({ paths, withheld, omitted }) => {
+        return new Set([...paths.map(gitName), ...withheld.keys(), ...omitted.keys()]);
+      }),
+    );
+    return [...gone, ...[...alike.keys()].filter((name) => !stored.has(name))];
   }
 
   /** Once the model writes a gate's file itself, as with a generator, the same bytes are its change. */

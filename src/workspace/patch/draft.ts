@@ -131,7 +131,9 @@ async function sortBySize(git: PrivateGit, baseline: Baseline, changes: Differen
   const [small, large]: [Differences, Differences] = [new Map(), new Map()];
   const omitted = new Map<Name, string>();
   for (const [name, now] of changes) {
-    const sizeBefore = files.get(name)?.size ?? sizes.get(idOf(name)) ?? 0;
+    // A partial clone may lack the earlier blob, and the patch of a large file needs only its id.
+    const sizeBefore =
+      files.get(name)?.size ?? sizes.get(idOf(name)) ?? (idOf(name) ? Infinity : 0);
     const isLarge = Math.max(sizeBefore, now?.size ?? 0) > LARGE_BYTES;
     const obstacle = obstacleTo(baseline, changes, name, isLarge);
     if (obstacle) omitted.set(name, obstacle);

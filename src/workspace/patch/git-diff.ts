@@ -2,7 +2,7 @@
 
 import * as fs from "node:fs";
 import type { Baseline, Differences } from "../changes/baseline.js";
-import { statsOf } from "../changes/file-state.js";
+import { MODE, statsOf } from "../changes/file-state.js";
 import { foldersAbove, type Name, nulSeparated, onDisk } from "../git/names.js";
 import type { PrivateGit } from "../git/private-git.js";
 import { chunksOf } from "./large-file.js";
@@ -50,6 +50,13 @@ export async function gitDiff(
   await update(["--index-info"], removed);
   const present = names.filter((name) => changes.get(name));
   await update(add, present);
+  // With `core.filemode` off, git would pass over an executable bit that the run has changed.
+  const modeBefore = (name: Name) =>
+    baseline.had(name) ? baseline.files.get(name)?.mode : MODE.file;
+  const turned = (from: string, to: string) =>
+    present.filter((name) => modeBefore(name) === from && changes.get(name)?.mode === to);
+  await update(["--chmod=+x", "--stdin"], turned(MODE.file, MODE.program));
+  await update(["--chmod=-x", "--stdin"], turned(MODE.program, MODE.file));
   return diffIndex(git, before, output);
 }
 

@@ -56,8 +56,9 @@ describe("what counts as a change", () => {
     const { changed, patch } = await changesOf(
       await settled(project),
       "echo run >> b.txt; echo run >> edited; rm removed; git checkout -q undone",
+      { unlike: ["removed"] },
     );
-    expect(changed).toEqual(["b.txt", "edited", "removed", "undone"]);
+    expect(changed).toEqual(["b.txt", "edited", "undone"]);
     expect(patch).not.toContain("+staged");
   });
 

@@ -237,3 +237,50 @@ test("a revert brings back uncommitted files, but not through a link", async () 
   expect(reverted.map(project.read)).toEqual(["mine\n", "mine\n"]);
   expect(existsSync(outside.path("todo"))).toBe(false);
 });
+
+test("a file whose blob a partial clone lacks is in the patch whole", async () => {
+  const [origin, project] = [repository(FILES), folder()];
+  origin.git("config", "uploadpack.allowFilter", "true");
+  sh(project, `git clone -q --filter=blob:none --sparse file://${origin.dir} .`);
+  const run = await track(project);
+  sh(project, "mkdir docs; echo new > docs/c.txt");
+  expect((await run.finish()).changed).toEqual(["docs/c.txt"]);
+  origin.git("apply", run.patchFile);
+  expect(origin.read("docs/c.txt")).toBe("new\n");
+});
+
+test.each([
+  ["git config core.autocrlf input", []],
+  ["echo '* text=auto' > .git/info/attributes", []],
+  ["true", ["a.txt", "src/b.txt"]],
+])("new line ends are a change only if git stores them: %s", async (setUp, expected) => {
+  const project = repository(FILES);
+  sh(project, `${setUp}; echo dirty >> src/b.txt`);
+  const run = await track(await settled(project));
+  sh(project, "sed -i 's/$/\\r/' a.txt src/b.txt");
+  expect((await run.tracker.current()).changed).toEqual(expected);
+  expect((await run.finish()).patch.match(/(?<=^\+\+\+ b\/).*/gm) ?? []).toEqual(expected);
+});
+
+test("the patch has the executable bits that the run set, though git ignores them", async () => {
+  const project = repository(FILES);
+  sh(project, "git config core.filemode false; chmod +x src/b.txt");
+  const script = "chmod +x a.txt; echo more | tee new >> src/b.txt; chmod +x new";
+  const { changed, patch } = await changesOf(await settled(project), script);
+  expect(changed).toEqual(["a.txt", "new", "src/b.txt"]);
+  expect(patch.match(/^new.* 100755/gm)).toEqual(["new mode 100755", "new file mode 100755"]);
+});
+
+test.each([
+  ["is no change", {}, []],
+  ["is one in a resumed run", { options: { isResumed: true } }, ["left"]],
+  ["needs a write rule", { canWrite: () => false }, ["left"]],
+])("to delete a file that git never had %s", async (_, options, expected) => {
+  const project = repository(FILES);
+  project.write("left", "by an earlier step\n");
+  const run = await track(project, options);
+  sh(project, "rm left");
+  const { changed, violations, patch } = await run.finish();
+  expect(changed).toEqual(expected);
+  expect(patch.includes("deleted file")).toBe(changed.length > violations.length);
+});
