@@ -1,4 +1,5 @@
 import { DETAIL_CHARS, describeRun } from "../proof/judge/verdict.js";
+import { listOf } from "../util/text.js";
 import { refuseEmpty, runCommand, withHint } from "./command.js";
 import { fail, type Gate, type GateContext, isUnchanged, pass } from "./gate.js";
 import type { GateFlags } from "./options.js";
@@ -6,43 +7,64 @@ import type { GateFlags } from "./options.js";
 const FLAKY =
   ", though it had failed on the same files. It is flaky, or needs something that the patch lacks. --prove would not pass it.";
 
+const UNSETTLED =
+  "If the command only leaves such a file behind, delete it. Otherwise make it what the command leaves unchanged.";
+
 export function verify({ verify: commands = [], onlyIfChanged }: GateFlags, context: GateContext) {
   refuseEmpty("--verify", commands);
-  const isLast = (index: number) => index === commands.length - 1;
-  return commands.map((it, index) => verifyGate(it, context, isLast(index), onlyIfChanged));
+  return commands.map((it, at) => verifyGate(it, commands.slice(0, at), context, onlyIfChanged));
 }
 
 function verifyGate(
   command: string,
+  earlier: string[],
   context: GateContext,
-  isLast: boolean,
   ifChanged = false,
 ): Gate {
   const { shell, changes, planMode, warn } = context;
   const failedOn = new Set<string | undefined>();
-  let stands = false;
-  // A server may write as it shuts down, and so may another process.
-  if (isLast) context.teardown.defer("last", () => stands && changes.git?.warnOfLateChanges());
+  let isLeftOut = false;
+  const attempt = (text: string, signal: AbortSignal) =>
+    changes.excluding(() => runCommand(context, shell, text, signal));
+
+  /** What a command has rewritten, as a formatter does, must pass it and those before it untouched. */
+  async function runUntilSettled(signal: AbortSignal) {
+    let last = await attempt(command, signal);
+    const rewrote = last.result.passed ? last.wrote : [];
+    for (const each of rewrote.length > 0 ? [...earlier, command] : []) {
+      last = await attempt(each, signal);
+      if (!last.result.passed || last.wrote.length > 0) break;
+    }
+    const who = last.result.command === command ? "it" : "a later check";
+    const once = rewrote.length > 0 ? `, once ${who} had changed ${listOf(rewrote)}` : "";
+    return { run: last.result, wrote: last.wrote, once };
+  }
+
   return {
     name: "verify",
     demand: `${ifChanged ? "if you change a file, " : ""}\`${command}\` exits 0 (it is run for you when you stop)`,
-    restart() {
-      stands = false;
-    },
-    async beforeCall() {
-      stands = false;
-    },
     async check({ signal }) {
-      if (ifChanged && isUnchanged(await changes.current())) return undefined;
+      isLeftOut = ifChanged && isUnchanged(await changes.current());
+      if (isLeftOut) return undefined;
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
-      const run = await changes.excluding(() => runCommand(context, shell, command, signal));
-      stands = run.passed;
+      const { run, wrote, once } = await runUntilSettled(signal);
+      if (run.passed && wrote.length > 0) {
+        const what = `${run.what}, but changed ${listOf(wrote)} again, so no check has seen the result.`;
+        const detail = `${what} List its output under \`scratch\`.`;
+        return fail("verify", detail, `The check ${what} ${UNSETTLED}`);
+      }
       if (run.passed && files && failedOn.has(files)) warn("flaky_check", run.what + FLAKY);
-      if (run.passed) return pass(run.what);
+      if (run.passed) return pass(run.what + once);
       if (!signal.aborted) failedOn.add(await changes.git?.fingerprint());
-      const detail = describeRun(run, "", DETAIL_CHARS);
-      const repair = `The check ${describeRun(run)}\n\nFix the cause, not the check.`;
+      const detail = describeRun(run, once, DETAIL_CHARS);
+      const repair = `The check ${describeRun(run, once)}\n\nFix the cause, not the check.`;
       return withHint(fail("verify", detail, planMode() ? undefined : repair), run, context);
+    },
+    // A server may write as it shuts down, and so may another process.
+    conclude({ changed }) {
+      const late = isLeftOut ? changed : (changes.git?.unjudged ?? []);
+      const message = `Something changed ${listOf(late)} after --verify, so no check has seen that. Have nothing else write to the checkout.`;
+      return { fields: {}, ending: late.length > 0 ? { reason: "verify", message } : undefined };
     },
   };
 }

@@ -72,8 +72,8 @@ export interface ChangeTracker {
   current(): Promise<Changes>;
   /** The changes as they were last counted. */
   known(): Changes;
-  /** Runs a gate's command. What it writes is no part of the run's changes. */
-  excluding<T>(work: () => Promise<T>): Promise<T>;
+  /** Runs a gate's command, whose new files are no changes. `wrote` is what it did to the changes. */
+  excluding<T>(work: () => Promise<T>): Promise<{ result: T; wrote: string[] }>;
   /** The final changes, with the patch of the allowed ones written to `patchFile` if it is given. */
   finish(patchFile?: string, signal?: AbortSignal): Promise<Changes>;
   /** Absent outside git. */
@@ -91,8 +91,8 @@ export interface GitChanges {
   noteIfUnpatched(path: string): Promise<boolean>;
   /** Warns that a gate's command changed these tracked files, given from the workspace. */
   noteGateWrites(paths: string[]): void;
-  /** After `finish`: warns of the files that changed once the last `excluding` had ended. */
-  warnOfLateChanges(): void;
+  /** After `finish`: the files that changed once the last `excluding` had ended. */
+  readonly unjudged: string[];
   /** The current changes, with `masked`, which takes longer to find. */
   review(signal: AbortSignal): Promise<Changes>;
   /** The files in which a merge has left a conflict. */

@@ -76,12 +76,12 @@ class GitTracker implements ChangeTracker, GitChanges {
   private changedControls = (): string[] => [];
   private masked: Name[] = [];
   private readonly unpatched = new Set<string>();
-  /** The files that only a gate has changed, as it left them. */
+  /** The untracked files that only a gate has changed, as it left them. */
   private readonly byGates: Differences = new Map();
   private readonly toldOfGates = new Set<string>();
   /** The changes as the last gate's command left them. */
   private judged: Differences | undefined;
-  private unjudged: string[] = [];
+  unjudged: string[] = [];
   private gateEnded: Promise<unknown> | undefined;
 
   constructor(
@@ -109,7 +109,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   current = async (): Promise<Changes> =>
     this.isFinal ? this.latest : this.describe(await this.differences());
 
-  excluding = <T>(work: () => Promise<T>): Promise<T> => {
+  excluding = <T>(work: () => Promise<T>) => {
     const result = this.runGate(work);
     this.gateEnded = result.catch(() => {});
     return result;
@@ -157,10 +157,6 @@ class GitTracker implements ChangeTracker, GitChanges {
     const fresh = paths.filter((path) => !this.toldOfGates.has(path) && !isScratch(path));
     for (const path of fresh) this.toldOfGates.add(path);
     this.warn("gate_wrote", fresh);
-  }
-
-  warnOfLateChanges(): void {
-    this.warn("changed_after_check", this.unjudged);
   }
 
   async review(signal: AbortSignal): Promise<Changes> {
@@ -248,21 +244,19 @@ class GitTracker implements ChangeTracker, GitChanges {
     for (const name of withheld.keys()) pins.get(name)?.();
   }
 
-  /** Notes what only this gate has changed, and warns of the tracked files that it wrote. */
-  private async runGate<T>(work: () => Promise<T>): Promise<T> {
+  /** A tracked file that a gate writes is a change like any other, since the gate has passed on it. */
+  private async runGate<T>(work: () => Promise<T>) {
     const before = this.hashed(await this.differences());
-    try {
-      return await work();
-    } finally {
+    const judged: Differences = new Map();
+    const result = await work().finally(async () => {
       for (const name of before.keys()) this.byGates.delete(name);
-      const after = this.hashed(await this.differences());
-      this.judged = new Map([...after].filter(([name]) => before.has(name)));
-      for (const [name, state] of after) if (!before.has(name)) this.byGates.set(name, state);
-      const wrote = this.changedBetween(before, after).filter((name) =>
-        this.baseline.entryOf(name),
-      );
-      this.noteGateWrites(this.shownAll(wrote));
-    }
+      for (const [name, state] of this.hashed(await this.differences())) {
+        const counts = before.has(name) || this.baseline.entryOf(name);
+        (counts ? judged : this.byGates).set(name, state);
+      }
+      this.judged = judged;
+    });
+    return { result, wrote: this.shownAll(this.changedBetween(before, judged)) };
   }
 
   /** Reads the files now, so that a later state can be compared with them. */

@@ -8,8 +8,6 @@ export const WARNINGS = {
     `The model wrote ${paths}, which the patch lacks: git ignores it, or it is scratch. If the change needs it, narrow that rule.`,
   gate_wrote: (paths: string): string =>
     `A gate's command changed ${paths}, which git does not ignore. The commands may have passed on other files than the patch gives. If it belongs in the repository, have the model generate it. Otherwise have git ignore it.`,
-  changed_after_check: (paths: string): string =>
-    `Something changed ${paths} after --verify had passed, so no check has seen that. Have nothing else write to the checkout; --prove fails such a run.`,
   dirty_start: (paths: string): string =>
     `The run began with uncommitted changes to ${paths}. The patch lacks them, and may fail without them. Have git ignore what earlier steps leave. If it belongs in the patch, add --include-uncommitted.`,
   stray_file: (paths: string): string =>

@@ -22,7 +22,7 @@ export function trackToolWrites(workspace: string, paths: PathRules, warn: Warn)
     noteWrite: (path) => void written.add(resolveLinks(path)),
     known,
     current: async () => known(),
-    excluding: (work) => work(),
+    excluding: async (work) => ({ result: await work(), wrote: [] }),
     async finish(patchFile) {
       if (patchFile === undefined) return known();
       throw new ConfigError("usage", '--patch needs a git repository. Run "git init" first.');
