@@ -5,7 +5,7 @@ import { simpleCommands } from "../process/simple-commands.js";
 import { lines } from "../proof/judge/verdict.js";
 import { factsOf } from "../protocol/built-in-tools.js";
 import type { JsonObject } from "../protocol/messages.js";
-import type { GitChanges } from "../protocol/workspace.js";
+import type { Changes, GitChanges } from "../protocol/workspace.js";
 import { fileKind } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside, resolvePath } from "../util/paths.js";
@@ -50,12 +50,14 @@ export function adviceGate(
     async advise({ signal }) {
       if (!hasWorked || report.failsTheRun()) return undefined;
       hasWorked = false;
-      const { violations, strays = [], masked = [] } = await git.review(signal);
+      const changes = await git.review(signal);
       const untold = (paths: string[]): string[] =>
         paths.filter((path) => !told.has(path) && !/(?:^|\/)\.git\//.test(path));
-      const [forbidden, stray] = [untold(violations), untold(own(strays))];
+      const [forbidden, stray] = [untold(changes.violations), untold(own(changes.strays ?? []))];
       for (const path of [...forbidden, ...stray]) told.add(path);
-      return forbidden.length + stray.length === 0 ? undefined : adviceOn(forbidden, masked, stray);
+      return forbidden.length + stray.length === 0
+        ? undefined
+        : adviceOn(forbidden, stray, changes);
     },
   };
 
@@ -83,13 +85,16 @@ function writtenBy(tool: string, { file_path, command }: JsonObject): string[] {
   return [...new Set(typed)];
 }
 
-function adviceOn(violations: string[], masked: string[], strays: string[]): string {
-  const forbidden = violations.filter((path) => !masked.includes(path));
+function adviceOn(violations: string[], strays: string[], changes: Changes): string {
+  const { masked = [], withheld = [] } = changes;
+  const forbidden = violations.filter((path) => ![...masked, ...withheld].includes(path));
   return lines(
     forbidden.length > 0 &&
       `No write rule allows your changes to ${listOf(forbidden, MAX_LISTED)}. The run fails if they stay.`,
     masked.length > 0 &&
       `In ${listOf(masked)} you wrote *** where a secret was, which is only how it is shown to you. The run fails if that stays. Have the file put back, then change it with Edit.`,
+    withheld.length > 0 &&
+      `Your changes to ${listOf(withheld)} would put a secret, shown to you as ***, into the patch. The run fails if that stays. Take it out.`,
     strays.length > 0 &&
       `These new files are programs or large, and will be in the patch: ${listOf(strays, MAX_LISTED)}. Keep them only if the task needs them.`,
     'To have files put back as they were, end with a full Report that lists them under `revert` ("." for all of these). Else give your final answer again.',

@@ -93,7 +93,7 @@ export interface GitChanges {
   noteGateWrites(paths: string[]): void;
   /** After `finish`: the files that changed once the last `excluding` had ended. */
   readonly unjudged: string[];
-  /** The current changes, with `masked`, which takes longer to find. */
+  /** The current changes, with `masked` and `withheld`, which take longer to find. */
   review(signal: AbortSignal): Promise<Changes>;
   /** The files in which a merge has left a conflict. */
   unresolved(): Promise<string[]>;

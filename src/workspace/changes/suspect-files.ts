@@ -1,5 +1,5 @@
 import * as fs from "node:fs";
-import { isBinary } from "../../util/text.js";
+import { decodeText, isBinary } from "../../util/text.js";
 import { type FileState, MAX_COMPARED_BYTES, MODE, unlessOutOfReach } from "./file-state.js";
 
 const LARGE_BYTES = 2 ** 20;
@@ -14,9 +14,10 @@ export function isStray(path: fs.PathLike, state: FileState | undefined): boolea
   return bytes !== undefined && (isBinary(bytes) || bytes.toString("latin1", 0, 4) === "\x7fELF");
 }
 
-export function mayHoldMask(path: fs.PathLike, state: FileState | undefined): boolean {
-  if (!isRegular(state) || state.size >= LARGE_BYTES) return false;
-  return unlessOutOfReach(() => fs.readFileSync(path).includes("***")) === true;
+/** Empty for a large file, which is left to the search of the final patch. */
+export function smallText(path: fs.PathLike, state: FileState | undefined): string {
+  if (!isRegular(state) || state.size >= LARGE_BYTES) return "";
+  return unlessOutOfReach(() => decodeText(fs.readFileSync(path))) ?? "";
 }
 
 export function hasConflictMarkers(path: fs.PathLike): boolean {

@@ -22,7 +22,7 @@ import { Baseline, type Differences } from "./baseline.js";
 import type { FileState } from "./file-state.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
-import { hasConflictMarkers, isStray, mayHoldMask } from "./suspect-files.js";
+import { hasConflictMarkers, isStray, smallText } from "./suspect-files.js";
 import { dirtyAtStart, MERGE_FLATTENED, secretAdded, secretShown, WARNINGS } from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
 
@@ -160,7 +160,18 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   async review(signal: AbortSignal): Promise<Changes> {
-    return this.findMasks(await this.differences(), signal);
+    const differences = await this.differences();
+    const changes = await this.findMasks(differences, signal);
+    // Only a patch withholds a secret.
+    if (!this.patchPath && !this.wasDrafted) return changes;
+    const suspects = [...differences].filter(([name, state]) => {
+      const text = `${asText(name)}\n${smallText(this.baseline.fileOf(name), state)}`;
+      return this.options.secrets.sourcesIn(text).length > 0;
+    });
+    if (suspects.length === 0) return changes;
+    return this.explainFailure(() =>
+      this.draft(new Map(suspects), signal, async (it) => this.describe(differences, it.withheld)),
+    );
   }
 
   async unresolved(): Promise<string[]> {
@@ -359,7 +370,8 @@ class GitTracker implements ChangeTracker, GitChanges {
   private async findMasks(differences: Differences, signal?: AbortSignal): Promise<Changes> {
     this.masked = [];
     const suspects = [...differences].filter(
-      ([name, state]) => this.baseline.had(name) && mayHoldMask(this.baseline.fileOf(name), state),
+      ([name, state]) =>
+        this.baseline.had(name) && smallText(this.baseline.fileOf(name), state).includes("***"),
     );
     if (suspects.length > 0) {
       this.masked = await this.explainFailure(() =>
