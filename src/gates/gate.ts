@@ -70,6 +70,11 @@ export function isUnchanged({ changed, merged }: Changes): boolean {
   return changed.length === 0 && merged === undefined;
 }
 
+/** Only a change to the files mends such a failure, and plan mode allows none. */
+export function needsChange({ reason }: Ending): boolean {
+  return /^(?:verify|unproven|tests_changed|no_fix|no_changes|conflicts|rejected)$/.test(reason);
+}
+
 export function pass(detail: string): StopVerdict {
   return { passed: true, detail };
 }

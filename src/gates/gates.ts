@@ -4,7 +4,7 @@ import type { CallObserver } from "../protocol/tool.js";
 import type { Changes } from "../protocol/workspace.js";
 import { type Report, reportTool } from "../tools/report.js";
 import { adviceGate } from "./advice.js";
-import type { Gate, GateContext, Opening } from "./gate.js";
+import { type Gate, type GateContext, needsChange, type Opening } from "./gate.js";
 import { mergeGate } from "./merge.js";
 import { ModelReport } from "./model-report.js";
 import type { GateFlags } from "./options.js";
@@ -61,7 +61,9 @@ export async function createGates(
       await (copy ?? context).shell.stopJobs();
       report.markJudged();
       const verdict = await judge(gate, stop);
-      return verdict && !verdict.passed ? withReport(verdict, report) : verdict;
+      if (!verdict || verdict.passed) return verdict;
+      const isFinal = context.planMode() && needsChange(verdict.ending);
+      return withReport(isFinal ? { ...verdict, repair: undefined } : verdict, report);
     },
   }));
   return {

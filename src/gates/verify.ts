@@ -21,7 +21,7 @@ function verifyGate(
   context: GateContext,
   ifChanged = false,
 ): Gate {
-  const { shell, changes, planMode, warn } = context;
+  const { shell, changes, warn } = context;
   const failedOn = new Set<string | undefined>();
   let isLeftOut = false;
   const attempt = (text: string, signal: AbortSignal) =>
@@ -58,7 +58,7 @@ function verifyGate(
       if (!signal.aborted) failedOn.add(await changes.git?.fingerprint());
       const detail = describeRun(run, once, DETAIL_CHARS);
       const repair = `The check ${describeRun(run, once)}\n\nFix the cause, not the check.`;
-      return withHint(fail("verify", detail, planMode() ? undefined : repair), run, context);
+      return withHint(fail("verify", detail, repair), run, context);
     },
     // A server may write as it shuts down, and so may another process.
     conclude({ changed }) {

@@ -2,6 +2,7 @@
 
 import type { AppState } from "../commands/app-state.js";
 import type { Outcome } from "../engine/loop.js";
+import { needsChange } from "../gates/gate.js";
 import { openSnapshot, openStart } from "../gates/proof/snapshot.js";
 import {
   ConfigError,
@@ -84,6 +85,7 @@ export async function connectAttempts(
   async function noteOn({ reason }: Outcome["ending"]): Promise<string | undefined> {
     const hasFailed = ["failed", "limit"].includes(STATUS_OF_REASON[reason]);
     if (!hasFailed || FINAL.includes(reason) || gates.isReportFinal()) return undefined;
+    if (state.planMode && needsChange({ reason })) return undefined;
     await shell.stopJobs();
     if (run.step.signal.aborted || tally.overruling) return undefined;
     const { changed, violations } = await changes.current();

@@ -80,6 +80,7 @@ export async function proofGates(
       return gateOf("prove").check(stop);
     },
     async advise() {
+      if (context.planMode()) return undefined;
       if (hasAdvised || !latest?.verdicts[0]?.passed || report.failsTheRun()) return undefined;
       const advice = adviceOn(latest.facts);
       hasAdvised = advice.length > 0;
