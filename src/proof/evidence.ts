@@ -21,6 +21,8 @@ export interface Step extends CommandRun, Omit<TestRun, "tests"> {
   index: number;
   testCount: number;
   hasFailedTests: boolean;
+  /** The steps of the command that its failed tests can keep from running, by its text. */
+  laterSteps?: string[];
 }
 
 export interface Test extends TestCase {
@@ -73,8 +75,6 @@ export interface Evidence {
   changesCode: boolean;
   baseline: Trial;
   patched: Trial;
-  /** For each command, what it runs after its tests. */
-  laterSteps: string[][];
   /** The tracked files that the commands changed. */
   wrote: string[];
   changedTests: string[];

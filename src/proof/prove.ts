@@ -22,14 +22,13 @@ import type { Trials } from "./trials.js";
 export interface ProveOptions {
   rules: Rules;
   findTests: TestChangesFinder;
-  laterSteps: string[][];
   /** Until the run's time limit. */
   timeLeftMs(): number;
   signal: AbortSignal;
 }
 
 export async function prove(trials: Trials, patch: Patch, options: ProveOptions) {
-  const { rules, findTests, laterSteps, timeLeftMs, signal } = options;
+  const { rules, findTests, timeLeftMs, signal } = options;
   const { start, repository } = trials.snapshot;
   const { setup, commands } = trials.options;
   const isEmpty = patch.paths.length === 0;
@@ -48,7 +47,6 @@ export async function prove(trials: Trials, patch: Patch, options: ProveOptions)
     isEmpty,
     baseline,
     patched,
-    laterSteps,
     wrote: first?.wrote ?? [],
     stale: stale.filter((path) => !isTest.has(path)),
     shadowed: shadowed.filter((path) => !isTest.has(path)),

@@ -16,6 +16,7 @@ import { untilTimeIsUp } from "./gather/repeats.js";
 import { failedByItself, hasFailed, hasRun, isCommand, trialPassed } from "./outcomes.js";
 import { watchTests } from "./runners/watch.js";
 import type { CleanCopy, Snapshot } from "./snapshot.js";
+import { laterSteps } from "./source/command-files.js";
 
 /** The start with a part of a patch. Paths are from the repository's root. */
 export interface Tree {
@@ -191,7 +192,7 @@ export class Trials {
   }
 
   async #runCommands(trial: Trial, copy: CleanCopy, request: TrialRequest, isAgain: boolean) {
-    const { commands, testReport, runCommand } = this.options;
+    const { commands, testReport, tracked, runCommand } = this.options;
     const { purpose, signal, only } = request;
     const { start, repository } = this.snapshot;
     const wanted = new Set(only?.tests.map(({ command }) => command));
@@ -221,6 +222,14 @@ export class Trials {
       }
       // With most tests left out, a runner may fail for want of tests or of coverage.
       if (isNarrow && report.runners.length > 0 && !run.wasStopped) step.passed = true;
+      if (!step.passed && step.hasFailedTests) {
+        const runners = [...new Set(tests.filter(hasFailed).map(({ runner }) => runner))];
+        step.laterSteps = laterSteps(
+          { prefix: repository.prefix, start, tracked },
+          command,
+          runners,
+        );
+      }
       trial.steps.push(step);
       if (purpose === "patched" && failedByItself(step)) break;
     }

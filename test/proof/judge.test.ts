@@ -56,7 +56,7 @@ const onOldTests = (before, fields = {}) => ({
 });
 
 const LISTS =
-  "laterSteps wrote changedTests support harness edits suppressions stale shadowed dependencies failures written checks";
+  "wrote changedTests support harness edits suppressions stale shadowed dependencies failures written checks";
 const evidenceOf = (fields) => ({
   ...Object.fromEntries(LISTS.split(" ").map((name) => [name, []])),
   prefix: "",
@@ -74,6 +74,7 @@ const [known, updates, changes, fix] = [
 ];
 const partlyRed = trial({ a: "failed", b: "passed" });
 const stillRed = { baseline: partlyRed, patched: partlyRed, failures: [seen("a", FAILS, FAILS)] };
+const ended = (step) => trial({ a: "failed", b: "passed" }, step);
 const skipped = { patched: trial({ a: "skipped", b: "passed" }), changedTests: ["t"] };
 
 test.each([
@@ -84,11 +85,22 @@ test.each([
   ["a flaky test", { patched: red, failures: [seen("a", VARIES, VARIES)] }, {}, "completed"],
   [
     "a flaky test that kept a later step from running",
-    { patched: red, failures: [seen("a", VARIES, VARIES)], laterSteps: [["lint"]] },
+    { patched: ended({ laterSteps: ["lint"] }), failures: [seen("a", VARIES, VARIES)] },
     {},
     "unproven",
   ],
-  ["a known failure that did so", { ...stillRed, laterSteps: [["lint"]] }, known, "completed"],
+  [
+    "a known failure that did so",
+    { ...stillRed, patched: ended({ laterSteps: ["lint"] }) },
+    known,
+    "unproven",
+  ],
+  [
+    "a known failure that ended its runner",
+    { ...stillRed, patched: ended({ bailed: true }) },
+    known,
+    "completed",
+  ],
   ["a test made flaky", { patched: red, failures: [seen("a", [24, 0], VARIES)] }, {}, "unproven"],
   ["a regression", { patched: red, failures: [seen("a", PASSES, FAILS)] }, known, "unproven"],
   ["a known failure", stillRed, {}, "unproven"],

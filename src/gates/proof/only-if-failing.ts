@@ -7,9 +7,14 @@ import type { Test, Trial } from "../../proof/evidence.js";
 import { sidesOf, timeForRepeats } from "../../proof/gather/inquiry.js";
 import { abortAfter, compare } from "../../proof/gather/repeats.js";
 import { proofOfStart } from "../../proof/judge/result.js";
-import { describeFailures, describeRun, lines, namerFor } from "../../proof/judge/verdict.js";
+import {
+  cutShort,
+  describeFailures,
+  describeRun,
+  lines,
+  namerFor,
+} from "../../proof/judge/verdict.js";
 import * as outcomes from "../../proof/outcomes.js";
-import { laterSteps } from "../../proof/source/command-files.js";
 import { messageOf, refuse } from "../../protocol/ending.js";
 import type { RunResult } from "../../protocol/events.js";
 import { listOf, oneLine, shellWord } from "../../util/text.js";
@@ -26,7 +31,7 @@ const quoted = (commands: string[]) => listOf(commands.map((it) => `\`${oneLine(
 export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Prover): Gate {
   const { prove: commands = [], setup = [], lastGood, failedStep = [] } = flags;
   const { trials, signal } = prover;
-  const { repository, start } = trials.snapshot;
+  const { repository } = trials.snapshot;
   if (flags.verify?.length) {
     refuse("--only-if-failing would pass a start on which --verify fails. Use --prove for it.");
   }
@@ -52,7 +57,8 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       fields.cause = "flaky";
       fields.proof = proofOfStart(commands, baseline, names);
       const subject = listOf(names) || quoted(setup);
-      const rest = isCutShort(trial) ? "What follows never ran." : "Nothing fails each time.";
+      const rest =
+        cutShort(trial).length > 0 ? "What follows never ran." : "Nothing fails each time.";
       const message = `On a clean copy of this commit, ${subject} both failed and passed. ${rest}`;
       return { ending: { reason: "flaky", message } };
     }
@@ -80,20 +86,12 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       const steady = outcomes.without(failing, flaky);
       const goesOn = trial.setupFailure
         ? runs < STEADY_RUNS
-        : runs < RUNS_IN_DOUBT && steady.length === 0 && isCutShort(trial);
+        : runs < RUNS_IN_DOUBT && steady.length === 0 && cutShort(trial).length > 0;
       const next = goesOn && (await trials.runInTime({}, { purpose: "repeat", signal, time }));
       if (!next)
         return { trial, steady, flaky, alone: steady.filter((it) => !side.differsAlone(it)) };
       trial = next;
     }
-  }
-
-  function isCutShort({ steps }: Trial): boolean {
-    const project = { prefix: repository.prefix, start, tracked: trials.options.tracked };
-    return steps.some(
-      ({ hasFailedTests, bailed, command }) =>
-        hasFailedTests && (bailed || laterSteps(project, command).length > 0),
-    );
   }
 
   async function describeStart(baseline: Trial, flaky: Test[]): Promise<string[]> {

@@ -5,7 +5,6 @@ import type { Trial } from "../../proof/evidence.js";
 import { caseOf, judge } from "../../proof/judge/judge.js";
 import type { Case, Verdict } from "../../proof/judge/verdict.js";
 import { prove } from "../../proof/prove.js";
-import { laterSteps } from "../../proof/source/command-files.js";
 import { testChangesFinder } from "../../proof/source/test-files.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { GitChanges, Patch } from "../../protocol/workspace.js";
@@ -52,7 +51,6 @@ export async function openProver(
     const options = {
       rules: flags,
       findTests: testChangesFinder({ ...place, commands, testFiles: context.testFiles }),
-      laterSteps: commands.map((command) => laterSteps(place, command)),
       timeLeftMs: context.timeLeftMs,
       signal,
     };

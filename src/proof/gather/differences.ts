@@ -69,7 +69,7 @@ function failingOnEitherSide({ baseline, patched, edits }: Evidence): Test[] {
 function wasCutShortByFlake(evidence: Evidence): boolean {
   const { flaky, broken, lost } = assess(evidence);
   const outcomeOf = outcomesIn(evidence.patched);
-  const cut = new Set(cutShort(evidence).map(({ index }) => index));
+  const cut = new Set(cutShort(evidence.patched).map(({ index }) => index));
   const cuts = ({ command }: Test): boolean => lost.length > 0 || cut.has(command);
   return broken.length === 0 && flaky.some((test) => outcomeOf(test) === false && cuts(test));
 }

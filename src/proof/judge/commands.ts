@@ -8,6 +8,7 @@ import {
   type Case,
   cutShort,
   DETAIL_CHARS,
+  describeCut,
   describeFailures,
   describeRun,
   lines,
@@ -37,10 +38,11 @@ export function commandsVerdict(facts: Case): Verdict {
     const detail = lines(doubt, clip(describeFailures(known, name), DETAIL_CHARS));
     return { ...REFUSED, detail: detail.join("\n"), repair: [detail.join("\n\n")] };
   }
-  // Only a known failure, which the user has allowed, excuses what never ran.
-  const cut = cutShort(evidence).find(({ index }) => !known.some((it) => it.command === index));
+  // A known failure excuses only its own runner's remaining tests, as those behind a failed hook.
+  const isKnown = ({ index }: Step) => known.some(({ command }) => command === index);
+  const cut = cutShort(patched).find((step) => step.laterSteps?.length || !isKnown(step));
   if (cut) {
-    const detail = `A flaky test ${cut.what}. Give each step its own --prove, and let the tests run to their end.`;
+    const detail = `A ${isKnown(cut) ? "known failure" : "flaky test"} ${describeCut(cut)}. Give each step its own --prove, and let the tests run to their end.`;
     return { ...REFUSED, detail, repair: [] };
   }
   if (withoutOutput && worseIn(withoutOutput, patched, flaky).length > 0) {

@@ -5,7 +5,7 @@ import { runsOf } from "../chance.js";
 import type { Edit, Test, Trial } from "../evidence.js";
 import { hasRun, isCommand, stepOf, stepPassed, trialPassed, without } from "../outcomes.js";
 import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
-import { type Case, cutShort, lines } from "./verdict.js";
+import { type Case, cutShort, describeCut, lines } from "./verdict.js";
 
 const MAX_LISTED = 200;
 /** With these, the longest result stays well under 256 KB. */
@@ -164,13 +164,13 @@ function gapsInTests(facts: Case): string[] {
 function gapsInRuns({ evidence, name, unconfirmed, known }: Case): string[] {
   const { baseline, patched, hunks, dependencies } = evidence;
   const gitFault = baseline.gitFault ?? patched.gitFault;
-  const cut = cutShort(evidence).filter(({ index }) => known.some((it) => it.command === index));
+  const cut = cutShort(patched).filter(({ index }) => known.some((it) => it.command === index));
   const isRepeated =
     !patched.setupFailure && patched.steps.every((it) => it.passed || it.hasFailedTests);
   return lines(
     gitFault &&
       `Git in the copies could not be updated (${gitFault}), so a check that asks git may be wrong.`,
-    ...cut.map(({ what }) => `A known failure ${what}.`),
+    ...cut.map((step) => `A known failure ${describeCut(step)}.`),
     dependencies.length > 0 &&
       `The trials with and without the change to ${name.listOfPaths(dependencies)} used the same installed packages.`,
     isRepeated &&

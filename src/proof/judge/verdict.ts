@@ -1,7 +1,7 @@
 import { relative } from "node:path";
 import type { ReasonOf } from "../../protocol/ending.js";
 import { clip, listOf } from "../../util/text.js";
-import type { CommandRun, Evidence, Rules, Test, Trial } from "../evidence.js";
+import type { CommandRun, Evidence, Rules, Step, Test, Trial } from "../evidence.js";
 import type { Assessment } from "./assess.js";
 
 export const DETAIL_CHARS = 3000;
@@ -44,14 +44,14 @@ export function describeFailures(tests: Test[], name: Namer): string {
     .join("\n\n");
 }
 
-/** The commands that failed with the patch before they had run all. */
-export function cutShort({ patched, laterSteps }: Evidence) {
-  return patched.steps.flatMap(({ index, passed, command, bailed }) => {
-    const later = (laterSteps[index] ?? []).map((step) => `\`${step}\``);
-    const unrun = lines(bailed && "the remaining tests", ...later);
-    const what = `ended \`${command}\` early, which kept ${listOf(unrun)} from running`;
-    return !passed && unrun.length > 0 ? { index, what } : [];
-  });
+/** The commands that a failed test ended before they had run all. */
+export function cutShort({ steps }: Trial): Step[] {
+  return steps.filter((it) => it.hasFailedTests && (it.bailed || it.laterSteps?.length));
+}
+
+export function describeCut({ command, bailed, laterSteps = [] }: Step): string {
+  const unrun = lines(bailed && "the remaining tests", ...laterSteps.map((it) => `\`${it}\``));
+  return `${bailed ? "keeps" : "can keep"} ${listOf(unrun)} from running in \`${command}\``;
 }
 
 export const lines = (...parts: (string | false | undefined)[]): string[] =>

@@ -25,6 +25,8 @@ const CHANGES_FOLDER = /^(?:cd|pushd|-C|--prefix|--cwd|--dir|--directory)$/;
 const HELPER =
   /(?:^|\/)(?:scripts?|tools|hack|\.?ci|\.github)\/|(?:test|check|lint|verify)(?:[^/]*$|s\/)/;
 const CHECKS_NOTHING = /^(?:echo|printf|cd|pushd|popd|set|export|exit|true|:|rm|mkdir)$/;
+const RUNS_NO_TESTS =
+  /^(?:npx )?(?:source|\.|cp|tsc|eslint|prettier|biome|ruff|mypy|flake8|(?:npm|pip|bundle) (?:ci|install))(?: |$)/;
 /** After a `cd`, a word is looked for in each folder that the command may be in. */
 const MAX_FOLDERS = 64;
 const ON_INSTALL = ["install", "prepare"];
@@ -72,13 +74,17 @@ interface Caller {
   isGuarded: boolean;
 }
 
-/** The steps that a failure of the command's first test runner keeps from running. */
-export function laterSteps(project: Project, command: string): string[] {
+/** The steps that a failure of these runners keeps from running. A runner that no step names may be any step. */
+export function laterSteps(project: Project, command: string, runners: string[]): string[] {
   const { steps } = new CommandFiles(project, [command]);
-  const first = steps.findIndex(({ isRunner }) => isRunner);
-  const later = first < 0 ? [] : steps.slice(first + 1);
-  const end = later.findIndex(({ isGuarded }) => !isGuarded);
-  return later.slice(0, end < 0 ? undefined : end).map(({ text }) => text);
+  const isAnyStep = runners.some((name) => !steps.some(({ runner }) => runner === name));
+  let mayHaveFailed = false;
+  return steps.flatMap(({ text, runner, isGuarded }) => {
+    const isCutOff = mayHaveFailed && isGuarded;
+    const mayBeRunner = runner ? runners.includes(runner) : isAnyStep && !RUNS_NO_TESTS.test(text);
+    mayHaveFailed = isCutOff || mayBeRunner;
+    return isCutOff ? text : [];
+  });
 }
 
 /** Paths are from the repository's root. */
@@ -92,14 +98,15 @@ export class CommandFiles {
   /** For the names of test files, as a runner's `--pattern` gives them. */
   readonly patterns = new Set<string>();
   /** The commands that start no script of the project, in order. */
-  readonly steps: { text: string; isRunner: boolean; isGuarded: boolean }[] = [];
+  readonly steps: { text: string; runner: string | undefined; isGuarded: boolean }[] = [];
   readonly #seen = new Set<string>();
   readonly #project: Project;
   #packages: [folder: string, scripts: [string, unknown][]][] | undefined;
 
   constructor(project: Project, commands: string[]) {
     this.#project = project;
-    const caller = { folders: [project.prefix], isGuarded: false };
+    // A gate's command runs under `set -e`.
+    const caller = { folders: [project.prefix], stopsAtFailure: true, isGuarded: false };
     for (const command of commands) this.#addText(command, caller);
   }
 
@@ -119,16 +126,16 @@ export class CommandFiles {
       const isChained = follows === "&&" || (follows === ";" && own.stopsAtFailure);
       const isGuarded = index === 0 ? caller.isGuarded : isChained;
       const before = this.steps.length;
-      const isRunner = this.#addCommand(command, { ...own, isGuarded });
+      const runner = this.#addCommand(command, { ...own, isGuarded });
       const isAside =
-        !isRunner && (CHECKS_NOTHING.test(words[0] ?? "") || /^\|&?$|^\$/.test(follows));
+        !runner && (CHECKS_NOTHING.test(words[0] ?? "") || /^\|&?$|^\$/.test(follows));
       if (this.steps.length > before || isAside) continue;
-      this.steps.push({ text: words.join(" ").replaceAll(COMPUTED, "…"), isRunner, isGuarded });
+      this.steps.push({ text: words.join(" ").replaceAll(COMPUTED, "…"), runner, isGuarded });
     }
   }
 
-  /** Tells whether the command starts a test runner. */
-  #addCommand(command: SimpleCommand, caller: Caller): boolean {
+  /** Gives the test runner that the command starts, if any. */
+  #addCommand(command: SimpleCommand, caller: Caller): string | undefined {
     const { folders } = caller;
     // `$(dirname "$0")/x.sh` and `$ROOT/x.sh` are both tried from each folder that is known.
     const words = command.words
@@ -143,7 +150,8 @@ export class CommandFiles {
     };
     const hasShortFlags = words.some((word) => LOADS_BY_SHORT_FLAG.test(basename(word)));
     const isWrapped = WRAPPER.test(words[0] ?? "");
-    let [expectsScript, isRunner, interpreter] = [true, false, ""];
+    let [expectsScript, interpreter] = [true, ""];
+    let runner: string | undefined;
     for (const [index, word] of words.entries()) {
       const [previous = "", program] = [words[index - 1], basename(word)];
       for (const path of paths(word)) this.named.add(path);
@@ -156,7 +164,7 @@ export class CommandFiles {
       const followsWrapper = isWrapped && !interpreter;
       if (expectsScript || followsWrapper || PACKAGE_RUNNER.test(words[0] ?? "")) {
         const line = [program, ...words.slice(index + 1)].join(" ");
-        isRunner ||= RUNNERS.some(({ programs }) => programs.test(line));
+        runner ??= RUNNERS.find(({ programs }) => programs.test(line))?.name;
       }
 
       if (INTERPRETER.test(program) && (expectsScript || (followsWrapper && word !== "."))) {
@@ -176,7 +184,7 @@ export class CommandFiles {
         run(word);
         // What follows an interpreter's option may be its value, as in `bash -o pipefail ci.sh`.
         const isValue = /^[-+]/.test(previous) && !exists(word) && !/\s|\(/.test(word);
-        expectsScript = interpreter !== "" && (isValue || isRunner);
+        expectsScript = interpreter !== "" && (isValue || runner !== undefined);
       }
     }
     if (expectsScript && interpreter) command.reads.forEach(run);
@@ -187,7 +195,7 @@ export class CommandFiles {
     const [names, targets] = [after(PACKAGE_RUNNER), after(MAKE)];
     if (names) this.#addPackageScripts(names, caller);
     if (targets) for (const folder of [...folders]) this.#addMakefile(folder, targets, caller);
-    return isRunner;
+    return runner;
   }
 
   #addScript(path: string, caller: Caller): void {

@@ -37,10 +37,10 @@ describe("known failures", () => {
     });
   });
 
-  test("that keep a later step from running are said to, and excuse no other command", async () => {
+  test("excuse no later step, and no other command", async () => {
     const flags = ["--allow-known-failures", "--prove", `${NODE} && node --check sum.js`];
     const { code, result } = await prove([fix], flags, files);
-    expect([code, result.proof.caveats]).toEqual([0, [expect.stringContaining("--check sum.js")]]);
+    expect([code, result.proof.caveats]).toEqual([1, [expect.stringContaining("--check sum.js")]]);
     const uncounted = await prove([fix], ["--allow-known-failures", "--prove", "false"], files);
     expect(uncounted.ending).toEqual([1, "unproven"]);
   });

@@ -14,7 +14,10 @@ import {
   POLICY,
   report,
   run,
+  SHELL_RUNNER,
   SUM,
+  shellSum,
+  shellTests,
   UNSANDBOXED,
   write,
 } from "./support.js";
@@ -62,9 +65,9 @@ sandboxed(
   },
 );
 
-sandboxed.each(["--verify", "--prove"])("a tracked file that %s changes is named", async (gate) => {
+sandboxed("a tracked file that --prove changes is named", async () => {
   const command = "touch test/sum.sh new; echo 4 > test/sum.snap; rm scripts/test.sh";
-  const { code, warnings, result } = await run([fix], [gate, command]);
+  const { code, warnings, result } = await run([fix], ["--prove", command]);
   expect([code, result.changed_files]).toEqual([0, ["src/sum.sh"]]);
   expect(warnings).toEqual({
     gate_wrote: expect.stringContaining(
@@ -80,10 +83,48 @@ sandboxed("a gate's file is the model's change once the model writes it too", as
   expect(result.changed_files).toEqual(["made.txt", "src/sum.sh"]);
 });
 
-sandboxed("a gate that changes a file which the model changed too is named", async () => {
-  const steps = [write("src/sum.sh", `${FIXED}test -z "$GATE" || echo >> src/sum.sh\n`)];
-  const { code, warnings } = await run(steps, ["--verify", `GATE=1 ${CHECK}`]);
-  expect([code, warnings]).toEqual([0, { gate_wrote: expect.stringContaining("src/sum.sh") }]);
+sandboxed("a tracked file that --verify rewrites is delivered, and a new one is not", async () => {
+  const command = `sed -i 's/ - / + /' src/sum.sh && date +%N > log && ${CHECK}`;
+  const { code, result, patch, sentBack, warnings } = await run([], ["--verify", command]);
+  expect([code, result.changed_files, sentBack, warnings]).toEqual([0, ["src/sum.sh"], [], {}]);
+  expect(result.gates[0].detail).toContain("exited 0, once it had changed src/sum.sh");
+  expect(patch()).toContain(`+${FIXED}`);
+});
+
+const BREAK = "sed -i 's/ + / - /' src/sum.sh";
+
+sandboxed.each([
+  ["after its tests", [`${CHECK} && ${BREAK}`], "exited 1"],
+  ["after another's tests", [CHECK, BREAK], `\`${CHECK}\` exited 1`],
+  ["each time", ["echo >> src/sum.sh"], "changed src/sum.sh again"],
+])("--verify does not pass a file that it rewrites %s", async (_, commands, message) => {
+  const flags = commands.flatMap((command) => ["--verify", command]);
+  const { ending, result } = await run([fix], [...flags, "--max-repairs", "0"]);
+  expect(ending).toEqual([1, "verify"]);
+  expect(result.error.message).toContain(message);
+});
+
+sandboxed("what --verify rewrites needs a write rule, unless it is scratch", async () => {
+  const flags = ["--verify", "sh format.sh", "--max-repairs", "0"];
+  expect((await run([fix], flags, { files: ONLY_SRC })).code).toBe(3);
+  const files = { ...ONLY_SRC, "ci.yaml": `${ONLY_SRC["ci.yaml"]}scratch: [test/sum.snap]\n` };
+  expect((await run([fix], flags, { files })).code).toBe(0);
+});
+
+sandboxed("a secret that the model copied goes back to it, and can be taken out", async () => {
+  const env = { A_TOKEN: "a-value-that-is-secret" };
+  const steps = [write("src/key", env.A_TOKEN), say("Done"), write("src/key", "$A_TOKEN")];
+  const { code, sentBack } = await run(steps, [], { env });
+  expect([code, sentBack]).toEqual([0, [expect.stringContaining("src/key would put a secret")]]);
+  expect(sentBack[0]).not.toContain("No write rule");
+});
+
+sandboxed.each([
+  ["--verify", "verify"],
+  ["--prove", "unproven"],
+])("under --plan a failing %s gets no repair and no further attempt", async (gate, reason) => {
+  const { ending, api } = await run([], [gate, CHECK, "--plan", "--escalate", "opus"]);
+  expect([ending, api.requests.length]).toEqual([[1, reason], 1]);
 });
 
 sandboxed(
@@ -128,17 +169,18 @@ sandboxed(
   },
 );
 
-test("a file that a server writes as it shuts down, after --verify has passed, is named", async () => {
+test.each([
+  ["has passed", [fix], []],
+  ["was left out", [], ["--only-if-changed"]],
+])("a server's write as it shuts down, after --verify %s, fails", async (_, steps, flags) => {
   const server = `node ${ROOT}/node_modules/@modelcontextprotocol/server-memory/dist/index.js`;
   const args = ["-c", `trap '' TERM; ${server}; echo '((' > src/sum.sh`];
   const policy = `${UNSANDBOXED}  - tool: mcp__s__*\nmcp: ${JSON.stringify({ s: { command: "sh", args } })}\n`;
-  const { code, warnings } = await run([fix], ["--verify", CHECK], {
+  const { ending, result } = await run(steps, ["--verify", CHECK, ...flags], {
     files: { "ci.yaml": policy },
   });
-  expect([code, warnings.changed_after_check]).toEqual([
-    0,
-    expect.stringContaining("changed src/sum.sh after"),
-  ]);
+  expect(ending).toEqual([1, "verify"]);
+  expect(result.error.message).toContain("changed src/sum.sh after");
 });
 
 sandboxed("a violation goes back to the model, which can have it undone", async () => {
@@ -257,4 +299,20 @@ sandboxed("a revert leaves alone what --include-uncommitted brought", async () =
   expect([ran.code, project.read("test/sum.snap")]).toEqual([3, "upgraded\nmore\n"]);
   expect(ran.result.changed_files).toContain("src/data");
   expect(ran.sentBack.join()).not.toContain("src/data");
+});
+
+sandboxed.each([
+  ["sh run.sh unit.sh && sh -n sum.sh", 1, "`sh -n sum.sh` from running"],
+  ["sh run.sh unit.sh; sh -n sum.sh", 1, "`sh -n sum.sh` from running"],
+  ["cd . && sh run.sh unit.sh", 0, "nothing new fails"],
+])("a known failure excuses no step that it cuts off: %s", async (command, code, detail) => {
+  const files = {
+    "run.sh": SHELL_RUNNER,
+    "sum.sh": shellSum("+"),
+    "unit.sh": shellTests({ old: "false", fine: "true" }),
+  };
+  const flags = ["--prove", command, "--test-report", "junit.xml", "--allow-known-failures"];
+  const { result, sentBack } = await run([], flags, { files });
+  expect([result.exit_code, sentBack]).toEqual([code, []]);
+  expect(result.gates[0].detail).toContain(detail);
 });

@@ -283,17 +283,20 @@ test("the tracked files are gone through as often for 200 new tests as for one",
 });
 
 test.each([
-  ["jest && eslint .", ["eslint ."]],
-  ["tsc && npx jest | tee log && echo ok && eslint .", ["eslint ."]],
-  ["jest; eslint .", []],
-  ["jest || true", []],
-  ["tsc && eslint .", []],
-  ["npm test && node e2e.js", ["eslint .", "tsc", "node e2e.js"]],
-  ["make check", ["mypy src", "ruff check"]],
-  ["sh strict.sh", ["mypy ."]],
-  ["sh lax.sh", []],
-  ["bash -e lax.sh", ["mypy ."]],
-])("a failing test in `%s` keeps %j from running", (command, expected) => {
+  ["Jest", "jest && eslint .", ["eslint ."]],
+  ["Jest", "tsc && npx jest | tee log && echo ok && eslint .", ["eslint ."]],
+  ["Jest", "jest; eslint .", ["eslint ."]],
+  ["Jest", "jest || true", []],
+  ["Jest", "jest && pytest", ["pytest"]],
+  ["pytest", "jest && pytest", []],
+  ["another", "tsc && eslint . && rspec", []],
+  ["another", "rspec && jest", ["jest"]],
+  ["Mocha", "npm test && node e2e.js", ["eslint .", "tsc", "node e2e.js"]],
+  ["pytest", "make check", ["mypy src", "ruff check"]],
+  ["pytest", "sh strict.sh", ["mypy ."]],
+  ["pytest", "sh lax.sh", []],
+  ["pytest", "bash -e lax.sh", ["mypy ."]],
+])("a failing test of %s in `%s` keeps %j from running", (runner, command, expected) => {
   const files = {
     "package.json": manifest({ test: "mocha && npm run lint", lint: "eslint .", posttest: "tsc" }),
     Makefile:
@@ -302,5 +305,5 @@ test.each([
     "lax.sh": "pytest\r\nmypy .\r\n",
   };
   const project = { prefix: "", start: folder(files).dir, tracked: Object.keys(files) };
-  expect(laterSteps(project, command)).toEqual(expected);
+  expect(laterSteps(project, command, [runner])).toEqual(expected);
 });
