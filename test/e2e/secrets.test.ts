@@ -88,6 +88,7 @@ test("the token in git's config is a secret", async () => {
 test("a file that gains a secret stays out of the patch, and the run fails", async () => {
   const { result, of, everything } = await run([
     bash('echo "$DEPLOY_TOKEN" > leak; echo fine > ok'),
+    say("Done."),
   ]);
   expect(result).toMatchObject({
     exit_code: 3,

@@ -265,8 +265,9 @@ test.each([
 test("the patch has the executable bits that the run set, though git ignores them", async () => {
   const project = repository(FILES);
   sh(project, "git config core.filemode false; chmod +x src/b.txt");
-  const script = "chmod +x a.txt; echo more | tee new >> src/b.txt; chmod +x new";
-  const { changed, patch } = await changesOf(await settled(project), script);
+  const run = await track(await settled(project));
+  sh(project, "chmod +x a.txt; echo more | tee new >> src/b.txt; chmod +x new");
+  const { changed, patch } = await run.finish();
   expect(changed).toEqual(["a.txt", "new", "src/b.txt"]);
   expect(patch.match(/^new.* 100755/gm)).toEqual(["new mode 100755", "new file mode 100755"]);
 });
