@@ -223,7 +223,7 @@ export class Trials {
       // With most tests left out, a runner may fail for want of tests or of coverage.
       if (isNarrow && report.runners.length > 0 && !run.wasStopped) step.passed = true;
       if (!step.passed && step.hasFailedTests) {
-        const runners = [...new Set(tests.filter(hasFailed).map(({ runner }) => runner))];
+        const runners = tests.flatMap(({ status, runner }) => (status === "failed" ? runner : []));
         step.laterSteps = laterSteps(
           { prefix: repository.prefix, start, tracked },
           command,

@@ -26,7 +26,7 @@ const HELPER =
   /(?:^|\/)(?:scripts?|tools|hack|\.?ci|\.github)\/|(?:test|check|lint|verify)(?:[^/]*$|s\/)/;
 const CHECKS_NOTHING = /^(?:echo|printf|cd|pushd|popd|set|export|exit|true|:|rm|mkdir)$/;
 const RUNS_NO_TESTS =
-  /^(?:npx )?(?:source|\.|cp|tsc|eslint|prettier|biome|ruff|mypy|flake8|(?:npm|pip|bundle) (?:ci|install))(?: |$)/;
+  /^(?:npx )?(?:(?:source|\.) \S*(?:activate|env)|cp|tsc|eslint|prettier|biome|ruff|mypy|flake8|(?:npm|pip|bundle) (?:ci|install))(?: |$)/;
 /** After a `cd`, a word is looked for in each folder that the command may be in. */
 const MAX_FOLDERS = 64;
 const ON_INSTALL = ["install", "prepare"];
@@ -78,13 +78,11 @@ interface Caller {
 export function laterSteps(project: Project, command: string, runners: string[]): string[] {
   const { steps } = new CommandFiles(project, [command]);
   const isAnyStep = runners.some((name) => !steps.some(({ runner }) => runner === name));
-  let mayHaveFailed = false;
-  return steps.flatMap(({ text, runner, isGuarded }) => {
-    const isCutOff = mayHaveFailed && isGuarded;
-    const mayBeRunner = runner ? runners.includes(runner) : isAnyStep && !RUNS_NO_TESTS.test(text);
-    mayHaveFailed = isCutOff || mayBeRunner;
-    return isCutOff ? text : [];
-  });
+  const first = steps.findIndex(({ text, runner }) =>
+    runner ? runners.includes(runner) : isAnyStep && !RUNS_NO_TESTS.test(text),
+  );
+  const later = first < 0 ? [] : steps.slice(first + 1);
+  return later.flatMap(({ text, isGuarded }) => (isGuarded ? text : []));
 }
 
 /** Paths are from the repository's root. */

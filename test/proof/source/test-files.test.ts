@@ -295,6 +295,7 @@ test.each([
   ["pytest", "make check", ["mypy src", "ruff check"]],
   ["pytest", "sh strict.sh", ["mypy ."]],
   ["pytest", "sh lax.sh", []],
+  ["pytest", "sh lax.sh && tsc", ["tsc"]],
   ["pytest", "bash -e lax.sh", ["mypy ."]],
 ])("a failing test of %s in `%s` keeps %j from running", (runner, command, expected) => {
   const files = {
