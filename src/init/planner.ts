@@ -1,5 +1,6 @@
 /** Plans a job from the project's CI, and guesses where that gives no tests. */
 import { dirname, join } from "node:path";
+import { globSync } from "tinyglobby";
 import { FETCHES_LATE } from "./ci/offline.js";
 import { addCi } from "./ci/select.js";
 import { isCounted, statementsOf } from "./ci/statements.js";
@@ -7,6 +8,9 @@ import { inFolder, type Part, type Project } from "./detect.js";
 import { addRebuild, keepCmakeDownloads } from "./native.js";
 import { Plan } from "./plan.js";
 import type { Step } from "./stacks/stack.js";
+
+const STARTS_CONTAINERS =
+  /testcontainers|dockertest|pytest-docker|dockerode|^docker(?=[=>~]=)|^(docker|podman) (run|build|compose)/m;
 
 export function planFor(project: Project): Plan {
   const plan = new Plan(project.prefix);
@@ -25,10 +29,22 @@ export function planFor(project: Project): Plan {
       "The tests name no runner that the proof knows. If a run says that it could not count them, have them write JUnit XML, and name that in `test-report`.",
     );
   }
+  if (plan.prove.length > 0) doubtContainers(plan, project);
   for (const port of plan.ports.filter((each) => Number(each) < 1024))
     plan.doubts.push(`The sandbox cannot reach port ${port}. Map that service to one above 1023.`);
   plan.ports = plan.ports.filter((port) => Number(port) >= 1024);
   return plan;
+}
+
+function doubtContainers(plan: Plan, { parts, top }: Project): void {
+  const manifests = parts.flatMap((it) => it.dependencyFiles).filter((it) => !/lock|sum$/.test(it));
+  const paths = globSync(manifests, { cwd: top.path("."), ignore: "**/node_modules" });
+  const texts = [...plan.commands, ...paths.map((path) => top.read(path))];
+  const [sign] = texts.flatMap((text) => STARTS_CONTAINERS.exec(text)?.[0] ?? []);
+  if (!sign) return;
+  plan.doubts.push(
+    `Some checks seem to start containers (\`${sign}\`), and the sandbox has no Docker. Leave those out of \`prove\`, or give them \`services\`.`,
+  );
 }
 
 /** On a red commit the checks stop early, and a script may hide which tool it calls. */

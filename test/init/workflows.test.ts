@@ -2086,3 +2086,64 @@ test("the sources stay, and pre-commit goes where its action puts it", async () 
   expect(job.steps).toContainEqual({ run: "pip install pre-commit" });
   expect(text).not.toContain("rm -R");
 });
+
+test("a variable that one job's install exports reaches only that job's commands", async () => {
+  const install = 'echo "CARGO_BUILD_TARGET=wasm32" >> $GITHUB_ENV\ncurl -O https://a.test/tool';
+  const jobs = { test: ["cargo test"], wasm: [install, "cargo test"] };
+  const { job, prove } = await fitted({ [CI]: workflow(jobs) });
+  expect(job.steps).toContainEqual({ run: "curl -O https://a.test/tool" });
+  expect(prove).toEqual(["cargo test", "export CARGO_BUILD_TARGET=wasm32 && cargo test"]);
+});
+
+test("what follows a login to a cloud needs a secret", async () => {
+  const login = { uses: "aws-actions/configure-aws-credentials@v6" };
+  const jobs = { test: ["go test ./..."], cloud: [login, "go test ./s3"] };
+  const { prove, told } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove).toEqual(["go test ./..."]);
+  expect(told).toContain("`go test ./s3`: it needs a secret");
+});
+
+test.each([
+  ["dtolnay/rust-toolchain@master", "toolchain", { components: "miri" }, "nightly"],
+  ["actions/setup-java@v5", "java-version", {}, "21"],
+])("%s gets a version that works where CI computes one", async (uses, name, rest, version) => {
+  const step = { uses, with: { ...rest, [name]: "${{ steps.find.outputs.version }}" } };
+  const { job, told } = await fitted({ [CI]: workflow({ test: [step, "make test"] }) });
+  expect(job.steps).toContainEqual({ uses, with: { ...rest, [name]: version } });
+  expect(told).toContain(`only a run knows it, so it is ${version}`);
+});
+
+test("another job's archive is not unpacked", async () => {
+  const steps = [{ uses: "actions/download-artifact@v5" }, "tar -xf target.tar", "mvn test"];
+  const { text, told } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(text).not.toContain("target.tar");
+  expect(told).toContain("`tar -xf target.tar`: its files come from another job");
+});
+
+test("a job that chooses no Rust keeps the project's, and an update keeps its test", async () => {
+  const jobs = {
+    test: ["rustup override set stable", "cargo test"],
+    lint: ["cargo clippy"],
+    oldest: ["rustup default stable", "cargo +nightly update -Zminimal-versions", "cargo test"],
+  };
+  const files = { "rust-toolchain.toml": '[toolchain]\nchannel = "1.88"\n', "Cargo.lock": "" };
+  const { prove } = await fitted({ ...files, [CI]: workflow(jobs) });
+  expect(prove[1]).toBe("export RUSTUP_TOOLCHAIN=1.88 && cargo clippy");
+  expect(prove[2]).toMatch(/-Zminimal-versions \); \( cargo test \)$/);
+});
+
+test("the name of a source file does not say what a command is for", async () => {
+  const steps = ["make test", "cc -o out src/Config.c"];
+  const { prove } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(prove).toEqual(steps);
+});
+
+test("a check whose install is not taken, and tests that start containers, are named", async () => {
+  const manifest = { devDependencies: { typescript: "5", testcontainers: "11" } };
+  const { told } = await fitted({
+    "package.json": JSON.stringify(manifest),
+    [CI]: workflow({ test: ["npm ci", "npm test"], old: ["npm i typescript@4", "npx tsc"] }),
+  });
+  expect(told).toContain("job old may need `npm i typescript@4`, which is not taken");
+  expect(told).toContain("seem to start containers (`testcontainers`)");
+});

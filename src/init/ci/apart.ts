@@ -26,7 +26,7 @@ const MANAGERS = [
 ];
 /** Such an install does more than add what is missing. */
 const REPLACES =
-  / (uninstall|remove|rm|--(pre|exact|omit|prod|production|force-reinstall|resolution))\b|\w(==|<|~=)[\d=]|\w@[\d^~a-z]/;
+  / (uninstall|remove|rm|--(pre|exact|omit|prod|production|force-reinstall|resolution|no-save))\b|\w(==|<|~=)[\d=]|\w@[\d^~a-z]/;
 
 /** Such an install takes packages away, or goes back to old ones. */
 const REMOVES = / (uninstall|remove|rm|--omit|--prod|--production)\b|\blowest/;

@@ -15,6 +15,10 @@ export function isFixedExport(text: string): boolean {
   return Object.keys(afterSteps({}, [{ run: text }])).length > 0 && !text.includes("\n");
 }
 
+export function withoutFixedExports(script: string): string {
+  return script.replace(/^.+\n?/gm, (line) => (isFixedExport(line.trimEnd()) ? "" : line));
+}
+
 /** What the context `env` holds after these steps. A value that is computed is left out. */
 export function afterSteps(env: object | undefined, steps: Written[]): Record<string, string> {
   const known: Record<string, string> = { ...env };

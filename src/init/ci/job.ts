@@ -1,10 +1,11 @@
 /** Sorts the steps of one job into set-up, builds and checks. */
 import { basename, join, relative } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
+import { textOrEmpty } from "../../util/disk.js";
 import { firstLine, shellWord } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
 import { pythonOf, toxSettings, withEnvironments } from "./environments.js";
-import { isFixedExport } from "./exported.js";
+import { isFixedExport, withoutFixedExports } from "./exported.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { forProof, originalOf, quoted } from "./rewrite.js";
 import { asOneIfShared, inSequence, repeatable, staysInShell } from "./shared.js";
@@ -35,6 +36,10 @@ export interface SortedJob extends CiJob {
   gaps: string[];
   /** Whether a build is not taken, so that the tests after it would have nothing to run. */
   lostBuild?: boolean;
+  /** Whether a step has logged in, so that the later ones may use its credentials. */
+  hasLogin?: boolean;
+  /** The version that the project's file gives to a job that chooses none. */
+  pinnedRust: string | undefined;
 }
 
 const ASIDE =
@@ -60,6 +65,7 @@ const EMULATED = "it emulates another platform";
 /** The checkout can do that, and `--unshallow` fails once it has. */
 const FETCHES_HISTORY = /^git fetch .*--(unshallow|tags)\b[^|;&]*$/;
 const NO_CHECKOUT = "it needs a second checkout";
+const FROM_ANOTHER_JOB = "its files come from another job";
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
 const BUILDS_ITSELF = /^(\w+=\S+ )*(cargo|go|\S*mvnw?|\S*gradlew?) /;
 const OF_A_RUN =
@@ -80,7 +86,13 @@ const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
 const SMOKE_TEST =
   /^(?!(\S+ -m )?(node|p?npm|yarn|bun|deno|python|pip|uv|poetry|tox|go|cargo|rust(c|up)|java|mvn|ruby|bundle|gem|php|dotnet|c?make|gcc|g\+\+|clang|git|docker)[\d.+-]* --).* --(help|version)$/;
 /** Without these inputs an action fails, or leaves the runner's old version. */
-const NEEDED_VERSION = /^(toolchain|go-version)$/;
+const NEEDED_VERSIONS: Record<string, string> = {
+  toolchain: "stable",
+  "go-version": "stable",
+  "java-version": "21",
+};
+const LOGS_IN = /configure-aws-credentials|google-github-actions\/auth|azure\/login|vault-action/i;
+const UNPACKS = /^(tar -?x|unzip )/;
 const NAMES_COMMAND = /^(args|arguments|command|script)$/;
 const VAGUE_VERB = /^(configure|build|ensure)/i;
 
@@ -99,7 +111,9 @@ export function isWork(item: Item): item is Script {
 export function sortJob(job: CiJob, root: string): SortedJob {
   const isAside = ASIDE.test(job.where.replace(ORDINARY_WORKFLOW, ""));
   const empty = { checkout: {}, items: [], left: [], gaps: [], publishes: false };
-  const sorted: SortedJob = { ...job, ...empty, isAside };
+  const pin = ["", ".toml"].map((end) => textOrEmpty(join(root, `rust-toolchain${end}`))).join("");
+  const pinnedRust = /^(?:channel *= *["'])?(1\.[\d.]+|nightly[\d-]*)/m.exec(pin)?.[1];
+  const sorted: SortedJob = { ...job, ...empty, isAside, pinnedRust };
   const gaps: { name: string; at: number }[] = [];
   for (const step of withBrowsers(job).flatMap((it) => asSteps(it, root))) {
     const reason =
@@ -174,10 +188,11 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
     ([name, value]) => !OPTIONAL_INPUT.test(name) && !JOB_TOKEN.test(`${value}`),
   );
   job.publishes ||= PUBLISHING_ACTION.test(uses);
+  job.hasLogin ||= LOGS_IN.test(uses);
   if (uses.includes("download-artifact")) {
     const isReport = /cov/i.test(JSON.stringify([job.where, step.with]));
     if (isReport) job.obstacle ??= "it joins the reports of other jobs";
-    return "its files come from another job";
+    return FROM_ANOTHER_JOB;
   }
   if (EMULATES.test(uses)) job.obstacle ??= EMULATED;
   if (/^actions\/checkout@/.test(uses)) {
@@ -191,11 +206,13 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
     const setsUp = SETS_UP.test(uses) || isNamed || job.steps.some(installs);
     if (!setsUp || isUnknown(uses)) return "init knows no command for it";
     const known = inputs.filter(([, value]) => value !== undefined && !isUnknown(value));
-    const lost = inputs.filter(([name, value]) => NEEDED_VERSION.test(name) && isUnknown(value));
-    for (const [name] of lost)
-      job.left.push(`its \`${name}\`: only a run knows it, so it is stable`);
-    const given = [...known, ...lost.map(([name]) => [name, "stable"])];
-    job.items.push({ role: "action", uses, with: Object.fromEntries(given), env: step.env });
+    const given = Object.fromEntries(known);
+    for (const name of Object.keys(NEEDED_VERSIONS).filter((it) => isUnknown(step.with[it]))) {
+      const isUnstable = /nightly|miri/i.test(JSON.stringify(step.with));
+      given[name] = isUnstable ? "nightly" : NEEDED_VERSIONS[name];
+      job.left.push(`its \`${name}\`: only a run knows it, so it is ${given[name]}`);
+    }
+    job.items.push({ role: "action", uses, with: given, env: step.env });
   }
   return undefined;
 }
@@ -209,8 +226,10 @@ function obstacleOf(statement: Statement, step: CiStep, job: SortedJob): string 
   const needed = own.filter(([key, value]) => !OPTIONAL.test(key) && !JOB_TOKEN.test(value));
   const toxSends = toxSettings(statement).some((line) => SENDS_IN_TOX.test(line));
   if (role === "publish" || toxSends) return REASONS.publish;
-  if (needsSecret([values, role === "other" ? own : needed]) || text.includes("$A_SECRET"))
-    return "it needs a secret";
+  const hasSecret = needsSecret([values, role === "other" ? own : needed]);
+  if (hasSecret || job.hasLogin || text.includes("$A_SECRET")) return "it needs a secret";
+  const before = job.steps.slice(0, job.steps.indexOf(step)).at(-1);
+  if (UNPACKS.test(text) && before?.uses?.includes("download-artifact")) return FROM_ANOTHER_JOB;
   if (OF_A_RUN.test(text) || isUnknown(values)) return ONLY_A_RUN;
   if (role === "test" && job.lostBuild && !BUILDS_ITSELF.test(text))
     return "its build is not taken";
@@ -234,6 +253,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   if (REMOVES_SOURCES.test(name)) return "the proof needs the sources";
   if (job.steps.some((it) => it.with.repository && it.with.path === folder)) return NO_CHECKOUT;
   if (run.includes("qemu-user")) job.obstacle ??= EMULATED;
+  if (run.includes("cargo ndk")) job.obstacle ??= "it builds for another platform";
   if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
   let statements: Statement[];
   try {
@@ -283,7 +303,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const acting = statements.filter(({ role }) => role !== "state");
   const commands = acting.flatMap((it) => it.commands);
   if (acting[0] && !obstacle && acting.every(({ role }) => role === "install"))
-    statements = [{ role: "install", text: run.trim(), commands }];
+    statements = [{ role: "install", text: withoutFixedExports(run).trim(), commands }];
   const state: string[] = [];
   for (const statement of asOneIfShared(statements.map(repeatable))) {
     const original = step.action ?? originalOf(statement.text, step.run ?? "", rewritten);

@@ -37,6 +37,7 @@ const UNUSUAL =
 /** Packages that are only added, at no given version, may turn on tests that are skipped without. */
 const ADDS = /^(\S+ -m |uv )?(pip3?|npm) install(?!.* --(pre|no-deps))( [\w.,"'[\]-]+)+$/;
 const BUILDS_IN_FOLDER = /^(cmake|meson (setup|compile)|ninja|\S*\/configure)\b/;
+const LEAVES_NO_BUILD = /^(cargo (?!(\+\S+ )?(update|gen))|go |mkdir )/;
 /** The runner has all that these images have, once the browsers are installed. */
 const LIKE_THE_RUNNER = /playwright|^node:(?!.*alpine)/;
 const MAIN_WORKFLOW = /^(ci|tests?|main|build)\b/i;
@@ -101,7 +102,9 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const own = first ? onToolchain(inOwnVenv(bound, first), job, first) : items;
       addJob(plan, job, withOnlyAdding(own, !first), !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
-      for (const gap of job.gaps)
+      const isNeeded = (it: Script) =>
+        scripts.slice(scripts.indexOf(it)).some((later) => fresh.includes(later));
+      for (const gap of [...job.gaps, ...old.filter(isNeeded).map((it) => quoted(it.text))])
         plan.doubts.push(`The checks of ${job.where} may need ${gap}, which is not taken.`);
       if (job.system)
         plan.doubts.push("The tests are taken from a job for macOS, but run on Linux.");
@@ -186,7 +189,7 @@ function unseen(work: Script[], isSeen: (item: Script) => boolean): Script[] {
   let isRebuilt = false;
   const fresh = work.filter((item) => {
     const isNew = isRebuilt || !isSeen(item);
-    isRebuilt ||= isNew && !isCheck(item) && !/^(cargo (?!update|gen)|go |mkdir )/.test(item.text);
+    isRebuilt ||= isNew && !isCheck(item) && !LEAVES_NO_BUILD.test(item.text);
     return isNew;
   });
   // Another job may have had the build folder since.

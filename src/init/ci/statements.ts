@@ -71,6 +71,7 @@ const SENDS_REPORT =
 const PUBLISHING_WORD =
   /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)|[a-z](Publish|Deploy|Upload|Push|AndRelease\w*)$|^(login|jib(:build)?)$/;
 const TAKES_GOALS = /^(sudo|mvnw?|gradlew?|make|sbt|rake|run-[sp]|npm-run-all) /;
+const NOT_A_SCRIPT = /^setup\.py$|\.(cfg|toml|ini|ya?ml|json|txt|xml|md|c|cc|[ch]pp|h|ino)$/;
 const NAMES_KIND = /^-\S* release$|^--(features|example) /i;
 /** With no profile or registry, this only fills a folder. */
 const BUILDS_FOLDER = /^dotnet publish(?!.*(profile|container|deploy))/i;
@@ -225,7 +226,7 @@ function operandsOf(command: ShellCommand): string[] {
     const isFlag = word.text.startsWith("-") || (at > 0 && word.text.includes("="));
     // `--profile release` names a kind of build, and `--features sync` a part.
     const isKind = NAMES_KIND.test(`${command.words[at - 1]?.text} ${word.text}`);
-    const isFile = /^setup\.py$|\.(cfg|toml|ini|ya?ml|json|txt|xml)$/.test(word.text);
+    const isFile = NOT_A_SCRIPT.test(word.text);
     return isFlag || isKind || isFile ? [] : nameOf([word]);
   });
 }

@@ -19,7 +19,7 @@ const USES_PYTHON = /\b(pip3?|python[\d.]*|[tn]ox|hatch|pre-commit|make)\b/;
 const UV_CHOICE = /(?<=^uv (?:run|sync) (?:.* )?--(?:python|resolution)[= ])[\w.-]+/g;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
 
-export function toolchainOf({ items }: SortedJob): string {
+export function toolchainOf({ items, pinnedRust = "stable" }: SortedJob): string {
   const named = items.flatMap((item) => {
     if (item.role !== "action") {
       const text = item.text.replace(/\$\{?(\w+)\}?/g, (_, name) => item.env[name] ?? "");
@@ -32,7 +32,7 @@ export function toolchainOf({ items }: SortedJob): string {
   });
   // An action that is pinned by its hash does not tell, but these commands do.
   const isUnstable = /cargo (miri|udeps|docs-rs|[^+"][^"]* -Z)/.test(JSON.stringify(items));
-  return NAME.exec(`${named.at(-1)}`)?.[0] ?? (isUnstable ? "nightly" : "stable");
+  return NAME.exec(`${named.at(-1)}`)?.[0] ?? (isUnstable ? "nightly" : pinnedRust);
 }
 
 export function javaOf({ items }: Pick<SortedJob, "items">): string | undefined {
