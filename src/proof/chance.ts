@@ -5,6 +5,8 @@ import type { Comparison, Tally } from "./evidence.js";
 export const STEADY_RUNS = 5;
 /** A patch is blamed only for a test that has passed this often without it. */
 export const RUNS_BEFORE_BLAME = 9;
+/** No test is run more often on one side. */
+export const MOST_RUNS = 96;
 /** One failure in this many runs says nothing about the patch. */
 const ONE_OFF_RUNS = 24;
 const SIGNIFICANCE = 0.002;
@@ -46,6 +48,11 @@ export function isSettled({ before, after }: Tallies): boolean {
     failsMore(before, after) ||
     failsMore(after, before)
   );
+}
+
+/** Of a `failing` test: time ran out before it was shown that the start's failure was no accident. */
+export function mayHaveFailedByChance({ before }: Tallies): boolean {
+  return runsOf(before) < (before.passed > 0 ? MOST_RUNS : 2);
 }
 
 function isOneOff({ before, after }: Tallies): boolean {

@@ -136,3 +136,9 @@ test("with too little time the claim is weaker, never stronger", async () => {
   expect(await verdict(side(never, short()), side(always, short()))).toBe("unconfirmed");
   expect(await verdict(side(always, short()), side(never, short()))).toBe("broken");
 });
+
+test("what a test does alone counts against a patch, where whole runs find no time", async () => {
+  const [before, after] = [side((whole) => !whole, { runs: 5 }), side(never, { runs: 5 })];
+  const [comparison] = await compare(before, after, [TEST]);
+  expect(comparison.before).toEqual({ passed: 4, failed: 2 });
+});

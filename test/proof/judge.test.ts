@@ -105,6 +105,17 @@ test.each([
   ["a regression", { patched: red, failures: [seen("a", PASSES, FAILS)] }, known, "unproven"],
   ["a known failure", stillRed, {}, "unproven"],
   ["a known failure that is allowed", stillRed, known, "completed"],
+  ...[
+    ["once", [0, 1], [0, 1], "unproven"],
+    ["twice", [0, 2], [0, 1], "completed"],
+    ["only at times without the patch", [3, 2], FAILS, "unproven"],
+    ["nearly always without the patch, in all the runs", [2, 94], [0, 96], "completed"],
+  ].map(([how, before, after, reason]) => [
+    `an old failure that was seen ${how}`,
+    { ...stillRed, failures: [seen("a", before, after)] },
+    known,
+    reason,
+  ]),
   ["only known failures", { ...stillRed, baseline: red, patched: red }, known, "unproven"],
   ["a failure beside new packages", { ...stillRed, dependencies: ["x.lock"] }, known, "unproven"],
   ["a known failure, which is no fix", stillRed, { ...known, ...fix }, "no_fix"],

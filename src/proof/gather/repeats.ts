@@ -1,10 +1,18 @@
 /** Runs tests again on two trees until chance is ruled out, or the time is up. */
-import { changeOf, isMixed, isSettled, RUNS_BEFORE_BLAME, runsOf, STEADY_RUNS } from "../chance.js";
+import {
+  changeOf,
+  isMixed,
+  isSettled,
+  MOST_RUNS,
+  RUNS_BEFORE_BLAME,
+  runsOf,
+  STEADY_RUNS,
+} from "../chance.js";
 import type { Comparison, Tally, Test, Trial } from "../evidence.js";
 import { outcomesIn } from "../outcomes.js";
 
 /** The numbers of runs on each side at which the tallies are looked at. */
-const LOOKS = [STEADY_RUNS, 8, 12, 16, 24, 32, 48, 64, 96];
+const LOOKS = [STEADY_RUNS, 8, 12, 16, 24, 32, 48, 64, MOST_RUNS];
 
 /**
  * `whole`: with the whole suite. `alone`: a few tests, each time on a new copy. `warm`: the same,
@@ -97,10 +105,10 @@ export async function compare(before: Side, after: Side, all: Test[], most = Inf
   const tests = all.filter((test) => most > 0 && sides.every((side) => side.hasSeen(test)));
   const onBoth = (work: (side: Side) => Promise<unknown>) => Promise.all(sides.map(work));
   await onBoth((side) => side.fill("warm", tests, STEADY_RUNS));
-  const looksBroken = (test: Test): boolean => {
-    const tallyOn = (side: Side): Tally => side.tally(test, "whole", "warm");
-    return changeOf({ before: tallyOn(before), after: tallyOn(after) }) === "broken";
+  const seenIn = (test: Test, ...ways: Way[]): Comparison => {
+    return { test, before: before.tally(test, ...ways), after: after.tally(test, ...ways) };
   };
+  const looksBroken = (test: Test) => changeOf(seenIn(test, "whole", "warm")) === "broken";
   await before.fill("warm", tests.filter(looksBroken), RUNS_BEFORE_BLAME);
   // One more whole run tells a flaky test from one that depends on the others.
   await onBoth((side) => {
@@ -114,8 +122,7 @@ export async function compare(before: Side, after: Side, all: Test[], most = Inf
   };
   const ways = new Map(tests.map((test) => [test, wayOf(test)]));
   const comparisonOf = (test: Test): Comparison => {
-    const counted = new Set<Way>(["whole", ways.get(test) ?? "warm"]);
-    return { test, before: before.tally(test, ...counted), after: after.tally(test, ...counted) };
+    return seenIn(test, ...new Set<Way>(["whole", ways.get(test) ?? "warm"]));
   };
   let open = tests.filter((test) => ways.get(test) !== "warm");
   for (const runs of LOOKS.filter((each) => each <= most)) {
@@ -127,7 +134,12 @@ export async function compare(before: Side, after: Side, all: Test[], most = Inf
       await onBoth((side) => side.fill(way, these, runs));
     }
   }
-  return all.map(comparisonOf);
+  return all.map(comparisonOf).map((found) => {
+    // A few whole runs that fail on both sides do not outweigh a test that the patch breaks alone.
+    const isOpen = changeOf(found) === "failing" && !isSettled(found);
+    const breaksAlone = isOpen && changeOf(seenIn(found.test, "warm")) === "broken";
+    return breaksAlone ? seenIn(found.test, "whole", "warm") : found;
+  });
 }
 
 export function abortAfter(ms: number): AbortSignal {

@@ -1,9 +1,17 @@
 /** Do the commands pass with the patch, apart from the failures that are not held against it? */
 
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
-import { isMixed, runsOf } from "../chance.js";
+import { isMixed, mayHaveFailedByChance, runsOf } from "../chance.js";
 import type { CommandRun, Step, Test } from "../evidence.js";
-import { failedByItself, hasPassed, stepOf, stepPassed, testsOf, worseIn } from "../outcomes.js";
+import {
+  among,
+  failedByItself,
+  hasPassed,
+  stepOf,
+  stepPassed,
+  testsOf,
+  worseIn,
+} from "../outcomes.js";
 import {
   type Case,
   cutShort,
@@ -61,12 +69,18 @@ export function commandsVerdict(facts: Case): Verdict {
 }
 
 /** Tests that fail on both sides are excused only if the comparison can show something. */
-function whyNoneIsKnown({ evidence: { dependencies, patched }, name, known }: Case) {
+function whyNoneIsKnown({ evidence: { dependencies, patched, failures }, name, known }: Case) {
   if (dependencies.length > 0) {
     return `The change to ${name.listOfPaths(dependencies)} may be why ${name.listOfTests(known)} failed, as both sides use the same installed packages. Install them in each copy, as with --setup 'npm ci'`;
   }
-  const passing = testsOf(patched, hasPassed);
-  return passing.length === 0 && "No test passes, with the patch or without, so nothing is proved";
+  if (testsOf(patched, hasPassed).length === 0) {
+    return "No test passes, with the patch or without, so nothing is proved";
+  }
+  const doubtful = known.filter(among(failures.filter(mayHaveFailedByChance).map((it) => it.test)));
+  return (
+    doubtful.length > 0 &&
+    `The patch may have broken ${name.listOfTests(doubtful)}: there was no time to show that the failure at the start was not chance. Mend the test, or raise --timeout`
+  );
 }
 
 function commandFailed(facts: Case, failure: CommandRun): Verdict {
