@@ -2,6 +2,7 @@ import { DETAIL_CHARS, describeRun } from "../proof/judge/verdict.js";
 import { listOf } from "../util/text.js";
 import { refuseEmpty, runCommand, withHint } from "./command.js";
 import { fail, type Gate, type GateContext, isUnchanged, pass } from "./gate.js";
+import { isWritingTool } from "./model-report.js";
 import type { GateFlags } from "./options.js";
 
 const FLAKY =
@@ -23,7 +24,8 @@ function verifyGate(
 ): Gate {
   const { shell, changes, warn } = context;
   const failedOn = new Set<string | undefined>();
-  let isLeftOut = false;
+  /** The command was left out, or a tool may have written since it ran where git cannot tell. */
+  let isUnseen = false;
   const attempt = (text: string, signal: AbortSignal) =>
     changes.excluding(() => runCommand(context, shell, text, signal));
 
@@ -43,9 +45,12 @@ function verifyGate(
   return {
     name: "verify",
     demand: `${ifChanged ? "if you change a file, " : ""}\`${command}\` exits 0 (it is run for you when you stop)`,
+    async beforeCall(tool) {
+      isUnseen ||= !changes.git && isWritingTool(tool);
+    },
     async check({ signal }) {
-      isLeftOut = ifChanged && isUnchanged(await changes.current());
-      if (isLeftOut) return undefined;
+      isUnseen = ifChanged && isUnchanged(await changes.current());
+      if (isUnseen) return undefined;
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
       const { run, wrote, once } = await runUntilSettled(signal);
       if (run.passed && wrote.length > 0) {
@@ -62,7 +67,7 @@ function verifyGate(
     },
     // A server may write as it shuts down, and so may another process.
     conclude({ changed }) {
-      const late = isLeftOut ? changed : (changes.git?.unjudged ?? []);
+      const late = isUnseen ? changed : (changes.git?.unjudged ?? []);
       const message = `Something changed ${listOf(late)} after --verify, so no check has seen that. Have nothing else write to the checkout.`;
       return { fields: {}, ending: late.length > 0 ? { reason: "verify", message } : undefined };
     },

@@ -143,10 +143,14 @@ export async function connectGates(
   });
   tally.add(() => {
     const report = gates.report();
+    const concluded = gates.conclude(changes.known());
+    // The files have changed since the gates ran, so their passes say nothing of the final patch.
+    const isStale = concluded.some(({ ending }) => ending);
     return Object.assign(
       report ? { text: report.summary, output: report.output, findings: report.findings } : {},
       { cause: report?.cause ?? null },
-      ...gates.conclude(changes.known()).map(({ fields }) => fields),
+      isStale ? { gates: tally.verdicts.filter(({ passed }) => !passed) } : {},
+      ...concluded.map(({ fields }) => fields),
     );
   });
   return gates;
