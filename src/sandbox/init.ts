@@ -2,6 +2,7 @@
  * Scripts for a sandbox's first process. Only it and the bridge keep our stderr, to report on: a
  * command's own goes with its stdout.
  */
+import { shellWord } from "../util/text.js";
 
 /** The first process prints this once it passes signals on. It then waits for its input. */
 export const READY = "checkrein: ready";
@@ -22,14 +23,14 @@ while [ "\${stopped-}" ] && ${OTHERS_LIVE}; do sleep 0.02; done
 ${OTHERS_LIVE} && echo '${LEFTOVERS}' >&2
 exit $status`;
 
-/** A command goes in two variables, since the longest would not fit beside a name. */
-export function commandVariables(command: string): Record<string, string> {
-  const [, CHECKREIN_HEAD = "", CHECKREIN_TAIL = ""] = /^(.{0,1000})(.*)$/su.exec(command) ?? [];
-  return { CHECKREIN_HEAD, CHECKREIN_TAIL };
+/** A command as the line that `once` reads. Unlike an argument, it may come after the start. */
+export function commandLine(command: string): string {
+  return `${shellWord(command).replaceAll("\n", `'"$CHECKREIN_LF"'`)}\n`;
 }
 
-const once = (work: string) => `read -r status && [ -z "\${stopped-}" ] || exit
-set -- "$@" "$CHECKREIN_HEAD$CHECKREIN_TAIL" bash; unset CHECKREIN_HEAD CHECKREIN_TAIL
+const once = (work: string) => `CHECKREIN_LF='\n'
+IFS= read -r status && [ -z "\${stopped-}" ] || exit
+eval "set -- \\"\\$@\\" $status bash"
 ${work} </dev/null; status=$?`;
 
 /** For bash: runs each NUL-ended command on its input, until one is stopped or `unfit` holds. */

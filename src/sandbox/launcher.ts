@@ -10,7 +10,9 @@ export interface ProcessSpec {
   cwd: string;
   env: Record<string, string>;
   /** More arguments, which bubblewrap reads from descriptor 4 before it does anything. */
-  options?: string[];
+  options?: string[] | Promise<string[]>;
+  /** What a sandbox reads once it is ready. */
+  input?: string;
   /** Given for a sandbox, which keeps stderr and descriptor 3 (`status`) to report on itself. */
   reports?: {
     /** How to signal all processes in the sandbox, once it has reported that. */
@@ -28,6 +30,8 @@ export interface SharedSpec {
   program: ProcessSpec;
   /** The sandbox stays valid after a command that writes. */
   lasting?: boolean;
+  /** It ends with its first command, which may therefore write. */
+  once?: boolean;
 }
 
 /** Words for the model, perhaps about network grants that the command lacked. */
@@ -38,6 +42,8 @@ export type Launch = (
   | { program: ProcessSpec; shared?: SharedSpec | undefined }
   | { program?: undefined; shared: SharedSpec }
 ) & {
+  /** Like `program`, but fit to be made before its command is known. */
+  spare?: SharedSpec | undefined;
   /** For the model, when a background job starts. */
   notes?: string[];
   /** Frees what the command was lent. Gives notes for the model. */

@@ -7,14 +7,14 @@ import type { CommandOptions, CommandResult } from "../protocol/shell.js";
 import { directLauncher } from "./direct.js";
 import { withVariables } from "./env-spans.js";
 import { Jobs } from "./jobs.js";
-import type { Launch, Launcher, ProcessSpec } from "./launcher.js";
+import type { Launch, Launcher } from "./launcher.js";
 import { CommandOutput, type Output } from "./output/output.js";
 import { noRoom } from "./own-folder.js";
 import { Pipes } from "./pipes.js";
 import type { ShellSetup } from "./setup.js";
 import { SharedSandbox } from "./shared.js";
-import { Standby } from "./standby.js";
-import { type StartOptions, start } from "./start.js";
+import { Spare } from "./spare.js";
+import { start } from "./start.js";
 
 /** Linux takes no longer argument. */
 const MAX_COMMAND_BYTES = 128 * 1024 - 1;
@@ -36,7 +36,7 @@ export class Runner {
   readonly #running = new Map<Promise<unknown>, AbortSignal>();
   readonly #closed = new AbortController();
   readonly #shared = new Set<SharedSandbox>();
-  #standby: Standby | undefined;
+  readonly #spare = new Spare();
   #tools: { bash: string; pipes: Pipes; launcher: Promise<Launcher> } | undefined;
 
   constructor(private readonly setup: ShellSetup) {
@@ -69,7 +69,7 @@ export class Runner {
     await Promise.all([...this.#running.keys(), this.jobs.stopAll()]);
     for (const sandbox of this.#shared) sandbox.retire();
     await Promise.all([...this.#shared].map(({ ended }) => ended));
-    await this.#standby?.close();
+    await this.#spare.take();
     await (await this.#tools?.launcher.catch(() => undefined))?.close?.();
   }
 
@@ -82,7 +82,7 @@ export class Runner {
     const { grants = NO_GRANTS, background = false, timeoutMs } = options;
     this.#tools ??= this.#prepare();
     const { bash, pipes, launcher } = this.#tools;
-    const launch = await (await launcher).launch({
+    const request = {
       ...call,
       bash,
       background,
@@ -94,7 +94,9 @@ export class Runner {
         // What a command plants in `.git` is removed when it ends, which for a job is too late.
         gitWrite: grants.gitWrite && !background,
       },
-    });
+    };
+    const plan = async () => (await launcher).launch(request);
+    const launch = await plan();
 
     const complete = async (output: Output, signal: AbortSignal): Promise<CommandResult> => {
       const running = this.#start(launch, call.command, pipes, output, { signal, timeoutMs });
@@ -108,6 +110,8 @@ export class Runner {
       }
       const text = output.text();
       const said = await launch.finish(text, exit.exitCode !== 0);
+      // A fault in the next command's mounts is that command's to report.
+      if (launch.spare && this.#spare.needsMounts) await this.#mountSpare(plan).catch(() => {});
       const notes = said.map((note) => mask(typeof note === "string" ? note : note.text));
       const lacked = said.flatMap((note) => (typeof note === "string" ? [] : note.lacked));
       const full = exit.exitCode !== 0 && NO_SPACE.test(text) && noRoom(this.setup.folder);
@@ -123,7 +127,7 @@ export class Runner {
     return { output, exitCode: 0, timedOut: false, notes: launch.notes ?? [] };
   }
 
-  #start(
+  async #start(
     launch: Launch,
     command: string,
     pipes: Pipes,
@@ -133,7 +137,15 @@ export class Runner {
     const { program, shared } = launch;
     const idle = [...this.#shared].filter(({ busy }) => !busy);
     if (program && (!shared || idle.length < this.#shared.size)) {
-      return this.#startOwn(program, pipes, output, options);
+      const anew = () => pipes.into(output, (pipe) => start(program, pipe, options));
+      const spare = await this.#spare.take(launch.spare);
+      // A shell on a copy runs too few commands to gain by a spare.
+      const next = this.setup.copies.length === 0 && launch.spare;
+      const [exit] = await Promise.all([
+        spare?.run(command, output, options) ?? anew(),
+        next && this.#spare.spawn(next.program, pipes),
+      ]);
+      return exit;
     }
     const spec = shared as NonNullable<typeof shared>;
     const fitting = idle.find((sandbox) => sandbox.fits(spec.key));
@@ -145,15 +157,12 @@ export class Runner {
     return sandbox.run(command, output, options);
   }
 
-  async #startOwn(program: ProcessSpec, pipes: Pipes, output: Output, options: StartOptions) {
-    const standby = this.#standby;
-    const running = standby?.fits(program)
-      ? standby.run(program, output, options)
-      : pipes.into(output, (pipe) => start(program, pipe, options));
-    // A shell on a copy runs too few commands to gain by it.
-    const isWorthIt = program.options && this.setup.copies.length === 0;
-    this.#standby = isWorthIt ? new Standby(program, pipes) : undefined;
-    return (await Promise.all([running, standby?.close()]))[0];
+  async #mountSpare(plan: () => Promise<Launch>): Promise<void> {
+    // Another command could change what is being mounted.
+    if (this.#running.size > 1) return;
+    const next = await plan();
+    await next.finish("", false);
+    if (next.spare) await this.#spare.mount(next.spare);
   }
 
   #prepare() {

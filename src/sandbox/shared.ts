@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import type { Exit } from "../process/group.js";
 import type { CommandOptions } from "../protocol/shell.js";
-import { DONE, LEFTOVERS } from "./init.js";
+import { commandLine, DONE, LEFTOVERS } from "./init.js";
 import type { SharedSpec } from "./launcher.js";
 import type { Output } from "./output/output.js";
 import type { Pipes } from "./pipes.js";
@@ -73,7 +73,7 @@ export class SharedSandbox {
     try {
       const exit = await new Promise<Exit>((resolve, reject) => {
         this.#current = { output, resolve, reject };
-        this.#commands.write(`${command}\0`);
+        this.#commands.write(this.spec.once ? commandLine(command) : `${command}\0`);
       }).catch((error: unknown): Exit => {
         if (timedOut) return { exitCode: null, timedOut, leftovers: false };
         throw error;
@@ -96,7 +96,7 @@ export class SharedSandbox {
   #hear(text: string, flush: () => void): void {
     this.#reported += text;
     const exitCode = DONE_LINE.exec(this.#reported)?.[1];
-    if (exitCode === undefined) return;
+    if (exitCode === undefined || this.spec.once) return;
     const leftovers = this.#reported.includes(LEFTOVERS);
     this.#reported = "";
     flush();

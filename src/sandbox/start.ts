@@ -13,38 +13,28 @@ export interface StartOptions {
   onReport?: (text: string) => void;
 }
 
-export type Child = ReturnType<typeof spawn>;
-
-export function spawn({ file, args, cwd, env, options, reports }: ProcessSpec, pipe: number) {
-  // execa takes any open descriptor, though its types list only the first few.
-  const output = pipe as 9;
-  const sandbox = ["pipe", output, "pipe", "pipe", options ? "pipe" : "ignore"] as const;
-  return execa(file, args, {
-    cwd,
-    env,
-    ...SUPERVISED,
-    stdio: reports ? sandbox : ["ignore", output, output],
-  });
-}
-
 /** Runs a program to its end, with its output on `pipe`. Throws if the command never ran. */
 export async function start(
   program: ProcessSpec,
   pipe: number,
   options: StartOptions,
-  spawned?: Child,
 ): Promise<Exit> {
-  const { reports } = program;
-  if (options.signal.aborted && spawned?.kill("SIGKILL")) await spawned;
+  const { file, args, cwd, env, reports } = program;
   options.signal.throwIfAborted();
-  const child = spawned ?? spawn(program, pipe);
+  // execa takes any open descriptor, though its types list only the first few.
+  const output = pipe as 9;
+  const sandbox = ["pipe", output, "pipe", "pipe", program.options ? "pipe" : "ignore"] as const;
+  const stdio = reports ? sandbox : (["ignore", output, output] as const);
+  const child = execa(file, args, { cwd, env, ...SUPERVISED, stdio });
   const { pid, stdin } = child;
   if (pid === undefined) throw new Error((await child).originalMessage);
   if (!reports || !stdin) return supervise(child, pid, options);
 
   const optionsPipe = child.stdio[4] as Writable | null;
   optionsPipe?.on("error", () => {});
-  optionsPipe?.end(program.options?.map((word) => `${word}\0`).join(""));
+  void Promise.resolve(program.options).then((words) =>
+    optionsPipe?.end(words?.map((word) => `${word}\0`).join("")),
+  );
 
   // A sandbox that is half made may miss a signal, and outlive its parent. So it is given its
   // command only once it can be stopped, and never if the stop came first.
@@ -54,7 +44,7 @@ export async function start(
     if (signaller || stdin.destroyed || !stderr().includes(READY)) return;
     signaller = reports.signaller(status(), pid);
     if (signaller && options.input) options.input.pipe(stdin);
-    else if (signaller) stdin.end("\n");
+    else if (signaller) stdin.end(program.input);
   };
   const status = collect(child.stdio[3], release);
   const stderr = collect(child.stdio[2], (text) => {

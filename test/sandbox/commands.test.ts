@@ -1,4 +1,14 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
@@ -239,35 +249,63 @@ sandboxed(
   },
 );
 
-describe("the bubblewrap that stands by", () => {
-  const standingBy = () =>
-    readFileSync(`/proc/self/task/${process.pid}/children`, "utf8")
-      .split(" ")
-      .filter((pid) => pid && readFileSync(`/proc/${pid}/comm`, "utf8") === "bwrap\n");
-
-  sandboxed("runs the next command whole, with the mounts and variables of that time", async () => {
-    let planning = false;
-    const { ok, shell } = await shellIn(folder().dir, { planMode: () => planning });
-    await ok("test -w .");
-    await expect.poll(standingBy).toHaveLength(1);
-    const [waiting] = standingBy();
-    planning = true;
-    shell.setVariables({ LATE: "yes" });
-    const text = "😀".repeat(1100);
-    expect(await ok(`test ! -w . && echo $LATE ${text}; ! env | grep CHECKREIN_[HT]`)).toBe(
-      `yes ${text}\n`,
+describe("the spare sandbox", () => {
+  const childrenOf = (pid) =>
+    readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
+  const spares = () =>
+    childrenOf(process.pid).filter(
+      (pid) => readFileSync(`/proc/${pid}/comm`, "utf8") === "bwrap\n",
     );
-    await expect.poll(standingBy).toEqual([expect.not.stringMatching(`^${waiting}$`)]);
+  const NAMESPACE = "readlink /proc/self/ns/pid";
+
+  /** Gives the shell once its spare is mounted, with that sandbox's answer to `NAMESPACE`. */
+  async function withSpare(dir, options) {
+    const made = await shellIn(dir, options);
+    await made.ok("true");
+    await made.ok("true");
+    const inits = () => spares().flatMap(childrenOf);
+    const names = () => inits().map((pid) => readFileSync(`/proc/${pid}/comm`, "utf8"));
+    await expect.poll(names).toEqual(["sh\n"]);
+    return { ...made, namespace: `${readlinkSync(`/proc/${inits()[0]}/ns/pid`)}\n` };
+  }
+
+  sandboxed("runs the next command, whatever characters it has", async () => {
+    const { ok, shell, namespace } = await withSpare(folder().dir);
+    const codes = Array.from({ length: 0x2000 }, (_, at) => at + 1).filter((it) => it > 0x9f);
+    const text = `a 'b' \\ "$c" \`d\` \\\n\t${String.fromCodePoint(...codes)}😀\n`;
+    expect(await ok(`${NAMESPACE}; cat >out <<'END'\n${text}END\ncat out | sha1sum`)).toBe(
+      `${namespace}${createHash("sha1").update(text).digest("hex")}  -\n`,
+    );
     await shell.close();
-    expect(standingBy()).toEqual([]);
+    expect(spares()).toEqual([]);
+  });
+
+  sandboxed("gives way when the mounts or the variables have changed", async () => {
+    let planning = false;
+    const { ok, shell } = await withSpare(folder().dir, { planMode: () => planning });
+    planning = true;
+    await ok("test ! -w .");
+    shell.setVariables({ LATE: "yes" });
+    expect(await ok("echo $LATE")).toBe("yes\n");
+  });
+
+  sandboxed("gives way when a hidden file has been replaced, which undoes its mount", async () => {
+    const project = folder({ ".env": "A=first" });
+    const { ok } = await withSpare(project.dir, { hidden: [".env"] });
+    writeFileSync(project.path("next"), "A=second");
+    renameSync(project.path("next"), project.path(".env"));
+    expect(await ok("cat .env")).toBe("\n");
+  });
+
+  sandboxed("is stopped at its command's time limit", async () => {
+    const { sh } = await withSpare(folder().dir);
+    expect(await sh("sleep 60", { timeoutMs: 50 })).toMatchObject({ timedOut: true });
   });
 
   sandboxed("is not needed", async () => {
-    const { ok } = await shellIn(folder().dir);
-    await ok("true");
-    await expect.poll(standingBy).toHaveLength(1);
-    process.kill(Number(standingBy()[0]), "SIGKILL");
-    await expect.poll(standingBy).toEqual([]);
+    const { ok } = await withSpare(folder().dir);
+    process.kill(Number(spares()[0]), "SIGKILL");
+    await expect.poll(spares).toEqual([]);
     expect(await ok("echo still")).toBe("still\n");
   });
 

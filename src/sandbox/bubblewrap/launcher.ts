@@ -1,5 +1,5 @@
 import { signalGroup } from "../../process/group.js";
-import { commandVariables, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "../init.js";
+import { commandLine, RUN_BRIDGED, RUN_MANY, RUN_ONE } from "../init.js";
 import { BASH_FLAGS, type Launcher, type ProcessSpec } from "../launcher.js";
 import type { openLoopback } from "../network/loopback.js";
 import { openNetwork, readGrants } from "../network/network.js";
@@ -79,12 +79,12 @@ export async function bubblewrapLauncher(
       keepsCaches: !readOnly && !background,
       extra: network.mounts,
     });
-    const sandbox = (init: string[], own: Record<string, string> = {}): ProcessSpec => {
+    const sandbox = (init: string[]): ProcessSpec => {
       const [file = "", ...args] = [
         ...[...network.prefix, isolation.bwrap, ...isolation.args],
         ...["--json-status-fd", "3", "--args", "4", "--", ...init],
       ];
-      const variables = Object.entries({ ...env, ...filesystem.env, ...network.env, ...own });
+      const variables = Object.entries({ ...env, ...filesystem.env, ...network.env });
       const options = [
         ...network.args,
         ...mounts.args,
@@ -101,12 +101,18 @@ export async function bubblewrapLauncher(
     const script = network.bridge.length > 0 ? RUN_BRIDGED : RUN_ONE;
     const init = ["/bin/sh", "-c", script, "init", ...network.bridge];
     const granted = grants.gitWrite || grants.env.length + grants.network.length > 0;
+    const keyed = (program: ProcessSpec) => ({
+      key: JSON.stringify([program, mounts.identity()]),
+      program,
+    });
+    const own = sandbox([...init, ...shell]);
+    // What such a command is lent lasts only until `finish`.
+    const borrows = granted || call.withJobs || mounts.gitWritable;
     return {
-      program: sandbox([...init, ...shell], commandVariables(command)),
+      program: { ...own, input: commandLine(command) },
       shared:
-        readOnly && !granted
-          ? { key: mounts.identity(), program: sandbox([...shell, RUN_MANY, "init", ...shell]) }
-          : undefined,
+        readOnly && !granted ? keyed(sandbox([...shell, RUN_MANY, "init", ...shell])) : undefined,
+      spare: readOnly || borrows ? undefined : keyed(own),
       notes: apart,
       async finish(output, failed) {
         network.close();
