@@ -104,8 +104,12 @@ export async function secondOpinionGate(
       `<${tag}>\n${clip(text, PATCH_CHARS)}</${tag}>`,
       text.length > PATCH_CHARS && `It is cut. Read the rest in the files: ${listOf(shown, 200)}.`,
       hidden.length > 0 && `It also changes ${listOf(hidden)}, which you may not read.`,
+      // A resumed run starts with the author's own work, and its task is shown.
       headStart.length > 0 &&
-        `The author was handed changes to ${listOf(headStart, 200)}, which count as asked for.`,
+        options.resume === undefined &&
+        (options.apply === undefined
+          ? `The author was handed changes to ${listOf(headStart, 200)}, which count as asked for.`
+          : `An earlier run changed ${listOf(headStart, 200)}, perhaps for another task. Look for the other faults there too.`),
     ]
       .filter(Boolean)
       .join("\n");
@@ -170,11 +174,12 @@ export async function secondOpinionGate(
 
     const who = (metered.failedModels.has(model) && metered.fallbackModel) || model;
     const noVerdict = `${who} gave no verdict${ending.message ? ` (${ending.reason})` : ""}`;
-    if (ending.reason !== "completed" && !ITS_OWN.includes(ending.reason)) {
-      tally.overruling ??= ending;
-      return { passed: false, detail: noVerdict, ending };
+    const endsRun = ending.reason !== "completed" && !ITS_OWN.includes(ending.reason);
+    if (endsRun || !report) {
+      // The author is not at fault, so no further attempt may undo the patch.
+      tally.overruling ??= endsRun ? ending : { reason: "rejected", message: noVerdict };
+      return { passed: false, detail: noVerdict, ending: tally.overruling, fatal: true } as const;
     }
-    if (!report) return fail("rejected", noVerdict);
     const findings = report.findings.map((it) => `- ${placeOf(it)} ${it.message}`);
     const verb = report.outcome === "pass" ? "accepts" : "rejects";
     const headline = `${who} ${verb} the patch: ${oneLine(report.summary, 1000)}`;

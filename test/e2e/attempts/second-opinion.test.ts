@@ -20,6 +20,7 @@ import {
 const OPUS = "claude-opus-5-6";
 const OPINION = ["--second-opinion", "opus"];
 const PROVE = ["--prove", CHECK, ...OPINION];
+const ESCALATE = ["--escalate", "high"];
 const done = say("Done");
 const cheat = write("src/sum.sh", "sum() { echo 3; }\n");
 const accepts = report({ summary: "It adds." });
@@ -83,17 +84,19 @@ test("a rejected patch is not read again, and a rejection escalates", async () =
 });
 
 test.each([
-  ["it gives no verdict", [fix, done, say("Looks good")], [], [1, "rejected"]],
+  ["it gives no verdict", [fix, done, say("Looks good")], ESCALATE, [1, "rejected"]],
+  ["it refuses", [fix, done, say("No", { stop_reason: "refusal" })], ESCALATE, [1, "rejected"]],
   [
     "it runs out of turns",
-    [fix, done, bash("ls"), bash("pwd")],
-    ["--max-turns", "2"],
+    [fix, done, ...Array(4).fill(bash("ls"))],
+    [...ESCALATE, "--max-turns", "4"],
     [1, "rejected"],
   ],
   ["the cap cannot pay for it", [fix, done], ["--max-cost", "0.025"], [4, "max_cost"]],
-])("the gate does not pass if %s", async (_, steps, flags, ending) => {
+])("the run fails and keeps its patch if %s", async (_, steps, flags, ending) => {
   const ran = await run(steps, [...PROVE, ...flags]);
   expect([ran.ending, ran.sentBack]).toEqual([ending, []]);
+  expect(ran.patch()).toContain(FIXED);
   expect(ran.result.gates.at(-1).detail).toContain("gave no verdict");
 });
 
@@ -154,6 +157,17 @@ test("it is told of all that was asked for: before a /clear, and by a head start
   expect(readerSaw(ran)[0]).toMatch(
     /handed changes to version,.*<task>\\nFix it\\n\\nThen this\\n</,
   );
+});
+
+test("what a model wrote in an earlier run does not count as asked for", async () => {
+  const session = folder().path("run.jsonl");
+  const { patchFile, project } = await run([cheat], ["--session", session]);
+  const told = async (flags, options = {}) =>
+    readerSaw(await run([done, accepts], [...OPINION, ...flags], options))[0];
+  const resume = ["--resume", session];
+  expect(await told([...resume, "--apply", patchFile])).not.toMatch(/as asked for|another task/);
+  expect(await told([...resume, "--include-uncommitted"], { project })).not.toMatch(/as asked for/);
+  expect(await told(["--apply", patchFile])).toMatch(/src\/sum.sh, perhaps for another task/);
 });
 
 test("a patch that changes after its verdict does not pass", async () => {
