@@ -69,7 +69,7 @@ export class Loop {
         !this.#limits.hasWarned && this.#turns.count + ADVICE_TURNS <= settings.maxRounds;
       const checks = runStopChecks(settings, context, hasRoom);
       const { ending, repair, fatal } = await cache.during("checks", checks, this.step);
-      if (repair !== undefined) this.#tell("gate", repair);
+      if (repair !== undefined && !settings.timeShare?.signal.aborted) this.#tell("gate", repair);
       else if (fatal || inbox.isEmpty) return ending;
     }
   }

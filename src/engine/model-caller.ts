@@ -31,12 +31,14 @@ export class ModelCaller {
     this.meter = new Meter(settings);
   }
 
-  async call(request: ModelRequest, step: StepContext, onText?: OnText): Promise<CallResult> {
-    const { clock, maxRetries, deadline } = this.settings;
+  async call(request: ModelRequest, given: StepContext, onText?: OnText): Promise<CallResult> {
+    const { clock, maxRetries, deadline, timeShare } = this.settings;
+    const signal = timeShare ? AbortSignal.any([given.signal, timeShare.signal]) : given.signal;
+    const step = { ...given, signal };
     for (let attempt = 1; ; attempt++) {
       const outcome = await this.#attempt(request, step, onText);
       if (!(outcome instanceof ModelError)) return outcome;
-      if (step.signal.aborted) return { ending: endingOfAbort(step.signal) };
+      if (signal.aborted) return { ending: endingOfAbort(signal) };
       const { fault, message } = outcome;
       if (!fault.retryable) return failure(fault, message);
       if (attempt > maxRetries) return failure(fault, `${message} (attempts: ${attempt})`);
@@ -47,7 +49,7 @@ export class ModelCaller {
         return failure(fault, `${message} (not tried again: ${why})`);
       }
       step.emit({ type: "retry", attempt, delay_ms: delay, message });
-      await sleep(delay, clock, step.signal);
+      await sleep(delay, clock, signal);
     }
   }
 

@@ -52,6 +52,11 @@ export interface EngineOptions {
   signal?: AbortSignal;
   /** When the host will abort, by `clock`. No retry waits past it, and the model is warned. */
   deadline?: { from: number; at: number };
+  /**
+   * An earlier end to the model's work, whose `signal` aborts at `at` with an `Ending`. It stops
+   * model calls and tools, but no observer or stop check, which must not be left half done.
+   */
+  timeShare?: { at: number; signal: AbortSignal };
   clock?: Clock;
   mask?: Mask;
   record?(entry: JournalEntry): void;
@@ -69,7 +74,13 @@ export const ENGINE_DEFAULTS = {
 };
 
 type Optional =
-  "fallbackModel" | "contextWindow" | "beforeCompaction" | "signal" | "deadline" | "parentId";
+  | "fallbackModel"
+  | "contextWindow"
+  | "beforeCompaction"
+  | "signal"
+  | "deadline"
+  | "timeShare"
+  | "parentId";
 export type Settings = Required<Omit<EngineOptions, Optional>> & Pick<EngineOptions, Optional>;
 
 export function settingsOf(options: EngineOptions): Settings {

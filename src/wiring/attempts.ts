@@ -1,11 +1,14 @@
 /** `--escalate`: after an attempt that failed, the loop starts over from the untouched start. */
 
 import type { AppState } from "../commands/app-state.js";
+import { NEARLY } from "../engine/budget/limit-watch.js";
 import type { Outcome } from "../engine/loop.js";
+import type { EngineOptions } from "../engine/options.js";
 import { needsChange } from "../gates/gate.js";
 import { openSnapshot, openStart } from "../gates/proof/snapshot.js";
 import {
   ConfigError,
+  type Ending,
   messageOf,
   type Reason,
   refuse,
@@ -15,7 +18,6 @@ import {
 import type { RunResult } from "../protocol/events.js";
 import { textBlock } from "../protocol/messages.js";
 import { EFFORTS, roundCost } from "../protocol/model.js";
-import type { CallObserver } from "../protocol/tool.js";
 import { systemClock } from "../util/clock.js";
 import { clip, listOf } from "../util/text.js";
 import { headCommit } from "../workspace/git/git.js";
@@ -29,6 +31,10 @@ import type { MeteredModel } from "./model.js";
 
 /** A stronger model must not get the chance to get round a veto. */
 const FINAL: readonly Reason[] = ["flaky", "refusal", "hook"];
+const SHARE_SPENT: Ending = {
+  reason: "timeout",
+  message: "The attempt used up its share of the time.",
+};
 const NOTE_CHARS = 1500;
 /** The coarsest times that a file system keeps. */
 const FILE_TICK_MS = 2000;
@@ -36,7 +42,7 @@ const FILE_TICK_MS = 2000;
 /** `begin` gives an engine with an empty history, under these limits. */
 export async function connectAttempts(
   run: ConnectedRun,
-  begin: (limits: ConnectedRun["limits"], observers: CallObserver[]) => Messages,
+  begin: (limits: ConnectedRun["limits"], timeShare?: EngineOptions["timeShare"]) => Messages,
 ) {
   const { events, tally, state, limits, deadline, metered, gates, changes, shell } = run;
   const { cost, budget } = metered;
@@ -66,19 +72,17 @@ export async function connectAttempts(
     cost.limit = limits.cost_usd && limits.cost_usd * share;
     budget.limit = limits.total_tokens && Math.floor(limits.total_tokens * share);
     const endsAt = deadline.from + limits.timeout_ms * share;
+    const leftMs = Math.max(0, endsAt - systemClock.now());
     const own = {
       turns: Math.floor(limits.turns * share) - events.turns,
       cost_usd: cost.limit && Number(cost.left.toPrecision(3)),
-      timeout_ms: Math.max(0, Math.round((endsAt - systemClock.now()) / 1000) * 1000),
+      timeout_ms: Math.round(leftMs / 1000) * 1000,
     };
-    // Only between calls: one that is cut off may be billed unseen, or leave a gate half done.
-    const clock: CallObserver = {
-      before: async ({ name }) =>
-        share < 1 && name !== "Report" && systemClock.now() > endsAt
-          ? { ending: { reason: "timeout", message: "The attempt used up its share of the time." } }
-          : undefined,
-    };
-    return begin({ ...limits, ...own }, [clock]);
+    if (share === 1) return begin({ ...limits, ...own });
+    const spent = new AbortController();
+    const cancel = systemClock.after(leftMs, () => spent.abort(SHARE_SPENT));
+    run.teardown.defer("stop", cancel);
+    return begin({ ...limits, ...own }, { at: endsAt, signal: spent.signal });
   }
 
   /** What the next attempt is told. Nothing, if there is to be none. */
@@ -89,8 +93,13 @@ export async function connectAttempts(
     await shell.stopJobs();
     if (run.step.signal.aborted || tally.overruling) return undefined;
     const { changed, violations } = await changes.current();
-    if (violations.length > 0) {
-      const why = `no write rule allows the changes to ${listOf(violations)}`;
+    // An attempt that is told at once to wrap up is not worth the loss of this one's work.
+    const isLate = systemClock.now() - deadline.from >= NEARLY * limits.timeout_ms;
+    const why =
+      violations.length > 0
+        ? `no write rule allows the changes to ${listOf(violations)}`
+        : isLate && "too little time was left";
+    if (why) {
       advise(reason, `No further attempt followed, since ${why}.`);
       return undefined;
     }

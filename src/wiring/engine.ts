@@ -7,7 +7,7 @@ import type { ToolRegistry } from "../engine/tools/registry.js";
 import { describePolicy } from "../policy/describe.js";
 import { mayChangeFiles } from "../policy/offer.js";
 import type { StopContext } from "../protocol/stop-check.js";
-import type { CallObserver, Tool } from "../protocol/tool.js";
+import type { Tool } from "../protocol/tool.js";
 import { toolchainsAtHand } from "../toolchains/at-hand.js";
 import { jobNews } from "../tools/bash.js";
 import type { ConfiguredRun } from "./config.js";
@@ -39,7 +39,10 @@ export function engineOptions(run: ConfiguredRun, metered: MeteredModel) {
   };
 }
 
-export function assembleEngine(run: ConnectedRun, observers: readonly CallObserver[]): MainEngine {
+export function assembleEngine(
+  run: ConnectedRun,
+  timeShare?: EngineOptions["timeShare"],
+): MainEngine {
   const { policy, state, project, memory, hooks, gates, changes, judge, metered, mcpTools } = run;
 
   const rules = describePolicy(policy);
@@ -61,6 +64,7 @@ export function assembleEngine(run: ConnectedRun, observers: readonly CallObserv
 
   const shared: EngineOptions = {
     ...engineOptions(run, metered),
+    timeShare,
     async canUseTool(name, input) {
       const decision = await judge(name, input);
       if (!decision.readOnly) await changes.ready;
@@ -83,7 +87,7 @@ export function assembleEngine(run: ConnectedRun, observers: readonly CallObserv
     const engine: QueryEngine = new QueryEngine({
       ...options,
       registry,
-      observers: [...observers, gates.observer, ...hooking, news, instructing],
+      observers: [gates.observer, ...hooking, news, instructing],
       getSystemPrompt: () => systemPrompt({ policy: rules, ...state, isSubAgent, sections }),
     });
     return { engine, registry };

@@ -1,7 +1,7 @@
 /** Set-up, in three phases. What is wrong with it is thrown from here, before any model call. */
+import type { EngineOptions } from "../engine/options.js";
 import type { QueryEngine } from "../engine/query-engine.js";
 import type { Gate, GateContext } from "../gates/gate.js";
-import type { CallObserver } from "../protocol/tool.js";
 import type { ConnectedRun } from "./connected-run.js";
 import { assembleEngine } from "./engine.js";
 import { connectChanges, connectGates } from "./gates.js";
@@ -17,8 +17,8 @@ import { connectShell, judgeIn } from "./shell.js";
 export async function prepare(context: RunContext) {
   let latest: Messages;
   const run = await connect(await load(context), () => latest);
-  function begin(limits = run.limits, observers: CallObserver[] = []): Messages {
-    latest = new Messages(run, assembleEngine({ ...run, limits }, observers), !latest);
+  function begin(limits = run.limits, timeShare?: EngineOptions["timeShare"]): Messages {
+    latest = new Messages(run, assembleEngine({ ...run, limits }, timeShare), !latest);
     return latest;
   }
   const attempts = run.options.escalate?.length

@@ -4,7 +4,7 @@ import type { Settings } from "../options.js";
 import type { Meter, PromptSize } from "./meter.js";
 import { type Claim, claimsOf } from "./reservation.js";
 
-const NEARLY = 0.8;
+export const NEARLY = 0.8;
 const ANSWER_TOKENS = 1500;
 /** The model is told when no more than this many turns fit, at the pace of the latest ones. */
 const TURNS_AHEAD = 2;
@@ -32,12 +32,14 @@ export class LimitWatch {
 
   /** What the model should be told before this request, if anything. */
   async review(turns: number, next: ModelRequest, step: StepContext): Promise<string | undefined> {
-    const { maxRounds, cost, budget, deadline, clock, registry } = this.settings;
+    const { maxRounds, cost, budget, deadline, timeShare, clock, registry } = this.settings;
     const shares = {
       turn: turns / maxRounds,
       cost: (cost.spent + cost.inDoubt) / (cost.limit || Infinity),
       token: (budget.spent + budget.inDoubt) / (budget.limit || Infinity),
-      time: deadline ? (clock.now() - deadline.from) / (deadline.at - deadline.from) : 0,
+      time: deadline
+        ? (clock.now() - deadline.from) / ((timeShare ?? deadline).at - deadline.from)
+        : 0,
     };
     const size = await this.meter.measure(next, step.signal);
     const tight = this.#tightCaps(next, size);

@@ -45,7 +45,7 @@ export class Meter {
     step: StepContext,
     onText: (text: string) => void = () => {},
   ): Promise<Billed | { ending: Ending } | ModelError> {
-    const { model, record, parentId } = this.settings;
+    const { model, record, parentId, timeShare } = this.settings;
     const { signal } = step;
     const { atMost } = await this.measure(request, signal);
     const held = await reserve(request, atMost, this.settings);
@@ -69,8 +69,9 @@ export class Meter {
       }
       const { partial, mayCostMore, wroteAtMost = Infinity } = error.fault;
       if (partial) this.#bill(request, this.#withPrompt(partial, request, atMost));
-      // The run goes on after a refresh that it gave up, which the service may still bill.
-      const isGivenUp = request.purpose === "refresh" && signal.aborted;
+      // The run goes on after these calls are given up, and the service may still bill them.
+      const isGivenUp =
+        signal.aborted && (request.purpose === "refresh" || timeShare?.signal.aborted);
       if (mayCostMore || isGivenUp)
         chargeUnseen(held.claims, Math.min(held.maxTokens, wroteAtMost), partial, step);
       return error;

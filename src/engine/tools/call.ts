@@ -70,7 +70,7 @@ export async function executeToolCall(
   step: StepContext,
 ): Promise<CallOutcome> {
   const { clock, mask, observers } = settings;
-  if (step.signal.aborted) return NOT_RUN;
+  if (step.signal.aborted || settings.timeShare?.signal.aborted) return NOT_RUN;
   const started = clock.now();
   const raw = await runInTime(prepared, settings, step);
   const durationMs = Math.round(clock.now() - started);
@@ -88,12 +88,13 @@ export async function executeToolCall(
 
 async function runInTime(
   { call, tool, decision }: PreparedToolCall,
-  { clock, mask, toolTimeout }: Settings,
+  { clock, mask, toolTimeout, timeShare }: Settings,
   { signal: runSignal, emit }: StepContext,
 ): Promise<ToolOutput> {
   const stop = new AbortController();
   const { signal } = stop;
   const unlisten = onAbort(runSignal, () => stop.abort(runSignal.reason));
+  const leaveShare = onAbort(tool.untimed ? undefined : timeShare?.signal, () => stop.abort());
   const cancel = tool.untimed ? undefined : clock.after(toolTimeout, () => stop.abort());
   let output: ToolOutput;
   try {
@@ -104,12 +105,14 @@ async function runInTime(
     output = { text: signal.aborted ? "" : messageOf(error), isError: true };
   } finally {
     unlisten();
+    leaveShare();
     cancel?.();
   }
   if (!signal.aborted) return output;
-  const why = runSignal.aborted
-    ? "Stopped: the run ended."
-    : `Timed out after ${formatDuration(toolTimeout)}.`;
+  const why =
+    runSignal.aborted || timeShare?.signal.aborted
+      ? "Stopped: the run ended."
+      : `Timed out after ${formatDuration(toolTimeout)}.`;
   return { text: `${output.text}\n${why}`.trim(), isError: true, ending: output.ending };
 }
 

@@ -1,8 +1,8 @@
 import { execSync } from "node:child_process";
-import { existsSync, symlinkSync } from "node:fs";
-import { expect, test } from "vitest";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { runAgent, startRun } from "../../support/agent.js";
-import { call, fakeApi, httpError, say } from "../../support/fake-api.js";
+import { call, fakeApi, hang, httpError, say } from "../../support/fake-api.js";
 import { agentInProcess, runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 import { bash, CHECK, comment, FIXED, fix, POLICY, report, run, SUM } from "../proof/support.js";
@@ -182,6 +182,66 @@ test.each([
     expect(ran.result.attempts[2]).toMatchObject({ model: OPUS, effort: "max" });
   },
 );
+
+/** Gives what moves the run's clock on, as soon as a condition holds. */
+function timeSkipper() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "hrtime"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  return async (seconds, condition) => {
+    await vi.waitUntil(condition, { timeout: 20_000 });
+    vi.advanceTimersByTime(seconds * 1000);
+  };
+}
+
+test("neither a command, nor a sub-agent, nor a model call takes a later attempt's time", async () => {
+  const skip = timeSkipper();
+  const project = repository({ ...SUM, "ci.yaml": `${POLICY}  - tool: Agent\n` });
+  const steps = [call("Agent", { prompt: "Wait" }), bash("touch slow; sleep 600"), hang(), fix];
+  const api = await fakeApi((_, index) => steps[index] ?? done);
+  const flags = [...VERIFY, "--escalate", "max", "--timeout", "200s"];
+  const running = runInProcess(["--task", "Fix", "--policy", "ci.yaml", ...flags], {
+    api,
+    cwd: project.dir,
+  });
+  await skip(50, () => existsSync(project.path("slow")));
+  await skip(50, () => api.requests.length === 3);
+  const ran = await running;
+  expect(reasons(ran)).toEqual(["timeout", "timeout", "completed"]);
+  expect(ran.of("warning").map(({ code }) => code)).toContain("usage_unknown");
+});
+
+test.each([
+  [60, ["verify", "completed"], undefined],
+  [85, ["verify"], expect.stringContaining("too little time")],
+])(
+  "a gate that ends after %i of 100 seconds gives its verdict",
+  async (seconds, ended, message) => {
+    const skip = timeSkipper();
+    const project = repository(SUM);
+    const gate = "test -e fast || { touch slow; while test -e slow; do sleep 0.05; done; false; }";
+    const flags = ["--verify", gate, "--escalate", "high", "--timeout", "100s"];
+    const running = run([fix, done, bash("touch fast"), fix], flags, { project });
+    await skip(seconds, () => existsSync(project.path("slow")));
+    rmSync(project.path("slow"));
+    const ran = await running;
+    expect([reasons(ran), ran.sentBack, ran.result.error?.message]).toEqual([ended, [], message]);
+    expect(ran.patch()).toContain(FIXED);
+  },
+);
+
+test("an early attempt is told to wrap up near the end of its own share of the time", async () => {
+  const skip = timeSkipper();
+  const project = repository(SUM);
+  const slow = bash("touch slow; while test -e slow; do sleep 0.05; done");
+  const running = run([fix, slow], [...VERIFY, "--timeout", "200s"], { project });
+  await skip(80, () => existsSync(project.path("slow")));
+  rmSync(project.path("slow"));
+  const ran = await running;
+  expect([reasons(ran), sent(ran.api, 2)]).toEqual([
+    ["completed"],
+    expect.stringContaining("Wrap up"),
+  ]);
+});
 
 test.each([
   ["passes", [fix], [], "completed"],
