@@ -87,6 +87,7 @@ export class Loop {
       if (!this.#callIsDue) return undefined;
       if (history.messages.length === 0) return inbox.isEmpty ? CLEARED : undefined;
 
+      if (settings.timeShare?.signal.aborted) return endingOfAbort(settings.timeShare.signal);
       if (this.#turns.count >= settings.maxRounds) {
         const message = `The work was not done after ${plural(settings.maxRounds, "turn")}. Raise --max-turns.`;
         return { reason: "max_turns", message };

@@ -1,5 +1,6 @@
 /** `--escalate`: after an attempt that failed, the loop starts over from the untouched start. */
 
+import { resolve } from "node:path";
 import type { AppState } from "../commands/app-state.js";
 import { NEARLY } from "../engine/budget/limit-watch.js";
 import type { Outcome } from "../engine/loop.js";
@@ -171,8 +172,13 @@ async function keepStart(run: ConnectedRun) {
     const [own, takesOutput] = [new Set(run.ownFiles), outputFiles()];
     const keeps = (path: string) => own.has(path) || takesOutput(path) || isPrivateFolder(path);
     const copyOf = (path: string) => snapshot.copyOf(path);
-    await restore(git.repository, { copyOf, since, commit, keeps }).catch((error: unknown) => {
-      const message = `The failed attempt cannot be undone: ${messageOf(error)}. Check the project out again.`;
+    const changed = run.changes.known().changed.map((path) => resolve(run.workspace, path));
+    // The copy closes a moment after a signal, which is time enough for most resets.
+    const start = { copyOf, since, commit, keeps, changed, signal: snapshot.closed };
+    await restore(git.repository, start).catch((error: unknown) => {
+      const cause = snapshot.closed.aborted ? "the run ended halfway" : messageOf(error);
+      const message = `The failed attempt cannot be undone: ${cause}. Check the project out again.`;
+      if (run.step.signal.aborted) run.events.warn("cleanup_failed", message);
       throw new ConfigError("input", message);
     });
   };

@@ -207,7 +207,7 @@ test("neither a command, nor a sub-agent, nor a model call takes a later attempt
   await skip(50, () => api.requests.length === 3);
   const ran = await running;
   expect(reasons(ran)).toEqual(["timeout", "timeout", "completed"]);
-  expect(ran.of("warning").map(({ code }) => code)).toContain("usage_unknown");
+  expect(ran.of("warning").map(({ code }) => code)).toEqual(["usage_unknown"]);
 });
 
 test.each([
