@@ -91,13 +91,16 @@ export class Snapshot {
     if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
       const file = join(this.folder, "undo.patch");
       await undo.save(file);
-      await this.#applyToStart(["--reverse", file], signal, true).catch((error: unknown) => {
-        signal.throwIfAborted();
-        throw new ConfigError(
-          "input",
-          `The proof cannot take the changes out of its copy (${oneLine(messageOf(error), 300)}). The checkout must have every changed file: if it is sparse, run \`git sparse-checkout disable\`.`,
-        );
-      });
+      const except = (undo.keptOut ?? []).map((path) => `--exclude=${path}`);
+      await this.#applyToStart(["--reverse", ...except, file], signal, true).catch(
+        (error: unknown) => {
+          signal.throwIfAborted();
+          throw new ConfigError(
+            "input",
+            `The proof cannot take the changes out of its copy (${oneLine(messageOf(error), 300)}). The checkout must have every changed file: if it is sparse, run \`git sparse-checkout disable\`.`,
+          );
+        },
+      );
     }
     this.#first = await this.#fresh(0, signal);
   }

@@ -1,5 +1,6 @@
 import type { Message } from "./messages.js";
 import type { ModelReply, ModelRequest, ToolDefinition } from "./model.js";
+import type { Work } from "./workspace.js";
 
 /** All of a request that comes before the messages. Thinking signatures are bound to it. */
 export interface Prefix {
@@ -19,8 +20,9 @@ export type HistoryChange =
 export type JournalEntry =
   | HistoryChange
   | { type: "reply"; purpose: ModelRequest["purpose"]; parent_id?: string; reply: ModelReply }
-  | { type: "permission"; id: string; decision: "allow" | "deny" };
+  | { type: "permission"; id: string; decision: "allow" | "deny" }
+  | ({ type: "changes" } & Work);
 
 export function isHistoryChange(entry: JournalEntry): entry is HistoryChange {
-  return entry.type !== "reply" && entry.type !== "permission";
+  return ["prefix", "message", "history"].includes(entry.type);
 }

@@ -57,10 +57,22 @@ export interface Patch {
   paths: string[];
   /** After a merge: the file of a patch, perhaps empty, with what the base brought. `paths` are on top. */
   base?: string | undefined;
+  /** The files of `base` that the checkout has as they were before it, such as protected ones. */
+  keptOut?: string[] | undefined;
   /** The checkout's files that a clone would lack. Only the patch of a branch has them. */
   untracked?: string[];
   /** Writes all of it, with `base`, or only the run's part on `paths`. Gives the SHA-256 of what it wrote. */
   save(file: string, paths?: readonly string[]): Promise<string>;
+}
+
+/** What a session has done to its checkout, for the run that resumes it. */
+export interface Work {
+  /** HEAD when the work began, and when the run ended. */
+  commit: string | null;
+  head: string | null;
+  merged: string | null;
+  /** The changed files, from the repository's root. */
+  paths: string[];
 }
 
 export interface ChangeTracker {
@@ -93,11 +105,17 @@ export interface GitChanges {
   noteGateWrites(paths: string[]): void;
   /** After `finish`: the files that changed once the last `excluding` had ended. */
   readonly unjudged: string[];
+  /** After `finish`, if the changes could be counted. */
+  readonly work: Work | undefined;
+  /** Undoes `--apply`. */
+  takeBack(): Promise<unknown>;
+  /** Warns of each stash that the run has left, and perhaps puts its files back. */
+  settleStashes(putBack: boolean): Promise<void>;
   /** The current changes, with `masked` and `withheld`, which take longer to find. */
   review(signal: AbortSignal): Promise<Changes>;
   /** The files in which a merge has left a conflict. */
   unresolved(): Promise<string[]>;
-  /** The checkout may have changes of the run's at its start: an applied patch, or uncommitted files. */
+  /** The checkout may have changes of the run's at its start: a patch, uncommitted or resumed work. */
   readonly startsChanged: boolean;
   /** The same text for the same changes. */
   fingerprint(): Promise<string>;

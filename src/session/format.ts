@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 
 const text = z.string();
 const count = z.number().check(z.gte(0));
+const commit = z.nullable(text.check(z.regex(/^[\da-f]{40,64}$/)));
 const object = z.record(text, z.unknown());
 
 const textBlock = z.object({ type: z.literal("text"), text });
@@ -61,4 +62,11 @@ export const entrySchema = z.discriminatedUnion("type", [
     }),
   }),
   z.object({ type: z.literal("permission"), id: text, decision: z.enum(["allow", "deny"]) }),
+  z.object({
+    type: z.literal("changes"),
+    commit,
+    head: commit,
+    merged: commit,
+    paths: z.array(text),
+  }),
 ]);

@@ -38,13 +38,24 @@ function writing(file: string, mask: Mask, prepare: () => void) {
   };
   orConfigError(prepare);
   const descriptor = orConfigError(() => openSync(file, "a"));
+  let isTorn = false;
+  /** Returns once the line is written, so that a kill cannot lose a step that was acted on. */
+  function append(entry: JournalEntry): void {
+    const line = `${JSON.stringify(mapStrings(entry, mask))}\n`;
+    isTorn = true;
+    orConfigError(() => writeFileSync(descriptor, line));
+    isTorn = false;
+  }
   return {
-    /** Returns once the line is written, so that a kill cannot lose a step that was acted on. */
-    append(entry: JournalEntry) {
-      const line = `${JSON.stringify(mapStrings(entry, mask))}\n`;
-      orConfigError(() => writeFileSync(descriptor, line));
+    append,
+    /** Half a line can be read only as the file's end, so `last` never follows one. */
+    close(last?: JournalEntry) {
+      try {
+        if (last && !isTorn) append(last);
+      } finally {
+        closeSync(descriptor);
+      }
     },
-    close: () => closeSync(descriptor),
   };
 }
 

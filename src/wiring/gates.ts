@@ -15,14 +15,14 @@ import { isFolder, textOrEmpty } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside, outermost } from "../util/paths.js";
 import { trackChanges } from "../workspace/changes/tracker.js";
-import { applyPatch } from "../workspace/git/private-git.js";
 import type { ConfiguredRun } from "./config.js";
+import type { LoadedRun } from "./load.js";
 import { INPUTS, namedBy } from "./options/files.js";
 
 /** How long a stopped run still works on its patch. The result must follow within six seconds. */
 const PATCH_GRACE_MS = 4000;
 
-export function connectChanges(run: ConfiguredRun): ChangeTracker {
+export function connectChanges(run: LoadedRun): ChangeTracker {
   const { workspace, repository, policy, options, secrets, events, step, teardown, tally } = run;
   const { patch, testReport, apply, includeUncommitted } = options;
   if (!repository && (apply !== undefined || includeUncommitted)) {
@@ -42,7 +42,7 @@ export function connectChanges(run: ConfiguredRun): ChangeTracker {
     apply,
     includeUncommitted,
     requireClean: options.requireClean,
-    isResumed: options.resume !== undefined,
+    resumed: run.recording.work,
     secrets: {
       mask: secrets.mask,
       sourcesIn: (text) => (secrets.mask(text) === text ? [] : secrets.sourcesIn(text)),
@@ -54,10 +54,9 @@ export function connectChanges(run: ConfiguredRun): ChangeTracker {
   onAbort(step.signal, () => setTimeout(() => patience.abort(), PATCH_GRACE_MS).unref());
   teardown.defer("count", async () => {
     // A fault in set-up leaves the checkout and an earlier patch as they were.
-    if (!events.hasStarted && repository && apply !== undefined) {
-      const takeBack = () => applyPatch(repository, ["--reverse", resolve(apply)]);
-      await Promise.allSettled([changes.ready.then(takeBack)]);
-    }
+    const settle = () =>
+      events.hasStarted ? changes.git?.settleStashes(tally.isCutShort) : changes.git?.takeBack();
+    await Promise.allSettled([changes.ready.then(settle)]);
     await changes.finish(events.hasStarted ? patch : undefined, patience.signal);
     if (step.signal.aborted) tally.overruling ??= endingOfAbort(step.signal);
   });
@@ -131,8 +130,8 @@ export async function connectGates(
   last?: (context: GateContext) => Promise<Gate>,
 ): Promise<Gates> {
   const { options, teardown, tally, shell, changes } = run;
-  // A patch that does not apply must show before anything is paid for.
-  if (options.apply !== undefined || options.requireClean) await changes.ready;
+  // A patch that does not apply must show before anything is paid for, and so must resumed work.
+  if ((options.apply ?? options.resume) !== undefined || options.requireClean) await changes.ready;
   const undo = shell.kind === "bubblewrap" ? undefined : changes.git?.guardGitFolder();
   // Git in a later step would run a hook that a command left, and run it unconfined.
   if (undo && shell.kind === "landlock") teardown.defer("last", undo);

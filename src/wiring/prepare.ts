@@ -60,9 +60,10 @@ async function connect(run: LoadedRun, author: () => Messages): Promise<Connecte
 }
 
 /** The first write. Only a run that really starts replaces what an earlier one wrote. */
-function commit({ step, ownFiles, recording, teardown }: LoadedRun, engine: QueryEngine): void {
+function commit(run: ConnectedRun, engine: QueryEngine): void {
+  const { step, ownFiles, recording, teardown, changes } = run;
   step.signal.throwIfAborted();
   ownFiles.create(teardown);
-  recording.open(engine);
+  recording.open(engine, changes.git);
   ownFiles.emptyOutputs();
 }

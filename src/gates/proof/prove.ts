@@ -16,7 +16,9 @@ export async function prove(flags: GateFlags, context: GateContext, report: Mode
   if (flags.confirmFindings !== undefined) return [];
   checkProofFlags(flags);
   if (flags.onlyIfFailing && (commands.length === 0 || git?.startsChanged)) {
-    refuse("--only-if-failing needs --prove, and cannot go with --apply or --include-uncommitted.");
+    refuse(
+      "--only-if-failing needs --prove, and cannot go with --apply, --include-uncommitted or resumed changes.",
+    );
   }
   if (!flags.onlyIfFailing && (flags.lastGood || flags.failedStep?.length)) {
     refuse("--last-good and --failed-step need --only-if-failing. Add it.");

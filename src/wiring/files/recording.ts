@@ -2,6 +2,7 @@ import type { QueryEngine } from "../../engine/query-engine.js";
 import { ConfigError } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
 import { type HistoryChange, isHistoryChange, type JournalEntry } from "../../protocol/journal.js";
+import type { GitChanges, Work } from "../../protocol/workspace.js";
 import type { Session } from "../../session/read.js";
 import { continueSession, type SessionWriter, startSession } from "../../session/write.js";
 import { plural } from "../../util/text.js";
@@ -11,6 +12,8 @@ import { isSameFile, type OwnFiles } from "./own-files.js";
 /** The run's session files: the one that it resumes, the one that it replays, the one it writes. */
 export class Recording {
   #writer: SessionWriter | undefined;
+  /** The resumed session's work. A run that was killed, or had no git, has not listed it. */
+  readonly work: Work | "unknown" | undefined;
 
   /** Reads only, so that a run which fails in set-up leaves every session as it was. */
   static async read(run: RunContext): Promise<Recording> {
@@ -29,7 +32,10 @@ export class Recording {
     /** Given up once the engine has it, since it may be large. */
     private resumed: Session | undefined,
     readonly replayed: readonly JournalEntry[] | undefined,
-  ) {}
+  ) {
+    const last = resumed?.entries.at(-1);
+    this.work = last?.type === "changes" ? last : resumed && "unknown";
+  }
 
   /** The file that is written, if any. */
   get file(): string | undefined {
@@ -37,16 +43,17 @@ export class Recording {
   }
 
   /** Starts to write. The engine takes over the history that is resumed, if any. */
-  open(engine: QueryEngine): void {
+  open(engine: QueryEngine, git: GitChanges | undefined): void {
     const { options, secrets, events, teardown } = this.run;
     const appends = options.resume !== undefined && this.#writesTo(options.resume);
     if (this.file !== undefined) {
       this.#writer = appends
         ? continueSession(this.file, this.resumed?.repaired, secrets.mask)
         : startSession(this.file, secrets.mask);
-      teardown.defer("stop", () => {
-        this.#writer?.close();
+      teardown.defer("last", () => {
+        const writer = this.#writer;
         this.#writer = undefined;
+        writer?.close(git?.work && { type: "changes", ...git.work });
       });
     }
     const history = this.resumed?.entries.filter(isHistoryChange);

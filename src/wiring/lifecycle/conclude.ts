@@ -17,6 +17,7 @@ export async function conclude(
   text: string | null,
 ): Promise<RunResult> {
   let ending = stopped;
+  tally.isCutShort = !cameToItsEnd(stopped);
   const onError = (error: unknown): void => {
     if (ending.reason === "completed" && step.signal.aborted) ending = endingOfAbort(step.signal);
     if (ending.reason === "completed") ending = endingOfError(error);

@@ -17,6 +17,8 @@ export class Tally {
   readonly advice = new Map<Ending["reason"], string>();
   readonly #sources: ((ending: Ending) => Partial<RunResult>)[] = [];
   changes: Changes = { changed: [], violations: [] };
+  /** Something stopped the model before it was done, as a limit or a signal does. */
+  isCutShort = false;
   /** Why a run that completed does not pass after all. The first cause stays. */
   overruling: Ending | undefined;
 

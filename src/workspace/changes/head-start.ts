@@ -1,46 +1,48 @@
 /** Changes that are there before the model starts, and count as the run's all the same. */
 
-import { createReadStream } from "node:fs";
-import { resolve } from "node:path";
-import { ConfigError, messageOf } from "../../protocol/ending.js";
 import type { Repository } from "../../protocol/workspace.js";
-import { readUpTo } from "../../util/streams.js";
-import { oneLine } from "../../util/text.js";
-import { gitIn, treeEntries } from "../git/git.js";
+import { gitIn, resolveRevision, treeEntries } from "../git/git.js";
 import type { Name } from "../git/names.js";
-import { applyPatch } from "../git/private-git.js";
+import { applyPatch, withPrivateGit } from "../git/private-git.js";
+import { usePatchFile } from "../patch/patch-file.js";
 import type { Baseline } from "./baseline.js";
 import { MERGE_LINE } from "./merge.js";
 
-/** For `--apply`. Gives the commit that the patch has merged, if any. */
-export async function applyToCheckout(
-  repository: Repository,
-  file: string,
-): Promise<string | undefined> {
-  try {
-    const start = String(await readUpTo(createReadStream(file), 100));
+/**
+ * For `--apply`. Gives the commit that the patch has merged, if any, and what takes the patch back.
+ * With `mayHaveIt`, a patch that the checkout has already is not applied again.
+ */
+export function applyToCheckout(repository: Repository, file: string, mayHaveIt: boolean) {
+  return usePatchFile(repository, file, async (input) => {
+    const start = input.toString("utf8", 0, 100);
     const merged = MERGE_LINE.exec(start)?.[1];
-    if (start.replace(MERGE_LINE, "") === "") return merged;
-    await applyPatch(repository, [resolve(file)]);
-    return merged;
-  } catch (error) {
-    const message = `--apply ${file}: ${oneLine(messageOf(error), 500)}. Check out the commit that the patch was made on.`;
-    throw new ConfigError("input", message);
-  }
+    const hasIt = () =>
+      withPrivateGit(repository, [], (git) => {
+        git.takeAttributes();
+        return git.run(["apply", "--reverse", "--check"], { input });
+      }).then(Boolean, () => false);
+    if (start.replace(MERGE_LINE, "") === "" || (mayHaveIt && (await hasIt()))) return { merged };
+    await applyPatch(repository, [], { input });
+    return { merged, takeBack: () => applyPatch(repository, ["--reverse"], { input }) };
+  });
 }
 
 /**
- * For `--include-uncommitted`: takes the commit's form of each chosen file for the run's start. Gives,
- * by name, what takes that back. Files in submodules are left out, as the commit does not list them.
+ * Takes the commit's form of each chosen file for the run's start. Gives, by name, what takes that
+ * back. Files in submodules are left out, as the commit does not list them.
  */
 export async function pinToCommit(
   baseline: Baseline,
   isChosen: (name: Name, isCommitted: boolean) => boolean,
+  { commit = "HEAD", among = baseline.uncommitted() } = {},
 ): Promise<Map<Name, () => void>> {
-  const { stdout } = await gitIn(baseline.repository, ["ls-tree", "-r", "-z", "HEAD"]);
-  const blobs = treeEntries(stdout.toString("latin1"));
+  if (among.length === 0) return new Map();
+  // A repository may have no commit yet.
+  const tree = await resolveRevision(baseline.repository, commit);
+  const listing = tree && (await gitIn(baseline.repository, ["ls-tree", "-r", "-z", tree])).stdout;
+  const blobs = treeEntries(Buffer.from(listing).toString("latin1"));
   const nested = baseline.tree.repositories.slice(1).map(({ root }) => `${root}/`);
-  const names = baseline.uncommitted().filter((name) => {
+  const names = among.filter((name) => {
     const isNested = nested.some((root) => `${baseline.pathOf(name)}/`.startsWith(root));
     return !isNested && blobs.get(name)?.mode !== "160000" && isChosen(name, blobs.has(name));
   });

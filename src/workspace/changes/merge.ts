@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { HIDDEN_TEXT } from "../../protocol/workspace.js";
+import { HIDDEN_TEXT, type Work } from "../../protocol/workspace.js";
 import { textOrEmpty } from "../../util/disk.js";
 import { gitIn, headCommit, MERGE_TREE, resolveRevision } from "../git/git.js";
 import { asText, type Name, recordsOf } from "../git/names.js";
@@ -23,11 +23,13 @@ export interface Merge {
   patchFile: string;
   /** The files in that patch. */
   names: Set<Name>;
+  /** Those of them that git has not updated in the checkout. */
+  keptOut: string[];
   /** The commit where the run began, and the tree of git's own merge. */
   trees: [string, string];
 }
 
-const CHANGE = /:(\d+) (\d+) \w+ (\w+) (\w)\0([^\0]+)\0/g;
+const CHANGE = /:(\d+) (\d+) (\w+) (\w+) (\w)\0([^\0]+)\0/g;
 const PATCH = ["-r", "--no-renames", "--binary", "--full-index"];
 
 const pathspecs = (names: readonly Name[], magic = "") =>
@@ -56,7 +58,8 @@ export class MergeWatch {
   isFlattened = false;
   /** The commit that a patch had merged, if one was applied. */
   applied: string | undefined;
-  #start: string | null = null;
+  /** The commit where the work began. */
+  begin: string | null = null;
   #base = "";
   #leftOver = "";
   #heads = "";
@@ -74,15 +77,23 @@ export class MergeWatch {
     const { repository } = this.baseline;
     this.#leftOver = this.#mergeHead();
     this.#startIndexTime = this.#indexTime();
-    this.#start = await headCommit(repository);
+    this.begin = await headCommit(repository);
     if (base === undefined) return;
     this.#base = await resolveRevision(repository, "--end-of-options", `${base}^{commit}`);
+  }
+
+  /** Begins where an earlier run did. Tells whether the merge that it made is still open. */
+  goOnFrom({ commit, merged }: Work): boolean {
+    this.begin = commit;
+    const isOpen = merged === this.#leftOver;
+    if (isOpen) this.#leftOver = "";
+    return isOpen;
   }
 
   /** Starts no process while HEAD stays where it was. */
   async update(): Promise<void> {
     const head = await headCommit(this.baseline.repository).catch(() => null);
-    const known = [this.#start, this.#leftOver];
+    const known = [this.begin, this.#leftOver];
     const heads = [head, this.#mergeHead(), this.applied].flatMap((id) =>
       id && !known.includes(id) ? id : [],
     );
@@ -129,7 +140,7 @@ export class MergeWatch {
 
   async #find(heads: string[], head: string | null): Promise<void> {
     const { repository, tree } = this.baseline;
-    const start = this.#start;
+    const start = this.begin;
     if (!start) return;
     await withPrivateGit(repository, tree.repositories, async (git) => {
       const shallow = textOrEmpty(join(repository.commonDir, "shallow"));
@@ -164,10 +175,14 @@ export class MergeWatch {
     const listed = (await git.run(["diff-tree", "-r", "-z", ...range])).stdout.toString("latin1");
     const sparse = await this.#tagged("S");
     const names = new Set<Name>();
-    for (const [, was, mode = "", id = "", status, name = ""] of listed.matchAll(CHANGE)) {
+    const keptOut: string[] = [];
+    for (const [, was, mode = "", oldId, id = "", status, name = ""] of listed.matchAll(CHANGE)) {
       names.add(name);
       // Git updates no protected file, and none outside a sparse checkout. The patch has them all the same.
       const isKeptOut = !touched.has(name) && (!this.canWrite(name) || sparse.has(name));
+      const idOnDisk = this.baseline.files.get(name)?.hash ?? this.baseline.entryOf(name)?.id;
+      const isOld = this.baseline.had(name) ? idOnDisk === oldId : status === "A";
+      if (isKeptOut && isOld) keptOut.push(asText(name));
       if (isKeptOut || [was, mode].includes("160000")) continue;
       // In the sandbox, git has a stand-in for a hidden file, and checks that out.
       const state = touched.get(name);
@@ -178,6 +193,6 @@ export class MergeWatch {
       const blob = { mode, id: (isStandIn && state.hash) || id };
       this.#undo.push(this.baseline.pin(name, status === "D" ? undefined : blob));
     }
-    return { commit, conflicts, patchFile, names, trees: [start, tree] };
+    return { commit, conflicts, patchFile, names, keptOut, trees: [start, tree] };
   }
 }

@@ -9,11 +9,13 @@ import type {
   GitChanges,
   Patch,
   Repository,
+  Work,
 } from "../../protocol/workspace.js";
 import { fileKind } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
+import { headCommit } from "../git/git.js";
 import { asText, folderOf, gitName, type Name } from "../git/names.js";
 import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
@@ -22,8 +24,16 @@ import { Baseline, type Differences } from "./baseline.js";
 import type { FileState } from "./file-state.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
+import { stashesOf, unstash } from "./stashes.js";
 import { hasConflictMarkers, isStray, smallText } from "./suspect-files.js";
-import { dirtyAtStart, MERGE_FLATTENED, secretAdded, secretShown, WARNINGS } from "./warnings.js";
+import {
+  dirtyAtStart,
+  MERGE_FLATTENED,
+  secretAdded,
+  secretShown,
+  stashLeft,
+  WARNINGS,
+} from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
 
 const CACHE_MARK = /\/(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
@@ -50,8 +60,8 @@ export interface TrackerOptions {
   apply?: string | undefined;
   includeUncommitted?: boolean | undefined;
   requireClean?: boolean | undefined;
-  /** The patch goes on top of an earlier run's, whose new files are untracked. */
-  isResumed?: boolean | undefined;
+  /** What a resumed session has done so far, which counts as the run's own where it is still there. */
+  resumed?: Work | "unknown" | undefined;
 }
 
 /** Returns at once: the starting state is taken while the first model call runs. */
@@ -83,6 +93,10 @@ class GitTracker implements ChangeTracker, GitChanges {
   private judged: Differences | undefined;
   unjudged: string[] = [];
   private gateEnded: Promise<unknown> | undefined;
+  private readonly oldStashes: string[];
+  private hasEarlierWork = false;
+  work: Work | undefined;
+  takeBack = async (): Promise<unknown> => undefined;
 
   constructor(
     readonly repository: Repository,
@@ -91,13 +105,15 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.baseline = new Baseline(repository, options.paths);
     this.merges = new MergeWatch(this.baseline, (name) => this.canWrite(name));
     this.patchPath = options.patchFile && resolveLinks(options.patchFile);
+    this.oldStashes = stashesOf(repository);
     this.ready = this.explainFailure(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
     this.ready.catch(() => {});
   }
 
   get startsChanged(): boolean {
-    return this.options.apply !== undefined || this.options.includeUncommitted === true;
+    const { apply, includeUncommitted = false } = this.options;
+    return apply !== undefined || includeUncommitted || this.hasEarlierWork;
   }
 
   noteWrite(): void {}
@@ -120,8 +136,15 @@ class GitTracker implements ChangeTracker, GitChanges {
     await this.gateEnded;
     try {
       const differences = await this.differences();
-      const { strays, unpatched } = this.describe(differences);
+      const { strays, unpatched, merged = null } = this.describe(differences);
       this.isFinal = true;
+      const head = await headCommit(this.repository).catch(() => null);
+      this.work = {
+        commit: this.merges.begin,
+        head,
+        merged,
+        paths: this.namesIn(differences).map(asText),
+      };
       if (this.judged) this.unjudged = this.shownAll(this.changedBetween(this.judged, differences));
       await this.findMasks(differences, signal);
       if (this.merges.isFlattened) this.options.warn("merge_flattened", MERGE_FLATTENED);
@@ -134,6 +157,21 @@ class GitTracker implements ChangeTracker, GitChanges {
       this.baseline.discard();
     }
   };
+
+  async settleStashes(putBack: boolean): Promise<void> {
+    // The model wrote the stash, so a file that it may not write can only become what it was.
+    const isWanted = (name: Name, blob: string): boolean =>
+      this.canWrite(name) || this.baseline.files.get(name)?.hash === blob;
+    for (const id of stashesOf(this.repository).filter((it) => !this.oldStashes.includes(it))) {
+      const isBack =
+        putBack &&
+        (await unstash(this.repository, id, isWanted).then(
+          () => true,
+          () => false,
+        ));
+      this.options.warn("stash_left", stashLeft(id, isBack));
+    }
+  }
 
   startingFiles(): string[] {
     const { files, tree } = this.baseline;
@@ -220,18 +258,43 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   private async start(): Promise<void> {
-    const { proving, base, apply, includeUncommitted, requireClean } = this.options;
-    const keepsContent = Boolean(this.patchPath ?? (proving || includeUncommitted || requireClean));
-    await Promise.all([this.baseline.take(keepsContent), this.merges.start(base)]);
+    const { proving, base, apply, includeUncommitted, requireClean, resumed } = this.options;
+    const needsContent = proving || includeUncommitted || requireClean || resumed;
+    await Promise.all([
+      this.baseline.take(Boolean(this.patchPath ?? needsContent)),
+      this.merges.start(base),
+    ]);
     this.takesOutput = outputFiles();
     const { prefix } = this.repository;
     if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
     if (includeUncommitted) await this.includeUncommitted();
+    // A patch that is given says itself what the work was.
+    if (resumed && (resumed !== "unknown" || apply === undefined)) await this.takeOver(resumed);
     if (requireClean) this.refuseDirty();
     if (apply !== undefined) {
       const { applyToCheckout } = await import("./head-start.js");
-      this.merges.applied = await applyToCheckout(this.repository, apply);
+      const applied = await applyToCheckout(this.repository, apply, this.hasEarlierWork);
+      this.merges.applied = applied.merged;
+      this.takeBack = applied.takeBack ?? this.takeBack;
     }
+  }
+
+  /** The session's commits count too, unless someone has moved HEAD since. */
+  private async takeOver(work: Work | "unknown"): Promise<void> {
+    const { pinToCommit } = await import("./head-start.js");
+    if (work === "unknown") {
+      const isWritten = (name: Name) =>
+        this.canWrite(name) && !this.isInput(name) && !this.isExcluded(name);
+      this.hasEarlierWork = (await pinToCommit(this.baseline, isWritten)).size > 0;
+      return;
+    }
+    const names = new Set(work.paths.map(gitName));
+    const { commit, head } = work;
+    const isAsLeft = head === this.merges.begin;
+    const isMerging = isAsLeft && this.merges.goOnFrom(work);
+    const from = isAsLeft && commit && commit !== head ? { commit, among: [...names] } : undefined;
+    const pins = await pinToCommit(this.baseline, (name) => names.has(name), from);
+    this.hasEarlierWork = pins.size > 0 || isMerging || from !== undefined;
   }
 
   /** A patch on top of a modified file may not apply to the commit. Set-up steps often leave new files. */
@@ -306,9 +369,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   /** The allowed changes that leave a checkout of the commit as it is. */
   private async withoutPatch(found: Differences): Promise<Name[]> {
     const allowed = [...found].filter(([name]) => this.isAllowed(name));
-    const gone = allowed.flatMap(([name, now]) =>
-      now || this.baseline.entryOf(name) || this.options.isResumed ? [] : name,
-    );
+    const gone = allowed.flatMap(([name, now]) => (now || this.baseline.entryOf(name) ? [] : name));
     const alike = new Map(allowed.filter(([name, now]) => this.baseline.isAlike(name, now)));
     if (alike.size === 0) return gone;
     const stored = await this.explainFailure(() =>

@@ -28,3 +28,10 @@ export function secretAdded(path: string, sources: string[]): string {
 export function secretShown(path: string): string {
   return `The patch shows a secret that ${path} held before the run. Keep the patch as private as the secret.`;
 }
+
+export function stashLeft(id: string, isBack: boolean): string {
+  const fate = isBack
+    ? 'Its files were put back, as the run was stopped early. Remove it with "git stash drop".'
+    : 'It may hold work of the run, and uncommitted changes of yours. Get them with "git stash pop".';
+  return `The run left the stash ${id.slice(0, 12)}. ${fate}`;
+}

@@ -102,7 +102,7 @@ export function withDraft<T>(
     ];
 
     const patch = patchOf(file, sections, signal, whole);
-    return use({ ...patch, base: merge?.patchFile, ...findings, omitted });
+    return use({ ...patch, base: merge?.patchFile, keptOut: merge?.keptOut, ...findings, omitted });
   });
 }
 

@@ -1,6 +1,5 @@
 /** The patch that `agent prove` is given: a branch's changes, or a file. The checkout is only read. */
 
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import type { PathRules } from "../../protocol/permission.js";
@@ -15,6 +14,7 @@ import { commitOf } from "../git/trusted-ref.js";
 import { outputFiles } from "../output-files.js";
 import { patchOf } from "./draft.js";
 import { diffIndex } from "./git-diff.js";
+import { usePatchFile } from "./patch-file.js";
 
 export type PatchSource = { base: string } | { apply: string };
 
@@ -43,7 +43,12 @@ export async function withGivenPatch<T>(
     const update = ["update-index", "-z", "--add", "--remove", "--replace", "--stdin"];
     await git.run(update, { input: nulSeparated(changed) });
     const before = baseTree ?? (await writeTree());
-    if ("apply" in source) await applyToIndex(git, source.apply);
+    if ("apply" in source) {
+      await usePatchFile(repository, source.apply, async (input) => {
+        if (input.length > 0)
+          await git.run(["apply", "--cached", "--whitespace=nowarn"], { input });
+      });
+    }
     const file = join(git.dir, "sections");
     const sections = await diffIndex(git, before, file).catch(unreadable);
     const mergeBase = base === head ? undefined : base;
@@ -97,19 +102,5 @@ async function indexCommit(git: PrivateGit, commit: string, submodules: { folder
     if (stdout.length === 0) continue;
     await git.run(["update-index", "--force-remove", "--", path]);
     await git.run(["read-tree", "-i", `--prefix=${path}/`, String(stdout).trim()]);
-  }
-}
-
-async function applyToIndex(git: PrivateGit, file: string): Promise<void> {
-  if (!existsSync(file)) throw new ConfigError("input", `--apply ${file}: there is no such file.`);
-  try {
-    const input = readFileSync(file);
-    const apply = ["apply", "--cached", "--whitespace=nowarn"];
-    if (input.length > 0) await git.run(apply, { input });
-  } catch (error) {
-    throw new ConfigError(
-      "input",
-      `--apply ${file} does not apply to this checkout (${oneLine(messageOf(error), 300)}). Check out the commit that it was made for, and make it with \`git diff --binary --output=FILE\`, which keeps its encoding and line ends.`,
-    );
   }
 }

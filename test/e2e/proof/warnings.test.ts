@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { ROOT } from "../../support/agent.js";
 import { say } from "../../support/fake-api.js";
 import { testWithSandbox } from "../../support/needs.js";
-import { folder, repository } from "../../support/project.js";
+import { repository } from "../../support/project.js";
 import {
   bash,
   CHECK,
@@ -144,15 +144,6 @@ sandboxed(
     });
   },
 );
-
-sandboxed("a resumed run says that its patch rests on the first one's", async () => {
-  const [project, session] = [repository(SUM), folder().path("session.jsonl")];
-  expect((await run([fix], ["--session", session], { project })).warnings).toEqual({});
-  const { warnings } = await run([comment], ["--resume", session], { project });
-  expect(warnings).toEqual({ dirty_start: expect.stringContaining("to src/sum.sh. ") });
-  const idle = await run([], ["--resume", session, "--prove", CHECK], { project });
-  expect([idle.code, idle.patch(), idle.warnings]).toEqual([0, "", warnings]);
-});
 
 sandboxed(
   "a moved submodule and an edit that git is told to skip are uncommitted too",

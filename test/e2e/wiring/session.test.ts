@@ -100,7 +100,7 @@ test("a resume extends the last request, appends to the file, and counts its lim
   const before = readFileSync(session, "utf8");
   const args = ["--resume", session, "--policy", "ci.yaml", "--max-turns", "2"];
   const second = await runInProcess(args, { api, cwd: project.dir });
-  expect(second.result).toMatchObject({ status: "success", turns: 1, changed_files: [] });
+  expect(second.result).toMatchObject({ status: "success", turns: 1, changed_files: ["a.txt"] });
   expect(api.requests[2].messages.slice(0, 3)).toEqual(api.requests[1].messages);
   expect(readFileSync(session, "utf8").startsWith(before)).toBe(true);
 });
@@ -196,7 +196,7 @@ test("a session that is cut at any line, or in the middle of one, resumes twice 
         expect(await run(options)).toMatchObject({ reason: "input", turns: 0 });
         continue;
       }
-      expect(await run(options)).toMatchObject({ text: "Resumed.", changed_files: [] });
+      expect(await run(options)).toMatchObject({ text: "Resumed.", violations: [] });
       expect(await run(options)).toMatchObject({ text: "Resumed." });
     }
   }

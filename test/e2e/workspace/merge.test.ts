@@ -106,7 +106,7 @@ test("a patch that does not apply, a dirty start, or a folder outside git, is re
   for (const name of ["src/a", "src/new", "lock"]) dirty.write(name, "2");
   for (const [project, flag, cause] of [
     [dirty, "--require-clean --policy=ci.yaml --patch=out", /^An earlier step changed src\/a, so/],
-    [repository(files), "--apply=patch", /--apply patch: .*Check out the commit/],
+    [repository(files), "--apply=patch", /--apply patch: it is not a whole patch/],
     [folder(files), "--include-uncommitted", /needs a git repository/],
   ]) {
     const api = await fakeApi([]);
@@ -148,3 +148,25 @@ testWithSandbox()("a protected file that the base added needs no rule", async ()
   expect(result).toMatchObject({ reason: "completed", changed_files: [] });
   expect(readFileSync(patch, "utf8")).toContain("+A=1");
 });
+
+for (const [state, command] of [
+  ["open", "true"],
+  ["committed", "git -c user.name=T -c user.email=t@example.com commit -qm Merge"],
+]) {
+  testWithSandbox()(
+    `a merge that a session left ${state} is in the resumed run's patch`,
+    async () => {
+      const [project, session] = [diverged("echo feature > src/b"), folder().path("s.jsonl")];
+      const flags = ["--allow-merge", "main", ...PROVE];
+      const steps = [...MERGE, bash(`echo more >> src/b; ${command}`)];
+      const first = await run(project, [...flags, "--session", session, "--max-turns", "3"], steps);
+      const again = await run(project, [...flags, "--resume", session], [say("Done"), say("Done")]);
+      expect(again.result).toMatchObject({
+        reason: "completed",
+        changed_files: ["src/b"],
+        merged: project.git("rev-parse", "main").trim(),
+        patch_sha256: first.result.patch_sha256,
+      });
+    },
+  );
+}

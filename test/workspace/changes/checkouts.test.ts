@@ -274,7 +274,6 @@ test("the patch has the executable bits that the run set, though git ignores the
 
 test.each([
   ["is no change", {}, []],
-  ["is one in a resumed run", { options: { isResumed: true } }, ["left"]],
   ["needs a write rule", { canWrite: () => false }, ["left"]],
 ])("to delete a file that git never had %s", async (_, options, expected) => {
   const project = repository(FILES);
