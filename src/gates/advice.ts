@@ -14,6 +14,8 @@ import type { Gate, GateContext } from "./gate.js";
 import { isWritingTool, type ModelReport } from "./model-report.js";
 
 const MAX_LISTED = 30;
+const STASH_LEFT =
+  "You left a stash. The patch lacks its files, and it may hold the user's uncommitted work. Pop it, unless it has only work of yours that you gave up. Then give your final answer again.";
 
 export function adviceGate(
   context: GateContext,
@@ -49,6 +51,8 @@ export function adviceGate(
     },
     async advise({ signal }) {
       if (!hasWorked || report.failsTheRun()) return undefined;
+      const stashes = git.stashes().filter((id) => !told.has(id) && told.add(id));
+      if (stashes.length > 0) return STASH_LEFT;
       hasWorked = false;
       const changes = await git.review(signal);
       const untold = (paths: string[]): string[] =>

@@ -109,7 +109,9 @@ export interface GitChanges {
   readonly work: Work | undefined;
   /** Undoes `--apply`. */
   takeBack(): Promise<unknown>;
-  /** Warns of each stash that the run has left, and perhaps puts its files back. */
+  /** The stashes that the run has made and not popped, newest first. */
+  stashes(): string[];
+  /** Warns of each of them, and perhaps puts its files back. */
   settleStashes(putBack: boolean): Promise<void>;
   /** The current changes, with `masked` and `withheld`, which take longer to find. */
   review(signal: AbortSignal): Promise<Changes>;

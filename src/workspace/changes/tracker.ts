@@ -158,11 +158,13 @@ class GitTracker implements ChangeTracker, GitChanges {
     }
   };
 
+  stashes = () => stashesOf(this.repository).filter((id) => !this.oldStashes.includes(id));
+
   async settleStashes(putBack: boolean): Promise<void> {
     // The model wrote the stash, so a file that it may not write can only become what it was.
     const isWanted = (name: Name, blob: string): boolean =>
       this.canWrite(name) || this.baseline.files.get(name)?.hash === blob;
-    for (const id of stashesOf(this.repository).filter((it) => !this.oldStashes.includes(it))) {
+    for (const id of this.stashes()) {
       const isBack =
         putBack &&
         (await unstash(this.repository, id, isWanted).then(

@@ -109,3 +109,9 @@ test("a stash puts back no file that the policy keeps from the run", async () =>
   const { result } = await run(steps, ["--max-turns", "2"], { project });
   expect([result.changed_files, project.read("lock")]).toEqual([["src/sum.sh"], "1"]);
 });
+
+test("a model that stops with its fix in a stash is told so", async () => {
+  const ran = await run([fix, bash("git stash -q"), say("Done"), bash("git stash pop")], []);
+  expect(ran.sentBack).toEqual([expect.stringContaining("You left a stash")]);
+  expect([ran.code, ran.result.changed_files, ran.warnings]).toEqual([0, ["src/sum.sh"], {}]);
+});
