@@ -1,5 +1,6 @@
 /** Changes that are there before the model starts, and count as the run's all the same. */
 
+import { ConfigError } from "../../protocol/ending.js";
 import type { Repository } from "../../protocol/workspace.js";
 import { gitIn, resolveRevision, treeEntries } from "../git/git.js";
 import type { Name } from "../git/names.js";
@@ -22,7 +23,11 @@ export function applyToCheckout(repository: Repository, file: string, mayHaveIt:
         return git.run(["apply", "--reverse", "--check"], { input });
       }).then(Boolean, () => false);
     if (start.replace(MERGE_LINE, "") === "" || (mayHaveIt && (await hasIt()))) return { merged };
-    await applyPatch(repository, [], { input });
+    await applyPatch(repository, [], { input }).catch(async (error: unknown) => {
+      if (!(await hasIt())) throw error;
+      const message = `--apply ${file}: the checkout has this patch already. Undo it, or give --include-uncommitted instead.`;
+      throw new ConfigError("input", message);
+    });
     return { merged, takeBack: () => applyPatch(repository, ["--reverse"], { input }) };
   });
 }

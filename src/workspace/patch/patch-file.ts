@@ -28,6 +28,7 @@ export async function usePatchFile<T>(
     throw refusal(`it was saved with ${marks.join(" and ")}, and is no longer whole. ${REMAKE}`);
   }
   return apply(patch).catch((error: unknown) => {
+    if (error instanceof ConfigError) throw error;
     const said = oneLine(messageOf(error), 400);
     throw refusal(
       /corrupt|No valid patches|unrecognized input|without header/.test(said)

@@ -54,6 +54,13 @@ test.each([
   expect(given.project.git("status", "--short")).toBe("");
 });
 
+test("a patch that the checkout has already is refused as that, and stays", async () => {
+  const given = saved(EDIT, crlf);
+  await apply(given);
+  expect((await apply(given)).error.message).toContain("has this patch already");
+  expect(given.project.read("a")).toBe(EDIT.a);
+});
+
 test("a fault in set-up takes a mended patch back", async () => {
   const given = saved(EDIT, crlf);
   expect((await apply(given, "--escalate", "hihg")).exit_code).toBe(2);

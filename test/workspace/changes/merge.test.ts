@@ -114,7 +114,7 @@ test("an applied patch is the run's change, and stays the merge that it was", as
   const apply = folder({ patch: first.patch }).path("patch");
   const { finish } = await track(project, { ...RULES, options: { base: "main", apply } });
   expect(await finish()).toEqual({ ...first, merged: main });
-  await expect(track(project, { options: { apply } })).rejects.toThrow(/--apply .*does not apply/);
+  await expect(track(project, { options: { apply } })).rejects.toThrow(/--apply .*already/);
 });
 
 test("what is uncommitted is in the patch, but for new files with no rule, and secrets", async () => {
