@@ -1005,7 +1005,10 @@ test.each([
 test.each([
   ['[ "new" = "old" ] && export A=1\nmypy', 'if [ "new" = "old" ]; then export A=1; fi && mypy'],
   ["codespell --skip=./benchmarks", "codespell --skip=./benchmarks"],
-  ["go run a.test/lint@v1 .", expect.stringMatching(/^export GOPROXY=file:.* && go run/)],
+  [
+    "GOOS=js go run a.test/lint@v1 .",
+    expect.stringMatching(/^export GOPROXY=file:.* && GOOS=js go run/),
+  ],
   ["cargo update\ncargo test", expect.stringMatching(/^saved=.*cargo update.*cargo test/)],
   ["cargo hack generate-lockfile -Z a\ncargo check", expect.stringMatching(/^saved=.*hack/)],
   ["cargo hack --remove-dev-deps update\ncargo check", expect.stringMatching(/^saved=.*hack/)],
@@ -2146,4 +2149,50 @@ test("a check whose install is not taken, and tests that start containers, are n
   });
   expect(told).toContain("job old may need `npm i typescript@4`, which is not taken");
   expect(told).toContain("seem to start containers (`testcontainers`)");
+});
+
+test.each([
+  ["cargo build", "rustup toolchain install 1.13"],
+  ["cargo clippy", "rustup toolchain install 1.13 -c clippy"],
+])("an old Rust gets only the components that `%s` uses", async (check, run) => {
+  const old = [{ uses: "dtolnay/rust-toolchain@1.13" }, check];
+  const { job } = await fitted({ [CI]: workflow({ test: ["cargo test"], old }) });
+  expect(job.steps).toContainEqual({ run });
+});
+
+test.each([
+  [["cargo ndk build"], "it builds for another platform"],
+  [["cargo run --target aarch64-apple-darwin"], "it builds for another platform"],
+  [
+    ["cargo -Zminimal-versions update", "rustup default 1.73", "cargo build"],
+    "it changes its Rust",
+  ],
+  [[{ uses: "actions/download-artifact@v5" }, "yarn add ./a.tgz", "yarn test"], "it installs a"],
+])("a job that cannot work here is named: %j", async (other, reason) => {
+  const { prove, told } = await fitted({ [CI]: workflow({ test: ["cargo test"], other }) });
+  expect(prove).toEqual(["cargo test"]);
+  expect(told).toContain(`job other: ${reason}`);
+});
+
+test.each([
+  ["go run a.test/cmd/vet/v2@latest ./...", "go install a.test/cmd/vet/v2@latest", "vet ./..."],
+  ["pixi run -e test pip install a\npytest", "pixi run -e test pip install a", "pytest"],
+])("what `%s` fetches is installed before the sandbox", async (step, run, check) => {
+  const { job, prove } = await fitted({ [CI]: workflow({ test: ["go test"], lint: [step] }) });
+  expect(job.steps).toContainEqual({ run });
+  expect(prove).toEqual(["go test", check]);
+});
+
+test("a job that may fail is taken where no other tests", async () => {
+  const test = { "continue-on-error": true, steps: ["pytest -q"] };
+  expect((await fitted({ [CI]: workflow({ test }) })).prove).toEqual(["pytest -q"]);
+});
+
+test("the project's own action for uploads is no check", async () => {
+  const steps = [{ run: "tar -cf a.tar tests", shell: "bash" }];
+  const { prove } = await fitted({
+    ".github/upload-artifact/action.yml": JSON.stringify({ runs: { using: "composite", steps } }),
+    [CI]: workflow({ test: [{ uses: "./.github/upload-artifact" }, "mvn test"] }),
+  });
+  expect(prove).toEqual(["mvn test"]);
 });

@@ -80,6 +80,7 @@ const AS_SCRIPT: Record<string, string> = {
   "action-shellcheck":
     "git ls-files -z '{scandir=.}/*.sh' | xargs -0r shellcheck -S {severity=style}",
   "markdownlint-cli2": "npm install -g markdownlint-cli2;markdownlint-cli2 {globs=*.md}",
+  "actions-rust-cross": "cargo {command=build} --target {target} {args}",
   "clippy-(check|action)": "cargo clippy {args} {clippy_flags}",
   "/rustfmt(-check)?$|rs-fmt-check": "cargo fmt --all --check",
   "cargo-deny-action":

@@ -7,9 +7,9 @@ import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
 import type { Script } from "./statements.js";
-import { choosesPython } from "./toolchains.js";
+import { choosesPython, toolchainOf } from "./toolchains.js";
 
-const CMAKE = /^(\w+=\S+ |emcmake )*cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
+const CMAKE = /^(\w+=\S+ |emcmake |scan-build\S* )*cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
 const MESON = /^(\w+=\S+ )*meson setup\b/;
 const AUTOTOOLS = /^(\w+=\S+ )*\.[./]*\/configure\b[^|;&]*$/;
 /** The checks whose findings depend on the version that runs them. Tox and its like choose their own. */
@@ -58,6 +58,8 @@ export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Fo
 /** Why the checks of a further job would not mean what they do in CI. `lost` are installs not taken. */
 export function whyApart(job: SortedJob, [lost]: Script[]): string | undefined {
   if (/^([\d.]+t|(pypy|graal)\S*)$/.test(pythonOf(job))) return "it runs on another kind of Python";
+  const isUnstable = job.items.some((it) => runs(it, /^cargo -Z/));
+  if (isUnstable && !toolchainOf(job).startsWith("nightly")) return "it changes its Rust midway";
   const edits = job.items.some((it) => runs(it, /^sed -i/));
   return lost && edits ? `it edits files for ${quoted(lost.text)}, which is not taken` : undefined;
 }

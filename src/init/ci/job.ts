@@ -62,6 +62,13 @@ const REACHES_OUT = /docker|aws|azure|google|pages|login|ssh/i;
 const STARTING_STEP = /^(start|launch)\b/i;
 const GENERATES = /generate|codegen|tidy|\bgen\b|^(p?npm|yarn) (run )?build/;
 const EMULATED = "it emulates another platform";
+/** A job with such a script cannot be taken at all. */
+const BARS_JOB: [RegExp, string][] = [
+  [/qemu-user/, EMULATED],
+  [/cargo ndk|cargo (run|test) .*--target[= ]\w+-apple/, "it builds for another platform"],
+  [/sudo mount /, "it mounts a file system"],
+];
+const ADDS_PACKED = /\b(p?npm|yarn|bun) (add|i|install) .*\.tgz/;
 /** The checkout can do that, and `--unshallow` fails once it has. */
 const FETCHES_HISTORY = /^git fetch .*--(unshallow|tags)\b[^|;&]*$/;
 const NO_CHECKOUT = "it needs a second checkout";
@@ -252,9 +259,9 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   if (isUnknown(folder)) return ONLY_A_RUN;
   if (REMOVES_SOURCES.test(name)) return "the proof needs the sources";
   if (job.steps.some((it) => it.with.repository && it.with.path === folder)) return NO_CHECKOUT;
-  if (run.includes("qemu-user")) job.obstacle ??= EMULATED;
-  if (run.includes("cargo ndk")) job.obstacle ??= "it builds for another platform";
-  if (run.includes("sudo mount ")) job.obstacle ??= "it mounts a file system";
+  job.obstacle ??= BARS_JOB.find(([pattern]) => pattern.test(run))?.[1];
+  if (ADDS_PACKED.test(run) && job.steps.some((it) => it.uses?.includes("download-artifact")))
+    job.obstacle ??= "it installs a package that another job packs";
   let statements: Statement[];
   try {
     const acts = ({ role, text, isTied }: Statement) =>

@@ -35,6 +35,7 @@ const UPLOADING_GOAL =
 const ONLINE_FLAG =
   /(?<=\b(?:mvnw?|gradlew?|cypress)\b(?:.|\\\n)*) (?:--scan|-Dscan|--refresh-dependencies|--record|-Dsonar\.[\w.]+=(?:\$\{\{.*?\}\}|\S)+)(?=\s|$)/g;
 const PIPX_RUN = /^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm;
+const GO_RUN = /^go run (\S+\/(?!v\d+@)([\w-]+)(?:\/v\d+)?@\S+)/gm;
 const SEVERAL_TARGETS = /^make(?: \w[\w-]*){2,}$/gm;
 /** A later step would judge by the file. */
 const SAVED_DIFF = /^git diff(?=( -[\w-]+)* *(\| *tee|>) *[\w.-]+$)/gm;
@@ -57,6 +58,7 @@ const FOR_PROOF: [RegExp, string][] = [
   // These would ask the index at each run.
   [PYTHON_BUILD, "pip install uv\nuv build$3"],
   [PIPX_RUN, "pipx install $1\n$1"],
+  [GO_RUN, "go install $1\n$2"],
 ];
 
 export function forProof(run: string, hasContainer: boolean): string {

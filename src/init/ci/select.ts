@@ -26,7 +26,7 @@ import {
   VERSION,
   withOwnLockfile,
 } from "./toolchains.js";
-import { readJobs } from "./workflows.js";
+import { MAY_FAIL, readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
 const NO_JUDGE = /downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^bench[\w-]*\.ya?ml/i;
@@ -65,6 +65,9 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       .filter(isWork)
       .filter(({ commands }) => commands.some(({ cwds }) => isOurs(job, cwds[0])));
   const tests = (job: SortedJob) => !job.obstacle && work(job).some(({ role }) => role === "test");
+  // Jobs that may fail are all that some projects have.
+  if (!sorted.some(tests))
+    for (const job of sorted) if (job.obstacle === MAY_FAIL) job.obstacle = undefined;
   // The tests of macOS stand in where Linux has none.
   const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
   const here = sorted.filter((job) => !foreign.test(job.system));

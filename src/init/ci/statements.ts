@@ -62,7 +62,7 @@ export const ASKS_GIT =
 const SHOWS_CHANGES = /^git (?!.*--(exit-code|quiet))(\S+ )?(diff|status)\b[^|>&;]*$/;
 const GIVES_VERDICT = /^(\[|test|exit|grep|wc|tee)$/;
 const READS_STATUS = /\$\?|PIPESTATUS|^set \+/;
-const ASSERTS = /^(!|test|\[\[?) (?!.*\|\| (?!exit|[{(]))/;
+const ASSERTS = /^(!|test|\[\[?) (?!.*\|\| (?!exit|[{(]))|^if [^$]*\$[\s\S]*\bexit 1/;
 const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
 const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
 /** The clients of services that take reports, as programs, goals or scripts. */
@@ -102,7 +102,7 @@ const BY_COMMAND: Patterns = {
     /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|goreleaser|git (\S+ )*(push|commit|tag))( |$)/,
   ],
   install:
-    /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|go (mod (init|vendor)|work (init|use)|env -w)|uv (python pin|lock)|\S+ setup\.py develop|(pre-commit|prek) install\S*|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
+    /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|go (mod (init|vendor)|work (init|use)|env -w)|uv (python pin|lock)|\S+ setup\.py develop|\S+ run (-\S+ \S+ )*pip3? install|(pre-commit|prek) install\S*|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
   outside: [
     /^(sudo )?(docker|podman)\b(?!.* (push|login))|^(cross|pip-audit) |^(npx )?\S+( run| .=.*)? audit|^make vuln/,
     /^(go run \S*)?govulncheck|^cargo (deny(?!.* bans)|outdated|publish .*--dry-run)/,

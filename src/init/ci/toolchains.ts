@@ -65,7 +65,7 @@ export function onEachJava(items: Item[]): Item[] {
 /** Each Python has packages of its own, so a job keeps its version unless a tool shares `.venv`. */
 export function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): Item[] {
   const [own, usual] = [pythonOf(job), pythonOf(first)];
-  const sharesVenv = items.some((it) => runs(it, /\b(uvx?|poetry|pdm|venv|virtualenv)\b/));
+  const sharesVenv = items.some((it) => runs(it, /(?<!tox-)\b(uvx?|poetry|pdm|venv|virtualenv)\b/));
   const dependsOnIt = items.some((it) => isWork(it) && runs(it, DEPENDS_ON_PYTHON));
   if (!/^3\.\d+$/.test(own) || own === usual || sharesVenv || !dependsOnIt) return items;
   const choice = `export PATH="$(dirname "$(command -v python${own})"):$PATH"`;
@@ -109,9 +109,13 @@ export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): It
   const listed = (...keys: string[]) =>
     actions.flatMap((it) => keys.flatMap((key) => `${it.with[key] ?? ""}`.match(/[\w.-]+/g) ?? []));
   const miri = actions.some((it) => it.uses.endsWith("@miri")) ? ["miri", "rust-src"] : [];
-  const components = new Set(["rustfmt", "clippy", ...miri, ...listed("components")]);
+  // An old Rust may lack these, and its install would then fail the job.
+  const isUsed = (word: string) =>
+    !name.startsWith("1.") || items.some((it) => runs(it, RegExp(word)));
+  const usual = ["rustfmt", "clippy"].filter((it) => isUsed(it.replace("rust", "")));
+  const components = [...new Set([...usual, ...miri, ...listed("components")])];
   const targets = listed("target", "targets").map((target) => ` -t ${target}`);
-  const text = `rustup toolchain install ${name} -c ${[...components]}${targets.join("")}`;
+  const text = `rustup toolchain install ${name}${components[0] ? ` -c ${components}` : ""}${targets.join("")}`;
   const others = installing
     .filter((it) => !(isAction(it) && actions.includes(it)))
     .map((it) => ({ ...it, env: { ...it.env, RUSTUP_TOOLCHAIN: name } }));

@@ -22,6 +22,7 @@ import {
 import { entriesOfMatrix, labelOf } from "./matrix.js";
 
 export const WORKFLOWS = ".github/workflows";
+export const MAY_FAIL = "it is allowed to fail";
 const MAX_CALL_DEPTH = 4;
 const ACTION_PATH = /\$\{\{ *github\.action_path *\}\}|\$\{?GITHUB_ACTION_PATH\}?/g;
 const EARLIER_FLAGS = /\$\{\{ *env\.\w*FLAGS *\}\} */g;
@@ -133,11 +134,11 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
         const onMain = ["main", "master"].some((branch) => mayHold(condition, own, "push", branch));
         return onMain ? { ...step, obstacle: "it runs only on the default branch" } : [];
       }
-      if (mayFail(each, own) && !isEnforced(each))
-        return { ...step, obstacle: "it is allowed to fail" };
+      if (mayFail(each, own) && !isEnforced(each)) return { ...step, obstacle: MAY_FAIL };
       const files = ["yml", "yaml"].map((end) => `${step.uses}/action.${end}`);
       const file = files.find((path) => path.startsWith("./") && isFile(root.path(path)));
-      const action = file && depth < MAX_CALL_DEPTH ? load(file, ACTION) : undefined;
+      const isRead = file && depth < MAX_CALL_DEPTH && !file.includes("upload-artifact");
+      const action = isRead ? load(file, ACTION) : undefined;
       if (action?.runs.using !== "composite") return step;
       const given = { ...own, inputs: withDefaults(action.inputs, step.with) };
       const folder = join("$GITHUB_WORKSPACE", `${step.uses}`);
@@ -190,7 +191,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
           steps: spellOut(placed, contexts, own),
         };
         if (own.length === 0) job.obstacle = "it does not run for a branch";
-        else if (mayFail(written, contexts)) job.obstacle = "it is allowed to fail";
+        else if (mayFail(written, contexts)) job.obstacle = MAY_FAIL;
         else if (written.uses?.startsWith("./") && depth < MAX_CALL_DEPTH) {
           const given = fill(written.with, known);
           return jobsIn(written.uses, { job, with: given, events, depth: depth + 1 });
