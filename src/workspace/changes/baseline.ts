@@ -153,6 +153,12 @@ export class Baseline {
     return id !== undefined && this.isBlob({ id }, name, now, ["eol"]);
   }
 
+  /** Reads the files now, so that a later state can be compared with them. */
+  hashed(differences: Differences): Differences {
+    for (const [name, state] of differences) this.fingerprint(name, state);
+    return differences;
+  }
+
   fingerprint(name: Name, state: FileState | undefined): void {
     if (state) state.hash ??= blobId(this.fileOf(name), state, this.algorithm);
   }

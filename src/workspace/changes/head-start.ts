@@ -1,13 +1,13 @@
 /** Changes that are there before the model starts, and count as the run's all the same. */
 
 import { ConfigError } from "../../protocol/ending.js";
-import type { Repository } from "../../protocol/workspace.js";
+import type { Repository, Work } from "../../protocol/workspace.js";
 import { gitIn, resolveRevision, treeEntries } from "../git/git.js";
-import type { Name } from "../git/names.js";
+import { gitName, type Name } from "../git/names.js";
 import { applyPatch, withPrivateGit } from "../git/private-git.js";
 import { usePatchFile } from "../patch/patch-file.js";
 import type { Baseline } from "./baseline.js";
-import { MERGE_LINE } from "./merge.js";
+import { MERGE_LINE, type MergeWatch } from "./merge.js";
 
 /**
  * For `--apply`. Gives the commit that the patch has merged, if any, and what takes the patch back.
@@ -30,6 +30,23 @@ export function applyToCheckout(repository: Repository, file: string, mayHaveIt:
     });
     return { merged, takeBack: () => applyPatch(repository, ["--reverse"], { input }) };
   });
+}
+
+/** For `--resume`. Tells whether any work is left. Its commits count too, unless HEAD has moved since. */
+export async function takeOver(
+  work: Work | "unknown",
+  baseline: Baseline,
+  merges: MergeWatch,
+  mayBeWork: (name: Name) => boolean,
+): Promise<boolean> {
+  if (work === "unknown") return (await pinToCommit(baseline, mayBeWork)).size > 0;
+  const names = new Set(work.paths.map(gitName));
+  const { commit, head } = work;
+  const isAsLeft = head === merges.begin;
+  const isMerging = isAsLeft && merges.goOnFrom(work);
+  const from = isAsLeft && commit && commit !== head ? { commit, among: [...names] } : undefined;
+  const pins = await pinToCommit(baseline, (name) => names.has(name), from);
+  return pins.size > 0 || isMerging || from !== undefined;
 }
 
 /**

@@ -1,7 +1,10 @@
 import * as fs from "node:fs";
 import { decodeText, isBinary } from "../../util/text.js";
+import { folderOf, type Name } from "../git/names.js";
+import type { Baseline, Differences } from "./baseline.js";
 import { type FileState, MAX_COMPARED_BYTES, MODE, unlessOutOfReach } from "./file-state.js";
 
+const CACHE_MARK = /\/(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
 const LARGE_BYTES = 2 ** 20;
 const COMPILED = /\.(?:o|a|so|dylib|dll|exe|class|pyc)$/;
 
@@ -18,6 +21,16 @@ export function isStray(path: fs.PathLike, state: FileState | undefined): boolea
 export function smallText(path: fs.PathLike, state: FileState | undefined): string {
   if (!isRegular(state) || state.size >= LARGE_BYTES) return "";
   return unlessOutOfReach(() => decodeText(fs.readFileSync(path))) ?? "";
+}
+
+/** The new folders that a tool has marked as its cache, with a .gitignore of their own. */
+export function newCaches({ tree, files }: Baseline, found: Differences): Name[] {
+  const existed = (folder: Name): boolean =>
+    tree.index.folders.has(folder) || [...files.keys()].some((name) => name.startsWith(folder));
+  return [...found.keys()]
+    .filter((name) => CACHE_MARK.test(name))
+    .map(folderOf)
+    .filter((folder) => found.has(`${folder}.gitignore`) && !existed(folder));
 }
 
 export function hasConflictMarkers(path: fs.PathLike): boolean {

@@ -16,16 +16,16 @@ import { resolveLinks } from "../../util/links.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
 import { headCommit } from "../git/git.js";
-import { asText, folderOf, gitName, type Name } from "../git/names.js";
+import { asText, gitName, type Name } from "../git/names.js";
 import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
-import type { FileState } from "./file-state.js";
+import { GateWrites } from "./gate-writes.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
 import { stashesOf, unstash } from "./stashes.js";
-import { hasConflictMarkers, isStray, smallText } from "./suspect-files.js";
+import { hasConflictMarkers, isStray, newCaches, smallText } from "./suspect-files.js";
 import {
   dirtyAtStart,
   MERGE_FLATTENED,
@@ -35,8 +35,6 @@ import {
   WARNINGS,
 } from "./warnings.js";
 import { trackToolWrites } from "./without-git.js";
-
-const CACHE_MARK = /\/(?:CACHEDIR\.TAG|pyvenv\.cfg)$/;
 
 export interface TrackerOptions {
   workspace: string;
@@ -75,6 +73,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   readonly ready: Promise<void>;
   private readonly baseline: Baseline;
   private readonly merges: MergeWatch;
+  private readonly gates: GateWrites;
   /** The uncommitted files that count as changes. While the run leaves them alone, they need no rule. */
   private readonly included: Differences = new Map();
   /** Where the patch's path led before the run could put a link in its way. */
@@ -86,11 +85,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   private changedControls = (): string[] => [];
   private masked: Name[] = [];
   private readonly unpatched = new Set<string>();
-  /** The untracked files that only a gate has changed, as it left them. */
-  private readonly byGates: Differences = new Map();
   private readonly toldOfGates = new Set<string>();
-  /** The changes as the last gate's command left them. */
-  private judged: Differences | undefined;
   unjudged: string[] = [];
   private gateEnded: Promise<unknown> | undefined;
   private readonly oldStashes: string[];
@@ -103,7 +98,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     private readonly options: TrackerOptions,
   ) {
     this.baseline = new Baseline(repository, options.paths);
-    this.merges = new MergeWatch(this.baseline, (name) => this.canWrite(name));
+    this.merges = new MergeWatch(this.baseline, this.canWrite);
+    this.gates = new GateWrites(this.baseline);
     this.patchPath = options.patchFile && resolveLinks(options.patchFile);
     this.oldStashes = stashesOf(repository);
     this.ready = this.explainFailure(() => this.start());
@@ -125,10 +121,11 @@ class GitTracker implements ChangeTracker, GitChanges {
   current = async (): Promise<Changes> =>
     this.isFinal ? this.latest : this.describe(await this.differences());
 
-  excluding = <T>(work: () => Promise<T>) => {
-    const result = this.runGate(work);
-    this.gateEnded = result.catch(() => {});
-    return result;
+  excluding = async <T>(work: () => Promise<T>) => {
+    const running = this.gates.around(work, () => this.differences());
+    this.gateEnded = running.catch(() => {});
+    const { result, wrote } = await running;
+    return { result, wrote: this.shownAll(wrote) };
   };
 
   finish = async (patchFile?: string, signal?: AbortSignal): Promise<Changes> => {
@@ -145,7 +142,7 @@ class GitTracker implements ChangeTracker, GitChanges {
         merged,
         paths: this.namesIn(differences).map(asText),
       };
-      if (this.judged) this.unjudged = this.shownAll(this.changedBetween(this.judged, differences));
+      this.unjudged = this.shownAll(this.gates.unjudged(differences));
       await this.findMasks(differences, signal);
       if (this.merges.isFlattened) this.options.warn("merge_flattened", MERGE_FLATTENED);
       this.warn("stray_file", strays);
@@ -226,7 +223,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   }
 
   async fingerprint(): Promise<string> {
-    const states = [...this.hashed(await this.differences())].map(
+    const states = [...this.baseline.hashed(await this.differences())].map(
       ([name, state]) => `${name}\0${state?.mode} ${state?.hash ?? state?.changedAt}`,
     );
     states.push(this.merges.merge?.commit ?? "");
@@ -271,7 +268,12 @@ class GitTracker implements ChangeTracker, GitChanges {
     if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
     if (includeUncommitted) await this.includeUncommitted();
     // A patch that is given says itself what the work was.
-    if (resumed && (resumed !== "unknown" || apply === undefined)) await this.takeOver(resumed);
+    if (resumed && (resumed !== "unknown" || apply === undefined)) {
+      const { takeOver } = await import("./head-start.js");
+      const isWritten = (name: Name) =>
+        this.canWrite(name) && !this.isInput(name) && !this.isExcluded(name);
+      this.hasEarlierWork = await takeOver(resumed, this.baseline, this.merges, isWritten);
+    }
     if (requireClean) this.refuseDirty();
     if (apply !== undefined) {
       const { applyToCheckout } = await import("./head-start.js");
@@ -279,24 +281,6 @@ class GitTracker implements ChangeTracker, GitChanges {
       this.merges.applied = applied.merged;
       this.takeBack = applied.takeBack ?? this.takeBack;
     }
-  }
-
-  /** The session's commits count too, unless someone has moved HEAD since. */
-  private async takeOver(work: Work | "unknown"): Promise<void> {
-    const { pinToCommit } = await import("./head-start.js");
-    if (work === "unknown") {
-      const isWritten = (name: Name) =>
-        this.canWrite(name) && !this.isInput(name) && !this.isExcluded(name);
-      this.hasEarlierWork = (await pinToCommit(this.baseline, isWritten)).size > 0;
-      return;
-    }
-    const names = new Set(work.paths.map(gitName));
-    const { commit, head } = work;
-    const isAsLeft = head === this.merges.begin;
-    const isMerging = isAsLeft && this.merges.goOnFrom(work);
-    const from = isAsLeft && commit && commit !== head ? { commit, among: [...names] } : undefined;
-    const pins = await pinToCommit(this.baseline, (name) => names.has(name), from);
-    this.hasEarlierWork = pins.size > 0 || isMerging || from !== undefined;
   }
 
   /** A patch on top of a modified file may not apply to the commit. Set-up steps often leave new files. */
@@ -314,39 +298,10 @@ class GitTracker implements ChangeTracker, GitChanges {
       const isHidden = this.options.paths.isHidden(this.baseline.pathOf(name), false);
       return !isHidden && !this.isInput(name) && (isCommitted || this.canWrite(name));
     });
-    const found = this.hashed(await this.baseline.differences());
+    const found = this.baseline.hashed(await this.baseline.differences());
     for (const [name, state] of found) this.included.set(name, state);
     const withheld = await this.draft(found, undefined, async (draft) => draft.withheld);
     for (const name of withheld.keys()) pins.get(name)?.();
-  }
-
-  /** A tracked file that a gate writes is a change like any other, since the gate has passed on it. */
-  private async runGate<T>(work: () => Promise<T>) {
-    const before = this.hashed(await this.differences());
-    const judged: Differences = new Map();
-    const result = await work().finally(async () => {
-      for (const name of before.keys()) this.byGates.delete(name);
-      for (const [name, state] of this.hashed(await this.differences())) {
-        const counts = before.has(name) || this.baseline.entryOf(name);
-        (counts ? judged : this.byGates).set(name, state);
-      }
-      this.judged = judged;
-    });
-    return { result, wrote: this.shownAll(this.changedBetween(before, judged)) };
-  }
-
-  /** Reads the files now, so that a later state can be compared with them. */
-  private hashed(differences: Differences): Differences {
-    for (const [name, state] of differences) this.baseline.fingerprint(name, state);
-    return differences;
-  }
-
-  private changedBetween(before: Differences, after: Differences): Name[] {
-    const isSame = (name: Name): boolean =>
-      before.has(name) &&
-      after.has(name) &&
-      this.baseline.same(name, before.get(name), after.get(name));
-    return [...new Set([...before.keys(), ...after.keys()])].filter((name) => !isSame(name));
   }
 
   private async differences(): Promise<Differences> {
@@ -358,11 +313,12 @@ class GitTracker implements ChangeTracker, GitChanges {
       const isLeftAlone = found.has(name) && this.baseline.same(name, state, found.get(name));
       if (!isLeftAlone) this.included.delete(name);
     }
-    const caches = this.newCaches(found);
+    const caches = newCaches(this.baseline, found);
     for (const [name, now] of found) {
       // Where no rule allows a write, two marker files must not hide one.
       const isCached = caches.some((folder) => name.startsWith(folder)) && this.isAllowed(name);
-      if (this.isByGate(name, now) || isCached || this.isExcluded(name)) found.delete(name);
+      const isByGate = this.gates.owns(name, now, this.canWrite);
+      if (isByGate || isCached || this.isExcluded(name)) found.delete(name);
     }
     for (const name of await this.withoutPatch(found)) found.delete(name);
     return found;
@@ -382,24 +338,6 @@ class GitTracker implements ChangeTracker, GitChanges {
     return [...gone, ...[...alike.keys()].filter((name) => !stored.has(name))];
   }
 
-  /** Once the model writes a gate's file itself, as with a generator, the same bytes are its change. */
-  private isByGate(name: Name, now: FileState | undefined): boolean {
-    const left = this.byGates.get(name);
-    const wasWritten = left?.changedAt !== now?.changedAt && this.canWrite(name);
-    return this.byGates.has(name) && !wasWritten && this.baseline.same(name, left, now);
-  }
-
-  /** The new folders that a tool has marked as its cache, with a .gitignore of their own. */
-  private newCaches(found: Differences): Name[] {
-    const existed = (folder: Name): boolean =>
-      this.baseline.tree.index.folders.has(folder) ||
-      [...this.baseline.files.keys()].some((name) => name.startsWith(folder));
-    return [...found.keys()]
-      .filter((name) => CACHE_MARK.test(name))
-      .map(folderOf)
-      .filter((folder) => found.has(`${folder}.gitignore`) && !existed(folder));
-  }
-
   private isExcluded(name: Name): boolean {
     const { paths, isTestReport } = this.options;
     const path = this.baseline.pathOf(name);
@@ -416,9 +354,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     return inputFiles.some((input) => isInside(input, this.baseline.pathOf(name)));
   }
 
-  private canWrite(name: Name): boolean {
-    return this.options.paths.canWrite(this.baseline.pathOf(name));
-  }
+  private canWrite = (name: Name): boolean =>
+    this.options.paths.canWrite(this.baseline.pathOf(name));
 
   private isAllowed(name: Name): boolean {
     return (this.canWrite(name) || this.included.has(name)) && !this.masked.includes(name);
