@@ -278,6 +278,17 @@ test.each([
   expect(project.read("s.jsonl") === text).toBe(true);
 });
 
+test("a frozen `changes` line says which uncommitted files are the session's", async () => {
+  const line = '{"type":"changes","commit":null,"head":null,"merged":null,"paths":["a.txt"]}\n';
+  const project = repository({ ...FILES, "s.jsonl": readFileSync(FROZEN, "utf8") + line });
+  for (const name of ["a.txt", "mine.txt"]) project.write(name, "beta\n");
+  const { result } = await runInProcess(["--resume", "s.jsonl", "--policy", "ci.yaml"], {
+    api: await fakeApi([say("Resumed.")]),
+    cwd: project.dir,
+  });
+  expect(result).toMatchObject({ status: "success", changed_files: ["a.txt"] });
+});
+
 test("--session writes over neither another kind of file nor the session that is replayed", async () => {
   const project = repository({ ...FILES, "s.jsonl": readFileSync(FROZEN) });
   const options = { api: await fakeApi([]), cwd: project.dir };
