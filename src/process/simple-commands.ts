@@ -12,6 +12,8 @@ export interface SimpleCommand {
   words: string[];
   /** The operator before it. A new line counts as `;`. */
   follows: string;
+  /** It is the first of an `else` or of a `case`, so it runs in place of what stands before it. */
+  opensBranch: boolean;
   /** The files of its redirects. */
   reads: string[];
   writes: string[];
@@ -21,6 +23,7 @@ export interface SimpleCommand {
 export function simpleCommands(script: string): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
   const variables = new Map<string, string[]>();
+  const branches = new Set<number>();
   const valuesOf = (part: WordPart): string[] => {
     if (part.type === "DoubleQuoted") return combined(part.parts);
     if ("value" in part) return [part.value];
@@ -46,7 +49,10 @@ export function simpleCommands(script: string): SimpleCommand[] {
     // The parser fills some fields only when they are read, as `toJSON` does.
     const fields = (node as { toJSON?(): object }).toJSON?.() ?? node;
     for (const child of Object.values(fields).flat()) {
-      if (child?.type) visit(child, node.type === "Command" ? "$(" : follows);
+      if (!child?.type) continue;
+      if (child.type === "CaseItem" || (node.type === "If" && child === node.else))
+        branches.add(commands.length);
+      visit(child, node.type === "Command" ? "$(" : follows);
     }
     if (node.type === "Assignment" && node.value.type === "Word")
       variables.set(node.name, wordsOf(node.value));
@@ -60,7 +66,14 @@ export function simpleCommands(script: string): SimpleCommand[] {
     const words = [node.name, ...node.args].flatMap((each) =>
       each.type === "Word" ? wordsOf(each) : each.text,
     );
-    commands.push({ words, follows, reads: files(/^<$/), writes: files(/^&?>[>|]?$/) });
+    const opensBranch = branches.has(commands.length);
+    commands.push({
+      words,
+      follows,
+      opensBranch,
+      reads: files(/^<$/),
+      writes: files(/^&?>[>|]?$/),
+    });
   };
   visit(parse(script), ";");
   return commands;

@@ -24,11 +24,13 @@ const CHANGES_FOLDER = /^(?:cd|pushd|-C|--prefix|--cwd|--dir|--directory)$/;
 /** Any other file that a shell script runs is taken for the program under test. */
 const HELPER =
   /(?:^|\/)(?:scripts?|tools|hack|\.?ci|\.github)\/|(?:test|check|lint|verify)(?:[^/]*$|s\/)/;
-const CHECKS_NOTHING = /^(?:echo|printf|cd|pushd|popd|set|export|exit|true|:|rm|mkdir)$/;
+const CHECKS_NOTHING =
+  /^(?:echo|printf|cd|pushd|popd|set|export|exit|true|:|rm|mkdir|coverage (?:combine|erase|html|json|report|xml)(?!.*fail-under))(?: |$)/;
 const RUNS_NO_TESTS =
   /^(?:npx )?(?:(?:source|\.) \S*(?:activate|env)|cp|tsc|eslint|prettier|biome|ruff|mypy|flake8|(?:npm|pip|bundle) (?:ci|install))(?: |$)/;
 /** After a `cd`, a word is looked for in each folder that the command may be in. */
 const MAX_FOLDERS = 64;
+const TOX_COMMANDS = /^\[testenv\]\n(?:(?!\[).*\n)*?commands *=(.*(?:\n[ \t].*)*)/m;
 const ON_INSTALL = ["install", "prepare"];
 
 /** The files that tell a program what to do. They count only if the commands run that program. */
@@ -99,6 +101,8 @@ export class CommandFiles {
   readonly steps: { text: string; runner: string | undefined; isGuarded: boolean }[] = [];
   readonly #seen = new Set<string>();
   readonly #project: Project;
+  /** If the next step is a runner, it runs in place of the one before it, not after it. */
+  #isOtherBranch = false;
   #packages: [folder: string, scripts: [string, unknown][]][] | undefined;
 
   constructor(project: Project, commands: string[]) {
@@ -123,12 +127,15 @@ export class CommandFiles {
       own.stopsAtFailure ||= words[0] === "set" && words.some(isErrexit);
       const isChained = follows === "&&" || (follows === ";" && own.stopsAtFailure);
       const isGuarded = index === 0 ? caller.isGuarded : isChained;
+      this.#isOtherBranch ||= command.opensBranch;
       const before = this.steps.length;
       const runner = this.#addCommand(command, { ...own, isGuarded });
-      const isAside =
-        !runner && (CHECKS_NOTHING.test(words[0] ?? "") || /^\|&?$|^\$/.test(follows));
+      const line = words.join(" ").replaceAll(COMPUTED, "…");
+      const isAside = !runner && (CHECKS_NOTHING.test(line) || /^\|&?$|^\$/.test(follows));
       if (this.steps.length > before || isAside) continue;
-      this.steps.push({ text: words.join(" ").replaceAll(COMPUTED, "…"), runner, isGuarded });
+      const isInstead = this.#isOtherBranch && runner !== undefined;
+      this.#isOtherBranch = false;
+      this.steps.push({ text: line, runner, isGuarded: isGuarded && !isInstead });
     }
   }
 
@@ -193,7 +200,20 @@ export class CommandFiles {
     const [names, targets] = [after(PACKAGE_RUNNER), after(MAKE)];
     if (names) this.#addPackageScripts(names, caller);
     if (targets) for (const folder of [...folders]) this.#addMakefile(folder, targets, caller);
+    if (words.some((word) => basename(word) === "tox") && !words.includes("install"))
+      this.#addTox(caller);
     return runner;
+  }
+
+  /** Tox ends an environment at its first failing command. A line for some factors may not be this one's. */
+  #addTox({ folders: [folder = ""], isGuarded }: Caller): void {
+    if (!this.#isNew(folder, "tox.ini")) return;
+    const commands = TOX_COMMANDS.exec(this.#read(join(folder, "tox.ini")))?.[1] ?? "";
+    const lines = commands.replaceAll("\\\n", " ").match(/\S.*/g) ?? [];
+    for (const [index, line] of lines.filter((it) => !/^(?:[#-]|\S+: )/.test(it)).entries()) {
+      const text = line.replace(/\{env_?python\}/, "python").replace(/\{.*?\}/g, "");
+      this.#addText(text, { folders: [folder], inScript: true, isGuarded: isGuarded || index > 0 });
+    }
   }
 
   #addScript(path: string, caller: Caller): void {
@@ -231,7 +251,8 @@ export class CommandFiles {
     const goals = named.length > 0 ? named : usual;
     const caller = { folders: [folder], inScript: true };
     for (const [index, line] of goals.flatMap(recipeOf).entries()) {
-      this.#addText(line, { ...caller, isGuarded: isGuarded || index > 0 });
+      if (line === "else") this.#isOtherBranch = true;
+      else this.#addText(line, { ...caller, isGuarded: isGuarded || index > 0 });
     }
     // Patterns and computed names may lead to any other rule.
     if (!this.#isNew(folder, name, COMPUTED)) return;
@@ -285,7 +306,9 @@ function rulesOf(makefile: string): Map<string, Record<"needs" | "recipe", strin
   for (const [, targets = "", needs = "", body = ""] of text.matchAll(
     /^([^\s#][^:=\n]*)::?(?!=)(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif.*|$))*)/gm,
   )) {
-    const recipe = Array.from(body.matchAll(/^\t[@+-]*(.*)/gm), ([, line = ""]) => expand(line));
+    const recipe = Array.from(body.matchAll(/(?<=^\t[@+-]*)[^@+-].*|^else/gm), ([line]) =>
+      expand(line),
+    );
     for (const target of expand(targets).match(/\S+/g) ?? []) {
       const rule = rules.get(target) ?? { needs: [], recipe: [] };
       rule.needs.push(...(expand(needs).replace(/#.*/, "").match(/\S+/g) ?? []));

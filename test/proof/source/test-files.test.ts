@@ -297,11 +297,21 @@ test.each([
   ["pytest", "sh lax.sh", []],
   ["pytest", "sh lax.sh && tsc", ["tsc"]],
   ["pytest", "bash -e lax.sh", ["mypy ."]],
+  ["pytest", "if a; then pytest -v; else export A=1; pytest; fi", []],
+  ["pytest", "if a; then pytest -v; else pytest; pytest b; fi; tsc", ["pytest b", "tsc"]],
+  ["pytest", "case $1 in a) pytest a;; b) pytest b;; esac", []],
+  ["pytest", "pytest; if [[ $A ]]; then :; else tsc; fi", ["tsc"]],
+  ["pytest", "make either", []],
+  ["pytest", "coverage run -m pytest && coverage report", []],
+  ["pytest", "pytest && coverage report --fail-under 9", ["coverage report --fail-under 9"]],
+  ["pytest", "python -m tox", ["flake8 src"]],
 ])("a failing test of %s in `%s` keeps %j from running", (runner, command, expected) => {
   const files = {
     "package.json": manifest({ test: "mocha && npm run lint", lint: "eslint .", posttest: "tsc" }),
     Makefile:
-      "PY = python\nother:\n\tblack .\ncheck: unit\n\t@ruff check\nunit:\n\t$(PY) -m pytest\n\tmypy src\n",
+      "PY = python\nother:\n\tblack .\ncheck: unit\n\t@ruff check\nunit:\n\t$(PY) -m pytest\n\tmypy src\neither:\nifdef V\n\tpytest -v\nelse\n\t@pytest\nendif\n",
+    "tox.ini":
+      "[testenv]\ncommands =\n  pytest {posargs}\n  - pip list\n  old: pytest a\n  flake8 src\n[testenv:a]\ncommands = mypy\n",
     "strict.sh": "set -eu\npytest\nmypy .\n",
     "lax.sh": "pytest\r\nmypy .\r\n",
   };
