@@ -8,9 +8,6 @@ import type { GateFlags } from "./options.js";
 const FLAKY =
   ", though it had failed on the same files. It is flaky, or needs something that the patch lacks. --prove would not pass it.";
 
-const UNSETTLED =
-  "If the command only leaves such a file behind, delete it. Otherwise make it what the command leaves unchanged.";
-
 export function verify({ verify: commands = [], onlyIfChanged }: GateFlags, context: GateContext) {
   refuseEmpty("--verify", commands);
   return commands.map((it, at) => verifyGate(it, commands.slice(0, at), context, onlyIfChanged));
@@ -29,17 +26,15 @@ function verifyGate(
   const attempt = (text: string, signal: AbortSignal) =>
     changes.excluding(() => runCommand(context, shell, text, signal));
 
-  /** What a command has rewritten, as a formatter does, must pass it and those before it untouched. */
-  async function runUntilSettled(signal: AbortSignal) {
-    let last = await attempt(command, signal);
-    const rewrote = last.result.passed ? last.wrote : [];
-    for (const each of rewrote.length > 0 ? [...earlier, command] : []) {
-      last = await attempt(each, signal);
-      if (!last.result.passed || last.wrote.length > 0) break;
-    }
-    const who = last.result.command === command ? "it" : "a later check";
-    const once = rewrote.length > 0 ? `, once ${who} had changed ${listOf(rewrote)}` : "";
-    return { run: last.result, wrote: last.wrote, once };
+  /** If a command rewrites the run's files, as a formatter does, it and those before it judge them again. */
+  async function runAndRecheck(signal: AbortSignal) {
+    const { result, wrote } = await attempt(command, signal);
+    if (!result.passed || wrote.length === 0) return { run: result, wrote, once: "" };
+    let run = result;
+    for (const each of [...earlier, command])
+      if (run.passed) run = (await attempt(each, signal)).result;
+    const who = run.command === command ? "it" : "a later check";
+    return { run, wrote, once: `, once ${who} had changed ${listOf(wrote)}` };
   }
 
   return {
@@ -52,15 +47,10 @@ function verifyGate(
       isUnseen = ifChanged && isUnchanged(await changes.current());
       if (isUnseen) return undefined;
       const files = failedOn.size > 0 ? await changes.git?.fingerprint() : undefined;
-      const { run, wrote, once } = await runUntilSettled(signal);
-      if (run.passed && wrote.length > 0) {
-        const what = `${run.what}, but changed ${listOf(wrote)} again, so no check has seen the result.`;
-        const detail = `${what} List its output under \`scratch\`.`;
-        return fail("verify", detail, `The check ${what} ${UNSETTLED}`);
-      }
+      const { run, wrote, once } = await runAndRecheck(signal);
       if (run.passed && files && failedOn.has(files)) warn("flaky_check", run.what + FLAKY);
       if (run.passed) return pass(run.what + once);
-      if (!signal.aborted) failedOn.add(await changes.git?.fingerprint());
+      if (!signal.aborted && wrote.length === 0) failedOn.add(await changes.git?.fingerprint());
       const detail = describeRun(run, once, DETAIL_CHARS);
       const repair = `The check ${describeRun(run, once)}\n\nFix the cause, not the check.`;
       return withHint(fail("verify", detail, repair), run, context);

@@ -84,7 +84,7 @@ export interface ChangeTracker {
   current(): Promise<Changes>;
   /** The changes as they were last counted. */
   known(): Changes;
-  /** Runs a gate's command, whose new files are no changes. `wrote` is what it did to the changes. */
+  /** Runs a gate's command, whose own files are no changes. `wrote` are the changes that it rewrote. */
   excluding<T>(work: () => Promise<T>): Promise<{ result: T; wrote: string[] }>;
   /** The final changes, with the patch of the allowed ones written to `patchFile` if it is given. */
   finish(patchFile?: string, signal?: AbortSignal): Promise<Changes>;

@@ -4,27 +4,27 @@ import type { FileState } from "./file-state.js";
 
 /** Tells what the gates' commands write from what the model does. */
 export class GateWrites {
-  /** The untracked files that only a gate has changed, as it left them. */
+  /** The files that only a gate has changed, as it left them. */
   readonly #left: Differences = new Map();
   /** The changes as the last gate's command left them. */
   #judged: Differences | undefined;
 
   constructor(private readonly baseline: Baseline) {}
 
-  /** A tracked file that a gate writes is a change like any other, since the gate has passed on it. */
+  /** `wrote` are the run's changes that the gate rewrote, and `tracked` the other tracked files. */
   async around<T>(work: () => Promise<T>, differences: () => Promise<Differences>) {
     const { baseline } = this;
     const before = baseline.hashed(await differences());
     const judged: Differences = new Map();
+    let after = before;
     const result = await work().finally(async () => {
       for (const name of before.keys()) this.#left.delete(name);
-      for (const [name, state] of baseline.hashed(await differences())) {
-        const counts = before.has(name) || baseline.entryOf(name);
-        (counts ? judged : this.#left).set(name, state);
-      }
+      after = baseline.hashed(await differences());
+      for (const [name, state] of after) (before.has(name) ? judged : this.#left).set(name, state);
       this.#judged = judged;
     });
-    return { result, wrote: this.#changedBetween(before, judged) };
+    const tracked = [...after.keys()].filter((name) => !before.has(name) && baseline.entryOf(name));
+    return { result, wrote: this.#changedBetween(before, judged), tracked };
   }
 
   /** Once the model writes a gate's file itself, as with a generator, the same bytes are its change. */

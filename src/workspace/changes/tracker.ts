@@ -124,7 +124,8 @@ class GitTracker implements ChangeTracker, GitChanges {
   excluding = async <T>(work: () => Promise<T>) => {
     const running = this.gates.around(work, () => this.differences());
     this.gateEnded = running.catch(() => {});
-    const { result, wrote } = await running;
+    const { result, wrote, tracked } = await running;
+    this.noteGateWrites(this.shownAll(tracked));
     return { result, wrote: this.shownAll(wrote) };
   };
 

@@ -65,9 +65,9 @@ sandboxed(
   },
 );
 
-sandboxed("a tracked file that --prove changes is named", async () => {
+sandboxed.each(["--verify", "--prove"])("a tracked file that %s changes is named", async (gate) => {
   const command = "touch test/sum.sh new; echo 4 > test/sum.snap; rm scripts/test.sh";
-  const { code, warnings, result } = await run([fix], ["--prove", command]);
+  const { code, warnings, result } = await run([fix], [gate, command]);
   expect([code, result.changed_files]).toEqual([0, ["src/sum.sh"]]);
   expect(warnings).toEqual({
     gate_wrote: expect.stringContaining(
@@ -83,12 +83,25 @@ sandboxed("a gate's file is the model's change once the model writes it too", as
   expect(result.changed_files).toEqual(["made.txt", "src/sum.sh"]);
 });
 
-sandboxed("a tracked file that --verify rewrites is delivered, and a new one is not", async () => {
-  const command = `sed -i 's/ - / + /' src/sum.sh && date +%N > log && ${CHECK}`;
-  const { code, result, patch, sentBack, warnings } = await run([], ["--verify", command]);
+sandboxed("a file of the model's that --verify rewrites is delivered as it passed", async () => {
+  const command = `sed -i 's/ \\* / + /' src/sum.sh && date +%N > log && ${CHECK}`;
+  const steps = [write("src/sum.sh", FIXED.replace(" + ", " * "))];
+  const { code, result, patch, sentBack, warnings } = await run(steps, ["--verify", command]);
   expect([code, result.changed_files, sentBack, warnings]).toEqual([0, ["src/sum.sh"], [], {}]);
   expect(result.gates[0].detail).toContain("exited 0, once it had changed src/sum.sh");
   expect(patch()).toContain(`+${FIXED}`);
+});
+
+sandboxed("two checks may undo each other's rewrite", async () => {
+  const flags = ["--verify", "echo >> src/sum.sh", "--verify", "sed -i '/^$/d' src/sum.sh"];
+  const { code, patch } = await run([fix], flags);
+  expect([code, patch().endsWith(`+${FIXED}`)]).toEqual([0, true]);
+});
+
+sandboxed("a check that fails as it mends a file is not flaky", async () => {
+  const command = "! grep -q '^$' src/sum.sh || { sed -i '/^$/d' src/sum.sh; false; }";
+  const { code, warnings } = await run([write("src/sum.sh", `${FIXED}\n`)], ["--verify", command]);
+  expect([code, warnings]).toEqual([0, {}]);
 });
 
 const BREAK = "sed -i 's/ + / - /' src/sum.sh";
@@ -96,7 +109,6 @@ const BREAK = "sed -i 's/ + / - /' src/sum.sh";
 sandboxed.each([
   ["after its tests", [`${CHECK} && ${BREAK}`], "exited 1"],
   ["after another's tests", [CHECK, BREAK], `\`${CHECK}\` exited 1`],
-  ["each time", ["echo >> src/sum.sh"], "changed src/sum.sh again"],
 ])("--verify does not pass a file that it rewrites %s", async (_, commands, message) => {
   const flags = commands.flatMap((command) => ["--verify", command]);
   const { ending, result } = await run([fix], [...flags, "--max-repairs", "0"]);
@@ -104,11 +116,9 @@ sandboxed.each([
   expect(result.error.message).toContain(message);
 });
 
-sandboxed("what --verify rewrites needs a write rule, unless it is scratch", async () => {
-  const flags = ["--verify", "sh format.sh", "--max-repairs", "0"];
-  expect((await run([fix], flags, { files: ONLY_SRC })).code).toBe(3);
-  const files = { ...ONLY_SRC, "ci.yaml": `${ONLY_SRC["ci.yaml"]}scratch: [test/sum.snap]\n` };
-  expect((await run([fix], flags, { files })).code).toBe(0);
+sandboxed("what only --verify rewrites is no change of the run's", async () => {
+  const flags = ["--verify", "sh format.sh", "--require-changes", "--max-repairs", "0"];
+  expect((await run([], flags, { files: ONLY_SRC })).ending).toEqual([1, "no_changes"]);
 });
 
 sandboxed("a secret that the model copied goes back to it, and can be taken out", async () => {

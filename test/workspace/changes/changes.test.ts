@@ -222,16 +222,16 @@ describe("ignored files", () => {
 });
 
 describe("a gate's command", () => {
-  test("an untracked file that it alone wrote does not count, until the model changes it too", async () => {
+  test("what it alone wrote does not count, until the model changes it too", async () => {
     const project = repository(FILES);
     const run = await track(project);
-    await run.tracker.excluding(async () => sh(project, "echo gate | tee report log"));
+    await run.tracker.excluding(async () => sh(project, "echo gate | tee report a.txt; rm b.txt"));
     expect((await run.tracker.current()).changed).toEqual([]);
     await run.tracker.excluding(async () => sh(project, "echo again > report"));
-    sh(project, "echo model >> log");
+    sh(project, "echo model >> a.txt");
     const { changed, patch } = await run.finish();
-    expect(changed).toEqual(["log"]);
-    expect(patch).toContain("+gate\n+model\n");
+    expect(changed).toEqual(["a.txt"]);
+    expect(patch).toContain("-one\n+gate\n+model\n");
   });
 
   test("what it wrote does not count though the run ends before it does", async () => {
@@ -239,7 +239,7 @@ describe("a gate's command", () => {
     const run = await track(project);
     const ended = await new Promise((resolve) => {
       run.tracker.excluding(async () => {
-        sh(project, "echo gate > report");
+        sh(project, "echo gate > a.txt");
         resolve(run.finish());
         await new Promise((later) => setTimeout(later, 200));
       });
@@ -247,14 +247,14 @@ describe("a gate's command", () => {
     expect(ended).toEqual({ changed: [], violations: [], patch: "" });
   });
 
-  test("a tracked file that it rewrites is in the patch as the gate left it", async () => {
+  test("a file of the model's that it rewrites is in the patch as the gate left it", async () => {
     const project = repository(FILES);
     const run = await track(project);
     sh(project, "echo ugly > a.txt");
     const failing = async () => sh(project, "echo formatted | tee a.txt b.txt; exit 1");
     await expect(run.tracker.excluding(failing)).rejects.toThrow();
     const { changed, patch } = await run.finish();
-    expect(changed).toEqual(["a.txt", "b.txt"]);
+    expect(changed).toEqual(["a.txt"]);
     expect(patch).toContain("-one\n+formatted\n");
   });
 });
