@@ -71,8 +71,16 @@ export interface Work {
   commit: string | null;
   head: string | null;
   merged: string | null;
-  /** The changed files, from the repository's root. */
-  paths: string[];
+  files: ChangedFile[];
+}
+
+export interface ChangedFile {
+  /** From the repository's root. */
+  path: string;
+  /** The mode and blob id that the session left, if it left a file. */
+  content: string | null;
+  /** It may hold uncommitted changes of the user's too. */
+  mixed: boolean;
 }
 
 export interface ChangeTracker {
@@ -106,7 +114,7 @@ export interface GitChanges {
   /** After `finish`: the files that changed once the last `excluding` had ended. */
   readonly unjudged: string[];
   /** After `finish`, if the changes could be counted. */
-  readonly work: Work | undefined;
+  work(): Work | undefined;
   /** Undoes `--apply`. */
   takeBack(): Promise<unknown>;
   /** The stashes that the run has made and not popped, newest first. */

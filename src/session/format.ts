@@ -67,6 +67,6 @@ export const entrySchema = z.discriminatedUnion("type", [
     commit,
     head: commit,
     merged: commit,
-    paths: z.array(text),
+    files: z.array(z.object({ path: text, content: z.nullable(text), mixed: z.boolean() })),
   }),
 ]);

@@ -25,7 +25,7 @@ const MAX_ANSWER_BYTES = 50_000;
 
 /** The warnings that bear on whether to merge. The others are for whoever keeps the workflow. */
 const FOR_REVIEWERS =
-  /^(?:tests_changed|outside_patch|gate_wrote|flaky_check|dirty_start|merge_flattened)$/;
+  /^(?:tests_changed|outside_patch|gate_wrote|flaky_check|dirty_start|merge_flattened|work_left_out|work_mixed)$/;
 
 /** The flags whose values the examples keep under the policy's `limits`. */
 const LIMITS: Record<string, string> = {

@@ -53,7 +53,8 @@ export class Recording {
       teardown.defer("last", () => {
         const writer = this.#writer;
         this.#writer = undefined;
-        writer?.close(git?.work && { type: "changes", ...git.work });
+        const work = writer && git?.work();
+        writer?.close(work && { type: "changes", ...work });
       });
     }
     const history = this.resumed?.entries.filter(isHistoryChange);

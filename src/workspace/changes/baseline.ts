@@ -97,9 +97,20 @@ export class Baseline {
     return this.files.has(name) || this.entryOf(name)?.watched === true;
   }
 
+  /** Whether the file was this blob at the start. Git writes zeros for no file. */
+  beganAs(name: Name, blob: string): boolean {
+    if (!this.had(name)) return /^0+$/.test(blob);
+    const entry = this.entryOf(name);
+    return blob === (entry?.clean ? entry.id : this.files.get(name)?.hash);
+  }
+
+  isStaged(name: Name): boolean {
+    return this.staged.includes(name);
+  }
+
   /** Nothing for a file that was untracked or staged at the start. */
   committedId(name: Name): string | undefined {
-    return this.staged.includes(name) ? undefined : this.entryOf(name)?.id;
+    return this.isStaged(name) ? undefined : this.entryOf(name)?.id;
   }
 
   /** What a fresh checkout of the commit would not have had as it was at the start. */

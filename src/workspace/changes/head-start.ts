@@ -7,6 +7,7 @@ import { gitName, type Name } from "../git/names.js";
 import { applyPatch, withPrivateGit } from "../git/private-git.js";
 import { usePatchFile } from "../patch/patch-file.js";
 import type { Baseline } from "./baseline.js";
+import { contentOf } from "./file-state.js";
 import { MERGE_LINE, type MergeWatch } from "./merge.js";
 
 /**
@@ -32,21 +33,71 @@ export function applyToCheckout(repository: Repository, file: string, mayHaveIt:
   });
 }
 
-/** For `--resume`. Tells whether any work is left. Its commits count too, unless HEAD has moved since. */
+export interface EarlierWork {
+  isLeft: boolean;
+  /** The files that were taken over, though they may hold changes of the user's. */
+  mixed: Name[];
+  /** The session's files that were not taken over. */
+  leftOut: Name[];
+}
+
+/**
+ * For `--resume`. Takes over the files that are as the session left them: any other is the user's
+ * now. The session's commits count too, unless HEAD has moved since.
+ */
 export async function takeOver(
   work: Work | "unknown",
   baseline: Baseline,
   merges: MergeWatch,
   mayBeWork: (name: Name) => boolean,
-): Promise<boolean> {
-  if (work === "unknown") return (await pinToCommit(baseline, mayBeWork)).size > 0;
-  const names = new Set(work.paths.map(gitName));
+): Promise<EarlierWork> {
+  if (work === "unknown") {
+    const mixed = [...(await pinWork(baseline, mayBeWork))];
+    return { isLeft: mixed.length > 0, mixed, leftOut: [] };
+  }
   const { commit, head } = work;
   const isAsLeft = head === merges.begin;
-  const isMerging = isAsLeft && merges.goOnFrom(work);
-  const from = isAsLeft && commit && commit !== head ? { commit, among: [...names] } : undefined;
-  const pins = await pinToCommit(baseline, (name) => names.has(name), from);
-  return pins.size > 0 || isMerging || from !== undefined;
+  const isMergeOpen = isAsLeft && merges.goOnFrom(work);
+  const hasCommits = isAsLeft && commit !== null && commit !== head;
+  // A merge is delivered whole, also with a conflict that the user has resolved.
+  const isMerge = isMergeOpen || (hasCommits && work.merged !== null);
+  const files = work.files.map(({ path, content, mixed }) => {
+    const name = gitName(path);
+    return { name, mixed, isEdited: content !== (contentOf(baseline.fileOf(name)) ?? null) };
+  });
+  const names = new Set(files.flatMap(({ name, isEdited }) => (isEdited && !isMerge ? [] : name)));
+  const from = hasCommits ? { commit, among: [...names] } : undefined;
+  const taken = await pinWork(baseline, (name) => names.has(name), from);
+  const found: EarlierWork = {
+    isLeft: taken.size > 0 || isMergeOpen || hasCommits,
+    mixed: [],
+    leftOut: [],
+  };
+  for (const { name, mixed, isEdited } of files) {
+    if (taken.has(name) && (mixed || isEdited)) found.mixed.push(name);
+    // A conflict that keeps our side needs no pin.
+    if (!taken.has(name) && (isEdited || !isMerge)) found.leftOut.push(name);
+  }
+  return found;
+}
+
+/** In a submodule, the index stands in for the commit. */
+async function pinWork(
+  baseline: Baseline,
+  isChosen: (name: Name) => boolean,
+  from?: { commit: string; among: Name[] },
+): Promise<Set<Name>> {
+  const pins = await pinToCommit(baseline, isChosen, from);
+  const nested = baseline
+    .uncommitted()
+    .filter((name) => isNested(baseline, name) && isChosen(name) && !baseline.isStaged(name));
+  for (const name of nested) baseline.pin(name, baseline.entryOf(name));
+  return new Set([...pins.keys(), ...nested]);
+}
+
+function isNested(baseline: Baseline, name: Name): boolean {
+  const path = `${baseline.pathOf(name)}/`;
+  return baseline.tree.repositories.slice(1).some(({ root }) => path.startsWith(`${root}/`));
 }
 
 /**
@@ -63,10 +114,11 @@ export async function pinToCommit(
   const tree = await resolveRevision(baseline.repository, commit);
   const listing = tree && (await gitIn(baseline.repository, ["ls-tree", "-r", "-z", tree])).stdout;
   const blobs = treeEntries(Buffer.from(listing).toString("latin1"));
-  const nested = baseline.tree.repositories.slice(1).map(({ root }) => `${root}/`);
-  const names = among.filter((name) => {
-    const isNested = nested.some((root) => `${baseline.pathOf(name)}/`.startsWith(root));
-    return !isNested && blobs.get(name)?.mode !== "160000" && isChosen(name, blobs.has(name));
-  });
+  const names = among.filter(
+    (name) =>
+      !isNested(baseline, name) &&
+      blobs.get(name)?.mode !== "160000" &&
+      isChosen(name, blobs.has(name)),
+  );
   return new Map(names.map((name) => [name, baseline.pin(name, blobs.get(name))]));
 }

@@ -18,27 +18,31 @@ export function stashesOf({ commonDir, gitDir }: Repository): string[] {
   return [...entries].flatMap(([, id = "", on]) => (on === branch ? id : [])).reverse();
 }
 
-/** Puts back the files of a stash that `isWanted`, all or none. The stash itself stays. */
+/** Puts back the files of a stash that `isWanted`, all or none, and gives the others. The stash stays. */
 export function unstash(
   repository: Repository,
   stash: string,
   isWanted: (name: Name, blob: string) => boolean,
-): Promise<void> {
+): Promise<Name[]> {
   return withPrivateGit(repository, [repository], async (git) => {
     const untracked = await git.run(["rev-parse", "-q", "--verify", `${stash}^3`], { accept: 1 });
     const ranges = [[`${stash}^`, stash], ...(untracked.stdout.length ? [[`${stash}^3`]] : [])];
     const parts: Buffer[] = [];
+    const others: Name[] = [];
     for (const range of ranges) {
       const diff = async (format: string[], paths: string[] = []) => {
         const command = ["diff-tree", "-r", "--root", "--no-commit-id", ...format];
         return (await git.run([...command, ...range, "--", ...paths])).stdout;
       };
       const rows = (await diff(["-z"])).toString("latin1").matchAll(/(\w+) \w\0([^\0]+)\0/g);
-      const paths = [...rows].flatMap(([, blob = "", name = ""]) =>
-        isWanted(name, blob) ? `:(top,literal)${asText(name)}` : [],
-      );
+      const paths: string[] = [];
+      for (const [, blob = "", name = ""] of rows) {
+        if (isWanted(name, blob)) paths.push(`:(top,literal)${asText(name)}`);
+        else others.push(name);
+      }
       if (paths.length > 0) parts.push(await diff(PATCH, paths));
     }
     await applyPatch(repository, [], { input: Buffer.concat(parts) });
+    return others;
   });
 }

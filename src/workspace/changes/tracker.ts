@@ -21,6 +21,7 @@ import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
+import { contentOf } from "./file-state.js";
 import { GateWrites } from "./gate-writes.js";
 import { watchGitControls } from "./git-controls.js";
 import { MergeWatch } from "./merge.js";
@@ -90,7 +91,9 @@ class GitTracker implements ChangeTracker, GitChanges {
   private gateEnded: Promise<unknown> | undefined;
   private readonly oldStashes: string[];
   private hasEarlierWork = false;
-  work: Work | undefined;
+  /** A resumed session's files that may hold changes of the user's too. */
+  private mixed: Name[] = [];
+  work = (): Work | undefined => undefined;
   takeBack = async (): Promise<unknown> => undefined;
 
   constructor(
@@ -137,12 +140,12 @@ class GitTracker implements ChangeTracker, GitChanges {
       const { strays, unpatched, merged = null } = this.describe(differences);
       this.isFinal = true;
       const head = await headCommit(this.repository).catch(() => null);
-      this.work = {
+      this.work = () => ({
         commit: this.merges.begin,
         head,
         merged,
-        paths: this.namesIn(differences).map(asText),
-      };
+        files: this.filesIn(differences),
+      });
       this.unjudged = this.shownAll(this.gates.unjudged(differences));
       await this.findMasks(differences, signal);
       if (this.merges.isFlattened) this.options.warn("merge_flattened", MERGE_FLATTENED);
@@ -161,15 +164,12 @@ class GitTracker implements ChangeTracker, GitChanges {
   async settleStashes(putBack: boolean): Promise<void> {
     // The model wrote the stash, so a file that it may not write can only become what it was.
     const isWanted = (name: Name, blob: string): boolean =>
-      this.canWrite(name) || this.baseline.files.get(name)?.hash === blob;
+      this.canWrite(name) || this.baseline.beganAs(name, blob);
     for (const id of this.stashes()) {
-      const isBack =
-        putBack &&
-        (await unstash(this.repository, id, isWanted).then(
-          () => true,
-          () => false,
-        ));
-      this.options.warn("stash_left", stashLeft(id, isBack));
+      const lacking = putBack
+        ? await unstash(this.repository, id, isWanted).catch(() => undefined)
+        : undefined;
+      this.options.warn("stash_left", stashLeft(id, lacking && this.shownAll(lacking)));
     }
   }
 
@@ -269,12 +269,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
     if (includeUncommitted) await this.includeUncommitted();
     // A patch that is given says itself what the work was.
-    if (resumed && (resumed !== "unknown" || apply === undefined)) {
-      const { takeOver } = await import("./head-start.js");
-      const isWritten = (name: Name) =>
-        this.canWrite(name) && !this.isInput(name) && !this.isExcluded(name);
-      this.hasEarlierWork = await takeOver(resumed, this.baseline, this.merges, isWritten);
-    }
+    if (resumed && (resumed !== "unknown" || apply === undefined)) await this.resume(resumed);
     if (requireClean) this.refuseDirty();
     if (apply !== undefined) {
       const { applyToCheckout } = await import("./head-start.js");
@@ -282,6 +277,29 @@ class GitTracker implements ChangeTracker, GitChanges {
       this.merges.applied = applied.merged;
       this.takeBack = applied.takeBack ?? this.takeBack;
     }
+  }
+
+  private async resume(work: Work | "unknown"): Promise<void> {
+    const { takeOver } = await import("./head-start.js");
+    const isWritten = (name: Name) =>
+      this.canWrite(name) && !this.isInput(name) && !this.isExcluded(name);
+    const { isLeft, mixed, leftOut } = await takeOver(work, this.baseline, this.merges, isWritten);
+    this.hasEarlierWork = isLeft;
+    this.mixed = mixed;
+    this.warn("work_mixed", this.shownAll(mixed));
+    if (this.options.apply !== undefined) return;
+    this.warn("work_left_out", this.shownAll(leftOut.filter((name) => !this.included.has(name))));
+  }
+
+  /** An included file that the run has left alone is still the user's. */
+  private filesIn(differences: Differences): Work["files"] {
+    const mixed = new Set([...this.mixed, ...this.baseline.uncommitted()]);
+    const names = this.namesIn(differences).filter((name) => !this.included.has(name));
+    return names.map((name) => ({
+      path: asText(name),
+      content: contentOf(this.baseline.fileOf(name)) ?? null,
+      mixed: mixed.has(name),
+    }));
   }
 
   /** A patch on top of a modified file may not apply to the commit. Set-up steps often leave new files. */

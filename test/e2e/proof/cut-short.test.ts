@@ -1,7 +1,7 @@
 /** What a run keeps and claims when a limit ends it, and what the next run makes of that. */
 import { readFileSync, writeFileSync } from "node:fs";
 import { expect } from "vitest";
-import { fakeApi, say } from "../../support/fake-api.js";
+import { call, fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
@@ -79,6 +79,83 @@ test("a session that does not list its changes, as after a kill, takes what is u
   writeFileSync(session, readFileSync(session, "utf8").replace(/.*"type":"changes".*\n/, ""));
   const again = await resume();
   expect([again.code, again.patch()]).toEqual([0, first.patch()]);
+  expect(again.warnings.work_mixed).toContain("to src/sum.sh ");
+});
+
+const NARROW = { ...SUM, "ci.yaml": POLICY.replace("**", "src/**"), notes: "1\n" };
+const STRAY = bash("sh -c 'cat src/sum.sh >> $0' notes");
+const REVERT = [
+  say("Done"),
+  call("Report", { outcome: "pass", summary: "Done", revert: ["notes"] }),
+];
+
+test("a file that the user has committed and edited since is the user's", async () => {
+  const { project, resume } = await begun([fix]);
+  project.git("commit", "-qam", "Fix");
+  project.write("src/sum.sh", `${FIXED}# Mine\n`);
+  expect((await resume([], ["--require-clean"])).code).toBe(2);
+  const again = await resume();
+  expect([again.patch(), again.warnings.dirty_start]).toEqual([
+    "",
+    expect.stringContaining("sum.sh"),
+  ]);
+});
+
+test("the user's edit in place of a violation is none", async () => {
+  const { project, resume } = await begun([fix, STRAY], repository(NARROW));
+  project.write("notes", "mine\n");
+  const { result, warnings } = await resume();
+  expect(result).toMatchObject({ exit_code: 0, changed_files: ["src/sum.sh"] });
+  expect(warnings.work_left_out).toContain("to notes ");
+});
+
+test("a file that the user included is no violation of the resumed run", async () => {
+  const [project, session] = [repository(NARROW), folder().path("session.jsonl")];
+  project.write("notes", "mine\n");
+  await run([fix], ["--session", session, "--include-uncommitted"], { project });
+  const { code, warnings } = await run([], ["--resume", session], { project });
+  expect([code, warnings.dirty_start]).toEqual([0, expect.stringContaining("to notes. ")]);
+});
+
+test.each([
+  ["modified", NARROW],
+  ["untracked", { ...SUM, "ci.yaml": NARROW["ci.yaml"] }],
+])(
+  "a file that was %s before the session changed it is named, and not reverted",
+  async (_, files) => {
+    const project = repository(files);
+    project.write("notes", "mine\n");
+    const { resume } = await begun([fix, STRAY], project);
+    expect((await resume()).warnings.work_mixed).toContain("to notes ");
+    const { result } = await resume(REVERT, ["--max-repairs", "1"]);
+    expect([result.violations, project.read("notes")]).toEqual([["notes"], `mine\n${FIXED}`]);
+  },
+);
+
+test("a resumed run delivers the session's work in a submodule", async () => {
+  const project = repository(SUM);
+  const add = ["submodule", "-q", "add", repository({ old: "1\n" }).dir, "sub"];
+  project.gitSteps(["-c", "protocol.file.allow=always", ...add], ["commit", "-qm", "Add"]);
+  const steps = [fix, write("sub/old", "2\n"), write("sub/new", "x\n")];
+  const { first, resume } = await begun(steps, project);
+  expect(first.result.changed_files).toEqual(["src/sum.sh", "sub/new", "sub/old"]);
+  const again = await resume();
+  expect([again.patch(), again.warnings]).toEqual([first.patch(), {}]);
+});
+
+test("a resumed run names the session's commit that lies below one of the user's", async () => {
+  const { project, resume } = await begun([fix, bash(COMMIT)]);
+  project.git("commit", "-qm", "Mine", "--allow-empty");
+  expect((await resume()).warnings.work_left_out).toContain("to src/sum.sh ");
+});
+
+test("a stash gives back what the user had staged, also without a write rule", async () => {
+  const project = repository({ ...NARROW, gone: "1\n" });
+  for (const name of ["notes", "new"]) project.write(name, "mine\n");
+  project.gitSteps(["rm", "-q", "gone"], ["add", "-A"]);
+  const ran = await run([fix, bash("git stash -q")], ["--max-turns", "2"], { project });
+  expect(project.git("status", "--short")).toBe(" D gone\n M notes\n M src/sum.sh\n?? new\n");
+  expect(ran.result).toMatchObject({ changed_files: ["src/sum.sh"], violations: [] });
 });
 
 test("a limit between `git stash` and its pop loses neither the fix nor the user's edits", async () => {
@@ -106,7 +183,8 @@ test.each([
 test("a stash puts back no file that the policy keeps from the run", async () => {
   const project = repository({ ...SUM, "ci.yaml": POLICY.replace("**", "src/**"), lock: "1" });
   const steps = [fix, bash("sh -c 'cp $0 lock' test/sum.snap; git stash -q")];
-  const { result } = await run(steps, ["--max-turns", "2"], { project });
+  const { result, warnings } = await run(steps, ["--max-turns", "2"], { project });
+  expect(warnings.stash_left).toContain("Only the stash has its changes to lock,");
   expect([result.changed_files, project.read("lock")]).toEqual([["src/sum.sh"], "1"]);
 });
 

@@ -279,7 +279,8 @@ test.each([
 });
 
 test("a frozen `changes` line says which uncommitted files are the session's", async () => {
-  const line = '{"type":"changes","commit":null,"head":null,"merged":null,"paths":["a.txt"]}\n';
+  const line =
+    '{"type":"changes","commit":null,"head":null,"merged":null,"files":[{"path":"a.txt","content":"100644 65b2df87f7df3aeedef04be96703e55ac19c2cfb","mixed":false}]}\n';
   const project = repository({ ...FILES, "s.jsonl": readFileSync(FROZEN, "utf8") + line });
   for (const name of ["a.txt", "mine.txt"]) project.write(name, "beta\n");
   const { result } = await runInProcess(["--resume", "s.jsonl", "--policy", "ci.yaml"], {
