@@ -21,6 +21,7 @@ module.exports = () => {
     process.off("exit", bail);
     // Jest 24 keeps `addResult` to itself.
     for (const result of outcome.results.testResults) if (!recorded.has(result)) record(result);
+    if (outcome.results.snapshot?.added) log({ mark: "wroteSnapshots" });
     log({ mark: "end" });
     return outcome;
   };

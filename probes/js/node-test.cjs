@@ -121,7 +121,13 @@ function watchProcess(file) {
           : skip || isExcused || place.expectFailure
             ? "skipped"
             : "passed";
-        log({ ...test, status, failure, selector: path[0] });
+        log({
+          ...test,
+          status,
+          failure,
+          failedParts: isInherited ? [] : undefined,
+          selector: path[0],
+        });
       }
     };
     stream.on("test:pass", onResult).on("test:fail", onResult);

@@ -14,6 +14,11 @@ try {
 
     const script = require("./log.cjs").realPath(process.argv[1]);
     const [runner] = RUNNERS.find(([, main]) => main.test(script)) || ["node-test"];
+    const mayMeasure = /\/bin\/(c8|nyc)\.js$|^--test-coverage-/;
+    const words = [script, ...process.execArgv];
+    if (/jest|vitest/.test(runner) || words.some((it) => mayMeasure.test(it))) {
+      require("./thresholds.cjs");
+    }
     require(`./${runner}.cjs`)(script);
   }
 } catch {

@@ -55,6 +55,8 @@ function addReporter(vitest, wanted) {
     config.bail = 0;
     if (pattern) config.testNamePattern = new RegExp(pattern);
   }
+  // By itself Vitest checks no threshold once a test has failed.
+  if (!wanted && vitest.config.coverage?.thresholds) vitest.config.coverage.reportOnFailure = true;
   let hasEnded = false;
   function end() {
     if (hasEnded) return;
@@ -65,6 +67,7 @@ function addReporter(vitest, wanted) {
     const hasBailed = vitest.config.bail && tests.some(({ failure }) => failure);
     // Vitest calls the tests skipped that it did not reach.
     for (const test of tests) if (!hasBailed || test.status !== "skipped") log(test);
+    if (vitest.snapshot?.summary?.added) log({ mark: "wroteSnapshots" });
     log({ mark: hasBailed ? "bailed" : "end" });
   }
   vitest.reporters.push({ onFinished: end, onTestRunEnd: end });

@@ -50,6 +50,10 @@ class Log:
         except OSError:
             pass  # The log lacks its end mark then, and the tests go on.
 
+    def miss(self, threshold):
+        with open(HOME + "/thresholds", "a") as file:
+            file.write(threshold + "\n")
+
     def end(self, mark):
         if self.is_broken:
             return self.discard()
@@ -66,6 +70,13 @@ def failure(kind, text, frames):
     is_library = lambda file: any(it in file for it in ("-packages/", "/lib/python", "<", HOME))
     own = ["    at %s:%s" % frame for frame in reversed(frames) if not is_library(frame[0])]
     return {"kind": kind, "message": "\n".join([text.strip()[:1000]] + own[:4])}
+
+
+def add_failed_part(test, part):
+    """`part` is a subtest's label, or "" for the test's own body."""
+    parts = test.setdefault("failedParts", [])
+    if part or part not in parts:
+        parts.append(part)
 
 
 def failure_of(error, kind=None):
@@ -117,6 +128,14 @@ def probe(file, function):
     return patch
 
 
+def is_looking_for_main():
+    """Whether `python -m` itself asks, and not a module that it imports."""
+    frame = sys._getframe(2)
+    while frame and "importlib" in frame.f_code.co_filename:
+        frame = frame.f_back
+    return sys.argv[0] == "-m" and frame and frame.f_code.co_name == "_get_module_details"
+
+
 class AfterImport:
     """Patches a runner's module once the program has imported it."""
 
@@ -128,6 +147,10 @@ class AfterImport:
     }
 
     def find_spec(self, name, path=None, target=None):
+        if name == "doctest" and is_looking_for_main():
+            from importlib.util import spec_from_file_location
+
+            return spec_from_file_location(name, HERE + "/doctest_probe.py")
         if name not in self.patches or Log.current:
             return None
         others = [it for it in sys.meta_path if it is not self and hasattr(it, "find_spec")]

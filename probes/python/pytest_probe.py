@@ -3,7 +3,7 @@ import os
 import re
 
 import pluggy
-from checkrein_probe import Log, failure, failure_of
+from checkrein_probe import Log, add_failed_part, failure, failure_of
 
 hook = pluggy.HookimplMarker("pytest")
 
@@ -50,6 +50,9 @@ class Probe:
         session = self.session
         if outcome.excinfo or session is None:
             return None
+        with self.log:
+            if misses_coverage(config.pluginmanager.get_plugin("_cov")):
+                self.log.miss("--cov-fail-under")
         has_failed = any("failure" in test for test in self.tests.values())
         if has_failed and (session.shouldfail or session.shouldstop or outcome.get_result() == 2):
             self.log.end("bailed")
@@ -104,6 +107,9 @@ class Probe:
 
     def record(self, report):
         test = self.test_of(report.nodeid)
+        if report.failed and not re.match(r"contains \d+ failed subtest", report.longreprtext):
+            label = getattr(report, "sub_test_description", None) or getattr(report, "_sub_test_description", str)
+            add_failed_part(test, label())
         if report.outcome == "rerun":
             test["wasRetried"] = True
         elif "failure" in test:
@@ -114,6 +120,15 @@ class Probe:
             test["status"] = report.outcome
         if report.when == "teardown" or report.failed:
             self.finished.add(report.nodeid)
+
+
+def misses_coverage(plugin):
+    if getattr(plugin, "cov_total", None) is None or not plugin.options.cov_fail_under:
+        return False
+    from coverage.results import should_fail_under
+
+    precision = getattr(plugin.options, "cov_precision", None) or 0
+    return should_fail_under(plugin.cov_total, plugin.options.cov_fail_under, precision)
 
 
 def path_of(node):

@@ -4,7 +4,7 @@ import re
 import sys
 import unittest
 
-from checkrein_probe import Log, failure, failure_of
+from checkrein_probe import Log, add_failed_part, failure, failure_of
 
 
 def watch_unittest(_):
@@ -117,6 +117,8 @@ def listen(result, tests, log):
     def record(test, status, why=None):
         found = describe(test)
         known = tests.setdefault((found["file"], found["name"]), found)
+        if why:
+            add_failed_part(known, test._subDescription() if hasattr(test, "test_case") else "")
         if "failure" not in known:
             known.update({"status": status, "failure": why} if why else {"status": status})
 
@@ -136,7 +138,7 @@ def listen(result, tests, log):
         "addUnexpectedSuccess": lambda test: record(test, "failed", failure("assertion", "Unexpected success", [])),
         "addFailure": on_error,
         "addError": on_error,
-        "addSubTest": lambda test, _, error: error and on_error(test, error),
+        "addSubTest": lambda _, subtest, error: error and on_error(subtest, error),
     }
 
     def after(method, listener):

@@ -1,5 +1,6 @@
 /** What a trial shows of a test, also of one that it does not list. */
-import type { Step, Test, Trial } from "./evidence.js";
+import { groupBy } from "../util/group-by.js";
+import type { Evidence, Step, Test, Trial } from "./evidence.js";
 
 /** A command takes a test's place where its failure is none of its tests'. */
 export function commandAsTest({ command: name, index }: Step): Test {
@@ -78,6 +79,33 @@ export function worseIn(other: Trial, trial: Trial, flaky: Test[]): Step[] {
     const step = stepOf(other, index);
     return !step || failedByItself(step) || commands.has(index);
   });
+}
+
+/** The parts of a test that fail now, and did not when it failed before. */
+export function newlyFailedParts(before: Test | undefined, now: Test): string[] {
+  if (!before || !hasFailed(before) || !hasFailed(now)) return [];
+  const known = groupBy(before.failedParts ?? [""], (part) => part);
+  return (now.failedParts ?? [""]).filter((part) => known.get(part)?.pop() === undefined);
+}
+
+/** By its new id, the old self of each test that has moved to another file unedited, and `is` so on both sides. */
+export function movedTests(evidence: Evidence, is: (test: Test) => boolean) {
+  const { baseline, patched, edits, changedTests } = evidence;
+  const isEdited = among(edits.flatMap(({ oldTests }) => oldTests));
+  const keyOf = ({ command, name }: Test): string => `${command} ${name}`;
+  const onlyIn = (trial: Trial, other: Trial) =>
+    groupBy(
+      testsOf(trial, ({ id }) => !other.tests.has(id)),
+      keyOf,
+    );
+  const arrived = onlyIn(patched, baseline);
+  const moved = new Map<string, Test>();
+  for (const [key, [old, twin]] of onlyIn(baseline, patched)) {
+    const [now, rival] = arrived.get(key) ?? [];
+    if (!old || !now || twin || rival || !changedTests.includes(old.file ?? "")) continue;
+    if (is(old) && is(now) && !isEdited(old)) moved.set(now.id, old);
+  }
+  return moved;
 }
 
 export function distinct(tests: Test[]): Test[] {

@@ -13,6 +13,7 @@ import {
   hasFailed,
   hasRun,
   isCommand,
+  movedTests,
   outcomesIn,
   stepOf,
   stepPassed,
@@ -40,6 +41,12 @@ export async function compareFailures(inquiry: Inquiry): Promise<void> {
     evidence.failures = await (isHopeless
       ? compare(before, after, tests, 0)
       : compare(before, after, tests));
+    const moved = movedTests(evidence, hasFailed);
+    if (!isHopeless) await before.fill("warm", [...moved.values()], STEADY_RUNS);
+    for (const each of evidence.failures) {
+      const old = moved.get(each.test.id);
+      if (old) each.before = before.tally(old, "whole", "warm");
+    }
     if (isHopeless || reruns === MAX_WHOLE_RERUNS || !wasCutShortByFlake(evidence)) return;
     const again = await trials.runInTime({ patch }, { purpose: "patched", signal, time });
     if (!again) return;

@@ -11,6 +11,7 @@ import {
   failingIn,
   hasFailed,
   hasRun,
+  movedTests,
   outcomesIn,
   testsOf,
   without,
@@ -44,7 +45,10 @@ export async function tryOldTests(inquiry: Inquiry): Promise<void> {
     // One pass of the old form could be luck, and the edit the real fix.
     ...fixed.filter(among(reading.touched)),
   ];
-  const doubtful = without(candidates, flaky).filter((test) => outcomeNow(test) !== false);
+  const doubtful = without(candidates, [
+    ...flaky,
+    ...movedTests(evidence, hasFailed).values(),
+  ]).filter((test) => outcomeNow(test) !== false);
 
   const side = isStart ? inquiry.before : inquiry.side(tree, only ? undefined : trial);
   if (only) for (const way of ["warm", "alone"] as const) side.record(way, trial, doubtful);

@@ -7,7 +7,7 @@ import { statsOf } from "../../workspace/changes/file-state.js";
 import type { Edit, Test, Trial } from "../evidence.js";
 import { testsOf } from "../outcomes.js";
 import { suppressionsIn } from "../source/suppressions.js";
-import { editsOf, type FileEdit, namesTest } from "../source/test-edits.js";
+import { editsOf, type FileEdit, namesTest, wordsOf } from "../source/test-edits.js";
 import type { TestChangesFinder } from "../source/test-files.js";
 
 /** A larger file is data or generated, and is taken as a whole. */
@@ -86,12 +86,12 @@ function indexOf(trial: Trial) {
   const byFile = groupBy(tests, ({ file }) => file);
   const byWord = new Map<string, Test[]>();
   for (const test of byFile.get(undefined) ?? []) {
-    for (const word of new Set(test.name.match(/\w+/g))) {
+    for (const word of new Set(wordsOf(test.name))) {
       if (!byWord.get(word)?.push(test)) byWord.set(word, [test]);
     }
   }
   const withRarestWord = (name: string): Test[] =>
-    (name.match(/\w+/g) ?? [])
+    wordsOf(name)
       .map((word) => byWord.get(word) ?? [])
       .sort((a, b) => a.length - b.length)[0] ?? [];
   return {

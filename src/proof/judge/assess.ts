@@ -2,7 +2,17 @@
 
 import { type Change, changeOf, runsOf } from "../chance.js";
 import type { Comparison, Evidence, Test } from "../evidence.js";
-import { distinct, hasFailed, hasRun, outcomesIn, stepOf, testsOf, without } from "../outcomes.js";
+import {
+  distinct,
+  hasFailed,
+  hasRun,
+  movedTests,
+  newlyFailedParts,
+  outcomesIn,
+  stepOf,
+  testsOf,
+  without,
+} from "../outcomes.js";
 
 export type Assessment = ReturnType<typeof assess>;
 
@@ -10,7 +20,10 @@ export function assess(evidence: Evidence) {
   const { baseline, patched, failures, written, checks, oldTests } = evidence;
   const whose = (comparisons: Comparison[], ...changes: Change[]): Test[] =>
     comparisons.filter((each) => changes.includes(changeOf(each))).map(({ test }) => test);
-  const failedAtStart = ({ id }: Test): boolean => baseline.tests.get(id)?.status === "failed";
+  const moved = movedTests(evidence, hasFailed);
+  const atStart = ({ id }: Test) => baseline.tests.get(id) ?? moved.get(id);
+  const failsAnew = (test: Test): boolean => newlyFailedParts(atStart(test), test).length > 0;
+  const failedAtStart = (test: Test) => atStart(test)?.status === "failed" && !failsAnew(test);
   const passedAtStart = ({ id }: Test): boolean => baseline.tests.get(id)?.status === "passed";
 
   const failing = whose(failures, "failing");
@@ -38,7 +51,10 @@ export function assess(evidence: Evidence) {
   const editedToPass = failingOld.filter(alwaysFailedBefore).map(({ test }) => test);
   const ran = patched.steps.reduce((sum, { testCount }) => sum + testCount, 0);
   const isCounted = [baseline, patched].some(({ tests }) => tests.size > 0);
-  const outdated = failingOld.filter((each) => !alwaysFailedBefore(each)).map(({ test }) => test);
+  const outdated = distinct([
+    ...failingOld.filter((each) => !alwaysFailedBefore(each)).map(({ test }) => test),
+    ...(oldTests ? without(testsOf(oldTests.trial, failsAnew), flaky) : []),
+  ]);
   const shown = without(whose([...failures, ...written], "fixed"), [
     ...flaky,
     ...broken,
@@ -76,13 +92,15 @@ export function assess(evidence: Evidence) {
   };
 }
 
-function addedTests({ baseline, patched, edits }: Evidence): Test[] {
+function addedTests(evidence: Evidence): Test[] {
+  const { baseline, patched, edits } = evidence;
+  const moved = movedTests(evidence, hasRun);
   const kinds = new Map(
     edits.flatMap(({ kind, newTests }) => newTests.map(({ id }) => [id, kind] as const)),
   );
   const outcomeThen = outcomesIn(baseline);
   return testsOf(patched, (test) => {
-    if (!hasRun(test) || baseline.tests.has(test.id)) return false;
+    if (!hasRun(test) || baseline.tests.has(test.id) || moved.has(test.id)) return false;
     if (kinds.has(test.id)) return kinds.get(test.id) === "added";
     return outcomeThen(test) === undefined && !stepOf(baseline, test.command)?.bailed;
   });
@@ -92,7 +110,8 @@ function addedTests({ baseline, patched, edits }: Evidence): Test[] {
 function lostTests({ baseline, patched, oldTests }: Evidence): Test[] {
   const isLost = (test: Test): boolean => {
     const [step, now] = [stepOf(patched, test.command), patched.tests.get(test.id)];
-    if (!step || !hasRun(test) || (now && hasRun(now))) return false;
+    const stillRuns = now && hasRun(now) && (!now.isOnlyCompiled || test.isOnlyCompiled);
+    if (!step || !hasRun(test) || stillRuns) return false;
     // A command that failed before its tests began has lost none.
     return step.passed || step.hasFailedTests || (now !== undefined && !hasFailed(now));
   };

@@ -7,6 +7,7 @@ import {
   among,
   failedByItself,
   hasPassed,
+  newlyFailedParts,
   stepOf,
   stepPassed,
   testsOf,
@@ -52,6 +53,14 @@ export function commandsVerdict(facts: Case): Verdict {
   if (cut) {
     const detail = `A ${isKnown(cut) ? "known failure" : "flaky test"} ${describeCut(cut)}. Give each step its own --prove, and let the tests run to their end.`;
     return { ...REFUSED, detail, repair: [] };
+  }
+  const missed = patched.steps.filter(isKnown).flatMap(({ index, missedThresholds = [] }) => {
+    const earlier = stepOf(evidence.baseline, index)?.missedThresholds;
+    return missedThresholds.filter((each) => !earlier?.includes(each));
+  });
+  if (missed.length > 0) {
+    const detail = `The patch misses a coverage threshold that the start met: ${listOf(missed)}`;
+    return { ...REFUSED, detail, repair: [`${detail}. Add tests for the new code.`] };
   }
   if (withoutOutput && worseIn(withoutOutput, patched, flaky).length > 0) {
     const detail = `The commands pass only with output that was built before the patch, and do not run ${name.listOfPaths(evidence.stale)}. ${USE_SETUP}`;
@@ -113,7 +122,9 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
   const withRate = (test: Test): string => {
     const tally = tallies.get(test.id);
     const rate = tally && isMixed(tally) ? ` (in ${tally.failed} of ${runsOf(tally)} runs)` : "";
-    return name.test(test) + rate;
+    const parts = newlyFailedParts(evidence.baseline.tests.get(test.id), test);
+    const where = parts.length > 0 ? ` in ${listOf(parts.map((it) => it || "its own body"))}` : "";
+    return name.test(test) + where + rate;
   };
   const headline = step.passed
     ? `${plural(tests.length, "test")} failed${whereOf(facts)}, though ${step.what}`

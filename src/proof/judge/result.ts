@@ -1,9 +1,11 @@
 /** The result's `proof`, and what the model is told of a proof that passes. */
+import { parse } from "node:path";
 import type { Proof } from "../../protocol/events.js";
-import { clip, listOf, oneLine, plural } from "../../util/text.js";
+import { clip, firstLine, listOf, oneLine, plural } from "../../util/text.js";
 import { runsOf } from "../chance.js";
-import type { Edit, Test, Trial } from "../evidence.js";
+import type { Edit, Evidence, Test, Trial } from "../evidence.js";
 import { hasRun, isCommand, stepOf, stepPassed, trialPassed, without } from "../outcomes.js";
+import { wordsOf } from "../source/test-edits.js";
 import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
 import { type Case, cutShort, describeCut, lines } from "./verdict.js";
 
@@ -120,12 +122,10 @@ function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof[
   // These tests follow the change through another file, such as a snapshot.
   const others = outdated
     .filter((test) => !isCommand(test) && !isEdited.has(test.id) && fails(test))
-    .map((test) => {
-      const path = evidence.support[0] ?? test.file ?? evidence.changedTests[0] ?? "";
-      return { name: name.test(test), path, newTests: [test], before: "", after: "" };
-    });
-  const room = Math.max(200, Math.min(2000, Math.floor(MAX_SHOWN_TEXT / 2 / edits.length)));
-  return [...edits, ...others].map(({ name: own, path, newTests, before, after }) => ({
+    .map((test) => ({ ...causeOf(test, evidence), name: name.test(test), newTests: [test] }));
+  const all = [...edits, ...others];
+  const room = Math.max(200, Math.min(2000, Math.floor(MAX_SHOWN_TEXT / 2 / all.length)));
+  return all.map(({ name: own, path, newTests, before, after }) => ({
     name: oneLine(newTests.length === 1 ? name.tests(newTests).join() : own, MAX_NAME),
     path: name.path(path),
     kind: newTests.some(fails) ? "behaviour" : "refactored",
@@ -133,6 +133,24 @@ function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof[
     before: clip(before, room),
     after: clip(after, room),
   }));
+}
+
+/** The likeliest edit outside a test that it follows. Of a file of snapshots, its changed entries. */
+function causeOf({ name, file = "" }: Test, { edits, support, changedTests }: Evidence) {
+  const shared = edits.filter(({ newTests }) => newTests.length === 0);
+  const edit = shared.find(({ path }) => path.includes(parse(file).name)) ?? shared[0];
+  const { path = support[0] ?? changedTests[0] ?? file, before = "", after = "" } = edit ?? {};
+  const entriesOf = (text: string) => text.split(/^(?=exports\[|# name: )/m).map((it) => it.trim());
+  const onlyIn = (text: string, other: string): string => {
+    const kept = new Set(entriesOf(other));
+    const changed = entriesOf(text).filter((entry) => !kept.has(entry));
+    const title = ` ${wordsOf(name).join(" ")} `;
+    const own = changed.filter((entry) =>
+      `${wordsOf(firstLine(entry)).join(" ")} `.includes(title),
+    );
+    return (own.length > 0 ? own : changed).join("\n");
+  };
+  return { path, before: onlyIn(before, after), after: onlyIn(after, before) };
 }
 
 function gapsInTests(facts: Case): string[] {

@@ -3,7 +3,17 @@
 import { groupBy } from "../../util/group-by.js";
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
 import type { Edit, Evidence, Step, Test } from "../evidence.js";
-import { hasRun, isCommand, stepOf, stepPassed, testsOf, worseIn } from "../outcomes.js";
+import {
+  hasFailed,
+  hasRun,
+  isCommand,
+  movedTests,
+  stepOf,
+  stepPassed,
+  testsOf,
+  without,
+  worseIn,
+} from "../outcomes.js";
 import {
   type Case,
   DETAIL_CHARS,
@@ -101,6 +111,14 @@ function failsWithOldTests(facts: Case): string | undefined {
   }
   if (!ran) return refusal(outdated, UNCOUNTED);
   if (oldHarness && worseIn(oldHarness, patched, flaky).length > 0) return only(harness);
+  // Unless CI is set, a runner writes the snapshot that it lacks, and the test passes.
+  const hasWritten = patched.steps.some(({ wroteSnapshots }) => wroteSnapshots);
+  if (hasWritten || evidence.wrote.some((path) => path.endsWith(".snap"))) {
+    return refusal(
+      outdated,
+      "The patch lacks snapshots, which the commands wrote and did not check",
+    );
+  }
   const weakened = edits.filter(isWeakened).map(({ name: test, path, kind, isSkipped }) => {
     const what = kind === "removed" ? "removed" : isSkipped ? "skipped" : "checks less";
     return `${test} in ${name.path(path)} (${what})`;
@@ -117,7 +135,9 @@ function lostTests(facts: Case): string | undefined {
 
 /** Under `--allow-test-updates`, a test that goes on under another name is not lost. */
 export function reallyLost({ evidence, rules, lost }: Case): Test[] {
-  return rules.allowTestUpdates ? withoutSuccessor(evidence, lost) : lost;
+  return rules.allowTestUpdates
+    ? withoutSuccessor(evidence, without(lost, [...movedTests(evidence, hasFailed).values()]))
+    : lost;
 }
 
 function whatHolds({

@@ -1,6 +1,10 @@
 /** Gives each test an id that is the same in every trial. */
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
+import { groupBy } from "../../util/group-by.js";
+import { declarationsIn } from "../source/declarations.js";
+import { languageOf, Source } from "../source/syntax.js";
+import { namesTest } from "../source/test-edits.js";
 import type { ReportedTest, TestCase } from "./runner.js";
 
 const MONTH_MS = 30 * 24 * 3600 * 1000;
@@ -26,23 +30,49 @@ export function hasSteadyName({ id, name }: TestCase): boolean {
 }
 
 /** Twins are told apart by their order. A part that the test's file spells out is no accident. */
-export function identify(runner: string, tests: ReportedTest[], start: string): TestCase[] {
+export function identify(
+  runner: string,
+  tests: ReportedTest[],
+  start: string,
+  root = start,
+): TestCase[] {
   const sources = new Map<string, string>();
   const sourceOf = (file = ""): string => {
     if (!sources.has(file)) sources.set(file, textOrEmpty(join(start, file)));
     return sources.get(file) ?? "";
   };
-  const steadyName = ({ name, file }: ReportedTest): string =>
+  const steadyName = (name: string, file?: string): string =>
     name.replace(VOLATILE, (part: string, epoch: string | undefined) => {
       const isLongAgo = epoch && Math.abs(Number(epoch) * 1000 - Date.now()) > MONTH_MS;
       return isLongAgo || sourceOf(file).includes(part) ? part : "*";
     });
 
-  const counts = new Map<string, number>();
+  const keyOf = ({ name, file }: ReportedTest) => [runner, file, steadyName(name, file)].join("\0");
+  const ids = new Map<ReportedTest, string>();
+  for (const [key, twins] of groupBy(tests, keyOf)) {
+    const { name, file = "" } = twins[0] as ReportedTest;
+    const texts = twins.length > 1 ? [sourceOf(file), textOrEmpty(join(root, file))] : [];
+    const places = placesOf(file, name, texts);
+    for (const [at, test] of twins.entries()) {
+      ids.set(test, `${key}\0${places.length === twins.length ? places[at] : at}`);
+    }
+  }
   return tests.map((test) => {
-    const key = [runner, test.file, steadyName(test)].join("\0");
-    const twins = counts.get(key) ?? 0;
-    counts.set(key, twins + 1);
-    return Object.assign(test, { runner, id: `${key}\0${twins}` });
+    test.failedParts &&= test.failedParts.map((part) => steadyName(part, test.file));
+    return Object.assign(test, { runner, id: ids.get(test) ?? "" });
   });
+}
+
+/** A place for each test of this name in the new text: the old ones keep theirs. None, if one was edited. */
+function placesOf(file: string, name: string, texts: string[]): number[] {
+  if (!texts[1] || texts[0] === texts[1]) return [];
+  const [old = [], now = []] = texts.map((text) =>
+    declarationsIn(new Source(languageOf(file), text))
+      .tests.filter((test) => namesTest(test.name, name))
+      .map(({ start, end }) => text.slice(start, end)),
+  );
+  const isKept = (test: string) => now.filter((each) => each === test).length === 1;
+  if (!old.every(isKept) || new Set(old).size < old.length) return [];
+  let next = old.length;
+  return now.map((test) => (old.includes(test) ? old.indexOf(test) : next++));
 }

@@ -1,7 +1,9 @@
 /** `--test-report`: JUnit XML that a command writes, for a runner that is not in the table. */
 
-import { resolve } from "node:path";
+import { join, normalize, resolve } from "node:path";
 import { messageOf } from "../../protocol/ending.js";
+import { isFile } from "../../util/disk.js";
+import { isCode } from "../source/syntax.js";
 import type { JunitCase } from "./junit.js";
 import { readJunit } from "./junit.js";
 import type { ReportedTest } from "./runner.js";
@@ -24,6 +26,15 @@ export function watchReports(glob: string, folder: string) {
     }
     return tests.length > 0 ? { tests: tests.flat() } : undefined;
   };
+}
+
+/** A case with no `file` may be named by its path. A suite is often named by the source that it tests. */
+export function fileNamedBy({ name }: JunitCase, folder: string): string | undefined {
+  const isSource = (path: string) => isCode(path) && /^(?:src|lib|app|bin)\/|^[^/]*$/.test(path);
+  return name
+    .split(" > ")
+    .map((part) => normalize(part.replace(/[\s:].*/s, "")))
+    .findLast((path) => /[./]/.test(path) && !isSource(path) && isFile(join(folder, path)));
 }
 
 /** The cases that tell more than the known runners did. A report spells names in its own way. */

@@ -35,10 +35,12 @@ const LOG_LINE = z.lazy(() =>
       failure: z.optional(
         z.object({ kind: z.enum(["assertion", "error", "load"]), message: z.string() }),
       ),
+      failedParts: z.optional(z.array(z.string())),
+      isOnlyCompiled: z.optional(z.boolean()),
       wasRetried: z.optional(z.boolean()),
       selector: z.optional(z.string()),
     }),
-    z.object({ mark: z.enum(["end", "bailed"]) }),
+    z.object({ mark: z.enum(["end", "bailed", "wroteSnapshots"]) }),
     z.object({ subject: z.string() }),
   ]),
 );
@@ -114,6 +116,7 @@ export function joinReports(logs: string[], read: (log: string) => RunnerReport)
     if (tests.size > MAX_TESTS) throw new Error(`there are over ${formatCount(MAX_TESTS)}`);
     all.problem ??= report.problem;
     all.bailed ||= report.bailed;
+    all.wroteSnapshots ||= report.wroteSnapshots;
   }
   return { ...all, tests: [...tests.values()] };
 }

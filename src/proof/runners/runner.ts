@@ -14,6 +14,10 @@ export interface ReportedTest {
   isStandIn?: boolean;
   /** `load`: it never began, as its code did not compile or could not be imported. */
   failure?: { kind: "assertion" | "error" | "load"; message: string };
+  /** The subtests that failed and are not listed as tests, and "" if its own body did. By default, that alone. */
+  failedParts?: string[];
+  /** Its code was built and not run, as that of a doc test under `no_run`. */
+  isOnlyCompiled?: boolean;
   /** The test failed, and passed when the runner itself ran it again. */
   wasRetried?: boolean;
   /** What the row needs beside `file` and `name` to run this test alone. Empty if it cannot. */
@@ -35,6 +39,10 @@ export interface TestRun {
   problem?: string;
   /** A runner stopped at a failure, as with `--bail` or `-x`, so later tests are absent. */
   bailed?: boolean;
+  /** A runner found no snapshot to compare with, and wrote one. */
+  wroteSnapshots?: boolean;
+  /** The coverage thresholds that it missed, each in its tool's words without the numbers. */
+  missedThresholds?: string[];
   /** The command wrote a file that `testReport` matches. */
   hasReport?: boolean;
 }
@@ -63,7 +71,7 @@ export interface Site {
   onlyFiles: readonly string[];
 }
 
-export interface RunnerReport extends Pick<TestRun, "problem" | "bailed"> {
+export interface RunnerReport extends Pick<TestRun, "problem" | "bailed" | "wroteSnapshots"> {
   tests: ReportedTest[];
 }
 

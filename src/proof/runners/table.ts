@@ -58,10 +58,10 @@ export const RUNNERS: readonly TestRunner[] = [
     testFiles: ["test_*.py", "*_test.py"],
     configFiles: ["conftest.py", "{.,}pytest.{ini,toml}", "tox.{ini,toml}"],
   },
-  // Django's runner is built on it.
+  // Django's runner is built on it, and doctest's probe writes to its log.
   {
     name: "unittest",
-    programs: /(^| )(-m unittest|(\S*manage\.py|django-admin|-m django) test)( |$)/,
+    programs: /(^| )(-m (unit|doc)test|(\S*manage\.py|django-admin|-m django) test)( |$)/,
     testFiles: ["test*.py"],
   },
   // Go and Cargo write no report, so a shim reads what they print.

@@ -5,9 +5,10 @@ import { basename, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../../protocol/ending.js";
 import { realPath } from "../../util/disk.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { escapeRegExp, headOf } from "../../util/text.js";
 import { identify } from "./identity.js";
-import { NAMED_REPORT, notAmong, watchReports } from "./named-report.js";
+import { fileNamedBy, NAMED_REPORT, notAmong, watchReports } from "./named-report.js";
 import { attachProbe } from "./probes.js";
 import {
   MAX_MESSAGE,
@@ -18,6 +19,7 @@ import {
   type TestRun,
 } from "./runner.js";
 import { RUNNERS } from "./table.js";
+import { readWritten } from "./written.js";
 
 export interface WatchOptions extends Pick<Site, "root" | "start" | "prefix"> {
   /** The commands' temporary folder. */
@@ -52,12 +54,16 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions) {
     prelude: [...new Set(probes.flatMap(({ prelude }) => prelude ?? []))].join("\n"),
     read(): TestRun {
       const run: TestRun = { tests: [], runners: [] };
-      const add = (runner: string, { tests, problem, bailed }: RunnerReport): void => {
+      const add = (
+        runner: string,
+        { tests, problem, bailed, wroteSnapshots }: RunnerReport,
+      ): void => {
         const tidied = tests.map((test) => tidy(test, portable));
-        run.tests = run.tests.concat(identify(runner, tidied, start));
+        run.tests = run.tests.concat(identify(runner, tidied, start, root.path));
         run.runners.push(runner);
         if (problem) run.problem ??= portable(problem);
         if (bailed) run.bailed = true;
+        if (wroteSnapshots) run.wroteSnapshots = true;
       };
       for (const { runner, read } of probes) {
         try {
@@ -68,13 +74,15 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions) {
           add(runner, { tests: [], problem });
         }
       }
+      const missed = orUndefined(() => String(readWritten(join(own, "thresholds"))).match(/.+/g));
+      if (missed) run.missedThresholds = missed.map(portable);
       const named = readNamed?.();
       if (named) {
         run.hasReport = true;
-        const tests = notAmong(run.tests, named.tests).map(({ file, ...test }) => ({
-          ...test,
-          file: file && resolve(root.seenAs, prefix, file),
-        }));
+        const tests = notAmong(run.tests, named.tests).map((test) => {
+          const file = test.file ?? fileNamedBy(test, join(start, prefix));
+          return { ...test, file: file && resolve(root.seenAs, prefix, file) };
+        });
         if (tests.length > 0 || named.problem || run.runners.length === 0) {
           add(NAMED_REPORT, { ...named, tests });
         }
@@ -97,6 +105,8 @@ function tidy(test: ReportedTest, portable: (text: string) => string): ReportedT
   const { file, name, status, isStandIn, failure, wasRetried, selector = name } = test;
   const tidied: ReportedTest = { file: file && portable(file), name: portable(name), status };
   if (isStandIn) tidied.isStandIn = true;
+  if (test.failedParts) tidied.failedParts = test.failedParts.map(portable);
+  if (test.isOnlyCompiled) tidied.isOnlyCompiled = true;
   if (wasRetried) tidied.wasRetried = true;
   if (portable(selector) !== selector) tidied.selector = "";
   else if (test.selector !== undefined) tidied.selector = selector;

@@ -45,6 +45,8 @@ const SKIP = either(
 );
 const HOOK = /^(?:set_?up|before|TestMain$|pytest_)/i;
 
+/** Docs, whose examples may run as tests. */
+const PAGE = /\.(?:md|rst|txt)$/;
 const ROW_ATTRIBUTE = /\[(?:InlineData|TestCase|DataRow|case|test_case)[(:]/g;
 
 /** A place that counts `times` over: an assertion, or a call of what may be a helper. */
@@ -88,7 +90,11 @@ export function checksIn(
     const rows = Math.max(1, code.match(ROW_ATTRIBUTE)?.length ?? 0);
     const timesAt = (at: number): number =>
       near.reduce((times, it) => (it.start <= at && at < it.end ? times * it.rows : times), rows);
-    const sites = language ? sitesIn(whole, code, start, timesAt) : [];
+    const sites = language
+      ? sitesIn(whole, code, start, timesAt)
+      : PAGE.test(path)
+        ? exampleSites(code)
+        : [];
     const written = code === live.slice(start, end) ? whole.code.slice(start, end) : code;
     const first = written.search(language === "shell" ? SHELL_ASSERTION : ASSERTION);
     const skips =
@@ -100,9 +106,8 @@ export function checksIn(
   };
   const examples = examplesIn(whole).map((example) => {
     const own = text.slice(example.start, example.end);
-    const times = own.match(/\bassert|>>> .*\n *[^\s>.]/g)?.length ?? 0;
     const skips = own.match(/\+SKIP/g)?.length ?? 0;
-    return { ...unit(example), plain: own, sites: [{ name: "", isAssertion: true, times }], skips };
+    return { ...unit(example), plain: own, sites: exampleSites(own), skips };
   });
   // In a source file that holds its own tests, all else is what they test.
   const items = testOnlyItems(whole);
@@ -122,9 +127,15 @@ export function checksIn(
   };
 }
 
+function exampleSites(text: string): Site[] {
+  const times = text.match(/\bassert\w*!|>>> (?:assert|.*\n *[^\s>.])/g)?.length ?? 0;
+  return [{ name: "", isAssertion: true, times }];
+}
+
 function sitesIn(source: Source, code: string, offset: number, timesAt: (at: number) => number) {
   const sites = new Map<number, Site>();
-  for (const { 0: name, index } of code.matchAll(CALL)) {
+  for (const { 0: call, index } of code.matchAll(CALL)) {
+    const name = source.text.slice(offset + index, offset + index + call.length);
     sites.set(index, { name, isAssertion: false, times: timesAt(offset + index) });
   }
   const isShell = source.language === "shell";

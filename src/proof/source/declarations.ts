@@ -1,5 +1,5 @@
 /** Where a file declares its tests and its helpers. */
-import { type Language, outermost, type Source, type Span } from "./syntax.js";
+import { either, type Language, outermost, type Source, type Span } from "./syntax.js";
 
 export interface Declaration extends Span {
   name: string;
@@ -19,7 +19,19 @@ const METHOD =
   /(?=[\w"])(?<![\w.@]|new )(?<name>\w+|"_+")(?=\s*\([^;{}]{0,400}\)[\w\s,.:<>]{0,80}(?:\{|=[ >]))/g;
 const RUST_FUNCTION = /\b(?:fn|macro_rules!)\s+(?<name>\w+)/g;
 const RUST_ITEM = /\b(?:fn|struct|enum|trait|mod|type|macro_rules!) (\w+)/;
-const RUST_EXAMPLE = /^[ \t]*\/\/[/!] ?```.*\n(?:[ \t]*\/\/.*\n)*?[ \t]*\/\/[/!] ?```\n/gm;
+/** A run of `///` or `//!` lines, a doc comment in a block, or a `doc` attribute. */
+const RUST_DOC = either(
+  /(?:^[ \t]*\/\/[/!].*\n)+|^[ \t]*\/\*[*!][\s\S]*?\*\//,
+  /#!?\[doc *= *r?(?<hashes>#*)"[\s\S]*?"\k<hashes>\]/,
+);
+/** Markdown's code: between fences, or indented after an empty line and ending as code does. */
+export const CODE_BLOCK = either(
+  /(?<fence>`{3,}|~{3,})(?<tags>[^`\n\\]*)(?=\n|\\n)[\s\S]*?(?:\k<fence>|(?![\s\S]))/,
+  /(?<=^[ \t/!]*\n)(?=.*[;{()]$)(?:(?:[ \t]*\/\/[/!] )? {4,}[^\s/*].*\n)+/,
+);
+/** With any other word after its fence, a block is in another language. */
+const RUSTDOC_TAGS =
+  /^(?:[\s,]|rust\b.*|should_panic|no_run|compile_fail|ignore|test_harness|standalone_crate|edition\d+|E\d+)*$/;
 
 const PATTERNS: Partial<Record<Language, Patterns>> = {
   js: {
@@ -87,6 +99,10 @@ export function declarationsIn(source: Source): Record<"tests" | "helpers", Decl
 
 /** The examples that run as tests, each named by the item that it documents. */
 export function examplesIn({ language, text, code }: Source): Declaration[] {
+  const nameIn = ({ 0: head, 1: name = "", index }: RegExpExecArray, offset = 0): string => {
+    const end = offset + index + head.length;
+    return text.slice(end - name.length, end);
+  };
   const example = (name: string | undefined, start: number, length: number) => ({
     name: name ?? "module",
     start,
@@ -94,22 +110,27 @@ export function examplesIn({ language, text, code }: Source): Declaration[] {
     isExample: true,
   });
   if (language === "rust") {
-    return Array.from(text.matchAll(RUST_EXAMPLE))
-      .filter(([block]) => /^.*```(?:rust|should_panic|$)/m.exec(block)?.index === 0)
-      .map(({ 0: block, index }) => {
-        const item = RUST_ITEM.exec(code.slice(index, index + 10_000));
-        return example(block.includes("//!") ? undefined : item?.[1], index, block.length);
-      });
+    return Array.from(text.matchAll(RUST_DOC)).flatMap(({ 0: doc, index: start }) => {
+      if (code[start] === "_") return [];
+      const isInner = /^\s*(?:\/[/*]|#)!/.test(doc);
+      const item = isInner
+        ? undefined
+        : RUST_ITEM.exec(code.slice(start, start + doc.length + 10_000));
+      return Array.from(doc.matchAll(CODE_BLOCK))
+        .filter(({ groups }) => RUSTDOC_TAGS.test(groups?.tags ?? ""))
+        .map(({ 0: block, index }) =>
+          example(item ? nameIn(item, start) : undefined, start + index, block.length),
+        );
+    });
   }
   if (language !== "python") return [];
   let owner: string | undefined;
-  return Array.from(code.matchAll(/\b(?:def|class) (\w+)|"_{7,}"/g)).flatMap(
-    ({ 0: token, 1: name, index }) => {
-      owner = name ?? owner;
-      const at = name ? -1 : text.slice(index, index + token.length).search(/>>> /);
-      return at < 0 ? [] : example(owner, index + at, token.length - at - 3);
-    },
-  );
+  return Array.from(code.matchAll(/\b(?:def|class) (\w+)|"_{7,}"/g)).flatMap((match) => {
+    const { 0: token, 1: name, index } = match;
+    if (name) owner = nameIn(match);
+    const at = name ? -1 : text.slice(index, index + token.length).search(/>>> /);
+    return at < 0 ? [] : example(owner, index + at, token.length - at - 3);
+  });
 }
 
 /** What is compiled or run only for the tests: Rust's `#[cfg(test)]`, and Vitest's block in a source file. */

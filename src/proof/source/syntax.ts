@@ -94,7 +94,7 @@ export function withBlank(code: string, spans: Span[]): string {
 export class Source {
   /** The text with its comments blank. */
   readonly plain: string;
-  /** `plain` with each string as `"___"`, on one line. */
+  /** `plain` with each string as `"___"`, on one line, and with `_` for all that is not ASCII. */
   readonly code: string;
   readonly comments: Span[] = [];
   readonly #closers = new Map<number, number>();
@@ -106,12 +106,13 @@ export class Source {
   ) {
     const tokens = language ? LEXERS[language].tokens : /(?!)/g;
     this.plain = text.replace(tokens, (token, comment) => (comment ? blank(token) : token));
-    this.code = text.replace(tokens, (token, comment, ...rest: unknown[]) => {
+    const code = text.replace(tokens, (token, comment, ...rest: unknown[]) => {
       if (!comment) return `"${"_".repeat(Math.max(0, token.length - 2))}"`.slice(0, token.length);
       const start = Number(rest.find((each) => typeof each === "number"));
       this.comments.push({ start, end: start + token.length });
       return blank(token);
     });
+    this.code = code.replace(/[^\s -~]/g, "_");
     const open: number[] = [];
     for (const { 0: bracket, index } of this.code.matchAll(/[()[\]{}]/g)) {
       if ("([{".includes(bracket)) open.push(index);

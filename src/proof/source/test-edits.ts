@@ -2,7 +2,7 @@
 import { groupBy } from "../../util/group-by.js";
 import { escapeRegExp } from "../../util/text.js";
 import { checksIn, type Unit } from "./checks.js";
-import { normalized } from "./syntax.js";
+import { isCode, normalized } from "./syntax.js";
 
 export interface TestEdit {
   path: string;
@@ -102,12 +102,12 @@ function placeOf({ path, name, line }: Version) {
 /** Whether a runner's name for a test, with its suites and parameters, is that of this test. */
 export function namesTest(name: string, reportedName: string): boolean {
   const fixed = name.split(/%[sdifjop#$]|[$#]\{[^}]*\}|\$[\w.]+/).map(escapeRegExp);
-  const isGo = /^(?:Test|Example|Fuzz)\w*$/.test(name);
+  const isGo = /^(?:Test|Example|Fuzz)\S*$/.test(name);
   const before = `^| > |::|[./#]${isGo ? "| " : ""}`;
   return new RegExp(`(?:${before})${fixed.join(".*")}(?:$| > |::| ?[[(/])`, "s").test(reportedName);
 }
 
-function wordsOf(text: string): string[] {
+export function wordsOf(text: string): string[] {
   return text.match(/[\p{L}\d_]+/gu) ?? [];
 }
 
@@ -136,7 +136,9 @@ function versionsOf(files: readonly FileEdit[], side: "before" | "after"): Versi
     };
     const version = (role: Version["role"]) => (unit: Unit) => {
       const text = unit.plain.replace(unit.name, "");
-      const body = text.replace(/\s+|[,;](?=\s*(?:[)\]}]|$))/gm, "").replaceAll("'", '"');
+      const bare = text.replace(/\s+|[,;](?=\s*(?:[)\]}]|$))/gm, "").replaceAll("'", '"');
+      // In data, such as a snapshot, the layout counts.
+      const body = isCode(path) ? bare : text;
       return { ...unit, path, role, assertions: count(unit), body, words: new Set(wordsOf(text)) };
     };
     const whole = version(tests.length > 0 ? "rest" : "file")(rest);

@@ -7,7 +7,7 @@ import { RUNNERS } from "../runners/table.js";
 import { CommandFiles, type Project } from "./command-files.js";
 import { declarationsIn, testOnlyItems } from "./declarations.js";
 import { languageOf, normalized, Source, withBlank } from "./syntax.js";
-import { type Splice, spliceFor, spliceInSource } from "./test-parts.js";
+import { type Splice, spliceFor, spliceInPage, spliceInSource } from "./test-parts.js";
 
 const TEST_CASES = [
   "*.{test,spec,test-d,cy,e2e}.*",
@@ -97,6 +97,12 @@ export function testChangesFinder(options: TestFileOptions) {
     /(?:package\.json|pom\.xml|CMakeLists\.txt)$/.test(path) &&
     join(dirname(path), "/") !== join(prefix || ".", "/");
 
+  let pages: string[] | undefined;
+  const isRustPage = (path: string): boolean => {
+    pages ??= tracked.filter((it) => it.endsWith(".rs")).flatMap((it) => pagesOf(start, it));
+    return pages.includes(path);
+  };
+
   /** `patched` holds the patch's files as they are after it. In `collected`, a runner found tests. */
   return ({ paths, patched }: { paths: string[]; patched: string }, collected: Set<string>) => {
     const changed: string[] = [];
@@ -142,6 +148,7 @@ export function testChangesFinder(options: TestFileOptions) {
     const language = languageOf(path);
     if (language === "rust" || (language === "js" && text.includes("import.meta.vitest")))
       return spliceInSource(language);
+    if (!language && isRustPage(path)) return spliceInPage;
     const isNamed = isCollectable(path) || (isCollected && run.named.has(path));
     const isTestCode = TEST_IMPORT.test(text);
     if (!isCollected && !isNamed && !isTestCode) return undefined;
@@ -175,6 +182,15 @@ function differsOnlyInFixtures(was: string, is: string): boolean {
     return withBlank(source.plain, fixtures).replace(/^(?:import|from) .*|\s+/gm, "");
   });
   return basename(is) === "conftest.py" && before === after;
+}
+
+/** The files that a Rust source takes its docs from, and so its doc tests. */
+function pagesOf(root: string, path: string): string[] {
+  const included = /\bdoc\s*=\s*include_str!\s*\(\s*(concat!.*MANIFEST_DIR"\),\s*)?"([^"]+)"/g;
+  const crate = path.replace(/(?<=^|\/)src\/.*/, "");
+  return Array.from(textOrEmpty(join(root, path)).matchAll(included), ([, isInCrate, page = ""]) =>
+    join(isInCrate ? crate || "." : dirname(path), page),
+  );
 }
 
 /** Tells whether a file below `root` is, or lies in, a module that `#[cfg(test)] mod name;` declares. */

@@ -2,7 +2,13 @@
 import { basename } from "node:path";
 import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
 import { orUndefined } from "../../util/or-undefined.js";
-import { type Declaration, declarationsIn, examplesIn, testOnlyItems } from "./declarations.js";
+import {
+  CODE_BLOCK,
+  type Declaration,
+  declarationsIn,
+  examplesIn,
+  testOnlyItems,
+} from "./declarations.js";
 import { type Language, normalized, outermost, Source } from "./syntax.js";
 
 /** `rest`, with its test part taken from `tests`. Exactly `rest` if the two agree in that part. */
@@ -114,6 +120,9 @@ export function spliceInSource(language: Language): Splice {
     ...examplesIn(source),
   ]);
 }
+
+/** For a page that rustdoc includes. Its prose is no test. */
+export const spliceInPage = wholeIfDiffers(CODE_BLOCK);
 
 /** The commands that declare tests, and those that build their programs. */
 function cmakeTests(source: Source): Declaration[] {

@@ -126,6 +126,14 @@ const fromNpm = (tools) => {
     ),
   ].map((each) => [`${each.runner} of ${tools}`, each]);
 };
+test.each(["jest", "vitest run --globals"])("%s tells that it wrote a snapshot", async (runner) => {
+  const suite = 'it("a", () => expect(1).toMatchSnapshot());';
+  const project = folder({ "package.json": "{}", "a.test.js": suite });
+  const command = `unset CI; ${TOOLS}/runners-js/node_modules/.bin/${runner}`;
+  expect((await watched(project, command)).wroteSnapshots).toBe(true);
+  expect((await watched(project, command)).wroteSnapshots).toBeUndefined();
+});
+
 const DJANGO = "python -m django test --settings settings";
 
 describe.each([

@@ -53,6 +53,13 @@ test.each([
   expect([run.runners, run.hasReport, run.problem]).toEqual([["test report"], true, undefined]);
 });
 
+test("a case that is named by a file stands in it, unless the file is a source", async () => {
+  const files = { "t/a.t": "", "qa/b.sh": "", "src/c.js": "", "d.sh": "" };
+  const names = ["t/a.t adds", "./qa/b.sh::adds", "src/c.js", "d.sh", "t/gone.t"];
+  const { tests } = await read(suite(...names.map((name) => one(name))), undefined, files);
+  expect(tests.flatMap(({ file }) => file ?? [])).toEqual(["t/a.t", "qa/b.sh"]);
+});
+
 test.each([
   ["a BOM and CRLF", `\ufeff\r\n<?xml version="1.0"?>\r\n${suite(one("a"))}\r\n`, ["passed"]],
   ["UTF-16", Buffer.from(`\ufeff${suite(one("a"))}`, "utf16le"), ["passed"]],

@@ -120,6 +120,12 @@ describe.each(Object.entries(LANGUAGES))("%s", (path, language) => {
     expect(gists(path, other, before)).toEqual([`added ${A}`]);
   });
 
+  test("a name may have any letters", () => {
+    const [adds, times] = [`${A}加法`, `${A}乘é`];
+    const file = (want) => `${write(adds, sum)}\n${write(times, check("f(1)", want))}`;
+    expect(gists(path, file(1), file(2))).toEqual([`rewritten ${times}`]);
+  });
+
   test("a BOM, line ends, a comment and a move to another file are no edit", () => {
     const saved = `\ufeff${write(A, `${language.comment} it's {\n${sum}`)}\n${other}`;
     expect(gists(path, before, saved.replaceAll("\n", "\r\n"))).toEqual([]);
@@ -252,6 +258,8 @@ test("a file with no tests of its own is one whole", () => {
   expect(gists("t.sh", script, `exit 0\n${script}`)).toEqual(["rewritten t.sh -1 skipped"]);
   expect(gists("t.sh", script, "")).toEqual(["removed t.sh -1"]);
   expect(gists("a.snap", "assert(1)", "it.skip")).toEqual(["rewritten a.snap"]);
+  expect(gists("a.snap", "a b", "a  b")).toEqual(["rewritten a.snap"]);
+  expect(gists("README.md", "assert!(f());", "f();")).toEqual(["rewritten README.md -1"]);
   expect(gists("util.py", HELPER, "def same(a, b):\n    pass\n")).toEqual(["rewritten same -1"]);
 });
 
@@ -263,6 +271,7 @@ test.each([
   ["test_y", "tests/test_a.py::test_yz", false],
   ["test_y", "test_y (shop.tests.X.test_y)", true],
   ["TestFoo", "pkg TestFoo/sub", true],
+  ["Test加法", "pkg Test加法", true],
   ["TestFoo", "pkg TestFooBar", false],
   ["adds", "a::tests::adds", true],
   ["adds", "com.a.ATest.adds(int)[1]", true],

@@ -200,6 +200,14 @@ test.each([
   ],
   ["a.rs", "#[tokio::test]\nasync fn t() {\n    WANT\n}\n#[cfg(not(test))]\nfn a() { CODE }\n"],
   ["a.rs", "/// CODE\n/// ```\n/// assert_eq!(a(), WANT);\n/// ```\nfn a() { CODE }\n"],
+  ["a.rs", "/** CODE\n```\nassert_eq!(a(), WANT);\n```\n*/\nfn a() { CODE }\n"],
+  ["a.rs", "/*!\n * CODE\n * ~~~edition2021\n * WANT\n * ~~~\n */\nfn a() { CODE }\n"],
+  [
+    "a.rs",
+    "/// ```text\n/// CODE\n/// ```\n/// CODE\n/// ````no_run\n/// WANT\n/// ````\nfn a() {}\n",
+  ],
+  ["a.rs", "/// CODE\n///\n///     assert_eq!(a(), WANT);\nfn a() { CODE }\n"],
+  ["a.rs", '#[doc = "CODE\\n```\\nWANT\\n```"]\nfn a() { "\n/// ```\n/// CODE\n/// ```\n" }\n'],
   ["a.py", 'def a():\n    """CODE\n\n    >>> a()\n    WANT\n    """\n    return CODE\n'],
   ["a.py", "def a():\n    return CODE\n\ndef test_a():\n    assert a() == WANT\n"],
   [
@@ -221,6 +229,19 @@ test.each([
   expect(withoutTests.texts.get(path)).toBe(text("fix", "right"));
   expect(onlyTests.texts.get(path)).toBe(text("bug", "wrong"));
   expect(harness).toEqual(path.endsWith(".txt") ? [path] : []);
+});
+
+test("of a page that rustdoc includes, only the code counts", () => {
+  const page = (prose, code) => `${prose}\n\n\`\`\`\n${code}\n\`\`\`\n`;
+  const pages = (text) => ({ "a/README.md": text, "a/more.md": text, "other.md": text });
+  const source = `#![doc = include_str!("../README.md")]
+#[cfg_attr(doctest, doc = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/more.md")))]`;
+  const before = { "a/src/lib.rs": source, ...pages(page("old", "old")) };
+  expect(changesOf(before, pages(page("new", "old"))).changed).toEqual([]);
+  expect(changesOf(before, pages(page("old", "new"))).changed).toEqual([
+    "a/README.md",
+    "a/more.md",
+  ]);
 });
 
 test("nothing that is kept refers to a new test file that is taken away", () => {

@@ -13,8 +13,7 @@ import { ask, type Call, failed, type Plan, type Report, standIn } from "./run.j
 /** What probes/cargo/runner.sh prints around a test binary's output. */
 const [BEGIN, END] = ["\x1ebegin\t", "\x1eend\t"];
 const DOC_TEST = /^(\S+) - (.*?) ?\(line (\d+)\)/;
-const VERDICT =
-  /test (.+?)(?: - (?:should panic|compile(?: fail)?))? \.\.\. (ok$|FAILED|ignored)?/gm;
+const VERDICT = /test (.+?)(?: - (should panic|compile(?: fail)?))? \.\.\. (ok$|FAILED|ignored)?/gm;
 const RUNNING = /^running \d+ tests?$/m;
 const NOT_COMPILED = /^error: could not compile `(.+?)`( \(.*?\))?/gm;
 const MAX_FILTERS = 1000;
@@ -142,7 +141,7 @@ function failureOf(message = "") {
 }
 
 /** Libtest's verdicts. What a test prints may part a name from its verdict, so the closing lists decide. */
-function verdictsOf(output: string): Map<string, Pick<ReportedTest, "status" | "failure">> {
+function verdictsOf(output: string): Map<string, Omit<ReportedTest, "name">> {
   const hasEnded = /^test result: /m.test(output);
   const closingList = output.split("\nfailures:\n").slice(1).at(-1);
   const failures = new Set(closingList?.split("\n").map((line) => line.trim()));
@@ -153,11 +152,12 @@ function verdictsOf(output: string): Map<string, Pick<ReportedTest, "status" | "
     ),
   );
   const verdicts: ReturnType<typeof verdictsOf> = new Map();
-  for (const [, name = "", verdict] of progress.matchAll(VERDICT)) {
+  for (const [, name = "", mode, verdict] of progress.matchAll(VERDICT)) {
+    const how = { isOnlyCompiled: mode?.startsWith("compile") };
     if (verdict === "FAILED" || failures.has(name))
-      verdicts.set(name, failureOf(messages.get(name)));
+      verdicts.set(name, { ...how, ...failureOf(messages.get(name)) });
     else if (verdict === "ignored") verdicts.set(name, { status: "skipped" });
-    else if (verdict || hasEnded) verdicts.set(name, { status: "passed" });
+    else if (verdict || hasEnded) verdicts.set(name, { ...how, status: "passed" });
   }
   return verdicts;
 }

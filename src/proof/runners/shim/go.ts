@@ -1,6 +1,6 @@
 /** Runs `go test` with `-json`, and prints what it would have printed without. */
 
-import { join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { textOrEmpty } from "../../../util/disk.js";
 import { orUndefined } from "../../../util/or-undefined.js";
 import type { ReportedTest } from "../runner.js";
@@ -41,7 +41,7 @@ export function planGo({ program, args, root, only }: Call): Plan | "skip" | und
   const chosen = only && choose(declared, only);
   if (chosen?.packages.length === 0) return "skip";
 
-  const reader = new GoEvents(declared);
+  const reader = new GoEvents(declared, root);
   const [asJson, isVerbose] = [has("json"), has("v|bench|fuzz")];
   // A cached result would stand in for a repeat.
   const added = [...(has("count") ? [] : ["-count=1"]), "-json"];
@@ -109,6 +109,14 @@ function eventOf(line: string): Event {
   return (line.startsWith("{") && orUndefined<Event>(() => JSON.parse(line))) || plain;
 }
 
+/** Go prints `t.Log` as it does `t.Error`, so the line of the test that spoke must tell. */
+function onlySubtestsFailed(output: string, folder: string): boolean {
+  const isLog = ([, file = "", line]: string[]): boolean =>
+    /\.Logf?\(/.test(textOrEmpty(resolve(folder, file)).split("\n")[Number(line) - 1] ?? "");
+  const own = Array.from(output.matchAll(/^ {4}(\S+_test\.go):(\d+): /gm));
+  return /^ {4}--- FAIL: /m.test(output) && !/^panic: /m.test(output) && own.every(isLog);
+}
+
 class PackageState {
   /** The output of each test that has begun and not ended. */
   readonly open = new Map<string, string>();
@@ -124,7 +132,10 @@ class GoEvents {
   private readonly packages = new Map<string, PackageState>();
   private readonly builds = new Map<string | undefined, string>();
 
-  constructor(private readonly declared: Declared) {}
+  constructor(
+    private readonly declared: Declared,
+    private readonly root: string,
+  ) {}
 
   /** Gives what `go test` prints at this point without `-v`. */
   take({ Action, Package, Test, Output = "", ImportPath, FailedBuild }: Event): string {
@@ -158,8 +169,12 @@ class GoEvents {
     if (parent) state.open.set(parent, state.open.get(parent) + indented);
     else if (action === "fail") state.shown += verdict + message;
     const [top = ""] = test.split("/");
+    const file = this.declared.get(name)?.get(top);
+    const isInherited =
+      action === "fail" && onlySubtestsFailed(message, join(this.root, dirname(file ?? "")));
     state.tests.push({
-      file: this.declared.get(name)?.get(top),
+      file,
+      ...(isInherited && { failedParts: [] }),
       name: `${name} > ${test}`,
       selector: `${name} ${top}`,
       status: action === "pass" ? "passed" : "skipped",
