@@ -38,6 +38,11 @@ describe("Rust's doc tests", () => {
     expect((await cargo(library("no_run"), library(""))).reason).toBe("completed");
   });
 
+  test("a new one that is only compiled may stand above one that runs", async () => {
+    const above = `/// \`\`\`no_run\n/// m::one();\n/// \`\`\`\n${library("")["src/lib.rs"]}`;
+    expect((await cargo(library(""), { "src/lib.rs": above }, UPDATES)).reason).toBe("completed");
+  });
+
   test("one in an included README must pass unedited", async () => {
     const readme = (want) => ({ "README.md": `\`\`\`\nassert_eq!(m::one(), ${want});\n\`\`\`\n` });
     const files = { "src/lib.rs": `#![doc = include_str!("../README.md")]\n${ONE}`, ...readme(2) };

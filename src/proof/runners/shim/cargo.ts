@@ -222,7 +222,11 @@ function readDocTests(output: string, { program, args, root }: Call, report: Rep
   const locate = ["locate-project", "--workspace", "--message-format=plain", ...manifest];
   const workspace = dirname(ask(program, locate));
   const counts = new Map<string, number>();
-  for (const { path, item, verdict } of examples.sort((a, b) => a.line - b.line)) {
+  // Those that run come first, so that a new one which does not takes no name of theirs.
+  const rank = ({ verdict }: (typeof examples)[number]) =>
+    verdict.status === "skipped" ? 2 : Number(verdict.isOnlyCompiled === true);
+  examples.sort((a, b) => rank(a) - rank(b) || a.line - b.line);
+  for (const { path, item, verdict } of examples) {
     const count = (counts.get(path + item) ?? 0) + 1;
     counts.set(path + item, count);
     const file = relative(root, join(workspace, path));
