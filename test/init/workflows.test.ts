@@ -1448,9 +1448,61 @@ test.each(["bash <(curl -s https://codecov.io/bash)", "coveralls"])(
     const ci = workflow({ test: ["sh ci.sh"] });
     const { text, told } = await fitted({ "ci.sh": `pytest\n${upload}`, [CI]: ci });
     expect(text).not.toContain("ci.sh");
-    expect(told).toContain("ci.yml, job test: it deploys or publishes");
+    expect(told).toMatch(/job test, `sh ci.sh`: it deploys or publishes, by way of `(curl|cover)/);
   },
 );
+
+const withScripts = (scripts) => ({ "package.json": JSON.stringify({ scripts }) });
+
+test("an upload is found at any depth, also among scripts that call each other", async () => {
+  const scripts = { a: "npm run b", b: "npm run c", c: "npm run d", d: "npm run a; npm run e" };
+  const { prove, told } = await fitted({
+    ...withScripts({ ...scripts, e: "jest; cat lcov | ./node_modules/coveralls/bin/coveralls.js" }),
+    [CI]: workflow({ test: ["mocha", "npm run a"] }),
+  });
+  expect(prove).toEqual(["mocha"]);
+  expect(told).toContain("`npm run a`: it deploys or publishes, by way of `coveralls.js`");
+});
+
+test.each([
+  ["npm run lint && npm run e2e", ["npm run lint"]],
+  ["jest && codecov", ['export PATH="$PWD/node_modules/.bin:$PATH" && jest']],
+  ["npm run e2e && npm run lint", []],
+  ["cd a && jest && codecov", []],
+  ["jest || true && codecov", []],
+])("of the script `%s`, the checks before an upload are taken", async (check, taken) => {
+  const { prove, told } = await fitted({
+    ...withScripts({ check, lint: "eslint", e2e: "aws s3 sync . s3://b && playwright test" }),
+    [CI]: workflow({ test: ["mocha", "npm run check"] }),
+  });
+  expect(prove).toEqual(["mocha", ...taken]);
+  expect(told).toContain("it deploys or publishes");
+});
+
+test("a Makefile's variables are read, and an install within a check is named", async () => {
+  const makefile =
+    "RUN := poetry\r\nall unit: deps\r\n\t$(RUN) run pytest\r\ndeps:\r\n\t@$(RUN) install";
+  const { prove, told } = await fitted({
+    Makefile: makefile,
+    [CI]: workflow({ a: ["make unit"] }),
+  });
+  expect(prove).toEqual(["make unit"]);
+  expect(told).toContain("`make unit` seems to download");
+  expect(told).not.toContain("no runner");
+});
+
+test("a job that writes above the checkout, or installs for another runner, is named", async () => {
+  const { prove, told } = await fitted({
+    [CI]: workflow({
+      test: { "runs-on": "ubuntu-22.04", steps: ["ctest"] },
+      lint: { "runs-on": "ubuntu-24.04", steps: ["sudo apt install clang-19", "make lint"] },
+      above: ["cd ..\ncp -r a/example .\nmake -C example test"],
+    }),
+  });
+  expect(prove).toEqual(["ctest", "make lint"]);
+  expect(told).toContain("`cp -r a/example .` works in the folder above the checkout");
+  expect(told).toContain("runs on ubuntu-24.04. ubuntu-22.04 may lack its packages");
+});
 
 test.each([
   [["black .", "git diff --exit-code"], [compared("black .")]],

@@ -4,19 +4,15 @@ import { messageOf } from "../../protocol/ending.js";
 import { textOrEmpty } from "../../util/disk.js";
 import { firstLine, shellWord } from "../../util/text.js";
 import { asSteps, EMULATES, IGNORED, SETS_UP } from "./actions.js";
+import { withChainsSplit } from "./chains.js";
 import { pythonOf, toxSettings, withEnvironments } from "./environments.js";
 import { isFixedExport, withoutFixedExports } from "./exported.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { forProof, originalOf, quoted } from "./rewrite.js";
+import { REASONS, roleByWords } from "./roles.js";
+import { textOf } from "./scripts.js";
 import { asOneIfShared, inSequence, repeatable, staysInShell } from "./shared.js";
-import {
-  onlyCompares,
-  REASONS,
-  roleByWords,
-  type Script,
-  type Statement,
-  statementsOf,
-} from "./statements.js";
+import { onlyCompares, type Script, type Statement, statementsOf } from "./statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
 
 type Action = { role: "action"; uses: string; with: Record<string, unknown>; env: Script["env"] };
@@ -134,7 +130,8 @@ export function sortJob(job: CiJob, root: string): SortedJob {
     const startsService = step.uses && !step.obstacle && STARTING_STEP.test(`${step.name}`);
     const isLost = startsService || LOST_SET_UP.test(told);
     if (isLost && !sorted.items.some(isCheck)) sorted.lacks ??= told;
-    const prepares = reason !== REASONS.aside && PREPARING_STEP.test(`${step.name} ${label}`);
+    const prepares =
+      !reason.startsWith(REASONS.aside) && PREPARING_STEP.test(`${step.name} ${label}`);
     if (isLost || prepares) gaps.push({ name, at: sorted.items.length });
   }
   const beforeChecks = gaps.filter(({ at }) => sorted.items.slice(at).some(isCheck));
@@ -232,7 +229,7 @@ function obstacleOf(statement: Statement, step: CiStep, job: SortedJob): string 
   const own = Object.entries(step.env).filter(([key, value]) => value !== job.env[key]);
   const needed = own.filter(([key, value]) => !OPTIONAL.test(key) && !JOB_TOKEN.test(value));
   const toxSends = toxSettings(statement).some((line) => SENDS_IN_TOX.test(line));
-  if (role === "publish" || toxSends) return REASONS.publish;
+  if (role === "publish" || toxSends) return REASONS.publish + hiddenCause(statement);
   const hasSecret = needsSecret([values, role === "other" ? own : needed]);
   if (hasSecret || job.hasLogin || text.includes("$A_SECRET")) return "it needs a secret";
   const before = job.steps.slice(0, job.steps.indexOf(step)).at(-1);
@@ -240,7 +237,14 @@ function obstacleOf(statement: Statement, step: CiStep, job: SortedJob): string 
   if (OF_A_RUN.test(text) || isUnknown(values)) return ONLY_A_RUN;
   if (role === "test" && job.lostBuild && !BUILDS_ITSELF.test(text))
     return "its build is not taken";
-  return REASONS[role];
+  return REASONS[role]?.concat(hiddenCause(statement));
+}
+
+/** Names the command that bars a statement, if only one of its scripts shows it. */
+function hiddenCause({ role, text, commands }: Statement): string {
+  const words = commands.findLast((it) => it.role === role)?.words ?? [];
+  const isShown = words.every((word) => text.includes(word.text));
+  return isShown ? "" : `, by way of ${quoted(textOf(words))}`;
 }
 
 function addScript(job: SortedJob, step: CiStep, root: string): string | undefined {
@@ -249,7 +253,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
   const rewritten = (script: string) =>
     withEnvironments(
-      forProof(script, job.container !== ""),
+      forProof(withChainsSplit(script, join(root, folder)), job.container !== ""),
       env,
       pythonOf(job),
       join(root, folder),
@@ -292,7 +296,8 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     return reason;
   });
   const obstacle = saysPublish ?? obstacles.find(Boolean);
-  job.publishes ||= [obstacle, ...obstacles].includes(REASONS.publish) && !/cov/i.test(run);
+  const sending = [obstacle, ...obstacles].filter((it) => it?.startsWith(REASONS.publish));
+  job.publishes ||= sending.length > 0 && !/cov/i.test(run + sending);
   if (obstacle) {
     const end = lastThatHolds(statements, obstacles);
     if (end < 0) return obstacle;

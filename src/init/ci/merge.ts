@@ -21,8 +21,9 @@ import {
   TOX,
 } from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
+import { ASKS_GIT } from "./roles.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
-import { ASKS_GIT, isCounted, type Script } from "./statements.js";
+import { isCounted, type Script } from "./statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
@@ -42,6 +43,7 @@ const NOT_KEPT = /^(mkdir|chmod) /;
 const APPENDS = />> *[\w.]/;
 const DOWNLOADS =
   " seems to download as it runs. Add its hosts to the policy's `network`, or take it out.";
+const APT = /\bapt(-get)? .*install/;
 const GOLANGCI = /^golangci-lint /;
 const NEWEST_GO_TOOL = /^go (install|run) \S+@latest/;
 /** From 1.21 on, Go fetches the newer Go that a program needs. */
@@ -152,7 +154,8 @@ function addSurroundings(plan: Plan, job: SortedJob, isFirst: boolean): string[]
     plan.env = mapOrNone(env) ?? {};
     if (/^ubuntu-2[2-9]\.04$/.test(job.runsOn)) plan.runsOn = job.runsOn;
     if (job.container) job.left.push("its container: the sandbox works best on the runner");
-  }
+  } else if (job.runsOn !== (plan.runsOn ?? job.runsOn) && job.items.some((it) => runs(it, APT)))
+    plan.doubts.push(`${job.where} runs on ${job.runsOn}. ${plan.runsOn} may lack its packages.`);
   for (const [name, value] of Object.entries(job.checkout))
     if (CHECKOUT_OPTIONS.includes(name) && !isUnknown(value)) plan.checkout[name] ??= value;
   const services = servicesOf(job);

@@ -10,12 +10,13 @@ export const FETCHES_LATE =
 
 /** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
-  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
 /** These ask a registry even if the caches are full. */
 const ASKS_REGISTRY =
   /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;
 const FETCH_CALL = /(?<![\w.])(fetch|https\.get)\(/;
 const QUOTED_URL = /["'`]https:\/\//;
+const QUOTED_INSTALL = /\(["'`](p?npm|yarn) (ci|install)\b/;
 
 /** These install a copy of a Python package, which no patch reaches. The sources must come first. */
 export const INSTALLS_COPY =
@@ -84,11 +85,11 @@ export function offline(item: Script, hasCopy: boolean): Script {
   };
 }
 
-/** A package's script may call a helper that fetches the fixtures. */
+/** A package's script may call a helper that fetches fixtures or packages. */
 function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): boolean {
   const [program, file] = words.map(({ text }) => text);
   const source = program === "node" && file ? textOrEmpty(join(cwd, file)) : "";
-  return FETCH_CALL.test(source) && QUOTED_URL.test(source);
+  return (FETCH_CALL.test(source) && QUOTED_URL.test(source)) || QUOTED_INSTALL.test(source);
 }
 
 export function downloads(item: Script): boolean {

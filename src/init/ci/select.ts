@@ -1,4 +1,5 @@
 /** Chooses what to take of each job. A check is taken, repeats one that is, or is named with a reason. */
+import { dirname } from "node:path";
 import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
@@ -15,6 +16,7 @@ import {
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
+import type { Call } from "./roles.js";
 import type { Script } from "./statements.js";
 import {
   inOwnVenv,
@@ -71,7 +73,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   // The tests of macOS stand in where Linux has none.
   const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
   const here = sorted.filter((job) => !foreign.test(job.system));
-  for (const job of here) job.obstacle ??= whyOneOfMany(job, here);
+  for (const job of here) job.obstacle ??= whyOneOfMany(job, here) ?? whyOutside(work(job), root);
   const [lead, ...others] = sortBy(here, (job) => (tests(job) ? 0 : 32) + oddness(job));
   // Linters come next, as the other tests may leave or change files.
   const rest = sortBy(others, (job) => oddness(job) + (tests(job) ? 4 : 0));
@@ -176,6 +178,13 @@ function whyOneOfMany(job: SortedJob, jobs: SortedJob[]): string | undefined {
   return job === kept
     ? undefined
     : `of ${entries.length} such entries, only ${kept?.entry} is taken`;
+}
+
+/** The sandbox cannot write to the checkout's parent. */
+function whyOutside(work: Script[], root: Project["root"]): string | undefined {
+  const writes = ({ role, cwds }: Call) => role === "chore" && cwds[0] === dirname(root.path("."));
+  const item = work.find(({ commands }) => commands.some(writes));
+  return item && `${quoted(item.text)} works in the folder above the checkout`;
 }
 
 /** Why a job cannot be added to the one that tests. */

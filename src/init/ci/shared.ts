@@ -1,6 +1,7 @@
 /** Keeps together the statements that depend on each other, as each command gets its own shell. */
 import { basename } from "node:path";
-import { firstOf, type Statement } from "./statements.js";
+import { firstOf } from "./roles.js";
+import type { Statement } from "./statements.js";
 
 const CHANGES_SHELL =
   /^(function |[\w:.-]+ *\(\)|(trap|read|mapfile|readarray|declare|readonly|umask) )/;

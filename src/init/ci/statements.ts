@@ -1,35 +1,14 @@
 /** Splits a step's script into statements, and tells what each is for. */
-import { join, resolve } from "node:path";
 import { type AndOr, type PipelineNode, parse } from "unbash";
-import { analyse } from "../../policy/shell/analyse.js";
-import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
-import { SHELLS } from "../../policy/shell/wrappers.js";
-import { RUNNERS } from "../../proof/runners/table.js";
-import { textOrEmpty } from "../../util/disk.js";
-import { orUndefined } from "../../util/or-undefined.js";
-
-/** A statement has the first of these that any of its commands has. `state` lasts to the step's end. */
-const ROLES = [
-  "publish",
-  "outside",
-  "test",
-  "diff",
-  "lint",
-  "install",
-  "build",
-  "aside",
-  "other",
-  "chore",
-  "state",
-  "print",
-] as const;
-export type Role = (typeof ROLES)[number];
+import { nameOf } from "../../policy/shell/line.js";
+import { type Call, callsOf, firstOf, type Role, startsKnownRunner } from "./roles.js";
+import { analysed, textOf } from "./scripts.js";
 
 export interface Statement {
   text: string;
   role: Role;
   /** With those of the project's scripts that it runs. */
-  commands: ShellCommand[];
+  commands: Call[];
   /** Whether it ends or changes its shell as it works, or reads how the last statement ended. */
   isTied?: boolean;
 }
@@ -44,107 +23,12 @@ export interface Script extends Statement {
   original?: string | undefined;
 }
 
-/** Why a statement with such a role is not taken. */
-export const REASONS: Partial<Record<Role, string>> = {
-  publish: "it deploys or publishes",
-  outside: "it needs Docker, root or the network",
-  aside: "it only reports, measures or builds the docs",
-};
-
-const MAX_SCRIPT_DEPTH = 3;
-const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
-const MAKE_RULE = /^([\w.-]+) *:(?!=)([^#\n]*).*((?:\r?\n\t.*)*)/gm;
-/** A recipe goes on after such a line. */
-const MAKE_CONDITION = /^(?:ifn?(?:eq|def)|else|endif)\b.*/gm;
-
-export const ASKS_GIT =
-  /^git (-\S+ |\S+=\S+ )*(diff|status|add|update-index|ls-files .*(-[a-z]*[mo]|--modified|--others)|describe .*--dirty)/;
 const SHOWS_CHANGES = /^git (?!.*--(exit-code|quiet))(\S+ )?(diff|status)\b[^|>&;]*$/;
 const GIVES_VERDICT = /^(\[|test|exit|grep|wc|tee)$/;
 const READS_STATUS = /\$\?|PIPESTATUS|^set \+/;
 const ASSERTS = /^(!|test|\[\[?) (?!.*\|\| (?!exit|[{(]))|^if [^$]*\$[\s\S]*\bexit 1/;
 const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
 const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
-/** The clients of services that take reports, as programs, goals or scripts. */
-const SENDS_REPORT =
-  /^(?:[\w.:-]+:)?(sonar(qube|cloud|-scanner)?|dotnet-sonarscanner|(go)?coveralls|goveralls|codecov(cli)?|codacy[\w-]*|cc-test-reporter|snyk|fossa|chromatic|percy|sentry-cli|datadog-ci)([:@]|Jacoco|$)/;
-const PUBLISHING_WORD =
-  /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)|[a-z](Publish|Deploy|Upload|Push|AndRelease\w*)$|^(login|jib(:build)?)$/;
-const TAKES_GOALS = /^(sudo|mvnw?|gradlew?|make|sbt|rake|run-[sp]|npm-run-all) /;
-const NOT_A_SCRIPT = /^setup\.py$|\.(cfg|toml|ini|ya?ml|json|txt|xml|md|c|cc|[ch]pp|h|ino)$/;
-const NAMES_KIND = /^-\S* release$|^--(features|example) /i;
-/** With no profile or registry, this only fills a folder. */
-const BUILDS_FOLDER = /^dotnet publish(?!.*(profile|container|deploy))/i;
-const DRY_RUN = / --dry-?run(?!=false)\b/i;
-const CHANGES_RUST = /^rustup (toolchain install|install|update|override|default)\b/;
-const COMPARES_SPEED =
-  /^((\S+ -m|\S+ run) )?(asv (?!check)|(benchstat|benchcmp|critcmp|hyperfine) |pyperf compare)/;
-
-type Patterns = Partial<Record<Role, RegExp | RegExp[]>>;
-
-/** Each is tried on a whole command, with no folder before its program. The first match holds. */
-const BY_COMMAND: Patterns = {
-  state: /^(|(cd|pushd|popd|export|unset|set|shopt|ulimit|source|\.|eval|conda activate)( .*)?)$/s,
-  diff: ASKS_GIT,
-  print: [
-    /^(echo|printf|cat|ls|pwd|env|printenv|uname|which|tree|df|du|free|lscpu|date|nproc|true|s?ccache)( |$)/,
-    /^\S+( -m \S+)? (--?version|(run )?--help|version|env|ls|list|freeze|tree|-*info|show)$/,
-    /^git (\S+ )?log\b|^docker[ -](compose )?(logs|ps)|^p?npm (-\S+ )*ls\b|^python.* -\w*c .*sys\.version/s,
-    // To a test runner, `-v` means verbose.
-    /^(?!\S*(test|spec|[tn]ox|jest|mocha|lint|mypy))\S+ -[vV]+$/,
-    // The run that fills the caches makes these environments.
-    /\btox .*--notest|\bnox .*--install-only/,
-  ],
-  lint: /^go mod (tidy .*-diff|verify)|^cargo (\+\S+ )?(doc|package|\S+deps|update .*--locked)\b|\btsc .*--noEmit|^(?!\w+sum ).* --check( |$)/,
-  publish: [
-    /^curl .*codecov|^(?!docker run).* --(scan|push|publish(?![ =]never)|upload)([ =]|$)|cypress .*--record( |$)/,
-    /^wget .*--(post|method)|^curl (.* )?(-[dFT]|-X ?P\w+|--(data\S*|form|json|upload-file|request P\w+))[ =]/,
-    /^(gh|aws|gcloud|az|kubectl|scp|ssh|rsync|vercel|netlify|wrangler|goreleaser|git (\S+ )*(push|commit|tag))( |$)/,
-  ],
-  install:
-    /^(sudo(?! docker)|apt(-get)?|curl|wget|rustup(?! run)|corepack|go (mod (init|vendor)|work (init|use)|env -w)|uv (python pin|lock)|\S+ setup\.py develop|\S+ run (-\S+ \S+ )*pip3? install|(pre-commit|prek) install\S*|createdb|psql|mysql)( |$)|^((p?npm|bun|deno) ci|(yarn|bundle)( -\S+)*$)|docker[ -](compose .*\bup|run .*(-d|--detach))\b/,
-  outside: [
-    /^(sudo )?(docker|podman)\b(?!.* (push|login))|^(cross|pip-audit) |^(npx )?\S+( run| .=.*)? audit|^make vuln/,
-    /^(go run \S*)?govulncheck|^cargo (deny(?!.* bans)|outdated|publish .*--dry-run)/,
-    /^go test .*-exec[= ]\S*(dock|podman)/,
-    /^(hatch|pdm) build|[tn]ox .*-[es] (build|packag(e|ing)|dist)$/,
-  ],
-  chore:
-    /^(mkdir|cp|mv|rm|ln|chmod|touch|tar|unzip|git|sed|awk|find|xargs|tee|sleep|exit|test|\[|cargo (\+\S+ )?(update|generate-lockfile|clean|hack (--remove-dev-deps|generate-lockfile|update))|(.* )?coverage combine|go mod tidy|make (dist)?clean$)( |$)/,
-  other: /^(grep|diff|cmp|jq) /,
-  aside: [
-    COMPARES_SPEED,
-    /\bgo test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
-    /\bcoverage (xml|html|json|lcov)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
-    /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
-    /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--\S*(skip|exclude|ignore|disable)|--no-(run|bench)|--test|pytest\S* (?!.*--benchmark-)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
-  ],
-  build:
-    /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,
-  test: [
-    /^meson test\b|^ninja (.* )?(?<!-C )test$/,
-    /^mvnw?( -\S+)*$|^mvnw? (?!.* deploy)(.* )?(verify|install|package|test)\b|^gradlew? (?!.*publish(?!ToMavenLocal))(.* )?(build|check)( |$)|^make (.* )?check( |$)/i,
-  ],
-};
-
-/** Tried on each word of a command's operands, or of a step's name, until one matches. */
-const BY_WORD: Patterns = {
-  install:
-    /^((un)?install|i|rm|sync|restore|download|fetch|add|get|update|venv|deps|bootstrap|setup|ensure|create|start|migrate|config)$/,
-  test: /^(\w*tests?|testing|r?specs?|phpunit|pest|jest|mocha|ava|tap|karma|gotestsum)$/,
-  lint: /^(\w*(lint(er|ing)?|fmt|checks?)|format(ting)?|\w*style|pyflakes|ty|tidy|typ(es?|ing|os)|mypy|pyright|ruff|flake8|black|isort|clippy|vet|prettier|biome|xo|tsd|knip|zizmor|rubocop|standardrb|codespell|precommit|prek|phpstan|psalm|phpcs|credo|analy[sz]e|validate|verify)$/,
-  build:
-    /^(build|compile|configure|generate|assemble|tsc|tsup|tshy|rollup|webpack|babel|esbuild|unbuild|meson|ninja)$/,
-};
-
-/** These words say that a command tests, if no other word says what it does. */
-const MAY_TEST = /\b(tox|nox|ci|cov|cover|coverage)\b|\brake$/;
-
-/** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
-function analysed(script: string, cwd: string) {
-  const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
-  return analyse(named, cwd);
-}
 
 export function statementsOf(script: string, cwd: string): Statement[] {
   const { fault, commands } = analysed(script, cwd);
@@ -159,9 +43,10 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const line = analysed(text, here);
     seen += line.commands.length;
     const writes = line.redirects.filter(({ target }) => !NOT_A_FILE.test(target.text));
-    let role = firstOf(line.commands.map((command) => roleOf(command)));
-    const acts = line.commands.filter(({ words }) => !/^(\[|test)$/.test(nameOf(words)));
-    const onlySets = acts.length > 0 && acts.every((command) => roleOf(command) === "state");
+    const { own, all } = callsOf(line.commands);
+    let role = firstOf(own.map((it) => it.role));
+    const acts = own.filter(({ words }) => !/^(\[|test)$/.test(nameOf(words)));
+    const onlySets = acts.length > 0 && acts.every((it) => it.role === "state");
     const assigns = onlyAssigns || /^(eval|export) /.test(text);
     if ((assigns && role !== "publish" && role !== "diff") || onlySets) role = "state";
     if (role === "chore" && ASSERTS.test(text)) role = "other";
@@ -172,14 +57,13 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const onlyReads =
       text.startsWith("echo ") || /other|chore/.test(role) || text.includes("| jq ");
     if (onlyReads && text.includes("GITHUB_OUTPUT")) role = "print";
-    const all = line.commands.flatMap((command) => withScripts(command));
     // Python's `build` makes an environment that it must download.
     const packs = all.some(({ words }) => /^(python\S* -m|flit) build\b/i.test(textOf(words)));
     if (packs && role !== "publish" && !all.some(startsKnownRunner)) role = "install";
-    const inShell = (it: ShellCommand) => roleOf(it) === "state" || nameOf(it.words) === "exit";
+    const inShell = (it: Call) => it.role === "state" || nameOf(it.words) === "exit";
     const keeps = role === "state" && !text.startsWith("eval ");
-    const keepsFindings = keeps && all.some((it) => /test|lint/.test(roleOf(it)));
-    const changesShell = role !== "state" && !text.startsWith("(") && line.commands.some(inShell);
+    const keepsFindings = keeps && all.some((it) => /test|lint/.test(it.role));
+    const changesShell = role !== "state" && !text.startsWith("(") && own.some(inShell);
     const isTied = role === "diff" || keepsFindings || changesShell || READS_STATUS.test(text);
     return { text, role: keepsFindings ? "lint" : role, commands: all, isTied };
   };
@@ -195,133 +79,11 @@ export function statementsOf(script: string, cwd: string): Statement[] {
 
 /** Whether it only asks git what has changed, and so judges the commands before it. */
 export function onlyCompares({ role, commands }: Statement): boolean {
-  const looks = (it: ShellCommand) =>
-    /diff|state|print/.test(roleOf(it)) || GIVES_VERDICT.test(nameOf(it.words));
+  const looks = (it: Call) =>
+    /diff|state|print/.test(it.role) || GIVES_VERDICT.test(nameOf(it.words));
   return role === "diff" && commands.every(looks);
 }
 
 export function isCounted({ commands }: Statement): boolean {
   return commands.some((it) => startsKnownRunner(it) || /\b[tn]ox\b/.test(textOf(it.words)));
-}
-
-function startsKnownRunner({ words }: ShellCommand): boolean {
-  return words.some((_, at) =>
-    RUNNERS.some(({ programs }) => programs.test(textOf(words.slice(at)))),
-  );
-}
-
-export function roleByWords(text: string): Role | undefined {
-  const apart = text.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
-  // A script such as `update-docs` or `deps:check` installs nothing.
-  const joined = apart.replace(
-    /(pre)-(commit)|(set) (up)|\b(?:update|sync)[-_:]|\w+[-_:](?=check\b)/g,
-    "$1$2$3$4",
-  );
-  const words = joined.split(/[^a-z\d]+/);
-  return words.flatMap((word) => match(BY_WORD, word) ?? [])[0];
-}
-
-function operandsOf(command: ShellCommand): string[] {
-  return command.words.flatMap((word, at) => {
-    const isFlag = word.text.startsWith("-") || (at > 0 && word.text.includes("="));
-    // `--profile release` names a kind of build, and `--features sync` a part.
-    const isKind = NAMES_KIND.test(`${command.words[at - 1]?.text} ${word.text}`);
-    const isFile = NOT_A_SCRIPT.test(word.text);
-    return isFlag || isKind || isFile ? [] : nameOf([word]);
-  });
-}
-
-function roleOf(command: ShellCommand, depth = 0): Role {
-  const text = textOf(command.words);
-  const operands = operandsOf(command);
-  const named = roleByWords(operands.join(" "));
-  // The operands of a test runner name tests, whatever those are about.
-  const onlyTests = startsKnownRunner(command) && !TAKES_GOALS.test(text);
-  const sends = (word: string) => PUBLISHING_WORD.test(word) || SENDS_REPORT.test(word);
-  const publishes = !onlyTests && !BUILDS_FOLDER.test(text) && operands.some(sends);
-  if (publishes && DRY_RUN.test(text)) return "outside";
-  if (text.startsWith("sudo ") && named === "test") return "outside";
-  const own =
-    match(BY_COMMAND, text.replace(/^test\b/, command.words[0]?.text ?? "")) ??
-    (publishes && named !== "install" ? "publish" : named) ??
-    (startsKnownRunner(command) ? "test" : undefined);
-  if (own === "print" || own === "state") return own;
-  if (publishes && TAKES_GOALS.test(text)) return "publish";
-
-  const scripts = scriptsOf(command, depth);
-  const inners = scripts.map((each) => roleOf(each, depth + 1));
-  const inner = firstOf(inners);
-  if (inners.length === 1 && inner === "outside") return inner;
-  // The sandbox can neither fetch a toolchain nor keep the choice of one.
-  const needsRust = scripts.some(({ words }) => CHANGES_RUST.test(textOf(words)));
-  if (needsRust && inner !== "publish" && /test|lint/.test(`${own} ${inner}`)) return "outside";
-  if (inner === "diff" && own === "lint") return inner;
-  if (inner === "publish" || (inner === "test" && (own === "build" || own === "lint")))
-    return inner;
-  // A script that installs a tool and goes on to use it is no install.
-  const last = inners.findLast((it) => !/chore|state|print/.test(it));
-  if (!own && inner === "install" && last === "other") return last;
-  if (own || !/aside|other|chore|state|print/.test(inner)) return own ?? inner;
-  return MAY_TEST.test(text) ? "test" : firstOf([inner, "other"]);
-}
-
-function scriptFileOf(words: ShellCommand["words"]): string | undefined {
-  const [program, ...rest] = words.map(({ text }) => text);
-  if (SHELLS.has(nameOf(words))) return rest.find((word) => !word.startsWith("-"));
-  return program?.includes("/") ? program : undefined;
-}
-
-function withScripts(command: ShellCommand, depth = 0): ShellCommand[] {
-  return [command, ...scriptsOf(command, depth).flatMap((each) => withScripts(each, depth + 1))];
-}
-
-/** The commands of the shell script, the package's script or the make target that this one runs. */
-function scriptsOf({ words, cwds: [cwd] }: ShellCommand, depth: number): ShellCommand[] {
-  if (!cwd || depth === MAX_SCRIPT_DEPTH) return [];
-  const program = nameOf(words);
-  const wrapped = words.findIndex(({ text }) => /^(p?npm|yarn)$/.test(text));
-  if (/^(nyc|c8|cross-env|xvfb-run|npx|dotenv|env|time)$/.test(program) && wrapped > 0)
-    return analyse(textOf(words.slice(wrapped)), cwd).commands;
-  const operands = words.slice(1).flatMap(({ text }) => (text.startsWith("-") ? [] : text));
-  let script = "";
-  if (/^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all|composer)$/.test(program)) {
-    const manifest = join(cwd, program === "composer" ? "composer.json" : "package.json");
-    const scripts = orUndefined(() => JSON.parse(textOrEmpty(manifest).trim()).scripts) ?? {};
-    const names = program === "npm" && operands[0] === "ci" ? ["prepare"] : operands;
-    script = names
-      .flatMap((name) => [`pre${name}`, name, `post${name}`].flatMap((it) => scripts[it] ?? []))
-      .join("\n");
-  } else if (program === "concurrently") {
-    script = operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
-  } else if (program === "make") {
-    const makefile = textOrEmpty(join(cwd, "Makefile")).replace(MAKE_CONDITION, "\t");
-    const rules = makefile.matchAll(MAKE_RULE);
-    for (const [, target = "", needs = "", recipe = ""] of rules) {
-      if (operands.length === 0 && !target.startsWith(".")) operands.push(target);
-      if (!operands.includes(target)) continue;
-      const lines = `${needs.trim() && `make ${needs}`}${recipe}\n`;
-      script += lines
-        .replace(/^\t[@-]+/gm, "")
-        .replaceAll("$(MAKE)", "make")
-        .replace(/\$\((\w+)\)/g, "$1");
-    }
-  } else {
-    const path = scriptFileOf(words);
-    const text = path && !/(gradle|mvn)w$/.test(path) ? textOrEmpty(resolve(cwd, path)) : "";
-    if (SHELLS.has(program) || /^#!.*\b(ba)?sh\b/.test(text)) script = text;
-  }
-  return analysed(script, cwd).commands;
-}
-
-function textOf(words: ShellCommand["words"]): string {
-  return [nameOf(words), ...words.slice(1).map(({ text }) => text)].join(" ");
-}
-
-function match(table: Patterns, text: string): Role | undefined {
-  const roles = Object.keys(table) as Role[];
-  return roles.find((role) => [table[role]].flat().some((pattern) => pattern?.test(text)));
-}
-
-export function firstOf(roles: Role[]): Role {
-  return ROLES.find((role) => roles.includes(role)) ?? "print";
 }

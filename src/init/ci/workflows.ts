@@ -190,7 +190,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
           env,
           steps: spellOut(placed, contexts, own),
         };
-        if (own.length === 0) job.obstacle = "it does not run for a branch";
+        if (own.length === 0) job.obstacle = "it does not run for every branch";
         else if (mayFail(written, contexts)) job.obstacle = MAY_FAIL;
         else if (written.uses?.startsWith("./") && depth < MAX_CALL_DEPTH) {
           const given = fill(written.with, known);

@@ -1,5 +1,6 @@
 /** Which files the commands themselves run, and in what steps, as far as their text tells. */
 import { basename, dirname, join } from "node:path";
+import { goalsOf, MAKEFILES, rulesOf } from "../../process/makefile.js";
 import { COMPUTED, type SimpleCommand, simpleCommands } from "../../process/simple-commands.js";
 import { isJsonObject } from "../../protocol/messages.js";
 import { isFile, textOrEmpty } from "../../util/disk.js";
@@ -15,7 +16,6 @@ const WRAPPER =
   /^(?:\w+=.*|-.*|\d+[smh]?|\0|env|exec|command|sudo|time|timeout|nice|npx|bunx|cross-env|xvfb-run|c8|nyc|uv|poetry|pipenv|pdm|hatch|bundle|coverage|run)$/s;
 const PACKAGE_RUNNER = /^(?:npm|pnpm|yarn|bun|turbo|nx|lerna|run-[sp]|npm-run-all|concurrently)$/;
 const MAKE = /^g?make$/;
-const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 const LOADS_FILE =
   /^--(?:config|config-file|configuration|rcfile|require|import|loader|project|env-file|test-reporter|preload)$/;
 /** To these, `-c`, `-f` and `-r` name a file to load. To `test` or `gcc` they do not. */
@@ -246,11 +246,8 @@ export class CommandFiles {
       rules.delete(target);
       return rule ? [...rule.needs.flatMap(recipeOf), ...rule.recipe] : [];
     };
-    const named = targets.filter((target) => rules.has(target));
-    const usual = [...rules.keys()].filter((each) => !/^[.%]/.test(each)).slice(0, 1);
-    const goals = named.length > 0 ? named : usual;
     const caller = { folders: [folder], inScript: true };
-    for (const [index, line] of goals.flatMap(recipeOf).entries()) {
+    for (const [index, line] of goalsOf(rules, targets).flatMap(recipeOf).entries()) {
       if (line === "else") this.#isOtherBranch = true;
       else this.#addText(line, { ...caller, isGuarded: isGuarded || index > 0 });
     }
@@ -289,32 +286,4 @@ export class CommandFiles {
 
 function isErrexit(word: string): boolean {
   return /^-[a-z]*e[a-z]*$|^errexit$/.test(word);
-}
-
-/** A Makefile's rules by their targets, with each line of a recipe as the shell would get it. */
-function rulesOf(makefile: string): Map<string, Record<"needs" | "recipe", string[]>> {
-  const text = makefile.replaceAll("\\\n", " ");
-  const variables = new Map([["MAKE", "make"]]);
-  const expand = (line: string): string =>
-    line.replace(/\$\$|\$[({](\w+)[)}]/g, (_, name) =>
-      name ? (variables.get(name) ?? `\${${name}}`) : "$",
-    );
-  for (const [, name = "", value = ""] of text.matchAll(/^(\w+) *[:?]*= *(.*)/gm)) {
-    variables.set(name, expand(value).slice(0, 4096));
-  }
-  const rules = new Map<string, Record<"needs" | "recipe", string[]>>();
-  for (const [, targets = "", needs = "", body = ""] of text.matchAll(
-    /^([^\s#][^:=\n]*)::?(?!=)(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif.*|$))*)/gm,
-  )) {
-    const recipe = Array.from(body.matchAll(/(?<=^\t[@+-]*)[^@+-].*|^else/gm), ([line]) =>
-      expand(line),
-    );
-    for (const target of expand(targets).match(/\S+/g) ?? []) {
-      const rule = rules.get(target) ?? { needs: [], recipe: [] };
-      rule.needs.push(...(expand(needs).replace(/#.*/, "").match(/\S+/g) ?? []));
-      rule.recipe.push(...recipe);
-      rules.set(target, rule);
-    }
-  }
-  return rules;
 }

@@ -1,0 +1,63 @@
+/** Follows a command into the project's own scripts. */
+import { join, resolve } from "node:path";
+import { analyse } from "../../policy/shell/analyse.js";
+import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
+import { SHELLS } from "../../policy/shell/wrappers.js";
+import { goalsOf, MAKEFILES, rulesOf } from "../../process/makefile.js";
+import { textOrEmpty } from "../../util/disk.js";
+import { orUndefined } from "../../util/or-undefined.js";
+
+const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
+
+/** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
+export function analysed(script: string, cwd: string) {
+  const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
+  return analyse(named, cwd);
+}
+
+export function textOf(words: ShellCommand["words"]): string {
+  return [nameOf(words), ...words.slice(1).map(({ text }) => text)].join(" ");
+}
+
+/** The commands of the shell script, the package's script or the make target that this one runs. */
+export function scriptsOf({ words, cwds: [cwd] }: ShellCommand): ShellCommand[] {
+  return cwd ? analysed(scriptOf(words, cwd), cwd).commands : [];
+}
+
+function scriptOf(words: ShellCommand["words"], cwd: string): string {
+  const program = nameOf(words);
+  const wrapped = words.findIndex(({ text }) => /^(p?npm|yarn)$/.test(text));
+  if (/^(nyc|c8|cross-env|xvfb-run|npx|dotenv|env|time)$/.test(program) && wrapped > 0)
+    return textOf(words.slice(wrapped));
+  const operands = words.slice(1).flatMap(({ text }) => (text.startsWith("-") ? [] : text));
+  if (/^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all|composer)$/.test(program)) {
+    const names = program === "npm" && operands[0] === "ci" ? ["prepare"] : operands;
+    return packageScript(names, cwd, program === "composer" ? "composer.json" : undefined);
+  }
+  if (program === "concurrently")
+    return operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
+  if (program === "make") return recipesOf(operands, cwd);
+  const path = SHELLS.has(program) ? operands[0] : words[0]?.text.match(/.*\/.*/)?.[0];
+  const text = path && !/(gradle|mvn)w$/.test(path) ? textOrEmpty(resolve(cwd, path)) : "";
+  return SHELLS.has(program) || /^#!.*\b(ba)?sh\b/.test(text) ? text : "";
+}
+
+export function packageScript(names: string[], cwd: string, manifest = "package.json"): string {
+  const text = textOrEmpty(join(cwd, manifest)).trim();
+  const scripts = orUndefined(() => JSON.parse(text).scripts) ?? {};
+  return names
+    .flatMap((name) => [`pre${name}`, name, `post${name}`].flatMap((it) => scripts[it] ?? []))
+    .join("\n");
+}
+
+function recipesOf(operands: string[], cwd: string): string {
+  const rules = rulesOf(MAKEFILES.map((name) => textOrEmpty(join(cwd, name))).find(Boolean) ?? "");
+  const targets = operands.filter((word) => !word.includes("="));
+  const lines = (targets.length > 0 ? targets : goalsOf(rules, [])).flatMap((goal) => {
+    const { needs = [], recipe = [] } = rules.get(goal) ?? {};
+    const own = recipe.filter((line) => line !== "else");
+    return needs.length > 0 ? [`make ${needs.join(" ")}`, ...own] : own;
+  });
+  // The name of a variable that is not set here may still tell what it runs.
+  return lines.join("\n").replace(/\$\{(\w+)\}/g, "$1");
+}
