@@ -126,6 +126,10 @@ export class Baseline {
     return [...names];
   }
 
+  isHidden(name: Name): boolean {
+    return this.paths.isHidden(this.pathOf(name), false);
+  }
+
   async differences(): Promise<Differences> {
     const found: Differences = new Map();
     const suspects = await this.tree.index.suspects();

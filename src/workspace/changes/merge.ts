@@ -60,6 +60,8 @@ export class MergeWatch {
   applied: string | undefined;
   /** The commit where the work began. */
   begin: string | null = null;
+  /** The hidden files that the run's commits have changed. Git leaves those alone on the disk. */
+  hiddenInCommits: Name[] = [];
   #base = "";
   #leftOver = "";
   #heads = "";
@@ -153,10 +155,18 @@ export class MergeWatch {
         heads.some((id) => id !== head) ||
         (await ask("rev-list", "--ignore-missing", "-1", "--merges", ...heads, `^${start}`)) !== "";
       this.isFlattened = !commit && (await hasMerged());
-      if (commit === (this.merge?.commit ?? "")) return;
-      for (const undo of this.#undo.splice(0)) undo();
-      this.merge = commit ? await this.#take(git, start, commit) : undefined;
+      if (commit !== (this.merge?.commit ?? "")) {
+        for (const undo of this.#undo.splice(0)) undo();
+        this.merge = commit ? await this.#take(git, start, commit) : undefined;
+      }
+      this.hiddenInCommits = head ? await this.#hiddenBetween(git, start, head) : [];
     });
+  }
+
+  async #hiddenBetween(git: PrivateGit, start: string, head: string): Promise<Name[]> {
+    const { stdout } = await git.run(["diff-tree", "-r", "-z", "--name-only", start, head]);
+    const others = new Set([...this.baseline.uncommitted(), ...(this.merge?.names ?? [])]);
+    return recordsOf(stdout).filter((name) => this.baseline.isHidden(name) && !others.has(name));
   }
 
   async #take(git: PrivateGit, start: string, commit: string): Promise<Merge> {

@@ -314,7 +314,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   private async includeUncommitted(): Promise<void> {
     const { pinToCommit } = await import("./head-start.js");
     const pins = await pinToCommit(this.baseline, (name, isCommitted) => {
-      const isHidden = this.options.paths.isHidden(this.baseline.pathOf(name), false);
+      const isHidden = this.baseline.isHidden(name);
       return !isHidden && !this.isInput(name) && (isCommitted || this.canWrite(name));
     });
     const found = this.baseline.hashed(await this.baseline.differences());
@@ -382,7 +382,8 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   /** To keep our side of a conflict is a change too: it drops the base's. */
   private namesIn(differences: Differences): Name[] {
-    return [...new Set([...differences.keys(), ...(this.merges.merge?.conflicts ?? [])])];
+    const { merge, hiddenInCommits } = this.merges;
+    return [...new Set([...differences.keys(), ...(merge?.conflicts ?? []), ...hiddenInCommits])];
   }
 
   /** The model is shown a secret as `***`, and a command may have written that back. */

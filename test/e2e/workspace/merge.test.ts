@@ -149,6 +149,19 @@ testWithSandbox()("a protected file that the base added needs no rule", async ()
   expect(readFileSync(patch, "utf8")).toContain("+A=1");
 });
 
+for (const [how, command, violations] of [
+  ["takes an old version of", "git checkout main~ -- .env.test; git commit -qm Old", [".env.test"]],
+  ["leaves alone", "echo c > src/a; git commit -qam New", []],
+] as const) {
+  testWithSandbox()(`a commit that ${how} a hidden file is judged by that`, async () => {
+    const project = repository({ "ci.yaml": POLICY, "src/a": "a\n", ".env.test": "V=1\n" });
+    sh(project, "echo V=2 > .env.test; git commit -qam Two");
+    const { result } = await run(project, [], [bash(command), say("Done"), say("Done")]);
+    expect(project.git("rev-list", "--count", "HEAD")).toBe("3\n");
+    expect([result.violations, project.read(".env.test")]).toEqual([violations, "V=2\n"]);
+  });
+}
+
 for (const [state, command] of [
   ["open", "true"],
   ["committed", "git -c user.name=T -c user.email=t@example.com commit -qm Merge"],
