@@ -1,7 +1,7 @@
 import type { PromptFile } from "../protocol/workspace.js";
 import { firstLine, oneLine } from "../util/text.js";
 import { FrontMatter } from "./front-matter.js";
-import { importsIn } from "./instructions/markdown.js";
+import { importsIn, withoutFences } from "./instructions/markdown.js";
 
 export interface ParsedPromptFile extends PromptFile {
   forModel: boolean;
@@ -11,6 +11,10 @@ export interface ParsedPromptFile extends PromptFile {
 
 const PLACEHOLDER =
   /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS\b|\$(\d)(?!\w|[.,]\d)|\$\{(CLAUDE_\w+)\}|(\\?)\$(?!ARGUMENTS\b)([A-Za-z_]\w*(?:-\w+)*)/g;
+const WORD = /"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g;
+const AWK_PROGRAM = /\b[gm]?awk(?: +-[Fv] ?\S+)* +'[^']*'/g;
+const FROM_ZERO = /\$0(?!\w|[.,]\d)/;
+const FROM_ONE = /\$[1-9](?!\w|[.,]\d)/;
 const NO_EFFECT = "allowed-tools disallowed-tools model effort context agent hooks paths".split(
   " ",
 );
@@ -58,28 +62,46 @@ function fill(
   names: string[],
   variables: Record<string, string>,
 ): string {
-  const words = [...args.matchAll(/"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g)].map(
-    ([word, double, single]) => double ?? single ?? word,
-  );
-  // Some files count arguments from 1, and others from 0, which shows in `$0` or `$ARGUMENTS[`.
-  const first = /\$0(?!\w|[.,]\d)|\$ARGUMENTS\[/.test(body) ? 0 : 1;
-  let used = false;
-  const taken = (value: string | undefined): string | undefined => {
-    used ||= value !== undefined;
-    return value;
+  const words = [...args.matchAll(WORD)];
+  const first = firstNumber(body.replace(AWK_PROGRAM, ""));
+  const programs = [...body.matchAll(AWK_PROGRAM)];
+  const isAwks = (at: number) =>
+    programs.some(({ index, 0: text }) => index < at && at < index + text.length);
+  const left = new Set(words.map(({ index }) => index));
+  const take = (position: number): string | undefined => {
+    const word = words[position];
+    if (word) left.delete(word.index);
+    return word?.[1] ?? word?.[2] ?? word?.[0];
   };
-  const filling = ([index, digit, variable, backslash, word]: (string | undefined)[]) => {
+  const filling = (
+    [index, digit, variable, backslash, word]: (string | undefined)[],
+    at: number,
+  ) => {
     if (variable !== undefined) return variables[variable];
-    if (index !== undefined) return taken(words[Number(index)] ?? "");
-    if (digit !== undefined) return taken(words[Number(digit) - first]);
-    if (word === undefined) return taken(args);
+    if (index !== undefined) return take(Number(index)) ?? "";
+    if (digit !== undefined) return isAwks(at) ? undefined : take(Number(digit) - first);
+    if (word === undefined) {
+      left.clear();
+      return args;
+    }
     // `$issue-fix` holds the name `issue`, unless `issue-fix` is one too.
     const name = [word, word.split("-", 1).join()].find((each) => names.includes(each));
     if (name === undefined) return undefined;
-    return backslash
-      ? `$${word}`
-      : taken(words[names.indexOf(name)] ?? "") + word.slice(name.length);
+    return backslash ? `$${word}` : (take(names.indexOf(name)) ?? "") + word.slice(name.length);
   };
-  const filled = body.replace(PLACEHOLDER, (typed, ...groups) => filling(groups) ?? typed);
-  return used || args === "" ? filled : `${filled}\n\nARGUMENTS: ${args}`;
+  const filled = body.replace(
+    PLACEHOLDER,
+    (typed, ...groups) => filling(groups, groups[5]) ?? typed,
+  );
+  const rest = args
+    .replace(WORD, (word, _double, _single, at) => (left.has(at) ? word : ""))
+    .trim();
+  return rest === "" ? filled : `${filled}\n\nARGUMENTS: ${rest}`;
+}
+
+/** Some files count arguments from 1, and others from 0. A `$0` in code may be a script's own. */
+function firstNumber(body: string): number {
+  const prose = withoutFences(body);
+  const countsFromZero = FROM_ZERO.test(FROM_ONE.test(prose) ? prose : body);
+  return countsFromZero || body.includes("$ARGUMENTS[") ? 0 : 1;
 }

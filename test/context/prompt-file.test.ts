@@ -27,6 +27,12 @@ test.each([
   ["$ARGUMENTS[1] $ARGUMENTS[0]", "a b", "b a"],
   ["$1 costs $100, $1.50 or $0.10", "tea", "tea costs $100, $1.50 or $0.10"],
   ["awk '{print $2}'", "", "awk '{print $2}'"],
+  ["Fix $1", "12 but keep 'the API'\n  as is", "Fix 12\n\nARGUMENTS: but keep 'the API'\n  as is"],
+  ["Fix $2", "a b", "Fix b\n\nARGUMENTS: a"],
+  ["Fix $1: $ARGUMENTS", "a b", "Fix a: a b"],
+  ["See $1.\n```\ndirname $0\n```", "a", "See a.\n```\ndirname $0\n```"],
+  ["```\nawk -F: '{print $0, $1}' $1\n```", "a", "```\nawk -F: '{print $0, $1}' a\n```"],
+  ["```\ndiff $0 $1\n```", "a b", "```\ndiff a b\n```"],
   ["Review.", "src", "Review.\n\nARGUMENTS: src"],
   ["Status: !`git status`", "", "Status: !`git status`"],
   ["---\nA rule, not front matter", "", "---\nA rule, not front matter"],
@@ -37,7 +43,7 @@ test.each([
 test.each([
   ["Fix $issue on $branch.", "7", "Fix 7 on ."],
   ["$issue-fix, $issues, \\$issue, $HOME", "7", "7-fix, $issues, $issue, $HOME"],
-  ["$1 is $issue", "$branch b", "$branch is $branch"],
+  ["$1 is $issue", "$branch b", "$branch is $branch\n\nARGUMENTS: b"],
   ["${CLAUDE_PROJECT_DIR} ${CLAUDE_OTHER}", "7", "/w/$1 ${CLAUDE_OTHER}\n\nARGUMENTS: 7"],
 ])("with named arguments, %j with %j is %j", (body, args, prompt) => {
   const text = `---\narguments: issue branch\n---\n${body}`;

@@ -16,6 +16,10 @@ export function withoutComments(text: string): string {
     .trim();
 }
 
+export function withoutFences(text: string): string {
+  return text.replace(new RegExp(FENCE, "gm"), "");
+}
+
 /** What follows each `@` that starts a word, outside code and comments. */
 export function importsIn(text: string): string[] {
   const paths = [...text.matchAll(IMPORT)].flatMap(({ groups }) => groups?.path ?? []);
