@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { childEnvironment } from "../process/environment.js";
 import { programFinder, requireProgram, runProgram } from "../process/programs.js";
 import { messageOf } from "../protocol/ending.js";
+import type { Emit } from "../protocol/events.js";
 import type { StepContext } from "../protocol/tool.js";
 import { namesSecret } from "../secrets/names.js";
 import { anyOf, oneLine } from "../util/text.js";
@@ -17,7 +18,7 @@ const PRINT_VARIABLES = '. "$1" </dev/null >/dev/null; exec /usr/bin/env -0';
 
 /** Runs `hooks` with a new, empty file, and gives the variables that its lines then export. */
 export async function withEnvFile<T>(
-  hooks: (file: string) => Promise<T>,
+  hooks: (file: string, step: StepContext) => Promise<T>,
   options: HookOptions,
   step: StepContext,
 ): Promise<[T, Record<string, string>]> {
@@ -25,9 +26,11 @@ export async function withEnvFile<T>(
   const file = join(folder, "env.sh");
   const warn = (problem: string): void =>
     step.emit({ type: "warning", code: "hook", message: `CLAUDE_ENV_FILE ${problem}` });
+  // What a hook says may quote a secret that only its file makes known.
+  const said: Parameters<Emit>[0][] = [];
   try {
     writeFileSync(file, "");
-    const answer = await hooks(file);
+    const answer = await hooks(file, { ...step, emit: (event) => void said.push(event) });
     const variables = await exportedBy(file, options, step.signal, warn).catch((error) => {
       if (!step.signal.aborted)
         warn(`is left out: ${oneLine(options.mask(messageOf(error)), 500)}`);
@@ -35,13 +38,14 @@ export async function withEnvFile<T>(
     });
     return [answer, variables];
   } finally {
+    for (const event of said) step.emit(event);
     rmSync(folder, { recursive: true, force: true });
   }
 }
 
 async function exportedBy(
   file: string,
-  { env, policyEnv, workspace, mask }: HookOptions,
+  { env, policyEnv, workspace, mask, maskSecretsIn }: HookOptions,
   signal: AbortSignal,
   warn: (problem: string) => void,
 ): Promise<Record<string, string>> {
@@ -56,11 +60,12 @@ async function exportedBy(
   const args = ["--norc", "-c", PRINT_VARIABLES, "bash", file];
   const options = { cwd: workspace, env: before, signal, ...LIMITS };
   const { stdout, stderr } = await runProgram(bash, args, options);
-  if (stderr) warn(`gave an error: ${oneLine(mask(stderr), 500)}`);
-
   const changed = [...stdout.toString().matchAll(/(?<=^|\0)(\w+)=([^\0]*)/g)]
     .map(([, name = "", value = ""]) => [name, value] as const)
     .filter(([name, value]) => before[name] !== value && !SHELLS_OWN.test(name));
+  maskSecretsIn(Object.fromEntries(changed));
+  if (stderr) warn(`gave an error: ${oneLine(mask(stderr), 500)}`);
+
   const granted = anyOf(policyEnv);
   const held = changed.filter(
     ([name, value]) => (namesSecret(name, value) || mask(value) !== value) && !granted.test(name),

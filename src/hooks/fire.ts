@@ -19,6 +19,8 @@ export interface HookOptions {
   policyEnv: string[];
   planMode: () => boolean;
   mask: Mask;
+  /** From now on, `mask` hides the secrets among these too. */
+  maskSecretsIn(variables: Environment): void;
 }
 
 /** What a hook's `matcher` and `if` are tried on, and the variables that the event adds. */
@@ -63,10 +65,12 @@ export function createFire(configs: HookConfig[], options: HookOptions) {
 }
 
 /** The hook with its whole environment, ready to start. */
-function prepare(hook: HookConfig, { env, policyEnv, workspace }: HookOptions): HookConfig {
+function prepare(hook: HookConfig, options: HookOptions): HookConfig {
+  const { env, policyEnv, workspace } = options;
   const project = { CLAUDE_PROJECT_DIR: workspace };
   try {
     const own = fillValues(hook.env, { ...env, ...project });
+    options.maskSecretsIn(own);
     return { ...hook, env: { ...childEnvironment(env, policyEnv), ...project, ...own } };
   } catch (error) {
     throw new ConfigError("policy", `${where(hook.at)}: in this hook's env, ${messageOf(error)}`);

@@ -32,7 +32,7 @@ export function createHooks(configs: HookConfig[], options: HookOptions) {
     stopCheck: checkStop(fire),
     async sessionStart(source: string, model: string, step: StepContext): Promise<PromptEffect> {
       if (!configs.some(({ event }) => event === "SessionStart")) return {};
-      const start = (CLAUDE_ENV_FILE: string) => {
+      const start = (CLAUDE_ENV_FILE: string, step: StepContext) => {
         const about = { subject: source, env: { CLAUDE_ENV_FILE } };
         return fire("SessionStart", { source, model }, step, about);
       };

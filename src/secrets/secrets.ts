@@ -11,6 +11,8 @@ export class Secrets {
   readonly add = (value: string): void =>
     this.reset(this.#found.set(value, "a credential of the run"));
 
+  readonly addAll = (found: FoundSecrets): void => this.reset(new Map([...found, ...this.#found]));
+
   /** The variables and files whose secrets the text holds. */
   readonly sourcesIn = (text: string): string[] => {
     const held = [...this.#found].filter(([value]) => createMask([value])(text) !== text);

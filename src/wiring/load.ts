@@ -5,6 +5,7 @@ import type { CommandRegistry } from "../commands/registry.js";
 import type { Memory } from "../context/memory.js";
 import type { ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
+import { secretsInVariables } from "../secrets/find.js";
 import { resolveLinks } from "../util/links.js";
 import { type ConfiguredRun, loadConfig } from "./config.js";
 import { type DebugLog, openDebugLog } from "./files/debug-log.js";
@@ -41,7 +42,7 @@ export async function load(context: RunContext): Promise<LoadedRun> {
 }
 
 async function loadHooks(run: ConfiguredRun, sessionFile?: string): Promise<Hooks | undefined> {
-  const { hooks, env: policyEnv } = run.policy.settings;
+  const { hooks, env: policyEnv, unmask } = run.policy.settings;
   if (hooks.length === 0) return undefined;
   return (await import("../hooks/hooks.js")).createHooks(hooks, {
     workspace: run.workspace,
@@ -51,5 +52,6 @@ async function loadHooks(run: ConfiguredRun, sessionFile?: string): Promise<Hook
     policyEnv,
     planMode: () => run.state.planMode,
     mask: run.secrets.mask,
+    maskSecretsIn: (variables) => run.secrets.addAll(secretsInVariables(variables, unmask)),
   });
 }

@@ -159,3 +159,16 @@ test("what a SessionStart hook changes is in the patch, under the write rules", 
   expect(readFileSync(patch, "utf8")).toMatch(/^diff --git a\/src\/a .*\+new\n$/s);
   expect(of("warning").map(({ code }) => code)).not.toContain("gate_wrote");
 });
+
+test("a secret in a hook's env, or in what it exports, is masked", async () => {
+  const token = "$(echo 4321-mpn | rev)";
+  const command = `echo export NPM_TOKEN=${token} >> $CLAUDE_ENV_FILE; echo ${token} $BOT_TOKEN >&2; exit 1`;
+  const hooks = {
+    SessionStart: [{ hooks: [{ command, env: { BOT_TOKEN: "${NONE:-bot}-1234" } }] }],
+  };
+  const policy = { version: 1, extends: "inspect", env: ["NPM_TOKEN"], hooks };
+  const project = repository({ "ci.yaml": JSON.stringify(policy), "a.txt": "npm-1234 bot-1234" });
+  const { api, of } = await run(project, [call("Read", { file_path: "a.txt" }), say("Done.")]);
+  expect(of("hook")[0].message).toContain("exited with 1: *** ***");
+  expect(JSON.stringify(api.requests)).not.toMatch(/npm-1234|bot-1234/);
+});

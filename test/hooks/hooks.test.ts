@@ -26,6 +26,7 @@ function setUp(event, ...commands) {
     policyEnv: ["NAMED"],
     planMode: () => false,
     mask: (text) => text.replaceAll(SECRET, "***"),
+    maskSecretsIn: () => {},
   });
   const step = { signal: new AbortController().signal, emit: (each) => events.push(each) };
   return {

@@ -35,7 +35,9 @@ export function openLink(config: McpServerConfig, options: LinkOptions): Link {
   const fill = (text: string) => fillFromEnvironment(text, env);
   if (config.type === "stdio") {
     const own = fillValues(config.env, env);
-    credentialsIn(Object.entries(own)).forEach(onSecret);
+    const filledIn = namedArguments(config.args).filter(([, value]) => fill(value) !== value);
+    const given = filledIn.map(([name, value]): [string, string] => [name, fill(value)]);
+    credentialsIn([...Object.entries(own), ...given]).forEach(onSecret);
     return new StdioLink(fill(config.command), config.args.map(fill), {
       cwd: workspace,
       env: { ...childEnvironment(env, policyEnv), ...own },
@@ -48,6 +50,14 @@ export function openLink(config: McpServerConfig, options: LinkOptions): Link {
   }
   credentialsIn([...Object.entries(headers), ...url.searchParams]).forEach(onSecret);
   return httpLink(url, headers, env);
+}
+
+/** Reads `--name=value`, `NAME=value`, `Name: value` and `--name value`. */
+function namedArguments(args: string[]): [string, string][] {
+  return args.map((arg, at) => {
+    const [, name, value = arg] = /^([\w-]+)(?:=|:(?!\/\/))(.*)$/s.exec(arg) ?? [];
+    return [name ?? args[at - 1]?.match(/^-[\w-]+$/)?.[0] ?? "", value];
+  });
 }
 
 /** The variable behind `Authorization: Bearer ${GH_PAT}` need not be named like a secret. */

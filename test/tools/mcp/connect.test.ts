@@ -90,6 +90,17 @@ describe("the reference server", () => {
   });
 });
 
+test.each([
+  [["--api-key", "${K}"], ["pat-12345678"]],
+  [["--token=${K}"], ["pat-12345678"]],
+  [["--header", "Authorization:Bearer ${K}"], ["pat-12345678"]],
+  [["postgres://me:${K}@db/app"], ["pat-12345678"]],
+  [["--project", "${K}", "--no-auth", "some-package"], []],
+])("the credentials in the arguments %j are %j", async (args, found) => {
+  const s = { command: "true", args, optional: true };
+  expect((await connect({ s }, { env: { K: "pat-12345678" } })).secrets).toEqual(found);
+});
+
 describe("the tools that are offered", () => {
   test("come from every page, sorted, and only where the policy could allow them", async () => {
     const server = scripted({ tools: named("e", "d", "c", "b", "a"), pageSize: 2, noise: "hi" });
