@@ -28,17 +28,25 @@ const STDOUT_IS_CONTEXT: HookEvent[] = ["SessionStart", "UserPromptSubmit"];
 const CANNOT_STOP: HookEvent[] = ["PreCompact", "SessionEnd"];
 const CANNOT_BLOCK: HookEvent[] = ["SessionStart", ...CANNOT_STOP];
 
+const ANSWER_KEY = /"(?:hookSpecificOutput|permissionDecision|decision|continue)"\s*:/;
+/** A shell goes on after these, so `if [[ … ]]` or a missing `jq` can end in exit 0. */
+const SHELL_ERROR = /^.*: (?:line )?\d+: .*: (?:(?:command )?not found|unexpected operator)$/m;
+
 const text = z.nullish(z.string());
+const PERMISSION = {
+  permissionDecision: z.nullish(z.enum(["allow", "deny", "ask", "defer"])),
+  permissionDecisionReason: text,
+};
 const Printed = z.object({
   continue: z.nullish(z.boolean()),
   stopReason: text,
   systemMessage: text,
   decision: z.nullish(z.enum(["approve", "allow", "block", "deny"])),
   reason: text,
+  ...PERMISSION,
   hookSpecificOutput: z.nullish(
     z.object({
-      permissionDecision: z.nullish(z.enum(["allow", "deny", "ask", "defer"])),
-      permissionDecisionReason: text,
+      ...PERMISSION,
       updatedInput: z.nullish(z.record(z.string(), z.unknown())),
       additionalContext: text,
       updatedToolOutput: z.optional(z.unknown()),
@@ -53,12 +61,19 @@ export function readAnswer(event: HookEvent, finished: Finished, mask: Mask): An
   const stderr = mask(finished.stderr).trim();
   let answer: Answer = {};
   if (stdout.startsWith("{")) answer = readJson(stdout, mask);
-  else if (exitCode === 0 && STDOUT_IS_CONTEXT.includes(event))
-    answer.context = brief(mask(stdout));
+  else {
+    // A script may print a line of its own before it answers.
+    if (ANSWER_KEY.test(stdout)) answer = readJson(stdout.slice(stdout.indexOf("\n{") + 1), mask);
+    if (exitCode === 0 && STDOUT_IS_CONTEXT.includes(event))
+      answer = { ...answer, fault: undefined, context: brief(mask(stdout)) };
+  }
+  const [shellError] = SHELL_ERROR.exec(stderr) ?? [];
 
   if (exitCode === BLOCKING_EXIT) answer.block ??= brief(stderr) ?? NO_REASON;
   else if (exitCode !== 0) {
     answer.fault = `exited with ${exitCode}${stderr && `: ${oneLine(stderr, 500)}`}`;
+  } else if (shellError) {
+    answer.fault = `did not run whole: ${oneLine(shellError, 200)}. Install what is missing, or use bash for bash's syntax.`;
   }
   if (answer.block !== undefined && CANNOT_BLOCK.includes(event)) {
     return { ...answer, block: undefined, fault: `cannot block, but tried to: ${answer.block}` };
@@ -72,12 +87,13 @@ export function readAnswer(event: HookEvent, finished: Finished, mask: Mask): An
 
 /** Every reason and all context count. Of several rewrites, the last in the policy does. */
 export function mergeAnswers(answers: Answer[]): Answer {
-  const all = (key: "block" | "stop" | "context") =>
+  const all = (key: "block" | "stop" | "context" | "fault") =>
     answers.flatMap((answer) => answer[key] ?? []).join("\n") || undefined;
   return {
     block: all("block"),
     stop: all("stop"),
     context: all("context"),
+    fault: all("fault"),
     input: answers.findLast((answer) => answer.input !== undefined)?.input,
     output: answers.findLast((answer) => answer.output !== undefined)?.output,
   };
@@ -106,9 +122,14 @@ function readJson(stdout: string, mask: Mask): Answer {
 }
 
 /** An allow is no answer at all: the policy still judges the call. */
-function blockOf({ decision, reason, hookSpecificOutput }: z.infer<typeof Printed>) {
-  const permission = hookSpecificOutput?.permissionDecision;
-  const why = brief(hookSpecificOutput?.permissionDecisionReason) ?? brief(reason) ?? NO_REASON;
+function blockOf(printed: z.infer<typeof Printed>) {
+  const { decision, reason, hookSpecificOutput } = printed;
+  const veto = [hookSpecificOutput, printed].find(
+    (it) => (it?.permissionDecision ?? "allow") !== "allow",
+  );
+  const permission = veto?.permissionDecision;
+  const why =
+    brief((veto ?? hookSpecificOutput)?.permissionDecisionReason) ?? brief(reason) ?? NO_REASON;
   if (permission === "deny" || decision === "block" || decision === "deny") return why;
   if (permission === "ask" || permission === "defer") {
     return `A hook wants a person to approve this, and nobody can be asked. ${why}`;

@@ -102,7 +102,8 @@ function checkStop(fire: Fire): StopCheck {
       if (ending) return { passed: false, detail: answer.stop ?? "", ending, fatal: true };
       if (answer.block === undefined) {
         repairs.left = MAX_STOP_BLOCKS;
-        return { passed: true, detail: "No Stop hook blocked." };
+        // A hook that broke has judged nothing. Its warning is all that can be said.
+        return answer.fault ? undefined : { passed: true, detail: "No Stop hook blocked." };
       }
       return {
         passed: false,

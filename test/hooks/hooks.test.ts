@@ -107,6 +107,14 @@ describe("PreToolUse", () => {
     ["ask", specific({ permissionDecision: "ask" }), /nobody can be asked/],
     ["defer", specific({ permissionDecision: "defer" }), /nobody can be asked/],
     ["the legacy decision", prints({ decision: "block", reason: "old" }), /^old$/],
+    ["a deny after a line", `echo hi; ${prints({ decision: "block", reason: "no" })}`, /^no$/],
+    ["a deny amid text", `printf hi; ${prints({ decision: "block" })}`, /not one JSON object/],
+    ["a deny at the top", prints({ permissionDecision: "deny" }), /no reason/],
+    [
+      "a test that cannot run",
+      "if no-such-program; then exit 2; fi",
+      /no-such-program: .*not found/,
+    ],
     ["a misspelt decision", specific({ permissionDecision: "denied" }), /permissionDecision/],
     ["broken JSON", "echo '{\"decision\":'", /not one JSON object/],
     ["a crash", "echo oops >&2; exit 1", /ci\.yaml:4 exited with 1: oops/],
@@ -211,6 +219,20 @@ describe("around the run", () => {
     hooks.stopCheck.repairs.left -= 1;
     expect(await stop()).toMatchObject({ passed: true });
     expect(hooks.stopCheck.repairs.left).toBe(8);
+  });
+
+  test("Stop gives no verdict if a hook broke, though another is content", async () => {
+    const { stop, events } = setUp("Stop", "./missing.sh", "true");
+    expect(await stop()).toBeUndefined();
+    expect(events).toContainEqual(expect.objectContaining({ type: "warning", code: "hook" }));
+  });
+
+  test("UserPromptSubmit passes on a text that only quotes an answer", async () => {
+    const { hooks, step } = setUp(
+      "UserPromptSubmit",
+      `echo Say; ${prints({ decision: "block" })}; echo .`,
+    );
+    expect(await hooks.userPrompt("x", step)).toEqual({ context: 'Say\n{"decision":"block"}.' });
   });
 
   test("Stop with `continue: false` leaves nothing to fix", async () => {
