@@ -17,6 +17,7 @@ export type HookEvent = (typeof HOOK_EVENTS)[number];
 
 export interface HookConfig {
   event: HookEvent;
+  matcher?: string | undefined;
   /** The `matcher`, compiled: takes a tool's name, a session's source or a compaction's trigger. */
   matches(subject: string): boolean;
   /** The `if` rule, compiled. */

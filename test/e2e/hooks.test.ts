@@ -172,3 +172,17 @@ test("a secret in a hook's env, or in what it exports, is masked", async () => {
   expect(of("hook")[0].message).toContain("exited with 1: *** ***");
   expect(JSON.stringify(api.requests)).not.toMatch(/npm-1234|bot-1234/);
 });
+
+test("a matcher that cannot match what it names is a warning", async () => {
+  const dead = ["write|Edit", "Bash(git commit:*)", "mcp__github", "^bash$"];
+  const live = ["Task", "Edit|MultiEdit", "mcp__a__(read|write)", "mcp__a__b", "Bash(.*)", ""];
+  const PreToolUse = [...dead, ...live].map((matcher) => ({
+    matcher,
+    hooks: [{ command: "true" }],
+  }));
+  const project = repository({ "ci.yaml": JSON.stringify({ version: 1, hooks: { PreToolUse } }) });
+  const { of } = await run(project, [say("Done.")]);
+  expect(
+    of("warning").flatMap(({ message }) => /matcher "(.*?)"/.exec(message)?.[1] ?? []),
+  ).toEqual(dead);
+});

@@ -282,13 +282,14 @@ describe("a hook", () => {
     const hooks = { PreToolUse: [{ matcher, hooks: [{ command: "x", if: condition }] }] };
     return (await under({ hooks })).policy.settings.hooks[0];
   };
-  const names = ["Edit", "Write", "NotebookEdit", "mcp__a__b"];
+  const names = ["Edit", "Write", "NotebookEdit", "mcp__a__b", "Agent"];
 
   test.each([
     [undefined, names],
     ["*", names],
     ["Edit|Write", ["Edit", "Write"]],
     ["Edit, Write", ["Edit", "Write"]],
+    ["Edit|Task", ["Edit", "Agent"]],
     ["Edit$", ["Edit", "NotebookEdit"]],
     ["mcp__a__.*", ["mcp__a__b"]],
   ])("has the matcher %s", async (matcher, matched) => {
@@ -299,9 +300,17 @@ describe("a hook", () => {
     [
       "Bash(git push *)",
       "Bash",
-      ["git push", "ls && A=1 git push -f", "eval x", "git $x"],
-      ["git log"],
+      [
+        "git push",
+        "ls && A=1 git push -f",
+        "eval x",
+        "git $x",
+        "git -C . push",
+        "git -c a=b --no-pager push",
+      ],
+      ["git log", "git log --grep push"],
     ],
+    ["Bash(*--force*)", "Bash", ["git push --force"], ["git push"]],
     ["Bash(npm:*)", "Bash", ["npm test"], ["npmx", "echo npm"]],
     ["Edit(*.ts)", "Write", ["a.ts", "src/a.ts"], ["a.js"]],
     ["Read(/src/**)", "Read", ["src/a"], ["a/src/a"]],

@@ -136,7 +136,7 @@ function keyOf(words: readonly Word[]): string {
   return words.map(({ text }) => text).join(" ");
 }
 
-function matchBroadly(pattern: RunPattern, command: ShellCommand): Hit {
+export function matchBroadly(pattern: RunPattern, command: ShellCommand): Hit {
   const set = [...command.assignments, ...command.harmless];
   const assigned = pattern.words.length === 0 ? [...set, ...command.words] : set;
   const found = [command.words, ...launchedBy(command.words)].map((words) =>

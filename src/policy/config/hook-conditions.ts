@@ -1,21 +1,32 @@
 /** A hook's `matcher` and `if`, in Claude Code's syntax. In doubt a hook runs: it may be a guard. */
 
 import { basename } from "node:path";
-import { factsOf } from "../../protocol/built-in-tools.js";
+import { factsOf, TOOL_NAMES } from "../../protocol/built-in-tools.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { JsonObject } from "../../protocol/messages.js";
+import type { HookConfig } from "../../protocol/settings.js";
 import { resolveLinks } from "../../util/links.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { resolvePath } from "../../util/paths.js";
+import { matchBroadly } from "../commands/run-judge.js";
+import { parseRunPattern } from "../commands/run-pattern.js";
 import { covers, parsePathPattern } from "../paths/path-pattern.js";
 import type { Policy } from "../policy.js";
 import { Mistake } from "../policy.js";
 import { analyse } from "../shell/analyse.js";
-import { isKnown } from "../shell/line.js";
 import { fits } from "../wildcard.js";
 
-export function compileMatcher(matcher = ""): (subject: string) => boolean {
+const NAMES = /^[\w\s,|-]+$/;
+
+/** `Task` is Claude Code's older name for `Agent`. */
+function renamed(text: string): string {
+  return text.replace(/\bTask(?=$|[\s,|)$])/g, "Agent");
+}
+
+export function compileMatcher(written = ""): (subject: string) => boolean {
+  const matcher = renamed(written);
   if (matcher.trim() === "" || matcher === "*") return () => true;
-  if (/^[\w\s,|-]+$/.test(matcher)) {
+  if (NAMES.test(matcher)) {
     const names = matcher.split(/[,|]/).map((name) => name.trim());
     return (subject) => names.includes(subject);
   }
@@ -27,8 +38,26 @@ export function compileMatcher(matcher = ""): (subject: string) => boolean {
   }
 }
 
+/** Why a tool hook's matcher does not do what it seems to. Servers' tools are not yet known. */
+export function deadMatcher({ event, matcher = "", matches }: HookConfig, hasServers: boolean) {
+  if (!event.includes("ToolUse")) return undefined;
+  const parts = matcher
+    .toLowerCase()
+    .replace(/\(.*?\)|\s/g, "")
+    .split(/[,|]/);
+  const meant = TOOL_NAMES.find((name) => parts.includes(name.toLowerCase()) && !matches(name));
+  if (meant) {
+    return `The matcher "${matcher}" never matches ${meant}. Write ${meant}, and put any rule for its input under "if".`;
+  }
+  const mayBeServers =
+    /mcp__.+__./.test(matcher) ||
+    (!NAMES.test(matcher) && (hasServers || matcher.includes("mcp_")));
+  if (mayBeServers || TOOL_NAMES.some(matches)) return undefined;
+  return `The matcher "${matcher}" matches no tool. Write names such as Edit|Write, or mcp__github__.*`;
+}
+
 export function compileCondition(rule: string, { workspace, root }: Policy) {
-  const [, tool, detail = "*"] = /^([\w*-]+)(?:\((.+)\))?$/s.exec(rule.trim()) ?? [];
+  const [, tool, detail = "*"] = /^([\w*-]+)(?:\((.+)\))?$/s.exec(renamed(rule.trim())) ?? [];
   const { rules } = factsOf(tool ?? "");
   if (tool === undefined || (detail !== "*" && (rules === "tool" || rules === "none"))) {
     throw new Mistake(
@@ -49,14 +78,16 @@ export function compileCondition(rule: string, { workspace, root }: Policy) {
 function commandCondition(detail: string, workspace: string): (input: JsonObject) => boolean {
   const pattern = detail.replace(/:\*$/, " *");
   const shapes = [pattern, pattern.replace(/ \*$/, "")].map((each) => each.split("*"));
+  const asDeny = orUndefined(() => parseRunPattern(pattern));
   return (input) => {
     const { commands, unreadable, fault } = analyse(String(input.command), workspace);
     if (fault || unreadable.length > 0) return true;
-    return commands.some(({ words }) => {
-      const [program = "", ...args] = words.map(({ text }) => text);
-      const computed = !words.every(isKnown) && pattern.split(" ")[0] === basename(program);
+    return commands.some((command) => {
+      if (asDeny && matchBroadly(asDeny, command) !== "no") return true;
+      // In Claude Code a `*` also spans words, as in `*--force*`.
+      const [program = "", ...args] = command.words.map(({ text }) => text);
       const texts = [program, basename(program)].map((name) => [name, ...args].join(" "));
-      return computed || texts.some((text) => shapes.some((shape) => fits(shape, text)));
+      return texts.some((text) => shapes.some((shape) => fits(shape, text)));
     });
   };
 }

@@ -73,7 +73,14 @@ function addHooks(policy: Policy, { file, document }: Origin): void {
           timeout === undefined ? undefined : checkDuration(timeout),
         );
         const process = { command, args: args?.map(String), env: asText(env), timeoutMs };
-        policy.settings.hooks.push({ event, matches, appliesTo, ...process, at: file.at(path) });
+        policy.settings.hooks.push({
+          event,
+          matcher,
+          matches,
+          appliesTo,
+          ...process,
+          at: file.at(path),
+        });
       }
     }
   }
