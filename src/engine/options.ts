@@ -48,6 +48,8 @@ export interface EngineOptions {
     focus: string | undefined,
     step: StepContext,
   ): Promise<void>;
+  /** Gives a text that goes before the summary. */
+  afterCompaction?(step: StepContext): Promise<string | undefined>;
   /** Abort it with an `Ending` as the reason to say how the run ends. */
   signal?: AbortSignal;
   /** When the host will abort, by `clock`. No retry waits past it, and the model is warned. */
@@ -77,6 +79,7 @@ type Optional =
   | "fallbackModel"
   | "contextWindow"
   | "beforeCompaction"
+  | "afterCompaction"
   | "signal"
   | "deadline"
   | "timeShare"

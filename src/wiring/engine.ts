@@ -12,6 +12,7 @@ import { toolchainsAtHand } from "../toolchains/at-hand.js";
 import { jobNews } from "../tools/bash.js";
 import type { ConfiguredRun } from "./config.js";
 import type { ConnectedRun } from "./connected-run.js";
+import { fireSessionStart } from "./input/session-start.js";
 import type { MeteredModel } from "./model.js";
 import { subAgentTool } from "./sub-agents.js";
 import { builtInTools, fileToolOptions, registryOf } from "./tools.js";
@@ -127,6 +128,11 @@ export function assembleEngine(
       // A hook may change files, as a formatter does, and the gates must judge what it leaves.
       stopChecks: hooks ? [hooks.stopCheck, ...checks] : checks,
       verdicts: run.tally.verdicts,
+      async afterCompaction(step) {
+        const { context, ending } = await fireSessionStart(run, "compact", step);
+        if (ending) run.abort(ending);
+        return context;
+      },
       signal: run.step.signal,
     },
     [...tools, ...builtInTools(toolParts, { mainOnly: true })],

@@ -44,7 +44,7 @@ test("every event fires in its order, and context reaches the model", async () =
   const log = "jq -r .hook_event_name | tee -a events.log";
   const order = [
     ...["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"],
-    ...["PreCompact", "Stop", "SessionEnd"],
+    ...["PreCompact", "SessionStart", "Stop", "SessionEnd"],
   ];
   const project = projectWith(Object.fromEntries(order.map((event) => [event, log])));
   const script = [call("Bash", { command: "echo hi" }), say("Done."), say("A summary.")];
@@ -185,4 +185,24 @@ test("a matcher that cannot match what it names is a warning", async () => {
   expect(
     of("warning").flatMap(({ message }) => /matcher "(.*?)"/.exec(message)?.[1] ?? []),
   ).toEqual(dead);
+});
+
+test.each(["compact", "clear"])("SessionStart speaks again after /%s", async (source) => {
+  const project = projectWith({ SessionStart: "echo from-$(jq -r .source)" });
+  const script = [say("Done."), say("More."), say("More.")].slice(source === "clear" ? 1 : 0);
+  const { api } = await run(project, script, "--follow-up", `/${source}`, "--follow-up", "Go on");
+  expect(JSON.stringify(api.requests.at(-1).messages).match(/from-\w+/g)).toEqual([
+    `from-${source}`,
+  ]);
+});
+
+test("SessionStart can end the run after a compaction", async () => {
+  const project = projectWith({ SessionStart: `jq '{continue: (.source != "compact")}'` });
+  const { code, result } = await run(
+    project,
+    [say("Done."), say("Sum.")],
+    "--follow-up",
+    "/compact",
+  );
+  expect([code, result.reason]).toEqual([1, "hook"]);
 });

@@ -65,7 +65,8 @@ export async function compact(
     summary === undefined
       ? "Earlier turns were dropped for lack of room. Look at the workspace for what is already done."
       : `Your own summary of the work so far, which replaces the earlier turns:\n\n${summary}`;
-  const opening = [settings.getSurroundings(), lead]
+  const added = await unlessAbandoned(settings.afterCompaction?.(step), patience);
+  const opening = [settings.getSurroundings(), added ?? "", lead]
     .filter(Boolean)
     .map((text) => textBlock(settings.mask(text)));
   history.replace(restarted(history.pinned, opening, kept), history.pinned);

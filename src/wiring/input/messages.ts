@@ -10,6 +10,7 @@ import type { ConnectedRun } from "../connected-run.js";
 import type { MainEngine } from "../engine.js";
 import { endingOfError } from "../lifecycle/conclude.js";
 import { describeLimits } from "../options/limits.js";
+import { fireSessionStart } from "./session-start.js";
 import { surelyCallsModel } from "./task.js";
 
 /** A control message, whose mistakes must not end the run. */
@@ -67,6 +68,8 @@ export class Messages {
     const { commands, hooks, gates } = this.run;
     const prompts: string[] = [];
     const context = this.#context(step, origin?.id ?? null, prompts);
+    const isEmpty = () => context.engine.getMessages().length === 0;
+    const wasEmpty = isEmpty();
     try {
       if (!(await commands.dispatch(text, context))) prompts.push(text);
     } catch (error) {
@@ -75,14 +78,14 @@ export class Messages {
       const message = ending.message ?? ending.reason;
       step.emit({ type: "warning", code: "command_failed", message });
     }
-    if (prompts.length === 0) return {};
+    if (prompts.length === 0) return isEmpty() && !wasEmpty ? this.#start("clear", step) : {};
 
     const prompt = prompts.join("\n\n");
     const effect = await hooks?.userPrompt(text, step, prompt);
     if (effect?.ending) return { ending: effect.ending };
     if (effect?.context) this.pendingData.push(textBlock(effect.context));
     gates.reset();
-    const isOriented = this.#prompts.length > 0 && context.engine.getMessages().length > 0;
+    const isOriented = this.#prompts.length > 0 && !isEmpty();
     this.#prompts.push(prompt);
     const data = [
       ...(isOriented ? [] : [textBlock(this.main.surroundings())]),
@@ -93,26 +96,22 @@ export class Messages {
 
   /** Each attempt hears the SessionStart hooks, since their work is undone too. */
   async #takeTask(step: StepContext): Promise<Instruction> {
-    const { task, hooks, changes, gates, shell, state, options, events, teardown } = this.run;
+    const { task, hooks, gates, options, teardown } = this.run;
     this.pendingData.push(...task.attachments);
-    if (hooks) {
-      if (this.isFirstAttempt)
-        teardown.defer("last", () => hooks.sessionEnd("other", this.run.step));
-      const source = options.resume === undefined ? "startup" : "resume";
-      await changes.ready;
-      const started = await hooks.sessionStart(source, state.model, step);
-      if (started.ending) return { ending: started.ending };
-      const refused = shell.setVariables(started.variables ?? {});
-      if (refused.length > 0) {
-        const why = "which commands do not get: the run keeps those under its own control";
-        events.warn("hook", `CLAUDE_ENV_FILE sets ${refused.join(", ")}, ${why}.`);
-      }
-      if (started.context) this.pendingData.push(textBlock(started.context));
-    }
+    if (hooks && this.isFirstAttempt)
+      teardown.defer("last", () => hooks.sessionEnd("other", this.run.step));
+    const started = await this.#start(options.resume === undefined ? "startup" : "resume", step);
+    if (started.ending) return started;
     const { ending, text } = await gates.start();
     if (ending) return { ending };
     if (text) this.pendingData.push(textBlock(text));
     return this.take(task.text, step);
+  }
+
+  async #start(source: "startup" | "resume" | "clear", step: StepContext): Promise<Instruction> {
+    const { context, ending } = await fireSessionStart(this.run, source, step);
+    if (context) this.pendingData.push(textBlock(context));
+    return { ending };
   }
 
   /** The parts of a run that its slash commands may touch. What they tell the model joins `prompts`. */
