@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
-import { withOpen } from "../util/disk.js";
+import { makeFolder, withOpen } from "../util/disk.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { spareName } from "../util/save-file.js";
 import { clip, decodeText, encodingOf, isBinary, type Mask } from "../util/text.js";
@@ -62,7 +62,7 @@ export function removeEmptyMemory(file: string): void {
 /** One write in append mode, which the system never lets another run's write overlap or undo. */
 function appendLine(file: string, line: string): void {
   const { O_RDWR, O_APPEND, O_CREAT, O_NOFOLLOW } = fs.constants;
-  fs.mkdirSync(dirname(file), { recursive: true });
+  makeFolder(dirname(file));
   withOpen(file, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW, (handle) => {
     const old = fs.readFileSync(handle);
     const gap = decodeText(old).endsWith("\n") ? "" : "\n";

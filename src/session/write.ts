@@ -1,8 +1,8 @@
-import { closeSync, existsSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { JournalEntry } from "../protocol/journal.js";
-import { firstBytes } from "../util/disk.js";
+import { firstBytes, makeFolder } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import { replaceFile } from "../util/save-file.js";
 import { decodeText, type Mask, mapStrings } from "../util/text.js";
@@ -16,7 +16,7 @@ export function startSession(file: string, mask: Mask): SessionWriter {
   const header = { type: "session", version: SESSION_VERSION, created: new Date().toISOString() };
   return writing(file, mask, () => {
     if (holdsSomethingElse(file)) throw new Error("it is not a session file. Choose another name");
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     writeFileSync(file, `${JSON.stringify(header)}\n`);
   });
 }

@@ -6,6 +6,7 @@ import {
   type Dirent,
   existsSync,
   lstatSync,
+  mkdirSync,
   openSync,
   type PathLike,
   readdirSync,
@@ -15,7 +16,7 @@ import {
   type Stats,
   statSync,
 } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { orUndefined } from "./or-undefined.js";
 
 /** A link is not followed. */
@@ -66,6 +67,18 @@ export function permits(path: string, mode: number): boolean {
 /** Only a folder is found with a slash at its end. That costs a fraction of a `stat`. */
 export function isFolder(path: string): boolean {
   return path !== "" && existsSync(`${path}/`);
+}
+
+/** For a path that the user names: under /proc, Node's recursive `mkdir` never returns. */
+export function makeFolder(path: string): void {
+  if (isFolder(path)) return;
+  if (dirname(path) !== path && !existsSync(dirname(path))) makeFolder(dirname(path));
+  try {
+    mkdirSync(path);
+  } catch (error) {
+    // Another run may have made it meanwhile.
+    if (!isFolder(path)) throw error;
+  }
 }
 
 export function isFile(path: string): boolean {

@@ -1,8 +1,9 @@
 /** `agent context`: turns a workflow's event into a task, and the files that go with it. */
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fenced } from "../../output/markdown.js";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { makeFolder } from "../../util/disk.js";
 import { clip, listOf, plural } from "../../util/text.js";
 import { type Environment, variable } from "../../util/variables.js";
 import { changedFiles, type FileDiff, isFork, unifiedDiff } from "../api/pulls.js";
@@ -166,7 +167,7 @@ function diffThatFits(files: readonly FileDiff[]): { text: string; notes: string
 /** No file of an earlier request stays behind. */
 function writeFiles(folder: string, files: Files): void {
   try {
-    mkdirSync(folder, { recursive: true });
+    makeFolder(folder);
     for (const name of readdirSync(folder)) if (OWN_FILE.test(name)) rmSync(join(folder, name));
     for (const [name, content] of Object.entries(files)) {
       if (content !== undefined) writeFileSync(join(folder, name), content);

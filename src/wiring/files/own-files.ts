@@ -3,6 +3,7 @@
 import * as fs from "node:fs";
 import { dirname, resolve } from "node:path";
 import { ConfigError, messageOf } from "../../protocol/ending.js";
+import { makeFolder } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { isInside } from "../../util/paths.js";
@@ -35,7 +36,7 @@ export class OwnFiles implements Iterable<string> {
     const newMemory = memory !== undefined && fs.existsSync(memory) ? undefined : memory;
     for (const each of namedBy({ ...this.options, memory: newMemory }, ...OUTPUTS, "memory")) {
       writing(each, () => {
-        fs.mkdirSync(dirname(each.file), { recursive: true });
+        makeFolder(dirname(each.file));
         fs.appendFileSync(each.file, "");
       });
     }

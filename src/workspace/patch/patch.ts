@@ -3,7 +3,7 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
 import type { Patch } from "../../protocol/workspace.js";
-import { permits } from "../../util/disk.js";
+import { makeFolder, permits } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { spareName } from "../../util/save-file.js";
@@ -19,7 +19,7 @@ export function clearPatch(path: string): void {
 
 /** Gives the SHA-256 of the file. A pipe, or a file that is a mount point, is written in place. */
 export async function writePatch(patch: Patch, path: string): Promise<string> {
-  fs.mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   const inPlace = fs.existsSync(path) || !permits(dirname(path), fs.constants.W_OK);
   const spare = inPlace ? path : spareName(dirname(path));
   const cleanUp = (): void =>

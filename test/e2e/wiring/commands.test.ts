@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { parseLines } from "../../support/agent.js";
+import { parseLines, runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
 import { repository } from "../../support/project.js";
@@ -185,4 +185,11 @@ test.each(["claude-sonnet-5-6", "no-known-price"])("%s is told of the cost cap",
   const api = await fakeApi([say("Done.")]);
   await runInProcess(["--task", "Work", "--model", model], { api, cwd: repository(FILES).dir });
   expect(textsOf(api.requests[0])[0]).toContain("Limits: 100 turns, 30m, $5\n");
+});
+
+test("/save to a folder that cannot be made is an error, not a hang", async () => {
+  const api = await fakeApi([say("Done.")]);
+  const args = ["--task", "Work", "--follow-up", "/save /proc/none/session.jsonl"];
+  const { result } = await runAgent(args, { api, cwd: repository({ "a.txt": "" }).dir });
+  expect(result.error.message).toContain("Cannot write the session");
 });
