@@ -1,10 +1,11 @@
 /** Judges the calls of a past run under a policy. */
 
+import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { parse } from "yaml";
 import type { JsonObject } from "../../protocol/messages.js";
 import { installNeeds } from "../../toolchains/for-policy.js";
-import { pathBelow } from "../../util/paths.js";
+import { isInside, pathBelow } from "../../util/paths.js";
 import { escapeRegExp, mapStrings, oneLine, plural } from "../../util/text.js";
 import { createCanUseTool } from "../can-use-tool.js";
 import { RunJudge } from "../commands/run-judge.js";
@@ -18,6 +19,7 @@ import { analyse } from "../shell/analyse.js";
 import type { ShellCommand } from "../shell/line.js";
 import type { SuggestedRule } from "../verdict.js";
 import { rulesAsYaml } from "../verdict.js";
+import { RUNS_ANYTHING } from "./lint.js";
 
 /** How a result says that the sandbox kept a command from the network. */
 const LACKED_NETWORK = "would grant it with `network: [";
@@ -88,8 +90,23 @@ export class Suggester {
     const why = suggestion ? "" : ` (no allow would help: ${oneLine(reason, 300)})`;
     this.#remarks.add(`${before === "deny" ? "still" : "now"} denied: ${call}${why}`);
     if (!suggestion) return;
-    this.#drafts.push(...(parse(suggestion) as SuggestedRule[]));
+    for (const rule of parse(suggestion) as SuggestedRule[]) {
+      if (!this.#isTooWide(rule)) this.#drafts.push(rule);
+      else
+        this.#remarks.add(`too wide, so left out: ${oneLine(rulesAsYaml([rule]).slice(2), 120)}`);
+    }
     this.#addNeeds(input);
+  }
+
+  /** One call is no reason to open the home folder, all round the workspace, or a whole program. */
+  #isTooWide({ read = [], write = [], run, exact }: SuggestedRule): boolean {
+    if (typeof run === "string") {
+      const command = run.replace(/^(\w+=\S*( |$))+/, "");
+      return !exact && (/^\S+$/.test(command) || RUNS_ANYTHING.test(command));
+    }
+    const folders = [homedir(), this.#workspace, this.#run.cwd];
+    const opens = (path: string) => folders.some((folder) => folder && isInside(path, folder));
+    return [read, write].flat().some((path) => path.startsWith("/") && opens(path));
   }
 
   #addNeeds({ command }: JsonObject): void {

@@ -46,3 +46,11 @@ test("a command that changes files gets write rules, but never against a deny", 
   ]);
   expect(await suggested(written, "npm install left-pad")).toEqual([]);
 });
+
+test("one call gets no rule for the home folder, the root or a whole program", async () => {
+  const commands = ["ls ~", "ls ..", "find / -name a", "find . | xargs rm", 'node -e "$code"'];
+  for (const command of commands) {
+    expect(await suggested({ extends: ["inspect"] }, command), command).toEqual([]);
+  }
+  expect(await suggested({ extends: ["inspect"] }, "cat /opt/a")).toEqual([{ read: "/opt/a" }]);
+});
