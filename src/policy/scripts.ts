@@ -1,31 +1,50 @@
-import { resolve } from "node:path";
+/** The files that hooks and MCP servers name. These run outside the sandbox. */
+import { basename, resolve } from "node:path";
 import { isFile } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import type { Policy } from "./policy.js";
+import { analyse } from "./shell/analyse.js";
 
-const PROJECT_DIR = /"?\$(\{CLAUDE_PROJECT_DIR\}|CLAUDE_PROJECT_DIR\b)"?/g;
+const PROJECT_DIR =
+  /\$(\{(CLAUDE_PROJECT_DIR|PWD)(:-.*?\}*)?\}|(CLAUDE_PROJECT_DIR|PWD)\b|\((pwd|git rev-parse --show-toplevel)\))/g;
 const SCRIPT_NAME = /\.(sh|bash|[cm]?[jt]s|py|rb|pl|php)$/;
+/** An interpreter, and the options that may stand before its script. */
+const RUNS_NEXT =
+  /(^| )((ba|da|z|k)?sh|source|node|deno|bun|tsx|ts-node|python[\d.]*|ruby|perl|php|run|^\.)( -\S+( [^-\s]\S*)?)*$/;
 
-/** The files that hooks and MCP servers name. They run outside the sandbox. */
-export function scriptsOf({ settings: { hooks, mcp }, workspace }: Policy) {
-  const programs = [
-    ...hooks.map((hook) => ({ ...hook, owner: `the ${hook.event} hook` })),
-    ...mcp.flatMap((server) =>
-      server.type === "stdio" ? [{ ...server, owner: `the MCP server "${server.name}"` }] : [],
-    ),
-  ];
-  return programs.flatMap(({ command, args, owner, at }) => {
+/** `isRun` tells a script from a file that may be mere data, as in `eslint src/a.js`. */
+export function filesNamedBy({ settings: { hooks, mcp }, workspace }: Policy) {
+  const programs = [...hooks, ...mcp.filter((server) => server.type === "stdio")];
+  return programs.flatMap(({ command, args }) => {
     const words = [command, ...(args ?? [])].map((word) => word.replace(PROJECT_DIR, "."));
-    const names = args ? words : wordsOf(words.join(" "));
-    return names
-      .map((name) => resolve(workspace, name))
-      .filter((path) => isFile(path) || SCRIPT_NAME.test(path))
-      .map((path) => ({ path: resolveLinks(path), owner, at }));
+    const commands = args ? [{ words, cwds: [] }] : commandsIn(words.join(" "), workspace);
+    return commands.flatMap(({ words, cwds }) =>
+      words.flatMap((word, at) => {
+        const before = words.slice(0, at).map((each) => basename(each));
+        const isRun = at === 0 ? word.includes("/") : RUNS_NEXT.test(before.join(" "));
+        return [workspace, ...cwds]
+          .map((cwd = workspace) => resolve(cwd, word))
+          .filter((path) => isFile(path) || SCRIPT_NAME.test(path))
+          .flatMap((path) => [path, resolveLinks(path)])
+          .map((path) => ({ path, isRun }));
+      }),
+    );
   });
 }
 
-/** The words of a shell command, without the files that its output is redirected to. */
-function wordsOf(command: string): string[] {
-  const words = command.replace(/>+\s*\S+/g, "").match(/("[^"]*"|'[^']*'|[^\s;&|<()"'])+/g) ?? [];
-  return words.map((word) => word.replace(/["']/g, ""));
+/** The scripts that nothing may write. A `write` rule for that very file is the author's choice. */
+export function protectedScripts(policy: Policy): string[] {
+  const own = policy.allow.paths.filter(({ kind, pattern }) => kind === "write" && !pattern.glob);
+  return filesNamedBy(policy)
+    .filter(({ path, isRun }) => isRun && !own.some(({ pattern }) => pattern.base === path))
+    .map(({ path }) => path);
+}
+
+function commandsIn(text: string, workspace: string) {
+  const { commands, unreadable, fault } = analyse(text, workspace);
+  const read = commands.map(({ words, cwds }) => ({ words: words.map((it) => it.text), cwds }));
+  if (unreadable.length === 0 && !fault) return read;
+  // As in `"$PYTHON" guard.py`, any word that looks like a script may be run.
+  const guesses = text.split(/[\s;&|<>()"']+/).filter((word) => SCRIPT_NAME.test(word));
+  return [...read, ...guesses.map((word) => ({ words: ["sh", word], cwds: [] }))];
 }

@@ -6,7 +6,6 @@ import type { RuleRef } from "../../protocol/permission.js";
 import { where } from "../../protocol/permission.js";
 import { entriesOf } from "../../util/disk.js";
 import { nearest } from "../../util/nearest.js";
-import { pathBelow } from "../../util/paths.js";
 import type { RunRule } from "../commands/run-judge.js";
 import { hits } from "../commands/run-match.js";
 import { isAnyCommand, literalWords } from "../commands/run-pattern.js";
@@ -15,10 +14,8 @@ import { offersTool } from "../offer.js";
 import type { PathRule } from "../paths/path-index.js";
 import { PathJudge } from "../paths/path-judge.js";
 import { covers, reaches } from "../paths/path-pattern.js";
-import { pathRules } from "../paths/path-rules.js";
 import { BUILT_IN } from "../paths/protections.js";
 import type { Policy, Rule, Wildcard } from "../policy.js";
-import { scriptsOf } from "../scripts.js";
 import { isWrapper } from "../shell/wrappers.js";
 import { fits, lowerCase, overlap } from "../wildcard.js";
 
@@ -27,7 +24,7 @@ export interface Warning {
   message: string;
 }
 
-const RUNS_ANYTHING =
+export const RUNS_ANYTHING =
   /^((ba|da|z|k)?sh|(node|deno|bun|python[\d.]*|perl|ruby|php)( -[cemprE]| --eval)?|sudo|doas|su|watch|setsid|flock|parallel|source|ssh|npx|bunx|uvx|make|git|g?awk|npm|pnpm|yarn|uv|docker( run)?|(npm|pnpm|yarn|bundle) (exec|dlx)|(uv|poetry|pipx|go|deno) run)( \*)?$/;
 
 export function lint(policy: Policy): Warning[] {
@@ -55,7 +52,6 @@ export function lint(policy: Policy): Warning[] {
     ...each(deny.paths, ({ kind }) => kind === "read" && exposed && onlySandboxHides(exposed)),
     ...each(deny.run, () => anyCommand && onlyStopsTyping(anyCommand)),
     ...(exposed ? exposedDotEnv(policy, paths, exposed) : []),
-    ...writableScripts(policy, exposed),
     ...unconfined(policy),
     ...bypassedHooks(policy),
   ];
@@ -234,16 +230,4 @@ function bypassedHooks(policy: Policy): Warning[] {
       const message = `This ${event} hook sees Write and Edit, but not a command such as \`cat > file\`. ${fix}`;
       return { at, message };
     });
-}
-
-function writableScripts(policy: Policy, unguarded: Rule | false | undefined): Warning[] {
-  const rules = pathRules(policy);
-  return scriptsOf(policy).flatMap(({ path, owner, at }): Warning[] => {
-    const name = pathBelow(policy.workspace, path);
-    const fix = rules.canWrite(path)
-      ? `Add "write: ${name ?? path}" to "deny".`
-      : unguarded && name && `With "sandbox: off", ${named(unguarded)} can write any file.`;
-    const message = `The model could rewrite ${name ?? path}, which ${owner} runs outside the sandbox. ${fix}`;
-    return fix ? [{ at, message }] : [];
-  });
 }

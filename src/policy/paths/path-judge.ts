@@ -3,6 +3,7 @@ import type { Locate } from "../../protocol/permission.js";
 import { resolveLinks, type Target, targetOf } from "../../util/links.js";
 import { isInside, pathBelow, shownPath } from "../../util/paths.js";
 import { type Access, type Policy, trustsSandbox } from "../policy.js";
+import { protectedScripts } from "../scripts.js";
 import { deniedBy, quoted, type Refusal, type Verdict } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { escapeGlob, reaches } from "./path-pattern.js";
@@ -23,6 +24,7 @@ export class PathJudge {
   /** The policy's own read denies, without the built-in protections. */
   readonly ownReadDenies: PathIndex;
   readonly #policyFiles: string[];
+  readonly #scripts: string[];
   readonly #names = new Map<string, string[]>();
 
   constructor(
@@ -38,6 +40,7 @@ export class PathJudge {
     this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
     this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));
     this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
+    this.#scripts = protectedScripts(policy);
     // Links in these paths are resolved now, before a command can put another link in the way.
     for (const file of [...(options.ownFiles ?? []), ...this.#policyFiles]) this.#namesOf(file);
   }
@@ -99,6 +102,7 @@ export class PathJudge {
     const lower = path.toLowerCase();
     const isIt = (file: string): boolean => this.#namesOf(file).includes(lower);
     if (this.#policyFiles.some(isIt)) return "part of the policy";
+    if (this.#scripts.some(isIt)) return "the script of a hook or an MCP server";
     const { ownFiles = [] } = this.options;
     return [...ownFiles].some(isIt) ? "a file that the run itself keeps" : undefined;
   }

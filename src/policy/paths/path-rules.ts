@@ -2,7 +2,7 @@ import type { PathRules } from "../../protocol/permission.js";
 import { isInside } from "../../util/paths.js";
 import { pathsOfBoth } from "../ceiling/both.js";
 import type { Access, Policy } from "../policy.js";
-import { scriptsOf } from "../scripts.js";
+import { filesNamedBy } from "../scripts.js";
 import { isRefusal } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { PathJudge, type PathOptions } from "./path-judge.js";
@@ -21,8 +21,8 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
     scratch.find(path) !== undefined && !paths.isBanned("write", path);
   const canWrite = (path: string) =>
     paths.allows.write.find(path) ? !paths.isBanned("write", path) : isScratch(path);
-  // A change to a hook's script would be a violation, but only after the hook had run it.
-  const scripts = new Set(scriptsOf(policy).flatMap(({ path }) => (canWrite(path) ? [] : path)));
+  // A change to a file that a hook names would be a violation, but only after the hook had read it.
+  const scripts = new Set(filesNamedBy(policy).flatMap(({ path }) => (canWrite(path) ? [] : path)));
   const outside = (rules: PathRule[], access: "read" | "write" | "deny") =>
     rules
       .filter(({ pattern: { base } }) => base !== "" && !isInside(workspace, base))

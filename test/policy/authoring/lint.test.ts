@@ -38,23 +38,12 @@ test.each([
     { extends: ["node"], deny: [{ read: "keys" }], sandbox: "off" },
     "sandbox: required",
   ],
-  [
-    "writable_script",
-    { ...allow({ write: "**" }), hooks: stopHook },
-    "scripts/stop, which the Stop hook",
-  ],
   ["never_matches", allow({ tool: "WebFetch" }), "takes fetch rules"],
   ["unconfined", { extends: ["unconfined"] }, "container that is thrown away"],
   [
     "hook_bypassed",
     { extends: ["inspect"], ...allow({ write: "src" }), hooks: guard("Write|Edit") },
     "not a command such as `cat > file`",
-  ],
-  ["writable_script", { extends: ["node"], sandbox: "off", hooks: stopHook }, "sandbox: off"],
-  [
-    "writable_script",
-    { ...allow({ write: "src" }), mcp: { a: { command: "node", args: ["src/mcp.js"] } } },
-    'the MCP server "a"',
   ],
 ])("%s: %j", async (_kind, written, advice) => {
   const { policy } = await under(written, { files });
@@ -100,7 +89,6 @@ test.each([
   [{ extends: ["sandboxed"], deny: [{ read: "keys" }], sandbox: "confined" }],
   [both({ read: "src" }, { write: "src" })],
   [both({ run: ["git commit", "npm run test:*", "node build.js"] }, { run: "git commit --amend" })],
-  [{ ...both({ write: "**" }, { write: "scripts" }), hooks: stopHook }],
 ])("a sound policy has no warning: %j", async (written) => {
   expect(lint((await under(written, { files })).policy)).toEqual([]);
 });

@@ -194,6 +194,30 @@ test("a hook's script that no rule lets the model write is sealed", async () => 
   expect(paths.isSealed(project.path("log"), false)).toBe(false);
 });
 
+test.each([
+  ['"$CLAUDE_PROJECT_DIR"/ci/guard src/a.js', "ci/guard"],
+  ['"${CLAUDE_PROJECT_DIR:-.}/ci/guard" >> src/a.js', "ci/guard"],
+  ["eslint src/a.js && timeout 5 sh -e ci/guard", "ci/guard"],
+  ["bash -c 'cd ci && . ./guard'", "ci/guard"],
+  ["uv run --with x $(git rev-parse --show-toplevel)/ci/guard.py src/a.js", "ci/guard.py"],
+  ['"$PYTHON" ci/guard.py', "ci/guard.py"],
+])("the hook `%s` protects its script, and not its data", async (command, script) => {
+  const hooks = { Stop: [{ hooks: [{ command }] }] };
+  const files = { [script]: "", "src/a.js": "" };
+  const { write, paths, project } = await under({ allow: [{ write: "**" }], hooks }, { files });
+  expect(write(script).reason).toContain("the script of a hook");
+  expect(paths.canWrite(project.path(script))).toBe(false);
+  expect(paths.isDenied(project.path(script), false)).toBe(true);
+  expect(write("src/a.js").decision).toBe("allow");
+});
+
+test("only a rule for that very file lets the model write a server's script", async () => {
+  const mcp = { a: { command: "node", args: ["src/mcp.js"] } };
+  const decided = async (write) =>
+    (await under({ allow: [{ write }], mcp })).write("src/mcp.js").decision;
+  expect([await decided("src"), await decided("src/mcp.js")]).toEqual(["deny", "allow"]);
+});
+
 test.each([[undefined], [7], ["a\0b"], ["a/".repeat(5000)]])(
   "a path like %#. is a denial",
   async (path) => {
