@@ -12,6 +12,8 @@ export interface Judged {
   command?: ShellCommand | undefined;
   /** Every rule that allows the command. */
   rules: RunRule[];
+  /** The rules that would allow it too, but for a variable that it sets. */
+  missed?: RunRule[];
   /** The command only reads: it is an `inspect` command, or a wrapper. */
   onlyReads: boolean;
 }
@@ -29,7 +31,9 @@ export function grantsFor(commands: Judged[], readsProc: boolean, context: Shell
   const isGit = (program: string) => GIT.test(program);
   const onlyGit = programs.some(isGit) && programs.every((each) => isGit(each) || each === "mkdir");
   const gitWrite = !planMode && acting.length > 0 && (trusting || onlyGit);
-  const entries = new Set(commands.flatMap(({ rules }) => rules.map(({ entry }) => entry)));
+  const missed = commands.flatMap(({ missed = [] }) => missed).map(({ entry }) => entry);
+  const matched = commands.flatMap(({ rules }) => rules).map(({ entry }) => entry);
+  const entries = new Set([...matched, ...missed]);
   const granting = [...entries].filter(({ env, network }) => env?.length || network?.length);
   if (granting.length === 0) return { grants: { env: [], network: [], gitWrite } };
 
@@ -49,8 +53,10 @@ export function grantsFor(commands: Judged[], readsProc: boolean, context: Shell
     return withheld.length > 0 ? [`${withheld.join(", ")} (granted at ${where(entry.at)})`] : [];
   });
   if (notes.length === 0) return { grants };
-  const note = `This call ran without ${notes.join(" and ")}, because it also holds other commands. Run the command that needs it in a call of its own.`;
-  return { grants, note };
+  const cause = granting.some((entry) => missed.includes(entry))
+    ? "sets a variable that the rule does not name. Run the command alone, without the variable"
+    : "also holds other commands. Run the command that needs it in a call of its own";
+  return { grants, note: `This call ran without ${notes.join(" and ")}, because it ${cause}.` };
 }
 
 function matches({ rules }: Judged, entry: Entry): boolean {

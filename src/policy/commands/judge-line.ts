@@ -99,8 +99,9 @@ function judgeCommand(
   if (!onlyReads && context.planMode && !context.confined) {
     verdicts.push({ refused: `${shown()} is denied. ${PLAN_MODE}` });
   }
-  if (operands.length === 0) return { command, rules, onlyReads, verdicts };
-  return { command, rules, onlyReads, verdicts: verdicts.concat(operands.map(about(shown()))) };
+  const missed = usable.filter(({ entry }) => !rules.some((rule) => rule.entry === entry));
+  const ofFiles = operands.length > 0 ? operands.map(about(shown())) : [];
+  return { command, rules, missed, onlyReads, verdicts: verdicts.concat(ofFiles) };
 }
 
 function noRule(equivalent: string | undefined): string {

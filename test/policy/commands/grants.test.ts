@@ -61,3 +61,12 @@ test("a note is given only where something was really withheld", async () => {
   expect(await note({ allow }, false)).toBeUndefined();
   expect(await note({ allow, network: ["all"] }, true)).toBeUndefined();
 });
+
+test("a variable that the rule does not name costs the grant, and the model is told", async () => {
+  const { run } = await under(policy, { sandboxed: () => true });
+  expect(run("HUSKY=0 get")).toMatchObject({
+    grants: { env: [], network: [] },
+    note: expect.stringMatching(/without TOKEN, network example.com .* sets a variable/),
+  });
+  expect(run("HUSKY=0 make").note).toBeUndefined();
+});
