@@ -10,6 +10,8 @@ const PLAIN = /^(?:[ \t]|'[^']*'|"[^"\\$`]*"|\\[^*]|[^\s'"\\$|&;<>`()])*/;
 const HARMLESS_REDIRECT = / (2>&1|[12]?> ?\/dev\/null)(?= |$)/g;
 const NEVER_BY_PREFIX = ["watch", "setsid", "ionice", "flock"];
 const FIND_ACTIONS = ["-exec", "-execdir", "-ok", "-okdir", "-delete"];
+const ONLY_ARGUMENTS =
+  "Text after a * is found in arguments, but not in a here-document or a redirect. A PreToolUse hook sees the whole line.";
 
 export function allowCommand(pattern: string): Translation {
   const { words, open, whole } = readPattern(pattern);
@@ -36,15 +38,14 @@ export function denyCommand(pattern: string): Translation {
   const { words, open, whole } = readPattern(pattern);
   const start = words.findIndex((word) => !setsVariable(word));
   const assignments = words.splice(0, start < 0 ? words.length : start);
-  const [program, ...args] = words;
   if (!whole && assignments.length === 0 && words.every(isAnything)) {
     return { rules: [], note: ["wider", "It is about shell syntax, which a rule cannot name."] };
   }
-  // A `*` could span spaces, so what lies on its two sides may be in different words.
-  const heads = program ? programsOf(program) : [[]];
-  const rules = heads.map((head) =>
-    run([...assignments, ...head, ...args.flatMap(apart)].map(writeWord).join(" ") || "*"),
-  );
+  const text = words.map((word) => word.join("*")).join("\0");
+  const rules = [words, ...withinArguments(open ? `${text}\0*` : text)]
+    .flatMap(spread)
+    .map((each) => run([...assignments, ...each].map(writeWord).join(" ") || "*"));
+  if (whole && /\*\0?[^-*\0]/.test(text)) return { rules, note: ["wider", ONLY_ARGUMENTS] };
   if (!whole) return { rules, note: ["stricter", "What comes before its shell syntax is denied."] };
   if (!open) return { rules, note: ["stricter", "It is now denied with further arguments too."] };
   return { rules };
@@ -71,6 +72,19 @@ function readPattern(written: string): { words: Wildcard[]; open: boolean; whole
   const open = /\*$/.test(pattern);
   if (open && isAnything(words.at(-1))) words.pop();
   return { words, open, whole };
+}
+
+/** The text between two `*` may lie in one quoted argument. NUL parts the words of `text`. */
+function withinArguments(text: string): Wildcard[][] {
+  const joined = text
+    .replace(/\*\0\*/g, "*")
+    .replace(/(?<=\*)[^*]+(?=\*)/g, (piece) => piece.replaceAll("\0", " "));
+  return joined.includes(" ") ? [joined.split("\0").map((word) => word.split("*"))] : [];
+}
+
+/** A `*` could span spaces, so what lies on its two sides may be in different words. */
+function spread([program, ...args]: Wildcard[]): Wildcard[][] {
+  return program ? programsOf(program).map((head) => [...head, ...args.flatMap(apart)]) : [[]];
 }
 
 /** `a*b*c` as `a*`, `*b*` and `*c`. */

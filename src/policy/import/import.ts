@@ -14,6 +14,7 @@ interface ImportSources {
   disallowedTools: string[];
 }
 
+const HOOKS_FOLDER = ".claude/hooks";
 const NEEDS_NETWORK =
   /^(git (push|pull|fetch|clone)|(npm|pnpm|yarn|bun) (i|ci|install|add)|(pip3?|uv|poetry) (install|sync|add)|go (get|mod)|cargo (fetch|install)|curl|wget|gh)\b/;
 
@@ -27,6 +28,7 @@ export async function importPolicy(sources: ImportSources) {
   for (const rule of allowedTools.flatMap(splitToolList)) addPermission(draft, "allow", rule);
   for (const rule of disallowedTools.flatMap(splitToolList)) addPermission(draft, "deny", rule);
   openFolders(draft);
+  protectHooks(draft);
   grantGithub(draft);
   noteWhatIsStillNeeded(draft);
 
@@ -42,6 +44,14 @@ function openFolders(draft: PolicyDraft): void {
   const writable = draft.allow.some(({ kind, pattern }) => kind === "write" && pattern === "**");
   for (const pattern of draft.folders)
     draft.allow.push({ kind: writable ? "write" : "read", pattern });
+}
+
+/** A run protects only the scripts that a hook names, and not the files that these load. */
+function protectHooks(draft: PolicyDraft): void {
+  const writes = draft.allow.some(({ kind }) => kind === "write");
+  if (!writes || !JSON.stringify([...draft.hooks]).includes(HOOKS_FOLDER)) return;
+  draft.deny.push({ kind: "write", pattern: HOOKS_FOLDER });
+  draft.note("stricter", HOOKS_FOLDER, "Hooks run outside the sandbox, so nothing may write here.");
 }
 
 /** Outside its sandbox, Claude Code gave every command the network and all variables. */

@@ -101,6 +101,9 @@ describe("a deny", () => {
     ["Bash(git push)", ["git push"], ["git pull"]],
     ["Bash(git*push*)", ["git push", "git-push"], ["git pull"]],
     ["Bash(*secret*)", ["secret-tool", "ls my-secrets"], ["ls"]],
+    ["Bash(*DROP TABLE*)", ['psql -c "DROP TABLE a"', "echo DROP TABLE a"], ["psql -c 'TABLE a'"]],
+    ["Bash(psql * DROP *)", ['psql -c "BEGIN; DROP TABLE a"'], ["psql -c 'SELECT DROPS'"]],
+    ["Bash(*rm -rf*)", ['docker exec c sh -c "rm -rf a"', "rm -rf a"], ["rm a"]],
     ["Bash(* --force)", ["git push --force"], ["git push"]],
     ["Bash(curl * | sh)", ["curl x | sh"], ["sh a"]],
     ["Bash(echo $TOKEN)", ["echo $TOKEN"], ["ls"]],
@@ -131,6 +134,12 @@ describe("a deny", () => {
   test("that no rule can say is named first, as a widening", async () => {
     const { remarks } = await imported({ permissions: { allow: ["Edit"], deny: ["Bash(* > *)"] } });
     expect(remarks).toMatch(/^wider: .*\n {2}- deny Bash\(\* > \*\)\n/);
+  });
+
+  test("of text that a here-document could hold is a widening", async () => {
+    const deny = ["Bash(*DROP TABLE*)", "Bash(git push * --force *)", "Bash(rm -rf /*)"];
+    const { remarks } = await imported({ permissions: { deny } });
+    expect(remarks).toMatch(/^wider: .*\n {2}- deny Bash\(\*DROP TABLE\*\)$/);
   });
 
   test.each(["Bash(rm", "Read(a/[b)"])("that cannot be read stops the import: %s", async (rule) => {
@@ -325,4 +334,12 @@ test("a server that cannot start without its variables is a thing to do", async 
 test("a misspelt tool gets a guess, and WebSearch does not", async () => {
   const { remarks } = await imported({ permissions: { allow: ["WebSearch", "Raed"] } });
   expect(remarks.match(/Was \w+ meant/g)).toEqual(["Was Read meant"]);
+});
+
+test("the model cannot write what the hooks in .claude/hooks may load", async () => {
+  const { allows } = await imported({
+    permissions: { defaultMode: "acceptEdits" },
+    hooks: { Stop: [{ hooks: [{ command: ".claude/hooks/stop.sh" }] }] },
+  });
+  expect(["@Write .claude/hooks/lib.sh", "@Write a"].filter(allows)).toEqual(["@Write a"]);
 });
