@@ -92,7 +92,10 @@ function among(shape: Wildcard, args: readonly Word[]): Hit {
   const known = args.filter(({ kind }) => kind === "literal" || kind === "glob");
   const texts = known.map(({ text }) => text);
   if (texts.some((text) => fits(shape, text))) return "yes";
-  if (shape.length === 1 && hasOption(shape[0] ?? "", texts)) return "yes";
+  const [start = "", ...rest] = shape;
+  if (rest.join("") === "" && hasOption(start, texts)) return "yes";
+  const isPath = rest.length === 0 && /\w[./]|\/\w/.test(start);
+  if (isPath && texts.some((text) => normalize(text) === normalize(start))) return "yes";
   const could = (word: Word) =>
     word.kind === "many" || (word.kind !== "literal" && overlap(shape, word.shape));
   return args.some(could) ? "maybe" : "no";

@@ -39,6 +39,7 @@ export function parseRunPattern(text: string, exact = false, variables?: Variabl
       }
     } else {
       if (/^[|&;<>`]$/.test(token)) syntax ??= `"${token}"`;
+      if (/\{.*,/.test(token)) syntax ??= "a list in braces";
       // A command's `~` is expanded before it is matched.
       append(word ? token : token.replace(/^~(?=\/|$)/, homedir));
     }
@@ -62,7 +63,7 @@ export function literalWords({ words }: RunPattern): Word[] {
 export function writeWord(shape: Wildcard): string {
   if (shape.length === 1 && shape[0] === "") return "''";
   const piece = (text: string) =>
-    /^[^\s'"\\$*|&;<>`]*$/.test(text) ? text : `"${text.replace(/["\\$`]/g, "\\$&")}"`;
+    !/[\s'"\\$*|&;<>`]|\{.*,/.test(text) ? text : `"${text.replace(/["\\$`]/g, "\\$&")}"`;
   return shape.map(piece).join("*");
 }
 

@@ -63,9 +63,9 @@ const SYNTAX = new Map(
   }),
 );
 
-/** `pip3.12` is `pip`. */
+/** `pip3.12` is `pip`, and `python3` is `python`. */
 export function commonName(program: string): string {
-  return /^pip3[\d.]*$/.test(program) ? "pip" : program;
+  return program.replace(/^(pip|python)3[\d.]*$/, "$1");
 }
 
 /** All names of a subcommand, the usual one first. Nothing for a word that is not known as one. */

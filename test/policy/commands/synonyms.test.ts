@@ -41,6 +41,11 @@ test.each([
   ["git commit --no-verify", ["git commit -n"], ["git log -n 1 commit"]],
   ["git branch -D", ["git branch --delete --force a", "git branch -df a"], ["git branch -d a"]],
   ["rm -rf", ["rm -Rf a", "rm --recursive --force a", "rm -f -R a"], ["rm -R a", "rm -f a"]],
+  ["rm -rf*", ["rm -fr a", "rm -r -f a"], ["rm -r a"]],
+  ["node scripts/deploy.js", ["node ./scripts/deploy.js"], ["node deploy.js"]],
+  ["node ./deploy.js", ["node deploy.js"], ["node a/deploy.js"]],
+  ["./deploy.sh", ["bash -eo pipefail deploy.sh", ". ./deploy.sh"], ["sh lint.sh deploy.sh"]],
+  ["python manage.py flush", ["python3 ./manage.py flush"], ["python3 manage.py test"]],
   ["npm install", ["npm i", "npm add x", "npm --loglevel warn i", "npm -w a i"], ["npm info x"]],
   ["npm i -g", ["npm install --global x"], ["npm install x"]],
   ["pip install", ["pip3 install x", "python -m pip -q install x", "pip3.12 install"], []],
@@ -64,4 +69,9 @@ test("a denial names an allowed command that does the same", async () => {
   expect(["npm install", "make test", "yarn tsc --watch"].filter(named)).toEqual([]);
   const preset = await under({ extends: ["node"] });
   expect(preset.run("npm run deploy").reason).toMatch(/no run rule allows it\.$/);
+});
+
+test("a deny with a list in braces is refused, as it would stop nothing", async () => {
+  await expect(denying("git {push,commit}")).rejects.toThrow("Name each command alone");
+  expect((await denying("jq '{a,b}'")).run("jq '{a,b}'").stop).toBe(true);
 });
