@@ -14,6 +14,7 @@ import { type PolicyDocument, policySchema } from "./config/schema.js";
 import { addSettings } from "./config/settings.js";
 import { eachOf } from "./config/values.js";
 import { MAX_POLICY_BYTES, YamlFile } from "./config/yaml-file.js";
+import { findLinks } from "./paths/find-links.js";
 import type { Policy } from "./policy.js";
 
 export type { Policy } from "./policy.js";
@@ -117,6 +118,7 @@ async function loadOne(file: string | undefined, options: LoadOptions, root?: st
 
   if (file === undefined) await addPreset("inspect");
   else await addFile(file, [], (message) => new ConfigError("policy", message));
+  policy.links = await findLinks(policy);
   return { ...policy, sha256: file === undefined ? null : hash.digest("hex") };
 }
 
@@ -139,6 +141,7 @@ function emptyPolicy(source: string, workspace: string, root?: string): Policy {
     deny: { paths: [], run: [], tool: [], fetch: [] },
     scratch: [],
     unprotect: [],
+    links: [],
     tests: [],
     settings: {
       env: [],

@@ -18,6 +18,12 @@ export interface PathPattern {
   ignoreCase: boolean;
 }
 
+/** A path that leads elsewhere. Both ends are absolute. */
+export interface Link {
+  at: string;
+  target: string;
+}
+
 export interface RunPattern {
   /** The `NAME=value` words before the program. */
   assignments: Wildcard[];
@@ -86,6 +92,8 @@ export interface Policy {
   deny: RuleSet;
   scratch: Rule<PathPattern>[];
   unprotect: string[];
+  /** As they were at the start. A deny that covers a link covers its target. */
+  links: Link[];
   settings: PolicySettings;
   tests: PolicyTest[];
   /** A second policy that must allow each call too. `settings` goes no further than it. */

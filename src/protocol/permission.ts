@@ -66,7 +66,7 @@ export interface PathRules {
   isSealed(path: string, isFolder: boolean): boolean;
   /** A deny or a hook's script, which the policy itself names: no built-in protection. */
   isDenied(path: string, isFolder: boolean): boolean;
-  /** The literal start of each of the policy's read denies. It is `/` for one at any depth. */
+  /** The literal start of each of the policy's read denies (`/` at any depth), and their links' targets. */
   readDenies: readonly string[];
   /** The literal start of each allow, deny or scratch pattern outside the workspace. */
   outside: readonly {

@@ -18,6 +18,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { orUndefined } from "./or-undefined.js";
+import { foldersUp } from "./paths.js";
 
 /** A link is not followed. */
 export function fileKind(path: string): "folder" | "link" | "file" | undefined {
@@ -45,6 +46,11 @@ export function realPath(path: string): string | undefined {
 /** Whether the path exists, and no link on the way leads elsewhere. */
 export function isRealPath(path: string): boolean {
   return realPath(path) === path;
+}
+
+/** The root of the repository that holds the folder, or else the folder itself. */
+export function checkoutAround(folder: string): string {
+  return foldersUp(folder).find((each) => existsSync(join(each, ".git"))) ?? folder;
 }
 
 export function entriesOf(folder: string): Dirent[] {

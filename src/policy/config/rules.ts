@@ -1,13 +1,17 @@
 /** Adds the rules, scratch and tests of one file to a policy. */
+import { resolve } from "node:path";
+import { checkoutAround } from "../../util/disk.js";
 import { foldersUp, isInside } from "../../util/paths.js";
 import { checkCall } from "../authoring/calls.js";
 import { parseRunPattern } from "../commands/run-pattern.js";
-import { fillPath, parsePathPattern } from "../paths/path-pattern.js";
+import type { PathRule } from "../paths/path-index.js";
+import { fillPath, missesRoot, parsePathPattern } from "../paths/path-pattern.js";
 import { checkUnprotect } from "../paths/protections.js";
 import {
   type Entry,
   KINDS,
   Mistake,
+  type PathPattern,
   type Policy,
   type Rule,
   type RuleKind,
@@ -131,16 +135,37 @@ function addRule(
       return { text, pattern: text };
     });
   } else {
-    // A ceiling's deny also holds from each folder down to the workspace: any may be the project.
-    const below = foldersUp(policy.workspace).filter((folder) => isInside(policy.root, folder));
+    const denying = effect === "deny" ? kind : "except";
+    eachOf(file, [...path, denying], written[denying], (text, here) => {
+      if (!text.includes(" ") || !file.isFolded(here)) return;
+      throw new Mistake(
+        `${JSON.stringify(text)} is one pattern over several lines, so it would stop nothing. Write a list, with "- " before each path.`,
+      );
+    });
+    // A ceiling's or preset's deny holds from each folder down to the workspace: any may be the project.
+    const top = preset ? checkoutAround(policy.root) : policy.root;
+    const below = foldersUp(policy.workspace).filter((folder) => isInside(top, folder));
     for (const workspace of effect === "deny" ? below : [policy.root]) {
-      add(rules.paths, (each, broad, of) => {
+      const parsed: PathRule[] = [];
+      add(parsed, (each, broad, of) => {
         const text = fillPath(each, variables);
         const reading = { anyDepth: broad || of?.base === "", ignoreCase: broad };
         return { text, pattern: parsePathPattern(text, { workspace, ...reading }) };
       });
+      rules.paths.push(...parsed.flatMap((rule) => asInGitignore(rule, effect, workspace)));
     }
   }
+}
+
+/** Where the machine has no `/secrets`, a rule that keeps it out also means the workspace's. */
+function asInGitignore(rule: PathRule, effect: "allow" | "deny", workspace: string): PathRule[] {
+  const moved = ({ text, pattern }: Parsed<PathPattern>) =>
+    text.startsWith("/") && missesRoot(pattern)
+      ? [{ text, pattern: { ...pattern, base: resolve(workspace, `.${pattern.base}`) } }]
+      : [];
+  const except = [...rule.except, ...rule.except.flatMap(moved)];
+  if (effect === "allow") return [{ ...rule, except }];
+  return [rule, ...moved(rule).map((each) => ({ ...rule, ...each, except }))];
 }
 
 export function soleKindOf(written: Partial<Record<RuleKind, unknown>>, noun: string): RuleKind {

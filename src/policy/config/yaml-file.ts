@@ -26,11 +26,13 @@ export class YamlFile {
   readonly value: unknown;
   readonly #lines = new LineCounter();
   readonly #document: Document;
+  readonly #text: string;
 
   constructor(source: string, saved: string) {
     this.source = source;
     // YAML ends a line at a lone CR too, but the parser would read on, as through a comment.
     const text = saved.replaceAll("\r", "\n");
+    this.#text = text;
     if (text.includes("\0")) {
       throw this.#errorAt(1, "This is not text, or is UTF-16 with no BOM. Save it as UTF-8.");
     }
@@ -52,6 +54,18 @@ export class YamlFile {
 
   /** The line of a value, or of its key; failing that, of the nearest thing around it. */
   at(path: KeyPath): RuleRef {
+    return { source: this.source, line: this.#lineOf(this.#find(path).marker) };
+  }
+
+  /** Whether YAML made this text by joining lines, as it does with a list that lacks its dashes. */
+  isFolded(path: KeyPath): boolean {
+    const { node } = this.#find(path);
+    if (!isScalar(node) || !node.range) return false;
+    const written = this.#text.slice(node.range[0], node.range[1]).replace(/^>.*/, "");
+    return /[^\\]\n/.test(written.trim());
+  }
+
+  #find(path: KeyPath): { node: unknown; marker: unknown } {
     let node: unknown = this.#document.contents;
     let marker = node;
     for (const key of path) {
@@ -61,7 +75,7 @@ export class YamlFile {
       node = isSeq(node) ? node.items[Number(key)] : pair?.value;
       marker = pair?.key ?? node ?? marker;
     }
-    return { source: this.source, line: this.#lineOf(marker) };
+    return { node, marker };
   }
 
   error(path: KeyPath, message: string): ConfigError {

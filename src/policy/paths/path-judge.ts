@@ -13,6 +13,8 @@ export interface PathOptions {
   /** Files that the run itself keeps, which no tool may write. Read at each decision. */
   ownFiles?: Iterable<string> | undefined;
   locate?: Locate | undefined;
+  /** For the files of a trusted ref, which the checkout's links must not hide. */
+  ignoresLinks?: boolean;
 }
 
 const VERBS = { read: "Reading", write: "Writing" };
@@ -33,12 +35,14 @@ export class PathJudge {
     private readonly opener: "file tool" | "command" = "file tool",
   ) {
     const index = (rules: PathRule[]) => new PathIndex(rules, policy.root);
+    const links = options.ignoresLinks ? [] : policy.links;
+    const linked = (rules: PathRule[]) => new PathIndex(rules, policy.root, links);
     // A preset's scratch is for its programs' caches: it opens nothing to the model's own writes.
     const allows = [...policy.allow.paths, ...policy.scratch.filter(({ entry }) => !entry.preset)];
     const denies = [...protections(policy.root, policy.unprotect), ...policy.deny.paths];
     this.allows = { read: index(allows), write: index(allows.filter(isKind("write"))) };
-    this.denies = { read: index(denies.filter(isKind("read"))), write: index(denies) };
-    this.ownReadDenies = index(policy.deny.paths.filter(isKind("read")));
+    this.denies = { read: linked(denies.filter(isKind("read"))), write: linked(denies) };
+    this.ownReadDenies = linked(policy.deny.paths.filter(isKind("read")));
     this.#policyFiles = [...policy.files, ...policy.presets.map(({ file }) => file)];
     this.#scripts = protectedScripts(policy);
     // Links in these paths are resolved now, before a command can put another link in the way.
@@ -71,10 +75,11 @@ export class PathJudge {
 
   /** Why a deny or a protection covers the path, by its name alone. */
   ban(access: Access, path: string, wholeFolder = false, what?: string): Refusal | undefined {
-    const rule = this.denies[access].find(path, wholeFolder);
+    const { rule, name = path } = this.denies[access].match(path, wholeFolder) ?? {};
     const ours = access === "write" && this.#ownedAs(path);
     if (!rule && !ours) return undefined;
-    const doing = what ?? `${VERBS[access]} ${quoted(this.show(path))}`;
+    const alias = name === path ? "" : ` (the target of ${quoted(this.show(name))})`;
+    const doing = (what ?? `${VERBS[access]} ${quoted(this.show(path))}`) + alias;
     if (rule && rule.entry !== BUILT_IN) return deniedBy(rule, doing);
     if (ours) return { refused: `${doing} is never allowed: it is ${ours}.` };
     return {

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { posix, resolve } from "node:path";
 import picomatch from "picomatch";
+import { pathsIn } from "../../util/disk.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import { fillVariables, type Variables } from "../config/variables.js";
 import { Mistake, type PathPattern } from "../policy.js";
@@ -32,6 +33,12 @@ export function parsePathPattern(text: string, options: PatternOptions): PathPat
   return { base, glob: glob === "**" || glob === "**/*" ? "" : glob, ignoreCase };
 }
 
+/** Whether a pattern such as `/secrets` starts with nothing that the machine's root holds. */
+export function missesRoot(pattern: PathPattern): boolean {
+  const first = { ...pattern, glob: pattern.glob.replace(/\/.*/s, "") };
+  return !pathsIn("/").some((top) => isInside(top, pattern.base) || covers(first, top, "/"));
+}
+
 /** Fills the `--var` variables. A value stays literal text, and cannot lead out of the folder that the pattern names. */
 export function fillPath(text: string, variables: Variables): string {
   const filled = fillVariables(text, variables, (value, name, offset) => {
@@ -51,7 +58,7 @@ export function fillPath(text: string, variables: Variables): string {
 }
 
 export function escapeGlob(path: string): string {
-  return path.replace(/[\\*?[\]{}!$,]|^~|(?<=[*?+@!])\(|^\(/g, "\\$&");
+  return path.replace(/[\\*?[\]{}!$,\n]|^~|(?<=[*?+@!])\(|^\(/g, "\\$&");
 }
 
 function unescapeGlob(text: string): string {
@@ -69,7 +76,7 @@ export function covers(pattern: PathPattern, path: string, workspace: string): b
   if (pattern.glob === "") return true;
   const expression = compiled.get(pattern) ?? compile(pattern);
   compiled.set(pattern, expression);
-  return expression.test(below);
+  return expression.test(pattern.ignoreCase ? below.normalize() : below);
 }
 
 /** Whether the pattern could cover something in this folder. */
@@ -88,7 +95,12 @@ function belowBase(pattern: PathPattern, path: string): string | undefined {
 }
 
 function fold({ ignoreCase }: PathPattern, text: string): string {
-  return ignoreCase ? text.toLowerCase() : text;
+  return ignoreCase ? loosely(text) : text;
+}
+
+/** As a deny compares names: neither letter case counts, nor how an accent is encoded. */
+export function loosely(text: string): string {
+  return text.toLowerCase().normalize();
 }
 
 /** Each is compiled at its first use, since most patterns of a large policy are never used. */
@@ -100,8 +112,13 @@ function compile({ base, glob, ignoreCase }: PathPattern): RegExp {
     escaped === "\\" ? "[\\\\]" : escaped ? whole : `\\${whole}`,
   );
   const whole = base === "" ? `**/${plain}` : plain;
+  // To a glob `{ts}` is literal text, but a deny may mean a list of one.
+  const bare = whole.replace(/(?<!\\)\{([^{},]+)\}/g, "$1");
+  const globs = ignoreCase ? new Set([whole.normalize(), bare.normalize()]) : [whole];
   const options = { dot: true, posix: true, nonegate: true, noextglob: true, fastpaths: false };
-  const sources = [whole, `${whole}/**/*`].map((each) => picomatch.makeRe(each, options).source);
+  const sources = [...globs]
+    .flatMap((each) => [each, `${each}/**/*`])
+    .map((each) => picomatch.makeRe(each, options).source);
   return new RegExp(sources.join("|"), ignoreCase ? "is" : "s");
 }
 
@@ -114,6 +131,7 @@ function checkSyntax(text: string): void {
   const faults: [boolean, string][] = [
     [text.trim() === "", 'is empty. Write "**" for the whole workspace'],
     [text.includes("\0"), "holds a NUL character. Remove it"],
+    [bare.includes("\n"), 'holds a line break. Write a list, with "- " before each path'],
     [text.startsWith("!"), 'starts with "!". Put what to leave out under "except"'],
     [/^~[^/]/.test(text), 'starts with "~" and a name. Write ~/ or an absolute path'],
     [/\\([\w.]|\*\*|$)/.test(text.replaceAll("\\\\", "")), "has a backslash. Separate with /"],
@@ -126,5 +144,5 @@ function checkSyntax(text: string): void {
     ],
   ];
   const fault = faults.find(([found]) => found);
-  if (fault) throw new Mistake(`The pattern "${text}" ${fault[1]}.`);
+  if (fault) throw new Mistake(`The pattern "${text.replaceAll("\n", "\\n")}" ${fault[1]}.`);
 }

@@ -6,6 +6,7 @@ import { filesNamedBy } from "../scripts.js";
 import { isRefusal } from "../verdict.js";
 import { PathIndex, type PathRule } from "./path-index.js";
 import { PathJudge, type PathOptions } from "./path-judge.js";
+import { reaches } from "./path-pattern.js";
 
 export function pathRules(policy: Policy, options: PathOptions = {}): PathRules {
   const own = rulesOf(policy, options);
@@ -16,7 +17,7 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
   const { allow, deny, workspace } = policy;
   const paths = new PathJudge(policy, options);
   const scratch = new PathIndex(policy.scratch, workspace);
-  const denies = new PathIndex(deny.paths, workspace);
+  const denies = new PathIndex(deny.paths, workspace, policy.links);
   const isScratch = (path: string) =>
     scratch.find(path) !== undefined && !paths.isBanned("write", path);
   const canWrite = (path: string) =>
@@ -31,6 +32,10 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
         return { path: pattern.base, access, isFolder };
       });
   const allowed = (access: Access) => allow.paths.filter(({ kind }) => kind === access);
+  const readDenies = paths.ownReadDenies.rules.map(({ pattern }) => pattern);
+  const hiding = policy.links.filter(
+    ({ at }) => paths.isBanned("read", at) || readDenies.some((pattern) => reaches(pattern, at)),
+  );
   return {
     canRead: (path) => !isRefusal(paths.judge("read", path)),
     canWrite,
@@ -38,7 +43,7 @@ function rulesOf(policy: Policy, options: PathOptions): PathRules {
     isHidden: (path, isFolder) => paths.isBanned("read", path, isFolder),
     isSealed: (path, isFolder) => scripts.has(path) || paths.isBanned("write", path, isFolder),
     isDenied: (path, isFolder) => scripts.has(path) || denies.find(path, isFolder) !== undefined,
-    readDenies: paths.ownReadDenies.rules.map(({ pattern }) => pattern.base || "/"),
+    readDenies: [...readDenies.map(({ base }) => base || "/"), ...hiding.map((it) => it.target)],
     outside: [
       ...outside(allowed("read"), "read"),
       ...outside([...allowed("write"), ...policy.scratch], "write"),

@@ -44,9 +44,9 @@ export async function findProtectedPaths(
   const visit = ({ path, kind, open, installed }: Visit) => {
     if (!kind) return;
     if (kind === "link") {
-      // A mount cannot cover a link, so it covers what the link leads to.
+      // A mount cannot cover a link, so it covers what the link leads to, unless that lies above it.
       const target = paths.isHidden(path, false) ? realPath(path) : undefined;
-      if (target && shows(areas, target)) guards.hidden.push(target);
+      if (target && !isInside(target, path) && shows(areas, target)) guards.hidden.push(target);
       return;
     }
     const isFolder = kind === "folder";

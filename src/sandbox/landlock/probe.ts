@@ -63,8 +63,14 @@ async function firstLoss(setup: ShellSetup, abi: number, committed: string[]) {
   const grants = settings.network.includes("all") ? [] : [...settings.network, ...ruleGrants];
   const grant = grants.find((each) => each !== "all");
   if (grant) return `cannot hold a command to ${grant}, as it opens a port on every address`;
-  const places = [checkoutOf(setup), ...writtenOutside(setup)];
-  const areas = places.map((place) => itself(place, true));
+  const written = [setup.workspace, ...writtenOutside(setup)];
+  const places = [checkoutOf(setup), ...written];
+  const areas = places.map((place) =>
+    itself(
+      place,
+      written.some((it) => isInside(it, place)),
+    ),
+  );
   const rules = { ...paths, isSealed: paths.isDenied };
   const { hidden, sealed } = await findProtectedPaths(places, areas, rules, run.signal);
   const secret = hidden[0] ?? committed[0];

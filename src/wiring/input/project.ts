@@ -2,6 +2,7 @@ import { createCommands } from "../../commands/built-in.js";
 import { loadProjectContext, type ProjectContext } from "../../context/project.js";
 import { offersTool } from "../../policy/offer.js";
 import { PathIndex } from "../../policy/paths/path-index.js";
+import { pathRules } from "../../policy/paths/path-rules.js";
 import type { Policy } from "../../policy/policy.js";
 import type { Warn } from "../../protocol/events.js";
 import type { Repository } from "../../protocol/workspace.js";
@@ -40,12 +41,13 @@ export function loadProject(
   place: ProjectPlace,
   { fromRef, sessionId, warn }: { fromRef: boolean; sessionId: string; warn: Warn },
 ): Promise<ProjectContext> {
-  const { workspace, root, files, policy, paths } = place;
+  const { workspace, root, files, policy } = place;
+  const byName = fromRef && pathRules(policy, { ignoresLinks: true });
   return loadProjectContext({
     ...{ workspace, root, files, warn },
     // What the checkout has made a link of must not decide which of a trusted ref's files count.
     canRead: (path) =>
-      (fromRef ? !paths.isHidden(path, false) : mayInstruct(path, place)) &&
+      (byName ? !byName.isHidden(path, false) : mayInstruct(path, place)) &&
       ceilingsName(policy, path),
     variables: { CLAUDE_PROJECT_DIR: workspace, CLAUDE_SESSION_ID: sessionId },
     policy: {
