@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { globSync } from "tinyglobby";
 import { FETCHES_LATE } from "./ci/offline.js";
 import { addCi } from "./ci/select.js";
-import { isCounted, statementsOf } from "./ci/statements.js";
+import { isCounted, statementsOf } from "./ci/shell/statements.js";
 import { inFolder, type Part, type Project } from "./detect.js";
 import { addRebuild, keepCmakeDownloads } from "./native.js";
 import { Plan } from "./plan.js";

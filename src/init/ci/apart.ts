@@ -6,7 +6,7 @@ import { pythonOf } from "./environments.js";
 import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
-import type { Script } from "./statements.js";
+import type { Script } from "./shell/statements.js";
 import { choosesPython, toolchainOf } from "./toolchains.js";
 
 const CMAKE = /^(\w+=\S+ |emcmake |scan-build\S* )*cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;

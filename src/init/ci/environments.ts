@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { isUnknown } from "./expressions.js";
-import type { Statement } from "./statements.js";
+import type { Statement } from "./shell/statements.js";
 import type { CiJob } from "./workflows.js";
 
 /** The section in which tox-gh or tox-gh-actions maps each Python to its environments. */

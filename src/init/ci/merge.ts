@@ -21,9 +21,9 @@ import {
   TOX,
 } from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
-import { ASKS_GIT } from "./roles.js";
 import { onLocalhost, portsOf, servicesOf } from "./services.js";
-import { isCounted, type Script } from "./statements.js";
+import { ASKS_GIT } from "./shell/roles.js";
+import { isCounted, type Script } from "./shell/statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
-import type { Script, Statement } from "./statements.js";
+import type { Script, Statement } from "./shell/statements.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
 export const FETCHES_LATE =

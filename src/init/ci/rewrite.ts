@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { parse } from "unbash";
 import { oneLine, shellWord } from "../../util/text.js";
 import { needsSecret } from "./expressions.js";
-import type { Script } from "./statements.js";
+import type { Script } from "./shell/statements.js";
 
 /** A container's steps run as root. On the runner these commands need sudo. */
 const NEEDS_ROOT =

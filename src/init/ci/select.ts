@@ -16,8 +16,8 @@ import {
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
-import type { Call } from "./roles.js";
-import type { Script } from "./statements.js";
+import type { Call } from "./shell/roles.js";
+import type { Script } from "./shell/statements.js";
 import {
   inOwnVenv,
   javaOf,

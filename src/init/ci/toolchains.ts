@@ -3,7 +3,7 @@ import type { Folder } from "../stacks/stack.js";
 import { pythonOf } from "./environments.js";
 import { type Item, isAction, isWork, type SortedJob } from "./job.js";
 import { commandLines, runs, TOX } from "./offline.js";
-import { type Script, statementsOf } from "./statements.js";
+import { type Script, statementsOf } from "./shell/statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
 export const VERSION =

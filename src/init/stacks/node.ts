@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { TOOLCHAINS } from "../../toolchains/table.js";
-import { statementsOf } from "../ci/statements.js";
+import { statementsOf } from "../ci/shell/statements.js";
 import { type Folder, parseManifest, type Stack, type Step, toolVersions } from "./stack.js";
 
 const MANAGERS = ["pnpm", "yarn", "bun", "npm"] as const;

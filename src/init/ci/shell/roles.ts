@@ -1,6 +1,6 @@
 /** Tells what a command is for, by its words and by the scripts that it runs. */
-import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
-import { RUNNERS } from "../../proof/runners/table.js";
+import { nameOf, type ShellCommand } from "../../../policy/shell/line.js";
+import { RUNNERS } from "../../../proof/runners/table.js";
 import { scriptsOf, textOf } from "./scripts.js";
 
 /** A statement has the first of these that any of its commands has. `state` lasts to the step's end. */

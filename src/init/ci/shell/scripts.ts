@@ -1,11 +1,11 @@
 /** Follows a command into the project's own scripts. */
 import { join, resolve } from "node:path";
-import { analyse } from "../../policy/shell/analyse.js";
-import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
-import { SHELLS } from "../../policy/shell/wrappers.js";
-import { goalsOf, MAKEFILES, rulesOf } from "../../process/makefile.js";
-import { textOrEmpty } from "../../util/disk.js";
-import { orUndefined } from "../../util/or-undefined.js";
+import { analyse } from "../../../policy/shell/analyse.js";
+import { nameOf, type ShellCommand } from "../../../policy/shell/line.js";
+import { SHELLS } from "../../../policy/shell/wrappers.js";
+import { goalsOf, MAKEFILES, rulesOf } from "../../../process/makefile.js";
+import { textOrEmpty } from "../../../util/disk.js";
+import { orUndefined } from "../../../util/or-undefined.js";
 
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 

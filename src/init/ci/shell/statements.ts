@@ -1,6 +1,6 @@
 /** Splits a step's script into statements, and tells what each is for. */
 import { type AndOr, type PipelineNode, parse } from "unbash";
-import { nameOf } from "../../policy/shell/line.js";
+import { nameOf } from "../../../policy/shell/line.js";
 import { type Call, callsOf, firstOf, type Role, startsKnownRunner } from "./roles.js";
 import { analysed, textOf } from "./scripts.js";
 

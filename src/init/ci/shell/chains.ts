@@ -1,5 +1,5 @@
 /** Takes the checks with which a package's script starts, if a later command bars the whole. */
-import { orUndefined } from "../../util/or-undefined.js";
+import { orUndefined } from "../../../util/or-undefined.js";
 import { roleByWords } from "./roles.js";
 import { packageScript } from "./scripts.js";
 import { statementsOf } from "./statements.js";
