@@ -5,7 +5,7 @@ import type { CommandRegistry } from "../commands/registry.js";
 import type { Memory } from "../context/memory.js";
 import type { ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
-import { deadMatcher } from "../policy/config/hook-conditions.js";
+import { deadHooks } from "../policy/config/hook-conditions.js";
 import { where } from "../protocol/permission.js";
 import { secretsInVariables } from "../secrets/find.js";
 import { resolveLinks } from "../util/links.js";
@@ -44,12 +44,10 @@ export async function load(context: RunContext): Promise<LoadedRun> {
 }
 
 async function loadHooks(run: ConfiguredRun, sessionFile?: string): Promise<Hooks | undefined> {
-  const { hooks, mcp, env: policyEnv, unmask } = run.policy.settings;
+  const { hooks, env: policyEnv, unmask } = run.policy.settings;
   if (hooks.length === 0) return undefined;
-  for (const hook of hooks) {
-    const dead = deadMatcher(hook, mcp.length > 0);
-    if (dead) run.events.warn("hook", `${where(hook.at)}: ${dead}`);
-  }
+  for (const { at, message } of deadHooks(run.policy.settings))
+    run.events.warn("hook", `${where(at)}: ${message}`);
   return (await import("../hooks/hooks.js")).createHooks(hooks, {
     workspace: run.workspace,
     sessionId: run.runId,

@@ -9,6 +9,7 @@ import { nearest } from "../../util/nearest.js";
 import type { RunRule } from "../commands/run-judge.js";
 import { hits } from "../commands/run-match.js";
 import { isAnyCommand, literalWords } from "../commands/run-pattern.js";
+import { deadHooks } from "../config/hook-conditions.js";
 import { inspect } from "../inspect/inspect.js";
 import { offersTool } from "../offer.js";
 import type { PathRule } from "../paths/path-index.js";
@@ -41,6 +42,7 @@ export function lint(policy: Policy): Warning[] {
   const exposed = policy.settings.sandbox === "off" && runsCode;
   const warnings = [
     ...each([...allow.paths, ...deny.paths], (rule) => deadPath(rule, policy)),
+    ...each(allow.paths, (rule) => fromMachineRoot(rule, policy)),
     ...each(allow.run, (rule) => deadCommand(rule) ?? deadAllow(rule)),
     ...each(deny.run, deadCommand),
     ...each(allow.tool, (rule) => builtInTool(rule) || deadTool(rule, policy)),
@@ -54,6 +56,7 @@ export function lint(policy: Policy): Warning[] {
     ...(exposed ? exposedDotEnv(policy, paths, exposed) : []),
     ...unconfined(policy),
     ...bypassedHooks(policy),
+    ...deadHooks(policy.settings),
   ];
   return warnings.sort((a, b) => a.at.source.localeCompare(b.at.source) || a.at.line - b.at.line);
 }
@@ -102,16 +105,19 @@ function onlyLooks(rule: RunRule): boolean {
   return inspect(literalWords(rule.pattern)) !== undefined;
 }
 
+/** A deny that is written so covers the workspace's file too. */
+function fromMachineRoot({ text, pattern }: PathRule, { workspace }: Policy): string | false {
+  const top = /^\/[^/]+/.exec(pattern.base)?.[0];
+  const has = (folder: string) => entriesOf(folder).some(({ name }) => `/${name}` === top);
+  const isMeantHere = text.startsWith("/") && has(workspace) && !has("/");
+  return isMeantHere && never(`a leading / is the machine's root. Write ${text.slice(1)}.`);
+}
+
 function deadPath({ text, pattern, except }: PathRule, { workspace }: Policy): string | undefined {
   if (/(?<!\\)\$[A-Z_]{2}/.test(text)) return never("a variable is written ${NAME}.");
   if (/, /.test(text)) return never("it is one pattern. Write a list: [a, b].");
   if (/[^/{,]\*\*|\*\*[^/},]/.test(text)) {
     return "does not reach into folders: ** must stand alone between slashes, as in src/**/*.ts.";
-  }
-  const top = /^\/[^/]+/.exec(pattern.base)?.[0];
-  const has = (folder: string) => entriesOf(folder).some(({ name }) => `/${name}` === top);
-  if (text.startsWith("/") && has(workspace) && !has("/")) {
-    return never(`a leading / is the machine's root. Write ${text.slice(1)}.`);
   }
   const idle = except.find(
     (each) => each.pattern.base !== "" && !reaches(pattern, each.pattern.base),

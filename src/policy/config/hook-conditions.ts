@@ -38,8 +38,15 @@ export function compileMatcher(written = ""): (subject: string) => boolean {
   }
 }
 
+export function deadHooks({ hooks, mcp }: Policy["settings"]) {
+  return hooks.flatMap((hook) => {
+    const message = deadMatcher(hook, mcp.length > 0);
+    return message ? { at: hook.at, message } : [];
+  });
+}
+
 /** Why a tool hook's matcher does not do what it seems to. Servers' tools are not yet known. */
-export function deadMatcher({ event, matcher = "", matches }: HookConfig, hasServers: boolean) {
+function deadMatcher({ event, matcher = "", matches }: HookConfig, hasServers: boolean) {
   if (!event.includes("ToolUse")) return undefined;
   const parts = matcher
     .toLowerCase()

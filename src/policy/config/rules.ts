@@ -137,10 +137,8 @@ function addRule(
   } else {
     const denying = effect === "deny" ? kind : "except";
     eachOf(file, [...path, denying], written[denying], (text, here) => {
-      if (!text.includes(" ") || !file.isFolded(here)) return;
-      throw new Mistake(
-        `${JSON.stringify(text)} is one pattern over several lines, so it would stop nothing. Write a list, with "- " before each path.`,
-      );
+      const fault = whyIdle(text, file.isFolded(here));
+      if (fault) throw new Mistake(`${JSON.stringify(text)} would stop nothing: ${fault}`);
     });
     // A ceiling's or preset's deny holds from each folder down to the workspace: any may be the project.
     const top = preset ? checkoutAround(policy.root) : policy.root;
@@ -155,6 +153,17 @@ function addRule(
       rules.paths.push(...parsed.flatMap((rule) => asInGitignore(rule, effect, workspace)));
     }
   }
+}
+
+/** Each of these could name a file, but more likely leaves a secret open. */
+function whyIdle(text: string, isFolded: boolean): string | undefined {
+  if (isFolded && text.includes(" "))
+    return 'it is one pattern over several lines. Write a list, with "- " before each path.';
+  if (/^[^{]*[^\\{], /.test(text))
+    return "it is one pattern. Write a list, as in [a, b], or \\, for a comma in a name.";
+  if (/^\$[A-Z_]+\//.test(text))
+    return "no shell reads it. Write ~ for the home folder, or \\$ for a $ in a name.";
+  return undefined;
 }
 
 /** Where the machine has no `/secrets`, a rule that keeps it out also means the workspace's. */

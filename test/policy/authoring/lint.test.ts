@@ -39,6 +39,7 @@ test.each([
     "sandbox: required",
   ],
   ["never_matches", allow({ tool: "WebFetch" }), "takes fetch rules"],
+  ["never_matches", { hooks: guard("write") }, "never matches Write"],
   ["unconfined", { extends: ["unconfined"] }, "container that is thrown away"],
   [
     "hook_bypassed",
@@ -79,7 +80,7 @@ test.each([
       hooks: stopHook,
     },
   ],
-  [{ extends: ["inspect"], deny: [{ read: "keys" }] }],
+  [{ extends: ["inspect"], deny: [{ read: ["keys", "/src"] }] }],
   [{ extends: ["node"], deny: [{ read: "keys" }], sandbox: "required" }],
   [both({ write: "src/**" }, { write: "src/*.ts" })],
   [both({ write: "src/gen/**" }, { write: "src/gen", except: "src/gen/README.md" })],

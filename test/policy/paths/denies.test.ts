@@ -106,3 +106,11 @@ test.each(["|", ">-", ""])("a deny over two lines after 'read: %s' is an error",
   await expect(under(`${text}      private\n`)).rejects.toThrow(/:3: .*Write a list/);
   if (style !== "|") expect((await under(text)).policy.deny.paths[0].text).toBe("my secrets");
 });
+
+test.each([
+  ["keys, certs", "keys\\, certs", /Write a list/],
+  ["$HOME/keys", "\\$HOME/keys", /Write ~/],
+])("a deny of %s is an error, unless it is escaped", async (name, escaped, fix) => {
+  await expect(under({ deny: [{ read: name }] })).rejects.toThrow(fix);
+  expect((await under({ deny: [{ read: escaped }] })).read(name).decision).toBe("deny");
+});
