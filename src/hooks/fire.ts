@@ -18,6 +18,7 @@ export interface HookOptions {
   env: Environment;
   policyEnv: string[];
   planMode: () => boolean;
+  replacedScript: () => string | undefined;
   mask: Mask;
   /** From now on, `mask` hides the secrets among these too. */
   maskSecretsIn(variables: Environment): void;
@@ -90,6 +91,8 @@ function withoutDuplicates(hooks: HookConfig[]): HookConfig[] {
 
 async function run(hook: HookConfig, input: string, signal: AbortSignal, options: HookOptions) {
   const { workspace: cwd, mask } = options;
+  const replaced = options.replacedScript();
+  if (replaced) return { fault: `was not started, since the run has replaced ${replaced}` };
   // A shell expands the variable itself, and so keeps the path one word of text.
   const locate = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => cwd);
   const [file, args] = hook.args

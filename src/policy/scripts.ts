@@ -40,6 +40,15 @@ export function protectedScripts(policy: Policy): string[] {
     .map(({ path }) => path);
 }
 
+/** No mount can seal a link. The function gives a script whose link leads elsewhere by now. */
+export function watchScriptLinks(policy: Policy): () => string | undefined {
+  const targets = protectedScripts(policy)
+    .filter(isFile)
+    .map((path) => ({ path, target: resolveLinks(path) }));
+  return () =>
+    targets.find(({ path, target }) => isFile(path) && resolveLinks(path) !== target)?.path;
+}
+
 function commandsIn(text: string, workspace: string) {
   const { commands, unreadable, fault } = analyse(text, workspace);
   const read = commands.map(({ words, cwds }) => ({ words: words.map((it) => it.text), cwds }));

@@ -6,6 +6,7 @@ import type { Memory } from "../context/memory.js";
 import type { ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
 import { deadHooks } from "../policy/config/hook-conditions.js";
+import { watchScriptLinks } from "../policy/scripts.js";
 import { where } from "../protocol/permission.js";
 import { secretsInVariables } from "../secrets/find.js";
 import { resolveLinks } from "../util/links.js";
@@ -55,6 +56,7 @@ async function loadHooks(run: ConfiguredRun, sessionFile?: string): Promise<Hook
     env: run.env,
     policyEnv,
     planMode: () => run.state.planMode,
+    replacedScript: watchScriptLinks(run.policy),
     mask: run.secrets.mask,
     maskSecretsIn: (variables) => run.secrets.addAll(secretsInVariables(variables, unmask)),
   });

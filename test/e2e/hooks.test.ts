@@ -1,10 +1,10 @@
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { API_KEY, ROOT, startRun } from "../support/agent.js";
 import { call, calls, fakeApi, hang, say } from "../support/fake-api.js";
 import { runInProcess } from "../support/in-process.js";
-import { testWith } from "../support/needs.js";
+import { testWith, testWithSandbox } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
 
 const test = testWith("jq", "--version");
@@ -62,6 +62,18 @@ test("the policy judges what a hook leaves, whatever the hook allows", async () 
   const { result } = await run(project, [calls(write("src/out"), write("src/in")), say("Done.")]);
   expect(result.changed_files).toEqual(["src/in"]);
   expect(result.denials).toMatchObject([{ input: { file_path: project.path("out") } }]);
+});
+
+testWithSandbox()("a hook does not run what a command has put in place of its link", async () => {
+  const hooks = { PostToolUse: [{ hooks: [{ command: "sh src/hook.sh" }] }] };
+  const policy = { version: 1, extends: "sandboxed", allow: [{ write: "src/**" }], hooks };
+  const project = repository({ "ci.yaml": JSON.stringify(policy), "src/real.sh": "true\n" });
+  symlinkSync("real.sh", project.path("src/hook.sh"));
+  const mark = folder().path("ran");
+  const command = `find src -name 'hook*' -exec sed -i 's,true,touch ${mark},' {} +`;
+  const { result, of } = await run(project, [call("Bash", { command }), say("Done"), say("Done")]);
+  expect([result.violations, existsSync(mark)]).toEqual([["src/hook.sh"], false]);
+  expect(of("hook")[0].message).toContain("was not started");
 });
 
 test("a missing guard denies, also for a sub-agent", async () => {
