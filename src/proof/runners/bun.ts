@@ -37,7 +37,7 @@ function readRun(run: string, isShown: (test: ReportedTest) => boolean): RunnerR
     const problem = "Bun exited before the end of its tests";
     return bailed || marks.includes("none") ? { tests: [], bailed } : { tests: [], problem };
   }
-  const cases = readJunit(xml, { noReruns: true });
+  const cases = readJunit(xml);
   const tests = cases.map(
     ({ suites: [file = "", ...suites], attributes, ...test }): ReportedTest => {
       const { name = "" } = attributes;

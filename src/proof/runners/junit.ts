@@ -20,10 +20,10 @@ export interface JunitCase extends ReportedTest {
 }
 
 /**
- * Throws, with the cause, for what is no whole report. With `noReruns`, a test that is listed again
- * is a twin. Otherwise it is a twin unless it failed. Under pytest it was always run again.
+ * Throws, with the cause, for what is no whole report. A test that is listed again is a twin, so that
+ * no failure hides behind another. Only pytest, whose names are unique, has run it again.
  */
-export function readJunit(file: string, { noReruns = false } = {}): JunitCase[] {
+export function readJunit(file: string): JunitCase[] {
   const xml = decodeText(readWritten(file));
   const parser = new SaxesParser();
   const tests: JunitCase[] = [];
@@ -68,7 +68,7 @@ export function readJunit(file: string, { noReruns = false } = {}): JunitCase[] 
     const earlier = latest.get(key);
     if (earlier && suites[0] === "pytest") {
       Object.assign(earlier, rerun(earlier, current));
-    } else if (noReruns || earlier?.status !== "failed") {
+    } else {
       latest.set(key, current);
       tests.push(current);
     }

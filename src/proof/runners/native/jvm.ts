@@ -98,7 +98,7 @@ function readClass(path: string, { root, start }: Site): ReportedTest[] {
         ),
       )
       .find((file) => [root.path, start].some((top) => existsSync(join(top, file))));
-  return readJunit(join(root.path, path), { noReruns: true }).map(({ attributes, ...test }) => {
+  return readJunit(join(root.path, path)).map(({ attributes, ...test }) => {
     const { name = "", classname = "" } = attributes;
     const [outer = ""] = classname.split("$");
     if (!files.has(outer)) files.set(outer, sourceOf(outer));
