@@ -4,10 +4,9 @@ import { goalsOf, MAKEFILES, rulesOf } from "../../process/makefile.js";
 import { COMPUTED, type SimpleCommand, simpleCommands } from "../../process/simple-commands.js";
 import { isJsonObject } from "../../protocol/messages.js";
 import { isFile, textOrEmpty } from "../../util/disk.js";
-import { orUndefined } from "../../util/or-undefined.js";
 import { anyOf } from "../../util/text.js";
 import { RUNNERS } from "../runners/table.js";
-import { normalized } from "./syntax.js";
+import { normalized, objectIn } from "./syntax.js";
 
 const SHELL = /^(?:ba|z|da|k)?sh$/;
 const INTERPRETER =
@@ -15,6 +14,12 @@ const INTERPRETER =
 const WRAPPER =
   /^(?:\w+=.*|-.*|\d+[smh]?|\0|env|exec|command|sudo|time|timeout|nice|npx|bunx|cross-env|xvfb-run|c8|nyc|uv|poetry|pipenv|pdm|hatch|bundle|coverage|run)$/s;
 const PACKAGE_RUNNER = /^(?:npm|pnpm|yarn|bun|turbo|nx|lerna|run-[sp]|npm-run-all|concurrently)$/;
+/** The programs that run a manifest's scripts by name. */
+const SCRIPTS_OF: [program: RegExp, manifest: RegExp, key: string][] = [
+  [PACKAGE_RUNNER, /(?:^|\/)package\.json$/, "scripts"],
+  [/^composer$/, /(?:^|\/)composer\.json$/, "scripts"],
+  [/^task$/, /(?:^|\/)deno\.jsonc?$/, "tasks"],
+];
 const MAKE = /^g?make$/;
 const LOADS_FILE =
   /^--(?:config|config-file|configuration|rcfile|require|import|loader|project|env-file|test-reporter|preload)$/;
@@ -103,7 +108,7 @@ export class CommandFiles {
   readonly #project: Project;
   /** If the next step is a runner, it runs in place of the one before it, not after it. */
   #isOtherBranch = false;
-  #packages: [folder: string, scripts: [string, unknown][]][] | undefined;
+  readonly #packages = new Map<RegExp, [folder: string, scripts: [string, unknown][]][]>();
 
   constructor(project: Project, commands: string[]) {
     this.#project = project;
@@ -197,8 +202,11 @@ export class CommandFiles {
       const index = words.findIndex((word) => program.test(basename(word)));
       return index < 0 ? undefined : words.slice(index + 1);
     };
-    const [names, targets] = [after(PACKAGE_RUNNER), after(MAKE)];
-    if (names) this.#addPackageScripts(names, caller);
+    for (const [program, manifest, key] of SCRIPTS_OF) {
+      const names = after(program);
+      if (names) this.#addPackageScripts(names, manifest, key, caller);
+    }
+    const targets = after(MAKE);
     if (targets) for (const folder of [...folders]) this.#addMakefile(folder, targets, caller);
     if (words.some((word) => basename(word) === "tox") && !words.includes("install"))
       this.#addTox(caller);
@@ -258,26 +266,35 @@ export class CommandFiles {
   }
 
   /** In a monorepo, a script of that name may run in any package. */
-  #addPackageScripts(words: string[], { folders, isGuarded }: Caller): void {
-    this.#packages ??= this.#project.tracked
-      .filter((path) => basename(path) === "package.json")
-      .map((path) => {
-        const scripts: unknown = orUndefined(() => JSON.parse(this.#read(path)).scripts);
-        return [dirname(path), Object.entries(isJsonObject(scripts) ? scripts : {})];
-      });
+  #addPackageScripts(
+    words: string[],
+    manifest: RegExp,
+    key: string,
+    { folders, isGuarded }: Caller,
+  ): void {
+    const packages =
+      this.#packages.get(manifest) ??
+      this.#project.tracked
+        .filter((path) => manifest.test(path))
+        .map((path) => {
+          const scripts = objectIn(this.#read(path))?.[key];
+          return [dirname(path), Object.entries(isJsonObject(scripts) ? scripts : {})];
+        });
+    this.#packages.set(manifest, packages);
     const names = words
       .flatMap((word) => word.replace(/^npm:/, "").split(" "))
       .flatMap((word) => (word === "t" ? "test" : /^(?:ci|i)$/.test(word) ? ON_INSTALL : word))
-      .filter((name) => !name.startsWith("-") && this.#isNew(name));
+      .filter((name) => !name.startsWith("-") && this.#isNew(manifest.source, name));
     const first = this.steps.length;
     for (const name of names.flatMap((each) => [`pre${each}`, each, `post${each}`])) {
       const wanted = anyOf([name]);
-      for (const [folder, scripts] of this.#packages) {
+      for (const [folder, scripts] of packages) {
         const isHere = folders.some((each) => join(each, "./") === join(folder, "./"));
         for (const [, script] of scripts.filter(([each]) => wanted.test(each))) {
           const caller = { folders: [folder], isGuarded: isGuarded || this.steps.length > first };
-          if (isHere) this.#addText(String(script), caller);
-          else this.#addAside(String(script), caller);
+          const text = [isJsonObject(script) ? script.command : script].flat().join(" && ");
+          if (isHere) this.#addText(text, caller);
+          else this.#addAside(text, caller);
         }
       }
     }

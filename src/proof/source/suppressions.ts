@@ -25,7 +25,7 @@ const ATTRIBUTES: Partial<Record<Language, RegExp>> = {
   python: /@(?:typing\.)?no_type_check\b/g,
   csharp:
     /#pragma\s+warning\s+disable.*|#nullable\s+disable|(?=\[[\w:. ]*(?:SuppressMessage|ExcludeFromCodeCoverage))/g,
-  c: /#\s*pragma\s+(?:(?:GCC|clang)\s+diagnostic\s+ignored|warning\s*\(\s*disable).*/g,
+  c: /#\s*(?:pragma\s+(?:(?:GCC|clang)\s+diagnostic\s+ignored|warning\s*\(\s*disable)|define\s+NDEBUG\b).*/g,
 };
 
 export interface Suppression {
@@ -65,7 +65,9 @@ export function withoutSuppressions(after: string, found: readonly Suppression[]
     const own = after.slice(start, end);
     if (endsLine && indent !== undefined) {
       // A formatter would object to an empty line in its place.
-      const usesHash = /^(?:#(?![![]|\s*(?:pragma\s|nullable))|@(?:typing|no_))/.test(text);
+      const usesHash = /^(?:#(?![![]|\s*(?:pragma\s|nullable|define\s))|@(?:typing|no_))/.test(
+        text,
+      );
       const sign = usesHash ? "#" : "//";
       result += kept + own.replace(/.+/g, (_, at) => `${at > 0 ? indent : ""}${sign} checked`);
     } else {

@@ -1,5 +1,7 @@
 /** Enough of each language to tell code from comments and strings, and to see where a statement ends. */
 import { extname } from "node:path";
+import { isJsonObject, type JsonObject } from "../../protocol/messages.js";
+import { orUndefined } from "../../util/or-undefined.js";
 
 const SLASHES = /\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/;
 const HASH = /#.*/;
@@ -54,6 +56,14 @@ export function isCode(path: string): boolean {
 /** The text without a BOM, and with LF line ends. */
 export function normalized(text: string): string {
   return text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+}
+
+/** The object in a manifest. Deno allows comments, and a comma after the last item. */
+export function objectIn(text: string): JsonObject | undefined {
+  const { plain, code } = new Source("js", normalized(text) || "{}");
+  const json = plain.replace(/,(?=\s*[\]}])/g, (comma, at) => (code[at] === comma ? "" : comma));
+  const value: unknown = orUndefined(() => JSON.parse(json));
+  return isJsonObject(value) ? value : undefined;
 }
 
 export function either(...patterns: RegExp[]): RegExp {

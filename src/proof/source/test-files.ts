@@ -22,6 +22,7 @@ const TEST_DATA = [
   "{fixtures,__fixtures__,testFixtures,testdata,test-data,test_data,snapshots,__snapshots__}/**",
   "*.{snap,snapshot,ambr,golden,feature,bats}",
   "*.{approved,verified}.*",
+  "*.*Test{,s}/**",
   "tests.rs",
 ];
 
@@ -30,6 +31,7 @@ const TEST_SETTINGS = [
   "{playwright,cypress,karma,ava,wdio}.{config,conf,setup,workspace}.*",
   "{test-setup.*,.nycrc*,.c8rc*,.taprc,.env.test*,noxfile.py,.coveragerc,{site,user}customize.py}",
   "{.rspec,phpunit.xml*,testng.xml,junit-platform.properties}",
+  "{*.runsettings,xunit.runner.json,{,*.}testconfig.json}",
 ];
 
 /** What only a test file has, whatever pattern the project finds it by. */
@@ -94,7 +96,7 @@ export function testChangesFinder(options: TestFileOptions) {
   }
   const isLooped = picomatch([...run.scripts].filter((path) => path.includes("*")));
   const isOtherPackage = (path: string): boolean =>
-    /(?:package\.json|pom\.xml|CMakeLists\.txt)$/.test(path) &&
+    /(?:(?:package|composer)\.json|pom\.xml|CMakeLists\.txt)$/.test(path) &&
     join(dirname(path), "/") !== join(prefix || ".", "/");
 
   let pages: string[] | undefined;

@@ -15,6 +15,7 @@ test.each([
   ["a.rs", "«#![allow(warnings)]»\nfn a() {}\n"],
   ["A.java", '«@SuppressWarnings({"a)", "b"}) »int a;\n'],
   ["a.cc", "int a;« // NOLINTNEXTLINE(x)»\n"],
+  ["a.h", "«#define NDEBUG»\nint a;\n"],
   ["a.cs", "«#pragma warning disable CS1»\nint a;\n"],
   ["a.rb", "a« # rubocop:disable all»\n"],
   ["a.sh", "«# shellcheck disable=SC2086»\necho $#\n"],

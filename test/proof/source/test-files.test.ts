@@ -34,7 +34,7 @@ const manifest = (scripts, rest = {}) => JSON.stringify({ scripts, ...rest });
 test("the usual paths of tests, snapshots, fixtures and their settings count, and sources do not", () => {
   const tests = touching(`test/a.js pkg/tests/a.py src/a.test.tsx src/__snapshots__/a.snap a_test.go
     pkg/testdata/in.txt src/test/java/A.java spec/a_spec.rb test_a.py app/tests.py conftest.py
-    pytest.ini .mocharc.cjs web/vitest.config.mts sitecustomize.py`);
+    pytest.ini .mocharc.cjs web/vitest.config.mts sitecustomize.py A.UnitTests/B.cs ci.runsettings`);
   const sources = touching(
     "src/a.js src/Latest.java contest.py src/attest/a.go numpy/testing/a.py Makefile tsconfig.json",
   );
@@ -71,6 +71,8 @@ const PROJECT = {
     '#!/bin/sh\n"$(dirname "$0")/unit.sh" # not tools/release.js\nnode src/a.js | diff - want',
   "ci/unit.sh": "cd web && python3 check.py",
   Makefile: "check:\n\t@./ci/unit.sh\n",
+  "deno.jsonc": '{ "tasks": { "test": { "command": "deno run -A tools/hook.js" }, } } // Note',
+  "composer.json": manifest({ test: ["phpunit", "sh ci/unit.sh"] }),
 };
 const CANDIDATES = touching(
   "src/a.js tools/prepare.js tools/hook.js tools/release.js ci/all.sh ci/unit.sh web/check.py Makefile .npmrc web/eslint.config.js pytest.py gradlew",
@@ -80,6 +82,8 @@ test.each([
   ["npm t", "tools/prepare.js tools/hook.js .npmrc web/eslint.config.js"],
   ["CI=1 timeout 60 bash -e ./ci/all.sh", "ci/all.sh ci/unit.sh web/check.py"],
   ["make check", "ci/unit.sh web/check.py Makefile"],
+  ["deno task test", "tools/hook.js"],
+  ["composer test", "ci/unit.sh web/check.py"],
   ["uv run python -m pytest src/a.js", "pytest.py"],
   ["sh -c './gradlew test'", "gradlew"],
   ["node --import=./tools/hook.js tools/release.js src/a.js", "tools/hook.js tools/release.js"],
@@ -111,6 +115,21 @@ test.each([
   ],
   ["setup.cfg", (n, t) => `[tool:pytest]\r\naddopts = ${t}\r\n[options]\r\nx = ${n}\r\n`, true],
   ["src/lib.rs", rust, true],
+  ["deno.json", (n, t) => JSON.stringify({ imports: { a: n }, test: { exclude: [t] } }), true],
+  ["deno.json", (n, t) => JSON.stringify({ version: n, exclude: [t] }), true],
+  ["deno.jsonc", (n, t) => `// Note\n{ "version": "//${n}", "tasks": { "test": "${t}", }, }`, true],
+  ["composer.json", (n, t) => manifest({ test: t }, { require: { a: n } }), true],
+  ["hatch.toml", (n, t) => `[build]\nx = "${n}"\n[envs.default.scripts]\ntest = "${t}"\n`, true],
+  ["pyproject.toml", (n, t) => `[project]\nx = "${n}"\n[tool.pdm]\nscripts.test = "${t}"\n`, true],
+  ["Pipfile", (n, t) => `[packages]\na = "${n}"\n[scripts]\ntest = "${t}"\n`, true],
+  ["a.csproj", (n, t) => `<Version>${n}</Version><IsTestProject>${t}</IsTestProject>`, false],
+  ["a.slnx", (n, t) => `<Project Path="${n}.csproj"/><Project Path="${t}Tests.csproj"/>`, false],
+  ["Cargo.toml", (n, t) => `[a]\nb = "${n}"\n[profile.dev]\ndebug-assertions = ${t}\n`, true],
+  ["pom.xml", (n, t) => `<a>${n}</a><enableAssertions>${t}</enableAssertions>`, false],
+  ["CMakeLists.txt", (n, t) => `project(${n})\nset(CMAKE_BUILD_TYPE ${t})\n`, false],
+  ["CMakeLists.txt", (n, t) => `project(${n})\nadd_compile_options(${t} -DNDEBUG)\n`, false],
+  ["CMakePresets.json", (n, t) => `{ "name": "${n}", "CMAKE_BUILD_TYPE": "${t}" }`, false],
+  [".env", (n, t) => `A=${n}\nPYTHONOPTIMIZE=${t}\n`, false],
   ["Cargo.toml", (n, t) => `[dependencies]\na = "${n}"\n[lib]\ntest = ${t}\n`, false],
   ["Cargo.toml", (n, t) => `[workspace]\nmembers = [\n  "${t}",\n]\nresolver = "${n}"\n`, false],
   ["package.json", (n, t) => manifest({}, { workspaces: [t], version: n }), true],
@@ -219,6 +238,12 @@ test.each([
     "add_library(a CODE.c)\nif(BUILD_TESTING)\n  ADD_TEST(NAME a\n    COMMAND WANT)\nendif()\n",
   ],
   ["CMakeLists.txt", "gtest_discover_tests(a TEST_FILTER WANT)\nadd_executable(app CODE.c)\n"],
+  ...[
+    "foreach(n a WANT)\n  add_test(NAME $n COMMAND t)\nendforeach()\n",
+    "list(APPEND all WANT)\nforeach(n IN LISTS all)\n  add_test(NAME $n COMMAND t)\nendforeach()\n",
+    "function(check n)\n  add_test(NAME $n COMMAND t)\nendfunction()\ncheck(a WANT)\n",
+    "foreach(n CODE)\n  add_library($n a.c)\n  add_test(NAME $n COMMAND WANT)\nendforeach()\n",
+  ].map((tests) => ["CMakeLists.txt", `add_library(a CODE.c)\n${tests}`]),
 ])("a fix in %s is kept while its tests are put back: %j", (path, template) => {
   const text = (code, want) => template.replaceAll("CODE", code).replace("WANT", want);
   const changes = (after) =>
