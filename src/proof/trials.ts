@@ -70,6 +70,9 @@ const NO_FILTERS =
 const ONLY_CHECKS =
   /^(?!.*(?:build|install|generate|&&|;|\n)).*(?:lint|biome|prettier|ruff|mypy|pyright|flake8|type-?check|clippy|go vet|fmt|format|black|isort|rubocop|--noEmit)/s;
 
+/** The number in `--shard=1/2`, `--partition count:1/2` or `--splits 2 --group 1`. */
+const SHARD = /(?<=(?:shard|partition|--group)\D{0,8})\d+/gi;
+
 export class Trials {
   #baseline: Promise<Trial> | undefined;
   #output: string[] | undefined;
@@ -195,12 +198,17 @@ export class Trials {
     const { commands, testReport, tracked, runCommand } = this.options;
     const { purpose, signal, only } = request;
     const { start, repository } = this.snapshot;
-    const wanted = new Set(only?.tests.map(({ command }) => command));
+    // A new test file can move any test to another shard, so the shards of a suite share their tests.
+    const suites = commands.map((command) => command.replace(SHARD, ""));
+    const suiteOf = (index: number): number => suites.indexOf(suites[index] ?? "");
+    const testsFor = (index: number) =>
+      only?.tests.filter(({ command }) => suiteOf(command) === suiteOf(index));
+    const wanted = new Set([...commands.keys()].filter((index) => testsFor(index)?.length));
     const last = only && !only.files ? Math.max(...wanted) : Infinity;
     for (const [index, command] of commands.entries()) {
       if (index > last) break;
       if (only && !wanted.has(index) && (isAgain || ONLY_CHECKS.test(command))) continue;
-      const own = only?.tests.filter((test) => test.command === index);
+      const own = testsFor(index);
       const isNarrow = own !== undefined && !own.some(isCommand);
       const watch = watchTests({
         tmp: copy.shell.tmp,
@@ -215,7 +223,9 @@ export class Trials {
       const { tests, ...report } = watch.read();
       const step: Step = { ...run, ...report, index, testCount: 0, hasFailedTests: false };
       for (const reported of tests) {
-        const test = Object.assign(reported, { command: index, id: `${index} ${reported.id}` });
+        const shared = `${suiteOf(index)} ${reported.id}`;
+        const id = trial.tests.has(shared) ? `${index} ${reported.id}` : shared;
+        const test = Object.assign(reported, { command: index, id });
         trial.tests.set(test.id, test);
         step.testCount += Number(hasRun(test));
         step.hasFailedTests ||= hasFailed(test);
