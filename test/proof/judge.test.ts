@@ -160,6 +160,21 @@ test.each([
     updates,
     "tests_changed",
   ],
+  ...[
+    ["unedited", [], "completed"],
+    ["edited", [edit({ kind: "renamed", newTests: [testOf("b")] })], "tests_changed"],
+  ].map(([how, edits, reason]) => [
+    `a fixed test that goes on ${how} under a new name`,
+    {
+      baseline: red,
+      patched: trial({ b: "passed" }),
+      changedTests: ["t"],
+      edits,
+      oldTests: { trial: green, failures: [] },
+    },
+    updates,
+    reason,
+  ]),
   ["an update", onOldTests(PASSES), {}, "tests_changed"],
   ["an update that is allowed", onOldTests(PASSES), updates, "completed"],
   [
@@ -205,6 +220,26 @@ test("where the set-up failed at the start, no command is said to have failed", 
   const baseline = { ...trial({}), steps: [], setupFailure: {} };
   const evidence = evidenceOf({ baseline, checks: [seen("a", FAILS, PASSES)] });
   expect(judge(evidence, fix)[2].detail).toBe("Without the change, --setup failed");
+});
+
+test("a test that a crash kept from running shows a fix, but is not called fixed", () => {
+  const baseline = trial({}, { passed: false, problem: "It exited" });
+  const evidence = evidenceOf({ baseline, failures: [seen("a", FAILS, PASSES)] });
+  expect(judge(evidence, fix)[2].detail).toContain("failed or could not run");
+  expect(proofOf(caseOf(evidence, {})).fixed_tests).toEqual([]);
+});
+
+test.each([
+  [[], true],
+  [[edit({ kind: "added", path: "t/b.c", oldTests: [], newTests: [] })], false],
+])("a test that is named after its file follows only an unedited move: %#", (edits, passed) => {
+  const only = (name) => ({
+    ...green,
+    tests: new Map([[name, { ...testOf(name), file: undefined }]]),
+  });
+  const sides = { baseline: only("a"), patched: only("b") };
+  const evidence = evidenceOf({ ...sides, changedTests: ["t/a.c", "t/b.c"], edits });
+  expect(judge(evidence, updates)[1].passed).toBe(passed);
 });
 
 test("20,000 long names make a short result, with the true count", () => {

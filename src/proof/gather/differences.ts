@@ -81,13 +81,15 @@ function wasCutShortByFlake(evidence: Evidence): boolean {
   return broken.length === 0 && flaky.some((test) => outcomeOf(test) === false && cuts(test));
 }
 
-/** The new and rewritten tests, without the rest of the patch and with it. */
+/** The new, rewritten and moved tests, without the rest of the patch and with it. */
 export async function compareWritten(inquiry: Inquiry): Promise<void> {
   const { evidence, withoutFix, after } = inquiry;
   if (evidence.changedTests.length === 0) return;
   const { added, outdated } = assess(evidence);
   const rewritten = evidence.edits.flatMap(({ newTests }) => newTests);
-  const tests = distinct([...added, ...rewritten, ...outdated]).filter(
+  const moved = movedTests(evidence, hasRun);
+  const mended = testsOf(evidence.patched, ({ id }) => moved.get(id)?.status === "failed");
+  const tests = distinct([...added, ...rewritten, ...outdated, ...mended]).filter(
     ({ id }) => evidence.patched.tests.get(id)?.status === "passed",
   );
   await Promise.all(

@@ -57,6 +57,10 @@ export function proofOf(facts: Case, reasons: ReadonlyMap<string, string> = new 
     ran === null && tests.length === 0 ? null : cut(key, name.tests(tests).map(shortName));
   const shown = <Place extends { path: string }>(places: Place[]): Place[] =>
     places.map((place) => ({ ...place, path: name.path(place.path) }));
+  // A crash shows that something was wrong, but not which of the tests behind it would have failed.
+  const unreached = evidence.failures
+    .map(({ test }) => test)
+    .filter(({ id, command }) => !baseline.tests.has(id) && stepOf(baseline, command)?.problem);
   const start = proofOfStart(evidence.commands, baseline);
   // Commands that exit 0 before any test has run have not passed.
   const ranTests = testsVerdict({ ...facts, rules: { ...facts.rules, allowTestChanges: true } });
@@ -66,7 +70,7 @@ export function proofOf(facts: Case, reasons: ReadonlyMap<string, string> = new 
     commands: start.commands.map((each, at) => ({ ...each, after: outcomeOfStep(patched, at) })),
     tests_ran: ran,
     changed_tests: cut("changed_tests", evidence.changedTests.map(name.path).sort()),
-    fixed_tests: names("fixed_tests", facts.fixed),
+    fixed_tests: names("fixed_tests", without(facts.fixed, unreached)),
     lost_tests: names("lost_tests", reallyLost(facts)),
     new_tests: names("new_tests", facts.added),
     failing_tests: names("failing_tests", facts.broken),

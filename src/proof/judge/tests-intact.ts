@@ -1,8 +1,9 @@
 /** Did the tests run, and does the patch pass without what it did to them? */
 
+import { parse } from "node:path";
 import { groupBy } from "../../util/group-by.js";
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
-import type { Edit, Evidence, Step, Test } from "../evidence.js";
+import type { Edit, Evidence, Step, Test, Trial } from "../evidence.js";
 import {
   hasFailed,
   hasRun,
@@ -163,9 +164,9 @@ function whatHolds({
 export const isWeakened = ({ kind, lostAssertions, isSkipped }: Edit): boolean =>
   kind !== "added" && (lostAssertions > 0 || isSkipped);
 
-/** Each test that is new with the patch can take the place of one that passed at the start. */
+/** Each test that is new with the patch can take the place of one that passed at the start, or passes unedited. */
 function withoutSuccessor(evidence: Evidence, lost: Test[]): Test[] {
-  const { baseline, patched, edits, changedTests } = evidence;
+  const { baseline, patched, oldTests, edits, changedTests } = evidence;
   if (lost.length === 0 || changedTests.length === 0) return lost;
   const editOf = new Map<string, Edit>();
   for (const edit of edits) {
@@ -180,18 +181,24 @@ function withoutSuccessor(evidence: Evidence, lost: Test[]): Test[] {
   const mayGoOn = ({ id }: Test): boolean => {
     const edit = editOf.get(id);
     const isSkipped = patched.tests.has(id);
-    return baseline.tests.get(id)?.status === "passed" && !isSkipped && !(edit && isWeakened(edit));
+    const passedIn = (trial?: Trial): boolean => trial?.tests.get(id)?.status === "passed";
+    const hasPassed = passedIn(baseline) || (!edit && passedIn(oldTests?.trial));
+    return hasPassed && !isSkipped && !(edit && isWeakened(edit));
   };
   const isMerged = (edit?: Edit): boolean =>
     edit?.kind === "renamed" && edit.newTests.filter(hasRun).length >= edit.oldTests.length;
   // Two tests that the source shows to have become one need no successor each.
   const left = new Set(lost.filter((test) => !(mayGoOn(test) && isMerged(editOf.get(test.id)))));
+  const unedited = changedTests.filter((path) => !edits.some((edit) => edit.path === path));
+  const movedFiles = new Set(unedited.map((path) => parse(path).name));
   const likenesses: ((test: Test) => unknown)[] = [
     ({ name }) => name.split(/ > |::/).at(-1),
     ({ id }) => editOf.get(id),
     // The values of a parametrised test, or the title of a suite, are a part of the name.
     ({ name }) => name.replace(/ ?[[(/].*/s, ""),
     ({ file }) => file,
+    // A program that is one test, as under CTest, is named after its file.
+    ({ name, file }) => (!file && movedFiles.has(name)) || undefined,
   ];
   for (const keyOf of likenesses) {
     const pools = groupBy([...heirs], keyOf);

@@ -217,3 +217,27 @@ test("a sparse checkout that lacks a changed file is exit 2, with the fix", asyn
     expect.stringMatching(/sum.snap.*sparse-checkout/),
   ]);
 });
+
+test("a fixed test may move to another file", async () => {
+  const project = repository(SHELL_SUM);
+  project.git("mv", "test/sum.sh", "test/moved.sh");
+  project.write("sum.sh", shellSum("+"));
+  const options = { prove: ["sh run.sh test/*.sh"], allowTestUpdates: true, requireFix: true };
+  expect(await inProcess(project, { ...IN_SHELL, ...options, base: "HEAD" })).toMatchObject({
+    exit_code: 0,
+    proof: { fixed_tests: ["adds (test/moved.sh)"], lost_tests: [] },
+  });
+});
+
+test.each([
+  ["fixed", "-", "+", { exit_code: 0, proof: { fixed_tests: ["adds"], new_tests: ["new"] } }],
+  ["broken", "+", "-", { exit_code: 1, proof: { failing_tests: ["adds"], known_failures: [] } }],
+])("a test that a new file moves to another shard is %s", async (_, before, after, result) => {
+  const project = pullRequest(
+    { ...SHELL_SUM, "sum.sh": shellSum(before), "test/z.sh": shellTests({ z: "true" }) },
+    { "sum.sh": shellSum(after), "test/a.sh": shellTests({ new: "true" }) },
+  );
+  const shard = (at) => `shard=${at}; sh run.sh $(ls test/*.sh | sed -n "$shard~2p")`;
+  const options = { prove: [shard(1), shard(2)], allowKnownFailures: true, base: "base" };
+  expect(await inProcess(project, { ...IN_SHELL, ...options })).toMatchObject(result);
+});
