@@ -65,7 +65,7 @@ export class Conversation {
     return { purpose, ...prefix, messages, effort, maxTokens, cacheTtl: this.cache.ttl };
   }
 
-  /** Asks for a short text, and again with more room if it is all thinking. It adds to `billed`. */
+  /** Asks for a short text, and again with more room if it is cut or all thinking. It adds to `billed`. */
   async askForText(
     request: ModelRequest,
     maxTokens: number,
@@ -76,9 +76,8 @@ export class Conversation {
     if ("ending" in first) return first;
     billed.push(first);
     const { stopReason, content } = first.reply;
-    const isAllThinking =
-      ["max_tokens", "end_turn"].includes(stopReason) && content.every(isThinking);
-    if (!isAllThinking) return first;
+    const isAllThinking = stopReason === "end_turn" && content.every(isThinking);
+    if (stopReason !== "max_tokens" && !isAllThinking) return first;
     const second = await this.caller.call(request, step);
     if ("reply" in second) billed.push(second);
     return second;

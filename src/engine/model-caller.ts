@@ -32,9 +32,15 @@ export class ModelCaller {
   }
 
   async call(request: ModelRequest, given: StepContext, onText?: OnText): Promise<CallResult> {
-    const { clock, maxRetries, deadline, timeShare } = this.settings;
+    const { clock, maxRetries, deadline, timeShare, contextWindow } = this.settings;
     const signal = timeShare ? AbortSignal.any([given.signal, timeShare.signal]) : given.signal;
     const step = { ...given, signal };
+    // The model's own window is the service's to hold. One that the user gave may be all that does.
+    const tokens = contextWindow && (await this.meter.sizePast(contextWindow, request, signal));
+    if (tokens) {
+      const message = `The prompt takes about ${tokens} tokens, and the context window is ${contextWindow}. Shorten the task or the attachments, or raise --context-window.`;
+      return { ending: { reason: "context", message }, recoverBy: "compacting" };
+    }
     for (let attempt = 1; ; attempt++) {
       const outcome = await this.#attempt(request, step, onText);
       if (!(outcome instanceof ModelError)) return outcome;

@@ -12,7 +12,7 @@ interface Recipient {
 /**
  * Adds the instructions that a call makes due, as a message after its batch: a tool's result is
  * only data, and the system prompt is cached. The history alone tells what was given, so that they
- * come again after a compaction, and not again after a resume.
+ * come again if a compaction had no room for them, and not again after a resume.
  */
 export function deliverInstructions(
   local: LocalInstructions,

@@ -7,7 +7,7 @@ import { importsIn, withoutComments, withoutRepeats } from "./markdown.js";
 export interface InstructionFile {
   /** The file, as the user would type it. */
   file: string;
-  /** With a heading that names the file. */
+  /** With a heading that names the file, and by which compaction knows to keep it. */
   text: string;
   /** For a rule with `paths`: its patterns, and the folder that they start from. */
   only?: { folder: string; patterns: string[] } | undefined;

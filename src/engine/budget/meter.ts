@@ -100,6 +100,15 @@ export class Meter {
     return { known: size.known, likely: counted, atMost: Math.min(size.atMost, atMost) };
   }
 
+  /** The prompt's tokens, if it is known to have more than `limit`. */
+  async sizePast(limit: number, request: ModelRequest, signal: AbortSignal) {
+    const { sizer } = this;
+    if (sizer.atMost(request) <= limit) return undefined;
+    const counted = await this.#count(request, signal);
+    const tokens = counted ?? Math.max(sizer.known(request), sizer.atLeast(request));
+    return tokens > limit ? tokens : undefined;
+  }
+
   async #count(request: ModelRequest, signal: AbortSignal): Promise<number | undefined> {
     const { model, clock } = this.settings;
     const last = request.messages.at(-1);

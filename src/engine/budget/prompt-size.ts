@@ -16,6 +16,8 @@ const IMAGE_TOKENS = 5000;
 /** The API adds instructions of its own to a prompt with tools. */
 const HIDDEN_TOKENS = 800;
 const BYTES_PER_TOKEN = 3.5;
+/** Plain prose has the longest tokens. */
+const MOST_BYTES_PER_TOKEN = 5;
 
 /** Sizes a prompt in tokens: what the API has counted before, plus the bytes that are new. */
 export class PromptSizer {
@@ -50,6 +52,11 @@ export class PromptSizer {
   /** For the context window. */
   likely(prompt: Prompt): number {
     return this.#size(prompt, BYTES_PER_TOKEN, 0);
+  }
+
+  /** For refusing a prompt that the service has not counted. An image may be tiny. */
+  atLeast({ system, tools, messages }: Prompt): number {
+    return Math.floor(sizeOf([system, tools, messages]).bytes / MOST_BYTES_PER_TOKEN);
   }
 
   #size(prompt: Prompt, bytesPerToken: number, hiddenTokens: number): number {

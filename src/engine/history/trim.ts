@@ -1,15 +1,17 @@
 /** Shortens a history without a model. A cut falls before a reply, so calls keep their results. */
 import {
+  type AssistantBlock,
   type Message,
   type TextBlock,
   textBlock,
   type UserBlock,
 } from "../../protocol/messages.js";
-import { clip } from "../../util/text.js";
+import { clip, mapStrings } from "../../util/text.js";
 import { tokensOf } from "../budget/prompt-size.js";
 import { instructionsIn } from "./history.js";
+import { standingTextIn } from "./standing.js";
 
-const SHORTEST_RESULT_CHARS = 200;
+const SHORTEST_CHARS = 200;
 
 /** As many of the latest turns as fit, whole. */
 export function lastTurns(messages: readonly Message[], tokens: number): Message[] {
@@ -23,19 +25,22 @@ export function lastTurns(messages: readonly Message[], tokens: number): Message
   return messages.slice(start);
 }
 
-/** As many of the latest turns as fit once their tool results are cut down. */
-export function shortened(messages: readonly Message[], tokens: number): Message[] {
-  const results = messages.flatMap(({ content }) =>
-    content.filter((b) => b.type === "tool_result"),
-  );
-  const chars = Math.max(SHORTEST_RESULT_CHARS, Math.floor((tokens * 2) / (results.length || 1)));
-  const cut = messages.map(
-    (message): Message =>
-      message.role === "user"
-        ? { role: "user", content: message.content.map((block) => cutResult(block, chars)) }
-        : message,
-  );
-  return lastTurns(cut, tokens);
+/**
+ * Cuts the longest results and replies until the messages fit, or nothing more can be cut. No turn
+ * is dropped, and what the user or the project said stays whole.
+ */
+export function shortened(messages: readonly Message[], tokens: number): readonly Message[] {
+  const standingText = standingTextIn(messages);
+  const cutTo = (chars: number): Message[] =>
+    messages.map(({ role, content }) =>
+      role === "user"
+        ? { role, content: content.map((it) => (standingText(it) ? it : cutResult(it, chars))) }
+        : { role, content: content.map((it) => cutReply(it, chars)) },
+    );
+  let cut = messages;
+  let chars = Math.max(tokens * 4, SHORTEST_CHARS);
+  for (; chars >= SHORTEST_CHARS && tokensOf(cut) > tokens; chars *= 0.8) cut = cutTo(chars);
+  return cut;
 }
 
 /** A history that opens with the instructions, unless the kept turns still hold them. */
@@ -74,6 +79,12 @@ export function withoutImages(
     return { role: "user", content };
   });
   return count === 0 && paths ? withoutImages(history) : { messages, count };
+}
+
+function cutReply(block: AssistantBlock, chars: number): AssistantBlock {
+  if (block.type === "text") return textBlock(clip(block.text, chars));
+  if (block.type !== "tool_use") return block;
+  return { ...block, input: mapStrings(block.input, (text) => clip(text, chars)) };
 }
 
 function cutResult(block: UserBlock, chars: number): UserBlock {

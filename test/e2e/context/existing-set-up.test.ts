@@ -71,12 +71,12 @@ test("the doctor lists what a run would load, and gives the run's warnings", asy
   expect((await run(project, [DONE])).warnings).toEqual(expect.arrayContaining(rows("note")));
 });
 
-test("a sub-agent and a compacted history get a folder's instructions anew", async () => {
+test("a sub-agent gets a folder's instructions anew, and a compacted history keeps them", async () => {
   const look = [read("api/a.py"), DONE];
   const script = [read("api/a.py"), agent(), ...look, DONE, say("A summary."), ...look];
   const args = ["--follow-up", "/compact", "--follow-up", "Again"];
   const { requests } = await run(projectWith(INSTRUCTED), script, { args });
-  expect(requests.map((body) => times("Folder rule.", body))).toEqual([0, 1, 0, 1, 1, 1, 0, 1]);
+  expect(requests.map((body) => times("Folder rule.", body))).toEqual([0, 1, 0, 1, 1, 1, 1, 1]);
 });
 
 test("under --trusted-ref, imports, rules, folders and sub-agents come from the ref", async () => {
