@@ -71,7 +71,7 @@ function positionsIn(text: string): (position: number) => number {
 }
 
 /** A line that stays keeps its own end; a new one takes that of the line whose place it takes. */
-function withLineEnds(replacement: string, old: string, usual: string): string {
+export function withLineEnds(replacement: string, old: string, usual: string): string {
   const oldLines = old.split("\n").slice(0, -1);
   const byText = groupBy(oldLines.toReversed(), (line) => line.replace(/\r$/, ""));
   const lines = withLf(replacement).split("\n");

@@ -1,5 +1,3 @@
-import { isUtf8 } from "node:buffer";
-import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
 import { statIfThere } from "../../util/disk.js";
@@ -7,7 +5,8 @@ import { decodeText, encodingOf, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
 import { findMatches, lineNumbers, replaceMatches } from "./edit-text.js";
 import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
-import { savePinned, withPinned } from "./pinned.js";
+import { canEncode, isLegacy, maySplitCharacter, refuseGapNotes, textBytes } from "./intact.js";
+import { savePinned } from "./pinned.js";
 
 const MAX_EDIT_BYTES = 32 * 1024 * 1024;
 const LISTED_LINES = 20;
@@ -30,7 +29,13 @@ export function editTool(options: FileToolOptions): Tool {
       if (stats.size > MAX_EDIT_BYTES) {
         throw new Error(`${name} is over Edit's limit of 32 MB. Change it with a shell command.`);
       }
-      const bytes = await withPinned(real, (path) => readFileSync(path));
+      const bytes = await textBytes(real, name);
+      refuseGapNotes(new_string, bytes);
+      if (!canEncode(old_string + new_string, bytes)) {
+        throw new Error(
+          `${name} is not UTF-8, so both strings must be ASCII. Match beside the bytes shown as \ufffd, and write other characters as escapes.`,
+        );
+      }
       const file = editable(bytes);
       const matches = findMatches(file.text, file.encode(old_string), !replace_all);
       if (matches.spans.length === 0) throw new Error(await noMatch(name, bytes, old_string, mask));
@@ -43,9 +48,10 @@ export function editTool(options: FileToolOptions): Tool {
           `old_string matches ${count} times in ${name}, at ${where}. Add text around it to pick one, or set replace_all.`,
         );
       }
-      if (/[^\0-\x7f]/.test(new_string) && isLegacy(bytes)) {
+      const unsure = matches.spans.filter(([start]) => maySplitCharacter(bytes, start));
+      if (unsure.length > 0 && isLegacy(bytes)) {
         throw new Error(
-          `${name} is not UTF-8, so new_string must be ASCII. Write other characters as escapes.`,
+          `${name} is not UTF-8, and the match at line ${lineNumbers(file.text, unsure)[0]} may begin inside a character. Begin old_string elsewhere, or use a shell command.`,
         );
       }
       const edited = file.toBytes(replaceMatches(file.text, matches, file.encode(new_string)));
@@ -77,18 +83,11 @@ export function editable(bytes: Buffer) {
   };
 }
 
-export function isLegacy(bytes: Buffer): boolean {
-  return encodingOf(bytes) === "utf-8" && !isUtf8(bytes);
-}
-
 async function noMatch(name: string, bytes: Buffer, wanted: string, mask: Mask): Promise<string> {
   const { lookAlikesBetween, nearestText } = await import("./nearest-text.js");
   const text = decodeText(bytes);
   const masked = mask(text);
   const parts = [`old_string was not found in ${name}.`];
-  if (/[^\0-\x7f]/.test(wanted) && isLegacy(bytes)) {
-    parts.push("The file is not UTF-8: match only ASCII text, beside the bytes shown as \ufffd.");
-  }
   if (masked !== text && wanted.includes("***")) {
     parts.push("*** stands for a secret and cannot be matched: match the text beside it.");
   }

@@ -1,13 +1,14 @@
-import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import type { Tool } from "../../protocol/tool.js";
 import { MASKED } from "../../secrets/mask.js";
 import { statIfThere } from "../../util/disk.js";
 import { decodeText, type Mask, plural } from "../../util/text.js";
 import { defineTool } from "../define.js";
-import { editable, isLegacy } from "./edit.js";
+import { editable } from "./edit.js";
+import { withLineEnds } from "./edit-text.js";
 import { type FileToolOptions, namedFile, regularFile } from "./file-access.js";
-import { savePinned, withPinned } from "./pinned.js";
+import { canEncode, refuseGapNotes, textBytes } from "./intact.js";
+import { savePinned } from "./pinned.js";
 
 const MAX_COMPARED_BYTES = 32 * 1024 * 1024;
 const BOM = "\ufeff";
@@ -23,11 +24,12 @@ export function writeTool(options: FileToolOptions): Tool {
       const found = statIfThere(real);
       const old =
         found && regularFile(found, name).size <= MAX_COMPARED_BYTES
-          ? await withPinned(real, (path) => readFileSync(path))
+          ? await textBytes(real, name)
           : undefined;
-      if (old && content.includes("\ufffd") && isLegacy(old)) {
+      refuseGapNotes(content, old);
+      if (old && !canEncode(content, old)) {
         throw new Error(
-          `Not written: ${name} is not UTF-8, and would lose the bytes shown as \ufffd. Use Edit.`,
+          `Not written: ${name} is not UTF-8, so only ASCII can be written to it. Use Edit, or convert it first, as with iconv.`,
         );
       }
       const text =
@@ -48,9 +50,10 @@ export function writeTool(options: FileToolOptions): Tool {
 /** Read shows no encoding, BOM or CRLF, so the model cannot keep them by itself. */
 function inFormOf(old: Buffer, content: string): Buffer {
   const { text, encode, toBytes } = editable(old);
-  const isCrlf = text.includes("\r\n") && !/(?<!\r)\n/.test(text) && !content.includes("\r");
+  const hidesCrlf = text.includes("\r\n") && !content.includes("\r");
   const bom = text.startsWith(encode(BOM)) && !content.startsWith(BOM) ? BOM : "";
-  return toBytes(encode(bom + (isCrlf ? content.replaceAll("\n", "\r\n") : content)));
+  const encoded = encode(bom + content);
+  return toBytes(hidesCrlf ? withLineEnds(encoded, text, "\r\n") : encoded);
 }
 
 /** Puts the secret back into each line that the model writes as it saw it, with `***`. */

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { findMatches, replaceMatches } from "../../../src/tools/files/edit-text.js";
+import { clip } from "../../../src/util/text.js";
 import { testAsRoot } from "../../support/needs.js";
 import { folder } from "../../support/project.js";
 import { fileTools, utf16be, utf16le } from "../file-support.js";
@@ -121,18 +122,47 @@ describe("saving", () => {
   });
 });
 
-test("Write does not replace the bytes that Read could not show", async () => {
-  const project = folder({ f: latin1("caf\xe9 1") });
-  const written = fileTools(project).write({ file_path: "f", content: "caf\ufffd 2" });
-  await expect(written).rejects.toThrow("Use Edit");
-  expect(fs.readFileSync(project.path("f"))).toEqual(latin1("caf\xe9 1"));
+test.each([
+  ["bytes that Read could not show", latin1("caf\xe9 1"), "caf\ufffd 2", "Use Edit"],
+  ["Latin-1 by UTF-8", latin1("caf\xe9 1"), "café 2", "not UTF-8"],
+  ["UTF-16 with no BOM", Buffer.from("a\n", "utf16le"), "b\n", "binary"],
+])("Write does not replace %s", async (_, old, content, why) => {
+  const project = folder({ f: old });
+  await expect(fileTools(project).write({ file_path: "f", content })).rejects.toThrow(why);
+  expect(fs.readFileSync(project.path("f"))).toEqual(old);
+});
+
+test("a note on text that was left out is never saved in its place", async () => {
+  const long = `${"x".repeat(5000)}y${"x".repeat(50_000)}`;
+  const { read, grep, write, edit, written } = fileTools(folder({ f: `${long}\na\n` }));
+  const shown = [await read({ file_path: "f" }), clip(long, 100), await grep({ pattern: "y" })];
+  for (const text of shown) {
+    for (const file_path of ["f", "copy"])
+      await expect(write({ file_path, content: text })).rejects.toThrow("a tool's note");
+    const input = { file_path: "f", old_string: "a", new_string: text };
+    await expect(edit(input)).rejects.toThrow("a tool's note");
+  }
+  expect(written).toEqual([]);
+});
+
+test("Edit refuses a match that may be part of a character", async () => {
+  const shiftJis = latin1("A=1\n# \x83A\n");
+  await expect(edited(shiftJis, "A", "B", { replace_all: true })).rejects.toThrow(
+    "line 2 may begin inside a character",
+  );
+  expect(await edited(shiftJis, "A=", "B=")).toEqual(latin1("B=1\n# \x83A\n"));
+  expect(String(await edited("éA", "A", "B"))).toBe("éB");
+  await expect(edited(latin1("\xb0\xc3\xa9\xa1"), "é", "e")).rejects.toThrow("must be ASCII");
+  await expect(edited(Buffer.from("a\nb\n", "utf16le"), "b", "cc")).rejects.toThrow("binary");
 });
 
 test.each([
   ["a BOM and CRLF", "\ufeffa\r\n", "b\nc\n", "\ufeffb\r\nc\r\n"],
   ["UTF-16", utf16be("a\r\n"), "你\n", utf16be("你\r\n")],
   ["line ends that are spelt out", "a\r\n", "b\r\nc\n", "b\r\nc\n"],
-  ["mixed line ends", "a\r\nb\n", "c\n", "c\n"],
+  ["mixed line ends", "a\r\nb\nc\r\n", "x\na\nb\nC\n", "x\r\na\r\nb\nC\r\n"],
+  ["Latin-1, for ASCII", latin1("caf\xe9\n"), "tea\n", "tea\n"],
+  ["a tool's note of its own", "a [… 3 lines …]", "b [… 3 lines …]", "b [… 3 lines …]"],
 ])("Write over a file with %s", async (_, old, content, stored) => {
   const project = folder({ f: old });
   await fileTools(project).write({ file_path: "f", content });
