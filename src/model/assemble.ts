@@ -37,6 +37,8 @@ interface Stop {
 interface Draft {
   index: number;
   block: Typed;
+  /** A call's id as the service sent it. */
+  sentId: unknown;
   /** The fragments of a call's input. */
   json: string;
   closed: boolean;
@@ -96,7 +98,7 @@ export class Assembly {
     if (!stopReason) throw new Error("it gave no stop reason");
     if (!this.#charge) throw new Error("it never began a message");
     const finished = FINISHED.includes(stopReason);
-    const drafts = this.#drafts;
+    const drafts = this.#drafts.filter((draft, at, all) => !repeats(draft, all.slice(0, at)));
     const blocks: AssistantBlock[] = [];
     const badInputs: [string, string][] = [];
     let cutCalls = 0;
@@ -164,8 +166,9 @@ export class Assembly {
     const last = this.#drafts.at(-1);
     if (last?.index === index && last.block.type === "tool_use" && !last.closed)
       throw new Error(`block ${index} began twice`);
+    const sentId = block.id;
     if (block.type === "tool_use") this.#giveOwnId(block);
-    this.#drafts.push({ index, block, json: "", closed: false });
+    this.#drafts.push({ index, block, sentId, json: "", closed: false });
   }
 
   /** Some services give a call no id, or number the calls of each reply from zero. */
@@ -205,6 +208,14 @@ export class Assembly {
       }
     }
   }
+}
+
+/** A call that is sent again must not run again. Some services give all calls one index and id. */
+function repeats(draft: Draft, earlier: readonly Draft[]): boolean {
+  const keyOf = ({ index, block, json }: Draft) =>
+    JSON.stringify([index, block.name, json || block.input]);
+  const isSame = (other: Draft) => other.sentId === draft.sentId && keyOf(other) === keyOf(draft);
+  return Boolean(draft.sentId) && earlier.some(isSame);
 }
 
 /** The block, or nothing if it is cut. A call with no input counts as whole if the reply went on. */

@@ -207,6 +207,13 @@ test("blocks that share an index, never close or get another's deltas make a who
   ]);
 });
 
+test("a call that is sent twice counts once, and another with its index and id stays", async () => {
+  const sent = (input) => [open(CALL), json(input), close()];
+  const calls = ['{"a":1}', '{"a":1}', '{"a":2}'].flatMap(sent);
+  const { content } = await replyTo(streamOf(start(), ...calls, ...end("tool_use")));
+  expect(content.map(({ input }) => input)).toEqual([{ a: 1 }, { a: 2 }]);
+});
+
 test("half a call that never closes gets an error result, and never runs", async () => {
   const step = streamOf(start(), open(CALL), json('{"a":'), ...end("tool_use"));
   expect((await replyTo(step)).badInputs).toEqual({ a: '{"a":' });
