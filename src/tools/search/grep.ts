@@ -65,7 +65,8 @@ export function grepTool(options: FileToolOptions): Tool {
       const end = offset + Math.min(head_limit || MAX_RESULTS, MAX_RESULTS);
       const area = searchArea(resolvePath(workspace, input.path ?? "."), options);
       if (!area) return "No matches.";
-      const regex = ["--crlf", "--engine=auto", input["-i"] ? "-i" : "-s", "-e", input.pattern];
+      const pattern = input.multiline ? withEitherLineEnd(input.pattern) : input.pattern;
+      const regex = ["--crlf", "--engine=auto", input["-i"] ? "-i" : "-s", "-e", pattern];
       if (input.multiline) regex.push("--multiline", "--multiline-dotall");
       if (input.type) regex.push(`--type=${TYPES[input.type] ?? input.type}`);
       const search = (...args: string[]) =>
@@ -102,6 +103,12 @@ export function grepTool(options: FileToolOptions): Tool {
       return page(rows, more || full || Math.max(total, found.total) > end, ADVICE) || pastEnd;
     },
   });
+}
+
+/** Read shows no CR, so `\n` stands for CRLF too. A class or a look-behind cannot take a group. */
+function withEitherLineEnd(pattern: string): string {
+  const parts = /\[(?:\[:\w+:\]|\\.|[^\\\]])+\]|\(\?<[=!][^)]*\)|\\.|\n/g;
+  return pattern.replace(parts, (part) => (["\\n", "\n"].includes(part) ? "(?:\\r?\\n)" : part));
 }
 
 /** The matching lines from `start` up to `end`, counted through `files` in their order. */

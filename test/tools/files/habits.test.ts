@@ -25,6 +25,14 @@ test.each([
   expect(await fileTools(folder(FILES)).grep(input)).toBe(expected);
 });
 
+test.each([";\\nb", ";\nb", ";\\r\\nb", "a[^\\n]*\\n+b", ";\\s[[:digit:]\\n]b", "(?<=\\n)b"])(
+  "a multiline Grep for %j finds CRLF",
+  async (pattern) => {
+    const { grep } = fileTools(folder({ f: "a;\r\nb\r\n", other: "; ?b" }));
+    expect(await grep({ pattern, multiline: true, output_mode: "files_with_matches" })).toBe("f");
+  },
+);
+
 test("numbers, booleans and lists may come as strings, and null means not given", async () => {
   const { read, edit } = fileTools(folder(FILES));
   expect(await read({ file_path: "a.js", offset: "4", limit: null })).toBe("4\tfour");
