@@ -98,6 +98,7 @@ export async function createGates(
       ],
       takesRepro: flags.confirmFindings !== undefined,
       onReport: (given) => report.receive(given),
+      onError: () => report.miss(),
     }),
     /** For the system prompt; empty without gates. */
     instructions: [

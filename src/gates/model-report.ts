@@ -13,6 +13,8 @@ export class ModelReport {
   /** The model's reason for each test file that it rewrote, from any of its reports. */
   readonly testUpdates = new Map<string, string>();
   readonly #toRevert: string[] = [];
+  /** The model's last call of `Report` was not accepted, so its verdict is unknown. */
+  isOwed = false;
 
   constructor(
     readonly schema: OutputSchema | undefined,
@@ -35,6 +37,14 @@ export class ModelReport {
     const latest = this.#latest;
     const report = latest && !latest.judged ? joined(latest.report, given) : given;
     this.#latest = { report, judged: false, outdated: false };
+    this.isOwed = false;
+  }
+
+  /** A call was not accepted. It may have held bad news, so no earlier pass speaks for it. */
+  miss(): void {
+    if (this.failsTheRun()) return;
+    this.isOwed = true;
+    if (this.#latest) this.#latest.outdated = true;
   }
 
   /** A gate has checked what the model said. */
@@ -65,6 +75,7 @@ export class ModelReport {
   /** Another attempt begins. */
   clear(): void {
     this.#latest = undefined;
+    this.isOwed = false;
     this.#toRevert.length = 0;
     this.testUpdates.clear();
   }

@@ -5,7 +5,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { ConfigError, messageOf } from "../protocol/ending.js";
 import { deeperThan, isJsonObject, type JsonObject } from "../protocol/messages.js";
-import { coerce } from "../tools/coerce.js";
+import { coerce, hasExactNumbers } from "../tools/coerce.js";
 import { orUndefined } from "../util/or-undefined.js";
 import { readUpTo } from "../util/streams.js";
 import { decodeText, oneLine } from "../util/text.js";
@@ -110,7 +110,9 @@ function judge(validate: ValidateFunction, schema: JsonObject, output: unknown) 
   // Models often send a parameter that has no plain type as a string of JSON.
   const inner = typeof output === "string" ? orUndefined(() => JSON.parse(output)) : undefined;
   const readings = [inner, coerce(output, schema), coerce(inner, schema)];
-  const value = readings.find((each) => each !== undefined && validate(each));
+  const value = readings.find(
+    (each) => each !== undefined && hasExactNumbers(each) && validate(each),
+  );
   return value === undefined ? { value: null, problems } : { value, problems: [] };
 }
 

@@ -7,18 +7,23 @@ import type { OutputSchema } from "./output-schema.js";
 
 export function reported({ requireReport, failOn }: GateFlags, report: ModelReport): Gate[] {
   return [
-    ...(requireReport || report.schema || failOn ? [reportGate(report)] : []),
+    reportGate(report, Boolean(requireReport || report.schema || failOn)),
     ...(report.schema ? [schemaGate(report, report.schema)] : []),
     ...(failOn ? [findingsGate(report, failOn)] : []),
     outcomeGate(report),
   ];
 }
 
-function reportGate(report: ModelReport): Gate {
+function reportGate(report: ModelReport, isRequired: boolean): Gate {
   return {
     name: "require-report",
-    demand: "you end by calling Report",
+    ...(isRequired && { demand: "you end by calling Report" }),
     check() {
+      if (report.isOwed) {
+        const repair = "Your last Report was not accepted. Call Report again, in full.";
+        return fail("no_report", "The model's last report was not accepted", repair);
+      }
+      if (!isRequired) return undefined;
       if (report.current) return pass("The model reported");
       if (!report.wasGiven) {
         return fail("no_report", "The model did not call Report", "Finish by calling Report.");

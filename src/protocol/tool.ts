@@ -17,6 +17,8 @@ export interface ToolContext {
   /** The engine masks every result. A tool needs this only before it cuts text itself. */
   mask: Mask;
   emit: Emit;
+  /** An earlier call of the same reply failed, which the model has not seen yet. */
+  followsFailure?: boolean | undefined;
 }
 
 export interface ToolOutput {
@@ -34,6 +36,8 @@ export interface ToolOutput {
 export interface Tool extends ToolDefinition {
   /** Calls of a tool that only reads run in parallel. */
   readOnly?: boolean;
+  /** Its calls run after all others of their reply. */
+  last?: boolean;
   /** The tool timeout does not apply: only the run's limits do. */
   untimed?: boolean;
   /** The tool can be called, but its definition is sent only when the model searches for it. */
@@ -42,6 +46,8 @@ export interface Tool extends ToolDefinition {
   unwrap?(input: JsonObject): { name: string; input: JsonObject } | undefined;
   /** What is wrong with the input, or nothing. */
   validate?(input: JsonObject): string | undefined;
+  /** A call got an error result, whether or not it ran. */
+  onError?(): void;
   /** A throw becomes an error result. */
   run(input: JsonObject, context: ToolContext): ToolOutput | string | Promise<ToolOutput | string>;
 }

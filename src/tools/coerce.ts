@@ -43,6 +43,13 @@ export function coerce<Input>(input: Input, root: JsonObject): Input {
   return coerced(input, [root]) as Input;
 }
 
+/** Whether parsing kept each number. Beyond 2^53 only a short one, such as 6.02e23, is sure. */
+export function hasExactNumbers(value: unknown): boolean {
+  if (typeof value === "object") return Object.values(value ?? {}).every(hasExactNumbers);
+  if (typeof value !== "number") return true;
+  return Math.abs(value) <= Number.MAX_SAFE_INTEGER || /^-?[\d.]{1,11}e/.test(String(value));
+}
+
 /** The alternatives that these schemas allow, each with one `type`, or with none for any value. */
 function shapesOf(schemas: unknown[], root: JsonObject): JsonObject[] {
   const shapes: JsonObject[] = [];

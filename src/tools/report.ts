@@ -3,6 +3,7 @@ import * as z from "zod/mini";
 import { CAUSES, type Cause, type Finding, SEVERITIES } from "../protocol/events.js";
 import type { JsonObject } from "../protocol/messages.js";
 import type { Tool } from "../protocol/tool.js";
+import { hasExactNumbers } from "./coerce.js";
 import { defineTool } from "./define.js";
 
 export interface Report {
@@ -24,7 +25,17 @@ interface ReportToolOptions {
   unlisted: string[];
   takesRepro?: boolean;
   onReport(report: Report): void;
+  /** A call was not accepted. */
+  onError?(): void;
 }
+
+const HELD =
+  "Not accepted: another call of this reply failed. Read its result, then call Report again, in full and alone.";
+
+const exact = z.refine(
+  hasExactNumbers,
+  "a number is too large to keep exactly. Send it as a string if that is allowed, or else report fail",
+);
 
 // Strict, because findings under a misspelt key would pass `--fail-on` unseen.
 const finding = z.strictObject({
@@ -55,12 +66,17 @@ export function reportTool(options: ReportToolOptions): Tool {
       findings: z.optional(
         z.array(takesRepro ? finding : (z.omit(finding, { repro: true }) as typeof finding)),
       ),
-      output: z.optional(z.unknown().check(z.meta(outputParameter ?? {}))),
+      output: z.optional(z.unknown().check(exact, z.meta(outputParameter ?? {}))),
       revert: z.optional(z.array(z.string())),
       test_updates: z.optional(z.array(z.object({ path: z.string(), reason: z.string() }))),
     }),
     unlisted,
-    run({ outcome, summary, cause, findings = [], output, revert = [], test_updates = [] }) {
+    last: true,
+    onError: () => options.onError?.(),
+    run(input, { followsFailure }) {
+      const { outcome, summary, cause, output } = input;
+      const { findings = [], revert = [], test_updates = [] } = input;
+      if (outcome === "pass" && followsFailure) throw new Error(HELD);
       onReport({
         outcome,
         summary,
@@ -78,7 +94,7 @@ export function reportTool(options: ReportToolOptions): Tool {
     validate(input) {
       const problem = tool.validate?.(input);
       // The model may never send a valid report, and a failure that it has admitted must not pass.
-      if (problem !== undefined && input.outcome === "fail") {
+      if (problem !== undefined && /^fail/i.test(String(input.outcome))) {
         const summary = typeof input.summary === "string" ? input.summary : "";
         onReport({ outcome: "fail", summary, findings: [], output: undefined });
       }

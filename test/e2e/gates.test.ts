@@ -1,7 +1,7 @@
 import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { runAgent } from "../support/agent.js";
-import { call, closeEarly, fakeApi, htmlPage, httpError, say } from "../support/fake-api.js";
+import { call, closeEarly, fakeApi, htmlPage, httpError, reply, say } from "../support/fake-api.js";
 import { runInProcess } from "../support/in-process.js";
 import { testWithSandbox } from "../support/needs.js";
 import { folder, repository } from "../support/project.js";
@@ -173,6 +173,38 @@ describe("reports", () => {
     const script = [report({ outcome: "fail" })];
     expect((await run(script, [])).ending).toEqual([1, "reported_failure"]);
     expect((await run(script, VERIFY)).ending).toEqual([1, "verify"]);
+  });
+
+  const together = (steps) => reply({ content: steps.flatMap(({ content }) => content) });
+  const badEdit = () => call("Edit", { file_path: "src/a.txt", old_string: "z", new_string: "y" });
+
+  test.each([
+    ["after a failed call", () => [badEdit(), report()]],
+    ["before a failed call", () => [report(), badEdit()]],
+    ["beside a failed read", () => [call("Read", { file_path: "none" }), report()]],
+    ["beside a denied call", () => [write("new", "other.txt"), report()]],
+  ])("a pass %s waits until the model has seen that", async (_, calls) => {
+    const script = [together(calls()), report({ outcome: "fail", summary: "No" })];
+    const { ending, result, told } = await run(script, []);
+    expect([ending, result.text]).toEqual([[1, "reported_failure"], "No"]);
+    expect(told(1)).toContain("another call of this reply failed");
+  });
+
+  test.each([
+    ["a pass beside work", () => [together([report(), write("new")])], "completed"],
+    ["a pass that is repeated", () => [together([badEdit(), report()]), report()], "completed"],
+    ["a pass that is dropped", () => [together([badEdit(), report()]), say("No")], "no_report"],
+    [
+      "a fail beside an error",
+      () => [together([badEdit(), report({ outcome: "fail" })])],
+      "reported_failure",
+    ],
+    ["a misspelt fail", () => [report({ outcome: "FAILED" }), say("No")], "reported_failure"],
+    ["an unknown outcome", () => [report({ outcome: "blocked" }), say("No")], "no_report"],
+    ["a mended outcome", () => [report({ outcome: "ok" }), report()], "completed"],
+    ["a pass with a bad part", () => [together([report(), report({ findings: 1 })])], "no_report"],
+  ])("%s", async (_, script, reason) => {
+    expect((await run(script(), ["--max-repairs", "0"])).result.reason).toBe(reason);
   });
 
   test("a report from before a repair does not speak for the work after it", async () => {

@@ -83,6 +83,17 @@ test("wrong output goes back with its place, and never reaches the result", asyn
   expect(await gates.failures()).toMatchObject([{ reason: "reported_failure" }]);
 });
 
+test("a number that parsing has changed is no output", async () => {
+  const gates = await gatesWith({ outputSchema: saved('{"items":{"type":"number"}}') });
+  const problem = (json) =>
+    gates.reportTool.validate({ outcome: "pass", summary: "", output: JSON.parse(json) });
+  expect(problem("[1234567890123456789]")).toContain("too large");
+  expect(problem("[-1e999]")).toContain("too large");
+  expect(problem("[9007199254740991, 6.02e23, 0.1, null]")).toBeUndefined();
+  gates.send({ output: ["1234567890123456789"] });
+  expect(await gates.failures()).toMatchObject([{ reason: "output_schema" }]);
+});
+
 test("an output's parts may come as strings, like any parameter", async () => {
   const properties = {
     items: { type: "array", items: { type: "integer" } },

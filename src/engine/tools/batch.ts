@@ -15,7 +15,8 @@ const MAX_PARALLEL_CALLS = 10;
 
 /**
  * Gives each call of a reply exactly one result, in the model's order. Calls that only read run
- * side by side; any other waits for those before it, and those after it wait for it.
+ * side by side; any other waits for those before it, and those after it wait for it. A verdict
+ * is moved to the end, since it speaks for the whole reply.
  */
 export async function runBatch(
   calls: readonly ToolUseBlock[],
@@ -40,8 +41,12 @@ export async function runBatch(
     }
   };
 
-  for (const asked of calls) {
-    const call = { ...asked, ...settings.registry.get(asked.name)?.unwrap?.(asked.input) };
+  const isLast = ({ name }: ToolUseBlock) => settings.registry.get(name)?.last === true;
+  const ordered = calls
+    .map((asked) => ({ ...asked, ...settings.registry.get(asked.name)?.unwrap?.(asked.input) }))
+    .sort((a, b) => Number(isLast(a)) - Number(isLast(b)));
+  for (const call of ordered) {
+    if (isLast(call)) await collect();
     step.emit({ type: "tool_call", id: call.id, name: call.name, input: call.input });
     const over = (): boolean => ending !== undefined || step.signal.aborted;
     const unfit = Object.hasOwn(badInputs, call.id) ? notJson(badInputs[call.id]) : undefined;
@@ -55,9 +60,10 @@ export async function runBatch(
     }
     const readOnly = prepared.tool.readOnly === true || prepared.decision.readOnly === true;
     await collect(readOnly ? MAX_PARALLEL_CALLS - 1 : 0);
+    const followsFailure = records.some(({ outcome }) => outcome.isError);
     const work = over()
       ? Promise.resolve(NOT_RUN)
-      : guarded(executeToolCall(prepared, settings, step));
+      : guarded(executeToolCall({ ...prepared, followsFailure }, settings, step));
     running.push(work.then((outcome) => ({ call, outcome, readOnly })));
     if (!readOnly) await collect();
   }
@@ -94,6 +100,7 @@ function answer(
   { emit }: StepContext,
 ): void {
   const is_error = outcome.isError === true;
+  if (is_error) settings.registry.get(name)?.onError?.();
   // The API refuses blank text, and an image in an error result.
   const text = outcome.text.trim() === "" ? "(no output)" : settings.mask(outcome.text);
   const images = is_error ? [] : (outcome.images ?? []);

@@ -20,6 +20,7 @@ export interface PreparedToolCall {
   tool: Tool;
   decision: Decision;
   notes: string[];
+  followsFailure?: boolean;
 }
 
 export interface CallOutcome extends ToolOutput {
@@ -87,7 +88,7 @@ export async function executeToolCall(
 }
 
 async function runInTime(
-  { call, tool, decision }: PreparedToolCall,
+  { call, tool, decision, followsFailure }: PreparedToolCall,
   { clock, mask, toolTimeout, timeShare }: Settings,
   { signal: runSignal, emit }: StepContext,
 ): Promise<ToolOutput> {
@@ -98,7 +99,8 @@ async function runInTime(
   const cancel = tool.untimed ? undefined : clock.after(toolTimeout, () => stop.abort());
   let output: ToolOutput;
   try {
-    const running = tool.run(call.input, { id: call.id, signal, decision, mask, emit });
+    const context = { id: call.id, signal, decision, mask, emit, followsFailure };
+    const running = tool.run(call.input, context);
     const value = (await unlessAbandoned(running, { signal, clock })) ?? "";
     output = typeof value === "string" ? { text: value } : value;
   } catch (error) {
