@@ -2,17 +2,21 @@
 # what it leaves: NAME.run has the folder and then any marks, and NAME.xml the results.
 folder=${checkrein_probes%/*}/bun
 own=$(sed -n "s/^ *junit *= *[\"']\(.*\)[\"'].*/\1/p" bunfig.toml 2>/dev/null)
-has_filter= has_reporter= bails= previous=
+has_filter= has_reporter= previous=
 shift
+# With --bail, a known failure would hide the later tests.
+for word; do
+  shift
+  case $word in --bail | --bail=*) ;; *) set -- "$@" "$word" ;; esac
+done
 for word; do
   case $previous in --reporter-outfile) own=$word ;; esac
   case $word in
   -h | --help) exec "$real" test "$@" ;;
   --reporter-outfile=*) own=${word#*=} ;;
   --reporter | --reporter=*) has_reporter=1 ;;
-  --bail*) bails=1 ;;
   -*) ;;
-  *) case $previous in --preload | --timeout | --bail | --reporter*) ;; *) has_filter=1 ;; esac ;;
+  *) case $previous in --preload | --timeout | --reporter*) ;; *) has_filter=1 ;; esac ;;
   esac
   previous=$word
 done
@@ -44,7 +48,6 @@ fi
 "$real" test "$@"
 code=$?
 [ -z "$own" ] || [ "$log.run" -nt "$own" ] || cp "$own" "$log.xml" 2>/dev/null
-[ $code = 0 ] || [ -z "$bails" ] || echo bailed >>"$log.run"
 if [ -e "$folder/files" ]; then
   # Bun exits 1 if it finds no wanted test. No failure may keep a later runner from starting.
   [ $code != 1 ] || echo none >>"$log.run"

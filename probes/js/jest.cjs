@@ -9,16 +9,16 @@ module.exports = () => {
   const wanted = probe.readWanted("jest");
   if (wanted?.size === 0) probe.runNone("jest");
   let log = () => {};
-  let hasFailed = false;
   const recorded = new WeakSet();
 
   const wrapRun = (runCLI) => async (argv, projects) => {
     if (argv.listTests || argv.showConfig || argv.clearCache) return runCLI(argv, projects);
     log = probe.openLog("jest");
-    const bail = (code) => code !== 0 && hasFailed && log({ mark: "bailed" });
-    process.on("exit", bail);
-    const outcome = await runCLI(wanted ? narrowed(argv, wanted) : argv, projects);
-    process.off("exit", bail);
+    // With --bail, a known failure would hide the later tests.
+    const outcome = await runCLI(
+      { ...(wanted ? narrowed(argv, wanted) : argv), bail: 0 },
+      projects,
+    );
     // Jest 24 keeps `addResult` to itself.
     for (const result of outcome.results.testResults) if (!recorded.has(result)) record(result);
     if (outcome.results.snapshot?.added) log({ mark: "wroteSnapshots" });
@@ -31,10 +31,7 @@ module.exports = () => {
   };
   function record(result) {
     recorded.add(result);
-    for (const test of testsOf(result, wanted)) {
-      hasFailed = hasFailed || test.status === "failed";
-      log(test);
-    }
+    for (const test of testsOf(result, wanted)) log(test);
   }
 
   const wrappers = new Map([
@@ -58,7 +55,6 @@ function narrowed(argv, wanted) {
     ...argv,
     filter,
     testNamePattern,
-    bail: 0,
     collectCoverage: false,
     coverage: false,
     passWithNoTests: true,

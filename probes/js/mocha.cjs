@@ -22,7 +22,6 @@ module.exports = (script) => {
     // A file without tests may hold root hooks.
     const isNeeded = (file) => wanted.has(probe.realPath(file)) || !probe.declaresTests(file);
     mocha.files = wanted.size === 0 ? [] : mocha.files.filter(isNeeded);
-    mocha.bail(false);
   }
 
   prototype.loadFilesAsync = async function (...args) {
@@ -46,7 +45,9 @@ module.exports = (script) => {
     if (this !== first || isRunning) return run.apply(this, args);
     isRunning = true;
     if (wanted) prune(this.suite, wanted);
-    return listen(run.apply(this, args), log, this.suite.bail());
+    this.options.bail = false;
+    neverBail(this.suite);
+    return listen(run.apply(this, args), log);
   };
 };
 
@@ -57,7 +58,13 @@ function prune(suite, wanted) {
   for (const inner of suite.suites) prune(inner, wanted);
 }
 
-function listen(runner, log, bails) {
+/** A known failure must not hide the later tests. */
+function neverBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(neverBail);
+}
+
+function listen(runner, log) {
   // A test may pass and then fail, as when it calls `done` twice.
   const results = new Map();
   const record = (status) => (test, error) => {
@@ -76,8 +83,8 @@ function listen(runner, log, bails) {
   process.on("exit", () => {
     const tests = [...results.values()];
     tests.forEach(log);
-    const bailed = tests.some(({ failure, isStandIn }) => failure && (bails || isStandIn));
-    if (hasEnded) log({ mark: bailed ? "bailed" : "end" });
+    const isBlocked = tests.some(({ failure, isStandIn }) => failure && isStandIn);
+    if (hasEnded) log({ mark: isBlocked ? "blocked" : "end" });
   });
   return runner;
 }

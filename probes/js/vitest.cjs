@@ -51,7 +51,7 @@ module.exports = (script) => {
 function addReporter(vitest, wanted) {
   const log = probe.openLog("vitest");
   const pattern = wanted && probe.patternOfAll(wanted);
-  for (const { config } of wanted ? [vitest, ...(vitest.projects || [])] : []) {
+  for (const { config } of [vitest, ...(vitest.projects || [])]) {
     config.bail = 0;
     if (pattern) config.testNamePattern = new RegExp(pattern);
   }
@@ -64,11 +64,9 @@ function addReporter(vitest, wanted) {
     const tests = vitest.state.getFiles().flatMap((file) => [...testsOf(file, file, [], wanted)]);
     const [stray] = vitest.state.getUnhandledErrors();
     if (stray) tests.push(probe.standIn(undefined, "Unhandled errors", probe.failureOf(stray)));
-    const hasBailed = vitest.config.bail && tests.some(({ failure }) => failure);
-    // Vitest calls the tests skipped that it did not reach.
-    for (const test of tests) if (!hasBailed || test.status !== "skipped") log(test);
+    for (const test of tests) log(test);
     if (vitest.snapshot?.summary?.added) log({ mark: "wroteSnapshots" });
-    log({ mark: hasBailed ? "bailed" : "end" });
+    log({ mark: "end" });
   }
   vitest.reporters.push({ onFinished: end, onTestRunEnd: end });
 }

@@ -36,9 +36,14 @@ class Probe:
 
     @hook(hookwrapper=True)
     def pytest_cmdline_main(self, config):
+        # With -x, a known failure would hide the later tests. xdist's workers read the arguments anew.
+        call = getattr(config, "invocation_params", None)
+        if config.option.maxfail and call and "--" not in call.args:
+            object.__setattr__(call, "args", (*call.args, "--maxfail=0"))
+        config.option.maxfail = 0
         if self.log.wanted is not None:
             # The workers of xdist have no probe, and would run every test.
-            narrow = dict(numprocesses=0, dist="no", tx=[], maxfail=0, continue_on_collection_errors=True)
+            narrow = dict(numprocesses=0, dist="no", tx=[], continue_on_collection_errors=True)
             vars(config.option).update(narrow)
         outcome = yield
         if not outcome.excinfo and (self.session is None or config.option.collectonly):

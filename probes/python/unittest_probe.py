@@ -21,8 +21,9 @@ def watch_unittest(_):
         log = Log.current or Log("unittest")
         log.is_loading, tests, make_result = False, {}, self._makeResult
         self._makeResult = lambda: listen(make_result(), tests, log)
+        # A known failure must not hide the later tests. Django's parallel suite has its own switch.
+        self.failfast = suite.failfast = False
         if log.wanted is not None:
-            self.failfast = False
             prune(suite, log)
         try:
             result = run(self, suite)

@@ -28,6 +28,8 @@ export interface Step extends CommandRun, Omit<TestRun, "tests"> {
 export interface Test extends TestCase {
   /** The index of the command that ran it. */
   command: number;
+  /** It stands for the first try of the test with this id, so a pass on a retry is a failure. */
+  firstTryOf?: string;
 }
 
 /** One run of the commands on a clean copy. */
@@ -92,6 +94,8 @@ export interface Evidence {
   dependencies: string[];
   /** The start against the patch, for each test that failed on either. */
   failures: Comparison[];
+  /** The same for the first try of each test that passed on its runner's retry with the patch. */
+  firstTries?: Comparison[];
   /** The patch's tests alone against the whole patch, for each new or rewritten test. */
   written: Comparison[];
   /** Under `--require-fix`, where no test shows a fix: each command that fails without the change. */

@@ -32,6 +32,7 @@ export function testsOf({ tests }: Trial, wanted: (test: Test) => boolean): Test
 
 export const hasRun = ({ status, isStandIn }: Test): boolean => status !== "skipped" && !isStandIn;
 export const hasFailed = ({ status }: Test): boolean => status === "failed";
+export const wasRetried = (test: Test): boolean => test.wasRetried === true;
 export const hasPassed = (test: Test): boolean => hasRun(test) && !hasFailed(test);
 
 /** The tests that failed, and each command whose failure no test explains. */
@@ -61,7 +62,8 @@ export function outcomesIn(trial: Trial): (test: Test) => boolean | undefined {
     const step = stepOf(trial, test.command);
     if (!step) return false;
     if (isCommand(test)) return stepPassed(step);
-    const own = trial.tests.get(test.id);
+    const own = trial.tests.get(test.firstTryOf ?? test.id);
+    if (own?.wasRetried && test.firstTryOf) return false;
     if (own) return own.status === "skipped" ? undefined : own.status === "passed";
     const hasStarted = step.runners.includes(test.runner);
     if (isBlocked(test) || (!hasStarted && !step.passed)) return false;

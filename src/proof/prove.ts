@@ -13,6 +13,7 @@ import { openInquiry } from "./gather/inquiry.js";
 import { tryOldTests } from "./gather/old-tests.js";
 import { tryPatch } from "./gather/patched.js";
 import { readPatch } from "./gather/reading.js";
+import { compareFirstTries } from "./gather/retries.js";
 import { judge } from "./judge/judge.js";
 import { changedDependencies } from "./source/dependencies.js";
 import { withoutSuppressions } from "./source/suppressions.js";
@@ -59,6 +60,7 @@ export async function prove(trials: Trials, patch: Patch, options: ProveOptions)
   const commandsPass = (): boolean => judge(evidence, rules)[0]?.passed === true;
 
   await compareFailures(inquiry);
+  if (commandsPass()) await compareFirstTries(inquiry);
   if (evidence.stale.length > 0 && commandsPass()) {
     const tree = { patch, withoutOutput: true };
     evidence.withoutOutput = await trials.run(tree, { purpose: "without_output", signal });

@@ -32,7 +32,7 @@ export async function tryOldTests(inquiry: Inquiry): Promise<void> {
   if (only && only.tests.length + (only.files?.length ?? 0) === 0) return;
   const trial = isStart ? baseline : await trials.run(tree, { purpose: "old_tests", signal, only });
 
-  const { fixed, flaky } = assess(evidence);
+  const { fixed, varying } = assess(evidence);
   const [outcomeOf, outcomeNow] = [outcomesIn(trial), outcomesIn(patched)];
   const expected = (only?.tests ?? testsOf(baseline, hasRun)).filter(
     ({ status }) => status !== "skipped",
@@ -46,7 +46,7 @@ export async function tryOldTests(inquiry: Inquiry): Promise<void> {
     ...fixed.filter(among(reading.touched)),
   ];
   const doubtful = without(candidates, [
-    ...flaky,
+    ...varying,
     ...movedTests(evidence, hasFailed).values(),
   ]).filter((test) => outcomeNow(test) !== false);
 

@@ -33,6 +33,8 @@ const seenAfter = new WeakMap<Trial, Seen>();
 
 /** One tree, and how each test has ended on it. */
 export class Side {
+  /** The ids of the tests that passed on their runner's retry in a repeat. */
+  readonly retried = new Set<string>();
   readonly #seen: Seen;
   readonly #inSuite: (test: Test) => boolean | undefined;
 
@@ -66,6 +68,7 @@ export class Side {
     for (const test of tests) {
       const outcome = outcomeOf(test);
       if (outcome === undefined) continue;
+      if (trial.tests.get(test.id)?.wasRetried) this.retried.add(test.id);
       const tally = this.#seen[way].get(test.id) ?? { passed: 0, failed: 0 };
       tally[outcome ? "passed" : "failed"]++;
       this.#seen[way].set(test.id, tally);

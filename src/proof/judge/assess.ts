@@ -3,6 +3,7 @@
 import { type Change, changeOf, runsOf } from "../chance.js";
 import type { Comparison, Evidence, Test } from "../evidence.js";
 import {
+  among,
   distinct,
   hasFailed,
   hasRun,
@@ -11,13 +12,14 @@ import {
   outcomesIn,
   stepOf,
   testsOf,
+  wasRetried,
   without,
 } from "../outcomes.js";
 
 export type Assessment = ReturnType<typeof assess>;
 
 export function assess(evidence: Evidence) {
-  const { baseline, patched, failures, written, checks, oldTests } = evidence;
+  const { baseline, patched, failures, written, checks, oldTests, firstTries = [] } = evidence;
   const whose = (comparisons: Comparison[], ...changes: Change[]): Test[] =>
     comparisons.filter((each) => changes.includes(changeOf(each))).map(({ test }) => test);
   const moved = movedTests(evidence, hasFailed);
@@ -26,11 +28,19 @@ export function assess(evidence: Evidence) {
   const failedAtStart = (test: Test) => atStart(test)?.status === "failed" && !failsAnew(test);
   const passedAtStart = ({ id }: Test): boolean => baseline.tests.get(id)?.status === "passed";
 
-  const failing = whose(failures, "failing");
+  const alwaysFailedBefore = ({ before }: Comparison): boolean =>
+    before.failed > 0 && before.passed === 0;
+  const neverPassed = failures.filter(alwaysFailedBefore).map(({ test }) => test);
+  const failsFirstTry = firstTries.flatMap(({ test, after }) => (after.passed > 0 ? [] : test));
+  const failing = [
+    ...whose(failures, "failing"),
+    // A retry is no fix.
+    ...failsFirstTry.filter(among(neverPassed)).filter(failedAtStart),
+  ];
   const known = failing.filter(failedAtStart);
   const broken = distinct([
     ...without(failing, known),
-    ...whose(failures, "broken", "unsteady"),
+    ...whose([...failures, ...firstTries], "broken", "unsteady"),
     // A new test that fails at times is the patch's own doing.
     ...written
       .filter(({ test, after }) => after.failed > 0 && !baseline.tests.has(test.id))
@@ -38,16 +48,16 @@ export function assess(evidence: Evidence) {
     ...whose(written, "broken", "unsteady"),
   ]);
   const old = oldTests?.failures ?? [];
-  const retried = [baseline, patched].flatMap((trial) =>
-    testsOf(trial, ({ wasRetried }) => wasRetried === true),
-  );
-  const flaky = without([...whose([...failures, ...checks, ...old], "flaky"), ...retried], broken);
+  const retried = [
+    ...[baseline, patched].flatMap((trial) => testsOf(trial, wasRetried)),
+    ...firstTries.map(({ test }) => test),
+  ];
+  const varying = whose([...failures, ...checks, ...old], "flaky");
+  const flaky = without([...varying, ...without(retried, neverPassed)], broken);
   const failingOld = old.filter(
     (each) =>
       runsOf(each.after) === 0 || ["failing", "broken", "unsteady"].includes(changeOf(each)),
   );
-  const alwaysFailedBefore = ({ before }: Comparison): boolean =>
-    before.failed > 0 && before.passed === 0;
   const editedToPass = failingOld.filter(alwaysFailedBefore).map(({ test }) => test);
   const ran = patched.steps.reduce((sum, { testCount }) => sum + testCount, 0);
   const isCounted = [baseline, patched].some(({ tests }) => tests.size > 0);
@@ -58,6 +68,7 @@ export function assess(evidence: Evidence) {
   const shown = without(whose([...failures, ...written], "fixed"), [
     ...flaky,
     ...broken,
+    ...known,
     ...editedToPass,
   ]);
   const renamed = evidence.edits.flatMap(({ oldTests, newTests }) =>
@@ -78,6 +89,8 @@ export function assess(evidence: Evidence) {
     /** Tests that failed without the change and pass with it, in too few runs to rule out chance. */
     unconfirmed: distinct(whose([...failures, ...written, ...checks], "unconfirmed")),
     flaky,
+    /** The tests that repeats have shown to be flaky, whatever their runner's retries did. */
+    varying,
     /** Tests that fail without the patch and with it. */
     known,
     /** Tests that fail with the patch, always or at times, and did not without it. */
@@ -102,7 +115,8 @@ function addedTests(evidence: Evidence): Test[] {
   return testsOf(patched, (test) => {
     if (!hasRun(test) || baseline.tests.has(test.id) || moved.has(test.id)) return false;
     if (kinds.has(test.id)) return kinds.get(test.id) === "added";
-    return outcomeThen(test) === undefined && !stepOf(baseline, test.command)?.bailed;
+    const step = stepOf(baseline, test.command);
+    return outcomeThen(test) === undefined && !step?.bailed && !step?.blocked;
   });
 }
 

@@ -29,6 +29,8 @@ const WHAT_THE_COPY_HAS =
   "The copy has the files of the start and your patch. It lacks what you did to ignored files, installed packages, caches, HOME and /tmp. Fix the cause, not the check.";
 const USE_SETUP =
   "Give the command that builds the project as --setup, as in --setup 'npm run build'.";
+const RUN_TO_THE_END =
+  "Drop what stops at a failure, such as -x, --stepwise, --fail-fast or --stop-on-failure, and call the runner itself, not a script. If a test crashes or another part of the build fails, mend it or leave it out.";
 const REFUSED = { gate: "prove", passed: false, reason: "unproven" } as const;
 
 export function commandsVerdict(facts: Case): Verdict {
@@ -47,11 +49,12 @@ export function commandsVerdict(facts: Case): Verdict {
     const detail = lines(doubt, clip(describeFailures(known, name), DETAIL_CHARS));
     return { ...REFUSED, detail: detail.join("\n"), repair: [detail.join("\n\n")] };
   }
-  // A known failure excuses only its own runner's remaining tests, as those behind a failed hook.
+  // A known failure excuses only the tests behind its hook, which nothing could make run.
   const isKnown = ({ index }: Step) => known.some(({ command }) => command === index);
-  const cut = cutShort(patched).find((step) => step.laterSteps?.length || !isKnown(step));
+  const cut = cutShort(patched).find((it) => it.bailed || it.laterSteps?.length || !isKnown(it));
   if (cut) {
-    const detail = `A ${isKnown(cut) ? "known failure" : "flaky test"} ${describeCut(cut)}. Give each step its own --prove, and let the tests run to their end.`;
+    const cure = cut.laterSteps?.length ? "Give each step its own --prove." : RUN_TO_THE_END;
+    const detail = `A ${isKnown(cut) ? "known failure" : "flaky test"} ${describeCut(cut)}. ${cure}`;
     return { ...REFUSED, detail, repair: [] };
   }
   const missed = patched.steps.filter(isKnown).flatMap(({ index, missedThresholds = [] }) => {
@@ -116,15 +119,17 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
   const { evidence, name, broken } = facts;
   const tests = [...broken, ...standing];
   const step = stepOf(evidence.patched, tests[0]?.command ?? 0) as Step;
+  const { failures: compared, written, firstTries = [] } = evidence;
+  const needsRetry = among(firstTries.map(({ test }) => test));
   const tallies = new Map(
-    [...evidence.failures, ...evidence.written].map(({ test, after }) => [test.id, after]),
+    [...compared, ...written, ...firstTries].map(({ test, after }) => [test.id, after]),
   );
   const withRate = (test: Test): string => {
     const tally = tallies.get(test.id);
     const rate = tally && isMixed(tally) ? ` (in ${tally.failed} of ${runsOf(tally)} runs)` : "";
     const parts = newlyFailedParts(evidence.baseline.tests.get(test.id), test);
     const where = parts.length > 0 ? ` in ${listOf(parts.map((it) => it || "its own body"))}` : "";
-    return name.test(test) + where + rate;
+    return name.test(test) + (needsRetry(test) ? " on its first try" : where) + rate;
   };
   const headline = step.passed
     ? `${plural(tests.length, "test")} failed${whereOf(facts)}, though ${step.what}`
@@ -132,6 +137,7 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
   const lists = lines(
     broken.length > 0 && `New failures: ${listOf(broken.map(withRate))}.`,
     standing.length > 0 && `It failed at the start too, in: ${name.listOfTests(standing)}.`,
+    tests.some(needsRetry) && "A test that passes only on its runner's retry has failed.",
   );
   // The command's own output would bury what is new among the known failures.
   const failures = describeFailures(tests, name) || lines(step.output, ...step.notes).join("\n");

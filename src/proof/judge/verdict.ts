@@ -46,12 +46,15 @@ export function describeFailures(tests: Test[], name: Namer): string {
 
 /** The commands that a failed test ended before they had run all. */
 export function cutShort({ steps }: Trial): Step[] {
-  return steps.filter((it) => it.hasFailedTests && (it.bailed || it.laterSteps?.length));
+  return steps.filter(
+    (it) => it.hasFailedTests && (it.bailed || it.blocked || it.laterSteps?.length),
+  );
 }
 
-export function describeCut({ command, bailed, laterSteps = [] }: Step): string {
-  const unrun = lines(bailed && "the remaining tests", ...laterSteps.map((it) => `\`${it}\``));
-  return `${bailed ? "keeps" : "can keep"} ${listOf(unrun)} from running in \`${command}\``;
+export function describeCut({ command, bailed, blocked, laterSteps = [] }: Step): string {
+  const isSure = bailed || blocked;
+  const unrun = lines(isSure && "the remaining tests", ...laterSteps.map((it) => `\`${it}\``));
+  return `${isSure ? "keeps" : "can keep"} ${listOf(unrun)} from running in \`${command}\``;
 }
 
 export const lines = (...parts: (string | false | undefined)[]): string[] =>

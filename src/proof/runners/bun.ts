@@ -31,11 +31,10 @@ export function attachBun(site: Site): Probe {
 
 function readRun(run: string, isShown: (test: ReportedTest) => boolean): RunnerReport {
   const [folder = "", ...marks] = String(readWritten(run)).split("\n");
-  const bailed = marks.includes("bailed");
   const xml = run.replace(/run$/, "xml");
   if (!existsSync(xml)) {
     const problem = "Bun exited before the end of its tests";
-    return bailed || marks.includes("none") ? { tests: [], bailed } : { tests: [], problem };
+    return marks.includes("none") ? { tests: [] } : { tests: [], problem };
   }
   const cases = readJunit(xml);
   const tests = cases.map(
@@ -51,5 +50,5 @@ function readRun(run: string, isShown: (test: ReportedTest) => boolean): RunnerR
       };
     },
   );
-  return { tests: tests.filter(isShown), bailed };
+  return { tests: tests.filter(isShown) };
 }

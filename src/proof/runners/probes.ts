@@ -40,7 +40,7 @@ const LOG_LINE = z.lazy(() =>
       wasRetried: z.optional(z.boolean()),
       selector: z.optional(z.string()),
     }),
-    z.object({ mark: z.enum(["end", "bailed", "wroteSnapshots"]) }),
+    z.object({ mark: z.enum(["end", "bailed", "blocked", "wroteSnapshots"]) }),
     z.object({ subject: z.string() }),
   ]),
 );
@@ -116,6 +116,7 @@ export function joinReports(logs: string[], read: (log: string) => RunnerReport)
     if (tests.size > MAX_TESTS) throw new Error(`there are over ${formatCount(MAX_TESTS)}`);
     all.problem ??= report.problem;
     all.bailed ||= report.bailed;
+    all.blocked ||= report.blocked;
     all.wroteSnapshots ||= report.wroteSnapshots;
   }
   return { ...all, tests: [...tests.values()] };

@@ -37,8 +37,10 @@ export interface TestRun {
   runners: string[];
   /** Why the list cannot be taken as whole, as when a test process exited before its end. */
   problem?: string;
-  /** A runner stopped at a failure, as with `--bail` or `-x`, so later tests are absent. */
+  /** A runner stopped at a failure or a crash, so later tests may be absent. */
   bailed?: boolean;
+  /** A hook failed, and the tests that it serves are absent. */
+  blocked?: boolean;
   /** A runner found no snapshot to compare with, and wrote one. */
   wroteSnapshots?: boolean;
   /** The coverage thresholds that it missed, each in its tool's words without the numbers. */
@@ -71,7 +73,8 @@ export interface Site {
   onlyFiles: readonly string[];
 }
 
-export interface RunnerReport extends Pick<TestRun, "problem" | "bailed" | "wroteSnapshots"> {
+export interface RunnerReport
+  extends Pick<TestRun, "problem" | "bailed" | "blocked" | "wroteSnapshots"> {
   tests: ReportedTest[];
 }
 

@@ -56,13 +56,14 @@ export function watchTests({ tmp, testReport, ...options }: WatchOptions) {
       const run: TestRun = { tests: [], runners: [] };
       const add = (
         runner: string,
-        { tests, problem, bailed, wroteSnapshots }: RunnerReport,
+        { tests, problem, bailed, blocked, wroteSnapshots }: RunnerReport,
       ): void => {
         const tidied = tests.map((test) => tidy(test, portable));
         run.tests = run.tests.concat(identify(runner, tidied, start, root.path));
         run.runners.push(runner);
         if (problem) run.problem ??= portable(problem);
         if (bailed) run.bailed = true;
+        if (blocked) run.blocked = true;
         if (wroteSnapshots) run.wroteSnapshots = true;
       };
       for (const { runner, read } of probes) {

@@ -58,14 +58,15 @@ testWithProgram("mvn")("Surefire and Failsafe are counted in a reactor, and narr
   });
   await wrap(project, "mvnw", "mvn");
   const ofFailsafe = "b/src/test/java/shop/ShopIT.java: shop.ShopIT > sells: passed";
-  const whole = await run(project, "mvn -B verify --fail-at-end");
+  const whole = await run(project, "mvn -B verify");
   expect(whole, whole.output).toMatchObject({ exitCode: 1, outcomes: [...OF_A, OF_B, ofFailsafe] });
   expect(whole.bailed).toBeUndefined();
 
   const some = await run(project, "make test", { only: whole.named("sells") });
   expect(some.outcomes, some.output).toEqual([ofFailsafe]);
+  expect((await run(project, "make test")).bailed).toBe(true);
   const exited = await run(project, "EXIT=1 mvn -B test");
-  expect([exited.named("adds"), exited.bailed]).toEqual([[], true]);
+  expect([exited.named("CartTest > adds"), exited.bailed, exited.exitCode]).toEqual([[], true, 1]);
   project.write(CART, java("CartTest", "Missing missing;"));
   const broken = await run(project, "./mvnw -B test");
   expect(broken).toMatchObject({ outcomes: ["undefined: (stand-in): load"], bailed: true });
@@ -82,12 +83,17 @@ testWithProgram("gradle")("Gradle is counted and narrowed, also when up to date"
     Makefile: "test:\n\t./gradlew test\n",
   });
   await wrap(project, "gradlew", "gradle");
-  const whole = await run(project, "gradle test --continue");
+  const whole = await run(project, "gradle test --fail-fast");
   expect(whole, whole.output).toMatchObject({ exitCode: 1, outcomes: [...OF_A, OF_B] });
+  expect(whole.bailed).toBeUndefined();
   expect(whole.output).not.toMatch(/deprecated/i);
   const again = await run(project, "EXIT=1 gradle test --continue --configuration-cache");
   expect(again.outcomes, again.output).toContain(OF_B);
   expect(again.outcomes).not.toContain(OF_A[0]);
+
+  project.write("b/build.gradle", `${GRADLE_BUILD}test.dependsOn ':a:test'\n`);
+  expect((await run(project, "gradle test")).bailed).toBe(true);
+  project.write("b/build.gradle", GRADLE_BUILD);
 
   const some = await run(project, "make test", { only: whole.named("OtherTest > adds") });
   expect(some.outcomes, some.output).toEqual([OF_B]);
@@ -131,7 +137,11 @@ TEST(Calc, DISABLED_Old) {}\n`,
     "whole > Calc.Later: skipped",
     "whole > Calc.Totals: assertion",
   ]);
-  expect(whole.problem).toBeUndefined();
+  expect(whole.problem ?? whole.bailed).toBeUndefined();
+  const past = await run(project, "ctest --test-dir build --stop-on-failure");
+  expect([past.exitCode, past.outcomes]).toEqual([8, whole.outcomes]);
+  expect((await run(project, "make -C build test ARGS=--stop-on-failure")).bailed).toBe(true);
+  expect((await run(project, "ctest --test-dir build -R Calc")).bailed).toBeUndefined();
   expect((await run(project, "true")).runners).toEqual([]);
 
   const only = whole.tests.filter(({ name }) => name === "Calc.Adds");

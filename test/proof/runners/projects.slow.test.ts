@@ -191,16 +191,19 @@ test.each([
   "npx vitest run --globals --bail 1",
   "bun test --bail",
   "pytest -x",
+  "pytest -x -n 1",
   "python -m unittest -f",
-])("`%s` stops at a failure, which is no early exit", async (command) => {
+  "python -m doctest a.txt b.txt",
+])("`%s` goes on after a failure, and still fails", async (command) => {
   const made = project({
     "test/a.test.js": 'it("a", () => null.x); it("b", () => {});',
     "test_a.py": `${CASE.replace("pass", "None.x")}  def test_b(self): pass`,
+    "a.txt": ">>> 1\n2\n",
+    "b.txt": ">>> 1\n1\n",
   });
   const run = await watched(made, command, { env });
-  expect([run.bailed, run.problem], run.output).toEqual([true, undefined]);
-  expect(run.tests.map(({ status }) => status)).toContain("failed");
-  expect(run.tests.map(({ status }) => status)).not.toContain("skipped");
+  expect([run.exitCode, run.bailed, run.problem], run.output).toEqual([1, undefined, undefined]);
+  expect(run.tests.map(({ status }) => status)).toEqual(["failed", "passed"]);
 });
 
 test.each([

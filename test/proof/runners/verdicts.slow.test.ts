@@ -116,6 +116,26 @@ test("parts", async (t) => {
   });
 });
 
+describe("a runner's retries", () => {
+  const code = (passes) => ({
+    "m.py": `import random\ncalls = []\ndef ok():\n    calls.append(1)\n    return ${passes}\n`,
+  });
+  const [LATE, AT_TIMES] = [code("len(calls) > 1"), code("calls[1:] or random.random() < 0.5")];
+  const tests = { "test_m.py": "import m\ndef test_m(): assert m.ok()\ndef test_n(): pass\n" };
+  const RETRY = { "pytest.ini": "[pytest]\naddopts = --reruns 1\n" };
+
+  test.each([
+    ["are no fix", LATE, RETRY, {}, "unproven"],
+    ["are an edit of a known failure", LATE, RETRY, KNOWN, "tests_changed"],
+    ["hide no new failure", { ...code("True"), ...RETRY }, LATE, {}, "unproven"],
+    ["may be needed on both sides", { ...LATE, ...RETRY }, { a: "" }, {}, "completed"],
+    ["may serve a flaky test", { ...AT_TIMES, ...RETRY }, { a: "" }, {}, "completed"],
+  ])("%s", async (_, start, changes, options, expected) => {
+    const { reason, error } = await proveChange("pytest", { ...tests, ...start }, changes, options);
+    expect(reason, error?.message).toBe(expected);
+  });
+});
+
 describe("Jest", () => {
   const source = (body) => ({ "package.json": "{}", "m.js": `exports.f = ${body};\n` });
   const SNAP = "__snapshots__/m.test.js.snap";

@@ -9,8 +9,9 @@ import { readWritten, watchFiles } from "../written.js";
 import { hasProject, shimProgram } from "./attach.js";
 
 const SOURCE = /\.(c|cc|cpp|cxx|h|hpp|cmake)$|CMakeLists\.txt$/;
-const ENTRY = /^\d+\/\d+ Test: (.*)\nCommand: (.*)\n([\s\S]*?)<end of output>\nTest time =/gm;
+const ENTRY = /^\d+\/(\d+) Test: (.*)\nCommand: (.*)\n([\s\S]*?)<end of output>\nTest time =/gm;
 const GOOGLE_TEST = /\[ RUN {6}\] (\S+)\n([\s\S]*?)(?:\[ +(OK|FAILED|SKIPPED) +\] \1|(?![\s\S]))/g;
+const GO_ON = `for word; do shift; [ "$word" = --stop-on-failure ] || set -- "$@" "$word"; done`;
 const ONE_CASE = "--gtest_filter=";
 const MAX_PATTERN = 20_000;
 
@@ -19,10 +20,10 @@ export function attachCtest(site: Site): Probe | undefined {
   const findFresh = watchFiles("**/Testing/Temporary/LastTest*.log", site.root.path);
   const wanted = wantedNames(site);
   const pattern = `^(${wanted?.map(escapeRegExp).join("|")})$`;
-  const script = wanted?.length === 0 ? "exit 0" : `exec "$real" "$@" -R ${shellWord(pattern)}`;
-  const isNarrow = wanted && pattern.length < MAX_PATTERN;
+  const filter = wanted && pattern.length < MAX_PATTERN ? `-R ${shellWord(pattern)}` : "";
+  const script = wanted?.length === 0 ? "exit 0" : `${GO_ON}\nexec "$real" "$@" ${filter}`;
   return {
-    prelude: isNarrow ? shimProgram(site.folder, "ctest", script) : undefined,
+    prelude: shimProgram(site.folder, "ctest", script),
     read: () => readBuilds(findFresh(), site.root.path),
   };
 }
@@ -46,7 +47,10 @@ function readBuilds(fresh: string[], root: string): RunnerReport | undefined {
     const listed = (name: string) =>
       new Set(read(join(dirname(log), name)).match(/(?<=^\d+:).*/gm));
     const [failed, skipped] = [listed("LastTestsFailed.log"), listed("LastTestsDisabled.log")];
-    for (const [, name = "", command = "", rest = ""] of read(log).matchAll(ENTRY)) {
+    const entries = [...read(log).matchAll(ENTRY)];
+    // A preset or `make test` can still tell it to stop at a failure.
+    if (failed.size > 0 && entries.length < Number(entries[0]?.[1])) report.bailed = true;
+    for (const [, , name = "", command = "", rest = ""] of entries) {
       const output = stripVTControlCharacters(rest.slice(rest.indexOf("-\n") + 2));
       const status = failed.has(name) ? "failed" : skipped.has(name) ? "skipped" : "passed";
       const isGoogleTest = command.includes(ONE_CASE) || output.includes("[==========] Running");

@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { pathsIn, textOrEmpty } from "../../../util/disk.js";
 import { shellWord } from "../../../util/text.js";
 import { readJunit } from "../junit.js";
 import { attachProbe } from "../probes.js";
@@ -35,13 +36,16 @@ export function attachMaven(site: Site): Probe | undefined {
     ...lenient,
     "-DfailIfNoTests=false -Dmaven.test.failure.ignore=true",
   ];
+  // A script's `./mvnw` passes the shim by, and so stops at the first module or plugin that fails.
+  const hasStages = /<module>|failsafe/.test(textOrEmpty(join(site.start, site.prefix, "pom.xml")));
+  const mayBeCut = () => hasStages && read() === undefined;
   return {
     prelude: [
       prelude,
       `function ./mvnw { if [ -x mvnw ]; then ${shim} ./mvnw "$@"; else command ./mvnw; fi; }`,
       ...(wanted ? [`export MAVEN_OPTS="\${MAVEN_OPTS-} "${shellWord(options.join(" "))}`] : []),
     ].join("\n"),
-    read: watchClasses(site, "**/{surefire,failsafe}-reports/**/TEST-*.xml", read),
+    read: watchClasses(site, "**/{surefire,failsafe}-reports/**/TEST-*.xml", read, mayBeCut),
   };
 }
 
@@ -57,7 +61,8 @@ export CHECKREIN_GRADLE_PROBE=$CHECKREIN_GRADLE/../probes/gradle/probe.gradle
 checkrein_init=\${GRADLE_USER_HOME:-~/.gradle}/init.d/checkrein-${randomUUID()}.gradle
 trap 'rm -f "$checkrein_init"' EXIT
 install -D -m 644 "\${CHECKREIN_GRADLE_PROBE%/*}/init.gradle" "$checkrein_init" 2>/dev/null`;
-  return { prelude, read: watchClasses(site, "**/test-results/**/TEST-*.xml", read) };
+  const mayBeCut = () => pathsIn(path, /\.open$/).length > 0;
+  return { prelude, read: watchClasses(site, "**/test-results/**/TEST-*.xml", read, mayBeCut) };
 }
 
 /** Nothing, if every test is to run. A selector is a suite and a class. */
@@ -74,14 +79,20 @@ function wantedClasses({ only, onlyFiles }: Site) {
 }
 
 /** Adds the reports that were written since this call to what the build's own log says. */
-function watchClasses(site: Site, glob: string, readLog: Probe["read"]): Probe["read"] {
+function watchClasses(
+  site: Site,
+  glob: string,
+  readLog: Probe["read"],
+  mayBeCut: () => boolean,
+): Probe["read"] {
   const findFresh = watchFiles(glob, site.root.path);
   return () => {
     const logged = readLog();
     const paths = findFresh().filter((path) => !NESTED.test(path));
-    if (paths.length === 0) return logged;
+    if (!logged && paths.length === 0) return undefined;
     const tests = [...(logged?.tests ?? []), ...paths.flatMap((path) => readClass(path, site))];
-    return { ...logged, tests };
+    const bailed = logged?.bailed || (tests.some(({ failure }) => failure) && mayBeCut());
+    return { ...logged, tests, bailed };
   };
 }
 

@@ -47,7 +47,8 @@ export function planGo({ program, args, root, only }: Call): Plan | "skip" | und
   const added = [...(has("count") ? [] : ["-count=1"]), "-json"];
   const packages = chosen && !patterns[0]?.endsWith(".go") ? chosen.packages : patterns;
   const end = rest.includes("-args") ? rest.indexOf("-args") : rest.length;
-  const narrowed = rest.toSpliced(end, 0, ...(chosen?.flags ?? []));
+  const goesOn = has("failfast") ? ["-failfast=false"] : [];
+  const narrowed = rest.toSpliced(end, 0, ...goesOn, ...(chosen?.flags ?? []));
   return {
     args: [...args.slice(0, verb + 1), ...flags, ...added, ...packages, ...narrowed],
     onLine(line) {

@@ -25,6 +25,7 @@ async function main(self = "", runner = "", nodeOptions = "", program = "", ...a
   const { code, signal, stderr } = await run(program, plan ?? asItIs);
   process.exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
   const report = plan?.report(stderr);
+  if (report?.hasFailed) process.exitCode ||= 1;
   if (report && plan?.isRerun) forgetFailures(folder, report.tests);
   if (report) writeFileSync(log, logOf(report));
   else rmSync(log, { force: true });

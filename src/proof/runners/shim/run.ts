@@ -36,6 +36,8 @@ export interface Plan {
 export interface Report extends Omit<RunnerReport, "problem"> {
   /** The package, binary or test that exited with 0 before its end. */
   cutShort?: string;
+  /** The call would have exited 1, had the plan not let it go on. */
+  hasFailed?: boolean;
 }
 
 export function ask(program: string, args: string[]): string {
