@@ -143,6 +143,9 @@ TEST(Calc, DISABLED_Old) {}\n`,
   expect((await run(project, "make -C build test ARGS=--stop-on-failure")).bailed).toBe(true);
   expect((await run(project, "ctest --test-dir build -R Calc")).bailed).toBeUndefined();
   expect((await run(project, "true")).runners).toEqual([]);
+  project.write("late/CTestTestfile.cmake", 'add_test(late sh -c "test -e m || ! touch m")');
+  const retried = await run(project, "ctest --test-dir late --repeat until-pass:2");
+  expect(retried.outcomes).toEqual(["undefined: late: passed on a retry"]);
 
   const only = whole.tests.filter(({ name }) => name === "Calc.Adds");
   const command = "ctest --test-dir build -j2";
