@@ -10,7 +10,7 @@ import type { Answer } from "./answer.js";
 import { withEnvFile } from "./env-file.js";
 import { createFire, type Fire, type HookOptions } from "./fire.js";
 
-interface PromptEffect {
+export interface PromptEffect {
   /** For the model, beside the prompt. */
   context?: string;
   ending?: Ending;
