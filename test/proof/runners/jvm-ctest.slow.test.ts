@@ -1,5 +1,5 @@
 import { chmodSync, readdirSync } from "node:fs";
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { folder } from "../../support/project.js";
 import { cmake, env, GRADLE_BUILD, pom, testWithProgram } from "./native.js";
 import { shell, watched } from "./support.js";
@@ -71,6 +71,17 @@ testWithProgram("mvn")("Surefire and Failsafe are counted in a reactor, and narr
   const broken = await run(project, "./mvnw -B test");
   expect(broken).toMatchObject({ outcomes: ["undefined: (stand-in): load"], bailed: true });
   expect(broken.tests[0].failure.message).toContain("cannot find symbol");
+});
+
+test.each([
+  ["[ERROR] There are test failures.", "exit 1", 1],
+  ["*** 1 TEST FAILED ***", "exit 1", 1],
+  ["[WARNING] Ignoring that 1 build failed.", "exit 0", 0],
+])("a plugin that obeys Surefire's switch keeps its verdict: %s", async (said, end, exitCode) => {
+  const mvnw = `#!/bin/sh\necho '${said}'\ncase "$*" in *failure.ignore*) ;; *) ${end} ;; esac\n`;
+  const project = folder({ "pom.xml": pom("top"), mvnw });
+  chmodSync(project.path("mvnw"), 0o755);
+  expect((await run(project, "./mvnw verify")).exitCode).toBe(exitCode);
 });
 
 testWithProgram("gradle")("Gradle is counted and narrowed, also when up to date", async () => {

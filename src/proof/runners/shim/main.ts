@@ -22,7 +22,9 @@ async function main(self = "", runner = "", nodeOptions = "", program = "", ...a
   const log = join(folder, `${Date.now()}-${process.pid}.ndjson`);
   if (plan) writeFileSync(log, "");
   const asItIs = { args, onLine: (line: string) => `${line}\n` };
-  const { code, signal, stderr } = await run(program, plan ?? asItIs);
+  const planned = await run(program, plan ?? asItIs);
+  const isInDoubt = planned.code === 0 && plan?.mayHideFailure?.();
+  const { code, signal, stderr } = isInDoubt ? await run(program, asItIs) : planned;
   process.exitCode = signal ? 128 + constants.signals[signal] : (code ?? 1);
   const report = plan?.report(stderr);
   if (report?.hasFailed) process.exitCode ||= 1;

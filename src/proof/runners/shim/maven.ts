@@ -10,6 +10,9 @@ const NOT_COMPILED =
 const TESTS_FAILED = /^(\[ERROR\] )?(Please refer to|See) .* for the individual test results/m;
 const STOPPED =
   /\. SKIPPED$|VM terminated|timeout .*in the fork|Failed to execute goal (?!\S+:(test-?)?compile )/im;
+/** Other plugins, such as those for npm and Scala, obey Surefire's switch and word a failure their own way. */
+const MAY_HAVE_FAILED =
+  /^\[(ERROR|WARNING)\] .*(failures\b(?!:)|builds? failed|timeout|terminated)|TESTS? FAILED|ABORTED/m;
 const IGNORES_FAILURES = /(testFailureIgnore|failure\.ignore)(>true|=true|\s)/;
 /** With these, the exit code ignores failures already, or the log cannot be read. */
 const LEAVE_ALONE = /^(-fn|--fail-never|-l|--log-file)(=|$)|failure\.ignore/;
@@ -23,9 +26,11 @@ export function planMaven({ args, only }: Call): Plan {
   return {
     args: stops ? ["-Dmaven.test.failure.ignore=true", ...args] : args,
     onLine(line) {
-      if (/ERROR|SKIPPED|test results/.test(line)) log += `${stripVTControlCharacters(line)}\n`;
+      if (/ERROR|WARNING|FAILED|ABORTED|SKIPPED|test results/.test(line))
+        log += `${stripVTControlCharacters(line)}\n`;
       return `${line}\n`;
     },
+    mayHideFailure: () => stops && !TESTS_FAILED.test(log) && MAY_HAVE_FAILED.test(log),
     report() {
       const errors = [...log.matchAll(NOT_COMPILED)];
       const tests = errors.map(([message, name = ""]) => standIn(name, "load", message));

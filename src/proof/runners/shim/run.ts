@@ -29,6 +29,8 @@ export interface Plan {
   /** Takes a line of stdout, and gives what to print in its place. */
   onLine(line: string): string;
   report(stderr: string): Report | undefined;
+  /** Only the call as it was written can tell whether an exit 0 is true. */
+  mayHideFailure?(): boolean;
   /** The call gives tests that failed in an earlier one another try. */
   isRerun?: boolean;
 }
