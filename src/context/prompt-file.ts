@@ -12,7 +12,7 @@ export interface ParsedPromptFile extends PromptFile {
 const PLACEHOLDER =
   /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS\b|\$(\d)(?!\w|[.,]\d)|\$\{(CLAUDE_\w+)\}|(\\?)\$(?!ARGUMENTS\b)([A-Za-z_]\w*(?:-\w+)*)/g;
 const WORD = /"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g;
-const AWK_PROGRAM = /\b[gm]?awk(?: +-[Fv] ?\S+)* +'[^']*'/g;
+const AWK_PROGRAM = /'(?<=\b[gm]?awk(?: +-[Fv] ?\S+)* +')[^']*'/g;
 const FROM_ZERO = /\$0(?!\w|[.,]\d)/;
 const FROM_ONE = /\$[1-9](?!\w|[.,]\d)/;
 const NO_EFFECT = "allowed-tools disallowed-tools model effort context agent hooks paths".split(

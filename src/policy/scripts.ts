@@ -12,16 +12,20 @@ const SCRIPT_NAME = /\.(sh|bash|[cm]?[jt]s|py|rb|pl|php)$/;
 const RUNS_NEXT =
   /(^| )((ba|da|z|k)?sh|source|node|deno|bun|tsx|ts-node|python[\d.]*|ruby|perl|php|run|^\.)( -\S+( [^-\s]\S*)?)*$/;
 
+/** With these, the file is the project's own, and only checked. */
+const CHECKS = / (--check|--test|-n|-m)( |$)/;
+
 /** `isRun` tells a script from a file that may be mere data, as in `eslint src/a.js`. */
-export function filesNamedBy({ settings: { hooks, mcp }, workspace }: Policy) {
-  const programs = [...hooks, ...mcp.filter((server) => server.type === "stdio")];
-  return programs.flatMap(({ command, args }) => {
+export function filesNamedBy({ settings: { hooks, mcp }, workspace }: Policy, ofServers = true) {
+  const servers = ofServers ? mcp.filter((server) => server.type === "stdio") : [];
+  return [...hooks, ...servers].flatMap(({ command, args }) => {
     const words = [command, ...(args ?? [])].map((word) => word.replace(PROJECT_DIR, "."));
     const commands = args ? [{ words, cwds: [] }] : commandsIn(words.join(" "), workspace);
     return commands.flatMap(({ words, cwds }) =>
       words.flatMap((word, at) => {
         const before = words.slice(0, at).map((each) => basename(each));
-        const isRun = at === 0 ? word.includes("/") : RUNS_NEXT.test(before.join(" "));
+        const [runner] = RUNS_NEXT.exec(before.join(" ")) ?? [];
+        const isRun = at === 0 ? word.includes("/") : runner !== undefined && !CHECKS.test(runner);
         return [workspace, ...cwds]
           .map((cwd = workspace) => resolve(cwd, word))
           .filter((path) => isFile(path) || SCRIPT_NAME.test(path))
@@ -32,10 +36,10 @@ export function filesNamedBy({ settings: { hooks, mcp }, workspace }: Policy) {
   });
 }
 
-/** The scripts that nothing may write. A `write` rule for that very file is the author's choice. */
+/** The hooks' scripts, unless a `write` rule names that very file. A server starts before any write. */
 export function protectedScripts(policy: Policy): string[] {
   const own = policy.allow.paths.filter(({ kind, pattern }) => kind === "write" && !pattern.glob);
-  return filesNamedBy(policy)
+  return filesNamedBy(policy, false)
     .filter(({ path, isRun }) => isRun && !own.some(({ pattern }) => pattern.base === path))
     .map(({ path }) => path);
 }

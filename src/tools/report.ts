@@ -76,7 +76,8 @@ export function reportTool(options: ReportToolOptions): Tool {
     run(input, { followsFailure }) {
       const { outcome, summary, cause, output } = input;
       const { findings = [], revert = [], test_updates = [] } = input;
-      if (outcome === "pass" && followsFailure) throw new Error(HELD);
+      // Findings must not be lost, and a command that fails is often their evidence.
+      if (outcome === "pass" && followsFailure && findings.length === 0) throw new Error(HELD);
       onReport({
         outcome,
         summary,

@@ -28,6 +28,7 @@ test.each([
   ["$1 costs $100, $1.50 or $0.10", "tea", "tea costs $100, $1.50 or $0.10"],
   ["awk '{print $2}'", "", "awk '{print $2}'"],
   ["Fix $1", "12 but keep 'the API'\n  as is", "Fix 12\n\nARGUMENTS: but keep 'the API'\n  as is"],
+  ["awk -v n=$1 'NR==n {print $1}' $2", "a b", "awk -v n=a 'NR==n {print $1}' b"],
   ["Fix $2", "a b", "Fix b\n\nARGUMENTS: a"],
   ["Fix $1: $ARGUMENTS", "a b", "Fix a: a b"],
   ["See $1.\n```\ndirname $0\n```", "a", "See a.\n```\ndirname $0\n```"],

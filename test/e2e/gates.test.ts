@@ -199,6 +199,11 @@ describe("reports", () => {
       () => [together([badEdit(), report({ outcome: "fail" })])],
       "reported_failure",
     ],
+    [
+      "a pass with findings beside an error",
+      () => [together([badEdit(), report({ findings: [{ severity: "error", message: "Bug" }] })])],
+      "completed",
+    ],
     ["a misspelt fail", () => [report({ outcome: "FAILED" }), say("No")], "reported_failure"],
     ["an unknown outcome", () => [report({ outcome: "blocked" }), say("No")], "no_report"],
     ["a mended outcome", () => [report({ outcome: "ok" }), report()], "completed"],

@@ -5,8 +5,9 @@ import { programFinder, runProgram } from "../../process/programs.js";
 import { checkoutAround, entriesOf } from "../../util/disk.js";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
-import { isInside } from "../../util/paths.js";
+import { isInside, pathBelow } from "../../util/paths.js";
 import type { Link, Policy } from "../policy.js";
+import { PathIndex } from "./path-index.js";
 import { protections } from "./protections.js";
 
 /** Their links lead to the project's own packages or to an interpreter, which no deny means. */
@@ -29,7 +30,7 @@ export async function findLinks(policy: Policy): Promise<Link[]> {
   const far = near.isAll
     ? []
     : ((await knownToGit(top, guardsSecrets)) ?? walk(starts, LONG_LOOK).links);
-  return [...new Set([...bases, ...near.links, ...far])].flatMap((at) =>
+  const links = [...new Set([...bases, ...near.links, ...far])].flatMap((at) =>
     targetsOf(at)
       // A link to a folder above would deny the whole project.
       .filter((target) => !isInside(target, at) && !isInside(target, workspace))
@@ -37,6 +38,27 @@ export async function findLinks(policy: Policy): Promise<Link[]> {
       .filter((target) => basename(target) !== ".env.example")
       .map((target) => ({ at, target })),
   );
+  return withoutUnmeant(links, policy, top);
+}
+
+/** A write deny does not mean what a build has linked into its folder, nor what an allow names. */
+async function withoutUnmeant(links: Link[], policy: Policy, top: string): Promise<Link[]> {
+  const { root, unprotect, allow, deny } = policy;
+  const denies = [...protections(root, unprotect), ...deny.paths];
+  const all = new PathIndex(denies, root);
+  const reads = new PathIndex(
+    denies.filter(({ kind }) => kind === "read"),
+    root,
+  );
+  const forWriting = links.filter(({ at }) => all.find(at) && !reads.find(at));
+  const folders = forWriting.map(({ at }) => dirname(at)).filter((it) => pathBelow(top, it));
+  const listed = folders[0] && (await ask(top, ["check-ignore", "-z", "--stdin"], folders));
+  const ignored = new Set(listed?.split("\0"));
+  const named = allow.paths.flatMap(({ kind, pattern }) => (kind === "write" ? pattern.base : []));
+  const unmeant = new Set(
+    forWriting.filter(({ at, target }) => ignored.has(dirname(at)) || named.includes(target)),
+  );
+  return links.filter((link) => !unmeant.has(link));
 }
 
 /** The next step counts too: to replace a link on the way changes where the first one leads. */
@@ -62,15 +84,21 @@ function walk(starts: string[], room: number): { links: string[]; isAll: boolean
 
 /** The tracked links, from the index. To list untracked files too, git reads each tracked folder. */
 async function knownToGit(top: string, untracked: boolean): Promise<string[] | undefined> {
-  const git = programFinder(process.env.PATH ?? "", top)("git");
-  if (!git) return undefined;
-  const local = ["-c", "core.fsmonitor=", "-c", "protocol.allow=never"];
-  const args = [...local, "ls-files", "-zst", ...(untracked ? ["-o", "--directory"] : [])];
-  const env = { GIT_DIR: join(top, ".git"), GIT_WORK_TREE: top };
-  const listed = await runProgram(git, args, { cwd: top, env }).catch(() => undefined);
-  if (!listed) return undefined;
-  return [...String(listed.stdout).matchAll(/(?:^|\0)(?:\? |. 120000 [^\t]*\t)([^\0]+)/g)]
+  const listed = await ask(top, ["ls-files", "-zst", ...(untracked ? ["-o", "--directory"] : [])]);
+  if (listed === undefined) return undefined;
+  return [...listed.matchAll(/(?:^|\0)(?:\? |. 120000 [^\t]*\t)([^\0]+)/g)]
     .map(([, name = ""]) => name)
     .filter((name) => !SKIPPED.test(name))
     .map((name) => resolve(top, name));
+}
+
+/** Gives nothing if git is missing or fails. */
+async function ask(top: string, args: string[], paths: string[] = []): Promise<string | undefined> {
+  const git = programFinder(process.env.PATH ?? "", top)("git");
+  if (!git) return undefined;
+  const local = ["-c", "core.fsmonitor=", "-c", "protocol.allow=never"];
+  const env = { GIT_DIR: join(top, ".git"), GIT_WORK_TREE: top };
+  const input = Buffer.from(paths.join("\0"));
+  const running = runProgram(git, [...local, ...args], { cwd: top, env, input });
+  return running.then(({ stdout }) => String(stdout)).catch(() => undefined);
 }

@@ -17,6 +17,7 @@ export interface PathOptions {
   ignoresLinks?: boolean;
 }
 
+const SCRIPT = "the script of a hook";
 const VERBS = { read: "Reading", write: "Writing" };
 
 /** The path rules of a policy, with the built-in protections. All paths are absolute. */
@@ -81,6 +82,8 @@ export class PathJudge {
     const alias = name === path ? "" : ` (the target of ${quoted(this.show(name))})`;
     const doing = (what ?? `${VERBS[access]} ${quoted(this.show(path))}`) + alias;
     if (rule && rule.entry !== BUILT_IN) return deniedBy(rule, doing);
+    if (ours === SCRIPT)
+      return { refused: `${doing} needs a write rule of its own: it is ${ours}.` };
     if (ours) return { refused: `${doing} is never allowed: it is ${ours}.` };
     return {
       refused: `${doing} is denied by the built-in protection of ${rule?.text}, which only "unprotect" lifts.`,
@@ -107,7 +110,7 @@ export class PathJudge {
     const lower = path.toLowerCase();
     const isIt = (file: string): boolean => this.#namesOf(file).includes(lower);
     if (this.#policyFiles.some(isIt)) return "part of the policy";
-    if (this.#scripts.some(isIt)) return "the script of a hook or an MCP server";
+    if (this.#scripts.some(isIt)) return SCRIPT;
     const { ownFiles = [] } = this.options;
     return [...ownFiles].some(isIt) ? "a file that the run itself keeps" : undefined;
   }

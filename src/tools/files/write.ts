@@ -37,7 +37,7 @@ export function writeTool(options: FileToolOptions): Tool {
       const bytes = old ? inFormOf(old, text) : Buffer.from(text);
       const keptForm = bytes.equals(Buffer.from(text))
         ? ""
-        : " It keeps its encoding and line ends.";
+        : " It keeps its encoding and line ends; only a shell command changes those.";
       if (old?.equals(bytes)) return `${name} already has this content.${keptForm}`;
       await savePinned(real, bytes);
       if (!isPrivate) options.onWrite?.(real);

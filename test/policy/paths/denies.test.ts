@@ -114,3 +114,14 @@ test.each([
   await expect(under({ deny: [{ read: name }] })).rejects.toThrow(fix);
   expect((await under({ deny: [{ read: escaped }] })).read(name).decision).toBe("deny");
 });
+
+test.each([
+  ["an ignored folder", { deny: [{ write: "build" }] }, "build/", "allow"],
+  ["a tracked folder", { deny: [{ write: "build" }] }, "", "deny"],
+  ["a hidden folder", { deny: [{ read: "build" }] }, "build/", "deny"],
+  ["a named target", { deny: [{ write: "build" }], allow: [{ write: "src/**" }] }, "", "allow"],
+])("a link from a denied folder, with %s", async (_, written, ignored, decision) => {
+  const files = { ".gitignore": ignored, "src/a": "" };
+  const { write } = await linked(written, { "build/x/src": "../../src" }, { files });
+  expect([write("src/a").decision, write("build/x/src/a").decision]).toEqual([decision, "deny"]);
+});

@@ -198,6 +198,7 @@ test.each([
   ['"$CLAUDE_PROJECT_DIR"/ci/guard src/a.js', "ci/guard"],
   ['"${CLAUDE_PROJECT_DIR:-.}/ci/guard" >> src/a.js', "ci/guard"],
   ["eslint src/a.js && timeout 5 sh -e ci/guard", "ci/guard"],
+  ["flock -n lock sh ci/guard", "ci/guard"],
   ["bash -c 'cd ci && . ./guard'", "ci/guard"],
   ["uv run --with x $(git rev-parse --show-toplevel)/ci/guard.py src/a.js", "ci/guard.py"],
   ['"$PYTHON" ci/guard.py', "ci/guard.py"],
@@ -211,11 +212,21 @@ test.each([
   expect(write("src/a.js").decision).toBe("allow");
 });
 
-test("only a rule for that very file lets the model write a server's script", async () => {
-  const mcp = { a: { command: "node", args: ["src/mcp.js"] } };
+test("only a rule for that very file lets the model write a hook's script", async () => {
+  const hooks = { Stop: [{ hooks: [{ command: "node", args: ["src/a.js"] }] }] };
   const decided = async (write) =>
-    (await under({ allow: [{ write }], mcp })).write("src/mcp.js").decision;
-  expect([await decided("src"), await decided("src/mcp.js")]).toEqual(["deny", "allow"]);
+    (await under({ allow: [{ write }], hooks })).write("src/a.js").decision;
+  expect([await decided("src"), await decided("src/a.js")]).toEqual(["deny", "allow"]);
+});
+
+test.each([
+  [{ mcp: { a: { command: "node", args: ["src/a.js"] } } }],
+  ...["node --check", "node --test", "bash -n", "python3 -m unittest"].map((checker) => [
+    { hooks: { Stop: [{ hooks: [{ command: `${checker} src/a.js` }] }] } },
+  ]),
+])("the file that %j names stays writable", async (written) => {
+  const { write } = await under({ allow: [{ write: "src" }], ...written });
+  expect(write("src/a.js").decision).toBe("allow");
 });
 
 test.each([[undefined], [7], ["a\0b"], ["a/".repeat(5000)]])(
