@@ -28,8 +28,8 @@ function leaveEnvironment() {
 }
 
 /** Gives the function that adds a line. A log without an end mark tells of an early exit. */
-function openLog(runner) {
-  const log = openSync(join(HOME, runner, `${startedAt}-${process.pid}.ndjson`), "a");
+function openLog(runner, suffix = "") {
+  const log = openSync(join(HOME, runner, `${startedAt}-${process.pid}.ndjson${suffix}`), "a");
   return (line) => {
     try {
       writeSync(log, `${stringify(line)}\n`);

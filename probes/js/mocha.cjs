@@ -77,6 +77,8 @@ function listen(runner, log) {
   };
   let hasEnded = false;
   runner.on("pass", record("passed")).on("fail", record("failed")).on("pending", record("skipped"));
+  const draft = probe.openLog("mocha", ".draft");
+  runner.on("test end", (test) => results.has(test) && draft(results.get(test)));
   runner.on("end", () => {
     hasEnded = true;
   });

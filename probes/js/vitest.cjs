@@ -68,7 +68,9 @@ function addReporter(vitest, wanted) {
     if (vitest.snapshot?.summary?.added) log({ mark: "wroteSnapshots" });
     log({ mark: "end" });
   }
-  vitest.reporters.push({ onFinished: end, onTestRunEnd: end });
+  const draft = probe.openLog("vitest", ".draft");
+  const onTestModuleEnd = ({ task }) => [...testsOf(task, task, [], wanted)].forEach(draft);
+  vitest.reporters.push({ onFinished: end, onTestRunEnd: end, onTestModuleEnd });
 }
 
 function* testsOf(task, fileTask, path, wanted, isBlocked = false) {

@@ -20,7 +20,8 @@ class Log:
         Log.current, self.is_broken = self, False
         self.dumps, self.write, self.pid = json.dumps, os.write, os.getpid()
         self.path = "%s/%s/%d-%d.ndjson" % (HOME, runner, time.time() * 1000, self.pid)
-        self.file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        self.file, self.draft_file = os.open(self.path, flags), os.open(self.path + ".draft", flags)
         # None for a whole run. Otherwise, by each wanted file, its wanted tests or None for all.
         self.wanted = None
         if os.path.exists("%s/%s/only.json" % (HOME, runner)):
@@ -42,11 +43,11 @@ class Log:
         selectors = self.wanted.get(file, ())
         return file in self.wanted and (not selectors or not selector or selector in selectors)
 
-    def add(self, **line):
+    def add(self, is_draft=False, **line):
         known = {key: value for key, value in line.items() if value is not None}
         try:
             if os.getpid() == self.pid:
-                self.write(self.file, self.dumps(known).encode() + b"\n")
+                self.write(self.draft_file if is_draft else self.file, self.dumps(known).encode() + b"\n")
         except OSError:
             pass  # The log lacks its end mark then, and the tests go on.
 

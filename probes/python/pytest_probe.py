@@ -125,6 +125,8 @@ class Probe:
             test["status"] = report.outcome
         if report.when == "teardown" or report.failed:
             self.finished.add(report.nodeid)
+        if report.when == "teardown" and "status" in test:
+            self.log.add(is_draft=True, **test)
 
 
 def misses_coverage(plugin):

@@ -131,7 +131,14 @@ def listen(result, tests, log):
         frames = re.findall(r'File "(.*)", line (\d+)', text)
         record(test, "failed", failure("load", text.splitlines()[-1], frames))
 
+    def draft(test):
+        found = describe(test)
+        known = tests.get((found["file"], found["name"]))
+        if known:
+            log.add(is_draft=True, **known)
+
     listeners = {
+        "stopTest": draft,
         "addSuccess": lambda test: record(test, "passed"),
         # A test of which one part is skipped has still run.
         "addSkip": lambda test, _: record(test, "passed" if hasattr(test, "test_case") else "skipped"),

@@ -60,9 +60,13 @@ function failingOnEitherSide({ baseline, patched, edits }: Evidence): Test[] {
   const [wasBlocked, outcomeNow] = [blockedIn(baseline), outcomesIn(patched)];
   const added = new Set(edits.flatMap(({ kind, newTests }) => (kind === "added" ? newTests : [])));
   const failed = testsOf(baseline, (test) => hasFailed(test) && outcomeNow(test) === true);
+  // To repeat a hang would take all the time that the failures before it need.
+  const mayHang = ({ command }: Test) =>
+    stepOf(baseline, command)?.wasStopped && failed.some((test) => test.command === command);
+  const isUnblocked = (test: Test) => hasRun(test) && wasBlocked(test) && !mayHang(test);
   const tests = [
     ...failed.filter(({ isStandIn }) => !isStandIn),
-    ...testsOf(patched, (test) => hasRun(test) && wasBlocked(test) && !added.has(test)),
+    ...testsOf(patched, (test) => isUnblocked(test) && !added.has(test)),
   ];
   // A hook or a load that no longer fails is shown by its tests, where it has some.
   const files = new Set(tests.map(({ file }) => file));

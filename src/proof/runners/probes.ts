@@ -140,6 +140,9 @@ function readLog(log: string, runner: string): RunnerReport {
       report.tests.push(line);
     }
   }
-  if (!hasEnded) report.problem = `${runner} exited before the end of ${subject}`;
-  return report;
+  if (hasEnded) return report;
+  // Some probes log only at the end. Their draft has the tests that ran before a crash or a hang.
+  const draft = `${log}.draft`;
+  if (report.tests.length === 0 && existsSync(draft)) report.tests = readLog(draft, runner).tests;
+  return { ...report, problem: `${runner} exited before the end of ${subject}` };
 }

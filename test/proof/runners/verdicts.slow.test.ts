@@ -203,3 +203,52 @@ describe("a known failure stays known", () => {
     expect((await mocha({ "a.test.js": file(RED, GREEN) }, changes)).reason).toBe("unproven");
   });
 });
+
+describe("a start that does not reach its end", () => {
+  const python = (end) => ({
+    "calc.py": "OK, CASES = False, 'ab'\n",
+    "test_a.py": `import calc, os, time, unittest
+class A(unittest.TestCase):
+    def test_ok(self): assert calc.OK
+    def test_z(self): calc.OK or ${end}
+for case in calc.CASES: setattr(A, "test_" + case, lambda self: None)\n`,
+  });
+  const mocha = {
+    "calc.js": 'module.exports = { ok: false, cases: "ab" };',
+    "test/a.js": `const { ok, cases } = require("../calc.js");
+for (const each of cases) it("test_" + each, () => {});
+it("dies", () => ok || process.kill(process.pid, "SIGKILL"));`,
+  };
+  const lossy = { "calc.py": "OK, CASES = True, 'a'\n" };
+
+  test.each([
+    ["pytest -x", python("os.abort()"), lossy],
+    ["python -m unittest", python("os.abort()"), lossy],
+    ["mocha", mocha, { "calc.js": 'module.exports = { ok: true, cases: "a" };' }],
+  ])("under `%s` still shows a test that is lost", async (command, files, changes) => {
+    const { reason, proof } = await proveChange(command, files, changes);
+    expect([reason, proof.lost_tests]).toEqual(["tests_changed", [expect.stringMatching(/_b$/)]]);
+  });
+
+  test("shows the fix of a test that failed before a hang", async () => {
+    const fix = { "calc.py": "OK, CASES = True, 'ab'\n" };
+    const options = { requireFix: true, toolTimeout: 10_000 };
+    const { reason, proof } = await proveChange(
+      "pytest -x",
+      python("time.sleep(99)"),
+      fix,
+      options,
+    );
+    expect([reason, proof.fixed_tests]).toEqual(["completed", ["A > test_ok"]]);
+  });
+});
+
+testWithProgram("go").each([
+  ['panic("x")', "completed"],
+  ['t.Run("a", func(*testing.T) { panic("x") })', "unproven"],
+])("a known %s in Go's last test ends as %s", async (body, reason) => {
+  const tests = `func TestA(t *testing.T) {}\nfunc TestLast(t *testing.T) { ${body} }`;
+  const files = { "go.mod": "module x\ngo 1.20\n", "a_test.go": goTests("x", [], tests) };
+  const result = await proveChange("go test", files, { "a.go": "package x\n" }, KNOWN);
+  expect(result.reason, result.message).toBe(reason);
+});

@@ -193,7 +193,12 @@ class GoEvents {
     if (hasFailed) {
       for (const test of [...open.keys()].reverse())
         if (!paused.has(test)) this.endTest(name, state, test, "fail");
-      if (hasBegun && !isWhole) this.report.bailed = true;
+      const ran = new Set(tests.map(({ selector }) => selector));
+      const declared = [...(this.declared.get(name)?.keys() ?? [""])];
+      const isLeft = (test: string) => test !== "TestMain" && !ran.has(`${name} ${test}`);
+      // A panic in a subtest keeps the later ones from being named at all.
+      const inSubtest = open.size > 0 || tests.some((it) => it.failure && /> .*\//.test(it.name));
+      if (hasBegun && !isWhole && (inSubtest || declared.some(isLeft))) this.report.bailed = true;
       if (!tests.some(({ failure }) => failure)) {
         const output = (this.builds.get(build) ?? "") + own;
         tests.push({ ...standIn(name, hasBegun ? "error" : "load", output), selector: name });
