@@ -1034,7 +1034,7 @@ const runsOf = ({ steps }) => steps.flatMap((step) => (step.run && !step.name ? 
 
 test.each([
   [{}, []],
-  [{ "advanced-security": false }, ["zizmor --offline  ."]],
+  [{ "advanced-security": false }, ["zizmor --offline ."]],
 ])("zizmor's action with %j gives the checks %j", async (inputs, checks) => {
   const lint = [{ uses: "zizmorcore/zizmor-action@v1", with: inputs }];
   const { prove } = await fitted({ [CI]: workflow({ test: ["jest"], lint }) });
@@ -2247,4 +2247,18 @@ test("the project's own action for uploads is no check", async () => {
     [CI]: workflow({ test: [{ uses: "./.github/upload-artifact" }, "mvn test"] }),
   });
   expect(prove).toEqual(["mvn test"]);
+});
+
+test("an input that an action's stand-in lacks is named", async () => {
+  const given = { "advanced-security": false, "min-severity": "medium", config: "a.yml" };
+  const lint = [{ uses: "zizmorcore/zizmor-action@v1", with: given }];
+  const { prove, told } = await fitted({ [CI]: workflow({ test: ["pytest"], lint }) });
+  expect(prove[1]).toBe("zizmor --offline --min-severity='medium' .");
+  expect(told).toContain("zizmor-action, without its `config`)");
+});
+
+test("a step that updates a file for a later comparison runs in the proof", async () => {
+  const same = [{ name: "Update the header", run: "mv a.h old.h\nbash join.sh" }, "diff a.h old.h"];
+  const { prove } = await fitted({ [CI]: workflow({ test: ["ctest"], same }) });
+  expect(prove[1]).toContain("( mv a.h old.h ); ( bash join.sh ); ( diff a.h old.h )");
 });

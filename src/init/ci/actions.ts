@@ -20,6 +20,9 @@ const OLDEST = Object.entries({
 
 const LACKS_FRESH = /^\D*3\.(1?\d|2[0-3])\b/;
 
+const CHANGES_NO_VERDICT =
+  /token|cache|^install-|working-directory|advanced-security|annotat|reporter|^(name|verify)$/;
+
 const GOLANGCI_CONFIGS = ["yml", "yaml", "toml", "json"].map((end) => `.golangci.${end}`);
 
 type StandIn = (inputs: CiStep["with"], uses: string, root: string) => Partial<CiStep>;
@@ -72,7 +75,8 @@ const AS_SCRIPT: Record<string, string> = {
   "pyright-action": "pip install pyright;pyright {extra-args}",
   "actions-codespell": "pipx install codespell;codespell {--skip} {--ignore_words_list} {path}",
   "crate-ci/typos": "pipx install typos;typos {--config} {files}",
-  "zizmor-action": "pipx install zizmor;zizmor --offline {--persona} {inputs=.}",
+  "zizmor-action":
+    "pipx install zizmor;zizmor --offline {--persona} {--min-severity} {--min-confidence} {inputs=.}",
   "action-yamllint":
     "pipx install yamllint;yamllint {strict?--strict} {--config_file} {file_or_dir=.}",
   "reuse-action": "pipx install reuse;reuse {args=lint}",
@@ -109,15 +113,22 @@ function meansGolangci1(version: string, uses: string, folders: string[]): boole
   return config !== undefined && !/\bversion"? *[:=] *["']?2\b/.test(config);
 }
 
-function scriptOf(action: string, inputs: CiStep["with"]): string | undefined {
-  return Object.entries(AS_SCRIPT)
-    .find(([pattern]) => action.match(pattern))?.[1]
+/** The action's name, with the inputs that its stand-in has no place for. */
+function withLostInputs(name: string, inputs: CiStep["with"], template: string): string {
+  const isUsed = (key: string) =>
+    template.includes(key) || CHANGES_NO_VERDICT.test(key) || (key === "version" && AS_STEPS[name]);
+  const lost = Object.keys(inputs).filter((key) => !isUsed(key));
+  return lost.length > 0 ? `${name}, without its \`${lost.join("`, `")}\`` : name;
+}
+
+function scriptOf(template: string, inputs: CiStep["with"]): string {
+  return template
     .replaceAll(";", "\n")
     .replace(/ \{([\w-]+)\?(.*?)\}/g, (_, input, text) =>
       `${inputs[input]}` === "true" ? ` ${text}` : "",
     )
-    .replace(/\{--(\w+)\}/g, (_, input) =>
-      inputs[input] ? `--${input.replaceAll("_", "-")}='{${input}}'` : "",
+    .replace(/ \{--([\w-]+)\}/g, (_, input) =>
+      inputs[input] ? ` --${input.replaceAll("_", "-")}='{${input}}'` : "",
     )
     .replace(/\{([\w-]+)=?(.*?)\}/g, (_, input, usual) => `${inputs[input] ?? usual}`.trim());
 }
@@ -132,12 +143,13 @@ export function asSteps(step: CiStep, root: string): CiStep[] {
   if (LACKS_FRESH.test(`${step.with["cmake-version"] ?? step.with.cmakeVersion}`))
     return [{ ...step, obstacle: "joined jobs need CMake 3.24, for `--fresh`" }];
   const [name = "", ref = ""] = step.uses.split("@");
-  const run = scriptOf(name, step.with);
+  const template = Object.entries(AS_SCRIPT).find(([pattern]) => name.match(pattern))?.[1];
+  const run = template && scriptOf(template, step.with);
+  const action = template ? withLostInputs(name, step.with, template) : name;
   const folder = `${step.with["working-directory"] ?? "."}`;
   const script = run && !step.with["install-only"] ? [{ run, "working-directory": folder }] : [];
   const steps = [AS_STEPS[name]?.(step.with, step.uses, root) ?? [], script].flat();
-  if (steps.length > 0)
-    return steps.map((each) => ({ env: step.env, with: {}, action: name, ...each }));
+  if (steps.length > 0) return steps.map((each) => ({ env: step.env, with: {}, action, ...each }));
   const oldest = OLDEST.find(([pattern]) => name.match(`^(actions|pnpm)/(${pattern})$`))?.[1] ?? 0;
   if (!(Number(/^v(\d+)/.exec(ref)?.[1]) < oldest)) return [step];
   const added = name.endsWith("java") && { distribution: "temurin" };

@@ -97,7 +97,7 @@ const NEEDED_VERSIONS: Record<string, string> = {
 const LOGS_IN = /configure-aws-credentials|google-github-actions\/auth|azure\/login|vault-action/i;
 const UNPACKS = /^(tar -?x|unzip )/;
 const NAMES_COMMAND = /^(args|arguments|command|script)$/;
-const VAGUE_VERB = /^(configure|build|ensure)/i;
+const VAGUE_VERB = /^(configure|build|ensure|update(?! (dep|pack|sub)))/i;
 
 export function isCheck({ role }: Pick<Item, "role">): boolean {
   return role === "test" || role === "lint";

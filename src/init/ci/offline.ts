@@ -10,7 +10,7 @@ export const FETCHES_LATE =
 
 /** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
-  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install))( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install)|npm link)( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
 /** These ask a registry even if the caches are full. */
 const ASKS_REGISTRY =
   /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;

@@ -46,8 +46,9 @@ export function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Ite
   const user = items.find((it): it is Script => isWork(it) && resolves(it.text));
   if (!user || top.nearest("Cargo.lock")) return items;
   if (/Cargo\.lock|generate-lockfile/.test(JSON.stringify(job.steps))) return items;
-  const removal = statementsOf("rm -f Cargo.lock", top.path(".")).map((it) => ({ ...user, ...it }));
-  return items.toSpliced(items.indexOf(user), 0, ...removal);
+  const removal = statementsOf("rm -f Cargo.lock", top.path("."));
+  const added = removal.map((it) => ({ ...user, ...it, original: "a checkout of its own" }));
+  return items.toSpliced(items.indexOf(user), 0, ...added);
 }
 
 function onJava(item: Item, java: string | undefined): Item {
