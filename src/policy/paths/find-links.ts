@@ -7,7 +7,7 @@ import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { isInside, pathBelow } from "../../util/paths.js";
 import type { Link, Policy } from "../policy.js";
-import { PathIndex } from "./path-index.js";
+import { PathIndex, type PathRule } from "./path-index.js";
 import { protections } from "./protections.js";
 
 /** Their links lead to the project's own packages or to an interpreter, which no deny means. */
@@ -20,9 +20,8 @@ const LONG_LOOK = 20_000;
 export async function findLinks(policy: Policy): Promise<Link[]> {
   const { workspace, root, unprotect, deny } = policy;
   const top = checkoutAround(root);
-  const bases = [...protections(root, unprotect), ...deny.paths].flatMap(
-    ({ pattern }) => pattern.base || [],
-  );
+  const denies = [...protections(root, unprotect), ...deny.paths];
+  const bases = denies.flatMap(({ pattern }) => pattern.base || []);
   const isOurs = (path: string) => isInside(top, path) && !SKIPPED.test(`${relative(top, path)}/`);
   const starts = [workspace, top, ...bases.map(resolveLinks).filter(isOurs)];
   const near = walk(starts, QUICK_LOOK);
@@ -38,13 +37,16 @@ export async function findLinks(policy: Policy): Promise<Link[]> {
       .filter((target) => basename(target) !== ".env.example")
       .map((target) => ({ at, target })),
   );
-  return withoutUnmeant(links, policy, top);
+  return links.length > 0 ? withoutUnmeant(links, denies, policy, top) : links;
 }
 
 /** A write deny does not mean what a build has linked into its folder, nor what an allow names. */
-async function withoutUnmeant(links: Link[], policy: Policy, top: string): Promise<Link[]> {
-  const { root, unprotect, allow, deny } = policy;
-  const denies = [...protections(root, unprotect), ...deny.paths];
+async function withoutUnmeant(
+  links: Link[],
+  denies: PathRule[],
+  { root, allow }: Policy,
+  top: string,
+): Promise<Link[]> {
   const all = new PathIndex(denies, root);
   const reads = new PathIndex(
     denies.filter(({ kind }) => kind === "read"),

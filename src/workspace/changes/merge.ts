@@ -165,8 +165,10 @@ export class MergeWatch {
 
   async #hiddenBetween(git: PrivateGit, start: string, head: string): Promise<Name[]> {
     const { stdout } = await git.run(["diff-tree", "-r", "-z", "--name-only", start, head]);
+    const hidden = recordsOf(stdout).filter((name) => this.baseline.isHidden(name));
+    if (hidden.length === 0) return [];
     const others = new Set([...this.baseline.uncommitted(), ...(this.merge?.names ?? [])]);
-    return recordsOf(stdout).filter((name) => this.baseline.isHidden(name) && !others.has(name));
+    return hidden.filter((name) => !others.has(name));
   }
 
   async #take(git: PrivateGit, start: string, commit: string): Promise<Merge> {
