@@ -39,7 +39,6 @@ export function parseRunPattern(text: string, exact = false, variables?: Variabl
       }
     } else {
       if (/^[|&;<>`]$/.test(token)) syntax ??= `"${token}"`;
-      if (/\{.*,/.test(token)) syntax ??= "a list in braces";
       // A command's `~` is expanded before it is matched.
       append(word ? token : token.replace(/^~(?=\/|$)/, homedir));
     }

@@ -17,6 +17,7 @@ import {
   type RuleKind,
   type Wildcard,
 } from "../policy.js";
+import { commandMeanings, pathMeanings } from "./meanings.js";
 import type { PolicyDocument } from "./schema.js";
 import { checkHost, checkVariableName, eachOf } from "./values.js";
 import { fillVariables, type Variables } from "./variables.js";
@@ -101,14 +102,19 @@ function addRule(
   /** An exception is read the other way round: narrowly in a deny, and broadly in an allow. */
   function add<P>(rules: Rule<P>[], parse: (text: string, broad: boolean, of?: P) => Parsed<P>) {
     const deny = effect === "deny";
-    const parsed = eachOf(file, [...path, kind], written[kind], (text) => parse(text, deny));
+    const read = (key: RuleKind | "except", broad: boolean, of?: P) =>
+      eachOf(file, [...path, key], written[key], (text, here) =>
+        (broad ? meaningsOf(text, here) : [text]).map((each) => parse(each, broad, of)),
+      ).flat();
+    const parsed = read(kind, deny);
     if (parsed.length === 0) throw file.error(path, `"${kind}" is an empty list. Remove the rule.`);
-    for (const { text, pattern } of parsed) {
-      const except = eachOf(file, [...path, "except"], written.except, (each) =>
-        parse(each, !deny, pattern),
-      );
-      rules.push({ kind, text, pattern, except, entry });
-    }
+    for (const { text, pattern } of parsed)
+      rules.push({ kind, text, pattern, except: read("except", !deny, pattern), entry });
+  }
+  function meaningsOf(text: string, here: KeyPath): string[] {
+    if (kind === "tool" || kind === "fetch") return [text];
+    if (kind === "run") return commandMeanings(text);
+    return pathMeanings(text, file.linesOf(here), variables);
   }
 
   const rules = policy[effect];
@@ -135,11 +141,6 @@ function addRule(
       return { text, pattern: text };
     });
   } else {
-    const denying = effect === "deny" ? kind : "except";
-    eachOf(file, [...path, denying], written[denying], (text, here) => {
-      const fault = whyIdle(text, file.isFolded(here));
-      if (fault) throw new Mistake(`${JSON.stringify(text)} would stop nothing: ${fault}`);
-    });
     // A ceiling's or preset's deny holds from each folder down to the workspace: any may be the project.
     const top = preset ? checkoutAround(policy.root) : policy.root;
     const below = foldersUp(policy.workspace).filter((folder) => isInside(top, folder));
@@ -153,17 +154,6 @@ function addRule(
       rules.paths.push(...parsed.flatMap((rule) => asInGitignore(rule, effect, workspace)));
     }
   }
-}
-
-/** Each of these could name a file, but more likely leaves a secret open. */
-function whyIdle(text: string, isFolded: boolean): string | undefined {
-  if (isFolded && text.includes(" "))
-    return 'it is one pattern over several lines. Write a list, with "- " before each path.';
-  if (/^[^{]*[^\\{], /.test(text))
-    return "it is one pattern. Write a list, as in [a, b], or \\, for a comma in a name.";
-  if (/^\$[A-Z_]+\//.test(text))
-    return "no shell reads it. Write ~ for the home folder, or \\$ for a $ in a name.";
-  return undefined;
 }
 
 /** Where the machine has no `/secrets`, a rule that keeps it out also means the workspace's. */

@@ -57,12 +57,13 @@ export class YamlFile {
     return { source: this.source, line: this.#lineOf(this.#find(path).marker) };
   }
 
-  /** Whether YAML made this text by joining lines, as it does with a list that lacks its dashes. */
-  isFolded(path: KeyPath): boolean {
+  /** The lines that YAML joined to make this text, as it does with a list that lacks its dashes. */
+  linesOf(path: KeyPath): string[] {
     const { node } = this.#find(path);
-    if (!isScalar(node) || !node.range) return false;
-    const written = this.#text.slice(node.range[0], node.range[1]).replace(/^>.*/, "");
-    return /[^\\]\n/.test(written.trim());
+    if (!isScalar(node) || !node.range) return [];
+    const written = this.#text.slice(node.range[0], node.range[1]);
+    const lines = written.replace(/^[>|].*|^["']|["']$/g, "").trim();
+    return lines.split(/(?<!\\)\s*\n\s*/);
   }
 
   #find(path: KeyPath): { node: unknown; marker: unknown } {

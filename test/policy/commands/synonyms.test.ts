@@ -71,7 +71,10 @@ test("a denial names an allowed command that does the same", async () => {
   expect(preset.run("npm run deploy").reason).toMatch(/no run rule allows it\.$/);
 });
 
-test("a deny with a list in braces is refused, as it would stop nothing", async () => {
-  await expect(denying("git {push,commit}")).rejects.toThrow("Name each command alone");
-  expect((await denying("jq '{a,b}'")).run("jq '{a,b}'").stop).toBe(true);
+test("a deny with a list in braces stops each command, unless the braces are quoted", async () => {
+  const { run } = await denying("git {push, commit}", "{npm,yarn} {login,publish}", "jq '{a,b}'");
+  const stopped = ["git push", "git commit -m x", "yarn login", "npm publish", "jq '{a,b}'"];
+  expect(notDecided("deny", run, stopped)).toEqual([]);
+  expect(notDecided("allow", run, ["git status", "jq a", "npm test"])).toEqual([]);
+  await expect(denying("{a,b}".repeat(40))).rejects.toThrow("more than 1000 commands");
 });

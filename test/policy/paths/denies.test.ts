@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
@@ -101,18 +102,35 @@ test.each([
   expect(notDecided("allow", read, outside)).toEqual([]);
 });
 
-test.each(["|", ">-", ""])("a deny over two lines after 'read: %s' is an error", async (style) => {
-  const text = `version: 1\ndeny:\n  - read: ${style}\n      my secrets\n`;
-  await expect(under(`${text}      private\n`)).rejects.toThrow(/:3: .*Write a list/);
-  if (style !== "|") expect((await under(text)).policy.deny.paths[0].text).toBe("my secrets");
+test.each(["|", ">-", ""])("a deny over two lines after 'read: %s' is a list", async (style) => {
+  const text = `version: 1\nallow: [read: "**"]\ndeny:\n  - read: ${style}\n      my secrets\n      private\n`;
+  for (const saved of [text, text.replaceAll("\n", "\r\n")]) {
+    const { read } = await under(saved);
+    expect(notDecided("deny", read, ["my secrets", "private", "my secrets private"])).toEqual([]);
+    expect(notDecided("allow", read, ["my", "secrets"])).toEqual([]);
+  }
+  const single = await under(text.replace("      private\n", ""));
+  expect(single.read("my secrets").decision).toBe("deny");
 });
 
 test.each([
-  ["keys, certs", "keys\\, certs", /Write a list/],
-  ["$HOME/keys", "\\$HOME/keys", /Write ~/],
-])("a deny of %s is an error, unless it is escaped", async (name, escaped, fix) => {
-  await expect(under({ deny: [{ read: name }] })).rejects.toThrow(fix);
-  expect((await under({ deny: [{ read: escaped }] })).read(name).decision).toBe("deny");
+  ["keys, certs", ["keys/a", "certs/a", "keys, certs"], ["keys.ts"]],
+  ["keys\\, certs", ["keys, certs"], ["keys/a"]],
+  ["*.{pem,key}, certs", ["a.pem", "a.key", "certs/a"], ["a.ts"]],
+  ["$HOME/keys", [`${homedir()}/keys/a`, "$HOME/keys"], ["keys"]],
+  ["\\$HOME/keys", ["$HOME/keys"], [`${homedir()}/keys/a`]],
+])("a deny of %s covers all that it may mean", async (pattern, hidden, open) => {
+  const { read } = await under({ allow: [{ read: ["**", "~"] }], deny: [{ read: pattern }] });
+  expect(notDecided("deny", read, hidden)).toEqual([]);
+  expect(notDecided("allow", read, open)).toEqual([]);
+});
+
+test("a list with commas is a list in an allow's exception, but not in the allow", async () => {
+  const { write } = await under({
+    allow: [{ write: "src", except: "src/a, src/b" }, { write: "x, y" }],
+  });
+  expect(notDecided("deny", write, ["src/a", "src/b", "x", "y"])).toEqual([]);
+  expect(write("src/c").decision).toBe("allow");
 });
 
 test.each([
