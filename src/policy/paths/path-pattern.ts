@@ -131,7 +131,6 @@ function checkSyntax(text: string): void {
   const faults: [boolean, string][] = [
     [text.trim() === "", 'is empty. Write "**" for the whole workspace'],
     [text.includes("\0"), "holds a NUL character. Remove it"],
-    [bare.includes("\n"), 'holds a line break. Write a list, with "- " before each path'],
     [text.startsWith("!"), 'starts with "!". Put what to leave out under "except"'],
     [/^~[^/]/.test(text), 'starts with "~" and a name. Write ~/ or an absolute path'],
     [/\\([\w.]|\*\*|$)/.test(text.replaceAll("\\\\", "")), "has a backslash. Separate with /"],
@@ -144,5 +143,5 @@ function checkSyntax(text: string): void {
     ],
   ];
   const fault = faults.find(([found]) => found);
-  if (fault) throw new Mistake(`The pattern "${text.replaceAll("\n", "\\n")}" ${fault[1]}.`);
+  if (fault) throw new Mistake(`The pattern "${text}" ${fault[1]}.`);
 }

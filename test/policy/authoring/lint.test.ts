@@ -14,6 +14,7 @@ test.each([
   ["never_matches", allow({ run: "Bash(ls)" }), "policy import"],
   ["never_matches", allow({ run: "git diff:*" }), 'Drop ":*"'],
   ["never_matches", allow({ run: "ls, cat" }), "[ls, npm test]"],
+  ["never_matches", allow({ write: "src\ntest\n" }), "Write a list"],
   ["never_matches", allow({ run: "timeout" }), "the command inside"],
   ["never_matches", allow({ write: "/src/**" }), "Write src/**"],
   ["never_matches", allow({ write: "src/**.ts" }), "src/**/*.ts"],
