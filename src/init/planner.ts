@@ -12,6 +12,10 @@ import type { Step } from "./stacks/stack.js";
 const STARTS_CONTAINERS =
   /testcontainers|dockertest|pytest-docker|dockerode|^docker(?=[=>~]=)|^(docker|podman) (run|build|compose)/m;
 
+const PYTEST_SETTINGS = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"];
+const NETWORK_MARKER =
+  /^markers *=[\s\S]{0,2000}?(?<=^\s*["']?|[[,=] *["']?)(\w*(?:network|internet|online)\w*)[:"'\n]/m;
+
 export function planFor(project: Project): Plan {
   const plan = new Plan(project.prefix);
   addCi(plan, project);
@@ -30,6 +34,7 @@ export function planFor(project: Project): Plan {
     );
   }
   if (plan.prove.length > 0) doubtContainers(plan, project);
+  doubtNetwork(plan, project);
   for (const port of plan.ports.filter((each) => Number(each) < 1024))
     plan.doubts.push(`The sandbox cannot reach port ${port}. Map that service to one above 1023.`);
   plan.ports = plan.ports.filter((port) => Number(port) >= 1024);
@@ -44,6 +49,16 @@ function doubtContainers(plan: Plan, { parts, top }: Project): void {
   if (!sign) return;
   plan.doubts.push(
     `Some checks seem to start containers (\`${sign}\`), and the sandbox has no Docker. Leave those out of \`prove\`, or give them \`services\`.`,
+  );
+}
+
+function doubtNetwork(plan: Plan, { top }: Project): void {
+  const settings = PYTEST_SETTINGS.map((name) => top.read(name)).join("\n");
+  const marker = NETWORK_MARKER.exec(settings)?.[1];
+  const commands = plan.commands.join("\n");
+  if (!marker || `${commands} ${settings}`.includes(`not ${marker}`)) return;
+  plan.doubts.push(
+    `Tests marked \`${marker}\` may need a host. Add it to the policy's \`network\`, or leave them out with \`-m "not ${marker}"\`.`,
   );
 }
 

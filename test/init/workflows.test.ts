@@ -1246,6 +1246,27 @@ test("init says that a package is replaced before the first tests, not after the
   expect(told).toContain("runs `pip install lxml==4` between its checks");
 });
 
+test("a check that is repeated after each install runs once, and a hidden sync is named", async () => {
+  const test = ["uv sync", "make test", "uv sync --extra fast", "make test"];
+  const { prove, told } = await fitted({
+    [CI]: workflow({ test, b: ["make lint"] }),
+    Makefile: "test:\n\tpytest\nlint:\n\tuv sync\n\truff check\n",
+  });
+  expect(prove).toEqual(["make test", expect.stringContaining("make lint")]);
+  expect(told).toContain("`make test` before its last set-up step");
+  expect(told).toContain("`make lint` runs `uv sync`, which removes");
+});
+
+test.each([
+  ['markers = ["slow", "network: needs a broker"]', "pytest", true],
+  ["markers =\n  slow\n  needs_internet: downloads\n", "pytest", true],
+  ['markers = ["network"]', "pytest -m 'not network'", false],
+  ['markers = ["slow: waits for the network"]', "pytest", false],
+])("with %j, `%s` may need a host: %s", async (markers, command, warns) => {
+  const { told } = await fitted({ [CI]: workflow({ test: [command] }), "pytest.ini": markers });
+  expect(told.includes("may need a host")).toBe(warns);
+});
+
 test("neither a workflow of benchmarks nor a wrapped benchmark is taken", async () => {
   const { prove } = await fitted({
     [CI]: workflow({ test: ["go test", "perflock go test -run=none -bench=."] }),

@@ -104,14 +104,25 @@ function mesonFolder({ commands }: Script): string | undefined {
   return operands.find((word) => !mayBeValue(word)) ?? operands.at(-1);
 }
 
-/** No variable chooses a Python, Node or Go, so what a job repeats on another version runs once. */
-export function withoutRepeats(items: Item[]): Item[] {
+/** All set-up runs first, so a check that a job repeats on other versions or packages runs once. */
+export function repeatsIn(items: Item[]): Script[] {
   const keys = items.map((it) => JSON.stringify(it));
-  const isRepeat = (at: number) => {
+  return items.filter((item, at): item is Script => {
     const since = items.slice(keys.indexOf(`${keys[at]}`), at);
-    return since.some(isAction) && !since.some(({ role }) => role === "build");
-  };
-  return items.filter((it, at) => !isCheck(it) || !isRepeat(at));
+    const isChanged = since.some(({ role }) => role === "build" || role === "chore");
+    return isCheck(item) && !since.every(isWork) && !isChanged;
+  });
+}
+
+/** A script may sync the packages anew, which takes away what another step has added. */
+export function resyncs(job: SortedJob, plan: Plan): string[] {
+  if (!plan.steps.some(({ run }) => run?.includes("--inexact"))) return [];
+  return job.items.filter(isWork).flatMap((item) => {
+    const sync = commandLines(item).find((line) => onlyAdding(line) !== line);
+    return sync
+      ? `${quoted(item.text)} runs ${quoted(sync)}, which removes what other steps install. Leave that part out.`
+      : [];
+  });
 }
 
 /** The joined job has one default version of each language: the last that its last action names. */

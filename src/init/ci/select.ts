@@ -7,11 +7,12 @@ import type { Plan } from "../plan.js";
 import {
   clashes,
   disturbing,
+  repeatsIn,
   replacedVersions,
+  resyncs,
   whyApart,
   withCleanBuild,
   withOnlyAdding,
-  withoutRepeats,
 } from "./apart.js";
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
@@ -101,7 +102,11 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
       const wanted = job.items.filter((it) => !unwanted.concat(old).includes(it));
       const sharesBuild = first || here.some((it) => it !== job && configures(it));
-      const ordered = withoutRepeats(onEachJava(wanted));
+      const onJava = onEachJava(wanted);
+      const repeats: Item[] = repeatsIn(onJava);
+      for (const { text } of repeats.filter(isWork))
+        job.left.push(`${quoted(text)} before its last set-up step: all set-up runs first`);
+      const ordered = onJava.filter((it) => !repeats.includes(it));
       const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
       const bound = first ? onOwnPython(withOwnLockfile(items, job, top), job, first) : items;
       const own = first ? onToolchain(inOwnVenv(bound, first), job, first) : items;
@@ -126,7 +131,8 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
     plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside && !job.isGate);
   }
-  for (const job of taken) plan.doubts.push(...clashes(job, taken), ...replacedVersions(job, plan));
+  for (const job of taken)
+    plan.doubts.push(...clashes(job, taken), ...replacedVersions(job, plan), ...resyncs(job, plan));
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
