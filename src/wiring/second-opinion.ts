@@ -39,6 +39,9 @@ End by calling Report. Use outcome fail only for a fault of these kinds that you
 
 const AFTER_OBJECTIONS =
   "Mend what is right in this. The reader sees only the task and the patch, and not your answer. If it is wrong, say why in a Report with outcome fail.";
+const BINARY = /(?<=\nGIT binary patch\n).*/s;
+/** An attribute or one NUL byte makes git call a source file binary. */
+const NOT_SHOWN = "[Its lines are not shown. Read the file, unless it is no text.]\n";
 const CHANGED_SINCE: Ending = {
   reason: "rejected",
   message:
@@ -96,7 +99,7 @@ export async function secondOpinionGate(
     await patch.save(file, shown);
     const text = readFileSync(file, "utf8")
       .split(/^(?=diff --git )/m)
-      .map((section) => section.replace(/(?<=\nGIT binary patch\n).*/s, ""))
+      .map((section) => section.replace(BINARY, NOT_SHOWN))
       .join("");
     const tag = `patch-${digest.slice(0, 12)}`;
     const hidden = patch.paths.filter((path) => !shown.includes(path));
@@ -135,6 +138,8 @@ export async function secondOpinionGate(
           ...engineOptions(run, metered),
           canUseTool: judgeIn(copy.shell, run),
           getModel: () => model,
+          // The fallback may be the author, and a refusal is no reason to ask another reader.
+          fallbackModel: undefined,
           getSystemPrompt: () => system,
           registry: registryOf(tools, run),
           observers: hooking ? [hooking] : [],
@@ -161,7 +166,8 @@ export async function secondOpinionGate(
     ];
     await snapshot.merge(patch.base, step.signal);
     await patch.save(file, patch.paths);
-    const copy = await snapshot.workingCopy(step.signal, file).finally(() => rmSync(file));
+    const toApply = patch.paths.length > 0 ? file : undefined;
+    const copy = await snapshot.workingCopy(step.signal, toApply).finally(() => rmSync(file));
     const text = `The author's task was:\n\n<task>\n${task}\n</task>\n\nJudge the patch above.`;
     // A patch that has come this far is not thrown away because its attempt's share is spent.
     const { cost, budget } = metered;
@@ -172,8 +178,7 @@ export async function secondOpinionGate(
       return copy.shell.close();
     });
 
-    const who = (metered.failedModels.has(model) && metered.fallbackModel) || model;
-    const noVerdict = `${who} gave no verdict${ending.message ? ` (${ending.reason})` : ""}`;
+    const noVerdict = `${model} gave no verdict${ending.message ? ` (${ending.reason})` : ""}`;
     const endsRun = ending.reason !== "completed" && !ITS_OWN.includes(ending.reason);
     if (endsRun || !report) {
       // The author is not at fault, so no further attempt may undo the patch.
@@ -181,11 +186,12 @@ export async function secondOpinionGate(
       return { passed: false, detail: noVerdict, ending: tally.overruling, fatal: true } as const;
     }
     const findings = report.findings.map((it) => `- ${placeOf(it)} ${it.message}`);
-    const verb = report.outcome === "pass" ? "accepts" : "rejects";
-    const headline = `${who} ${verb} the patch: ${oneLine(report.summary, 1000)}`;
+    const accepts =
+      report.outcome === "pass" && report.findings.every((it) => it.severity !== "error");
+    const headline = `${model} ${accepts ? "accepts" : "rejects"} the patch: ${oneLine(report.summary, 1000)}`;
     const detail = clip([headline, ...findings].join("\n"), VERDICT_CHARS);
     const repair = `A second opinion was asked for. ${detail}\n\n${AFTER_OBJECTIONS}`;
-    return report.outcome === "pass" ? pass(detail) : fail("rejected", detail, repair);
+    return accepts ? pass(detail) : fail("rejected", detail, repair);
   }
 
   return {
@@ -196,7 +202,8 @@ export async function secondOpinionGate(
       return git.withPatch(stop.signal, async (patch) => {
         const digest = await patch.save("/dev/null");
         lastRead = digest;
-        if (patch.paths.length === 0) return undefined;
+        // Undoing the work may answer an objection, or leave the task undone.
+        if (patch.paths.length === 0 && given.size === 0) return undefined;
         const task = parts.author().instructions().join("\n\n");
         // A patch is read once: asked often enough, any reader lets one through.
         const verdict = given.get(digest + task) ?? (await verdictOn(patch, task, digest, stop));

@@ -92,12 +92,39 @@ test.each([
     [...ESCALATE, "--max-turns", "4"],
     [1, "rejected"],
   ],
+  [
+    "it refuses, though there is a fallback",
+    [fix, done, say("No", { stop_reason: "refusal" }), accepts],
+    ["--fallback-model", "claude-sonnet-5-6"],
+    [1, "rejected"],
+  ],
   ["the cap cannot pay for it", [fix, done], ["--max-cost", "0.025"], [4, "max_cost"]],
 ])("the run fails and keeps its patch if %s", async (_, steps, flags, ending) => {
   const ran = await run(steps, [...PROVE, ...flags]);
   expect([ran.ending, ran.sentBack]).toEqual([ending, []]);
   expect(ran.patch()).toContain(FIXED);
   expect(ran.result.gates.at(-1).detail).toContain("gave no verdict");
+});
+
+test("an error finding rejects the patch, and undoing the work is judged too", async () => {
+  const passesWithError = report({
+    findings: [{ path: "src/sum.sh", line: 1, severity: "error", message: "It is a stub" }],
+  });
+  const steps = [
+    comment,
+    done,
+    passesWithError,
+    bash("git show HEAD:src/sum.sh > src/sum.sh"),
+    done,
+  ];
+  const ran = await run([...steps, rejects], [...OPINION, "--max-repairs", "1"]);
+  expect(ran.sentBack).toEqual([expect.stringContaining("It is a stub")]);
+  expect([ran.ending, ran.result.changed_files]).toEqual([[1, "rejected"], []]);
+});
+
+test("it is told to read a file whose lines git does not show", async () => {
+  const ran = await run([fix, write("src/.gitattributes", "* -diff\n"), done, accepts], PROVE);
+  expect(readerSaw(ran)[0]).toMatch(/b\/src\/sum.sh.{0,200}Read the file/);
 });
 
 test("it is not asked about a patch that fails another gate, or about none", async () => {
