@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type FetchLike,
+  isJSONRPCRequest,
+  ProtocolErrorCode,
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
@@ -12,6 +14,20 @@ import type { Environment } from "../../util/variables.js";
 const FAREWELL_MS = 500;
 const MAX_MESSAGE_CHARS = 1000;
 
+/** The client would wait for ever on a stream that has ended and cannot be resumed. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport["send"]>) {
+    if (!isJSONRPCRequest(message)) return super.send(message, options);
+    const error = {
+      code: ProtocolErrorCode.InternalError,
+      message: "its response ended with no result. The request may have taken effect.",
+    };
+    // The client drops an answer to a request that has had one.
+    const onRequestStreamEnd = () => this.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
+    return super.send(message, { onRequestStreamEnd, ...options });
+  }
+}
+
 export function httpLink(url: URL, headers: Record<string, string>, env: Environment) {
   // Node's own fetch ignores proxy variables, and gives up on a tool after five minutes.
   const settings = { ...readProxies(env), headersTimeout: 0, bodyTimeout: 0 };
@@ -22,7 +38,7 @@ export function httpLink(url: URL, headers: Record<string, string>, env: Environ
     dispatcher ??= new EnvHttpProxyAgent(settings);
     return fetch(to, { ...init, dispatcher });
   };
-  const transport = new StreamableHTTPClientTransport(url, {
+  const transport = new HttpTransport(url, {
     requestInit: { headers },
     fetch: send as unknown as FetchLike,
   });

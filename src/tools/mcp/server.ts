@@ -3,6 +3,7 @@ import {
   type CallToolResult,
   Client,
   ProtocolError,
+  SdkHttpError,
   type Tool,
 } from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
@@ -33,6 +34,7 @@ export class McpServer {
   tools: Tool[] = [];
   #client: Client;
   #link: Link | undefined;
+  #renewal: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -73,8 +75,18 @@ export class McpServer {
   }
 
   async call(name: string, input: JsonObject, signal: AbortSignal): Promise<CallToolResult> {
+    const send = async () => {
+      await this.#renewal;
+      return this.#client.callTool({ name, arguments: input }, { signal, timeout: NEVER_MS });
+    };
     try {
-      return await this.#client.callTool({ name, arguments: input }, { signal, timeout: NEVER_MS });
+      return await send().catch((error: unknown) => {
+        const isUnknown = error instanceof SdkHttpError && error.status === 404;
+        if (!isUnknown || !this.#link?.transport.sessionId) throw error;
+        // The server did not take the call, so it is safe to send again.
+        this.#renewal = this.#renewSession();
+        return send();
+      });
     } catch (error) {
       throw new Error(`${this.label} failed: ${this.#explain(error)}`);
     }
@@ -83,6 +95,22 @@ export class McpServer {
   close(): Promise<void> {
     this.#closing ??= Promise.resolve().then(() => this.#link?.close());
     return this.#closing;
+  }
+
+  /** The wait of a start bounds it, since later calls need it even if this one is given up. */
+  async #renewSession(): Promise<void> {
+    const { warn } = this.options;
+    this.#client.onclose = undefined;
+    await this.#link?.close();
+    if (this.closed) return;
+    this.#client = newClient("auto");
+    try {
+      await this.start(new AbortController().signal);
+      warn("mcp", `${this.label} ended its session, so a new one was begun.`);
+    } catch (error) {
+      warn("mcp", `${this.label} ended its session, and its tools will fail: ${messageOf(error)}`);
+      throw error;
+    }
   }
 
   #open(): Link {
@@ -124,8 +152,18 @@ export class McpServer {
   }
 
   #explain(error: unknown): string {
-    return this.#link?.explain(error) ?? messageOf(error);
+    const cause = firstInvalidField(error) ?? error;
+    return this.#link?.explain(cause) ?? messageOf(cause);
   }
+}
+
+/** The client dumps its validator's issues as indented JSON, which it may cut short. */
+function firstInvalidField(error: unknown): string | undefined {
+  const dump = /^Invalid result for (\S+): \[.*?\n {4}"path": \[(.*?)\],\s+"message": (".*?")\n/s;
+  const [, method, path = "", problem = ""] = dump.exec(messageOf(error)) ?? [];
+  if (!method) return undefined;
+  const field = path.replace(/["\s]/g, "").replaceAll(",", ".") || "the top";
+  return `its answer to ${method} breaks the protocol at ${field}: ${problem}`;
 }
 
 function newClient(mode: "auto" | "legacy"): Client {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
 import { Server as ProxyServer } from "proxy-chain";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { connectMcp } from "../../../src/tools/mcp/connect.js";
@@ -266,3 +267,66 @@ test.each([-32022, -32601])(
     expect([(await call("mcp__s__a")).text, warnings]).toEqual(["called a", []]);
   },
 );
+
+describe("a server on HTTP", () => {
+  /** `onCall` gives a result, or answers by itself. The server grants so many sessions. */
+  async function connectTo(onCall, sessions = Infinity) {
+    let begun = 0;
+    const url = await serve(async (request, response) => {
+      const { id, method } = JSON.parse((await text(request)) || "{}");
+      if (id === undefined) return response.writeHead(method ? 202 : 405).end();
+      if (method === "initialize" && ++begun > sessions) return response.writeHead(503).end();
+      const results = {
+        initialize: () => ({
+          protocolVersion: "2025-06-18",
+          capabilities: { tools: {} },
+          serverInfo: { name: "s", version: "1" },
+        }),
+        "tools/list": () => ({ tools: [{ name: "a", inputSchema: { type: "object" } }] }),
+        "tools/call": () => onCall(response, request.headers["mcp-session-id"]),
+      };
+      const result = results[method]?.();
+      if (response.headersSent) return;
+      const answer = result ? { result } : { error: { code: -32601, message: "Unknown" } };
+      response.writeHead(200, { "content-type": "application/json", "mcp-session-id": begun });
+      response.end(JSON.stringify({ jsonrpc: "2.0", id, ...answer }));
+    });
+    return connect({ s: { type: "http", url } });
+  }
+  const expireFirst = (response, session) =>
+    session === "1"
+      ? response.writeHead(404).end()
+      : { content: [{ type: "text", text: session }] };
+
+  test.each(["end", "destroy"])("fails a call whose stream comes to an early %s", async (how) => {
+    const { call } = await connectTo((response) => {
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      response.write(": wait\n\n", () => response[how]());
+    });
+    await expect(call("mcp__s__a")).rejects.toThrow("ended with no result");
+  });
+
+  test("gets a new session when it has ended one", async () => {
+    const { call, warnings } = await connectTo(expireFirst);
+    expect([(await call("mcp__s__a")).text, (await call("mcp__s__a")).text]).toEqual(["2", "2"]);
+    expect(warnings).toEqual([expect.stringContaining("a new one")]);
+  });
+
+  test("is lost if it grants no new session", async () => {
+    const { call, warnings } = await connectTo(expireFirst, 1);
+    await expect(call("mcp__s__a")).rejects.toThrow("HTTP 503");
+    await expect(call("mcp__s__a")).rejects.toThrow("HTTP 503");
+    expect(warnings).toEqual([expect.stringContaining("will fail")]);
+  });
+
+  test("is asked only twice for a call that it never finds", async () => {
+    let asked = 0;
+    const { call } = await connectTo((response) => response.writeHead(404).end(`${++asked}`));
+    await expect(call("mcp__s__a")).rejects.toThrow(": 2 (HTTP 404)");
+  });
+
+  test("has the field named that makes its result invalid", async () => {
+    const { call } = await connectTo(() => ({ content: [{ type: "text" }] }));
+    await expect(call("mcp__s__a")).rejects.toThrow(/^.*breaks the protocol at content\.0: .*$/);
+  });
+});
