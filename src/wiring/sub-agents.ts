@@ -38,7 +38,6 @@ const BUILT_IN: AgentFile[] = [
 export function subAgentTool(run: ConnectedRun, parts: SubAgentParts): Tool {
   const own = run.project.agents.map((file) => resolved(file, run));
   const types = [...BUILT_IN.filter(({ name }) => !typeNamed(name, own)), ...own];
-  let started = 0;
 
   const tool = defineTool({
     name: "Agent",
@@ -55,7 +54,7 @@ export function subAgentTool(run: ConnectedRun, parts: SubAgentParts): Tool {
         const names = types.map(({ name }) => name).join(", ");
         return { text: `There is no subagent_type "${typeName}". Use: ${names}.`, isError: true };
       }
-      if (++started > MAX_SUB_AGENTS) {
+      if (++run.tally.subAgents > MAX_SUB_AGENTS) {
         const text = `A run may start at most ${MAX_SUB_AGENTS} sub-agents. Do the rest yourself.`;
         return { text, isError: true };
       }

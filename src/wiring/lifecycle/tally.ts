@@ -17,6 +17,8 @@ export class Tally {
   readonly advice = new Map<Ending["reason"], string>();
   readonly #sources: ((ending: Ending) => Partial<RunResult>)[] = [];
   changes: Changes = { changed: [], violations: [] };
+  /** How many were asked for, in all attempts. */
+  subAgents = 0;
   /** Something stopped the model before it was done, as a limit or a signal does. */
   isCutShort = false;
   /** Why a run that completed does not pass after all. The first cause stays. */

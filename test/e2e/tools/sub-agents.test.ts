@@ -118,3 +118,13 @@ test("in plan mode nothing changes without a sandbox", () => tryToChangeInPlanMo
 testWithSandbox()("in plan mode nothing changes in the sandbox", () =>
   tryToChangeInPlanMode("required"),
 );
+
+test("the attempts of a run share its bound on sub-agents", async () => {
+  const jobs = helpers(...Array(11).fill("Help."));
+  const api = await fakeApi((body) =>
+    taskOf(body) !== "Help." && body.messages.length === 1 ? jobs : say("Done."),
+  );
+  const escalate = ["--verify", "false", "--max-repairs", "0", "--escalate", "high"];
+  await runInProcess([...ARGS, ...escalate], { api, cwd: repository({ "ci.yaml": READER }).dir });
+  expect(api.requests.filter((body) => taskOf(body) === "Help.")).toHaveLength(20);
+});
