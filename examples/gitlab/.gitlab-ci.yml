@@ -15,8 +15,9 @@ agent:
       agent run --task "$TASK" --policy ci.yaml --prove "npm test" --require-fix
       --patch "$run/changes.patch" > "$run/events.ndjson" || status=$?
     # A report exits 1 when the run failed, and is whole all the same.
-    - agent report "$run/events.ndjson" --format junit > "$run/junit.xml" || true
-    - agent report "$run/events.ndjson" --format codequality > "$run/codequality.json" || true
+    # Its tests are named after the log's path, which must be the same in each pipeline.
+    - (cd "$run" && agent report events.ndjson --format junit > junit.xml) || true
+    - (cd "$run" && agent report events.ndjson --format codequality > codequality.json) || true
     - cp -r "$run" agent-run
     - exit "$status"
   artifacts:

@@ -196,5 +196,6 @@ testInSandboxWith("gitlab-ci-local").each([
   const artifact = (name) => project.read(`.gitlab-ci-local/artifacts/agent/agent-run/${name}`);
   expect(artifact("changes.patch")).toContain(`+${content}`);
   expect(artifact("junit.xml").includes("<failure")).toBe(exit === 1);
+  expect(artifact("junit.xml")).toContain('classname="events.ndjson"');
   expect(JSON.parse(artifact("codequality.json"))).toHaveLength(exit);
 });
