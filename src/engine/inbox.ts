@@ -22,4 +22,9 @@ export class Inbox {
   get isEmpty(): boolean {
     return this.steering.length === 0 && this.followUps.length === 0;
   }
+
+  clear(): void {
+    this.steering.length = 0;
+    this.followUps.length = 0;
+  }
 }

@@ -33,7 +33,7 @@ export class QueryEngine {
     this.#conversation = new Conversation(settingsOf(options));
   }
 
-  /** Takes a task to its end. A caller who stops iterating aborts it. */
+  /** Takes a task to its end, without waiting for the caller. To stop iterating aborts the rest. */
   async *submitMessage(task: Input): AsyncGenerator<EventBody, Outcome> {
     const events = new Channel<EventBody>();
     const finished = this.run(task, (event) => events.push(event));
@@ -46,6 +46,8 @@ export class QueryEngine {
     } finally {
       stop?.abort();
       await settled;
+      // A slow caller may have added to a task that was over.
+      if (!this.isRunning) this.#conversation.inbox.clear();
     }
   }
 
@@ -66,6 +68,7 @@ export class QueryEngine {
       })
       .finally(() => {
         this.#stop = undefined;
+        this.#conversation.inbox.clear();
         unlisten();
       });
   }

@@ -164,3 +164,26 @@ test("a pause after text and thinking is not resent as a prefill", async () => {
   expect((await drain(await engineOn(api))).ending.reason).toBe("completed");
   expect(lastText(api.requests[1])).toBe("Go on.");
 });
+
+test.each(["at once", "when it is over"])(
+  "what is added to a task that is left %s does not reach the next",
+  async (when) => {
+    const api = await fakeApi(() => say("Done."));
+    const engine = await engineOn(api);
+    for await (const _ of engine.submitMessage("First.")) {
+      if (when !== "at once") await expect.poll(() => engine.isRunning).toBe(false);
+      engine.steer("Stale.");
+      engine.followUp("Stale.");
+      break;
+    }
+    await drain(engine, "Second.");
+    expect(api.requests.flatMap(textsOf)).not.toContain("Stale.");
+  },
+);
+
+test("a task that a limit ends takes its follow-ups with it", async () => {
+  const engine = await engineOn(await fakeApi([call("Look")]), { tools: [look], maxRounds: 1 });
+  engine.followUp("Stale.");
+  await engine.run("First.", () => {});
+  expect(engine.waiting.followUps).toBe(0);
+});
