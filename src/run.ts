@@ -6,7 +6,7 @@ import { Control } from "./wiring/input/control.js";
 import { readControl } from "./wiring/input/control-lines.js";
 import { conclude, endingOfError } from "./wiring/lifecycle/conclude.js";
 import { createContext, type RunContext } from "./wiring/lifecycle/context.js";
-import { checkOptions } from "./wiring/options/check.js";
+import { checkOptions, readOptions } from "./wiring/options/check.js";
 import type { ProveOptions } from "./wiring/options/prove.js";
 import type { RunOptions } from "./wiring/options/table.js";
 import { prepare } from "./wiring/prepare.js";
@@ -24,11 +24,12 @@ export function prove(options: ProveOptions): Promise<RunResult & Stamp> {
   return toItsEnd(options, async (context) => {
     context.step.signal.throwIfAborted();
     const { proveGivenPatch } = await import("./wiring/prove.js");
-    return { ending: await proveGivenPatch(context, options), text: null };
+    return { ending: await proveGivenPatch(context), text: null };
   });
 }
 
-async function toItsEnd(options: RunOptions, work: typeof runTask): Promise<RunResult & Stamp> {
+async function toItsEnd(passed: RunOptions, work: typeof runTask): Promise<RunResult & Stamp> {
+  const { options, fault } = readOptions(passed);
   const traces =
     options.otel === true ? (await import("./wiring/traces.js")).collectTraces() : undefined;
   const onEvent = (event: RunEvent) => {
@@ -37,7 +38,8 @@ async function toItsEnd(options: RunOptions, work: typeof runTask): Promise<RunR
   };
   const context = createContext({ ...options, onEvent });
   const { signal } = context.step;
-  const given = options.signal instanceof AbortSignal ? options.signal : undefined;
+  if (fault) context.abort({ reason: "usage", message: fault });
+  const given = options.signal;
   const unlisten = onAbort(given, () => given && context.abort(endingOfAbort(given)));
 
   const working = work(context).catch((error: unknown) => ({
@@ -56,7 +58,7 @@ async function runTask(context: RunContext): Promise<{ ending: Ending; text: str
   const { options, events, step } = context;
   step.signal.throwIfAborted();
   checkOptions(options, events.warn);
-  const incoming = options.control ? readControl(context.stdin()) : undefined;
+  const incoming = options.control ? readControl(context) : undefined;
   const { start, messages, work } = await prepare(context);
   events.emit(start);
 

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { run } from "../src/run.js";
+import { prove, run } from "../src/run.js";
+import { OPTION_ROWS } from "../src/wiring/options/table.js";
 import { API_KEY } from "./support/agent.js";
 import { fakeApi, say } from "./support/fake-api.js";
 import { repository } from "./support/project.js";
@@ -31,6 +32,12 @@ test.each([
   { requireChange: true },
   { celing: "most.yaml" },
   { signal: new AbortController() },
+  { maxTurns: 1n },
+  { onEvent: "log" },
+  { env: { PORT: 3000 } },
+  { env: "A=b" },
+  { stdin: "text" },
+  { client: {} },
 ])("%o, which no flag can give, is refused", async (options) => {
   expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
 });
@@ -52,4 +59,28 @@ test("a set-up that fails still gives its warnings", async () => {
     onEvent: (event) => events.push(event),
   });
   expect(events).toMatchObject([{ code: "unknown_option" }, { type: "result", exit_code: 2 }]);
+});
+
+test("null leaves any option unset, so the policy's caps hold", async () => {
+  const project = repository({
+    "ci.yaml": "version: 1\nlimits: {cost_usd: 1, total_tokens: 150000}",
+  });
+  const keys = [...OPTION_ROWS.map(([key]) => key), "signal", "stdin", "client"];
+  const events = [];
+  const result = await runWith({
+    ...Object.fromEntries(keys.map((key) => [key, null])),
+    task: "Work.",
+    cwd: project.dir,
+    policy: project.path("ci.yaml"),
+    onEvent: (event) => events.push(event),
+  });
+  expect(result.status).toBe("success");
+  expect(events[0].limits).toMatchObject({ cost_usd: 1, total_tokens: 150_000, turns: 100 });
+});
+
+test.each([undefined, null, "Work."])("%o in place of the options is refused", async (given) => {
+  expect([await run(given), await prove(given)]).toMatchObject([
+    { exit_code: 2 },
+    { exit_code: 2 },
+  ]);
 });

@@ -6,6 +6,7 @@ import type { StopCheck } from "../protocol/stop-check.js";
 import type { CallObserver, StepContext } from "../protocol/tool.js";
 import { type Clock, systemClock } from "../util/clock.js";
 import type { Mask } from "../util/text.js";
+import { checkNumber } from "./budget/allowance.js";
 import { CostTracker } from "./budget/cost-tracker.js";
 import { TokenBudget } from "./budget/token-budget.js";
 import { ToolRegistry } from "./tools/registry.js";
@@ -87,8 +88,11 @@ type Optional =
 export type Settings = Required<Omit<EngineOptions, Optional>> & Pick<EngineOptions, Optional>;
 
 export function settingsOf(options: EngineOptions): Settings {
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  const { fallbackModel, failedModels = new Set() } = options;
+  const given = Object.entries(options).filter(([, value]) => value != null);
+  for (const [key, value] of given) {
+    if (key in ENGINE_DEFAULTS || key === "contextWindow") checkNumber(`The option ${key}`, value);
+  }
+  const failedModels = options.failedModels ?? new Set();
   return {
     ...ENGINE_DEFAULTS,
     cacheTtl: "5m",
@@ -109,7 +113,7 @@ export function settingsOf(options: EngineOptions): Settings {
     failedModels,
     getModel() {
       const model = options.getModel();
-      return (failedModels.has(model) && fallbackModel) || model;
+      return (failedModels.has(model) && options.fallbackModel) || model;
     },
   };
 }

@@ -218,7 +218,7 @@ export const events = [
   event("side_answer", { id: messageId, text }),
   event("hook", { event: text, outcome: text, message: z.optional(text) }),
   event("control", { id: messageId, accepted: z.boolean(), message: z.optional(text) }),
-  event("warning", { code: text, message: text }),
+  event("warning", { code: text, message: text, id: z.optional(messageId) }),
   result,
 ];
 

@@ -16,7 +16,8 @@ import { checkValues } from "./options/check.js";
 import { PROVE_ROWS, type ProveOptions } from "./options/prove.js";
 import { connectShell, judgeIn } from "./shell.js";
 
-export async function proveGivenPatch(given: RunContext, options: ProveOptions): Promise<Ending> {
+export async function proveGivenPatch(given: RunContext): Promise<Ending> {
+  const options: ProveOptions = given.options;
   checkValues("prove", PROVE_ROWS, options, given.events.warn);
   const source = sourceOf(options);
   checkProofFlags(options);

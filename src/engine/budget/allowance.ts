@@ -1,10 +1,20 @@
+import { refuse } from "../../protocol/ending.js";
+
+/** NaN would pass every comparison with a cap. */
+export function checkNumber(what: string, value: unknown): void {
+  if (value == null || (typeof value === "number" && !Number.isNaN(value))) return;
+  refuse(`${what} is ${Number.isNaN(value) ? value : `of type ${typeof value}`}. Give a number.`);
+}
+
 /** An amount that may be spent, of which calls under way hold their worst case. */
 export class Allowance {
   #spent = 0;
   #inDoubt = 0;
   readonly #holds = new Set<{ amount: number; released: Promise<void> }>();
 
-  constructor(public limit: number | null = null) {}
+  constructor(public limit: number | null = null) {
+    checkNumber("The cap", limit);
+  }
 
   get spent(): number {
     return this.#spent;
@@ -28,6 +38,7 @@ export class Allowance {
   }
 
   spend(amount: number): void {
+    if (this.limit !== null) checkNumber("A part of the model's price or usage", amount);
     this.#spent += amount;
   }
 

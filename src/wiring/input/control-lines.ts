@@ -1,8 +1,11 @@
 import { Channel } from "../../engine/channel.js";
+import type { Ending } from "../../protocol/ending.js";
 import type { MessageId } from "../../protocol/events.js";
 import { readLines } from "../../util/streams.js";
+import type { RunContext } from "../lifecycle/context.js";
 
 const MAX_LINE_CHARS = 2 ** 20;
+export const ABORTED: Ending = { reason: "control", message: "An abort message ended the run." };
 
 export type ControlMessage = { id: MessageId } & (
   | { type: "steer" | "follow_up" | "btw" | "command"; text: string }
@@ -11,12 +14,19 @@ export type ControlMessage = { id: MessageId } & (
 );
 
 /** Reads at once, so that what was sent before the run began is there when it does. */
-export function readControl(source: AsyncIterable<Uint8Array>): Channel<ControlMessage> {
+export function readControl(run: RunContext): Channel<ControlMessage> {
   const messages = new Channel<ControlMessage>();
+  const take = (message: ControlMessage): void => {
+    // The others need the engine, but a set-up can be long.
+    if (message.type === "abort" && !run.events.hasStarted) {
+      run.events.emit({ type: "control", id: message.id, accepted: true });
+      run.abort(ABORTED);
+    } else messages.push(message);
+  };
   const pump = async (): Promise<void> => {
-    for await (const line of readLines(source, MAX_LINE_CHARS)) {
+    for await (const line of readLines(run.stdin(), MAX_LINE_CHARS)) {
       if (line === undefined) messages.push(invalid(null, "The line is over the limit of 1 MiB."));
-      else if (line.trim() !== "") messages.push(parse(line));
+      else if (line.trim() !== "") take(parse(line));
     }
   };
   pump().catch((error: unknown) => messages.push(invalid(null, `Stdin failed: ${error}`)));

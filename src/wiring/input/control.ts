@@ -1,7 +1,7 @@
 import { CommandError } from "../../commands/registry.js";
 import { messageOf } from "../../protocol/ending.js";
 import type { RunContext } from "../lifecycle/context.js";
-import type { ControlMessage } from "./control-lines.js";
+import { ABORTED, type ControlMessage } from "./control-lines.js";
 import type { Messages } from "./messages.js";
 
 const MAX_WAITING = 1000;
@@ -10,6 +10,7 @@ const MAX_AT_ONCE = 10;
 /** Acknowledges each control message, and hands it to the engine or runs it at once. */
 export class Control {
   readonly #running = new Set<Promise<unknown>>();
+  #isOver = false;
 
   constructor(
     private readonly run: RunContext,
@@ -30,19 +31,17 @@ export class Control {
     }
   }
 
-  /** Waits for the side questions that are still open. */
+  /** Waits for the side questions that are still open. After that no abort changes the ending. */
   async settled(): Promise<void> {
     await Promise.all(this.#running);
+    this.#isOver = true;
   }
 
   #actionFor(message: ControlMessage): () => void {
     const { engine } = this.messages.main;
     if (message.type === "invalid") throw new CommandError(message.problem);
-    if (message.type === "abort") {
-      return () =>
-        this.run.abort({ reason: "control", message: "An abort message ended the run." });
-    }
-    if (!engine.isRunning) throw new CommandError("The run is ending.");
+    if (message.type === "abort" && !this.#isOver) return () => this.run.abort(ABORTED);
+    if (message.type === "abort" || !engine.isRunning) throw new CommandError("The run is ending.");
     const { steering, followUps } = engine.waiting;
     if (steering + followUps >= MAX_WAITING) {
       throw new CommandError(`${MAX_WAITING} messages are waiting already. Send it again later.`);

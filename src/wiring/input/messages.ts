@@ -76,7 +76,7 @@ export class Messages {
       const ending = endingOfError(error);
       if (!origin || step.signal.aborted || ending.reason === "crash") return { ending };
       const message = ending.message ?? ending.reason;
-      step.emit({ type: "warning", code: "command_failed", message });
+      step.emit({ type: "warning", code: "command_failed", message, id: origin.id });
     }
     if (prompts.length === 0) return isEmpty() && !wasEmpty ? this.#start("clear", step) : {};
 

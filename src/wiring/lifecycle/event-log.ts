@@ -40,7 +40,9 @@ export class EventLog {
   /** Writes the last event. Whatever still runs after it is not heard. */
   close<Last extends EventBody>(last: Last): Last & RunEvent {
     // A warning from a set-up that failed may well name the cause.
-    for (const event of this.#early ?? []) if (event.type === "warning") this.#write(event);
+    for (const event of this.#early ?? []) {
+      if (event.type === "warning" || event.type === "control") this.#write(event);
+    }
     const written = this.#write(last);
     this.#closed = true;
     return written;

@@ -1,12 +1,40 @@
 import { refuse } from "../../protocol/ending.js";
 import type { Warn } from "../../protocol/events.js";
+import { isJsonObject } from "../../protocol/messages.js";
 import { nearest } from "../../util/nearest.js";
 import type { OptionRow } from "../../util/option.js";
+import { orUndefined } from "../../util/or-undefined.js";
 import { OPTION_ROWS, type RunOptions } from "./table.js";
 
-const NO_FLAGS = ["onEvent", "signal", "env", "stdin", "client"];
+/** The options that are no flags, with what to give for each. */
+const NO_FLAGS: Record<string, [string, (value: object) => boolean]> = {
+  onEvent: ["a function", (value) => typeof value === "function"],
+  signal: ["an AbortController's `signal`", (value) => value instanceof AbortSignal],
+  env: ["an object of strings", isEnvironment],
+  stdin: ["a stream of bytes", (value) => Symbol.asyncIterator in value],
+  client: ["a Model, with `call` and `info`", (value) => "call" in value && "info" in value],
+};
 /** With more, an attempt would begin with most of its share spent, and be told to wrap up. */
 const MAX_STEPS = 3;
+
+/** Null is unset, where it would lift a cap. What a run could not even begin with is left out. */
+export function readOptions(passed: RunOptions): { options: RunOptions; fault?: string } {
+  const entries = Object.entries(isJsonObject(passed) ? passed : {});
+  const options = Object.fromEntries(entries.map(([key, value]) => [key, value ?? undefined]));
+  let fault: string | undefined;
+  for (const [key, [wanted, fits]] of Object.entries(NO_FLAGS)) {
+    if (options[key] === undefined || fits(Object(options[key]))) continue;
+    // The value is not shown, as it may hold a secret.
+    fault ??= `The option ${key} has the wrong type. Give ${wanted}.`;
+    delete options[key];
+  }
+  return { options, fault };
+}
+
+function isEnvironment(value: object): boolean {
+  const isFlat = Object.values(value).every((each) => each == null || typeof each === "string");
+  return isFlat && Object.prototype.toString.call(value) === "[object Object]";
+}
 
 export function checkOptions(options: RunOptions, warn: Warn): void {
   checkValues("run", OPTION_ROWS, options, warn);
@@ -21,16 +49,13 @@ export function checkValues(
   options: object,
   warn: Warn,
 ): void {
-  const keys = [...rows.map(([key]) => key), ...NO_FLAGS];
+  const keys = [...rows.map(([key]) => key), ...Object.keys(NO_FLAGS)];
   for (const [key, { value }] of rows) {
     const given: unknown = Reflect.get(options, key);
-    const wanted = given == null ? undefined : value.expects(given);
-    const shown = typeof given === "number" ? given : wanted && JSON.stringify(given);
-    if (wanted) refuse(`The option ${key} is ${shown}. Give ${wanted}.`);
-  }
-  const signal: unknown = Reflect.get(options, "signal");
-  if (signal != null && !(signal instanceof AbortSignal)) {
-    refuse("The option signal is no AbortSignal. Give a controller's `signal`.");
+    const wanted = given === undefined ? undefined : value.expects(given);
+    if (!wanted) continue;
+    const shown = typeof given === "number" ? given : orUndefined(() => JSON.stringify(given));
+    refuse(`The option ${key} is ${shown ?? `of type ${typeof given}`}. Give ${wanted}.`);
   }
   for (const key of Object.keys(options).filter((each) => !keys.includes(each))) {
     const near = nearest(key, keys);

@@ -112,7 +112,7 @@ test("a bad message is refused, a command that fails is a warning, and the run g
   expect(of("control").slice(0, -1)).toMatchObject(
     hints.map((hint) => ({ accepted: false, message: expect.stringContaining(hint) })),
   );
-  expect(of("warning").at(-1).code).toBe("command_failed");
+  expect(of("warning").at(-1)).toMatchObject({ code: "command_failed", id: "last" });
   expect(result.status).toBe("success");
 });
 
@@ -136,4 +136,32 @@ test("a command between two gates leaves both verdicts in the result", async () 
   project.write("go", "");
   const { result } = await running.finished();
   expect(result.gates.map(({ passed }) => passed)).toEqual([false, true]);
+});
+
+/** A run whose policy has more lines, once a command of theirs has made the file `begun`. */
+async function begunWith(lines) {
+  const project = repository({ "ci.yaml": `${POLICY}${lines}\n` });
+  const running = startRun(["--task", "Work.", "--policy", "ci.yaml", "--control"], {
+    api: await fakeApi([say("Done.")]),
+    cwd: project.dir,
+  });
+  await expect.poll(() => existsSync(project.path("begun")), { timeout: 30_000 }).toBe(true);
+  return running;
+}
+
+test("abort ends a set-up that waits", async () => {
+  const run = await begunWith('mcp: {s: {command: sh, args: [-c, "touch begun; sleep 60"]}}');
+  run.send({ id: "a", type: "abort" });
+  const { of, result } = await run.finished();
+  expect(of("control")).toMatchObject([{ id: "a", accepted: true }]);
+  expect(result.exit_code).toBe(130);
+});
+
+test("abort is refused once the ending is settled", async () => {
+  const hook = '{type: command, command: "touch begun; sleep 1.3"}';
+  const run = await begunWith(`hooks: {SessionEnd: [{hooks: [${hook}]}]}`);
+  run.send({ id: "a", type: "abort" });
+  const { of, result } = await run.finished();
+  expect(of("control").filter(({ accepted }) => accepted)).toEqual([]);
+  expect(result.exit_code).toBe(0);
 });

@@ -83,3 +83,11 @@ test("the model keeps its id, and so its price, though the id looks like a secre
   const run = await drain(await engineOn(api, { mask, cost: new CostTracker(1) }));
   expect(run.of("assistant")[0].cost_usd).toBeGreaterThan(0);
 });
+
+test("a cap that is no number is refused, and so is a spend that would void one", async () => {
+  expect(() => new CostTracker(Number.NaN)).toThrow("The cap is NaN");
+  expect(() => new TokenBudget("many")).toThrow("of type string");
+  await expect(engineOn(await fakeApi([]), { maxRounds: Number.NaN })).rejects.toThrow("maxRounds");
+  const charge = { usage: usage(1, 1, 0, 0) };
+  expect(() => new CostTracker(1).record("m", charge, { input: 3, output: 15 })).toThrow("price");
+});
