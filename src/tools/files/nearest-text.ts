@@ -25,7 +25,9 @@ export function nearestText(text: string, wanted: string): string | undefined {
 
 /** Names the invisible and look-alike characters that only one of the two texts holds. */
 export function lookAlikesBetween(numbered: string, wanted: string): string {
-  const found = numbered.replace(/^\d+\t/gm, "");
+  const lines = numbered.replace(/^\d+\t/gm, "");
+  // A text that starts within a line says nothing of that line's indent.
+  const found = /^\s/.test(wanted) ? lines : lines.trimStart();
   const onlyIn = (text: string, other: string, where: string): string[] => {
     const odd = new Set(
       text.match(/\t|(?![\0-\x7f])[\p{Z}\p{Cf}\p{Pd}\p{Pi}\p{Pf}\p{Mn}\u2212]/gu),

@@ -112,3 +112,9 @@ test("Write never puts the mask in the place of a secret", async () => {
   await expect(changed).rejects.toThrow("stands for a secret");
   expect(project.read("db.js")).toBe(kept);
 });
+
+test("an Edit that misses within a line does not blame that line's indent", async () => {
+  const { edit } = fileTools(folder({ a: "\tif total != 12 {\n" }));
+  const missed = edit({ file_path: "a", old_string: "if total != 22", new_string: "x" });
+  await expect(missed).rejects.toThrow(/!= 12 \{$/);
+});
