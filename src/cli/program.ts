@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { ConfigError, EXIT_CODES } from "../protocol/ending.js";
+import { inertText } from "../output/inert.js";
+import { ConfigError, EXIT_CODES, messageOf } from "../protocol/ending.js";
 import { addRunCommand, BadRunFlags, RUN_HELP, refuseRun } from "./run/command.js";
 
 /** Does what the command line asks, and sets the exit code. */
@@ -29,6 +30,10 @@ export async function runProgram(argv: string[]): Promise<void> {
     } else if (error instanceof ConfigError) {
       process.stderr.write(`error: ${error.message}\n`);
       process.exitCode = EXIT_CODES.config_error;
-    } else throw error;
+    } else {
+      // Node's own report would print a line of the bundle, and exit 1 as a failed check does.
+      process.stderr.write(`error: This is a bug in checkrein: ${inertText(messageOf(error))}\n`);
+      process.exitCode = EXIT_CODES.internal_error;
+    }
   });
 }

@@ -1,5 +1,7 @@
+import { once } from "node:events";
 import { chmodSync, existsSync } from "node:fs";
-import { expect, test } from "vitest";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
 import { runOf } from "../../github/support.js";
 import { agent, parseLines, runAgent } from "../../support/agent.js";
 import { call, fakeApi, say } from "../../support/fake-api.js";
@@ -123,4 +125,19 @@ test("bad input has its exit code and names its cause, and changes nothing", asy
     expect(stderr).not.toContain(TOKEN);
   }
   expect([hub.writes(), existsSync(files.path("out"))]).toEqual([[], false]);
+});
+
+test("an answer that the command cannot foresee is one line and exit 70, not a failed check", async () => {
+  const server = createServer((_, response) =>
+    response.setHeader("content-type", "application/json").end("null"),
+  ).listen(0, "127.0.0.1");
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  const hub = await fakeGitHub();
+  const GITHUB_API_URL = `http://127.0.0.1:${server.address().port}`;
+  const { code, stderr } = await agentInProcess(
+    ["publish", "events", "--as", "pull-request", "--patch", "patch"],
+    { cwd: runOf(hub, { "a.txt": "new\n" }).dir, env: { ...hub.env, GITHUB_API_URL } },
+  );
+  expect([code, stderr]).toEqual([70, expect.stringMatching(/^error: This is a bug.*\n$/)]);
 });
