@@ -67,6 +67,10 @@ function linesOf(event: RunEvent): string[] {
       return [
         ...causeOf(event).flatMap(message),
         ...proofLines(event).map((line, index) => (index > 0 ? `  ${line}` : line)),
+        ...(event.cause === "not_reproduced" && !calledModel(event)
+          ? message(event.text ?? "")
+          : []),
+        ...(event.culprit ? message(`The failure begins with commit ${event.culprit}.`) : []),
         verdictOf(event),
       ];
     default:

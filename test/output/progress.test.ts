@@ -19,3 +19,9 @@ test.each([
   expect(text).toContain("It broke\nagent: Its output\n");
   expect(text.match(/It broke/g)).toHaveLength(times);
 });
+
+test("the log gives a red build's diagnosis", () => {
+  const green = { cause: "not_reproduced", text: "It passed here.", turns: 0, cost_usd: 0 };
+  expect(progressOf(result(green))).toContain("agent: It passed here.\n");
+  expect(progressOf(result({ culprit: "abc123" }))).toContain("begins with commit abc123.");
+});
