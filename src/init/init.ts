@@ -10,7 +10,7 @@ import { gitIn } from "../workspace/git/git.js";
 import { findRepository } from "../workspace/git/repository.js";
 import { WORKFLOWS } from "./ci/workflows.js";
 import { detectProject } from "./detect.js";
-import { JOBS, type Job, type JobName } from "./jobs.js";
+import { JOBS, type Job, type JobName, OPENS_PULL_REQUESTS } from "./jobs.js";
 import { planFor } from "./planner.js";
 import { policyFor } from "./policy.js";
 import { fitWorkflow, PLAIN_WORKFLOW } from "./workflow.js";
@@ -102,7 +102,7 @@ export async function init(options: InitOptions): Promise<string> {
       plan.prove.length > 0 &&
       `init has run none of these commands. After the installs, try each with: agent doctor ${flags} --compare COMMAND`,
     options.job !== "prove" && "Add the repository secret ANTHROPIC_API_KEY.",
-    ...(job?.next ?? []),
+    ...(job?.next ?? [OPENS_PULL_REQUESTS]),
     `${readsOnly || options.job === "prove" ? "Read the policy" : "Narrow the write rule"}, then run: agent policy check ${flags}`,
   ];
   return [

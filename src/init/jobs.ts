@@ -11,7 +11,7 @@ export interface Job {
   next: string[];
 }
 
-const OPENS_PULL_REQUESTS =
+export const OPENS_PULL_REQUESTS =
   'Under Settings, Actions, General, turn on "Allow GitHub Actions to create and approve pull requests".';
 const MERGE_FIRST =
   "Merge these files before you try it: the workflow reads its policy from the base branch.";

@@ -1,7 +1,7 @@
 /** What a job must do to set the project up and judge a patch. */
 import type { Step } from "./stacks/stack.js";
 
-const WARM = "Fill the caches, as the sandbox has no network";
+const WARM = "Fill the caches for the offline sandbox, then undo any edits";
 /** Has git ignore the untracked files, which later commands may need. */
 const KEEP = `keep() { git ls-files -o --directory --full-name --exclude-standard | sed 's,^,/,' >> "$(git rev-parse --git-path info/exclude)"; }; keep`;
 /** A new file may be a report, or what the commit lacks. A new folder or lockfile may hold what was fetched. */

@@ -52,6 +52,17 @@ jobs:
         with:
           name: run
           path: \${{ runner.temp }}/run
+
+  # The token that can write stays out of the job that runs the model's code.
+  publish:
+    needs: agent
+    runs-on: ubuntu-latest
+    permissions: { contents: write, pull-requests: write }
+    steps:
+      - uses: actions/download-artifact@v8
+        with: { artifact-ids: "\${{ needs.agent.outputs.artifact }}", path: run }
+      - uses: OWNER/checkrein/publish@VERSION
+        with: { from: run, as: pull-request }
 `;
 
 export interface Fitting {

@@ -17,7 +17,7 @@ interface Flags extends RunOptions {
 
 export const RUN_HELP = `
 Examples:
-  agent run --task "Fix the failing test" --policy ci.yaml --verify "npm test" --patch fix.patch
+  agent run --task "Fix the failing test" --policy ci.yaml --prove "npm test" --patch fix.patch
   git diff main | agent run --task "Review this" --attach - --fail-on error > events.ndjson
 
 Stdout is NDJSON, and its last line is always the result. The exit code:

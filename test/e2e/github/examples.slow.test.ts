@@ -28,16 +28,13 @@ const proposed = (hub, file) => hub.origin.git("show", `${hub.pulls()[0].branch}
 const EDIT = write("src/a.js", "new\n");
 
 test.each([
-  ["the workflow that ends the manual", (manual) => manual],
-  [
-    "that of agent init, with the manual's last job,",
-    (manual, own) => own + /^ {2}publish:.*/ms.exec(manual),
-  ],
+  ["the manual's workflow", (manual) => manual],
+  ["that of agent init", (_, own) => own],
 ])("%s opens a pull request", async (_, choose) => {
   const fitted = repository(NODE_PROJECT);
   await agent(["init"], { cwd: fitted.dir });
   const github = await fakeGitHub({ ...NODE_PROJECT, "ci.yaml": fitted.read("ci.yaml") });
-  const [, manual] = /```yaml\n([^`]*)```\n$/.exec(readExample("../docs/github-actions.md"));
+  const [, manual] = /```yaml\n([^`]*)```\n/.exec(readExample("../docs/github-actions.md"));
   const workflow = choose(manual, fitted.read(".github/workflows/agent.yml"));
   expect(actionlint(workflow)).toEqual({ status: 0, problems: "" });
   const api = await fakeApi([EDIT, say("Make it new")]);
