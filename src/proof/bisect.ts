@@ -8,7 +8,8 @@ import { commitOf } from "../workspace/git/trusted-ref.js";
 import { isMixed, STEADY_RUNS } from "./chance.js";
 import type { Test, Trial } from "./evidence.js";
 import { sidesOf } from "./gather/inquiry.js";
-import { isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
+import { commandAsTest, isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
+import { changedDependencies, listsPackages } from "./source/dependencies.js";
 import type { Selection, Trials } from "./trials.js";
 
 /** `absent`: the commit lacks one of the tests, and no other fails. */
@@ -20,6 +21,8 @@ export interface Search {
   baseline: Trial;
   /** Each fails in the baseline, and also when it is run alone. */
   tests: Test[];
+  /** All that a trial runs, with its set-up. */
+  commands: string[];
   signal: AbortSignal;
   time: AbortSignal;
 }
@@ -47,8 +50,9 @@ export async function filesOf(repository: Repository, commit: string, since = `$
 export async function bisect(
   trials: Trials,
   commits: string[],
-  { baseline, tests: failing, signal, time }: Search,
+  search: Search,
 ): Promise<{ culprit: string } | { why: string }> {
+  const { baseline, tests: failing, signal, time } = search;
   const [good = "", head = ""] = [commits[0], commits.at(-1)];
   const treeOf = async (commit: string) => ({
     patch: await patchBetween(trials.snapshot.repository, head, commit),
@@ -61,14 +65,19 @@ export async function bisect(
   // What fails at the last good commit too would hide the commit that broke the rest.
   const tests = failing.filter((test) => markOf(first, [test], baseline) !== "bad");
   if (tests.length === 0 && markOf(first, failing, baseline) === "bad") {
+    // A test may need those before it, and so fail alone at any commit.
+    const steps = baseline.steps.filter(({ index }) => failing.some((it) => it.command === index));
+    if (!failing.every(isCommand))
+      return bisect(trials, commits, { ...search, tests: steps.map(commandAsTest) });
     return {
       why: `It fails at ${good} too, so the cause may lie outside the code, or be uncommitted.`,
     };
   }
   const seen = new Map([[good, first]]);
   let [bad, open] = [head, commits.slice(1, -1)];
-  while (open.length > 0) {
-    const middle = open.length >> 1;
+  // The strides grow from the newest commit, as an older break may have been mended since.
+  for (let stride = 1; open.length > 0; stride *= 2) {
+    const middle = Math.max(open.length - stride, open.length >> 1);
     const commit = open[middle] as string;
     const trial = await runAt(commit, { tests });
     if (!trial) return NO_TIME;
@@ -93,7 +102,24 @@ export async function bisect(
     broken = broken.filter((test) => !isMixed(side.tally(test, "whole", "warm")));
     if (broken.length === 0) return { why: `At ${commit} it both failed and passed.` };
   }
-  return { culprit: bad };
+  const [upgraded] = await upgradesSince(trials.snapshot.repository, bad, search.commands);
+  if (!upgraded) return { culprit: bad };
+  return {
+    why: `With today's packages it fails from ${bad} on, but ${upgraded} has changed since. To tell which is the cause, have --setup install them.`,
+  };
+}
+
+async function upgradesSince(repository: Repository, commit: string, commands: string[]) {
+  const read = async (at: string, path: string) =>
+    String(
+      (await gitIn(repository, ["cat-file", "blob", `${at}:${path}`], { accept: 128 })).stdout,
+    );
+  const upgraded: string[] = [];
+  for (const path of (await filesOf(repository, "HEAD", commit)).filter(listsPackages)) {
+    const texts = { path, before: await read(commit, path), after: await read("HEAD", path) };
+    upgraded.push(...changedDependencies([path], () => texts, commands));
+  }
+  return upgraded;
 }
 
 function markOf(trial: Trial, tests: Test[], { setupFailure }: Trial): Mark {

@@ -118,8 +118,9 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
 
   async function findCulprit(good: string, baseline: Trial, tests: Test[]) {
     const time = abortAfter(context.timeLeftMs() * SEARCH_SHARE);
+    const search = { baseline, tests, commands: [...setup, ...commands], signal, time };
     const found = await commitsSince(repository, good).then(
-      (commits) => bisect(trials, commits, { baseline, tests, signal, time }),
+      (commits) => bisect(trials, commits, search),
       (error: unknown) => ({
         why: `${messageOf(error)} A shallow clone needs \`fetch-depth: 0\`.`,
       }),

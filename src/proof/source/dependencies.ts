@@ -10,6 +10,10 @@ const REQUIREMENTS = /(?:requirements|constraints).*\.txt$/;
 const INSTALLS = /\b(?:install|sync|npm (?:ci|i)|uv run|tox|nox|hatch)\b/;
 const OWN_VERSION = /^\s*"?version"?\s*[:=]/;
 
+export function listsPackages(path: string): boolean {
+  return FILES.has(basename(path)) || REQUIREMENTS.test(path);
+}
+
 /** The manifests and lockfiles in which a version changed, unless a command installs again. */
 export function changedDependencies(
   paths: string[],
@@ -19,11 +23,9 @@ export function changedDependencies(
   if (commands.some((command) => INSTALLS.test(command))) return [];
   const versionsIn = (text: string): string =>
     String(text.split(/\r?\n/).filter((line) => /\d/.test(line) && !OWN_VERSION.test(line)));
-  return paths
-    .filter((path) => FILES.has(basename(path)) || REQUIREMENTS.test(path))
-    .filter((path) => {
-      const { before, after } = textsOf(path);
-      // A large file is not read.
-      return before + after === "" || versionsIn(before) !== versionsIn(after);
-    });
+  return paths.filter(listsPackages).filter((path) => {
+    const { before, after } = textsOf(path);
+    // A large file is not read.
+    return before + after === "" || versionsIn(before) !== versionsIn(after);
+  });
 }

@@ -24,16 +24,28 @@ test("a test that prints a hidden file does not show it to the model", async () 
 const CRASH = { "sum.js": "(" };
 const renamed = { [TESTS]: NODE_SUM[TESTS].replace("adds", "sums") };
 const added = { "test/new.test.js": nodeTests({ never: "assert.fail()" }) };
+const broken = { "sum.js": WRONG };
+const needs = (version) => ({ "requirements.txt": `lib==${version}\n` });
 test.each([
   ["skips a commit that does not load", [{}, CRASH, { "sum.js": RIGHT }, { "sum.js": WRONG }], 4],
   ["blames none that follows such a commit", [CRASH, { "sum.js": WRONG }], /not be judged/],
   ["blames the commit that adds a failing test", [{}, added, {}], 2],
   ["blames no renaming of a failing test", [{ "sum.js": WRONG }, renamed], /not be judged/],
+  ["blames no break that was mended", [broken, {}, {}, {}, { "sum.js": RIGHT }, {}, broken], 7],
+  ["blames none if an upgrade followed", [broken, needs("2.0")], /requirements.txt has changed/],
+  ["blames a commit after an upgrade", [needs("2.0"), broken, {}], 2],
 ])("--last-good %s", async (_, steps, expected) => {
   const { project, ids } = history(GREEN, ...steps);
   const { result, warnings } = await start(project, ["--last-good", ids[0]]);
   expect(result.culprit).toBe(ids[expected] ?? null);
   if (!ids[expected]) expect(warnings.no_culprit).toMatch(expected);
+});
+
+test("--last-good judges a test that needs another by the whole suite", async () => {
+  const adds = 'assert.equal(require("../sum.js").sum(global.one, 2), 3)';
+  const files = { ...GREEN, [TESTS]: nodeTests({ prepares: "global.one = 1", adds }) };
+  const { project, ids } = history(files, {}, broken, {});
+  expect((await start(project, ["--last-good", ids[0]])).result.culprit).toBe(ids[2]);
 });
 
 test.each([

@@ -35,7 +35,7 @@ test("the model starts with the failing test and the commit that broke it", asyn
   expect(fixed.result).toMatchObject({ culprit: ids[3], cause: null });
   expect(told(fixed)).toMatch(/in: adds\..*1 == 3.*Step 3.*\+exports\.sum = \(a, b\) => a - b/);
   expect(told(fixed)).not.toMatch(/HUSH|keeps a/);
-  expect(trials(fixed, "bisect").length).toBeLessThanOrEqual(4);
+  expect(trials(fixed, "bisect").length).toBeLessThanOrEqual(5);
 });
 
 test("a linter's failure is bisected and proved, and an honest stop gets no repair", async () => {
