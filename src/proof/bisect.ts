@@ -21,8 +21,6 @@ export interface Search {
   baseline: Trial;
   /** Each fails in the baseline, and also when it is run alone. */
   tests: Test[];
-  /** All that a trial runs, with its set-up. */
-  commands: string[];
   signal: AbortSignal;
   time: AbortSignal;
 }
@@ -102,14 +100,15 @@ export async function bisect(
     broken = broken.filter((test) => !isMixed(side.tally(test, "whole", "warm")));
     if (broken.length === 0) return { why: `At ${commit} it both failed and passed.` };
   }
-  const [upgraded] = await upgradesSince(trials.snapshot.repository, bad, search.commands);
+  const [upgraded] = await upgradesSince(bad, trials);
   if (!upgraded) return { culprit: bad };
   return {
     why: `With today's packages it fails from ${bad} on, but ${upgraded} has changed since. To tell which is the cause, have --setup install them.`,
   };
 }
 
-async function upgradesSince(repository: Repository, commit: string, commands: string[]) {
+async function upgradesSince(commit: string, { snapshot: { repository }, options }: Trials) {
+  const commands = [...options.setup, ...options.commands];
   const read = async (at: string, path: string) =>
     String(
       (await gitIn(repository, ["cat-file", "blob", `${at}:${path}`], { accept: 128 })).stdout,

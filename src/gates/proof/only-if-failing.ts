@@ -118,9 +118,8 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
 
   async function findCulprit(good: string, baseline: Trial, tests: Test[]) {
     const time = abortAfter(context.timeLeftMs() * SEARCH_SHARE);
-    const search = { baseline, tests, commands: [...setup, ...commands], signal, time };
     const found = await commitsSince(repository, good).then(
-      (commits) => bisect(trials, commits, search),
+      (commits) => bisect(trials, commits, { baseline, tests, signal, time }),
       (error: unknown) => ({
         why: `${messageOf(error)} A shallow clone needs \`fetch-depth: 0\`.`,
       }),
