@@ -1,5 +1,5 @@
 import { lstatSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import manifest from "../../package.json" with { type: "json" };
 import { INSTALL } from "../process/install.js";
 import { ConfigError, messageOf } from "../protocol/ending.js";
@@ -80,6 +80,8 @@ export async function init(options: InitOptions): Promise<string> {
   if (isKept) delete files[policy];
   writeAll(files);
 
+  const paths = Object.keys(files).map((each) => resolve(each));
+  const [unseen] = await listed(repository, [...LIST_IGNORED.split(" "), "--", ...paths]);
   const list = (items: Iterable<string>) => new Intl.ListFormat("en-GB").format(items);
   const languages = readsOnly ? "" : list(new Set(project.parts.map((part) => part.language)));
   const flags = `--policy ${shellWord(policy)}${cwd === "." ? "" : ` --cwd ${shellWord(cwd)}`}`;
@@ -88,6 +90,7 @@ export async function init(options: InitOptions): Promise<string> {
       `In ${workflow}, replace the placeholder ${PLACEHOLDER} with the repository that holds checkrein.`,
     action !== named &&
       `The workflow pins the tag v${manifest.version}. If the repository that holds checkrein lacks it, run the workflow "Release" there once.`,
+    Boolean(unseen) && `Git ignores ${unseen}, so add the new files with \`git add -f\`.`,
     isKept && `The workflow keeps its policy, ${policy}.`,
     options.job === "fix" &&
       (plan.watched.size > 0

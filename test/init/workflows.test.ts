@@ -1267,6 +1267,29 @@ test.each([
   expect(told.includes("may need a host")).toBe(warns);
 });
 
+test("init follows a justfile's recipes, so it sees a runner, uv and an upload", async () => {
+  const justfile = `flags := ""
+cov *args="-x a:b": (sync "3")
+    uv run {{ if flags != '' { flags } else { '' } }} pytest {{args}}
+sync version:
+    echo $HOME
+@report: cov
+    codecov upload-process
+`;
+  const { prove, told } = await fitted({
+    [CI]: workflow({ test: ["just flags=-q cov", "just report"] }),
+    justfile,
+  });
+  expect(prove).toEqual(["export UV_NO_SYNC=1 UV_OFFLINE=1 && just flags=-q cov"]);
+  expect(told).toContain("`just report`: it deploys or publishes");
+  expect(told).not.toMatch(/no runner|Git ignores/);
+});
+
+test("init says so if git would not add the workflow that it wrote", async () => {
+  const project = repository({ ...PACKAGE, ".gitignore": ".github\n" });
+  expect(await init({ cwd: project.dir })).toMatch(/Git ignores \.github.*git add -f/);
+});
+
 test("neither a workflow of benchmarks nor a wrapped benchmark is taken", async () => {
   const { prove } = await fitted({
     [CI]: workflow({ test: ["go test", "perflock go test -run=none -bench=."] }),

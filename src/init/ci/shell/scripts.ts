@@ -9,6 +9,9 @@ import { orUndefined } from "../../../util/or-undefined.js";
 
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 
+const JUSTFILES = ["justfile", "Justfile", ".justfile"];
+const RECIPE_HEAD = /^@?([\w-]+)(?: (?:"[^"\n]*"|'[^'\n]*'|[^:"'\n])*)?:(?!=)(.*)/gm;
+
 /** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
 export function analysed(script: string, cwd: string) {
   const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
@@ -19,7 +22,7 @@ export function textOf(words: ShellCommand["words"]): string {
   return [nameOf(words), ...words.slice(1).map(({ text }) => text)].join(" ");
 }
 
-/** The commands of the shell script, the package's script or the make target that this one runs. */
+/** The commands of the shell script, the package's script or the recipe that this one runs. */
 export function scriptsOf({ words, cwds: [cwd] }: ShellCommand): ShellCommand[] {
   return cwd ? analysed(scriptOf(words, cwd), cwd).commands : [];
 }
@@ -36,7 +39,7 @@ function scriptOf(words: ShellCommand["words"], cwd: string): string {
   }
   if (program === "concurrently")
     return operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
-  if (program === "make") return recipesOf(operands, cwd);
+  if (program === "make" || program === "just") return recipesOf(program, operands, cwd);
   const path = SHELLS.has(program) ? operands[0] : words[0]?.text.match(/.*\/.*/)?.[0];
   const text = path && !/(gradle|mvn)w$/.test(path) ? textOrEmpty(resolve(cwd, path)) : "";
   return SHELLS.has(program) || /^#!.*\b(ba)?sh\b/.test(text) ? text : "";
@@ -50,13 +53,25 @@ export function packageScript(names: string[], cwd: string, manifest = "package.
     .join("\n");
 }
 
-function recipesOf(operands: string[], cwd: string): string {
-  const rules = rulesOf(MAKEFILES.map((name) => textOrEmpty(join(cwd, name))).find(Boolean) ?? "");
+/** Without its parameters and expressions, a justfile reads as a Makefile. */
+function asMakefile(justfile: string): string {
+  return justfile
+    .replace(/\{\{.*?\}\}/g, "")
+    .replace(RECIPE_HEAD, (_, name, needs) => `${name}:${needs.replace(/"[^"]*"|[()&]/g, "")}`)
+    .replace(/^ +/gm, "\t")
+    .replaceAll("$", "$$$$");
+}
+
+function recipesOf(program: "make" | "just", operands: string[], cwd: string): string {
+  const read = (names: string[]) => names.map((it) => textOrEmpty(join(cwd, it))).find(Boolean);
+  const rules = rulesOf(
+    program === "make" ? (read(MAKEFILES) ?? "") : asMakefile(read(JUSTFILES) ?? ""),
+  );
   const targets = operands.filter((word) => !word.includes("="));
   const lines = (targets.length > 0 ? targets : goalsOf(rules, [])).flatMap((goal) => {
     const { needs = [], recipe = [] } = rules.get(goal) ?? {};
     const own = recipe.filter((line) => line !== "else");
-    return needs.length > 0 ? [`make ${needs.join(" ")}`, ...own] : own;
+    return needs.length > 0 ? [`${program} ${needs.join(" ")}`, ...own] : own;
   });
   // The name of a variable that is not set here may still tell what it runs.
   return lines.join("\n").replace(/\$\{(\w+)\}/g, "$1");
