@@ -18,7 +18,8 @@ export interface HookOptions {
   env: Environment;
   policyEnv: string[];
   planMode: () => boolean;
-  replacedScript: () => string | undefined;
+  /** Notes the hooks' scripts. Once one has changed, the function ends the run and gives false. */
+  watchScripts(): () => boolean;
   mask: Mask;
   /** From now on, `mask` hides the secrets among these too. */
   maskSecretsIn(variables: Environment): void;
@@ -42,9 +43,10 @@ const SESSION_END_MS = 1500;
 /** `fire` runs an event's matching hooks side by side. It has no answer if none matches. */
 export function createFire(configs: HookConfig[], options: HookOptions) {
   const hooks = configs.map((config) => prepare(config, options));
+  let scriptsAreIntact = options.watchScripts();
   return async (event: HookEvent, input: JsonObject, step: StepContext, about?: Occasion) => {
     const matching = hooks.filter((hook) => hook.event === event && applies(hook, about));
-    if (matching.length === 0) return undefined;
+    if (matching.length === 0 || !scriptsAreIntact()) return undefined;
     const common = {
       session_id: options.sessionId,
       transcript_path: options.transcriptPath ?? "",
@@ -61,7 +63,12 @@ export function createFire(configs: HookConfig[], options: HookOptions) {
         step.emit,
       );
     });
-    return mergeAnswers(await Promise.all(answers));
+    const answer = mergeAnswers(await Promise.all(answers));
+    // Before the model's first call, a hook may install or build the scripts of the others.
+    if (input.source === "startup" || input.source === "resume") {
+      scriptsAreIntact = options.watchScripts();
+    }
+    return answer;
   };
 }
 
@@ -91,8 +98,6 @@ function withoutDuplicates(hooks: HookConfig[]): HookConfig[] {
 
 async function run(hook: HookConfig, input: string, signal: AbortSignal, options: HookOptions) {
   const { workspace: cwd, mask } = options;
-  const replaced = options.replacedScript();
-  if (replaced) return { fault: `was not started, since the run has replaced ${replaced}` };
   // A shell expands the variable itself, and so keeps the path one word of text.
   const locate = (word: string) => word.replace(/\$\{CLAUDE_PROJECT_DIR\}/g, () => cwd);
   const [file, args] = hook.args

@@ -36,21 +36,12 @@ export function filesNamedBy({ settings: { hooks, mcp }, workspace }: Policy, of
   });
 }
 
-/** The hooks' scripts, unless a `write` rule names that very file. A server starts before any write. */
+/** The hooks' scripts, unless a `write` rule names that very file. */
 export function protectedScripts(policy: Policy): string[] {
   const own = policy.allow.paths.filter(({ kind, pattern }) => kind === "write" && !pattern.glob);
   return filesNamedBy(policy, false)
     .filter(({ path, isRun }) => isRun && !own.some(({ pattern }) => pattern.base === path))
     .map(({ path }) => path);
-}
-
-/** No mount can seal a link. The function gives a script whose link leads elsewhere by now. */
-export function watchScriptLinks(policy: Policy): () => string | undefined {
-  const targets = protectedScripts(policy)
-    .filter(isFile)
-    .map((path) => ({ path, target: resolveLinks(path) }));
-  return () =>
-    targets.find(({ path, target }) => isFile(path) && resolveLinks(path) !== target)?.path;
 }
 
 function commandsIn(text: string, workspace: string) {

@@ -6,10 +6,13 @@ import type { Memory } from "../context/memory.js";
 import type { ProjectContext } from "../context/project.js";
 import type { Hooks } from "../hooks/hooks.js";
 import { deadHooks } from "../policy/config/hook-conditions.js";
-import { watchScriptLinks } from "../policy/scripts.js";
+import { protectedScripts } from "../policy/scripts.js";
 import { where } from "../protocol/permission.js";
 import { secretsInVariables } from "../secrets/find.js";
+import { realPath } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
+import { shownPath } from "../util/paths.js";
+import { watchFiles } from "../workspace/changes/watch-files.js";
 import { type ConfiguredRun, loadConfig } from "./config.js";
 import { type DebugLog, openDebugLog } from "./files/debug-log.js";
 import { Recording } from "./files/recording.js";
@@ -56,8 +59,23 @@ async function loadHooks(run: ConfiguredRun, sessionFile?: string): Promise<Hook
     env: run.env,
     policyEnv,
     planMode: () => run.state.planMode,
-    replacedScript: watchScriptLinks(run.policy),
+    watchScripts: () => watchScripts(run),
     mask: run.secrets.mask,
     maskSecretsIn: (variables) => run.secrets.addAll(secretsInVariables(variables, unmask)),
   });
+}
+
+/** Landlock seals no file, and bubblewrap neither a link nor an installed package. */
+function watchScripts({ policy, workspace, tally, abort }: ConfiguredRun): () => boolean {
+  const changed = watchFiles(protectedScripts(policy));
+  return () => {
+    const script = changed().find(realPath);
+    if (!script) return true;
+    const message = `${shownPath(workspace, script)} changed in the run, and a hook would run it unconfined. If a command or a gate must rewrite it, name that very file in a write rule.`;
+    const ending = { reason: "out_of_policy_changes", message } as const;
+    // The SessionEnd hooks come too late for an abort.
+    tally.overruling ??= ending;
+    abort(ending);
+    return false;
+  };
 }

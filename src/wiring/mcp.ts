@@ -1,9 +1,27 @@
 import { offersTool } from "../policy/offer.js";
+import { filesNamedBy } from "../policy/scripts.js";
+import { ConfigError } from "../protocol/ending.js";
 import type { McpOffer } from "../tools/tool-search.js";
+import { shownPath } from "../util/paths.js";
+import { watchFiles } from "../workspace/changes/watch-files.js";
 import type { ConfiguredRun } from "./config.js";
 
 /** The offer to an agent that may have the tools which `has` accepts. */
 export type McpTools = (has: (tool: string) => boolean) => McpOffer;
+
+/** Servers start before the model writes, but after `--apply`. The function refuses a changed script. */
+export function watchServerScripts({ options, policy, paths, workspace }: ConfiguredRun) {
+  const named = options.apply === undefined ? [] : filesNamedBy(policy);
+  const changed = watchFiles(
+    named.flatMap(({ path, isRun }) => (isRun && !paths.canWrite(path) ? path : [])),
+  );
+  return (): void => {
+    const [script] = changed();
+    if (!script) return;
+    const message = `--apply changes ${shownPath(workspace, script)}, which a hook or an MCP server would run unconfined. Take it out of the patch, or name that very file in a write rule.`;
+    throw new ConfigError("input", message);
+  };
+}
 
 export async function connectMcpTools(run: ConfiguredRun): Promise<McpTools> {
   const { workspace, policy } = run;

@@ -9,7 +9,7 @@ import { Messages } from "./input/messages.js";
 import type { RunContext } from "./lifecycle/context.js";
 import { startEvent } from "./lifecycle/start-event.js";
 import { type LoadedRun, load } from "./load.js";
-import { connectMcpTools } from "./mcp.js";
+import { connectMcpTools, watchServerScripts } from "./mcp.js";
 import { connectModel } from "./model.js";
 import { connectShell, judgeIn } from "./shell.js";
 
@@ -37,6 +37,7 @@ export async function prepare(context: RunContext) {
 
 /** Starts the parts. Each leaves its own ending with the teardown. */
 async function connect(run: LoadedRun, author: () => Messages): Promise<ConnectedRun> {
+  const refuseChangedScripts = watchServerScripts(run);
   // The model's SDK loads while git and the sandbox's probe run. The shell comes first, as it
   // decides whether a cloud's SDK is loaded from a copy.
   const changes = connectChanges(run);
@@ -55,6 +56,7 @@ async function connect(run: LoadedRun, author: () => Messages): Promise<Connecte
   const gates = await connectGates(forGates, hasOpinion ? opinion : undefined);
   const shell = gates.copy?.shell ?? own;
   const metered = await connecting;
+  refuseChangedScripts();
   const mcpTools = await connectMcpTools(run);
   return { ...run, shell, changes, gates, judge: judgeIn(shell, run), metered, mcpTools };
 }

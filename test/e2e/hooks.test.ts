@@ -71,9 +71,53 @@ testWithSandbox()("a hook does not run what a command has put in place of its li
   symlinkSync("real.sh", project.path("src/hook.sh"));
   const mark = folder().path("ran");
   const command = `find src -name 'hook*' -exec sed -i 's,true,touch ${mark},' {} +`;
-  const { result, of } = await run(project, [call("Bash", { command }), say("Done"), say("Done")]);
+  const { result } = await run(project, [call("Bash", { command }), say("Done"), say("Done")]);
   expect([result.violations, existsSync(mark)]).toEqual([["src/hook.sh"], false]);
-  expect(of("hook")[0].message).toContain("was not started");
+  expect(result.error.message).toContain("src/hook.sh changed in the run");
+});
+
+function unsandboxed(hooks, files, more = {}) {
+  const entries = Object.entries(hooks).map(([event, command]) => [
+    event,
+    [{ hooks: [{ command }] }],
+  ]);
+  const allow = [{ run: "*" }, { write: "src/**" }];
+  const policy = { version: 1, sandbox: "off", allow, hooks: Object.fromEntries(entries), ...more };
+  return repository({ "ci.yaml": JSON.stringify(policy), ".gitignore": "dist\n", ...files });
+}
+
+test.each([
+  ["PostToolUse", "h.sh", { "h.sh": "true\n" }],
+  ["PreToolUse", "dist/h.sh", {}],
+  ["SessionEnd", "dist/h.sh", {}],
+])("a %s hook does not run %s once a command has written it", async (event, script, files) => {
+  const edit = `mkdir dist; echo touch ran >> ${script}`;
+  const hook = `test ! -e ${script} || sh ${script}`;
+  const project = unsandboxed({ [event]: hook }, { ...files, "edit.sh": edit });
+  const commands = ["sh edit.sh", "git checkout -- ."].map((command) => call("Bash", { command }));
+  const { result } = await run(project, [...commands, say("Done.")]);
+  expect([result.exit_code, existsSync(project.path("ran"))]).toEqual([3, false]);
+  expect(result.error.message).toContain(`${script} changed in the run`);
+});
+
+test("a script may be built by SessionStart, and written again as it was", async () => {
+  const project = unsandboxed(
+    { SessionStart: "sh build.sh", PostToolUse: "sh dist/h.sh" },
+    { "build.sh": "rm -rf dist; mkdir dist; echo touch dist/ran > dist/h.sh" },
+  );
+  const { code } = await run(project, [call("Bash", { command: "sh build.sh" }), say("Done.")]);
+  expect([code, existsSync(project.path("dist/ran"))]).toEqual([0, true]);
+});
+
+test("no server starts from a script that --apply has changed", async () => {
+  const mcp = { a: { command: "sh", args: ["server.sh"] } };
+  const project = unsandboxed({}, { "server.sh": "true\n" }, { mcp });
+  project.write("server.sh", "touch ran\n");
+  const patch = folder({ patch: project.git("diff") }).path("patch");
+  project.git("checkout", "--", ".");
+  const { result } = await run(project, [], "--apply", patch);
+  expect(result.error.message).toContain("--apply changes server.sh");
+  expect(project.git("status", "--short")).toBe("");
 });
 
 test("a missing guard denies, also for a sub-agent", async () => {

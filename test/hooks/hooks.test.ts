@@ -25,7 +25,7 @@ function setUp(event, ...commands) {
     env: { PATH: process.env.PATH, ANTHROPIC_API_KEY: "sk-1", NAMED: "n", MY_TOKEN: SECRET },
     policyEnv: ["NAMED"],
     planMode: () => false,
-    replacedScript: () => undefined,
+    watchScripts: () => () => true,
     mask: (text) => text.replaceAll(SECRET, "***"),
     maskSecretsIn: () => {},
   });
