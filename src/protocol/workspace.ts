@@ -133,6 +133,9 @@ export interface GitChanges {
   withPatch<T>(signal: AbortSignal, use: (patch: Patch) => Promise<T>): Promise<T>;
   /** Puts changed files back as they were, where it can. Gives those that it has put back. */
   revert(paths: string[]): Promise<string[]>;
-  /** From now on a change to git's config or hooks is a violation. Gives the step that undoes them. */
-  guardGitFolder(): () => void;
+  /**
+   * Makes a violation of what mounts would prevent: a change to git's config or hooks, to a protected
+   * file that git ignores, and perhaps to any file's mode. Gives the step that puts git's back.
+   */
+  guardUnmounted(keepsModes: boolean): () => void;
 }

@@ -132,10 +132,13 @@ export async function connectGates(
   const { options, teardown, tally, shell, changes } = run;
   // A patch that does not apply must show before anything is paid for, and so must resumed work.
   if ((options.apply ?? options.resume) !== undefined || options.requireClean) await changes.ready;
-  const undo = shell.kind === "bubblewrap" ? undefined : changes.git?.guardGitFolder();
+  const context = gateContext(run);
+  // Landlock has no rule against chmod.
+  const keepsModes = shell.kind === "landlock" && context.staysInPlan === true;
+  if (keepsModes) tally.advice.set("out_of_policy_changes", "In plan mode no rule allows a chmod.");
+  const undo = shell.kind === "bubblewrap" ? undefined : changes.git?.guardUnmounted(keepsModes);
   // Git in a later step would run a hook that a command left, and run it unconfined.
   if (undo && shell.kind === "landlock") teardown.defer("last", undo);
-  const context = gateContext(run);
   const gates = await createGates(options, context, last && (() => last(context)));
   teardown.defer("last", () => {
     for (const { ending } of gates.conclude(changes.known())) tally.overruling ??= ending;

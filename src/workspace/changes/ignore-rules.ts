@@ -35,6 +35,11 @@ export class IgnoreRules {
     return this.verdicts.get(name);
   }
 
+  /** Of the names that `judge` has seen. */
+  ignoredFiles(): Name[] {
+    return [...this.verdicts.keys()].filter((name) => this.isIgnored(name) && !name.endsWith("/"));
+  }
+
   /** Asks git, in a tree that holds nothing but the rules and the folders in question. */
   async judge(names: readonly Name[]): Promise<void> {
     for (const name of names) this.verdicts.set(name, false);

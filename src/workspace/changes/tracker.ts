@@ -35,6 +35,7 @@ import {
   stashLeft,
   WARNINGS,
 } from "./warnings.js";
+import { watchFiles } from "./watch-files.js";
 import { trackToolWrites } from "./without-git.js";
 
 export interface TrackerOptions {
@@ -71,7 +72,7 @@ export function trackChanges(options: TrackerOptions): ChangeTracker {
 
 class GitTracker implements ChangeTracker, GitChanges {
   readonly git = this;
-  readonly ready: Promise<void>;
+  ready: Promise<void>;
   private readonly baseline: Baseline;
   private readonly merges: MergeWatch;
   private readonly gates: GateWrites;
@@ -83,7 +84,9 @@ class GitTracker implements ChangeTracker, GitChanges {
   private isFinal = false;
   private wasDrafted = false;
   private takesOutput = (_path: string) => false;
-  private changedControls = (): string[] => [];
+  private changedUnscanned = (): string[] => [];
+  private modesKeptFrom = Infinity;
+  private remoded: Name[] = [];
   private masked: Name[] = [];
   private readonly unpatched = new Set<string>();
   private readonly toldOfGates = new Set<string>();
@@ -247,10 +250,32 @@ class GitTracker implements ChangeTracker, GitChanges {
     return chosen.flatMap(([name]) => (left.has(name) ? [] : this.shown(name))).sort();
   }
 
-  guardGitFolder(): () => void {
+  guardUnmounted(keepsModes: boolean): () => void {
     const { changed, putBack } = watchGitControls(this.repository);
-    this.changedControls = () => changed().filter((path) => !this.options.paths.canWrite(path));
-    return () => this.changedControls().forEach(putBack);
+    const controls = () => changed().filter((path) => !this.options.paths.canWrite(path));
+    this.changedUnscanned = controls;
+    const atStart = async () => {
+      const ignored = watchFiles(await this.protectedButIgnored());
+      this.changedUnscanned = () => [...controls(), ...ignored()];
+      if (keepsModes) this.modesKeptFrom = Date.now();
+    };
+    this.ready = this.ready.then(() => this.explainFailure(atStart));
+    this.ready.catch(() => {});
+    return () => controls().forEach(putBack);
+  }
+
+  /** No scan enters an ignored folder, so there only the run's inputs are known. */
+  private async protectedButIgnored(): Promise<string[]> {
+    const { tree } = this.baseline;
+    const { paths, inputFiles = [] } = this.options;
+    const names = tree.rules.ignoredFiles();
+    for (const below of inputFiles.flatMap((file) => pathBelow(this.repository.root, file) || [])) {
+      if (await tree.isIgnored(gitName(below))) names.push(gitName(below));
+    }
+    return names
+      .filter((name) => !this.isExcluded(name))
+      .map((name) => this.baseline.pathOf(name))
+      .filter((path) => paths.isSealed(path, false));
   }
 
   private get workspace(): string {
@@ -340,6 +365,11 @@ class GitTracker implements ChangeTracker, GitChanges {
       if (isByGate || isCached || this.isExcluded(name)) found.delete(name);
     }
     for (const name of await this.withoutPatch(found)) found.delete(name);
+    this.remoded = [...found].flatMap(([name, now]) => {
+      const before = this.baseline.files.get(name) ?? this.baseline.entryOf(name);
+      const isNewer = now && now.changedAt > this.modesKeptFrom;
+      return isNewer && before && before.mode !== now.mode ? name : [];
+    });
     return found;
   }
 
@@ -377,7 +407,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.options.paths.canWrite(this.baseline.pathOf(name));
 
   private isAllowed(name: Name): boolean {
-    return (this.canWrite(name) || this.included.has(name)) && !this.masked.includes(name);
+    if (this.masked.includes(name) || this.remoded.includes(name)) return false;
+    return this.canWrite(name) || this.included.has(name);
   }
 
   /** To keep our side of a conflict is a change too: it drops the base's. */
@@ -413,7 +444,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const names = this.namesIn(differences);
     const fromWorkspace = (paths: string[]): string[] =>
       paths.map((path) => relative(this.workspace, path));
-    const controls = fromWorkspace(this.changedControls());
+    const unscanned = fromWorkspace(this.changedUnscanned());
     const isViolation = (name: Name): boolean => withheld.has(name) || !this.isAllowed(name);
     const isNewStray = (name: Name): boolean =>
       !this.baseline.had(name) &&
@@ -427,8 +458,8 @@ class GitTracker implements ChangeTracker, GitChanges {
       unpatched: fromWorkspace([...this.unpatched].filter(fileKind)),
     }).flatMap(([key, list]) => (list.length > 0 ? [[key, list.sort()]] : []));
     this.latest = {
-      changed: [...this.shownAll(names), ...controls].sort(),
-      violations: [...this.shownAll(names.filter(isViolation)), ...controls].sort(),
+      changed: [...this.shownAll(names), ...unscanned].sort(),
+      violations: [...this.shownAll(names.filter(isViolation)), ...unscanned].sort(),
       ...Object.fromEntries(rare),
       ...(this.merges.merge && { merged: this.merges.merge.commit }),
     };

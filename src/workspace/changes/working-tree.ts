@@ -26,7 +26,7 @@ export class WorkingTree {
   readonly repositories: Repository[] = [];
   /** The names in each folder that git does not watch, good while the folder stays as it was. */
   private readonly listings = new Map<Name, { changedAt: number; inode: number; names: Name[] }>();
-  private readonly rules: IgnoreRules;
+  readonly rules: IgnoreRules;
 
   constructor(
     private readonly repository: Repository,

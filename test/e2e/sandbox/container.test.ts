@@ -20,6 +20,8 @@ import {
   runAgent,
   startRun,
 } from "../../support/agent.js";
+import { call, fakeApi, say } from "../../support/fake-api.js";
+import { runInProcess } from "../../support/in-process.js";
 import { folder, repository } from "../../support/project.js";
 
 const [test, sandboxed] = [LANDLOCK[2], BUBBLEWRAP[2]];
@@ -134,6 +136,33 @@ test("with neither sandbox, confined is exit 2 with the fix", async () => {
   const { result } = await runAgent(under(CONFINED), options);
   expect([result.exit_code, result.reason, api.requests]).toEqual([2, "sandbox", []]);
   expect(result.error.message).toMatch(/uid map.*Landlock cannot be used.*Linux 5\.13/);
+});
+
+async function underLandlock(project, script, args) {
+  project.write("try.log", script);
+  const api = await fakeApi([call("Bash", { command: "sh try.log" }), say("Done."), say("Done.")]);
+  const env = { PATH: brokenBubblewrap() };
+  return (await runInProcess(args, { cwd: project.dir, api, env })).result;
+}
+
+test("under Landlock a write to a protected file fails the run, though git ignores it", async () => {
+  const project = repository({ ".gitignore": ".env*\n*.log\nlocal\n" });
+  for (const name of [".env", ".env.gone", ".env.same", "a.log"]) project.write(name, "A=1\n");
+  project.write("local/ci.yaml", `version: 1\n${CONFINED}\n`);
+  const script = "echo | tee -a .env a.log local/ci.yaml; rm .env.gone; echo A=1 > .env.same";
+  const args = ["--task", "Try", "--policy", "local/ci.yaml", "--debug-log", "debug.log"];
+  project.write("debug.log", "old");
+  expect(await underLandlock(project, script, args)).toMatchObject({
+    exit_code: 3,
+    violations: [".env", ".env.gone", "local/ci.yaml"],
+  });
+});
+
+test("under Landlock a chmod fails a run in plan mode, and misses the patch", async () => {
+  const [project, out] = [repository({ a: "a\n", ".gitignore": "*.log\n" }), folder()];
+  const args = under(CONFINED, "--plan", "--patch", out.path("patch"));
+  const { exit_code, violations } = await underLandlock(project, "chmod +x a", args);
+  expect([exit_code, violations, out.read("patch")]).toEqual([3, ["a"], ""]);
 });
 
 test("Landlock's commands end even when we are killed", async () => {
