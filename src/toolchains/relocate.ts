@@ -1,10 +1,12 @@
 /** Leads the toolchains to a copy of the checkout that lies at another path than they recorded. */
 import { createHash } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { readlinkSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import type { FolderCopy } from "../protocol/shell.js";
-import { isFile, isRealPath, pathsIn, textOrEmpty } from "../util/disk.js";
-import { isInside } from "../util/paths.js";
+import { entriesOf, isFile, isRealPath, pathsIn, textOrEmpty } from "../util/disk.js";
+import { resolveLinks } from "../util/links.js";
+import { orUndefined } from "../util/or-undefined.js";
+import { isInside, pathBelow } from "../util/paths.js";
 import { escapeRegExp } from "../util/text.js";
 import { findHomes } from "./homes.js";
 import { listFolders } from "./projects.js";
@@ -18,6 +20,7 @@ export function relocate(
   const { at, from } = copy;
   const original = new RegExp(`(?<![\\w./-])${escapeRegExp(at)}(?![\\w.-])`, "g");
   const moved = (text: string) => text.replace(original, () => from);
+  moveLinks(copy);
   // The copy is searched, since the model may have changed the workspace.
   const below = listFolders(moved(workspace)).map(({ path }) => join(workspace, path));
   const projects = [...new Set([...below, at])];
@@ -49,6 +52,26 @@ export function relocate(
     ...(sources.length > 0 && { PYTHONPATH: [env.PYTHONPATH || [], sources].flat().join(":") }),
   };
   return Object.fromEntries(Object.entries(variables).map(([name, text]) => [name, moved(text)]));
+}
+
+/** A link leads back to the checkout by an absolute path, or as with `npm link` by another link. */
+function moveLinks(copy: FolderCopy, folder = "."): void {
+  const { at, from } = copy;
+  for (const entry of entriesOf(join(from, folder))) {
+    const name = join(folder, entry.name);
+    if (entry.isDirectory() && entry.name !== ".git") moveLinks(copy, name);
+    if (!entry.isSymbolicLink()) continue;
+    // A link with a name that is no text, or in a read-only folder, stays as it is.
+    orUndefined(() => {
+      const text = readlinkSync(join(from, name));
+      if (isInside(from, resolve(from, folder, text))) return;
+      const target = resolve(at, folder, text);
+      const below = pathBelow(at, target) ?? pathBelow(at, resolveLinks(target));
+      if (below === undefined) return;
+      rmSync(join(from, name));
+      symlinkSync(join(from, below), join(from, name));
+    });
+  }
 }
 
 /** The files in which a Python environment notes the sources of its editable installs. */

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, symlinkSync } from "node:fs";
+import { cpSync, readlinkSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { relocate } from "../../src/toolchains/relocate.js";
 import { testWith } from "../support/needs.js";
@@ -53,4 +53,25 @@ test("a path in a variable moves, and one that only resembles it stays", () => {
     MAVEN_OPTS: `-Dmaven.repo.local=${copy.path(".m2")}`,
     OTHER,
   });
+});
+
+test("a link that leads back to the checkout leads to the copy, and others stay", () => {
+  const [project, outside] = [folder({ "src/a": "workspace", "node_modules/x": "" }), folder()];
+  symlinkSync(project.dir, outside.path("global"));
+  const links = {
+    absolute: project.path("src"),
+    linked: outside.path("global/src"),
+    relative: "../src",
+    other: outside.dir,
+  };
+  const at = (name) => `node_modules/${name}`;
+  for (const [name, text] of Object.entries(links)) symlinkSync(text, project.path(at(name)));
+  const { copy, move } = copyOf(project);
+  move({});
+  expect(Object.keys(links).map((name) => readlinkSync(copy.path(at(name))))).toEqual([
+    copy.path("src"),
+    copy.path("src"),
+    "../src",
+    outside.dir,
+  ]);
 });
