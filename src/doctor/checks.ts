@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { createModel } from "../model/anthropic.js";
 import type { Provider } from "../model/options.js";
 import type { Policy } from "../policy/load.js";
@@ -12,8 +13,9 @@ import { ownershipProblem } from "../sandbox/bubblewrap/ownership.js";
 import { probe } from "../sandbox/bubblewrap/probe.js";
 import { installCommand } from "../sandbox/bubblewrap/remedy.js";
 import { openShell } from "../sandbox/shell.js";
+import { isFile } from "../util/disk.js";
 import { firstLine, oneLine } from "../util/text.js";
-import { unsetIn } from "../util/variables.js";
+import { fillFromEnvironment, unsetIn } from "../util/variables.js";
 import { describeProject } from "../wiring/input/project.js";
 import { sandboxNeeds } from "../wiring/shell.js";
 
@@ -70,7 +72,7 @@ async function sandbox(runner: Runner): Promise<Verdict> {
     const { kind, close } = await open(runner);
     await close();
     const { problem, fix } = found;
-    if (kind !== "landlock" || policy.files.length === 0) return missing(problem, fix);
+    if (kind !== "landlock" || !policy.sha256) return missing(problem, fix);
     return note(`Landlock, which confines less, because ${problem}`, fix);
   }
   const version = await versionOf(found.bwrap);
@@ -150,8 +152,19 @@ function* policyChecks({ policy, workspace }: Subject): Generator<[name: string,
   }
   for (const server of policy.settings.mcp) {
     const label = `${server.name} at ${where(server.at)}`;
-    yield ["mcp", check(label, textsToFill(server), server.optional)];
+    const verdict = check(label, textsToFill(server), server.optional);
+    const program = verdict.state === "ok" && server.type === "stdio" && server.command;
+    if (program && !isInstalled(fillFromEnvironment(program, env), workspace)) {
+      const lacking = server.optional ? note : missing;
+      yield ["mcp", lacking(`${label} needs ${program}, which is not installed`)];
+    } else yield ["mcp", verdict];
   }
+}
+
+/** Unlike our own programs, a server's may lie in the checkout. */
+function isInstalled(program: string, workspace: string): boolean {
+  const folders = program.includes("/") ? ["."] : (process.env.PATH ?? "").split(":");
+  return folders.some((folder) => isFile(resolve(workspace, folder, program)));
 }
 
 async function versionOf(program: string): Promise<string> {

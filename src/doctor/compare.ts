@@ -12,10 +12,11 @@ const OUTPUT_CHARS = 2000;
 
 /** Gives the exit code. `say` takes a line or a paragraph. */
 export async function compare(comparison: Comparison, say: (text: string) => void) {
-  const { workspace, env } = comparison;
+  const { workspace, env, policy } = comparison;
   const trials = new Trials(comparison);
   const { envNames, hidden } = await trials.survey();
   say(`# The command runs in the sandbox, and also UNCONFINED, with all your variables and files.`);
+  if (policy.settings.sandbox === "off") say("# Under this policy a run has no sandbox.");
   // Inside comes first, since the other run may fetch or build what this one lacks.
   const inside = await trials.first();
   say(`# In the sandbox: ${ending(inside)}`);
@@ -45,7 +46,8 @@ export async function compare(comparison: Comparison, say: (text: string) => voi
     const denied = files.filter((path) => !isProtected(path));
     say("# No variable, path or host that was tried makes it pass.");
     if (denied.length > 0) say(`# Your deny rules hide ${listOf(denied)}.`);
-    say("# It may need what no policy gives, such as Docker or sudo.");
+    if (policy.ceiling) say("# The ceiling may cut what it needs.");
+    say("# It may need what no policy gives, such as Docker, sudo, or under Landlock a terminal.");
   } else if (gaps.length === 0) {
     say("# It now passes in the sandbox too. Either it is flaky, or the run outside fetched or");
     say("# built what it needs: then run it once in an earlier step of the job.");

@@ -1,11 +1,11 @@
 import { constants } from "node:os";
 import type { Provider } from "../model/options.js";
 import { inertText } from "../output/inert.js";
-import { loadPolicy } from "../policy/load.js";
+import { ceilingsOf, loadPolicy } from "../policy/load.js";
 import { ConfigError } from "../protocol/ending.js";
-import { findSecrets } from "../secrets/find.js";
 import { createMask } from "../secrets/mask.js";
 import { isFolder, realPath } from "../util/disk.js";
+import { secretsAt } from "../wiring/config.js";
 import { findRepository } from "../workspace/git/repository.js";
 import { checkRunner } from "./checks.js";
 import { compare } from "./compare.js";
@@ -26,8 +26,11 @@ export async function doctor(options: DoctorOptions): Promise<number> {
   }
   const { compare: command, provider, var: vars } = options;
   const repository = await findRepository(workspace);
-  const policy = await loadPolicy(options.policy, { cwd: workspace, vars });
-  const mask = createMask(findSecrets(process.env, policy.settings.unmask));
+  const ceilings = ceilingsOf(undefined, process.env);
+  const policy = await loadPolicy(options.policy, { cwd: workspace, vars, ceilings });
+  const place = { workspace, repository, root: repository?.root ?? workspace };
+  const secrets = await secretsAt(place, process.env, policy.settings.unmask);
+  const mask = createMask([...secrets.keys()]);
   const say = (text: string) => void process.stdout.write(`${inertText(mask(text))}\n`);
   if (command === undefined) return checkRunner({ workspace, repository, policy, provider }, say);
 

@@ -14,6 +14,9 @@ const PROXY_ALONE: Gap = { kind: "network", value: "nothing.invalid" };
 /** For what goes round the proxy, and under Landlock for a server on any free port. */
 const WHOLE_NETWORK: Gap = { kind: "network", value: "all" };
 
+/** Under Landlock it is the runner's own, and no error names it. */
+const SHARED_MEMORY: Gap = { kind: "scratch", value: "/dev/shm" };
+
 const MAX_ROUNDS = 10;
 const MAX_ENTRIES = 64;
 
@@ -55,6 +58,7 @@ async function widen(trials: Trials, known: Gap[]) {
       add([...gapsOf("network", result.lacked ?? []), ...named, ...unwritable]) ||
       add([PROXY_ALONE, ...(await toRead(suspects.namedIn(clues)))]) ||
       add(await toRead(suspects.usualPlaces())) ||
+      add([SHARED_MEMORY, ...localPortsIn(`${clues}\n${result.output}`)]) ||
       add([WHOLE_NETWORK]);
     if (!grew) break;
   }
@@ -74,6 +78,13 @@ async function narrow(gap: Gap, passes: (some: Gap[]) => Promise<boolean>): Prom
   }
   const [only] = entries;
   return only && (await passes([only])) ? narrow(only, passes) : gap;
+}
+
+/** Landlock does not tell which port it refused. No grant can name one below 1024. */
+function localPortsIn(text: string): Gap[] {
+  const ports = text.match(/(?<=(?:localhost|127\.0\.0\.1)(?::| port ))\d+/g) ?? [];
+  const grantable = ports.map(Number).filter((port) => port >= 1024 && port < 2 ** 16);
+  return grantable.map((port) => ({ kind: "network", value: `localhost:${port}` }));
 }
 
 const PATH_IN_TEXT = /(?<![\w/.:])~?(?:\/[\w.@+-]+)+/g;

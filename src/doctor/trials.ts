@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createCanUseTool } from "../policy/can-use-tool.js";
-import { loadPolicy, type Policy } from "../policy/load.js";
+import { ceilingsOf, loadPolicy, type Policy } from "../policy/load.js";
 import { pathRules } from "../policy/paths/path-rules.js";
 import { programFinder, requireProgram } from "../process/programs.js";
 import { runProcess } from "../process/supervised.js";
@@ -81,7 +81,11 @@ export class Trials {
   async unseen(paths: string[]): Promise<string[]> {
     if (paths.length === 0) return [];
     const { policy, signal } = this.comparison;
-    const script = paths.map((path) => `test -e ${shellWord(path)}; printf $?`).join("\n");
+    // Landlock shows that a file exists, and refuses only to open it.
+    const script = paths
+      .map(shellWord)
+      .map((path) => `{ test -p ${path} || : < ${path}; } 2> /dev/null; printf $?`)
+      .join("\n");
     const { output } = await this.#inShell(policy, (shell) => shell.run(script, { signal }));
     return paths.filter((_, index) => output[index] === "1");
   }
@@ -96,13 +100,13 @@ export class Trials {
 
   /** The very lines that are printed go through the policy's loader. */
   async #policyWith(lines: string): Promise<Policy> {
-    const { policy, workspace, vars } = this.comparison;
+    const { policy, workspace, vars, env } = this.comparison;
     const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
     const file = join(folder, "trial.yaml");
-    const base = policy.files.length > 0 ? resolve(policy.source) : "inspect";
+    const base = policy.sha256 ? resolve(policy.source) : "inspect";
     try {
       writeFileSync(file, `version: 1\nextends: [${JSON.stringify(base)}]\n${lines}`);
-      return await loadPolicy(file, { cwd: workspace, vars });
+      return await loadPolicy(file, { cwd: workspace, vars, ceilings: ceilingsOf(undefined, env) });
     } finally {
       rmSync(folder, { recursive: true });
     }

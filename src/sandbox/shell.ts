@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { childEnvironment } from "../process/environment.js";
 import { programFinder, searchPath } from "../process/programs.js";
@@ -22,6 +23,8 @@ export async function openShell(options: ShellOptions): Promise<Shell> {
   const findProgram = programFinder(baseEnv.PATH ?? "", checkout);
   const { path: folder, remove } = makeTempFolder(options.env, checkout);
   const closed = new AbortController();
+  // Each nested repository is searched by programs that listen, and past ten Node would warn.
+  setMaxListeners(0, closed.signal);
   const release = () => {
     closed.abort();
     remove();

@@ -20,10 +20,6 @@ export function secretsInVariables(env: Environment, unmask: readonly string[]):
   return found;
 }
 
-export function findSecrets(env: Environment, unmask: readonly string[]): string[] {
-  return [...secretsInVariables(env, unmask).keys()];
-}
-
 /** The secrets that a named value is, or holds. */
 export function secretsIn(name: string, value: string): string[] {
   // OpenTelemetry's variables hold `name=value` pairs, with a collector's key among them.

@@ -5,13 +5,14 @@ import { defaultIdleTimeout } from "../model/options.js";
 import { ConfigError, refuse, refuseWithoutGit } from "../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../protocol/workspace.js";
 import { secretsInFiles } from "../secrets/files.js";
-import { secretsInVariables } from "../secrets/find.js";
+import { type FoundSecrets, secretsInVariables } from "../secrets/find.js";
 import { systemClock } from "../util/clock.js";
 import { isFolder } from "../util/disk.js";
 import { formatDuration } from "../util/duration.js";
+import type { Environment } from "../util/variables.js";
 import { diskFiles, trustedFiles } from "../workspace/files.js";
 import { gitCredentials } from "../workspace/git/credentials.js";
-import { gitIn } from "../workspace/git/git.js";
+import { gitConfig, gitIn } from "../workspace/git/git.js";
 import { findRepository } from "../workspace/git/repository.js";
 import type { RunContext } from "./lifecycle/context.js";
 import { loadPermissions, type Permissions } from "./policy.js";
@@ -34,20 +35,16 @@ export async function loadConfig(run: RunContext): Promise<ConfiguredRun> {
   const repository = await findRepository(workspace);
   if (options.patch !== undefined) await requireTracked(repository);
   const { trustedRef } = options;
-  const files = trustedRef === undefined ? diskFiles : await trustedFiles(repository, trustedRef);
+  const onLack = ({ reason, message }: ConfigError) => run.abort({ reason, message });
+  const files =
+    trustedRef === undefined ? diskFiles : await trustedFiles(repository, trustedRef, onLack);
   const place = { workspace, repository, root: repository?.root ?? workspace, files };
-  const [inGitConfig, permissions] = await Promise.all([
-    gitCredentials(repository),
+  // Git's config is kept once it is read, and reading it need not wait for the policy.
+  const [permissions] = await Promise.all([
     loadPermissions(run, place),
+    repository && gitConfig(repository),
   ]);
-  const { unmask } = permissions.policy.settings;
-  secrets.reset(
-    new Map([
-      ...inGitConfig.map((value) => [value, "git's config"] as const),
-      ...secretsInFiles({ ...place, home: env.HOME }, unmask),
-      ...secretsInVariables(env, unmask),
-    ]),
-  );
+  secrets.reset(await secretsAt(place, env, permissions.policy.settings.unmask));
 
   const state = createAppState({
     model: options.model ?? DEFAULT_MODEL,
@@ -59,6 +56,18 @@ export async function loadConfig(run: RunContext): Promise<ConfiguredRun> {
   const idle = permissions.chosen.idle_timeout_ms ?? defaultIdleTimeout(options.provider, env);
   const limits = { ...permissions.limits, idle_timeout_ms: idle };
   return { ...run, ...place, ...permissions, limits, deadline, state };
+}
+
+export async function secretsAt(
+  place: Pick<ConfiguredRun, "workspace" | "repository" | "root">,
+  env: Environment,
+  unmask: readonly string[],
+): Promise<FoundSecrets> {
+  return new Map([
+    ...(await gitCredentials(place.repository)).map((value) => [value, "git's config"] as const),
+    ...secretsInFiles({ ...place, home: env.HOME }, unmask),
+    ...secretsInVariables(env, unmask),
+  ]);
 }
 
 function workspaceAt(folder: string): string {

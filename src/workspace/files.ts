@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { ConfigError } from "../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../protocol/workspace.js";
 import { statIfThere } from "../util/disk.js";
 
@@ -15,11 +16,23 @@ export const diskFiles: ProjectFiles = {
   },
 };
 
-/** The repository's files as `ref` has them. Files outside the repository come from the disk. */
+/**
+ * The repository's files as `ref` has them. Files outside the repository come from the disk.
+ * `onLack` hears of what a partial clone lacks, as it does a file that a pull request edits.
+ */
 export async function trustedFiles(
   repository: Repository | undefined,
   ref: string,
+  onLack: (error: ConfigError) => void,
 ): Promise<ProjectFiles> {
   const { filesAtRef } = await import("./git/trusted-ref.js");
-  return filesAtRef(repository, ref, diskFiles);
+  const files = await filesAtRef(repository, ref, diskFiles);
+  const tell = (error: unknown): never => {
+    if (error instanceof ConfigError) onLack(error);
+    throw error;
+  };
+  return {
+    read: (path, maxBytes) => files.read(path, maxBytes).catch(tell),
+    list: (folder) => files.list(folder).catch(tell),
+  };
 }

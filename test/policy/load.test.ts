@@ -214,7 +214,7 @@ test("from a trusted ref, neither the policy nor what it extends comes from the 
     "b.yaml": "version: 1",
   });
   for (const name of ["ci.yaml", "b.yaml"]) project.write(name, 'version: 1\nallow: [run: "*"]');
-  const files = await trustedFiles(await findRepository(project.dir), "main");
+  const files = await trustedFiles(await findRepository(project.dir), "main", () => {});
   const policy = await loadPolicy(project.path("ci.yaml"), { cwd: project.dir, files });
   expect(policy.files).toHaveLength(2);
   expect(policy.allow.run).toEqual([]);

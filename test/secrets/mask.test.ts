@@ -2,9 +2,11 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import * as z from "zod/mini";
-import { findSecrets } from "../../src/secrets/find.js";
+import { secretsInVariables } from "../../src/secrets/find.js";
 import { createMask } from "../../src/secrets/mask.js";
 import { entrySchema } from "../../src/session/format.js";
+
+const findSecrets = (env, unmask) => [...secretsInVariables(env, unmask).keys()];
 
 const SECRET = 'fake/"token" +é~0123456789???>>>';
 

@@ -6,7 +6,8 @@ import { folder, repository } from "../support/project.js";
 import { sh } from "./support.js";
 
 const text = async (files, path, limit = 1000) => (await files.read(path, limit))?.toString();
-const atRef = async (project, ref = "main") => trustedFiles(await findRepository(project.dir), ref);
+const atRef = async (project, ref = "main") =>
+  trustedFiles(await findRepository(project.dir), ref, () => {});
 
 test("files from the disk", async () => {
   const project = folder({ "d/b": "12345", "d/a": "" });
@@ -78,7 +79,26 @@ describe("files at a trusted ref", () => {
     origin.git("config", "uploadpack.allowFilter", "true");
     sh(project, `git clone -q --no-checkout --filter=blob:none file://${origin.dir} .`);
     const files = await atRef(project, "origin/main");
-    await expect(text(files, project.path("ci.yaml"))).rejects.toThrow("without --filter");
+    const { message } = await text(files, project.path("ci.yaml")).catch((error) => error);
+    sh(project, message.split("Run: ")[1]);
+    expect(await text(files, project.path("ci.yaml"))).toBe("base");
+  });
+
+  test("a submodule's files count as the outer ref pins them, and not if it has none", async () => {
+    const [project, inner] = [repository({ "ci.yaml": "base" }), repository({ a: "pinned" })];
+    const add = `git -c protocol.file.allow=always submodule -q add ${inner.dir} libs/pkg`;
+    sh(project, `git checkout -qb pr; ${add}; git commit -qm add; echo pr > ci.yaml`);
+    const pkg = { dir: project.path("libs/pkg") };
+    await expect(atRef(pkg)).rejects.toThrow("the submodule libs/pkg, which is none in main");
+    sh(project, "git branch -f main; cd libs/pkg; echo pr > a; git commit -qam pr");
+    const files = await atRef(pkg);
+    expect(await text(files, project.path("libs/pkg/a"))).toBe("pinned");
+    expect(await text(files, project.path("ci.yaml"))).toBe("base");
+  });
+
+  test("a clone that only lies in another has its own refs", async () => {
+    const inner = repository({ a: "own" }, repository().dir);
+    expect(await text(await atRef(inner), inner.path("a"))).toBe("own");
   });
 });
 

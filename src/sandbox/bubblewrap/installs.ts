@@ -71,7 +71,8 @@ export function findInstalls(
     const isLink = fileKind(file) === "link";
     // A script of an npm package needs the rest of that package, and its dependencies.
     const packages = /^.*?\/node_modules(?=\/)/.exec(file)?.[0];
-    if (hops > 0 || !isLink) show(installAround(dirname(file)) ?? packages ?? inOpt(file) ?? file);
+    const around = () => installAround(dirname(file)) ?? packages ?? folderNeededBy(file);
+    if (hops > 0 || !isLink) show(around() ?? file);
     if (isLink && hops < MAX_LINK_HOPS) {
       showProgram(resolve(realPath(dirname(file)) ?? "/", readlinkSync(file)), hops + 1);
     }
@@ -124,8 +125,9 @@ function linksIntoOpt(): string[] {
   );
 }
 
-/** A program in `/opt`, such as Chrome, needs the files beside it. */
-function inOpt(file: string): string | undefined {
+/** A program in `/opt`, such as Chrome, needs the files beside it, and so does .NET's. */
+function folderNeededBy(file: string): string | undefined {
+  if (basename(file) === "dotnet" && fileKind(join(file, "../host/fxr"))) return dirname(file);
   return /^\/opt\/.+(?=\/)/.exec(file)?.[0];
 }
 

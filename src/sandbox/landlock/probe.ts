@@ -90,7 +90,7 @@ const shown = ({ workspace }: ShellSetup, path: string) => pathBelow(workspace, 
 /** What commands lack that they have under bubblewrap. */
 export function describeLacks(abi: number): string {
   const unix = abi < SINCE.unixSockets ? ` ${NO_UNIX_SOCKET}` : "";
-  return `They have no localhost of their own, so a test that starts a server needs a network grant.${unix}`;
+  return `They have no pseudo-terminal, and no localhost of their own, so a test that starts a server needs a network grant.${unix}`;
 }
 
 export function whatStaysPossible(abi: number, options: ShellOptions): string[] {

@@ -1,9 +1,11 @@
 import { existsSync, realpathSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import type { ProjectFiles, Repository } from "../../protocol/workspace.js";
+import { shellWord } from "../../util/text.js";
 import type { TreeEntry } from "./git.js";
 import { gitIn, treeEntries } from "./git.js";
+import { findRepository } from "./repository.js";
 
 const MAX_LINKS = 40;
 const [FOLDER, LINK, SUBMODULE] = ["040000", "120000", "160000"];
@@ -11,14 +13,16 @@ const [FOLDER, LINK, SUBMODULE] = ["040000", "120000", "160000"];
 export async function filesAtRef(
   repository: Repository | undefined,
   ref: string,
-  outside: ProjectFiles,
+  disk: ProjectFiles,
 ): Promise<ProjectFiles> {
   if (!repository) {
     refuse(
       "--trusted-ref needs a git repository, and git on PATH. Run in a checkout, or leave the flag out.",
     );
   }
-  const tree = new RefTree(repository, ref, await commitOf(repository, ref, "--trusted-ref"));
+  const outer = await superprojectOf(repository);
+  const outside = outer ? await filesAtRef(outer, ref, disk) : disk;
+  const tree = await treeAt(repository, ref);
   return {
     async read(path, maxBytes) {
       const names = namesInside(repository.root, path);
@@ -35,6 +39,31 @@ export async function filesAtRef(
       return entry?.mode === FOLDER ? [...(await tree.entries(entry)).keys()].sort() : [];
     },
   };
+}
+
+/** Whoever adds a submodule chooses its refs, so there the commit counts that the outer ref pins. */
+async function treeAt(repository: Repository, ref: string): Promise<RefTree> {
+  const outer = await superprojectOf(repository);
+  if (!outer) return new RefTree(repository, ref, await commitOf(repository, ref, "--trusted-ref"));
+  const path = relative(outer.root, repository.root);
+  const commit = await (await treeAt(outer, ref)).pinnedAt(path);
+  if (!commit) {
+    refuse(
+      `The workspace lies in the submodule ${path}, which is none in ${ref} of ${outer.root}, so --trusted-ref cannot vouch for it. Merge it there first, or make the outer repository the workspace.`,
+    );
+  }
+  return new RefTree(repository, ref, commit);
+}
+
+/** The repository that has this one as a submodule. A clone that only lies in another has none. */
+async function superprojectOf({ root }: Repository): Promise<Repository | undefined> {
+  const outer = await findRepository(dirname(root));
+  if (!outer || outer.root === root) return undefined;
+  const path = relative(outer.root, root);
+  const args = ["-c", "core.fsmonitor=false", "ls-files", "-sz", "--", `:(literal)${path}`];
+  const rows = String((await gitIn(outer, args)).stdout).split("\0");
+  const isIt = (row: string) => row.startsWith(SUBMODULE) && row.endsWith(`\t${path}`);
+  return rows.some(isIt) ? outer : undefined;
 }
 
 /** `flag` is the one that gave `ref`. */
@@ -103,10 +132,22 @@ class RefTree {
     return entry;
   }
 
+  /** The commit of the submodule at this path. */
+  async pinnedAt(path: string): Promise<string | undefined> {
+    const names = path.split("/");
+    const name = names.pop() ?? "";
+    const folder = await this.find(names);
+    const entry = folder?.mode === FOLDER ? (await this.entries(folder)).get(name) : undefined;
+    return entry?.mode === SUBMODULE ? entry.id : undefined;
+  }
+
   async entries(folder: TreeEntry): Promise<Map<string, TreeEntry>> {
     const known = this.folders.get(folder.id);
     if (known) return known;
-    const { stdout } = await gitIn(this.repository, ["ls-tree", "-z", "--full-tree", folder.id]);
+    const args = ["ls-tree", "-z", "--full-tree", folder.id];
+    const { stdout } = await gitIn(this.repository, args).catch((error: unknown) => {
+      throw this.lacking("A folder", error);
+    });
     const entries = treeEntries(String(stdout));
     this.folders.set(folder.id, entries);
     return entries;
@@ -119,13 +160,17 @@ class RefTree {
     const { stdout } = await gitIn(this.repository, ["cat-file", "blob", file.id], limit).catch(
       (error: Error) => {
         if (error.cause instanceof RangeError) throw tooLarge;
-        throw new ConfigError(
-          "input",
-          `${path} of ${this.ref} is not in this clone (${messageOf(error)}). Fetch the ref without --filter.`,
-        );
+        throw this.lacking(path, error);
       },
     );
     if (stdout.length > maxBytes) throw tooLarge;
     return stdout;
+  }
+
+  private lacking(what: string, error: unknown): ConfigError {
+    const { ref, repository, commit } = this;
+    const fetch = `git -C ${shellWord(repository.root)} fetch --refetch --no-filter origin ${commit}`;
+    const message = `${what} of ${ref} is not in this clone (${messageOf(error)}). Run: ${fetch}`;
+    return new ConfigError("input", message);
   }
 }

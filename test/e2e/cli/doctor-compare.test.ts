@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { expect } from "vitest";
 import { parse } from "yaml";
 import { brokenBubblewrap, LANDLOCK, server } from "../../sandbox/support.js";
@@ -27,10 +28,41 @@ test("a command that fails in both is quoted", async () => {
   expect((await compare("mistyped")).stdout).toContain("mistyped: command not found");
 });
 
+test("what is quoted is masked as in a run", async () => {
+  const files = { ".env": "DB_PASSWORD=made-up-0123456789" };
+  expect((await compare("cat .env; false", { files })).stdout).toContain("DB_PASSWORD=***");
+});
+
 LANDLOCK[2]("under Landlock, a server on any free port needs the whole network", async () => {
   const listen = `node -e 'net.createServer().listen(0, "127.0.0.1", () => process.exit())'`;
   const options = { policy: "sandbox: confined", env: { PATH: brokenBubblewrap() } };
   expect((await compare(listen, options)).lines).toEqual({ network: ["all"] });
+});
+
+LANDLOCK[2]("under Landlock, a port, a file and shared memory are found", async () => {
+  const [service, data] = [await server("service"), folder({ a: "" })];
+  const shared = `${folder({}, "/dev/shm").dir}/lock`;
+  const files = { "check.sh": `cat ${data.path("a")} && echo > ${shared} && curl -sS "$1"` };
+  const options = { files, policy: "sandbox: confined", env: { PATH: brokenBubblewrap() } };
+  expect((await compare(`sh check.sh ${service.url}`, options)).lines).toEqual({
+    network: [`localhost:${service.port}`],
+    scratch: ["/dev/shm/**"],
+    allow: [{ read: [data.path("a")] }],
+  });
+});
+
+test("the runner's ceiling holds, also for the lines that are tried", async () => {
+  const CHECKREIN_CEILING = folder({ c: "version: 1\nextends: [sandboxed]" }).path("c");
+  const options = { policy: "env: [NAMED]", env: { NAMED: "1", CHECKREIN_CEILING } };
+  const { code, stdout, lines } = await compare('test -n "$NAMED"', options);
+  expect([code, lines, stdout]).toEqual([1, null, expect.stringContaining("The ceiling")]);
+});
+
+test("a dotnet that is a link on PATH has its install", async () => {
+  const [install, bin] = [folder({ "host/fxr/a": "", dotnet: "" }), folder()];
+  symlinkSync(install.path("dotnet"), bin.path("dotnet"));
+  const env = { PATH: `${bin.dir}:${process.env.PATH}` };
+  expect((await compare(`cat ${install.path("host/fxr/a")}`, { env })).code).toBe(0);
 });
 
 test("a variable, a hidden file and a port are found together, and nothing else", async () => {

@@ -75,6 +75,12 @@ testWithSandbox()(
   },
 );
 
+test("a server whose program is not installed is missing", async () => {
+  const project = folder({ "ci.yaml": "version: 1\nmcp: { db: { command: no-such-program } }" });
+  const { stdout } = await agentInProcess(["doctor", "--policy", "ci.yaml"], { cwd: project.dir });
+  expect(stdout).toMatch(/^missing +mcp +db .* needs no-such-program/m);
+});
+
 test("a workspace that does not exist is a usage error", async () => {
   const { code, stderr } = await agentInProcess(["doctor", "--cwd", "no-such-folder"]);
   expect([code, stderr]).toEqual([2, expect.stringContaining("no-such-folder is not a folder")]);

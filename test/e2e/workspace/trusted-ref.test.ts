@@ -67,3 +67,17 @@ test("a ref that is not fetched is exit 2, before any model call", async () => {
   });
   expect(api.requests).toEqual([]);
 });
+
+test.each(["AGENTS.md", "src/AGENTS.md"])("a partial clone cannot drop %s", async (name) => {
+  const origin = repository({ "ci.yaml": WIDE, [name]: "Rules of the base branch." });
+  origin.write(name, "Rules of the pull request.");
+  origin.gitSteps(
+    ["checkout", "-qb", "pr"],
+    ["commit", "-qam", "Edit"],
+    ["config", "uploadpack.allowFilter", "true"],
+  );
+  const project = folder();
+  project.git("clone", "-q", "--filter=blob:none", `file://${origin.dir}`, ".");
+  const { result } = await run(project, "--trusted-ref", "origin/main");
+  expect([result.exit_code, result.error?.message]).toEqual([2, expect.stringContaining(name)]);
+});
