@@ -1,5 +1,6 @@
 /** `agent doctor --compare`: runs a command in the sandbox and outside it, and explains a difference. */
 import { basename } from "node:path";
+import { refuse } from "../protocol/ending.js";
 import { namesSecret } from "../secrets/names.js";
 import { droppedVariables } from "../toolchains/hint.js";
 import { pathBelow } from "../util/paths.js";
@@ -13,10 +14,15 @@ const OUTPUT_CHARS = 2000;
 /** Gives the exit code. `say` takes a line or a paragraph. */
 export async function compare(comparison: Comparison, say: (text: string) => void) {
   const { workspace, env, policy } = comparison;
+  const isOff = policy.settings.sandbox === "off";
+  // A sandbox under this preset would hide nothing, after a search of the whole disk.
+  if (isOff && policy.presets.some(({ name }) => name === "unconfined")) {
+    refuse("The preset unconfined has no sandbox to compare. Give a policy without it.");
+  }
   const trials = new Trials(comparison);
   const { envNames, hidden } = await trials.survey();
   say(`# The command runs in the sandbox, and also UNCONFINED, with all your variables and files.`);
-  if (policy.settings.sandbox === "off") say("# Under this policy a run has no sandbox.");
+  if (isOff) say("# Under this policy a run has no sandbox.");
   // Inside comes first, since the other run may fetch or build what this one lacks.
   const inside = await trials.first();
   say(`# In the sandbox: ${ending(inside)}`);

@@ -136,6 +136,7 @@ test("a signal ends the command too", async () => {
 test.each([
   [["--compare", " "], {}, "--compare"],
   [["--compare", "touch ran", "--policy", "gone.yaml"], {}, "does not exist"],
+  [["--compare", "touch ran", "--policy", "open.yaml"], {}, "no sandbox to compare"],
   [
     ["--compare", "touch ran", "--policy", "ci.yaml"],
     { PATH: "/nonexistent" },
@@ -143,6 +144,7 @@ test.each([
   ],
 ])("%j %j is exit 2, and nothing runs", async (args, env, cause) => {
   const project = folder({ "ci.yaml": "version: 1\nsandbox: required\n" });
+  project.write("open.yaml", "version: 1\nextends: [unconfined]\n");
   const { code, stderr } = await agentInProcess(["doctor", ...args], { cwd: project.dir, env });
   expect([code, stderr]).toEqual([2, expect.stringContaining(cause)]);
   expect(() => project.read("ran")).toThrow();
