@@ -115,8 +115,9 @@ function fromMachineRoot({ text, pattern }: PathRule, { workspace }: Policy): st
 
 function deadPath({ text, pattern, except }: PathRule, { workspace }: Policy): string | undefined {
   if (/(?<!\\)\$[A-Z_]{2}/.test(text)) return never("a variable is written ${NAME}.");
-  if (/(?<!\\)(, |\n)/.test(text)) return never("it is one pattern. Write a list: [a, b].");
-  if (/[^/{,]\*\*|\*\*[^/},]/.test(text)) {
+  if (/(?<!\\)(, (?![^{]*\})|\n)/.test(text))
+    return never("it is one pattern. Write a list: [a, b].");
+  if (/[^/{, ]\*\*|\*\*[^/},\\ ]/.test(text)) {
     return "does not reach into folders: ** must stand alone between slashes, as in src/**/*.ts.";
   }
   const idle = except.find(

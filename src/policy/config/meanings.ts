@@ -3,8 +3,11 @@ import { escapeGlob } from "../paths/path-pattern.js";
 import { Mistake } from "../policy.js";
 import type { Variables } from "./variables.js";
 
-const COMMA = /(?<!\\),(?![^{]*\})\s+/g;
+const COMMA = /(?<!\\),(?![^{]*\}|[^[]*\])\s*/g;
+const GLOBS_IN_A_ROW = /^\S*\*\S*( \S*\*\S*)+$/;
 const SHELL_VARIABLE = /^\$([A-Z_]+)(?=\/)/;
+/** Within an argument, as in `--only=a,b`, a comma with no space after it is plain text. */
+const COMMAND_COMMA = /(?<!\\),(?![^{]*\})(?:\s+|(?<=^\S*))/;
 /** Matches quoted text too, so as to pass over it. */
 const BRACES = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\{[^}]*\}|\{([^{}'"]*,[^{}'"]*)\}/gs;
 const MAX_MEANINGS = 1000;
@@ -12,22 +15,34 @@ const MAX_MEANINGS = 1000;
 /** `a, b` and a list without its dashes are lists, and `$HOME/a` is what a shell makes of it. */
 export function pathMeanings(text: string, lines: string[], variables: Variables): string[] {
   const items = lines.length > 1 ? lines : (text.match(/.+/g) ?? []);
-  const parts = items.flatMap((item) => item.replace(/(?<!\\),$/, "").split(COMMA));
+  const parts = items
+    .flatMap((item) => item.split(COMMA))
+    .flatMap((item) =>
+      GLOBS_IN_A_ROW.test(item) ? item.split(" ") : item.replace(/(?<!\\), +/g, ","),
+    );
   const whole = items.join(" ").replace(COMMA, "\\$&");
-  const paths = parts.length > 1 ? [whole, ...parts] : [whole];
-  return paths.flatMap((path) => {
+  return [...new Set([whole, ...parts.filter(Boolean)])].flatMap((path) => {
     const name = SHELL_VARIABLE.exec(path)?.[1];
     const value = name && (variables[name] ?? process.env[name]);
     return value ? [path.replace(SHELL_VARIABLE, () => escapeGlob(value)), `\\${path}`] : path;
   });
 }
 
+/** The same for commands, unless quotes or a line of flags show that the text is one. */
+export function commandMeanings(text: string, lines: string[]): string[] {
+  const isList = lines.length > 1 && lines.every((line) => /^[\w./][^'"]*$/.test(line));
+  const items = isList ? [lines.join(" "), ...lines] : [text];
+  const parts = items.flatMap((item) => (/['"]/.test(item) ? item : item.split(COMMAND_COMMA)));
+  const atHome = parts.map((part) => part.replace(/(?<= )\$HOME(?=[/ ]|$)/g, "~"));
+  return [...new Set([...parts, ...atHome])].filter((part) => part || !text).flatMap(withoutBraces);
+}
+
 /** `git {push,commit}` is two commands. */
-export function commandMeanings(text: string): string[] {
+function withoutBraces(text: string): string[] {
   const list = [...text.matchAll(BRACES)].find(([, items]) => items);
   if (!list?.[1]) return [text];
   const [before, items] = [text.slice(0, list.index), list[1].split(/, */)];
-  const ends = commandMeanings(text.slice(list.index + list[0].length));
+  const ends = withoutBraces(text.slice(list.index + list[0].length));
   if (items.length * ends.length > MAX_MEANINGS)
     throw new Mistake(`Its braces name more than ${MAX_MEANINGS} commands. Use * instead.`);
   return items.flatMap((item) => ends.map((end) => before + item + end));

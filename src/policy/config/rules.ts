@@ -113,7 +113,7 @@ function addRule(
   }
   function meaningsOf(text: string, here: KeyPath): string[] {
     if (kind === "tool" || kind === "fetch") return [text];
-    if (kind === "run") return commandMeanings(text);
+    if (kind === "run") return commandMeanings(text, file.linesOf(here));
     return pathMeanings(text, file.linesOf(here), variables);
   }
 

@@ -82,6 +82,7 @@ test.each([
     },
   ],
   [{ extends: ["inspect"], deny: [{ read: ["keys", "/src"] }] }],
+  [{ extends: ["inspect"], deny: [{ read: "keys/**, certs/**" }, { run: "curl, git push" }] }],
   [{ extends: ["node"], deny: [{ read: "keys" }], sandbox: "required" }],
   [both({ write: "src/**" }, { write: "src/*.ts" })],
   [both({ write: "src/gen/**" }, { write: "src/gen", except: "src/gen/README.md" })],

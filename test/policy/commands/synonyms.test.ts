@@ -78,3 +78,17 @@ test("a deny with a list in braces stops each command, unless the braces are quo
   expect(notDecided("allow", run, ["git status", "jq a", "npm test"])).toEqual([]);
   await expect(denying("{a,b}".repeat(40))).rejects.toThrow("more than 1000 commands");
 });
+
+test.each([
+  ["git tag, git commit", ["git tag v1", "git commit"], ["git log"]],
+  ["git tag\n      git commit", ["git tag v1", "git commit"], ["git log"]],
+  ["curl,wget", ["curl x", "wget x"], ["ls"]],
+  ["rm $HOME/keys", ["rm ~/keys", "rm $HOME/keys"], ["rm keys"]],
+  ["git push\n      --force", ["git push --force"], ["git push"]],
+  ["ruff --ignore=a,ls", ["ruff --ignore=a,ls"], ["ls", "ruff --ignore=a"]],
+  ["echo 'a, ls'", ["echo 'a, ls'"], ["ls"]],
+])("a deny of %j stops all that it may mean", async (written, stopped, allowed) => {
+  const { run } = await under(`version: 1\nallow: [run: "*"]\ndeny:\n  - run:\n      ${written}\n`);
+  expect(notDecided("deny", run, stopped)).toEqual([]);
+  expect(notDecided("allow", run, allowed)).toEqual([]);
+});

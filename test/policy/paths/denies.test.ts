@@ -117,6 +117,10 @@ test.each([
   ["keys, certs", ["keys/a", "certs/a", "keys, certs"], ["keys.ts"]],
   ["keys\\, certs", ["keys, certs"], ["keys/a"]],
   ["*.{pem,key}, certs", ["a.pem", "a.key", "certs/a"], ["a.ts"]],
+  ["*.pem,*.key", ["a.pem", "b/a.key"], ["a.ts"]],
+  ["*.pem *.key", ["a.pem", "b/a.key"], ["a.ts"]],
+  ["src/{a, b}/**", ["src/a/x", "src/b/x"], ["src/c/x"]],
+  ["key[1,2]", ["key1", "key2"], ["key3"]],
   ["$HOME/keys", [`${homedir()}/keys/a`, "$HOME/keys"], ["keys"]],
   ["\\$HOME/keys", ["$HOME/keys"], [`${homedir()}/keys/a`]],
 ])("a deny of %s covers all that it may mean", async (pattern, hidden, open) => {
