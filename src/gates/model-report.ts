@@ -9,7 +9,7 @@ export function isWritingTool(tool: string): boolean {
 
 /** What the model has said by calling `Report`, and whether that still counts. */
 export class ModelReport {
-  #latest: { report: Report; judged: boolean; outdated: boolean } | undefined;
+  #latest: { report: Report; judged: boolean; outdated: boolean; isAskedAgain?: true } | undefined;
   /** The model's reason for each test file that it rewrote, from any of its reports. */
   readonly testUpdates = new Map<string, string>();
   readonly #toRevert: string[] = [];
@@ -35,7 +35,9 @@ export class ModelReport {
     this.#toRevert.push(...(given.revert ?? []));
     for (const { path, reason } of given.testUpdates ?? []) this.testUpdates.set(path, reason);
     const latest = this.#latest;
-    const report = latest && !latest.judged ? joined(latest.report, given) : given;
+    const dropsBadNews = latest?.isAskedAgain && this.failsTheRun() && !this.failsTheRun(given);
+    const report =
+      latest && (!latest.judged || dropsBadNews) ? joined(latest.report, given) : given;
     this.#latest = { report, judged: false, outdated: false };
     this.isOwed = false;
   }
@@ -45,6 +47,11 @@ export class ModelReport {
     if (this.failsTheRun()) return;
     this.isOwed = true;
     if (this.#latest) this.#latest.outdated = true;
+  }
+
+  /** The model is to mend a detail, which must not turn a failure into a pass. */
+  askAgain(): void {
+    if (this.#latest) this.#latest.isAskedAgain = true;
   }
 
   /** A gate has checked what the model said. */

@@ -31,6 +31,7 @@ export async function findingsGate(flags: GateFlags, context: GateContext, repor
   const printed = (findings: Finding[]) =>
     findings.map((finding) => ({ ...fingerprintOf(finding, codeAt(finding)), finding }));
   const isConfirmed = ({ evidence }: Finding): boolean => evidence === "confirmed";
+  const isBug = ({ severity }: Finding): boolean => severity !== "note" || failOn === "note";
   /** What a test has shown stands, whatever the model says next. */
   let proved: Finding[] | undefined;
   let doubts: string[] = [];
@@ -63,7 +64,7 @@ export async function findingsGate(flags: GateFlags, context: GateContext, repor
         observed ? `"${oneLine(message, 100)}": ${observed}` : [],
       );
       // A model says "fail" of code in which it found bugs. That is for their tests to decide.
-      const hasFound = given.findings.length > 0 || proved.some(isConfirmed);
+      const hasFound = given.findings.some(isBug) || proved.some(isConfirmed);
       const outcome = failOn && hasFound ? "pass" : given.outcome;
       report.revise({ outcome, findings: [...proved, ...rest] });
       return undefined;

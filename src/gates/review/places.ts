@@ -29,6 +29,7 @@ export function placesGate(context: GateContext, report: ModelReport): Gate {
     async advise() {
       if (hasAdvised || faults.length === 0) return undefined;
       hasAdvised = true;
+      report.askAgain();
       const list = [...new Set(faults)].slice(0, MAX_LISTED).join("\n");
       return `Some findings name a place that does not exist:\n${list}\nLook at the code, and call Report again, in full.`;
     },

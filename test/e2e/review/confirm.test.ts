@@ -53,6 +53,23 @@ test("a place that does not exist goes back once, and is then left out, with no 
 });
 
 test.each([
+  [{ findings: [bug("Real"), bug("No line", undefined, { line: 9000 })] }, "findings"],
+  [
+    { outcome: "fail", findings: [bug("No line", undefined, { line: 9000, severity: "note" })] },
+    "reported_failure",
+  ],
+])("a report that goes back for a place still fails the run", async (first, reason) => {
+  const run = await review(pullRequest(), [report(first), report()], ["--fail-on", "error"]);
+  expect([run.sentBack.length, run.code, run.result.reason]).toEqual([1, 1, reason]);
+});
+
+test("a note does not explain a review's report of failure", async () => {
+  const findings = [bug("A typo", undefined, { severity: "note" })];
+  const run = await review(pullRequest(), [report({ outcome: "fail", findings })], CONFIRM);
+  expect([run.code, run.result.reason]).toEqual([1, "reported_failure"]);
+});
+
+test.each([
   ["in the sandbox", POLICY],
   ["with no sandbox", UNSANDBOXED],
 ])("the reviewer's tools and commands share a copy, %s", async (_, policy) => {
