@@ -14,7 +14,7 @@ import type { ProofFlags } from "./flags.js";
 const starts = new WeakMap<GitChanges, ReturnType<typeof openSnapshot>>();
 
 const ELSEWHERE =
-  "Without bubblewrap the clean copy lies at another path, so an absolute link or a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
+  "Without bubblewrap the clean copy lies at another path, so a path that a build has recorded still names the workspace itself. Without any sandbox it also shares HOME, /tmp and the caches with the model's commands. Use bubblewrap for a full proof.";
 
 /** The start against which the run's patch is made. It is taken once, for all who ask. */
 export function openStart(flags: ProofFlags, context: GateContext, git: GitChanges) {
