@@ -7,6 +7,8 @@ export const STEADY_RUNS = 5;
 export const RUNS_BEFORE_BLAME = 9;
 /** No test is run more often on one side. */
 export const MOST_RUNS = 96;
+/** Nor is a whole suite, in the hope that it passes. */
+export const MOST_WHOLE_RUNS = 16;
 /** One failure in this many runs says nothing about the patch. */
 const ONE_OFF_RUNS = 24;
 const SIGNIFICANCE = 0.002;

@@ -56,6 +56,14 @@ export interface Comparison {
   after: Tally;
 }
 
+/** Whole runs with the patch, of which too few passed. */
+export interface RedRuns {
+  tally: Tally;
+  tests: Test[];
+  /** The `tests` that never failed without the patch. */
+  fresh: Test[];
+}
+
 /** An edit in a test's text, with what the runners reported under its old and its new name. */
 export interface Edit extends TestEdit {
   oldTests: Test[];
@@ -94,8 +102,9 @@ export interface Evidence {
   dependencies: string[];
   /** The start against the patch, for each test that failed on either. */
   failures: Comparison[];
-  /** The same for the first try of each test that passed on its runner's retry with the patch. */
+  /** As `failures`, for the first try of each test that passed on its runner's retry with the patch. */
   firstTries?: Comparison[];
+  redRuns?: RedRuns | undefined;
   /** The patch's tests alone against the whole patch, for each new or rewritten test. */
   written: Comparison[];
   /** Under `--require-fix`, where no test shows a fix: each command that fails without the change. */
@@ -103,7 +112,7 @@ export interface Evidence {
   /** The patch without that output. */
   withoutOutput?: Trial;
   /** The patch with the test files as they were, and the start against that. */
-  oldTests?: { trial: Trial; failures: Comparison[] };
+  oldTests?: { trial: Trial; failures: Comparison[]; redRuns?: RedRuns | undefined };
   /** The patch with its harness as it was. */
   oldHarness?: Trial;
   /** The patch without its suppressions. */

@@ -14,6 +14,7 @@ import { tryOldTests } from "./gather/old-tests.js";
 import { tryPatch } from "./gather/patched.js";
 import { readPatch } from "./gather/reading.js";
 import { compareFirstTries } from "./gather/retries.js";
+import { seeWholePass } from "./gather/whole-runs.js";
 import { judge } from "./judge/judge.js";
 import { changedDependencies } from "./source/dependencies.js";
 import { withoutSuppressions } from "./source/suppressions.js";
@@ -74,6 +75,7 @@ export async function prove(trials: Trials, patch: Patch, options: ProveOptions)
   // The old tests have shown which others the patch has rewritten, as through a snapshot.
   if (evidence.oldTests?.failures.length) await compareWritten(inquiry);
   if (rules.requireFix) await lookForFix(inquiry);
+  if (commandsPass()) await seeWholePass(inquiry);
   if (!judge(evidence, rules).every(({ passed }) => passed)) return evidence;
   return { ...evidence, hunks: await findUnneeded(inquiry, timeLeftMs()) };
 }

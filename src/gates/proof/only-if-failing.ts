@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { bisect, commitsSince, filesOf } from "../../proof/bisect.js";
-import { isMixed, STEADY_RUNS } from "../../proof/chance.js";
+import { isMixed, MOST_WHOLE_RUNS, STEADY_RUNS } from "../../proof/chance.js";
 import type { Test, Trial } from "../../proof/evidence.js";
 import { sidesOf, timeForRepeats } from "../../proof/gather/inquiry.js";
 import { abortAfter, compare } from "../../proof/gather/repeats.js";
@@ -25,6 +25,8 @@ import type { Prover } from "./prover.js";
 const SEARCH_SHARE = 1 / 4;
 const RUNS_IN_DOUBT = 16;
 const MAX_SHOWN_FILES = 100;
+const TAKE_TURNS =
+  "No whole run passed, though each of these tests passes at times. Look for state that tests share.";
 
 const quoted = (commands: string[]) => listOf(commands.map((it) => `\`${oneLine(it, Infinity)}\``));
 
@@ -51,7 +53,7 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       return { ending: { reason: "completed" } };
     }
     const time = timeForRepeats(baseline, context.timeLeftMs());
-    const { trial, steady, alone, flaky } = await sortFailures(baseline, time);
+    const { trial, steady, alone, flaky, takeTurns } = await sortFailures(baseline, time);
     if (steady.length === 0 && !trial.setupFailure) {
       const names = namer(baseline).tests(flaky);
       fields.cause = "flaky";
@@ -67,12 +69,15 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
     const whole = trial.steps.filter(({ index }) => index === steady[0]?.command);
     const tests = alone.length > 0 ? alone : whole.map(outcomes.commandAsTest);
     const history = lastGood && (await findCulprit(lastGood, trial, tests));
-    return { text: lines(...(await describeStart(trial, flaky)), history).join("\n\n") };
+    const told = await describeStart(trial, flaky);
+    return { text: lines(...told, takeTurns && TAKE_TURNS, history).join("\n\n") };
   }
 
   /** A flake can keep a real failure from running, so the trial is made anew until it gets past. */
   async function sortFailures(baseline: Trial, time: AbortSignal) {
     const flaky: Test[] = [];
+    const variesAlone: Test[] = [];
+    let hasPassed = false;
     for (let trial = baseline, runs = 1; ; runs++) {
       const side = sidesOf(trials, signal, time)({}, trial);
       const failing = outcomes.without(outcomes.failingIn(trial), flaky);
@@ -84,12 +89,21 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       await side.fill("alone", doubtful, RUNS_IN_DOUBT);
       flaky.push(...(await count()).flatMap(({ test, before }) => (before.passed > 0 ? test : [])));
       const steady = outcomes.without(failing, flaky);
-      const goesOn = trial.setupFailure
-        ? runs < STEADY_RUNS
-        : runs < RUNS_IN_DOUBT && steady.length === 0 && cutShort(trial).length > 0;
+      variesAlone.push(...failing.filter((test) => isMixed(side.tally(test, "alone"))));
+      hasPassed ||= side.wholeRuns.some(({ length }) => length === 0);
+      // Tests that each pass at times may take turns to fail, so that no run can pass.
+      const tests = outcomes.testsOf(trial, outcomes.hasFailed);
+      const canPass = hasPassed || (tests.length <= 1 && tests.every(outcomes.among(variesAlone)));
+      const takeTurns = steady.length === 0 && !canPass;
+      const goesOn =
+        steady.length === 0 && cutShort(trial).length > 0
+          ? runs < MOST_WHOLE_RUNS
+          : runs < STEADY_RUNS && (takeTurns || trial.setupFailure !== undefined);
       const next = goesOn && (await trials.runInTime({}, { purpose: "repeat", signal, time }));
-      if (!next)
+      if (!next) {
+        if (takeTurns) return { trial, steady: tests, flaky: [], alone: [], takeTurns };
         return { trial, steady, flaky, alone: steady.filter((it) => !side.differsAlone(it)) };
+      }
       trial = next;
     }
   }

@@ -1,7 +1,7 @@
 /** Which tests and commands end differently with the patch, beyond chance. */
 
-import { STEADY_RUNS } from "../chance.js";
-import type { Evidence, Test, Trial } from "../evidence.js";
+import { changeOf, STEADY_RUNS } from "../chance.js";
+import type { Evidence, Step, Test, Trial } from "../evidence.js";
 import { assess } from "../judge/assess.js";
 import { cutShort } from "../judge/verdict.js";
 import {
@@ -126,12 +126,24 @@ export async function lookForFix(inquiry: Inquiry): Promise<void> {
     const failing = uncounted.filter((test) => withoutFix.tally(test, "warm").failed > 0);
     evidence.checks.push(...(await compare(withoutFix, after, failing)));
   }
+  if (!isShown()) evidence.checks.push(...(await fixedAsWhole(inquiry, passing)));
   if (isShown() || assess(evidence).unconfirmed.length > 0) return;
   const known = [...evidence.failures, ...evidence.checks].map(({ test }) => test);
   const flakes = without(await findFlakes(inquiry), known);
   for (const each of await compare(before, after, flakes)) {
     (isCommand(each.test) ? evidence.checks : evidence.failures).push(each);
   }
+}
+
+/** Where its tests took turns to fail, none of them shows the fix, but the command does. */
+async function fixedAsWhole({ evidence, before, after }: Inquiry, passing: Step[]) {
+  const alwaysFailed = passing.filter(
+    ({ index }) =>
+      assess(evidence).varying.some(({ command }) => command === index) &&
+      before.wholeRuns.every((failed) => failed.some(({ command }) => command === index)),
+  );
+  const found = await compare(before, after, alwaysFailed.map(commandAsTest), STEADY_RUNS);
+  return found.filter((each) => changeOf(each) === "fixed");
 }
 
 async function findFlakes({ trials, evidence, before, signal, time }: Inquiry): Promise<Test[]> {

@@ -29,11 +29,15 @@ export function openInquiry(
   { rules, signal, timeLeftMs }: { rules: Rules; signal: AbortSignal; timeLeftMs(): number },
 ) {
   const { trials, patch, reading, evidence } = subject;
-  const time = timeForRepeats(evidence.patched, timeLeftMs());
-  const side = sidesOf(trials, signal, time);
-  const before = side({}, evidence.baseline, "repeat_before");
-  const after = evidence.isEmpty ? before : side({ patch }, evidence.patched);
+  const { baseline, patched } = evidence;
+  const sidesWithNewTime = () => {
+    const time = timeForRepeats(patched, timeLeftMs());
+    const side = sidesOf(trials, signal, time);
+    const before = side({}, baseline, "repeat_before");
+    return { time, side, before, after: evidence.isEmpty ? before : side({ patch }, patched) };
+  };
+  const { time, side, before, after } = sidesWithNewTime();
   const onlyTests = { patch, ...reading.tests.onlyTests };
   const withoutFix = evidence.changesCode ? side(onlyTests, undefined, "without_fix") : after;
-  return { ...subject, rules, signal, time, side, before, after, withoutFix };
+  return { ...subject, rules, signal, time, side, before, after, withoutFix, sidesWithNewTime };
 }

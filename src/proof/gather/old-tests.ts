@@ -2,6 +2,8 @@
 
 import { join } from "node:path";
 import { fileKind } from "../../util/disk.js";
+import { changeOf } from "../chance.js";
+import type { Test } from "../evidence.js";
 import { assess } from "../judge/assess.js";
 import {
   among,
@@ -20,6 +22,7 @@ import { isCode } from "../source/syntax.js";
 import type { Selection } from "../trials.js";
 import type { Inquiry } from "./inquiry.js";
 import { compare } from "./repeats.js";
+import { runUntilPassing } from "./whole-runs.js";
 
 export async function tryOldTests(inquiry: Inquiry): Promise<void> {
   const { trials, patch, reading, evidence, rules, signal } = inquiry;
@@ -52,7 +55,15 @@ export async function tryOldTests(inquiry: Inquiry): Promise<void> {
 
   const side = isStart ? inquiry.before : inquiry.side(tree, only ? undefined : trial);
   if (only) for (const way of ["warm", "alone"] as const) side.record(way, trial, doubtful);
-  evidence.oldTests = { trial, failures: await compare(inquiry.before, side, doubtful) };
+  const failures = await compare(inquiry.before, side, doubtful);
+  evidence.oldTests = { trial, failures };
+  const oneOffs = failures.filter((it) => it.before.failed === 0 && changeOf(it) === "flaky");
+  if (oneOffs.length > 0) {
+    // An edit to the tests could hide what the patch makes one test leave for the next.
+    const isJudged = among(failures.flatMap((it) => (oneOffs.includes(it) ? [] : it.test)));
+    const isExcused = (test: Test, isOld: boolean) => isOld || isJudged(test);
+    evidence.oldTests.redRuns = await runUntilPassing(inquiry.before, side, isExcused);
+  }
 
   if (rules.allowTestUpdates && harness.length > 0 && assess(evidence).outdated.length > 0) {
     const withoutHarness = { patch, ...reading.withoutHarness };

@@ -9,7 +9,7 @@ import {
   STEADY_RUNS,
 } from "../chance.js";
 import type { Comparison, Tally, Test, Trial } from "../evidence.js";
-import { outcomesIn } from "../outcomes.js";
+import { distinct, failingIn, outcomesIn } from "../outcomes.js";
 
 /** The numbers of runs on each side at which the tallies are looked at. */
 const LOOKS = [STEADY_RUNS, 8, 12, 16, 24, 32, 48, 64, MOST_RUNS];
@@ -26,7 +26,7 @@ export type TakeTrial = (trial: Trial, time: number) => void;
 /** Runs these tests, or all, up to `times` times on one new copy. It stops when the time is up. */
 type Repeat = (only: Test[] | undefined, times: number, take: TakeTrial) => Promise<void>;
 
-type Seen = Record<Way, Map<string, Tally>>;
+type Seen = Record<Way, Map<string, Tally>> & { runs: Test[][] };
 
 /** By a tree's first trial, so that what is known of the start serves every patch. */
 const seenAfter = new WeakMap<Trial, Seen>();
@@ -45,12 +45,28 @@ export class Side {
   ) {
     this.#inSuite = whole ? outcomesIn(whole) : () => undefined;
     const known = whole && seenAfter.get(whole);
-    this.#seen = known ?? { whole: new Map(), alone: new Map(), warm: new Map() };
+    const runs = whole && !whole.setupFailure ? [failingIn(whole)] : [];
+    this.#seen = known ?? { whole: new Map(), alone: new Map(), warm: new Map(), runs };
     if (whole) seenAfter.set(whole, this.#seen);
+  }
+
+  /** What failed in each run of the whole suite. */
+  get wholeRuns(): readonly Test[][] {
+    return this.#seen.runs;
+  }
+
+  runWhole(): Promise<void> {
+    return this.repeat(undefined, 1, (trial) => this.record("whole", trial, []));
   }
 
   hasSeen(test: Test): boolean {
     return runsOf(this.tally(test, "whole", "warm")) > 0;
+  }
+
+  /** The test itself was seen to fail, in whatever company. */
+  hasFailed(test: Test): boolean {
+    const inSuite = this.#seen.runs.some((failed) => failed.some(({ id }) => id === test.id));
+    return inSuite || this.tally(test, "alone", "warm").failed > 0;
   }
 
   tally(test: Test, ...ways: Way[]): Tally {
@@ -65,7 +81,9 @@ export class Side {
 
   record(way: Way, trial: Trial, tests: Test[]): void {
     const outcomeOf = outcomesIn(trial);
-    for (const test of tests) {
+    const isWhole = way === "whole" && !trial.setupFailure;
+    if (isWhole) this.#seen.runs.push(failingIn(trial));
+    for (const test of isWhole ? distinct([...trial.tests.values(), ...tests]) : tests) {
       const outcome = outcomeOf(test);
       if (outcome === undefined) continue;
       if (trial.tests.get(test.id)?.wasRetried) this.retried.add(test.id);

@@ -46,6 +46,7 @@ export function assess(evidence: Evidence) {
       .filter(({ test, after }) => after.failed > 0 && !baseline.tests.has(test.id))
       .map(({ test }) => test),
     ...whose(written, "broken", "unsteady"),
+    ...(evidence.redRuns?.fresh ?? []),
   ]);
   const old = oldTests?.failures ?? [];
   const retried = [
@@ -53,7 +54,8 @@ export function assess(evidence: Evidence) {
     ...firstTries.map(({ test }) => test),
   ];
   const varying = whose([...failures, ...checks, ...old], "flaky");
-  const flaky = without([...varying, ...without(retried, neverPassed)], broken);
+  const upset = oldTests?.redRuns?.fresh ?? [];
+  const flaky = without([...varying, ...without(retried, neverPassed)], [...broken, ...upset]);
   const failingOld = old.filter(
     (each) =>
       runsOf(each.after) === 0 || ["failing", "broken", "unsteady"].includes(changeOf(each)),
@@ -63,6 +65,7 @@ export function assess(evidence: Evidence) {
   const isCounted = [baseline, patched].some(({ tests }) => tests.size > 0);
   const outdated = distinct([
     ...failingOld.filter((each) => !alwaysFailedBefore(each)).map(({ test }) => test),
+    ...upset,
     ...(oldTests ? without(testsOf(oldTests.trial, failsAnew), flaky) : []),
   ]);
   const shown = without(whose([...failures, ...written], "fixed"), [

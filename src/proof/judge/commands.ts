@@ -1,8 +1,8 @@
 /** Do the commands pass with the patch, apart from the failures that are not held against it? */
 
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
-import { isMixed, mayHaveFailedByChance, runsOf } from "../chance.js";
-import type { CommandRun, Step, Test } from "../evidence.js";
+import { isMixed, MOST_WHOLE_RUNS, mayHaveFailedByChance, runsOf } from "../chance.js";
+import type { CommandRun, RedRuns, Step, Test } from "../evidence.js";
 import {
   among,
   failedByItself,
@@ -31,6 +31,7 @@ const USE_SETUP =
   "Give the command that builds the project as --setup, as in --setup 'npm run build'.";
 const RUN_TO_THE_END =
   "Drop what stops at a failure, such as -x, --stepwise, --fail-fast or --stop-on-failure, and call the runner itself, not a script. If a test crashes or another part of the build fails, mend it or leave it out.";
+const ALLOW_KNOWN = "To pass a patch that breaks nothing new, add --allow-known-failures.";
 const REFUSED = { gate: "prove", passed: false, reason: "unproven" } as const;
 
 export function commandsVerdict(facts: Case): Verdict {
@@ -42,6 +43,7 @@ export function commandsVerdict(facts: Case): Verdict {
   }
   const failure = patched.setupFailure ?? patched.steps.find(failedByItself);
   if (failure) return commandFailed(facts, failure);
+  if (evidence.redRuns) return runsFailed(facts, evidence.redRuns);
   const standing = rules.allowKnownFailures ? [] : known;
   if (broken.length + standing.length > 0) return testsFailed(facts, standing);
   const doubt = known.length > 0 && whyNoneIsKnown(facts);
@@ -146,10 +148,28 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
     ...lists,
     clip(failures, DETAIL_CHARS),
     staleHint(facts),
-    broken.length === 0 && "To pass a patch that breaks nothing new, add --allow-known-failures.",
+    broken.length === 0 && ALLOW_KNOWN,
   );
   const repair = lines([`The check ${headline}`, ...lists].join("\n"), failures, WHAT_THE_COPY_HAS);
   return { ...REFUSED, failure: step, detail: detail.join("\n"), repair };
+}
+
+function runsFailed(facts: Case, { tally, tests, fresh }: RedRuns): Verdict {
+  const { name } = facts;
+  const headline = `The commands failed in ${tally.failed} of ${plural(runsOf(tally), "whole run")}${whereOf(facts)}, in: ${name.listOfTests(tests)}`;
+  const cause =
+    fresh.length > 0
+      ? "A test that passes alone can fail by what others leave behind, so look for shared state."
+      : "These tests fail at times without the patch too.";
+  const failures = describeFailures(tests, name);
+  const detail = lines(
+    headline,
+    cause,
+    clip(failures, DETAIL_CHARS),
+    runsOf(tally) < MOST_WHOLE_RUNS && "The time for more runs ran out.",
+    fresh.length === 0 && ALLOW_KNOWN,
+  );
+  return { ...REFUSED, detail: detail.join("\n"), repair: lines(headline, cause, failures) };
 }
 
 function whereOf({ evidence }: Case): string {
