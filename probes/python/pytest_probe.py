@@ -106,6 +106,14 @@ class Probe:
             why = failure("load", "\n".join(lines), [(os.path.abspath(f), n) for f, n in frames])
             self.test_of(report.nodeid).update(status="failed", isStandIn=True, failure=why)
 
+    def pytest_runtest_logstart(self, nodeid):
+        # Under xdist several tests run at once, and the last to begin need not be the one that hangs.
+        if self.files:
+            self.log.add(subject=nodeid)
+
+    def pytest_runtest_logfinish(self):
+        self.log.add(subject="its tests")
+
     def pytest_runtest_logreport(self, report):
         with self.log:
             self.record(report)

@@ -16,12 +16,14 @@ export function refuseEmpty(flag: string, commands: string[]): void {
 
 /** `prelude` is shell code of ours that goes first. Throws if the sandbox cannot start it. */
 export async function runCommand(
-  { toolTimeoutMs: timeoutMs, grantsFor }: GateContext,
+  { toolTimeoutMs, grantsFor }: GateContext,
   shell: Shell,
   command: string,
   signal: AbortSignal,
   prelude = "",
+  limitMs = Infinity,
 ): Promise<CommandRun> {
+  const timeoutMs = Math.min(toolTimeoutMs, limitMs);
   // Not cut: events are masked later, and half a secret would not be found.
   const shown = `\`${oneLine(command, Infinity)}\``;
   const grants = await grantsFor?.(command);
@@ -37,6 +39,7 @@ export async function runCommand(
   return {
     command,
     wasStopped,
+    timedOut: run.timedOut,
     passed: run.exitCode === 0 && !run.timedOut,
     what: `${shown} ${wasStopped ? stopped : `exited ${run.exitCode}`}`,
     output: run.output.trimEnd(),

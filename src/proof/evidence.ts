@@ -9,6 +9,7 @@ export interface CommandRun {
   passed: boolean;
   /** The command was stopped, as by its time limit, so its tests do not explain its failure. */
   wasStopped: boolean;
+  timedOut?: boolean;
   /** Such as "`npm test` exited 1". */
   what: string;
   output: string;

@@ -43,6 +43,8 @@ export interface TrialRequest {
   purpose: string;
   signal: AbortSignal;
   only?: Selection | undefined;
+  /** A shorter time limit for the command with this index. */
+  limitOf?(command: number): number;
   /** Called once the patch is applied. What it gives is called after the commands. */
   watch?(copy: CleanCopy): Promise<() => void>;
 }
@@ -60,6 +62,7 @@ export interface TrialOptions {
     text: string,
     signal: AbortSignal,
     prelude?: string,
+    limitMs?: number,
   ): Promise<CommandRun>;
   emit: Emit;
 }
@@ -196,7 +199,7 @@ export class Trials {
 
   async #runCommands(trial: Trial, copy: CleanCopy, request: TrialRequest, isAgain: boolean) {
     const { commands, testReport, tracked, runCommand } = this.options;
-    const { purpose, signal, only } = request;
+    const { purpose, signal, only, limitOf } = request;
     const { start, repository } = this.snapshot;
     // A new test file can move any test to another shard, so the shards of a suite share their tests.
     const suites = commands.map((command) => command.replace(SHARD, ""));
@@ -218,7 +221,7 @@ export class Trials {
         testReport,
         ...(isNarrow && { only: own, onlyFiles: only?.files ?? [] }),
       });
-      const run = await runCommand(copy.shell, command, signal, watch.prelude);
+      const run = await runCommand(copy.shell, command, signal, watch.prelude, limitOf?.(index));
       signal.throwIfAborted();
       const { tests, ...report } = watch.read();
       const step: Step = { ...run, ...report, index, testCount: 0, hasFailedTests: false };

@@ -278,3 +278,9 @@ test.each([
   const evidence = evidenceOf({ patched: trial(statuses), changedTests: ["t"], edits });
   expect(proofOf(caseOf(evidence, {})).caveats).toEqual(notes);
 });
+
+test("time is not blamed where a timeout with the patch left nothing to repeat", () => {
+  const patched = trial({ a: "passed", b: "failed" }, { wasStopped: true });
+  const evidence = evidenceOf({ baseline: red, patched, failures: [seen("a", [0, 1], [1, 0])] });
+  expect(proofOf(caseOf(evidence, {})).caveats).toEqual([]);
+});

@@ -81,7 +81,9 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
     for (let trial = baseline, runs = 1; ; runs++) {
       const side = sidesOf(trials, signal, time)({}, trial);
       const failing = outcomes.without(outcomes.failingIn(trial), flaky);
-      const count = () => compare(side, side, failing, STEADY_RUNS);
+      // Each repeat of a hang would take a whole --tool-timeout from the model.
+      const quick = failing.filter(({ command }) => !outcomes.stepOf(trial, command)?.timedOut);
+      const count = () => compare(side, side, quick, STEADY_RUNS);
       // A pass on a used copy may be owed to the run before it, so only a new copy can confirm it.
       const doubtful = (await count()).flatMap(({ test, before }) =>
         before.passed === 0 && isMixed(side.tally(test, "warm")) ? test : [],
@@ -98,7 +100,7 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       const goesOn =
         steady.length === 0 && cutShort(trial).length > 0
           ? runs < MOST_WHOLE_RUNS
-          : runs < STEADY_RUNS && (takeTurns || trial.setupFailure !== undefined);
+          : runs < STEADY_RUNS && (takeTurns || trial.setupFailure?.timedOut === false);
       const next = goesOn && (await trials.runInTime({}, { purpose: "repeat", signal, time }));
       if (!next) {
         if (takeTurns) return { trial, steady: tests, flaky: [], alone: [], takeTurns };
@@ -119,8 +121,9 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       const steady = outcomes.without(tests, flaky);
       if (steady.length === 0) return [];
       const failures = describeFailures(steady, name);
-      if (!failures) return describeRun(step);
-      return `${step.what}, in: ${name.listOfTests(steady)}.\n\n${failures}`;
+      const stopped = step.timedOut && step.problem;
+      if (!failures) return lines(describeRun(step), stopped);
+      return lines(`${step.what}, in: ${name.listOfTests(steady)}.`, failures, stopped);
     });
     if (trial.setupFailure) told.push(describeRun(trial.setupFailure));
     return lines(

@@ -6,19 +6,33 @@ import { abortAfter, Side, untilTimeIsUp } from "./repeats.js";
 
 /** All repeats together may take this long, or ten times the suite, and half of what the run has left. */
 const LEAST_REPEAT_MS = 120_000;
+/** A hang is taken to recur once a repeat lasts this many times as long as the whole trial with the patch. */
+const HANG_FACTOR = 3;
+const LEAST_HANG_MS = 5000;
 
 export function timeForRepeats({ durationMs }: Trial, timeLeftMs: number): AbortSignal {
   return abortAfter(Math.min(Math.max(LEAST_REPEAT_MS, 10 * durationMs), timeLeftMs / 2));
 }
 
-/** Gives what makes a side, where `whole` is the tree's first trial. No repeat outlasts `time`. */
-export function sidesOf(trials: Trials, signal: AbortSignal, time = signal) {
-  return (tree: Tree, whole?: Trial, purpose = "repeat") =>
-    new Side(async (tests, times, take) => {
+/**
+ * Gives what makes a side, where `whole` is the tree's first trial. No repeat outlasts `time`.
+ * A command that has timed out on a side gets only `hangMs` there from then on.
+ */
+export function sidesOf(trials: Trials, signal: AbortSignal, time = signal, hangMs = Infinity) {
+  return (tree: Tree, whole?: Trial, purpose = "repeat") => {
+    const steps = [...(whole?.steps ?? [])];
+    const limitOf = (command: number) =>
+      steps.some(({ index, timedOut }) => timedOut && index === command) ? hangMs : Infinity;
+    return new Side(async (tests, times, take) => {
+      const request = { purpose, limitOf, only: tests && { tests } };
       await untilTimeIsUp(signal, time, (stop) =>
-        trials.repeat(tree, { purpose, signal: stop, only: tests && { tests } }, times, take),
+        trials.repeat(tree, { ...request, signal: stop }, times, (trial, run) => {
+          steps.push(...trial.steps.filter(({ timedOut }) => timedOut));
+          take(trial, run);
+        }),
       );
     }, whole);
+  };
 }
 
 /** What the questions about one patch share: its trees, the evidence so far, and the time. */
@@ -30,9 +44,11 @@ export function openInquiry(
 ) {
   const { trials, patch, reading, evidence } = subject;
   const { baseline, patched } = evidence;
+  const hasHung = baseline.steps.some(({ timedOut }) => timedOut);
+  const hangMs = Math.max(LEAST_HANG_MS, HANG_FACTOR * patched.durationMs);
   const sidesWithNewTime = () => {
-    const time = timeForRepeats(patched, timeLeftMs());
-    const side = sidesOf(trials, signal, time);
+    const time = timeForRepeats(hasHung ? baseline : patched, timeLeftMs());
+    const side = sidesOf(trials, signal, time, hangMs);
     const before = side({}, baseline, "repeat_before");
     return { time, side, before, after: evidence.isEmpty ? before : side({ patch }, patched) };
   };

@@ -79,6 +79,8 @@ export function assess(evidence: Evidence) {
   );
   const fixed = without(shown, [...outdated.filter(passedAtStart), ...renamed]);
   const fixedChecks = without(whose(checks, "fixed"), [...flaky, ...editedToPass]);
+  const inDoubt = whose([...failures, ...written], "unconfirmed");
+  const hasNoneInDoubt = (check: Test) => inDoubt.every(({ command }) => command !== check.command);
   return {
     /** How many tests ran with the patch. Null, if no runner told. */
     ran: isCounted && patched.steps.some(({ runners }) => runners.length > 0) ? ran : null,
@@ -90,7 +92,7 @@ export function assess(evidence: Evidence) {
     /** `fixed`, `following` and `fixedChecks` together. */
     showingFix: [...shown, ...fixedChecks],
     /** Tests that failed without the change and pass with it, in too few runs to rule out chance. */
-    unconfirmed: distinct(whose([...failures, ...written, ...checks], "unconfirmed")),
+    unconfirmed: distinct([...inDoubt, ...whose(checks, "unconfirmed").filter(hasNoneInDoubt)]),
     flaky,
     /** The tests that repeats have shown to be flaky, whatever their runner's retries did. */
     varying,

@@ -4,7 +4,15 @@ import type { Proof } from "../../protocol/events.js";
 import { clip, firstLine, listOf, oneLine, plural } from "../../util/text.js";
 import { runsOf } from "../chance.js";
 import type { Edit, Evidence, Test, Trial } from "../evidence.js";
-import { hasRun, isCommand, stepOf, stepPassed, trialPassed, without } from "../outcomes.js";
+import {
+  failedByItself,
+  hasRun,
+  isCommand,
+  stepOf,
+  stepPassed,
+  trialPassed,
+  without,
+} from "../outcomes.js";
 import { wordsOf } from "../source/test-edits.js";
 import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
 import { type Case, cutShort, describeCut, lines } from "./verdict.js";
@@ -187,8 +195,7 @@ function gapsInRuns({ evidence, name, unconfirmed, known }: Case): string[] {
   const { baseline, patched, hunks, dependencies } = evidence;
   const gitFault = baseline.gitFault ?? patched.gitFault;
   const cut = cutShort(patched).filter(({ index }) => known.some((it) => it.command === index));
-  const isRepeated =
-    !patched.setupFailure && patched.steps.every((it) => it.passed || it.hasFailedTests);
+  const isRepeated = !patched.setupFailure && !patched.steps.some(failedByItself);
   return lines(
     gitFault &&
       `Git in the copies could not be updated (${gitFault}), so a check that asks git may be wrong.`,

@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
-import { GREEN, history, RIGHT, start, TESTS, told, WRONG } from "./red-start.js";
+import { GREEN, history, RIGHT, start, TESTS, told, trials, WRONG } from "./red-start.js";
 import { failingOnce, NODE_SUM, nodeTests, POLICY, write } from "./support.js";
 
 const test = testWithSandbox();
@@ -66,6 +66,13 @@ test("a pass on a used copy is followed up, and counts if a new copy passes too"
   expect([seldom.ending, seldom.api.requests]).toEqual([[1, "flaky"], []]);
   const cold = await start(repository(GREEN), ["--prove", "test -e made || ! touch made"]);
   expect(cold.result.cause).toBe("unclear");
+});
+
+test("a hang costs one whole timeout, and its fix counts", async () => {
+  const flags = ["--prove", "test -e made || sleep 99", "--require-fix", "--tool-timeout", "15s"];
+  const fixed = await start(repository(GREEN), flags, [write("made", "")]);
+  expect([fixed.ending, trials(fixed, "repeat_before").length]).toEqual([[0, "completed"], 4]);
+  expect(fixed.of("trial").filter((it) => it.duration_ms >= 15_000)).toHaveLength(1);
 });
 
 test("a flaky test does not hide the failure of the step after it", async () => {
