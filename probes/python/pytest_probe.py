@@ -109,10 +109,10 @@ class Probe:
     def pytest_runtest_logstart(self, nodeid):
         # Under xdist several tests run at once, and the last to begin need not be the one that hangs.
         if self.files:
-            self.log.add(subject=nodeid)
+            self.log.add(is_draft=True, subject=nodeid)
 
     def pytest_runtest_logfinish(self):
-        self.log.add(subject="its tests")
+        self.log.add(is_draft=True, subject="its tests")
 
     def pytest_runtest_logreport(self, report):
         with self.log:

@@ -143,6 +143,6 @@ function readLog(log: string, runner: string): RunnerReport {
   if (hasEnded) return report;
   // Some probes log only at the end. Their draft has the tests that ran before a crash or a hang.
   const draft = `${log}.draft`;
-  if (report.tests.length === 0 && existsSync(draft)) report.tests = readLog(draft, runner).tests;
+  if (report.tests.length === 0 && existsSync(draft)) return readLog(draft, runner);
   return { ...report, problem: `${runner} exited before the end of ${subject}` };
 }
