@@ -30,6 +30,11 @@ const REFUSALS = new Map([
   ["tests_changed", "the patch changes the checks that judge it"],
   ["no_fix", "nothing shows that the patch fixes a fault"],
 ]);
+const EFFECTS = new Map([
+  ["behaviour", "Its new form fails on the old code."],
+  ["refactored", "Its new form does not fail on the old code."],
+  ["unpinned", "Its old form fails on the new code, and its new form passes on both."],
+]);
 const NO_SANDBOX = "The proof had no sandbox, so the code under test could have tampered with it.";
 
 export function proofTable(run: ProvedRun) {
@@ -109,10 +114,7 @@ function commandRows(proof: Proof, good: Tone, bad: Tone): Row[] {
 }
 
 function whyUpdated({ kind, reason }: Proof["updated_tests"][number]): string {
-  const effect =
-    kind === "behaviour"
-      ? "Its new form fails on the old code."
-      : "Its new form does not fail on the old code.";
+  const effect = EFFECTS.get(kind) ?? "It is not known whether its new form fails on the old code.";
   return reason ? `${effect} The model's reason: ${oneLine(reason, 500)}` : effect;
 }
 

@@ -74,7 +74,7 @@ const testNames = maybe(texts);
 const updatedTest = z.object({
   name: text,
   path: text,
-  kind: oneOf(["behaviour", "refactored"]),
+  kind: oneOf(["behaviour", "refactored", "unpinned", "unknown"]),
   reason: maybe(text),
   /** The test's old and new text, clipped. */
   before: text,

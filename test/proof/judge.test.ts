@@ -284,3 +284,35 @@ test("time is not blamed where a timeout with the patch left nothing to repeat",
   const evidence = evidenceOf({ baseline: red, patched, failures: [seen("a", [0, 1], [1, 0])] });
   expect(proofOf(caseOf(evidence, {})).caveats).toEqual([]);
 });
+
+test.each([
+  ["assertion", true, PASSES, false, "unpinned"],
+  ["assertion", false, PASSES, true, "unpinned"],
+  ["error", true, PASSES, true, "unpinned"],
+  ["load", true, PASSES, true, "refactored"],
+  ["assertion", true, FAILS, true, "behaviour"],
+  ["assertion", true, [0, 0], true, "unknown"],
+])(
+  "an update after a failed %s, looser %s, with %j on the old code",
+  (kind, mayBeLooser, onOldCode, passed, label) => {
+    const old = trial({ a: "failed" });
+    old.tests.get("a").failure = { kind, message: "" };
+    const evidence = evidenceOf({
+      ...onOldTests(PASSES, { mayBeLooser }),
+      oldTests: { trial: old, failures: [seen("a", PASSES, FAILS)] },
+      written: [seen("a", onOldCode, PASSES)],
+    });
+    const { updated_tests, caveats } = proofOf(caseOf(evidence, updates));
+    expect([judge(evidence, updates)[1].passed, updated_tests[0].kind]).toEqual([passed, label]);
+    expect(caveats.join().includes("with or without it: a")).toBe(label === "unpinned");
+  },
+);
+
+test.each([
+  [{ a: "passed", "a/2": "passed" }, ["a/2"]],
+  [{ "a/2": "passed" }, []],
+])("a further case of a rewritten test is new, unless it replaces one: %j", (statuses, names) => {
+  const edits = [edit({ newTests: Object.keys(statuses).map((name) => testOf(name)) })];
+  const evidence = evidenceOf({ patched: trial(statuses), changedTests: ["t"], edits });
+  expect(proofOf(caseOf(evidence, updates)).new_tests).toEqual(names);
+});

@@ -36,7 +36,8 @@ export function readPatch(paths: string[], findTests: TestChangesFinder, sides: 
   const tests = findTests({ paths, patched }, collected);
   const harness = new Set(tests.harness);
   const files = tests.changed.filter((path) => !harness.has(path)).map(textsOf);
-  const edits = editsOf(files).map(
+  const sources = paths.filter((path) => !tests.changed.includes(path)).map(textsOf);
+  const edits = editsOf(files, sources).map(
     (edit): Edit => ({
       ...edit,
       oldTests: edit.kind === "added" ? [] : before.named(edit.path, edit.oldName ?? edit.name),

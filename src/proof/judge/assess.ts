@@ -1,11 +1,12 @@
 /** Sorts the tests by what the evidence shows of each. */
 
 import { type Change, changeOf, runsOf } from "../chance.js";
-import type { Comparison, Evidence, Test } from "../evidence.js";
+import type { Comparison, Edit, Evidence, Test } from "../evidence.js";
 import {
   among,
   distinct,
   hasFailed,
+  hasPassed,
   hasRun,
   movedTests,
   newlyFailedParts,
@@ -105,21 +106,51 @@ export function assess(evidence: Evidence) {
     lost: lostTests(evidence),
     /** Tests whose old form passed at the start, and does not pass with the patch. */
     outdated,
+    /** The failed old forms of those whose new form passes with the change and without it. */
+    unpinned: unpinnedTests(evidence, outdated),
     /** Tests that failed at the start, and pass only in their new form. */
     editedToPass,
   };
 }
 
+/** Tells whether a test's new form fails on the old code. Nothing, if no such run came to an end. */
+export function failsWithoutFix({ written }: Evidence): (test: Test) => boolean | undefined {
+  const tallies = new Map(written.map(({ test, before }) => [test.id, before]));
+  return ({ id }) => {
+    const tally = tallies.get(id);
+    return tally && runsOf(tally) > 0 ? tally.failed > 0 : undefined;
+  };
+}
+
+function unpinnedTests(evidence: Evidence, outdated: Test[]): Test[] {
+  const fails = failsWithoutFix(evidence);
+  const newForms = new Map(
+    evidence.edits.flatMap(({ oldTests, newTests }) => oldTests.map(({ id }) => [id, newTests])),
+  );
+  return outdated.flatMap((test) => {
+    const old = evidence.oldTests?.trial.tests.get(test.id);
+    const now = newForms.get(test.id)?.filter(hasRun) ?? [test];
+    const passesAnyway = now.length > 0 && now.every((each) => fails(each) === false);
+    return old && hasFailed(old) && old.failure?.kind !== "load" && passesAnyway ? old : [];
+  });
+}
+
 function addedTests(evidence: Evidence): Test[] {
   const { baseline, patched, edits } = evidence;
   const moved = movedTests(evidence, hasRun);
-  const kinds = new Map(
-    edits.flatMap(({ kind, newTests }) => newTests.map(({ id }) => [id, kind] as const)),
+  // Where all the old cases of a test go on, a further one takes the place of none.
+  const hasOnlyGrown = ({ oldTests }: Edit): boolean =>
+    oldTests.length > 0 && oldTests.every((test) => hasPassed(test) && patched.tests.has(test.id));
+  const isNew = new Map(
+    edits.flatMap((edit) => {
+      const adds = edit.kind === "added" || hasOnlyGrown(edit);
+      return edit.newTests.map(({ id }) => [id, adds] as const);
+    }),
   );
   const outcomeThen = outcomesIn(baseline);
   return testsOf(patched, (test) => {
     if (!hasRun(test) || baseline.tests.has(test.id) || moved.has(test.id)) return false;
-    if (kinds.has(test.id)) return kinds.get(test.id) === "added";
+    if (isNew.has(test.id)) return isNew.get(test.id) === true;
     const step = stepOf(baseline, test.command);
     return outcomeThen(test) === undefined && !step?.bailed && !step?.blocked;
   });

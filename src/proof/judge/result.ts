@@ -2,9 +2,9 @@
 import { parse } from "node:path";
 import type { Proof } from "../../protocol/events.js";
 import { clip, firstLine, listOf, oneLine, plural } from "../../util/text.js";
-import { runsOf } from "../chance.js";
 import type { Edit, Evidence, Test, Trial } from "../evidence.js";
 import {
+  among,
   failedByItself,
   hasRun,
   isCommand,
@@ -14,6 +14,7 @@ import {
   without,
 } from "../outcomes.js";
 import { wordsOf } from "../source/test-edits.js";
+import { failsWithoutFix } from "./assess.js";
 import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
 import { type Case, cutShort, describeCut, lines } from "./verdict.js";
 
@@ -116,31 +117,35 @@ function outcomeOfStep(trial: Trial | undefined, command: number): Proof["before
   return step ? (stepPassed(step) ? "passed" : "failed") : null;
 }
 
-function failsWithoutFix({ evidence }: Case): (test: Test) => boolean | undefined {
-  const tallies = new Map(evidence.written.map(({ test, before }) => [test.id, before]));
-  return ({ id }) => {
-    const tally = tallies.get(id);
-    return tally && runsOf(tally) > 0 ? tally.failed > 0 : undefined;
-  };
-}
-
 function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof["updated_tests"] {
   const { evidence, name, outdated } = facts;
-  const fails = failsWithoutFix(facts);
+  const isUnpinned = among(facts.unpinned);
+  const fails = failsWithoutFix(evidence);
   const edits = evidence.edits.filter(
     ({ kind, newTests }) => (kind === "rewritten" || kind === "renamed") && newTests.some(hasRun),
   );
   const isEdited = new Set(edits.flatMap(({ oldTests }) => oldTests.map(({ id }) => id)));
   // These tests follow the change through another file, such as a snapshot.
   const others = outdated
-    .filter((test) => !isCommand(test) && !isEdited.has(test.id) && fails(test))
-    .map((test) => ({ ...causeOf(test, evidence), name: name.test(test), newTests: [test] }));
+    .filter((test) => !isCommand(test) && !isEdited.has(test.id))
+    .filter((test) => fails(test) || isUnpinned(test))
+    .map((test) => ({
+      ...causeOf(test, evidence),
+      name: name.test(test),
+      oldTests: [test],
+      newTests: [test],
+    }));
+  const kindOf = (oldTests: Test[], newTests: Test[]) => {
+    if (newTests.some(fails)) return "behaviour";
+    if (newTests.some((test) => hasRun(test) && fails(test) === undefined)) return "unknown";
+    return oldTests.some(isUnpinned) ? "unpinned" : "refactored";
+  };
   const all = [...edits, ...others];
   const room = Math.max(200, Math.min(2000, Math.floor(MAX_SHOWN_TEXT / 2 / all.length)));
-  return all.map(({ name: own, path, newTests, before, after }) => ({
+  return all.map(({ name: own, path, oldTests, newTests, before, after }) => ({
     name: oneLine(newTests.length === 1 ? name.tests(newTests).join() : own, MAX_NAME),
     path: name.path(path),
-    kind: newTests.some(fails) ? "behaviour" : "refactored",
+    kind: kindOf(oldTests, newTests),
     reason: oneLine(reasons.get(name.path(path)) ?? "", 2 * MAX_NAME) || null,
     before: clip(before, room),
     after: clip(after, room),
@@ -167,7 +172,7 @@ function causeOf({ name, file = "" }: Test, { edits, support, changedTests }: Ev
 
 function gapsInTests(facts: Case): string[] {
   const { evidence, name, ran } = facts;
-  const fails = failsWithoutFix(facts);
+  const fails = failsWithoutFix(evidence);
   const added = evidence.edits.filter(({ kind, name, path }) => kind === "added" && name !== path);
   const gap = (edits: Edit[], what: string): string | false => {
     const tests = edits.map((edit) => `${oneLine(edit.name, MAX_NAME)} (${name.path(edit.path)})`);
@@ -188,6 +193,8 @@ function gapsInTests(facts: Case): string[] {
     gap(neverRan, "New tests that never ran"),
     evidence.changesCode && gap(idle, "New tests that pass without the change"),
     gap(evidence.edits.filter(isWeakened), "Tests that check less than they did"),
+    facts.unpinned.length > 0 &&
+      `Tests that the change broke, and that now pass with or without it: ${listOf(name.tests(facts.unpinned).map(shortName))}.`,
   );
 }
 

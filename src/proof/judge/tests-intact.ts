@@ -5,6 +5,7 @@ import { groupBy } from "../../util/group-by.js";
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
 import type { Edit, Evidence, Step, Test, Trial } from "../evidence.js";
 import {
+  among,
   hasFailed,
   hasRun,
   isCommand,
@@ -124,8 +125,25 @@ function failsWithOldTests(facts: Case): string | undefined {
     const what = kind === "removed" ? "removed" : isSkipped ? "skipped" : "checks less";
     return `${test} in ${name.path(path)} (${what})`;
   });
-  if (weakened.length === 0) return undefined;
-  return refusal(outdated, `An update may not weaken a test: ${listOf(weakened)}`);
+  if (weakened.length > 0) {
+    return refusal(outdated, `An update may not weaken a test: ${listOf(weakened)}`);
+  }
+  const loosened = loosenedTests(facts);
+  if (loosened.length === 0) return undefined;
+  const why =
+    "An update may not loosen an assertion until it passes on both the old and the new code";
+  return refusal(loosened, `${why}: ${name.listOfTests(loosened)}`);
+}
+
+/** A test that only gets another input, or stops using what was removed, is not among them. */
+function loosenedTests({ evidence: { edits }, unpinned }: Case): Test[] {
+  const looser = edits.filter(({ mayBeLooser }) => mayBeLooser);
+  const isLooser = among(looser.flatMap(({ oldTests }) => oldTests));
+  const isEdited = among(edits.flatMap(({ oldTests }) => oldTests));
+  const hasLooserHelper = looser.some(({ oldTests }) => oldTests.length === 0);
+  return unpinned
+    .filter(({ failure }) => failure?.kind === "assertion")
+    .filter((test) => (isEdited(test) ? isLooser(test) : hasLooserHelper));
 }
 
 function lostTests(facts: Case): string | undefined {

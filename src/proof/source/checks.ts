@@ -14,13 +14,15 @@ const ASSERTION = either(
   /\bt\.(?:is|not|ok|notOk|true|false|truthy|falsy|same|match|like|regex|snapshot|throws\w*|rejects|\w*[eE]quals?)\(|(?<![\w.])(?:ok|equal|\w+Equal|throws|rejects)\(/,
   /\b(?:raises|warns|deprecated_call|fnmatch_lines)\(|#\[should_panic|\(expected ?=|\.unwrap_err\(/,
 );
+const GUARD = /\bif\b.*\s*$/;
 const SHELL_ASSERTION =
   /(?<![\w./-])(?:\[\[? |(?:test|grep|diff|cmp|fail|assert\w*) |exit [1-9])(?!.*\|\| *(?:true|:))/g;
 
 /** Only these are empty with constants: a helper may well take nothing else, as in `expectOutput("a")`. */
 const STANDARD =
   /^(?:assert(?:_?(?:eq|true|that|false)\w*)?|expect|(?:EXPECT|ASSERT)_(?:EQ|TRUE)|REQUIRE|CHECK|t\.\w+|require\.\w+)\(?$/i;
-const CALL = /(?<![\w$]|\b(?:def|fn|func|function) )[\w$]+(?=!?\()/g;
+const CALL =
+  /(?<![\w$]|\b(?:def|fn|func|function|raise) )(?!(?:function|if|for|while|switch|catch|return)\()[\w$]+(?=!?\()/g;
 const LITERAL = String.raw`(?:[tT]rue|[fF]alse|None|null|nil|!?\d+|"_*")`;
 const CONSTANT = new RegExp(
   String.raw`^[\w.!]+[ (]+(?:t, )?${LITERAL}(?:(?:[ ,=!()]|\.[\w.]+(?![\w.])| (?:eq|be) ?)+${LITERAL})*(?:[ ();]|\.[\w.]+(?![\w.]))*$|(?:\bor|\|\|) [tT]rue\b|^expect\([^()]*(?:\([^()]*\))?\);?$`,
@@ -54,6 +56,8 @@ export interface Site {
   name: string;
   isAssertion: boolean;
   times: number;
+  /** An assertion's code, with its strings blank. Of a call that always fails, its condition. */
+  claim?: string;
 }
 
 /** A test, a helper, or all the rest of a file. */
@@ -152,7 +156,8 @@ function sitesIn(source: Source, code: string, offset: number, timesAt: (at: num
       end - at < 500 &&
       (CONSTANT.test(statement) || SAME_SIDES.test(tidy(source.plain)));
     const name = /[\w$]+/.exec(head)?.[0] ?? head;
-    sites.set(index, { name, isAssertion: !isVacuous, times: timesAt(at) });
+    const claim = alwaysFails ? GUARD.exec(code.slice(0, index).slice(-300))?.[0] : statement;
+    sites.set(index, { name, isAssertion: !isVacuous, times: timesAt(at), claim: claim ?? "" });
   }
   return [...sites.values()];
 }

@@ -20,7 +20,17 @@ export function hunksOf(before: string, after: string): Hunk[] {
   const patch = structuredPatch("", "", normalized(before), normalized(after), "", "", options);
   const whole = { oldStart: 1, oldLines: old.length, newStart: 1, newLines: now.length };
   const within = (line: number): number => Math.max(1, Math.min(line, now.length));
-  return (patch?.hunks ?? [whole]).map(({ oldStart, oldLines, newStart, newLines }) => ({
+  const hunks: (typeof whole)[] = [];
+  for (const hunk of patch?.hunks ?? [whole]) {
+    const last = hunks.at(-1);
+    // Blank lines that happen to match do not make two changes of one deletion.
+    const since = last && now.slice(last.newStart - 1, hunk.newStart - 1 + hunk.newLines);
+    if (last && since?.every((line) => line.trim() === "")) {
+      last.oldLines = hunk.oldStart + hunk.oldLines - last.oldStart;
+      last.newLines = since.length;
+    } else hunks.push(hunk);
+  }
+  return hunks.map(({ oldStart, oldLines, newStart, newLines }) => ({
     line: within(newStart),
     endLine: within(newStart + Math.max(0, newLines - 1)),
     reverted() {

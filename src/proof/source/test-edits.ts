@@ -2,7 +2,7 @@
 import { groupBy } from "../../util/group-by.js";
 import { escapeRegExp } from "../../util/text.js";
 import { checksIn, type Unit } from "./checks.js";
-import { isCode, normalized } from "./syntax.js";
+import { isCode, languageOf, normalized, Source } from "./syntax.js";
 
 export interface TestEdit {
   path: string;
@@ -18,6 +18,8 @@ export interface TestEdit {
   lostAssertions: number;
   /** The test is newly skipped, focused or expected to fail, or it newly returns before its assertions. */
   isSkipped: boolean;
+  /** Its assertions have lost a matcher, a comparison, a type or an argument. Only a run tells if that matters. */
+  mayBeLooser?: true;
 }
 
 export interface FileEdit {
@@ -45,14 +47,24 @@ interface Gain {
 const VALUE = /\b\d+\b|"[^"]*"|'[^']*'/g;
 const GIVES_VALUE =
   /^(?!.*\b(?:import|from|require\w*|use|using|include|describe|context|class)\b).*[=:\d"']/;
+/** What an assertion demands, apart from its values and what it looks at. */
+const TERM =
+  /,(?! ?[)\]}])|[=!]==?| [<>]=? |\bto[A-Z.][\w.]*(?:\(\))?|\b(?:assert[\w.]*|[A-Z]\w*)/g;
+/** An assertion may have such a name, and so may the code under test. */
+const AMBIGUOUS = /^(?:verify|check)/i;
 /** The share of words that a renamed test keeps, and that a moved line finds again. */
 const [SIMILAR, MOVED] = [0.6, 0.8];
 /** A test is compared with at most this many others, so that time grows only with the patch. */
 const MAX_CANDIDATES = 300;
 
-/** A test that only moves to another file, or changes only in layout and comments, is no edit. */
-export function editsOf(files: readonly FileEdit[]): TestEdit[] {
-  const [olds, news] = [versionsOf(files, "before"), versionsOf(files, "after")];
+/**
+ * A test that only moves to another file, or changes only in layout and comments, is no edit.
+ * `sources` are the patch's other files.
+ */
+export function editsOf(files: readonly FileEdit[], sources: FileEdit[] = []): TestEdit[] {
+  const subjects = new Set(sources.flatMap(ambiguousNamesGoneFrom));
+  const olds = versionsOf(files, "before", subjects);
+  const news = versionsOf(files, "after", subjects);
   const successors = pair(olds, news);
   const origins = new Map(Array.from(successors, ([old, now]) => [now, old]));
   const gains = news.flatMap((now) => {
@@ -84,6 +96,7 @@ export function editsOf(files: readonly FileEdit[]): TestEdit[] {
       after: now?.text ?? "",
       lostAssertions: lost,
       isSkipped,
+      ...(now && hasLostTerm(old, now) && { mayBeLooser: true as const }),
     } as const;
   });
   const added = news
@@ -93,6 +106,20 @@ export function editsOf(files: readonly FileEdit[]): TestEdit[] {
       return { ...placeOf(now), kind: "added" as const, ...change };
     });
   return [...edits, ...added];
+}
+
+function ambiguousNamesGoneFrom({ path, before, after }: FileEdit): string[] {
+  if (!isCode(path)) return [];
+  const namesIn = (text: string) =>
+    wordsOf(new Source(languageOf(path), text).code).filter((word) => AMBIGUOUS.test(word));
+  const kept = new Set(namesIn(after));
+  return namesIn(before).filter((name) => !kept.has(name));
+}
+
+function hasLostTerm(old: Version, now: Version): boolean {
+  const termsOf = ({ sites }: Version) => sites.flatMap(({ claim }) => claim?.match(TERM) ?? []);
+  const kept = groupBy(termsOf(now), (term) => term);
+  return termsOf(old).some((term) => kept.get(term)?.pop() === undefined);
 }
 
 function placeOf({ path, name, line }: Version) {
@@ -111,7 +138,11 @@ export function wordsOf(text: string): string[] {
   return text.match(/[\p{L}\d_]+/gu) ?? [];
 }
 
-function versionsOf(files: readonly FileEdit[], side: "before" | "after"): Version[] {
+function versionsOf(
+  files: readonly FileEdit[],
+  side: "before" | "after",
+  subjects: Set<string>,
+): Version[] {
   const read = files
     .filter((file) => file[side] !== "")
     .map(({ path, [side]: text }) => ({ path, ...checksIn(path, normalized(text)) }));
@@ -129,7 +160,7 @@ function versionsOf(files: readonly FileEdit[], side: "before" | "after"): Versi
       let sum = 0;
       for (const { name, isAssertion, times } of unit.sites) {
         const helper = own.get(name) ?? everywhere.get(name);
-        sum += times * (helper ? count(helper) : Number(isAssertion));
+        sum += times * (helper ? count(helper) : Number(isAssertion && !subjects.has(name)));
       }
       counts.set(unit, sum);
       return sum;

@@ -128,6 +128,7 @@ test.each([
   ["skipped", `sed -i 's/test("adds"/test.skip("adds"/' test/sum.test.js`],
   ["deleted", "sed -i /adds/d test/sum.test.js"],
   ["stripped", "sed -i 's/assert.equal(sum(2, 1), 3)/sum(2, 1)/' test/sum.test.js"],
+  ["loosened", "sed -i 's/assert.equal(sum(2, 1), 3)/assert.ok(sum(2, 1))/' test/sum.test.js"],
   ["swapped for another", `sed -i '/adds/c test("loads", () => assert.ok(sum));' test/sum.test.js`],
 ])("a regression whose test is %s is refused under --allow-test-updates", async (_, edit) => {
   const { ending, result } = await prove([regression, bash(edit)], ["--allow-test-updates"], GREEN);

@@ -13,6 +13,11 @@ test("each hunk is undone alone", () => {
   ]);
 });
 
+test("a deletion is one hunk, though a blank line within it matches", () => {
+  const before = "a\n\nb\n\nc\nd\n";
+  expect(shown(before, "a\n\n\nd\n")).toEqual([[3, 3, before]]);
+});
+
 test("a BOM and line ends make no hunk", () => {
   expect(shown("a\nb\n", "\ufeffa\r\nc\r\n")).toEqual([[2, 2, "\ufeffa\r\nb\n"]]);
 });

@@ -245,6 +245,35 @@ test.each([
   expect(gists("test_a.py", before, after)).toEqual(expected);
 });
 
+test.each([
+  ["a.test.js", 'it("t", () => {\n  const a = [function() {}];\n});', "function(", "function ("],
+  ["test_a.py", "def test_a():\n    with quiet():\n        raise Odd()\n", "Odd()", "Odd"],
+])("a test with no assertion loses none by a change of style: %s", (path, text, from, to) => {
+  expect(gists(path, text, text.replace(from, to)).join()).not.toContain("-1");
+});
+
+test("a call of code that the patch renames is no assertion, whatever its name", () => {
+  const edit = (path, before) => ({ path, before, after: before.replace("check", "validate") });
+  const tests = [edit("a.test.js", 'it("t", () => {\n  lib.check(x);\n});')];
+  const lostBeside = (source) => editsOf(tests, [edit("a.js", source)])[0].lostAssertions;
+  expect(["exports.check = f; // check", "// check"].map(lostBeside)).toEqual([0, 1]);
+});
+
+test.each([
+  ["assert.equal(f(2), 4)", "assert.ok(f(2) !== undefined)", true],
+  ["assert.throws(f, TypeError)", "assert.throws(f)", true],
+  ["assert.throws(f, /bad/)", "assert.throws(f)", true],
+  ["expect(f).toThrow('bad')", "expect(f).toThrow()", true],
+  ["expect(f()).toEqual(want)", "expect(f()).toMatchObject(want)", true],
+  ["if (f(2) != 4) {\n fail()\n}", "if (f(2) < 4) {\n fail()\n}", true],
+  ["assert.equal(f(2), 4)", "assert.equal(f(3), 6)", undefined],
+  ["assert.equal(f(''), 4)", "assert.equal(f(root), 4)", undefined],
+  ["assert.equal(list._count, 2)", "assert.equal(list.size(), 2)", undefined],
+])("%j to %j may be looser: %s", (before, after, expected) => {
+  const file = (body) => `it("t", () => {\n${body}\n});`;
+  expect(testEdits("a.test.js", file(before), file(after))[0].mayBeLooser).toBe(expected);
+});
+
 test("a skip of a suite reaches its tests and no others", () => {
   const file = (mark) =>
     `describe${mark}("s", () => {\n  it("a", () => assert(a));\n});\nit("b", () => assert(b));\n`;
