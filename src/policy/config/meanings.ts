@@ -3,11 +3,12 @@ import { escapeGlob } from "../paths/path-pattern.js";
 import { Mistake } from "../policy.js";
 import type { Variables } from "./variables.js";
 
-const COMMA = /(?<!\\),(?![^{]*\}|[^[]*\])\s*/g;
+/** With no space after it, a comma after a wildcard may be part of a name, as in `*.py,cover`. */
+const COMMA = /(?<!\\),(?![^{]*\}|[^[]*\])(?:\s+|(?=[*.]|$)|(?<!\*.*))/g;
 const GLOBS_IN_A_ROW = /^\S*\*\S*( \S*\*\S*)+$/;
 const SHELL_VARIABLE = /^\$([A-Z_]+)(?=\/)/;
-/** Within an argument, as in `--only=a,b`, a comma with no space after it is plain text. */
-const COMMAND_COMMA = /(?<!\\),(?![^{]*\})(?:\s+|(?<=^\S*))/;
+/** The commas of `--only=a,b` and `sort -t, -k2` are plain text. */
+const COMMAND_COMMA = /(?<![\\ ]),(?![^{]*\})(?:\s+(?![-\s])|(?<=^\S*))/;
 /** Matches quoted text too, so as to pass over it. */
 const BRACES = /'[^']*'|"(?:[^"\\]|\\.)*"|\\.|\$\{[^}]*\}|\{([^{}'"]*,[^{}'"]*)\}/gs;
 const MAX_MEANINGS = 1000;

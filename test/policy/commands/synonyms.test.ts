@@ -82,6 +82,8 @@ test("a deny with a list in braces stops each command, unless the braces are quo
 test.each([
   ["git tag, git commit", ["git tag v1", "git commit"], ["git log"]],
   ["git tag\n      git commit", ["git tag v1", "git commit"], ["git log"]],
+  ["sort -t, -k2", ["sort -t, -k2"], ["sort -t:"]],
+  ["cut -d , x", ["cut -d , x"], ["cut -d :"]],
   ["curl,wget", ["curl x", "wget x"], ["ls"]],
   ["rm $HOME/keys", ["rm ~/keys", "rm $HOME/keys"], ["rm keys"]],
   ["git push\n      --force", ["git push --force"], ["git push"]],

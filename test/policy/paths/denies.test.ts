@@ -121,6 +121,8 @@ test.each([
   ["*.pem *.key", ["a.pem", "b/a.key"], ["a.ts"]],
   ["src/{a, b}/**", ["src/a/x", "src/b/x"], ["src/c/x"]],
   ["key[1,2]", ["key1", "key2"], ["key3"]],
+  ["*.py,cover", ["a.py,cover"], ["a.py", "cover"]],
+  ["keys,certs", ["keys/a", "certs/a"], ["a.py"]],
   ["$HOME/keys", [`${homedir()}/keys/a`, "$HOME/keys"], ["keys"]],
   ["\\$HOME/keys", ["$HOME/keys"], [`${homedir()}/keys/a`]],
 ])("a deny of %s covers all that it may mean", async (pattern, hidden, open) => {
