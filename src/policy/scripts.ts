@@ -1,6 +1,6 @@
 /** The files that hooks and MCP servers name. These run outside the sandbox. */
 import { basename, resolve } from "node:path";
-import { isFile } from "../util/disk.js";
+import { fileKind, isFile } from "../util/disk.js";
 import { resolveLinks } from "../util/links.js";
 import type { Policy } from "./policy.js";
 import { analyse } from "./shell/analyse.js";
@@ -26,9 +26,11 @@ export function filesNamedBy({ settings: { hooks, mcp }, workspace }: Policy, of
         const before = words.slice(0, at).map((each) => basename(each));
         const [runner] = RUNS_NEXT.exec(before.join(" ")) ?? [];
         const isRun = at === 0 ? word.includes("/") : runner !== undefined && !CHECKS.test(runner);
+        // A build may make the script later.
+        const isToCome = (path: string) => isRun && word.includes("/") && !fileKind(path);
         return [workspace, ...cwds]
           .map((cwd = workspace) => resolve(cwd, word))
-          .filter((path) => isFile(path) || SCRIPT_NAME.test(path))
+          .filter((path) => isFile(path) || SCRIPT_NAME.test(path) || isToCome(path))
           .flatMap((path) => [path, resolveLinks(path)])
           .map((path) => ({ path, isRun }));
       }),

@@ -138,4 +138,6 @@ export interface GitChanges {
    * file that git ignores, and perhaps to any file's mode. Gives the step that puts git's back.
    */
   guardUnmounted(keepsModes: boolean): () => void;
+  /** Takes those ignored files as they are now for the start. */
+  acceptIgnored(): void;
 }

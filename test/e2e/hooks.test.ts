@@ -90,6 +90,7 @@ test.each([
   ["PostToolUse", "h.sh", { "h.sh": "true\n" }],
   ["PreToolUse", "dist/h.sh", {}],
   ["SessionEnd", "dist/h.sh", {}],
+  ["PostToolUse", "dist/h", {}],
 ])("a %s hook does not run %s once a command has written it", async (event, script, files) => {
   const edit = `mkdir dist; echo touch ran >> ${script}`;
   const hook = `test ! -e ${script} || sh ${script}`;
@@ -107,6 +108,17 @@ test("a script may be built by SessionStart, and written again as it was", async
   );
   const { code } = await run(project, [call("Bash", { command: "sh build.sh" }), say("Done.")]);
   expect([code, existsSync(project.path("dist/ran"))]).toEqual([0, true]);
+});
+
+test("only SessionStart may update an ignored .env", async () => {
+  const files = { ".gitignore": ".env\n", "edit.sh": "echo B=2 >> .env" };
+  const ended = async (steps) => {
+    const project = unsandboxed({ SessionStart: "echo A=2 > .env" }, files);
+    project.write(".env", "A=1\n");
+    return (await run(project, [...steps, say("Done.")], "--max-repairs", "0")).result.violations;
+  };
+  expect(await ended([])).toEqual([]);
+  expect(await ended([call("Bash", { command: "sh edit.sh" })])).toEqual([".env"]);
 });
 
 test("no server starts from a script that --apply has changed", async () => {

@@ -10,6 +10,8 @@ export async function fireSessionStart(
   if (!hooks) return {};
   await changes.ready;
   const started = await hooks.sessionStart(source, state.model, step);
+  // No model has had a turn yet, so what has changed is the hooks' own work.
+  if (source === "startup" || source === "resume") changes.git?.acceptIgnored();
   const refused = shell.setVariables(started.variables ?? {});
   if (refused.length > 0) {
     const why = "which commands do not get: the run keeps those under its own control";

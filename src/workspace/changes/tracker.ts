@@ -73,6 +73,7 @@ export function trackChanges(options: TrackerOptions): ChangeTracker {
 class GitTracker implements ChangeTracker, GitChanges {
   readonly git = this;
   ready: Promise<void>;
+  acceptIgnored = (): void => {};
   private readonly baseline: Baseline;
   private readonly merges: MergeWatch;
   private readonly gates: GateWrites;
@@ -255,8 +256,12 @@ class GitTracker implements ChangeTracker, GitChanges {
     const controls = () => changed().filter((path) => !this.options.paths.canWrite(path));
     this.changedUnscanned = controls;
     const atStart = async () => {
-      const ignored = watchFiles(await this.protectedButIgnored());
-      this.changedUnscanned = () => [...controls(), ...ignored()];
+      const files = await this.protectedButIgnored();
+      this.acceptIgnored = () => {
+        const ignored = watchFiles(files);
+        this.changedUnscanned = () => [...controls(), ...ignored()];
+      };
+      this.acceptIgnored();
       if (keepsModes) this.modesKeptFrom = Date.now();
     };
     this.ready = this.ready.then(() => this.explainFailure(atStart));

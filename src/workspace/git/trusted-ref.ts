@@ -58,7 +58,8 @@ async function treeAt(repository: Repository, ref: string): Promise<RefTree> {
 /** The repository that has this one as a submodule. A clone that only lies in another has none. */
 async function superprojectOf({ root }: Repository): Promise<Repository | undefined> {
   const outer = await findRepository(dirname(root));
-  if (!outer || outer.root === root) return undefined;
+  if (!outer || outer.root === root || !existsSync(join(outer.root, ".gitmodules")))
+    return undefined;
   const path = relative(outer.root, root);
   const args = ["-c", "core.fsmonitor=false", "ls-files", "-sz", "--", `:(literal)${path}`];
   const rows = String((await gitIn(outer, args)).stdout).split("\0");
