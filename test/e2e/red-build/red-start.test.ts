@@ -2,8 +2,8 @@
 import { expect } from "vitest";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
+import { failingOnce, NODE_ONCE, nodeTests, POLICY, report, run, write } from "../proof/support.js";
 import { GREEN, history, RIGHT, start, TESTS, told, trials, WRONG } from "./red-start.js";
-import { failingOnce, NODE_ONCE, nodeTests, POLICY, report, run, write } from "./support.js";
 
 const test = testWithSandbox();
 

@@ -2,8 +2,8 @@
 import { expect } from "vitest";
 import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
+import { bash, nodeTests, prove, UNSANDBOXED, write } from "../proof/support.js";
 import { GREEN, RIGHT, start, told } from "./red-start.js";
-import { bash, nodeTests, prove, UNSANDBOXED, write } from "./support.js";
 
 const test = testWithSandbox();
 const TESTS = "test/pool.test.js";

@@ -1,5 +1,5 @@
 import { repository } from "../../support/project.js";
-import { NODE, NODE_SUM, report, run } from "./support.js";
+import { NODE, NODE_SUM, report, run } from "../proof/support.js";
 
 export const RIGHT = "exports.sum = (a, b) => a + b;\n";
 export const WRONG = NODE_SUM["sum.js"];
