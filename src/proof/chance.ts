@@ -9,6 +9,9 @@ export const RUNS_BEFORE_BLAME = 9;
 export const MOST_RUNS = 96;
 /** Nor is a whole suite, in the hope that it passes. */
 export const MOST_WHOLE_RUNS = 16;
+/** Where only old flaky tests fail, a pass is a matter of patience. */
+export const mostWholeRuns = (hasNewFailure: boolean): number =>
+  hasNewFailure ? MOST_WHOLE_RUNS : MOST_RUNS;
 /** One failure in this many runs says nothing about the patch. */
 const ONE_OFF_RUNS = 24;
 const SIGNIFICANCE = 0.002;

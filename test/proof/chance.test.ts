@@ -142,3 +142,15 @@ test("what a test does alone counts against a patch, where whole runs find no ti
   const [comparison] = await compare(before, after, [TEST]);
   expect(comparison.before).toEqual({ passed: 4, failed: 2 });
 });
+
+test.each([
+  ["an old flaky test waits for its pass", true, undefined],
+  ["a new failure does not", false, { passed: 0, failed: 16 }],
+])("of whole runs that pass only the fortieth time, %s", async (_, isOld, tally) => {
+  const failing = [{ id: "coin" }];
+  const before = { wholeRuns: [], hasFailed: () => isOld, runWhole: async () => {} };
+  const wholeRuns = [];
+  const runWhole = async () => wholeRuns.push(wholeRuns.length < 40 ? failing : []);
+  const red = await runUntilPassing(before, { wholeRuns, runWhole }, () => false);
+  expect(red?.tally).toEqual(tally);
+});

@@ -1,6 +1,6 @@
 /** Tests that each pass at times can still fail every run between them, as when one leaks into the next. */
 
-import { MOST_WHOLE_RUNS } from "../chance.js";
+import { mostWholeRuns } from "../chance.js";
 import type { RedRuns, Test } from "../evidence.js";
 import { assess } from "../judge/assess.js";
 import { among, distinct, isCommand, without } from "../outcomes.js";
@@ -43,7 +43,7 @@ export async function runUntilPassing(
     const isShaky = without(old.flat(), [...(old[0] ?? []), ...runs.flat()]).length > 0;
     const tally = { passed: runs.length - red.length, failed: red.length };
     if (tally.passed >= Math.max(1, isShaky ? 0 : PASSES_PER_STRAY * strays)) return undefined;
-    if (tries >= MOST_WHOLE_RUNS) {
+    if (tries >= mostWholeRuns(strays > 0)) {
       const tests = distinct(red.flat());
       return { tally, tests, fresh: tests.filter((test) => !isOld(test)) };
     }

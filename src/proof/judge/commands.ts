@@ -1,7 +1,7 @@
 /** Do the commands pass with the patch, apart from the failures that are not held against it? */
 
 import { clip, firstLine, listOf, plural } from "../../util/text.js";
-import { isMixed, MOST_WHOLE_RUNS, mayHaveFailedByChance, runsOf } from "../chance.js";
+import { isMixed, mayHaveFailedByChance, mostWholeRuns, runsOf } from "../chance.js";
 import type { CommandRun, RedRuns, Step, Test } from "../evidence.js";
 import {
   among,
@@ -166,7 +166,7 @@ function runsFailed(facts: Case, { tally, tests, fresh }: RedRuns): Verdict {
     headline,
     cause,
     clip(failures, DETAIL_CHARS),
-    runsOf(tally) < MOST_WHOLE_RUNS && "The time for more runs ran out.",
+    runsOf(tally) < mostWholeRuns(fresh.length > 0) && "The time for more runs ran out.",
     fresh.length === 0 && ALLOW_KNOWN,
   );
   return { ...REFUSED, detail: detail.join("\n"), repair: lines(headline, cause, failures) };
