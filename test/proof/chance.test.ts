@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { seeded } from "../../soak/random.js";
 import { changeOf } from "../../src/proof/chance.js";
 import { compare, Side } from "../../src/proof/gather/repeats.js";
+import { runUntilPassing } from "../../src/proof/gather/whole-runs.js";
 import { share } from "../support/runs.js";
 
 const TEST = { id: "t", name: "t", runner: "r", command: 0, file: "t", status: "passed" };
