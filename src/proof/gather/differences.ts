@@ -137,9 +137,10 @@ export async function lookForFix(inquiry: Inquiry): Promise<void> {
 
 /** Where its tests took turns to fail, none of them shows the fix, but the command does. */
 async function fixedAsWhole({ evidence, before, after }: Inquiry, passing: Step[]) {
+  const { varying } = assess(evidence);
   const alwaysFailed = passing.filter(
     ({ index }) =>
-      assess(evidence).varying.some(({ command }) => command === index) &&
+      varying.some(({ command }) => command === index) &&
       before.wholeRuns.every((failed) => failed.some(({ command }) => command === index)),
   );
   const found = await compare(before, after, alwaysFailed.map(commandAsTest), STEADY_RUNS);

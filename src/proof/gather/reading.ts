@@ -36,7 +36,8 @@ export function readPatch(paths: string[], findTests: TestChangesFinder, sides: 
   const tests = findTests({ paths, patched }, collected);
   const harness = new Set(tests.harness);
   const files = tests.changed.filter((path) => !harness.has(path)).map(textsOf);
-  const sources = paths.filter((path) => !tests.changed.includes(path)).map(textsOf);
+  const testFiles = new Set(tests.changed);
+  const sources = paths.filter((path) => !testFiles.has(path)).map(textsOf);
   const edits = editsOf(files, sources).map(
     (edit): Edit => ({
       ...edit,

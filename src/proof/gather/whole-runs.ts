@@ -13,14 +13,15 @@ const PASSES_PER_STRAY = 2;
 /** Whatever the repeats of single tests excuse, the patch must be seen to pass as a whole. */
 export async function seeWholePass({ evidence, rules, sidesWithNewTime }: Inquiry): Promise<void> {
   const { before, after } = sidesWithNewTime();
+  const { known } = assess(evidence);
   // A known failure may have another id now, as when its file has moved.
-  const wasKnown = among(assess(evidence).known);
+  const wasKnown = among(known);
   const isKnown = (test: Test, isOld: boolean) =>
     rules.allowKnownFailures === true && (isOld || wasKnown(test)) && !isCommand(test);
   evidence.redRuns = await runUntilPassing(before, after, isKnown);
   const later = after.wholeRuns.slice(1).flat();
   if (evidence.redRuns || later.length === 0) return;
-  const failed = without(later, [...assess(evidence).known, ...later.filter(isCommand)]);
+  const failed = without(later, [...known, ...later.filter(isCommand)]);
   const isRedone = among(failed);
   const others = evidence.failures.filter(({ test }) => !isRedone(test));
   evidence.failures = [...others, ...(await compare(before, after, failed))];
