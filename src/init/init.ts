@@ -116,7 +116,7 @@ export async function init(options: InitOptions): Promise<string> {
   ].join("");
 }
 
-function section(title: string, items: (string | false)[]): string {
+function section(title: string, items: (string | false | undefined)[]): string {
   const lines = [...new Set(items)].flatMap((it) => (it ? `- ${oneLine(it, Infinity)}\n` : []));
   return lines.length > 0 ? `\n${title}:\n${lines.join("")}` : "";
 }

@@ -116,6 +116,7 @@ function setProof(document: Document, inputs: YAMLMap, plan: Plan, upgrades: boo
   // `setup` runs first, so an install belongs there if anything is built.
   const [setup, prove] = [[...new Set(plan.setup)], [...plan.prove]];
   if (upgrades) (setup.length > 0 ? setup : prove).unshift(...plan.installs);
+  const lines = (commands: string[]) => commands.join("\n") + (commands.length > 1 ? "\n" : "");
   inputs.set("prove", document.createNode(lines(prove)));
   inputs.delete("setup");
   if (setup.length > 0) insertBefore(document, inputs, "prove", "setup", lines(setup));
@@ -143,8 +144,4 @@ function replaceSetUp(document: Document, job: YAMLMap, steps: YAMLSeq<YAMLMap>,
 function insertBefore(document: Document, map: YAMLMap, next: string, key: string, value: unknown) {
   const at = map.items.findIndex((pair) => `${pair.key}` === next);
   map.items.splice(at, 0, document.createPair(key, value));
-}
-
-function lines(commands: string[]): string {
-  return commands.join("\n") + (commands.length > 1 ? "\n" : "");
 }

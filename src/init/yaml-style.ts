@@ -4,7 +4,6 @@ import { CST, Lexer } from "yaml";
 import { WORKFLOWS } from "./ci/workflows.js";
 import type { Project } from "./detect.js";
 import type { Plan } from "./plan.js";
-import type { Folder } from "./stacks/stack.js";
 
 const TOOL_LISTS = ["package.json", ".pre-commit-config.yaml", "tox.ini", "noxfile.py", "Makefile"];
 /** A shared config brings ESLint's parser for YAML, so only a lockfile may name it. */
@@ -20,6 +19,7 @@ const SDIST_CHECKS = /check-(sdist|manifest)/;
 const HEADER = /^(#.*\n)+/;
 const TOP_LEVEL_KEY = /^(?=\w+:)/gm;
 const TRIGGERS = /^on:(?=\s.*(workflow_run|pull_request_target|issue_comment)).*/m;
+const PIN = /@[\da-f]{40}$/gm;
 const USES_A_TAG = /\buses: \S+@(?![\da-f]{40})[^#\n]*$/gm;
 
 /** Each tool's own comments. That of yamllint must be the first line, so it is added last. */
@@ -55,21 +55,17 @@ export function yamlStyleOf({ root, top }: Project, plan: Plan) {
     formatter && `Run ${formatter} on the new files before you commit them, or its check may fail.`,
     sdistCheck && `Have ${sdistCheck} ignore the new files outside .github, or it may fail.`,
   ];
-  const licence = licenceIn(root);
-  return {
-    laidOut: (text: string) =>
-      used.reduce((all, [, exempt]) => exempt(all, tools), licence + unpadded(text)),
-    notes: notes.flatMap((note) => note || []),
-  };
-}
-
-/** A project whose YAML files have a licence header may check that each file has it. */
-function licenceIn(root: Folder): string {
   const files = globSync(["*.y?(a)ml", `${WORKFLOWS}/*`], { cwd: root.path("."), dot: true });
-  const headers = files
-    .sort()
-    .map((it) => HEADER.exec(root.read(it).replaceAll("\r", ""))?.[0] ?? "");
-  return headers.find((it) => /copyright|licensed|SPDX-/i.test(it))?.concat("\n") ?? "";
+  const texts = files.sort().map((it) => root.read(it).replaceAll("\r", ""));
+  // A project whose YAML files have a licence header may check that each file has it.
+  const headers = texts.map((it) => HEADER.exec(it)?.[0] ?? "");
+  const licence = headers.find((it) => /copyright|licensed|SPDX-/i.test(it))?.concat("\n") ?? "";
+  const withVersion = (pin: string) => texts.join("\n").match(`${pin} +#.*`)?.[0] ?? pin;
+  const laidOut = (text: string) => {
+    const plain = licence + unpadded(text).replace(PIN, withVersion);
+    return used.reduce((all, [, exempt]) => exempt(all, tools), plain);
+  };
+  return { laidOut, notes };
 }
 
 function unpadded(text: string): string {

@@ -118,9 +118,9 @@ test("the checkout, set-up, service, variables, build and every check come from 
     "ci.yml, job test: the service db, actions/setup-node, `npm ci`, `npm run build`, `npm test`",
     "ci.yml, job lint: `npm run lint`",
     "`npm run test:live`: it needs a secret",
-    "`npm publish`: it deploys or publishes",
+    "`npm publish`: it may deploy or publish",
     "acme/notify: init knows no command for it",
-    "job again: it repeats what is taken, but after `npm uninstall",
+    "job again: versions aside, it repeats what is taken, but after `npm uninstall",
     "NPM_TOKEN: a secret",
     "job deploy: it runs in a deployment environment",
   ]) {
@@ -271,7 +271,9 @@ test.each([
       strategy: { matrix: { env: ["py313", "docs", "pkg_meta"].map((TOXENV) => ({ TOXENV })) } },
       steps: [{ run: "tox", env: "${{ matrix.env }}" }],
     },
-    ["py313", "pkg_meta"].map((it) => `${TOX.replace(" ", ` TOXENV=${it} `)} && tox -e ${it}`),
+    ["py313", "docs", "pkg_meta"].map(
+      (it) => `${TOX.replace(" ", ` TOXENV=${it} `)} && tox -e ${it}`,
+    ),
   ],
   [
     "formatters' actions",
@@ -381,7 +383,7 @@ test.each([
     [CI]: workflow({ test: [run, "pytest"] }),
   });
   expect(text).not.toContain(run.split("&& ").at(-1));
-  expect(told).toContain("it deploys or publishes");
+  expect(told).toContain("it may deploy or publish");
 });
 
 test("a script of several lines is one command, which fails as it did", async () => {
@@ -531,7 +533,7 @@ test.each([
 });
 
 test.each([
-  [["pytest"], "job b: it repeats what is taken"],
+  [["pytest"], "job b: versions aside, it repeats what is taken"],
   [{ "runs-on": "ubuntu-20.04", steps: ["mypy"] }, "GitHub has retired"],
   [{ "runs-on": "macos-15", steps: ["mypy"] }, "it runs on macos-15"],
   [[{ run: "mypy", "continue-on-error": true }], "`mypy`: it is allowed to fail"],
@@ -539,7 +541,7 @@ test.each([
   [{ steps: ["./check-tags", "npm publish"] }, "it deploys or publishes"],
   [["black ."], "`black .`: it cannot fail"],
   [["mypy || true"], "it cannot fail"],
-  [["coverage xml"], "it only reports"],
+  [["coverage xml"], "it seems only to report"],
   [[{ uses: "codecov/codecov-action@v5" }], "codecov/codecov-action: init knows no command"],
   [[{ uses: "actions/download-artifact@v4" }], "its files come from another job"],
   [[{ uses: "acme/setup-grid@v1", with: { key: "${{ secrets.A }}" } }, "jest"], "needs a secret"],
@@ -911,14 +913,14 @@ test.each([
     'env_list = ["lint", "docs", "mypy"]\n[gh.python]\n"3.10" = ["3.10", "lint", "docs"]\n"3.14" = ["py314", "mypy"]',
   ],
 ])("an environment that %s gives to one Python is taken once", async (name, text) => {
-  const { prove, told } = await fitted({ [name]: text, [CI]: workflow({ test: pythons("tox") }) });
+  const { prove } = await fitted({ [name]: text, [CI]: workflow({ test: pythons("tox") }) });
   const commands = [
     `${TOX} && TOX_SKIP_ENV='(lint|docs|mypy)$' tox`,
     `${TOX} && GITHUB_ACTIONS= tox -e mypy`,
     toxOn("3.13", "lint"),
+    toxOn("3.13", "docs"),
   ];
   expect(prove).toEqual(commands);
-  expect(told).toContain("job test [3.13] [3.10], `GITHUB_ACTIONS= tox -e docs`: it only reports");
 });
 
 test("packages that one entry adds are installed, and other versions are named", async () => {
@@ -926,7 +928,9 @@ test("packages that one entry adds are installed, and other versions are named",
   const steps = [only("3.13", "pip install numpy"), only("3.10", "pip install a==1"), "pytest"];
   const { text, prove, told } = await fitted({ [CI]: workflow({ test: pythons(...steps) }) });
   expect([prove, text.match(/pip install .*/g)]).toEqual([["pytest"], ["pip install numpy"]]);
-  expect(told).toContain("job test [3.10]: it repeats what is taken, but after `pip install a==1`");
+  expect(told).toContain(
+    "job test [3.10]: versions aside, it repeats what is taken, but after `pip install a==1`",
+  );
 });
 
 test("an entry that adds to the compiler's flags runs the tests again", async () => {
@@ -1281,7 +1285,7 @@ sync version:
     justfile,
   });
   expect(prove).toEqual(["export UV_NO_SYNC=1 UV_OFFLINE=1 && just flags=-q cov"]);
-  expect(told).toContain("`just report`: it deploys or publishes");
+  expect(told).toContain("`just report`: it may deploy or publish");
   expect(told).not.toMatch(/no runner|Git ignores/);
 });
 
@@ -1329,7 +1333,7 @@ test.each([
 
 test.each([
   ["tsc && jsr publish --dry-run", "`npm run build` seems to download"],
-  ["tsc && jsr publish", "`npm run build`: it deploys or publishes"],
+  ["tsc && jsr publish", "`npm run build`: it may deploy or publish"],
   ["lerna bootstrap && tsc", "`npm run build` seems to download"],
   ["tsc && cargo package", "`npm run build` seems to download"],
 ])("of the build script `%s` init says: %s", async (build, said) => {
@@ -1492,7 +1496,7 @@ test.each(["bash <(curl -s https://codecov.io/bash)", "coveralls"])(
     const ci = workflow({ test: ["sh ci.sh"] });
     const { text, told } = await fitted({ "ci.sh": `pytest\n${upload}`, [CI]: ci });
     expect(text).not.toContain("ci.sh");
-    expect(told).toMatch(/job test, `sh ci.sh`: it deploys or publishes, by way of `(curl|cover)/);
+    expect(told).toMatch(/job test, `sh ci.sh`: it may deploy or publish, by way of `(curl|cover)/);
   },
 );
 
@@ -1505,7 +1509,7 @@ test("an upload is found at any depth, also among scripts that call each other",
     [CI]: workflow({ test: ["mocha", "npm run a"] }),
   });
   expect(prove).toEqual(["mocha"]);
-  expect(told).toContain("`npm run a`: it deploys or publishes, by way of `coveralls.js`");
+  expect(told).toContain("`npm run a`: it may deploy or publish, by way of `coveralls.js`");
 });
 
 test.each([
@@ -1520,12 +1524,12 @@ test.each([
     [CI]: workflow({ test: ["mocha", "npm run check"] }),
   });
   expect(prove).toEqual(["mocha", ...taken]);
-  expect(told).toContain("it deploys or publishes");
+  expect(told).toContain("it may deploy or publish");
 });
 
 test("a Makefile's variables are read, and an install within a check is named", async () => {
   const makefile =
-    "RUN := poetry\r\nall unit: deps\r\n\t$(RUN) run pytest\r\ndeps:\r\n\t@$(RUN) install";
+    "RUN := poetry\r\nall unit: deps\r\n\t$(RUN) run pytest\r\ndeps:\r\n\t@$(RUN) install\r\n\tpoetry check";
   const { prove, told } = await fitted({
     Makefile: makefile,
     [CI]: workflow({ a: ["make unit"] }),
@@ -1725,7 +1729,7 @@ test.each([
     { uses: "gradle/actions/setup-gradle@v3", with: { arguments: "check" } },
     "setup-gradle: init does not read its `arguments`",
   ],
-  ["make clean", "`make clean`: it seems to serve no check"],
+  ["make clean", "`make clean`: no check that is taken follows it"],
 ])("what becomes of %j is said", async (step, said) => {
   const { told } = await fitted({ [CI]: workflow({ test: ["node --version", "pytest", step] }) });
   expect(told).toContain(said);
@@ -2179,9 +2183,8 @@ test("a Python package that is built with a setting is built from the patch", as
 });
 
 test("the sources stay, and pre-commit goes where its action puts it", async () => {
-  const removal = { name: "Remove source code", run: "rm -R ours" };
-  const steps = [removal, { uses: "pre-commit/action@v3" }, "pytest"];
-  const { job, text } = await fitted({ [CI]: workflow({ test: steps }) });
+  const steps = ["rm -R ours", { uses: "pre-commit/action@v3" }, "pytest"];
+  const { job, text } = await fitted({ "ours/__init__.py": "", [CI]: workflow({ test: steps }) });
   expect(job.steps).toContainEqual({ run: "pip install pre-commit" });
   expect(text).not.toContain("rm -R");
 });
@@ -2305,4 +2308,107 @@ test("a step that updates a file for a later comparison runs in the proof", asyn
   const same = [{ name: "Update the header", run: "mv a.h old.h\nbash join.sh" }, "diff a.h old.h"];
   const { prove } = await fitted({ [CI]: workflow({ test: ["ctest"], same }) });
   expect(prove[1]).toContain("( mv a.h old.h ); ( bash join.sh ); ( diff a.h old.h )");
+});
+
+const scripts = (all) => ({ "package.json": JSON.stringify({ scripts: all }) });
+
+test.each([
+  ["pull_request", "make docs", true],
+  ["pull_request", "npm run docs", true],
+  ["pull_request", "make -C docs html", true],
+  ["pull_request", "yarn doc", false],
+  ["pull_request", "mkdocs gh-deploy", false],
+  ["pull_request", "./ship.sh", false],
+  ["push", "make docs", false],
+])("on a %s, the docs' job has its `%s` taken: %s", async (on, command, isTaken) => {
+  const { prove } = await fitted({
+    ...scripts({ docs: "typedoc", doc: "typedoc && gh-pages -d out" }),
+    [CI]: workflow({ test: ["pytest"], docs: [command] }, { on }),
+  });
+  expect(prove).toEqual(isTaken ? ["pytest", command] : ["pytest"]);
+});
+
+test("tests that are named for fuzzing are taken, and a fuzzer is not", async () => {
+  const steps = ["pytest", { name: "Run fuzz tests", run: "npm run test:fuzz" }, "npm run fuzz"];
+  const own = scripts({ "test:fuzz": "jest --testMatch '**/*.fuzz.ts'", fuzz: "jazzer target" });
+  const { prove } = await fitted({ ...own, [CI]: workflow({ test: steps }) });
+  expect(prove).toEqual(["pytest", "npm run test:fuzz"]);
+});
+
+test("a program that a variable names is known", async () => {
+  const steps = ["$TOOL test", 'echo "TOOL=cross" >> $GITHUB_ENV', "$TOOL test --release"];
+  const { prove, told } = await fitted({
+    [CI]: workflow({ test: steps }, { env: { TOOL: "cargo" } }),
+  });
+  expect(prove).toEqual(["cargo test"]);
+  expect(told).toContain("it needs Docker");
+});
+
+test.each([
+  ["toolchain", "needs.read.outputs.msrv", { toolchain: "1.80" }],
+  ["go-version", "env.GO", { "go-version-file": "go.mod" }],
+])("a computed %s comes from its file", async (name, expression, given) => {
+  const step = { uses: "acme/setup@v1", with: { [name]: `\${{ ${expression} }}` } };
+  const { job } = await fitted({
+    "Cargo.toml": '[package]\nrust-version = "1.80"\n',
+    [CI]: workflow({ test: ['echo "GO=$(tail -1 go.mod)" >> $GITHUB_ENV', step, "make test"] }),
+  });
+  expect(job.steps).toContainEqual({ uses: step.uses, with: given });
+});
+
+test.each([
+  ["docker compose up -d", "compose.yaml"],
+  ["docker compose -f ci/db.yml up -d", "ci/db.yml"],
+])("the policy has the ports that `%s` opens", async (command, file) => {
+  const ports = ["127.0.0.1:1883:1883", '"${PORT:-9001}:9000"'].map((it) => `      - ${it}\n`);
+  const compose = `services:\n  a:\n    ports:\n${ports.join("")}  b:\n    ports: ["8081:80"]\n`;
+  const { policy } = await fitted({
+    [file]: compose,
+    [CI]: workflow({ test: [command, "pytest"] }),
+  });
+  expect(policy.network).toEqual([1883, 9001, 8081].map((port) => `localhost:${port}`));
+});
+
+test("a prerequisite that gets packages runs before the sandbox, and one that copies the project does not", async () => {
+  const { job, prove, told, project } = await fitted({
+    Makefile:
+      "ci: unit\nunit: deps copy\n\tpytest\ndeps:\n\t@poetry install\ncopy:\n\tcp a b\n.PHONY: deps\n",
+    [CI]: workflow({ test: ["make ci"] }),
+  });
+  expect(job.steps).toContainEqual({ run: "make deps" });
+  expect(prove).toEqual(["make ci --old-file=deps"]);
+  expect(told).not.toContain("seems to download");
+  const planned = execFileSync("sh", ["-c", `${prove[0]} -n`], { cwd: project.path(".") });
+  expect(`${planned}`).toBe("cp a b\npytest\n");
+});
+
+test("Node's tests lead, and Deno does not install over their packages", async () => {
+  const jobs = {
+    "on-deno": ["deno install --no-lock", "deno test"],
+    "on-node": ["npm ci", "npm test"],
+  };
+  const { prove, text } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove).toEqual(["npm test", "deno test"]);
+  expect(text).not.toContain("deno install");
+});
+
+test("a check that is repeated after an install that is not taken runs once", async () => {
+  const types = ["npx tsc --noEmit", "npm uninstall left-pad", "npx tsc --noEmit"];
+  const { prove } = await fitted({ [CI]: workflow({ test: ["npm test"], types }) });
+  expect(prove).toHaveLength(2);
+});
+
+test.each([
+  ["./test.sh", { "test.sh": "npm link\nnpm test" }],
+  ["mkdocs build --strict", { "mkdocs.yml": "plugins:\n  - social\n" }],
+  ["bake test:external", {}],
+])("`%s` is said to download", async (command, files) => {
+  const { told } = await fitted({ ...files, [CI]: workflow({ test: ["pytest", command] }) });
+  expect(told).toContain(`\`${command}\` seems to download`);
+});
+
+test("a pinned action keeps its version's comment", async () => {
+  const uses = `uses: actions/setup-node@${"a".repeat(40)} # v6.1.0`;
+  const ci = `on: push\njobs:\n  test:\n    steps:\n      - ${uses}\n      - run: npm test\n`;
+  expect((await fitted({ [CI]: ci })).text).toContain(uses);
 });

@@ -4,9 +4,8 @@ import type { Plan } from "../plan.js";
 import type { Folder, Step } from "../stacks/stack.js";
 import { pythonOf } from "./environments.js";
 import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
-import { commandLines, runs } from "./offline.js";
 import { quoted } from "./rewrite.js";
-import type { Script } from "./shell/statements.js";
+import { commandLines, runs, type Script } from "./shell/statements.js";
 import { choosesPython, toolchainOf } from "./toolchains.js";
 
 const CMAKE = /^(\w+=\S+ |emcmake |scan-build\S* )*cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
@@ -18,11 +17,12 @@ const DEPENDS_ON_VERSION = {
   Node: /./,
   Python: /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest)\b/,
 };
+const EXACT_SYNC = /^uv sync(?!.* --inexact)/;
 const ANY_PATCH = /(\.x)+$/;
 /** The commands that change each set of packages, of which the joined job has only one. */
 const MANAGERS = [
   /^(\S+ -m |uv )?pip3? (un)?install|^(uv|poetry|pdm) (sync|install|add|remove)/,
-  /^(p?npm|yarn|bun) (?!.*(-g|global)\b)(ci|i|(un)?install|add|remove|rm|up\w*)\b/,
+  /^(p?npm|yarn|bun|deno) (?!.*(-g|global)\b)(ci|i|(un)?install|add|remove|rm|up\w*)\b/,
 ];
 /** Such an install does more than add what is missing. */
 const REPLACES =
@@ -66,7 +66,7 @@ export function whyApart(job: SortedJob, [lost]: Script[]): string | undefined {
 
 /** Two of these cannot share a `node_modules`. */
 function nodeManagerOf(line: string): string | undefined {
-  return /^(p?npm|yarn)(?=( ci| i| install)( -[^g]\S*)*$)(?!.*global)/.exec(line)?.[0];
+  return /^(p?npm|yarn|deno)(?=( ci| i| install)( -[^g]\S*)*$)(?!.*global)/.exec(line)?.[0];
 }
 
 /** A second sync or environment would remove what the earlier checks need. */
@@ -114,19 +114,15 @@ export function repeatsIn(items: Item[]): Script[] {
   });
 }
 
-/** A script may sync the packages anew, which takes away what another step has added. */
-export function resyncs(job: SortedJob, plan: Plan): string[] {
-  if (!plan.steps.some(({ run }) => run?.includes("--inexact"))) return [];
-  return job.items.filter(isWork).flatMap((item) => {
-    const sync = commandLines(item).find((line) => onlyAdding(line) !== line);
-    return sync
-      ? `${quoted(item.text)} runs ${quoted(sync)}, which removes what other steps install. Leave that part out.`
-      : [];
-  });
+export function doubtsOf(job: SortedJob, jobs: SortedJob[], plan: Plan): string[] {
+  const adds = plan.steps.some(({ run }) => run?.includes("--inexact"));
+  const syncs = job.items.filter(isWork).filter((it) => adds && runs(it, EXACT_SYNC));
+  const told = syncs.map(({ text }) => `${quoted(text)} runs \`uv sync\`, which removes packages.`);
+  return [...clashes(job, jobs), ...replacedVersions(job, plan), ...told];
 }
 
 /** The joined job has one default version of each language: the last that its last action names. */
-export function replacedVersions({ items, where }: SortedJob, plan: Plan): string[] {
+function replacedVersions({ items, where }: SortedJob, plan: Plan): string[] {
   return Object.entries(DEPENDS_ON_VERSION).flatMap(([language, pattern]) => {
     const key = `${language.toLowerCase()}-version`;
     const versionsIn = (steps: Step[]) =>
@@ -147,7 +143,7 @@ export function replacedVersions({ items, where }: SortedJob, plan: Plan): strin
 }
 
 /** All installs run before all checks, so one that replaces a package reaches them all. */
-export function clashes(job: SortedJob, jobs: SortedJob[]): string[] {
+function clashes(job: SortedJob, jobs: SortedJob[]): string[] {
   return job.items.flatMap((install, at) => {
     if (install.role !== "install") return [];
     const lines = commandLines(install).filter((line) => REPLACES.test(line));

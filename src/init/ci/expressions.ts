@@ -31,13 +31,6 @@ const FUNCTIONS = new Map([...STATUS_FUNCTIONS, FROM_JSON].map((it) => [it.name,
 
 /** No cache is taken over. */
 const CACHE_HIT = /\bsteps\.[\w-]+\.outputs\.cache-hit\b/g;
-const HAS_FAILED =
-  /\b(steps\.[\w-]+\.(outcome|conclusion)|job\.status) *(== *'(failure|cancelled)'|!= *'success')/gi;
-
-/** An `if` as it reads in a job none of whose steps may fail. */
-export function withNoFailure(condition: unknown): string {
-  return String(condition ?? true).replace(HAS_FAILED, "false");
-}
 
 /** A key that it lacks is unknown, where GitHub would take it for null. */
 class PartlyKnown extends data.Dictionary {

@@ -8,7 +8,6 @@ import { pythonOf, toxSettings, withEnvironments } from "./environments.js";
 import { isFixedExport, withoutFixedExports } from "./exported.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { forProof, originalOf, quoted } from "./rewrite.js";
-import { withChainsSplit } from "./shell/chains.js";
 import { REASONS, roleByWords } from "./shell/roles.js";
 import { textOf } from "./shell/scripts.js";
 import { asOneIfShared, inSequence, repeatable, staysInShell } from "./shell/shared.js";
@@ -57,6 +56,7 @@ const INSTALLING_STEP = /^(set ?up|install) /i;
 const REACHES_OUT = /docker|aws|azure|google|pages|login|ssh/i;
 const STARTING_STEP = /^(start|launch)\b/i;
 const GENERATES = /generate|codegen|tidy|\bgen\b|^(p?npm|yarn) (run )?build/;
+const OF_THE_DOCS = /\b(docs?|html)$|sphinx|mkdocs/;
 const EMULATED = "it emulates another platform";
 /** A job with such a script cannot be taken at all. */
 const BARS_JOB: [RegExp, string][] = [
@@ -67,6 +67,8 @@ const BARS_JOB: [RegExp, string][] = [
 const ADDS_PACKED = /\b(p?npm|yarn|bun) (add|i|install) .*\.tgz/;
 /** The checkout can do that, and `--unshallow` fails once it has. */
 const FETCHES_HISTORY = /^git fetch .*--(unshallow|tags)\b[^|;&]*$/;
+const SERVES_NONE = "no check that is taken follows it";
+const FOR_ANOTHER_END = "its job seems to have another purpose than checking";
 const NO_CHECKOUT = "it needs a second checkout";
 const FROM_ANOTHER_JOB = "its files come from another job";
 const ONLY_A_RUN = "it has an expression whose value only a run knows";
@@ -82,18 +84,13 @@ const OPTIONAL_INPUT = /token$|develocity|encryption|build-scan|dependency-graph
 const SENDS_IN_TOX =
   /^(commands *= *(codacy|codecov|coveralls)|\s*(codecov(cli)?|coveralls) [a-z-]|.*twine upload)/;
 const PUBLISHING_STEP = /^(deploy|publish|release|upload)/i;
-const REMOVES_SOURCES = /^(remove|delete) (the )?source/i;
-const FUZZING_STEP = /^(run )?fuzz/i;
+const FUZZING_STEP = /^(run )?fuzz(?!.*test)/i;
 const PRINTING_STEP = /^(show|print|display|debug|dump|list)/i;
 /** Unless its program is a toolchain's, such a command may test that the project starts. */
 const SMOKE_TEST =
   /^(?!(\S+ -m )?(node|p?npm|yarn|bun|deno|python|pip|uv|poetry|tox|go|cargo|rust(c|up)|java|mvn|ruby|bundle|gem|php|dotnet|c?make|gcc|g\+\+|clang|git|docker)[\d.+-]* --).* --(help|version)$/;
 /** Without these inputs an action fails, or leaves the runner's old version. */
-const NEEDED_VERSIONS: Record<string, string> = {
-  toolchain: "stable",
-  "go-version": "stable",
-  "java-version": "21",
-};
+const NEEDED_VERSIONS = { toolchain: "stable", "go-version": "stable", "java-version": "21" };
 const LOGS_IN = /configure-aws-credentials|google-github-actions\/auth|azure\/login|vault-action/i;
 const UNPACKS = /^(tar -?x|unzip )/;
 const NAMES_COMMAND = /^(args|arguments|command|script)$/;
@@ -153,11 +150,10 @@ function settleRoles(job: SortedJob): void {
   const { items } = job;
   const isPlain = !job.isAside && !job.publishes;
   const neverFails = ({ text, isTied }: Script) => !isTied && NEVER_FAILS.test(text);
-  const judges = (item: Item) =>
-    item.role !== "action" &&
-    !neverFails(item) &&
-    (isCheck(item) || /^cargo/.test(item.text) || isPlain) &&
-    /test|lint|build|other/.test(item.role);
+  const mayJudge = (it: Script) => !neverFails(it) && /test|lint|build|other/.test(it.role);
+  const isSure = (it: Script) =>
+    isCheck(it) || /^cargo/.test(it.text) || (it.role === "build" && job.onPullRequest);
+  const judges = (item: Item) => isWork(item) && mayJudge(item) && (isPlain || isSure(item));
   // A job that only installs fills a cache for the others.
   const provides = PROVIDING_JOB.test(job.where) && !items.some(judges);
   const last = provides ? items.length : items.findLastIndex(judges);
@@ -173,9 +169,10 @@ function settleRoles(job: SortedJob): void {
     }
     const isIdle = item.role === "lint" && neverFails(item);
     if (at > last || isIdle) {
-      const reason = neverFails(item) ? "it cannot fail" : "it seems to serve no check";
-      job.left.push(`${quoted(item.text)}: ${reason}`);
+      const reason = mayJudge(item) ? FOR_ANOTHER_END : SERVES_NONE;
+      job.left.push(`${quoted(item.text)}: ${neverFails(item) ? "it cannot fail" : reason}`);
     } else if (item.role === "other" && firstCheck >= 0 && at > firstCheck) item.role = "lint";
+    else if (item.role === "build" && OF_THE_DOCS.test(item.text)) item.role = "lint";
     else if (item.role === "other") item.role = at < installed ? "install" : "build";
     return at <= last && !isIdle;
   });
@@ -211,9 +208,11 @@ function addAction(job: SortedJob, step: CiStep, uses: string): string | undefin
     if (!setsUp || isUnknown(uses)) return "init knows no command for it";
     const known = inputs.filter(([, value]) => value !== undefined && !isUnknown(value));
     const given = Object.fromEntries(known);
-    for (const name of Object.keys(NEEDED_VERSIONS).filter((it) => isUnknown(step.with[it]))) {
-      const isUnstable = /nightly|miri/i.test(JSON.stringify(step.with));
-      given[name] = isUnstable ? "nightly" : NEEDED_VERSIONS[name];
+    const readsGoMod = job.steps.some(({ run }) => run?.includes("go.mod"));
+    if (readsGoMod && isUnknown(step.with["go-version"])) given["go-version-file"] = "go.mod";
+    for (const [name, usual] of Object.entries(NEEDED_VERSIONS)) {
+      if (!isUnknown(step.with[name]) || given[`${name}-file`]) continue;
+      given[name] = /nightly|miri/i.test(JSON.stringify(step.with)) ? "nightly" : usual;
       job.left.push(`its \`${name}\`: only a run knows it, so it is ${given[name]}`);
     }
     job.items.push({ role: "action", uses, with: given, env: step.env });
@@ -251,17 +250,12 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   const { shell, env, name = "" } = step;
   const inWorkspace = (at: unknown) => join("/", `${at ?? ""}`.replace("$GITHUB_WORKSPACE", ""));
   const folder = relative(inWorkspace(job.checkout.path), inWorkspace(step["working-directory"]));
+  const cwd = join(root, folder);
   const rewritten = (script: string) =>
-    withEnvironments(
-      forProof(withChainsSplit(script, join(root, folder)), job.container !== ""),
-      env,
-      pythonOf(job),
-      join(root, folder),
-    );
+    withEnvironments(forProof(script, env, job.container !== "", cwd), env, pythonOf(job), cwd);
   const run = rewritten(step.run ?? "");
   if (shell && !/^(ba)?sh\b/.test(basename(shell))) return `it is written for ${shell}`;
   if (isUnknown(folder)) return ONLY_A_RUN;
-  if (REMOVES_SOURCES.test(name)) return "the proof needs the sources";
   if (job.steps.some((it) => it.with.repository && it.with.path === folder)) return NO_CHECKOUT;
   job.obstacle ??= BARS_JOB.find(([pattern]) => pattern.test(run))?.[1];
   if (ADDS_PACKED.test(run) && job.steps.some((it) => it.uses?.includes("download-artifact")))
@@ -270,7 +264,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
   try {
     const acts = ({ role, text, isTied }: Statement) =>
       (role !== "print" || isTied) && !isFixedExport(text);
-    const all = statementsOf(run, join(root, folder));
+    const all = statementsOf(run, cwd);
     statements = all.filter(acts);
     for (const { text } of all.filter((it) => !acts(it) && SMOKE_TEST.test(it.text)))
       job.left.push(`${quoted(text)}: it seems only to print`);
@@ -302,7 +296,7 @@ function addScript(job: SortedJob, step: CiStep, root: string): string | undefin
     const end = lastThatHolds(statements, obstacles);
     if (end < 0) return obstacle;
     statements = statements.filter(({ text }, at) => {
-      const reason = obstacles[at] ?? (at > end ? obstacle : undefined);
+      const reason = obstacles[at] ?? (at > end ? SERVES_NONE : undefined);
       if (reason) job.left.push(`${quoted(text)}: ${reason}`);
       return !reason;
     });

@@ -6,24 +6,14 @@ import { textOrEmpty } from "../../util/disk.js";
 import { mapStrings } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
-import { onlyAdding } from "./apart.js";
+import { onlyAdding, withOnlyAdding } from "./apart.js";
 import { isUnknown } from "./expressions.js";
 import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
-import {
-  AS_WHEEL,
-  commandLines,
-  downloads,
-  FETCHES_LATE,
-  INSTALLS_COPY,
-  offline,
-  online,
-  runs,
-  TOX,
-} from "./offline.js";
+import { AS_WHEEL, downloads, FETCHES_LATE, offline, online, TOX } from "./offline.js";
 import { asLine, quoted } from "./rewrite.js";
-import { onLocalhost, portsOf, servicesOf } from "./services.js";
+import { composedPorts, onLocalhost, portsOf, servicesOf } from "./services.js";
 import { ASKS_GIT } from "./shell/roles.js";
-import { isCounted, type Script } from "./shell/statements.js";
+import { commandLines, isCounted, runs, type Script } from "./shell/statements.js";
 import { VERSION } from "./toolchains.js";
 
 const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
@@ -60,7 +50,8 @@ const UNDO_LATER = `saved=$(mktemp) && git ls-files -coz --exclude-standard -x '
 const COMMIT_PATCH =
   "git add -A --ignore-errors || true; git -c core.hooksPath=/dev/null commit -q --allow-empty -m patch";
 
-export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boolean): void {
+export function addJob(plan: Plan, job: SortedJob, written: Item[], isFirst: boolean): void {
+  const items = withOnlyAdding(written, isFirst);
   const told = addSurroundings(plan, job, isFirst);
   const lineOf = (item: Script) => {
     const foreign = Object.keys(plan.env).filter((it) => STEERS.test(it) && !(it in item.env));
@@ -69,7 +60,6 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
   };
   // In each command, so long a value would hide what it runs.
   if (items.some((item) => runs(item, TOX))) plan.env.TOX_OVERRIDE ??= AS_WHEEL;
-  const hasCopy = items.some((item) => runs(item, INSTALLS_COPY));
   // The first job's edits before its checks are part of the build that all jobs share.
   const from = isFirst ? items.findIndex(isCheck) : 0;
   const isChore = (it: Script) => it.role === "chore" || (it.isTied && !runs(it, ASKS_GIT));
@@ -90,8 +80,7 @@ export function addJob(plan: Plan, job: SortedJob, items: Item[], isFirst: boole
     // Without a lockfile, Cargo would ask the index.
     const dropsLockfile = (item: Script) => runs(item, /^rm .*Cargo\.lock/);
     const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
-    const line =
-      prefix + joined(group.map((item) => lineOf(onCommit(plan, offline(item, hasCopy)))));
+    const line = prefix + joined(group.map((item) => lineOf(onCommit(plan, offline(item, items)))));
     into.push(line);
     plan.commands.push(...group.flatMap(commandLines));
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
@@ -188,7 +177,9 @@ function addInstall(plan: Plan, item: Script, env: object | undefined, line: str
   if (earlier.includes(key) || key.split("\n").every((it) => lines.includes(it))) return false;
   const shell = item.shell === "bash" ? undefined : item.shell;
   plan.steps.push({ run, "working-directory": folder, shell, env });
-  if (item.commands.some(({ words }) => nameOf(words).startsWith("docker")))
+  const ports = composedPorts(item);
+  plan.ports.push(...ports);
+  if (!ports[0] && runs(item, /^docker/))
     plan.doubts.push("A step starts containers. Check that the policy's `network` has each port.");
   const isInstall = ({ words }: ShellCommand) => installNeeds(words.map(({ text }) => text));
   if (item.commands.some(isInstall) && !item.text.includes("sudo")) plan.installs.push(line);

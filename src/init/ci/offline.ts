@@ -2,7 +2,8 @@
 import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
-import type { Script, Statement } from "./shell/statements.js";
+import type { Item } from "./job.js";
+import { commandLines, runs, type Script } from "./shell/statements.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
 export const FETCHES_LATE =
@@ -10,16 +11,17 @@ export const FETCHES_LATE =
 
 /** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
 const DOWNLOADS =
-  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install)|npm link)( |$)|^npx .*@latest|^git clone|\btry-repo |check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install)|npm link)( |$)|^npx .*@latest|^git clone|\btry-repo |\btest[:_-](external|live|network|online)\b|check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
 /** These ask a registry even if the caches are full. */
 const ASKS_REGISTRY =
   /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;
+const MKDOCS_FETCHES = /objects\.inv|- (social|privacy)\b/;
 const FETCH_CALL = /(?<![\w.])(fetch|https\.get)\(/;
 const QUOTED_URL = /["'`]https:\/\//;
 const QUOTED_INSTALL = /\(["'`](p?npm|yarn) (ci|install)\b/;
 
 /** These install a copy of a Python package, which no patch reaches. The sources must come first. */
-export const INSTALLS_COPY =
+const INSTALLS_COPY =
   /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?\.\/?([[ ]|$)|setup\.py install|--no-editable/;
 const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
 
@@ -37,14 +39,6 @@ const OFFLINE: [RegExp, Script["env"]][] = [
   [/pip3? install/, { PIP_NO_INDEX: "1" }],
   [/^cargo .*(update|generate-lockfile|minimal-versions|semver)/, { CARGO_NET_OFFLINE: "true" }],
 ];
-
-export function commandLines({ commands }: Statement): string[] {
-  return commands.map(({ words }) => words.map(({ text }) => text).join(" "));
-}
-
-export function runs(item: Statement | { role: "action" }, pattern: RegExp): boolean {
-  return item.role !== "action" && commandLines(item).some((line) => pattern.test(line));
-}
 
 /** What a statement runs itself, and what it has tox run. */
 function calledLines(item: Script): string[] {
@@ -69,7 +63,8 @@ export function online(item: Script): Script {
 }
 
 /** The statement as the proof runs it. */
-export function offline(item: Script, hasCopy: boolean): Script {
+export function offline(item: Script, ofItsJob: Item[]): Script {
+  const hasCopy = ofItsJob.some((it) => runs(it, INSTALLS_COPY));
   const lines = calledLines(item);
   const used = OFFLINE.filter(([tool]) => lines.some((line) => tool.test(line)));
   const added = used.map(([, env]) => env);
@@ -88,6 +83,7 @@ export function offline(item: Script, hasCopy: boolean): Script {
 /** A package's script may call a helper that fetches fixtures or packages. */
 function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): boolean {
   const [program, file] = words.map(({ text }) => text);
+  if (program === "mkdocs") return MKDOCS_FETCHES.test(textOrEmpty(join(cwd, "mkdocs.yml")));
   const source = program === "node" && file ? textOrEmpty(join(cwd, file)) : "";
   return (FETCH_CALL.test(source) && QUOTED_URL.test(source)) || QUOTED_INSTALL.test(source);
 }

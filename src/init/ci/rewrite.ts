@@ -1,8 +1,10 @@
 /** Rewrites a step's script so that it judges a patch in the proof. */
 import { join, relative } from "node:path";
 import { parse } from "unbash";
+import { isFile } from "../../util/disk.js";
 import { oneLine, shellWord } from "../../util/text.js";
 import { needsSecret } from "./expressions.js";
+import { withChainsSplit } from "./shell/chains.js";
 import type { Script } from "./shell/statements.js";
 
 /** A container's steps run as root. On the runner these commands need sudo. */
@@ -36,7 +38,9 @@ const ONLINE_FLAG =
   /(?<=\b(?:mvnw?|gradlew?|cypress)\b(?:.|\\\n)*) (?:--scan|-Dscan|--refresh-dependencies|--record|-Dsonar\.[\w.]+=(?:\$\{\{.*?\}\}|\S)+)(?=\s|$)/g;
 const PIPX_RUN = /^pipx run ([\w-]+)(?= )(?<! -\S*|build)/gm;
 const GO_RUN = /^go run (\S+\/(?!v\d+@)([\w-]+)(?:\/v\d+)?@\S+)/gm;
-const SEVERAL_TARGETS = /^make(?: \w[\w-]*){2,}$/gm;
+const SEVERAL_TARGETS = /^((?:\w+=\S+ )*make)((?: \w[\w-]*){2,})$/gm;
+const NAMED_PROGRAM = /^\$\{?(\w+)\}?(?= )/gm;
+const REMOVES_FOLDER = /^rm -[rRf]+ (\S+)$/gm;
 /** A later step would judge by the file. */
 const SAVED_DIFF = /^git diff(?=( -[\w-]+)* *(\| *tee|>) *[\w.-]+$)/gm;
 
@@ -61,11 +65,15 @@ const FOR_PROOF: [RegExp, string][] = [
   [GO_RUN, "go install $1\n$2"],
 ];
 
-export function forProof(run: string, hasContainer: boolean): string {
-  return FOR_PROOF.reduce((text, [pattern, by]) => text.replace(pattern, by), run)
-    .replace(SEVERAL_TARGETS, (line) => line.replace(/(?<!^make) /g, "\nmake "))
+export function forProof(run: string, env: Script["env"], asRoot: boolean, cwd: string): string {
+  const isFixed = (name: string) => /^\w+$/.test(env[name] ?? "") && !run.includes(`${name}=`);
+  const spelled = run
+    .replace(NAMED_PROGRAM, (it, name) => (isFixed(name) ? `${env[name]}` : it))
+    .replace(SEVERAL_TARGETS, (_, make, all) => make + all.replace(/(?!^) /g, `\n${make} `));
+  return FOR_PROOF.reduce((text, rule) => text.replace(...rule), withChainsSplit(spelled, cwd))
+    .replace(REMOVES_FOLDER, (line, name) => (isFile(join(cwd, name, "__init__.py")) ? "" : line))
     .replace(/\$\{\{.*?\}\}/gs, (it) => (needsSecret(it) ? "$A_SECRET" : "$UNKNOWN"))
-    .replace(NEEDS_ROOT, hasContainer ? "sudo " : "");
+    .replace(NEEDS_ROOT, asRoot ? "sudo " : "");
 }
 
 /** The line of `script` that was rewritten to give `text`, quoted. */

@@ -4,31 +4,13 @@ import { isInside } from "../../util/paths.js";
 import { oneLine } from "../../util/text.js";
 import type { Project } from "../detect.js";
 import type { Plan } from "../plan.js";
-import {
-  clashes,
-  disturbing,
-  repeatsIn,
-  replacedVersions,
-  resyncs,
-  whyApart,
-  withCleanBuild,
-  withOnlyAdding,
-} from "./apart.js";
+import { disturbing, doubtsOf, repeatsIn, whyApart, withCleanBuild } from "./apart.js";
 import { type Item, isCheck, isWork, type SortedJob, sortJob } from "./job.js";
 import { addJob, STEERS } from "./merge.js";
 import { quoted } from "./rewrite.js";
 import type { Call } from "./shell/roles.js";
 import type { Script } from "./shell/statements.js";
-import {
-  inOwnVenv,
-  javaOf,
-  onEachJava,
-  onOwnPython,
-  onToolchain,
-  toolchainOf,
-  VERSION,
-  withOwnLockfile,
-} from "./toolchains.js";
+import { javaOf, onEachJava, onOwnTools, toolchainOf, VERSION } from "./toolchains.js";
 import { MAY_FAIL, readJobs } from "./workflows.js";
 
 /** Such a job judges no change, unless it is the only one that tests. */
@@ -36,7 +18,7 @@ const NO_JUDGE = /downstream|codeql|codspeed|\bperf(ormance)?\b|commit-?lint|^be
 
 /** Such a job does not lead, as it runs the tests in an unusual way. */
 const UNUSUAL =
-  /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|legacy|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy/i;
+  /miri|valgrind|sanit|[atm]san\b|nightly|canary|msrv|minim|old|legacy|lowest|compat|cross|wasm|android|native|e2e|browser|example|external|cover|pypy|\b(bun|deno)\b/i;
 /** Packages that are only added, at no given version, may turn on tests that are skipped without. */
 const ADDS = /^(\S+ -m |uv )?(pip3?|npm) install(?!.* --(pre|no-deps))( [\w.,"'[\]-]+)+$/;
 const BUILDS_IN_FOLDER = /^(cmake|meson (setup|compile)|ninja|\S*\/configure)\b/;
@@ -75,9 +57,10 @@ export function addCi(plan: Plan, { root, top }: Project): void {
   const foreign = sorted.some((job) => tests(job) && !job.system) ? /./ : /^(?!.*macos)./i;
   const here = sorted.filter((job) => !foreign.test(job.system));
   for (const job of here) job.obstacle ??= whyOneOfMany(job, here) ?? whyOutside(work(job), root);
-  const [lead, ...others] = sortBy(here, (job) => (tests(job) ? 0 : 32) + oddness(job));
+  const rank = (job: SortedJob, ifTests: number) => oddness(job) + (tests(job) ? ifTests : 0);
+  const [lead, ...others] = here.toSorted((a, b) => rank(a, -32) - rank(b, -32));
   // Linters come next, as the other tests may leave or change files.
-  const rest = sortBy(others, (job) => oddness(job) + (tests(job) ? 4 : 0));
+  const rest = others.toSorted((a, b) => rank(a, 4) - rank(b, 4));
 
   const configures = (job: SortedJob) => work(job).some((it) => withCleanBuild(it) !== it);
 
@@ -100,17 +83,16 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     } else if (fresh.length > 0 || provides || adds) {
       job.left.push(...old.map((it) => `${quoted(it.text)}: it would change the tests' packages`));
       const unwanted: Item[] = scripts.filter((it) => isWork(it) && !fresh.includes(it));
-      const wanted = job.items.filter((it) => !unwanted.concat(old).includes(it));
+      const wanted = job.items.filter((it) => !unwanted.includes(it));
       const sharesBuild = first || here.some((it) => it !== job && configures(it));
       const onJava = onEachJava(wanted);
-      const repeats: Item[] = repeatsIn(onJava);
-      for (const { text } of repeats.filter(isWork))
+      const repeats = repeatsIn(onJava);
+      for (const { text } of repeats)
         job.left.push(`${quoted(text)} before its last set-up step: all set-up runs first`);
-      const ordered = onJava.filter((it) => !repeats.includes(it));
+      const ordered = onJava.filter((it) => ![...repeats, ...old].some((each) => each === it));
       const items = sharesBuild ? ordered.map(withCleanBuild) : ordered;
-      const bound = first ? onOwnPython(withOwnLockfile(items, job, top), job, first) : items;
-      const own = first ? onToolchain(inOwnVenv(bound, first), job, first) : items;
-      addJob(plan, job, withOnlyAdding(own, !first), !first);
+      const own = first ? onOwnTools(items, job, first, top) : items;
+      addJob(plan, job, own, !first);
       for (const item of scripts) seen.add(keyOf(item, (first ?? job).env));
       const isNeeded = (it: Script) =>
         scripts.slice(scripts.indexOf(it)).some((later) => fresh.includes(later));
@@ -119,20 +101,19 @@ export function addCi(plan: Plan, { root, top }: Project): void {
       if (job.system)
         plan.doubts.push("The tests are taken from a job for macOS, but run on Linux.");
       plan.watched.set(job.workflow.name, job.workflow.onPush);
-      taken.push({ ...job, items: bound });
+      taken.push({ ...job, items: own });
     } else if (reason || (work(job).length === 0 && (job.items.some(isWork) || !job.left[0]))) {
       const lack = job.items.some(isWork) ? "it runs outside this folder" : "it has no check";
       left.push({ job, text: `: ${reason ?? lack}` });
     } else if (work(job).length > 0) {
       const after = other[0] ? `, but after ${quoted(other[0].text)}` : "";
       if (after || !taken.some(({ where }) => where === job.where))
-        left.push({ job, text: `: it repeats what is taken${after}` });
+        left.push({ job, text: `: versions aside, it repeats what is taken${after}` });
     }
     if (!reason) left.push(...job.left.map((text) => ({ job, text: `, ${text}` })));
     plan.lacksChecks ||= Boolean(reason?.startsWith("it calls") && !job.isAside && !job.isGate);
   }
-  for (const job of taken)
-    plan.doubts.push(...clashes(job, taken), ...replacedVersions(job, plan), ...resyncs(job, plan));
+  plan.doubts.push(...taken.flatMap((job) => doubtsOf(job, taken, plan)));
   plan.left.push(...left.map((it) => withEntries(it, left, here)));
   const elsewhere = sorted.filter((job) => !here.some(({ where }) => where === job.where));
   plan.left.push(...faults, ...elsewhere.map((job) => `${job.where}: it runs on ${job.system}`));
@@ -147,10 +128,6 @@ function oddness(job: SortedJob): number {
     (MAIN.test(job.where) ? 0 : /job (test|unit)\S*$/i.test(job.where) ? 1 : 2) +
     (MAIN_WORKFLOW.test(job.where) ? 0 : 1)
   );
-}
-
-function sortBy(jobs: SortedJob[], rank: (job: SortedJob) => number): SortedJob[] {
-  return jobs.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** A project that is tested only where the proof cannot run still has a build to watch. */

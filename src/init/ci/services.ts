@@ -1,6 +1,10 @@
 /** The servers that the checks need, moved to where the sandbox can be let through to them. */
+import { join } from "node:path";
+import { textOrEmpty } from "../../util/disk.js";
 import { isUnknown } from "./expressions.js";
 import type { SortedJob } from "./job.js";
+import { textOf } from "./shell/scripts.js";
+import type { Statement } from "./shell/statements.js";
 import { portPair, type Service } from "./workflows.js";
 
 const USUAL_PORTS = {
@@ -10,6 +14,11 @@ const USUAL_PORTS = {
   mongo: 27017,
   memcached: 11211,
 };
+
+const COMPOSE_UP = /docker[ -]compose (?:.*(?:-f|--file)[ =](\S+) )?.*\bup\b/;
+const COMPOSE_FILES = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+const PUBLISHED_PORT =
+  /(?<=^ *(- *|ports: *\[(.*, *)?)["']?([\d.]+:)?)\d+(?=:\d+(\/tcp)?(["'\s,\]]|$))/gm;
 
 function usualPorts(text: string): string[] {
   return Object.entries(USUAL_PORTS).flatMap(([name, port]) => (text.match(name) ? `${port}` : []));
@@ -31,6 +40,18 @@ export function onLocalhost(name: string, value: string, job: SortedJob): string
   if (!job.container) return value;
   const moved = (host: string) => (host in job.services ? "localhost" : host);
   return value.replace(name.includes("HOST") ? /.+/ : /(?<=@|\/\/)[\w-]+(?=:\d|\/|$)/, moved);
+}
+
+/** The runner's ports in the Compose file that a command starts. */
+export function composedPorts({ commands }: Statement): string[] {
+  return commands.flatMap(({ words, cwds: [cwd = ""] }) => {
+    const [starts, named] = COMPOSE_UP.exec(textOf(words)) ?? [];
+    if (!starts) return [];
+    const text = (named ? [named] : COMPOSE_FILES)
+      .map((name) => textOrEmpty(join(cwd, name)))
+      .join("\n");
+    return text.replace(/\$\{\w+:?-(\d+)\}/g, "$1").match(PUBLISHED_PORT) ?? [];
+  });
 }
 
 /** Those of the services, and the usual ones of servers that a step starts. */

@@ -2,8 +2,8 @@
 import type { Folder } from "../stacks/stack.js";
 import { pythonOf } from "./environments.js";
 import { type Item, isAction, isWork, type SortedJob } from "./job.js";
-import { commandLines, runs, TOX } from "./offline.js";
-import { type Script, statementsOf } from "./shell/statements.js";
+import { TOX } from "./offline.js";
+import { commandLines, runs, type Script, statementsOf } from "./shell/statements.js";
 
 /** A version of a toolchain, a compiler or a system. `v4` is a name, and `1` a switch. */
 export const VERSION =
@@ -39,8 +39,13 @@ export function javaOf({ items }: Pick<SortedJob, "items">): string | undefined 
   return /"java-version":"?(?:1\.)?(\d+)[\w.]*[",}]/.exec(JSON.stringify(items))?.[1];
 }
 
+export function onOwnTools(items: Item[], job: SortedJob, first: SortedJob, top: Folder): Item[] {
+  const onPython = onOwnPython(withOwnLockfile(items, job, top), job, first);
+  return onToolchain(inOwnVenv(onPython, first), job, first);
+}
+
 /** An old Cargo may not read the lockfile that the tests' Cargo wrote, so it makes its own. */
-export function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Item[] {
+function withOwnLockfile(items: Item[], job: SortedJob, top: Folder): Item[] {
   const cargo = toolchainOf(job).startsWith("1.") ? /^cargo / : /^cargo \+1\./;
   const resolves = (text: string) => cargo.test(text) || OLDEST_CRATES.test(text);
   const user = items.find((it): it is Script => isWork(it) && resolves(it.text));
@@ -64,7 +69,7 @@ export function onEachJava(items: Item[]): Item[] {
 }
 
 /** Each Python has packages of its own, so a job keeps its version unless a tool shares `.venv`. */
-export function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): Item[] {
+function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): Item[] {
   const [own, usual] = [pythonOf(job), pythonOf(first)];
   const sharesVenv = items.some((it) => runs(it, /(?<!tox-)\b(uvx?|poetry|pdm|venv|virtualenv)\b/));
   const dependsOnIt = items.some((it) => isWork(it) && runs(it, DEPENDS_ON_PYTHON));
@@ -79,7 +84,7 @@ export function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): It
 }
 
 /** Offline, uv runs whatever `.venv` last held, so a job that asks for other versions gets its own. */
-export function inOwnVenv(items: Item[], first: SortedJob): Item[] {
+function inOwnVenv(items: Item[], first: SortedJob): Item[] {
   const choiceOf = (all: Item[]) => {
     const lines = all.flatMap((it) => (isAction(it) ? [] : commandLines(it)));
     return [...new Set(lines.flatMap((line) => line.match(UV_CHOICE) ?? []))].join("-");
@@ -94,7 +99,7 @@ export function choosesPython(item: Item): string | undefined {
   return isAction(item) ? undefined : item.state.find((it) => it.includes("command -v python"));
 }
 
-export function onToolchain(items: Item[], job: SortedJob, first: SortedJob): Item[] {
+function onToolchain(items: Item[], job: SortedJob, first: SortedJob): Item[] {
   const name = toolchainOf(job);
   const java = javaOf(job);
   if (java && java !== (javaOf(first) ?? java)) return items.map((it) => onJava(it, java));

@@ -11,14 +11,7 @@ import { firstLine, mapStrings } from "../../util/text.js";
 import { withoutCredentials } from "../credentials.js";
 import type { Folder } from "../stacks/stack.js";
 import { afterSteps, withPassedOn } from "./exported.js";
-import {
-  type Contexts,
-  fill,
-  fillMatrix,
-  isUnknown,
-  mayHold,
-  withNoFailure,
-} from "./expressions.js";
+import { type Contexts, fill, fillMatrix, isUnknown, mayHold } from "./expressions.js";
 import { entriesOfMatrix, labelOf } from "./matrix.js";
 
 export const WORKFLOWS = ".github/workflows";
@@ -26,6 +19,9 @@ export const MAY_FAIL = "it is allowed to fail";
 const MAX_CALL_DEPTH = 4;
 const ACTION_PATH = /\$\{\{ *github\.action_path *\}\}|\$\{?GITHUB_ACTION_PATH\}?/g;
 const EARLIER_FLAGS = /\$\{\{ *env\.\w*FLAGS *\}\} */g;
+const COMPUTED_MSRV = /\$\{\{ *(needs|steps)\.[\w.-]*(msrv|rust.version)[\w.-]* *\}\}/gi;
+const HAS_FAILED =
+  /\b(steps\.[\w-]+\.(outcome|conclusion)|job\.status) *(== *'(failure|cancelled)'|!= *'success')/gi;
 const FAILS_JOB = /\bexit [1-9$"]|setFailed|^(test|\[\[?) .*success/m;
 const EXPECTS_FAILURE = /outcome\W*(!=\W*failure|[^!]=\W*success\W*(then|$))/m;
 
@@ -106,9 +102,13 @@ export interface CiJob {
 /** `faults` names each file that cannot be read. */
 export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
   const faults = new Set<string>();
+  const msrv = /^rust-version *= *"([\d.]+)"/m.exec(root.read("Cargo.toml"))?.[1];
   function load<T>(path: string, schema: z.ZodMiniType<T>): T | undefined {
     try {
-      const written = parse(root.read(path), withoutCredentials, { logLevel: "error" });
+      const source = root
+        .read(path)
+        .replace(COMPUTED_MSRV, (it) => (msrv ? `\${{ '${msrv}' }}` : it));
+      const written = parse(source, withoutCredentials, { logLevel: "error" });
       const read = schema.safeParse(written, IN_ENGLISH);
       if (!read.success) throw new Error(describeIssues(read.error));
       return read.data;
@@ -129,7 +129,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
       const own = { ...contexts, env: { ...env, ...added } };
       const step = { ...fill(each, own), env: own.env };
       const isVerdict = written.some((earlier) => enforces(each, earlier));
-      const condition = mayGoOn && !isVerdict ? each.if : withNoFailure(each.if);
+      const inGreenRun = String(each.if ?? true).replace(HAS_FAILED, "false");
+      const condition = mayGoOn && !isVerdict ? each.if : inGreenRun;
       if (!events.some((event) => mayHold(condition, own, event))) {
         const onMain = ["main", "master"].some((branch) => mayHold(condition, own, "push", branch));
         return onMain ? { ...step, obstacle: "it runs only on the default branch" } : [];

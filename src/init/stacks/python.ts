@@ -33,13 +33,8 @@ export function pythonStack(folder: Folder): Stack {
   const setup = [{ uses: "actions/setup-python@v6", with: version }];
   const linters = folder.has(".pre-commit-config.yaml") ? ["pre-commit run --all-files"] : [];
   const lintTools = { "pre-commit": "pipx install pre-commit" };
-  const common = {
-    sources: ["*.py"],
-    setup,
-    linters,
-    lintTools,
-    extension: extensionOf(folder, tables),
-  };
+  const extension = extensionOf(folder, tables);
+  const common = { sources: ["*.py"], setup, linters, lintTools, extension };
 
   const lists = REQUIREMENTS.filter(folder.has);
   const settings = [project, ...[...lists, "setup.cfg", "tox.ini"].map(folder.read)].join("\n");

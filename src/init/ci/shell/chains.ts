@@ -1,12 +1,16 @@
-/** Takes the checks with which a package's script starts, if a later command bars the whole. */
+/** Takes the checks out of a script or a target whose other parts cannot run in the sandbox. */
 import { orUndefined } from "../../../util/or-undefined.js";
 import { roleByWords } from "./roles.js";
-import { packageScript } from "./scripts.js";
+import { packageScript, rulesIn } from "./scripts.js";
 import { statementsOf } from "./statements.js";
 
 const RUNS_SCRIPT = /^(?:npm|pnpm|yarn|bun) (?:run )?([\w:.-]+)$/;
 /** With these, a part of a script may mean something else on its own. */
 const NO_CHAIN = /\|\||;|\b(cd|export) |["'(][^"')\n]*&&/;
+const RUNS_TARGET = /^((?:\w+=\S+ )*make) (\w[\w-]*)$/gm;
+/** These install no copy of the project, which no patch would reach. */
+const GETS_PACKAGES =
+  /^((poetry|pdm) install|(p?npm|yarn) (ci|install))( -[^&;|]*)?$|^(\S+ -m )?pip3? install -r \S+$/;
 const WITH_PROGRAMS = 'export PATH="$PWD/node_modules/.bin:$PATH"';
 
 export function withChainsSplit(script: string, cwd: string): string {
@@ -20,7 +24,8 @@ export function withChainsSplit(script: string, cwd: string): string {
     return own.split(/\s*(?:&&|\n)\s*/).flatMap((link) => linksOf(link, [...callers, name]));
   };
   if (/\b(cd|pushd) /.test(script)) return script;
-  return script.replace(/^\S.*/gm, (line) => {
+  const apart = script.replace(RUNS_TARGET, (_, make, goal) => withInstallsApart(make, goal, cwd));
+  return apart.replace(/^\S.*/gm, (line) => {
     const links = linksOf(line, []);
     const at = links.length > 1 ? links.findIndex(isBarred) : 0;
     const taken = links.slice(0, Math.max(at, 0));
@@ -29,4 +34,15 @@ export function withChainsSplit(script: string, cwd: string): string {
     // What follows the barred command may need it, so they stay one statement.
     return [...path, ...taken, `( ${links.slice(at).join(" && ")} )`].join("\n");
   });
+}
+
+/** With `--old-file`, make takes a prerequisite to be done. */
+function withInstallsApart(make: string, goal: string, cwd: string): string {
+  const rules = rulesIn(cwd, "make");
+  const reached = new Set(rules.get(goal)?.needs);
+  for (const name of reached) for (const need of rules.get(name)?.needs ?? []) reached.add(need);
+  const gets = (recipe: string[] = []) => recipe[0] && recipe.every((it) => GETS_PACKAGES.test(it));
+  const installs = [...reached].filter((name) => gets(rules.get(name)?.recipe));
+  const calls = [...installs, [goal, ...installs].join(" --old-file=")];
+  return calls.map((call) => `${make} ${call}`).join("\n");
 }

@@ -24,9 +24,9 @@ export type Call = ShellCommand & { role: Role };
 
 /** Why a statement with such a role is not taken. */
 export const REASONS: Partial<Record<Role, string>> & Record<"publish" | "aside", string> = {
-  publish: "it deploys or publishes",
+  publish: "it may deploy or publish",
   outside: "it needs Docker, root or the network",
-  aside: "it only reports, measures or builds the docs",
+  aside: "it seems only to report, measure or fuzz",
 };
 
 export const ASKS_GIT =
@@ -35,7 +35,7 @@ export const ASKS_GIT =
 const SENDS_REPORT =
   /^(?:[\w.:-]+:)?(sonar(qube|cloud|-scanner)?|dotnet-sonarscanner|(go)?coveralls|goveralls|codecov(cli)?|codacy[\w-]*|cc-test-reporter|snyk|fossa|chromatic|percy|sentry-cli|datadog-ci)([:@]|Jacoco|(\.js)?$)/;
 const PUBLISHING_WORD =
-  /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)|[a-z](Publish|Deploy|Upload|Push|AndRelease\w*)$|^(login|jib(:build)?)$/;
+  /^(semantic-)?release(:|-it|\.|$)|(^|[:_-])(publish(?!ToMavenLocal)|deploy|upload|push$)|[a-z](Publish|Deploy|Upload|Push|AndRelease\w*)$|^(login|jib(:build)?|gh-pages|ghp-import|surge)$/;
 const TAKES_GOALS = /^(sudo|mvnw?|gradlew?|make|sbt|rake|run-[sp]|npm-run-all) /;
 const NOT_A_SCRIPT = /^setup\.py$|\.(cfg|toml|ini|ya?ml|json|txt|xml|md|c|cc|[ch]pp|h|ino)$/;
 const NAMES_KIND = /^-\S* release$|^--(features|example) /i;
@@ -82,11 +82,10 @@ const BY_COMMAND: Patterns = {
     COMPARES_SPEED,
     /\bgo test(?=.* -bench[= ])(?=.* -run[= ])(?!.* -benchtime[= ]1x)|[tn]ox .*-[es] bench\w*$/,
     /\bcoverage (xml|html|json|lcov)|^(lcov|genhtml|gcovr?|grcov|go tool cover)\b|(nyc|c8|llvm-cov) report|^mvnw?( -\S+)* \S+:report/,
-    /^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs )|(make|.*[tn]ox .*-[es]) docs?$)/,
     /^(?!.*(install|check|build|clippy|lint|style|flake|mypy|fmt|format|spell|--\S*(skip|exclude|ignore|disable)|--no-(run|bench)|--test|pytest\S* (?!.*--benchmark-)|go test(?!.*-fuzz)))(.* -fuzz[= ]|(\S+ ){0,2}\S*\b(bench|h?fuzz))/,
   ],
   build:
-    /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup/,
+    /^(mvnw?|gradlew?) .*(-DskipTests|test\.skip|-x test)|^cmake (?!.*(--target|-t) (test|check))|^meson setup|^(?!.*(doctest|install|sync|add ))(.*(sphinx-build|mkdocs build)|(make( -C \S+)?|just|.* run|yarn|pnpm|.*[tn]ox .*-[es]) (docs?|html)$)/,
   test: [
     /^meson test\b|^ninja (.* )?(?<!-C )test$/,
     /^mvnw?( -\S+)*$|^mvnw? (?!.* deploy)(.* )?(verify|install|package|test)\b|^gradlew? (?!.*publish(?!ToMavenLocal))(.* )?(build|check)( |$)|^make (.* )?check( |$)/i,
@@ -172,8 +171,8 @@ function roleOf(command: ShellCommand, scripts: Call[]): Role {
   const needsRust = scripts.some(({ words }) => CHANGES_RUST.test(textOf(words)));
   if (needsRust && inner !== "publish" && /test|lint/.test(`${own} ${inner}`)) return "outside";
   if (inner === "diff" && own === "lint") return inner;
-  if (inner === "publish" || (inner === "test" && (own === "build" || own === "lint")))
-    return inner;
+  const mayTest = own === "build" || own === "lint" || /fuzz/.test(text);
+  if (inner === "publish" || (inner === "test" && mayTest)) return inner;
   // A script that installs a tool and goes on to use it is no install.
   const last = inners.findLast((it) => !/chore|state|print/.test(it));
   if (!own && inner === "install" && last === "other") return last;

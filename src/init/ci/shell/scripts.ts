@@ -9,6 +9,8 @@ import { orUndefined } from "../../../util/or-undefined.js";
 
 const AS_PROGRAM = /(?<=(^|[^\\]\n|[|&;])\s*(\w+=[^\s(]* +)*"?)\$(\{\w+\}|\w+|\([^()]*\)(?=\/))/g;
 
+const SHEBANG = /^#!.*\b(ba)?sh\b/;
+
 const JUSTFILES = ["justfile", "Justfile", ".justfile"];
 const RECIPE_HEAD = /^@?([\w-]+)(?: (?:"[^"\n]*"|'[^'\n]*'|[^:"'\n])*)?:(?!=)(.*)/gm;
 
@@ -39,10 +41,11 @@ function scriptOf(words: ShellCommand["words"], cwd: string): string {
   }
   if (program === "concurrently")
     return operands.join("\n").replace(/^(p?npm|yarn|bun):/gm, "$1 run ");
-  if (program === "make" || program === "just") return recipesOf(program, operands, cwd);
+  const old = words.flatMap(({ text }) => (text.startsWith("--old-file=") ? text : []));
+  if (program === "make" || program === "just") return recipesOf(program, operands, old, cwd);
   const path = SHELLS.has(program) ? operands[0] : words[0]?.text.match(/.*\/.*/)?.[0];
   const text = path && !/(gradle|mvn)w$/.test(path) ? textOrEmpty(resolve(cwd, path)) : "";
-  return SHELLS.has(program) || /^#!.*\b(ba)?sh\b/.test(text) ? text : "";
+  return SHELLS.has(program) || /\.sh$/.test(program) || SHEBANG.test(text) ? text : "";
 }
 
 export function packageScript(names: string[], cwd: string, manifest = "package.json"): string {
@@ -62,16 +65,20 @@ function asMakefile(justfile: string): string {
     .replaceAll("$", "$$$$");
 }
 
-function recipesOf(program: "make" | "just", operands: string[], cwd: string): string {
-  const read = (names: string[]) => names.map((it) => textOrEmpty(join(cwd, it))).find(Boolean);
-  const rules = rulesOf(
-    program === "make" ? (read(MAKEFILES) ?? "") : asMakefile(read(JUSTFILES) ?? ""),
-  );
+export function rulesIn(cwd: string, program: string) {
+  const names = program === "make" ? MAKEFILES : JUSTFILES;
+  const text = names.map((it) => textOrEmpty(join(cwd, it))).find(Boolean) ?? "";
+  return rulesOf(program === "make" ? text : asMakefile(text));
+}
+
+function recipesOf(program: string, operands: string[], old: string[], cwd: string): string {
+  const rules = rulesIn(cwd, program);
   const targets = operands.filter((word) => !word.includes("="));
   const lines = (targets.length > 0 ? targets : goalsOf(rules, [])).flatMap((goal) => {
     const { needs = [], recipe = [] } = rules.get(goal) ?? {};
     const own = recipe.filter((line) => line !== "else");
-    return needs.length > 0 ? [`${program} ${needs.join(" ")}`, ...own] : own;
+    const due = needs.filter((need) => !old.includes(`--old-file=${need}`));
+    return due.length > 0 ? [[program, ...due, ...old].join(" "), ...own] : own;
   });
   // The name of a variable that is not set here may still tell what it runs.
   return lines.join("\n").replace(/\$\{(\w+)\}/g, "$1");

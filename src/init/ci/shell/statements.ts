@@ -84,6 +84,14 @@ export function onlyCompares({ role, commands }: Statement): boolean {
   return role === "diff" && commands.every(looks);
 }
 
+export function commandLines({ commands }: Statement): string[] {
+  return commands.map(({ words }) => words.map(({ text }) => text).join(" "));
+}
+
+export function runs(item: Statement | { role: "action" }, pattern: RegExp): boolean {
+  return item.role !== "action" && commandLines(item).some((line) => pattern.test(line));
+}
+
 export function isCounted({ commands }: Statement): boolean {
   return commands.some((it) => startsKnownRunner(it) || /\b[tn]ox\b/.test(textOf(it.words)));
 }
