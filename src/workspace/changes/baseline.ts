@@ -4,7 +4,13 @@ import type { PathRules } from "../../protocol/permission.js";
 import type { Repository } from "../../protocol/workspace.js";
 import type { TreeEntry } from "../git/git.js";
 import { asText, folderOf, foldersAbove, type Name, onDisk } from "../git/names.js";
-import { hashAlgorithm, privateFolder, removePrivateFolder } from "../git/private-git.js";
+import {
+  hashAlgorithm,
+  privateFolder,
+  removePrivateFolder,
+  withFilter,
+  withPrivateGit,
+} from "../git/private-git.js";
 import { blobId, convertedId, copyFileOrLink, type FileState } from "./file-state.js";
 import { IndexEntry, stagedFiles } from "./git-index.js";
 import { WorkingTree } from "./working-tree.js";
@@ -13,6 +19,7 @@ import { WorkingTree } from "./working-tree.js";
 const SPARE_COPIES = 200;
 /** A larger file is not read again to see whether only its line ends have changed. */
 const MAX_TEXT_BYTES = 2 ** 20;
+const MAX_POINTER_BYTES = 1024;
 
 /** Each file that is not as it was at the start, with its state now: none, if it is gone. */
 export type Differences = Map<Name, FileState | undefined>;
@@ -25,6 +32,8 @@ export class Baseline {
   /** Holds the earlier content that git lacks: that of modified and untracked files. */
   copies: string | undefined;
   readonly copied = new Set<Name>();
+  /** The files last seen with the content of their Git LFS pointer, which may take long to read. */
+  private readonly fetched: Differences = new Map();
   private staged: Name[] = [];
   /** The files whose start is not what was on disk. Git does not watch them for us. */
   private readonly pinned = new Set<Name>();
@@ -43,11 +52,14 @@ export class Baseline {
     this.algorithm = await hashAlgorithm(this.repository);
     // The staged files only serve a warning, and a partial clone may lack the trees.
     const staging = keepContent ? stagedFiles(this.repository).catch(() => []) : [];
+    const { filtered } = this.tree.index;
     await this.tree.scan((name, state) => {
       this.files.set(name, state);
       const entry = this.entryOf(name);
-      if (state.fresh || !entry?.clean) this.fingerprint(name, state);
-      if (entry?.clean || !keepContent || !state.hash) return;
+      if (state.fresh || !entry?.clean || filtered.has(name)) this.fingerprint(name, state);
+      if (entry && filtered.has(name) && this.isBlob(entry, name, state, ["eol"]))
+        filtered.delete(name);
+      if ((entry?.clean && !filtered.has(name)) || !keepContent || !state.hash) return;
       // Without the user's filters, git takes an LFS file with new times for a modified one.
       if (entry?.mode === state.mode && this.isBlob(entry, name, state, ["lfs"]))
         entry.clean = true;
@@ -142,6 +154,7 @@ export class Baseline {
       if (entry?.isSparse && !this.had(name)) this.pin(name, entry);
       if (!this.isUnchanged(name, now)) found.set(name, now);
     }, suspects);
+    for (const name of await this.fetchedIn(found)) found.delete(name);
     for (const name of missing) found.set(name, undefined);
     return found;
   }
@@ -191,6 +204,24 @@ export class Baseline {
     this.tree.index.discard();
     for (const folder of this.folders.splice(0)) removePrivateFolder(folder);
     this.copies = undefined;
+  }
+
+  /** The Git LFS pointers that have given way to the content that they name. */
+  private async fetchedIn(found: Differences): Promise<Name[]> {
+    const names = [...found].flatMap(([name, now]) => {
+      const [entry, before] = [this.entryOf(name), this.files.get(name)];
+      if (!now || !entry?.clean || !before) return [];
+      if (before.mode !== now.mode || before.size > MAX_POINTER_BYTES) return [];
+      const isKnown = this.same(name, this.fetched.get(name), now);
+      if (!isKnown && convertedId("lfs", this.fileOf(name), now, this.algorithm) !== entry.id)
+        return [];
+      this.fetched.set(name, now);
+      return name;
+    });
+    if (names.length === 0) return [];
+    return withPrivateGit(this.repository, [], (git) =>
+      withFilter(git, names, (it) => it === "lfs"),
+    );
   }
 
   private isUnchanged(name: Name, now: FileState): boolean {

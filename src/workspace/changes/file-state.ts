@@ -77,7 +77,7 @@ export function convertedId(
   state: FileState,
   algorithm: string,
 ): string | undefined {
-  if (state.mode === MODE.link || !state.hash) return undefined;
+  if (state.mode === MODE.link || (by === "eol" && !state.hash)) return undefined;
   return unlessOutOfReach(() => {
     const stored =
       by === "eol"

@@ -22,7 +22,7 @@ export async function revert(baseline: Baseline, changes: Differences): Promise<
   const committed = [...changes.keys()].filter((name) => tree.index.entries.get(name)?.clean);
   if (committed.length === 0) return;
   await withPrivateGit(repository, tree.repositories, async (git) => {
-    const plain = await withFilter(git, committed, /^un(specified|set)$/);
+    const plain = await withFilter(git, committed, (it) => /^un(specified|set)$/.test(it));
     const input = nulSeparated(tree.index.recordsOf(plain));
     await git.run(["update-index", "-z", "--index-info"], { input });
     await git.run(["checkout-index", "--force", "--all"]);

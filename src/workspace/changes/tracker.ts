@@ -24,10 +24,12 @@ import { Baseline, type Differences } from "./baseline.js";
 import { contentOf } from "./file-state.js";
 import { GateWrites } from "./gate-writes.js";
 import { watchGitControls } from "./git-controls.js";
+import { IndexWatch } from "./index-watch.js";
 import { MergeWatch } from "./merge.js";
 import { stashesOf, unstash } from "./stashes.js";
 import { hasConflictMarkers, isStray, newCaches, smallText } from "./suspect-files.js";
 import {
+  BY_HAND,
   dirtyAtStart,
   MERGE_FLATTENED,
   secretAdded,
@@ -76,6 +78,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   acceptIgnored = (): void => {};
   private readonly baseline: Baseline;
   private readonly merges: MergeWatch;
+  private readonly index: IndexWatch;
   private readonly gates: GateWrites;
   /** The uncommitted files that count as changes. While the run leaves them alone, they need no rule. */
   private readonly included: Differences = new Map();
@@ -106,6 +109,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   ) {
     this.baseline = new Baseline(repository, options.paths);
     this.merges = new MergeWatch(this.baseline, this.canWrite);
+    this.index = new IndexWatch(this.baseline);
     this.gates = new GateWrites(this.baseline);
     this.patchPath = options.patchFile && resolveLinks(options.patchFile);
     this.oldStashes = stashesOf(repository);
@@ -239,7 +243,15 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.wasDrafted = true;
     const differences = await this.differences();
     await this.findMasks(differences, signal);
-    return this.explainFailure(() => this.draft(differences, signal, use));
+    const obstacles = this.obstaclesIn(differences);
+    // A verdict on the rest would pass for one on the whole.
+    const useWhole = (draft: Draft) => {
+      const lacking = [...draft.omitted].filter(([name]) => obstacles.has(name));
+      if (lacking.length === 0) return use(draft);
+      const message = `The changes cannot be judged, as their patch would lack ${this.listCauses(lacking)}. ${BY_HAND}`;
+      throw new ConfigError("input", message);
+    };
+    return this.explainFailure(() => this.draft(differences, signal, useWhole));
   }
 
   async revert(paths: string[]): Promise<string[]> {
@@ -294,6 +306,7 @@ class GitTracker implements ChangeTracker, GitChanges {
       this.baseline.take(Boolean(this.patchPath ?? needsContent)),
       this.merges.start(base),
     ]);
+    this.index.start();
     this.takesOutput = outputFiles();
     const { prefix } = this.repository;
     if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
@@ -356,7 +369,7 @@ class GitTracker implements ChangeTracker, GitChanges {
   private async differences(): Promise<Differences> {
     await this.ready;
     const found = await this.explainFailure(() =>
-      this.merges.update().then(() => this.baseline.differences()),
+      this.merges.update().then(() => this.index.differences(this.merges.merge?.names)),
     );
     for (const [name, state] of this.included) {
       const isLeftAlone = found.has(name) && this.baseline.same(name, state, found.get(name));
@@ -419,7 +432,17 @@ class GitTracker implements ChangeTracker, GitChanges {
   /** To keep our side of a conflict is a change too: it drops the base's. */
   private namesIn(differences: Differences): Name[] {
     const { merge, hiddenInCommits } = this.merges;
-    return [...new Set([...differences.keys(), ...(merge?.conflicts ?? []), ...hiddenInCommits])];
+    const unseen = [...this.obstaclesIn(differences).keys(), ...hiddenInCommits];
+    return [...new Set([...differences.keys(), ...(merge?.conflicts ?? []), ...unseen])];
+  }
+
+  private obstaclesIn(differences: Differences): Map<Name, string> {
+    const all = [...this.index.obstaclesIn(differences)];
+    return new Map(all.filter(([name]) => !this.isExcluded(name)));
+  }
+
+  private listCauses(omitted: Iterable<[Name, string]>): string {
+    return listOf(Array.from(omitted, ([name, cause]) => `${this.shown(name)} (${cause})`));
   }
 
   /** The model is shown a secret as `***`, and a command may have written that back. */
@@ -477,15 +500,17 @@ class GitTracker implements ChangeTracker, GitChanges {
     use: (draft: Draft) => Promise<T>,
   ): Promise<T> {
     const { withDraft } = await import("../patch/draft.js");
-    const allowed = new Map([...differences].filter(([name]) => this.isAllowed(name)));
-    const options = { secrets: this.options.secrets, signal, merge: this.merges.merge };
-    return withDraft(this.baseline, allowed, options, use);
+    const allowed = <V>(all: Map<Name, V>) =>
+      new Map([...all].filter(([name]) => this.isAllowed(name)));
+    const obstacles = allowed(this.obstaclesIn(differences));
+    const options = { secrets: this.options.secrets, signal, merge: this.merges.merge, obstacles };
+    return withDraft(this.baseline, allowed(differences), options, use);
   }
 
   private async writePatch(differences: Differences, file: string, signal?: AbortSignal) {
     const { clearPatch, writePatch } = await import("../patch/patch.js");
     const target = this.patchPath ?? resolveLinks(file);
-    let omitted: string[];
+    let omitted: Map<Name, string>;
     try {
       clearPatch(target);
       omitted = await this.makeFinalPatch(differences, signal, (patch) =>
@@ -495,8 +520,12 @@ class GitTracker implements ChangeTracker, GitChanges {
       const cause = signal?.aborted ? "the run was stopped first." : messageOf(error);
       throw new ConfigError("input", `The patch ${file} was not written: ${cause}`);
     }
-    if (omitted.length === 0) return;
-    const message = `The patch ${file} has all changes but ${listOf(omitted)}. Have git ignore such a file, or list it under "scratch".`;
+    if (omitted.size === 0) return;
+    const fix =
+      this.obstaclesIn(differences).size > 0
+        ? BY_HAND
+        : 'Have git ignore such a file, or list it under "scratch".';
+    const message = `The patch ${file} has all changes but ${this.listCauses(omitted)}. ${fix}`;
     throw new ConfigError("input", message);
   }
 
@@ -505,7 +534,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     differences: Differences,
     signal: AbortSignal | undefined,
     save = (patch: Patch) => patch.save("/dev/null"),
-  ): Promise<string[]> {
+  ): Promise<Map<Name, string>> {
     const { warn } = this.options;
     return this.draft(differences, signal, async (draft) => {
       this.describe(differences, draft.withheld);
@@ -521,7 +550,7 @@ class GitTracker implements ChangeTracker, GitChanges {
       const counts = (name: Name): boolean =>
         differences.has(name) || !(this.isExcluded(name) || this.isInput(name));
       this.warn("dirty_start", this.shownAll(dirty.filter(counts)));
-      return [...draft.omitted].map(([name, cause]) => `${this.shown(name)} (${cause})`);
+      return draft.omitted;
     });
   }
 

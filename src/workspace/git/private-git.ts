@@ -93,12 +93,16 @@ export function applyPatch(repository: Repository, args: string[], options?: Pri
 }
 
 /** Those of `names` whose `filter` attribute matches. */
-export async function withFilter(git: PrivateGit, names: Name[], filter: RegExp): Promise<Name[]> {
+export async function withFilter(
+  git: PrivateGit,
+  names: Name[],
+  matches: (filter: string) => boolean,
+): Promise<Name[]> {
   git.takeAttributes();
   const input = nulSeparated(names);
   const { stdout } = await git.run(["check-attr", "-z", "--stdin", "filter"], { input });
   const records = recordsOf(stdout);
-  return names.filter((_, index) => filter.test(records[3 * index + 2] ?? ""));
+  return names.filter((_, index) => matches(records[3 * index + 2] ?? ""));
 }
 
 const SHA256 = ["repositoryformatversion = 1", "[extensions]", "objectformat = sha256"];

@@ -40,13 +40,15 @@ interface DraftOptions {
   secrets: SecretSearch;
   signal: AbortSignal | undefined;
   merge: Merge | undefined;
+  /** The paths that are known to be left out, with the cause. */
+  obstacles: Map<Name, string>;
 }
 
 /** The draft is good until `use` has settled. */
 export function withDraft<T>(
   baseline: Baseline,
   changes: Differences,
-  { secrets, signal, merge }: DraftOptions,
+  { secrets, signal, merge, obstacles }: DraftOptions,
   use: (draft: Draft) => Promise<T>,
 ): Promise<T> {
   const { repository, tree } = baseline;
@@ -57,7 +59,7 @@ export function withDraft<T>(
     };
     const file = join(git.dir, "sections");
     fs.writeFileSync(file, "");
-    const { small, large, omitted } = await sortBySize(git, baseline, changes);
+    const { small, large, omitted } = await sortBySize(git, baseline, changes, obstacles);
     const fromGit = small.size > 0 ? await gitDiff(git, baseline, small, file) : [];
     const committedId = (name: Name) => baseline.committedId(name);
     const findings = await secretsInSections(git, file, fromGit, secrets, committedId);
@@ -65,6 +67,7 @@ export function withDraft<T>(
     for (const name of await decryptedFiles(git, repository, [...changes.keys()])) {
       withheld.set(name, ["an encrypted file"]);
       large.delete(name);
+      omitted.delete(name);
     }
     const sections: Section[] = fromGit.filter(({ name }) => !withheld.has(name));
 
@@ -123,19 +126,24 @@ export function patchOf(
   };
 }
 
-async function sortBySize(git: PrivateGit, baseline: Baseline, changes: Differences) {
+async function sortBySize(
+  git: PrivateGit,
+  baseline: Baseline,
+  changes: Differences,
+  obstacles: Map<Name, string>,
+) {
   const { files } = baseline;
   const idOf = (name: Name) => baseline.entryOf(name)?.id ?? "";
   const watched = [...changes.keys()].filter((name) => !files.has(name));
   const sizes = await blobSizes(git, watched.map(idOf).filter(Boolean));
   const [small, large]: [Differences, Differences] = [new Map(), new Map()];
-  const omitted = new Map<Name, string>();
+  const omitted = new Map(obstacles);
   for (const [name, now] of changes) {
     // A partial clone may lack the earlier blob, and the patch of a large file needs only its id.
     const sizeBefore =
       files.get(name)?.size ?? sizes.get(idOf(name)) ?? (idOf(name) ? Infinity : 0);
     const isLarge = Math.max(sizeBefore, now?.size ?? 0) > LARGE_BYTES;
-    const obstacle = obstacleTo(baseline, changes, name, isLarge);
+    const obstacle = obstacles.get(name) ?? obstacleTo(baseline, changes, name, isLarge);
     if (obstacle) omitted.set(name, obstacle);
     else (isLarge ? large : small).set(name, now);
   }

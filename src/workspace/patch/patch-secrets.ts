@@ -33,7 +33,7 @@ export interface SecretFindings {
 export async function decryptedFiles(git: PrivateGit, repository: Repository, names: Name[]) {
   const config = await gitConfig(repository);
   if (!config.some(({ key }) => /^filter\..*crypt.*\.clean$/.test(key))) return [];
-  return withFilter(git, names, /crypt/);
+  return withFilter(git, names, (filter) => filter.includes("crypt"));
 }
 
 /** `committedId` gives the blob that the commit has for a file. */

@@ -185,7 +185,7 @@ describe("our git calls", () => {
     const configure = `for key in ${keys}; do git config $key '${mark}; cat'; done
       echo '*.txt filter=x diff=x' | tee .gitattributes .git/info/attributes
       printf '#!/bin/sh\\n${mark}' > .git/hooks/post-index-change; chmod +x .git/hooks/*`;
-    if (when === "before") sh(project, `${configure}; echo ONE > a.txt`);
+    if (when === "before") sh(project, `${configure}; touch a.txt; echo TWO > src/b.txt`);
     const run = await track(project);
     sh(project, `${configure}; echo edited > a.txt`);
     expect((await run.finish()).patch).toContain("+edited\n");
