@@ -3,11 +3,12 @@
 import { ConfigError } from "../../protocol/ending.js";
 import type { Repository, Work } from "../../protocol/workspace.js";
 import { gitIn, resolveRevision, treeEntries } from "../git/git.js";
-import { gitName, type Name } from "../git/names.js";
+import { folderOf, gitName, type Name } from "../git/names.js";
 import { applyPatch, withPrivateGit } from "../git/private-git.js";
 import { usePatchFile } from "../patch/patch-file.js";
 import type { Baseline } from "./baseline.js";
 import { contentOf } from "./file-state.js";
+import { SUBMODULE } from "./git-index.js";
 import { MERGE_LINE, type MergeWatch } from "./merge.js";
 
 /**
@@ -114,11 +115,17 @@ export async function pinToCommit(
   const tree = await resolveRevision(baseline.repository, commit);
   const listing = tree && (await gitIn(baseline.repository, ["ls-tree", "-r", "-z", tree])).stdout;
   const blobs = treeEntries(Buffer.from(listing).toString("latin1"));
-  const names = among.filter(
-    (name) =>
-      !isNested(baseline, name) &&
-      blobs.get(name)?.mode !== "160000" &&
-      isChosen(name, blobs.has(name)),
-  );
-  return new Map(names.map((name) => [name, baseline.pin(name, blobs.get(name))]));
+  const pins = new Map<Name, () => void>();
+  const { pinned } = baseline.tree.index;
+  for (const name of among) {
+    const blob = blobs.get(name);
+    const isInner = isNested(baseline, folderOf(name).slice(0, -1));
+    if (isInner || !isChosen(name, blob !== undefined)) continue;
+    // Whether a submodule is there at all is the commit's to say too.
+    if (blob?.mode === SUBMODULE) pinned.set(`${name}/`, blob.id);
+    else if (!pinned.delete(`${name}/`) && !isNested(baseline, name)) {
+      pins.set(name, baseline.pin(name, blob));
+    }
+  }
+  return pins;
 }

@@ -91,6 +91,15 @@ describe("a submodule", () => {
     await expectRefused(run, "(a patch cannot add, move or remove a submodule)");
   });
 
+  test.each(["git rm -q lib", `${ADD} "$(git -C lib remote get-url origin)" other`])(
+    "so is half of an uncommitted one: %s",
+    async (setUp) => {
+      const options = { includeUncommitted: true };
+      const { run } = await withSubmodule(`${setUp}; ${EDIT}`, { options });
+      await expectRefused(run, "(a patch cannot add, move or remove a submodule)");
+    },
+  );
+
   test("its files are not new if the run checks it out", async () => {
     const { project, run } = await withSubmodule(EMPTY);
     sh(project, `git submodule -q update --init; ${EDIT}`);
