@@ -1,8 +1,6 @@
 import { createHash } from "node:crypto";
 import { relative } from "node:path";
 import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
-import type { Warn } from "../../protocol/events.js";
-import type { PathRules } from "../../protocol/permission.js";
 import type {
   Changes,
   ChangeTracker,
@@ -12,48 +10,30 @@ import type {
   Work,
 } from "../../protocol/workspace.js";
 import { fileKind } from "../../util/disk.js";
-import { resolveLinks } from "../../util/links.js";
-import { isInside, pathBelow } from "../../util/paths.js";
+import { pathBelow } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
+import { watchGitControls } from "../git/controls.js";
 import { headCommit } from "../git/git.js";
 import { asText, gitName, type Name } from "../git/names.js";
+import { stashesOf, unstash } from "../git/stashes.js";
 import { outputFiles } from "../output-files.js";
 import type { Draft } from "../patch/draft.js";
 import type { SecretSearch } from "../patch/patch-secrets.js";
 import { Baseline, type Differences } from "./baseline.js";
 import { contentOf } from "./file-state.js";
 import { GateWrites } from "./gate-writes.js";
-import { watchGitControls } from "./git-controls.js";
 import { IndexWatch } from "./index-watch.js";
 import { MergeWatch } from "./merge.js";
-import { stashesOf, unstash } from "./stashes.js";
+import { Scope, type ScopeOptions } from "./scope.js";
 import { hasConflictMarkers, isStray, newCaches, smallText } from "./suspect-files.js";
-import {
-  BY_HAND,
-  dirtyAtStart,
-  MERGE_FLATTENED,
-  secretAdded,
-  secretShown,
-  stashLeft,
-  WARNINGS,
-} from "./warnings.js";
+import { dirtyAtStart, MERGE_FLATTENED, stashLeft } from "./warnings.js";
 import { watchFiles } from "./watch-files.js";
 import { trackToolWrites } from "./without-git.js";
 
-export interface TrackerOptions {
+export interface TrackerOptions extends ScopeOptions {
   workspace: string;
   repository: Repository | undefined;
-  paths: PathRules;
-  /** Real paths of our own output files, stdout and stderr aside. The list may grow in the run. */
-  ownFiles: Iterable<string>;
-  /** Real paths of the files that instruct the run, which nobody expects in a commit. */
-  inputFiles?: readonly string[];
-  /** A new file for which this holds is no change. */
-  isTestReport?: ((path: string) => boolean) | undefined;
   secrets: SecretSearch;
-  warn: Warn;
-  /** The patch that `finish` will be asked for. */
-  patchFile?: string | undefined;
   /** A proof will ask for patches. Only for a patch are the files that start dirty copied. */
   proving?: boolean | undefined;
   /** The ref that the run may merge. */
@@ -77,17 +57,15 @@ class GitTracker implements ChangeTracker, GitChanges {
   ready: Promise<void>;
   acceptIgnored = (): void => {};
   private readonly baseline: Baseline;
+  private readonly scope: Scope;
   private readonly merges: MergeWatch;
   private readonly index: IndexWatch;
   private readonly gates: GateWrites;
   /** The uncommitted files that count as changes. While the run leaves them alone, they need no rule. */
   private readonly included: Differences = new Map();
-  /** Where the patch's path led before the run could put a link in its way. */
-  private readonly patchPath: string | undefined;
   private latest: Changes = { changed: [], violations: [] };
   private isFinal = false;
   private wasDrafted = false;
-  private takesOutput = (_path: string) => false;
   private changedUnscanned = (): string[] => [];
   private modesKeptFrom = Infinity;
   private remoded: Name[] = [];
@@ -108,10 +86,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     private readonly options: TrackerOptions,
   ) {
     this.baseline = new Baseline(repository, options.paths);
-    this.merges = new MergeWatch(this.baseline, this.canWrite);
+    this.scope = new Scope(this.baseline, options);
+    this.merges = new MergeWatch(this.baseline, this.scope.canWrite);
     this.index = new IndexWatch(this.baseline);
     this.gates = new GateWrites(this.baseline);
-    this.patchPath = options.patchFile && resolveLinks(options.patchFile);
     this.oldStashes = stashesOf(repository);
     this.ready = this.explainFailure(() => this.start());
     // The failure comes out wherever `ready` is awaited, which may be much later.
@@ -136,8 +114,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     const running = this.gates.around(work, () => this.differences());
     this.gateEnded = running.catch(() => {});
     const { result, wrote, tracked } = await running;
-    this.noteGateWrites(this.shownAll(tracked));
-    return { result, wrote: this.shownAll(wrote) };
+    this.noteGateWrites(this.scope.shownAll(tracked));
+    return { result, wrote: this.scope.shownAll(wrote) };
   };
 
   finish = async (patchFile?: string, signal?: AbortSignal): Promise<Changes> => {
@@ -154,13 +132,13 @@ class GitTracker implements ChangeTracker, GitChanges {
         merged,
         files: this.filesIn(differences),
       });
-      this.unjudged = this.shownAll(this.gates.unjudged(differences));
+      this.unjudged = this.scope.shownAll(this.gates.unjudged(differences));
       await this.findMasks(differences, signal);
       if (this.merges.isFlattened) this.options.warn("merge_flattened", MERGE_FLATTENED);
-      this.warn("stray_file", strays);
-      this.warn("outside_patch", unpatched);
-      if (patchFile !== undefined) await this.writePatch(differences, patchFile, signal);
-      else if (this.wasDrafted) await this.makeFinalPatch(differences, signal);
+      this.scope.warn("stray_file", strays);
+      this.scope.warn("outside_patch", unpatched);
+      if (patchFile !== undefined || this.wasDrafted)
+        await this.deliver(differences, patchFile, signal);
       return this.latest;
     } finally {
       this.baseline.discard();
@@ -172,19 +150,19 @@ class GitTracker implements ChangeTracker, GitChanges {
   async settleStashes(putBack: boolean): Promise<void> {
     // The model wrote the stash, so a file that it may not write can only become what it was.
     const isWanted = (name: Name, blob: string): boolean =>
-      this.canWrite(name) || this.baseline.beganAs(name, blob);
+      this.scope.canWrite(name) || this.baseline.beganAs(name, blob);
     for (const id of this.stashes()) {
       const lacking = putBack
         ? await unstash(this.repository, id, isWanted).catch(() => undefined)
         : undefined;
-      this.options.warn("stash_left", stashLeft(id, lacking && this.shownAll(lacking)));
+      this.options.warn("stash_left", stashLeft(id, lacking && this.scope.shownAll(lacking)));
     }
   }
 
   startingFiles(): string[] {
     const { files, tree } = this.baseline;
     const names = new Set([...tree.index.entries.keys(), ...files.keys()]);
-    return [...names].filter((name) => !this.isOwn(this.baseline.pathOf(name))).map(asText);
+    return [...names].filter((name) => !this.scope.isOwn(this.baseline.pathOf(name))).map(asText);
   }
 
   async noteIfUnpatched(path: string): Promise<boolean> {
@@ -193,23 +171,24 @@ class GitTracker implements ChangeTracker, GitChanges {
     await this.ready;
     const name = gitName(below);
     const isIgnored = () => this.baseline.tree.isIgnored(name);
-    const lacks = this.isExcluded(name) || (await this.explainFailure(isIgnored));
+    const lacks = this.scope.isExcluded(name) || (await this.explainFailure(isIgnored));
     if (lacks) this.unpatched.add(path);
     return lacks;
   }
 
   noteGateWrites(paths: string[]): void {
-    const isScratch = (path: string) => this.options.paths.isScratch(`${this.workspace}/${path}`);
+    const isScratch = (path: string) =>
+      this.options.paths.isScratch(`${this.scope.workspace}/${path}`);
     const fresh = paths.filter((path) => !this.toldOfGates.has(path) && !isScratch(path));
     for (const path of fresh) this.toldOfGates.add(path);
-    this.warn("gate_wrote", fresh);
+    this.scope.warn("gate_wrote", fresh);
   }
 
   async review(signal: AbortSignal): Promise<Changes> {
     const differences = await this.differences();
     const changes = await this.findMasks(differences, signal);
     // Only a patch withholds a secret.
-    if (!this.patchPath && !this.wasDrafted) return changes;
+    if (!this.scope.patchPath && !this.wasDrafted) return changes;
     const suspects = [...differences].filter(([name, state]) => {
       const text = `${asText(name)}\n${smallText(this.baseline.fileOf(name), state)}`;
       return this.options.secrets.sourcesIn(text).length > 0;
@@ -228,7 +207,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const unmarked = await this.explainFailure(() => this.merges.unmarked(differences));
     const isOpen = (name: Name) =>
       unmarked.includes(name) || hasConflictMarkers(this.baseline.fileOf(name));
-    return this.shownAll(this.namesIn(differences).filter(isOpen));
+    return this.scope.shownAll(this.namesIn(differences).filter(isOpen));
   }
 
   async fingerprint(): Promise<string> {
@@ -243,24 +222,20 @@ class GitTracker implements ChangeTracker, GitChanges {
     this.wasDrafted = true;
     const differences = await this.differences();
     await this.findMasks(differences, signal);
-    const obstacles = this.obstaclesIn(differences);
-    // A verdict on the rest would pass for one on the whole.
-    const useWhole = (draft: Draft) => {
-      const lacking = [...draft.omitted].filter(([name]) => obstacles.has(name));
-      if (lacking.length === 0) return use(draft);
-      const message = `The changes cannot be judged, as their patch would lack ${this.listCauses(lacking)}. ${BY_HAND}`;
-      throw new ConfigError("input", message);
-    };
+    const { requireWhole } = await import("../patch/delivery.js");
+    const useWhole = (draft: Draft) => use(requireWhole(draft, this.scope));
     return this.explainFailure(() => this.draft(differences, signal, useWhole));
   }
 
   async revert(paths: string[]): Promise<string[]> {
     const { revert } = await import("./revert.js");
     const wanted = new Set(paths);
-    const chosen = [...(await this.differences())].filter(([name]) => wanted.has(this.shown(name)));
+    const chosen = [...(await this.differences())].filter(([name]) =>
+      wanted.has(this.scope.shown(name)),
+    );
     await this.explainFailure(() => revert(this.baseline, new Map(chosen)));
     const left = await this.differences();
-    return chosen.flatMap(([name]) => (left.has(name) ? [] : this.shown(name))).sort();
+    return chosen.flatMap(([name]) => (left.has(name) ? [] : this.scope.shown(name))).sort();
   }
 
   guardUnmounted(keepsModes: boolean): () => void {
@@ -268,7 +243,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const controls = () => changed().filter((path) => !this.options.paths.canWrite(path));
     this.changedUnscanned = controls;
     const atStart = async () => {
-      const files = await this.protectedButIgnored();
+      const files = await this.scope.protectedButIgnored();
       this.acceptIgnored = () => {
         const ignored = watchFiles(files);
         this.changedUnscanned = () => [...controls(), ...ignored()];
@@ -281,35 +256,17 @@ class GitTracker implements ChangeTracker, GitChanges {
     return () => controls().forEach(putBack);
   }
 
-  /** No scan enters an ignored folder, so there only the run's inputs are known. */
-  private async protectedButIgnored(): Promise<string[]> {
-    const { tree } = this.baseline;
-    const { paths, inputFiles = [] } = this.options;
-    const names = tree.rules.ignoredFiles();
-    for (const below of inputFiles.flatMap((file) => pathBelow(this.repository.root, file) || [])) {
-      if (await tree.isIgnored(gitName(below))) names.push(gitName(below));
-    }
-    return names
-      .filter((name) => !this.isExcluded(name))
-      .map((name) => this.baseline.pathOf(name))
-      .filter((path) => paths.isSealed(path, false));
-  }
-
-  private get workspace(): string {
-    return `${this.repository.root}/${this.repository.prefix}`.replace(/\/$/, "");
-  }
-
   private async start(): Promise<void> {
     const { proving, base, apply, includeUncommitted, requireClean, resumed } = this.options;
     const needsContent = proving || includeUncommitted || requireClean || resumed;
     await Promise.all([
-      this.baseline.take(Boolean(this.patchPath ?? needsContent)),
+      this.baseline.take(Boolean(this.scope.patchPath ?? needsContent)),
       this.merges.start(base),
     ]);
     this.index.start();
-    this.takesOutput = outputFiles();
+    this.scope.takesOutput = outputFiles();
     const { prefix } = this.repository;
-    if (this.baseline.tree.ignores(gitName(prefix))) this.warn("workspace_ignored", [prefix]);
+    if (this.baseline.tree.ignores(gitName(prefix))) this.scope.warn("workspace_ignored", [prefix]);
     if (includeUncommitted) await this.includeUncommitted();
     // A patch that is given says itself what the work was.
     if (resumed && (resumed !== "unknown" || apply === undefined)) await this.resume(resumed);
@@ -325,13 +282,16 @@ class GitTracker implements ChangeTracker, GitChanges {
   private async resume(work: Work | "unknown"): Promise<void> {
     const { takeOver } = await import("./head-start.js");
     const isWritten = (name: Name) =>
-      this.canWrite(name) && !this.isInput(name) && !this.isExcluded(name);
+      this.scope.canWrite(name) && !this.scope.isInput(name) && !this.scope.isExcluded(name);
     const { isLeft, mixed, leftOut } = await takeOver(work, this.baseline, this.merges, isWritten);
     this.hasEarlierWork = isLeft;
     this.mixed = mixed;
-    this.warn("work_mixed", this.shownAll(mixed));
+    this.scope.warn("work_mixed", this.scope.shownAll(mixed));
     if (this.options.apply !== undefined) return;
-    this.warn("work_left_out", this.shownAll(leftOut.filter((name) => !this.included.has(name))));
+    this.scope.warn(
+      "work_left_out",
+      this.scope.shownAll(leftOut.filter((name) => !this.included.has(name))),
+    );
   }
 
   /** An included file that the run has left alone is still the user's. */
@@ -348,9 +308,9 @@ class GitTracker implements ChangeTracker, GitChanges {
   /** A patch on top of a modified file may not apply to the commit. Set-up steps often leave new files. */
   private refuseDirty(): void {
     const isInTheWay = (name: Name) =>
-      this.baseline.entryOf(name) && this.canWrite(name) && !this.isExcluded(name);
+      this.baseline.entryOf(name) && this.scope.canWrite(name) && !this.scope.isExcluded(name);
     const dirty = this.baseline.uncommitted().filter(isInTheWay);
-    if (dirty.length > 0) refuse(dirtyAtStart(listOf(this.shownAll(dirty))));
+    if (dirty.length > 0) refuse(dirtyAtStart(listOf(this.scope.shownAll(dirty))));
   }
 
   /** A new file needs a write rule, and none may hold a secret: set-up steps leave credentials about. */
@@ -358,7 +318,7 @@ class GitTracker implements ChangeTracker, GitChanges {
     const { pinToCommit } = await import("./head-start.js");
     const pins = await pinToCommit(this.baseline, (name, isCommitted) => {
       const isHidden = this.baseline.isHidden(name);
-      return !isHidden && !this.isInput(name) && (isCommitted || this.canWrite(name));
+      return !isHidden && !this.scope.isInput(name) && (isCommitted || this.scope.canWrite(name));
     });
     const found = this.baseline.hashed(await this.baseline.differences());
     for (const [name, state] of found) this.included.set(name, state);
@@ -379,8 +339,8 @@ class GitTracker implements ChangeTracker, GitChanges {
     for (const [name, now] of found) {
       // Where no rule allows a write, two marker files must not hide one.
       const isCached = caches.some((folder) => name.startsWith(folder)) && this.isAllowed(name);
-      const isByGate = this.gates.owns(name, now, this.canWrite);
-      if (isByGate || isCached || this.isExcluded(name)) found.delete(name);
+      const isByGate = this.gates.owns(name, now, this.scope.canWrite);
+      if (isByGate || isCached || this.scope.isExcluded(name)) found.delete(name);
     }
     for (const name of await this.withoutPatch(found)) found.delete(name);
     this.remoded = [...found].flatMap(([name, now]) => {
@@ -405,28 +365,9 @@ class GitTracker implements ChangeTracker, GitChanges {
     return [...gone, ...[...alike.keys()].filter((name) => !stored.has(name))];
   }
 
-  private isExcluded(name: Name): boolean {
-    const { paths, isTestReport } = this.options;
-    const path = this.baseline.pathOf(name);
-    const isReport = isTestReport?.(path) === true && !this.baseline.entryOf(name);
-    return isReport || this.isOwn(path) || this.takesOutput(path) || paths.isScratch(path);
-  }
-
-  private isOwn(path: string): boolean {
-    return path === this.patchPath || [...this.options.ownFiles].includes(path);
-  }
-
-  private isInput(name: Name): boolean {
-    const { inputFiles = [] } = this.options;
-    return inputFiles.some((input) => isInside(input, this.baseline.pathOf(name)));
-  }
-
-  private canWrite = (name: Name): boolean =>
-    this.options.paths.canWrite(this.baseline.pathOf(name));
-
   private isAllowed(name: Name): boolean {
     if (this.masked.includes(name) || this.remoded.includes(name)) return false;
-    return this.canWrite(name) || this.included.has(name);
+    return this.scope.canWrite(name) || this.included.has(name);
   }
 
   /** To keep our side of a conflict is a change too: it drops the base's. */
@@ -438,11 +379,7 @@ class GitTracker implements ChangeTracker, GitChanges {
 
   private obstaclesIn(differences: Differences): Map<Name, string> {
     const all = [...this.index.obstaclesIn(differences)];
-    return new Map(all.filter(([name]) => !this.isExcluded(name)));
-  }
-
-  private listCauses(omitted: Iterable<[Name, string]>): string {
-    return listOf(Array.from(omitted, ([name, cause]) => `${this.shown(name)} (${cause})`));
+    return new Map(all.filter(([name]) => !this.scope.isExcluded(name)));
   }
 
   /** The model is shown a secret as `***`, and a command may have written that back. */
@@ -460,18 +397,10 @@ class GitTracker implements ChangeTracker, GitChanges {
     return this.describe(differences);
   }
 
-  private shown(name: Name): string {
-    return relative(this.workspace, this.baseline.pathOf(name));
-  }
-
-  private shownAll(names: Iterable<Name>): string[] {
-    return Array.from(names, (name) => this.shown(name)).sort();
-  }
-
   private describe(differences: Differences, withheld = new Map<Name, string[]>()): Changes {
     const names = this.namesIn(differences);
     const fromWorkspace = (paths: string[]): string[] =>
-      paths.map((path) => relative(this.workspace, path));
+      paths.map((path) => relative(this.scope.workspace, path));
     const unscanned = fromWorkspace(this.changedUnscanned());
     const isViolation = (name: Name): boolean => withheld.has(name) || !this.isAllowed(name);
     const isNewStray = (name: Name): boolean =>
@@ -479,15 +408,15 @@ class GitTracker implements ChangeTracker, GitChanges {
       isStray(this.baseline.fileOf(name), differences.get(name)) &&
       !isViolation(name);
     const rare = Object.entries({
-      withheld: this.shownAll(withheld.keys()),
+      withheld: this.scope.shownAll(withheld.keys()),
       secretSources: [...new Set([...withheld.values()].flat())],
-      masked: this.shownAll(this.masked.filter((name) => differences.has(name))),
-      strays: this.shownAll(names.filter(isNewStray)),
+      masked: this.scope.shownAll(this.masked.filter((name) => differences.has(name))),
+      strays: this.scope.shownAll(names.filter(isNewStray)),
       unpatched: fromWorkspace([...this.unpatched].filter(fileKind)),
     }).flatMap(([key, list]) => (list.length > 0 ? [[key, list.sort()]] : []));
     this.latest = {
-      changed: [...this.shownAll(names), ...unscanned].sort(),
-      violations: [...this.shownAll(names.filter(isViolation)), ...unscanned].sort(),
+      changed: [...this.scope.shownAll(names), ...unscanned].sort(),
+      violations: [...this.scope.shownAll(names.filter(isViolation)), ...unscanned].sort(),
       ...Object.fromEntries(rare),
       ...(this.merges.merge && { merged: this.merges.merge.commit }),
     };
@@ -507,55 +436,21 @@ class GitTracker implements ChangeTracker, GitChanges {
     return withDraft(this.baseline, allowed(differences), options, use);
   }
 
-  private async writePatch(differences: Differences, file: string, signal?: AbortSignal) {
-    const { clearPatch, writePatch } = await import("../patch/patch.js");
-    const target = this.patchPath ?? resolveLinks(file);
-    let omitted: Map<Name, string>;
-    try {
-      clearPatch(target);
-      omitted = await this.makeFinalPatch(differences, signal, (patch) =>
-        writePatch(patch, target),
-      );
-    } catch (error) {
-      const cause = signal?.aborted ? "the run was stopped first." : messageOf(error);
-      throw new ConfigError("input", `The patch ${file} was not written: ${cause}`);
-    }
-    if (omitted.size === 0) return;
-    const fix =
-      this.obstaclesIn(differences).size > 0
-        ? BY_HAND
-        : 'Have git ignore such a file, or list it under "scratch".';
-    const message = `The patch ${file} has all changes but ${this.listCauses(omitted)}. ${fix}`;
-    throw new ConfigError("input", message);
-  }
-
-  /** Makes the final patch and warns of what it shows. Gives the files that it lacks, with the cause. */
-  private makeFinalPatch(
-    differences: Differences,
-    signal: AbortSignal | undefined,
-    save = (patch: Patch) => patch.save("/dev/null"),
-  ): Promise<Map<Name, string>> {
-    const { warn } = this.options;
-    return this.draft(differences, signal, async (draft) => {
-      this.describe(differences, draft.withheld);
-      this.latest.patchDigest = await save(draft);
-      for (const [name, sources] of draft.withheld) {
-        warn("secret_in_patch", secretAdded(this.shown(name), sources));
-      }
-      for (const path of this.shownAll(draft.revealing.keys())) {
-        warn("secret_in_patch", secretShown(path));
-      }
-      // A proof of an empty patch rests on the uncommitted files all the more.
-      const dirty = draft.paths.length > 0 || this.wasDrafted ? this.baseline.uncommitted() : [];
-      const counts = (name: Name): boolean =>
-        differences.has(name) || !(this.isExcluded(name) || this.isInput(name));
-      this.warn("dirty_start", this.shownAll(dirty.filter(counts)));
-      return draft.omitted;
-    });
-  }
-
-  private warn(code: keyof typeof WARNINGS, paths: string[] = []): void {
-    if (paths.length > 0) this.options.warn(code, WARNINGS[code](listOf(paths)));
+  /** Makes the final patch, also with no file to write it to, and warns of what it shows. */
+  private async deliver(differences: Differences, file?: string, signal?: AbortSignal) {
+    const { deliverPatch } = await import("../patch/delivery.js");
+    const { baseline, scope } = this;
+    const make = (save: (draft: Draft) => Promise<string>) =>
+      this.draft(differences, signal, async (draft) => {
+        this.describe(differences, draft.withheld);
+        this.latest.patchDigest = await save(draft);
+        // A proof of an empty patch rests on the uncommitted files all the more.
+        const dirty = draft.paths.length > 0 || this.wasDrafted ? baseline.uncommitted() : [];
+        const counts = (name: Name): boolean =>
+          differences.has(name) || !(scope.isExcluded(name) || scope.isInput(name));
+        scope.warn("dirty_start", scope.shownAll(dirty.filter(counts)));
+      });
+    await deliverPatch(make, file, { scope, warn: this.options.warn, signal });
   }
 
   private async explainFailure<T>(work: () => Promise<T>): Promise<T> {

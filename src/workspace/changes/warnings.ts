@@ -21,8 +21,6 @@ export const WARNINGS = {
 export const MERGE_FLATTENED =
   "The run made a merge, but the patch has only its files, and no second parent. If it merged the base branch, name that with --allow-merge.";
 
-export const BY_HAND = "Make that change by hand, or deny writes there in the policy.";
-
 export function dirtyAtStart(paths: string): string {
   return `An earlier step changed ${paths}, so the run's patch might not apply to the commit. Run "git restore" after that step, deny writes there in the policy, or add --include-uncommitted.`;
 }

@@ -34,6 +34,8 @@ const GROWTH = 1.3;
 export interface Draft extends Patch, SecretFindings {
   /** The files left out for another cause than a secret, with that cause. */
   omitted: Map<Name, string>;
+  /** Those of them that were given as obstacles. */
+  blocked: Name[];
 }
 
 interface DraftOptions {
@@ -105,7 +107,9 @@ export function withDraft<T>(
     ];
 
     const patch = patchOf(file, sections, signal, whole);
-    return use({ ...patch, base: merge?.patchFile, keptOut: merge?.keptOut, ...findings, omitted });
+    const blocked = [...obstacles.keys()].filter((name) => omitted.has(name));
+    const fromMerge = { base: merge?.patchFile, keptOut: merge?.keptOut };
+    return use({ ...patch, ...fromMerge, ...findings, omitted, blocked });
   });
 }
 

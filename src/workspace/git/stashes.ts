@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import type { Repository } from "../../protocol/workspace.js";
 import { textOrEmpty } from "../../util/disk.js";
-import { asText, type Name } from "../git/names.js";
-import { applyPatch, withPrivateGit } from "../git/private-git.js";
+import { asText, type Name } from "./names.js";
+import { applyPatch, withPrivateGit } from "./private-git.js";
 
 /** With each whole file as context, the patch applies only to what the stash left. */
 const PATCH = ["--binary", "--unified=1000000000"];
