@@ -38,6 +38,10 @@ test.each([
   { env: "A=b" },
   { stdin: "text" },
   { client: {} },
+  { policy: "" },
+  { trustedRef: " " },
+  { lastGood: "" },
+  { fallbackModel: "" },
 ])("%o, which no flag can give, is refused", async (options) => {
   expect(await runWith(options)).toMatchObject({ reason: "usage", turns: 0 });
 });

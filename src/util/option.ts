@@ -1,6 +1,7 @@
 /** How a row of the table of options describes its value, for a command line and for a program. */
 import { refuse } from "../protocol/ending.js";
 import { DURATION_FORMS, formatDuration, LONGEST_MS, parseDuration } from "./duration.js";
+import { orUndefined } from "./or-undefined.js";
 import { formatCost } from "./text.js";
 
 export interface OptionValue<Value = unknown> {
@@ -41,8 +42,13 @@ export const toggle: OptionValue<boolean> = {
   expects: (value) => unless(typeof value === "boolean", "true or false"),
 };
 
-export function text(placeholder = "text", parse = (given: string) => given): OptionValue<string> {
-  return { placeholder, parse, expects: (value) => unless(isText(value), "a string") };
+export function text(
+  placeholder = "text",
+  parse = (given: string) => given,
+  wanted = "a string",
+): OptionValue<string> {
+  const fits = (value: unknown) => isText(value) && orUndefined(() => parse(value)) !== undefined;
+  return { placeholder, parse, expects: (value) => unless(fits(value), wanted) };
 }
 
 /** A second policy or task would silently void the first. */
@@ -60,11 +66,14 @@ export function once(value: OptionValue<string>): OptionValue<string> {
 export function name(placeholder = "file"): OptionValue<string> {
   const filled = (given: string): string =>
     given.trim() === "" ? refuse("It is empty. Is a variable unset?") : given;
-  return once(text(placeholder, filled));
+  return once(text(placeholder, filled, "a string that is not empty"));
 }
 
-export const modelId = text("id", (given) =>
-  /^\S+$/.test(given.trim()) ? given.trim() : refuse("Expected a model id, which is one word."),
+const MODEL_ID = "a model id, which is one word";
+export const modelId = text(
+  "id",
+  (given) => (/^\S+$/.test(given.trim()) ? given.trim() : refuse(`Expected ${MODEL_ID}.`)),
+  MODEL_ID,
 );
 
 export function list(placeholder: string): OptionValue<string[]> {
