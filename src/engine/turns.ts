@@ -120,7 +120,7 @@ export class Turns {
       this.answer = action.do === "finish" ? text : null;
       conversation.history.addReply(reply.content);
       if (action.do === "finish") return { finished: true };
-      const batch = runBatch(calls, conversation, this.step, reply.badInputs);
+      const batch = runBatch(calls, conversation, this.step, reply);
       const records = await conversation.cache.during("tools", batch, this.step);
       const ending = records.find(({ outcome }) => outcome.ending)?.outcome.ending;
       if (ending) return { ending };

@@ -1,5 +1,5 @@
 import type { JournalEntry } from "../protocol/journal.js";
-import { textOf } from "../protocol/messages.js";
+import { callsOf, textOf } from "../protocol/messages.js";
 import { type Model, ModelError, type ModelRequest, promptTokensOf } from "../protocol/model.js";
 import { groupBy } from "../util/group-by.js";
 
@@ -11,6 +11,8 @@ export class Replay implements Model {
   /** By the call that started a sub-agent, since those may run side by side. */
   readonly #replies: Map<string | undefined, Recorded[]>;
   readonly #decisions: Map<string, string>;
+  /** By its id, whether a call succeeded. Only the main agent's results are recorded. */
+  readonly #successes = new Map<string, boolean>();
 
   constructor(entries: readonly JournalEntry[], info: Model["info"]) {
     this.info = info;
@@ -18,13 +20,21 @@ export class Replay implements Model {
     const permissions = entries.filter((entry) => entry.type === "permission");
     this.#replies = groupBy(replies, (reply) => reply.parent_id);
     this.#decisions = new Map(permissions.map(({ id, decision }) => [id, decision]));
+    for (const entry of entries) {
+      for (const block of entry.type === "message" ? entry.message.content : []) {
+        if (block.type === "tool_result") this.#successes.set(block.tool_use_id, !block.is_error);
+      }
+    }
   }
 
   call: Model["call"] = async (request, { onText }) => {
     const { reply } = this.#next(request);
     const text = textOf(reply.content);
     if (text) onText(text);
-    return reply;
+    // Earlier releases took a report beside a failed call, so their recordings hold no second one.
+    const report = callsOf(reply.content).findLast(({ name }) => name === "Report");
+    const isLast = !this.#replies.get(request.parentId)?.length;
+    return { ...reply, wasAccepted: report && (this.#successes.get(report.id) ?? isLast) };
   };
 
   /** The recorded count, so that a large prompt fits the cap that it fitted then. */

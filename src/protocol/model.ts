@@ -82,6 +82,8 @@ export interface ModelReply extends Charge {
   cutCalls?: number;
   /** By the id of its call, each input that is not a JSON object. The call has `{}` instead. */
   badInputs?: Record<string, string>;
+  /** In a replay: the recorded run took this reply's verdict, whatever failed beside it. */
+  wasAccepted?: boolean;
   /** The size of the prompt, where `usage` sums several passes over it. */
   promptTokens?: number;
 }

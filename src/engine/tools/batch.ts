@@ -1,5 +1,6 @@
 import { type Ending, messageOf } from "../../protocol/ending.js";
 import { type ToolResultBlock, type ToolUseBlock, textBlock } from "../../protocol/messages.js";
+import type { ModelReply } from "../../protocol/model.js";
 import type { StepContext } from "../../protocol/tool.js";
 import { unlessAbandoned } from "../abort.js";
 import type { Conversation } from "../conversation.js";
@@ -22,7 +23,7 @@ export async function runBatch(
   calls: readonly ToolUseBlock[],
   conversation: Conversation,
   step: StepContext,
-  badInputs: Record<string, string> = {},
+  { badInputs = {}, wasAccepted }: ModelReply,
 ): Promise<CallRecord[]> {
   const { settings } = conversation;
   const patience = { signal: step.signal, clock: settings.clock, graceMs: 1200 };
@@ -60,7 +61,7 @@ export async function runBatch(
     }
     const readOnly = prepared.tool.readOnly === true || prepared.decision.readOnly === true;
     await collect(readOnly ? MAX_PARALLEL_CALLS - 1 : 0);
-    const followsFailure = records.some(({ outcome }) => outcome.isError);
+    const followsFailure = !wasAccepted && records.some(({ outcome }) => outcome.isError);
     const work = over()
       ? Promise.resolve(NOT_RUN)
       : guarded(executeToolCall({ ...prepared, followsFailure }, settings, step));

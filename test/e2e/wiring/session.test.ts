@@ -76,6 +76,32 @@ test.each([
   expect(again.result.changed_files).toHaveLength(1);
 });
 
+const HELD = calls(
+  ["Read", { file_path: "missing" }],
+  ["Report", { outcome: "pass", summary: "First" }],
+);
+test.each([
+  ["was refused", (lines) => lines, "Second"],
+  [
+    "an earlier release took",
+    (lines) =>
+      lines.map((it) => (it.includes("Not accepted") ? it.replace(',"is_error":true', "") : it)),
+    "First",
+  ],
+  [
+    "ends a file of replies",
+    (lines) => lines.filter((it) => /^{"type":"(session|reply)"/.test(it)).slice(0, 2),
+    "First",
+  ],
+])("a report beside a failed call that %s replays as it ran", async (_, edit, text) => {
+  const [out, cwd] = [folder(), repository(FILES).dir];
+  const api = await fakeApi([HELD, call("Report", { outcome: "pass", summary: "Second" })]);
+  await runInProcess(["--task", "Work.", "--session", out.path("s")], { api, cwd });
+  out.write("s", edit(out.read("s").split("\n")).join("\n"));
+  const again = await runInProcess(["--task", "Work.", "--replay", out.path("s")], { cwd });
+  expect(again.result).toMatchObject({ status: "success", text });
+});
+
 test("a call that was denied in the recording never runs in a replay", async () => {
   const session = folder().path("s.jsonl");
   const api = await fakeApi([call(...EDIT), say("Denied.")]);
