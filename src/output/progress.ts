@@ -3,7 +3,7 @@ import { formatDuration } from "../util/duration.js";
 import { firstLine, formatCost, oneLine, plural } from "../util/text.js";
 import { inertText } from "./inert.js";
 import { overclaims, proofLines } from "./proof-table.js";
-import { calledModel, modelLine, subjectOf, trialLine } from "./run-record.js";
+import { calledModel, culpritLines, modelLine, subjectOf, trialLine } from "./run-record.js";
 
 const STEP_CHARS = 160;
 const MESSAGE_CHARS = 1000;
@@ -40,9 +40,7 @@ function linesOf(event: RunEvent): string[] {
       if (event.kind === "gate") return step(`back to the model: ${firstLine(event.text)}`);
       return step(`${event.kind.replace("_", "-")} message: ${event.text}`);
     case "trial":
-      return step(
-        `${trialLine(event.purpose, event.passed)}, ${formatDuration(event.duration_ms)}`,
-      );
+      return step(`${trialLine(event.purpose, event)}, ${formatDuration(event.duration_ms)}`);
     case "gate":
       // Only the result tells whether tests were counted.
       if (overclaims(event)) return [];
@@ -70,7 +68,7 @@ function linesOf(event: RunEvent): string[] {
         ...(event.cause === "not_reproduced" && !calledModel(event)
           ? message(event.text ?? "")
           : []),
-        ...(event.culprit ? message(`The failure begins with commit ${event.culprit}.`) : []),
+        ...culpritLines(event),
         verdictOf(event),
       ];
     default:

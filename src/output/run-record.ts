@@ -56,9 +56,17 @@ const TRIALS = new Map([
   ["suggestion", "with a suggestion"],
 ]);
 
-export function trialLine(purpose: string, hasPassed: boolean): string {
+export function trialLine(
+  purpose: string,
+  trial: { passed?: unknown; timed_out?: unknown },
+): string {
   const which = TRIALS.get(purpose) ?? `(${purpose.replaceAll("_", " ")})`;
-  return `trial ${which}: ${hasPassed ? "exited 0" : "failed"}`;
+  if (trial.timed_out === true) return `trial ${which}: timed out`;
+  return `trial ${which}: ${trial.passed === true ? "exited 0" : "failed"}`;
+}
+
+export function culpritLines({ culprit }: Pick<RunRecord, "culprit">): string[] {
+  return /^[\da-f]+$/.test(culprit ?? "") ? [`The failure begins with commit ${culprit}.`] : [];
 }
 
 /** Such as `claude-opus-5-6, effort high`. */

@@ -10,6 +10,7 @@ import { code, codeCell, fenced, fit, inline, prose, table } from "./markdown.js
 import { gatesOf, itemsOf, type ProofTable, proofTable } from "./proof-table.js";
 import {
   calledModel,
+  culpritLines,
   deniedCalls,
   findingsOf,
   kindOf,
@@ -96,11 +97,7 @@ export function errorBlocks(run: RunRecord): string[] {
 export function diagnosisBlocks(run: RunRecord): string[] {
   const cause = CAUSE_LABELS.get(run.cause);
   const whose = calledModel(run) ? "The model's diagnosis" : "Diagnosis";
-  const isCommit = /^[\da-f]+$/.test(run.culprit ?? "");
-  return [
-    ...(cause ? [`**${whose}**: ${cause}.`] : []),
-    ...(isCommit ? [`The failure begins with commit ${run.culprit}.`] : []),
-  ];
+  return [...(cause ? [`**${whose}**: ${cause}.`] : []), ...culpritLines(run)];
 }
 
 export function attemptBlocks({ attempts }: RunRecord): string[] {

@@ -135,7 +135,14 @@ export class Trials {
         trial.durationMs = Math.round(performance.now() - began);
         began = performance.now();
         const passed = trialPassed(trial);
-        this.options.emit({ type: "trial", purpose, passed, duration_ms: trial.durationMs });
+        const timed_out = [setupFailure, ...trial.steps].some((run) => run?.timedOut);
+        this.options.emit({
+          type: "trial",
+          purpose,
+          passed,
+          timed_out,
+          duration_ms: trial.durationMs,
+        });
         take(trial, time);
       }
       finish?.();

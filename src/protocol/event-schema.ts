@@ -203,7 +203,12 @@ export const events = [
   }),
   event("user_message", { kind: oneOf(["steer", "follow_up", "gate", "notice"]), text }),
   event("gate", gate),
-  event("trial", { purpose: text, passed: z.boolean(), duration_ms: count }),
+  event("trial", {
+    purpose: text,
+    passed: z.boolean(),
+    timed_out: z.optional(z.boolean()),
+    duration_ms: count,
+  }),
   event("retry", { attempt: count, delay_ms: count, message: text }),
   event("compaction", {
     trigger: oneOf(["auto", "manual", "overflow"]),

@@ -154,7 +154,7 @@ export class Timeline implements Period {
       const chosen = { model: word(event.model), effort: word(event.effort) };
       remark("note", `Attempt ${word(event.attempt)}`, modelLine(chosen));
     } else if (type === "trial") {
-      remark("note", "Proof", trialLine(word(event.purpose), event.passed === true));
+      remark("note", "Proof", trialLine(word(event.purpose), event));
     } else if (type === "command") remark("note", `/${word(event.name)}`, event.text);
     else if (type === "side_answer") remark("note", "side answer", event.text);
     else if (type === "hook" && event.outcome !== "ok") {
