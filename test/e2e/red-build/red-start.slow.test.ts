@@ -1,5 +1,6 @@
 /** What `--last-good` must not blame, and what the model must not be shown. */
 import { expect } from "vitest";
+import { progressOf } from "../../../src/output/progress.js";
 import { testWithSandbox } from "../../support/needs.js";
 import { repository } from "../../support/project.js";
 import { failingOnce, NODE_SUM, nodeTests, POLICY, write } from "../proof/support.js";
@@ -26,6 +27,9 @@ const renamed = { [TESTS]: NODE_SUM[TESTS].replace("adds", "sums") };
 const added = { "test/new.test.js": nodeTests({ never: "assert.fail()" }) };
 const broken = { "sum.js": WRONG };
 const needs = (version) => ({ "requirements.txt": `lib==${version}\n` });
+const manifest = (own, lib) => ({
+  "package.json": JSON.stringify({ version: `${own}.0.0`, dependencies: { lib: `${lib}.0.0` } }),
+});
 test.each([
   ["skips a commit that does not load", [{}, CRASH, { "sum.js": RIGHT }, { "sum.js": WRONG }], 4],
   ["blames none that follows such a commit", [CRASH, { "sum.js": WRONG }], /not be judged/],
@@ -33,6 +37,12 @@ test.each([
   ["blames no renaming of a failing test", [{ "sum.js": WRONG }, renamed], /not be judged/],
   ["blames no break that was mended", [broken, {}, {}, {}, { "sum.js": RIGHT }, {}, broken], 7],
   ["blames none if an upgrade followed", [broken, needs("2.0")], /requirements.txt has changed/],
+  ["blames a commit before a release", [{ ...broken, ...manifest(1, 1) }, manifest(2, 1)], 1],
+  [
+    "blames none before an upgrade on one line",
+    [{ ...broken, ...manifest(1, 1) }, manifest(2, 2)],
+    /package.json has/,
+  ],
   ["blames a commit after an upgrade", [needs("2.0"), broken, {}], 2],
 ])("--last-good %s", async (_, steps, expected) => {
   const { project, ids } = history(GREEN, ...steps);
@@ -73,6 +83,7 @@ test("a hang costs one whole timeout, and its fix counts", async () => {
   const fixed = await start(repository(GREEN), flags, [write("made", "")]);
   expect([fixed.ending, trials(fixed, "repeat_before").length]).toEqual([[0, "completed"], 4]);
   expect(fixed.of("trial").filter((it) => it.duration_ms >= 15_000)).toHaveLength(1);
+  expect(progressOf(trials(fixed, "baseline")[0])).toContain("without the patch: timed out");
 });
 
 test("a flaky test does not hide the failure of the step after it", async () => {
