@@ -10,7 +10,7 @@ import type { Test, Trial } from "./evidence.js";
 import { sidesOf } from "./gather/inquiry.js";
 import { commandAsTest, isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
 import { changedDependencies, listsPackages } from "./source/dependencies.js";
-import type { Selection, Trials } from "./trials.js";
+import type { Selection, Tree, Trials } from "./trials.js";
 
 /** `absent`: the commit lacks one of the tests, and no other fails. */
 type Mark = "good" | "bad" | "absent" | "unknown";
@@ -49,13 +49,10 @@ export async function bisect(
   trials: Trials,
   commits: string[],
   search: Search,
-): Promise<{ culprit: string } | { why: string }> {
+): Promise<{ culprit?: string; broken?: Test[]; why?: string }> {
   const { baseline, tests: failing, signal, time } = search;
   const [good = "", head = ""] = [commits[0], commits.at(-1)];
-  const treeOf = async (commit: string) => ({
-    patch: await patchBetween(trials.snapshot.repository, head, commit),
-    commit,
-  });
+  const treeOf = (commit: string) => treeAt(trials.snapshot.repository, commit);
   const runAt = async (commit: string, only?: Selection) =>
     trials.runInTime(await treeOf(commit), { purpose: "bisect", signal, time, only });
   const first = good === head ? baseline : await runAt(good, { tests: failing });
@@ -101,7 +98,7 @@ export async function bisect(
     if (broken.length === 0) return { why: `At ${commit} it both failed and passed.` };
   }
   const [upgraded] = await upgradesSince(bad, trials);
-  if (!upgraded) return { culprit: bad };
+  if (!upgraded) return { culprit: bad, broken };
   return {
     why: `With today's packages it fails from ${bad} on, but ${upgraded} has changed since. To tell which is the cause, have --setup install them.`,
   };
@@ -136,13 +133,16 @@ function markOf(trial: Trial, tests: Test[], { setupFailure }: Trial): Mark {
   return tests.every(outcomeOf) ? "good" : "absent";
 }
 
-async function patchBetween(repository: Repository, from: string, to: string) {
+/** The start, taken back to an older commit. */
+export async function treeAt(repository: Repository, commit: string): Promise<Tree> {
+  const head = await commitOf(repository, "HEAD", "--last-good");
   const diff = ["diff-tree", "--binary", "--full-index", "--no-renames", "--ignore-submodules"];
-  return {
-    paths: await filesOf(repository, to, from),
+  const patch = {
+    paths: await filesOf(repository, commit, head),
     save: (file: string) =>
       withPrivateGit(repository, [repository], (git) =>
-        git.run([...diff, `--output=${file}`, from, to]),
+        git.run([...diff, `--output=${file}`, head, commit]),
       ),
   };
+  return { patch, commit };
 }

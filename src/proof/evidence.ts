@@ -124,6 +124,8 @@ export interface Evidence {
 /** What the user allows and demands. */
 export interface Rules {
   allowKnownFailures?: boolean | undefined;
+  /** The tests and commands that broke after `--last-good`. No failure of theirs is a known one. */
+  regressions?: Test[];
   allowTestUpdates?: boolean | undefined;
   allowTestChanges?: boolean | undefined;
   requireFix?: boolean | undefined;

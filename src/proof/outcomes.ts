@@ -119,6 +119,13 @@ export function among(tests: Test[]): (test: Test) => boolean {
   return ({ id }) => ids.has(id);
 }
 
+/** As `among`, where a command stands for all its tests. */
+export function within(tests: Test[] = []): (test: Test) => boolean {
+  const isAmong = among(tests);
+  const commands = new Set(tests.filter(isCommand).map(({ command }) => command));
+  return (test) => isAmong(test) || commands.has(test.command);
+}
+
 export function without(tests: Test[], others: Test[]): Test[] {
   const isOther = among(others);
   return distinct(tests).filter((test) => !isOther(test));

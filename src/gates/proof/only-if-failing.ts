@@ -1,11 +1,11 @@
 /** `--only-if-failing`: learns what fails at the start, and since when, before any model call. */
 
 import { join } from "node:path";
-import { bisect, commitsSince, filesOf } from "../../proof/bisect.js";
-import { isMixed, MOST_WHOLE_RUNS, STEADY_RUNS } from "../../proof/chance.js";
+import { bisect, commitsSince, filesOf, treeAt } from "../../proof/bisect.js";
+import { isMixed, MOST_RUNS, MOST_WHOLE_RUNS, STEADY_RUNS } from "../../proof/chance.js";
 import type { Test, Trial } from "../../proof/evidence.js";
 import { sidesOf, timeForRepeats } from "../../proof/gather/inquiry.js";
-import { abortAfter, compare } from "../../proof/gather/repeats.js";
+import { abortAfter, compare, type Side } from "../../proof/gather/repeats.js";
 import { proofOfStart } from "../../proof/judge/result.js";
 import {
   cutShort,
@@ -24,6 +24,7 @@ import type { Prover } from "./prover.js";
 
 const SEARCH_SHARE = 1 / 4;
 const RUNS_IN_DOUBT = 16;
+const RUNS_BY_ITSELF = 32;
 const MAX_SHOWN_FILES = 100;
 const TAKE_TURNS =
   "No whole run passed, though each of these tests passes at times. Look for state that tests share.";
@@ -60,7 +61,7 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
       fields.proof = proofOfStart(commands, baseline, names);
       const subject = listOf(names) || quoted(setup);
       const rest =
-        cutShort(trial).length > 0 ? "What follows never ran." : "Nothing fails each time.";
+        cutShort(trial).length > 0 ? "What follows never ran." : "No test fails each time.";
       const message = `On a clean copy of this commit, ${subject} both failed and passed. ${rest}`;
       return { ending: { reason: "flaky", message } };
     }
@@ -68,34 +69,40 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
     // A test that fails only within its suite is looked for with the whole command.
     const whole = trial.steps.filter(({ index }) => index === steady[0]?.command);
     const tests = alone.length > 0 ? alone : whole.map(outcomes.commandAsTest);
-    const history = lastGood && (await findCulprit(lastGood, trial, tests));
+    const history = lastGood ? await lookBack(lastGood, trial, tests, steady) : [];
     const told = await describeStart(trial, flaky);
-    return { text: lines(...told, takeTurns && TAKE_TURNS, history).join("\n\n") };
+    return { text: lines(...told, takeTurns && TAKE_TURNS, ...history).join("\n\n") };
   }
 
   /** A flake can keep a real failure from running, so the trial is made anew until it gets past. */
   async function sortFailures(baseline: Trial, time: AbortSignal) {
     const flaky: Test[] = [];
-    const variesAlone: Test[] = [];
-    let hasPassed = false;
+    let canPass = false;
+    const sides = sidesOf(trials, signal, time);
     for (let trial = baseline, runs = 1; ; runs++) {
-      const side = sidesOf(trials, signal, time)({}, trial);
+      const side = sides({}, trial);
       const failing = outcomes.without(outcomes.failingIn(trial), flaky);
       // Each repeat of a hang would take a whole --tool-timeout from the model.
       const quick = failing.filter(({ command }) => !outcomes.stepOf(trial, command)?.timedOut);
-      const count = () => compare(side, side, quick, STEADY_RUNS);
+      const passing = async () =>
+        (await compare(side, side, quick, STEADY_RUNS)).flatMap(({ test, before }) =>
+          before.passed > 0 ? test : [],
+        );
+      const red = outcomes.without(quick, await passing());
+      // The more tests are flaky, the likelier it is that one of them fails many times in a row.
+      const flakes = flaky.length + quick.length - red.length;
+      const patience = Math.min(MOST_RUNS, STEADY_RUNS * (1 + flakes));
+      const doubtful = await varying(side, "warm", red, patience);
       // A pass on a used copy may be owed to the run before it, so only a new copy can confirm it.
-      const doubtful = (await count()).flatMap(({ test, before }) =>
-        before.passed === 0 && isMixed(side.tally(test, "warm")) ? test : [],
-      );
-      await side.fill("alone", doubtful, RUNS_IN_DOUBT);
-      flaky.push(...(await count()).flatMap(({ test, before }) => (before.passed > 0 ? test : [])));
+      await varying(side, "alone", doubtful, Math.max(RUNS_IN_DOUBT, patience));
+      flaky.push(...(await passing()));
       const steady = outcomes.without(failing, flaky);
-      variesAlone.push(...failing.filter((test) => isMixed(side.tally(test, "alone"))));
-      hasPassed ||= side.wholeRuns.some(({ length }) => length === 0);
       // Tests that each pass at times may take turns to fail, so that no run can pass.
       const tests = outcomes.testsOf(trial, outcomes.hasFailed);
-      const canPass = hasPassed || (tests.length <= 1 && tests.every(outcomes.among(variesAlone)));
+      canPass ||= side.wholeRuns.some(({ length }) => length === 0);
+      const solo = tests.length > 1 ? sides({}) : side;
+      const most = runs === 1 ? RUNS_BY_ITSELF : STEADY_RUNS;
+      canPass ||= steady.length === 0 && (await eachVaries(solo, tests, most, time));
       const takeTurns = steady.length === 0 && !canPass;
       const goesOn =
         steady.length === 0 && cutShort(trial).length > 0
@@ -133,20 +140,40 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
     );
   }
 
-  async function findCulprit(good: string, baseline: Trial, tests: Test[]) {
-    const time = abortAfter(context.timeLeftMs() * SEARCH_SHARE);
-    const found = await commitsSince(repository, good).then(
-      (commits) => bisect(trials, commits, { baseline, tests, signal, time }),
-      (error: unknown) => ({
-        why: `${messageOf(error)} A shallow clone needs \`fetch-depth: 0\`.`,
-      }),
+  async function lookBack(good: string, baseline: Trial, tests: Test[], steady: Test[]) {
+    const blameNone = (why: string) => context.warn("no_culprit", `No commit is blamed. ${why}`);
+    const commits = await commitsSince(repository, good).catch((error: unknown) =>
+      blameNone(`${messageOf(error)} A shallow clone needs \`fetch-depth: 0\`.`),
     );
-    if ("why" in found) {
-      context.warn("no_culprit", `No commit is blamed. ${found.why}`);
-      return undefined;
-    }
-    fields.culprit = found.culprit;
-    return `The first commit that fails is ${found.culprit}.\n\n${await show(found.culprit)}`;
+    if (!commits) return [];
+    const time = abortAfter(context.timeLeftMs() * SEARCH_SHARE);
+    const {
+      culprit,
+      broken = [],
+      why,
+    } = await bisect(trials, commits, { baseline, tests, signal, time });
+    if (culprit) fields.culprit = culprit;
+    else blameNone(`${why}`);
+    const regressions = [...broken];
+    const isOpen = flags.allowKnownFailures && !steady.every(outcomes.within(broken));
+    if (isOpen) regressions.push(...(await passingAt(commits[0] ?? good, baseline, steady)));
+    prover.rules.regressions = regressions;
+    const due = flags.allowKnownFailures ? steady.filter(outcomes.within(regressions)) : [];
+    return lines(
+      due.length > 0 &&
+        `These broke since the last good commit, so they must pass all the same: ${namer(baseline).listOfTests(due)}.`,
+      culprit && `The first commit that fails is ${culprit}.\n\n${await show(culprit)}`,
+    );
+  }
+
+  /** In a whole run, since a test may need others, or have had another name. */
+  async function passingAt(commit: string, baseline: Trial, tests: Test[]): Promise<Test[]> {
+    const time = timeForRepeats(baseline, context.timeLeftMs());
+    const tree = await treeAt(repository, commit);
+    const trial = await trials.runInTime(tree, { purpose: "bisect", signal, time });
+    const failed = baseline.steps.filter(({ index }) => tests.some((it) => it.command === index));
+    const all = [...tests, ...failed.map(outcomes.commandAsTest)];
+    return trial ? all.filter(outcomes.outcomesIn(trial)) : [];
   }
 
   /** In the model's own shell, which masks and shortens it, and only of the files that it may read. */
@@ -167,6 +194,25 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
     check: () => undefined,
     conclude: () => ({ fields, ending: undefined }),
   };
+}
+
+/** Runs each test until it has both failed and passed, at most `most` times. Gives those that have. */
+async function varying(side: Side, way: "warm" | "alone", tests: Test[], most: number) {
+  const varies = (test: Test) => isMixed(side.tally(test, way));
+  for (let runs = 2; runs < 2 * most; runs *= 2) {
+    const open = tests.filter((test) => !varies(test));
+    await side.fill(way, open, Math.min(runs, most));
+  }
+  return tests.filter(varies);
+}
+
+/** Whether the tests vary with no other beside them, as far as there is time to see. */
+async function eachVaries(side: Side, tests: Test[], most: number, time: AbortSignal) {
+  for (const [index, test] of tests.entries()) {
+    const [varies] = await varying(side, "alone", [test], most);
+    if (!varies) return index > 0 && time.aborted;
+  }
+  return true;
 }
 
 /** A step may have several commands, and either side may add a folder or flags to one. */

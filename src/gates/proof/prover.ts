@@ -1,7 +1,7 @@
 /** Sets a proof up in a run's sandbox, and has each patch proved and judged once. */
 
 import { findUnignored } from "../../proof/build-output.js";
-import type { Trial } from "../../proof/evidence.js";
+import type { Rules, Trial } from "../../proof/evidence.js";
 import { caseOf, judge } from "../../proof/judge/judge.js";
 import type { Case, Verdict } from "../../proof/judge/verdict.js";
 import { prove } from "../../proof/prove.js";
@@ -39,6 +39,7 @@ export async function openProver(
     ? openSnapshot(flags, context, git, undo)
     : openStart(flags, context, git));
 
+  const rules: Rules = { ...flags };
   const unignored = await findUnignored(repository, git.startingFiles());
 
   /** All that depends on the start, which a merge changes. */
@@ -49,7 +50,7 @@ export async function openProver(
     const trialsOf = (whole: boolean) =>
       trialsIn(context, snapshot, { commands, setup, testReport, tracked, whole });
     const options = {
-      rules: flags,
+      rules,
       findTests: testChangesFinder({ ...place, commands, testFiles: context.testFiles }),
       timeLeftMs: context.timeLeftMs,
       signal,
@@ -74,7 +75,7 @@ export async function openProver(
   /** A test could print a hidden file, so the words come from copies in which it is blank. */
   async function withoutHiddenText(verdicts: Verdict[], patch: Patch): Promise<Verdict[]> {
     if (verdicts.every(({ passed }) => passed) || !(await shell.hidesCommitted())) return verdicts;
-    const safe = judge(await prove(blanked, patch, options), flags);
+    const safe = judge(await prove(blanked, patch, options), rules);
     return verdicts.map((verdict) => {
       if (verdict.passed) return verdict;
       const detail = `The gate ${verdict.gate} failed on a clean copy. ${WITHHELD}`;
@@ -92,6 +93,7 @@ export async function openProver(
   };
   return {
     trials,
+    rules,
     /** Trials on copies that hide what the model's own commands cannot see. */
     blanked,
     /** The commands can reach a service that the model's can too. */
@@ -108,8 +110,8 @@ export async function openProver(
       if (earlier) return { ...earlier, isRepeated: true };
       const patch = await ownPart(whole);
       const [evidence] = await Promise.all([prove(trials, patch, options), baseline()]);
-      const verdicts = await withoutHiddenText(judge(evidence, flags), patch);
-      const judgement = { sha256, facts: caseOf(evidence, flags), verdicts };
+      const verdicts = await withoutHiddenText(judge(evidence, rules), patch);
+      const judgement = { sha256, facts: caseOf(evidence, rules), verdicts };
       judged.set(sha256, judgement);
       return judgement;
     },

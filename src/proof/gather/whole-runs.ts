@@ -3,7 +3,7 @@
 import { mostWholeRuns } from "../chance.js";
 import type { RedRuns, Test } from "../evidence.js";
 import { assess } from "../judge/assess.js";
-import { among, distinct, isCommand, without } from "../outcomes.js";
+import { among, distinct, isCommand, within, without } from "../outcomes.js";
 import type { Inquiry } from "./inquiry.js";
 import { compare, type Side } from "./repeats.js";
 
@@ -16,8 +16,12 @@ export async function seeWholePass({ evidence, rules, sidesWithNewTime }: Inquir
   const { known } = assess(evidence);
   // A known failure may have another id now, as when its file has moved.
   const wasKnown = among(known);
+  const hasRegressed = within(rules.regressions);
   const isKnown = (test: Test, isOld: boolean) =>
-    rules.allowKnownFailures === true && (isOld || wasKnown(test)) && !isCommand(test);
+    rules.allowKnownFailures === true &&
+    (isOld || wasKnown(test)) &&
+    !isCommand(test) &&
+    !hasRegressed(test);
   evidence.redRuns = await runUntilPassing(before, after, isKnown);
   const later = after.wholeRuns.slice(1).flat();
   if (evidence.redRuns || later.length === 0) return;

@@ -6,11 +6,14 @@ import type { CommandRun, RedRuns, Step, Test } from "../evidence.js";
 import {
   among,
   failedByItself,
+  hasFailed,
   hasPassed,
+  movedTests,
   newlyFailedParts,
   stepOf,
   stepPassed,
   testsOf,
+  within,
   worseIn,
 } from "../outcomes.js";
 import {
@@ -44,7 +47,7 @@ export function commandsVerdict(facts: Case): Verdict {
   const failure = patched.setupFailure ?? patched.steps.find(failedByItself);
   if (failure) return commandFailed(facts, failure);
   if (evidence.redRuns) return runsFailed(facts, evidence.redRuns);
-  const standing = rules.allowKnownFailures ? [] : known;
+  const standing = rules.allowKnownFailures ? regressed(facts, known) : known;
   if (broken.length + standing.length > 0) return testsFailed(facts, standing);
   const doubt = known.length > 0 && whyNoneIsKnown(facts);
   if (doubt) {
@@ -139,6 +142,7 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
   const lists = lines(
     broken.length > 0 && `New failures: ${listOf(broken.map(withRate))}.`,
     standing.length > 0 && `It failed at the start too, in: ${name.listOfTests(standing)}.`,
+    sinceLastGood(facts, standing),
     tests.some(needsRetry) && "A test that passes only on its runner's retry has failed.",
   );
   // The command's own output would bury what is new among the known failures.
@@ -148,7 +152,7 @@ function testsFailed(facts: Case, standing: Test[]): Verdict {
     ...lists,
     clip(failures, DETAIL_CHARS),
     staleHint(facts),
-    broken.length === 0 && ALLOW_KNOWN,
+    broken.length + regressed(facts, standing).length === 0 && ALLOW_KNOWN,
   );
   const repair = lines([`The check ${headline}`, ...lists].join("\n"), failures, WHAT_THE_COPY_HAS);
   return { ...REFUSED, failure: step, detail: detail.join("\n"), repair };
@@ -167,9 +171,19 @@ function runsFailed(facts: Case, { tally, tests, fresh }: RedRuns): Verdict {
     cause,
     clip(failures, DETAIL_CHARS),
     runsOf(tally) < mostWholeRuns(fresh.length > 0) && "The time for more runs ran out.",
-    fresh.length === 0 && ALLOW_KNOWN,
+    fresh.length === 0 && (sinceLastGood(facts, tests) || ALLOW_KNOWN),
   );
   return { ...REFUSED, detail: detail.join("\n"), repair: lines(headline, cause, failures) };
+}
+
+function regressed({ evidence, rules }: Case, tests: Test[]): Test[] {
+  const [moved, hasRegressed] = [movedTests(evidence, hasFailed), within(rules.regressions)];
+  return tests.filter((test) => hasRegressed(moved.get(test.id) ?? test));
+}
+
+function sinceLastGood(facts: Case, tests: Test[]): string {
+  const names = facts.name.listOfTests(regressed(facts, tests));
+  return names && `What broke after --last-good is no known failure: ${names}.`;
 }
 
 function whereOf({ evidence }: Case): string {

@@ -51,3 +51,20 @@ test("a start that leaks is not flaky, unless a whole run passes, and its fix co
   const atTimes = repository({ ...pool("(turn) => turn > 2"), "sum.js": LEAKY });
   expect((await start(atTimes, COMMAND)).ending).toEqual([1, "flaky"]);
 });
+
+test.each([
+  ["by turns", "runs % 3 !== at"],
+  ["six times in a row", "at === 0 ? runs % 2 === 0 : runs < 6 || runs % 2 === 1"],
+])("tests that fail %s, each by itself too, call no model", async (_, fails) => {
+  const tests = `${nodeTests({})}const fs = require("fs");
+for (const at of [0, 1, 2]) test("t" + at, () => {
+  const dir = "${folder().dir}/" + at;
+  fs.mkdirSync(dir, { recursive: true });
+  const runs = fs.readdirSync(dir).length;
+  fs.mkdtempSync(dir + "/");
+  assert.ok(!(${fails}));
+});
+`;
+  const flaky = await start(repository({ ...pool(), [TESTS]: tests }), COMMAND);
+  expect([flaky.ending, flaky.api.requests]).toEqual([[1, "flaky"], []]);
+});
