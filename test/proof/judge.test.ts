@@ -316,3 +316,11 @@ test.each([
   const evidence = evidenceOf({ patched: trial(statuses), changedTests: ["t"], edits });
   expect(proofOf(caseOf(evidence, updates)).new_tests).toEqual(names);
 });
+
+test("a new test with no run on the old code is not said to pass there", () => {
+  const patched = trial({ a: "passed", b: "passed" });
+  const detail = (before) =>
+    judge(evidenceOf({ patched, written: [seen("b", before, PASSES)] }), fix).at(-1).detail;
+  expect(detail([0, 0])).toContain("no run of b came to an end");
+  expect(detail(PASSES)).toContain("The commands pass without the change");
+});

@@ -1,5 +1,6 @@
 /** The verdicts on a patch. This is a pure function of the evidence and the user's rules. */
 import { listOf, plural } from "../../util/text.js";
+import { runsOf } from "../chance.js";
 import type { Evidence, Rules } from "../evidence.js";
 import { blockedIn, trialPassed } from "../outcomes.js";
 import { assess } from "./assess.js";
@@ -22,8 +23,7 @@ export function judge(evidence: Evidence, rules: Rules): Verdict[] {
 }
 
 function fixVerdict(facts: Case): Verdict {
-  const { evidence, rules, name, fixed, following, fixedChecks, unconfirmed, flaky, editedToPass } =
-    facts;
+  const { evidence, rules, name, fixed, following, fixedChecks, unconfirmed, editedToPass } = facts;
   const gate = "require-fix";
   const tests = [...fixed, ...following, ...(rules.allowTestChanges ? editedToPass : [])];
   const shown = name.tests(tests);
@@ -47,12 +47,20 @@ function fixVerdict(facts: Case): Verdict {
     const detail = `There was no time to repeat ${name.listOfTests(unconfirmed)}, so chance could explain the pass. Raise --timeout`;
     return { ...refused, detail, repair: [] };
   }
-  const detail =
-    flaky.length > 0
-      ? `Nothing shows a fix: chance explains what happened to ${name.listOfTests(flaky)}`
-      : trialPassed(evidence.baseline)
-        ? "The commands pass without the change, so nothing shows that it fixes anything"
-        : "Nothing that failed at the start is fixed";
+  const detail = whyNoFix(facts);
   const repair = `${detail}. Fix what fails, or add a test that fails without your fix and passes with it. If the tests that matter are skipped here, or there is nothing to fix, report failure and say why.`;
   return { ...refused, detail, repair: [repair] };
+}
+
+function whyNoFix({ evidence: { baseline, written }, name, flaky }: Case): string {
+  const untried = written.flatMap(({ test, before }) => (runsOf(before) > 0 ? [] : test));
+  if (untried.length > 0) {
+    return `Nothing shows a fix: without the change, no run of ${name.listOfTests(untried)} came to an end. If time ran out, raise --timeout`;
+  }
+  if (flaky.length > 0) {
+    return `Nothing shows a fix: chance explains what happened to ${name.listOfTests(flaky)}`;
+  }
+  return trialPassed(baseline)
+    ? "The commands pass without the change, so nothing shows that it fixes anything"
+    : "Nothing that failed at the start is fixed";
 }
