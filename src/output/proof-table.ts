@@ -8,7 +8,7 @@ type ProvedRun = Pick<
   RunRecord,
   "proof" | "gates" | "status" | "reason" | "exit_code" | "sandbox"
 > &
-  Partial<Pick<RunRecord, "repo_prefix">>;
+  Partial<Pick<RunRecord, "repo_prefix" | "changed_files" | "merged">>;
 
 /** Only a run that passed has a `good`, and only one that did not has a `bad`. */
 export type Tone = "good" | "bad" | "warn" | "plain";
@@ -82,6 +82,9 @@ export function proofTable(run: ProvedRun) {
 function headlineOf(run: ProvedRun, { after, tests_ran, fixed_tests }: Proof): string {
   if (!passed(run)) {
     const refusal = REFUSALS.get(run.reason);
+    if (refusal && run.changed_files?.length === 0 && !run.merged) {
+      return "Not proved: the run changed no file.";
+    }
     return refusal ? `Not proved: ${refusal}.` : "Not accepted: the run did not pass.";
   }
   if (after === null) return "Nothing was proved: no patch was tried on a clean copy.";

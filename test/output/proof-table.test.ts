@@ -105,6 +105,20 @@ test("no view contradicts the verdict, or speaks well of tests that were not cou
   fc.assert(property, { seed: 1, numRuns: share(150) });
 });
 
+test("no patch is blamed where there is none", () => {
+  const proof = {
+    before: "failed",
+    after: "failed",
+    changed_tests: [],
+    fixed_tests: null,
+    lost_tests: null,
+  };
+  const ending = { status: "failed", reason: "unproven", exit_code: 1, proof };
+  const headline = (changed_files) => proofTable(runOf({ ...ending, changed_files })).headline;
+  expect(headline([])).toBe("Not proved: the run changed no file.");
+  expect(headline(["a.js"])).toContain("the patch did not pass");
+});
+
 test("names and code stay text in the table", () => {
   const pieces = ["|", "\\", "`", "```", "\n", " ", "a", "@me", "#1", "<img src=x>", "[a](//b)"];
   const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((it) => it.join(""));
