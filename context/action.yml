@@ -17,8 +17,8 @@ inputs:
   progress:
     description: If true, post a comment which says that work has begun.
   key:
-    description: Names that comment, and the earlier reviews. By default each request has its own.
-    default: ${{ github.workflow }} ${{ github.event.comment.id || github.event.review.id }}
+    description: Names that comment, and the earlier reviews. By default each request or failed workflow has its own.
+    default: ${{ github.workflow }} ${{ github.event.comment.id || github.event.review.id || github.event.workflow_run.workflow_id }}
   token:
     description: The token for GitHub.
     default: ${{ github.token }}

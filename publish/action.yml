@@ -38,8 +38,8 @@ inputs:
   allow-host:
     description: Hosts, beside GitHub's, to which links stay live, one a line.
   key:
-    description: Runs with one key share a comment, and repeat no finding. By default each request has its own.
-    default: ${{ github.workflow }} ${{ github.event.comment.id || github.event.review.id }}
+    description: Runs with one key share a comment, and repeat no finding. By default each request or failed workflow has its own.
+    default: ${{ github.workflow }} ${{ github.event.comment.id || github.event.review.id || github.event.workflow_run.workflow_id }}
   dry-run:
     description: If true, print what would be done, and change nothing.
 

@@ -120,7 +120,7 @@ interface HttpError extends Error {
 function explained({ message, status, request }: HttpError): GitHubError {
   const call = request ? `${request.method} ${new URL(request.url).pathname}` : "A request";
   const fix = fixFor(status, message);
-  const text = `${call} to GitHub failed: ${oneLine(message, 500)}. ${fix}`;
+  const text = `${call} to GitHub failed: ${oneLine(message, 500).replace(/\.$/, "")}. ${fix}`;
   return new GitHubError(text.trim(), status, fix);
 }
 

@@ -11,6 +11,8 @@ export const BRANCH_PREFIX = "checkrein/";
 export interface PullNote extends Note {
   /** The issue or pull request on which it was asked for. */
   number: number | undefined;
+  /** The commit whose failed build it repairs. */
+  failed?: string | undefined;
 }
 
 /** The prefix ends in a hyphen where a branch called `checkrein` is in the way. */
@@ -26,8 +28,8 @@ export async function earlierRuns(github: GitHub, number: number): Promise<RunNo
   );
 }
 
-/** The pull request that these runs opened for an issue, if it is still open. */
-export async function openPullFor(
+/** The pull request that these runs opened for an issue, open or not. */
+export async function ownPullFor(
   github: GitHub,
   issue: number,
   runs: readonly RunNote[],
@@ -36,5 +38,5 @@ export async function openPullFor(
   const pull = number ? await fetchPull(github, number) : undefined;
   // Any workflow can comment under our name, so the pull request must name the issue in turn.
   const isOurs = pull && noteIn<PullNote>(pull.body)?.number === issue;
-  return isOurs && pull.state === "open" && !isFork(github, pull.head.repo) ? pull : undefined;
+  return isOurs && !isFork(github, pull.head.repo) ? pull : undefined;
 }

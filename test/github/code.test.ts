@@ -67,7 +67,7 @@ test("a pull request that could not be opened is claimed nowhere, and the next a
   const outcomes = await published(hub, run, "pull-request comment");
   expect(outcomes.at(-1)).toEqual({
     error: "GitHubError",
-    message: expect.stringContaining("Turn on"),
+    message: expect.stringContaining("pull requests. Turn on"),
   });
   expect(hub.comments[0].body).toMatch(
     /^<!--.*\n❌ \*\*No result was published.*on the branch `checkrein\/\w+`.*Turn on/,
@@ -102,6 +102,15 @@ test("no code is published but the very patch of a successful run on a clean che
   hub.project.git("commit", "--allow-empty", "-qm", "Local");
   expect(await refusal(runOf(hub, FIX))).toMatch(/^refused: .*GitHub does not have/);
   expect(hub.writes()).toEqual([]);
+});
+
+test("a second request whose pull request was squashed meanwhile is told to ask again", async () => {
+  const hub = await fakeGitHub();
+  const [{ branch }] = await published(hub, runOf(hub, FIX), "pull-request comment");
+  hub.push(branch, { "b.txt": "b\n" });
+  hub.item(2).state = "closed";
+  const [{ message }] = await published(hub, runOf(hub, { "c.txt": "c" }), "pull-request");
+  expect(message).toMatch(/^Pull request 2 is merged or closed.*Ask again\.$/);
 });
 
 test("a push lands once, and is found again under a later commit", async () => {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { givesTestChanges } from "../../src/github/context/test-changes.js";
 import { finding } from "../output/support.js";
 import { commented, reviewed } from "../support/fake-github/events.js";
 import { BOT, fakeGitHub } from "../support/fake-github.js";
@@ -233,6 +234,35 @@ test("only a writer's own words allow test changes", async () => {
     await allows("/agent rename it --allow-test-changes", "reader"),
     await allows("/agent why?\n\n> add --allow-test-changes"),
   ]).toEqual([true, true, false, false, false]);
+
+  const told = async (body) => {
+    await ask(hub, commented(hub, 1, body), { progress: true, key: body });
+    return /changes` is (on|off)/.exec(hub.comments.at(-1).body)?.[1];
+  };
+  expect([
+    await told("/agent continue --allow-test-changes"),
+    await told("/agent fix it, but do not use --allow-test-changes"),
+    await told("/agent fix it"),
+  ]).toEqual(["on", "off", undefined]);
+});
+
+test.each([
+  ["--allow-test-changes rename it", true],
+  ["remove the old test --allow-test-changes\r\nThanks", true],
+  ["rename it (--allow-test-changes).", true],
+  ["It does not work. Can you fix it? --allow-test-changes", true],
+  ["the test is no good\n\n--allow-test-changes", true],
+  ["fix it. What does --allow-test-changes do?", false],
+  ["should I add --allow-test-changes?", false],
+  ["**don’t** use\n--allow-test-changes", false],
+  ["fix it without --allow-test-changes", false],
+  ["Do not:\n\n- push\n- use --allow-test-changes", false],
+  ["explain --allow-test-changes", false],
+  ["--allow-test-changes is too much here", false],
+  ["bitte --allow-test-changes nicht verwenden", false],
+  ["--allow-test-changes. No, leave out --allow-test-changes", false],
+])("%j gives the flag: %s", (words, gives) => {
+  expect(givesTestChanges(words)).toBe(gives);
 });
 
 test("screenshots come from GitHub's own host only, and one that cannot be had is named", async () => {

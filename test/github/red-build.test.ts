@@ -1,5 +1,6 @@
 /** A failed workflow run: when it starts a repair, and what people hear of it. */
 import { describe, expect, test } from "vitest";
+import { marked } from "../../src/github/marker.js";
 import { workflowEnded } from "../support/fake-github/events.js";
 import { fakeGitHub } from "../support/fake-github.js";
 import { actions, ask, published, runOf } from "./support.js";
@@ -22,6 +23,13 @@ function publishOn(hub, { event, payload }, run, as, options = {}) {
   run.write("event.json", JSON.stringify(payload));
   Object.assign(hub.env, { GITHUB_EVENT_NAME: event, GITHUB_EVENT_PATH: run.path("event.json") });
   return published(hub, run, as, { number: undefined, ...options });
+}
+
+/** Both commands, as the example has them. Gives the reason, and how many pull requests there are. */
+async function repair(hub, event) {
+  const { reason, fix_branch: branch } = await ask(hub, event);
+  if (branch) await publishOn(hub, event, runOf(hub, FIX), "pull-request", { branch });
+  return [reason, hub.pulls().length];
 }
 
 describe("agent context", () => {
@@ -47,6 +55,13 @@ describe("agent context", () => {
     const hub = await fakeGitHub();
     const red = build(hub);
     build(hub, "main", { conclusion: "success" });
+    expect(await ask(hub, red)).toMatchObject({ run: false, reason: "mended" });
+  });
+
+  test("starts no run for a failure that passed when it was run again", async () => {
+    const hub = await fakeGitHub();
+    const red = workflowEnded(hub);
+    hub.runs[7].conclusion = "success";
     expect(await ask(hub, red)).toMatchObject({ run: false, reason: "mended" });
   });
 
@@ -94,11 +109,7 @@ describe("agent context", () => {
 
   test("gives one failure one pull request, and what outlasts the fix another", async () => {
     const hub = await fakeGitHub();
-    const propose = async (event) => {
-      const { reason, fix_branch: branch } = await ask(hub, event);
-      if (branch) await publishOn(hub, event, runOf(hub, FIX), "pull-request", { branch });
-      return [reason, hub.pulls().length];
-    };
+    const propose = (event) => repair(hub, event);
     expect(await propose(build(hub))).toEqual(["requested", 1]);
     const second = build(hub);
     expect(await propose(second)).toEqual(["proposed", 1]);
@@ -107,6 +118,47 @@ describe("agent context", () => {
     expect(await propose(build(hub))).toEqual(["requested", 2]);
     build(hub, "main", { conclusion: "success" });
     expect(await propose(build(hub))).toEqual(["requested", 3]);
+  });
+
+  test("starts for a commit that has the fix, though its run is older than the merge", async () => {
+    const hub = await fakeGitHub();
+    await repair(hub, build(hub));
+    const next = build(hub);
+    const merge_commit_sha = hub.tip("main");
+    Object.assign(hub.pulls()[0], { state: "closed", merged_at: hub.now(), merge_commit_sha });
+    expect(await repair(hub, next)).toEqual(["requested", 2]);
+  });
+
+  test("gives two workflows that fail on one commit one pull request", async () => {
+    const hub = await fakeGitHub();
+    build(hub, "main", { conclusion: "success", workflow_id: 3 });
+    build(hub, "main", { conclusion: "success" });
+    const tests = build(hub);
+    const lint = workflowEnded(hub, { id: 4, workflow_id: 3 });
+    workflowEnded(hub, { id: 5, workflow_id: 4, conclusion: "success" });
+    const { fix_branch: branch } = await ask(hub, lint);
+    expect(await repair(hub, tests)).toEqual(["requested", 1]);
+    const other = runOf(hub, { "a.txt": "newer\n" });
+    const outcomes = await publishOn(hub, lint, other, "pull-request issue", { branch });
+    expect(actions(outcomes)).toBe("skipped skipped");
+    expect(await repair(hub, lint)).toEqual(["proposed", 1]);
+    expect(await repair(hub, build(hub, "main", { workflow_id: 4 }))).toEqual(["requested", 2]);
+  });
+
+  test("knows a failure again after more than a page of red runs", async () => {
+    const hub = await fakeGitHub();
+    build(hub, "main", { conclusion: "success" });
+    const { fix_branch } = await ask(hub, build(hub));
+    for (let id = 100; id < 200; id++) workflowEnded(hub, { id });
+    expect(await ask(hub, build(hub, "main", { id: 200 }))).toMatchObject({ fix_branch });
+  });
+
+  test("passes over a branch of ours whose pull request GitHub refused", async () => {
+    const hub = await fakeGitHub();
+    hub.fail(/^POST \/pulls$/, { status: 403 });
+    expect(await repair(hub, build(hub))).toEqual(["requested", 0]);
+    expect(await repair(hub, build(hub))).toEqual(["requested", 1]);
+    expect(await repair(hub, build(hub))).toEqual(["proposed", 1]);
   });
 
   test("--daily-runs counts the runs of the last day that went to work", async () => {
@@ -122,6 +174,19 @@ describe("agent context", () => {
     ran(42, 0, null);
     const reason = async (dailyRuns) => (await ask(hub, workflowEnded(hub), { dailyRuns })).reason;
     expect([await reason(2), await reason(3)]).toEqual(["daily_runs", "requested"]);
+
+    // Of this run's earlier attempts, one is too old and one was declined.
+    const attempt = (run_id, run_attempt, conclusion, started_at) => {
+      hub.runs[run_id].run_attempt = run_attempt + (run_id === 42 ? 1 : 0);
+      const job = { run_id, run_attempt, started_at };
+      hub.jobs.push({ ...job, conclusion: "success" }, { ...job, conclusion });
+    };
+    hub.jobs.pop();
+    attempt(31, 2, "failure");
+    attempt(42, 1, "failure", "2020-01-01T00:00:00Z");
+    attempt(42, 2, "skipped");
+    attempt(42, 3, "failure");
+    expect([await reason(4), await reason(5)]).toEqual(["daily_runs", "requested"]);
   });
 });
 
@@ -146,9 +211,64 @@ describe("agent publish", () => {
     const culprit = hub.tip("main");
     expect(await send(runOf(hub, FIX, { culprit }))).toBe("created skipped updated");
     expect(hub.item(2).body).toContain("The change is in #3");
+    expect(hub.item(3).body).toContain("Closes #2.");
     expect(hub.item(3).body).toContain(`begins with commit ${culprit}`);
     hub.item(2).state = "closed";
     expect(await send(runOf(hub, FIX))).toBe("unchanged skipped skipped");
+  });
+
+  test("does nothing for a build that has gone green, if the token can tell", async () => {
+    const hub = await fakeGitHub();
+    const [red, fix, flaky] = [build(hub), runOf(hub, FIX), runOf(hub, {}, FLAKY)];
+    build(hub, "main", { conclusion: "success" });
+    for (const run of [fix, flaky]) {
+      const outcomes = await publishOn(hub, red, run, "pull-request rerun issue");
+      expect([actions(outcomes), hub.writes()]).toEqual(["skipped skipped skipped", []]);
+    }
+    hub.fail(/actions/, { status: 403 });
+    expect(actions(await publishOn(hub, red, fix, "pull-request"))).toBe("created");
+  });
+
+  test("pushes no fix for a build that passed when it was run again, but finds its own", async () => {
+    const hub = await fakeGitHub();
+    const red = build(hub, "renovate/a");
+    const target = {
+      head: hub.tip("renovate/a"),
+      number: hub.open({ branch: "renovate/a" }).number,
+    };
+    const run = runOf(hub, FIX);
+    const push = async () => actions(await publishOn(hub, red, run, "push", target));
+    hub.runs[1].conclusion = "success";
+    expect(await push()).toBe("skipped");
+    hub.runs[1].conclusion = "failure";
+    expect(await push()).toBe("created");
+    build(hub, "renovate/a", { conclusion: "success" });
+    expect(await push()).toBe("unchanged");
+  });
+
+  test("does not run a superseded commit again, and names the commit", async () => {
+    const hub = await fakeGitHub();
+    const [red, commit, run] = [build(hub), hub.tip("main"), runOf(hub, {}, FLAKY)];
+    build(hub, "main", { conclusion: null });
+    const outcomes = await publishOn(hub, red, run, "rerun comment", { number: 1 });
+    expect(actions(outcomes)).toBe("skipped created");
+    expect(hub.comments[0].body).toMatch(new RegExp(`at commit ${commit}.*a newer commit`, "s"));
+  });
+
+  test("keeps the newest diagnosis of each workflow and branch", async () => {
+    const hub = await fakeGitHub();
+    hub.open({ by: hub.viewer, body: marked({ key: "k" }, "Of an earlier release") });
+    const [old, red] = [build(hub), build(hub)];
+    const lint = build(hub, "main", { workflow_id: 3, name: "Lint" });
+    const run = runOf(hub, {}, FLAKY);
+    const outcomes = [];
+    for (const event of [red, old, lint, build(hub, "renovate/a"), build(hub)]) {
+      const [{ action, number }] = await publishOn(hub, event, run, "issue");
+      outcomes.push(`${action} ${number ?? ""}`);
+    }
+    expect(outcomes).toEqual(["updated 2", "skipped ", "created 3", "created 4", "updated 2"]);
+    expect(hub.item(3).title).toBe("Lint on main: the latest diagnosis");
+    expect(hub.item(4).body).toMatch(/`CI` \[failed\]\(\S+\/runs\/4\) on `renovate\/a`/);
   });
 
   test.each([

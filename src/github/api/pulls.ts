@@ -38,6 +38,10 @@ export async function pullFrom({ api, repo }: GitHub, branch: string) {
   return (await api.request(`GET ${PULLS}`, query)).data[0];
 }
 
+export function openPullsInto({ api, repo }: GitHub, base: string) {
+  return api.paginate(`GET ${PULLS}`, { ...repo, base, state: "open", per_page: 100 });
+}
+
 export async function createPull(
   { api, repo }: GitHub,
   pull: { head: string; base: string; title: string; body: string; draft: boolean },

@@ -40,6 +40,11 @@ export async function compare({ api, repo }: GitHub, base: string, head: string)
   return { ahead: data.ahead_by, behind: data.behind_by, files: data.files ?? [] };
 }
 
+/** Whether the history of `tip` holds this commit. */
+export async function isIn(github: GitHub, commit: string, tip: string): Promise<boolean> {
+  return (await compare(github, tip, commit).catch(nothingOn(404)))?.ahead === 0;
+}
+
 /** The files that changed on top of `base`. Nothing after a force-push, or if the list may be cut. */
 export async function changesSince(github: GitHub, base: string, head: string) {
   const since = await compare(github, base, head).catch(nothingOn(404, 422));
@@ -59,6 +64,11 @@ export async function pullTemplate({ api, repo }: GitHub): Promise<string | unde
   const [template, second] =
     (await api.graphql<Answer>(TEMPLATES, repo)).repository.pullRequestTemplates ?? [];
   return second ? undefined : template?.body?.replaceAll("\r\n", "\n").trim();
+}
+
+export async function hasBranch({ api, repo }: GitHub, branch: string): Promise<boolean> {
+  const asked = api.request(`GET ${REPO}/branches/{branch}`, { ...repo, branch });
+  return (await asked.catch(nothingOn(404))) !== undefined;
 }
 
 export async function createBranch({ api, repo }: GitHub, branch: string, sha: string) {

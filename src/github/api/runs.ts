@@ -22,8 +22,13 @@ export function hasFailed({ conclusion }: { conclusion?: string | null | undefin
 }
 
 /** A workflow's last 100 runs on branches of this name, a fork's too. The newest first. */
-export async function runsOn({ api, repo }: GitHub, workflow_id: number, branch: string) {
-  const query = { ...repo, workflow_id, branch, per_page: 100 };
+export async function runsOn(
+  { api, repo }: GitHub,
+  workflow_id: number,
+  branch: string,
+  status?: "success",
+) {
+  const query = { ...repo, workflow_id, branch, per_page: 100, ...(status && { status }) };
   return (await api.request(`GET ${WORKFLOW_RUNS}`, query)).data.workflow_runs;
 }
 
@@ -40,6 +45,11 @@ export async function rerunFailedJobs({ api, repo }: GitHub, run_id: number) {
 
 export function jobsOf({ api, repo }: GitHub, run_id: number) {
   return api.paginate(`GET ${ACTIONS}/runs/{run_id}/jobs`, { ...repo, run_id, per_page: 100 });
+}
+
+export function jobsOfAttempt({ api, repo }: GitHub, run_id: number, attempt_number: number) {
+  const attempt = { ...repo, run_id, attempt_number, per_page: 100 };
+  return api.paginate(`GET ${ACTIONS}/runs/{run_id}/attempts/{attempt_number}/jobs`, attempt);
 }
 
 /** Nothing if the log has expired or was deleted. */

@@ -17,6 +17,7 @@ import { type Declined, type Request, type RequestRules, requestOf } from "./req
 import { rereviewOf } from "./review.js";
 import { Screenshots } from "./screenshots.js";
 import { asksForReview, taskOf } from "./task.js";
+import { testChangesNotice } from "./test-changes.js";
 import { threadBlocks } from "./thread.js";
 import { type Unfinished, unfinishedWork } from "./unfinished.js";
 import { namingInvisible } from "./visible.js";
@@ -93,7 +94,7 @@ async function gather(
   unfinished: Unfinished | undefined,
   key: string,
 ): Promise<{ files: Files; notices: string[] }> {
-  const { number, head, pull } = request;
+  const { number, head, pull, allowTestChanges } = request;
   const shown = pull?.number ?? number;
   // For a diff that is too large, GitHub answers 422.
   const whole =
@@ -128,7 +129,7 @@ async function gather(
   const { task, blocks: rules } = await taskOf(github, event, request, hasOpenThreads, unfinished);
   const inputs = {
     "allow-merge": pull && `refs/remotes/origin/${pull.base.ref}`,
-    "allow-test-changes": request.allowTestChanges ? "true" : undefined,
+    "allow-test-changes": allowTestChanges ? "true" : undefined,
     "last-good": request.lastGood,
     "failed-step": logs && stepsIn(logs).join("\n"),
   };
@@ -145,7 +146,11 @@ async function gather(
       "earlier.jsonl": unfinished?.session,
       ...screenshots.files,
     },
-    notices: [unfinished?.notice ?? [], missing.length > 0 ? unseen : []].flat(),
+    notices: [
+      unfinished?.notice ?? [],
+      missing.length > 0 ? unseen : [],
+      allowTestChanges === undefined ? [] : testChangesNotice(allowTestChanges),
+    ].flat(),
   };
 }
 

@@ -38,6 +38,7 @@ const comment = z.object({
 });
 const workflowRun = z.object({
   id: z.int(),
+  name: text,
   workflow_id: z.int(),
   created_at: z.string(),
   conclusion: text,

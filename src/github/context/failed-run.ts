@@ -1,8 +1,9 @@
 /** Decides whether a failed workflow run is to be repaired, and finds where it was last green. */
 import { createHash } from "node:crypto";
 import { isFork, type Pull, pullFrom } from "../api/pulls.js";
-import { defaultBranch } from "../api/repository.js";
-import { hasFailed, runsOn } from "../api/runs.js";
+import { defaultBranch, hasBranch, isIn } from "../api/repository.js";
+import { hasFailed } from "../api/runs.js";
+import { buildOf, openFixFor } from "../build.js";
 import type { GitHub } from "../client.js";
 import { isOwnBranch } from "../history.js";
 import type { User, WorkflowRun } from "./event.js";
@@ -36,19 +37,16 @@ export async function failedRunRequest(
   const unwelcome = await judgeActor(github, actor, [...(rules.allowActor ?? []), ...bots]);
   if (unwelcome) return unwelcome;
 
-  const all = isForks ? [] : await runsOn(github, run.workflow_id, branch);
-  const ours = all.filter((it) => !isFork(github, it.head_repository));
-  const greens = ours.filter(({ conclusion }) => conclusion === "success");
-  if (greens.some((it) => it.id > run.id && it.head_sha !== run.head_sha)) return "mended";
-  const green = greens.find(({ id }) => id < run.id);
-  const red = ours.filter((it) => it.id > (green?.id ?? 0) && it.id < run.id && hasFailed(it));
-  const commits = new Set([run, ...red].map(({ head_sha }) => head_sha));
-  if (pull && commits.size > MAX_REPAIRS) return "still_failing";
-  const failure = `${run.workflow_id} ${branch} ${green?.head_sha}`;
+  const build = await buildOf(github, run);
+  const { lastGood, redCommits = 1 } = build;
+  if (build.isMended) return "mended";
+  if (pull && redCommits > MAX_REPAIRS) return "still_failing";
+  if (!pull && !isForks && (await openFixFor(github, build))) return "proposed";
+  const failure = `${run.workflow_id} ${branch} ${lastGood}`;
   const fixBranch = pull ? undefined : await branchFor(github, failure, run);
   if (!pull && !fixBranch) return "proposed";
   const head = { sha: run.head_sha, ref: run.head_branch ?? null, base: pull?.base.sha ?? null };
-  const known = { pull, head, lastGood: green?.head_sha, fixBranch };
+  const known = { pull, head, lastGood, fixBranch };
   return { words: "", time: Date.now(), number: pull?.number ?? null, ...known };
 }
 
@@ -68,8 +66,12 @@ async function branchFor(
   const id = createHash("sha256").update(failure).digest("hex").slice(0, 12);
   const branch = `checkrein-${id}`;
   const pull = await pullFrom(github, branch);
-  if (!pull) return branch;
-  // What still fails after the fix was merged is another failure.
-  const isPast = Date.parse(pull.merged_at ?? "") <= Date.parse(run.created_at);
+  // A branch whose pull request GitHub refused is left as it is.
+  if (!pull) return (await hasBranch(github, branch)) ? branchFor(github, branch, run) : branch;
+  if (!pull.merged_at) return undefined;
+  // What still fails with the fix is another failure. Its run can begin before GitHub notes the merge.
+  const isPast =
+    Date.parse(pull.merged_at) <= Date.parse(run.created_at) ||
+    (await isIn(github, pull.merge_commit_sha ?? pull.head.sha, run.head_sha));
   return isPast ? branchFor(github, branch, run) : undefined;
 }

@@ -5,9 +5,10 @@ import { fetchPull, isFork, type Pull } from "../api/pulls.js";
 import { hasWriteAccess } from "../api/repository.js";
 import type { GitHub } from "../client.js";
 import type { RunNote } from "../comment.js";
-import { earlierRuns, openPullFor } from "../history.js";
+import { earlierRuns, ownPullFor } from "../history.js";
 import { isMarked } from "../marker.js";
 import type { GitHubEvent, User } from "./event.js";
+import { givesTestChanges } from "./test-changes.js";
 import { spokenText, visibleText } from "./visible.js";
 
 export interface RequestRules {
@@ -28,7 +29,7 @@ export const DECLINED = {
   fork: "The code is a fork's. It is run only with --allow-forks.",
   moved: "The fork was pushed to after the request. Look at it, then ask again.",
   outdated: "The pull request has a newer commit than the one that failed.",
-  mended: "The workflow has since passed on a newer commit.",
+  mended: "The workflow has since passed.",
   still_failing: "The pull request has failed on three commits in a row, so it needs a person.",
   proposed: "This failure has a pull request already.",
   daily_runs: "This workflow has had its --daily-runs in the last 24 hours.",
@@ -50,15 +51,13 @@ export interface Request {
   review?: number | null | undefined;
   /** This workflow's last run on the issue or pull request. */
   lastRun?: RunNote | undefined;
-  allowTestChanges?: boolean;
+  /** False if the request names the flag, but does not or may not give it. */
+  allowTestChanges?: boolean | undefined;
   /** The commit at which the workflow that failed last passed on its branch. */
   lastGood?: string | undefined;
   /** The name for the branch of its fix, if it failed on no pull request. */
   fixBranch?: string | undefined;
 }
-
-/** A phone turns two hyphens into a dash. */
-const ALLOW_TEST_CHANGES = /(?<!\S)(?:--|[–—])allow-test-changes(?![\w-])/;
 
 export async function requestOf(
   github: GitHub,
@@ -87,8 +86,8 @@ export async function requestOf(
   }
   // A push to a pull request is no part of a conversation.
   const runs = comment || !asked ? await earlierRuns(github, number) : [];
-  const pull = asked ?? (await openPullFor(github, number, runs));
-  const flagged = ALLOW_TEST_CHANGES.test(spokenText(words === "" ? "" : textOf(event)));
+  const latest = asked ?? (await ownPullFor(github, number, runs));
+  const pull = latest?.state === "open" ? latest : undefined;
   return {
     words,
     time,
@@ -98,7 +97,7 @@ export async function requestOf(
     review: event.review?.id,
     // A question in between must not cost the work before it.
     lastRun: runs.findLast(({ onlyAnswered }) => !(onlyAnswered && /^continue\b/i.test(words))),
-    allowTestChanges: flagged && (await hasWriteAccess(github, event.sender.login)),
+    allowTestChanges: givesTestChanges(words) && (await hasWriteAccess(github, event.sender.login)),
   };
 }
 

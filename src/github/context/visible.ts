@@ -58,9 +58,9 @@ export function visibleText(markdown: string): string {
 export function spokenText(markdown: string): string {
   const tree = visibleTree(printable(markdown));
   if (!tree) return "";
-  return nodesIn(mapTree(tree, (node) => (node.type === "blockquote" ? [] : node)))
-    .map((node) => (node.type === "text" ? node.value : " "))
-    .join("");
+  const spoken = mapTree(tree, (node) => (node.type === "blockquote" ? [] : node));
+  const textOf = (node: Nodes): string => (node.type === "text" ? node.value : " ");
+  return spoken.children.map((block) => nodesIn(block).map(textOf).join("")).join("\n\n");
 }
 
 function visibleTree(source: string): Root | undefined {

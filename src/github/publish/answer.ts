@@ -6,7 +6,7 @@ import { hasVerdict } from "../../output/summary.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import type { GitHub } from "../client.js";
 import { type CommentPlace, ownComments, postComment, type RunNote } from "../comment.js";
-import { commentBody, notPublished } from "./body.js";
+import { commentBody, failedBuild, notPublished } from "./body.js";
 import type { Job, Outcome } from "./job.js";
 import { replyToThreads } from "./replies.js";
 
@@ -37,7 +37,7 @@ export async function postAnswer(job: Job): Promise<Outcome> {
   // After a fault in set-up the run before stays the last, unless its files may have been the fault.
   const counts = run.status !== "config_error" || run.reason === "input";
   const all = { working: false, trigger, notices, run: counts ? note : undefined };
-  const posted = await postComment(github, job, text, all);
+  const posted = await postComment(github, job, [...failedBuild(job), text].join("\n\n"), all);
   return { kind: "comment", ...posted, ...(threads.length > 0 && { threads }) };
 }
 

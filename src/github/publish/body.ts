@@ -63,6 +63,13 @@ export function laterCommit(job: Job, commit: string): string {
   return bodyOf(job, [`### Commit ${commit}: ${inline(titleOf(job))}`, ...evidence(job)]);
 }
 
+export function failedBuild({ build, github: { serverUrl, repo } }: Job): string[] {
+  if (!build) return [];
+  const url = `${serverUrl}/${repo.owner}/${repo.repo}/actions/runs/${build.id}`;
+  const [name, branch] = [build.name, build.head_branch].map((it) => code(oneLine(it ?? "", 200)));
+  return [`The workflow ${name} [failed](${url}) on ${branch}, at commit ${build.head_sha}.`];
+}
+
 /** `origin` names the issue or pull request which asked, and the commit. */
 export function pullRequestBody(job: Job, origin: string[], template = ""): string {
   const isTitle = (line: string) => line.replace(/^#+ |\.$/g, "") === titleOf(job);

@@ -9,15 +9,17 @@ import { editIssue, isIssue } from "../api/issues.js";
 import { createPull, fetchPull, obstacleToPush, type Pull, pullFrom } from "../api/pulls.js";
 import {
   commitSigned,
-  compare,
   createBranch,
   defaultBranch,
+  isIn,
   pullTemplate,
 } from "../api/repository.js";
+import { openFixFor } from "../build.js";
 import { failedWith, GitHubError, nothingOn, onceMoreIfLost, Refusal } from "../client.js";
-import { BRANCH_PREFIX, earlierRuns, openPullFor, type PullNote } from "../history.js";
+import { BRANCH_PREFIX, earlierRuns, ownPullFor, type PullNote } from "../history.js";
 import { marked, noteIn } from "../marker.js";
-import { commitMessage, laterCommit, pullRequestBody, titleOf } from "./body.js";
+import { commitMessage, failedBuild, laterCommit, pullRequestBody, titleOf } from "./body.js";
+import { openDiagnosis } from "./issue.js";
 import type { Job, Outcome } from "./job.js";
 import { Staging } from "./staging.js";
 
@@ -51,11 +53,16 @@ export async function openPullRequest(job: Job): Promise<Outcome> {
       await checkMerged(job, staging, base);
       return onceMoreIfLost(() => openOnce(job, staging, base));
     }
-    const own = number && (await openPullFor(github, number, await earlierRuns(github, number)));
+    const own = number && (await ownPullFor(github, number, await earlierRuns(github, number)));
     // Otherwise the pull request would bring in more than the patch, such as the commits of a fork.
     if (!own) {
       throw new Refusal(
         `The run began on a commit that is not on ${base}. Name its branch with --base.`,
+      );
+    }
+    if (own.state !== "open") {
+      throw new Refusal(
+        `Pull request ${own.number} is merged or closed, and the run began on a commit that is not on ${base}. Ask again.`,
       );
     }
     const pushed = await pushOnto(job, staging, own);
@@ -112,6 +119,12 @@ async function openOnce(job: Job, staging: Staging, base: string): Promise<Outco
   };
   const earlier = await found();
   if (earlier) return earlier;
+  const rival = job.build && (await openFixFor(job.github, job.build));
+  if (rival) {
+    const message = `Pull request ${rival.number} is open for this failure already.`;
+    job.notices.push(message);
+    return { kind, action: "skipped", branch: rival.head.ref, message };
+  }
 
   const { commit } = await land(job, staging, branch, true);
   const created = { kind, action: "created", branch, commit } as const;
@@ -133,11 +146,18 @@ async function propose(
   base: string,
   commit: string | null,
 ): Promise<Partial<Outcome>> {
-  const { github, key, number } = job;
+  const { github, key, number, build } = job;
   const link = number ? [`${(await isIssue(github, number)) ? "Closes" : "For"} #${number}.`] : [];
-  const origin = [...link, `As of commit ${commit}:`];
+  // A repository may have its issues turned off.
+  const diagnosis =
+    build && job.as.includes("issue") && (await openDiagnosis(job).catch(nothingOn(403, 404, 410)));
+  if (diagnosis) link.push(`Closes #${diagnosis.post.number}.`);
+  const origin = [...link, ...failedBuild(job), `As of commit ${commit}:`];
   const text = pullRequestBody(job, origin, await pullTemplate(github));
-  const body = marked<PullNote>({ key, number: number || undefined }, text);
+  const body = marked<PullNote>(
+    { key, number: number || undefined, failed: build?.head_sha },
+    text,
+  );
   const open = async (draft: boolean) => {
     const pull = await createPull(github, { head, base, title: titleOf(job), body, draft });
     return { number: pull.number, url: pull.html_url };
@@ -177,7 +197,7 @@ async function usualBase({ env, github }: Job): Promise<string> {
 async function isOnBranch({ github }: Job, staging: Staging, base: string, commit: string) {
   const tip = await staging.tipOf(base);
   if (!tip) throw new Refusal(`There is no branch ${base}. Name another with --base.`);
-  return tip === commit || (await compare(github, tip, commit)).ahead === 0;
+  return tip === commit || isIn(github, commit, tip);
 }
 
 async function checkMerged(job: Job, staging: Staging, base: string): Promise<void> {

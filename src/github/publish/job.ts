@@ -1,6 +1,7 @@
 /** What each kind of publication is given, and what it gives back. */
 import type { LoggedRun } from "../../output/report/read-log.js";
 import type { Environment } from "../../util/variables.js";
+import type { Build } from "../build.js";
 import type { GitHub } from "../client.js";
 
 export type Kind = "pull-request" | "push" | "labels" | "review" | "rerun" | "issue" | "comment";
@@ -30,6 +31,8 @@ export interface Job extends PublishOptions {
   github: GitHub;
   env: Environment;
   run: LoggedRun;
+  /** The failed workflow run that started this one. */
+  build?: Build | undefined;
   /** The hosts that a link may lead to. */
   hosts: string[];
   /** What was done so far that the comment or the issue should tell. */

@@ -4,8 +4,12 @@ import { statusLine } from "../../output/run-record.js";
 import { hasVerdict } from "../../output/summary.js";
 import { ConfigError, messageOf, refuse } from "../../protocol/ending.js";
 import { openInput } from "../../util/streams.js";
-import type { Environment } from "../../util/variables.js";
-import { connect, GitHubError, Refusal } from "../client.js";
+import { type Environment, variable } from "../../util/variables.js";
+import { hasFailed } from "../api/runs.js";
+import { type Build, buildOf } from "../build.js";
+import { connect, GitHubError, nothingOn, Refusal } from "../client.js";
+import { readEvent } from "../context/event.js";
+import { DECLINED } from "../context/request.js";
 import { endProgress, postAnswer } from "./answer.js";
 import { checkPatch, openPullRequest, pushToPullRequest } from "./code.js";
 import { postIssue } from "./issue.js";
@@ -54,7 +58,8 @@ export async function publish(
     const run = await readRun(file);
     const unchecked = { ...options, number, head, patch, github, env, hosts, run, notices: [] };
     if (code) await checkPatch(unchecked);
-    job = unchecked;
+    job = { ...unchecked, build: await readBuild(unchecked) };
+    if (job.build?.isMended) job.notices.push(DECLINED.mended);
     for (const kind of kinds) {
       doing = kind;
       const outcome = await publishOne(kind, job);
@@ -85,6 +90,7 @@ async function publishOne(kind: Kind, job: Job): Promise<Outcome> {
   if (!isCode(kind) && !hasVerdict(job.run)) {
     return skipped(`The run ended as ${statusLine(job.run)}, which stays in the job.`);
   }
+  if (job.build?.isMended && isNeedless(kind, job.build)) return skipped(DECLINED.mended);
   if (job.landed?.action === "refused" && (kind === "labels" || kind === "review")) {
     return skipped("The patch was refused.");
   }
@@ -92,6 +98,11 @@ async function publishOne(kind: Kind, job: Job): Promise<Outcome> {
     if (!(error instanceof Refusal)) throw error;
     return { kind, action: "refused", message: error.message };
   });
+}
+
+/** Once the build is green. The newer commit may be our own push, which must be found again. */
+function isNeedless(kind: Kind, { isSuperseded }: Build): boolean {
+  return kind === "push" ? !isSuperseded : ["pull-request", "rerun", "issue"].includes(kind);
 }
 
 function isCode(kind: Kind): boolean {
@@ -108,6 +119,14 @@ function checkedKinds(options: PublishOptions): Kind[] {
     if (missing) refuse(`--as ${kind} needs --${missing}.`);
   }
   return kinds;
+}
+
+/** A token without `actions: read` knows only what the event says. */
+async function readBuild({ github, env }: Job): Promise<Build | undefined> {
+  if (variable(env, "GITHUB_EVENT_NAME") !== "workflow_run") return undefined;
+  const { workflow_run: run } = await readEvent(env);
+  if (!run || !hasFailed(run)) return undefined;
+  return (await buildOf(github, run).catch(nothingOn(403, 404))) ?? run;
 }
 
 async function readRun(file: string): Promise<LoggedRun> {

@@ -8,13 +8,19 @@ import type { Job, Outcome } from "./job.js";
 
 const MAY_PASS_NEXT_TIME = ["flaky", "not_reproduced", "environment"];
 
-export async function rerun({ github, env, run, dryRun, notices }: Job): Promise<Outcome> {
+export async function rerun({ github, env, run, dryRun, notices, build }: Job): Promise<Outcome> {
   const kind = "rerun";
   const id = (await readEvent(env)).workflow_run?.id;
   if (!id) throw new ConfigError("usage", "--as rerun needs the event workflow_run.");
   const hasFix = passed(run) && run.changed_files.length > 0;
   if (hasFix || !MAY_PASS_NEXT_TIME.includes(run.cause ?? "")) {
     return { kind, action: "skipped", message: "Nothing says that the build would now pass." };
+  }
+  // An old commit's run could cancel the newer one's, or deploy over it.
+  if (build?.isSuperseded) {
+    const message = "The failed jobs were not started again, as the branch has a newer commit.";
+    notices.push(message);
+    return { kind, action: "skipped", message };
   }
   return onceMoreIfLost(async () => {
     const { run_attempt = 1, html_url: url } = await fetchRun(github, id);

@@ -53,6 +53,7 @@ export function workflowEnded(hub, fields = {}) {
   const actor = { login: "maintainer", type: "User" };
   const workflow_run = {
     id: 7,
+    name: "CI",
     workflow_id: 2,
     created_at: hub.now(),
     conclusion: "failure",

@@ -84,11 +84,12 @@ export const ROUTES = {
     return [200, named(item.labels)];
   },
 
-  "GET /pulls": (hub, { head }) => [
+  "GET /pulls": (hub, { head, base, state }) => [
     200,
     hub
       .pulls()
-      .filter(({ branch }) => `acme:${branch}` === head)
+      .filter((pull) => (head ? `acme:${pull.branch}` === head : pull.base === base))
+      .filter((pull) => state === "all" || pull.state === state)
       .map(hub.pull)
       .reverse(),
   ],
@@ -114,6 +115,8 @@ export const ROUTES = {
     const [behind_by, ahead_by] = counts.split("\t").map(Number);
     return [200, { ahead_by, behind_by, files: filesBetween(hub, basehead).slice(0, 300) }];
   },
+  "GET /branches/{branch}": (hub, { branch }) =>
+    hub.tip(branch) ? [200, { name: branch }] : NOT_FOUND,
   "GET /commits": (hub) => {
     const rows = hub.origin
       .git("log", "--format=%P|%B%x00", "main")
@@ -166,14 +169,15 @@ export const ROUTES = {
     hub.runs[run_id] = { ...hub.runs[run_id], run_attempt: runOf(hub, run_id).run_attempt + 1 };
     return [201, {}];
   },
-  "GET /actions/workflows/{workflow_id}/runs": (hub, { workflow_id, branch, created }) => {
+  "GET /actions/workflows/{workflow_id}/runs": (hub, { workflow_id, branch, created, status }) => {
     const workflow_runs = Object.keys(hub.runs)
       .map((id) => runOf(hub, id))
       .filter((run) => run.workflow_id === Number(workflow_id))
       .filter((run) => !branch || run.head_branch === branch)
+      .filter((run) => !status || run.conclusion === status)
       .filter((run) => !created || run.created_at >= /^>=(.*)/.exec(created)[1])
       .reverse();
-    return [200, { total_count: workflow_runs.length, workflow_runs }];
+    return [200, { total_count: workflow_runs.length, workflow_runs: workflow_runs.slice(0, 100) }];
   },
   "GET /actions/runs/{run_id}/artifacts": (hub, { run_id }) => {
     const artifacts = hub.artifacts
@@ -195,6 +199,15 @@ export const ROUTES = {
   "GET /actions/runs/{run_id}/jobs": (hub, { run_id }) => {
     const jobs = hub.jobs.filter((job) => job.run_id === Number(run_id));
     return [200, { total_count: jobs.length, jobs: jobs.map(({ log, ...job }) => job) }];
+  },
+  "GET /actions/runs/{run_id}/attempts/{attempt_number}/jobs": (
+    hub,
+    { run_id, attempt_number },
+  ) => {
+    const jobs = hub.jobs.filter(
+      (job) => job.run_id === Number(run_id) && (job.run_attempt ?? 1) === Number(attempt_number),
+    );
+    return [200, { total_count: jobs.length, jobs }];
   },
   "GET /actions/jobs/{job_id}/logs": (hub, { job_id }) =>
     hub.jobs.find(({ id }) => id === Number(job_id)).log === undefined
