@@ -1,6 +1,5 @@
 /** A failed workflow run: when it starts a repair, and what people hear of it. */
 import { describe, expect, test } from "vitest";
-import { marked } from "../../src/github/marker.js";
 import { workflowEnded } from "../support/fake-github/events.js";
 import { fakeGitHub } from "../support/fake-github.js";
 import { actions, ask, published, runOf } from "./support.js";
@@ -257,7 +256,6 @@ describe("agent publish", () => {
 
   test("keeps the newest diagnosis of each workflow and branch", async () => {
     const hub = await fakeGitHub();
-    hub.open({ by: hub.viewer, body: marked({ key: "k" }, "Of an earlier release") });
     const [old, red] = [build(hub), build(hub)];
     const lint = build(hub, "main", { workflow_id: 3, name: "Lint" });
     const run = runOf(hub, {}, FLAKY);
@@ -266,7 +264,7 @@ describe("agent publish", () => {
       const [{ action, number }] = await publishOn(hub, event, run, "issue");
       outcomes.push(`${action} ${number ?? ""}`);
     }
-    expect(outcomes).toEqual(["updated 2", "skipped ", "created 3", "created 4", "updated 2"]);
+    expect(outcomes).toEqual(["created 2", "skipped ", "created 3", "created 4", "updated 2"]);
     expect(hub.item(3).title).toBe("Lint on main: the latest diagnosis");
     expect(hub.item(4).body).toMatch(/`CI` \[failed\]\(\S+\/runs\/4\) on `renovate\/a`/);
   });

@@ -7,7 +7,6 @@ import { marked, type Note, ownPosts } from "../marker.js";
 import { commentBody, failedBuild } from "./body.js";
 import type { Job, Outcome } from "./job.js";
 
-/** Format 1. An issue of an earlier release has only `key`, and the next diagnosis takes it over. */
 interface IssueNote extends Note {
   /** The workflow that failed and its branch. */
   build?: string | undefined;
@@ -43,9 +42,7 @@ export async function openDiagnosis(job: Job) {
   const { github, key } = job;
   const issues = await openIssuesBy(github, (await github.viewer()).login);
   const own = await ownPosts<IssueNote, (typeof issues)[number]>(github, issues, key);
-  return (
-    own.find(({ note }) => note.build === noteOf(job).build) ?? own.find((it) => !it.note.build)
-  );
+  return own.find(({ note }) => note.build === noteOf(job).build);
 }
 
 function noteOf({ github, key, build }: Job): IssueNote {
