@@ -10,17 +10,26 @@ import { fileKind } from "../util/disk.js";
 import { groupBy } from "../util/group-by.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside } from "../util/paths.js";
-import { firstLine, oneLine, shellWord } from "../util/text.js";
+import { firstLine, listOf, oneLine, shellWord } from "../util/text.js";
 import { asText, foldersAbove, type Name, nulSeparated } from "../workspace/git/names.js";
 import { repositoryAt } from "../workspace/git/repository.js";
 import type { SharedPath } from "./runners/runner.js";
 
 /** The files that a series of patches has touched. Git learns only the names of the uncommitted. */
-export type FileChanges = Map<Name, { kind: string | undefined; isCommitted: boolean }>;
+export type FileChanges = Map<Name, FileChange>;
+
+interface FileChange {
+  kind: string | undefined;
+  isCommitted: boolean;
+  /** Why the copy does not have it as a checkout would, and the fix. */
+  whyLacking?: string;
+}
 
 /** Lets a command write to the copy's git folder, which is thrown away with the copy. */
 export const OWN_GIT = { env: [], network: [], gitWrite: true };
 
+const NO_COMMIT =
+  "This clone does not have the submodule's commit: check the older commit out, run `git submodule update --init --recursive`, and come back.";
 const SUMMARY_LINE = /(?<=^|\n) (create|delete) mode \d+ ([^\n]+)/g;
 
 /**
@@ -59,6 +68,22 @@ export function notePatch(changes: FileChanges, output: Buffer, isCommitted: boo
   for (const [, kind, name = ""] of summary.matchAll(SUMMARY_LINE)) {
     changes.set(name.replaceAll("\0", "\n"), { kind, isCommitted });
   }
+}
+
+/** Notes the submodules whose files a patch could not bring. Git in the copy is not told of them. */
+export function noteSubmodules(changes: FileChanges, unfetched: Name[] = []): FileChanges {
+  const whyLacking = NO_COMMIT;
+  for (const name of unfetched)
+    changes.set(name, { kind: undefined, isCommitted: false, whyLacking });
+  return changes;
+}
+
+/** What a copy lacks of the commit that it stands for, with the cause and the fix. */
+export function lacksOf(changes: FileChanges): string | undefined {
+  const lacking = [...changes].filter(([, { whyLacking }]) => whyLacking);
+  if (lacking.length === 0) return undefined;
+  const causes = new Set(lacking.map(([, { whyLacking }]) => whyLacking));
+  return `lacks ${listOf(lacking.map(([name]) => asText(name)))}. ${[...causes].join(" ")}`;
 }
 
 /** Runs in the sandbox, and gives the cause if it fails. `commit` takes HEAD's place. */

@@ -13,12 +13,14 @@ import { inCopy } from "../sandbox/copy.js";
 import { removeFolder } from "../sandbox/own-folder.js";
 import { entriesOf, fileKind, textOrEmpty } from "../util/disk.js";
 import { isInside } from "../util/paths.js";
-import { firstLine, oneLine } from "../util/text.js";
-import { applyPatch } from "../workspace/git/private-git.js";
-import type { GivenPatch } from "../workspace/patch/given.js";
-import { type FileChanges, notePatch } from "./copy-git.js";
+import { firstLine, listOf, oneLine } from "../util/text.js";
+import { asText } from "../workspace/git/names.js";
+import { type GivenPatch, savePatchSince } from "../workspace/patch/given.js";
+import { type FileChanges, lacksOf, noteSubmodules } from "./copy-git.js";
+import { type Move, moveCopy, setsAttributes } from "./move.js";
 import type { SharedPath } from "./runners/runner.js";
 
+const SPARSE = "If the checkout is sparse, run `git sparse-checkout disable`.";
 const LARGE_COPY_MS = 1000;
 const PATIENCE_MS = 500;
 /** Up to this many files, it takes longer to start the processes that would share the removal. */
@@ -31,8 +33,8 @@ export interface CleanCopy {
   hasOverlay: boolean;
   /** How its files differ from the checkout's. */
   changes: FileChanges;
-  /** Runs `git apply`. */
-  apply(args: string[], isCommitted: boolean): Promise<void>;
+  /** Takes the arguments of `git apply`. */
+  apply(args: string[], isCommitted: boolean): Promise<unknown>;
   /** Runs a system program such as `rm` on these paths, which are from the root. */
   onFiles(command: string[], paths: readonly string[]): Promise<void>;
 }
@@ -47,6 +49,8 @@ export class Snapshot {
   readonly width: number;
   /** The commit that the start is, if the patch is a branch's. */
   mergeBase: string | undefined;
+  /** Sentences on what the copies do not show of that patch. */
+  readonly gaps: string[] = [];
   readonly #free: number[];
   readonly #waiting: ((slot: number) => void)[] = [];
   readonly #open = new Set<Shell>();
@@ -88,21 +92,42 @@ export class Snapshot {
     for (const { at, from } of this.#originals()) await this.#copy(at, from, signal);
     this.#isLarge = performance.now() - began > LARGE_COPY_MS;
     for (const path of undo?.untracked ?? []) fs.rmSync(join(this.start, path), { force: true });
-    if (undo?.paths.length || (undo?.base && !isEmpty(undo.base))) {
-      const file = join(this.folder, "undo.patch");
-      await undo.save(file);
-      const except = (undo.keptOut ?? []).map((path) => `--exclude=${path}`);
-      await this.#applyToStart(["--reverse", ...except, file], signal, true).catch(
-        (error: unknown) => {
-          signal.throwIfAborted();
-          throw new ConfigError(
-            "input",
-            `The proof cannot take the changes out of its copy (${oneLine(messageOf(error), 300)}). The checkout must have every changed file: if it is sparse, run \`git sparse-checkout disable\`.`,
-          );
-        },
-      );
-    }
+    if (undo) await this.#takeOut(undo, signal);
     this.#first = await this.#fresh(0, signal);
+  }
+
+  async #takeOut(undo: GivenPatch, signal: AbortSignal): Promise<void> {
+    const file = join(this.folder, "undo.patch");
+    await undo.save(file);
+    const except = (undo.keptOut ?? []).map((path) => `--exclude=${path}`);
+    try {
+      const missing = await this.#applyToStart(file, ["--reverse", ...except], signal);
+      if (missing.length > 0) throw new Error(`It lacks ${listOf(missing.map(asText))}. ${SPARSE}`);
+    } catch (error) {
+      signal.throwIfAborted();
+      const cause = oneLine(messageOf(error), 500);
+      throw new ConfigError("input", `The proof cannot take the changes out of its copy. ${cause}`);
+    }
+    noteSubmodules(this.#changes, undo.unfetched);
+    if (this.lacks) this.gaps.push(`The copy without the patch ${this.lacks}`);
+    if (undo.untried?.length) this.gaps.push(untriedGap(undo.untried));
+  }
+
+  /** What the start lacks of its commit, as the end of a sentence. */
+  get lacks(): string | undefined {
+    return lacksOf(this.#changes);
+  }
+
+  /** The patch from an older commit to HEAD, which is good until the next call. */
+  async patchSince(commit: string) {
+    const [file, nested] = [join(this.folder, "since.patch"), await this.git.repositories()];
+    try {
+      const { paths, unfetched } = await savePatchSince(this.repository, nested, commit, file);
+      const lacks = lacksOf(noteSubmodules(new Map(), unfetched));
+      return { paths, file, fault: lacks && `The copy ${lacks}` };
+    } catch (error) {
+      return { paths: [], file, fault: messageOf(error) };
+    }
   }
 
   /** Makes the start what git's own merge gives: `base` is its patch, and replaces an earlier one. */
@@ -112,10 +137,10 @@ export class Snapshot {
     const slots = await Promise.all(Array.from({ length: this.width }, () => this.#freeSlot()));
     try {
       const applied = join(this.folder, "base.patch");
-      if (!isEmpty(applied)) await this.#applyToStart(["--reverse", applied], signal);
+      await this.#applyToStart(applied, ["--reverse"], signal, false);
       if (base) fs.copyFileSync(base, applied);
       else fs.rmSync(applied, { force: true });
-      if (!isEmpty(applied)) await this.#applyToStart([applied], signal);
+      await this.#applyToStart(applied, [], signal, false);
       this.#base = base;
     } finally {
       this.#first = undefined;
@@ -123,9 +148,22 @@ export class Snapshot {
     }
   }
 
-  async #applyToStart(args: string[], signal: AbortSignal, isCommitted = false): Promise<void> {
-    const summary = await applyPatch(this.repository, args, { workTree: this.start, signal });
-    notePatch(this.#changes, summary, isCommitted);
+  async #applyToStart(file: string, flags: string[], signal: AbortSignal, isCommitted = true) {
+    const to = { workTree: this.start, written: this.start };
+    const move = { to, changes: this.#changes, isCommitted, readsLfs: true, signal };
+    return this.#move([...flags, file], move);
+  }
+
+  /** `args` end in the patch's file. */
+  async #move(
+    args: string[],
+    move: Omit<Move, "repository" | "repositories" | "start" | "copyOf">,
+  ) {
+    if (isEmpty(args.at(-1) ?? "")) return [];
+    const { repository, start } = this;
+    const repositories = await this.git.repositories();
+    const copyOf = (path: string): string => this.copyOf(path);
+    return moveCopy({ ...move, repository, repositories, start, copyOf }, args);
   }
 
   /** Where the start has this path of the repository, or of its git folder. */
@@ -138,8 +176,15 @@ export class Snapshot {
     await this.#remove(this.#slotFolder(this.width));
     const copies = await this.#fresh(this.width, signal, false);
     const folder = copies[0] as FolderCopy;
-    if (patchFile)
-      await applyPatch(this.repository, [patchFile], { workTree: folder.from, signal });
+    const to = { workTree: folder.from, written: folder.from };
+    const move = {
+      to,
+      changes: new Map(this.#changes),
+      isCommitted: false,
+      readsLfs: false,
+      signal,
+    };
+    if (patchFile) await this.#move([patchFile], move);
     const shell = this.shell.onCopy(copies);
     this.#open.add(shell);
     return { shell, folder };
@@ -160,26 +205,26 @@ export class Snapshot {
     try {
       AbortSignal.any([signal, this.#closed.signal]).throwIfAborted();
       // On an overlay, a protected path is mounted from the start, which would hide its change.
+      // New attributes can change any file.
       const isSealed = (path: string) =>
         this.paths.isSealed(join(this.repository.root, path), false);
-      const mayOverlay = !touched.some(isSealed);
+      const mayOverlay = !touched.some((path) => isSealed(path) || setsAttributes(path));
       if (prepared && !mayOverlay) await this.#clear(this.#slotFolder(slot));
       const copies = (mayOverlay && prepared) || (await this.#fresh(slot, signal, mayOverlay));
       const [copy] = copies as [FolderCopy];
       const { at, from, overlay } = copy;
       const via = this.#mounted(copy);
-      const onCopy = { workTree: from, via, signal };
+      const to = { workTree: from, via, written: overlay?.upper ?? from };
       const changes = new Map(this.#changes);
       shell = this.shell.onCopy(copies, { whole });
       this.#open.add(shell);
       return await work({
         shell,
-        root: { path: overlay?.upper ?? from, seenAs: shell.kind === "bubblewrap" ? at : from },
+        root: { path: to.written, seenAs: shell.kind === "bubblewrap" ? at : from },
         hasOverlay: overlay !== undefined,
         changes,
-        apply: async (args, isCommitted) => {
-          notePatch(changes, await applyPatch(this.repository, args, onCopy), isCommitted);
-        },
+        apply: (args, isCommitted) =>
+          this.#move(args, { to, changes, isCommitted, readsLfs: whole || isCommitted, signal }),
         onFiles: async (command, paths) => {
           if (paths.length === 0) return;
           const [file, ...args] = [...via, this.#program("xargs"), "-0", ...command, "--"];
@@ -302,6 +347,9 @@ export class Snapshot {
     return requireProgram(name, programFinder(process.env.PATH ?? "", this.repository.root));
   }
 }
+
+const untriedGap = (paths: string[]): string =>
+  `The change to the submodule ${listOf(paths)} is not proved, as it is not checked out. Run \`git submodule update --init --recursive\`.`;
 
 const isEmpty = (file: string): boolean => !fs.statSync(file, { throwIfNoEntry: false })?.size;
 

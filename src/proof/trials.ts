@@ -2,14 +2,14 @@
 
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf } from "../protocol/ending.js";
+import { ConfigError, messageOf } from "../protocol/ending.js";
 import type { Emit } from "../protocol/events.js";
 import type { Shell } from "../protocol/shell.js";
 import { resolveLinks } from "../util/links.js";
 import { isInside } from "../util/paths.js";
 import { gitName } from "../workspace/git/names.js";
 import { findBuildOutput } from "./build-output.js";
-import { updateGit } from "./copy-git.js";
+import { lacksOf, updateGit } from "./copy-git.js";
 import type { CommandRun, Step, Test, Trial } from "./evidence.js";
 import type { TakeTrial } from "./gather/repeats.js";
 import { untilTimeIsUp } from "./gather/repeats.js";
@@ -22,8 +22,8 @@ import { laterSteps } from "./source/command-files.js";
 export interface Tree {
   patch?: { paths: string[]; save(file: string, paths?: readonly string[]): Promise<unknown> };
   paths?: readonly string[];
-  /** A patch that the start has, and that is taken out first. */
-  undo?: { paths: string[]; file: string };
+  /** A patch that the start has, and that is taken out first. `fault` says why there is none. */
+  undo?: { paths: string[]; file: string; fault?: string | undefined };
   /** The commit that these patches lead to. Git in the copy has it checked out. */
   commit?: string;
   /** Files that get this text once the patch is applied. */
@@ -67,8 +67,7 @@ export interface TrialOptions {
   emit: Emit;
 }
 
-const NO_FILTERS =
-  "Git's filters do not run in the copy, so a change to a Git LFS or git-crypt file cannot be proved.";
+const NOT_WHOLE = "The commit cannot be checked out";
 /** A check builds nothing that a later command needs, so a run of a few tests goes without it. */
 const ONLY_CHECKS =
   /^(?!.*(?:build|install|generate|&&|;|\n)).*(?:lint|biome|prettier|ruff|mypy|pyright|flake8|type-?check|clippy|go vet|fmt|format|black|isort|rubocop|--noEmit)/s;
@@ -117,7 +116,7 @@ export class Trials {
   /** Runs the commands so many times on one copy. */
   repeat(tree: Tree, request: TrialRequest, times: number, take: TakeTrial): Promise<void> {
     const { purpose, signal, watch } = request;
-    const touched = [...(tree.patch?.paths ?? []), ...(tree.undo?.paths ?? [])];
+    const touched = touchedBy(tree);
     return this.snapshot.use({ signal, whole: this.options.whole, touched }, async (copy) => {
       let began = performance.now();
       let setupFailure = await this.#buildTree(tree, copy, signal);
@@ -143,10 +142,19 @@ export class Trials {
           timed_out,
           duration_ms: trial.durationMs,
         });
+        if (!passed && !tree.patch) this.#refuseIfLacking();
         take(trial, time);
       }
       finish?.();
     });
+  }
+
+  /** A failure on a start that lacks part of its commit must excuse nothing, and show no fix. */
+  #refuseIfLacking(): void {
+    const { lacks } = this.snapshot;
+    if (!lacks) return;
+    const message = `The commands fail without the patch, but perhaps only as that copy ${lacks}`;
+    throw new ConfigError("input", message);
   }
 
   /** Gives what went wrong, if the patch does not apply. */
@@ -157,22 +165,26 @@ export class Trials {
   ): Promise<CommandRun | undefined> {
     const { patch, paths, undo, texts, withoutOutput } = tree;
     if (withoutOutput || this.options.setup.length > 0) {
+      const touched = touchedBy(tree);
       // Output that git does not ignore may be in the patch.
-      const isKept = (output: string) => patch?.paths.some((path) => isInside(output, path));
+      const isKept = (output: string) => touched.some((path) => isInside(output, path));
       const output = this.buildOutput.filter((path) => !isKept(path));
       await copy.onFiles(["rm", "-rf"], output);
     }
+    if (undo?.fault) return refusedPatch(NOT_WHOLE, undo.fault);
     const file = join(this.snapshot.folder, `${this.#patches++}.patch`);
     try {
       if (undo) await copy.apply(["--reverse", undo.file], isCommitted(tree));
       await patch?.save(file, paths);
-      if (patch && fs.statSync(file).size > 0) await copy.apply([file], isCommitted(tree));
+      if (patch) await copy.apply([file], isCommitted(tree));
     } catch (error) {
       signal.throwIfAborted();
-      return refusedPatch("`git apply` failed", messageOf(error), [NO_FILTERS]);
+      return refusedPatch("`git apply` failed", messageOf(error));
     } finally {
       fs.rmSync(file, { force: true });
     }
+    const lacks = tree.commit && lacksOf(copy.changes);
+    if (lacks) return refusedPatch(NOT_WHOLE, `The copy ${lacks}`);
     try {
       if (texts) await this.#write(texts, copy);
       return undefined;
@@ -259,6 +271,11 @@ export class Trials {
 /** The patch under proof stays as the checkout has it, committed or not. All else is committed. */
 const isCommitted = ({ patch, commit }: Tree): boolean => !patch || commit !== undefined;
 
-export function refusedPatch(what: string, output: string, notes: string[] = []): CommandRun {
-  return { command: "git apply", passed: false, wasStopped: false, what, output, notes };
+const touchedBy = ({ patch, undo }: Tree): string[] => [
+  ...(patch?.paths ?? []),
+  ...(undo?.paths ?? []),
+];
+
+export function refusedPatch(what: string, output: string): CommandRun {
+  return { command: "git apply", passed: false, wasStopped: false, what, output, notes: [] };
 }

@@ -3,6 +3,7 @@ import { OWN_GIT } from "../../proof/copy-git.js";
 import { Snapshot } from "../../proof/snapshot.js";
 import type { TrialOptions } from "../../proof/trials.js";
 import { Trials } from "../../proof/trials.js";
+import { ConfigError } from "../../protocol/ending.js";
 import type { GitChanges, Patch } from "../../protocol/workspace.js";
 import { resolveLinks } from "../../util/links.js";
 import { isInside } from "../../util/paths.js";
@@ -27,7 +28,7 @@ export function openStart(flags: ProofFlags, context: GateContext, git: GitChang
 
 /** Takes the checkout as it is now, less `undo`. The run's teardown removes it. */
 export async function openSnapshot(
-  { prove: commands = [], setup = [], confirmFindings }: GateFlags,
+  { prove: commands = [], setup = [], confirmFindings, requireFix }: GateFlags,
   context: GateContext,
   git: GitChanges,
   undo?: Patch,
@@ -46,6 +47,11 @@ export async function openSnapshot(
   // Until then the tracker's temporary files come and go, and `cp` fails on one that has gone.
   if (isInside(git.repository.root, resolveLinks(tmpdir()))) await changes.ready;
   await Promise.all([snapshot.take(signal, undo), changes.ready]);
+  const { lacks } = snapshot;
+  if (lacks && requireFix) {
+    throw new ConfigError("input", `--require-fix needs the whole base, but its copy ${lacks}`);
+  }
+  for (const gap of snapshot.gaps) context.warn("dirty_start", gap);
   return { snapshot, signal, sharesServices, undone: undo?.paths ?? [] };
 }
 

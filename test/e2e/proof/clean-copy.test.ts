@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { startRun } from "../../support/agent.js";
 import { fakeApi, say } from "../../support/fake-api.js";
 import { runInProcess } from "../../support/in-process.js";
-import { testWith, testWithSandbox } from "../../support/needs.js";
+import { testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
 import {
   bash,
@@ -225,22 +225,4 @@ test("no room for the copy is exit 2 before any model call", async () => {
   const { ending, result, api, leftovers } = await run([], ["--prove", CHECK], options);
   expect([ending, api.requests, leftovers]).toEqual([[2, "input"], [], []]);
   expect(result.error.message).toMatch(/No space left on device.*TMPDIR/);
-});
-
-testWith(
-  "git",
-  "lfs",
-  "version",
-)("a change to a Git LFS file fails the proof, with the cause", async () => {
-  const project = repository({ ...SUM, "ci.yaml": UNSANDBOXED });
-  project.git("lfs", "install", "--local");
-  project.git("lfs", "track", "src/sum.sh");
-  project.git("add", "--renormalize", ".");
-  project.git("add", "--all");
-  project.git("commit", "-qm", "Use LFS");
-  const { result } = await run([fix], ["--prove", CHECK, ...ONCE], { project });
-  expect([result.reason, result.gates[0].detail]).toEqual([
-    "unproven",
-    expect.stringContaining("Git LFS"),
-  ]);
 });
