@@ -1,16 +1,16 @@
 /** Finds the commit that broke some tests, by running only those on copies of older commits. */
 
 import type { Repository } from "../protocol/workspace.js";
+import { oneLine } from "../util/text.js";
 import { gitIn } from "../workspace/git/git.js";
 import { asText, recordsOf } from "../workspace/git/names.js";
-import { withPrivateGit } from "../workspace/git/private-git.js";
 import { commitOf } from "../workspace/git/trusted-ref.js";
 import { isMixed, STEADY_RUNS } from "./chance.js";
 import type { Test, Trial } from "./evidence.js";
 import { sidesOf } from "./gather/inquiry.js";
 import { commandAsTest, isCommand, outcomesIn, stepOf, trialPassed } from "./outcomes.js";
 import { changedDependencies, listsPackages } from "./source/dependencies.js";
-import type { Selection, Tree, Trials } from "./trials.js";
+import type { Selection, Trials } from "./trials.js";
 
 /** `absent`: the commit lacks one of the tests, and no other fails. */
 type Mark = "good" | "bad" | "absent" | "unknown";
@@ -52,7 +52,7 @@ export async function bisect(
 ): Promise<{ culprit?: string; broken?: Test[]; why?: string }> {
   const { baseline, tests: failing, signal, time } = search;
   const [good = "", head = ""] = [commits[0], commits.at(-1)];
-  const treeOf = (commit: string) => treeAt(trials.snapshot.repository, commit);
+  const treeOf = (commit: string) => trials.treeAt(commit);
   const runAt = async (commit: string, only?: Selection) =>
     trials.runInTime(await treeOf(commit), { purpose: "bisect", signal, time, only });
   const first = good === head ? baseline : await runAt(good, { tests: failing });
@@ -86,7 +86,10 @@ export async function bisect(
   // A test that the parent lacks may be failing there under another name.
   const whole = mark === "absent" && (await runAt(parent));
   if (mark !== "good" && !(whole && trialPassed(whole))) {
-    return { why: `It fails at ${bad}, but the commit before that could not be judged.` };
+    const { command, output = "" } = (seen.get(parent) ?? first).setupFailure ?? {};
+    // The output of a user's command may hold what the policy hides.
+    const cause = command === "git apply" ? ` ${oneLine(output, 500)}` : "";
+    return { why: `It fails at ${bad}, but the commit before that could not be judged.${cause}` };
   }
   // A flaky test ends a search at any commit.
   const outcomeOf = outcomesIn(seen.get(bad) ?? baseline);
@@ -131,18 +134,4 @@ function markOf(trial: Trial, tests: Test[], { setupFailure }: Trial): Mark {
     isCommand(test) ? !stepOf(trial, test.command)?.wasStopped : trial.tests.has(test.id);
   if (failed.length > 0) return failed.some(hasFailed) ? "bad" : "unknown";
   return tests.every(outcomeOf) ? "good" : "absent";
-}
-
-/** The start, taken back to an older commit. */
-export async function treeAt(repository: Repository, commit: string): Promise<Tree> {
-  const head = await commitOf(repository, "HEAD", "--last-good");
-  const diff = ["diff-tree", "--binary", "--full-index", "--no-renames", "--ignore-submodules"];
-  const patch = {
-    paths: await filesOf(repository, commit, head),
-    save: (file: string) =>
-      withPrivateGit(repository, [repository], (git) =>
-        git.run([...diff, `--output=${file}`, head, commit]),
-      ),
-  };
-  return { patch, commit };
 }

@@ -91,6 +91,11 @@ export class Trials {
     return this.#output;
   }
 
+  /** The start, taken back to an older commit. It is good until the next call. */
+  async treeAt(commit: string): Promise<Tree> {
+    return { undo: await this.snapshot.patchSince(commit), commit };
+  }
+
   /** The start as it is. It runs once. */
   baseline(signal: AbortSignal): Promise<Trial> {
     this.#baseline ??= this.run({}, { purpose: "baseline", signal });

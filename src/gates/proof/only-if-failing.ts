@@ -1,7 +1,7 @@
 /** `--only-if-failing`: learns what fails at the start, and since when, before any model call. */
 
 import { join } from "node:path";
-import { bisect, commitsSince, filesOf, treeAt } from "../../proof/bisect.js";
+import { bisect, commitsSince, filesOf } from "../../proof/bisect.js";
 import { isMixed, MOST_RUNS, MOST_WHOLE_RUNS, STEADY_RUNS } from "../../proof/chance.js";
 import type { Test, Trial } from "../../proof/evidence.js";
 import { sidesOf, timeForRepeats } from "../../proof/gather/inquiry.js";
@@ -169,7 +169,7 @@ export function onlyIfFailing(flags: GateFlags, context: GateContext, prover: Pr
   /** In a whole run, since a test may need others, or have had another name. */
   async function passingAt(commit: string, baseline: Trial, tests: Test[]): Promise<Test[]> {
     const time = timeForRepeats(baseline, context.timeLeftMs());
-    const tree = await treeAt(repository, commit);
+    const tree = await trials.treeAt(commit);
     const trial = await trials.runInTime(tree, { purpose: "bisect", signal, time });
     const failed = baseline.steps.filter(({ index }) => tests.some((it) => it.command === index));
     const all = [...tests, ...failed.map(outcomes.commandAsTest)];

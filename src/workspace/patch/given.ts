@@ -72,7 +72,9 @@ export async function withGivenPatch<T>(
     const moved = links.filter((name) => closed.get(name) !== after.get(name));
     const untried = moved.filter((name) => !unfetched.includes(name)).map(asText);
     if (!base && untried.length > 0) {
-      refuse(`--apply changes the submodule ${listOf(untried)}, which is not checked out. Apply the patch, run \`git submodule update --init\`, and use --base.`);
+      refuse(
+        `--apply changes the submodule ${listOf(untried)}, which is not checked out. Apply the patch, run \`git submodule update --init\`, and use --base.`,
+      );
     }
     const allPaths = [...new Set([...patch.paths, ...moved.map(asText)])];
     const mergeBase = base === head ? undefined : base;
