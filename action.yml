@@ -88,7 +88,7 @@ inputs:
   allow-known-failures:
     description: if true, tests that failed before the patch may still fail
   allow-test-updates:
-    description: if true, passing tests may be rewritten, if they check no less
+    description: if true, tests that the patch breaks may be rewritten, if they check no less
   allow-test-changes:
     description: if true, only warn if the proof needs a change to the tests
   only-if-changed:

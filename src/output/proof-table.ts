@@ -31,7 +31,7 @@ const REFUSALS = new Map([
   ["no_fix", "nothing shows that the patch fixes a fault"],
 ]);
 const EFFECTS = new Map([
-  ["behaviour", "Its new form fails on the old code."],
+  ["behaviour", "Its new form fails, or does not load, on the old code."],
   ["refactored", "Its new form does not fail on the old code."],
   ["unpinned", "Its old form fails on the new code, and its new form passes on both."],
 ]);

@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { caseOf, judge } from "../../src/proof/judge/judge.js";
 import { proofOf } from "../../src/proof/judge/result.js";
+import { editsOf } from "../../src/proof/source/test-edits.js";
 
 const testOf = (name, status = "passed") => ({
   id: name,
@@ -201,6 +202,7 @@ test.each([
     updates,
     "tests_changed",
   ],
+  ["an update that is looser", onOldTests(PASSES, { isLooser: true }), updates, "tests_changed"],
   ["an update of a test that failed", onOldTests(FAILS), updates, "tests_changed"],
   [
     "an update that needs a new harness",
@@ -286,19 +288,21 @@ test("time is not blamed where a timeout with the patch left nothing to repeat",
 });
 
 test.each([
-  ["assertion", true, PASSES, false, "unpinned"],
-  ["assertion", false, PASSES, true, "unpinned"],
-  ["error", true, PASSES, true, "unpinned"],
-  ["load", true, PASSES, true, "refactored"],
-  ["assertion", true, FAILS, true, "behaviour"],
-  ["assertion", true, [0, 0], true, "unknown"],
+  ["assertion", { mayBeLooser: true }, PASSES, false, "unpinned"],
+  ["assertion", { onlyDrops: "names" }, PASSES, false, "unpinned"],
+  ["assertion", {}, PASSES, true, "unpinned"],
+  ["error", { onlyDrops: "values" }, PASSES, false, "unpinned"],
+  ["error", { mayBeLooser: true, onlyDrops: "names" }, PASSES, true, "unpinned"],
+  ["load", { mayBeLooser: true }, PASSES, true, "refactored"],
+  ["assertion", { mayBeLooser: true }, FAILS, true, "behaviour"],
+  ["assertion", { mayBeLooser: true }, [0, 0], true, "unknown"],
 ])(
-  "an update after a failed %s, looser %s, with %j on the old code",
-  (kind, mayBeLooser, onOldCode, passed, label) => {
+  "an update after a failed %s, by %j, with %j on the old code",
+  (kind, fields, onOldCode, passed, label) => {
     const old = trial({ a: "failed" });
     old.tests.get("a").failure = { kind, message: "" };
     const evidence = evidenceOf({
-      ...onOldTests(PASSES, { mayBeLooser }),
+      ...onOldTests(PASSES, fields),
       oldTests: { trial: old, failures: [seen("a", PASSES, FAILS)] },
       written: [seen("a", onOldCode, PASSES)],
     });
@@ -323,4 +327,38 @@ test("a new test with no run on the old code is not said to pass there", () => {
     judge(evidenceOf({ patched, written: [seen("b", before, PASSES)] }), fix).at(-1).detail;
   expect(detail([0, 0])).toContain("no run of b came to an end");
   expect(detail(PASSES)).toContain("The commands pass without the change");
+});
+
+test("a test that only has a new name is neither fixed nor new", () => {
+  const sides = { patched: trial({ b: "passed" }), written: [seen("b", FAILS, PASSES)] };
+  const proof = proofOf(caseOf(evidenceOf({ ...sides, changedTests: ["t"] }), updates));
+  expect(proof).toMatchObject({ fixed_tests: [], new_tests: [], lost_tests: [] });
+});
+
+describe("what is shown of an updated test", () => {
+  /** Each file's 1 becomes a 2. */
+  function shown(files, ...own) {
+    const texts = Object.entries<string>(files).map(([path, before]) => ({
+      path,
+      before,
+      after: before.replaceAll("1", "2"),
+    }));
+    const others = editsOf(texts).map((each) => ({ ...each, oldTests: [], newTests: [] }));
+    const fields = { edits: [...own, ...others], written: [seen("a", FAILS, PASSES)] };
+    const evidence = evidenceOf({ ...onOldTests(PASSES), ...fields });
+    return proofOf(caseOf(evidence, updates)).updated_tests.map(({ after }) => after);
+  }
+
+  test("is its snapshot too, where its code has changed", () => {
+    const files = { "t.snap": "exports[`a 0`] = `1`;\n\nexports[`b 0`] = `1`;\n" };
+    expect(shown(files, edit({ after: "code" }))).toEqual(["code\n\nexports[`a 0`] = `2`;"]);
+  });
+
+  test("is the call of the macro that makes it", () => {
+    const example = "/// ```\n/// assert_eq!(f(), 1);\n/// ```\nfn f() -> u8 { 1 }\n";
+    const module = "#[cfg(test)]\nmod tests {\nt!(a: 1);\nt!(b: 1);\n}\n";
+    expect(shown({ "lib.rs": example + module })).toEqual(["t!(a: 2);"]);
+  });
+
+  test("is nothing, where only a setting has changed", () => expect(shown({})).toEqual([]));
 });

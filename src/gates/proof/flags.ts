@@ -18,7 +18,7 @@ export const PROOF_OPTIONS = {
   allowKnownFailures: { value: toggle, help: "tests that failed before the patch may still fail" },
   allowTestUpdates: {
     value: toggle,
-    help: "passing tests may be rewritten, if they check no less",
+    help: "tests that the patch breaks may be rewritten, if they check no less",
   },
   allowTestChanges: { value: toggle, help: "only warn if the proof needs a change to the tests" },
 };

@@ -41,7 +41,10 @@ export function readPatch(paths: string[], findTests: TestChangesFinder, sides: 
   const edits = editsOf(files, sources).map(
     (edit): Edit => ({
       ...edit,
-      oldTests: edit.kind === "added" ? [] : before.named(edit.path, edit.oldName ?? edit.name),
+      oldTests:
+        edit.kind === "added"
+          ? []
+          : before.named(edit.oldPath ?? edit.path, edit.oldName ?? edit.name),
       newTests: edit.kind === "removed" ? [] : after.named(edit.path, edit.name),
     }),
   );

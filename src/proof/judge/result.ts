@@ -1,8 +1,7 @@
 /** The result's `proof`, and what the model is told of a proof that passes. */
-import { parse } from "node:path";
 import type { Proof } from "../../protocol/events.js";
-import { clip, firstLine, listOf, oneLine, plural } from "../../util/text.js";
-import type { Edit, Evidence, Test, Trial } from "../evidence.js";
+import { clip, listOf, oneLine, plural } from "../../util/text.js";
+import type { Edit, Test, Trial } from "../evidence.js";
 import {
   among,
   failedByItself,
@@ -13,9 +12,9 @@ import {
   trialPassed,
   without,
 } from "../outcomes.js";
-import { wordsOf } from "../source/test-edits.js";
 import { failsWithoutFix } from "./assess.js";
-import { isWeakened, reallyLost, testsVerdict } from "./tests-intact.js";
+import { causesIn } from "./causes.js";
+import { isWeakened, succession, testsVerdict } from "./tests-intact.js";
 import { type Case, cutShort, describeCut, lines } from "./verdict.js";
 
 const MAX_LISTED = 200;
@@ -70,6 +69,7 @@ export function proofOf(facts: Case, reasons: ReadonlyMap<string, string> = new 
   const unreached = evidence.failures
     .map(({ test }) => test)
     .filter(({ id, command }) => !baseline.tests.has(id) && stepOf(baseline, command)?.problem);
+  const { lost, successors } = succession(facts);
   const start = proofOfStart(evidence.commands, baseline);
   // Commands that exit 0 before any test has run have not passed.
   const ranTests = testsVerdict({ ...facts, rules: { ...facts.rules, allowTestChanges: true } });
@@ -79,9 +79,9 @@ export function proofOf(facts: Case, reasons: ReadonlyMap<string, string> = new 
     commands: start.commands.map((each, at) => ({ ...each, after: outcomeOfStep(patched, at) })),
     tests_ran: ran,
     changed_tests: cut("changed_tests", evidence.changedTests.map(name.path).sort()),
-    fixed_tests: names("fixed_tests", without(facts.fixed, unreached)),
-    lost_tests: names("lost_tests", reallyLost(facts)),
-    new_tests: names("new_tests", facts.added),
+    fixed_tests: names("fixed_tests", without(facts.fixed, [...unreached, ...successors])),
+    lost_tests: names("lost_tests", lost),
+    new_tests: names("new_tests", without(facts.added, successors)),
     failing_tests: names("failing_tests", facts.broken),
     known_failures: names("known_failures", facts.known),
     flaky_tests: names("flaky_tests", facts.flaky),
@@ -121,26 +121,25 @@ function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof[
   const { evidence, name, outdated } = facts;
   const isUnpinned = among(facts.unpinned);
   const fails = failsWithoutFix(evidence);
-  const edits = evidence.edits.filter(
-    ({ kind, newTests }) => (kind === "rewritten" || kind === "renamed") && newTests.some(hasRun),
-  );
+  const { causeOf, withSnapshots } = causesIn(evidence.edits);
+  const edits = evidence.edits
+    .filter(({ kind }) => kind === "rewritten" || kind === "renamed")
+    .filter(({ newTests }) => newTests.some(hasRun));
   const isEdited = new Set(edits.flatMap(({ oldTests }) => oldTests.map(({ id }) => id)));
   // These tests follow the change through another file, such as a snapshot.
   const others = outdated
     .filter((test) => !isCommand(test) && !isEdited.has(test.id))
     .filter((test) => fails(test) || isUnpinned(test))
-    .map((test) => ({
-      ...causeOf(test, evidence),
-      name: name.test(test),
-      oldTests: [test],
-      newTests: [test],
-    }));
+    .flatMap((test) => {
+      const cause = causeOf(test);
+      return cause ? { ...cause, name: name.test(test), oldTests: [test], newTests: [test] } : [];
+    });
   const kindOf = (oldTests: Test[], newTests: Test[]) => {
     if (newTests.some(fails)) return "behaviour";
     if (newTests.some((test) => hasRun(test) && fails(test) === undefined)) return "unknown";
     return oldTests.some(isUnpinned) ? "unpinned" : "refactored";
   };
-  const all = [...edits, ...others];
+  const all = [...edits.map(withSnapshots), ...others];
   const room = Math.max(200, Math.min(2000, Math.floor(MAX_SHOWN_TEXT / 2 / all.length)));
   return all.map(({ name: own, path, oldTests, newTests, before, after }) => ({
     name: oneLine(newTests.length === 1 ? name.tests(newTests).join() : own, MAX_NAME),
@@ -150,24 +149,6 @@ function updatedTests(facts: Case, reasons: ReadonlyMap<string, string>): Proof[
     before: clip(before, room),
     after: clip(after, room),
   }));
-}
-
-/** The likeliest edit outside a test that it follows. Of a file of snapshots, its changed entries. */
-function causeOf({ name, file = "" }: Test, { edits, support, changedTests }: Evidence) {
-  const shared = edits.filter(({ newTests }) => newTests.length === 0);
-  const edit = shared.find(({ path }) => path.includes(parse(file).name)) ?? shared[0];
-  const { path = support[0] ?? changedTests[0] ?? file, before = "", after = "" } = edit ?? {};
-  const entriesOf = (text: string) => text.split(/^(?=exports\[|# name: )/m).map((it) => it.trim());
-  const onlyIn = (text: string, other: string): string => {
-    const kept = new Set(entriesOf(other));
-    const changed = entriesOf(text).filter((entry) => !kept.has(entry));
-    const title = ` ${wordsOf(name).join(" ")} `;
-    const own = changed.filter((entry) =>
-      `${wordsOf(firstLine(entry)).join(" ")} `.includes(title),
-    );
-    return (own.length > 0 ? own : changed).join("\n");
-  };
-  return { path, before: onlyIn(before, after), after: onlyIn(after, before) };
 }
 
 function gapsInTests(facts: Case): string[] {

@@ -130,33 +130,35 @@ function failsWithOldTests(facts: Case): string | undefined {
   }
   const loosened = loosenedTests(facts);
   if (loosened.length === 0) return undefined;
-  const why =
-    "An update may not loosen an assertion until it passes on both the old and the new code";
+  const why = "An update may not blunt a test until it passes on both the old and the new code";
   return refusal(loosened, `${why}: ${name.listOfTests(loosened)}`);
 }
 
 /** A test that only gets another input, or stops using what was removed, is not among them. */
 function loosenedTests({ evidence: { edits }, unpinned }: Case): Test[] {
-  const looser = edits.filter(({ mayBeLooser }) => mayBeLooser);
-  const isLooser = among(looser.flatMap(({ oldTests }) => oldTests));
-  const isEdited = among(edits.flatMap(({ oldTests }) => oldTests));
-  const hasLooserHelper = looser.some(({ oldTests }) => oldTests.length === 0);
-  return unpinned
-    .filter(({ failure }) => failure?.kind === "assertion")
-    .filter((test) => (isEdited(test) ? isLooser(test) : hasLooserHelper));
+  const reachOf = (isSuspect: (edit: Edit) => unknown) => {
+    const suspects = edits.filter(isSuspect);
+    const reachesAll = suspects.some(({ oldTests }) => oldTests.length === 0);
+    return reachesAll ? () => true : among(suspects.flatMap(({ oldTests }) => oldTests));
+  };
+  const evadesAssertion = reachOf(({ mayBeLooser, onlyDrops }) => mayBeLooser || onlyDrops);
+  const evadesError = reachOf(({ onlyDrops }) => onlyDrops === "values");
+  return unpinned.filter((test) =>
+    test.failure?.kind === "assertion" ? evadesAssertion(test) : evadesError(test),
+  );
 }
 
 function lostTests(facts: Case): string | undefined {
-  const lost = facts.name.tests(reallyLost(facts));
+  const lost = facts.name.tests(succession(facts).lost);
   const headline = `${plural(lost.length, "test")} ran at the start and no longer: ${listOf(lost)}`;
   return lost.length > 0 ? headline : undefined;
 }
 
 /** Under `--allow-test-updates`, a test that goes on under another name is not lost. */
-export function reallyLost({ evidence, rules, lost }: Case): Test[] {
+export function succession({ evidence, rules, lost }: Case) {
   return rules.allowTestUpdates
-    ? withoutSuccessor(evidence, without(lost, [...movedTests(evidence, hasFailed).values()]))
-    : lost;
+    ? findSuccessors(evidence, without(lost, [...movedTests(evidence, hasFailed).values()]))
+    : { lost, successors: [] };
 }
 
 function whatHolds({
@@ -179,13 +181,15 @@ function whatHolds({
   ).join(". ");
 }
 
-export const isWeakened = ({ kind, lostAssertions, isSkipped }: Edit): boolean =>
-  kind !== "added" && (lostAssertions > 0 || isSkipped);
+export const isWeakened = ({ kind, lostAssertions, isSkipped, isLooser }: Edit): boolean =>
+  kind !== "added" && (lostAssertions > 0 || isSkipped || isLooser === true);
 
 /** Each test that is new with the patch can take the place of one that passed at the start, or passes unedited. */
-function withoutSuccessor(evidence: Evidence, lost: Test[]): Test[] {
+function findSuccessors(evidence: Evidence, lost: Test[]) {
   const { baseline, patched, oldTests, edits, changedTests } = evidence;
-  if (lost.length === 0 || changedTests.length === 0) return lost;
+  /** Those of tests that passed at the start, which are neither new nor fixed. */
+  const successors: Test[] = [];
+  if (lost.length === 0 || changedTests.length === 0) return { lost, successors };
   const editOf = new Map<string, Edit>();
   for (const edit of edits) {
     for (const { id } of [...edit.oldTests, ...edit.newTests]) editOf.set(id, edit);
@@ -226,7 +230,8 @@ function withoutSuccessor(evidence: Evidence, lost: Test[]): Test[] {
       if (!heir) continue;
       heirs.delete(heir);
       left.delete(test);
+      if (baseline.tests.get(test.id)?.status === "passed") successors.push(heir);
     }
   }
-  return [...left];
+  return { lost: [...left], successors };
 }

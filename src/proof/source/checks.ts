@@ -1,5 +1,7 @@
 /** What the text of a test file checks: its live assertions, its tables of cases, and its skips. */
+import { groupBy } from "../../util/group-by.js";
 import { type Declaration, declarationsIn, examplesIn, testOnlyItems } from "./declarations.js";
+import { type Strictness, strictnessOf, strictnessOfGuard } from "./strictness.js";
 import { either, languageOf, outermost, Source, type Span, withBlank } from "./syntax.js";
 import { loopsIn } from "./tables.js";
 
@@ -28,6 +30,8 @@ const CONSTANT = new RegExp(
   String.raw`^[\w.!]+[ (]+(?:t, )?${LITERAL}(?:(?:[ ,=!()]|\.[\w.]+(?![\w.])| (?:eq|be) ?)+${LITERAL})*(?:[ ();]|\.[\w.]+(?![\w.]))*$|(?:\bor|\|\|) [tT]rue\b|^expect\([^()]*(?:\([^()]*\))?\);?$`,
 );
 const SAME_SIDES = /^[\w.!]+[ (]+(?:t, )?(.{1,200}?)(?:, | ===? |\)\.(?:to|is)[\w. ]+\()\1[ );]*$/;
+
+const LOCAL = /\b(\w+) :?= /g;
 
 const NEVER =
   /\b(?:if|while)[ (]+(?:false|False|0|!true|not True|nil)(?:[ )]*(?:[:{\n]|&&|and\b)|\))|\bwith (?:\w+\.)?suppress\((?:Assertion|Base|Exception)/g;
@@ -58,6 +62,7 @@ export interface Site {
   times: number;
   /** An assertion's code, with its strings blank. Of a call that always fails, its condition. */
   claim?: string;
+  strictness?: Strictness;
 }
 
 /** A test, a helper, or all the rest of a file. */
@@ -122,12 +127,18 @@ export function checksIn(
   const rest = unit(file, isSource ? "" : withBlank(live, declared));
   // The skips among the rest are those of the tests that they reach.
   if (tests.length > 0) rest.skips = 0;
-  const own = (form: string) =>
-    isSource ? "" : withBlank(form, declared).replace(/\n\s*\n/g, "\n");
+  const own = (form: string) => {
+    const left = withBlank(form, declared);
+    const parts = isSource ? outermost(items).map((it) => left.slice(it.start, it.end)) : [left];
+    return parts.join("\n").replace(/\n\s*\n/g, "\n");
+  };
   return {
     tests: [...tests.map((test) => unit(test)), ...examples],
     helpers: helpers.filter(isSupport).map((helper) => unit(helper)),
-    rest: declared.length > 0 ? { ...rest, text: own(text), plain: own(whole.plain) } : rest,
+    rest:
+      isSource || declared.length > 0
+        ? { ...rest, text: own(text), plain: own(whole.plain) }
+        : rest,
   };
 }
 
@@ -142,6 +153,13 @@ function sitesIn(source: Source, code: string, offset: number, timesAt: (at: num
     const name = source.text.slice(offset + index, offset + index + call.length);
     sites.set(index, { name, isAssertion: false, times: timesAt(offset + index) });
   }
+  const locals = groupBy([...code.matchAll(LOCAL)], ([, name]) => name);
+  const givenTo = (name: string, before: number): string | undefined => {
+    const local = locals.get(name)?.findLast(({ index }) => index < before);
+    if (!local) return undefined;
+    const start = offset + local.index + local[0].length;
+    return source.plain.slice(start, source.endOf(start)).replace(/[\s;]+$/, "");
+  };
   const isShell = source.language === "shell";
   for (const { 0: head, index } of code.matchAll(isShell ? SHELL_ASSERTION : ASSERTION)) {
     const at = offset + index;
@@ -156,8 +174,15 @@ function sitesIn(source: Source, code: string, offset: number, timesAt: (at: num
       end - at < 500 &&
       (CONSTANT.test(statement) || SAME_SIDES.test(tidy(source.plain)));
     const name = /[\w$]+/.exec(head)?.[0] ?? head;
-    const claim = alwaysFails ? GUARD.exec(code.slice(0, index).slice(-300))?.[0] : statement;
-    sites.set(index, { name, isAssertion: !isVacuous, times: timesAt(at), claim: claim ?? "" });
+    const claim = alwaysFails
+      ? (GUARD.exec(code.slice(0, index).slice(-3000))?.[0] ?? "")
+      : statement;
+    // As in `got = f(1); assert got == f(1)`, which holds of any `f` that has no state.
+    const spelledOut = tidy(source.plain).replace(/\w+/g, (word) => givenTo(word, index) ?? word);
+    const isCircular = spelledOut.length < 500 && SAME_SIDES.test(spelledOut);
+    const rate = alwaysFails ? strictnessOfGuard : strictnessOf;
+    const strictness = isCircular ? "loose" : rate(claim);
+    sites.set(index, { name, isAssertion: !isVacuous, times: timesAt(at), claim, strictness });
   }
   return [...sites.values()];
 }

@@ -24,6 +24,10 @@ export function loopsIn(source: Source): Loop[] {
     values.set(name, [...(values.get(name)?.slice(-200) ?? []), index + head.length]);
   }
 
+  /** A row that repeats another checks nothing more. */
+  const rowsAt = (open: number): number =>
+    new Set(source.itemsOf(open).map((it) => source.plain.slice(it.start, it.end).trim())).size;
+
   /** The longest list that is written in this expression, or that a name in it was given. */
   const tableIn = ({ start, end }: Span, depth = 0): Omit<Loop, keyof Span> => {
     let best = { rows: 0, table: { start, end } };
@@ -34,8 +38,7 @@ export function loopsIn(source: Source): Loop[] {
       const isList = (bracket === "[" && !word) || (bracket === "(" && LIST_CALL.test(word));
       let found = best;
       if (word === "struct") found = best;
-      else if (bracket === "{" || isList)
-        found = { rows: source.itemsOf(open).length, table: { start, end } };
+      else if (bracket === "{" || isList) found = { rows: rowsAt(open), table: { start, end } };
       else if (bracket === "(" && /^(?:entries|keys|values|enumerate|zip|sorted)$/.test(word))
         found = tableIn({ start: open + 1, end: next - 1 }, depth + 1);
       else if (bracket !== "(" && code[at - 1] !== "." && values.has(word)) {

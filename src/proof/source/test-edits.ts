@@ -2,6 +2,7 @@
 import { groupBy } from "../../util/group-by.js";
 import { escapeRegExp } from "../../util/text.js";
 import { checksIn, type Unit } from "./checks.js";
+import { type Counts, isLooser, NO_COUNTS, STRICTNESSES } from "./strictness.js";
 import { isCode, languageOf, normalized, Source } from "./syntax.js";
 
 export interface TestEdit {
@@ -10,6 +11,9 @@ export interface TestEdit {
   /** A helper has its own name. What is no single test has the file's path. */
   name: string;
   oldName?: string;
+  oldPath?: string;
+  /** It is no test, but what tests use: a helper, a file of data, or the rest of a file. */
+  isShared?: true;
   /** In the new text; for a removed test, in the old. */
   line: number;
   before: string;
@@ -18,6 +22,10 @@ export interface TestEdit {
   lostAssertions: number;
   /** The test is newly skipped, focused or expected to fail, or it newly returns before its assertions. */
   isSkipped: boolean;
+  /** An assertion has given way to one of a kind that accepts more, as `==` to `<`. */
+  isLooser?: true;
+  /** It brings no new word or value, and only does without some. */
+  onlyDrops?: "names" | "values";
   /** Its assertions have lost a matcher, a comparison, a type or an argument. Only a run tells if that matters. */
   mayBeLooser?: true;
 }
@@ -32,6 +40,7 @@ interface Version extends Unit {
   path: string;
   role: "test" | "helper" | "file" | "rest";
   assertions: number;
+  kinds: Counts;
   /** `plain` without the name and the layout. */
   body: string;
   words: Set<string>;
@@ -45,6 +54,7 @@ interface Gain {
 }
 
 const VALUE = /\b\d+\b|"[^"]*"|'[^']*'/g;
+const TOKEN = /"[^"\n]*"|'[^'\n]*'|[\p{L}\d_]+/gu;
 const GIVES_VALUE =
   /^(?!.*\b(?:import|from|require\w*|use|using|include|describe|context|class)\b).*[=:\d"']/;
 /** What an assertion demands, apart from its values and what it looks at. */
@@ -88,14 +98,18 @@ export function editsOf(files: readonly FileEdit[], sources: FileEdit[] = []): T
     if (!isChanged && lost === 0 && !isSkipped) return [];
     const isRenamed = now && old.role === "test" && now.name !== old.name;
     const isRemoved = !now && (old.role === "test" || lost > 0);
+    const onlyDrops = dropsOf(old, now);
     return {
       ...placeOf(now ?? old),
+      ...(now && now.path !== old.path && { oldPath: old.path }),
       ...(isRenamed && { oldName: old.name }),
       kind: isRemoved ? "removed" : isRenamed ? "renamed" : "rewritten",
       before: old.text,
       after: now?.text ?? "",
       lostAssertions: lost,
       isSkipped,
+      ...(successor && isLooser(old.kinds, successor.kinds) && { isLooser: true as const }),
+      ...(onlyDrops && { onlyDrops }),
       ...(now && hasLostTerm(old, now) && { mayBeLooser: true as const }),
     } as const;
   });
@@ -116,14 +130,23 @@ function ambiguousNamesGoneFrom({ path, before, after }: FileEdit): string[] {
   return namesIn(before).filter((name) => !kept.has(name));
 }
 
+function dropsOf(old: Version, now: Version | undefined): TestEdit["onlyDrops"] {
+  const tokensOf = (version?: Version) =>
+    new Set(version?.plain.replace(version.name, "").match(TOKEN));
+  const [before, after] = [tokensOf(old), tokensOf(now)];
+  if ([...after].some((token) => !before.has(token))) return undefined;
+  const dropsName = [...before].some((token) => !after.has(token) && /^[\p{L}_]/u.test(token));
+  return dropsName && isCode(old.path) ? "names" : "values";
+}
+
 function hasLostTerm(old: Version, now: Version): boolean {
   const termsOf = ({ sites }: Version) => sites.flatMap(({ claim }) => claim?.match(TERM) ?? []);
   const kept = groupBy(termsOf(now), (term) => term);
   return termsOf(old).some((term) => kept.get(term)?.pop() === undefined);
 }
 
-function placeOf({ path, name, line }: Version) {
-  return { path, name, line };
+function placeOf({ path, name, line, role }: Version) {
+  return { path, name, line, ...(role !== "test" && { isShared: true as const }) };
 }
 
 /** Whether a runner's name for a test, with its suites and parameters, is that of this test. */
@@ -148,19 +171,20 @@ function versionsOf(
     .map(({ path, [side]: text }) => ({ path, ...checksIn(path, normalized(text)) }));
   const byName = (units: Unit[]) => new Map(units.map((unit) => [unit.name, unit]));
   const everywhere = byName(read.flatMap(({ helpers }) => helpers));
-  const counts = new Map<Unit, number>();
+  const counts = new Map<Unit, Counts>();
 
   return read.flatMap(({ path, tests, helpers, rest }) => {
     const own = byName(helpers);
-    const count = (unit: Unit): number => {
+    const count = (unit: Unit): Counts => {
       const known = counts.get(unit);
       if (known !== undefined) return known;
       // A helper may call itself.
-      counts.set(unit, 0);
-      let sum = 0;
-      for (const { name, isAssertion, times } of unit.sites) {
+      counts.set(unit, NO_COUNTS);
+      const sum = { ...NO_COUNTS };
+      for (const { name, isAssertion, times, strictness = "plain" } of unit.sites) {
         const helper = own.get(name) ?? everywhere.get(name);
-        sum += times * (helper ? count(helper) : Number(isAssertion && !subjects.has(name)));
+        if (helper) for (const kind of STRICTNESSES) sum[kind] += times * count(helper)[kind];
+        else if (isAssertion && !subjects.has(name)) sum[strictness] += times;
       }
       counts.set(unit, sum);
       return sum;
@@ -170,7 +194,9 @@ function versionsOf(
       const bare = text.replace(/\s+|[,;](?=\s*(?:[)\]}]|$))/gm, "").replaceAll("'", '"');
       // In data, such as a snapshot, the layout counts.
       const body = isCode(path) ? bare : text;
-      return { ...unit, path, role, assertions: count(unit), body, words: new Set(wordsOf(text)) };
+      const kinds = count(unit);
+      const assertions = Object.values(kinds).reduce((sum, each) => sum + each);
+      return { ...unit, path, role, assertions, kinds, body, words: new Set(wordsOf(text)) };
     };
     const whole = version(tests.length > 0 ? "rest" : "file")(rest);
     return [...tests.map(version("test")), ...helpers.map(version("helper")), whole];

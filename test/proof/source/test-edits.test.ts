@@ -274,6 +274,56 @@ test.each([
   expect(testEdits("a.test.js", file(before), file(after))[0].mayBeLooser).toBe(expected);
 });
 
+const IN_TEST = {
+  py: (body) => `def test_a():\n${indent(body, 4)}\n`,
+  js: (body) => `it("a", () => {\n${body}\n});`,
+  go: (body) => `func TestA(t *testing.T) {\n${body}\n}`,
+  rs: (body) => `#[test]\nfn a() {\n${body};\n}`,
+};
+const failIf = (guard) => `if ${guard} {\n t.Error("bad")\n}`;
+
+test.each([
+  ["py", "assert f(2) == 5", "assert g(2) < 6", true],
+  ["py", "assert f(2) == 5", "assert g(2) is not None", true],
+  ["py", "assert f(2) == 5", "assert f(2)", true],
+  ["py", "assert a == 1\nassert b == 'x'", "assert a == 2\nassert b in ('x', 'y')", true],
+  ["py", "assert b == 'x'", "assert b.endswith('x')", true],
+  ["py", "assert [g(x) for x in a] == b", "assert [g(x) for x in a] != []", true],
+  ["py", "got = f(2)\nassert got == 5", "got = f(2)\nwant = f(2)\nassert got == want", true],
+  ["js", "expect(a).toMatchSnapshot()", "expect(a).toMatchSnapshot({ b: expect.any(B) })", true],
+  ["js", "expect(f).toThrow('bad')", "expect(g).toThrow()", true],
+  ["js", "expect(a).toBe(true)", "expect(a).toBeDefined()", true],
+  ["go", failIf("f(2) != 4"), failIf("g(2) < 4"), true],
+  ["go", failIf("got != 4"), failIf("got != 4 && got != 5"), true],
+  ["rs", "assert_eq!(f(2), 5)", "assert!(f(2) < 6)", true],
+  ["py", "assert f(2) == 5", "assert g(2) is None"],
+  ["py", "assert f(2) == 5", "with raises(Odd):\n    f(2)"],
+  ["py", "assert f(2) == 5", "assert f(2) == 6\nassert f(3) > 0"],
+  ["py", "assert f(2) == True", "assert f(2)"],
+  ["py", "assert f(2) == 5", "a = [\n  f(2)]\nb = [\n  5]\nassert a == b"],
+  ["js", "expect(a.length).toBe(2)", "expect(a).toHaveLength(2)"],
+  ["go", failIf("err != nil"), failIf("err == nil")],
+  ["go", failIf("got != 4"), "assert.Equal(t, 4, got)"],
+  ["rs", "assert!(f(2).is_none())", "assert!(f(2).is_some())"],
+])("in %s, %j to %j is looser: %s", (language, before, after, expected?) => {
+  const file = IN_TEST[language];
+  expect(testEdits(`a.${language}`, file(before), file(after))[0].isLooser).toBe(expected);
+});
+
+test.each([
+  ["a.py", "def words():\n    return ['a', 'b']\n", "'a', 'b'", "", "values"],
+  ["a.json", '[{"a": true}, {"b": null}]', ', {"b": null}', "", "values"],
+  ["a.py", IN_TEST.py("assert f(1, old=True)"), ", old=True", "", "names"],
+  ["a.py", IN_TEST.py("assert f('a-b')"), "a-b", "a b", undefined],
+])("of %s, %j with %j as %j only drops %s", (path, text, from, to, expected) => {
+  expect(testEdits(path, text, text.replace(from, to))[0].onlyDrops).toBe(expected);
+});
+
+test("a row that repeats another is no case", () => {
+  const repeated = TABLE.replace("3, 4", "1, 2");
+  expect(gists("test_a.py", TABLE, repeated)).toEqual(["rewritten test_a -1"]);
+});
+
 test("a skip of a suite reaches its tests and no others", () => {
   const file = (mark) =>
     `describe${mark}("s", () => {\n  it("a", () => assert(a));\n});\nit("b", () => assert(b));\n`;
