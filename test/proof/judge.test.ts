@@ -358,6 +358,7 @@ describe("what is shown of an updated test", () => {
     const example = "/// ```\n/// assert_eq!(f(), 1);\n/// ```\nfn f() -> u8 { 1 }\n";
     const module = "#[cfg(test)]\nmod tests {\nt!(a: 1);\nt!(b: 1);\n}\n";
     expect(shown({ "lib.rs": example + module })).toEqual(["t!(a: 2);"]);
+    expect(shown({ "lib.rs": example })).toEqual([]);
   });
 
   test("is nothing, where only a setting has changed", () => expect(shown({})).toEqual([]));

@@ -10,7 +10,7 @@ const spaced = (text: string): string => ` ${wordsOf(text).join(" ")} `;
 
 export function causesIn(edits: Edit[]) {
   const changes = edits
-    .filter(({ newTests }) => newTests.length === 0)
+    .filter(({ newTests, isExample }) => newTests.length === 0 && !isExample)
     .map(changeOf)
     .filter(({ gone, come }) => gone.length + come.length > 0);
 
@@ -23,7 +23,7 @@ export function causesIn(edits: Edit[]) {
         ? edit.path.includes(parse(file).name)
         : spaced(name).includes(spaced(parse(edit.path).name));
       const isNamed = gone.some(namesIt) || come.some(namesIt);
-      const rank = 4 * Number(isNear) + 2 * Number(isNamed) + Number(edit.isShared ?? false);
+      const rank = 2 * Number(isNear) + Number(isNamed);
       return { path: edit.path, gone, come, isNamed, rank };
     });
     const [best] = ranked.sort((a, b) => b.rank - a.rank);

@@ -75,6 +75,7 @@ export interface Unit {
   plain: string;
   sites: Site[];
   skips: number;
+  isExample?: boolean;
 }
 
 export function checksIn(
@@ -116,7 +117,7 @@ export function checksIn(
   const examples = examplesIn(whole).map((example) => {
     const own = text.slice(example.start, example.end);
     const skips = own.match(/\+SKIP/g)?.length ?? 0;
-    return { ...unit(example), plain: own, sites: exampleSites(own), skips };
+    return { ...unit(example), plain: own, sites: exampleSites(own), skips, isExample: true };
   });
   // In a source file that holds its own tests, all else is what they test.
   const items = testOnlyItems(whole);

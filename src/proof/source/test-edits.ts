@@ -12,8 +12,8 @@ export interface TestEdit {
   name: string;
   oldName?: string;
   oldPath?: string;
-  /** It is no test, but what tests use: a helper, a file of data, or the rest of a file. */
-  isShared?: true;
+  /** It stands in the docs, so no other test uses it. */
+  isExample?: true;
   /** In the new text; for a removed test, in the old. */
   line: number;
   before: string;
@@ -54,7 +54,8 @@ interface Gain {
 }
 
 const VALUE = /\b\d+\b|"[^"]*"|'[^']*'/g;
-const TOKEN = /"[^"\n]*"|'[^'\n]*'|[\p{L}\d_]+/gu;
+const TOKEN = /"[^"\n]*"|\w+/g;
+const TYPE = /(?<=\b(?:class|type|struct|enum) )[A-Z]\w*/g;
 const GIVES_VALUE =
   /^(?!.*\b(?:import|from|require\w*|use|using|include|describe|context|class)\b).*[=:\d"']/;
 /** What an assertion demands, apart from its values and what it looks at. */
@@ -73,6 +74,7 @@ const MAX_CANDIDATES = 300;
  */
 export function editsOf(files: readonly FileEdit[], sources: FileEdit[] = []): TestEdit[] {
   const subjects = new Set(sources.flatMap(ambiguousNamesGoneFrom));
+  const newTypes = new Set(sources.flatMap(typesAddedTo));
   const olds = versionsOf(files, "before", subjects);
   const news = versionsOf(files, "after", subjects);
   const successors = pair(olds, news);
@@ -110,7 +112,7 @@ export function editsOf(files: readonly FileEdit[], sources: FileEdit[] = []): T
       isSkipped,
       ...(successor && isLooser(old.kinds, successor.kinds) && { isLooser: true as const }),
       ...(onlyDrops && { onlyDrops }),
-      ...(now && hasLostTerm(old, now) && { mayBeLooser: true as const }),
+      ...(now && hasLostTerm(old, now, newTypes) && { mayBeLooser: true as const }),
     } as const;
   });
   const added = news
@@ -130,23 +132,35 @@ function ambiguousNamesGoneFrom({ path, before, after }: FileEdit): string[] {
   return namesIn(before).filter((name) => !kept.has(name));
 }
 
+/** A string or a pattern is one token. */
+function tokensOf({ path, plain, name }: Version): Set<string> {
+  const { code, text } = new Source(languageOf(path), plain.replace(name, ""));
+  const matches = Array.from(code.matchAll(TOKEN));
+  return new Set(matches.map(({ 0: token, index }) => text.slice(index, index + token.length)));
+}
+
 function dropsOf(old: Version, now: Version | undefined): TestEdit["onlyDrops"] {
-  const tokensOf = (version?: Version) =>
-    new Set(version?.plain.replace(version.name, "").match(TOKEN));
-  const [before, after] = [tokensOf(old), tokensOf(now)];
+  const [before, after] = [tokensOf(old), now ? tokensOf(now) : new Set<string>()];
   if ([...after].some((token) => !before.has(token))) return undefined;
   const dropsName = [...before].some((token) => !after.has(token) && /^[\p{L}_]/u.test(token));
   return dropsName && isCode(old.path) ? "names" : "values";
 }
 
-function hasLostTerm(old: Version, now: Version): boolean {
-  const termsOf = ({ sites }: Version) => sites.flatMap(({ claim }) => claim?.match(TERM) ?? []);
-  const kept = groupBy(termsOf(now), (term) => term);
-  return termsOf(old).some((term) => kept.get(term)?.pop() === undefined);
+function typesAddedTo({ before, after }: FileEdit): string[] {
+  const known = new Set(before.match(TYPE));
+  return (after.match(TYPE) ?? []).filter((name) => !known.has(name));
 }
 
-function placeOf({ path, name, line, role }: Version) {
-  return { path, name, line, ...(role !== "test" && { isShared: true as const }) };
+/** One of the patch's `newTypes` may take a type's place, since the old code cannot have met it. */
+function hasLostTerm(old: Version, now: Version, newTypes: Set<string>): boolean {
+  const termsOf = ({ sites }: Version) => sites.flatMap(({ claim }) => claim?.match(TERM) ?? []);
+  const kept = groupBy(termsOf(now), (term) => (newTypes.has(term) ? "" : term));
+  const take = (term: string): boolean => kept.get(term)?.pop() !== undefined;
+  return termsOf(old).some((term) => !take(term) && !(/^[A-Z]/.test(term) && take("")));
+}
+
+function placeOf({ path, name, line, isExample }: Version) {
+  return { path, name, line, ...(isExample && { isExample }) };
 }
 
 /** Whether a runner's name for a test, with its suites and parameters, is that of this test. */

@@ -274,6 +274,13 @@ test.each([
   expect(testEdits("a.test.js", file(before), file(after))[0].mayBeLooser).toBe(expected);
 });
 
+test("a type that the patch declares is no looser than the one it replaces", () => {
+  const before = 'it("t", () => assert.throws(f, TypeError));';
+  const tests = [{ path: "a.test.js", before, after: before.replace("Type", "Own") }];
+  const beside = (after) => editsOf(tests, [{ path: "a.js", before: "", after }])[0].mayBeLooser;
+  expect(["class OwnError {}", "throw new OwnError()"].map(beside)).toEqual([undefined, true]);
+});
+
 const IN_TEST = {
   py: (body) => `def test_a():\n${indent(body, 4)}\n`,
   js: (body) => `it("a", () => {\n${body}\n});`,
@@ -315,6 +322,7 @@ test.each([
   ["a.json", '[{"a": true}, {"b": null}]', ', {"b": null}', "", "values"],
   ["a.py", IN_TEST.py("assert f(1, old=True)"), ", old=True", "", "names"],
   ["a.py", IN_TEST.py("assert f('a-b')"), "a-b", "a b", undefined],
+  ["a.js", IN_TEST.js("assert.throws(f, /Index is bad/)"), "Index is ", "", undefined],
 ])("of %s, %j with %j as %j only drops %s", (path, text, from, to, expected) => {
   expect(testEdits(path, text, text.replace(from, to))[0].onlyDrops).toBe(expected);
 });
