@@ -88,6 +88,8 @@ export interface Evidence {
   patched: Trial;
   /** The tracked files that the commands changed. */
   wrote: string[];
+  /** Sentences on what the copies do not show. */
+  gaps?: string[];
   changedTests: string[];
   /** The `changedTests` that hold no counted test, such as a script or a snapshot. */
   support: string[];

@@ -50,6 +50,7 @@ export async function prove(trials: Trials, patch: Patch, options: ProveOptions)
     baseline,
     patched,
     wrote: first?.wrote ?? [],
+    gaps: trials.snapshot.gaps,
     stale: stale.filter((path) => !isTest.has(path)),
     shadowed: shadowed.filter((path) => !isTest.has(path)),
     dependencies: changedDependencies(patch.paths, reading.textsOf, [...setup, ...commands]),

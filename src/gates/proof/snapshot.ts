@@ -51,7 +51,6 @@ export async function openSnapshot(
   if (lacks && requireFix) {
     throw new ConfigError("input", `--require-fix needs the whole base, but its copy ${lacks}`);
   }
-  for (const gap of snapshot.gaps) context.warn("dirty_start", gap);
   return { snapshot, signal, sharesServices, undone: undo?.paths ?? [] };
 }
 

@@ -8,6 +8,7 @@ import { orUndefined } from "../../util/or-undefined.js";
 import { isInside } from "../../util/paths.js";
 import { listOf } from "../../util/text.js";
 import { contentOf, copyFileOrLink, statsOf } from "../../workspace/changes/file-state.js";
+import { asText } from "../../workspace/git/names.js";
 import { watchForStale } from "../build-output.js";
 import { watchForInstalled } from "../installed-copy.js";
 import type { CleanCopy } from "../snapshot.js";
@@ -20,7 +21,9 @@ export async function tryPatch(trials: Trials, patch: Patch, signal: AbortSignal
   const seen = { folder, wrote: [] as string[], stale: [] as string[], shadowed: [] as string[] };
   const watch = async (copy: CleanCopy) => {
     for (const path of patch.paths) keep(copy.root.path, folder, path);
-    const written = watchWrites(copy, start, trials.options.tracked, patch.paths);
+    // New attributes rewrite files that the patch does not name.
+    const applied = [...patch.paths, ...Array.from(copy.changes.keys(), asText)];
+    const written = watchWrites(copy, start, trials.options.tracked, applied);
     const output = trials.options.setup.length > 0 ? [] : trials.buildOutput;
     const stale = await watchForStale(copy, start, output, patch.paths);
     const shadowed = await watchForInstalled(copy, start, patch.paths);

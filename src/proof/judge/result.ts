@@ -185,6 +185,7 @@ function gapsInRuns({ evidence, name, unconfirmed, known }: Case): string[] {
   const cut = cutShort(patched).filter(({ index }) => known.some((it) => it.command === index));
   const isRepeated = !patched.setupFailure && !patched.steps.some(failedByItself);
   return lines(
+    ...(evidence.gaps ?? []),
     gitFault &&
       `Git in the copies could not be updated (${gitFault}), so a check that asks git may be wrong.`,
     ...cut.map((step) => `A known failure ${describeCut(step)}.`),

@@ -94,7 +94,10 @@ withLfs("a failure on a base whose LFS content is not here is not held to be old
   sh(project, `${LFS}; ci; echo new > a.bin; ci; rm -r .git/lfs; git add --renormalize .`);
   const cause = expect.stringMatching(/lacks a\.bin\..*git lfs fetch/);
   const options = { base: "HEAD^", prove: ["ls a.bin"] };
-  expect(await proveIn(project, options)).toMatchObject({ exit_code: 0, warnings: [cause] });
+  expect(await proveIn(project, options)).toMatchObject({
+    exit_code: 0,
+    proof: { caveats: [cause] },
+  });
   for (const more of [{ prove: ["grep -x old a.bin"] }, { requireFix: true }]) {
     const { exit_code, error } = await proveIn(project, { ...options, ...more });
     expect([exit_code, error.message]).toEqual([2, cause]);
@@ -106,7 +109,7 @@ withLfs("a checkout without LFS content has pointers on both sides", async () =>
   sh(project, `${LFS}; ci; echo new > a.bin; echo new > b.bin; ci`);
   sh(clone, `GIT_LFS_SKIP_SMUDGE=1 git clone ${project.dir} .; rm -rf .git/lfs`);
   const result = await proveIn(clone, { base: "HEAD^", prove: ["grep sha256 a.bin"] });
-  expect(result).toMatchObject({ exit_code: 0, warnings: [] });
+  expect(result).toMatchObject({ exit_code: 0, proof: { caveats: [] } });
 });
 
 withLfs("the model's change to an LFS file is proved", async () => {
@@ -121,7 +124,7 @@ test("a submodule that is not checked out is named, and said to be untried", asy
   expect(await proveIn(clone, { base: "HEAD^", prove: ["true"] })).toMatchObject({
     exit_code: 0,
     changed_files: ["lib"],
-    warnings: [expect.stringContaining("submodule lib is not proved")],
+    proof: { caveats: [expect.stringContaining("submodule lib is not proved")] },
   });
   sh(clone, "git pull");
   const { exit_code, error } = await proveIn(clone, { base: "HEAD^", prove: ["sh lib/a.sh"] });
@@ -158,12 +161,13 @@ test.each([
 ])("the model's change to %s is proved", async (_, start, change) => {
   const project = repository({ "ci.yaml": UNSANDBOXED, "a.sh": "true\n" });
   sh(project, start);
-  const { result } = await run(
+  const { result, of } = await run(
     [bash(change)],
     ["--prove", "grep -xE 'true|:' a.sh", "--allow-test-changes"],
     { project },
   );
   expect([result.exit_code, result.proof.before]).toEqual([0, "failed"]);
+  expect(of("warning").map(({ code }) => code)).not.toContain("gate_wrote");
 });
 
 /** `script` makes the commits after the last good one. Gives the subject of the culprit, or why there is none. */
