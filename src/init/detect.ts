@@ -34,12 +34,7 @@ const ASIDE =
   /(^|\/)(docs?|examples?|samples?|tests?|spec|testdata|fixtures|bench\w*|scripts|support|third.party)(\/|$)/;
 
 /** The sources that tell a language where there is no manifest. */
-const ENDINGS: [Language, string][] = [
-  ["go", ".go"],
-  ["python", ".py"],
-  ["ruby", ".rb"],
-  ["node", ".js"],
-];
+const ENDINGS = { go: ".go", python: ".py", ruby: ".rb", node: ".js" };
 
 /** Such a folder holds sources only if it is committed. */
 const MAY_BE_OUTPUT = /^(build|out|target|env)$/;
@@ -60,7 +55,7 @@ export interface Project {
   prefix: string;
   parts: Part[];
   /** The languages of a project that has no manifest. */
-  loose: Pick<Part, "language" | "sources">[];
+  loose: { language: string; sources: string[] }[];
   /** The folders that hold the project's own work. */
   folders: string[];
   /** The workspace itself. */
@@ -107,7 +102,7 @@ export function detectProject(
   const folders = [...(listings[0]?.folders ?? []), ...output].filter((it) => PLAIN_PATH.test(it));
   if (folders.length === 0) folders.push("src");
   const files = parts.length > 0 ? [] : ownListings.flatMap((listing) => listing.files);
-  const loose = ENDINGS.flatMap(([language, ending]) =>
+  const loose = Object.entries(ENDINGS).flatMap(([language, ending]) =>
     files.some((name) => name.endsWith(ending)) ? { language, sources: [`*${ending}`] } : [],
   );
   return { prefix: top.prefix, parts, loose, folders, top, root: folderAt(root) };

@@ -38,20 +38,17 @@ const EXEMPTIONS = {
 export function yamlStyleOf({ root, top }: Project, plan: Plan) {
   const read = (names: string[]) => names.map((it) => root.read(it) + top.read(it)).join();
   const tools = read(TOOL_LISTS) + plan.prove + plan.commands;
-  const isUsed = {
-    Prettier: /prettier|oxfmt/.test(tools),
-    zizmor: tools.includes("zizmor"),
-    ESLint: ESLINT_ON_YAML.test(tools + read(LOCKFILES)),
-    yamllint: tools.includes("yamllint"),
-  };
-  const used = Object.entries(EXEMPTIONS).filter(([name]) => Object(isUsed)[name]);
+  const signs: Record<string, RegExp> = { Prettier: /prettier|oxfmt/, ESLint: ESLINT_ON_YAML };
+  const isUsed = (name: string) =>
+    RegExp(signs[name] ?? name).test(name === "ESLint" ? tools + read(LOCKFILES) : tools);
+  const used = Object.entries(EXEMPTIONS).filter(([name]) => isUsed(name));
   const names = used.map(([name]) => name).join(", ");
   const formatter = FORMATTERS.exec(tools)?.[0];
   const sdistCheck = SDIST_CHECKS.exec(tools)?.[0];
   const notes = [
     names &&
       `The new files have ignore comments for ${names}. Run your linters once to see that they pass.`,
-    isUsed.zizmor && "Pin the new workflow's actions by their hashes, as zizmor asks.",
+    isUsed("zizmor") && "Pin the new workflow's actions by their hashes, as zizmor asks.",
     formatter && `Run ${formatter} on the new files before you commit them, or its check may fail.`,
     sdistCheck && `Have ${sdistCheck} ignore the new files outside .github, or it may fail.`,
   ];

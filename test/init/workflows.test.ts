@@ -2412,3 +2412,102 @@ test("a pinned action keeps its version's comment", async () => {
   const ci = `on: push\njobs:\n  test:\n    steps:\n      - ${uses}\n      - run: npm test\n`;
   expect((await fitted({ [CI]: ci })).text).toContain(uses);
 });
+
+test.each([
+  [["cargo install -f --path crates/cli"], "CARGO_INSTALL_ROOT"],
+  [["go install ./cmd/..."], "GOBIN"],
+  [["gem build", "gem install a-*.gem"], "GEM_HOME"],
+  [["npm pack", "npm install -g a-1.0.0.tgz"], "npm_config_prefix"],
+  [["cmake -B build", "sudo cmake --install build"], "CMAKE_PREFIX_PATH"],
+])("after %j, a check finds the copy that the proof installs", async (steps, variable) => {
+  const { job, prove, setup } = await fitted({ [CI]: workflow({ test: [...steps, "a test"] }) });
+  expect(job.steps.map(({ run }) => run)).not.toContain(steps.at(-1));
+  expect([setup.length, prove.length]).toEqual([steps.length, 1]);
+  for (const line of [...setup, ...prove]) expect(line).toContain(`${variable}="$own`);
+});
+
+test.each([
+  "go install a.test/tool@latest",
+  "gem install rake",
+  "npm install https://a.test/a.tgz",
+  "git clone https://a.test/lib && cd lib && sudo make install",
+])("`%s` installs another project, before the sandbox", async (run) => {
+  const { prove, setup } = await fitted({ [CI]: workflow({ test: [run, "a test"] }) });
+  expect([setup, prove]).toEqual([[], ["a test"]]);
+});
+
+test("an install into a prefix is part of the build, and pipx links to the checkout", async () => {
+  const steps = ["pipx install .", "./configure --prefix=$PWD/out", "make install", "a test"];
+  const { job, setup } = await fitted({ [CI]: workflow({ test: steps }) });
+  expect(job.steps).toContainEqual({ run: "pipx install -e ." });
+  expect(setup).toEqual(steps.slice(1, 3));
+});
+
+test.each([
+  [["sed -i s/1/2/ a", "make test"]],
+  [["sed -i s/1/2/ a", "make build", "make test"]],
+  [["sed -i s/1/12/ a", "npm --version >> $GITHUB_PATH", "make test"]],
+  [["cp a b", "sed -i s/1/2/ b", "sed -i s/1/2/ a", "make test"]],
+])("in %j, the check sees the edit, made once", async (steps) => {
+  const Makefile = "build:\n\t@:\ntest:\n\tgrep -Ex '1?2' a\n";
+  const { project, job, setup, prove } = await fitted({
+    a: "1\n",
+    Makefile,
+    [CI]: workflow({ test: steps }),
+  });
+  project.git("add", "-A");
+  const env = { ...process.env, GITHUB_PATH: "/dev/null" };
+  const sh = (line) => execFileSync("bash", ["-ec", line], { cwd: project.path("."), env });
+  project.git("commit", "-qm", "Start");
+  for (const { run } of job.steps) if (run) sh(run);
+  expect(project.read("a")).toBe("1\n");
+  for (const line of [...setup, ...prove]) sh(line);
+});
+
+test("each Gemfile gets its bundle, unless it is for another Ruby", async () => {
+  const on = (version, BUNDLE_GEMFILE, run) => ({
+    env: BUNDLE_GEMFILE && { BUNDLE_GEMFILE },
+    steps: [
+      { uses: "ruby/setup-ruby@v1", with: { "ruby-version": version, "bundler-cache": true } },
+      `bundle exec ${run}`,
+    ],
+  });
+  const jobs = {
+    test: on("3.4", "a.gemfile", "rspec"),
+    b: on("2.5", "b.gemfile", "rspec"),
+    lint: on("ruby", undefined, "rubocop"),
+  };
+  const { job, prove, told } = await fitted({ [CI]: workflow(jobs) });
+  expect(prove).toEqual(["bundle exec rspec", "unset BUNDLE_GEMFILE && bundle exec rubocop"]);
+  expect(job.steps).toContainEqual({ run: "bundle install", env: { BUNDLE_GEMFILE: "Gemfile" } });
+  expect(told).toContain("job b: its bundle is for Ruby 2.5");
+});
+
+test.each([
+  [["pull_request", "merge_group"], ["npm test"]],
+  [["merge_group"], ["npm test", "npm run test:slow"]],
+])("on %j, a step for the merge queue leaves %j", async (on, commands) => {
+  const slow = { run: "npm run test:slow", if: "github.event_name == 'merge_group'" };
+  const { prove, told } = await fitted({ [CI]: workflow({ test: ["npm test", slow] }, { on }) });
+  expect(prove).toEqual(commands);
+  expect(told.includes("only in the merge queue")).toBe(on.length > 1);
+});
+
+const TOX_DOCS = '[env.docs]\ncommands = [\n  [\n    "sphinx-build",\n    "-W",\n  ],\n]\n';
+test.each([
+  ["tox -e docs", { "tox.toml": TOX_DOCS, "docs/conf.py": "intersphinx_mapping = {}" }, true],
+  ["tox -e docs", { "tox.toml": TOX_DOCS, "docs/conf.py": "project = 'a'" }, false],
+  ["make test", { Makefile: "test:\n\tpip install --upgrade -r a.txt\n\tpytest\n" }, false],
+  ["make test", { Makefile: "test:\n\tpip install .\n\tpytest\n" }, true],
+])("`%s` with %j is said to download: %s", async (command, files, isSaid) => {
+  const { told } = await fitted({ ...files, [CI]: workflow({ test: ["pytest", command] }) });
+  expect(told.includes("seems to download")).toBe(isSaid);
+});
+
+test("what is said to be taken is what is written", async () => {
+  const strategy = { matrix: { kind: ["a", "b"] } };
+  const steps = [{ run: "mvn verify javadoc:jar", env: { KIND: "${{ matrix.kind }}" } }];
+  const { told } = await fitted({ [CI]: workflow({ test: { strategy, steps } }) });
+  const taken = "`mvn -Dmaven.javadoc.offline verify javadoc:jar` (in place of `mvn verify";
+  expect(told.split(taken)).toHaveLength(3);
+});

@@ -6,18 +6,15 @@ import { pythonOf } from "./environments.js";
 import { type Item, isAction, isCheck, isWork, type SortedJob } from "./job.js";
 import { quoted } from "./rewrite.js";
 import { commandLines, runs, type Script } from "./shell/statements.js";
-import { choosesPython, toolchainOf } from "./toolchains.js";
+import { choosesPython, DEPENDS_ON_PYTHON, toolchainOf } from "./toolchains.js";
 
 const CMAKE = /^(\w+=\S+ |emcmake |scan-build\S* )*cmake(?![\s\\]+-(-[bi]|[EP])|.* --fresh)/;
 const MESON = /^(\w+=\S+ )*meson setup\b/;
 const AUTOTOOLS = /^(\w+=\S+ )*\.[./]*\/configure\b[^|;&]*$/;
 /** The checks whose findings depend on the version that runs them. Tox and its like choose their own. */
-const DEPENDS_ON_VERSION = {
-  Go: /./,
-  Node: /./,
-  Python: /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest)\b/,
-};
+const DEPENDS_ON_VERSION = { Go: /./, Node: /./, Python: DEPENDS_ON_PYTHON };
 const EXACT_SYNC = /^uv sync(?!.* --inexact)/;
+const RUBY = /"ruby-version":"?([\w.-]+)/;
 const ANY_PATCH = /(\.x)+$/;
 /** The commands that change each set of packages, of which the joined job has only one. */
 const MANAGERS = [
@@ -56,12 +53,15 @@ export function disturbing(job: SortedJob, first: SortedJob | undefined, top: Fo
 }
 
 /** Why the checks of a further job would not mean what they do in CI. `lost` are installs not taken. */
-export function whyApart(job: SortedJob, [lost]: Script[]): string | undefined {
+export function whyApart(job: SortedJob, first: SortedJob, [lost]: Script[]): string | undefined {
   if (/^([\d.]+t|(pypy|graal)\S*)$/.test(pythonOf(job))) return "it runs on another kind of Python";
   const isUnstable = job.items.some((it) => runs(it, /^cargo -Z/));
   if (isUnstable && !toolchainOf(job).startsWith("nightly")) return "it changes its Rust midway";
+  const [ruby, usual] = [job, first].map((it) => RUBY.exec(JSON.stringify(it.items))?.[1]);
+  const isOwn = job.env.BUNDLE_GEMFILE && job.env.BUNDLE_GEMFILE !== first.env.BUNDLE_GEMFILE;
+  if (isOwn && ruby && ruby !== usual) return `its bundle is for Ruby ${ruby}`;
   const edits = job.items.some((it) => runs(it, /^sed -i/));
-  return lost && edits ? `it edits files for ${quoted(lost.text)}, which is not taken` : undefined;
+  return lost && edits ? `its checks need ${quoted(lost.text)}, which is not taken` : undefined;
 }
 
 /** Two of these cannot share a `node_modules`. */

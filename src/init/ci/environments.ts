@@ -97,5 +97,7 @@ export function toxSettings({ text: command, commands }: Statement): string[] {
   const listed = / -e *(\S+)/.exec(command) ?? /^env_?list *=([^=]*)/m.exec(sections.join(""));
   const holds = (name?: string) => !name || listed?.[1]?.split(/\W/).includes(name);
   const own = sections.filter((section) => holds(SECTION_NAME.exec(section)?.[1])).join("");
-  return own.split("\n").filter((line) => holds(/^\s*(\w+(?=: )|#|- )/.exec(line)?.[1]));
+  // TOML may give each word of a command a line.
+  const lines = own.replace(/(?<=["'}],)\n\s+/g, " ").split("\n");
+  return lines.filter((line) => holds(/^\s*(\w+(?=: )|#|- )/.exec(line)?.[1]));
 }

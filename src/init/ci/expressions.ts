@@ -17,17 +17,14 @@ const ON_LINUX = {
 };
 
 const STATUS = { success: true, always: true, failure: false, cancelled: false };
-const STATUS_FUNCTIONS = Object.entries(STATUS).map(([name, value]) => {
-  return { name, minArgs: 0, maxArgs: 0, call: () => new data.BooleanData(value) };
-});
-/** GitHub's own reader also takes single quotes. */
-const FROM_JSON = {
-  name: "fromjson",
-  minArgs: 1,
-  maxArgs: 1,
-  call: (text?: data.ExpressionData) => asData(parseYaml(`${text?.coerceString()}`)),
-};
-const FUNCTIONS = new Map([...STATUS_FUNCTIONS, FROM_JSON].map((it) => [it.name, it]));
+type Body = (text?: data.ExpressionData) => data.ExpressionData;
+const define = (name: string, args: number, call: Body) =>
+  [name, { name, minArgs: args, maxArgs: args, call }] as const;
+const FUNCTIONS = new Map([
+  ...Object.entries(STATUS).map(([name, value]) => define(name, 0, () => asData(value))),
+  // GitHub's own reader also takes single quotes.
+  define("fromjson", 1, (text) => asData(parseYaml(`${text?.coerceString()}`))),
+]);
 
 /** No cache is taken over. */
 const CACHE_HIT = /\bsteps\.[\w-]+\.outputs\.cache-hit\b/g;

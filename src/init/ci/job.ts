@@ -9,7 +9,7 @@ import { isFixedExport, withoutFixedExports } from "./exported.js";
 import { isUnknown, needsSecret } from "./expressions.js";
 import { forProof, originalOf, quoted } from "./rewrite.js";
 import { REASONS, roleByWords } from "./shell/roles.js";
-import { textOf } from "./shell/scripts.js";
+import { installsItself, textOf } from "./shell/scripts.js";
 import { asOneIfShared, inSequence, repeatable, staysInShell } from "./shell/shared.js";
 import { onlyCompares, type Script, type Statement, statementsOf } from "./shell/statements.js";
 import type { CiJob, CiStep } from "./workflows.js";
@@ -52,6 +52,7 @@ const JOB_TOKEN = /secrets\.GITHUB_TOKEN|github\.token/;
 const LOST_SET_UP =
   /(set ?up|start|build).*: it needs Docker|^[^"`]*(setup|build).*: (it needs|init)|second checkout/i;
 const PREPARING_STEP = /\b(set[ -]?up|start|launch|install|prepare|build|download|npm ci)\b/i;
+const UNNEEDED = /^it (seems only to report|runs only)/;
 const INSTALLING_STEP = /^(set ?up|install) /i;
 const REACHES_OUT = /docker|aws|azure|google|pages|login|ssh/i;
 const STARTING_STEP = /^(start|launch)\b/i;
@@ -127,8 +128,7 @@ export function sortJob(job: CiJob, root: string): SortedJob {
     const startsService = step.uses && !step.obstacle && STARTING_STEP.test(`${step.name}`);
     const isLost = startsService || LOST_SET_UP.test(told);
     if (isLost && !sorted.items.some(isCheck)) sorted.lacks ??= told;
-    const prepares =
-      !reason.startsWith(REASONS.aside) && PREPARING_STEP.test(`${step.name} ${label}`);
+    const prepares = !UNNEEDED.test(reason) && PREPARING_STEP.test(`${step.name} ${label}`);
     if (isLost || prepares) gaps.push({ name, at: sorted.items.length });
   }
   const beforeChecks = gaps.filter(({ at }) => sorted.items.slice(at).some(isCheck));
@@ -150,7 +150,8 @@ function settleRoles(job: SortedJob): void {
   const { items } = job;
   const isPlain = !job.isAside && !job.publishes;
   const neverFails = ({ text, isTied }: Script) => !isTied && NEVER_FAILS.test(text);
-  const mayJudge = (it: Script) => !neverFails(it) && /test|lint|build|other/.test(it.role);
+  const mayJudge = (it: Script) =>
+    !neverFails(it) && !installsItself(it.text) && /test|lint|build|other/.test(it.role);
   const isSure = (it: Script) =>
     isCheck(it) || /^cargo/.test(it.text) || (it.role === "build" && job.onPullRequest);
   const judges = (item: Item) => isWork(item) && mayJudge(item) && (isPlain || isSure(item));
@@ -343,11 +344,13 @@ function withServedRoles(statements: Statement[], name: string, earlier: Item[])
     const isOwn = it.role === "chore" && !it.text.startsWith("cargo ");
     if (isOwn && (served ?? before.findLast(tells)?.role) === "install")
       return { ...it, role: "install" };
+    const isBuilt = [...earlier, ...before].some((each) => each.role === "build");
+    if (isBuilt && /^(make|ninja|meson) (.* )?install$/.test(it.text) && !it.commands[1])
+      return { ...it, role: "build" };
     if (it.role !== "other") return it;
     const runsItself = name.toLowerCase() === `run ${it.text.split(" ")[0]}` ? "lint" : it.role;
     const role = served ?? roleByWords(name.replace(VAGUE_VERB, "")) ?? runsItself;
     // What follows a build may need it, so it moves to the installs only if it surely is one.
-    const isBuilt = [...earlier, ...before].some((each) => each.role === "build");
     return role === "install" && isBuilt ? it : { ...it, role };
   });
 }

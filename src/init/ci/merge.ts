@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { nameOf, type ShellCommand } from "../../policy/shell/line.js";
 import { installNeeds } from "../../toolchains/for-policy.js";
-import { textOrEmpty } from "../../util/disk.js";
+import { fileKind, textOrEmpty } from "../../util/disk.js";
 import { mapStrings } from "../../util/text.js";
 import type { Plan } from "../plan.js";
 import type { Step } from "../stacks/stack.js";
@@ -22,7 +22,7 @@ const CHECKOUT_OPTIONS = ["submodules", "lfs", "fetch-depth", "fetch-tags"];
 const SIDE_BY_SIDE = /^actions\/setup-(python|dotnet|java)@/;
 
 /** These variables choose what is built or run, so one job's must not reach another's commands. */
-export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV)$/;
+export const STEERS = /FLAGS$|^(TOXENV|NOXSESSION|CC|CXX|GOOS|GOARCH|NODE_ENV|BUNDLE_GEMFILE)$/;
 
 /** A job that changes the sources is one command that puts them back, as later checks need them. */
 const EDITS =
@@ -63,8 +63,11 @@ export function addJob(plan: Plan, job: SortedJob, written: Item[], isFirst: boo
   // The first job's edits before its checks are part of the build that all jobs share.
   const from = isFirst ? items.findIndex(isCheck) : 0;
   const isChore = (it: Script) => it.role === "chore" || (it.isTied && !runs(it, ASKS_GIT));
-  const chores = items.slice(from).filter(isWork).filter(isChore);
-  const edit = chores.find((it) => runs(it, EDITS) || APPENDS.test(it.text));
+  const isEdit = (it: Script) => isChore(it) && (runs(it, EDITS) || APPENDS.test(it.text));
+  const before = items.slice(0, from).filter(isWork);
+  const early = before.filter(isEdit).find(changesCheckout);
+  const isShared = !early || before.some(({ role }) => role === "build");
+  const edit = isShared ? items.slice(from).filter(isWork).find(isEdit) : early;
   const apartFrom = !edit ? items.length : isFirst ? items.indexOf(edit) : 0;
   // All of `setup` runs first, so a build that follows a test, or is another job's, is a check.
   const judgesFrom = isFirst ? items.findIndex(({ role }) => role === "test") : 0;
@@ -80,48 +83,61 @@ export function addJob(plan: Plan, job: SortedJob, written: Item[], isFirst: boo
     // Without a lockfile, Cargo would ask the index.
     const dropsLockfile = (item: Script) => runs(item, /^rm .*Cargo\.lock/);
     const prefix = group.some(dropsLockfile) ? "export CARGO_NET_OFFLINE=true && " : "";
-    const line = prefix + joined(group.map((item) => lineOf(onCommit(plan, offline(item, items)))));
+    const line = prefix + joined(group.map((it) => lineOf(onCommit(plan, offline(it, job.items)))));
     into.push(line);
     plan.commands.push(...group.flatMap(commandLines));
     if (group.some(({ role }) => role === "test")) plan.tests.push(line);
     plan.isCounted ||= group.some(isCounted);
     const fetches = group.some((it) => it.role === "build" || runs(it, FETCHES_LATE));
-    if (fetches || group.some((it) => NOT_KEPT.test(it.text)))
+    if (fetches || group.some((it) => NOT_KEPT.test(it.text) || isEdit(it)))
       pending.push(joined(group.map((item) => lineOf(online(item)))));
-    // A folder or a mode matters only to a later command that fetches.
+    // A folder, a mode or an edit matters only to a later command that fetches.
     if (fetches) for (const command of pending.splice(0)) plan.warm(command);
   };
 
   const apart: Script[] = [];
   const installed = items.findLastIndex(({ role }) => role === "install");
   const inProof = (it: Item, at: number) => runs(it, at > installed ? NOT_KEPT : /^mkdir/);
-  const start = items.findIndex((it, at) => isCheck(it) || it.role === "build" || inProof(it, at));
+  const begins = (it: Item) => isCheck(it) || it.role === "build" || it === early;
+  const start = items.findIndex((it, at) => begins(it) || inProof(it, at));
   for (const [at, item] of items.entries()) {
     const env = mapOrNone(ownEnv(plan, job, item));
     if (item.role === "action") {
       const step = { uses: item.uses, with: mapOrNone(Object.entries(item.with)), env };
       if (addAction(plan, step)) told.push(item.uses.replace(/@.*/, ""));
+      else if (item.with["bundler-cache"] && item.env.BUNDLE_GEMFILE !== plan.env.BUNDLE_GEMFILE)
+        plan.steps.push({ run: "bundle install", env: { BUNDLE_GEMFILE: "Gemfile", ...env } });
       continue;
     }
     plan.variables.push(...variablesOf(item));
-    // A later install may need the folder, and runs before the proof makes it.
-    if (at < installed && item.role === "chore" && runs(item, MAKES_FOLDER))
+    // A later install may need the folder or the edit, and runs before the proof makes it.
+    if (at < installed && item.role === "chore" && (early || runs(item, MAKES_FOLDER)))
       addInstall(plan, item, env, "");
     if (item.role === "install" || (at < start && at < apartFrom)) {
       if (!addInstall(plan, item, env, lineOf(item))) continue;
     } else if (at >= apartFrom) apart.push(item);
     else if (isCheck(item)) prove([item], plan.prove);
     else prove([item], feeds ? fed : at < judgesFrom ? plan.setup : plan.prove);
+    if (early && at === installed && at > start) plan.steps.push({ run: "git restore :/" });
     if (item.role !== "install") addToPath(plan, item);
     if (item.role !== "install" && downloads(item)) plan.doubts.push(quoted(item.text) + DOWNLOADS);
-    told.push(quoted(item.text) + (item.original ? ` (in place of ${item.original})` : ""));
+    const { text } = item.role === "install" ? item : offline(item, []);
+    const original = item.original ?? (text !== item.text && quoted(item.text));
+    told.push(quoted(text) + (original ? ` (in place of ${original})` : ""));
   }
   if (apart.length > 0) prove(apart, plan.prove, true);
   plan.setup.unshift(...fed);
   chooseGo(plan, job, items);
   for (const [name, value] of items.flatMap(({ env }) => Object.entries(env)))
     if (isUnknown(value)) job.left.push(`${name}: a secret, or a value that only a run knows`);
-  plan.taken.push(`${job.where}: ${told.join(", ")}`);
+  const isAgain = plan.taken.some((it) => it.startsWith(`${job.where}:`));
+  plan.taken.push(`${job.where}${isAgain ? ` ${job.entry}` : ""}: ${told.join(", ")}`);
+}
+
+/** Filling the caches undoes such an edit, whereas a new file stays. */
+function changesCheckout({ text, commands }: Script): boolean {
+  const file = text.startsWith("cargo ") ? "Cargo.lock" : `${text.match(/[^\s"']+/g)?.at(-1)}`;
+  return file.includes("*") || Boolean(fileKind(join(commands[0]?.cwds[0] ?? "", file)));
 }
 
 /** In CI, a check that asks git what has changed starts from a commit. */
@@ -220,11 +236,8 @@ function mapOrNone<T>(entries: [string, T][]): Record<string, T> | undefined {
 
 /** No shell expands a step's inputs and variables. */
 function forWorkflow<T>(value: T): T {
-  return mapStrings(value, (text) =>
-    text
-      .replaceAll("$GITHUB_WORKSPACE", `\${{ github.workspace }}`)
-      .replaceAll("$RUNNER_TEMP", `\${{ runner.temp }}`),
-  );
+  const asContext = (name: string) => `\${{ ${name.slice(1).toLowerCase().replace("_", ".")} }}`;
+  return mapStrings(value, (text) => text.replace(/\$(GITHUB_WORKSPACE|RUNNER_TEMP)/g, asContext));
 }
 
 /** Of two versions of a toolchain the first holds. It gets the components and targets of both. */

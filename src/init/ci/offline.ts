@@ -3,18 +3,23 @@ import { join } from "node:path";
 import { textOrEmpty } from "../../util/disk.js";
 import { toxSettings } from "./environments.js";
 import type { Item } from "./job.js";
+import { INSTALLS_ITSELF, installsItself } from "./shell/scripts.js";
 import { commandLines, runs, type Script } from "./shell/statements.js";
 
 /** These fetch what they need when they first run, so they run once before the sandbox. */
 export const FETCHES_LATE =
   /(^|[ /])(tox|nox|hatch|pre-commit|prek|uvx?|npx|dlx|cargo|wasm-pack|go|golangci-lint|mvnw?|gradlew?|sbt|dotnet|deno|mix|swift|make|just|pyright|pip3?|pwsh)( |$)/;
 
-/** These ask the network each time. With `-W`, Sphinx fails if intersphinx gets no answer. */
+/** These ask the network each time. */
 const DOWNLOADS =
-  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install)|npm link)( |$)|^npx .*@latest|^git clone|\btry-repo |\btest[:_-](external|live|network|online)\b|check-manifest|linkcheck|sphinx\b.*[ "']-[a-z]*W|-m (build|pip install)\b/;
+  /^(curl|wget|sudo|apt(-get)?|nvm|bazel\w*|nix(-\w+)?|pipx run|(p?npm|pip3?|yarn|bun|poetry|pdm|pipenv|composer) (i|ci|install)|npm link)( |$)|^npx .*@latest|^git clone|\btry-repo |\btest[:_-](external|live|network|online)\b|check-manifest|linkcheck|-m (build|pip install)\b/;
+/** Once the caches are filled, pip finds these installed. */
+const NAMED_PACKAGES = /pip3? install( -[Urq]| --upgrade| \w[\w./=<>-]*)+$/;
 /** These ask a registry even if the caches are full. */
 const ASKS_REGISTRY =
   /\blerna bootstrap|^cargo (\+\S+ )?(package|msrv)(?!.*--(offline|list))( |$)|\bpublish .*--dry-run/;
+/** With `-W`, Sphinx fails if intersphinx gets no answer. */
+const STRICT_SPHINX = /sphinx\b.*[ "']-[a-z]*W/;
 const MKDOCS_FETCHES = /objects\.inv|- (social|privacy)\b/;
 const FETCH_CALL = /(?<![\w.])(fetch|https\.get)\(/;
 const QUOTED_URL = /["'`]https:\/\//;
@@ -24,6 +29,7 @@ const QUOTED_INSTALL = /\(["'`](p?npm|yarn) (ci|install)\b/;
 const INSTALLS_COPY =
   /(^|[ /])nox( |$)|pip3? install (?!.*(-e|--editable) )(.* )?\.\/?([[ ]|$)|setup\.py install|--no-editable/;
 const SOURCES_FIRST = 'export PYTHONPATH="$PWD/src:$PWD:$PYTHONPATH"';
+const OWN_FIRST = 'own="$GITHUB_WORKSPACE/.installed/usr/local" && export PATH="$own/bin:$PATH"';
 
 export const TOX = /(^|[ /])tox( |$)/;
 /** Tox installs the project in each copy. With a wheel, unlike an sdist, that needs no network. */
@@ -64,20 +70,23 @@ export function online(item: Script): Script {
 
 /** The statement as the proof runs it. */
 export function offline(item: Script, ofItsJob: Item[]): Script {
-  const hasCopy = ofItsJob.some((it) => runs(it, INSTALLS_COPY));
   const lines = calledLines(item);
   const used = OFFLINE.filter(([tool]) => lines.some((line) => tool.test(line)));
   const added = used.map(([, env]) => env);
   if (item.commands.some(fetchesProgram)) added.push({ npm_config_offline: "true" });
-  const text = item.text.replace(RUNS_JAVADOC, "$& -Dmaven.javadoc.offline");
-  const proxy = runs(item, /^go (run|install) .*@/) ? [CACHE_AS_PROXY] : [];
-  return {
-    ...item,
-    env: Object.assign({}, online(item).env, ...added),
-    state: [...proxy, ...(hasCopy ? [SOURCES_FIRST] : []), ...item.state],
+  const text = item.text
+    .replace(RUNS_JAVADOC, "$& -Dmaven.javadoc.offline")
+    .replace(/\bgem install(?= .*\.gem\b)/, "$& --local")
+    .replace(/\bsudo(?= (c?make|ninja|meson) )/, 'DESTDIR="$own/../.."')
     // With -R, nox keeps its environments.
-    text: text.replace(/(?<=^|(?<!--with|--from) )nox(?= |$)/, "nox -R"),
-  };
+    .replace(/(?<=^|(?<!--with|--from) )nox(?= |$)/, "nox -R");
+  const state = runs(item, /^go (run|install) .*@/) ? [CACHE_AS_PROXY] : [];
+  if (ofItsJob.some((it) => runs(it, INSTALLS_COPY))) state.push(SOURCES_FIRST);
+  for (const [variables, install] of Object.entries(INSTALLS_ITSELF))
+    if (ofItsJob.some((it) => it.role !== "install" && runs(it, install)))
+      state.push(`${OWN_FIRST} ${variables}`);
+  const env = Object.assign({}, online(item).env, ...added);
+  return { ...item, env, state: [...state, ...item.state], text };
 }
 
 /** A package's script may call a helper that fetches fixtures or packages. */
@@ -89,6 +98,10 @@ function fetchesFiles({ words, cwds: [cwd = ""] }: Script["commands"][number]): 
 }
 
 export function downloads(item: Script): boolean {
+  const lines = calledLines(item).filter((it) => item.role !== "build" || !installsItself(it));
+  const conf = textOrEmpty(join(item.commands[0]?.cwds[0] ?? "", "docs/conf.py"));
+  if (/^$|intersphinx/.test(conf) && lines.some((line) => STRICT_SPHINX.test(line))) return true;
   if (item.commands.some(fetchesFiles)) return true;
-  return calledLines(item).some((line) => DOWNLOADS.test(line) || ASKS_REGISTRY.test(line));
+  const open = lines.filter((it) => runs(item, /(v|virtual)env /) || !NAMED_PACKAGES.test(it));
+  return open.some((line) => DOWNLOADS.test(line) || ASKS_REGISTRY.test(line));
 }

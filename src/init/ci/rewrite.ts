@@ -18,7 +18,7 @@ const GO_BENCHMARKS =
   /(?<=\bgo test(?!.* -(?:run|benchtime[= ]1x)).*) -bench(?:mem|(?:time)?[= ]\S+)/g;
 
 const INSTALLS_HERE =
-  /(?<=\bpip3? install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g;
+  /(?<=\b(?:pip[3x]?|uv tool) install (?:[^\s&;|]+ )*)(?<!(?:-e|--editable) )(?=["']?\.(?:[[\s"']|$))/g;
 /** Another job may have built the wheel, and no patch would reach it. */
 const INSTALLS_WHEEL =
   /(?<=\bpip3? install (?:[^\s&;|]+ )*)"?(?:\$\((?:ls|find|echo) [^)]*\.whl[^)]*\)|(?:\.\/)?(?:dist|wheelhouse|target\/wheels)\/[^\s"[]+)"?(\[[\w,-]+\])?"?/g;

@@ -77,7 +77,7 @@ export function addCi(plan: Plan, { root, top }: Project): void {
     const other = reason ? [] : scripts.filter((item) => !isSeen(item));
     const adds = tests(job) && other.length > 0 && other.every(({ text }) => ADDS.test(text));
     const old = disturbing(job, first, top);
-    const apart = first && fresh.length > 0 && whyApart(job, old);
+    const apart = first && fresh.length > 0 && whyApart(job, first, old);
     if (apart) {
       left.push({ job, text: `: ${apart}` });
     } else if (fresh.length > 0 || provides || adds) {
@@ -158,9 +158,8 @@ function whyOneOfMany(job: SortedJob, jobs: SortedJob[]): string | undefined {
   if (new Set(work.map((item) => keyOf(item, {}))).size < MANY_COMMANDS) return undefined;
   const usable = entries.filter(({ obstacle }) => !obstacle);
   const kept = usable.find(({ entry }) => OWN_PLATFORM.test(entry)) ?? usable[0];
-  return job === kept
-    ? undefined
-    : `of ${entries.length} such entries, only ${kept?.entry} is taken`;
+  if (job === kept) return undefined;
+  return `of ${entries.length} such entries, only ${kept?.entry} is taken`;
 }
 
 /** The sandbox cannot write to the checkout's parent. */

@@ -14,7 +14,8 @@ const CHOOSES = /\brustup (?:default|override (?:set|add)) (\S+)/g;
 const INSTALLER_CHOOSES = /--default-toolchain[ =](?!none)(\S+)/g;
 /** Where there is a lockfile, these flags choose nothing. */
 const OLDEST_CRATES = /^cargo (?!.*update).* -Z ?(direct-)?minimal-versions/;
-const DEPENDS_ON_PYTHON = /^(python\S* -\w*m )?(mypy|pyright|pytype|pylint|pytest|unittest|tox)\b/;
+export const DEPENDS_ON_PYTHON =
+  /^(python\S* -\w*m )?(mypy|stubtest|pyright|pytype|pylint|pytest|unittest)\b/;
 const USES_PYTHON = /\b(pip3?|python[\d.]*|[tn]ox|hatch|pre-commit|make)\b/;
 const UV_CHOICE = /(?<=^uv (?:run|sync) (?:.* )?--(?:python|resolution)[= ])[\w.-]+/g;
 const NAME = /^(stable|beta|nightly[\d-]*|1\.\d+(\.\d+)?)/;
@@ -72,8 +73,8 @@ export function onEachJava(items: Item[]): Item[] {
 function onOwnPython(items: Item[], job: SortedJob, first: SortedJob): Item[] {
   const [own, usual] = [pythonOf(job), pythonOf(first)];
   const sharesVenv = items.some((it) => runs(it, /(?<!tox-)\b(uvx?|poetry|pdm|venv|virtualenv)\b/));
-  const dependsOnIt = items.some((it) => isWork(it) && runs(it, DEPENDS_ON_PYTHON));
-  if (!/^3\.\d+$/.test(own) || own === usual || sharesVenv || !dependsOnIt) return items;
+  const needsIt = items.filter(isWork).some((it) => runs(it, DEPENDS_ON_PYTHON) || runs(it, TOX));
+  if (!/^3\.\d+$/.test(own) || own === usual || sharesVenv || !needsIt) return items;
   const choice = `export PATH="$(dirname "$(command -v python${own})"):$PATH"`;
   return items.map((it) => {
     if (isAction(it) || !(isWork(it) || runs(it, USES_PYTHON))) return it;

@@ -132,6 +132,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
       const inGreenRun = String(each.if ?? true).replace(HAS_FAILED, "false");
       const condition = mayGoOn && !isVerdict ? each.if : inGreenRun;
       if (!events.some((event) => mayHold(condition, own, event))) {
+        if (/merge_group/.test(`${condition}`) && mayHold(condition, own, "merge_group"))
+          return { ...step, obstacle: "it runs only in the merge queue" };
         const onMain = ["main", "master"].some((branch) => mayHold(condition, own, "push", branch));
         return onMain ? { ...step, obstacle: "it runs only on the default branch" } : [];
       }
@@ -157,7 +159,8 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
     const on = isJsonObject(file.on) ? file.on : Object.fromEntries(named);
     const filters = Object.keys(on.push ?? {}).join();
     const onPush = "push" in on && (!filters.includes("tags") || filters.includes("branches"));
-    const starts = ["pull_request", "merge_group", ...(onPush ? ["push"] : [])];
+    const change = "pull_request" in on ? "pull_request" : "merge_group";
+    const starts = onPush ? [change, "push"] : [change];
     const events = caller?.events ?? starts.filter((name) => name in on);
     if (events.length === 0) return [];
     const workflow = caller?.job.workflow ?? { name: file.name ?? path, onPush };
@@ -191,7 +194,7 @@ export function readJobs(root: Folder): { jobs: CiJob[]; faults: Set<string> } {
           env,
           steps: spellOut(placed, contexts, own),
         };
-        if (own.length === 0) job.obstacle = "it does not run for every branch";
+        if (own.length === 0) job.obstacle = "its `if` skips an ordinary push or pull request";
         else if (mayFail(written, contexts)) job.obstacle = MAY_FAIL;
         else if (written.uses?.startsWith("./") && depth < MAX_CALL_DEPTH) {
           const given = fill(written.with, known);

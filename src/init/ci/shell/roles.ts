@@ -121,9 +121,8 @@ export function callsOf(commands: ShellCommand[]): Record<"own" | "all", Call[]>
 }
 
 export function startsKnownRunner({ words }: ShellCommand): boolean {
-  return words.some((_, at) =>
-    RUNNERS.some(({ programs }) => programs.test(textOf(words.slice(at)))),
-  );
+  const isRunner = (text: string) => RUNNERS.some(({ programs }) => programs.test(text));
+  return words.some((_, at) => isRunner(textOf(words.slice(at))));
 }
 
 export function roleByWords(text: string): Role | undefined {

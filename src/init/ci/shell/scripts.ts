@@ -14,6 +14,20 @@ const SHEBANG = /^#!.*\b(ba)?sh\b/;
 const JUSTFILES = ["justfile", "Justfile", ".justfile"];
 const RECIPE_HEAD = /^@?([\w-]+)(?: (?:"[^"\n]*"|'[^'\n]*'|[^:"'\n])*)?:(?!=)(.*)/gm;
 
+/** These install the project itself. The proof does so again, with the variables that lead to `$own`. */
+export const INSTALLS_ITSELF = {
+  'CARGO_INSTALL_ROOT="$own" CARGO_NET_OFFLINE=true': /^cargo (\+\S+ )?install .*--path/,
+  'GOBIN="$own/bin"': /^go install( -\S+)*( \.|$)/,
+  'GEM_PATH="$own:$(gem env path)" GEM_HOME="$own"': /^gem install .*\.gem\b|\brake install/,
+  'npm_config_prefix="$own" npm_config_offline=true': /^p?npm (link|\w+ -g \.$|\w+ [^:]*\.tgz)/,
+  'CMAKE_PREFIX_PATH="$own" CPATH="$own/include" {,LD_}LIBRARY_PATH="$own/lib"':
+    /^sudo (c?make|ninja|meson) .*\binstall( |$)/,
+};
+
+export function installsItself(line: string): boolean {
+  return Object.values(INSTALLS_ITSELF).some((pattern) => pattern.test(line));
+}
+
 /** The analysis leaves out a command whose program is named by a variable, so that gets a name. */
 export function analysed(script: string, cwd: string) {
   const named = script.replace(/^\$\{\w+\}(?=\w)/gm, "").replace(AS_PROGRAM, "x");
@@ -51,9 +65,8 @@ function scriptOf(words: ShellCommand["words"], cwd: string): string {
 export function packageScript(names: string[], cwd: string, manifest = "package.json"): string {
   const text = textOrEmpty(join(cwd, manifest)).trim();
   const scripts = orUndefined(() => JSON.parse(text).scripts) ?? {};
-  return names
-    .flatMap((name) => [`pre${name}`, name, `post${name}`].flatMap((it) => scripts[it] ?? []))
-    .join("\n");
+  const withHooks = names.flatMap((name) => [`pre${name}`, name, `post${name}`]);
+  return withHooks.flatMap((name) => scripts[name] ?? []).join("\n");
 }
 
 /** Without its parameters and expressions, a justfile reads as a Makefile. */

@@ -2,7 +2,7 @@
 import { type AndOr, type PipelineNode, parse } from "unbash";
 import { nameOf } from "../../../policy/shell/line.js";
 import { type Call, callsOf, firstOf, type Role, startsKnownRunner } from "./roles.js";
-import { analysed, textOf } from "./scripts.js";
+import { analysed, installsItself, textOf } from "./scripts.js";
 
 export interface Statement {
   text: string;
@@ -27,6 +27,7 @@ const SHOWS_CHANGES = /^git (?!.*--(exit-code|quiet))(\S+ )?(diff|status)\b[^|>&
 const GIVES_VERDICT = /^(\[|test|exit|grep|wc|tee)$/;
 const READS_STATUS = /\$\?|PIPESTATUS|^set \+/;
 const ASSERTS = /^(!|test|\[\[?) (?!.*\|\| (?!exit|[{(]))|^if [^$]*\$[\s\S]*\bexit 1/;
+const ENTERS_DOWNLOAD = /\b(git clone|tar|unzip) .*\b(cd|pushd) /s;
 const NOT_A_FILE = /^\/dev\/|^\d$|SUMMARY|GITHUB_OUTPUT/;
 const OF_THE_RUNNER = /^"?([~/]|\$\{?(HOME|GITHUB_|RUNNER_))/;
 
@@ -57,8 +58,12 @@ export function statementsOf(script: string, cwd: string): Statement[] {
     const onlyReads =
       text.startsWith("echo ") || /other|chore/.test(role) || text.includes("| jq ");
     if (onlyReads && text.includes("GITHUB_OUTPUT")) role = "print";
+    // No patch reaches a copy of the project that was installed before it.
+    const lines = all.map(({ words }) => textOf(words));
+    const isOwn = lines.some(installsItself) && !ENTERS_DOWNLOAD.test([script, ...lines].join(" "));
+    if (role === "install" && isOwn) role = "build";
     // Python's `build` makes an environment that it must download.
-    const packs = all.some(({ words }) => /^(python\S* -m|flit) build\b/i.test(textOf(words)));
+    const packs = lines.some((it) => /^python\S* -m build\b/i.test(it));
     if (packs && role !== "publish" && !all.some(startsKnownRunner)) role = "install";
     const inShell = (it: Call) => it.role === "state" || nameOf(it.words) === "exit";
     const keeps = role === "state" && !text.startsWith("eval ");
