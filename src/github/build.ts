@@ -26,13 +26,17 @@ export async function buildOf(github: GitHub, run: WorkflowRun): Promise<Build> 
   };
   // Asked for apart, as red runs may fill the page.
   const [all, greens] = [await ours(), await ours("success")];
-  const isNewer = (it: (typeof all)[number]) => it.id > run.id && it.head_sha !== run.head_sha;
+  /** A later run may be one of an older commit, since GitHub starts them in no fixed order. */
+  const hasNewer = async (runs: typeof all) => {
+    const later = runs.find((it) => it.id > run.id && it.head_sha !== run.head_sha);
+    return later !== undefined && !(await isIn(github, later.head_sha, run.head_sha));
+  };
   const green = greens.find(({ id }) => id < run.id);
   const red = all.filter((it) => it.id > (green?.id ?? 0) && it.id < run.id && hasFailed(it));
   return {
     ...run,
-    isMended: greens.some(isNewer) || (await fetchRun(github, run.id)).conclusion === "success",
-    isSuperseded: all.some(isNewer),
+    isMended: (await hasNewer(greens)) || (await fetchRun(github, run.id)).conclusion === "success",
+    isSuperseded: await hasNewer(all.filter(({ conclusion }) => conclusion !== "skipped")),
     lastGood: green?.head_sha,
     redCommits: new Set([run, ...red].map(({ head_sha }) => head_sha)).size,
   };

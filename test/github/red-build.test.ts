@@ -57,6 +57,14 @@ describe("agent context", () => {
     expect(await ask(hub, red)).toMatchObject({ run: false, reason: "mended" });
   });
 
+  test("starts for a failure although an older commit has since passed", async () => {
+    const hub = await fakeGitHub();
+    const head_sha = hub.tip("main");
+    const red = build(hub);
+    workflowEnded(hub, { id: 99, head_sha, conclusion: "success" });
+    expect(await ask(hub, red)).toMatchObject({ run: true });
+  });
+
   test("starts no run for a failure that passed when it was run again", async () => {
     const hub = await fakeGitHub();
     const red = workflowEnded(hub);
