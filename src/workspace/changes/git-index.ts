@@ -10,9 +10,10 @@ import {
 import { join } from "node:path";
 import type { Repository } from "../../protocol/workspace.js";
 import { orUndefined } from "../../util/or-undefined.js";
-import { gitConfig, headCommit, resolveRevision } from "../git/git.js";
+import { headCommit, resolveRevision } from "../git/git.js";
 import { folderOf, type Name, onDisk, recordsOf } from "../git/names.js";
 import {
+  customFilters,
   type PrivateGit,
   privateFolder,
   removePrivateFolder,
@@ -169,9 +170,7 @@ export class StartIndex {
 
   /** Without its filter, git misjudges such a file. It is clean if it is as git last saw it. */
   private async noteFiltered(git: PrivateGit, folder: Name, repository: Repository): Promise<void> {
-    const filters = (await gitConfig(repository)).flatMap(
-      ({ key }) => /^filter\.(?!lfs\.)(.+)\.(?:clean|smudge|process)$/.exec(key)?.[1] ?? [],
-    );
+    const filters = await customFilters(repository);
     if (filters.length === 0) return;
     const index = join(repository.gitDir, "index");
     const { stdout } = await git.run(["ls-files", "-z", "--debug"], { index });

@@ -10,7 +10,7 @@ import { type IndexEntry, SUBMODULE } from "./git-index.js";
 const OFF_DISK = "the run's sparse checkout has taken it off the disk";
 const NO_GITLINKS = "a patch cannot add, move or remove a submodule";
 const NOT_CHECKED_OUT = "in a submodule that was not checked out";
-const FILTERED = "git stores it through a filter, which is not run here";
+export const FILTERED = "git stores it through a filter, which is not run here";
 
 export class IndexWatch {
   #obstacles = new Map<Name, string>();

@@ -105,6 +105,13 @@ export async function withFilter(
   return names.filter((_, index) => matches(records[3 * index + 2] ?? ""));
 }
 
+/** The filters, other than Git LFS, for which the repository's config names a program. */
+export async function customFilters(repository: Repository): Promise<string[]> {
+  return (await gitConfig(repository)).flatMap(
+    ({ key }) => /^filter\.(?!lfs\.)(.+)\.(?:clean|smudge|process)$/.exec(key)?.[1] ?? [],
+  );
+}
+
 const SHA256 = ["repositoryformatversion = 1", "[extensions]", "objectformat = sha256"];
 
 export async function hashAlgorithm(repository: Repository): Promise<"sha1" | "sha256"> {

@@ -9,10 +9,17 @@ import type { Patch } from "../../protocol/workspace.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import type { Baseline, Differences } from "../changes/baseline.js";
 import { type FileState, MAX_COMPARED_BYTES, MODE } from "../changes/file-state.js";
+import { FILTERED } from "../changes/index-watch.js";
 import { appendMerge, type Merge } from "../changes/merge.js";
 import type { TreeEntry } from "../git/git.js";
 import { asText, foldersAbove, type Name } from "../git/names.js";
-import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../git/private-git.js";
+import {
+  customFilters,
+  hashAlgorithm,
+  type PrivateGit,
+  withFilter,
+  withPrivateGit,
+} from "../git/private-git.js";
 import { blobSizes, gitDiff, type Section } from "./git-diff.js";
 import type { Content } from "./large-file.js";
 import { CHUNK_BYTES, chunksOf, largeFilePatch } from "./large-file.js";
@@ -50,7 +57,7 @@ interface DraftOptions {
 export function withDraft<T>(
   baseline: Baseline,
   changes: Differences,
-  { secrets, signal, merge, obstacles }: DraftOptions,
+  { secrets, signal, merge, obstacles: known }: DraftOptions,
   use: (draft: Draft) => Promise<T>,
 ): Promise<T> {
   const { repository, tree } = baseline;
@@ -61,6 +68,8 @@ export function withDraft<T>(
     };
     const file = join(git.dir, "sections");
     fs.writeFileSync(file, "");
+    const obstacles = new Map(known);
+    for (const name of await newUnderFilter(git, baseline, changes)) obstacles.set(name, FILTERED);
     const { small, large, omitted } = await sortBySize(git, baseline, changes, obstacles);
     const fromGit = small.size > 0 ? await gitDiff(git, baseline, small, file) : [];
     const committedId = (name: Name) => baseline.committedId(name);
@@ -128,6 +137,13 @@ export function patchOf(
       return copySections(file, paths ? chosen : whole, target, signal);
     },
   };
+}
+
+/** The filter may encrypt, so the patch would show what a commit hides. */
+async function newUnderFilter(git: PrivateGit, baseline: Baseline, changes: Differences) {
+  const filters = await customFilters(baseline.repository);
+  const added = [...changes].flatMap(([name, now]) => (now && !baseline.entryOf(name) ? name : []));
+  return filters.length > 0 ? withFilter(git, added, (it) => filters.includes(it)) : [];
 }
 
 async function sortBySize(

@@ -156,15 +156,15 @@ describe.each([
     return { project, hasRun: () => existsSync(marks.path("ran")), run: await track(project) };
   }
 
-  test("is refused if the patch needs the filter", async () => {
+  test.each(["a.v", "new.v"])("is refused if the patch needs the filter for %s", async (name) => {
     const { project, run, hasRun } = await filtered();
-    sh(project, `echo x >> a.v; ${EDIT}`);
-    await expectRefused(run, "a.v (git stores it through a filter, which is not run here)");
+    sh(project, `echo x >> ${name}; ${EDIT}`);
+    await expectRefused(run, `${name} (git stores it through a filter, which is not run here)`);
     expect(hasRun()).toBe(false);
   });
 
   test.each([
-    ["touch a.v; echo 2 | tee new.v >> plain.v", ["new.v", "plain.v"]],
+    ["touch a.v; echo 2 >> plain.v", ["plain.v"]],
     [`git cat-file blob :a.v > a.v; ${EDIT}`, ["src/a"]],
     ["rm a.v", ["a.v"]],
   ])("is clean, and no obstacle to: %s", async (script, expected) => {
