@@ -22,7 +22,8 @@ export async function tryPatch(trials: Trials, patch: Patch, signal: AbortSignal
   const watch = async (copy: CleanCopy) => {
     for (const path of patch.paths) keep(copy.root.path, folder, path);
     // New attributes rewrite files that the patch does not name.
-    const applied = [...patch.paths, ...Array.from(copy.changes.keys(), asText)];
+    const isWritten = (path: string) => statsOf(join(copy.root.path, path));
+    const applied = [...patch.paths, ...Array.from(copy.changes.keys(), asText).filter(isWritten)];
     const written = watchWrites(copy, start, trials.options.tracked, applied);
     const output = trials.options.setup.length > 0 ? [] : trials.buildOutput;
     const stale = await watchForStale(copy, start, output, patch.paths);

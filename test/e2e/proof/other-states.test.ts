@@ -203,3 +203,16 @@ withLfs("the search passes a change to an LFS file, or says what to fetch", asyn
   expect(await search(LFS, script)).toBe("Guilty");
   expect(await search(LFS, `${script}; rm -r .git/lfs`)).toMatch(/lacks a\.bin.*git lfs fetch/);
 });
+
+test("a file that a merge brings from outside the cone is not said to be a gate's", async () => {
+  const project = repository(SUM);
+  const added = "mkdir other; echo n > other/n.js; ci; git checkout -";
+  sh(
+    project,
+    `git checkout -b base; ${added}; touch x; ci; git sparse-checkout set src test scripts`,
+  );
+  const flags = ["--prove", CHECK, "--allow-merge", "base"];
+  const steps = [bash("git merge --no-edit base"), fix, bash("echo 1 > src/a.js")];
+  const { result, of } = await run(steps, flags, { project });
+  expect([result.exit_code, result.merged, of("warning")]).toEqual([0, expect.any(String), []]);
+});
