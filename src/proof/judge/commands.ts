@@ -183,7 +183,7 @@ function regressed({ evidence, rules }: Case, tests: Test[]): Test[] {
 
 function sinceLastGood(facts: Case, tests: Test[]): string {
   const names = facts.name.listOfTests(regressed(facts, tests));
-  return names && `What broke after --last-good is no known failure: ${names}.`;
+  return names && `What broke after --last-good is not excused: ${names}.`;
 }
 
 function whereOf({ evidence }: Case): string {

@@ -25,7 +25,7 @@ test.each([
     { ...old, sets: "global.one = 1", adds: "assert.equal(sum(2, global.one), 3)" },
     [broken],
   ],
-])("a test %s is no known failure", async (_, tests, commits) => {
+])("a test %s is not excused", async (_, tests, commits) => {
   const left = await repair(tests, commits, write("other.js", ""));
   expect(left.ending).toEqual([1, "unproven"]);
   expect(told(left)).toContain("must pass all the same: adds.");
