@@ -39,6 +39,8 @@ export interface Trial {
   setupFailure?: CommandRun;
   /** Why git in the copy does not agree with the copy's files. */
   gitFault?: string | undefined;
+  /** What the copy lacks of its commit, as the end of a sentence. */
+  lacks?: string | undefined;
   /** In order. With a patch, they end at the first failure that no test explains. */
   steps: Step[];
   tests: Map<string, Test>;

@@ -20,7 +20,12 @@ import {
   onDisk,
   recordsOf,
 } from "../workspace/git/names.js";
-import { hashAlgorithm, type PrivateGit, withPrivateGit } from "../workspace/git/private-git.js";
+import {
+  hashAlgorithm,
+  type PrivateGit,
+  withFilter,
+  withPrivateGit,
+} from "../workspace/git/private-git.js";
 import { blobSizes } from "../workspace/patch/git-diff.js";
 import { type FileChanges, notePatch } from "./copy-git.js";
 
@@ -119,8 +124,11 @@ async function checkOut(git: PrivateGit, move: Move, args: string[], { names, mi
   await git.run(["read-tree", treeBefore]);
   await git.run(["read-tree", "--reset", "-u", treeAfter], to);
 
+  let hasOnlyPointers: Promise<boolean> | undefined;
   for (const name of move.readsLfs ? written.filter((it) => filterOf(it) === "lfs") : []) {
     if (await fillFromLfs(move, name, before.get(name)?.[0] === "lfs")) continue;
+    hasOnlyPointers ??= isWithoutLfs(git, repository, [...tracked.keys()]);
+    if (await hasOnlyPointers) continue;
     if (!isCommitted) throw new Error(`The copy lacks ${asText(name)}. ${NOT_FETCHED}`);
     changes.set(name, { kind: changes.get(name)?.kind, isCommitted, whyLacking: NOT_FETCHED });
   }
@@ -228,6 +236,12 @@ async function fillFromLfs(move: Move, name: Name, wasInLfs: boolean): Promise<b
   // A checkout that was made without LFS has pointers at every commit.
   const inCheckout = pointerIn(onDisk(move.repository.root, name));
   return inCheckout === id || (wasInLfs && inCheckout !== undefined);
+}
+
+/** Whether the checkout has files of Git LFS, and the content of none. */
+async function isWithoutLfs(git: PrivateGit, { root }: Repository, tracked: Name[]) {
+  const names = await withFilter(git, tracked, (filter) => filter === "lfs");
+  return names.length > 0 && names.every((name) => pointerIn(onDisk(root, name)));
 }
 
 /** The id of the content that the file points to. */

@@ -26,6 +26,8 @@ export interface Tree {
   undo?: { paths: string[]; file: string; fault?: string | undefined };
   /** The commit that these patches lead to. Git in the copy has it checked out. */
   commit?: string;
+  /** The commands run even if the copy lacks part of that commit, as a pass shows as much there. */
+  mayLack?: boolean;
   /** Files that get this text once the patch is applied. */
   texts?: ReadonlyMap<string, string>;
   /** The build output that the start has is removed. Under `--setup` it always is. */
@@ -133,6 +135,7 @@ export class Trials {
       }
       for (let time = 0; time < times; time++) {
         const trial: Trial = { steps: [], tests: new Map(), durationMs: 0, gitFault };
+        if (tree.mayLack) trial.lacks = lacksOf(copy.changes);
         if (setupFailure) trial.setupFailure = setupFailure;
         else await this.#runCommands(trial, copy, request, time > 0);
         signal.throwIfAborted();
@@ -188,7 +191,7 @@ export class Trials {
     } finally {
       fs.rmSync(file, { force: true });
     }
-    const lacks = tree.commit && lacksOf(copy.changes);
+    const lacks = tree.commit && !tree.mayLack && lacksOf(copy.changes);
     if (lacks) return refusedPatch(NOT_WHOLE, `The copy ${lacks}`);
     try {
       if (texts) await this.#write(texts, copy);

@@ -21,7 +21,8 @@ export async function baseOf(
     await patch.save(file);
     return patch.paths;
   });
-  const tree: Tree = changed.length > 0 ? { undo: { paths: changed, file }, commit: base } : {};
+  const undo = { paths: changed, file };
+  const tree: Tree = changed.length > 0 ? { undo, commit: base, mayLack: true } : {};
 
   /** Whether the base lacks each of these lines that the suggestion alters. Indenting makes none new. */
   async function altersOnlyNewLines(path: string, lines: string[], suggestion: string) {

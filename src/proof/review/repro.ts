@@ -1,6 +1,7 @@
 /** What the runs of a finding's test show. Paths are from the repository's root. */
 
 import { basename, join } from "node:path";
+import { refuse } from "../../protocol/ending.js";
 import { textOrEmpty } from "../../util/disk.js";
 import { clip, escapeRegExp, firstLine, listOf, tailOf } from "../../util/text.js";
 import { STEADY_RUNS } from "../chance.js";
@@ -84,6 +85,9 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
     );
   }
   const onBase = await trials.run({ ...base.tree, texts }, { purpose: "repro_base", signal });
+  if (onBase.setupFailure?.command === "git apply") {
+    refuse(`--confirm-findings cannot run a test on the base. ${onBase.setupFailure.output}`);
+  }
   const broken = stoppedIn(onBase);
   if (broken) return unconfirmed(`On the base, ${broken.observed}`);
   const passes = outcomes.outcomesIn(onBase);
@@ -92,6 +96,9 @@ export async function confirm(repro: Repro, base: Base, inNewLines = false): Pro
     .filter((test) => inNewLines || lacksCode(onBase, test, repro))
     .filter((test) => !asserts(test, repro) || !assertsOnlyConstants(texts));
   if (regressions.length + onNewCode.length === 0) {
+    if (onBase.lacks) {
+      refuse(`A finding's test fails on the base, but perhaps only as that copy ${onBase.lacks}`);
+    }
     const there = outcomes.testsOf(onBase, outcomes.hasFailed);
     return unconfirmed(FAILS_ON_BASE, there.length > 0 ? firstFailure(there) : "");
   }

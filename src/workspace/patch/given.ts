@@ -100,7 +100,7 @@ export function savePatchSince(
       roots.has(join(repository.root, asText(name))) ? id : undefined,
     );
     const { tree, unfetched } = await treeOf(git, commit, atHead);
-    const sections = await diffIndex(git, tree, file);
+    const sections = await diffIndex(git, tree, file).catch(unreadable);
     return { paths: sections.map(({ name }) => asText(name)), unfetched };
   });
 }

@@ -8,7 +8,8 @@ import { environment } from "../../support/agent.js";
 import { IN_MEMORY } from "../../support/memory.js";
 import { testWith, testWithSandbox } from "../../support/needs.js";
 import { folder, repository } from "../../support/project.js";
-import { bash, CHECK, fix, run, SUM, UNSANDBOXED } from "./support.js";
+import { review, shell } from "../review/support.js";
+import { bash, CHECK, fix, report, run, SUM, UNSANDBOXED } from "./support.js";
 
 const test = testWithSandbox();
 const withLfs = testWith("git", "lfs", "version");
@@ -106,11 +107,30 @@ withLfs("a failure on a base whose LFS content is not here is not held to be old
 
 withLfs("a checkout without LFS content has pointers on both sides", async () => {
   const [project, clone] = [repository(SUM), folder()];
-  sh(project, `${LFS}; ci; echo new > a.bin; echo new > b.bin; ci`);
+  sh(project, `${LFS}; echo c > c.bin; ci; echo new > a.bin; echo new > b.bin; rm c.bin; ci`);
   sh(clone, `GIT_LFS_SKIP_SMUDGE=1 git clone ${project.dir} .; rm -rf .git/lfs`);
   const result = await proveIn(clone, { base: "HEAD^", prove: ["grep sha256 a.bin"] });
   expect(result).toMatchObject({ exit_code: 0, proof: { caveats: [] } });
 });
+
+withLfs.each([
+  ["passes", 'test "$(sum 2 1)" = 3', 1, "findings"],
+  ["fails", 'test "$(sum 2 1)" = 4', 2, "usage"],
+])(
+  "a review does not pass if a test %s on a base that lacks content",
+  async (_, check, ...ending) => {
+    const project = shell.pullRequest();
+    sh(
+      project,
+      `git revert -n HEAD; ${LFS}; ci; git revert -n HEAD; git checkout HEAD .gitattributes`,
+    );
+    sh(project, "ci; rm -r .git/lfs");
+    const findings = [shell.bug("It subtracts", "adds", check)];
+    const flags = ["--confirm-findings", "HEAD^", ...shell.flags];
+    const { code, result } = await review(project, [report({ findings })], flags);
+    expect([code, result.reason]).toEqual(ending);
+  },
+);
 
 withLfs("the model's change to an LFS file is proved", async () => {
   const project = repository({ ...SUM, "ci.yaml": UNSANDBOXED });
