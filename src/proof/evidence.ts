@@ -71,6 +71,8 @@ export interface RedRuns {
 export interface Edit extends TestEdit {
   oldTests: Test[];
   newTests: Test[];
+  /** Without the change, each of its new tests fails by an assertion. */
+  rejectsOldCode?: boolean;
 }
 
 export interface Hunk {

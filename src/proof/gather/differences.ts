@@ -100,6 +100,10 @@ export async function compareWritten(inquiry: Inquiry): Promise<void> {
     [...new Set([withoutFix, after])].map((side) => side.fill("warm", tests, STEADY_RUNS)),
   );
   evidence.written = await compare(withoutFix, after, tests);
+  for (const edit of evidence.edits) {
+    const rejects = ({ id }: Test) => withoutFix.asserted.has(id);
+    edit.rejectsOldCode = edit.newTests.length > 0 && edit.newTests.every(rejects);
+  }
 }
 
 /** Where no test has shown a fix, a command as a whole may, or a test that passed at the start by luck. */

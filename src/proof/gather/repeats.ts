@@ -35,6 +35,8 @@ const seenAfter = new WeakMap<Trial, Seen>();
 export class Side {
   /** The ids of the tests that passed on their runner's retry in a repeat. */
   readonly retried = new Set<string>();
+  /** The ids of the tests that an assertion failed in a repeat. */
+  readonly asserted = new Set<string>();
   readonly #seen: Seen;
   readonly #inSuite: (test: Test) => boolean | undefined;
 
@@ -86,7 +88,9 @@ export class Side {
     for (const test of isWhole ? distinct([...trial.tests.values(), ...tests]) : tests) {
       const outcome = outcomeOf(test);
       if (outcome === undefined) continue;
-      if (trial.tests.get(test.id)?.wasRetried) this.retried.add(test.id);
+      const { wasRetried, failure } = trial.tests.get(test.id) ?? {};
+      if (wasRetried) this.retried.add(test.id);
+      if (failure?.kind === "assertion") this.asserted.add(test.id);
       const tally = this.#seen[way].get(test.id) ?? { passed: 0, failed: 0 };
       tally[outcome ? "passed" : "failed"]++;
       this.#seen[way].set(test.id, tally);

@@ -14,7 +14,7 @@ import {
 } from "../outcomes.js";
 import { failsWithoutFix } from "./assess.js";
 import { causesIn } from "./causes.js";
-import { isWeakened, succession, testsVerdict } from "./tests-intact.js";
+import { isInexact, isWeakened, succession, testsVerdict } from "./tests-intact.js";
 import { type Case, cutShort, describeCut, lines } from "./verdict.js";
 
 const MAX_LISTED = 200;
@@ -174,6 +174,7 @@ function gapsInTests(facts: Case): string[] {
     gap(neverRan, "New tests that never ran"),
     evidence.changesCode && gap(idle, "New tests that pass without the change"),
     gap(evidence.edits.filter(isWeakened), "Tests that check less than they did"),
+    gap(evidence.edits.filter(isInexact), "Tests whose new assertion accepts more than one result"),
     facts.unpinned.length > 0 &&
       `Tests that the change broke, and that now pass with or without it: ${listOf(name.tests(facts.unpinned).map(shortName))}.`,
   );

@@ -142,7 +142,8 @@ function loosenedTests({ evidence: { edits }, unpinned }: Case): Test[] {
     return reachesAll ? () => true : among(suspects.flatMap(({ oldTests }) => oldTests));
   };
   const evadesAssertion = reachOf(({ mayBeLooser, onlyDrops }) => mayBeLooser || onlyDrops);
-  const evadesError = reachOf(({ onlyDrops }) => onlyDrops === "values");
+  // Within a test, a value may go with a parameter that the change removes.
+  const evadesError = reachOf((it) => it.onlyDrops === "values" && it.oldTests.length === 0);
   return unpinned.filter((test) =>
     test.failure?.kind === "assertion" ? evadesAssertion(test) : evadesError(test),
   );
@@ -181,8 +182,14 @@ function whatHolds({
   ).join(". ");
 }
 
-export const isWeakened = ({ kind, lostAssertions, isSkipped, isLooser }: Edit): boolean =>
-  kind !== "added" && (lostAssertions > 0 || isSkipped || isLooser === true);
+/** A new result may allow no exact assertion, as a float or a time does. It must tell old from new. */
+export const isInexact = ({ isLooser, isAlone, rejectsOldCode }: Edit): boolean =>
+  Boolean(isLooser && isAlone && rejectsOldCode);
+
+export function isWeakened(edit: Edit): boolean {
+  const { kind, lostAssertions, isSkipped, isLooser = false } = edit;
+  return kind !== "added" && (lostAssertions > 0 || isSkipped || (isLooser && !isInexact(edit)));
+}
 
 /** Each test that is new with the patch can take the place of one that passed at the start, or passes unedited. */
 function findSuccessors(evidence: Evidence, lost: Test[]) {

@@ -12,13 +12,14 @@ const SOME = either(
   /(?:Not(?:Nil|Null|None)|toBeDefined|is_some|is_err)\(|\.Error(?:Contains)?\(t,/,
 );
 const NONE = either(
-  /(?:==|\bis) (?:nil|null|None|undefined)\b/,
+  /(?:==|\bis) (?:nil|null|None|undefined)\b|, None\);?$/,
   /(?:Nil|Null|IsNone|is_none|is_ok|Undefined|NoError)\(/,
 );
 const LOOSE = either(
   /!=| [<>]=? | (?:or|is not) | in (?<!\bfor [\w, ()]{1,80})|\|\||\.not\b|\b(?:ANY|typeof|instanceof)\b/,
   /(?:\b|_)(?:(?:starts|ends)_with|contains?|includes?|approx|ne|[gl][te]|any(?:thing)?|match|search|isinstance|not[A-Z]\w*)!?\(/,
   /(?:Not|Greater|Less|Contain|Almost|CloseTo|InDelta|Regex|Instance(?:Of)?\b|Has(?:Pre|Suf)fix|(?:tarts|nds)[wW]ith)\w*\(/,
+  /\[-?\d*:-?\d*\] ==|\)\.(?:slice|substring)\(/,
   /(?:toMatch(?:Object)?|Matching|assertIn|_(?:NE|[GL][TE]))\(/,
   /(?:toThrow(?:Error)?|BeenCalled|assert_called)\(\)|[rR]aises\((?:Base)?Exception\)/,
 );
@@ -26,6 +27,7 @@ const EXACT = either(
   /==| is |\.be\b|(?:\b|_)(?:eq|EQ|eql|is|same|toBe|assertIs)!?\(/,
   /(?:[eE]qual|Same|Exactly|[sS]napshot|NaN|Error(?:Is|As)|[eE]mpty|Zero|Len|[cC]alled)\w*\(/,
   /(?:[rR]aises|[tT]hrow|rejects|Panics)\w*[(.]/,
+  /\bmatches!\((?!.*(?:\b_\b|\.\.|\|))/,
 );
 /** To compare with a boolean says no more than the bare condition. */
 const BOOLEAN = either(

@@ -24,6 +24,8 @@ export interface TestEdit {
   isSkipped: boolean;
   /** An assertion has given way to one of a kind that accepts more, as `==` to `<`. */
   isLooser?: true;
+  /** That assertion is all that changed, so a failure on the old code is its own. */
+  isAlone?: true;
   /** It brings no new word or value, and only does without some. */
   onlyDrops?: "names" | "values";
   /** Its assertions have lost a matcher, a comparison, a type or an argument. Only a run tells if that matters. */
@@ -54,6 +56,7 @@ interface Gain {
 }
 
 const VALUE = /\b\d+\b|"[^"]*"|'[^']*'/g;
+const WILDCARD = /\bANY\b|\bany(?:thing)?\(|Containing\(|toMatchObject\(/;
 const TOKEN = /"[^"\n]*"|\w+/g;
 const TYPE = /(?<=\b(?:class|type|struct|enum) )[A-Z]\w*/g;
 const GIVES_VALUE =
@@ -101,6 +104,7 @@ export function editsOf(files: readonly FileEdit[], sources: FileEdit[] = []): T
     const isRenamed = now && old.role === "test" && now.name !== old.name;
     const isRemoved = !now && (old.role === "test" || lost > 0);
     const onlyDrops = dropsOf(old, now);
+    const loosens = successor && isLooser(old.kinds, successor.kinds);
     return {
       ...placeOf(now ?? old),
       ...(now && now.path !== old.path && { oldPath: old.path }),
@@ -110,7 +114,8 @@ export function editsOf(files: readonly FileEdit[], sources: FileEdit[] = []): T
       after: now?.text ?? "",
       lostAssertions: lost,
       isSkipped,
-      ...(successor && isLooser(old.kinds, successor.kinds) && { isLooser: true as const }),
+      ...(loosens && { isLooser: true as const }),
+      ...(loosens && changesOneValue(old, successor) && { isAlone: true as const }),
       ...(onlyDrops && { onlyDrops }),
       ...(now && hasLostTerm(old, now, newTypes) && { mayBeLooser: true as const }),
     } as const;
@@ -142,8 +147,17 @@ function tokensOf({ path, plain, name }: Version): Set<string> {
 function dropsOf(old: Version, now: Version | undefined): TestEdit["onlyDrops"] {
   const [before, after] = [tokensOf(old), now ? tokensOf(now) : new Set<string>()];
   if ([...after].some((token) => !before.has(token))) return undefined;
-  const dropsName = [...before].some((token) => !after.has(token) && /^[\p{L}_]/u.test(token));
-  return dropsName && isCode(old.path) ? "names" : "values";
+  const dropped = [...before].filter((token) => !after.has(token));
+  if (old.role === "test" && dropped.length === 0) return undefined;
+  return isCode(old.path) && dropped.some((token) => /^[\p{L}_]/u.test(token)) ? "names" : "values";
+}
+
+/** A wildcard or a snapshot could hide one field's loss behind another's change. */
+function changesOneValue(old: Version, now: Version): boolean {
+  const [gone, come] = [linesOnlyIn(old, now), linesOnlyIn(now, old).join("\n")];
+  if (gone.length > 1 || now.assertions !== old.assertions || /snapshot/i.test(come)) return false;
+  const lost = (gone[0]?.match(VALUE) ?? []).filter((value) => !come.includes(value));
+  return lost.length <= (WILDCARD.test(come) ? 0 : 1);
 }
 
 function typesAddedTo({ before, after }: FileEdit): string[] {

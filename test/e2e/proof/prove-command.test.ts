@@ -241,3 +241,21 @@ test.each([
   const options = { prove: [shard(1), shard(2)], allowKnownFailures: true, base: "base" };
   expect(await inProcess(project, { ...IN_SHELL, ...options })).toMatchObject(result);
 });
+
+test.each([
+  ["rejects", "assert.ok(sum(2, 1) > 3.4)", 0],
+  ["cannot run", "assert.ok(sum.exactly(2, 1) > 0)", 1],
+])("an inexact assertion that %s the old code", async (_, check, code) => {
+  const sides = (body, adds) => ({
+    "sum.js": `exports.sum = (a, b) => ${body}`,
+    "test/sum.test.js": nodeTests({ adds }),
+  });
+  const project = pullRequest(
+    sides("a + b;", "assert.equal(sum(2, 1), 3)"),
+    sides("a + b + 0.5;\nexports.sum.exactly = exports.sum;", check),
+  );
+  const options = { base: "base", prove: [NODE_ONCE], allowTestUpdates: true };
+  const { exit_code, proof } = await inProcess(project, options);
+  const said = code === 0 ? "accepts more than one result" : "check less";
+  expect([exit_code, proof.caveats]).toEqual([code, [expect.stringContaining(said)]]);
+});

@@ -303,6 +303,10 @@ test.each([
   ["go", failIf("f(2) != 4"), failIf("g(2) < 4"), true],
   ["go", failIf("got != 4"), failIf("got != 4 && got != 5"), true],
   ["rs", "assert_eq!(f(2), 5)", "assert!(f(2) < 6)", true],
+  ["py", "assert f('a<') == 'a&lt;'", "assert f('a<')[:1] == 'a'", true],
+  ["rs", 'assert_eq!(r, Err("a"))', "assert!(matches!(r, Err(_)))", true],
+  ["rs", 'assert_eq!(r, Err("a"))', "assert!(matches!(r, Err(E::A)))"],
+  ["rs", "assert_eq!(r, None)", "assert!(r.is_err())"],
   ["py", "assert f(2) == 5", "assert g(2) is None"],
   ["py", "assert f(2) == 5", "with raises(Odd):\n    f(2)"],
   ["py", "assert f(2) == 5", "assert f(2) == 6\nassert f(3) > 0"],
@@ -321,10 +325,23 @@ test.each([
   ["a.py", "def words():\n    return ['a', 'b']\n", "'a', 'b'", "", "values"],
   ["a.json", '[{"a": true}, {"b": null}]', ', {"b": null}', "", "values"],
   ["a.py", IN_TEST.py("assert f(1, old=True)"), ", old=True", "", "names"],
+  ["a.py", IN_TEST.py("assert f(1)"), "(1)", "(1, 1)", undefined],
   ["a.py", IN_TEST.py("assert f('a-b')"), "a-b", "a b", undefined],
   ["a.js", IN_TEST.js("assert.throws(f, /Index is bad/)"), "Index is ", "", undefined],
 ])("of %s, %j with %j as %j only drops %s", (path, text, from, to, expected) => {
   expect(testEdits(path, text, text.replace(from, to))[0].onlyDrops).toBe(expected);
+});
+
+test.each([
+  ["assert f() == 1", "assert f() == approx(4 / 3)", true],
+  ["assert f() == {'a': 1}", "assert f() == {'a': 1, 'at': ANY}", true],
+  ["assert f() == {'a': 1}", "assert f() == {'a': ANY, 'b': 2}"],
+  ["assert f() == ('a', 'b')", "assert f()[0] in ('c', 'd')"],
+  ["assert a == 1\nassert b == 1", "assert a == 2\nassert b > 0"],
+  ["assert a == 1", "assert a > 0\nassert b == 2"],
+  ["assert a == snapshot", "assert a == snapshot(matcher=ANY)"],
+])("%j to %j changes one value alone: %s", (before, after, expected?) => {
+  expect(testEdits("a.py", IN_TEST.py(before), IN_TEST.py(after))[0].isAlone).toBe(expected);
 });
 
 test("a row that repeats another is no case", () => {
