@@ -30,7 +30,7 @@ test.each([
   expect(left.ending).toEqual([1, "unproven"]);
   expect(told(left)).toContain("must pass all the same: adds.");
   const { detail } = left.result.gates.at(-1);
-  expect(detail).toContain("no known failure: adds.");
+  expect(detail).toContain("not excused: adds.");
   expect(detail).not.toContain("add --allow-known-failures");
 });
 
