@@ -22,9 +22,11 @@ import {
 } from "../workspace/git/names.js";
 import {
   hashAlgorithm,
+  isNoFilter,
   type PrivateGit,
   withFilter,
   withPrivateGit,
+  writeTree,
 } from "../workspace/git/private-git.js";
 import { blobSizes } from "../workspace/patch/git-diff.js";
 import { type FileChanges, notePatch } from "./copy-git.js";
@@ -77,7 +79,7 @@ export function moveCopy(move: Move, args: string[]): Promise<Name[]> {
       own.get(name)?.kind !== "create" && !statsOf(onDisk(start, name));
     const missing = names.filter(isMissing);
     const filters = [...(await attributesOf(git, names)).values()].map(([filter = ""]) => filter);
-    const isPlain = filters.every((filter) => /^un(specified|set)$/.test(filter));
+    const isPlain = filters.every(isNoFilter);
     notePatch(changes, summary, isCommitted);
     if (isPlain && missing.length === 0 && !names.some(setsAttributes)) {
       await git.run([...APPLY, ...args], to);
@@ -98,8 +100,7 @@ async function checkOut(git: PrivateGit, move: Move, args: string[], { names, mi
   await indexFiles(git, move, tracked, [...rules, ...names].filter(isThere));
   await addEntries(git, tracked, missing);
   await indexPreimages(git, args);
-  const writeTree = async () => String((await git.run(["write-tree"])).stdout).trim();
-  const treeBefore = await writeTree();
+  const treeBefore = await writeTree(git);
 
   const inPatch = new Set(names);
   const others = governed.filter((name) => !inPatch.has(name));
@@ -120,7 +121,7 @@ async function checkOut(git: PrivateGit, move: Move, args: string[], { names, mi
   const written = [...names, ...converted].filter((name) => entries.has(name));
   const filterOf = (name: Name): string => after.get(name)?.[0] ?? "";
   for (const name of written) await refuseFilter(repository, name, filterOf(name));
-  const treeAfter = await writeTree();
+  const treeAfter = await writeTree(git);
   await git.run(["read-tree", treeBefore]);
   await git.run(["read-tree", "--reset", "-u", treeAfter], to);
 

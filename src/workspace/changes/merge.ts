@@ -10,6 +10,7 @@ import { asText, type Name, recordsOf } from "../git/names.js";
 import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
 import type { Baseline, Differences } from "./baseline.js";
 import { statsOf } from "./file-state.js";
+import { SUBMODULE } from "./git-index.js";
 
 /** The first line of a merge's patch. `git apply` passes over it, and `--apply` reads it. */
 export const MERGE_LINE = /^Merge: ([\da-f]{40,64})\n/;
@@ -195,7 +196,7 @@ export class MergeWatch {
       const idOnDisk = this.baseline.files.get(name)?.hash ?? this.baseline.entryOf(name)?.id;
       const isOld = this.baseline.had(name) ? idOnDisk === oldId : status === "A";
       if (isKeptOut && isOld) keptOut.push(asText(name));
-      if (isKeptOut || [was, mode].includes("160000")) continue;
+      if (isKeptOut || [was, mode].includes(SUBMODULE)) continue;
       // In the sandbox, git has a stand-in for a hidden file, and checks that out.
       const state = touched.get(name);
       const isStandIn =

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { resolveLinks } from "../../util/links.js";
 import { orUndefined } from "../../util/or-undefined.js";
 import { folderOf, type Name, nulSeparated, onDisk } from "../git/names.js";
-import { withFilter, withPrivateGit } from "../git/private-git.js";
+import { isNoFilter, withFilter, withPrivateGit } from "../git/private-git.js";
 import type { Baseline, Differences } from "./baseline.js";
 import { copyFileOrLink, MODE } from "./file-state.js";
 
@@ -22,7 +22,7 @@ export async function revert(baseline: Baseline, changes: Differences): Promise<
   const committed = [...changes.keys()].filter((name) => tree.index.entries.get(name)?.clean);
   if (committed.length === 0) return;
   await withPrivateGit(repository, tree.repositories, async (git) => {
-    const plain = await withFilter(git, committed, (it) => /^un(specified|set)$/.test(it));
+    const plain = await withFilter(git, committed, isNoFilter);
     const input = nulSeparated(tree.index.recordsOf(plain));
     await git.run(["update-index", "-z", "--index-info"], { input });
     await git.run(["checkout-index", "--force", "--all"]);

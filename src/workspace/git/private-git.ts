@@ -75,22 +75,20 @@ export async function withPrivateGit<T>(
   }
 }
 
-/** Runs `git apply` on the checkout, or on `workTree`, with no filter or hook. Gives its summary. */
+/** Runs `git apply` on the checkout, with no filter or hook. */
 export function applyPatch(repository: Repository, args: string[], options?: PrivateOptions) {
   return withPrivateGit(repository, [], async (git) => {
     git.takeAttributes();
-    const apply = [
-      "apply",
-      "--apply",
-      "--numstat",
-      "-z",
-      "--summary",
-      "--whitespace=nowarn",
-      ...args,
-    ];
-    return (await git.run(apply, options)).stdout;
+    await git.run(["apply", "--whitespace=nowarn", ...args], options);
   });
 }
+
+export async function writeTree(git: PrivateGit): Promise<string> {
+  return String((await git.run(["write-tree"])).stdout).trim();
+}
+
+/** Of the value that `git check-attr` gives for `filter`. */
+export const isNoFilter = (filter: string): boolean => /^un(specified|set)$/.test(filter);
 
 /** Those of `names` whose `filter` attribute matches. */
 export async function withFilter(

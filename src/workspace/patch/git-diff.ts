@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import type { Baseline, Differences } from "../changes/baseline.js";
 import { MODE, statsOf } from "../changes/file-state.js";
 import { foldersAbove, type Name, nulSeparated, onDisk } from "../git/names.js";
-import type { PrivateGit } from "../git/private-git.js";
+import { type PrivateGit, writeTree } from "../git/private-git.js";
 import { chunksOf } from "./large-file.js";
 
 const SECTION = "\ndiff --git ";
@@ -43,7 +43,7 @@ export async function gitDiff(
   git.takeAttributes();
   await update(["--index-info"], baseline.tree.index.recordsOf(earlier));
   if (dirty.length > 0) await update(add, dirty, earlierContent(baseline, dirty));
-  const before = (await git.run(["write-tree"])).stdout.toString().trim();
+  const before = await writeTree(git);
 
   const none = "0".repeat(before.length);
   const removed = names.filter((name) => !changes.get(name)).map((name) => `0 ${none}\t${name}`);

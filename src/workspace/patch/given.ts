@@ -8,9 +8,10 @@ import type { Patch, Repository } from "../../protocol/workspace.js";
 import { fileKind, isFile, isRealPath } from "../../util/disk.js";
 import { listOf, oneLine } from "../../util/text.js";
 import { Baseline } from "../changes/baseline.js";
+import { SUBMODULE } from "../changes/git-index.js";
 import { gitIn, treeEntries } from "../git/git.js";
 import { asText, type Name, nulSeparated, recordsOf } from "../git/names.js";
-import { type PrivateGit, withPrivateGit } from "../git/private-git.js";
+import { type PrivateGit, withPrivateGit, writeTree } from "../git/private-git.js";
 import { commitOf } from "../git/trusted-ref.js";
 import { outputFiles } from "../output-files.js";
 import { patchOf } from "./draft.js";
@@ -30,8 +31,6 @@ export interface GivenPatch extends Patch {
 
 /** The commits of submodules, by their paths. */
 type Links = Map<Name, string>;
-
-const SUBMODULE = "160000";
 
 /** The patch is good until `use` has settled. */
 export async function withGivenPatch<T>(
@@ -208,8 +207,4 @@ async function link(git: PrivateGit, links: Links, names: Name[]): Promise<void>
   const linked = names.filter((name) => links.has(name));
   const input = nulSeparated(linked.map((name) => `${SUBMODULE} ${links.get(name)}\t${name}`));
   if (linked.length > 0) await git.run(["update-index", "-z", "--index-info"], { input });
-}
-
-async function writeTree(git: PrivateGit): Promise<string> {
-  return String((await git.run(["write-tree"])).stdout).trim();
 }
